@@ -1,0 +1,17 @@
+"""Time-outs, on the monotonic clock."""
+
+import math
+import time
+
+from engine.model.errors import InvalidSetting
+
+
+class Deadline:
+    def __init__(self, timeout: float | None) -> None:
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise InvalidSetting("A time-out is 0 or more seconds, or None to wait for ever.")
+        self._end = math.inf if timeout is None else time.monotonic() + timeout
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.monotonic())

@@ -1,0 +1,127 @@
+"""Callbacks on threads of their own: one-shot notifications and standing listeners."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from engine.api.resource import Resource
+from engine.model.errors import (
+    MessagingError,
+    NodeBusy,
+    NodeClosed,
+    QueuePaused,
+    TransactionAborted,
+)
+from engine.model.message import Message
+from engine.selectors import compile_selector
+
+if TYPE_CHECKING:
+    from engine.api.queue import Queue
+
+_log = logging.getLogger(__name__)
+_STOP_CHECK_SECONDS = 0.2
+
+
+class _Background(Resource):
+    """Runs until it is done or closed, or its queue or node goes away, which sets `error`."""
+
+    def __init__(
+        self, queue: Queue, callback: Callable[[Message], object], selector: str | None
+    ) -> None:
+        self.error: MessagingError | None = None
+        self._queue = queue
+        self._callback = callback
+        self._selector = selector
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="queuescope-listener", daemon=True)
+        self._thread.start()
+
+    @property
+    def active(self) -> bool:
+        return self._thread.is_alive()
+
+    def close(self) -> None:
+        """Waits for a callback that is under way, unless called from it."""
+        self._stopping.set()
+        if self._thread is not threading.current_thread():
+            self._thread.join()
+
+    @abstractmethod
+    def _work(self) -> None: ...
+
+    def _run(self) -> None:
+        try:
+            self._work()
+        except MessagingError as error:
+            self.error = error
+            if not isinstance(error, NodeClosed):
+                _log.error("Stopped listening to %s: %s", self._queue.address, error)
+
+
+class Notification(_Background):
+    def __init__(
+        self, queue: Queue, callback: Callable[[Message], object], selector: str | None
+    ) -> None:
+        self._matches = compile_selector(selector) or bool
+        # Watching starts first, so that an arrival counts even if a consumer takes it at once.
+        self._watcher = queue.watch(max_body=None)
+        try:
+            self._present = queue.peek(selector=selector)
+        except MessagingError:
+            self._watcher.close()
+            raise
+        super().__init__(queue, callback, selector)
+
+    def close(self) -> None:
+        self._watcher.close()
+        super().close()
+
+    def _work(self) -> None:
+        with self._watcher:
+            arrivals = (event.message for event in self._watcher.arrivals())
+            message = self._present or next(filter(self._matches, arrivals), None)
+        if message:
+            self._callback(message)
+
+
+class Listener(_Background):
+    def __init__(
+        self,
+        queue: Queue,
+        callback: Callable[[Message], object],
+        selector: str | None,
+        retry_delay: float,
+    ) -> None:
+        compile_selector(selector)
+        self._retry_delay = retry_delay
+        super().__init__(queue, callback, selector)
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                handled = self._handle_one()
+            except (QueuePaused, NodeBusy, TransactionAborted):
+                self._stopping.wait(_STOP_CHECK_SECONDS)
+            else:
+                if not handled:
+                    self._stopping.wait(self._retry_delay)
+
+    def _handle_one(self) -> bool:
+        with self._queue.node.transaction() as transaction:
+            message = self._queue.receive(
+                _STOP_CHECK_SECONDS, transaction=transaction, selector=self._selector
+            )
+            try:
+                if message:
+                    self._callback(message)
+            except Exception:
+                _log.exception(
+                    "A listener on %s failed; the message goes back", self._queue.address
+                )
+                transaction.rollback()
+                return False
+        return True

@@ -1,0 +1,120 @@
+"""A queue manager."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from engine.api import lookup
+from engine.api.queue import Queue
+from engine.api.resource import Resource
+from engine.api.transaction import Transaction
+from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.model.activity import HistoryEntry
+from engine.model.errors import InvalidMessage, QueueNotFound
+from engine.model.message import Body, Message
+from engine.model.queues import Access, QueueInfo, QueueKind
+
+
+class Node(Resource):
+    """Safe to share between threads. Closing it releases all that it holds."""
+
+    name: str
+    guid: UUID
+    location: str  # what `connect` takes to reach it again
+
+    @abstractmethod
+    def create_queue(self, address: str, **settings: Any) -> Queue:
+        r"""Makes `orders` or `private$\orders`. The keywords are `QueueSettings`'s fields."""
+
+    @abstractmethod
+    def create_topic(self, name: str, **settings: Any) -> Queue: ...
+
+    @abstractmethod
+    def create_temporary_queue(self, **settings: Any) -> Queue:
+        """A private queue that anyone may send to. It ends when closed, or with this connection."""
+
+    @abstractmethod
+    def create_temporary_topic(self, **settings: Any) -> Queue: ...
+
+    @abstractmethod
+    def open(
+        self, address: str, *, access: Access | str | None = None, exclusive: bool = False
+    ) -> Queue:
+        """Without `access`, all is allowed, and it counts as open once it sends or receives."""
+
+    @abstractmethod
+    def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
+        """Those of `addresses` that exist; or all queues, topics, subscriptions and parts."""
+
+    @abstractmethod
+    def transaction(self) -> Transaction: ...
+
+    @abstractmethod
+    def release(self, holder: int) -> int:
+        """Rolls back someone's transaction, whose commit then fails. Counts what it had locked."""
+
+    @abstractmethod
+    def history(self, message_id: str) -> list[HistoryEntry]:
+        """What happened to a traced message, oldest first."""
+
+    @abstractmethod
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher: ...
+
+    @abstractmethod
+    def ping(self, timeout: float = 2.0) -> float:
+        """The seconds that one real round trip took. A `NodeError` gives the cause of a failure."""
+
+    def list_queues(self) -> list[QueueInfo]:
+        """The public and private queues."""
+        kinds = (QueueKind.PUBLIC, QueueKind.PRIVATE)
+        return [info for info in self.describe() if info.kind in kinds]
+
+    def list_topics(self) -> list[QueueInfo]:
+        return [info for info in self.describe() if info.kind is QueueKind.TOPIC]
+
+    def find_queues(self, **criteria: Any) -> list[QueueInfo]:
+        """For example `find_queues(label="billing", created_at=(">", yesterday))`."""
+        tests = lookup.criteria(criteria)
+        return [info for info in self.list_queues() if all(test(info) for test in tests)]
+
+    def exists(self, address: str) -> bool:
+        return bool(self.describe([address]))
+
+    def delete_queue(self, address: str) -> None:
+        with self.open(address) as queue:
+            queue.delete()
+
+    def reply(
+        self,
+        request: Message,
+        message: Message | Body = b"",
+        *,
+        transaction: Transaction | None = None,
+        **headers: Any,
+    ) -> str:
+        """Sends to the request's response queue, with the request's id as correlation id."""
+        if not request.reply_to:
+            raise InvalidMessage("The message names no response queue.")
+        headers.setdefault("correlation_id", request.id)
+        return self.open(request.reply_to).send(message, transaction=transaction, **headers)
+
+    def related(self, message: Message) -> Iterator[tuple[str, Message]]:
+        """Its request, replies, acknowledgements and other copies, with their queues."""
+        ids = {message.id, message.correlation_id or message.id}
+        for info in self.describe():
+            if not info.depth:
+                continue
+            with suppress(QueueNotFound), self.open(info.address) as queue:
+                found = {
+                    other.key: other
+                    for wanted in ids
+                    for others in (
+                        queue.browse(id=wanted, max_body=0),
+                        queue.browse(correlation_id=wanted, max_body=0),
+                    )
+                    for other in others
+                    if other.key != message.key
+                }
+                yield from ((info.address, found[key]) for key in sorted(found))

@@ -1,0 +1,182 @@
+"""An open queue, topic or subscription."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from msgspec.structs import asdict
+
+from engine.api.consumer import AckMode, Consumer
+from engine.api.cursor import Cursor
+from engine.api.listeners import Listener, Notification
+from engine.api.resource import Resource
+from engine.api.transaction import Transaction
+from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.model.activity import Held, Opener
+from engine.model.errors import InvalidMessage
+from engine.model.message import Body, Message
+from engine.model.queues import QueueInfo
+
+if TYPE_CHECKING:
+    from engine.api.node import Node
+
+
+class Where(TypedDict, total=False):
+    """Which messages a read is about. A message must meet all that are given and not None."""
+
+    selector: str | None
+    id: str | None
+    correlation_id: str | None
+    key: int | None
+    after: int | None  # a key: only messages behind it
+
+
+class Queue(Resource):
+    """Safe to share between threads. A time-out of 0 does not wait; None waits for ever.
+
+    Reads that take `max_body` leave out longer bodies, and mark the message `headers_only`.
+    """
+
+    node: Node
+    address: str
+
+    @abstractmethod
+    def info(self) -> QueueInfo: ...
+
+    @abstractmethod
+    def configure(self, **settings: Any) -> QueueInfo:
+        """Changes the named settings. Lowering a quota spares the stored messages."""
+
+    @abstractmethod
+    def purge(self) -> int:
+        """Removes the ready and the delayed messages, and says how many."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Deletes the queue with its parts, or a topic with its subscriptions."""
+
+    @abstractmethod
+    def send_many(
+        self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
+    ) -> list[str]:
+        """Stores all or none, and returns their ids."""
+
+    @abstractmethod
+    def receive_many(
+        self,
+        count: int,
+        timeout: float | None = 0,
+        *,
+        transaction: Transaction | None = None,
+        **where: Unpack[Where],
+    ) -> list[Message]:
+        """Takes up to `count` messages, waiting only for the first."""
+
+    @abstractmethod
+    def peek(
+        self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
+    ) -> Message | None: ...
+
+    @abstractmethod
+    def browse(
+        self,
+        selector: str | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        max_body: int | None = None,
+        id: str | None = None,
+        correlation_id: str | None = None,
+        after: int | None = None,
+    ) -> Iterator[Message]:
+        """The ready messages in queue order, read a page at a time. Changes nothing."""
+
+    @abstractmethod
+    def keys(self, selector: str | None = None) -> Iterator[array[int]]:
+        """The keys of the ready messages in queue order, in pages, some of which may be empty."""
+
+    @abstractmethod
+    def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
+        """The messages with these keys, even for a minute after they left. Skips the rest."""
+
+    @abstractmethod
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher: ...
+
+    @abstractmethod
+    def openers(self) -> list[Opener]:
+        """Who has the queue open."""
+
+    @abstractmethod
+    def held(self, limit: int = 1000) -> list[Held]:
+        """The locked, staged and delayed messages, up to `limit` of each."""
+
+    @abstractmethod
+    def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
+        """On a topic: a subscription. With a name it is durable; without, it ends when closed."""
+
+    def send(
+        self,
+        message: Message | Body = b"",
+        *,
+        transaction: Transaction | None = None,
+        **headers: Any,
+    ) -> str:
+        """Sends a `Message`, or a body with `Message`'s keywords, and returns its id."""
+        return self.send_many((as_message(message, headers),), transaction=transaction)[0]
+
+    def receive(
+        self,
+        timeout: float | None = 0,
+        *,
+        transaction: Transaction | None = None,
+        **where: Unpack[Where],
+    ) -> Message | None:
+        messages = self.receive_many(1, timeout, transaction=transaction, **where)
+        return messages[0] if messages else None
+
+    def depth(self) -> int:
+        return self.info().depth
+
+    def request(
+        self, message: Message | Body = b"", *, timeout: float | None = 30, **headers: Any
+    ) -> Message | None:
+        """Sends, and waits on a temporary queue for the reply that `Node.reply` makes."""
+        with self.node.create_temporary_queue() as replies:
+            headers["reply_to"] = replies.address
+            sent = self.send(message, **headers)
+            return replies.receive(timeout, correlation_id=sent)
+
+    def cursor(self, selector: str | None = None) -> Cursor:
+        return Cursor(self, selector)
+
+    def consumer(self, mode: AckMode | str = AckMode.AUTO, selector: str | None = None) -> Consumer:
+        return Consumer(self, mode, selector)
+
+    def notify(
+        self, callback: Callable[[Message], object], selector: str | None = None
+    ) -> Notification:
+        """Calls back once, on another thread, when there is a message. Reserves nothing."""
+        return Notification(self, callback, selector)
+
+    def listen(
+        self,
+        callback: Callable[[Message], object],
+        selector: str | None = None,
+        *,
+        retry_delay: float = 1.0,
+    ) -> Listener:
+        """Hands each message to `callback` on another thread. If that raises, it is put back."""
+        return Listener(self, callback, selector, retry_delay)
+
+
+def as_message(message: Message | Body, headers: dict[str, Any]) -> Message:
+    try:
+        if not isinstance(message, Message):
+            return Message(message, **headers)
+        return Message(**asdict(message) | headers) if headers else message
+    except TypeError:
+        unknown = min(headers.keys() - set(Message.__struct_fields__), default="body")
+        raise InvalidMessage(f"A message has no header “{unknown}”.") from None

@@ -1,0 +1,48 @@
+"""A unit of sends and receives that takes effect whole or not at all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Self
+
+from engine.model.activity import Held
+from engine.model.errors import MessagingError
+from engine.model.message import Message
+
+
+class Transaction(ABC):
+    """As in JMS, a new transaction follows each commit or rollback on the same object."""
+
+    @abstractmethod
+    def commit(self, only: Iterable[Message] | None = None) -> None:
+        """Publishes the sends and removes what was received; or removes `only` these."""
+
+    @abstractmethod
+    def rollback(self, only: Iterable[Message] | None = None) -> None:
+        """Drops the sends and puts back what was received; or puts back `only` these."""
+
+    @abstractmethod
+    def reject(self, message: Message, reason: str | None = None) -> None:
+        """Makes the commit dead-letter a received message instead of removing it."""
+
+    @abstractmethod
+    def held(self, limit: int = 1000) -> list[Held]:
+        """What is staged or locked so far."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            try:
+                self.commit()
+                return
+            except MessagingError:
+                self._abandon()
+                raise
+        self._abandon()
+
+    def _abandon(self) -> None:
+        # The first error is the one to report; closing the node releases what is left.
+        with suppress(MessagingError):
+            self.rollback()

@@ -1,0 +1,1 @@
+"""The queue manager in one SQLite file. docs/architecture.md explains the store."""

@@ -1,0 +1,238 @@
+"""Jobs that create, change, purge and delete queues, topics and subscriptions."""
+
+import uuid
+from typing import Any
+
+from msgspec import json
+from msgspec.structs import replace
+from sqlalchemy import delete, func, select, update
+
+from engine.local import identity, ledger
+from engine.local.schema import (
+    ARRIVAL_MASK,
+    locks,
+    messages,
+    node,
+    openings,
+    pending,
+    queues,
+    trash,
+)
+from engine.local.session import Record, Session
+from engine.local.statement import Statement
+from engine.model.address import PRIVATE, SYSTEM, TOPIC, Part, check_name, fold, parse_address
+from engine.model.classes import MessageClass
+from engine.model.errors import AccessDenied, InvalidAddress, InvalidSetting, QueueExists
+from engine.model.events import Change
+from engine.model.queues import QueueKind, QueueSettings
+from engine.selectors import compile_selector
+
+_NAMING = {"label", "type_guid"}
+_JOURNAL_QUOTA = {"journal_max_messages", "journal_max_bytes"}
+_STORING = {
+    *_NAMING,
+    *_JOURNAL_QUOTA,
+    *("journal", "max_messages", "max_bytes", "max_deliveries", "receive_paused", "trace"),
+    "transactional",
+}
+_APPLICABLE = {
+    "a queue": _STORING | {"send_paused", "base_priority"},
+    "an alias": _NAMING | {"target", "send_paused", "receive_paused"},
+    "a topic": _NAMING | {"send_paused"},
+    "a subscription": _STORING | {"selector"},
+    "the node's journal": _JOURNAL_QUOTA,
+    "a journal or dead-letter queue": set(),
+}
+
+_INSERT = Statement.insert(
+    queues,
+    *("lookup", "address", "kind", "parent", "shelf", "owner", "guid", "settings"),
+    *("created_at", "modified_at"),
+)
+_NEXT_SHELF = Statement(lambda: update(node).values(last_shelf=node.c.last_shelf + 1))
+_LAST_SHELF = Statement(lambda: select(node.c.last_shelf))
+_CONFIGURE = Statement(
+    lambda settings, now, id: (
+        update(queues).where(queues.c.id == id).values(settings=settings, modified_at=now)
+    )
+)
+_PURGEABLE = Statement(
+    lambda id: select(queues.c.depth + queues.c.delayed).where(queues.c.id == id)
+)
+_EMPTY = Statement(
+    lambda id, shelf: (
+        update(queues)
+        .where(queues.c.id == id)
+        .values(
+            depth=0,
+            delayed=0,
+            shelf=shelf,
+            size=select(func.total(func.length(pending.c.body)))
+            .where(pending.c.holder > 0, pending.c.queue + 0 == id)  # the sum picks the other index
+            .scalar_subquery()
+            + select(func.total(func.length(messages.c.body)))
+            .where(locks.c.queue == id, messages.c.arrival == locks.c.key.op("&")(ARRIVAL_MASK))
+            .scalar_subquery(),
+        )
+    )
+)
+_TRASH = Statement.insert(trash, *trash.c.keys())
+_UNNAME = Statement(
+    lambda id: update(queues).where(queues.c.id == id).values(lookup=None, owner=None)
+)
+_CLOSE_OPENINGS = Statement(lambda id: delete(openings).where(openings.c.queue == id))
+
+
+def create_system_queues(session: Session) -> None:
+    for part in Part:
+        _insert(session, f"{SYSTEM};{part}", QueueKind(part.value), QueueSettings())
+
+
+def create_queue(session: Session, text: str, given: dict[str, Any], owner: int | None) -> Record:
+    address = parse_address(text)
+    if not address.path or address.part or address.path.startswith(f"{TOPIC}\\"):
+        raise InvalidAddress(rf"A new queue's address is a name or {PRIVATE}\name, not “{text}”.")
+    if not session.is_here(address):
+        raise InvalidAddress(f"A name cannot contain “\\”, and “{address.node}” is not this node.")
+    kind = QueueKind.PRIVATE if "\\" in address.path else QueueKind.PUBLIC
+    return _create(session, address.path, kind, given, None, owner)
+
+
+def create_topic(session: Session, name: str, given: dict[str, Any], owner: int | None) -> Record:
+    return _create(session, f"{TOPIC}\\{check_name(name)}", QueueKind.TOPIC, given, None, owner)
+
+
+def subscribe(
+    session: Session, topic_id: int, name: str, selector: str | None, owner: int | None
+) -> Record:
+    """Subscribing again under a name keeps the backlog, even with another selector."""
+    topic = session.target(session.live(topic_id))
+    if topic.kind is not QueueKind.TOPIC:
+        raise AccessDenied(f"“{topic.address}” is not a topic, so it has no subscriptions.")
+    path, given = f"{topic.address}\\{check_name(name)}", {"selector": selector}
+    if existing := session.at_path(path):
+        return configure(session, existing.id, given)
+    return _create(session, path, QueueKind.SUBSCRIPTION, given, topic.id, owner)
+
+
+def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Record:
+    queue = session.live(queue_id)
+    settings = queue.settings.changed(changes)
+    if settings.transactional != queue.settings.transactional:
+        raise InvalidSetting("Whether a queue is transactional is fixed when it is created.")
+    if (settings.target is None) != (queue.settings.target is None):
+        raise InvalidSetting("Whether a queue is an alias is fixed when it is created.")
+    if settings == queue.settings:
+        return queue
+    if settings.target != queue.settings.target:
+        settings = _aimed(session, settings)
+    _check_applicable(queue.address, queue.kind, settings, queue.owner)
+    _CONFIGURE(session.cursor, json.encode(settings).decode(), session.now, queue.id)
+    session.revise()
+    ledger.log(session, queue.id, Change.CONFIGURED)
+    return session.live(queue_id)
+
+
+def purge(session: Session, queue_id: int) -> int:
+    queue = session.live(queue_id)
+    if queue.settings.target is not None or queue.kind is QueueKind.TOPIC:
+        raise AccessDenied(f"“{queue.address}” holds no messages of its own to purge.")
+    count = int(_PURGEABLE.one(session.cursor, queue.id))
+    if count:
+        _trash_shelf(session, queue, MessageClass.NACK_Q_PURGED)
+        ledger.log(session, queue.id, Change.PURGED)
+    return count
+
+
+def delete_queue(session: Session, queue_id: int) -> None:
+    queue = session.live(queue_id)
+    if queue.is_part:
+        raise AccessDenied(f"“{queue.address}” cannot be deleted, only purged.")
+    _delete(session, queue)
+
+
+def _delete(session: Session, queue: Record) -> None:
+    for child in session.children(queue):
+        _delete(session, child)
+    _UNNAME(session.cursor, queue.id)
+    _CLOSE_OPENINGS(session.cursor, queue.id)
+    _trash_shelf(session, queue, MessageClass.NACK_Q_DELETED)
+    ledger.log(session, queue.id, Change.DELETED)
+
+
+def _trash_shelf(session: Session, queue: Record, cause: MessageClass) -> None:
+    """Takes the same time for any number of messages. Locked and staged ones lie on no shelf."""
+    _TRASH(session.cursor, queue.shelf, queue.id, int(cause), identity.who(), session.now)
+    _EMPTY(session.cursor, queue.id, _new_shelf(session))
+    session.revise()
+
+
+def _create(
+    session: Session,
+    path: str,
+    kind: QueueKind,
+    given: dict[str, Any],
+    parent: int | None,
+    owner: int | None,
+) -> Record:
+    settings = _aimed(session, QueueSettings().changed(given))
+    _check_applicable(path, kind, settings, owner)
+    if existing := session.at_path(path):
+        raise QueueExists(f"Node “{session.node_name}” already has “{existing.address}”.")
+    queue_id = _insert(session, path, kind, settings, parent, owner)
+    # Dead letters of a temporary queue go to the node's, so that they outlast it.
+    if owner is None and kind is not QueueKind.TOPIC and settings.target is None:
+        for part in Part:
+            _insert(session, f"{path};{part}", QueueKind(part.value), QueueSettings(), queue_id)
+    return session.live(queue_id)
+
+
+def _insert(
+    session: Session,
+    path: str,
+    kind: QueueKind,
+    settings: QueueSettings,
+    parent: int | None = None,
+    owner: int | None = None,
+) -> int:
+    shelf, guid, encoded = _new_shelf(session), str(uuid.uuid4()), json.encode(settings).decode()
+    row = (fold(path), path, kind.value, parent, shelf, owner, guid, encoded)
+    queue_id = _INSERT(session.cursor, *row, session.now, session.now).lastrowid or 0
+    session.revise()
+    ledger.log(session, queue_id, Change.CREATED)
+    return queue_id
+
+
+def _new_shelf(session: Session) -> int:
+    _NEXT_SHELF(session.cursor)
+    return int(_LAST_SHELF.one(session.cursor))
+
+
+def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:
+    """Checks an alias's target, and spells it the one way."""
+    if settings.target is None:
+        return settings
+    target = session.require(settings.target)
+    if target.settings.target is not None:
+        raise InvalidSetting(f"“{target.address}” is an alias itself; name its target instead.")
+    return replace(settings, target=target.address)
+
+
+def _check_applicable(
+    path: str, kind: QueueKind, settings: QueueSettings, owner: int | None
+) -> None:
+    if kind.is_part:
+        what = (
+            "the node's journal"
+            if path == f"{SYSTEM};journal"
+            else "a journal or dead-letter queue"
+        )
+    elif kind in (QueueKind.TOPIC, QueueKind.SUBSCRIPTION):
+        what = f"a {kind}"
+    else:
+        what = "a queue" if settings.target is None else "an alias"
+    if foreign := json.decode(json.encode(settings)).keys() - _APPLICABLE[what]:
+        raise InvalidSetting(f"The setting “{min(foreign)}” does not apply to {what}.")
+    if owner and settings.journal:
+        raise InvalidSetting("What is temporary has no journal.")
+    compile_selector(settings.selector)

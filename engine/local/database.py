@@ -1,0 +1,217 @@
+"""Runs jobs in SQLite transactions: one writer, and as many readers as there are threads."""
+
+import os
+import random
+import sqlite3
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, TypeVarTuple
+
+from engine.api.deadline import Deadline
+from engine.local import failures, nodefile, sending, timers
+from engine.local.doorbell import Doorbell, Waiter
+from engine.local.nodefile import BUSY_SECONDS
+from engine.local.schema import NEVER
+from engine.local.session import MustSync, Session
+from engine.model.errors import MessagingError, NodeClosed, NodeNotFound
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
+_EXPRESS_VERIFY_SECONDS = 0.01
+_READER_SWEEP_SECONDS = 0.05
+_IDLE_READERS = 4
+
+
+class Database:
+    def __init__(self, path: Path, clock: Callable[[], float]) -> None:
+        self.path = path
+        self.clock = clock
+        self.closed: str | None = None  # why it can no longer be used
+        self.next_due = NEVER
+        self._write_lock = threading.Lock()
+        self._pool = threading.Condition()
+        self._readers: list[Session] = []
+        self._reading = 0
+        self._sync_guess = True
+        self._verified_at = 0.0
+        self._inodes = {str(path): path.stat().st_ino}
+        self._writer: Session | None = None
+        self._open_writer()
+        self.doorbell = Doorbell(nodefile.beside(path, "bell"))
+
+    def write(
+        self,
+        job: Callable[[Session, *Args], T],
+        *args: *Args,
+        sync: bool | None = False,
+        patience: float = BUSY_SECONDS,
+    ) -> T:
+        """With `sync=None`, guesses from the last such job whether this one will require a sync."""
+        if not (self._write_lock.acquire(False) or self._write_lock.acquire(timeout=patience)):
+            raise failures.stuck(self.path, patience)
+        try:
+            session = self._writer or self._open_writer()
+            synced = self._sync_guess if sync is None else sync
+            while True:
+                try:
+                    self._begin(session, synced, patience)
+                    if session.next_due <= session.now:
+                        timers.sweep(session)
+                    result = job(session, *args)
+                    if session.acknowledgements:
+                        sending.post_acknowledgements(session)
+                    session.cursor.execute("COMMIT")
+                    break
+                except MustSync:
+                    session.abort()
+                    synced = True
+                except BaseException:
+                    session.abort()
+                    raise
+            self.next_due = session.next_due
+            if session.touched:
+                if sync is None:
+                    self._sync_guess = session.needed_sync
+                self.doorbell.ring(session.touched)
+                session.touched.clear()
+            return result
+        except failures.STORAGE_ERRORS as error:
+            raise failures.translate(error, self.path) from error
+        finally:
+            self._write_lock.release()
+
+    def read(self, job: Callable[[Session, *Args], T], *args: *Args) -> T:
+        with self._reader() as session:
+            session.cursor.execute("BEGIN")
+            session.start(self.clock())
+            if session.next_due <= session.now:
+                session.cursor.execute("COMMIT")
+                with suppress(MessagingError):  # looking must work even where writing does not
+                    self.write(lambda _: None, patience=_READER_SWEEP_SECONDS)
+                session.cursor.execute("BEGIN")
+                session.start(self.clock())
+            self.next_due = session.next_due
+            return job(session, *args)
+
+    def wait_for(
+        self, attempt: Callable[[], T], deadline: Deadline, waiter: Waiter, queue_id: int | None
+    ) -> T:
+        """Repeats `attempt` whenever the queue (with None, any) changes, until it succeeds."""
+        while True:
+            waiter.arm(queue_id)  # first, so that no change can fall between attempt and wait
+            result = attempt()
+            remaining = deadline.remaining
+            if result or not remaining or waiter.cancelled:
+                return result
+            waiter.wait(min(remaining, RECHECK_SECONDS, self.next_due - self.clock()))
+
+    def pragma(self, text: str) -> list[Any]:
+        """For upkeep that runs outside a transaction. Gives up at once if the file is busy."""
+        with self._write_lock:
+            try:
+                return (self._writer or self._open_writer()).cursor.execute(text).fetchall()
+            except failures.STORAGE_ERRORS as error:
+                raise failures.translate(error, self.path) from error
+
+    def verify(self) -> None:
+        """SQLite would go on writing to a deleted file, and confirm what is already lost."""
+        for name, inode in self._inodes.items():
+            try:
+                status = os.stat(name)  # noqa: PTH116 (Path.stat takes twice as long)
+            except FileNotFoundError:
+                status = None
+            if status is None or status.st_ino != inode:
+                raise NodeNotFound(f"{name} is gone: it was deleted, moved or replaced.")
+            if not status.st_mode & stat.S_IWUSR:
+                raise failures.read_only(self.path)
+
+    def disconnect(self) -> None:
+        """Closes every connection, and keeps all jobs waiting until `resume`."""
+        while True:
+            self._write_lock.acquire()
+            self._pool.acquire()
+            if not self._reading:
+                break
+            self.resume()  # a reader may need the write lock to finish
+            time.sleep(0.001)
+        for session in filter(None, [*self._readers, self._writer]):
+            session.connection.close()
+        self._readers.clear()
+        self._writer = None
+        self._inodes.pop(str(nodefile.beside(self.path, "wal")), None)
+
+    def resume(self) -> None:
+        self._pool.release()
+        self._write_lock.release()
+
+    def close(self) -> None:
+        self.closed = f"The connection to {self.path} is closed."
+        self.disconnect()
+        self.resume()
+        self.doorbell.close(remove=not nodefile.beside(self.path, "wal").exists())
+
+    def _open_writer(self) -> Session:
+        session = self._connect(busy_seconds=0)
+        log = nodefile.beside(self.path, "wal")
+        self._inodes[str(log)] = log.stat().st_ino
+        self._writer = session
+        return session
+
+    def _connect(self, busy_seconds: float) -> Session:
+        if self.closed:
+            raise NodeClosed(self.closed)
+        return Session(nodefile.open_connection(self.path, busy_seconds))
+
+    def _begin(self, session: Session, sync: bool, patience: float) -> None:
+        now = self.clock()
+        if sync or not 0 <= now - self._verified_at < _EXPRESS_VERIFY_SECONDS:
+            self.verify()
+            self._verified_at = now
+        if sync is not session.synced:
+            session.cursor.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+            session.synced = sync
+        deadline = None
+        while True:
+            try:
+                session.cursor.execute("BEGIN IMMEDIATE")
+                break
+            except sqlite3.OperationalError as error:
+                if not failures.is_busy(error):
+                    raise
+            # SQLite's own wait backs off to 100 ms, which lets a busy neighbour starve us.
+            deadline = deadline or Deadline(patience)
+            if not deadline.remaining:
+                raise failures.stuck(self.path, patience)
+            if self.closed:
+                raise NodeClosed(self.closed)
+            time.sleep(random.uniform(0, 0.0005 if deadline.remaining > patience - 1 else 0.005))
+            now = self.clock()
+        session.start(now)
+
+    @contextmanager
+    def _reader(self) -> Iterator[Session]:
+        with self._pool:
+            session = self._readers.pop() if self._readers and not self.closed else None
+            self._reading += 1
+        try:
+            session = session or self._connect(BUSY_SECONDS)
+            try:
+                yield session
+            finally:
+                session.cursor.execute("")  # drops rows left unread, which would pin the snapshot
+                session.connection.rollback()
+        except failures.STORAGE_ERRORS as error:
+            raise failures.translate(error, self.path) from error
+        finally:
+            with self._pool:
+                self._reading -= 1
+                if session and len(self._readers) < _IDLE_READERS:
+                    self._readers.append(session)
+                elif session:
+                    session.connection.close()

@@ -1,0 +1,69 @@
+"""Jobs that report the definitions and counts of queues."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from msgspec import json
+from sqlalchemy import Select, select
+
+from engine.local import reading
+from engine.local.schema import queues
+from engine.local.session import Session, decode_settings
+from engine.local.statement import Statement, each
+from engine.model.queues import QueueInfo, QueueKind
+
+
+def _described() -> Select[Any]:
+    parent = queues.alias("parent")
+    return (
+        select(
+            *queues.c["id", "shelf", "address", "kind", "guid", "settings", "owner"],
+            *parent.c["address", "id", "kind", "guid"],
+            *queues.c["created_at", "modified_at", "depth", "locked", "staged", "delayed"],
+            *queues.c["size", "arrived", "departed"],
+        )
+        .outerjoin(parent, parent.c.id == queues.c.parent)
+        .where(queues.c.lookup.is_not(None))
+        .order_by(queues.c.lookup)
+    )
+
+
+_ALL = Statement(lambda: _described())
+_SOME = Statement(lambda ids: _described().where(queues.c.id.in_(each(ids))).order_by(None))
+
+
+def describe(session: Session, addresses: list[str] | None) -> list[QueueInfo]:
+    if addresses is None:
+        return _infos(session, _ALL(session.cursor).fetchall())
+    ids = [queue.id for queue in map(session.find, addresses) if queue]
+    return _infos(session, _SOME(session.cursor, json.encode(ids).decode()).fetchall())
+
+
+def info(session: Session, queue_id: int) -> QueueInfo:
+    return _infos(session, _SOME(session.cursor, f"[{session.live(queue_id).id}]").fetchall())[0]
+
+
+def _infos(session: Session, rows: Iterable[Any]) -> list[QueueInfo]:
+    expired = reading.expired_by_shelf(session)
+    infos = []
+    for id, shelf, address, kind, guid, settings, owner, parent, *rest in rows:
+        parent_id, parent_kind, parent_guid, created_at, modified_at, depth, *counts = rest
+        if QueueKind(kind).is_part:
+            format_name = (
+                f"{_format_name(session, parent_id, parent_kind, parent_guid)};{kind.upper()}"
+            )
+        else:
+            format_name = _format_name(session, id, kind, guid)
+        naming = (address, QueueKind(kind), parent, f"{session.node_name}\\{address}", format_name)
+        definition = (UUID(guid), decode_settings(settings), bool(owner), created_at, modified_at)
+        infos.append(QueueInfo(*naming, *definition, depth - expired.get(shelf, 0), *counts))
+    return infos
+
+
+def _format_name(session: Session, id: int | None, kind: str | None, guid: str | None) -> str:
+    if id is None:
+        return f"MACHINE={session.node_guid}"
+    return (
+        f"PUBLIC={guid}" if kind == QueueKind.PUBLIC else f"PRIVATE={session.node_guid}\\{id:08x}"
+    )

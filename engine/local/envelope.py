@@ -1,0 +1,112 @@
+"""A message as it is stored: its headers in one MessagePack blob, beside the untouched body."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct, msgpack
+from msgspec.structs import force_setattr, replace
+
+from engine.model import limits, values
+from engine.model.classes import MessageClass
+from engine.model.errors import InvalidMessage, MessageTooLarge
+from engine.model.message import Message
+from engine.model.rules import explain
+
+_encode = msgpack.Encoder().encode
+decode = msgpack.Decoder(Message, ext_hook=values.read_extension).decode
+_NORMAL = MessageClass.NORMAL
+
+# A row as reads select it: key, deliveries, arrived_at, headers, and the body or None.
+Row = tuple[int, int, float, bytes, bytes | None]
+
+
+class Envelope(Struct, gc=False):
+    message: Message  # the headers alone
+    headers: bytearray  # the driver binds a bytearray several times faster than bytes
+    body: bytes
+
+
+def stamp(message: Message, id: str, sender: str, source: str, now: float) -> Envelope:
+    """Checks a message that is being sent, and sets all that the node is to set."""
+    body = message.body
+    if len(body) > limits.MAX_BODY_BYTES:
+        raise MessageTooLarge(f"The body has {len(body):,} bytes; the limit is 100 MiB.")
+    if message.headers_only:
+        raise InvalidMessage("This message was read without its body, so it cannot be sent.")
+    if message.id or message.key or message.reason or message.message_class:
+        message = replace(
+            message,
+            key=0,
+            arrived_at=0.0,
+            delivery_count=0,
+            message_class=_NORMAL,
+            reason=None,
+            destination=None,
+        )
+    return _sealed(
+        replace(
+            message, body=b"", id=id, size=len(body), sender=sender, source=source, sent_at=now
+        ),
+        body,
+    )
+
+
+def reseal(message: Message, body: bytes, **changes: Any) -> Envelope:
+    """A stored message with some headers changed, ready to arrive somewhere else."""
+    headers = replace(message, body=b"", key=0, arrived_at=0.0, headers_only=False, **changes)
+    return _sealed(headers, body, limit=None)
+
+
+def stored(headers: bytes, body: bytes) -> Envelope:
+    return Envelope(decode(headers), bytearray(headers), body)
+
+
+def unseal(rows: Iterable[Row]) -> list[Message]:
+    found = []
+    for key, deliveries, arrived_at, headers, body in rows:
+        message = decode(headers)
+        force_setattr(message, "key", key)
+        force_setattr(message, "arrived_at", arrived_at)
+        if deliveries:
+            force_setattr(message, "delivery_count", message.delivery_count + deliveries)
+        if body is None:
+            force_setattr(message, "headers_only", True)
+        else:
+            force_setattr(message, "body", body)
+        found.append(message)
+    return found
+
+
+def _sealed(message: Message, body: bytes, limit: int | None = limits.MAX_HEADER_BYTES) -> Envelope:
+    try:
+        if message.properties != {}:
+            force_setattr(message, "properties", _packable(message.properties))
+        headers = _encode(message)
+        if limit and len(headers) > limit:
+            raise MessageTooLarge(f"The headers take {len(headers):,} bytes; the limit is 512 KiB.")
+        # Reading it back checks every header's type and range, and proves that it can be read.
+        return Envelope(decode(headers), bytearray(headers), body)
+    except msgspec.ValidationError as error:
+        raise InvalidMessage(explain(error, Message)) from None
+    except UnicodeError:
+        raise InvalidMessage("A header or property holds text that is not valid Unicode.") from None
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InvalidMessage(f"A header has a value that cannot be sent: {error}.") from None
+
+
+def _packable(properties: object) -> dict[str, Any]:
+    if properties is None:
+        return {}
+    if not isinstance(properties, dict):
+        raise InvalidMessage("Properties are a dict of names and values.")
+    if len(properties) > limits.MAX_PROPERTIES:
+        raise MessageTooLarge(f"There are {len(properties):,} properties; the limit is 1,000.")
+    packed = {}
+    for name, value in properties.items():
+        if not (name and isinstance(name, str)):
+            raise InvalidMessage(f"A property's name must be text that is not empty, not {name!r}.")
+        packed[name] = values.packable(value, f"Property “{name}”")
+    if (size := len(_encode(packed))) > limits.MAX_PROPERTY_BYTES:
+        raise MessageTooLarge(f"The properties take {size:,} bytes; the limit is 256 KiB.")
+    return packed

@@ -1,0 +1,46 @@
+"""Turns what SQLite and the operating system raise into errors that a user can act on."""
+
+import errno
+import sqlite3
+from pathlib import Path
+
+import msgspec
+
+from engine.model import errors
+
+STORAGE_ERRORS = (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError)
+
+
+def is_busy(error: BaseException) -> bool:
+    return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+
+
+def stuck(path: Path, seconds: float) -> errors.NodeBusy:
+    return errors.NodeBusy(f"{path} is stuck: another writer has held it for {seconds:g} seconds.")
+
+
+def read_only(path: Path) -> errors.NodeReadOnly:
+    return errors.NodeReadOnly(
+        f"{path} is not writable. A node needs write access to its file and to its folder."
+    )
+
+
+def translate(error: BaseException, path: Path) -> errors.NodeError:
+    code, number = _code(error), getattr(error, "errno", None)
+    if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
+        return errors.DiskFull(f"The disk that holds {path} is full. Nothing was changed.")
+    if code == sqlite3.SQLITE_READONLY or number in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return read_only(path)
+    if code == sqlite3.SQLITE_NOTADB:
+        return errors.NotANode(f"{path} is not a QueueScope node. It was left as it is.")
+    if is_busy(error):
+        return errors.NodeBusy(f"{path} is stuck: another program keeps it locked.")
+    if code == sqlite3.SQLITE_IOERR:
+        return errors.NodeError(f"The disk that holds {path} is full or failing ({error}).")
+    if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOMEM) or isinstance(error, OSError):
+        return errors.NodeError(f"Cannot use {path}: {getattr(error, 'strerror', error)}.")
+    return errors.NodeDamaged(f"{path} is damaged ({error}). Keep it, and restore a copy.")
+
+
+def _code(error: BaseException) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

@@ -1,0 +1,82 @@
+"""What a message's sender, or its queue, asked to be told: its history and acknowledgements."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import delete, func, select
+
+from engine.local import identity
+from engine.local.schema import history
+from engine.local.session import Record, Session
+from engine.local.statement import Statement
+from engine.model.activity import HistoryEntry, Step
+from engine.model.classes import MessageClass
+from engine.model.message import Message
+
+HISTORY_ENTRIES = 100_000
+THE_NODE = "the node"
+
+_ADD = Statement.insert(history, "message_id", "at", "step", "queue", "who", "why")
+_TRIM = Statement(
+    lambda: delete(history).where(
+        history.c.id <= select(func.max(history.c.id) - HISTORY_ENTRIES).scalar_subquery()
+    )
+)
+_OF_MESSAGE = Statement(
+    lambda id: (
+        select(*history.c["at", "step", "queue", "who", "why"])
+        .where(history.c.message_id == id)
+        .order_by(history.c.id)
+    )
+)
+
+
+def trace(
+    session: Session,
+    queue: Record,
+    messages: Iterable[Message],
+    step: Step,
+    why: str = "",
+    who: str | None = None,
+) -> None:
+    everything = queue.settings.trace
+    if queue.parent and queue.is_part and (parent := session.record(queue.parent)):
+        everything = parent.settings.trace
+    if traced := [message.id for message in messages if everything or message.trace]:
+        entry = (session.now, step.value, queue.address, who or identity.who(), why)
+        _ADD.many(session.cursor, [(id, *entry) for id in traced])
+        _TRIM(session.cursor)
+
+
+def history_of(session: Session, message_id: str) -> list[HistoryEntry]:
+    rows = _OF_MESSAGE(session.cursor, message_id)
+    return [HistoryEntry(at, Step(step), queue, who, why) for at, step, queue, who, why in rows]
+
+
+def wants(queue: Record, message: Message, outcome: MessageClass) -> bool:
+    return bool(message.acknowledge & outcome.requested_by) and not queue.is_part
+
+
+def acknowledge(
+    session: Session,
+    queue: Record,
+    message: Message,
+    outcome: MessageClass,
+    reason: str | None = None,
+) -> None:
+    """As in MSMQ, only a negative acknowledgement carries the body."""
+    if not (message.admin_queue and wants(queue, message, outcome)):
+        return
+    report = Message(
+        message.body if outcome.negative else b"",
+        content_type=message.content_type if outcome.negative else None,
+        label=message.label,
+        priority=message.priority,
+        app_specific=message.app_specific,
+        extension=message.extension,
+        express=message.express,
+        correlation_id=message.id,
+        reply_to=queue.address,
+        message_class=outcome,
+        reason=reason,
+    )
+    session.acknowledgements.append((message.admin_queue, report))

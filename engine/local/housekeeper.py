@@ -1,0 +1,92 @@
+"""The thread that does a connection's upkeep: timers, dead owners, the reaper and the file."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from engine.api.deadline import Deadline
+from engine.local import nodefile, reaper
+from engine.local.database import Database
+from engine.local.openings import Openings
+from engine.local.owners import Owner
+from engine.local.session import Session
+from engine.model.errors import MessagingError
+
+_TICK_SECONDS = 0.5
+_PAUSE_SECONDS = 0.002  # between chunks, so that other writers get their turn
+_PATIENCE_SECONDS = 0.2
+_SPARE_PAGES = 8192  # free pages that are kept for the next messages
+_VACUUM_PAGES = 1024
+
+
+class Housekeeper:
+    def __init__(
+        self,
+        database: Database,
+        owner: Owner,
+        openings: Openings,
+        on_tick: Callable[[], None],
+    ) -> None:
+        self._database = database
+        self._owner = owner
+        self._openings = openings
+        self._on_tick = on_tick
+        self._stopping = threading.Event()
+        self._seen_log: tuple[int, int] | None = None
+        self._settled_log: tuple[int, int] | None = None
+        self._thread = threading.Thread(target=self._run, name="queuescope-upkeep", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread is not threading.current_thread():
+            self._thread.join()
+
+    def catch_up(self, deadline: Deadline, patience: float, pause: float = 0.0) -> None:
+        """Sweeps and reaps until nothing is due or the time is up."""
+        while self._database.read(_has_work) and deadline.remaining:
+            self._database.write(reaper.reap, patience=patience)
+            if pause and self._stopping.wait(pause):
+                return
+
+    def _run(self) -> None:
+        while not self._stopping.wait(self._until_next_round()):
+            # What fails here fails for callers too, who can report it; the next round tries again.
+            with suppress(MessagingError, OSError):
+                self._owner.release_dead(patience=_PATIENCE_SECONDS)
+                self.catch_up(Deadline(_TICK_SECONDS * 4), _PATIENCE_SECONDS, _PAUSE_SECONDS)
+                self._openings.drop_unused()
+                self._care_for_file()
+            self._on_tick()
+
+    def _until_next_round(self) -> float:
+        return min(_TICK_SECONDS, max(0.05, self._database.next_due - self._database.clock()))
+
+    def _care_for_file(self) -> None:
+        status = nodefile.beside(self._database.path, "wal").stat()
+        log, before = (status.st_mtime_ns, status.st_size), self._seen_log
+        self._seen_log = log
+        if status.st_size > nodefile.WAL_LIMIT_BYTES:
+            self._database.pragma("PRAGMA wal_checkpoint(TRUNCATE)")
+        elif log == before and log != self._settled_log:
+            # Quiet for a whole round: give back free space, and make the main file whole.
+            self._vacuum()
+            _, frames, copied = self._database.pragma("PRAGMA wal_checkpoint(PASSIVE)")[0]
+            if frames == copied >= 0:
+                self._settled_log = log
+
+    def _vacuum(self) -> None:
+        while self._database.pragma("PRAGMA freelist_count")[0][0] > _SPARE_PAGES:
+            self._database.write(_give_back_pages, patience=_PATIENCE_SECONDS)
+            if self._stopping.wait(_PAUSE_SECONDS):
+                return
+
+
+def _has_work(session: Session) -> bool:
+    return session.next_due <= session.now or reaper.has_work(session)
+
+
+def _give_back_pages(session: Session) -> None:
+    # The driver steps a statement without columns only once, and each step frees one page.
+    for _ in range(_VACUUM_PAGES):
+        session.cursor.execute("PRAGMA incremental_vacuum(1)").fetchall()

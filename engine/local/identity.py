@@ -1,0 +1,23 @@
+"""Who is acting, as messages and histories record it."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@cache
+def user() -> str:
+    return _printable(psutil.Process().username())
+
+
+def who() -> str:
+    script = Path(sys.argv[0] if sys.argv else "").name
+    program = "python" if script[:1] in ("", "-") else _printable(script)
+    return f"{user()} ({program}, process {os.getpid()})"

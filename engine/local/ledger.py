@@ -1,0 +1,76 @@
+"""The bookkeeping that goes with each change: the queue's counters, and the log for watchers."""
+
+from collections.abc import Sequence
+
+from msgspec import json
+from sqlalchemy import func, insert, select, update
+
+from engine.local.schema import changes, queues
+from engine.local.session import Session
+from engine.local.statement import Statement
+from engine.model.events import Change, Departure
+
+RETURNED = "returned"
+SPENDING = (Departure.RECEIVED.value, Departure.DIED.value)  # their keys are the reaper's work
+_KEYS_PER_ROW = 1000
+_ROW_BYTES = 200  # about what a message and its log row take apart from the body
+
+_COUNT = Statement(
+    lambda depth, locked, staged, delayed, size, arrived, departed, id: (
+        update(queues)
+        .where(queues.c.id == id)
+        .values(
+            depth=queues.c.depth + depth,
+            locked=queues.c.locked + locked,
+            staged=queues.c.staged + staged,
+            delayed=queues.c.delayed + delayed,
+            size=queues.c.size + size,
+            arrived=queues.c.arrived + arrived,
+            departed=queues.c.departed + departed,
+        )
+    )
+)
+SPENT_SO_FAR = func.coalesce(
+    select(changes.c.spent_bytes).order_by(changes.c.id.desc()).limit(1).scalar_subquery(), 0
+)
+_LOG = Statement(
+    lambda at, after, queue, kind, keys, size: insert(changes).values(
+        at=at,
+        after_arrival=after,
+        queue=queue,
+        kind=kind,
+        message_keys=keys,
+        spent_bytes=SPENT_SO_FAR + size,
+    )
+)
+
+
+def count(
+    session: Session,
+    queue_id: int,
+    *,
+    depth: int = 0,
+    locked: int = 0,
+    staged: int = 0,
+    delayed: int = 0,
+    size: int = 0,
+    arrived: int = 0,
+    departed: int = 0,
+) -> None:
+    _COUNT(session.cursor, depth, locked, staged, delayed, size, arrived, departed, queue_id)
+    session.touched.add(queue_id)
+
+
+def log(
+    session: Session,
+    queue_id: int,
+    kind: Change | Departure | str,
+    keys: Sequence[int] = (),
+    spent_bytes: int = 0,
+) -> None:
+    for start in range(0, len(keys) or 1, _KEYS_PER_ROW):
+        some = keys[start : start + _KEYS_PER_ROW]
+        size = _ROW_BYTES * len(some) + spent_bytes * len(some) // (len(keys) or 1)
+        listed = json.encode(some).decode()
+        _LOG(session.cursor, session.now, session.last_arrival, queue_id, str(kind), listed, size)
+    session.touched.add(queue_id)

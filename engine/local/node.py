@@ -1,0 +1,114 @@
+"""A connection to a node file."""
+
+import secrets
+import time
+import weakref
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import select, update
+
+from engine.api.deadline import Deadline
+from engine.api.node import Node
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.local import catalog, describing, followups, holds, nodefile, schema
+from engine.local.queue import LocalQueue
+from engine.local.reading import body_limit
+from engine.local.session import Session
+from engine.local.statement import Statement
+from engine.local.store import Store
+from engine.local.transaction import LocalTransaction
+from engine.local.watcher import LocalWatcher
+from engine.model.activity import HistoryEntry
+from engine.model.address import PRIVATE
+from engine.model.errors import InvalidSetting, NodeDamaged
+from engine.model.queues import Access, QueueInfo
+
+_PING = Statement(lambda: update(schema.node).values(ping=schema.node.c.ping + 1))
+_PINGS = Statement(lambda: select(schema.node.c.ping))
+
+
+class LocalNode(Node):
+    def __init__(self, path: Path, name: str, create: bool, clock: Callable[[], float]) -> None:
+        self.store = Store(path, name, create, clock, is_wanted=weakref.ref(self))
+        self.name = self.store.name
+        self.guid = UUID(self.store.guid)
+        self.location = str(path)
+        self._database = self.store.database
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name} at {self.location}>"
+
+    def close(self) -> None:
+        self.store.close()
+
+    def create_queue(self, address: str, **settings: Any) -> Queue:
+        record = self._database.write(catalog.create_queue, address, settings, None, sync=True)
+        return LocalQueue(self, record)
+
+    def create_topic(self, name: str, **settings: Any) -> Queue:
+        record = self._database.write(catalog.create_topic, name, settings, None, sync=True)
+        return LocalQueue(self, record)
+
+    def create_temporary_queue(self, **settings: Any) -> Queue:
+        address, owner = f"{PRIVATE}\\{_temporary_name()}", self.store.owner.id()
+        record = self._database.write(catalog.create_queue, address, settings, owner)
+        return LocalQueue(self, record, temporary=True)
+
+    def create_temporary_topic(self, **settings: Any) -> Queue:
+        name, owner = _temporary_name(), self.store.owner.id()
+        record = self._database.write(catalog.create_topic, name, settings, owner)
+        return LocalQueue(self, record, temporary=True)
+
+    def open(
+        self, address: str, *, access: Access | str | None = None, exclusive: bool = False
+    ) -> Queue:
+        if isinstance(access, str) and access.upper() in Access.__members__:
+            access = Access[access.upper()]
+        if not (access is None or isinstance(access, Access)):
+            raise InvalidSetting("The access is one of: send, peek, receive, all.")
+        if exclusive and Access.RECEIVE not in (access := access or Access.ALL):
+            raise InvalidSetting("Only a receiver can be exclusive.")
+        return LocalQueue(self, self._database.read(Session.require, address), access, exclusive)
+
+    def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
+        return self._database.read(describing.describe, None if addresses is None else [*addresses])
+
+    def transaction(self) -> Transaction:
+        return LocalTransaction(self._database, self.store.owner)
+
+    def release(self, holder: int) -> int:
+        why = "An administrator released it."
+        return self._database.write(holds.roll_back, holder, None, why, sync=True)
+
+    def history(self, message_id: str) -> list[HistoryEntry]:
+        return self._database.read(followups.history_of, message_id)
+
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        return LocalWatcher(self._database, None, body_limit(max_body))
+
+    def ping(self, timeout: float = 2.0) -> float:
+        """Takes the path of a message: a synced write, read back through another connection."""
+        start = time.perf_counter()
+        written = self._database.write(_ping, sync=True, patience=timeout)
+        if self._database.read(lambda session: _PINGS.one(session.cursor)) < written:
+            raise NodeDamaged(f"{self.location} did not keep what was just written to it.")
+        return time.perf_counter() - start
+
+    def tidy(self) -> None:
+        """Does now all the upkeep that is due, which otherwise goes on in the background."""
+        self.store.owner.release_dead(everyone=True)
+        self.store.housekeeper.catch_up(Deadline(None), nodefile.BUSY_SECONDS)
+
+
+def _temporary_name() -> str:
+    return f"temporary-{secrets.token_hex(6)}"
+
+
+def _ping(session: Session) -> int:
+    _PING(session.cursor)
+    return int(_PINGS.one(session.cursor))

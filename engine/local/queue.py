@@ -1,0 +1,244 @@
+"""An open queue of a local node."""
+
+from __future__ import annotations
+
+import secrets
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from engine.api.deadline import Deadline
+from engine.api.queue import Queue, Where
+from engine.api.transaction import Transaction
+from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.local import catalog, describing, holds, openings, reading, receiving, sending
+from engine.local.browsing import browse, matching_keys
+from engine.local.reading import Filter, body_limit, whole_number
+from engine.local.session import Record
+from engine.local.transaction import LocalTransaction
+from engine.local.watcher import LocalWatcher
+from engine.model.activity import Held, Opener
+from engine.model.errors import AccessDenied, InvalidSetting, NodeClosed, QueueNotFound
+from engine.model.message import Body, Message
+from engine.model.queues import Access, QueueInfo
+
+if TYPE_CHECKING:
+    from engine.local.node import LocalNode
+
+T = TypeVar("T")
+_SEND, _PEEK, _RECEIVE = Access.SEND, Access.PEEK, Access.RECEIVE
+
+
+class LocalQueue(Queue):
+    node: LocalNode
+
+    def __init__(
+        self,
+        node: LocalNode,
+        record: Record,
+        access: Access | None = None,
+        exclusive: bool = False,
+        temporary: bool = False,
+    ) -> None:
+        self.node = node
+        self.address = record.address
+        self._store = node.store
+        self._database = node.store.database
+        self._id = record.id
+        self._is_alias = record.settings.target is not None
+        self._access = access
+        self._exclusive = exclusive
+        self._temporary = temporary  # this handle made it, and closing the handle ends it
+        self._closed = False
+        self._registered: set[tuple[int, Access]] = set()
+        self._may_send = self._may_receive = False  # shortcuts past `_use`
+        if access:
+            self._use(access)
+
+    def __repr__(self) -> str:
+        return f"<Queue {self.node.name}\\{self.address}>"
+
+    def close(self) -> None:
+        was_closed, self._closed = self._closed, True
+        self._may_send = self._may_receive = False
+        with suppress(NodeClosed, QueueNotFound):
+            if self._temporary and not was_closed:
+                self._database.write(catalog.delete_queue, self._id)
+        with suppress(NodeClosed):
+            if self._registered and not was_closed:
+                self._store.openings.remove(self)
+
+    def info(self) -> QueueInfo:
+        return self._database.read(describing.info, self._id)
+
+    def depth(self) -> int:
+        return self._database.read(reading.depth, self._id)
+
+    def configure(self, **settings: Any) -> QueueInfo:
+        self._check(Access.ALL)
+        self._database.write(catalog.configure, self._id, settings, sync=True)
+        return self.info()
+
+    def purge(self) -> int:
+        self._check(_RECEIVE)
+        return self._database.write(catalog.purge, self._id, sync=True)
+
+    def delete(self) -> None:
+        self._check(Access.ALL)
+        self._database.write(catalog.delete_queue, self._id, sync=True)
+
+    def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
+        self._check(_RECEIVE)
+        owner = self._store.owner.id() if name is None else None
+        named = f"transient-{secrets.token_hex(6)}" if name is None else name
+        record = self._database.write(
+            catalog.subscribe, self._id, named, selector, owner, sync=owner is None
+        )
+        return LocalQueue(self.node, record, temporary=owner is not None)
+
+    def send_many(
+        self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
+    ) -> list[str]:
+        if not self._may_send:
+            self._use(_SEND)
+            self._may_send = not self._is_alias
+        envelopes = self._store.outbox.stamp(messages)
+        if not envelopes:
+            return []
+        if transaction is None:
+            self._store.outbox.send(self._id, envelopes)
+        else:
+            self._own(transaction).run(sending.send, self._id, envelopes)
+        return [each.message.id for each in envelopes]
+
+    def receive_many(
+        self,
+        count: int,
+        timeout: float | None = 0,
+        *,
+        transaction: Transaction | None = None,
+        **where: Unpack[Where],
+    ) -> list[Message]:
+        count = whole_number(count, "The count")
+        chosen = Filter.of(where) if where and any(v is not None for v in where.values()) else None
+        if not self._may_receive:
+            self._use(_RECEIVE)
+            self._may_receive = not self._is_alias
+        if timeout == 0:
+            return self._take(count, chosen, transaction) or self._take_again(
+                count, chosen, transaction
+            )
+        return self._wait(lambda: self._take(count, chosen, transaction), timeout if count else 0)
+
+    def peek(
+        self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
+    ) -> Message | None:
+        self._check(_PEEK)
+        chosen, limit = Filter.of(where), body_limit(max_body)
+        return self._wait(
+            lambda: next(browse(self._database, self._id, chosen, 0, 1, limit), None), timeout
+        )
+
+    def browse(
+        self,
+        selector: str | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        max_body: int | None = None,
+        id: str | None = None,
+        correlation_id: str | None = None,
+        after: int | None = None,
+    ) -> Iterator[Message]:
+        self._check(_PEEK)
+        chosen = Filter.of(
+            Where(selector=selector, id=id, correlation_id=correlation_id, after=after)
+        )
+        most = reading.LAST_KEY if limit is None else whole_number(limit, "The limit")
+        skip = whole_number(offset, "The offset")
+        return browse(self._database, self._id, chosen, skip, most, body_limit(max_body))
+
+    def keys(self, selector: str | None = None) -> Iterator[array[int]]:
+        self._check(_PEEK)
+        chosen = Filter.of(Where(selector=selector))
+        after: int | None = 0
+        while after is not None:
+            keys, after = self._database.read(reading.key_page, self._id, chosen, after)
+            yield keys
+
+    def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
+        self._check(_PEEK)
+        return self._database.read(
+            reading.fetch, self._id, list(map(int, keys)), body_limit(max_body)
+        )
+
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        self._check(_PEEK)
+        return LocalWatcher(self._database, self._id, body_limit(max_body))
+
+    def openers(self) -> list[Opener]:
+        self._store.forget_the_dead()
+        return self._database.read(openings.openers, self._id)
+
+    def held(self, limit: int = 1000) -> list[Held]:
+        self._check(_PEEK)
+        return self._database.read(holds.held_in, self._id, whole_number(limit, "The limit"))
+
+    def _check(self, access: Access) -> None:
+        if self._closed:
+            raise AccessDenied(f"This handle of “{self.address}” is closed.")
+        if self._access and access not in self._access:
+            opened_for = " and ".join(each.name.lower() for each in self._access if each.name)
+            raise AccessDenied(f"“{self.address}” is open only to {opened_for or 'receive'}.")
+
+    def _use(self, access: Access) -> None:
+        """Checks the access, and shows others that this handle has the queue open."""
+        self._check(access)
+        target = self._id
+        if self._is_alias:  # it may have been pointed elsewhere
+            target = self._database.read(lambda session: session.target(session.live(self._id)).id)
+        use = (target, self._access or access)
+        if use not in self._registered:
+            self._store.openings.add(self, *use, self._exclusive)
+            self._registered.add(use)
+
+    def _own(self, transaction: Transaction) -> LocalTransaction:
+        if (
+            not isinstance(transaction, LocalTransaction)
+            or transaction.database is not self._database
+        ):
+            raise InvalidSetting("The transaction belongs to another connection.")
+        return transaction
+
+    def _take(
+        self, count: int, chosen: Filter | None, transaction: Transaction | None
+    ) -> list[Message]:
+        while True:
+            # The search runs outside the write lock, so a rival may get there first.
+            wanted = count if chosen is None else self._first_keys(chosen, count)
+            if transaction is None:
+                taken = self._database.write(receiving.receive, self._id, wanted, None, sync=None)
+            else:
+                taken = self._own(transaction).run(receiving.receive, self._id, wanted)
+            if taken or chosen is None or not wanted:
+                return taken
+
+    def _take_again(
+        self, count: int, chosen: Filter | None, transaction: Transaction | None
+    ) -> list[Message]:
+        """A caller who does not wait should still get what a process that just died had locked."""
+        return self._take(count, chosen, transaction) if self._store.owner.release_dead() else []
+
+    def _first_keys(self, chosen: Filter, count: int) -> list[int]:
+        return list(islice(matching_keys(self._database, self._id, chosen), count))
+
+    def _wait(self, attempt: Callable[[], T], timeout: float | None) -> T:
+        deadline = Deadline(timeout)
+        result = attempt()
+        if result or not deadline.remaining:
+            return result
+        with self._database.doorbell.waiter() as waiter:
+            lane = None if self._is_alias else self._id
+            return self._database.wait_for(attempt, deadline, waiter, lane)

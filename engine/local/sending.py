@@ -1,0 +1,176 @@
+"""The rules of a send: aliases, topics, pauses, quotas, staging and delay."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from engine.local import arriving, envelope, followups, ids, ledger
+from engine.local.envelope import Envelope
+from engine.local.schema import pending
+from engine.local.session import Record, Session
+from engine.local.statement import Statement
+from engine.model.activity import Step
+from engine.model.address import Part
+from engine.model.classes import MessageClass
+from engine.model.errors import (
+    AccessDenied,
+    InvalidAddress,
+    InvalidMessage,
+    QueueFull,
+    QueueNotFound,
+    QueuePaused,
+)
+from engine.model.events import Change
+from engine.model.queues import QueueKind
+from engine.selectors import compile_selector
+
+_PEND = Statement.insert(pending, "queue", "holder", "shelf", "due_at", "since", "headers", "body")
+_OPEN_TO_SENDERS = (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.TOPIC)
+
+
+def send(
+    session: Session, queue_id: int, envelopes: Sequence[Envelope], holder: int | None = None
+) -> None:
+    queue = _destination(session, session.live(queue_id))
+    plain = holder is None and not queue.settings.trace
+    for each in envelopes:
+        message = each.message
+        if message.delay or message.trace:
+            plain = False
+        if message.admin_queue or message.acknowledge:
+            _check_admin_queue(session, message.admin_queue)
+    for target, accepted in _fan_out(session, queue, envelopes):
+        if target.settings.transactional:
+            accepted = [_recoverable(each) for each in accepted]
+            if holder is None:
+                session.require_sync()
+        if plain and target is queue:
+            arriving.arrive(session, target, accepted)
+            continue
+        followups.trace(session, target, (each.message for each in accepted), Step.SENT)
+        if holder is None:
+            publish(session, target, accepted)
+        else:
+            _stage(session, target, accepted, holder)
+
+
+def publish(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    """Lets accepted messages arrive, now or after their delay."""
+    ready, delayed = [], []
+    for each in envelopes:
+        message = each.message
+        # One that would expire first is due then, so that it is dead-lettered on time.
+        due_at = message.sent_at + min(message.delay, message.time_to_live or message.delay)
+        if message.delay and due_at > session.now:
+            session.falls_due(due_at)
+            delayed.append(
+                (queue.id, None, queue.shelf, due_at, session.now, each.headers, each.body)
+            )
+            followups.trace(session, queue, [message], Step.DELAYED, f"By {message.delay:g} s.")
+        else:
+            ready.append(each)
+    if ready:
+        arriving.arrive(session, queue, ready)
+    if delayed:
+        _PEND.many(session.cursor, delayed)
+        size = sum(len(row[-1]) for row in delayed)
+        ledger.count(session, queue.id, delayed=len(delayed), size=size)
+        ledger.log(session, queue.id, Change.USED)
+
+
+def post_acknowledgements(session: Session) -> None:
+    """One that cannot be delivered goes to the node's dead letters, and fails nothing else."""
+    reports, session.acknowledgements = session.acknowledgements, []
+    prefix, numbers = ids.reserve(session, len(reports))
+    for number, (address, report) in zip(numbers, reports, strict=True):
+        stamps = {
+            "id": f"{prefix}{number}",
+            "size": len(report.body),
+            "sender": followups.THE_NODE,
+            "source": session.node_name,
+            "sent_at": session.now,
+        }
+        sealed = envelope.reseal(report, report.body, **stamps)
+        try:
+            send(session, session.require(address).id, [sealed])
+        except (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied) as error:
+            reason = f"This acknowledgement ({report.message_class.name}) was refused: {error}"
+            outcome = {
+                QueueFull: MessageClass.NACK_Q_EXCEED_QUOTA,
+                QueuePaused: MessageClass.NACK_ACCESS_DENIED,
+            }.get(type(error), MessageClass.NACK_BAD_DST_Q)
+            dead = replace(
+                sealed.message, message_class=outcome, reason=reason, destination=address
+            )
+            letters = arriving.system_queue(session, Part.DEADLETTER)
+            arriving.arrive(session, letters, [envelope.reseal(dead, report.body)])
+
+
+def _destination(session: Session, queue: Record) -> Record:
+    if queue.settings.send_paused:
+        raise QueuePaused(f"Sending to “{queue.address}” is paused.")
+    if queue.settings.target is not None:
+        return _destination(session, session.target(queue))
+    if queue.kind not in _OPEN_TO_SENDERS:
+        filler = "the node" if queue.is_part else "its topic"
+        raise AccessDenied(f"“{queue.address}” takes no direct sends; only {filler} fills it.")
+    return queue
+
+
+def _fan_out(
+    session: Session, queue: Record, envelopes: Sequence[Envelope]
+) -> list[tuple[Record, Sequence[Envelope]]]:
+    """Which queues get which messages. Raises before anything is stored."""
+    if queue.kind is not QueueKind.TOPIC:
+        if queue.settings.max_messages or queue.settings.max_bytes:
+            _check_quota(session, queue, envelopes)
+        return [(queue, envelopes)]
+    shares = []
+    for subscription in session.children(queue):
+        matches = compile_selector(subscription.settings.selector)
+        share = [each for each in envelopes if matches(each.message)] if matches else envelopes
+        if share:
+            shares += _fan_out(session, subscription, share)
+    ledger.count(session, queue.id, arrived=len(envelopes))
+    ledger.log(session, queue.id, Change.USED)
+    return shares
+
+
+def _check_quota(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    count, size = arriving.usage(session, queue)
+    adding = sum(len(each.body) for each in envelopes)
+    for unit, used, more, quota in (
+        ("messages", count, len(envelopes), queue.settings.max_messages),
+        ("bytes", size, adding, queue.settings.max_bytes),
+    ):
+        if quota and used + more > quota:
+            raise QueueFull(
+                f"“{queue.address}” is full: it holds {used:,} of at most {quota:,} {unit}, "
+                f"so there is no room for {more:,} more."
+            )
+
+
+def _check_admin_queue(session: Session, address: str | None) -> None:
+    if not address:
+        raise InvalidMessage("Acknowledgements need an administration queue to go to.")
+    admin = session.find(address)
+    if admin is None or admin.kind not in _OPEN_TO_SENDERS:
+        raise QueueNotFound(f"There is no administration queue “{address}” to send to.")
+
+
+def _recoverable(each: Envelope) -> Envelope:
+    return envelope.reseal(each.message, each.body, express=False) if each.message.express else each
+
+
+def _stage(session: Session, queue: Record, envelopes: Sequence[Envelope], holder: int) -> None:
+    _PEND.many(
+        session.cursor,
+        [
+            (queue.id, holder, None, None, session.now, each.headers, each.body)
+            for each in envelopes
+        ],
+    )
+    size = sum(len(each.body) for each in envelopes)
+    ledger.count(session, queue.id, staged=len(envelopes), size=size)
+    ledger.log(session, queue.id, Change.USED)
+    followups.trace(session, queue, (each.message for each in envelopes), Step.STAGED)

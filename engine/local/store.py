@@ -1,0 +1,125 @@
+"""The parts of one connection to a node file, from opening to closing."""
+
+import atexit
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from engine.api.deadline import Deadline
+from engine.local import failures, ids, nodefile
+from engine.local.database import Database
+from engine.local.housekeeper import Housekeeper
+from engine.local.openings import Openings
+from engine.local.outbox import Outbox
+from engine.local.owners import Owner
+from engine.model.errors import MessagingError
+
+_BRIEF_SECONDS = 0.1  # opening and closing do upkeep only if they need not wait for it
+_CLOSING_SECONDS = 2.0
+
+_open_stores: set["Store"] = set()
+_registry = threading.RLock()  # also keeps a fork away from a half-open connection
+
+
+class Store:
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        create: bool,
+        clock: Callable[[], float],
+        is_wanted: Callable[[], object],
+    ) -> None:
+        self._is_wanted = is_wanted
+        self._closing = threading.Lock()
+        with _registry, ExitStack() as undo:
+            try:
+                nodefile.prepare(path, name, create)
+                self.database = database = Database(path, clock)
+                undo.callback(database.close)
+                inode = path.stat().st_ino
+            except failures.STORAGE_ERRORS as error:
+                raise failures.translate(error, path) from error
+            if database.read(ids.is_copy, inode):
+                database.write(ids.start_epoch, inode, sync=True)
+            self.name, self.guid = database.read(lambda s: (s.node_name, s.node_guid))
+            self.owner = Owner(database)
+            self.openings = Openings(database, self.owner)
+            self.outbox = Outbox(database, self.name)
+            self.forget_the_dead()
+            self.housekeeper = Housekeeper(database, self.owner, self.openings, self._close_if_lost)
+            _open_stores.add(self)
+            undo.pop_all()
+
+    def close(self) -> None:
+        if self.database.closed or not self._closing.acquire(blocking=False):
+            return
+        self.housekeeper.stop()
+        # If this fails, the owner's lock is still dropped, and the next connection does the rest.
+        with suppress(MessagingError):
+            self.owner.close(_CLOSING_SECONDS)
+            self.housekeeper.catch_up(Deadline(_BRIEF_SECONDS), _BRIEF_SECONDS)
+        with _registry:
+            self.database.close()
+            _open_stores.discard(self)
+
+    def forget_the_dead(self) -> None:
+        with suppress(MessagingError):  # looking must work even where writing does not
+            self.owner.release_dead(everyone=True, patience=_BRIEF_SECONDS)
+
+    def _close_if_lost(self) -> None:
+        if not self._is_wanted():
+            self.close()
+
+
+def belongs_to_open_node(path: Path) -> bool:
+    """Opening and closing such a file would silently drop this process's locks on the node."""
+    for store in list(_open_stores):
+        node = store.database.path
+        with suppress(OSError):
+            if path.samefile(node):
+                return True
+        resolved = path.resolve()
+        if resolved.parent == node.parent and resolved.name.startswith(f"{node.name}-"):
+            suffix = resolved.name.removeprefix(f"{node.name}-").rstrip("0123456789")
+            if suffix in ("wal", "shm", "bell", "owner-"):
+                return True
+    return False
+
+
+# SQLite keeps its locks in memory that a forked child inherits without the locks themselves, so
+# the child could lose messages even on a connection of its own. None is open during a fork.
+def _before_fork() -> None:
+    _registry.acquire()
+    for store in _open_stores:
+        store.database.disconnect()
+
+
+def _after_fork() -> None:
+    for store in _open_stores:
+        store.database.resume()
+    _registry.release()
+
+
+def _after_fork_in_child() -> None:
+    for store in _open_stores:
+        store.database.closed = "This connection belongs to the parent process; connect again."
+        store.database.resume()
+        store.database.doorbell.close(remove=False)
+        store.owner.unlock()
+    _open_stores.clear()
+    _registry.release()
+
+
+@atexit.register
+def _close_all() -> None:
+    for store in list(_open_stores):
+        store.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
+    )

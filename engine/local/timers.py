@@ -1,0 +1,84 @@
+"""What happens when time passes: delayed messages arrive, and expired ones die."""
+
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import delete, func, select, update
+
+from engine.local import arriving, envelope, followups, ledger, receiving
+from engine.local.chunks import first_chunk
+from engine.local.reading import TICKETED
+from engine.local.schema import NEVER, messages, pending, tickets
+from engine.local.session import Session
+from engine.local.statement import Statement
+from engine.model.activity import Step
+from engine.model.classes import MessageClass
+
+_DUE = Statement(
+    lambda now: (
+        select(*pending.c["queue", "shelf", "id", "headers", "body"])
+        .where(pending.c.due_at <= now)
+        .order_by(pending.c.due_at, pending.c.id)
+    )
+)
+DROP_PENDING = Statement(lambda id: delete(pending).where(pending.c.id == id))
+_NEVER_DUE = Statement(lambda id: update(pending).where(pending.c.id == id).values(due_at=None))
+_EXPIRED = Statement(
+    lambda now: (
+        select(
+            messages.c.queue,
+            *tickets.c["shelf", "key", "deliveries"],
+            *messages.c["arrived_at", "headers", "body"],
+        )
+        .select_from(TICKETED)
+        .where(tickets.c.expires_at > 0, tickets.c.expires_at <= now)
+        .order_by(tickets.c.expires_at)
+    )
+)
+_STOP_EXPIRING = Statement(
+    lambda shelf, key: (
+        update(tickets)
+        .where(tickets.c.shelf == shelf, tickets.c.key == key)
+        .values(expires_at=-tickets.c.expires_at)
+    )
+)
+_NEXT_DUE = Statement(
+    lambda: select(
+        select(func.min(pending.c.due_at)).scalar_subquery(),
+        select(func.min(tickets.c.expires_at)).where(tickets.c.expires_at > 0).scalar_subquery(),
+    )
+)
+
+
+def sweep(session: Session) -> None:
+    """Does one chunk of each kind. If more is due, the next transaction goes on."""
+    _release_delayed(session)
+    _expire(session)
+    times = _NEXT_DUE(session.cursor).fetchone()
+    session.set_due(min((at for at in times if at is not None), default=NEVER))
+
+
+def _release_delayed(session: Session) -> None:
+    due = first_chunk(_DUE(session.cursor, session.now), lambda row: len(row[-1]))
+    for (queue_id, shelf), group in groupby(due, itemgetter(0, 1)):
+        queue, rows = session.known(queue_id), list(group)
+        if shelf != queue.shelf:  # purged meanwhile
+            _NEVER_DUE.many(session.cursor, [(row[2],) for row in rows])
+            continue
+        DROP_PENDING.many(session.cursor, [(row[2],) for row in rows])
+        ledger.count(session, queue_id, delayed=-len(rows), size=-sum(len(row[-1]) for row in rows))
+        arriving.arrive(session, queue, [envelope.stored(*row[3:]) for row in rows])
+
+
+def _expire(session: Session) -> None:
+    expired = first_chunk(_EXPIRED(session.cursor, session.now), lambda row: len(row[-1]))
+    for (queue_id, shelf), group in groupby(expired, itemgetter(0, 1)):
+        queue, rows = session.known(queue_id), list(group)
+        places = [row[1:3] for row in rows]
+        if shelf != queue.shelf:
+            _STOP_EXPIRING.many(session.cursor, places)
+            continue
+        receiving.DROP_TICKET.many(session.cursor, places)
+        dead = envelope.unseal(row[2:] for row in rows)
+        followups.trace(session, queue, dead, Step.EXPIRED, who=followups.THE_NODE)
+        receiving.bury(session, queue, dead, MessageClass.NACK_RECEIVE_TIMEOUT, depth=-len(dead))

@@ -1,0 +1,92 @@
+"""A message transaction. It may stay open for long, so it never keeps SQLite's write lock."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterable
+from typing import TypeVar, TypeVarTuple
+
+from engine.api.transaction import Transaction
+from engine.local import holds
+from engine.local.database import Database
+from engine.local.owners import Owner
+from engine.local.session import Session
+from engine.model.activity import Held
+from engine.model.errors import MessageNotFound, TransactionAborted
+from engine.model.message import Message
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class LocalTransaction(Transaction):
+    def __init__(self, database: Database, owner: Owner) -> None:
+        self.database = database
+        self._owner = owner
+        self._mutex = threading.RLock()
+        self._holder: int | None = None  # until it first holds something
+        self._rejected: dict[int, str | None] = {}
+
+    def run(self, job: Callable[[Session, *Args, int], T], *args: *Args) -> T:
+        """Runs a job that stages or locks messages. The commit's sync covers it later."""
+        owner = self._owner.id()
+
+        def joined(session: Session) -> tuple[T, int | None]:
+            if self._holder is not None:
+                holds.check(session, self._holder)
+                return job(session, *args, self._holder), self._holder
+            holder = secrets.randbits(52) + 1
+            result = job(session, *args, holder)
+            if result == []:  # a receive that found nothing
+                return result, None
+            holds.begin(session, holder, owner)
+            return result, holder
+
+        with self._mutex:
+            result, self._holder = self.database.write(joined)
+        return result
+
+    def commit(self, only: Iterable[Message] | None = None) -> None:
+        with self._mutex:
+            self._end(only, lambda s, holder, keys: holds.commit(s, holder, keys, self._rejected))
+
+    def rollback(self, only: Iterable[Message] | None = None) -> None:
+        with self._mutex:
+            self._end(only, holds.roll_back)
+
+    def reject(self, message: Message, reason: str | None = None) -> None:
+        with self._mutex:
+            if not (
+                self._holder and self.database.read(holds.is_locked, self._holder, message.key)
+            ):
+                raise MessageNotFound(holds.NOT_HELD)
+            self._rejected[message.key] = (
+                reason and str(reason)[:1000].encode(errors="replace").decode()
+            )
+
+    def held(self, limit: int = 1000) -> list[Held]:
+        holder = self._holder
+        return [] if holder is None else self.database.read(holds.held_by, holder, limit)
+
+    def _end(
+        self,
+        only: Iterable[Message] | None,
+        job: Callable[[Session, int, list[int] | None], object],
+    ) -> None:
+        keys = None if only is None else [message.key for message in only]
+        if self._holder is None:
+            if keys:
+                raise MessageNotFound(holds.NOT_HELD)
+            return
+        try:
+            self.database.write(job, self._holder, keys, sync=None)
+        except TransactionAborted:
+            self._start_afresh()
+            raise
+        if keys is None:
+            self._start_afresh()
+        for key in keys or ():
+            self._rejected.pop(key, None)
+
+    def _start_afresh(self) -> None:
+        self._holder = None
+        self._rejected.clear()

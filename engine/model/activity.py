@@ -1,0 +1,55 @@
+"""Who is using a queue, what they hold, and what has happened to a traced message."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from engine.model.message import Message
+from engine.model.queues import Access
+
+
+class Opener(Struct, frozen=True):
+    who: str
+    access: Access
+    exclusive: bool
+    since: float
+
+
+class HeldState(StrEnum):
+    LOCKED = "locked"  # received, but not yet committed or acknowledged
+    STAGED = "staged"  # sent, but not yet committed
+    DELAYED = "delayed"
+
+
+class Held(Struct, frozen=True):
+    """A message that belongs to a queue but cannot be received now."""
+
+    queue: str
+    state: HeldState
+    message: Message  # without its body
+    since: float
+    holder: int | None = None  # a transaction's id, for `Node.release`
+    who: str | None = None
+    due_at: float | None = None
+
+
+class Step(StrEnum):
+    SENT = "sent"
+    STAGED = "staged"
+    DELAYED = "delayed"
+    ARRIVED = "arrived"
+    LOCKED = "locked"
+    ROLLED_BACK = "rolled back"
+    MOVED = "moved"
+    EXPIRED = "expired"
+    DEAD_LETTERED = "dead-lettered"
+    DISCARDED = "discarded"
+    RECEIVED = "received"
+
+
+class HistoryEntry(Struct, frozen=True):
+    at: float
+    step: Step
+    queue: str
+    who: str
+    why: str

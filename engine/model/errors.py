@@ -1,0 +1,101 @@
+"""Everything that the engine raises. Each text is a sentence that can be shown to a user."""
+
+
+class MessagingError(Exception):
+    """The base of all errors of the engine."""
+
+
+class InvalidAddress(MessagingError):
+    """A queue name or address breaks the naming rules."""
+
+
+class InvalidMessage(MessagingError):
+    """A header, property or body cannot be sent as given."""
+
+
+class MessageTooLarge(InvalidMessage):
+    """A body, or the headers, are past their limit."""
+
+
+class InvalidSetting(MessagingError):
+    """A queue setting or an argument is out of range."""
+
+
+class InvalidSelector(MessagingError):
+    """A selector is malformed. `position` counts characters from 0."""
+
+    def __init__(self, problem: str, position: int) -> None:
+        super().__init__(problem, position)
+        self.problem = problem
+        self.position = position
+
+    def __str__(self) -> str:
+        return f"{self.problem} (character {self.position + 1} of the selector)."
+
+
+class QueueNotFound(MessagingError):
+    """No queue has this address, or it was deleted."""
+
+
+class QueueExists(MessagingError):
+    """The name is taken."""
+
+
+class QueueFull(MessagingError):
+    """A send would pass a quota. Nothing was stored."""
+
+
+class QueuePaused(MessagingError):
+    """An administrator has paused sending or receiving."""
+
+
+class AccessDenied(MessagingError):
+    """The queue, or the way in which it was opened, does not allow this."""
+
+
+class SharingViolation(AccessDenied):
+    """An exclusive receiver clashes with another receiver."""
+
+
+class MessageNotFound(MessagingError):
+    """The message has left its place, as when someone else received it."""
+
+
+class TransactionAborted(MessagingError):
+    """An administrator released the transaction, so none of it took effect."""
+
+
+class NodeError(MessagingError):
+    """The node as a whole cannot do its work."""
+
+
+class NodeNotFound(NodeError):
+    """The file is missing, or was moved or replaced while open."""
+
+
+class NotANode(NodeError):
+    """The file belongs to another program. It was left untouched."""
+
+
+class NodeTooNew(NodeError):
+    """A later release wrote the file. It was left untouched."""
+
+
+class NodeDamaged(NodeError):
+    """The file is corrupt."""
+
+
+class NodeReadOnly(NodeError):
+    """The file or its folder cannot be written."""
+
+
+class NodeBusy(NodeError):
+    """Another writer has held the node for too long."""
+
+
+class NodeClosed(NodeError):
+    """This connection has been closed."""
+
+
+class DiskFull(NodeError):
+    """There is no room left. The operation stored nothing."""

@@ -1,0 +1,55 @@
+"""What a watcher sees. `queue` is always an address within the node."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from engine.model.message import Message
+
+
+class Departure(StrEnum):
+    RECEIVED = "received"
+    LOCKED = "locked"  # taken in a transaction: it is received or returned later
+    DIED = "died"  # expired, rejected or poison
+
+
+class Change(StrEnum):
+    CREATED = "created"
+    CONFIGURED = "configured"
+    PURGED = "purged"
+    DELETED = "deleted"
+    USED = "used"  # opened or closed, or its staged or delayed messages changed
+
+
+class Arrived(Struct, frozen=True, gc=False):
+    """A message became ready, even if it has been taken since."""
+
+    queue: str
+    message: Message
+
+
+class Departed(Struct, frozen=True):
+    queue: str
+    keys: list[int]
+    cause: Departure
+
+
+class Returned(Struct, frozen=True):
+    """Locked messages are back in their places."""
+
+    queue: str
+    keys: list[int]
+
+
+class QueueChanged(Struct, frozen=True):
+    queue: str
+    change: Change
+
+
+class Missed(Struct, frozen=True):
+    """The watcher fell too far behind. `count` arrivals, and maybe other events, are gone."""
+
+    count: int
+
+
+Event = Arrived | Departed | Returned | QueueChanged | Missed

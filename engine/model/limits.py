@@ -1,0 +1,13 @@
+"""The stated limits. Input past one is refused before any work is done."""
+
+MAX_BODY_BYTES = 100 * 2**20
+MAX_HEADER_BYTES = 512 * 2**10  # all headers of a message together, properties included
+MAX_LABEL_LENGTH = 249
+MAX_NAME_LENGTH = 124
+MAX_PRIORITY = 9
+MAX_PROPERTIES = 1000
+MAX_PROPERTY_BYTES = 256 * 2**10
+MAX_SECONDS = 100 * 365 * 86400
+MAX_SELECTOR_DEPTH = 100
+MAX_SELECTOR_LENGTH = 20_000
+MAX_VALUE_DEPTH = 100

@@ -1,0 +1,180 @@
+"""The message: a body of bytes that is never altered, and its headers."""
+
+import re
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import DecodeError, Meta, Struct, field
+from msgspec.structs import force_setattr
+
+from engine.model import values
+from engine.model.classes import Acknowledge, MessageClass
+from engine.model.errors import InvalidMessage
+from engine.model.limits import MAX_LABEL_LENGTH, MAX_PRIORITY, MAX_SECONDS
+
+TEXT_TYPE = "text/plain; charset=utf-8"
+MAP_TYPE = "application/x-queuescope-map+msgpack"
+STREAM_TYPE = "application/x-queuescope-stream+msgpack"
+OBJECT_TYPE = "application/x-java-serialized-object"
+NONE_TYPE = "application/x-queuescope-none"
+
+Body = bytes | bytearray | memoryview | str | dict[str, Any] | list[Any] | None
+Label = Annotated[
+    str,
+    Meta(max_length=MAX_LABEL_LENGTH, description=f"text of up to {MAX_LABEL_LENGTH} characters"),
+]
+Priority = Annotated[
+    int, Meta(ge=0, le=MAX_PRIORITY, description=f"a whole number from 0 to {MAX_PRIORITY}")
+]
+Seconds = Annotated[
+    float, Meta(ge=0, le=MAX_SECONDS, description="a number of seconds, from 0 to 100 years")
+]
+Lifetime = Annotated[
+    float,
+    Meta(gt=0, le=MAX_SECONDS, description="seconds above 0 and up to 100 years, or None for ever"),
+]
+UInt32 = Annotated[int, Meta(ge=0, lt=2**32, description="a whole number from 0 to 4,294,967,295")]
+
+
+class BodyKind(StrEnum):
+    """JMS's kinds of body. The content type decides, so the kind survives any transport."""
+
+    TEXT = "text"
+    BYTES = "bytes"
+    MAP = "map"
+    STREAM = "stream"
+    OBJECT = "object"
+    NONE = "none"
+
+
+_KINDS = {
+    MAP_TYPE: BodyKind.MAP,
+    STREAM_TYPE: BodyKind.STREAM,
+    OBJECT_TYPE: BodyKind.OBJECT,
+    NONE_TYPE: BodyKind.NONE,
+}
+
+
+class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
+    """A message. The body may be given as bytes, text, a dict, a list or None.
+
+    The field names are part of the file format. Their constraints are checked on sending.
+    """
+
+    body: bytes = b""
+    label: Label = ""
+    priority: Priority = 4
+    properties: dict[str, Any] = field(default_factory=dict)
+    content_type: str | None = None
+    correlation_id: str | None = None
+    type: str | None = None
+    reply_to: str | None = None
+    express: bool = False
+    time_to_live: Lifetime | None = None
+    time_to_reach_queue: Lifetime | None = None
+    delay: Seconds = 0.0
+    app_specific: UInt32 = 0
+    extension: bytes = b""
+    admin_queue: str | None = None
+    acknowledge: Acknowledge = Acknowledge.NONE
+    journal: bool = False
+    dead_letter: bool = True
+    trace: bool = False
+
+    # The node sets the rest, and ignores what a sender gives.
+    id: str = ""
+    key: int = 0  # names this stored copy, and rises in queue order like MSMQ's lookup id
+    size: int = 0
+    sender: str = ""
+    source: str = ""
+    sent_at: float = 0.0
+    arrived_at: float = 0.0
+    delivery_count: int = 0
+    message_class: MessageClass = MessageClass.NORMAL
+    reason: str | None = None
+    destination: str | None = None  # on a dead letter or journal copy: where it was sent
+    headers_only: bool = False  # the body was longer than the reader's `max_body`
+
+    if TYPE_CHECKING:
+
+        def __init__(self, body: Body = b"", **headers: Any) -> None: ...
+
+    def __post_init__(self) -> None:
+        if self.body.__class__ is not bytes:
+            body, content_type = _encode(self.body, self.content_type)
+            force_setattr(self, "body", body)
+            force_setattr(self, "content_type", content_type)
+
+    @property
+    def charset(self) -> str:
+        return _charset(self.content_type)
+
+    @property
+    def text(self) -> str:
+        """The body in the content type's charset, or else UTF-8."""
+        try:
+            return self._whole_body().decode(self.charset)
+        except (ValueError, LookupError) as error:
+            raise InvalidMessage(f"The body is not {self.charset} text: {error}.") from None
+
+    @property
+    def kind(self) -> BodyKind:
+        media_type = (self.content_type or "").partition(";")[0].strip().lower()
+        if media_type.startswith("text/") or media_type.endswith(("json", "xml")):
+            return BodyKind.TEXT
+        return _KINDS.get(media_type, BodyKind.BYTES)
+
+    @property
+    def value(self) -> Any:
+        """The body as it was given: str, dict, list, None, or bytes (an object stays opaque)."""
+        match self.kind:
+            case BodyKind.TEXT:
+                return self.text
+            case BodyKind.NONE:
+                return None
+            case BodyKind.MAP | BodyKind.STREAM:
+                try:
+                    return values.unpack(self._whole_body())
+                except (DecodeError, ValueError, RecursionError) as error:
+                    raise InvalidMessage(f"The body is not a {self.kind}: {error}.") from None
+        return self._whole_body()
+
+    @property
+    def expires_at(self) -> float | None:
+        return None if self.time_to_live is None else self.sent_at + self.time_to_live
+
+    @property
+    def redelivered(self) -> bool:
+        return self.delivery_count > 1
+
+    def _whole_body(self) -> bytes:
+        if self.headers_only:
+            raise InvalidMessage("This message was read without its body.")
+        return self.body
+
+
+def _charset(content_type: str | None) -> str:
+    named = re.search(r";\s*charset\s*=\s*\"?([^\s;\"]+)", str(content_type), re.IGNORECASE)
+    return named[1] if named else "utf-8"
+
+
+def _encode(body: object, content_type: str | None) -> tuple[bytes, str | None]:
+    try:
+        match body:
+            case str():
+                charset = _charset(content_type) if content_type else "utf-8"
+                return body.encode(charset), content_type or TEXT_TYPE
+            case bytes() | bytearray() | memoryview():
+                return bytes(body), content_type
+            case None:
+                return b"", content_type or NONE_TYPE
+            case dict() | list() if content_type is None:
+                kind = MAP_TYPE if isinstance(body, dict) else STREAM_TYPE
+                return values.pack(body, "A value in the body"), kind
+            case dict() | list():
+                raise InvalidMessage(f"Encode the body as {content_type} before sending it.")
+    except (ValueError, LookupError) as error:
+        raise InvalidMessage(f"The text cannot be encoded: {error}.") from None
+    raise InvalidMessage(
+        f"A body is bytes, text, a dict, a list or None, not a {type(body).__name__}."
+    )

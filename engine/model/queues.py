@@ -1,0 +1,109 @@
+"""What a queue is: its settings, and a snapshot of its state."""
+
+from enum import Flag, StrEnum
+from typing import Annotated, Any
+from uuid import UUID
+
+import msgspec
+from msgspec import Meta, Struct
+
+from engine.model.errors import InvalidSetting
+from engine.model.limits import MAX_NAME_LENGTH
+from engine.model.rules import explain
+
+NO_GUID = UUID(int=0)
+
+QueueLabel = Annotated[
+    str, Meta(max_length=MAX_NAME_LENGTH, description=f"text of up to {MAX_NAME_LENGTH} characters")
+]
+Guid = Annotated[UUID, Meta(description="a GUID, such as 55ee8f32-cce9-11cf-b108-0020afd61ce9")]
+Limit = Annotated[int, Meta(ge=1, le=2**62, description="a whole number above 0, or None")]
+Int16 = Annotated[
+    int, Meta(ge=-(2**15), lt=2**15, description="a whole number from -32,768 to 32,767")
+]
+
+
+class QueueKind(StrEnum):
+    PUBLIC = "public"
+    PRIVATE = "private"
+    JOURNAL = "journal"
+    DEADLETTER = "deadletter"
+    TOPIC = "topic"
+    SUBSCRIPTION = "subscription"
+
+    @property
+    def is_part(self) -> bool:
+        """Journals and dead-letter queues come with their parent, and only the node fills them."""
+        return self in (QueueKind.JOURNAL, QueueKind.DEADLETTER)
+
+
+class Access(Flag):
+    """What an open queue may be used for. Receiving includes peeking and purging."""
+
+    SEND = 1
+    PEEK = 2
+    RECEIVE = 4 | PEEK
+    ALL = SEND | RECEIVE
+
+
+class QueueSettings(Struct, frozen=True, omit_defaults=True):
+    """The field names and defaults are part of the file format."""
+
+    label: QueueLabel = ""
+    type_guid: Guid = NO_GUID
+    transactional: bool = False
+    journal: bool = False
+    journal_max_messages: Limit | None = None
+    journal_max_bytes: Limit | None = 2**30
+    max_messages: Limit | None = None
+    max_bytes: Limit | None = None
+    max_deliveries: Limit | None = None
+    send_paused: bool = False
+    receive_paused: bool = False
+    base_priority: Int16 = 0
+    trace: bool = False
+    target: str | None = None  # makes the queue an alias of this address
+    selector: str | None = None  # for subscriptions
+
+    def changed(self, changes: dict[str, Any]) -> "QueueSettings":
+        """A checked copy with `changes` applied."""
+        if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
+            raise InvalidSetting(f"A queue has no setting “{unknown[0]}”.")
+        try:
+            settings = msgspec.convert(msgspec.structs.asdict(self) | changes, QueueSettings)
+            msgspec.json.encode(settings)
+        except msgspec.ValidationError as error:
+            raise InvalidSetting(explain(error, QueueSettings)) from None
+        except UnicodeError:
+            raise InvalidSetting("A setting holds text that is not valid Unicode.") from None
+        return settings
+
+
+class QueueInfo(Struct, frozen=True, gc=False):
+    """A queue, topic or subscription at one moment."""
+
+    address: str  # within its node: orders, private$\orders, orders;journal, topic$\prices
+    kind: QueueKind
+    parent: str | None  # the address of what a part or a subscription belongs to
+    path: str  # with the node's name in front
+    format_name: str
+    guid: UUID
+    settings: QueueSettings
+    temporary: bool
+    created_at: float
+    modified_at: float
+    depth: int  # messages that are ready to be received
+    locked: int
+    staged: int
+    delayed: int
+    size: int  # bytes in the bodies of all four kinds
+    arrived: int  # running totals, from which rates follow
+    departed: int
+
+    @property
+    def name(self) -> str:
+        return self.address.rpartition("\\")[2]
+
+    @property
+    def label(self) -> str:
+        return self.settings.label

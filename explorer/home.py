@@ -1,0 +1,29 @@
+"""Where this user's settings and own node are kept."""
+
+import os
+import platform
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from engine import Node, NodeError, connect
+from engine.model.address import usable_name
+
+
+def home() -> Path:
+    chosen = os.environ.get("QUEUESCOPE_HOME")
+    folder = Path(chosen).expanduser() if chosen else user_data_path("QueueScope", appauthor=False)
+    return folder.resolve()
+
+
+def own_node_path() -> Path:
+    return home() / "node.mq"
+
+
+def connect_own_node() -> Node:
+    """The user's own node needs no set-up: it is made on first use, and named after the host."""
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise NodeError(f"Cannot create {home()}: {error.strerror}.") from None
+    return connect(own_node_path(), name=usable_name(platform.node().partition(".")[0]))

@@ -1,0 +1,71 @@
+"""Typed property values as text: how they are shown, and how people type them in."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from engine import InvalidMessage
+
+
+def _boolean(text: str) -> bool:
+    return {"true": True, "false": False}[text.strip().lower()]
+
+
+def _null(text: str) -> None:
+    return {"": None, "null": None}[text.strip().lower()]
+
+
+def _time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text.strip())
+    return moment if moment.tzinfo else moment.astimezone()
+
+
+def _json_of(kind: type) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if not isinstance(value := json.loads(text), kind):
+            raise ValueError
+        return value
+
+    return parse
+
+
+# For each type's name: the Python type, how to read it, and an example.
+TYPES: dict[str, tuple[type, Callable[[str], Any], str]] = {
+    "string": (str, str, "any text"),
+    "integer": (int, int, "42"),
+    "float": (float, float, "19.5"),
+    "boolean": (bool, _boolean, "true or false"),
+    "decimal": (Decimal, Decimal, "19.50"),
+    "datetime": (datetime, _time, "2027-01-31 14:30"),
+    "uuid": (UUID, lambda text: UUID(text.strip()), "55ee8f32-cce9-11cf-b108-0020afd61ce9"),
+    "bytes": (bytes, bytes.fromhex, "hex digits: 00 ff 1a"),
+    "null": (type(None), _null, "nothing"),
+    "list": (list, _json_of(list), 'JSON: [1, "two"]'),
+    "map": (dict, _json_of(dict), 'JSON: {"a": 1}'),
+}
+_NAMES = {kind: name for name, (kind, _, _) in TYPES.items()}
+
+
+def type_name(value: object) -> str:
+    return _NAMES.get(type(value), type(value).__name__)
+
+
+def value_text(value: object) -> str:
+    match value:
+        case bytes():
+            return value.hex(" ")
+        case None | bool() | list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=value_text)
+    return str(value)
+
+
+def parse_value(kind: str, text: str, what: str) -> Any:
+    """`what` names the value in the error."""
+    _, parse, example = TYPES[kind]
+    try:
+        return parse(text)
+    except (ValueError, KeyError, ArithmeticError, RecursionError):
+        raise InvalidMessage(f"{what} is not a valid {kind}. Expected: {example}.") from None

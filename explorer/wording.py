@@ -1,0 +1,37 @@
+"""Counts, sizes and times as people read them, in the window and on the command line alike."""
+
+import re
+from datetime import datetime
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def counted(count: int, noun: str = "message") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_text(size: float) -> str:
+    if size < 1024:
+        return f"{size:,.0f} B"
+    for unit in ("KiB", "MiB", "GiB"):  # noqa: B007 (the last one is used)
+        size /= 1024
+        if size < 1024:
+            break
+    return f"{size:,.1f} {unit}"
+
+
+def time_text(timestamp: float) -> str:
+    """In local time, to the millisecond."""
+    return datetime.fromtimestamp(timestamp).isoformat(" ", "milliseconds")
+
+
+def duration_text(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= length:
+            return f"{round(seconds / length, 1):,g} {unit}"
+    return f"{seconds * 1000:.3g} ms" if seconds else "0 s"
+
+
+def one_line(text: str) -> str:
+    """Shows control characters as symbols, so that text cannot break a row or steer a terminal."""
+    return _CONTROLS.sub(lambda c: chr(0x2400 + ord(c[0])) if c[0] < " " else "\ufffd", text)
