@@ -1,0 +1,5 @@
+"""The command line. It imports Qt only to open the window."""
+
+from explorer.cli.program import main
+
+__all__ = ["main"]

@@ -1,0 +1,66 @@
+"""Standard output. Every write is flushed, and one that fails ends the verb."""
+
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import click
+
+from explorer.wording import one_line
+
+BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
+
+
+def complain(text: str) -> None:
+    click.echo(f"queuescope: {one_line(text)}", err=True)
+
+
+class Output:
+    def __init__(self, as_json: bool) -> None:
+        if sys.stdout is None:
+            raise click.ClickException("Standard output is closed.")
+        self.as_json = as_json
+
+    def report(self, record: Mapping[str, object], text: str) -> None:
+        """One result, in the form that was asked for."""
+        if self.as_json:
+            self.record(record)
+        else:
+            self.lines(text)
+
+    def record(self, record: Mapping[str, object]) -> None:
+        self.write(json.dumps(record, allow_nan=False).encode() + b"\n")
+
+    def lines(self, *lines: str) -> None:
+        text = "".join(f"{one_line(line)}\n" for line in lines)
+        self.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        with _writing():
+            while rest:  # an unbuffered stream may take only a part
+                rest = rest[sys.stdout.buffer.write(rest) :]
+            sys.stdout.buffer.flush()
+
+    def sync(self) -> None:
+        """Makes what was written to a file as safe as it was in the queue."""
+        with _writing():
+            if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+                os.fsync(sys.stdout.fileno())
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Python flushes once more as it exits, and would report the failure again.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, sys.stdout.fileno())
+        os.close(nowhere)
+        if isinstance(error, BrokenPipeError):
+            raise click.exceptions.Exit(BROKEN_PIPE) from None
+        raise click.ClickException(f"Cannot write to standard output: {error.strerror}.") from None

@@ -1,0 +1,49 @@
+"""The `queuescope` command: its verbs, and how it ends."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from explorer.cli import activity, listing, ping, queues, reading, removing, sending, watch
+from explorer.cli.output import complain
+from explorer.cli.verb import node_option
+
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[VERB [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        *(queues.create, queues.configure, queues.subscribe, removing.delete, removing.purge),
+        *(listing.list_queues, listing.find, activity.show, activity.release, activity.history),
+        *(sending.send, sending.request, sending.reply),
+        *(reading.peek, reading.receive, reading.browse, watch.watch, ping.ping),
+    ],
+)
+@node_option(envvar="QUEUESCOPE_NODE")
+@click.version_option(package_name="queuescope", message="QueueScope %(version)s")
+@click.pass_context
+def program(context: click.Context, location: str | None) -> None:
+    """Explore and use durable message queues. Without a verb, opens the window."""
+    context.obj = location
+    if context.invoked_subcommand is None:
+        from explorer.app import run  # the verbs must work where Qt does not
+
+        sys.exit(run(location))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    try:
+        status = program.main(
+            arguments, "queuescope", standalone_mode=False, windows_expand_args=False
+        )
+    except click.ClickException as error:
+        complain(error.format_message())
+        return error.exit_code
+    except click.Abort:
+        return INTERRUPTED
+    return int(status or 0)

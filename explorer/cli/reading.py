@@ -1,0 +1,124 @@
+"""Verbs that read messages."""
+
+from typing import Any
+
+import click
+
+from engine import Message, Node, Queue
+from explorer.cli.options import (
+    COUNT,
+    address_argument,
+    headers_option,
+    taking_options,
+    where_options,
+)
+from explorer.cli.output import Output
+from explorer.cli.tables import table
+from explorer.cli.verb import verb
+from explorer.cli.views import PREVIEWED_BYTES, preview, write_headers, write_message
+from explorer.wording import size_text, time_text
+
+
+@verb("peek")
+@address_argument
+@where_options
+@taking_options
+@headers_option
+def peek(
+    node: Node,
+    output: Output,
+    address: str,
+    count: int,
+    timeout: float,
+    headers: bool,
+    **where: Any,
+) -> None:
+    """Write the next message's body, and leave it in the queue."""
+    queue, after = node.open(address), None
+    write = write_headers if headers else write_message
+    for _ in range(count):
+        message = queue.peek(timeout, max_body=0 if headers else None, after=after, **where)
+        if message is None:
+            break
+        write(output, message)
+        after = message.key
+    if after is None:
+        raise nothing_in(queue, *where.values())
+
+
+@verb("receive")
+@address_argument
+@where_options
+@taking_options
+@click.option("--exclusive", is_flag=True, help="Be the queue's only receiver, or fail.")
+@click.option("--reject", is_flag=True, help="Move the message to the dead letters.")
+@click.option("--reason", help="Why it is rejected.")
+def receive(
+    node: Node,
+    output: Output,
+    address: str,
+    count: int,
+    timeout: float,
+    exclusive: bool,
+    reject: bool,
+    reason: str | None,
+    **where: Any,
+) -> None:
+    """Write the next message's body, and then remove it."""
+    if reason is not None and not reject:
+        raise click.UsageError("--reason goes with --reject.")
+    queue = node.open(address, access="receive", exclusive=exclusive)
+    for received in range(count):
+        with node.transaction() as transaction:
+            if (message := queue.receive(timeout, transaction=transaction, **where)) is None:
+                if received:
+                    return
+                raise nothing_in(queue, *where.values())
+            write_message(output, message)
+            output.sync()
+            if reject:
+                transaction.reject(message, reason)
+
+
+@verb("browse")
+@address_argument
+@where_options
+@click.option("--count", "--limit", type=COUNT, metavar="N", help="Up to this many messages.")
+@click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip some.")
+@headers_option
+def browse(
+    node: Node,
+    output: Output,
+    address: str,
+    count: int | None,
+    offset: int,
+    headers: bool,
+    **where: Any,
+) -> None:
+    """List the messages in a queue. Changes nothing."""
+    max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
+    messages = node.open(address).browse(offset=offset, limit=count, max_body=max_body, **where)
+    if output.as_json:
+        for message in messages:
+            (write_headers if headers else write_message)(output, message)
+        return
+    headings = ("ID", "ARRIVED", "PRIORITY", "SIZE", "LABEL", "" if headers else "BODY", "")
+    for line in table(headings, (_row(message, headers) for message in messages)):
+        output.lines(line)
+
+
+def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:
+    which = "matching message" if any(each is not None for each in filters) else "message"
+    return click.ClickException(f"There is no {which} in “{queue.address}”.")
+
+
+def _row(message: Message, headers: bool) -> tuple[object, ...]:
+    return (
+        message.id,
+        time_text(message.arrived_at),
+        message.priority,
+        size_text(message.size),
+        message.label,
+        "" if headers else preview(message),
+        f"({message.reason})" if message.reason else "",
+    )

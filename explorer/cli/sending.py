@@ -1,0 +1,84 @@
+"""Verbs that send."""
+
+from typing import Any
+
+import click
+
+from engine import Message, Node
+from explorer.cli.composing import compose, message_options, reply_to_option
+from explorer.cli.options import address_argument, timeout_option
+from explorer.cli.output import Output
+from explorer.cli.reading import nothing_in
+from explorer.cli.verb import verb
+from explorer.cli.views import write_message
+from explorer.wording import duration_text
+
+_MOST_COPIES = 1_000_000  # they are one transaction, which is built in memory
+
+
+@verb("send")
+@address_argument
+@message_options
+@reply_to_option
+@click.option(
+    "--copies",
+    type=click.IntRange(1, _MOST_COPIES),
+    default=1,
+    metavar="N",
+    help="Send this many, all or none.",
+)
+def send(node: Node, output: Output, address: str, copies: int, **options: Any) -> None:
+    """Send a message, and print its id.
+
+    The body is TEXT, the bytes of --file, or else standard input.
+    """
+    queue = node.open(address)
+    body, headers = compose(**options)
+    for id in queue.send_many([Message(body, **headers)] * copies):
+        output.report({"id": id, "queue": queue.address}, id)
+
+
+@verb("request")
+@address_argument
+@message_options
+@timeout_option("30", "How long to wait for the reply, or “forever”.")
+def request(node: Node, output: Output, address: str, timeout: float, **options: Any) -> None:
+    """Send a message, wait for the reply and write its body."""
+    queue = node.open(address)
+    body, headers = compose(**options)
+    if (answer := queue.request(body, timeout=timeout, **headers)) is None:
+        raise click.ClickException(
+            f"The request was sent, but no reply came within {duration_text(timeout)}."
+        )
+    write_message(output, answer)
+
+
+@verb("reply")
+@address_argument
+@message_options
+@reply_to_option
+@click.option("--selector", help="Answer only a request that matches this JMS selector.")
+@click.option("--id", help="Answer the request with this id.")
+@timeout_option("0", "How long to wait for a request, or “forever”.")
+def reply(
+    node: Node,
+    output: Output,
+    address: str,
+    selector: str | None,
+    id: str | None,
+    timeout: float,
+    **options: Any,
+) -> None:
+    """Receive a request, write its body and answer it.
+
+    All of it happens, or the request stays in QUEUE.
+    """
+    queue = node.open(address)
+    body, headers = compose(**options)
+    with node.transaction() as transaction:
+        asked = queue.receive(timeout, transaction=transaction, selector=selector, id=id)
+        if asked is None:
+            raise nothing_in(queue, selector, id)
+        node.reply(asked, body, transaction=transaction, **headers)
+        write_message(output, asked)
+        output.sync()
