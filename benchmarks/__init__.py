@@ -1,0 +1,1 @@
+"""QueueScope beside other SQLite-backed queues, each through its public API."""
