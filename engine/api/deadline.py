@@ -6,10 +6,14 @@ import time
 from engine.model.errors import InvalidSetting
 
 
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+        raise InvalidSetting("A time-out is 0 or more seconds, or None to wait for ever.")
+
+
 class Deadline:
     def __init__(self, timeout: float | None) -> None:
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
-            raise InvalidSetting("A time-out is 0 or more seconds, or None to wait for ever.")
+        check_timeout(timeout)
         self._end = math.inf if timeout is None else time.monotonic() + timeout
 
     @property

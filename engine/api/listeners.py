@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from engine.api.deadline import check_timeout
 from engine.api.resource import Resource
 from engine.model.errors import (
     MessagingError,
@@ -16,6 +17,7 @@ from engine.model.errors import (
     QueuePaused,
     TransactionAborted,
 )
+from engine.model.events import Arrived, Change, Missed, QueueChanged, Returned
 from engine.model.message import Message
 from engine.selectors import compile_selector
 
@@ -77,15 +79,27 @@ class Notification(_Background):
         super().__init__(queue, callback, selector)
 
     def close(self) -> None:
+        self._stopping.set()
         self._watcher.close()
         super().close()
 
     def _work(self) -> None:
         with self._watcher:
-            arrivals = (event.message for event in self._watcher.arrivals())
-            message = self._present or next(filter(self._matches, arrivals), None)
+            message = self._present or self._await_message()
         if message:
             self._callback(message)
+
+    def _await_message(self) -> Message | None:
+        for event in self._watcher:
+            match event:
+                case Arrived(message=message) if self._matches(message):
+                    return message
+                case Returned() | Missed() | QueueChanged(change=Change.DELETED):
+                    if present := self._queue.peek(selector=self._selector):
+                        return present
+        if not self._stopping.is_set():
+            self._queue.info()  # raises the reason why the events ended
+        return None
 
 
 class Listener(_Background):
@@ -97,6 +111,7 @@ class Listener(_Background):
         retry_delay: float,
     ) -> None:
         compile_selector(selector)
+        check_timeout(retry_delay)
         self._retry_delay = retry_delay
         super().__init__(queue, callback, selector)
 

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
+from engine.api.deadline import check_timeout
 from engine.api.listeners import Listener, Notification
 from engine.api.resource import Resource
 from engine.api.transaction import Transaction
@@ -144,6 +145,7 @@ class Queue(Resource):
         self, message: Message | Body = b"", *, timeout: float | None = 30, **headers: Any
     ) -> Message | None:
         """Sends, and waits on a temporary queue for the reply that `Node.reply` makes."""
+        check_timeout(timeout)
         with self.node.create_temporary_queue() as replies:
             headers["reply_to"] = replies.address
             sent = self.send(message, **headers)

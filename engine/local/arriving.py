@@ -104,7 +104,9 @@ def dead_letter(
     if kept:
         own = None if queue.deleted else session.part(queue, Part.DEADLETTER)
         target = own or system_queue(session, Part.DEADLETTER)
-        marks = {"message_class": outcome, "reason": reason, "destination": queue.address}
+        marks: dict[str, Any] = {"message_class": outcome, "reason": reason}
+        if not queue.is_part:  # or else each already says where it was sent
+            marks["destination"] = queue.address
         arrive(session, target, [envelope.reseal(each, each.body, **marks) for each in kept])
         followups.trace(session, queue, kept, Step.MOVED, f"To {target.address}.", who)
 

@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from msgspec import json
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import delete, func, select, update
 
 from engine.local import identity, ledger
@@ -231,7 +231,8 @@ def _check_applicable(
         what = f"a {kind}"
     else:
         what = "a queue" if settings.target is None else "an alias"
-    if foreign := json.decode(json.encode(settings)).keys() - _APPLICABLE[what]:
+    given = {name for name, _ in asdict(settings).items() - asdict(QueueSettings()).items()}
+    if foreign := given - _APPLICABLE[what]:
         raise InvalidSetting(f"The setting “{min(foreign)}” does not apply to {what}.")
     if owner and settings.journal:
         raise InvalidSetting("What is temporary has no journal.")

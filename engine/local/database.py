@@ -17,7 +17,7 @@ from engine.local.doorbell import Doorbell, Waiter
 from engine.local.nodefile import BUSY_SECONDS
 from engine.local.schema import NEVER
 from engine.local.session import MustSync, Session
-from engine.model.errors import MessagingError, NodeClosed, NodeNotFound
+from engine.model.errors import MessagingError, NodeClosed
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -25,6 +25,7 @@ Args = TypeVarTuple("Args")
 RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
 _EXPRESS_VERIFY_SECONDS = 0.01
 _READER_SWEEP_SECONDS = 0.05
+_UPKEEP_SECONDS = 2.0
 _IDLE_READERS = 4
 
 
@@ -112,12 +113,17 @@ class Database:
             waiter.wait(min(remaining, RECHECK_SECONDS, self.next_due - self.clock()))
 
     def pragma(self, text: str) -> list[Any]:
-        """For upkeep that runs outside a transaction. Gives up at once if the file is busy."""
-        with self._write_lock:
-            try:
-                return (self._writer or self._open_writer()).cursor.execute(text).fetchall()
-            except failures.STORAGE_ERRORS as error:
-                raise failures.translate(error, self.path) from error
+        """For upkeep that runs outside a transaction. Soon gives up if the file is busy."""
+        if not self._write_lock.acquire(timeout=_UPKEEP_SECONDS):
+            raise failures.stuck(self.path, _UPKEEP_SECONDS)
+        try:
+            if self.path.exists():  # a file that took this one's place may be using the log
+                self.verify()
+            return (self._writer or self._open_writer()).cursor.execute(text).fetchall()
+        except failures.STORAGE_ERRORS as error:
+            raise failures.translate(error, self.path) from error
+        finally:
+            self._write_lock.release()
 
     def verify(self) -> None:
         """SQLite would go on writing to a deleted file, and confirm what is already lost."""
@@ -127,7 +133,7 @@ class Database:
             except FileNotFoundError:
                 status = None
             if status is None or status.st_ino != inode:
-                raise NodeNotFound(f"{name} is gone: it was deleted, moved or replaced.")
+                raise failures.gone(name)
             if not status.st_mode & stat.S_IWUSR:
                 raise failures.read_only(self.path)
 
@@ -140,6 +146,9 @@ class Database:
                 break
             self.resume()  # a reader may need the write lock to finish
             time.sleep(0.001)
+        if self._writer and not self._is_in_place(self.path):
+            with suppress(*failures.STORAGE_ERRORS):
+                self._retire_log(self._writer)
         for session in filter(None, [*self._readers, self._writer]):
             session.connection.close()
         self._readers.clear()
@@ -156,6 +165,24 @@ class Database:
         self.resume()
         self.doorbell.close(remove=not nodefile.beside(self.path, "wal").exists())
 
+    def _is_in_place(self, file: Path) -> bool:
+        try:
+            return file.stat().st_ino == self._inodes[str(file)]
+        except OSError:
+            return False
+
+    def _retire_log(self, writer: Session) -> None:
+        """SQLite abandons the log of a moved file, and applies it to the next file of that name."""
+        log = nodefile.beside(self.path, "wal")
+        if not self._is_in_place(log):
+            return
+        if not self.path.exists():
+            busy, *_ = writer.cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if busy:
+                return
+        nodefile.beside(self.path, "shm").unlink()
+        log.unlink()
+
     def _open_writer(self) -> Session:
         session = self._connect(busy_seconds=0)
         log = nodefile.beside(self.path, "wal")
@@ -166,6 +193,8 @@ class Database:
     def _connect(self, busy_seconds: float) -> Session:
         if self.closed:
             raise NodeClosed(self.closed)
+        if not self._is_in_place(self.path):
+            raise failures.gone(self.path)
         return Session(nodefile.open_connection(self.path, busy_seconds))
 
     def _begin(self, session: Session, sync: bool, patience: float) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from msgspec import json
+from msgspec import convert, json
 from sqlalchemy import Select, select
 
 from engine.local import reading
@@ -49,14 +49,15 @@ def _infos(session: Session, rows: Iterable[Any]) -> list[QueueInfo]:
     infos = []
     for id, shelf, address, kind, guid, settings, owner, parent, *rest in rows:
         parent_id, parent_kind, parent_guid, created_at, modified_at, depth, *counts = rest
-        if QueueKind(kind).is_part:
+        kind, uuid = convert(kind, QueueKind), convert(guid, UUID)
+        if kind.is_part:
             format_name = (
                 f"{_format_name(session, parent_id, parent_kind, parent_guid)};{kind.upper()}"
             )
         else:
             format_name = _format_name(session, id, kind, guid)
-        naming = (address, QueueKind(kind), parent, f"{session.node_name}\\{address}", format_name)
-        definition = (UUID(guid), decode_settings(settings), bool(owner), created_at, modified_at)
+        naming = (address, kind, parent, f"{session.node_name}\\{address}", format_name)
+        definition = (uuid, decode_settings(settings), bool(owner), created_at, modified_at)
         infos.append(QueueInfo(*naming, *definition, depth - expired.get(shelf, 0), *counts))
     return infos
 

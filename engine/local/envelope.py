@@ -34,7 +34,14 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
         raise MessageTooLarge(f"The body has {len(body):,} bytes; the limit is 100 MiB.")
     if message.headers_only:
         raise InvalidMessage("This message was read without its body, so it cannot be sent.")
-    if message.id or message.key or message.reason or message.message_class:
+    if (
+        message.id
+        or message.key
+        or message.reason
+        or message.message_class
+        or message.delivery_count
+        or message.destination
+    ):
         message = replace(
             message,
             key=0,

@@ -19,6 +19,10 @@ def stuck(path: Path, seconds: float) -> errors.NodeBusy:
     return errors.NodeBusy(f"{path} is stuck: another writer has held it for {seconds:g} seconds.")
 
 
+def gone(name: str | Path) -> errors.NodeNotFound:
+    return errors.NodeNotFound(f"{name} is gone: it was deleted, moved or replaced.")
+
+
 def read_only(path: Path) -> errors.NodeReadOnly:
     return errors.NodeReadOnly(
         f"{path} is not writable. A node needs write access to its file and to its folder."

@@ -55,7 +55,7 @@ class Housekeeper:
             with suppress(MessagingError, OSError):
                 self._owner.release_dead(patience=_PATIENCE_SECONDS)
                 self.catch_up(Deadline(_TICK_SECONDS * 4), _PATIENCE_SECONDS, _PAUSE_SECONDS)
-                self._openings.drop_unused()
+                self._openings.drop_unused(_PATIENCE_SECONDS)
                 self._care_for_file()
             self._on_tick()
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import psutil
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
 @cache
 def user() -> str:
-    return _printable(psutil.Process().username())
+    return printable(psutil.Process().username())
 
 
 def who() -> str:
     script = Path(sys.argv[0] if sys.argv else "").name
-    program = "python" if script[:1] in ("", "-") else _printable(script)
+    program = "python" if script[:1] in ("", "-") else printable(script)
     return f"{user()} ({program}, process {os.getpid()})"

@@ -6,18 +6,17 @@ import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 from sqlalchemy import select, update
 
-from engine.api.deadline import Deadline
+from engine.api.deadline import Deadline, check_timeout
 from engine.api.node import Node
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.local import catalog, describing, followups, holds, nodefile, schema
+from engine.local import catalog, describing, followups, holds, identity, nodefile, schema
 from engine.local.queue import LocalQueue
-from engine.local.reading import body_limit
+from engine.local.reading import body_limit, whole_number
 from engine.local.session import Session
 from engine.local.statement import Statement
 from engine.local.store import Store
@@ -36,7 +35,7 @@ class LocalNode(Node):
     def __init__(self, path: Path, name: str, create: bool, clock: Callable[[], float]) -> None:
         self.store = Store(path, name, create, clock, is_wanted=weakref.ref(self))
         self.name = self.store.name
-        self.guid = UUID(self.store.guid)
+        self.guid = self.store.guid
         self.location = str(path)
         self._database = self.store.database
 
@@ -82,17 +81,18 @@ class LocalNode(Node):
         return LocalTransaction(self._database, self.store.owner)
 
     def release(self, holder: int) -> int:
-        why = "An administrator released it."
+        holder, why = whole_number(holder, "A holder"), "An administrator released it."
         return self._database.write(holds.roll_back, holder, None, why, sync=True)
 
     def history(self, message_id: str) -> list[HistoryEntry]:
-        return self._database.read(followups.history_of, message_id)
+        return self._database.read(followups.history_of, identity.printable(str(message_id)))
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
-        return LocalWatcher(self._database, None, body_limit(max_body))
+        return LocalWatcher(self, self._database, None, body_limit(max_body))
 
     def ping(self, timeout: float = 2.0) -> float:
         """Takes the path of a message: a synced write, read back through another connection."""
+        check_timeout(timeout)
         start = time.perf_counter()
         written = self._database.write(_ping, sync=True, patience=timeout)
         if self._database.read(lambda session: _PINGS.one(session.cursor)) < written:

@@ -59,6 +59,11 @@ def open_connection(path: Path, busy_seconds: float = BUSY_SECONDS) -> sqlite3.C
 def prepare(path: Path, name: str, create: bool) -> None:
     """Returns only if `path` is now a node in this release's format."""
     _refuse_network(path)
+    if create and beside(path, "wal").exists() and not path.exists():
+        raise NodeNotFound(
+            f"{path} was moved or deleted while in use, and its latest messages may be in "
+            f"{beside(path, 'wal').name}. Close what has it open, put it back, or delete that log."
+        )
     # Closing a plain descriptor would drop the locks of another thread's new connection.
     with _creating, suppress(FileExistsError):
         if create and path.parent.is_dir():
@@ -74,7 +79,8 @@ def prepare(path: Path, name: str, create: bool) -> None:
     with closing(_connect(path, "mode=ro&immutable=1")) as untouched:
         # Without this, a checkpoint under way elsewhere would look like damage.
         untouched.execute("PRAGMA writable_schema = ON")
-        _is_blank(untouched, path, may_be=create and not has_log)
+        # SQLite takes a file of one byte for an empty one.
+        _is_blank(untouched, path, may_be=create and not has_log and path.stat().st_size != 1)
     with closing(open_connection(path)) as connection:
         if _is_blank(connection, path, may_be=create):
             _initialise(connection, path, name)

@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 
 from engine.local import ledger
 from engine.local.database import Database
+from engine.local.nodefile import BUSY_SECONDS
 from engine.local.owners import Owner
 from engine.local.schema import openings, owners
 from engine.local.session import Session
@@ -52,20 +53,24 @@ class Openings:
                 self._uses[use] = (row, WeakSet())
             self._uses[use][1].add(handle)
 
-    def remove(self, handle: object) -> None:
+    def remove(self, handle: object, added: list[tuple[int, Access]], exclusive: bool) -> None:
+        uses = [(queue_id, access, exclusive) for queue_id, access in added]
         with self._mutex:
-            for _, handles in self._uses.values():
-                handles.discard(handle)
-            self.drop_unused()
+            for use in uses:
+                self._uses[use][1].discard(handle)
+            self._drop(uses, BUSY_SECONDS)
 
-    def drop_unused(self) -> None:
-        """A handle that was forgotten rather than closed ends here too."""
+    def drop_unused(self, patience: float = BUSY_SECONDS) -> None:
+        """Ends the openings of handles that were forgotten rather than closed."""
         with self._mutex:
-            unused = {use: row for use, (row, handles) in self._uses.items() if not handles}
-            if unused:
-                self._database.write(_close, [(use[0], row) for use, row in unused.items()])
-            for use in unused:
-                del self._uses[use]
+            self._drop(list(self._uses), patience)
+
+    def _drop(self, uses: list[_Use], patience: float) -> None:
+        if unused := [use for use in uses if not self._uses[use][1]]:
+            rows = [(use[0], self._uses[use][0]) for use in unused]
+            self._database.write(_close, rows, patience=patience)
+        for use in unused:
+            del self._uses[use]
 
 
 def openers(session: Session, queue_id: int) -> list[Opener]:

@@ -13,6 +13,7 @@ from engine.model.errors import InvalidMessage, NodeError
 from engine.model.message import Body, Message
 
 _MOST_SPARE_IDS = 65_536
+_SINGLE = (Message, str, bytes, dict)
 
 
 class _Parcel:
@@ -42,7 +43,7 @@ class Outbox:
         self._waiting: deque[_Parcel] = deque()
 
     def stamp(self, messages: Iterable[Message | Body]) -> list[Envelope]:
-        if isinstance(messages, str | bytes | dict):
+        if isinstance(messages, _SINGLE):
             raise InvalidMessage("send_many takes a list of messages; use send for one.")
         batch = [each if isinstance(each, Message) else Message(each) for each in messages]
         with self._numbering:

@@ -9,7 +9,7 @@ import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
-from sqlalchemy import delete, exists, or_, select
+from sqlalchemy import delete, select, union
 
 from engine.local import catalog, failures, followups, holds, identity, ledger, nodefile
 from engine.local.database import Database
@@ -19,15 +19,10 @@ from engine.local.statement import Statement
 from engine.model.events import Change
 
 _REGISTER = Statement.insert(owners, "who")
-_ALL = Statement(lambda: select(owners.c.id))
-_HOLDING = Statement(
-    lambda: select(owners.c.id).where(
-        or_(
-            exists().where(holders.c.owner == owners.c.id),
-            exists().where(queues.c.owner == owners.c.id),
-        )
-    )
-)
+# A thread may take something just after its connection's release, under an owner with no row.
+_HOLDS = (select(holders.c.owner), select(queues.c.owner).where(queues.c.owner > 0))
+_HOLDING = Statement(lambda: union(*_HOLDS))
+_ALL = Statement(lambda: union(*_HOLDS, select(openings.c.owner), select(owners.c.id)))
 _TRANSACTIONS = Statement(lambda owner: select(holders.c.id).where(holders.c.owner == owner))
 _TEMPORARY = Statement(lambda owner: select(queues.c.id).where(queues.c.owner == owner).limit(1))
 _OPENED = Statement(

@@ -68,7 +68,7 @@ class LocalQueue(Queue):
                 self._database.write(catalog.delete_queue, self._id)
         with suppress(NodeClosed):
             if self._registered and not was_closed:
-                self._store.openings.remove(self)
+                self._store.openings.remove(self, [*self._registered], self._exclusive)
 
     def info(self) -> QueueInfo:
         return self._database.read(describing.info, self._id)
@@ -176,7 +176,7 @@ class LocalQueue(Queue):
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         self._check(_PEEK)
-        return LocalWatcher(self._database, self._id, body_limit(max_body))
+        return LocalWatcher(self.node, self._database, self._id, body_limit(max_body))
 
     def openers(self) -> list[Opener]:
         self._store.forget_the_dead()
@@ -190,8 +190,8 @@ class LocalQueue(Queue):
         if self._closed:
             raise AccessDenied(f"This handle of “{self.address}” is closed.")
         if self._access and access not in self._access:
-            opened_for = " and ".join(each.name.lower() for each in self._access if each.name)
-            raise AccessDenied(f"“{self.address}” is open only to {opened_for or 'receive'}.")
+            opened_for = str(self._access.name).lower().replace("|", " and ")
+            raise AccessDenied(f"“{self.address}” is open only to {opened_for}.")
 
     def _use(self, access: Access) -> None:
         """Checks the access, and shows others that this handle has the queue open."""
@@ -239,6 +239,11 @@ class LocalQueue(Queue):
         result = attempt()
         if result or not deadline.remaining:
             return result
+
+        def while_open() -> T:
+            self._check(_PEEK)
+            return attempt()
+
         with self._database.doorbell.waiter() as waiter:
             lane = None if self._is_alias else self._id
-            return self._database.wait_for(attempt, deadline, waiter, lane)
+            return self._database.wait_for(while_open, deadline, waiter, lane)

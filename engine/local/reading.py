@@ -117,7 +117,8 @@ class Filter(Struct, frozen=True):
             tests.append(lambda message: message.correlation_id == correlation_id)
         after, through = whole_number(where.get("after") or 0, "A key"), LAST_KEY
         if (key := where.get("key")) is not None:
-            after, through = max(after, whole_number(key, "A key") - 1), key
+            through = whole_number(key, "A key")
+            after = max(after, through - 1)
         needle = str(id or correlation_id or "").encode(errors="replace")
         return cls(after, through, tuple(tests), needle)
 

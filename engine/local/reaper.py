@@ -88,8 +88,9 @@ def has_work(session: Session) -> bool:
 
 
 def reap(session: Session) -> None:
-    if not _reap_changes(session):
-        _empty_trash(session)
+    """A chunk of each, since under steady traffic some change is always old enough."""
+    _reap_changes(session)
+    _empty_trash(session)
 
 
 def _is_old(session: Session, at: float, bytes_since: int) -> bool:
@@ -97,7 +98,7 @@ def _is_old(session: Session, at: float, bytes_since: int) -> bool:
     return abs(session.now - at) >= RETENTION_SECONDS or bytes_since > RETENTION_BYTES
 
 
-def _reap_changes(session: Session) -> bool:
+def _reap_changes(session: Session) -> None:
     last, start, keys = None, None, []
     for rows, (id, at, kind, listed, spent, since) in enumerate(_OLDEST_CHANGES(session.cursor)):
         start = spent if start is None else start
@@ -107,11 +108,10 @@ def _reap_changes(session: Session) -> bool:
         if kind in ledger.SPENDING:
             keys.append(listed[1:-1])
     if last is None:
-        return False
+        return
     _drop_messages(session, f"[{','.join(keys)}]")
     _DROP_CHANGES(session.cursor, last)
     _REAPED(session.cursor, last)
-    return True
 
 
 def _empty_trash(session: Session) -> None:

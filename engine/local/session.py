@@ -87,7 +87,10 @@ class Session:
         """Called just after BEGIN."""
         self.now = now
         self.needed_sync = False
-        revision, self.next_due, self.last_arrival = _STATUS(self.cursor).fetchone()
+        status = _STATUS(self.cursor).fetchone()
+        if status is None:
+            raise sqlite3.DatabaseError("the node's own record is missing")
+        revision, self.next_due, self.last_arrival = status
         if revision != self._revision:
             self._forget()
             self.node_name, self.node_guid = _IDENTITY(self.cursor).fetchone()
@@ -121,7 +124,7 @@ class Session:
         record = self._records.get(queue_id)
         if record is None and (row := _RECORD(self.cursor, queue_id).fetchone()):
             id, address, parent, shelf, owner, lookup, kind, settings = row
-            kind, settings = QueueKind(kind), decode_settings(settings)
+            kind, settings = msgspec.convert(kind, QueueKind), decode_settings(settings)
             record = self._records[queue_id] = Record(
                 id, address, parent, shelf, owner, lookup is None, kind, settings, kind.is_part
             )

@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from uuid import UUID
+
+from msgspec import convert
 
 from engine.api.deadline import Deadline
 from engine.local import failures, ids, nodefile
@@ -44,7 +47,9 @@ class Store:
                 raise failures.translate(error, path) from error
             if database.read(ids.is_copy, inode):
                 database.write(ids.start_epoch, inode, sync=True)
-            self.name, self.guid = database.read(lambda s: (s.node_name, s.node_guid))
+            self.name, self.guid = database.read(
+                lambda s: (s.node_name, convert(s.node_guid, UUID))
+            )
             self.owner = Owner(database)
             self.openings = Openings(database, self.owner)
             self.outbox = Outbox(database, self.name)
@@ -63,6 +68,7 @@ class Store:
             self.housekeeper.catch_up(Deadline(_BRIEF_SECONDS), _BRIEF_SECONDS)
         with _registry:
             self.database.close()
+            self.owner.unlock()  # in case another thread has only just become an owner
             _open_stores.discard(self)
 
     def forget_the_dead(self) -> None:
@@ -81,7 +87,7 @@ def belongs_to_open_node(path: Path) -> bool:
         with suppress(OSError):
             if path.samefile(node):
                 return True
-        resolved = path.resolve()
+        resolved = Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
         if resolved.parent == node.parent and resolved.name.startswith(f"{node.name}-"):
             suffix = resolved.name.removeprefix(f"{node.name}-").rstrip("0123456789")
             if suffix in ("wal", "shm", "bell", "owner-"):

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar, TypeVarTuple
 
 from engine.api.transaction import Transaction
-from engine.local import holds
+from engine.local import holds, identity
 from engine.local.database import Database
 from engine.local.owners import Owner
+from engine.local.reading import whole_number
 from engine.local.session import Session
 from engine.model.activity import Held
 from engine.model.errors import MessageNotFound, TransactionAborted
@@ -59,12 +60,10 @@ class LocalTransaction(Transaction):
                 self._holder and self.database.read(holds.is_locked, self._holder, message.key)
             ):
                 raise MessageNotFound(holds.NOT_HELD)
-            self._rejected[message.key] = (
-                reason and str(reason)[:1000].encode(errors="replace").decode()
-            )
+            self._rejected[message.key] = reason and identity.printable(str(reason)[:1000])
 
     def held(self, limit: int = 1000) -> list[Held]:
-        holder = self._holder
+        holder, limit = self._holder, whole_number(limit, "The limit")
         return [] if holder is None else self.database.read(holds.held_by, holder, limit)
 
     def _end(

@@ -7,6 +7,7 @@ from msgspec import json
 from sqlalchemy import func, select
 
 from engine.api.deadline import Deadline
+from engine.api.node import Node
 from engine.api.watcher import Watcher
 from engine.local import envelope, ledger
 from engine.local.chunks import first_chunk
@@ -63,7 +64,8 @@ class _Position(NamedTuple):
 
 
 class LocalWatcher(Watcher):
-    def __init__(self, database: Database, queue_id: int | None, max_body: int) -> None:
+    def __init__(self, node: Node, database: Database, queue_id: int | None, max_body: int) -> None:
+        self._node = node  # a node that nothing refers to closes itself
         self._database = database
         self._max_body = max_body
         self._queue_id = queue_id

@@ -56,12 +56,12 @@ def check_name(name: str) -> str:
         raise InvalidAddress("A name needs at least one character.")
     if len(name) > MAX_NAME_LENGTH:
         raise InvalidAddress(f"A name has at most {MAX_NAME_LENGTH} characters, not {len(name):,}.")
-    if found := _FORBIDDEN.search(name):
+    if found := _FORBIDDEN.search(fold(name)):
         shown = f"“{found[0]}”" if found[0].isprintable() else "control characters"
         raise InvalidAddress(f"A name cannot contain {shown}.")
     if name != name.strip():
         raise InvalidAddress("A name cannot begin or end with a space.")
-    if name.lower() in _RESERVED or _FORMAT_NAME.match(name):
+    if fold(name) in _RESERVED or _FORMAT_NAME.match(name):
         raise InvalidAddress(f"“{name}” has a meaning in addresses, so it cannot be a name.")
     return name
 

@@ -25,5 +25,8 @@ def compile_selector(text: str | None) -> Predicate | None:
 
 @lru_cache(maxsize=2048)
 def _compile(text: str) -> Predicate:
-    condition = Parser(text).selector()
+    try:
+        condition = Parser(text).selector()
+    except RecursionError:  # each level may pass through every rank of operator
+        raise InvalidSelector("This selector is nested too deeply", 0) from None
     return lambda message: condition(message) is True
