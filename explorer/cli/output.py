@@ -40,20 +40,21 @@ class Output:
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
-        with _writing():
+        with writing():
             while rest:  # an unbuffered stream may take only a part
                 rest = rest[sys.stdout.buffer.write(rest) :]
             sys.stdout.buffer.flush()
 
     def sync(self) -> None:
         """Makes what was written to a file as safe as it was in the queue."""
-        with _writing():
+        with writing():
             if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
                 os.fsync(sys.stdout.fileno())
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def writing() -> Iterator[None]:
+    """Turns a failure of standard output into a quiet exit or a one-line error."""
     try:
         yield
     except OSError as error:

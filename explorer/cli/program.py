@@ -1,12 +1,13 @@
 """The `queuescope` command: its verbs, and how it ends."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
 from explorer.cli import activity, listing, ping, queues, reading, removing, sending, watch
-from explorer.cli.output import complain
+from explorer.cli.output import complain, writing
 from explorer.cli.verb import node_option
 
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
@@ -29,21 +30,33 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
 def program(context: click.Context, location: str | None) -> None:
     """Explore and use durable message queues. Without a verb, opens the window."""
     context.obj = location
-    if context.invoked_subcommand is None:
-        from explorer.app import run  # the verbs must work where Qt does not
 
-        sys.exit(run(location))
+
+@program.result_callback()
+@click.pass_context
+def _window_if_no_verb(
+    context: click.Context, _result: None, location: str | None
+) -> Callable[[], int] | None:
+    """Left for `main` to call, so that its errors are not taken for those of the output."""
+    return None if context.invoked_subcommand else partial(_open_window, location)
+
+
+def _open_window(location: str | None) -> int:
+    from explorer.app import run  # the verbs must work where Qt does not
+
+    sys.exit(run(location))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     try:
-        status = program.main(
-            arguments, "queuescope", standalone_mode=False, windows_expand_args=False
-        )
+        with writing():  # Click prints the help by itself
+            outcome = program.main(
+                arguments, "queuescope", standalone_mode=False, windows_expand_args=False
+            )
     except click.ClickException as error:
         complain(error.format_message())
         return error.exit_code
     except click.Abort:
         return INTERRUPTED
-    return int(status or 0)
+    return int(outcome() if callable(outcome) else outcome or 0)

@@ -65,10 +65,11 @@ def test_a_closed_output_loses_nothing(spawn, orders):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_loses_nothing(spawn, orders):
+@pytest.mark.parametrize("arguments", [["receive", "orders"], ["--help"]])
+def test_a_full_disk_is_one_line_and_loses_nothing(spawn, orders, arguments):
     orders.send("small")
     with Path("/dev/full").open("wb") as full:
-        process = spawn("receive", "orders", stdout=full)
+        process = spawn(*arguments, stdout=full)
     (line,) = process.stderr.read().splitlines()
     assert b"No space left" in line
     assert (process.wait(), orders.depth()) == (1, 1)
