@@ -46,11 +46,11 @@ class Doorbell:
         self.slots = memoryview(_map(path)).cast("Q")
         self._socket = _new_socket()
         self._socket.setblocking(False)
-        self._waiters: weakref.WeakSet[Waiter] = weakref.WeakSet()
+        self._waiters: weakref.WeakValueDictionary[int, Waiter] = weakref.WeakValueDictionary()
 
     def waiter(self) -> "Waiter":
         waiter = Waiter(self)
-        self._waiters.add(waiter)
+        self._waiters[waiter.number] = waiter
         return waiter
 
     def ring(self, queue_ids: Iterable[int]) -> None:
@@ -66,8 +66,8 @@ class Doorbell:
             self._socket.sendto(b"!", _address(number))
 
     def close(self, remove: bool) -> None:
-        for waiter in list(self._waiters):
-            self.call(waiter.number)
+        for reference in self._waiters.valuerefs():  # a copy, while other threads may add
+            self.call(reference.key)
         self._socket.close()
         if remove:
             with suppress(OSError):

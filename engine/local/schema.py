@@ -133,7 +133,7 @@ trash = Table(
     "trash",
     metadata,
     _id("shelf"),
-    _required("queue", Integer),
+    Column("queue", Integer, nullable=False, index=True),
     _required("cause", Integer),  # the class of the nacks
     _required("who", Text),
     Column("at", Float, nullable=False, index=True),
