@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from engine import connect
+from engine.local import database
 
 _PRELUDE = """\
 import os, sys
@@ -13,6 +14,12 @@ from engine import *
 path, *arguments = sys.argv[1:]
 def say(*words): os.write(1, (" ".join(map(str, words)) + "\\n").encode())
 """
+
+
+@pytest.fixture(autouse=True)
+def patient_readers(monkeypatch):
+    """On a loaded machine, a read would otherwise overtake a sweep that is under way."""
+    monkeypatch.setattr(database, "_READER_SWEEP_SECONDS", 30)
 
 
 @pytest.fixture

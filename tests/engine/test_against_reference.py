@@ -36,6 +36,7 @@ def one_of(*values):
 picks = st.integers(0, 11)
 slots = one_of(0, 1)
 optional_slots = one_of(None, 0, 1)
+endings = one_of("commit", "rollback", "release")
 selectors = one_of(*SELECTORS)
 messages = st.builds(
     Message,
@@ -109,6 +110,14 @@ class EngineAgainstReference(RuleBasedStateMachine):
 
     def box(self, pick):
         return list(self.model.boxes.values())[pick % len(self.model.boxes)]
+
+    def stocked(self, pick):
+        """A queue with something to read, since reads of empty ones would test little."""
+        box = self.box(pick)
+        if not box.ready:
+            batch = [Message(b"x", properties={"n": n}, priority=n + 3) for n in range(3)]
+            self.send(pick, "topic" if box.subscribed else "queue", batch, None)
+        return box
 
     def within(self, slot):
         return (None, None) if slot is None else (self.units[slot], self.transactions[slot])
@@ -191,7 +200,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
 
     @rule(pick=picks, count=one_of(1, 2, 9), selector=selectors, slot=optional_slots, aliased=slots)
     def receive(self, pick, count, selector, slot, aliased):
-        box, (unit, transaction) = self.box(pick), self.within(slot)
+        box, (unit, transaction) = self.stocked(pick), self.within(slot)
         expected = self.expect_taking(box, box.in_order(selector)[:count], unit)
         with self.handle(box, aliased) as queue:
             taken = attempt(queue.receive_many, count, selector=selector, transaction=transaction)
@@ -199,7 +208,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
 
     @rule(pick=picks, which=picks, by=one_of("id", "correlation_id"), slot=optional_slots)
     def receive_by(self, pick, which, by, slot):
-        box, (unit, transaction) = self.box(pick), self.within(slot)
+        box, (unit, transaction) = self.stocked(pick), self.within(slot)
         ready = box.in_order()
         value = ready[which % len(ready)].id if ready and by == "id" else "c"
         matching = [copy for copy in ready if value in (copy.id, copy.sent.correlation_id)]
@@ -210,7 +219,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
 
     @rule(pick=picks, selector=selectors, steps=one_of(1, 2, 3))
     def walk_with_a_cursor(self, pick, selector, steps):
-        box = self.box(pick)
+        box = self.stocked(pick)
         if walked := box.in_order(selector)[:steps]:
             with self.handle(box) as queue:
                 cursor = queue.cursor(selector)
@@ -225,7 +234,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
         end=one_of("acknowledge", "recover", "reject", "close"),
     )
     def consume(self, pick, mode, selector, end):
-        box, unit = self.box(pick), self.model.begin()
+        box, unit = self.stocked(pick), self.model.begin()
         copies = box.in_order(selector)[:2]
         if not copies or box in self.sole or box.settings.receive_paused:
             return
@@ -267,7 +276,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
     @precondition(
         lambda self: any(each.locked + each.staged or each.released for each in self.units)
     )
-    @rule(slot=slots, end=one_of("commit", "commit", "rollback", "release"))
+    @rule(slot=slots, end=endings)
     def end_a_transaction(self, slot, end):
         unit, transaction = self.within(slot)
         if end == "commit":
@@ -279,6 +288,14 @@ class EngineAgainstReference(RuleBasedStateMachine):
             assert self.observer.release(transaction.held()[0].holder) == len(unit.locked)
             self.model.roll_back(unit)
             unit.released = True
+
+    @rule(pick=picks, batch=batches, slot=slots, reject=st.booleans(), end=endings)
+    def work_in_a_transaction(self, pick, batch, slot, reject, end):
+        self.receive(pick, 2, None, slot, aliased=False)
+        self.send(pick + 1, "queue", batch, slot)
+        if reject and self.holding("locked"):
+            self.reject(pick)
+        self.end_a_transaction(slot, end)
 
     @rule(pick=picks)
     def purge(self, pick):
@@ -378,7 +395,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
 
 
 EngineAgainstReference.TestCase.settings = settings(
-    max_examples=60,
+    max_examples=100,
     stateful_step_count=60,
     derandomize=True,
     database=None,

@@ -95,7 +95,7 @@ def test_a_watcher_that_fell_behind_is_told_how_many_it_missed(node, orders, clo
     with (node if scope == "node" else orders).watch() as watcher:
         for _ in range(2):
             orders.send_many(["lost"] * 3 + ["kept"])
-            orders.receive_many(3, selector="JMSPriority = 4", after=orders.peek().key - 1)
+            orders.receive_many(3)
             spare.send_many(["lost"] * 7)
             spare.purge()
             reap(node, clock)

@@ -1,8 +1,9 @@
 """A file that stops working while its node is open."""
 
 import sqlite3
+import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
@@ -17,6 +18,33 @@ def another_writer(path):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         yield
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    command = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
+    if sys.platform != "linux" or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a file system")
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_a_node_on_a_disk_that_is_really_full_can_be_read_and_later_goes_on(small_disk):
+    path, ballast, confirmed = small_disk / "shop.mq", small_disk / "ballast", []
+    ballast.write_bytes(bytes(7 * 2**20))
+    with connect(path) as node, suppress(DiskFull):
+        orders = node.create_queue("orders")
+        while True:
+            confirmed.append(orders.send(bytes(3000)))
+    with connect(path) as node:
+        orders = node.open("orders")
+        with pytest.raises(DiskFull):
+            orders.send(bytes(2**20))
+        assert [message.id for message in orders.browse()] == confirmed != []
+        ballast.unlink()
+        confirmed.append(orders.send("later"))
+        assert [message.id for message in orders.receive_many(10**6)] == confirmed
+    assert is_intact(path)
 
 
 def test_a_full_disk_fails_the_send_and_loses_nothing(node, orders, node_path):

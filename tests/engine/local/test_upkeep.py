@@ -2,8 +2,9 @@
 
 import gc
 import shutil
+from contextlib import suppress
 
-from engine import Acknowledge, Message, connect
+from engine import Acknowledge, Message, MessagingError, connect
 from engine.local import followups, reaper
 from tests.engine.support import eventually, reap, sql, texts
 
@@ -76,17 +77,16 @@ def test_a_quiet_file_copied_alone_is_whole_and_takes_a_new_guid(node_path, tmp_
     def copied_whole():
         copy = tmp_path / f"copy-{len(list(tmp_path.iterdir()))}.mq"
         shutil.copy(node_path, copy)
-        return b"the last message" in copy.read_bytes() and copy
+        with suppress(MessagingError), connect(copy) as node:
+            return node.open("orders").peek() and copy
 
     script = """
         node = connect(path)
-        say(node.guid, node.create_queue("orders").send("the last message"))
+        say(node.guid, node.create_queue("orders").send("x"))
         input()
     """
     guid, id = spawn(script).stdout.readline().split()
-    assert eventually(copied_whole)
-    sql(node_path, "PRAGMA wal_checkpoint(FULL)")  # only waits for one that is under way
-    path = copied_whole()
+    path = eventually(copied_whole)
     with connect(path) as copy:
         orders = copy.open("orders")
         assert (copy.name, orders.peek().id) == ("shop", id)
