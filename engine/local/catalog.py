@@ -25,24 +25,8 @@ from engine.model.classes import MessageClass
 from engine.model.errors import AccessDenied, InvalidAddress, InvalidSetting, QueueExists
 from engine.model.events import Change
 from engine.model.queues import QueueKind, QueueSettings
+from engine.model.roles import Role
 from engine.selectors import compile_selector
-
-_NAMING = {"label", "type_guid"}
-_JOURNAL_QUOTA = {"journal_max_messages", "journal_max_bytes"}
-_STORING = {
-    *_NAMING,
-    *_JOURNAL_QUOTA,
-    *("journal", "max_messages", "max_bytes", "max_deliveries", "receive_paused", "trace"),
-    "transactional",
-}
-_APPLICABLE = {
-    "a queue": _STORING | {"send_paused", "base_priority"},
-    "an alias": _NAMING | {"target", "send_paused", "receive_paused"},
-    "a topic": _NAMING | {"send_paused"},
-    "a subscription": _STORING | {"selector"},
-    "the node's journal": _JOURNAL_QUOTA,
-    "a journal or dead-letter queue": set(),
-}
 
 _INSERT = Statement.insert(
     queues,
@@ -221,19 +205,8 @@ def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:
 def _check_applicable(
     path: str, kind: QueueKind, settings: QueueSettings, owner: int | None
 ) -> None:
-    if kind.is_part:
-        what = (
-            "the node's journal"
-            if path == f"{SYSTEM};journal"
-            else "a journal or dead-letter queue"
-        )
-    elif kind in (QueueKind.TOPIC, QueueKind.SUBSCRIPTION):
-        what = f"a {kind}"
-    else:
-        what = "a queue" if settings.target is None else "an alias"
+    role = Role.of(path, kind, settings, temporary=owner is not None)
     given = {name for name, _ in asdict(settings).items() - asdict(QueueSettings()).items()}
-    if foreign := given - _APPLICABLE[what]:
-        raise InvalidSetting(f"The setting “{min(foreign)}” does not apply to {what}.")
-    if owner and settings.journal:
-        raise InvalidSetting("What is temporary has no journal.")
+    if foreign := given - role.settings:
+        raise InvalidSetting(f"The setting “{min(foreign)}” does not apply to {role}.")
     compile_selector(settings.selector)

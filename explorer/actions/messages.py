@@ -1,0 +1,118 @@
+"""Commands on messages."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
+from engine.files import save_body
+from explorer.actions.queues import on_queue
+from explorer.dialogs.send import SendDialog
+from explorer.inspector.inspector import whole_message
+from explorer.messages.cells import short_id, title
+from explorer.messages.holders import HELD_NOTES
+from explorer.state.link import Link
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.dialog import Confirmation
+from explorer.widgets.file_dialogs import ask_for_file
+
+RECEIVED = "You received this message, so it has left the queue. Save its body if you need it."
+_TAKEN = "Someone else has taken that message."
+
+
+@on_queue
+def send(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    SendDialog(window, workspace, link, info.address).show()
+
+
+def reply(window: QWidget, workspace: Workspace) -> None:
+    if (shown := workspace.shown) and shown.message.reply_to:
+        SendDialog(window, workspace, shown.link, shown.message.reply_to, shown.message).show()
+
+
+@on_queue
+def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    def done(message: Message | None) -> None:
+        if message is None:
+            workspace.said.emit(f"“{info.address}” has no message to peek at.")
+        elif info.settings.target:
+            workspace.show(Shown(link, link.holder_of_messages(info).address, message))
+            workspace.revealing.emit(workspace.shown)
+        else:
+            workspace.reveal(Shown(link, info.address, message))
+
+    link.queries.run(lambda: link.open(info).peek(max_body=0), done)
+
+
+@on_queue
+def receive_next(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    _receive(workspace, link, info, None)
+
+
+@on_queue
+def receive_shown(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    if workspace.shown:
+        _receive(workspace, link, info, workspace.shown.message.key)
+
+
+@on_queue
+def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    if not (shown := workspace.shown):
+        return
+    name = title(shown.message)
+
+    def take_and_reject(queue: Queue) -> None:
+        with link.node.transaction() as transaction:
+            message = queue.receive(key=shown.message.key, transaction=transaction)
+            if message is None:
+                raise MessageNotFound(_TAKEN)
+            transaction.reject(message, "An operator rejected it.")
+
+    def confirmed() -> None:
+        link.change(info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”."))
+
+    prompt = Confirmation(window, "Reject", confirmed)
+    kept = shown.message.dead_letter
+    prompt.ask(
+        f"Reject 1 message, “{name}”, from “{info.path}”?",
+        "It moves to the dead letters."
+        if kept
+        else "Its sender wanted no dead letter, so it is lost.",
+    )
+    prompt.open()
+
+
+def save(window: QWidget, workspace: Workspace) -> None:
+    if not (shown := workspace.shown):
+        return
+
+    def write(path: Path) -> None:
+        shown.link.waits.run(
+            lambda: save_body(path, whole_message(shown).body),
+            lambda _: workspace.said.emit(f"Saved the body to {path}"),
+        )
+
+    ask_for_file(window, "Save Body", write, new_name=f"message-{short_id(shown.message.id)}.bin")
+
+
+def copy_id(window: QWidget, workspace: Workspace) -> None:
+    if workspace.shown:
+        QGuiApplication.clipboard().setText(workspace.shown.message.id)
+        workspace.said.emit("Copied the message's id.")
+
+
+def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None) -> None:
+    transaction, address = link.transaction, link.holder_of_messages(info).address
+
+    def done(message: Message | None) -> None:
+        if message:
+            note = HELD_NOTES[HeldState.LOCKED] if transaction else RECEIVED
+            workspace.show(Shown(link, address, message, note))
+            workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
+        else:
+            workspace.said.emit(
+                f"“{address}” has no message to receive." if key is None else _TAKEN
+            )
+
+    link.change(info, lambda queue: queue.receive(key=key, transaction=transaction), done)

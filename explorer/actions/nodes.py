@@ -1,0 +1,86 @@
+"""Commands on nodes, and on the window's transaction."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, Transaction, TransactionAborted
+from explorer.dialogs.ping import PingDialog
+from explorer.home import own_node_path
+from explorer.state.samples import FIRST_QUEUE, start_samples
+from explorer.state.workspace import Place, Workspace
+from explorer.widgets.dialog import Confirmation
+from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
+
+
+def new(window: QWidget, workspace: Workspace) -> None:
+    def create(path: Path) -> None:
+        workspace.open_file(str(path), create=True)
+
+    # An existing node is simply opened, so there is nothing to warn of.
+    ask_for_file(window, "New Node", create, NODE_FILES, "new.mq", replaces=False)
+
+
+def open_file(window: QWidget, workspace: Workspace) -> None:
+    ask_for_file(window, "Open Node", lambda path: workspace.open_file(str(path)), NODE_FILES)
+
+
+def open_own(window: QWidget, workspace: Workspace) -> None:
+    workspace.open_file(str(own_node_path()))
+
+
+def open_samples(window: QWidget, workspace: Workspace) -> None:
+    if link := next((link for link in workspace.links if link.scratch), None):
+        workspace.go(Place(link))
+    elif not workspace.opening:
+        workspace.open(start_samples, scratch=True, go=FIRST_QUEUE)
+
+
+def close(window: QWidget, workspace: Workspace) -> None:
+    if (link := workspace.link) and link.transaction:
+        ask_to_abandon(window, [link.name], lambda: workspace.close(link))
+    elif link:
+        workspace.close(link)
+
+
+def ask_to_abandon(window: QWidget, names: list[str], confirmed: Callable[[], object]) -> None:
+    prompt = Confirmation(window, "Roll Back and Close", confirmed)
+    prompt.ask(
+        f"Roll back the open transaction on {' and '.join(names)}?",
+        "What you received in it goes back to its queue, and what you sent in it is dropped.",
+    )
+    prompt.open()
+
+
+def ping(window: QWidget, workspace: Workspace) -> None:
+    if workspace.link:
+        PingDialog(window, workspace.link).show()
+
+
+def begin(window: QWidget, workspace: Workspace) -> None:
+    if link := workspace.link:
+        link.set_transaction(link.node.transaction())
+
+
+def commit(window: QWidget, workspace: Workspace) -> None:
+    _end(workspace, lambda transaction: transaction.commit(), "Committed.")
+
+
+def roll_back(window: QWidget, workspace: Workspace) -> None:
+    _end(workspace, lambda transaction: transaction.rollback(), "Rolled back.")
+
+
+def _end(workspace: Workspace, end: Callable[[Transaction], None], report: str) -> None:
+    link = workspace.link
+    if not (link and (transaction := link.transaction)):
+        return
+
+    def failed(error: MessagingError) -> None:
+        if not isinstance(error, TransactionAborted):  # it is still open, and can be tried again
+            link.set_transaction(transaction)
+        workspace.failed.emit(error)
+
+    # At once, so that nothing more can join it behind the commit.
+    link.set_transaction(None)
+    link.changes.run(lambda: end(transaction), lambda _: workspace.said.emit(report), failed)

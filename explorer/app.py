@@ -1,0 +1,47 @@
+"""Starts the window."""
+
+import gc
+import signal
+import sys
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QApplication
+
+from explorer.window import MainWindow
+
+
+class Collector(QObject):
+    """Collects cycles on the window's thread, since on a worker it could destroy a widget there."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        gc.disable()
+        gc.freeze()  # what exists by now lives for good, and need not be scanned again
+        self._rounds = 0
+        timer = QTimer(self)
+        timer.timeout.connect(self._collect)
+        timer.start(500)  # this is also when Python gets to handle Ctrl-C
+
+    def _collect(self) -> None:
+        if gc.get_count()[0] > gc.get_threshold()[0]:
+            self._rounds += 1
+            gc.collect(2 if self._rounds % 200 == 0 else 1 if self._rounds % 10 == 0 else 0)
+
+
+def start(location: str | None) -> tuple[QApplication, MainWindow]:
+    # The window waits this long for the interpreter each time that a busy worker has it.
+    sys.setswitchinterval(0.0005)
+    gc.disable()
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("QueueScope")
+    window = MainWindow(location)
+    window.show()
+    Collector(application)
+    return application, window
+
+
+def run(location: str | None = None) -> int:
+    application, window = start(location)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close_anyway))
+    return application.exec()

@@ -1,0 +1,54 @@
+"""A queue's identity and settings."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, QueueInfo
+from engine.model.roles import Role
+from explorer.dialogs.queue_form import QueueForm
+from explorer.state.link import Link
+from explorer.widgets.dialog import Dialog, form, form_page
+from explorer.widgets.fields import Fixed
+from explorer.wording import time_text
+
+
+class QueuePropertiesDialog(Dialog):
+    def __init__(self, parent: QWidget, link: Link, info: QueueInfo) -> None:
+        changeable = Role.of(info.address, info.kind, info.settings, info.temporary).settings
+        super().__init__(parent, f"Properties of {info.address}", "Save" if changeable else None)
+        self._link = link
+        self._info = info
+        self.form = QueueForm(info.settings, link.destinations())
+        self.form.addTab(
+            form_page(
+                ("Format name", Fixed(info.format_name)),
+                ("GUID", Fixed(str(info.guid))),
+                ("Created", Fixed(time_text(info.created_at))),
+                ("Modified", Fixed(time_text(info.modified_at))),
+                ("So far", Fixed(f"{info.arrived:,} in, {info.departed:,} out")),
+            ),
+            "Identity",
+        )
+        self.form.offer(changeable)
+        self.form.fields["transactional"].setEnabled(False)
+        self.form.fields["transactional"].setToolTip("This is fixed when a queue is created")
+        self._initial = self.form.values()
+        self.lay_out(form(("Path", Fixed(info.path))), self.form)
+        self.setMinimumWidth(560)
+        self.form.fields["label"].setFocus()
+
+    def submit(self) -> None:
+        try:
+            values = self.form.values()
+        except MessagingError as error:
+            self.fail(error)
+            return
+        # Only what was edited, so that someone else's change in the meantime stands.
+        edited = {name: value for name, value in values.items() if value != self._initial[name]}
+        self.set_busy(True)
+        self._link.change(
+            self._info,
+            lambda queue: queue.configure(**edited),
+            lambda _: self.accept(),
+            self.fail,
+            self,
+        )

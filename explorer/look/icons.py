@@ -1,0 +1,68 @@
+"""Icons are drawn from outlines when needed, so they suit any scale and either theme."""
+
+import tomllib
+from functools import cache, lru_cache
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+
+import resources
+from engine import QueueInfo, QueueKind
+from explorer.look.theme import THEME
+
+_OUTLINES: dict[str, str] = tomllib.loads(resources.text("icons.toml"))
+
+
+@lru_cache(maxsize=512)
+def _render(name: str, color: str, pixels: int) -> QPixmap:
+    drawing = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">'
+        f'<path d="{_OUTLINES[name]}" fill="none" stroke="{color}" '
+        f'stroke-width="{1.25 if pixels < 64 else 0.8}" '
+        'stroke-linecap="round" stroke-linejoin="round"/></svg>'
+    )
+    pixmap = QPixmap(pixels, pixels)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        QSvgRenderer(drawing.encode()).render(painter)
+    return pixmap
+
+
+def draw(painter: QPainter, rect: QRect, name: str, color: str) -> None:
+    pixels = round(rect.height() * painter.device().devicePixelRatioF())
+    painter.drawPixmap(rect, _render(name, color, pixels))
+
+
+class _Engine(QIconEngine):
+    def __init__(self, name: str, color: str) -> None:
+        super().__init__()
+        self._name = name
+        self._color = color
+
+    def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
+        draw(painter, rect, self._name, self._color_for(mode))
+
+    def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
+        return _render(self._name, self._color_for(mode), max(1, min(size.width(), size.height())))
+
+    def _color_for(self, mode: QIcon.Mode) -> str:
+        return str(getattr(THEME.colors, "faint" if mode == QIcon.Mode.Disabled else self._color))
+
+
+@cache
+def icon(name: str, color: str = "muted") -> QIcon:
+    """`color` is a field of the theme's colours."""
+    return QIcon(_Engine(name, color))
+
+
+def logo() -> QIcon:
+    return QIcon(resources.path("images/logo.svg"))
+
+
+def icon_name(info: QueueInfo) -> str:
+    if info.settings.target:
+        return "alias"
+    if info.kind in (QueueKind.PUBLIC, QueueKind.PRIVATE):
+        return "temporary" if info.temporary else "queue"
+    return info.kind.value

@@ -1,0 +1,190 @@
+"""Who has a queue open, and which of its messages are locked, staged or delayed."""
+
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from engine import Access, Held, HeldState, Opener, QueueNotFound
+from explorer.messages.cells import title
+from explorer.state.link import Link
+from explorer.state.tasks import Task
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.dialog import Confirmation
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import counted, duration_text, one_line, time_text
+
+T = TypeVar("T")
+
+MOST_SHOWN = 1000
+HELD_NOTES = {
+    HeldState.LOCKED: "Locked: it was received in a transaction that is still open.",
+    HeldState.STAGED: "Staged: it arrives when its transaction commits.",
+    HeldState.DELAYED: "Delayed: it has not arrived yet.",
+}
+_ACCESS_NAMES = {
+    Access.SEND: "send",
+    Access.PEEK: "peek",
+    Access.RECEIVE: "receive",
+    Access.ALL: "send and receive",
+}
+
+
+def held_identity(held: Held) -> object:
+    return held.queue, held.state, held.message.id, held.message.key
+
+
+def age(since: float) -> str:
+    return duration_text(max(0, round(time.time() - since)))
+
+
+class LiveList(QWidget, Generic[T]):
+    """A table that is read again when its node changes, and each second for the ages it shows."""
+
+    def __init__(self, workspace: Workspace, model: ListModel[T], name: str) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.model = model
+        self.table = Table(model, name)
+        self._task: Task | None = None
+        self._stale = False
+        self._clock = QTimer(self)
+        self._clock.setInterval(1000)
+        self._clock.timeout.connect(self.refresh)
+        workspace.updated.connect(self.refresh)
+        workspace.place_changed.connect(self.restart)
+
+    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
+        raise NotImplementedError
+
+    def describe(self) -> None:
+        """Called when the rows have changed."""
+
+    def restart(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
+        self.model.set_items([])
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._stale = self._task is not None
+        if self.isVisible() and not self._stale and (reader := self.reader()):
+            link, read = reader
+            self._task = link.queries.run(read, self._take, self._fail, self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start()
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _take(self, items: list[T]) -> None:
+        self._task = None
+        self.model.set_items(items)
+        self.describe()
+        if self._stale:
+            self.refresh()
+
+    def _fail(self, error: Exception) -> None:
+        self._task = None
+        if not isinstance(error, QueueNotFound):
+            self.workspace.failed.emit(error)
+
+
+class HeldList(LiveList[Held]):
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (
+            Column("State", 8),
+            Column("Message", 22),
+            Column("Held by", 34),
+            Column("For", 8, numeric=True),
+            Column("Due", 0, muted=True),
+        )
+        super().__init__(workspace, ListModel(columns, _held_cells, held_identity), "Held messages")
+        self.release = button("Release Holder…", self._ask_to_release)
+        self._hint = ElidedLabel("muted")
+        bar = row(self._hint, self.release, margins=(14, 8, 12, 4))
+        self.setLayout(column(bar, self.table, spacing=0))
+        self.table.chosen.connect(self._choose)
+
+    def reader(self) -> tuple[Link, Callable[[], list[Held]]] | None:
+        link, info = self.workspace.link, self.workspace.info
+        return (link, lambda: link.open(info).held(MOST_SHOWN)) if link and info else None
+
+    def describe(self) -> None:
+        selected = self._selected()
+        self.release.setEnabled(bool(selected and selected.holder))
+        cut = len(self.model.items) >= MOST_SHOWN
+        self._hint.setText(
+            f"Up to {MOST_SHOWN:,} of each state are listed."
+            if cut
+            else "These belong to the queue, but cannot be received now."
+        )
+        if self.model.items:
+            self.table.empty.hide()
+        else:
+            hint = "Delayed messages, and those in an open transaction, are listed here."
+            self.table.empty.say("private", "Nothing is held", hint)
+
+    def _selected(self) -> Held | None:
+        return next((self.model.items[row] for row in self.table.selected_rows()), None)
+
+    def _choose(self, row: int) -> None:
+        held, link = self.model.items[row], self.workspace.link
+        self.describe()
+        if link:
+            self.workspace.show(Shown(link, held.queue, held.message, HELD_NOTES[held.state]))
+
+    def _ask_to_release(self) -> None:
+        held, link = self._selected(), self.workspace.link
+        if not (held and link and (holder := held.holder)):
+            return
+
+        def done(count: int) -> None:
+            self.workspace.said.emit(f"Released {counted(count)} from {held.who}.")
+
+        prompt = Confirmation(
+            self, "Release", lambda: link.changes.run(lambda: link.node.release(holder), done)
+        )
+        here = sum(each.holder == holder for each in self.model.items)
+        prompt.ask(
+            f"Release the transaction of {held.who}, with {counted(here)} in “{held.queue}”?",
+            "In every queue, what it has locked goes back in place and what it has staged is "
+            "dropped. Its commit will then fail.",
+        )
+        prompt.open()
+
+
+class OpenerList(LiveList[Opener]):
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (Column("Who", 38), Column("Open to", 26), Column("Since", 0, muted=True))
+        super().__init__(workspace, ListModel(columns, _opener_cells, lambda each: each), "Openers")
+        self.setLayout(column(self.table))
+
+    def reader(self) -> tuple[Link, Callable[[], list[Opener]]] | None:
+        link, info = self.workspace.link, self.workspace.info
+        return (link, lambda: link.open(info).openers()) if link and info else None
+
+    def describe(self) -> None:
+        if self.model.items:
+            self.table.empty.hide()
+        else:
+            hint = "Programs that send or receive are listed here. Looking does not count."
+            self.table.empty.say("client", "Nobody has this queue open", hint)
+
+
+def _held_cells(held: Held) -> tuple[str, ...]:
+    due = time_text(held.due_at) if held.due_at else ""
+    return held.state.value, title(held.message), one_line(held.who or ""), age(held.since), due
+
+
+def _opener_cells(opener: Opener) -> tuple[str, ...]:
+    access = _ACCESS_NAMES[opener.access] + ", exclusively" * opener.exclusive
+    return one_line(opener.who), access, f"{time_text(opener.since)[:19]} ({age(opener.since)})"

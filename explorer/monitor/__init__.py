@@ -1,0 +1,1 @@
+"""The arrival feed, the charts and the open transaction."""

@@ -1,0 +1,1 @@
+"""What the window shows, kept up to date away from its thread."""

@@ -1,0 +1,138 @@
+"""One open node as the window sees it: its queues, kept current, and the threads that serve it."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError, Node, Queue, QueueInfo, QueueNotFound, Transaction
+from explorer.state.rates import Rates
+from explorer.state.tasks import Failed, Task, Tasks, explained
+from explorer.state.updates import PREVIEW_BYTES, Update, updates
+
+T = TypeVar("T")
+
+_FRAME_SECONDS = 0.04  # the least time between two updates
+_RETRY_SECONDS = 2.0
+
+
+class Link(QObject):
+    updated = Signal(object)  # an Update, after `infos` has taken it in
+    failed = Signal(object)
+    transaction_changed = Signal()
+    closing = Signal()
+
+    def __init__(self, node: Node, resources: ExitStack, scratch: bool, parent: QObject) -> None:
+        super().__init__(parent)
+        self.node = node
+        self.name = node.name
+        self.scratch = scratch  # thrown away on closing
+        self.infos: dict[str, QueueInfo] = {}
+        self.loaded = False
+        self.rates = Rates()
+        self.transaction: Transaction | None = None
+        self.changes = Tasks(1, self)  # in the order in which they were asked for
+        self.queries = Tasks(3, self)
+        self.waits = Tasks(None, self)
+        for tasks in (self.changes, self.queries, self.waits):
+            tasks.failed.connect(self.failed)
+        self._resources = resources
+        self._closing = threading.Event()
+        self._taken = threading.Event()
+        self._follower = threading.Thread(target=self._follow, name="queuescope-watch", daemon=True)
+        self._follower.start()
+
+    def open(self, info: QueueInfo) -> Queue:
+        """On a worker: that very queue, and never a later one of the same name."""
+        queue = self.node.open(info.address)
+        if queue.info().guid != info.guid:
+            raise QueueNotFound(f"“{info.address}” has been deleted.")
+        return queue
+
+    def change(
+        self,
+        info: QueueInfo,
+        work: Callable[[Queue], T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+        owner: QObject | None = None,
+    ) -> Task:
+        def opened() -> T:
+            with self.open(info) as queue:
+                return work(queue)
+
+        return self.changes.run(opened, done, failed, owner)
+
+    def holder_of_messages(self, info: QueueInfo) -> QueueInfo:
+        """The queue itself, or an alias's target."""
+        return self.infos.get(info.settings.target or "", info)
+
+    def destinations(self) -> list[str]:
+        """The addresses that can be sent to."""
+        return [
+            info.address for info in self.infos.values() if not (info.parent or info.kind.is_part)
+        ]
+
+    @property
+    def is_closing(self) -> bool:
+        return self._closing.is_set()
+
+    def set_transaction(self, transaction: Transaction | None) -> None:
+        self.transaction = transaction
+        self.transaction_changed.emit()
+
+    def detach(self) -> None:
+        self._closing.set()
+        self._taken.set()
+        self.closing.emit()
+        for tasks in (self.changes, self.queries, self.waits):
+            tasks.stop()
+
+    def close(self) -> None:
+        """After `detach`, and off the window's thread: finishes the changes that were asked for."""
+        self.changes.join()
+        self._resources.close()
+        self.queries.join()
+        self._follower.join()
+
+    def _follow(self) -> None:
+        reported = ""
+        while not self._closing.is_set():
+            try:
+                with self.node.watch(max_body=PREVIEW_BYTES) as watcher:
+                    for update in updates(self.node, watcher):
+                        self._taken.clear()
+                        if self._closing.is_set():
+                            return
+                        self.waits.post(None, self._apply, update)
+                        self._closing.wait(_FRAME_SECONDS)
+                        self._taken.wait()  # so that a busy window gets fewer, larger updates
+            except Exception as error:
+                if str(error) != reported and not self._closing.is_set():
+                    reported = str(error)
+                    self.waits.post(None, self._report, explained(error))
+            self._closing.wait(_RETRY_SECONDS)
+
+    def _report(self, error: MessagingError) -> None:
+        self.failed.emit(error)
+
+    def _apply(self, update: Update) -> None:
+        self._taken.set()
+        if self._closing.is_set():
+            return
+        now = time.monotonic()
+        if update.complete:
+            same = {info.guid for info in update.infos}
+            update.deleted |= {each for each, info in self.infos.items() if info.guid not in same}
+        for address in update.deleted:
+            self.rates.note(now, self.infos.pop(address, None), None)
+        for info in update.infos:
+            self.rates.note(now, self.infos.get(info.address), info)
+            self.infos[info.address] = info
+        if not self.loaded:
+            self.rates.start(now)
+            self.loaded = True
+        self.updated.emit(update)

@@ -1,0 +1,68 @@
+"""The recent past of each queue's counts, from which the charts are drawn."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import QueueInfo, QueueKind
+
+SPAN_SECONDS = 120
+WHOLE_NODE = ""
+
+_Point = tuple[int, int, int, int]  # the second, the depth, and the running totals in and out
+
+
+@dataclass(frozen=True)
+class Series:
+    """One value for each second of the span. NaN is before the queue was seen."""
+
+    depth: NDArray[np.float64]
+    arrived: NDArray[np.float64]
+    departed: NDArray[np.float64]
+
+
+class Rates:
+    """Keeps a point only for a second in which something changed, so idle queues cost nothing."""
+
+    def __init__(self) -> None:
+        self._points: dict[str, deque[_Point]] = {}
+
+    def note(self, now: float, before: QueueInfo | None, after: QueueInfo | None) -> None:
+        second = int(now)
+        if after:
+            self._put(after.address, (second, after.depth, after.arrived, after.departed))
+        elif before:
+            self._points.pop(before.address, None)
+        info = after or before
+        if info and info.kind is not QueueKind.TOPIC and not info.kind.is_part:
+            _, depth, arrived, departed = self._points.get(WHOLE_NODE, [(0, 0, 0, 0)])[-1]
+            depth += (after.depth if after else 0) - (before.depth if before else 0)
+            if after:
+                arrived += after.arrived - (before.arrived if before else 0)
+                departed += after.departed - (before.departed if before else 0)
+            self._put(WHOLE_NODE, (second, depth, arrived, departed))
+
+    def start(self, now: float) -> None:
+        """What is known so far is where counting begins, rather than a burst of traffic."""
+        self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=SPAN_SECONDS + 3))
+        for points in self._points.values():
+            last = points[-1]
+            points.clear()
+            points.append((int(now) - 1, *last[1:]))
+
+    def series(self, address: str, now: float) -> Series:
+        """Rates end with the last whole second; the depth ends with the present."""
+        points = np.array([(-1, np.nan, np.nan, np.nan), *self._points.get(address, ())])
+        seconds = np.arange(int(now) - SPAN_SECONDS - 2, int(now) + 1)
+        held = points[np.searchsorted(points[:, 0], seconds, "right").clip(1) - 1]
+        return Series(held[2:, 1], np.diff(held[:-1, 2]), np.diff(held[:-1, 3]))
+
+    def _put(self, address: str, point: _Point) -> None:
+        if address not in self._points:  # a new queue starts from nothing
+            self._points[address] = deque([(point[0] - 1, 0, 0, 0)], maxlen=SPAN_SECONDS + 3)
+        points = self._points[address]
+        if points[-1][0] == point[0]:
+            points.pop()
+        points.append(point)

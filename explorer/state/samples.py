@@ -1,0 +1,66 @@
+"""A scratch node with sample queues and gentle live traffic. The user's own data is not touched."""
+
+import itertools
+import random
+import tempfile
+import threading
+import tomllib
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import resources
+from engine import Message, MessagingError, Node, connect
+
+FIRST_QUEUE = "orders"
+_STEP_SECONDS = 0.25
+
+
+def start_samples(cleanup: ExitStack) -> Node:
+    folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="queuescope-samples-"))
+    node = cleanup.enter_context(connect(Path(folder, "samples.mq")))
+    flows = [
+        _Flow(node, **each) for each in tomllib.loads(resources.text("samples.toml"))["queues"]
+    ]
+    stopping = threading.Event()
+
+    def trickle() -> None:
+        while not stopping.wait(_STEP_SECONDS):
+            for flow in flows:
+                with suppress(MessagingError):  # people are welcome to pause or delete the queues
+                    flow.step()
+
+    thread = threading.Thread(target=trickle, name="queuescope-samples", daemon=True)
+    thread.start()
+    cleanup.callback(thread.join)
+    cleanup.callback(stopping.set)
+    return node
+
+
+class _Flow:
+    def __init__(
+        self,
+        node: Node,
+        address: str,
+        backlog: int,
+        per_second: float,
+        settings: dict[str, Any],
+        messages: list[dict[str, Any]],
+    ) -> None:
+        self._queue = node.create_queue(address, **settings)
+        self._backlog = backlog
+        self._chance = per_second * _STEP_SECONDS
+        self._templates = itertools.cycle(messages)
+        self._numbers = itertools.count(1001)
+        self._queue.send_many(self._next() for _ in range(backlog * 3 // 4))
+
+    def step(self) -> None:
+        if random.random() < self._chance:
+            self._queue.send(self._next())
+        if random.random() < self._chance * 1.5 and self._queue.depth() > self._backlog:
+            self._queue.receive()
+
+    def _next(self) -> Message:
+        template, number = next(self._templates), str(next(self._numbers))
+        texts = {name: template[name].replace("{n}", number) for name in ("body", "label")}
+        return Message(**template | texts)

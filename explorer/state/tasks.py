@@ -1,0 +1,122 @@
+"""The one path by which the window gets work done: a worker thread, then a result or an error."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+from shiboken6 import isValid
+
+from engine import MessagingError
+
+T = TypeVar("T")
+Failed = Callable[[MessagingError], object]
+
+_log = logging.getLogger(__name__)
+
+
+class Task:
+    """After `cancel`, nothing more is delivered, and a stream stops at its next item."""
+
+    def __init__(self, owner: QObject, *keep: object) -> None:
+        self.cancelled = False
+        self._owner = owner
+        self._keep = keep  # so that whatever the callbacks hold dies on the window's thread
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    @property
+    def wanted(self) -> bool:
+        return not self.cancelled and isValid(self._owner)
+
+
+class Tasks(QObject):
+    """Callbacks run on the window's thread, and only while their owner exists.
+
+    With `threads=None`, each task gets a thread of its own, for work that may wait a long time.
+    """
+
+    failed = Signal(object)  # errors that the caller did not ask to handle
+    _posted = Signal(object)
+
+    def __init__(self, threads: int | None, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pool = ThreadPoolExecutor(threads, "queuescope-worker") if threads else None
+        self._running: set[Task] = set()
+        self._stopped = False
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self._running
+
+    def run(
+        self,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+        owner: QObject | None = None,
+    ) -> Task:
+        return self.stream(lambda: [work()], done or (lambda _: None), None, failed, owner)
+
+    def stream(
+        self,
+        work: Callable[[], Iterable[T]],
+        each: Callable[[T], object],
+        finished: Callable[[], object] | None = None,
+        failed: Failed | None = None,
+        owner: QObject | None = None,
+    ) -> Task:
+        task = Task(owner or self, work, each, finished, failed)
+
+        def perform() -> None:
+            try:
+                for item in () if task.cancelled else work():
+                    self.post(task, each, item)
+                    if task.cancelled:
+                        break
+                if finished:
+                    self.post(task, finished)
+            except Exception as error:
+                self.post(task, failed or self.failed.emit, explained(error))
+            finally:
+                self.post(None, self._running.discard, task)
+
+        if not self._stopped:
+            self._running.add(task)
+            if self._pool:
+                self._pool.submit(perform)
+            else:
+                threading.Thread(target=perform, name="queuescope-task", daemon=True).start()
+        return task
+
+    def post(self, task: Task | None, callback: Callable[..., object], *args: object) -> None:
+        """From any thread: calls back on the window's."""
+        with suppress(RuntimeError):  # the window has gone
+            self._posted.emit((task, callback, args))
+
+    def stop(self) -> None:
+        """Takes no more work and delivers no more results. What was submitted still runs."""
+        self._stopped = True
+        if self._pool:
+            self._pool.shutdown(wait=False)
+
+    def join(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def _deliver(self, posted: Any) -> None:
+        task, callback, args = posted
+        if task is None or (task.wanted and not self._stopped):
+            callback(*args)
+
+
+def explained(error: Exception) -> MessagingError:
+    if isinstance(error, MessagingError):
+        return error
+    _log.error("Unexpected error", exc_info=error)
+    return MessagingError(f"Something unexpected went wrong: {error!r}")

@@ -1,0 +1,104 @@
+"""The rows of the tree, and how they are painted."""
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtWidgets import (
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from engine import QueueInfo, QueueKind
+from explorer.look import icons
+from explorer.look.theme import THEME
+from explorer.state.workspace import Folder, Place
+from explorer.widgets.table_model import LEFT, RIGHT
+
+_FOLDER_ICONS = {
+    Folder.PUBLIC: "public",
+    Folder.PRIVATE: "private",
+    Folder.TOPICS: "topic",
+    Folder.SYSTEM: "system",
+}
+_PART_NAMES = {QueueKind.JOURNAL: "Journal", QueueKind.DEADLETTER: "Dead letters"}
+
+
+def short_name(info: QueueInfo) -> str:
+    return _PART_NAMES.get(info.kind) or info.name
+
+
+class Item(QTreeWidgetItem):
+    def __init__(self, place: Place, name: str) -> None:
+        super().__init__([name])
+        self.place = place
+        self.order = name.casefold()
+
+    @property
+    def info(self) -> QueueInfo | None:
+        return self.place.link.infos.get(self.place.address or "")
+
+
+class ItemPainter(QStyledItemDelegate):
+    """Reads the counts as it paints, so a change of count needs only a repaint."""
+
+    def __init__(self, tree: QTreeWidget) -> None:
+        super().__init__(tree)
+        self._tree = tree
+
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        return QSize(0, self._tree.fontMetrics().height() + 11)
+
+    def paint(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        item = self._tree.itemFromIndex(index)
+        assert isinstance(item, Item)
+        colors, info, place = THEME.colors, item.info, item.place
+        rect = self._tree.visualRect(index).adjusted(2, 0, -12, 0)
+        is_node = not (place.folder or place.address)
+        name = (
+            icons.icon_name(info) if info else _FOLDER_ICONS.get(place.folder or Folder.SYSTEM, "")
+        )
+        if is_node:
+            name = "samples" if place.link.scratch else "node"
+        tint = colors.accent if is_node or item.isSelected() else colors.muted
+        icons.draw(painter, QRect(rect.x(), rect.center().y() - 7, 16, 16), name, tint)
+        rect.setLeft(rect.x() + 23)
+        painter.save()
+        for text, color in self._badges(item, info) if info else ():
+            painter.setPen(QColor(color))
+            painter.drawText(rect, int(RIGHT), text)
+            rect.setRight(rect.right() - painter.fontMetrics().horizontalAdvance(text) - 8)
+        if is_node:
+            font = painter.font()
+            font.setWeight(QFont.Weight.DemiBold)
+            painter.setFont(font)
+        painter.setPen(QColor(colors.text))
+        text = painter.fontMetrics().elidedText(
+            item.text(0), Qt.TextElideMode.ElideRight, rect.width()
+        )
+        painter.drawText(rect, int(LEFT), text)
+        painter.restore()
+
+    @staticmethod
+    def _badges(item: Item, info: QueueInfo) -> list[tuple[str, str]]:
+        """From right to left."""
+        colors, link = THEME.colors, item.place.link
+        badges = []
+        if info.kind is not QueueKind.TOPIC:
+            depth = link.holder_of_messages(info).depth
+            alarming = info.kind is QueueKind.DEADLETTER
+            color = (colors.danger if alarming else colors.text) if depth else colors.faint
+            badges.append((f"{depth:,}", color))
+        dead = link.infos.get(f"{info.address};deadletter")
+        if dead and dead.depth and not item.isExpanded():
+            badges.append((f"{dead.depth:,} dead", colors.danger))
+        if info.settings.send_paused or info.settings.receive_paused:
+            badges.append(("paused", colors.second_series))
+        return badges

@@ -1,0 +1,170 @@
+"""Nodes, their folders and their queues, with live counts and a filter."""
+
+from bisect import bisect
+
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker
+from PySide6.QtGui import QColor, QHelpEvent, QPainter
+from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QWidget
+
+from engine import QueueInfo, QueueKind
+from explorer.look import icons
+from explorer.look.theme import THEME
+from explorer.state.link import Link
+from explorer.state.updates import Update
+from explorer.state.workspace import Folder, Place, Workspace
+from explorer.tree.items import Item, ItemPainter, short_name
+from explorer.widgets.basics import column, plain_tip, row, search_box
+from explorer.widgets.notices import EmptyState
+
+
+class QueueTree(QTreeWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._items: dict[Place, Item] = {}
+        self._filter = ""
+        self.setAccessibleName("Nodes and queues")
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(18)
+        self.setItemDelegate(ItemPainter(self))
+        self.empty = EmptyState(self.viewport())
+        self.currentItemChanged.connect(self._picked)
+        workspace.link_added.connect(self._add_node)
+        workspace.link_removed.connect(self._remove_node)
+        workspace.updated.connect(self._take)
+        workspace.place_changed.connect(self._follow_place)
+
+    def item_at(self, place: Place) -> Item | None:
+        return self._items.get(place)
+
+    def set_filter(self, text: str) -> None:
+        self._filter = text.strip().casefold()
+        nodes = [item for place, item in self._items.items() if not (place.folder or place.address)]
+        with QSignalBlocker(self):
+            found = [self._apply_filter(node) for node in nodes]
+        if self._filter and not any(found):
+            self.empty.say("search", "No queue matches", "The filter looks at names and labels.")
+        else:
+            self.empty.hide()
+
+    def drawRow(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        item, rect, colors = self.itemFromIndex(index), self.visualRect(index), THEME.colors
+        if item.isSelected():
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colors.accent if self.hasFocus() else colors.selection))
+            painter.setBrush(QColor(colors.selection))
+            whole = QRect(4, rect.y() + 1, self.viewport().width() - 9, rect.height() - 3)
+            painter.drawRoundedRect(whole.toRectF().translated(0.5, 0.5), 5, 5)
+            painter.restore()
+        if item.childCount():
+            arrow = QRect(rect.x() - 13, rect.center().y() - 5, 12, 12)
+            icons.draw(painter, arrow, "down" if item.isExpanded() else "next", colors.muted)
+        self.itemDelegate().paint(painter, option, index)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        item = self.itemAt(event.pos())
+        if isinstance(item, Item):
+            info = item.info
+            tip = f"{info.path}\n{info.label}".strip() if info else item.place.link.node.location
+            QToolTip.showText(event.globalPos(), plain_tip(tip), self)
+        return True
+
+    def _picked(self, item: Item | None) -> None:
+        if item:
+            self._workspace.go(item.place)
+
+    def _follow_place(self) -> None:
+        place = self._workspace.place
+        item = self._items.get(place) if place else None
+        if place and not item and (info := self._workspace.info):
+            item = self._add_queue(place.link, info)
+        if item and item is not self.currentItem():
+            with QSignalBlocker(self):
+                self.setCurrentItem(item)
+            self.scrollToItem(item)
+
+    def _add_node(self, link: Link) -> None:
+        node = self._items[Place(link)] = Item(Place(link), link.name)
+        self.addTopLevelItem(node)
+        node.setExpanded(True)
+        for folder in Folder:
+            item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value)
+            node.addChild(item)
+            item.setExpanded(folder is not Folder.SYSTEM)
+
+    def _remove_node(self, link: Link) -> None:
+        with QSignalBlocker(self):
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._items[Place(link)]))
+        self._items = {place: item for place, item in self._items.items() if place.link is not link}
+
+    def _take(self, link: Link, update: Update) -> None:
+        known = len(self._items)
+        with QSignalBlocker(self):
+            for address in sorted(update.deleted, key=len, reverse=True):  # children first
+                if item := self._items.pop(Place(link, address=address), None):
+                    item.parent().removeChild(item)
+            for info in update.infos:
+                if self._is_worth_a_row(link, info):
+                    self._add_queue(link, info)
+                if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
+                    self._add_queue(link, part)
+        if self._filter and (update.deleted or len(self._items) != known):
+            self.set_filter(self._filter)
+        self.viewport().update()
+
+    @staticmethod
+    def _is_worth_a_row(link: Link, info: QueueInfo) -> bool:
+        """A queue's journal and dead letters appear once they are in use."""
+        return not (info.parent and info.kind.is_part and not info.depth)
+
+    def _add_queue(self, link: Link, info: QueueInfo) -> Item:
+        place = Place(link, address=info.address)
+        if place not in self._items:
+            above = link.infos.get(info.parent or "")
+            folder = Folder.of(info) or Folder.SYSTEM
+            parent = self._add_queue(link, above) if above else self._items[Place(link, folder)]
+            item = self._items[place] = Item(place, short_name(info))
+            parent.insertChild(self._position(parent, item), item)
+            if info.kind is QueueKind.SUBSCRIPTION:
+                parent.setExpanded(True)
+        return self._items[place]
+
+    @staticmethod
+    def _position(parent: Item, item: Item) -> int:
+        def order(row: int) -> str:
+            return parent.child(row).text(0).casefold()
+
+        count = parent.childCount()
+        if not count or order(count - 1) <= item.order:  # as when a whole node is loaded
+            return count
+        return bisect(range(count), item.order, key=order)
+
+    def _apply_filter(self, item: Item, parent_matches: bool = False) -> bool:
+        info = item.info
+        own = bool(info and self._filter in f"{item.order}\n{info.label.casefold()}")
+        children = [item.child(row) for row in range(item.childCount())]
+        below = [self._apply_filter(each, own) for each in children if isinstance(each, Item)]
+        shown = not self._filter or own or parent_matches or any(below)
+        if item.isHidden() == shown:
+            item.setHidden(not shown)
+        if self._filter and any(below) and not own:
+            item.setExpanded(True)
+        return shown
+
+
+class TreePane(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.tree = QueueTree(workspace)
+        self.filter = search_box("Filter queues")
+        self.filter.textChanged.connect(self.tree.set_filter)
+        self.setLayout(column(row(self.filter, margins=(8, 8, 8, 0)), self.tree, spacing=6))

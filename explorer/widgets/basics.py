@@ -1,0 +1,117 @@
+"""Short ways to make the usual widgets. Text is always plain, never guessed to be HTML."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from explorer.look.icons import icon
+
+Item = QWidget | QLayout | None  # None is stretch
+Margins = tuple[int, int, int, int]
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """`role` picks a rule of the style sheet."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way, so that long text never widens the window."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), int(self.alignment()), text)
+
+
+def plain_tip(text: str) -> str:
+    """Tooltips always guess at HTML, so they are given HTML."""
+    return f"<qt style='white-space: pre-wrap'>{html.escape(text)}</qt>" if text else ""
+
+
+def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setProperty("role", role)
+    widget.setAutoDefault(False)
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def tool_button(icon_name: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
+    widget = QToolButton()
+    widget.setIcon(icon(icon_name))
+    widget.setToolTip(tip)
+    widget.setAccessibleName(tip)
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def search_box(placeholder: str) -> QLineEdit:
+    widget = QLineEdit()
+    widget.setPlaceholderText(placeholder)
+    widget.setAccessibleName(placeholder)
+    widget.setClearButtonEnabled(True)
+    widget.addAction(icon("search", "faint"), QLineEdit.ActionPosition.LeadingPosition)
+    return widget
+
+
+def row(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    return _fill(QHBoxLayout(), items, spacing, margins)
+
+
+def column(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    return _fill(QVBoxLayout(), items, spacing, margins)
+
+
+def panel(layout: QLayout, role: str = "") -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", role)
+    frame.setLayout(layout)
+    return frame
+
+
+def _fill(
+    layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margins: Margins
+) -> QBoxLayout:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(*margins)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item, 1 if isinstance(item, ElidedLabel) and _is_row(layout) else 0)
+    return layout
+
+
+def _is_row(layout: QBoxLayout) -> bool:
+    return layout.direction() == QBoxLayout.Direction.LeftToRight

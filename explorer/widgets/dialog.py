@@ -1,0 +1,80 @@
+"""The frame that all dialogs share. None of them runs an event loop of its own."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
+
+from explorer.widgets.basics import Item, button, column, label, panel, row
+from explorer.widgets.notices import Banner
+
+
+class Dialog(QDialog):
+    """A form that stays open, with all that was typed, until its work has succeeded."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str | None) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.problem = Banner("error")
+        self.ok = button(verb or "", self.submit, "primary")
+        self.cancel = button("Cancel" if verb else "Close", self.reject)
+        self._buttons = QDialogButtonBox()
+        self._buttons.addButton(self.cancel, QDialogButtonBox.ButtonRole.RejectRole)
+        if verb:
+            self._buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
+            self.ok.setDefault(True)
+
+    def lay_out(self, *items: Item, footer: tuple[Item, ...] = ()) -> None:
+        bottom = row(*footer, None, self._buttons)
+        self.setLayout(column(*items, self.problem, bottom, spacing=12, margins=(18, 16, 18, 16)))
+
+    def submit(self) -> None:
+        """What the main button does."""
+
+    def set_busy(self, busy: bool) -> None:
+        self.ok.setEnabled(not busy)
+        if busy:
+            self.problem.say("")
+
+    def fail(self, error: object) -> None:
+        self.set_busy(False)
+        self.problem.say(error)
+
+
+class Confirmation(Dialog):
+    """Asks before something destructive. Enter and Escape both cancel."""
+
+    def __init__(self, parent: QWidget, verb: str, confirmed: Callable[[], object]) -> None:
+        super().__init__(parent, verb, verb)
+        self._confirmed = confirmed
+        self.question = label(role="strong", wrap=True)
+        self.detail = label(role="muted", wrap=True)
+        self.ok.setProperty("role", "danger")
+        self.lay_out(self.question, self.detail)
+        self.cancel.setDefault(True)
+        self.cancel.setFocus()
+        self.setMinimumWidth(420)
+
+    def ask(self, question: str, detail: str) -> None:
+        self.question.setText(question)
+        self.detail.setText(detail)
+
+    def submit(self) -> None:
+        self.accept()
+        self._confirmed()
+
+
+def form(*rows: tuple[str, QWidget | QLayout], top: int = 0) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setContentsMargins(0, top, 0, 0)
+    layout.setHorizontalSpacing(14)
+    layout.setVerticalSpacing(8)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for caption, field in rows:
+        layout.addRow(caption, field)
+    return layout
+
+
+def form_page(*rows: tuple[str, QWidget | QLayout]) -> QWidget:
+    return panel(form(*rows, top=12))

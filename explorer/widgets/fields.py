@@ -1,0 +1,108 @@
+"""Input fields. Each has a `value()` that gives what the engine takes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QLineEdit, QSpinBox, QWidget
+
+from engine import InvalidSetting
+from explorer.widgets.basics import row
+
+SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
+BYTES = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+
+
+class Text(QLineEdit):
+    """`blank` is its value while it is empty."""
+
+    def __init__(
+        self, text: str | None = "", hint: str = "", blank: Any = "", choices: Iterable[str] = ()
+    ) -> None:
+        super().__init__()
+        self.setMaxLength(2**20)  # the default would cut pasted text short, silently
+        self.setText(text or "")
+        self.setPlaceholderText(hint)
+        self._blank = blank
+        if listed := sorted(choices):
+            completer = QCompleter(listed, self)
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            completer.setFilterMode(Qt.MatchFlag.MatchContains)
+            self.setCompleter(completer)
+
+    def value(self) -> Any:
+        return self.text() or self._blank
+
+
+class Fixed(Text):
+    """Can be selected and copied, but not changed."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.setReadOnly(True)
+        self.setCursorPosition(0)
+
+
+class Switch(QCheckBox):
+    def __init__(self, text: str, on: bool = False) -> None:
+        super().__init__(text)
+        self.setChecked(on)
+
+    def value(self) -> bool:
+        return self.isChecked()
+
+
+class Choice(QComboBox):
+    def __init__(self, choices: Mapping[str, Any], chosen: Any = None) -> None:
+        super().__init__()
+        self._values = list(choices.values())  # kept here, since Qt would convert them
+        self.addItems(list(choices))
+        if chosen in self._values:
+            self.setCurrentIndex(self._values.index(chosen))
+
+    def value(self) -> Any:
+        return self._values[self.currentIndex()]
+
+
+class Whole(QSpinBox):
+    def __init__(self, value: int, least: int, most: int) -> None:
+        super().__init__()
+        self.setRange(least, most)
+        self.setValue(value)
+
+
+class Amount(QWidget):
+    """A number that may be left out, with a choice of units. The engine checks its range."""
+
+    def __init__(
+        self, name: str, value: float | None, hint: str, units: Mapping[str, int] | None = None
+    ) -> None:
+        super().__init__()
+        self._name = name
+        self._fractions = units is SECONDS
+        fitting = [size for size in (units or {}).values() if value and value % size == 0]
+        scale = max(fitting, default=BYTES["MiB"] if units is BYTES and not value else 1)
+        shown = None if value is None else str(value // scale if fitting else value)
+        self.number = Text(shown, hint)
+        self.unit = Choice(units or {"": 1}, scale)
+        self.setLayout(row(self.number, self.unit))
+        self.unit.setVisible(bool(units))
+        self.setFocusProxy(self.number)
+
+    def value(self) -> float | None:
+        text, scale = self.number.text().strip(), self.unit.value()
+        if not text:
+            return None
+        try:
+            if self._fractions:
+                return float(text) * int(scale)
+            return (
+                int(text) * int(scale)
+                if scale == 1 or text.isdigit()
+                else round(float(text) * scale)
+            )
+        except (ValueError, OverflowError):
+            example = "2.5" if self._fractions else "1000"
+            raise InvalidSetting(
+                f"{self._name} must be a number such as {example}, not “{text}”."
+            ) from None

@@ -1,0 +1,60 @@
+"""Asks for a file without touching any."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QFileInfo, Qt
+from PySide6.QtGui import QAbstractFileIconProvider, QIcon
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from explorer.look.icons import icon
+
+NODE_FILES = "QueueScope nodes (*.mq);;All files (*)"
+
+
+class _ByNameOnly(QAbstractFileIconProvider):
+    """The stock one opens files to guess their type, which would drop an open node's locks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._folder, self._file = icon("folder"), icon("journal")
+
+    def icon(self, of: QFileInfo | QAbstractFileIconProvider.IconType) -> QIcon:
+        return self._file if isinstance(of, QFileInfo) and not of.isDir() else self._folder
+
+    def type(self, info: QFileInfo) -> str:
+        return "Folder" if info.isDir() else info.suffix().upper()
+
+
+_providers: list[_ByNameOnly] = []  # a dialog's thread may still use it after the dialog closed
+
+
+def ask_for_file(
+    parent: QWidget,
+    title: str,
+    chosen: Callable[[Path], object],
+    kinds: str = "All files (*)",
+    new_name: str | None = None,
+    replaces: bool = True,
+) -> None:
+    """With `new_name`, the file need not exist."""
+    dialog = QFileDialog(parent)
+    if (
+        sys.platform == "linux"
+    ):  # elsewhere, the system's dialog cannot disturb this process's locks
+        _providers[:] = _providers or [_ByNameOnly()]
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+        dialog.setIconProvider(_providers[0])
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setNameFilter(kinds)
+    if new_name is None:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    else:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not replaces)
+        dialog.setDefaultSuffix("" if replaces else Path(new_name).suffix)
+        dialog.selectFile(new_name)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()

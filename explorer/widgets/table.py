@@ -1,0 +1,192 @@
+"""A table that stays fluid at a million rows, and keeps its place while they change.
+
+It is an ordinary item view for the keyboard and for screen readers, but paints itself: asking the
+model for each cell and role costs several times as much.
+"""
+
+import numpy as np
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from explorer.look.theme import THEME
+from explorer.widgets.notices import EmptyState
+from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, KeyedModel
+
+_PADDING = 8
+_LONGEST_CELL = 400
+_SELECT = QItemSelectionModel.SelectionFlag
+
+
+class _Header(QHeaderView):
+    def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
+        # The stock one walks every selected row to see whether the whole column is selected.
+        model = self.model()
+        assert isinstance(model, KeyedModel)
+        painter.fillRect(rect, QColor(THEME.colors.surface))
+        painter.fillRect(rect.adjusted(0, rect.height() - 1, 0, 0), QColor(THEME.colors.border))
+        if section < self.count() - 1:
+            painter.fillRect(rect.adjusted(rect.width() - 1, 7, 0, -7), QColor(THEME.colors.border))
+        painter.setPen(QColor(THEME.colors.muted))
+        column = model.columns[section]
+        alignment = RIGHT if column.numeric else LEFT
+        painter.drawText(rect.adjusted(_PADDING, 0, -_PADDING, 0), int(alignment), column.title)
+
+
+class Table(QTableView):
+    chosen = Signal(int)  # the user made this row the current one
+    opened = Signal(int)  # by Enter or a double click
+
+    def __init__(
+        self, model: KeyedModel, name: str, many: bool = False, framed: bool = False
+    ) -> None:
+        super().__init__()
+        self.rows = model
+        self._shifting = False
+        self._selected = self._current = self._visible = NO_KEYS
+        self._top = 0
+        model.setParent(self)
+        self.setAccessibleName(name)
+        self.setProperty("framed", framed)
+        header = _Header(Qt.Orientation.Horizontal, self)
+        self.setHorizontalHeader(header)
+        self.setModel(model)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        digit = self.fontMetrics().horizontalAdvance("0")
+        for section, column in enumerate(model.columns):
+            header.resizeSection(section, (column.width or 12) * digit + 2 * _PADDING)
+        stretching = next((n for n, column in enumerate(model.columns) if not column.width), None)
+        if stretching is None or stretching == len(model.columns) - 1:
+            header.setStretchLastSection(True)
+        else:
+            header.setSectionResizeMode(stretching, QHeaderView.ResizeMode.Stretch)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        modes = self.SelectionMode
+        self.setSelectionMode(modes.ExtendedSelection if many else modes.SingleSelection)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(self.ScrollMode.ScrollPerItem)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.empty = EmptyState(self.viewport())
+        model.about_to_shift.connect(self._remember_place)
+        model.shifted.connect(self._restore_place)
+        self.doubleClicked.connect(self._open)
+
+    def selected_ranges(self) -> list[range]:
+        """`selectedRows` would visit each row, which takes many seconds for a million."""
+        selection = self.selectionModel().selection()
+        blocks = map(selection.at, range(selection.count()))
+        return [range(block.top(), block.bottom() + 1) for block in blocks]
+
+    def selected_rows(self) -> list[int]:
+        return sorted({row for rows in self.selected_ranges() for row in rows})
+
+    def choose(self, row: int) -> None:
+        index = self.rows.index(row, 0)
+        self.selectionModel().setCurrentIndex(index, _SELECT.ClearAndSelect | _SELECT.Rows)
+        self.scrollTo(index)
+
+    def keyboardSearch(self, search: str) -> None:
+        """The stock search would read every row."""
+
+    def sizeHintForColumn(self, column: int) -> int:
+        first = max(0, self.rowAt(0))
+        rows = map(self.rows.cells, range(first, min(first + 50, self.rows.rowCount())))
+        texts = [cells[column][:_LONGEST_CELL] for cells in rows if cells]
+        return max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 2 * _PADDING + 2
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        self.viewport().update()
+        current = self.currentIndex().row()
+        if not self._shifting and any(current in rows for rows in self.selected_ranges()):
+            self.chosen.emit(current)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        ends = {Qt.Key.Key_Home.value: 0, Qt.Key.Key_End.value: self.rows.rowCount() - 1}
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_current()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.selected_ranges():
+            self._open(self.currentIndex())
+        elif event.key() in ends and not event.modifiers() and self.rows.rowCount():
+            self.choose(ends[event.key()])
+        else:
+            super().keyPressEvent(event)
+
+    def copy_current(self) -> None:
+        QGuiApplication.clipboard().setText(self.currentIndex().data() or "")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        first = self.rowAt(0)
+        if first < 0:
+            return
+        colors, metrics = THEME.colors, self.fontMetrics()
+        height, width = self.rowHeight(first), self.viewport().width()
+        top = self.rowViewportPosition(first)
+        last = min(self.rows.rowCount(), first + self.viewport().height() // height + 2)
+        selected = self.selected_ranges()
+        current = self.currentIndex().row() if self.hasFocus() else -1
+        shown = [(top + (row - first) * height, self.rows.cells(row)) for row in range(first, last)]
+        with QPainter(self.viewport()) as painter:
+            for row, (y, cells) in enumerate(shown, first):
+                if any(row in rows for rows in selected):
+                    painter.fillRect(0, y, width, height, QColor(colors.selection))
+                elif row % 2:
+                    painter.fillRect(0, y, width, height, QColor(colors.stripe))
+                if row == current:
+                    painter.fillRect(0, y, 2, height, QColor(colors.accent))
+                if cells is None:
+                    painter.fillRect(_PADDING, y + height // 2 - 3, 120, 6, QColor(colors.border))
+            for section, column in enumerate(self.rows.columns):
+                x = self.columnViewportPosition(section) + _PADDING
+                room = self.columnWidth(section) - 2 * _PADDING
+                flags = int(RIGHT if column.numeric else LEFT) | Qt.TextFlag.TextSingleLine.value
+                painter.setPen(QColor(colors.muted if column.muted else colors.text))
+                for y, cells in shown if x < width and room > 0 else ():
+                    if cells and (text := cells[section][:_LONGEST_CELL]):
+                        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
+                        painter.drawText(x, y, room, height, flags, text)
+
+    def _open(self, index: QModelIndex) -> None:
+        self.opened.emit(index.row())
+
+    def _remember_place(self) -> None:
+        self._shifting = True
+        self.setAutoScroll(False)
+        keys, current = self.rows.keys, self.currentIndex().row()
+        selected = [keys[rows.start : rows.stop] for rows in self.selected_ranges()]
+        self._selected = np.concatenate([NO_KEYS, *selected])
+        self._current = keys[current : current + 1] if current >= 0 else NO_KEYS
+        self._top = self.verticalScrollBar().value()
+        self._visible = keys[self._top : self._top + self.verticalScrollBar().pageStep() + 1]
+
+    def _restore_place(self) -> None:
+        rows = np.sort(self.rows.rows_of(self._selected), kind="stable")
+        selection, last_column = QItemSelection(), len(self.rows.columns) - 1
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
+            selection.select(self.rows.index(run[0], 0), self.rows.index(run[-1], last_column))
+        if selection != self.selectionModel().selection():
+            self.selectionModel().select(selection, _SELECT.ClearAndSelect)
+        current = self.rows.rows_of(self._current)
+        if len(current) and current[0] != self.currentIndex().row():
+            index = self.rows.index(current[0], self.currentIndex().column())
+            self.selectionModel().setCurrentIndex(index, _SELECT.NoUpdate)
+        # At the very top with nothing selected, the view follows the head instead of a row.
+        if self._top or (len(np.intersect1d(self._current, self._visible)) and len(rows)):
+            self._keep_visible_rows()
+        self._selected = self._current = self._visible = NO_KEYS
+        self.setAutoScroll(True)
+        self._shifting = False
+
+    def _keep_visible_rows(self) -> None:
+        # The current row keeps its place if it is in view; or else the first one that stays.
+        for key in (*np.intersect1d(self._current, self._visible), *self._visible):
+            if (row := self.rows.row_of(key)) is not None:
+                self.updateGeometries()
+                self.verticalScrollBar().setValue(row - int(np.argmax(self._visible == key)))
+                return
+        if len(self._visible) and self.rows.rowCount():
+            self.updateGeometries()
+            self.verticalScrollBar().setValue(int(np.sum(self.rows.keys < self._visible[0])))

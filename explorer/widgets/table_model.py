@@ -1,0 +1,140 @@
+"""Table models whose rows are known by key, so that a view can keep its place while they change."""
+
+from collections.abc import Callable, Hashable, Sequence
+from itertools import count
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+
+from explorer.widgets.basics import plain_tip
+
+T = TypeVar("T")
+Keys = NDArray[np.int64]
+Index = QModelIndex | QPersistentModelIndex
+
+NO_KEYS: Keys = np.empty(0, np.int64)
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+ROOT = QModelIndex()
+_TEXT_ROLES = (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
+
+
+class Column(NamedTuple):
+    title: str
+    width: int  # in digits; 0 takes what is left
+    numeric: bool = False
+    muted: bool = False
+
+
+class KeyedModel(QAbstractTableModel):
+    """Subclasses give `cells`, and call `set_keys` for every change."""
+
+    about_to_shift = Signal()
+    shifted = Signal()
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        super().__init__()
+        self.columns = columns
+        self.keys = NO_KEYS
+        self._count = 0
+        self._sorter: NDArray[np.intp] | None = None
+
+    def cells(self, row: int) -> Sequence[str] | None:
+        """None while the row is still being read. Never waits."""
+        raise NotImplementedError
+
+    def set_keys(self, keys: Keys, ascending: bool = True) -> None:
+        """Rows come and go at the end, whatever changed; the view follows its own by their keys."""
+        self.about_to_shift.emit()
+        if len(keys) < self._count:
+            self.beginRemoveRows(ROOT, len(keys), self._count - 1)
+            self._count = len(keys)
+            self.endRemoveRows()
+        if growing := len(keys) > self._count:
+            self.beginInsertRows(ROOT, self._count, len(keys) - 1)
+        self.keys, self._count = keys, len(keys)
+        self._sorter = None if ascending else np.argsort(keys)
+        self.take_rows()
+        if growing:
+            self.endInsertRows()
+        self.shifted.emit()
+        self.repaint()
+
+    def take_rows(self) -> None:
+        """Called at the moment when the new keys come into force."""
+
+    def repaint(self) -> None:
+        if self._count:
+            self.dataChanged.emit(
+                self.index(0, 0), self.index(self._count - 1, len(self.columns) - 1)
+            )
+
+    def rows_of(self, keys: Keys) -> NDArray[np.intp]:
+        """The rows of those of `keys` that are here."""
+        if not len(self.keys):
+            return np.empty(0, np.intp)
+        rows = np.searchsorted(self.keys, keys, sorter=self._sorter).clip(max=len(self.keys) - 1)
+        if self._sorter is not None:
+            rows = self._sorter[rows]
+        return np.compress(self.keys[rows] == keys, rows)
+
+    def row_of(self, key: int) -> int | None:
+        rows = self.rows_of(np.array([key]))
+        return int(rows[0]) if len(rows) else None
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else self._count
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in (*_TEXT_ROLES, Qt.ItemDataRole.ToolTipRole) or not index.isValid():
+            return None
+        cells = self.cells(index.row())
+        text = cells[index.column()] if cells else ""
+        return text if role in _TEXT_ROLES else plain_tip(text[:1000])
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if orientation == Qt.Orientation.Horizontal:
+            if role == Qt.ItemDataRole.DisplayRole:
+                return self.columns[section].title
+            if role == Qt.ItemDataRole.TextAlignmentRole:
+                return RIGHT if self.columns[section].numeric else LEFT
+        return None
+
+
+class ListModel(KeyedModel, Generic[T]):
+    """Rows that are all in memory. `identify` says which of two lists' items are the same."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        cells: Callable[[T], Sequence[str]],
+        identify: Callable[[T], Hashable] = id,
+    ) -> None:
+        super().__init__(columns)
+        self.items: Sequence[T] = ()
+        self._coming: Sequence[T] = ()
+        self._cells = cells
+        self._identify = identify
+        self._known: dict[Hashable, int] = {}
+        self._fresh_keys = count()
+
+    def set_items(self, items: Sequence[T]) -> None:
+        self._coming = items
+        known, identities = self._known, list(map(self._identify, items))
+        self._known = {each: known.get(each) or next(self._fresh_keys) + 1 for each in identities}
+        self.set_keys(
+            np.array([self._known[each] for each in identities], np.int64), ascending=False
+        )
+
+    def take_rows(self) -> None:
+        self.items = self._coming
+
+    def cells(self, row: int) -> Sequence[str]:
+        return self._cells(self.items[row])

@@ -1,0 +1,163 @@
+"""The main window: where the panes, menus and toolbar go."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeySequence
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
+
+from explorer.actions import catalog
+from explorer.actions.nodes import ask_to_abandon
+from explorer.commands import Commands
+from explorer.inspector.inspector import Inspector
+from explorer.look.icons import logo
+from explorer.memory import Memory, Piece
+from explorer.messages.pane import ContentPane
+from explorer.monitor.charts import Charts
+from explorer.monitor.feed import Feed
+from explorer.monitor.transaction import TransactionPanel
+from explorer.state.workspace import Workspace
+from explorer.tree.tree import TreePane
+from explorer.widgets.basics import column, panel
+from explorer.widgets.notices import Banner
+
+_LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+_STATUS_MILLISECONDS = 8000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, location: str | None = None) -> None:
+        super().__init__()
+        self._memory = Memory()
+        self._memory.restore_look()
+        self._may_abandon = False
+        self.workspace = workspace = Workspace(self)
+        self.commands = commands = Commands(
+            self, workspace, catalog.COMMANDS, catalog.CONTEXT_MENUS
+        )
+        self.problem = Banner("error", closable=True)
+        self.queues = TreePane(workspace)
+        self.content = ContentPane(workspace, commands)
+        self.inspector = Inspector(workspace, commands)
+        self.feed = Feed(workspace)
+        self.charts = Charts(workspace)
+        self.transaction = TransactionPanel(workspace, commands)
+        self._arrange()
+        self._add_menus()
+        self.setWindowIcon(logo())
+        self._default_layout = {name: save() for name, (save, _) in self._pieces().items()}
+        self._memory.restore_layout(self._pieces())
+        workspace.failed.connect(self.problem.say)
+        workspace.said.connect(self._say)
+        for signal in (
+            workspace.place_changed,
+            workspace.transaction_changed,
+            workspace.shown_changed,
+        ):
+            signal.connect(self._follow)
+        self._follow()
+        self._memory.restore_nodes(workspace, location)
+        self.queues.tree.setFocus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        unfinished = [link.name for link in self.workspace.links if link.transaction]
+        if unfinished and not self._may_abandon:
+            event.ignore()
+            ask_to_abandon(self, unfinished, self.close_anyway)
+        elif self.isVisible():
+            self._memory.save(self.workspace, self._pieces())
+            self.hide()
+            self.workspace.shut_down()
+
+    def close_anyway(self) -> None:
+        self._may_abandon = True
+        self.close()
+
+    def _arrange(self) -> None:
+        self._splitter = QSplitter(Qt.Orientation.Vertical)
+        self._splitter.setHandleWidth(1)
+        self._splitter.setChildrenCollapsible(False)
+        self._splitter.addWidget(self.content)
+        self._splitter.addWidget(self.inspector)
+        self._splitter.setSizes([4700, 3500])
+        middle = column(self.problem, self._splitter, spacing=0)
+        middle.setStretch(1, 1)
+        self.setCentralWidget(panel(middle))
+        tree = self._dock("Queues", self.queues, _LEFT)
+        tree.setTitleBarWidget(QWidget())
+        self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
+        self._transaction_dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
+        feed = self._dock("Arrivals", self.feed, _RIGHT)
+        charts = self._dock("Activity", self.charts, _RIGHT)
+        self._docks = (tree, feed, charts)
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.95))
+        widths = [self.width() * 18 // 100, self.width() * 25 // 100]
+        self.resizeDocks([tree, feed], widths, Qt.Orientation.Horizontal)
+        self.resizeDocks(
+            [self._transaction_dock, feed, charts], [230, 470, 350], Qt.Orientation.Vertical
+        )
+        self.statusBar().setSizeGripEnabled(False)
+
+    def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(widget)
+        features = QDockWidget.DockWidgetFeature
+        dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
+        self.addDockWidget(area, dock)
+        return dock
+
+    def _add_menus(self) -> None:
+        menus = {title: self.menuBar().addMenu(title) for title in catalog.MENUS}
+        for title, ids in catalog.MENUS.items():
+            self.commands.fill(menus[title], ids)
+        view = menus["&View"]
+        view.addActions([dock.toggleViewAction() for dock in self._docks])
+        view.addAction("&Reset Layout").triggered.connect(self._reset_layout)
+        view.addSeparator()
+        for text, key, box in (
+            ("Filter &Queues", "Ctrl+E", self.queues.filter),
+            ("Filter &Messages", "Ctrl+F", self.content.messages.selector),
+        ):
+            action = view.addAction(text)
+            action.setShortcut(QKeySequence(key))
+            action.triggered.connect(box.setFocus)
+        self.toolbar = self.addToolBar("Toolbar")
+        self.toolbar.setObjectName("Toolbar")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(16, 16))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        self.commands.fill(self.toolbar, catalog.TOOLBAR)
+        tree = self.queues.tree
+        self.commands.attach_menu(tree, lambda: "queue" if self.workspace.info else "node")
+        # Only in the tree: among messages, that key must not be taken to mean their queue.
+        self.commands["queue.delete"].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        tree.addAction(self.commands["queue.delete"])
+
+    def _pieces(self) -> dict[str, Piece]:
+        header = self.content.messages.table.horizontalHeader()
+        return {
+            "window": (self.saveGeometry, self.restoreGeometry),
+            "docks": (self.saveState, self.restoreState),
+            "splitter": (self._splitter.saveState, self._splitter.restoreState),
+            "columns": (header.saveState, header.restoreState),
+        }
+
+    def _reset_layout(self) -> None:
+        for name, (_, restore) in self._pieces().items():
+            if name != "window":
+                restore(self._default_layout[name])
+        self._follow()
+
+    def _say(self, text: str) -> None:
+        self.problem.say("")
+        self.statusBar().showMessage(text, _STATUS_MILLISECONDS)
+
+    def _follow(self) -> None:
+        link, info = self.workspace.link, self.workspace.info
+        subject = info.path if info else link.name if link else None
+        # Qt takes "[*]" in a title for a placeholder, unless it is doubled.
+        self.setWindowTitle(
+            f"{subject} – QueueScope".replace("[*]", "[*][*]") if subject else "QueueScope"
+        )
+        self._transaction_dock.setVisible(bool(link and link.transaction))
+        self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)
