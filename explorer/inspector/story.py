@@ -5,7 +5,7 @@ from itertools import islice
 
 from engine import HistoryEntry, Message, MessageClass
 from explorer.messages.cells import title
-from explorer.messages.holders import LiveList
+from explorer.messages.live_list import LiveList
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column

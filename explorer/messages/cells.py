@@ -1,5 +1,7 @@
 """A message in a few words, for the rows of lists."""
 
+from datetime import date
+
 from engine import BodyKind, InvalidMessage, Message, MessageClass
 from explorer.typed_text import value_text
 from explorer.widgets.table_model import Column
@@ -8,25 +10,26 @@ from explorer.wording import one_line, size_text, time_text
 _PREVIEW_CHARACTERS = 200
 
 COLUMNS = (
-    Column("Label", 22),
-    Column("Priority", 7, numeric=True),
+    Column("Id", 7, numeric=True, muted=True),
+    Column("Label", 17),
+    Column("Body", 19),
+    Column("Priority", 6, numeric=True),
     Column("Size", 8, numeric=True),
-    Column("Arrived", 22, muted=True),
-    Column("Id", 8, numeric=True, muted=True),
-    Column("Notes", 16, muted=True),
-    Column("Body", 0, muted=True),
+    Column("Arrived", 15, muted=True),
+    Column("Notes", 0, muted=True),
 )
 
 
 def cells(message: Message) -> tuple[str, ...]:
+    arrived = time_text(message.arrived_at)
     return (
+        short_id(message.id),
         one_line(message.label),
+        preview(message),
         str(message.priority),
         size_text(message.size),
-        time_text(message.arrived_at),
-        short_id(message.id),
+        arrived[11:] if arrived.startswith(date.today().isoformat()) else arrived[:16],
         notes(message),
-        preview(message),
     )
 
 

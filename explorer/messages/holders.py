@@ -2,24 +2,16 @@
 
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
-
-from engine import Access, Held, HeldState, Opener, QueueNotFound
+from engine import Access, Held, HeldState, Opener
 from explorer.messages.cells import title
+from explorer.messages.live_list import LiveList
 from explorer.state.link import Link
-from explorer.state.tasks import Task
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.dialog import Confirmation
-from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 from explorer.wording import counted, duration_text, one_line, time_text
-
-T = TypeVar("T")
 
 MOST_SHOWN = 1000
 HELD_NOTES = {
@@ -41,61 +33,6 @@ def held_identity(held: Held) -> object:
 
 def age(since: float) -> str:
     return duration_text(max(0, round(time.time() - since)))
-
-
-class LiveList(QWidget, Generic[T]):
-    """A table that is read again when its node changes, and each second for the ages it shows."""
-
-    def __init__(self, workspace: Workspace, model: ListModel[T], name: str) -> None:
-        super().__init__()
-        self.workspace = workspace
-        self.model = model
-        self.table = Table(model, name)
-        self._task: Task | None = None
-        self._stale = False
-        self._clock = QTimer(self)
-        self._clock.setInterval(1000)
-        self._clock.timeout.connect(self.refresh)
-        workspace.updated.connect(self.refresh)
-        workspace.place_changed.connect(self.restart)
-
-    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
-        raise NotImplementedError
-
-    def describe(self) -> None:
-        """Called when the rows have changed."""
-
-    def restart(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._task = None
-        self.model.set_items([])
-        self.refresh()
-
-    def refresh(self) -> None:
-        self._stale = self._task is not None
-        if self.isVisible() and not self._stale and (reader := self.reader()):
-            link, read = reader
-            self._task = link.queries.run(read, self._take, self._fail, self)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._clock.start()
-        self.refresh()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._clock.stop()
-
-    def _take(self, items: list[T]) -> None:
-        self._task = None
-        self.model.set_items(items)
-        self.describe()
-        if self._stale:
-            self.refresh()
-
-    def _fail(self, error: Exception) -> None:
-        self._task = None
-        if not isinstance(error, QueueNotFound):
-            self.workspace.failed.emit(error)
 
 
 class HeldList(LiveList[Held]):

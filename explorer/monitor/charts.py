@@ -70,7 +70,7 @@ class Charts(QFrame):
             Plot("Messages in and out per second", ["accent", "second_series"], least_top=2),
         ]
         for position, plot in zip((1, 3), self.plots, strict=True):
-            plot.set_ticks([(-SPAN_SECONDS, "2 min"), (-SPAN_SECONDS / 2, "1 min"), (0, "now")])
+            plot.set_ticks([(-SPAN_SECONDS, "60 s"), (-SPAN_SECONDS / 2, "30 s"), (0, "now")])
             self._layout.insertWidget(position, plot, 1)
         self._drawn = b""
         self._draw()

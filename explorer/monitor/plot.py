@@ -43,7 +43,7 @@ class Plot(QWidget):
         self._axes[0].setGrid(255)
         self._axes[0].setZValue(-1)
         for axis in self._axes:
-            axis.setStyle(tickLength=0, maxTickLevel=0)
+            axis.setStyle(tickLength=0, maxTickLevel=0, hideOverlappingLabels=False)
         self.curves = [pyqtgraph.PlotCurveItem(antialias=True, connect="finite") for _ in colors]
         for curve in self.curves:
             self._widget.addItem(curve)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from engine import Held, HeldState
 from explorer.commands import Commands
 from explorer.messages.cells import title
-from explorer.messages.holders import HELD_NOTES, MOST_SHOWN, LiveList, held_identity
+from explorer.messages.holders import HELD_NOTES, MOST_SHOWN, held_identity
+from explorer.messages.live_list import LiveList
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from engine import QueueInfo, QueueKind
 
-SPAN_SECONDS = 120
+SPAN_SECONDS = 60
 WHOLE_NODE = ""
 
 _Point = tuple[int, int, int, int]  # the second, the depth, and the running totals in and out

@@ -56,7 +56,7 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         digit = self.fontMetrics().horizontalAdvance("0")
         for section, column in enumerate(model.columns):
-            header.resizeSection(section, (column.width or 12) * digit + 2 * _PADDING)
+            header.resizeSection(section, (column.width or 6) * digit + 2 * _PADDING)
         stretching = next((n for n, column in enumerate(model.columns) if not column.width), None)
         if stretching is None or stretching == len(model.columns) - 1:
             header.setStretchLastSection(True)
