@@ -16,7 +16,7 @@ from explorer.monitor.feed import Feed
 from explorer.monitor.transaction import TransactionPanel
 from explorer.state.workspace import Workspace
 from explorer.tree.tree import TreePane
-from explorer.widgets.basics import column, panel
+from explorer.widgets.basics import column, panel, plain_title
 from explorer.widgets.notices import Banner
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
@@ -155,9 +155,6 @@ class MainWindow(QMainWindow):
     def _follow(self) -> None:
         link, info = self.workspace.link, self.workspace.info
         subject = info.path if info else link.name if link else None
-        # Qt takes "[*]" in a title for a placeholder, unless it is doubled.
-        self.setWindowTitle(
-            f"{subject} – QueueScope".replace("[*]", "[*][*]") if subject else "QueueScope"
-        )
+        self.setWindowTitle(plain_title(f"{subject} – QueueScope") if subject else "QueueScope")
         self._transaction_dock.setVisible(bool(link and link.transaction))
         self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)

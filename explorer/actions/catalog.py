@@ -83,7 +83,7 @@ COMMANDS = (
             "Create a queue", "New Queue"),
     Command("topic.new", "New &Topic…", queues.new_topic, _has_node, "topic",
             tip="Create a topic, which copies each message to its subscriptions"),
-    Command("queue.subscribe", "New &Subscription…", queues.subscribe,
+    Command("queue.subscribe", "New Su&bscription…", queues.subscribe,
             _holder(lambda info: info.kind is QueueKind.TOPIC), "subscription"),
     Command("queue.find", "&Find Queues…", queues.find, _has_node, "search", "Ctrl+Shift+F",
             "Find queues by name, label, GUID, type or time", "Find"),
@@ -100,7 +100,7 @@ COMMANDS = (
             "Remove all messages from the queue", "Purge"),
     Command("queue.delete", "&Delete…", queues.delete, _not_part, "delete", "Del",
             "Delete the queue and its messages", "Delete"),
-    Command("queue.properties", "P&roperties…", queues.properties, _any_queue, "properties",
+    Command("queue.properties", "Pr&operties…", queues.properties, _any_queue, "properties",
             "Alt+Return", "See and change the queue's settings", "Properties"),
 
     Command("message.send", "&Send Message…", messages.send, _sendable, "send", "Ctrl+M",

@@ -11,7 +11,7 @@ from explorer.actions.queues import on_queue
 from explorer.dialogs.send import SendDialog
 from explorer.inspector.inspector import whole_message
 from explorer.messages.cells import short_id, title
-from explorer.messages.holders import HELD_NOTES
+from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.dialog import Confirmation
@@ -88,7 +88,7 @@ def save(window: QWidget, workspace: Workspace) -> None:
         return
 
     def write(path: Path) -> None:
-        shown.link.waits.run(
+        shown.link.queries.run(  # closing waits for these, so no file is left half written
             lambda: save_body(path, whole_message(shown).body),
             lambda _: workspace.said.emit(f"Saved the body to {path}"),
         )
@@ -107,7 +107,7 @@ def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None)
 
     def done(message: Message | None) -> None:
         if message:
-            note = HELD_NOTES[HeldState.LOCKED] if transaction else RECEIVED
+            note = PENDING_NOTES[HeldState.LOCKED] if transaction else RECEIVED
             workspace.show(Shown(link, address, message, note))
             workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
         else:

@@ -1,17 +1,30 @@
 """Commands on nodes, and on the window's transaction."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, Transaction, TransactionAborted
+from engine import HeldState, MessagingError, Transaction, TransactionAborted
+from explorer.actions.messages import RECEIVED
 from explorer.dialogs.ping import PingDialog
 from explorer.home import own_node_path
+from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.samples import FIRST_QUEUE, start_samples
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
+
+# What the note on a pending message turns into.
+_AFTER_COMMIT = {
+    PENDING_NOTES[HeldState.LOCKED]: RECEIVED,
+    PENDING_NOTES[HeldState.STAGED]: "You committed it, so it has been sent.",
+}
+_AFTER_ROLLBACK = {
+    PENDING_NOTES[HeldState.LOCKED]: "You rolled back, so it was not received.",
+    PENDING_NOTES[HeldState.STAGED]: "You rolled back, so it was not sent.",
+}
 
 
 def new(window: QWidget, workspace: Workspace) -> None:
@@ -64,17 +77,24 @@ def begin(window: QWidget, workspace: Workspace) -> None:
 
 
 def commit(window: QWidget, workspace: Workspace) -> None:
-    _end(workspace, lambda transaction: transaction.commit(), "Committed.")
+    _end(workspace, lambda transaction: transaction.commit(), "Committed.", _AFTER_COMMIT)
 
 
 def roll_back(window: QWidget, workspace: Workspace) -> None:
-    _end(workspace, lambda transaction: transaction.rollback(), "Rolled back.")
+    _end(workspace, lambda transaction: transaction.rollback(), "Rolled back.", _AFTER_ROLLBACK)
 
 
-def _end(workspace: Workspace, end: Callable[[Transaction], None], report: str) -> None:
+def _end(
+    workspace: Workspace, end: Callable[[Transaction], None], report: str, notes: dict[str, str]
+) -> None:
     link = workspace.link
     if not (link and (transaction := link.transaction)):
         return
+
+    def done(_: None) -> None:
+        if (shown := workspace.shown) and shown.link is link and shown.note in notes:
+            workspace.show(replace(shown, note=notes[shown.note]))
+        workspace.said.emit(report)
 
     def failed(error: MessagingError) -> None:
         if not isinstance(error, TransactionAborted):  # it is still open, and can be tried again
@@ -83,4 +103,4 @@ def _end(workspace: Workspace, end: Callable[[Transaction], None], report: str) 
 
     # At once, so that nothing more can join it behind the commit.
     link.set_transaction(None)
-    link.changes.run(lambda: end(transaction), lambda _: workspace.said.emit(report), failed)
+    link.changes.run(lambda: end(transaction), done, failed)

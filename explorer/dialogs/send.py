@@ -1,6 +1,7 @@
 """Writes and sends a message. If that fails, the dialog stays open with all that was typed."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -20,6 +21,7 @@ from explorer.wording import counted
 
 MOST_COPIES = 10_000_000
 REPLY_SECONDS = 60
+_STOP_CHECK_SECONDS = 0.2
 _BATCH_MESSAGES = 1000
 _BATCH_BYTES = 2 * 2**20
 
@@ -144,11 +146,17 @@ class SendDialog(Dialog):
         self.fail(cause)
 
     def _request(self, compose: Callable[[], Message], address: str) -> None:
-        link, workspace = self._link, self._workspace
+        link, workspace, stop = self._link, self._workspace, self._stop
 
         def ask() -> Message | None:
-            with link.node.open(address) as queue:
-                return queue.request(compose(), timeout=REPLY_SECONDS)
+            # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
+            with link.node.create_temporary_queue() as replies:
+                with link.node.open(address) as queue:
+                    sent = queue.send(compose(), reply_to=replies.address)
+                end, reply = time.monotonic() + REPLY_SECONDS, None
+                while not (reply or stop.is_set()) and time.monotonic() < end:
+                    reply = replies.receive(_STOP_CHECK_SECONDS, correlation_id=sent)
+                return reply
 
         def answered(reply: Message | None) -> None:
             if reply is None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from engine import InvalidSelector, MessagingError, QueueKind, QueueNotFound
+from engine import InvalidSelector, MessagingError, QueueInfo, QueueKind, QueueNotFound
 from engine.selectors import compile_selector
 from explorer.commands import Commands
 from explorer.messages.model import MessageModel
@@ -60,12 +60,15 @@ class MessageList(QWidget):
         self._typing.stop()
         self._list("")
 
-    def _list(self, selector: str) -> None:
+    def _to_list(self) -> QueueInfo | None:
         link, info = self._workspace.link, self._workspace.info
-        info = link.holder_of_messages(info) if link and info else None
+        holder = link.holder_of_messages(info) if link and info else None
+        return holder if holder and holder.kind is not QueueKind.TOPIC else None
+
+    def _list(self, selector: str) -> None:
         self._awaited_key = None
         self.problem.say("")
-        self.model.show(link, info if info and info.kind is not QueueKind.TOPIC else None, selector)
+        self.model.show(self._workspace.link, self._to_list(), selector)
 
     def _typed(self) -> None:
         self._typing.start()
@@ -89,10 +92,10 @@ class MessageList(QWidget):
             self.selector.setSelection(len(before.encode("utf-16-le")) // 2, 1)
 
     def _take(self, link: Link, update: Update) -> None:
-        info, listed = self._workspace.info, self.model.info
-        if link is not self._workspace.link or info is None:
+        if link is not self._workspace.link:
             return
-        if listed and link.holder_of_messages(info).guid != listed.guid:  # an alias was repointed
+        due, listed = self._to_list(), self.model.info
+        if (due and due.guid) != (listed and listed.guid):  # an alias was repointed
             self._list(self.model.selector)
         self.model.take(update)
         shown = self._workspace.shown

@@ -75,7 +75,8 @@ class Overview(QWidget):
     def _take(self, link: Link, update: Update) -> None:
         if link is not self._workspace.link:
             return
-        if update.complete or update.deleted or len(link.infos) != self._known:
+        reshaped = update.complete or update.configured or update.deleted
+        if reshaped or len(link.infos) != self._known:
             self._list()
         else:
             self.model.repaint()

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from engine import Held, HeldState
 from explorer.commands import Commands
 from explorer.messages.cells import title
-from explorer.messages.holders import HELD_NOTES, MOST_SHOWN, held_identity
+from explorer.messages.holders import MOST_SHOWN, held_identity
 from explorer.messages.live_list import LiveList
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
+
+PENDING_NOTES = {
+    HeldState.LOCKED: "Locked: you received it in your open transaction.",
+    HeldState.STAGED: "Staged: it arrives when you commit.",
+}
 
 
 class TransactionPanel(LiveList[Held]):
@@ -42,7 +47,7 @@ class TransactionPanel(LiveList[Held]):
     def _choose(self, row: int) -> None:
         held = self.model.items[row]
         if link := self.workspace.link:
-            self.workspace.show(Shown(link, held.queue, held.message, HELD_NOTES[held.state]))
+            self.workspace.show(Shown(link, held.queue, held.message, PENDING_NOTES[held.state]))
 
 
 def _cells(held: Held) -> tuple[str, ...]:

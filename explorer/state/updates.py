@@ -30,6 +30,7 @@ _GATHER_SECONDS = 0.03
 class Update:
     infos: list[QueueInfo] = field(default_factory=list)
     complete: bool = False  # `infos` is all there is
+    configured: bool = False  # some queue's settings changed
     deleted: set[str] = field(default_factory=set)
     emptied: set[str] = field(default_factory=set)
     # For each queue: the messages that became ready, and None for those that no longer are.
@@ -56,7 +57,7 @@ def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
 def _note(node: Node, update: Update, changed: set[str], event: Event) -> None:
     if isinstance(event, Missed):
         update.missed += event.count
-        update.complete = True
+        update.complete = update.configured = True
         return
     changed.add(event.queue)
     match event:
@@ -70,6 +71,8 @@ def _note(node: Node, update: Update, changed: set[str], event: Event) -> None:
             with suppress(QueueNotFound):
                 back = node.open(event.queue).fetch(event.keys, max_body=PREVIEW_BYTES)
                 update.moves[event.queue].update({message.key: message for message in back})
+        case QueueChanged(change=Change.CONFIGURED):
+            update.configured = True
         case QueueChanged(change=Change.PURGED | Change.DELETED):
             update.moves.pop(event.queue, None)
             update.emptied.add(event.queue)

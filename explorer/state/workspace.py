@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
@@ -176,10 +176,10 @@ class Workspace(QObject):
 
     def _take(self, link: Link, update: Update) -> None:
         if self.place and self.place.link is link and self.place.address in update.deleted:
-            shown = self.shown
             self.place = Place(link)
             self.place_changed.emit()
-            self.show(shown and Shown(link, shown.address, shown.message, "Its queue was deleted."))
+        if self.shown and self.shown.link is link and self.shown.address in update.deleted:
+            self.show(replace(self.shown, note="Its queue was deleted."))
         self.updated.emit(link, update)
         awaited = self._awaited
         if awaited and awaited.link is link and awaited.address in link.infos:

@@ -117,7 +117,7 @@ class QueueTree(QTreeWidget):
                     self._add_queue(link, info)
                 if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
                     self._add_queue(link, part)
-        if self._filter and (update.deleted or len(self._items) != known):
+        if self._filter and (update.configured or update.deleted or len(self._items) != known):
             self.set_filter(self._filter)
         self.viewport().update()
 

@@ -57,6 +57,11 @@ def plain_tip(text: str) -> str:
     return f"<qt style='white-space: pre-wrap'>{html.escape(text)}</qt>" if text else ""
 
 
+def plain_title(text: str) -> str:
+    """Qt takes "[*]" in a window's title for a placeholder, unless it is doubled."""
+    return text.replace("[*]", "[*][*]")
+
+
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setProperty("role", role)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
 
-from explorer.widgets.basics import Item, button, column, label, panel, row
+from explorer.widgets.basics import Item, button, column, label, panel, plain_title, row
 from explorer.widgets.notices import Banner
 
 
@@ -15,7 +15,7 @@ class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str, verb: str | None) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(title)
+        self.setWindowTitle(plain_title(title))
         self.problem = Banner("error")
         self.ok = button(verb or "", self.submit, "primary")
         self.cancel = button("Cancel" if verb else "Close", self.reject)
@@ -24,6 +24,9 @@ class Dialog(QDialog):
         if verb:
             self._buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
             self.ok.setDefault(True)
+        else:
+            self.ok.setParent(self)  # so that it goes with the dialog
+            self.ok.hide()
 
     def lay_out(self, *items: Item, footer: tuple[Item, ...] = ()) -> None:
         bottom = row(*footer, None, self._buttons)

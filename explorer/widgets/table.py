@@ -73,6 +73,8 @@ class Table(QTableView):
         model.about_to_shift.connect(self._remember_place)
         model.shifted.connect(self._restore_place)
         self.doubleClicked.connect(self._open)
+        # A row can be chosen again, since something else may have been shown in between.
+        self.pressed.connect(self._announce)
 
     def selected_ranges(self) -> list[range]:
         """`selectedRows` would visit each row, which takes many seconds for a million."""
@@ -100,9 +102,7 @@ class Table(QTableView):
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
         self.viewport().update()
-        current = self.currentIndex().row()
-        if not self._shifting and any(current in rows for rows in self.selected_ranges()):
-            self.chosen.emit(current)
+        self._announce()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         ends = {Qt.Key.Key_Home.value: 0, Qt.Key.Key_End.value: self.rows.rowCount() - 1}
@@ -148,6 +148,11 @@ class Table(QTableView):
                     if cells and (text := cells[section][:_LONGEST_CELL]):
                         text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
                         painter.drawText(x, y, room, height, flags, text)
+
+    def _announce(self) -> None:
+        current = self.currentIndex().row()
+        if not self._shifting and any(current in rows for rows in self.selected_ranges()):
+            self.chosen.emit(current)
 
     def _open(self, index: QModelIndex) -> None:
         self.opened.emit(index.row())

@@ -52,12 +52,12 @@ class KeyedModel(QAbstractTableModel):
             self.beginRemoveRows(ROOT, len(keys), self._count - 1)
             self._count = len(keys)
             self.endRemoveRows()
-        if growing := len(keys) > self._count:
-            self.beginInsertRows(ROOT, self._count, len(keys) - 1)
-        self.keys, self._count = keys, len(keys)
+        self.keys = keys
         self._sorter = None if ascending else np.argsort(keys)
         self.take_rows()
-        if growing:
+        if len(keys) > self._count:
+            self.beginInsertRows(ROOT, self._count, len(keys) - 1)
+            self._count = len(keys)
             self.endInsertRows()
         self.shifted.emit()
         self.repaint()
