@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from msgspec import structs
 from PySide6.QtWidgets import QFrame, QTabWidget
 
 from engine import Message, MessageNotFound, MessagingError
@@ -23,6 +24,7 @@ class Inspector(QFrame):
         super().__init__()
         self._workspace = workspace
         self._identity: object = None
+        self._body: bytes | None = None  # once read, it is kept for saving
         self._task: Task | None = None
         self.setProperty("role", "surface")
         self.title = ElidedLabel("strong")
@@ -53,6 +55,10 @@ class Inspector(QFrame):
         is_another, self._identity = identity != self._identity, identity
         if is_another and self._task:
             self._task.cancel()
+        if shown and not shown.message.headers_only:
+            self._body = shown.message.body
+        elif is_another:
+            self._body = None
         if shown is None:
             self.body.wait()
             self.empty.say(
@@ -68,6 +74,9 @@ class Inspector(QFrame):
             self._load_body(shown)
             self.history.restart()
             self.related.restart()
+        elif self._body is not None and shown.message.headers_only:
+            whole = structs.replace(shown.message, body=self._body, headers_only=False)
+            self._workspace.show(replace(shown, message=whole))
 
     def _load_body(self, shown: Shown) -> None:
         message = shown.message

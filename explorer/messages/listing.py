@@ -101,7 +101,9 @@ class MessageList(QWidget):
         shown = self._workspace.shown
         if shown and listed and shown.link is link and shown.address == listed.address:
             moves = update.moves.get(listed.address, {})
-            if back := moves.get(shown.message.key):
+            back = moves.get(shown.message.key)
+            # With fewer deliveries, it is news from before the message was received.
+            if back and back.delivery_count >= shown.message.delivery_count:
                 self._workspace.show(replace(shown, message=back, note=""))
             elif not shown.note and (
                 shown.message.key in moves or listed.address in update.emptied

@@ -15,6 +15,9 @@ from explorer.widgets.basics import column
 os.environ.setdefault("PYQTGRAPH_QT_LIB", "PySide6")
 import pyqtgraph
 
+# Its clean-up serves only linked views, and can print a warning at exit.
+pyqtgraph.setConfigOption("exitCleanup", False)
+
 
 def _compact(values: Sequence[float], *_: object) -> list[str]:
     steps = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))

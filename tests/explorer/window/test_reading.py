@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QApplication
 
 from engine import Message
-from tests.explorer.window.driver import cells
+from tests.explorer.window.driver import PATIENCE_MILLISECONDS, cells
 
 
 def fill(queue, *labels):
@@ -136,3 +136,24 @@ def test_the_feed_shows_a_message_that_was_consumed_at_once(ui, orders):
     ui.row(ui.feed.table, 0)
     ui.reads(ui.inspector.note, "no longer")
     assert ui.body() == "body of brief"
+
+
+def test_a_late_report_of_its_arrival_does_not_undo_a_receive(ui, orders):
+    updates = []
+    ui.workspace.link.updated.connect(updates.append)
+    fill(orders, "a")
+    ui.lists("a")
+    arrival = next(update for update in updates if update.arrived)
+    ui.tool("Receive")
+    ui.reads(ui.inspector.note, "You received")
+    ui.workspace.updated.emit(ui.workspace.link, arrival)
+    assert "You received" in ui.inspector.note.text()
+
+
+def test_peeking_again_keeps_the_body_that_was_read_for_saving(ui, orders):
+    orders.send("x" * 10_000)
+    ui.inspect(0)
+    ui.until(ui.body)
+    with ui.qtbot.waitSignal(ui.workspace.revealing, timeout=PATIENCE_MILLISECONDS):
+        ui.tool("Peek")
+    assert ui.workspace.shown.message.body == b"x" * 10_000
