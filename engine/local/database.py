@@ -23,7 +23,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
-_EXPRESS_VERIFY_SECONDS = 0.01
+_VERIFY_SECONDS = 0.01
 _READER_SWEEP_SECONDS = 0.05
 _UPKEEP_SECONDS = 2.0
 _IDLE_READERS = 4
@@ -40,8 +40,9 @@ class Database:
         self._readers: list[Session] = []
         self._reading = 0
         self._sync_guess = True
-        self._verified_at = 0.0
-        self._inodes = {str(path): path.stat().st_ino}
+        self._verify_at = 0.0
+        self._name = str(path)
+        self._inodes = {self._name: path.stat().st_ino}
         self._writer: Session | None = None
         self._open_writer()
         self.doorbell = Doorbell(nodefile.beside(path, "bell"))
@@ -127,15 +128,8 @@ class Database:
 
     def verify(self) -> None:
         """SQLite would go on writing to a deleted file, and confirm what is already lost."""
-        for name, inode in self._inodes.items():
-            try:
-                status = os.stat(name)  # noqa: PTH116 (Path.stat takes twice as long)
-            except FileNotFoundError:
-                status = None
-            if status is None or status.st_ino != inode:
-                raise failures.gone(name)
-            if not status.st_mode & stat.S_IWUSR:
-                raise failures.read_only(self.path)
+        for name in self._inodes:
+            self._verify_file(name)
 
     def disconnect(self) -> None:
         """Closes every connection, and keeps all jobs waiting until `resume`."""
@@ -164,6 +158,16 @@ class Database:
         self.disconnect()
         self.resume()
         self.doorbell.close(remove=not nodefile.beside(self.path, "wal").exists())
+
+    def _verify_file(self, name: str) -> None:
+        try:
+            status = os.stat(name)  # noqa: PTH116 (Path.stat takes twice as long)
+        except FileNotFoundError:
+            status = None
+        if status is None or status.st_ino != self._inodes[name]:
+            raise failures.gone(name)
+        if not status.st_mode & stat.S_IWUSR:
+            raise failures.read_only(self.path)
 
     def _is_in_place(self, file: Path) -> bool:
         try:
@@ -198,10 +202,11 @@ class Database:
         return Session(nodefile.open_connection(self.path, busy_seconds))
 
     def _begin(self, session: Session, sync: bool, patience: float) -> None:
-        now = self.clock()
-        if sync or not 0 <= now - self._verified_at < _EXPRESS_VERIFY_SECONDS:
+        if time.monotonic() > self._verify_at:
             self.verify()
-            self._verified_at = now
+            self._verify_at = time.monotonic() + _VERIFY_SECONDS
+        elif sync:  # not the log each time: a look at its times makes the next sync twice as slow
+            self._verify_file(self._name)
         if sync is not session.synced:
             session.cursor.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
             session.synced = sync
@@ -220,8 +225,7 @@ class Database:
             if self.closed:
                 raise NodeClosed(self.closed)
             time.sleep(random.uniform(0, 0.0005 if deadline.remaining > patience - 1 else 0.005))
-            now = self.clock()
-        session.start(now)
+        session.start(self.clock())
 
     @contextmanager
     def _reader(self) -> Iterator[Session]:

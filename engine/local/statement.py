@@ -17,7 +17,9 @@ class _Compiler(SQLiteCompiler):
     def visit_bindparam(self, bindparam: Any, **options: Any) -> Any:  # type: ignore[override]
         # Constants go into the text, where the planner can match them with partial indexes.
         options["literal_binds"] = not bindparam.required
-        return super().visit_bindparam(bindparam, **options)  # type: ignore[no-untyped-call]
+        text = super().visit_bindparam(bindparam, **options)  # type: ignore[no-untyped-call]
+        # SQLite plans a statement anew on every run if a bare value could suit a partial index.
+        return f"+{text}" if bindparam.required else text
 
 
 class _Dialect(SQLiteDialect):
