@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -76,7 +77,7 @@ def run_until(condition):
     timer.start(1)
     loop.exec()
     timer.stop()
-    return ticks[-1] - ticks[0], max(b - a for a, b in zip(ticks, ticks[1:], strict=False))
+    return ticks[-1] - ticks[0], max(b - a for a, b in pairwise(ticks))
 
 
 def timed(action, condition=lambda: True):

@@ -68,4 +68,6 @@ def parse_value(kind: str, text: str, what: str) -> Any:
     try:
         return parse(text)
     except (ValueError, KeyError, ArithmeticError, RecursionError):
-        raise InvalidMessage(f"{what} is not a valid {kind}. Expected: {example}.") from None
+        raise InvalidMessage(
+            f"{what} is not a valid {kind}. Write it like this: {example}."
+        ) from None

@@ -1,7 +1,9 @@
 """The main window: where the panes, menus and toolbar go."""
 
+from itertools import pairwise
+
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QCloseEvent, QKeySequence
+from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
 
 from explorer.actions import catalog
@@ -21,6 +23,7 @@ from explorer.widgets.notices import Banner
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _STATUS_MILLISECONDS = 8000
+_NARROW_PIXELS = 720
 
 
 class MainWindow(QMainWindow):
@@ -47,6 +50,7 @@ class MainWindow(QMainWindow):
         self._memory.restore_layout(self._pieces())
         workspace.failed.connect(self.problem.say)
         workspace.said.connect(self._say)
+        self.queues.tree.currentItemChanged.connect(self._dismiss_problem)
         for signal in (
             workspace.place_changed,
             workspace.transaction_changed,
@@ -66,6 +70,14 @@ class MainWindow(QMainWindow):
             self._memory.save(self.workspace, self._pieces())
             self.hide()
             self.workspace.shut_down()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The toolbar gives up its words rather than its last buttons."""
+        roomy = self.width() >= self._toolbar_width
+        styles = Qt.ToolButtonStyle
+        self.toolbar.setToolButtonStyle(
+            styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
+        )
 
     def close_anyway(self) -> None:
         self._may_abandon = True
@@ -95,6 +107,12 @@ class MainWindow(QMainWindow):
             [self._transaction_dock, feed, charts], [230, 470, 350], Qt.Orientation.Vertical
         )
         self.statusBar().setSizeGripEnabled(False)
+        if self.width() < _NARROW_PIXELS:  # the View menu brings them back
+            feed.hide()
+            charts.hide()
+        listing = self.content.messages
+        for first, second in pairwise((self.queues.tree, listing.table, self.inspector.tabs)):
+            self.setTabOrder(first, second)
 
     def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
         dock = QDockWidget(title, self)
@@ -127,6 +145,7 @@ class MainWindow(QMainWindow):
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
         self.commands.fill(self.toolbar, catalog.TOOLBAR)
+        self._toolbar_width = self.toolbar.sizeHint().width()
         tree = self.queues.tree
         self.commands.attach_menu(tree, lambda: "queue" if self.workspace.info else "node")
         # Only in the tree: among messages, that key must not be taken to mean their queue.
@@ -148,8 +167,11 @@ class MainWindow(QMainWindow):
                 restore(self._default_layout[name])
         self._follow()
 
-    def _say(self, text: str) -> None:
+    def _dismiss_problem(self) -> None:
         self.problem.say("")
+
+    def _say(self, text: str) -> None:
+        self._dismiss_problem()
         self.statusBar().showMessage(text, _STATUS_MILLISECONDS)
 
     def _follow(self) -> None:

@@ -1,7 +1,7 @@
 """Counts, sizes and times as people read them, in the window and on the command line alike."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -23,6 +23,12 @@ def size_text(size: float) -> str:
 def time_text(timestamp: float) -> str:
     """In local time, to the millisecond."""
     return datetime.fromtimestamp(timestamp).isoformat(" ", "milliseconds")
+
+
+def recent_time_text(timestamp: float) -> str:
+    """For narrow columns: today's times without the date, and others to the minute."""
+    text = time_text(timestamp)
+    return text[11:] if text.startswith(date.today().isoformat()) else text[:16]
 
 
 def duration_text(seconds: float) -> str:

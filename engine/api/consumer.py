@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from engine.api.listeners import Listener
 from engine.api.resource import Resource
 from engine.model.errors import InvalidSetting, NodeClosed
 from engine.model.message import Message
@@ -35,6 +37,7 @@ class Consumer(Resource):
         self.transaction = queue.node.transaction()
         self._selector = selector
         self._unacknowledged = 0
+        self._listeners: list[Listener] = []
 
     def receive(self, timeout: float | None = 0) -> Message | None:
         if self.mode is AckMode.DUPS_OK and self._unacknowledged:
@@ -42,6 +45,12 @@ class Consumer(Resource):
                 return message
             self.acknowledge()  # the batch is full, or there is nothing else to do
         return self._take(timeout)
+
+    def listen(self, callback: Callable[[Message], object], retry_delay: float = 1.0) -> Listener:
+        """Like `Queue.listen`, but in client mode each message waits to be acknowledged."""
+        client = self.transaction if self.mode is AckMode.CLIENT else None
+        self._listeners.append(Listener(self.queue, callback, self._selector, retry_delay, client))
+        return self._listeners[-1]
 
     def acknowledge(self, message: Message | None = None) -> None:
         """Acknowledges one message or, as in JMS, all that were delivered so far."""
@@ -59,6 +68,8 @@ class Consumer(Resource):
         self.transaction.rollback(None if message is None else [message])
 
     def close(self) -> None:
+        while self._listeners:
+            self._listeners.pop().close()
         with suppress(NodeClosed):
             if self.mode is AckMode.DUPS_OK:
                 self.acknowledge()

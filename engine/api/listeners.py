@@ -6,11 +6,14 @@ import logging
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from engine.api.deadline import check_timeout
 from engine.api.resource import Resource
+from engine.api.transaction import Transaction
 from engine.model.errors import (
+    MessageNotFound,
     MessagingError,
     NodeBusy,
     NodeClosed,
@@ -109,8 +112,11 @@ class Listener(_Background):
         callback: Callable[[Message], object],
         selector: str | None,
         retry_delay: float,
+        client: Transaction | None = None,
     ) -> None:
+        """What it receives under `client` stays locked, for the caller to acknowledge."""
         compile_selector(selector)
+        self._client = client
         check_timeout(retry_delay)
         self._retry_delay = retry_delay
         super().__init__(queue, callback, selector)
@@ -126,17 +132,20 @@ class Listener(_Background):
                     self._stopping.wait(self._retry_delay)
 
     def _handle_one(self) -> bool:
-        with self._queue.node.transaction() as transaction:
+        unit = nullcontext(self._client) if self._client else self._queue.node.transaction()
+        with unit as transaction:
             message = self._queue.receive(
                 _STOP_CHECK_SECONDS, transaction=transaction, selector=self._selector
             )
+            if message is None:
+                return True
             try:
-                if message:
-                    self._callback(message)
+                self._callback(message)
             except Exception:
                 _log.exception(
                     "A listener on %s failed; the message goes back", self._queue.address
                 )
-                transaction.rollback()
+                with suppress(MessageNotFound):  # the callback has settled it already
+                    transaction.rollback([message])
                 return False
         return True

@@ -27,7 +27,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def held(self, limit: int = 1000) -> list[Held]:
-        """What is staged or locked so far."""
+        """What is staged or locked so far. Raises `TransactionAborted` after a release."""
 
     def __enter__(self) -> Self:
         return self

@@ -1,7 +1,7 @@
 """Walks a queue in many short reads, so that a slow reader never holds a snapshot."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, repeat
 
 from engine.local import reading
 from engine.local.database import Database
@@ -9,26 +9,24 @@ from engine.local.reading import Filter
 from engine.local.schema import ARRIVAL_MASK
 from engine.model.message import Message
 
-_FIRST_SPAN = 16
-_LONGEST_SPAN = 4096
+
+def spans() -> Iterator[int]:
+    """How many messages each read looks at: few at first, as what is sought is often near."""
+    return chain((4, 16, 64, 256, 1024), repeat(4096))
 
 
-def matching_keys(database: Database, queue_id: int, where: Filter) -> Iterator[int]:
-    """Starts with small steps, since what is sought often lies near the head."""
+def _matching_keys(database: Database, queue_id: int, where: Filter) -> Iterator[int]:
     after: int | None = where.after
-    span = _FIRST_SPAN
+    lengths = spans()
     while after is not None:
-        keys, after = database.read(reading.scan, queue_id, where, after, span)
+        keys, after = database.read(reading.scan, queue_id, where, after, next(lengths))
         yield from keys
-        span = min(span * 4, _LONGEST_SPAN)
 
 
 def browse(
     database: Database, queue_id: int, where: Filter, offset: int, limit: int, max_body: int
 ) -> Iterator[Message]:
     """Leaves out what arrives meanwhile, so that it ends even if the caller keeps sending."""
-    if limit == 1:
-        return islice(_walk(database, queue_id, where, offset, limit, max_body), 1)
     newest = database.read(reading.newest_arrival, queue_id)
     found = _walk(database, queue_id, where, offset, limit, max_body)
     return islice((message for message in found if message.key & ARRIVAL_MASK <= newest), limit)
@@ -37,8 +35,8 @@ def browse(
 def _walk(
     database: Database, queue_id: int, where: Filter, offset: int, page_size: int, max_body: int
 ) -> Iterator[Message]:
-    if where.tests:
-        keys = islice(matching_keys(database, queue_id, where), offset, None)
+    if where.test:
+        keys = islice(_matching_keys(database, queue_id, where), offset, None)
         while some := list(islice(keys, min(page_size, 100))):
             while page := database.read(reading.chosen, queue_id, some, max_body):
                 yield from page

@@ -87,16 +87,20 @@ def create_topic(session: Session, name: str, given: dict[str, Any], owner: int 
 
 
 def subscribe(
-    session: Session, topic_id: int, name: str, selector: str | None, owner: int | None
+    session: Session, topic_id: int, name: str, selector: str | None, owner: int, durable: bool
 ) -> Record:
     """Subscribing again under a name keeps the backlog, even with another selector."""
     topic = session.target(session.live(topic_id))
     if topic.kind is not QueueKind.TOPIC:
         raise AccessDenied(f"“{topic.address}” is not a topic, so it has no subscriptions.")
+    if topic.owner not in (None, owner):
+        raise AccessDenied(f"“{topic.address}” is temporary; only its creator may subscribe.")
     path, given = f"{topic.address}\\{check_name(name)}", {"selector": selector}
     if existing := session.at_path(path):
         return configure(session, existing.id, given)
-    return _create(session, path, QueueKind.SUBSCRIPTION, given, topic.id, owner)
+    return _create(
+        session, path, QueueKind.SUBSCRIPTION, given, topic.id, None if durable else owner
+    )
 
 
 def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Record:
@@ -196,6 +200,8 @@ def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:
     """Checks an alias's target, and spells it the one way."""
     if settings.target is None:
         return settings
+    if not settings.target:
+        raise InvalidSetting("An alias needs the address of the queue or topic that it stands for.")
     target = session.require(settings.target)
     if target.settings.target is not None:
         raise InvalidSetting(f"“{target.address}” is an alias itself; name its target instead.")

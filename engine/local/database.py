@@ -41,7 +41,7 @@ class Database:
         self._reading = 0
         self._sync_guess = True
         self._verify_at = 0.0
-        self._name = str(path)
+        self._name, self._log_name = str(path), str(nodefile.beside(path, "wal"))
         self._inodes = {self._name: path.stat().st_ino}
         self._writer: Session | None = None
         self._open_writer()
@@ -147,7 +147,7 @@ class Database:
             session.connection.close()
         self._readers.clear()
         self._writer = None
-        self._inodes.pop(str(nodefile.beside(self.path, "wal")), None)
+        self._inodes.pop(self._log_name, None)
 
     def resume(self) -> None:
         self._pool.release()
@@ -189,8 +189,7 @@ class Database:
 
     def _open_writer(self) -> Session:
         session = self._connect(busy_seconds=0)
-        log = nodefile.beside(self.path, "wal")
-        self._inodes[str(log)] = log.stat().st_ino
+        self._inodes[self._log_name] = Path(self._log_name).stat().st_ino
         self._writer = session
         return session
 
@@ -205,8 +204,11 @@ class Database:
         if time.monotonic() > self._verify_at:
             self.verify()
             self._verify_at = time.monotonic() + _VERIFY_SECONDS
-        elif sync:  # not the log each time: a look at its times makes the next sync twice as slow
+        elif sync:
             self._verify_file(self._name)
+            # No `stat` for the log: a look at its times makes the next sync twice as slow.
+            if not os.access(self._log_name, os.F_OK):
+                raise failures.gone(self._log_name)
         if sync is not session.synced:
             session.cursor.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
             session.synced = sync

@@ -29,6 +29,10 @@ def read_only(path: Path) -> errors.NodeReadOnly:
     )
 
 
+def damaged(path: Path, cause: object) -> errors.NodeDamaged:
+    return errors.NodeDamaged(f"{path} is damaged ({cause}). Keep it, and restore a copy.")
+
+
 def translate(error: BaseException, path: Path) -> errors.NodeError:
     code, number = _code(error), getattr(error, "errno", None)
     if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
@@ -43,7 +47,7 @@ def translate(error: BaseException, path: Path) -> errors.NodeError:
         return errors.NodeError(f"The disk that holds {path} is full or failing ({error}).")
     if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOMEM) or isinstance(error, OSError):
         return errors.NodeError(f"Cannot use {path}: {getattr(error, 'strerror', error)}.")
-    return errors.NodeDamaged(f"{path} is damaged ({error}). Keep it, and restore a copy.")
+    return damaged(path, error)
 
 
 def _code(error: BaseException) -> int:

@@ -7,12 +7,21 @@ from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
-from sqlalchemy import Select, delete, insert, literal, select
+from sqlalchemy import Select, delete, insert, literal, select, update
 
 from engine.local import arriving, envelope, followups, ledger, receiving, sending, timers
 from engine.local.chunks import first_chunk
 from engine.local.envelope import Envelope
-from engine.local.schema import ARRIVAL_MASK, holders, locks, messages, owners, pending, tickets
+from engine.local.schema import (
+    ARRIVAL_MASK,
+    holders,
+    locks,
+    messages,
+    owners,
+    pending,
+    queues,
+    tickets,
+)
 from engine.local.session import Record, Session
 from engine.local.statement import Statement, each
 from engine.model.activity import Held, HeldState, Step
@@ -78,6 +87,9 @@ _PUT_BACK = Statement(
             messages.c.arrival == key.op("&")(ARRIVAL_MASK)
         ),
     )
+)
+_COUNT_RETURN = Statement(
+    lambda id: update(queues).where(queues.c.id == id).values(returned=queues.c.returned + 1)
 )
 _STAGED = Statement(
     lambda holder: (
@@ -153,6 +165,7 @@ def held_in(session: Session, queue_id: int, limit: int) -> list[Held]:
 
 
 def held_by(session: Session, holder: int, limit: int) -> list[Held]:
+    check(session, holder)
     return [
         *_held(session, HeldState.LOCKED, _LOCKED_BY, holder, limit),
         *_held(session, HeldState.STAGED, _STAGED_BY, holder, limit),
@@ -233,6 +246,7 @@ def _put_back(session: Session, queue: Record, rows: list[Any], why: str, who: s
                 session.falls_due(message.expires_at)
     if returning:
         _PUT_BACK.many(session.cursor, returning)
+        _COUNT_RETURN(session.cursor, queue.id)
         ledger.count(session, queue.id, depth=len(returning), locked=-len(returning))
         ledger.log(session, queue.id, ledger.RETURNED, [key for _, _, key in returning])
     if poison:

@@ -18,6 +18,7 @@ def user() -> str:
 
 
 def who() -> str:
-    script = Path(sys.argv[0] if sys.argv else "").name
+    path = Path(sys.argv[0] if sys.argv else "")
+    script = path.parent.name if path.name == "__main__.py" else path.name
     program = "python" if script[:1] in ("", "-") else printable(script)
     return f"{user()} ({program}, process {os.getpid()})"

@@ -80,7 +80,12 @@ def prepare(path: Path, name: str, create: bool) -> None:
         # Without this, a checkpoint under way elsewhere would look like damage.
         untouched.execute("PRAGMA writable_schema = ON")
         # SQLite takes a file of one byte for an empty one.
-        _is_blank(untouched, path, may_be=create and not has_log and path.stat().st_size != 1)
+        may_be_new = create and not has_log and path.stat().st_size != 1
+        if not (_is_blank(untouched, path, may_be_new) or has_log):
+            # It would also fill a cut page with zeros, and so hand out an altered body.
+            (page_size,) = untouched.execute("PRAGMA page_size").fetchone()
+            if path.stat().st_size % page_size:
+                raise failures.damaged(path, "its end is cut off")
     with closing(open_connection(path)) as connection:
         if _is_blank(connection, path, may_be=create):
             _initialise(connection, path, name)

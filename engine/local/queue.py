@@ -6,7 +6,6 @@ import secrets
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from engine.api.deadline import Deadline
@@ -14,8 +13,9 @@ from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.local import catalog, describing, holds, openings, reading, receiving, sending
-from engine.local.browsing import browse, matching_keys
+from engine.local.browsing import browse
 from engine.local.reading import Filter, body_limit, whole_number
+from engine.local.search import Search
 from engine.local.session import Record
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from engine.local.node import LocalNode
 
 T = TypeVar("T")
+_KEPT_SEARCHES = 32
 _SEND, _PEEK, _RECEIVE = Access.SEND, Access.PEEK, Access.RECEIVE
 
 
@@ -52,6 +53,7 @@ class LocalQueue(Queue):
         self._exclusive = exclusive
         self._temporary = temporary  # this handle made it, and closing the handle ends it
         self._closed = False
+        self._searches: dict[str, Search] = {}
         self._registered: set[tuple[int, Access]] = set()
         self._may_send = self._may_receive = False  # shortcuts past `_use`
         if access:
@@ -91,12 +93,12 @@ class LocalQueue(Queue):
 
     def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
         self._check(_RECEIVE)
-        owner = self._store.owner.id() if name is None else None
+        durable, owner = name is not None, self._store.owner.id()
         named = f"transient-{secrets.token_hex(6)}" if name is None else name
         record = self._database.write(
-            catalog.subscribe, self._id, named, selector, owner, sync=owner is None
+            catalog.subscribe, self._id, named, selector, owner, durable, sync=durable
         )
-        return LocalQueue(self.node, record, temporary=owner is not None)
+        return LocalQueue(self.node, record, temporary=not durable)
 
     def send_many(
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
@@ -122,24 +124,22 @@ class LocalQueue(Queue):
         **where: Unpack[Where],
     ) -> list[Message]:
         count = whole_number(count, "The count")
-        chosen = Filter.of(where) if where and any(v is not None for v in where.values()) else None
+        search = self._search(where) if where else None
         if not self._may_receive:
             self._use(_RECEIVE)
             self._may_receive = not self._is_alias
         if timeout == 0:
-            return self._take(count, chosen, transaction) or self._take_again(
-                count, chosen, transaction
+            return self._take(count, search, transaction) or self._take_again(
+                count, search, transaction
             )
-        return self._wait(lambda: self._take(count, chosen, transaction), timeout if count else 0)
+        return self._wait(lambda: self._take(count, search, transaction), timeout if count else 0)
 
     def peek(
         self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
     ) -> Message | None:
         self._check(_PEEK)
-        chosen, limit = Filter.of(where), body_limit(max_body)
-        return self._wait(
-            lambda: next(browse(self._database, self._id, chosen, 0, 1, limit), None), timeout
-        )
+        search, limit = self._search(where), body_limit(max_body)
+        return self._wait(lambda: self._first(search, limit), timeout)
 
     def browse(
         self,
@@ -213,26 +213,41 @@ class LocalQueue(Queue):
         return transaction
 
     def _take(
-        self, count: int, chosen: Filter | None, transaction: Transaction | None
+        self, count: int, search: Search | None, transaction: Transaction | None
     ) -> list[Message]:
         while True:
             # The search runs outside the write lock, so a rival may get there first.
-            wanted = count if chosen is None else self._first_keys(chosen, count)
+            wanted = count if search is None else search.first_keys(count)
             if transaction is None:
                 taken = self._database.write(receiving.receive, self._id, wanted, None, sync=None)
             else:
                 taken = self._own(transaction).run(receiving.receive, self._id, wanted)
-            if taken or chosen is None or not wanted:
+            if taken or search is None or not wanted:
                 return taken
 
     def _take_again(
-        self, count: int, chosen: Filter | None, transaction: Transaction | None
+        self, count: int, search: Search | None, transaction: Transaction | None
     ) -> list[Message]:
         """A caller who does not wait should still get what a process that just died had locked."""
-        return self._take(count, chosen, transaction) if self._store.owner.release_dead() else []
+        return self._take(count, search, transaction) if self._store.owner.release_dead() else []
 
-    def _first_keys(self, chosen: Filter, count: int) -> list[int]:
-        return list(islice(matching_keys(self._database, self._id, chosen), count))
+    def _search(self, where: Where) -> Search | None:
+        """Keeps the latest few, so that a consumer does not scan its backlog for each message."""
+        if all(value is None for value in where.values()):
+            return None
+        chosen, name = Filter.of(where), repr(where)
+        if name not in self._searches and len(self._searches) >= _KEPT_SEARCHES:
+            self._searches = {}
+        return self._searches.setdefault(name, Search(self._database, self._id, chosen))
+
+    def _first(self, search: Search | None, max_body: int) -> Message | None:
+        read = self._database.read
+        if search is None:
+            return next(iter(read(reading.page, self._id, 0, reading.LAST_KEY, 1, max_body)), None)
+        while keys := search.first_keys(1):
+            for message in read(reading.chosen, self._id, keys, max_body):
+                return message
+        return None
 
     def _wait(self, attempt: Callable[[], T], timeout: float | None) -> T:
         deadline = Deadline(timeout)

@@ -2,10 +2,12 @@
 
 from array import array
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 from msgspec import Struct, json
-from sqlalchemy import ColumnElement, Select, case, func, literal, or_, select
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
 from engine.api.queue import Where
 from engine.local import envelope
@@ -58,8 +60,11 @@ _CHOSEN = Statement(
     )
 )
 _MENTIONING = Statement(
-    lambda shelf, now, after, through, needle: ready_rows(shelf, now, literal(None)).where(
-        tickets.c.key > after, tickets.c.key <= through, func.instr(messages.c.headers, needle) > 0
+    lambda shelf, now, after, through, needle: (
+        ready(shelf, now, tickets.c.key, tickets.c.deliveries, messages.c.headers)
+        .select_from(TICKETED)
+        .where(tickets.c.key > after, tickets.c.key <= through)
+        .where(func.instr(messages.c.headers, needle) > 0)
     )
 )
 _KEYS = Statement(
@@ -92,8 +97,8 @@ _EXPIRED = Statement(
     lambda now: (
         select(tickets.c.shelf, func.count())
         .where(tickets.c.expires_at > 0, tickets.c.expires_at <= now)
-        .group_by(tickets.c.shelf + 0)
-    )  # the sum keeps the planner on the index of expiry times
+        .group_by(tickets.c.shelf + 0)  # the sum keeps the planner on the index of expiry times
+    )
 )
 
 
@@ -102,7 +107,7 @@ class Filter(Struct, frozen=True):
 
     after: int = 0
     through: int = LAST_KEY
-    tests: tuple[Predicate, ...] = ()
+    test: Predicate | None = None
     needle: bytes = b""  # headers without these bytes need no decoding
 
     @classmethod
@@ -120,7 +125,11 @@ class Filter(Struct, frozen=True):
             through = whole_number(key, "A key")
             after = max(after, through - 1)
         needle = str(id or correlation_id or "").encode(errors="replace")
-        return cls(after, through, tuple(tests), needle)
+        return cls(after, through, reduce(_both, tests) if tests else None, needle)
+
+
+def _both(first: Predicate, second: Predicate) -> Predicate:
+    return lambda message: first(message) and second(message)
 
 
 def whole_number(value: int, name: str) -> int:
@@ -167,17 +176,19 @@ def scan(
 ) -> tuple[list[int], int | None]:
     """The keys that match among the next `span`, and where to go on, if anywhere."""
     place = (session.cursor, source(session, queue_id).shelf, session.now, after)
-    if not where.tests:
+    if where.test is None:
         keys = json.decode(_KEYS.one(*place, span))
         more = len(keys) == span and keys[-1] < where.through
         return sorted(key for key in keys if key <= where.through), max(keys) if more else None
     through = min(_KEY_AT.one(*place, span - 1) or LAST_KEY, where.through)
     rows = _MENTIONING(*place, through, where.needle or b"id")  # every blob holds "id"
-    keys = []
-    while found := envelope.unseal(rows.fetchmany(100)):
-        for test in where.tests:
-            found = list(filter(test, found))
-        keys += [message.key for message in found]
+    keys, decode, matches = [], envelope.decode, where.test
+    for key, deliveries, headers in rows:
+        message = decode(headers)
+        if deliveries:
+            message = replace(message, delivery_count=message.delivery_count + deliveries)
+        if matches(message):
+            keys.append(key)
     return keys, through if through < where.through else None
 
 
@@ -185,7 +196,7 @@ def key_page(
     session: Session, queue_id: int, where: Filter, after: int
 ) -> tuple["array[int]", int | None]:
     keys, onward = scan(
-        session, queue_id, where, after, _SCAN_ROWS if where.tests else _KEY_PAGE_ROWS
+        session, queue_id, where, after, _SCAN_ROWS if where.test else _KEY_PAGE_ROWS
     )
     return array("q", keys), onward
 

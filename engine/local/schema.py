@@ -53,6 +53,7 @@ queues = Table(
     _counter("size"),
     _counter("arrived"),
     _counter("departed"),
+    _counter("returned"),  # rollbacks, after which a search must start again from the head
     Column("lookup", Text, unique=True),  # the folded address; NULL once deleted
     _required("address", Text),
     _required("kind", Text),

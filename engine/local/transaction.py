@@ -63,8 +63,9 @@ class LocalTransaction(Transaction):
             self._rejected[message.key] = reason and identity.printable(str(reason)[:1000])
 
     def held(self, limit: int = 1000) -> list[Held]:
-        holder, limit = self._holder, whole_number(limit, "The limit")
-        return [] if holder is None else self.database.read(holds.held_by, holder, limit)
+        limit = whole_number(limit, "The limit")
+        with self._mutex:
+            return self.database.read(holds.held_by, self._holder, limit) if self._holder else []
 
     def _end(
         self,

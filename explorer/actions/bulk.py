@@ -19,6 +19,8 @@ def purge(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Que
         count = sum(info.depth + info.delayed for info in current)
         spared = sum(info.locked + info.staged for info in current)
         detail = "This cannot be undone."
+        if workspace.selector.strip():
+            detail += " It ignores the selector: messages that are not listed go too."
         if spared:
             detail += f" Open transactions keep the {counted(spared)} that they hold."
         return f"Purge {counted(count)} from {named(infos)}?", detail

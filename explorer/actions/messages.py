@@ -35,14 +35,15 @@ def reply(window: QWidget, workspace: Workspace) -> None:
 def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
     def done(message: Message | None) -> None:
         if message is None:
-            workspace.said.emit(f"“{info.address}” has no message to peek at.")
+            workspace.said.emit(f"“{info.address}” has no {_wanted(selector)} to peek at.")
         elif info.settings.target:
             workspace.show(Shown(link, link.holder_of_messages(info).address, message))
             workspace.revealing.emit(workspace.shown)
         else:
             workspace.reveal(Shown(link, info.address, message))
 
-    link.queries.run(lambda: link.open(info).peek(max_body=0), done)
+    selector = workspace.selector
+    link.queries.run(lambda: link.open(info).peek(max_body=0, selector=selector), done)
 
 
 @on_queue
@@ -104,6 +105,7 @@ def copy_id(window: QWidget, workspace: Workspace) -> None:
 
 def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None) -> None:
     transaction, address = link.transaction, link.holder_of_messages(info).address
+    selector = workspace.selector if key is None else ""
 
     def done(message: Message | None) -> None:
         if message:
@@ -112,7 +114,13 @@ def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None)
             workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
         else:
             workspace.said.emit(
-                f"“{address}” has no message to receive." if key is None else _TAKEN
+                f"“{address}” has no {_wanted(selector)} to receive." if key is None else _TAKEN
             )
 
-    link.change(info, lambda queue: queue.receive(key=key, transaction=transaction), done)
+    link.change(
+        info, lambda queue: queue.receive(key=key, selector=selector, transaction=transaction), done
+    )
+
+
+def _wanted(selector: str) -> str:
+    return "message that matches the selector" if selector.strip() else "message"

@@ -50,7 +50,7 @@ class ClientDialog(Dialog):
         self.exclusive = Switch("Exclusive")
         self.selector = Text(hint="Selector (optional)", blank=None)
         self.by = Choice({"Id": "id", "Correlation id": "correlation_id"})
-        self.wanted = Text(hint="Paste an id")
+        self.wanted = Text(hint="A whole id, or its number")
         self.buttons: dict[str, QPushButton] = {}
         self.toggle = button("Open", self._open_or_close, "primary")
         self._options = panel(
@@ -72,7 +72,7 @@ class ClientDialog(Dialog):
         self.finished.connect(self._finish)
         link.closing.connect(self.close)
         self._show_state(False)
-        self.resize(760, 560)
+        self.prefer_size(760, 560)
 
     def _call_buttons(self) -> QFormLayout:
         session, call = self._session, self._call
@@ -157,7 +157,8 @@ class ClientDialog(Dialog):
 
     def _by(self, verb: str, work: Callable[[Where], Message | None]) -> None:
         text = self.wanted.text()
-        where = Where(id=text) if self.by.value() == "id" else Where(correlation_id=text)
+        id = f"{self._link.node.guid}\\{text}" if text.isdecimal() else text  # as lists show it
+        where = Where(id=id) if self.by.value() == "id" else Where(correlation_id=text)
         self._run(f"{verb} by {self.by.currentText().lower()}", lambda: work(where), "no message")
 
     def _reject(self) -> None:
@@ -179,17 +180,21 @@ class ClientDialog(Dialog):
         return lambda message: heard.append(_entry(call, message))
 
     def _collect(self) -> None:
+        if self.buttons["Listen"].isChecked() and (error := self._session.listener_error):
+            self.buttons["Listen"].setChecked(False)
+            self._heard.append(Entry(time.time(), "Listener stopped", str(error)))
         if self._heard:
             self._add([self._heard.popleft() for _ in range(len(self._heard))])
 
     def _add(self, oldest_first: list[Entry]) -> None:
         self.table.empty.hide()
         self.log.set_items([*reversed(oldest_first), *self.log.items][:_LOG_ENTRIES])
+        self.table.scrollToTop()
 
     def _inspect(self, row: int) -> None:
         entry = self.log.items[row]
         if entry.message:
-            note = f"As the client saw it: {entry.call.lower()}."
+            note = f"From the client's log, at “{entry.call}”. It may have moved since."
             self._workspace.show(Shown(self._link, self._address, entry.message, note))
 
     def _finish(self) -> None:

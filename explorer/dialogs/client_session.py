@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from engine import Access, AckMode, Listener, Message, Node, Notification
+from engine import Access, AckMode, Listener, Message, MessagingError, Node, Notification
 from engine.api.queue import Where
 
 
@@ -55,7 +55,12 @@ class ClientSession:
 
     def listen(self, callback: Callable[[Message], object]) -> None:
         self.queue.receive_many(0)  # fails now, where it can be reported, if receiving is refused
-        self._listener = self.queue.listen(callback, self._selector)
+        self._listener = self.consumer.listen(callback)
+
+    @property
+    def listener_error(self) -> MessagingError | None:
+        """Does not wait."""
+        return self._listener.error if self._listener else None
 
     def stop_listening(self) -> None:
         if self._listener:

@@ -70,7 +70,7 @@ class FindDialog(Dialog):
         link.failed.connect(self.fail)
         link.closing.connect(self.close)
         self._describe()
-        self.resize(860, 520)
+        self.prefer_size(860, 520)
         self.criteria["name"][1].setFocus()
 
     def submit(self) -> None:

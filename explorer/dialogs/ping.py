@@ -41,7 +41,7 @@ class PingDialog(Dialog):
         chart.setMinimumHeight(170)
         how = label("Each ping is a synced write that is then read back.", "muted")
         self.lay_out(column(self.status, how, spacing=2), row(*tiles), chart)
-        self.resize(520, 380)
+        self.prefer_size(520, 380)
         self._pause = QTimer(self)
         self._pause.setSingleShot(True)
         self._pause.setInterval(_PAUSE_MILLISECONDS)

@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
 from engine import InvalidSetting, Message, MessagingError
+from engine.model.address import TOPIC
 from explorer.dialogs.body_editor import BodyEditor
 from explorer.dialogs.header_fields import HeaderFields
 from explorer.dialogs.value_table import ValueTable
@@ -15,7 +16,7 @@ from explorer.messages.cells import title
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import label, panel, row
-from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.dialog import Confirmation, Dialog, form
 from explorer.widgets.fields import Switch, Text, Whole
 from explorer.wording import counted
 
@@ -64,7 +65,10 @@ class SendDialog(Dialog):
         naming = row(fields["label"], label("Priority"), fields["priority"])
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
         self.lay_out(
-            form(("&To", self.address), ("Label", naming)), self.tabs, self._progress, footer=footer
+            form(("&Send to", self.address), ("Label", naming)),
+            self.tabs,
+            self._progress,
+            footer=footer,
         )
         self.ok.setToolTip("Ctrl+Enter")
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.ok.click)
@@ -72,7 +76,7 @@ class SendDialog(Dialog):
         if request:
             fields["correlation_id"].setText(request.id)
             fields["label"].setText(f"Re: {title(request)}"[:249])
-        self.resize(640, 500)
+        self.prefer_size(640, 500)
         self.body.text.setFocus()
 
     def submit(self) -> None:
@@ -97,7 +101,18 @@ class SendDialog(Dialog):
         super().set_busy(busy)
         self._working = busy and not self.wait_for_reply.value()
         self._progress.setVisible(busy)
+        self.ok.setText("Send")
         self.cancel.setText("Stop" if self._working else "Cancel")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Escape is easily pressed by a slip, so it asks before a typed body is thrown away."""
+        typed = self.ok.isEnabled() and not self.body.text.document().isEmpty()
+        if typed and event.matches(QKeySequence.StandardKey.Cancel):
+            prompt = Confirmation(self, "Discard", self.reject)
+            prompt.ask("Discard this message?", "It has not been sent.")
+            prompt.open()
+        else:
+            super().keyPressEvent(event)
 
     def reject(self) -> None:
         """While copies are going out, stops them first, so that the count can be reported."""
@@ -124,7 +139,10 @@ class SendDialog(Dialog):
 
         def finished() -> None:
             verb = "Staged" if transaction else "Sent"
-            self._workspace.said.emit(f"{verb} {counted(self._sent)} to “{address}”.")
+            report = f"{verb} {counted(self._sent)} to “{address}”."
+            if address.startswith(TOPIC):
+                report += " A topic keeps nothing: only matching subscriptions have a copy."
+            self._workspace.said.emit(report)
             if self._sent < copies:
                 self._fall_short("Stopped.")
             else:
@@ -166,4 +184,5 @@ class SendDialog(Dialog):
             self.accept()
 
         self._progress.setRange(0, 0)
+        self.ok.setText(f"Waiting up to {REPLY_SECONDS} s…")
         link.waits.run(ask, answered, self.fail, self)

@@ -10,7 +10,7 @@ from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import duration_text, one_line, time_text
+from explorer.wording import duration_text, one_line, recent_time_text
 
 _MOST_RELATED = 500
 
@@ -18,11 +18,11 @@ _MOST_RELATED = 500
 class Timeline(LiveList[HistoryEntry]):
     def __init__(self, workspace: Workspace) -> None:
         columns = (
-            Column("When", 22, muted=True),
+            Column("When", 15, muted=True),
             Column("After", 7, numeric=True, muted=True),
-            Column("What", 12),
-            Column("Queue", 14),
-            Column("Who", 24, muted=True),
+            Column("What", 11),
+            Column("Queue", 11),
+            Column("Who", 15, muted=True),
             Column("Why", 0),
         )
         super().__init__(workspace, ListModel(columns, self._cells, lambda each: each), "History")
@@ -42,15 +42,15 @@ class Timeline(LiveList[HistoryEntry]):
     def _cells(self, entry: HistoryEntry) -> tuple[str, ...]:
         after = duration_text(max(0.0, entry.at - self.model.items[0].at))
         texts = map(one_line, (entry.queue, entry.who, entry.why))
-        return time_text(entry.at), f"+{after}", entry.step.value, *texts
+        return recent_time_text(entry.at), f"+{after}", entry.step.value, *texts
 
 
 class Related(LiveList[tuple[str, Message]]):
     def __init__(self, workspace: Workspace) -> None:
         columns = (
-            Column("Relation", 30),
-            Column("Message", 22),
-            Column("Queue", 20),
+            Column("Relation", 32),
+            Column("Message", 17),
+            Column("Queue", 17),
             Column("Arrived", 0, muted=True),
         )
         model = ListModel[tuple[str, Message]](columns, self._cells, lambda each: each[1].key)
@@ -86,7 +86,7 @@ class Related(LiveList[tuple[str, Message]]):
             relation = f"Acknowledgement: {other.message_class.meaning.lower()}"
         else:
             relation = "A reply" if other.correlation_id == own.id else "Same correlation id"
-        return relation, title(other), address, time_text(other.arrived_at)
+        return relation, title(other), address, recent_time_text(other.arrived_at)
 
     def _jump(self, row: int) -> None:
         if shown := self.workspace.shown:

@@ -1,18 +1,16 @@
 """A message in a few words, for the rows of lists."""
 
-from datetime import date
-
 from engine import BodyKind, InvalidMessage, Message, MessageClass
 from explorer.typed_text import value_text
 from explorer.widgets.table_model import Column
-from explorer.wording import one_line, size_text, time_text
+from explorer.wording import one_line, recent_time_text, size_text
 
 _PREVIEW_CHARACTERS = 200
 
 COLUMNS = (
-    Column("Id", 7, numeric=True, muted=True),
-    Column("Label", 17),
-    Column("Body", 19),
+    Column("Id", 6, numeric=True, muted=True),
+    Column("Label", 15),
+    Column("Body", 17),
     Column("Priority", 6, numeric=True),
     Column("Size", 8, numeric=True),
     Column("Arrived", 15, muted=True),
@@ -21,14 +19,13 @@ COLUMNS = (
 
 
 def cells(message: Message) -> tuple[str, ...]:
-    arrived = time_text(message.arrived_at)
     return (
         short_id(message.id),
         one_line(message.label),
-        preview(message),
+        "(select to read)" if message.headers_only else preview(message),
         str(message.priority),
         size_text(message.size),
-        arrived[11:] if arrived.startswith(date.today().isoformat()) else arrived[:16],
+        recent_time_text(message.arrived_at),
         notes(message),
     )
 

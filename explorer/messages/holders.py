@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from engine import Access, Held, HeldState, Opener
 from explorer.messages.cells import title
@@ -64,6 +65,9 @@ class HeldList(LiveList[Held]):
             if cut
             else "These belong to the queue, but cannot be received now."
         )
+        shown = self.workspace.shown
+        if shown and shown.note in HELD_NOTES.values() and not selected:
+            self.workspace.show(replace(shown, note="It is no longer held."))
         if self.model.items:
             self.table.empty.hide()
         else:
@@ -85,7 +89,7 @@ class HeldList(LiveList[Held]):
             return
 
         def done(count: int) -> None:
-            self.workspace.said.emit(f"Released {counted(count)} from {held.who}.")
+            self.workspace.said.emit(f"Released {held.who}; {counted(count)} went back.")
 
         prompt = Confirmation(
             self, "Release", lambda: link.changes.run(lambda: link.node.release(holder), done)

@@ -68,7 +68,12 @@ class MessageList(QWidget):
     def _list(self, selector: str) -> None:
         self._awaited_key = None
         self.problem.say("")
+        self._workspace.selector = selector
         self.model.show(self._workspace.link, self._to_list(), selector)
+        # Among dead letters, the reason matters more than these.
+        dead = bool(self.model.info and self.model.info.kind is QueueKind.DEADLETTER)
+        for section, each in enumerate(self.model.columns):
+            self.table.setColumnHidden(section, dead and each.title in ("Priority", "Size"))
 
     def _typed(self) -> None:
         self._typing.start()
@@ -125,8 +130,9 @@ class MessageList(QWidget):
             ):
                 self._workspace.show(Shown(link, info.address, message))
 
-    def _reveal(self) -> None:
-        if self.model.selector:
+    def _reveal(self, shown: Shown) -> None:
+        matches = compile_selector(self.model.selector)
+        if matches and not matches(shown.message):
             self._follow_place()
         self._select_shown()
 

@@ -79,5 +79,8 @@ class LiveList(QWidget, Generic[T]):
 
     def _fail(self, error: Exception) -> None:
         self._task = None
+        self.report(error)
+
+    def report(self, error: Exception) -> None:
         if not isinstance(error, QueueNotFound):
             self.workspace.failed.emit(error)

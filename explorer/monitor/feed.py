@@ -35,7 +35,7 @@ class Arrival(NamedTuple):
 
 class FeedModel(KeyedModel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__((Column("Time", 8, muted=True), Column("Queue", 14), Column("Message", 0)))
+        super().__init__((Column("Time", 8, muted=True), Column("Queue", 11), Column("Message", 0)))
         self._workspace = workspace
         self.arrivals: list[Arrival] = []
         self._coming: list[Arrival] = []
@@ -53,7 +53,9 @@ class FeedModel(KeyedModel):
     def cells(self, row: int) -> Sequence[str]:
         _, link, event = self.arrivals[row]
         message = event.message
-        queue = event.queue if link is self._workspace.link else f"{link.name}\\{event.queue}"
+        queue = event.queue.rpartition("\\")[2]
+        if link is not self._workspace.link:
+            queue += f" on {link.name}"
         summary = one_line(message.label) or preview(message) or title(message)
         return time_text(message.arrived_at)[11:19], queue, summary
 

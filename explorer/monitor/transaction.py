@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from engine import Held, HeldState
+from engine import Held, HeldState, TransactionAborted
 from explorer.commands import Commands
 from explorer.messages.cells import title
 from explorer.messages.holders import MOST_SHOWN, held_identity
@@ -43,6 +43,14 @@ class TransactionPanel(LiveList[Held]):
         else:
             hint = "What you send and receive on this node now waits for the commit."
             self.table.empty.say("begin", "Nothing yet", hint)
+
+    def report(self, error: Exception) -> None:
+        if not isinstance(error, TransactionAborted):
+            super().report(error)
+            return
+        self.model.set_items([])
+        self.summary.setText("Released")
+        self.table.empty.say("rollback", "An administrator released it", "Roll back to start anew.")
 
     def _choose(self, row: int) -> None:
         held = self.model.items[row]

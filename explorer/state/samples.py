@@ -46,8 +46,14 @@ class _Flow:
         per_second: float,
         settings: dict[str, Any],
         messages: list[dict[str, Any]],
+        subscriptions: dict[str, str] | None = None,
     ) -> None:
-        self._queue = node.create_queue(address, **settings)
+        create = node.create_topic if subscriptions else node.create_queue
+        self._queue = create(address, **settings)
+        self._read = [
+            self._queue.subscribe(name, selector=selector or None)
+            for name, selector in (subscriptions or {}).items()
+        ] or [self._queue]
         self._backlog = backlog
         self._chance = per_second * _STEP_SECONDS
         self._templates = itertools.cycle(messages)
@@ -57,8 +63,9 @@ class _Flow:
     def step(self) -> None:
         if random.random() < self._chance:
             self._queue.send(self._next())
-        if random.random() < self._chance * 1.5 and self._queue.depth() > self._backlog:
-            self._queue.receive()
+        for queue in self._read:
+            if random.random() < self._chance * 1.5 and queue.depth() > self._backlog:
+                queue.receive()
 
     def _next(self) -> Message:
         template, number = next(self._templates), str(next(self._numbers))

@@ -69,6 +69,7 @@ class Workspace(QObject):
         self.links: list[Link] = []
         self.place: Place | None = None
         self.shown: Shown | None = None
+        self.selector = ""  # what the list is filtered by, which peek and receive follow too
         self.tasks = Tasks(2, self)  # for what concerns no open node
         self.tasks.failed.connect(self.failed)
         self._openers = Tasks(1, self)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
 )
 
 from engine import QueueInfo, QueueKind
+from engine.model.address import SYSTEM
 from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.state.workspace import Folder, Place
@@ -71,7 +72,7 @@ class ItemPainter(QStyledItemDelegate):
         icons.draw(painter, QRect(rect.x(), rect.center().y() - 7, 16, 16), name, tint)
         rect.setLeft(rect.x() + 23)
         painter.save()
-        for text, color in self._badges(item, info) if info else ():
+        for text, color in self._badges(item, info):
             painter.setPen(QColor(color))
             painter.drawText(rect, int(RIGHT), text)
             rect.setRight(rect.right() - painter.fontMetrics().horizontalAdvance(text) - 8)
@@ -87,18 +88,19 @@ class ItemPainter(QStyledItemDelegate):
         painter.restore()
 
     @staticmethod
-    def _badges(item: Item, info: QueueInfo) -> list[tuple[str, str]]:
+    def _badges(item: Item, info: QueueInfo | None) -> list[tuple[str, str]]:
         """From right to left."""
         colors, link = THEME.colors, item.place.link
         badges = []
-        if info.kind is not QueueKind.TOPIC:
+        if info and info.kind is not QueueKind.TOPIC:
             depth = link.holder_of_messages(info).depth
             alarming = info.kind is QueueKind.DEADLETTER
             color = (colors.danger if alarming else colors.text) if depth else colors.faint
             badges.append((f"{depth:,}", color))
-        dead = link.infos.get(f"{info.address};deadletter")
+        owner = SYSTEM if item.place.folder is Folder.SYSTEM else item.place.address
+        dead = link.infos.get(f"{owner};deadletter") if owner else None
         if dead and dead.depth and not item.isExpanded():
             badges.append((f"{dead.depth:,} dead", colors.danger))
-        if info.settings.send_paused or info.settings.receive_paused:
+        if info and (info.settings.send_paused or info.settings.receive_paused):
             badges.append(("paused", colors.second_series))
         return badges

@@ -164,6 +164,7 @@ class QueueTree(QTreeWidget):
 class TreePane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        self.setMinimumWidth(190)
         self.tree = QueueTree(workspace)
         self.filter = search_box("Filter queues")
         self.filter.textChanged.connect(self.tree.set_filter)

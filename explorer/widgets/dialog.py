@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
 
 from explorer.widgets.basics import Item, button, column, label, panel, plain_title, row
@@ -31,6 +31,9 @@ class Dialog(QDialog):
     def lay_out(self, *items: Item, footer: tuple[Item, ...] = ()) -> None:
         bottom = row(*footer, None, self._buttons)
         self.setLayout(column(*items, self.problem, bottom, spacing=12, margins=(18, 16, 18, 16)))
+
+    def prefer_size(self, width: int, height: int) -> None:
+        self.resize(QSize(width, height).boundedTo(self.screen().availableSize() * 0.9))
 
     def submit(self) -> None:
         """What the main button does."""

@@ -178,7 +178,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
             "receive_paused": paused == "receive",
         }
         if box.temporary:
-            changes["journal"] = False
+            changes |= {"journal": False, "journal_max_messages": None}
         box.settings = box.settings.changed(changes)
         self.handle(box).configure(**changes)
 

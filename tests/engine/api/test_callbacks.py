@@ -77,3 +77,12 @@ def test_a_callback_ends_with_its_queue_or_node(node, orders, calls, start, erro
         orders.delete() if error is QueueNotFound else node.close()
         assert eventually(lambda: not background.active)
         assert isinstance(background.error, error)
+
+
+def test_a_listener_in_client_mode_leaves_acknowledging_to_the_client(orders, calls):
+    orders.send_many(["a", "b"])
+    with orders.consumer("client") as consumer:
+        consumer.listen(calls.put)
+        first, _ = calls.get(timeout=30), calls.get(timeout=30)
+        consumer.acknowledge(first)
+    assert [(each.text, each.delivery_count) for each in orders.browse()] == [("b", 1)]

@@ -81,7 +81,7 @@ def test_all_that_is_temporary_ends_with_its_connection(node, other):
     other.create_temporary_queue()
     other.open("prices").subscribe()
     topic = node.open(other.create_temporary_topic().address)
-    topic.subscribe("durable")
+    other.open(topic.address).subscribe("durable")
     other.close()
     assert node.describe() == before
     prices.send("to nobody")

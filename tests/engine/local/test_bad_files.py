@@ -99,7 +99,7 @@ def test_a_read_only_file_is_refused(saved):
     assert_refused_untouched(saved, NodeReadOnly)
 
 
-@pytest.mark.parametrize("length", [100, 1024, 5000, -1024])
+@pytest.mark.parametrize("length", [100, 1024, 5000, -4096, -1024, -1])
 def test_a_truncated_file_is_damaged(saved, length):
     saved.write_bytes(saved.read_bytes()[:length])
     assert_refused_untouched(saved, NodeDamaged)

@@ -93,3 +93,25 @@ def test_a_notification_comes_once_and_a_listener_takes_all(ui, orders):
     ui.push(client, "Listen")
     ui.lists()
     ui.sees(lambda: [each.outcome for each in client.log.items if each.message], ["b", "a", "a"])
+
+
+def test_a_listener_says_why_it_stopped(ui, orders):
+    client = connect(ui)
+    assert call(ui, client, "Listen") == "listening"
+    orders.delete()
+    ui.until(lambda: "deleted" in client.log.items[0].outcome)
+    assert not client.buttons["Listen"].isChecked()
+
+
+def test_a_listener_in_client_mode_loses_nothing_unacknowledged(ui, ids, orders):
+    client = connect(ui)
+    ui.push(client, "Listen")
+    ui.sees(lambda: orders.info().locked, 3)
+    ui.click(client.cancel)
+    ui.lists("a", "b", "c")
+
+
+def test_the_number_that_the_list_shows_stands_for_an_id(ui, ids):
+    client = connect(ui)
+    ui.fill_in(vars(client), wanted=ids[1].rpartition("\\")[2])
+    assert call(ui, client, "Peek It") == "b"

@@ -157,3 +157,19 @@ def test_peeking_again_keeps_the_body_that_was_read_for_saving(ui, orders):
     with ui.qtbot.waitSignal(ui.workspace.revealing, timeout=PATIENCE_MILLISECONDS):
         ui.tool("Peek")
     assert ui.workspace.shown.message.body == b"x" * 10_000
+
+
+def test_peek_and_receive_never_reach_past_the_selector(ui, orders):
+    for qty in (1, 5):
+        orders.send(label=f"qty {qty}", properties={"qty": qty})
+    ui.fill(ui.content.messages.selector, "qty > 2")
+    ui.lists("qty 5")
+    ui.tool("Peek")
+    ui.reads(ui.inspector.title, "qty 5")
+    ui.tool("Receive")
+    ui.lists()
+    ui.tool("Receive")
+    ui.says("matches the selector")
+    assert [each.label for each in orders.browse()] == ["qty 1"]
+    ui.tool("Purge")
+    assert "ignores the selector" in ui.dialog().detail.text()

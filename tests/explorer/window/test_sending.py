@@ -146,3 +146,11 @@ def test_an_open_dialog_keeps_its_queue_when_the_selection_moves(ui, node, order
     ui.go("other")
     ui.submit(dialog)
     assert (orders.depth(), other.depth()) == (1, 0)
+
+
+def test_escape_asks_before_it_throws_a_typed_body_away(ui, orders):
+    dialog = ui.compose("a long draft")
+    ui.press("Escape", dialog.body.text)
+    ui.until(lambda: len(ui.dialogs()) == 2)
+    assert dialog.isVisible()
+    assert dialog.body.text.toPlainText() == "a long draft"

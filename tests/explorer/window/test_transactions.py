@@ -58,6 +58,7 @@ def test_a_hung_holder_is_seen_and_released_and_its_commit_fails(ui, node, order
         ui.row(ui.content.held.table, 0)
         ui.click(ui.content.held.release)
         ui.confirm("1 message", "orders")
+        ui.until(lambda: "Locked" not in ui.inspector.note.text())
         ui.lists("stuck")
         with pytest.raises(TransactionAborted):
             hung.commit()
@@ -65,6 +66,7 @@ def test_a_hung_holder_is_seen_and_released_and_its_commit_fails(ui, node, order
 
 def test_the_windows_own_commit_fails_after_a_release(ui, pending, node, orders):
     node.release(orders.held()[0].holder)
+    ui.until(lambda: "released it" in pending.table.empty.text())
     ui.click(pending.commit)
     ui.reads(ui.window.problem, "released")
     ui.lists("old")
