@@ -1,6 +1,7 @@
 """Nodes, their folders and their queues, with live counts and a filter."""
 
 from bisect import bisect
+from typing import cast
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker
 from PySide6.QtGui import QColor, QHelpEvent, QPainter
@@ -110,8 +111,9 @@ class QueueTree(QTreeWidget):
         known = len(self._items)
         with QSignalBlocker(self):
             for address in sorted(update.deleted, key=len, reverse=True):  # children first
-                if item := self._items.pop(Place(link, address=address), None):
-                    item.parent().removeChild(item)
+                item = self._items.pop(Place(link, address=address), None)
+                if item and (parent := item.parent()):
+                    parent.removeChild(item)
             for info in update.infos:
                 if self._is_worth_a_row(link, info):
                     self._add_queue(link, info)
@@ -141,7 +143,7 @@ class QueueTree(QTreeWidget):
     @staticmethod
     def _position(parent: Item, item: Item) -> int:
         def order(row: int) -> str:
-            return parent.child(row).text(0).casefold()
+            return cast(Item, parent.child(row)).order
 
         count = parent.childCount()
         if not count or order(count - 1) <= item.order:  # as when a whole node is loaded

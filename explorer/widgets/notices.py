@@ -57,6 +57,7 @@ class EmptyState(QWidget):
 
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
+        self._over = over
         self._picture = _Picture()
         self._title = label(role="strong", wrap=True)
         self._hint = label(role="muted", wrap=True)
@@ -87,7 +88,7 @@ class EmptyState(QWidget):
                 self._buttons.addWidget(
                     button(action.text().replace("&", ""), action.trigger, role)
                 )
-        self._cover(self.parentWidget().size())
+        self._cover(self._over.size())
         self.show()
         self.update()
 
