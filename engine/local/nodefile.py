@@ -95,7 +95,7 @@ def prepare(path: Path, name: str, create: bool) -> None:
 def _connect(path: Path, options: str) -> sqlite3.Connection:
     return sqlite3.connect(
         f"{path.as_uri()}?{options}",
-        BUSY_SECONDS,
+        timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
         cached_statements=256,

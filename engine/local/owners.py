@@ -95,7 +95,7 @@ class Owner:
     def _lives(self, owner: int) -> bool:
         path = self._file(owner)
         try:
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", 0, uri=True)) as probe:
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as probe:
                 probe.execute("PRAGMA schema_version")
         except sqlite3.Error as error:
             return failures.is_busy(error) or path.exists()  # in doubt, release nothing
