@@ -1,6 +1,19 @@
+"""The `queuescope` process, also started by `python -m explorer`."""
+
+import gc
 import sys
 
-from explorer.cli import main
+
+def launch() -> int:
+    # Searching the imported modules for cycles, on the way in and out, takes a fifth of a verb.
+    gc.set_threshold(200_000)
+    from explorer.cli import main
+
+    try:
+        return main()
+    finally:
+        gc.freeze()
+
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(launch())

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication
 
 from explorer.window import MainWindow
 
+_YOUNG_OBJECTS = 2000  # fewer new objects than this are not worth a collection
+
 
 class Collector(QObject):
     """Collects cycles on the window's thread, since on a worker it could destroy a widget there."""
@@ -23,7 +25,7 @@ class Collector(QObject):
         timer.start(500)  # this is also when Python gets to handle Ctrl-C
 
     def _collect(self) -> None:
-        if gc.get_count()[0] > gc.get_threshold()[0]:
+        if gc.get_count()[0] > _YOUNG_OBJECTS:
             self._rounds += 1
             gc.collect(2 if self._rounds % 200 == 0 else 1 if self._rounds % 10 == 0 else 0)
 

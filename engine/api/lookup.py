@@ -9,14 +9,10 @@ from uuid import UUID
 from engine.model.address import fold
 from engine.model.errors import InvalidSetting
 from engine.model.queues import QueueInfo
+from engine.selectors.operations import COMPARISONS
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "<>": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
+    **COMPARISONS,
     "contains": operator.contains,
 }
 
