@@ -86,6 +86,7 @@ class MainWindow(QMainWindow):
     def _arrange(self) -> None:
         self._splitter = QSplitter(Qt.Orientation.Vertical)
         self._splitter.setHandleWidth(1)
+        self._splitter.setMinimumWidth(360)
         self._splitter.setChildrenCollapsible(False)
         self._splitter.addWidget(self.content)
         self._splitter.addWidget(self.inspector)

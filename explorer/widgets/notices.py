@@ -99,4 +99,5 @@ class EmptyState(QWidget):
 
     def _cover(self, size: QSize) -> None:
         self._picture.setVisible(size.height() > 150)
+        self._hint.setVisible(size.height() > 100)
         self.resize(size)
