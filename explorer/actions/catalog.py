@@ -39,10 +39,14 @@ def _shows_ready_message(workspace: Workspace) -> object:
     return shown and listed and shown.link is workspace.link and not shown.note
 
 
+def _takes_sends(info: QueueInfo) -> bool:
+    return not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION
+
+
 _any_queue = _queue(bool)
 _not_part = _queue(lambda info: not info.kind.is_part)
 _readable = _holder(lambda info: info.kind is not QueueKind.TOPIC)
-_sendable = _holder(lambda info: not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION)
+_sendable = _holder(_takes_sends)
 _purgeable = _queue(lambda info: info.kind is not QueueKind.TOPIC and not info.settings.target)
 
 
@@ -90,7 +94,7 @@ COMMANDS = (
     Command("queue.client", "Open as a C&lient…", queues.client, _any_queue, "client", "Ctrl+L",
             "Use the queue as a program does: cursors, acknowledgements, listeners", "Client"),
     Command("queue.pause_sending", "Pause S&ending", queues.pause_sending,
-            _queue(lambda info: not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION),
+            _queue(_takes_sends),
             checked=lambda w: bool(w.info and w.info.settings.send_paused)),
     Command("queue.pause_receiving", "Pause Re&ceiving", queues.pause_receiving,
             _queue(lambda info: not info.kind.is_part and info.kind is not QueueKind.TOPIC),

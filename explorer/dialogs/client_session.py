@@ -22,19 +22,16 @@ class ClientSession:
             self.consumer = resources.enter_context(self.queue.consumer(mode, selector))
             self.cursor = self.queue.cursor(selector)
             self._selector = selector
+            self._transaction = None if mode is AckMode.AUTO else self.consumer.transaction
             self._resources = resources.pop_all()
 
     def close(self) -> None:
-        self.stop_listening()
         if self._notification:
             self._notification.close()
         self._resources.close()
 
     def receive_current(self) -> Message | None:
-        manual = self.consumer.mode is not AckMode.AUTO
-        return self.cursor.receive_current(
-            transaction=self.consumer.transaction if manual else None
-        )
+        return self.cursor.receive_current(transaction=self._transaction)
 
     def send_test(self) -> None:
         self.queue.send("Hello", label="Test message")
@@ -43,10 +40,7 @@ class ClientSession:
         return self.queue.peek(**where)
 
     def receive_by(self, where: Where) -> Message | None:
-        manual = self.consumer.mode is not AckMode.AUTO
-        return self.queue.receive(
-            transaction=self.consumer.transaction if manual else None, **where
-        )
+        return self.queue.receive(transaction=self._transaction, **where)
 
     def notify(self, callback: Callable[[Message], object]) -> None:
         if self._notification:

@@ -16,6 +16,12 @@ _MOST_RELATED = 500
 
 
 class Timeline(LiveList[HistoryEntry]):
+    WHEN_EMPTY = (
+        "temporary",
+        "This message has no history",
+        "Turn on tracing when you send, or in the queue's properties.",
+    )
+
     def __init__(self, workspace: Workspace) -> None:
         columns = (
             Column("When", 15, muted=True),
@@ -32,13 +38,6 @@ class Timeline(LiveList[HistoryEntry]):
         shown = self.workspace.shown
         return (shown.link, lambda: shown.link.node.history(shown.message.id)) if shown else None
 
-    def describe(self) -> None:
-        if self.model.items:
-            self.table.empty.hide()
-        else:
-            hint = "Turn on tracing when you send, or in the queue's properties."
-            self.table.empty.say("temporary", "This message has no history", hint)
-
     def _cells(self, entry: HistoryEntry) -> tuple[str, ...]:
         after = duration_text(max(0.0, entry.at - self.model.items[0].at))
         texts = map(one_line, (entry.queue, entry.who, entry.why))
@@ -46,6 +45,12 @@ class Timeline(LiveList[HistoryEntry]):
 
 
 class Related(LiveList[tuple[str, Message]]):
+    WHEN_EMPTY = (
+        "reply",
+        "No related message is in a queue",
+        "Its request, replies and acknowledgements are listed here; open one to go to it.",
+    )
+
     def __init__(self, workspace: Workspace) -> None:
         columns = (
             Column("Relation", 32),
@@ -65,15 +70,6 @@ class Related(LiveList[tuple[str, Message]]):
         return shown.link, lambda: list(
             islice(shown.link.node.related(shown.message), _MOST_RELATED)
         )
-
-    def describe(self) -> None:
-        if self.model.items:
-            self.table.empty.hide()
-        else:
-            hint = (
-                "Its request, replies and acknowledgements are listed here; open one to go to it."
-            )
-            self.table.empty.say("reply", "No related message is in a queue", hint)
 
     def _cells(self, found: tuple[str, Message]) -> tuple[str, ...]:
         address, other = found

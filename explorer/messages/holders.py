@@ -37,6 +37,12 @@ def age(since: float) -> str:
 
 
 class HeldList(LiveList[Held]):
+    WHEN_EMPTY = (
+        "private",
+        "Nothing is held",
+        "Delayed messages, and those in an open transaction, are listed here.",
+    )
+
     def __init__(self, workspace: Workspace) -> None:
         columns = (
             Column("State", 8),
@@ -68,11 +74,6 @@ class HeldList(LiveList[Held]):
         shown = self.workspace.shown
         if shown and shown.note in HELD_NOTES.values() and not selected:
             self.workspace.show(replace(shown, note="It is no longer held."))
-        if self.model.items:
-            self.table.empty.hide()
-        else:
-            hint = "Delayed messages, and those in an open transaction, are listed here."
-            self.table.empty.say("private", "Nothing is held", hint)
 
     def _selected(self) -> Held | None:
         return next((self.model.items[row] for row in self.table.selected_rows()), None)
@@ -104,6 +105,12 @@ class HeldList(LiveList[Held]):
 
 
 class OpenerList(LiveList[Opener]):
+    WHEN_EMPTY = (
+        "client",
+        "Nobody has this queue open",
+        "Programs that send or receive are listed here. Looking does not count.",
+    )
+
     def __init__(self, workspace: Workspace) -> None:
         columns = (Column("Who", 38), Column("Open to", 26), Column("Since", 0, muted=True))
         super().__init__(workspace, ListModel(columns, _opener_cells, lambda each: each), "Openers")
@@ -112,13 +119,6 @@ class OpenerList(LiveList[Opener]):
     def reader(self) -> tuple[Link, Callable[[], list[Opener]]] | None:
         link, info = self.workspace.link, self.workspace.info
         return (link, lambda: link.open(info).openers()) if link and info else None
-
-    def describe(self) -> None:
-        if self.model.items:
-            self.table.empty.hide()
-        else:
-            hint = "Programs that send or receive are listed here. Looking does not count."
-            self.table.empty.say("client", "Nobody has this queue open", hint)
 
 
 def _held_cells(held: Held) -> tuple[str, ...]:

@@ -21,6 +21,8 @@ T = TypeVar("T")
 class LiveList(QWidget, Generic[T]):
     """It reads again when its node changes, and each second for the ages it shows."""
 
+    WHEN_EMPTY: tuple[str, str, str]  # an icon, a title and a hint
+
     def __init__(self, workspace: Workspace, model: ListModel[T], name: str) -> None:
         super().__init__()
         self.workspace = workspace
@@ -68,6 +70,10 @@ class LiveList(QWidget, Generic[T]):
 
     def _take(self, items: list[T]) -> None:
         self.model.set_items(items)
+        if items:
+            self.table.empty.hide()
+        else:
+            self.table.empty.say(*self.WHEN_EMPTY)
         self.describe()
         # A costly read earns a longer rest, so that steady traffic cannot keep a core busy.
         self._rest.start(round((time.monotonic() - self._asked_at) * 5000))

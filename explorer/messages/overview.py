@@ -51,7 +51,7 @@ def members(place: Place) -> list[QueueInfo]:
         return [info for info in infos if info.parent == topic.address]
     if place.folder:
         return [info for info in infos if Folder.of(info) is place.folder]
-    return [info for info in infos if not (info.parent or info.kind.is_part)]
+    return [place.link.infos[address] for address in place.link.destinations()]
 
 
 class Overview(QWidget):

@@ -19,6 +19,12 @@ PENDING_NOTES = {
 
 
 class TransactionPanel(LiveList[Held]):
+    WHEN_EMPTY = (
+        "begin",
+        "Nothing yet",
+        "What you send and receive on this node now waits for the commit.",
+    )
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         columns = (Column("On commit", 10), Column("Queue", 12), Column("Message", 0))
         super().__init__(workspace, ListModel(columns, _cells, held_identity), "Transaction")
@@ -38,11 +44,6 @@ class TransactionPanel(LiveList[Held]):
     def describe(self) -> None:
         more = "+" * (len(self.model.items) >= MOST_SHOWN)
         self.summary.setText(f"{len(self.model.items):,}{more} pending")
-        if self.model.items:
-            self.table.empty.hide()
-        else:
-            hint = "What you send and receive on this node now waits for the commit."
-            self.table.empty.say("begin", "Nothing yet", hint)
 
     def report(self, error: Exception) -> None:
         if not isinstance(error, TransactionAborted):
