@@ -107,7 +107,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     @property
     def charset(self) -> str:
-        return _charset(self.content_type)
+        return declared_charset(self.content_type) or "utf-8"
 
     @property
     def text(self) -> str:
@@ -153,16 +153,16 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
         return self.body
 
 
-def _charset(content_type: str | None) -> str:
+def declared_charset(content_type: str | None) -> str | None:
     named = re.search(r";\s*charset\s*=\s*\"?([^\s;\"]+)", str(content_type), re.IGNORECASE)
-    return named[1] if named else "utf-8"
+    return named[1] if named else None
 
 
 def _encode(body: object, content_type: str | None) -> tuple[bytes, str | None]:
     try:
         match body:
             case str():
-                charset = _charset(content_type) if content_type else "utf-8"
+                charset = (content_type and declared_charset(content_type)) or "utf-8"
                 return body.encode(charset), content_type or TEXT_TYPE
             case bytes() | bytearray() | memoryview():
                 return bytes(body), content_type

@@ -1,0 +1,7 @@
+"""From a body's bytes to what a person can read. Nothing in a body is ever run or fetched."""
+
+from engine.bodies.body import AUTOMATIC, Body, Choice, unwrap
+from engine.bodies.contents import Contents, parse
+from engine.bodies.format import Syntax, View
+
+__all__ = ["AUTOMATIC", "Body", "Choice", "Contents", "Syntax", "View", "parse", "unwrap"]

@@ -1,0 +1,172 @@
+"""Takes the layers off a body and finds the format of what is inside. Quick at any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from engine.bodies import charsets
+from engine.bodies.builder import Builder
+from engine.bodies.format import SAMPLE_BYTES, Format, Layer, Match, Source
+from engine.bodies.formats.plain import BINARY, TEXT
+from engine.bodies.problems import Cut
+from engine.bodies.registry import FORMATS, LAYERS
+from engine.bodies.tree import Tree
+from engine.model.errors import InvalidSetting
+from engine.model.limits import MAX_LAYERS
+from engine.model.message import declared_charset
+
+Kind = TypeVar("Kind", bound=Format | Layer)
+
+KINDS: dict[str, Format | Layer] = {each.id: each for each in FORMATS}
+KINDS |= {each.id: each for each in LAYERS}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a user has overridden: the id of a format or a layer, and a charset."""
+
+    format: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.format and self.format not in KINDS:
+            known = ", ".join(sorted(KINDS))
+            raise InvalidSetting(f"There is no format “{self.format}”. These exist: {known}.")
+        try:
+            charsets.codec_name(self.encoding or "utf-8", b"")
+        except LookupError:
+            raise InvalidSetting(f"There is no encoding “{self.encoding}”.") from None
+
+
+AUTOMATIC = Choice()
+
+
+@dataclass
+class Body:
+    sent: bytes
+    inside: Source  # under all the layers
+    format: Format = BINARY
+    layers: list[Layer] = field(default_factory=list)
+    headers: Tree = field(default_factory=Tree)  # the fields of layers such as MQRFH2
+    notes: list[str] = field(default_factory=list)
+    damaged: bool = False  # a layer did not give up all that it held
+
+    @property
+    def trail(self) -> list[str]:
+        return [*(layer.name for layer in self.layers), self.format.name]
+
+    @property
+    def encoding_title(self) -> str:
+        """Empty unless it is text."""
+        if not (self.format.is_text and self.inside.data):
+            return ""
+        encoding = self.inside.encoding
+        start = charsets.decoder(encoding).decode(self.inside.data[:4])
+        return charsets.title(encoding) + " with BOM" * start.startswith(charsets.BOM)
+
+
+def unwrap(
+    data: bytes, content_type: str | None = None, choice: Choice = AUTOMATIC, whole: bool = True
+) -> Body:
+    """Unless `whole`, `data` is only the body's start, which gives a quick first look."""
+    body = Body(data, Source(data, whole, None, content_type or ""))
+    media_type = (content_type or "").partition(";")[0].strip().lower()
+    charset, chosen = declared_charset(content_type), KINDS.get(choice.format or "")
+    headers = Builder()
+    while True:
+        sample = _sample(body.inside, choice.encoding or charset)
+        layer = _next_layer(sample, media_type, chosen, body.layers)
+        if layer is None:
+            break
+        if len(body.layers) == MAX_LAYERS:
+            body.notes.append(f"It has more than the limit of {MAX_LAYERS} layers.")
+            break
+        inner = layer.unwrap(body.inside, headers)
+        if inner.problem and (whole or not isinstance(inner.problem, Cut)):
+            body.notes.append(inner.problem.sentence(f"{layer.name} layer"))
+            body.damaged = True
+        if inner.problem and not (inner.data or len(headers.tree)):
+            break
+        body.layers.append(layer)
+        body.inside = replace(body.inside, data=inner.data)
+        charset = inner.charset or charset
+    body.headers = headers.finish()
+    doubt = ""
+    if charset and not choice.encoding:
+        sample, doubt = _check_charset(sample, charset)
+    body.format = chosen if isinstance(chosen, Format) else _format(sample, media_type, body)
+    if body.format.is_text:
+        body.notes += filter(None, [doubt])
+    body.inside.charset = sample.charset
+    return body
+
+
+def _sample(source: Source, charset: str | None) -> Source:
+    try:
+        codec = charsets.codec_name(charset, source.data) if charset else None
+    except LookupError:
+        codec = None
+    whole = source.whole and len(source.data) <= SAMPLE_BYTES
+    return Source(source.data[:SAMPLE_BYTES], whole, codec, source.content_type)
+
+
+def _declared(kinds: Sequence[Kind], media_type: str) -> list[Kind]:
+    return [
+        kind for kind in kinds if any(fnmatchcase(media_type, each) for each in kind.media_types)
+    ]
+
+
+def _next_layer(
+    sample: Source, media_type: str, chosen: Format | Layer | None, taken: list[Layer]
+) -> Layer | None:
+    if isinstance(chosen, Layer) and not taken:
+        return chosen
+    if not sample.data or (isinstance(chosen, Format) and chosen.sniff(sample)):
+        return None
+    declared = [] if taken else _declared(LAYERS, media_type)
+    for layer in LAYERS:
+        if layer.sniff(sample) >= (Match.POSSIBLE if layer in declared else Match.SURE):
+            return layer
+    return None
+
+
+def _format(sample: Source, media_type: str, body: Body) -> Format:
+    if not sample.data:
+        return TEXT
+    declared = _declared(FORMATS, media_type)
+    match, best = max(
+        ((each.sniff(sample), each) for each in declared),
+        key=lambda pair: pair[0],
+        default=(Match.NO, BINARY),
+    )
+    if match is Match.SURE:
+        return best
+    found = next(each for each in FORMATS if each.sniff(sample) is Match.SURE)
+    if match is Match.POSSIBLE and (found.read is None or found.is_guess):
+        return best
+    if match is Match.POSSIBLE and found.is_text and found.syntax is best.syntax:
+        return found  # a variant, as JSON Lines is of JSON
+    wrapped = not body.layers and _declared(LAYERS, media_type)
+    promised = bool(declared or wrapped)
+    if promised or (media_type.startswith("text/") and not found.is_text):
+        real = "not text" if found is BINARY and not promised else found.name
+        real = {TEXT.name: "plain text", BINARY.name: "something else"}.get(real, real)
+        body.notes.append(f"The content type says {media_type[:80]}, but the body is {real}.")
+    return found
+
+
+def _check_charset(sample: Source, charset: str) -> tuple[Source, str]:
+    """The sample to go on with, and what to say if the bytes contradict the declared charset."""
+    undeclared = replace(sample, charset=None)
+    if sample.charset is None:
+        return undeclared, f"The declared charset “{charset[:40]}” is unknown."
+    invalid = len(charsets.INVALID.findall(sample.text))
+    marked = sample.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+    suspect = marked or invalid * 8 > len(sample.text) or "\0" in sample.text
+    if suspect and undeclared.is_text and undeclared.encoding != sample.charset:
+        real = charsets.title(undeclared.encoding)
+        return undeclared, f"The declared charset is {charset}, but the body looks like {real}."
+    if invalid:
+        return sample, f"Some bytes are not valid {charset}. Another encoding may fit."
+    return sample, ""

@@ -1,0 +1,143 @@
+"""What a format's reader writes its fields to. It enforces the limits for all of them."""
+
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from engine.bodies.problems import PastLimit
+from engine.bodies.tree import ROOT_NAME, TOP, Records, Shape, Tree
+from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_CHARACTERS, MAX_PARSED_FIELDS
+
+Name = str | None  # None stands for the position in a list, or for the body's root
+
+
+class Builder:
+    """Each method that adds a field returns its number."""
+
+    def __init__(self) -> None:
+        self.tree = tree = Tree()
+        self.readable: str | None = None  # a reader may set the text to show
+        self._names: list[str] = []
+        self._kinds: list[str] = []
+        self._values: list[str] = []
+        tree.names, tree.kinds, tree.values = self._names, self._kinds, self._values
+        self._open = [TOP]
+        self._counts = [0]
+        self._characters = 0
+        self._seen: dict[int, tuple[int, object]] = {}
+
+    @property
+    def depth(self) -> int:
+        return len(self._open) - 1
+
+    def text(self, name: Name, value: str, kind: str = "string") -> int:
+        return self.add(name, value, kind, Shape.TEXT)
+
+    def number(self, name: Name, value: str, kind: str = "number") -> int:
+        return self.add(name, value, kind, Shape.NUMBER)
+
+    def word(self, name: Name, value: str, kind: str) -> int:
+        return self.add(name, value, kind, Shape.WORD)
+
+    def reference(self, name: Name, target: int) -> int:
+        """For an object that was met before, as in a cycle."""
+        return self.add(name, self.tree.path_text(target), self._kinds[target], Shape.REFERENCE)
+
+    def open(self, name: Name, kind: str, shape: Shape = Shape.MAP) -> int:
+        """What is added from now on goes into this branch, until `close`."""
+        if len(self._open) > MAX_DECODED_DEPTH + (shape is Shape.ELEMENT):  # the document's level
+            raise PastLimit(f"it is nested more than {MAX_DECODED_DEPTH} levels deep")
+        field = self.add(name, "", kind, shape)
+        self.tree.ends[field] = 0
+        self._open.append(field)
+        self._counts.append(0)
+        return field
+
+    def close(self) -> None:
+        self._counts.pop()
+        self.tree.ends[self._open.pop()] = len(self._names)
+
+    def value(self, name: Name, value: Any, kind: str | None = None) -> int:
+        """A value as a library gives it, with all that it holds."""
+        if isinstance(value, Mapping | list | tuple | set | frozenset):
+            return self._collection(name, value, kind)
+        text, usual_kind, shape = scalar(value)
+        return self.add(name, text, kind or usual_kind, shape)
+
+    def table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[int]]) -> None:
+        """Names a table of fields. Without one, tables are found by the tree's shape."""
+        cells = array("i")
+        for row in rows:
+            cells.extend(row)
+            if len(cells) > 4 * MAX_PARSED_FIELDS:
+                raise PastLimit(f"a table has more than {4 * MAX_PARSED_FIELDS:,} cells")
+        if columns:
+            self.tree.tables.append(Records(name, columns, cells))
+
+    def add(self, name: Name, value: str, kind: str, shape: Shape) -> int:
+        field, tree, parent = len(self._names), self.tree, self._open[-1]
+        if name is None:
+            name = ROOT_NAME if parent == TOP else str(self._counts[-1])
+        self._characters += len(name) + len(value) + len(kind)
+        if field >= MAX_PARSED_FIELDS:
+            raise PastLimit(f"it has more than {MAX_PARSED_FIELDS:,} fields")
+        if self._characters > MAX_PARSED_CHARACTERS:
+            raise PastLimit(f"its fields hold more than {MAX_PARSED_CHARACTERS:,} characters")
+        self._counts[-1] += 1
+        self._names.append(name)
+        self._kinds.append(kind)
+        self._values.append(value)
+        tree.shapes.append(shape)
+        tree.parents.append(parent)
+        tree.ends.append(field + 1)
+        return field
+
+    def finish(self) -> Tree:
+        """Closes whatever a reader that stopped has left open."""
+        while self.depth:
+            self.close()
+        return self.tree
+
+    def _collection(self, name: Name, value: Any, kind: str | None) -> int:
+        if value and id(value) in self._seen:
+            return self.reference(name, self._seen[id(value)][0])
+        is_map = isinstance(value, Mapping)
+        usual_kind = "map" if is_map else "set" if isinstance(value, set | frozenset) else "list"
+        field = self.open(name, kind or usual_kind, Shape.MAP if is_map else Shape.LIST)
+        self._seen[id(value)] = field, value  # held, so that its id is not used again
+        for each in value:
+            if is_map:
+                self.value(scalar(each)[0], value[each])
+            else:
+                self.value(None, each)
+        self.close()
+        return field
+
+
+def scalar(value: object) -> tuple[str, str, Shape]:
+    """A single value's text, usual type name and shape."""
+    match value:
+        case str():
+            return value, "string", Shape.TEXT
+        case bool():
+            return str(value).lower(), "boolean", Shape.WORD
+        case int():
+            # Decimal digits take quadratic time, which is why Python refuses to write many.
+            return (
+                str(value) if value.bit_length() < 14_000 else hex(value),
+                "integer",
+                Shape.NUMBER,
+            )
+        case float():
+            return repr(value), "float", Shape.NUMBER
+        case Decimal():
+            return str(value), "decimal", Shape.NUMBER
+        case None:
+            return "null", "null", Shape.WORD
+        case bytes() | bytearray() | memoryview():
+            return value.hex(" "), "bytes", Shape.WORD
+        case date() | time():
+            return value.isoformat(), type(value).__name__, Shape.WORD
+    return str(value), type(value).__name__.lower(), Shape.WORD

@@ -1,0 +1,126 @@
+"""What a format and a layer are. To add one, write its module and list it in `registry`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from engine.bodies import charsets
+from engine.bodies.builder import Builder
+from engine.bodies.problems import Cut, Damaged
+
+SAMPLE_BYTES = 4096
+_NOT_TEXT = re.compile("[\x02-\x08\x0e-\x1a\x80-\x84\x86-\x9f\udc00-\udcff]")
+
+
+class Match(IntEnum):
+    NO = 0  # the bytes contradict it
+    POSSIBLE = 1  # enough if the content type, or the user, says so
+    SURE = 2
+
+
+class View(StrEnum):
+    TEXT = "text"
+    TREE = "tree"
+    TABLE = "table"
+    IMAGE = "image"
+    HEX = "hex"
+
+
+class Syntax(StrEnum):
+    """How a text is highlighted and indented."""
+
+    PLAIN = "plain"
+    JSON = "json"
+    XML = "xml"
+    HTML = "html"
+    OUTLINE = "outline"  # the text of a tree
+
+
+@dataclass
+class Source:
+    """The bytes that are being looked at. Unless `whole`, more of them follow."""
+
+    data: bytes
+    whole: bool = True
+    charset: str | None = None  # a codec that was declared or chosen
+    content_type: str = ""
+
+    @cached_property
+    def encoding(self) -> str:
+        return self.charset or charsets.detect(self.data)
+
+    @cached_property
+    def text(self) -> str:
+        """Without a byte-order mark."""
+        text = charsets.decoder(self.encoding).decode(self.data, self.whole)
+        return text.removeprefix(charsets.BOM)
+
+    @cached_property
+    def is_text(self) -> bool:
+        text = self.text.rstrip("\0")  # C programs often send the terminator
+        return bool(text) and "\0" not in text and len(_NOT_TEXT.findall(text)) * 16 <= len(text)
+
+
+Reader = Callable[[Source, Builder], None]
+
+
+@dataclass(frozen=True)
+class Format:
+    """`sniff` sees the first `SAMPLE_BYTES`, and never raises. `read` may raise `Damaged`."""
+
+    id: str
+    name: str
+    media_types: tuple[str, ...]  # in lower case, and with * for any text
+    sniff: Callable[[Source], Match]
+    read: Reader | None = None
+    view: View = View.TREE  # the one that opens first
+    syntax: Syntax = Syntax.OUTLINE
+    is_text: bool = False  # the bytes are themselves the text to show and to edit
+    is_guess: bool = False  # it has no signature, so a declared format that fits comes first
+
+
+class Unwrapped(NamedTuple):
+    data: bytes  # all that could be read
+    problem: Damaged | None = None
+    charset: str | None = None  # what a header says of the text behind it
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`unwrap` adds a header's fields to the builder. `wrap` puts new bytes in the old wrapping."""
+
+    id: str
+    name: str
+    media_types: tuple[str, ...]
+    sniff: Callable[[Source], Match]
+    unwrap: Callable[[Source, Builder], Unwrapped]
+    wrap: Callable[[bytes, bytes], bytes]  # the old outside and the new inside
+
+
+def signature(*starts: bytes) -> Callable[[Source], Match]:
+    return lambda sample: Match.SURE if sample.data.startswith(starts) else Match.NO
+
+
+def trial(read: Reader, least_fields: int = 3) -> Callable[[Source], Match]:
+    """The sniff of a format with no signature: it reads the sample to its very end."""
+
+    def sniff(sample: Source) -> Match:
+        builder = Builder()
+        try:
+            read(sample, builder)
+        except Damaged as problem:
+            if sample.whole or not isinstance(problem, Cut):
+                plausible = isinstance(problem, Cut) or len(builder.tree) >= least_fields
+                return Match.POSSIBLE if plausible and not sample.is_text else Match.NO
+        telling = len(builder.tree) >= least_fields and not _is_plain_utf8(sample)
+        return Match.SURE if telling else Match.POSSIBLE
+
+    return sniff
+
+
+def _is_plain_utf8(sample: Source) -> bool:
+    text = charsets.decoder("utf-8").decode(sample.data, sample.whole)
+    return "".join(text.split()).isprintable()

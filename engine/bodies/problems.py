@@ -1,0 +1,25 @@
+"""Why a reader stops. What it has read by then is kept and shown."""
+
+
+class Damaged(Exception):
+    """`why` is a clause, such as "the type code 0x7f is unknown". `where` is a byte or a place."""
+
+    def __init__(self, why: str, where: int | str | None = None) -> None:
+        super().__init__(why, where)
+        self.why = why
+        self.where = where
+
+    def sentence(self, what: str) -> str:
+        place = f"byte {self.where:,}" if isinstance(self.where, int) else self.where
+        return f"Reading the {what} stopped{f' at {place}' if place else ''}: {self.why}."
+
+
+class Cut(Damaged):
+    """The bytes end before the structure does."""
+
+    def __init__(self, where: int | str | None = None) -> None:
+        super().__init__("it is cut short", where)
+
+
+class PastLimit(Damaged):
+    """Going on would take more time or memory than the limits allow."""

@@ -1,0 +1,140 @@
+"""The fields of a body, whatever its format. A field is known by its number in reading order."""
+
+import json
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import accumulate
+from typing import NamedTuple, overload
+
+TOP = -1  # the parent of the body's root, and of each header in front of it
+ROOT_NAME = "$"
+
+# From the top: each field's name, and how many of its siblings with that name come before it.
+Path = tuple[tuple[str, int], ...]
+
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*")
+
+
+class Shape(IntEnum):
+    TEXT = 0
+    NUMBER = 1
+    WORD = 2  # any other single value: true, null, a date, bytes in hex
+    REFERENCE = 3  # to a field that was read before; the value is its path
+    MAP = 4
+    LIST = 5
+    ELEMENT = 6  # of XML, whose children have XPaths
+
+    @property
+    def is_branch(self) -> bool:
+        return self >= Shape.MAP
+
+
+class Records(NamedTuple):
+    """A table. `cells` holds field numbers row by row, and `TOP` where a row has none."""
+
+    name: str
+    columns: Sequence[str]
+    cells: "array[int]"
+
+    @property
+    def row_count(self) -> int:
+        return len(self.cells) // len(self.columns)
+
+    def row(self, number: int) -> Sequence[int]:
+        width = len(self.columns)
+        return self.cells[number * width : (number + 1) * width]
+
+
+class Tree:
+    """Flat, so that a million fields pass between processes, and are freed, in one piece."""
+
+    def __init__(self) -> None:
+        self.names: Sequence[str] = []  # in a list, the position
+        self.kinds: Sequence[str] = []  # the type, in the format's own words
+        self.values: Sequence[str] = []  # as sent, and empty for a branch
+        self.shapes = bytearray()
+        self.parents = array("i")
+        self.ends = array("i")  # the number that follows a field's last descendant
+        self.tables: list[Records] = []
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getstate__(self) -> dict[str, object]:
+        texts = ("names", "kinds", "values")
+        return vars(self) | {name: _Joined(getattr(self, name)) for name in texts}
+
+    def shape(self, field: int) -> Shape:
+        return Shape(self.shapes[field])
+
+    def children(self, parent: int) -> Iterator[int]:
+        child, end = parent + 1, len(self) if parent == TOP else self.ends[parent]
+        while child < end:
+            yield child
+            child = self.ends[child] or end  # 0 while it is still being read
+
+    def lineage(self, field: int) -> list[int]:
+        """From the top down to the field itself."""
+        fields = []
+        while field != TOP:
+            fields.append(field)
+            field = self.parents[field]
+        return fields[::-1]
+
+    def path(self, field: int) -> Path:
+        return tuple(
+            (self.names[each], self._namesakes(each).index(each)) for each in self.lineage(field)
+        )
+
+    def locate(self, path: Path) -> int | None:
+        field = TOP
+        for name, skipped in path:
+            namesakes = [each for each in self.children(field) if self.names[each] == name]
+            if skipped >= len(namesakes):
+                return None
+            field = namesakes[skipped]
+        return field
+
+    def path_text(self, field: int) -> str:
+        """JSONPath, or XPath within XML."""
+        top, *below = self.lineage(field)
+        start = "" if self.shapes[top] == Shape.ELEMENT and below else self.names[top]
+        return start + "".join(map(self._step_text, below))
+
+    def _step_text(self, field: int) -> str:
+        name, within = self.names[field], self.shapes[self.parents[field]]
+        if within == Shape.LIST:
+            return f"[{name}]"
+        if within == Shape.MAP:
+            plain = _PLAIN_NAME.fullmatch(name)
+            return f".{name}" if plain else f"[{json.dumps(name, ensure_ascii=False)}]"
+        namesakes = self._namesakes(field)
+        return f"/{name}" + f"[{namesakes.index(field) + 1}]" * (len(namesakes) > 1)
+
+    def _namesakes(self, field: int) -> list[int]:
+        parent, name = self.parents[field], self.names[field]
+        if parent != TOP and self.shapes[parent] == Shape.LIST:
+            return [field]
+        return [each for each in self.children(parent) if self.names[each] == name]
+
+
+class _Joined(Sequence[str]):
+    """Many texts in one object."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._whole = "".join(texts)
+        self._starts = array("i", accumulate(map(len, texts), initial=0))
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    @overload
+    def __getitem__(self, number: int) -> str: ...
+    @overload
+    def __getitem__(self, number: slice) -> Sequence[str]: ...
+    def __getitem__(self, number: int | slice) -> str | Sequence[str]:
+        if isinstance(number, slice):
+            return [self[each] for each in range(len(self))[number]]
+        return self._whole[self._starts[number] : self._starts[number + 1]]
