@@ -24,6 +24,7 @@ from engine.selectors import Predicate, compile_selector
 LAST_KEY = 2**62
 _SCAN_ROWS = 2000  # a scan returns after this many, so that no snapshot is held for long
 _KEY_PAGE_ROWS = 50_000
+_LARGE_BODY_BYTES = 2**20
 
 TICKETED = tickets.join(messages, messages.c.arrival == tickets.c.key.op("&")(ARRIVAL_MASK))
 
@@ -209,8 +210,17 @@ def key_at(session: Session, queue_id: int, after: int, offset: int) -> int | No
 
 def fetch(session: Session, queue_id: int, keys: list[int], max_body: int) -> list[Message]:
     queue = session.target(session.known(queue_id))
-    rows = _FETCH(session.cursor, queue.shelf, queue.id, max_body, json.encode(keys).decode())
+    listed, in_row = json.encode(keys).decode(), min(max_body, _LARGE_BODY_BYTES)
+    rows = _FETCH(session.cursor, queue.shelf, queue.id, in_row, listed)
     found = {message.key: message for message in envelope.unseal(rows)}
+    for key, message in found.items():
+        if message.headers_only and message.size <= max_body:
+            # Unlike a query, this makes one copy, and lets other threads run meanwhile.
+            blob = session.connection.blobopen(
+                "messages", "body", key & ARRIVAL_MASK, readonly=True
+            )
+            with blob:
+                found[key] = replace(message, body=blob.read(), headers_only=False)
     return [found[key] for key in keys if key in found]
 
 
