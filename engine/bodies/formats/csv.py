@@ -1,0 +1,175 @@
+"""Values separated by commas, semicolons, tabs or pipes."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec, module_from_spec
+from itertools import islice
+from typing import Any, NamedTuple
+
+from engine.bodies.builder import Builder
+from engine.bodies.format import Format, Match, Source, Syntax, View
+from engine.bodies.problems import Cut
+from engine.bodies.tree import TOP, Shape
+from engine.model.limits import MAX_PARSED_BYTES
+
+_DELIMITERS = "\t;|,"  # the comma is last, since it also occurs within numbers and texts
+_JUDGED_CHARACTERS = 2**16
+_JUDGED_ROWS = 20
+_MOST_TITLES = 5
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?(?:\r\n?|\n)', re.IGNORECASE)
+# With a leading zero, digits are a code.
+_NUMBER = re.compile(r" *+[-+]?(?:0|[1-9][0-9]*+)(?:[.,][0-9]++)?(?:[eE][-+]?[0-9]++)? *+")
+_LABEL = re.compile(
+    r" ?[\w#%$€£@][\w#%$€£@°&/.'?:-]*+(?: [^\s,;|=<>{}]++){0,3}| ?\w++[(\[]\S+[)\]]"
+)
+_DIGITS = re.compile(r"\d+")
+_MEDIA_TYPES = (
+    "*/csv",
+    "*/x-csv",
+    "*/comma-separated-values",
+    "*/x-comma-separated-values",
+    "*/tsv",
+    "*/tab-separated-values",
+)
+
+
+class _Layout(NamedTuple):
+    """What the first rows say of a text."""
+
+    delimiter: str
+    titles: list[str]
+    headings: list[str]
+    rows: list[list[str]]  # the judged ones that follow
+    width: int
+    regularity: float  # the share of rows that have this width
+
+
+@cache
+def _parser() -> Any:
+    """An instance of `csv`'s core for ourselves, since its field size limit is shared otherwise."""
+    spec = find_spec("_csv")
+    assert spec
+    assert spec.loader
+    parser = module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(MAX_PARSED_BYTES)
+    return parser
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    """All but the blank ones."""
+    csv, lines, start = _parser(), io.StringIO(text, newline=""), 0
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    while start < len(text):
+        try:
+            if row := next(reader):
+                yield row
+        except csv.Error as error:
+            record = io.StringIO(text[start : lines.tell()], newline="")
+            if "end of data" in str(error):
+                yield from csv.reader(record, delimiter=delimiter)
+                raise Cut(f"line {reader.line_num:,}") from None
+            # Quotes that do not enclose a value are a part of it.
+            yield from filter(None, csv.reader(record, delimiter=delimiter, quoting=csv.QUOTE_NONE))
+        start = lines.tell()
+
+
+def _layout(source: Source) -> _Layout:
+    text = source.text[:_JUDGED_CHARACTERS].rstrip("\0")
+    is_whole = source.whole and len(source.text) <= _JUDGED_CHARACTERS
+    declared = _SEPARATOR_LINE.match(text)
+    delimiters = declared[1] if declared else [each for each in _DELIMITERS if each in text] or ","
+    layouts = []
+    for delimiter in delimiters:
+        rows: list[list[str]] = []
+        with suppress(Cut):
+            rows += islice(_rows(text, delimiter), bool(declared), _JUDGED_ROWS)
+        if not is_whole and len(rows) > 2:
+            rows.pop()  # which may be cut
+        layouts.append(_arranged(rows or [[]], delimiter, source.content_type.lower()))
+    return max(layouts, key=_merit)
+
+
+def _arranged(rows: list[list[str]], delimiter: str, content_type: str) -> _Layout:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, fitting = widths.most_common(1)[0] if widths else (1, len(rows))
+    count = next((at for at, row in enumerate(rows) if not _is_title(row, width)), 0)
+    if count <= _MOST_TITLES and _has_headings(rows[count:], content_type):
+        titles, regularity = [row[0] for row in rows[:count]], fitting / (len(rows) - count)
+        return _Layout(delimiter, titles, rows[count], rows[count + 1 :], width, min(regularity, 1))
+    return _Layout(delimiter, [], [], rows, width, fitting / len(rows))
+
+
+def _merit(layout: _Layout) -> tuple[bool, float, int]:
+    stray_quotes = sum('"' in value for row in layout.rows for value in row)
+    return layout.width > 1, layout.regularity, -stray_quotes
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    """A spreadsheet pads a title to the width of its table."""
+    return len(row) == 1 < width or (width > 2 and any(row) and not any(row[1:]))
+
+
+def _has_headings(rows: list[list[str]], content_type: str) -> bool:
+    """Not if any value of the first row is a number, or is like the one below it."""
+    if "header=" in content_type:
+        return "present" in content_type.partition("header=")[2][:9]
+    if len(rows) < 2 or 2 * rows[0].count("") > len(rows[0]):
+        return False
+    return not any(map(_NUMBER.fullmatch, rows[0])) and not any(
+        first and _DIGITS.sub("0", first) == _DIGITS.sub("0", second)
+        for first, second in zip(rows[0], rows[1], strict=False)
+    )
+
+
+def _sniff(sample: Source) -> Match:
+    if not sample.is_text:
+        return Match.NO
+    is_sure = _SEPARATOR_LINE.match(sample.text) or _is_plainly_a_table(_layout(sample))
+    return Match.SURE if is_sure else Match.POSSIBLE
+
+
+def _is_plainly_a_table(layout: _Layout) -> bool:
+    rows = [row for row in layout.rows if len(row) == layout.width]
+    columns = [values for column in zip(*rows, strict=True) if (values := [*filter(None, column)])]
+    if len(columns) < 2 or layout.regularity < 0.75:
+        return False
+    has_numbers = any(all(map(_NUMBER.fullmatch, column)) for column in columns)
+    is_spaced = any(all(value[0] == " " for value in column) for column in columns)  # as prose is
+    if not layout.headings:
+        return has_numbers and not is_spaced and len(columns) > 2 and len(rows) > 1
+    signs = (has_numbers, not is_spaced, len(columns) > 2 or len(rows) > 1)
+    return sum(signs) >= 2 and all(_LABEL.fullmatch(each) for each in layout.headings if each)
+
+
+def _read(source: Source, builder: Builder) -> None:
+    text, layout = source.text.rstrip("\0"), _layout(source)
+    rows = islice(_rows(text, layout.delimiter), bool(_SEPARATOR_LINE.match(text)), None)
+    for title in islice(rows, len(layout.titles)):
+        builder.text("title", title[0])
+    names: list[str] = []
+    spans: list[range] = []
+    builder.open(None, "rows", Shape.LIST)
+    try:
+        for headings in islice(rows, bool(layout.headings)):
+            names = [each or f"Column {at}" for at, each in enumerate(headings, 1)]
+        for row in rows:
+            names += (f"Column {at + 1}" for at in range(len(names), len(row)))
+            first = builder.open(None, "row") + 1
+            for name, value in zip(names, row, strict=False):
+                (builder.number if _NUMBER.fullmatch(value) else builder.text)(name, value)
+            builder.close()
+            spans.append(range(first, first + len(row)))
+        builder.close()
+    finally:
+        cells = ([*span, *[TOP] * (len(names) - len(span))] for span in spans)
+        builder.table(layout.titles[0] if layout.titles else "rows", names, cells)
+
+
+CSV = Format(
+    "csv", "CSV", _MEDIA_TYPES, _sniff, _read, View.TABLE, Syntax.PLAIN, is_text=True, is_guess=True
+)
