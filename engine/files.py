@@ -1,5 +1,6 @@
 """Bodies to and from files."""
 
+import sys
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,7 +37,7 @@ def save_body(path: Path, body: bytes) -> None:
 
 
 def refuse_open_node(path: Path) -> None:
-    from engine.local.store import belongs_to_open_node  # SQLAlchemy takes a while to import
-
-    if belongs_to_open_node(path):
+    # Unless that module is loaded, no node is open; and SQLAlchemy takes a while to import.
+    stores = sys.modules.get("engine.local.store")
+    if stores and stores.belongs_to_open_node(path):
         raise AccessDenied(f"{path} is part of an open node, which only the engine may touch.")

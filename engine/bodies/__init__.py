@@ -3,5 +3,17 @@
 from engine.bodies.body import AUTOMATIC, Body, Choice, unwrap
 from engine.bodies.contents import Contents, parse
 from engine.bodies.format import Syntax, View
+from engine.bodies.reading import Reading, read
 
-__all__ = ["AUTOMATIC", "Body", "Choice", "Contents", "Syntax", "View", "parse", "unwrap"]
+__all__ = [
+    "AUTOMATIC",
+    "Body",
+    "Choice",
+    "Contents",
+    "Reading",
+    "Syntax",
+    "View",
+    "parse",
+    "read",
+    "unwrap",
+]

@@ -10,16 +10,13 @@ from engine.bodies.builder import Builder
 from engine.bodies.format import SAMPLE_BYTES, Format, Layer, Match, Source
 from engine.bodies.formats.plain import BINARY, TEXT
 from engine.bodies.problems import Cut
-from engine.bodies.registry import FORMATS, LAYERS
+from engine.bodies.registry import FORMATS, KINDS, LAYERS
 from engine.bodies.tree import Tree
 from engine.model.errors import InvalidSetting
 from engine.model.limits import MAX_LAYERS
 from engine.model.message import declared_charset
 
 Kind = TypeVar("Kind", bound=Format | Layer)
-
-KINDS: dict[str, Format | Layer] = {each.id: each for each in FORMATS}
-KINDS |= {each.id: each for each in LAYERS}
 
 
 @dataclass(frozen=True)
@@ -163,7 +160,12 @@ def _check_charset(sample: Source, charset: str) -> tuple[Source, str]:
         return undeclared, f"The declared charset “{charset[:40]}” is unknown."
     invalid = len(charsets.INVALID.findall(sample.text))
     marked = sample.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-    suspect = marked or invalid * 8 > len(sample.text) or "\0" in sample.text
+    start = charsets.decoder(sample.charset).decode(sample.data[:4])
+    suspect = (
+        (marked and start[:1] != charsets.BOM)
+        or invalid * 8 > len(sample.text)
+        or "\0" in sample.text
+    )
     if suspect and undeclared.is_text and undeclared.encoding != sample.charset:
         real = charsets.title(undeclared.encoding)
         return undeclared, f"The declared charset is {charset}, but the body looks like {real}."

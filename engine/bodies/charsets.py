@@ -2,11 +2,16 @@
 
 import codecs
 import re
+from importlib import import_module
 
 KEEP_INVALID = "queuescope.keep"
 BOM = "\ufeff"
 INVALID = re.compile("[\udc00-\udcff]")
 DETECTED_BYTES = 16 * 2**10
+
+_IBM_NAME = re.compile(
+    r"^(?:x-)?(?:ibm|ccsid)[-_]?0*(\d{3,4})$", re.IGNORECASE
+)  # as Java writes them
 
 # These would swallow the byte-order mark, which is to be shown and kept.
 _WITH_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be", "utf-32": "utf-32-be"}
@@ -20,10 +25,12 @@ def _keep(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error(KEEP_INVALID, _keep)
+import_module("ebcdic")  # which registers the code pages that Python lacks, such as z/OS's 1047
 
 
 def codec_name(charset: str, data: bytes) -> str:
     """Raises `LookupError` unless it names an encoding of text."""
+    charset = _IBM_NAME.sub(r"cp\1", charset)
     try:
         b"\xff".decode(charset, KEEP_INVALID)
     except ValueError:  # a name with a NUL, or a codec such as punycode that is no charset

@@ -1,24 +1,28 @@
-"""Reads the fields of an unwrapped body. For a large one, call it through `apart`."""
+"""Reads the fields of an unwrapped body."""
 
 from dataclasses import dataclass, replace
 
+from engine.apart import Work, apart
 from engine.bodies.body import Body
 from engine.bodies.builder import Builder
 from engine.bodies.format import Reader, Source
+from engine.bodies.outline import outline
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.records import find_tables
 from engine.bodies.tree import TOP, Tree
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_BYTES
 
+_LARGEST_NEARBY_BYTES = 256 * 2**10
+
 
 @dataclass
 class Contents:
     tree: Tree
-    readable: str | None = None  # the text that the format's reader made
+    readable: str | None = None  # None where the bytes themselves are the text to show
     problem: str = ""
 
 
-def parse(body: Body, tables: bool = True) -> Contents:
+def parse(body: Body, only_fields: bool = False) -> Contents:
     builder, source, problem = Builder(), parsed_part(body.inside), ""
     _copy(body.headers, TOP, builder)
     try:
@@ -31,9 +35,24 @@ def parse(body: Body, tables: bool = True) -> Contents:
     if body.format.read and not (problem or source.whole):
         problem = f"Only the first {MAX_PARSED_BYTES // 2**20} MiB are taken apart into fields."
     tree = builder.finish()
-    if tables and not tree.tables:
-        tree.tables = find_tables(tree)
-    return Contents(tree, builder.readable, problem)
+    if only_fields:
+        return Contents(tree, None, problem)
+    tree.tables = tree.tables or find_tables(tree)
+    if builder.readable is not None:
+        return Contents(tree, preface(body) + builder.readable, problem)
+    return Contents(tree, None if body.format.is_text else outline(tree) + "\n", problem)
+
+
+def parse_aside(body: Body) -> Work[Contents]:
+    """As `parse`, but the reading of a large body can be ended, and stalls no other thread."""
+    if len(body.inside.data) <= _LARGEST_NEARBY_BYTES or not body.format.read:
+        return parse(body)
+    return (yield from apart(parse, replace(body, sent=b"", inside=parsed_part(body.inside))))
+
+
+def preface(body: Body) -> str:
+    """The text of the headers that lie in front of the body."""
+    return outline(body.headers) + "\n\n" if len(body.headers) else ""
 
 
 def parsed_part(source: Source) -> Source:

@@ -37,6 +37,7 @@ class Syntax(StrEnum):
     XML = "xml"
     HTML = "html"
     OUTLINE = "outline"  # the text of a tree
+    HEX = "hex"
 
 
 @dataclass
@@ -67,8 +68,22 @@ class Source:
 Reader = Callable[[Source, Builder], None]
 
 
+class _Registered:
+    id: str
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process finds it by its id."""
+        return _registered, (self.id,)
+
+
+def _registered(id: str) -> "Format | Layer":
+    from engine.bodies.registry import KINDS  # which imports this module
+
+    return KINDS[id]
+
+
 @dataclass(frozen=True)
-class Format:
+class Format(_Registered):
     """`sniff` sees the first `SAMPLE_BYTES`, and never raises. `read` may raise `Damaged`."""
 
     id: str
@@ -89,7 +104,7 @@ class Unwrapped(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layer:
+class Layer(_Registered):
     """`unwrap` adds a header's fields to the builder. `wrap` puts new bytes in the old wrapping."""
 
     id: str

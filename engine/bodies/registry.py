@@ -1,24 +1,65 @@
 """Every layer and format. Among those that are sure of a body, the first wins."""
 
-from engine.bodies.formats import json, plain
-from engine.bodies.layers import base64, compression
+from engine.bodies.format import Format, Layer
+from engine.bodies.formats import (
+    activex,
+    avro,
+    cbor,
+    csv,
+    images,
+    java,
+    json,
+    msgpack,
+    nrbf,
+    pickle,
+    plain,
+    protobuf,
+    recordsets,
+    wcf,
+    xml,
+)
+from engine.bodies.layers import base64, compression, ibm_mq
 
 LAYERS = (
     compression.GZIP,
     compression.ZLIB,
     compression.BZIP2,
     compression.XZ,
+    ibm_mq.MQDLH,
+    ibm_mq.MQRFH2,
     base64.BASE64,
 )
 
 FORMATS = (
+    # Only by their content type
+    msgpack.MAP,
+    msgpack.STREAM,
     # With a signature
+    images.IMAGE,
+    java.JAVA,
+    nrbf.NRBF,
+    avro.AVRO,
+    pickle.PICKLE,
     # Text with a structure
+    recordsets.ADO,
+    recordsets.DATASET,
+    xml.SOAP,
+    xml.MSMQ_XML,
+    plain.HTML,
+    xml.XML,
     json.JSON_LINES,
     json.JSON,
     # Known by reading them
+    wcf.WCF,
+    msgpack.MSGPACK,
+    cbor.CBOR,
+    protobuf.PROTOBUF,
     # Any other text, and the rest
-    plain.HTML,
+    csv.CSV,
+    activex.ACTIVEX,
     plain.TEXT,
     plain.BINARY,
 )
+
+KINDS: dict[str, Format | Layer] = {each.id: each for each in FORMATS}
+KINDS |= {each.id: each for each in LAYERS}

@@ -34,7 +34,7 @@ class _Expansion:
         except Damaged as error:
             problem = error
         if isinstance(problem, PastLimit):
-            self._output.truncate(_OUTPUT_STEP_BYTES)
+            self._output.truncate(_STEP_BYTES)  # enough to see what it is
         return Unwrapped(self._output.getvalue(), problem)
 
     def _stream(self) -> bool:

@@ -1,0 +1,94 @@
+"""Two bodies, line beside line."""
+
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import NamedTuple
+
+from engine.apart import Work, apart
+from engine.bodies.body import Body
+from engine.bodies.contents import parse
+from engine.bodies.format import View
+from engine.bodies.hexdump import HexPages
+from engine.bodies.reading import Reading
+
+MOST_COMPARED_BYTES = 2**20
+_NEARBY_BYTES = 32 * 2**10
+_STEP_BYTES = 2**16
+_LINE = re.compile(r"[^\n]{1,1000}\n?|\n")
+
+
+class Pair(NamedTuple):
+    """None stands where a side has no such line."""
+
+    left: str | None
+    right: str | None
+
+
+class Difference(NamedTuple):
+    pairs: list[Pair]
+    verdict: str
+
+
+def compare(left: Body, right: Body) -> Work[Difference]:
+    if left.sent == right.sent:
+        verdict = "The bodies are the same, byte for byte."
+    elif left.inside.data == right.inside.data:
+        verdict = "The bodies differ only in their wrapping."
+    else:
+        verdict = f"The bodies differ, first at byte {first_difference(left.sent, right.sent):,}."
+    longest = max(len(left.inside.data), len(right.inside.data))
+    start = 0
+    if longest > MOST_COMPARED_BYTES:
+        start = max(0, first_difference(left.inside.data, right.inside.data) // 16 * 16 - 256)
+        verdict += f" They are long, so 1 MiB from byte {start:,} is shown as it was sent."
+    sides = [_part(body, start) for body in (left, right)]
+    if longest <= _NEARBY_BYTES:
+        return Difference(_pairs(*sides), verdict)
+    return Difference((yield from apart(_pairs, *sides)), verdict)
+
+
+def first_difference(left: bytes, right: bytes) -> int:
+    for start in range(0, min(len(left), len(right)), _STEP_BYTES):
+        ours, theirs = left[start : start + _STEP_BYTES], right[start : start + _STEP_BYTES]
+        if ours != theirs:
+            return start + common_start(ours, theirs)
+    return min(len(left), len(right))
+
+
+def common_start(left: str | bytes, right: str | bytes) -> int:
+    unequal = (at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    return next(unequal, min(len(left), len(right)))
+
+
+def align(left: list[str], right: list[str]) -> list[Pair]:
+    pairs: list[Pair] = []
+    for _, start, end, other_start, other_end in SequenceMatcher(None, left, right).get_opcodes():
+        pairs += map(Pair._make, zip_longest(left[start:end], right[other_start:other_end]))
+    return pairs
+
+
+def _part(body: Body, start: int) -> Body:
+    source = body.inside
+    data = source.data[start : start + MOST_COMPARED_BYTES]
+    part = replace(source, data=data, whole=len(data) == len(source.data), charset=source.encoding)
+    return replace(body, sent=b"", inside=part)
+
+
+def _pairs(left: Body, right: Body) -> list[Pair]:
+    """By the most readable view in which they differ, so that no difference is hidden."""
+    for view in (View.TREE, View.TEXT, View.HEX):
+        ours, theirs = _text(left, view), _text(right, view)
+        if ours and theirs and (ours != theirs or left.inside.data == right.inside.data):
+            break
+    return align(_LINE.findall(ours), _LINE.findall(theirs))
+
+
+def _text(body: Body, view: View) -> str:
+    if view is View.HEX:
+        return "".join(HexPages(body.inside.data))
+    if view is View.TEXT:
+        return "".join(Reading(body).pages(indented=False)) if body.format.is_text else ""
+    readable = body.inside.whole and body.format.view not in (View.HEX, View.IMAGE)
+    return "".join(Reading(body, parse(body)).pages()) if readable else ""

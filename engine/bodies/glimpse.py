@@ -1,0 +1,39 @@
+"""The start of a body, for one line of a list."""
+
+from contextlib import suppress
+
+from engine.bodies.body import AUTOMATIC, Choice, unwrap
+from engine.bodies.contents import parse
+from engine.bodies.format import SAMPLE_BYTES, Source
+from engine.bodies.marks import marked
+from engine.bodies.outline import summary
+from engine.bodies.tree import ROOT_NAME
+from engine.model.message import Message
+
+_CHARACTERS = 200
+
+
+def plain_glimpse(message: Message) -> str | None:
+    """None unless the body is plainly text. It takes microseconds."""
+    with suppress(ValueError, LookupError):
+        text = " ".join(message.body[:SAMPLE_BYTES].decode(message.charset).split())[:_CHARACTERS]
+        # One long word may well be base64.
+        if text.isprintable() and not (
+            len(text) > 24 and text.isalnum() and message.body.isascii()
+        ):
+            return text
+    return None
+
+
+def glimpse(message: Message, choice: Choice = AUTOMATIC) -> str:
+    data = message.body[:SAMPLE_BYTES]
+    body = unwrap(data, message.content_type, choice, whole=len(data) == len(message.body))
+    inside = body.inside
+    body.inside = Source(inside.data[:SAMPLE_BYTES], False, inside.charset, inside.content_type)
+    if body.format.is_text:
+        return marked(" ".join(body.inside.text.split())[:_CHARACTERS])
+    body.inside.whole = inside.whole and len(inside.data) <= SAMPLE_BYTES
+    tree = parse(body, only_fields=True).tree
+    if len(tree):
+        return marked(summary(tree, tree.locate(((ROOT_NAME, 0),)) or 0)[:_CHARACTERS])
+    return inside.data[: _CHARACTERS // 3].hex(" ")

@@ -1,0 +1,62 @@
+"""Bytes as rows of an offset, hex digits and characters."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from engine.bodies.pages import PAGE_SIZE, Found, Pages, Spot
+
+_PAGE_BYTES = 4096
+_SEARCH_STEP_BYTES = 2**20
+_OFFSET_WIDTH = 10
+_PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
+
+
+class HexPages(Pages):
+    def __init__(self, data: bytes, row_bytes: int = 16) -> None:
+        super().__init__(len(data) * (PAGE_SIZE // _PAGE_BYTES))
+        self.data = data
+        self.row_bytes = row_bytes
+        self._digits_width = 3 * row_bytes + row_bytes // 8 - 2
+        self.row_width = _OFFSET_WIDTH + self._digits_width + 2 + row_bytes + 1
+
+    def spots(self, offset: int, length: int = 1) -> Found:
+        """Around the digits of those bytes."""
+        last = self._spot(offset + length - 1)
+        return self._spot(offset), Spot(last.page, last.offset + 2)
+
+    def offset(self, spot: Spot) -> int:
+        """Of the first byte whose digits do not begin before the spot."""
+        row, column = divmod(spot.offset, self.row_width)
+        passed = sum(self._spot(each).offset < column for each in range(self.row_bytes))
+        return spot.page * _PAGE_BYTES + row * self.row_bytes + passed
+
+    def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
+        """Looks for the words as UTF-8, as UTF-16 and, if they are such, as hex digits."""
+        wanted = [b"(?i:%s)" % re.escape(words.encode(each)) for each in ("utf-8", "utf-16-le")]
+        with suppress(ValueError):
+            wanted += filter(None, [re.escape(bytes.fromhex(words))])
+        pattern, here, size = re.compile(b"|".join(wanted)), self.offset(start), len(self.data)
+        edges = sorted({*range(0, size, _SEARCH_STEP_BYTES), min(here, size), size})
+        steps = sorted(pairwise(edges), key=lambda step: step[0] < here)
+        for first, end in steps[:: -1 if backwards else 1]:
+            found = pattern.finditer(self.data, first, end + 4 * len(words))
+            if spans := [each.span() for each in found if each.start() < end]:
+                at, after = spans[-backwards]
+                yield self.spots(at, after - at)
+                return
+            yield None
+
+    def _spot(self, offset: int) -> Spot:
+        page, within = divmod(offset, _PAGE_BYTES)
+        row, byte = divmod(within, self.row_bytes)
+        return Spot(page, row * self.row_width + _OFFSET_WIDTH + 3 * byte + byte // 8)
+
+    def _piece(self, number: int) -> str:
+        first, lines = number * _PAGE_BYTES, []
+        for offset in range(first, min(len(self.data), first + _PAGE_BYTES), self.row_bytes):
+            row = self.data[offset : offset + self.row_bytes]
+            digits = f"{row[:8].hex(' ')}  {row[8:].hex(' ')}".rstrip().ljust(self._digits_width)
+            lines.append(f"{offset:08x}  {digits}  {row.translate(_PRINTABLE).decode()}\n")
+        return "".join(lines)

@@ -1,0 +1,154 @@
+"""A body's text in pages, of which only those in view are ever made."""
+
+import re
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.bodies import charsets
+from engine.bodies.format import Source
+from engine.bodies.indenting import Nesting, indent
+
+PAGE_SIZE = 16 * 2**10
+_KEPT_PIECES = 8
+_PIECES_AT_A_TIME = 256
+
+
+class Spot(NamedTuple):
+    page: int
+    offset: int
+
+
+Found = tuple[Spot, Spot]
+
+
+class Pages:
+    """Joined, the pages are the text. One ends with a line where it can. Safe between threads."""
+
+    def __init__(self, size: int) -> None:
+        self.count = max(1, -(-size // PAGE_SIZE))
+        self._kept: dict[int, str] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.page, range(self.count))
+
+    @property
+    def ready(self) -> int:
+        """How many pages come at once. The later ones wait for `prepare`."""
+        return self.count
+
+    def prepare(self) -> Iterator[None]:
+        """Makes all pages ready, in steps."""
+        return iter(())
+
+    def page(self, number: int) -> str:
+        piece = self._kept_piece(number)
+        before = self._kept_piece(number - 1) if number else ""
+        end = len(piece) if number == self.count - 1 else _line_end(piece)
+        return before[_line_end(before) :] + piece[:end]
+
+    def between(self, start: Spot, end: Spot) -> str:
+        texts = [self.page(number) for number in range(start.page, end.page + 1)]
+        texts[-1] = texts[-1][: end.offset]
+        texts[0] = texts[0][start.offset :]
+        return "".join(texts)
+
+    def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
+        """Goes once round from `start`, in any letter case. Gives None now and then while busy."""
+        pattern = re.compile(f"(?=({re.escape(words)}))", re.IGNORECASE)
+        for turn in range(self.count + 1):
+            number = (start.page + (-turn if backwards else turn)) % self.count
+            if turn % _PIECES_AT_A_TIME == _PIECES_AT_A_TIME - 1:
+                yield None
+            if not self._may_hold(number, words):
+                continue
+            text = self.page(number)
+            more = self.page(number + 1)[: len(words) - 1] if number + 1 < self.count else ""
+            starts = [each.start() for each in pattern.finditer(text + more)]
+            if not turn:
+                starts = [each for each in starts if (each < start.offset) == backwards]
+            if starts:
+                at = starts[-backwards]
+                over = at + len(words) - len(text)
+                end = Spot(number + 1, over) if over > 0 else Spot(number, at + len(words))
+                yield Spot(number, at), end
+                return
+
+    def _may_hold(self, number: int, words: str) -> bool:
+        return True
+
+    def _piece(self, number: int) -> str:
+        raise NotImplementedError
+
+    def _kept_piece(self, number: int) -> str:
+        if (piece := self._kept.get(number)) is None:
+            if len(self._kept) >= _KEPT_PIECES:
+                self._kept = {}
+            piece = self._kept[number] = self._piece(number)
+        return piece
+
+
+def _line_end(piece: str) -> int:
+    return piece.rfind("\n") + 1 or len(piece)
+
+
+class MadePages(Pages):
+    """Of a text that exists in one piece."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(len(text))
+        self._text = text
+
+    def _piece(self, number: int) -> str:
+        return self._text[number * PAGE_SIZE : (number + 1) * PAGE_SIZE]
+
+
+class SourcePages(Pages):
+    """Of bytes that are text. A quick pass notes the decoder's state at the start of each piece."""
+
+    def __init__(self, source: Source, indented: bool = False, preface: str = "") -> None:
+        super().__init__(len(source.data))
+        self._source = source
+        self._indented = indented
+        self._preface = preface
+        self._passing = threading.Lock()
+        self._starts = [(charsets.decoder(source.encoding).getstate(), Nesting())]
+        self._pass_to(3)
+
+    @property
+    def ready(self) -> int:
+        return len(self._starts)
+
+    def prepare(self) -> Iterator[None]:
+        while self.ready < self.count:
+            self._pass_to(self.ready + _PIECES_AT_A_TIME)
+            yield
+
+    def _piece(self, number: int) -> str:
+        text = self._decoded(number)[0]
+        if self._indented:
+            text = indent(text, self._starts[number][1])
+        return text if number else self._preface + text
+
+    def _may_hold(self, number: int, words: str) -> bool:
+        """Spares the indenting of pages that lack one of the words."""
+        if not (self._indented and number > 1):
+            return True
+        around = range(number - 1, min(number + 2, self.count))
+        text = "".join(self._decoded(each)[0] for each in around).casefold()
+        return all(word in text for word in re.split(r"[][{}:,\s]+", words.casefold()))
+
+    def _decoded(self, number: int) -> tuple[str, tuple[bytes, int]]:
+        if number >= self.ready:
+            self._pass_to(number)
+        decoder = charsets.decoder(self._source.encoding)
+        decoder.setstate(self._starts[number][0])
+        data = self._source.data[number * PAGE_SIZE : (number + 1) * PAGE_SIZE]
+        text = decoder.decode(data, self._source.whole and number == self.count - 1)
+        return text, decoder.getstate()
+
+    def _pass_to(self, number: int) -> None:
+        with self._passing:
+            for last in range(self.ready - 1, min(number, self.count - 1)):
+                (text, state), nesting = self._decoded(last), self._starts[last][1]
+                self._starts.append((state, nesting.after(text) if self._indented else nesting))

@@ -1,0 +1,63 @@
+"""A body with all that is known of it, as the window and the command line show it."""
+
+from dataclasses import dataclass
+
+from engine.bodies.body import AUTOMATIC, Body, Choice, unwrap
+from engine.bodies.contents import Contents, parse, preface
+from engine.bodies.format import Syntax, View
+from engine.bodies.pages import MadePages, Pages, SourcePages
+from engine.bodies.tree import Tree
+from engine.model.limits import MAX_PARSED_BYTES
+
+
+@dataclass(frozen=True)
+class Reading:
+    body: Body
+    contents: Contents | None = None  # None until the fields are read
+
+    @property
+    def tree(self) -> Tree:
+        return self.contents.tree if self.contents else self.body.headers
+
+    @property
+    def notes(self) -> list[str]:
+        problem = self.contents.problem if self.contents else ""
+        return [*self.body.notes, *filter(None, [problem])]
+
+    @property
+    def views(self) -> list[View]:
+        """Those that have something to show, or may have once the fields are read."""
+        format, awaited = self.body.format, bool(self.body.format.read and not self.contents)
+        offered = {
+            View.TEXT: format.is_text or awaited or len(self.tree),
+            View.TREE: awaited or len(self.tree),
+            View.TABLE: self.tree.tables or (awaited and format.view is View.TABLE),
+            View.IMAGE: format.view is View.IMAGE,
+            View.HEX: True,
+        }
+        return [view for view, has_content in offered.items() if has_content]
+
+    @property
+    def first_view(self) -> View:
+        wanted = View.TEXT if is_long_text(self.body) else self.body.format.view
+        # Headers in front of bytes, or one value that a tree would cut short.
+        if (wanted is View.HEX and len(self.tree)) or (wanted is View.TREE and len(self.tree) == 1):
+            return View.TEXT
+        return wanted if wanted in self.views else self.views[0]
+
+    def pages(self, indented: bool = True) -> Pages:
+        body, made = self.body, self.contents and self.contents.readable
+        if body.format.is_text and not (indented and made):
+            is_json = body.format.syntax is Syntax.JSON
+            return SourcePages(body.inside, indented and is_json, preface(body))
+        return MadePages(made or preface(body))
+
+
+def is_long_text(body: Body) -> bool:
+    """Such a body is shown through a moving window, and its fields are read only on request."""
+    return body.format.is_text and len(body.inside.data) > MAX_PARSED_BYTES
+
+
+def read(data: bytes, content_type: str | None = None, choice: Choice = AUTOMATIC) -> Reading:
+    body = unwrap(data, content_type, choice)
+    return Reading(body, None if is_long_text(body) else parse(body))

@@ -1,0 +1,35 @@
+"""The order of a table's rows."""
+
+import re
+from array import array
+from decimal import Decimal
+
+from engine.apart import Work, apart
+from engine.bodies.outline import summary
+from engine.bodies.tree import TOP, Records, Tree
+
+_MOST_NEARBY_ROWS = 10_000
+_NUMBER = re.compile(r"\s*[-+]?\d{1,1000}(?:[.,]\d{1,1000})?(?:[eE][-+]?\d{1,4})?\s*", re.ASCII)
+
+SortKey = tuple[int, Decimal, str]
+
+
+def sorted_rows(tree: Tree, table: Records, column: int, descending: bool) -> Work["array[int]"]:
+    fields = table.cells[column :: len(table.columns)]
+    texts = ["" if field == TOP else summary(tree, field)[:1000] for field in fields]
+    if len(texts) <= _MOST_NEARBY_ROWS:
+        return order(texts, descending)
+    return (yield from apart(order, texts, descending))
+
+
+def order(texts: list[str], descending: bool) -> "array[int]":
+    """Numbers by their exact values, then texts in any letter case. Blanks always come last."""
+    keys = {row: _key(text) for row, text in enumerate(texts) if text}
+    blanks = [row for row, text in enumerate(texts) if not text]
+    return array("q", sorted(keys, key=keys.__getitem__, reverse=descending) + blanks)
+
+
+def _key(text: str) -> SortKey:
+    if _NUMBER.fullmatch(text):
+        return 0, Decimal(text.replace(",", ".")), ""
+    return 1, Decimal(), text.casefold()
