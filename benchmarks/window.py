@@ -43,7 +43,6 @@ def fill(path, depth):
                 Message(BODY, label=f"Order {n}", priority=n % 3, properties={"n": n}, express=True)
                 for n in range(first, first + 1000)
             )
-        node.create_queue("large").send(b"A" * 100 * 2**20)
 
 
 def traffic(path):
@@ -130,8 +129,8 @@ def measure_list(window, link, depth):
 def measure_selector(window, depth):
     listing = window.content.messages
     for text in (f"n = {depth // 2}", ""):
-        listing.selector.setText(text)
-        listing.selector.returnPressed.emit()
+        listing.bar.text.setText(text)
+        listing.bar.text.returnPressed.emit()
         seconds, stall = run_until(lambda: not listing.model.loading)
         if text:
             report("a selector over the whole queue", seconds)
@@ -150,14 +149,6 @@ def measure_traffic(window, link, path, depth):
     _, stall = run_until(lambda: not sender.is_alive())
     report(f"{ARRIVALS_PER_SECOND:,} arrivals a second: longest stall", stall)
     report("  oldest arrival of an update, median age", statistics.median(lags))
-
-
-def measure_large_body(window, link):
-    window.workspace.go(Place(link, address="large"))
-    window.commands["message.peek"].trigger()
-    seconds, stall = run_until(lambda: not window.inspector.body.view.document().isEmpty())
-    report("show a body of 100 MiB", seconds)
-    report("  longest stall", stall)
 
 
 def measure_idling():
@@ -188,7 +179,6 @@ def main():
         measure_idling()
         measure_selector(window, depth)
         measure_traffic(window, link, path, depth)
-        measure_large_body(window, link)
         window.close()
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QMenu, QToolBar, QWidget
 
 from explorer.look.icons import icon
 from explorer.state.workspace import Workspace
+from explorer.widgets.basics import attach_menu
 
 SEPARATOR = "-"
 
@@ -24,6 +25,7 @@ class Command:
     tip: str = ""
     short_text: str | None = None  # for the toolbar
     checked: Callable[[Workspace], bool] | None = None
+    caption: Callable[[Workspace], str] | None = None  # where the text depends on the moment
 
 
 class Commands(QObject):
@@ -46,6 +48,10 @@ class Commands(QObject):
             workspace.shown_changed,
             workspace.updated,
             workspace.transaction_changed,
+            workspace.selection_changed,
+            workspace.mode_changed,
+            workspace.jobs.started,
+            workspace.jobs.ended,
         ):
             signal.connect(self.refresh)
         self.refresh()
@@ -58,6 +64,8 @@ class Commands(QObject):
             action.setEnabled(bool(command.enabled(self._workspace)))
             if command.checked:
                 action.setChecked(command.checked(self._workspace))
+            if command.caption:
+                action.setText(command.caption(self._workspace))
 
     def fill(self, container: QMenu | QToolBar, ids: Iterable[str]) -> None:
         for id in ids:
@@ -69,15 +77,11 @@ class Commands(QObject):
     def attach_menu(self, view: QAbstractItemView, name: str | Callable[[], str]) -> None:
         """Gives a view the context menu of that name, with the commands that apply just then."""
 
-        def pop_up(position: QPoint) -> None:
+        def fill(menu: QMenu) -> None:
             ids = self._context_menus[name if isinstance(name, str) else name()]
-            menu = QMenu(view)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             self.fill(menu, (id for id in ids if id == SEPARATOR or self[id].isEnabled()))
-            menu.popup(view.viewport().mapToGlobal(position))
 
-        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        view.customContextMenuRequested.connect(pop_up)
+        attach_menu(view, fill)
 
     def _add(self, command: Command) -> None:
         if command.id in self._actions:

@@ -20,6 +20,10 @@ def own_node_path() -> Path:
     return home() / "node.mq"
 
 
+def templates_path() -> Path:
+    return home() / "templates"
+
+
 def connect_own_node() -> Node:
     """The user's own node needs no set-up: it is made on first use, and named after the host."""
     try:

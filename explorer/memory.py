@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtCore import QByteArray
 
-from explorer.home import home, own_node_path
+from explorer.home import own_node_path
 from explorer.look.theme import THEME
+from explorer.state.preferences import settings_file
 from explorer.state.workspace import Workspace
 
 # How to save and how to restore one piece of the layout.
@@ -14,7 +15,7 @@ Piece = tuple[Callable[[], QByteArray], Callable[[QByteArray], object]]
 
 class Memory:
     def __init__(self) -> None:
-        self._settings = QSettings(str(home() / "window.ini"), QSettings.Format.IniFormat)
+        self._settings = settings_file()
 
     def restore_look(self) -> None:
         THEME.choose(self._text("appearance") or "system")

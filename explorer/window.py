@@ -12,9 +12,11 @@ from explorer.commands import Commands
 from explorer.inspector.inspector import Inspector
 from explorer.look.icons import logo
 from explorer.memory import Memory, Piece
+from explorer.messages.dragging import Dragging
 from explorer.messages.pane import ContentPane
 from explorer.monitor.charts import Charts
 from explorer.monitor.feed import Feed
+from explorer.monitor.jobs import JobStrip
 from explorer.monitor.transaction import TransactionPanel
 from explorer.state.workspace import Workspace
 from explorer.tree.tree import TreePane
@@ -43,6 +45,8 @@ class MainWindow(QMainWindow):
         self.feed = Feed(workspace)
         self.charts = Charts(workspace)
         self.transaction = TransactionPanel(workspace, commands)
+        self.jobs = JobStrip(workspace)
+        self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self._arrange()
         self._add_menus()
         self.setWindowIcon(logo())
@@ -55,6 +59,7 @@ class MainWindow(QMainWindow):
             workspace.place_changed,
             workspace.transaction_changed,
             workspace.shown_changed,
+            workspace.mode_changed,
         ):
             signal.connect(self._follow)
         self._follow()
@@ -91,7 +96,7 @@ class MainWindow(QMainWindow):
         self._splitter.addWidget(self.content)
         self._splitter.addWidget(self.inspector)
         self._splitter.setSizes([4700, 3500])
-        middle = column(self.problem, self._splitter, spacing=0)
+        middle = column(self.problem, self._splitter, self.jobs, spacing=0)
         middle.setStretch(1, 1)
         self.setCentralWidget(panel(middle))
         tree = self._dock("Queues", self.queues, _LEFT)
@@ -132,13 +137,13 @@ class MainWindow(QMainWindow):
         view.addActions([dock.toggleViewAction() for dock in self._docks])
         view.addAction("&Reset Layout").triggered.connect(self._reset_layout)
         view.addSeparator()
-        for text, key, box in (
-            ("Filter &Queues", "Ctrl+E", self.queues.filter),
-            ("Filter &Messages", "Ctrl+F", self.content.messages.selector),
+        for text, key, start in (
+            ("Filter &Queues", "Ctrl+E", self.queues.filter.setFocus),
+            ("&Find in Messages or Body", "Ctrl+F", self._find),
         ):
             action = view.addAction(text)
             action.setShortcut(QKeySequence(key))
-            action.triggered.connect(box.setFocus)
+            action.triggered.connect(start)
         self.toolbar = self.addToolBar("Toolbar")
         self.toolbar.setObjectName("Toolbar")
         self.toolbar.setMovable(False)
@@ -149,17 +154,24 @@ class MainWindow(QMainWindow):
         self._toolbar_width = self.toolbar.sizeHint().width()
         tree = self.queues.tree
         self.commands.attach_menu(tree, lambda: "queue" if self.workspace.info else "node")
-        # Only in the tree: among messages, that key must not be taken to mean their queue.
-        self.commands["queue.delete"].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        tree.addAction(self.commands["queue.delete"])
+        table = self.content.messages.table
+        for widget, ids in ((tree, catalog.TREE_COMMANDS), (table, catalog.LIST_COMMANDS)):
+            for id in ids:
+                self.commands[id].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                widget.addAction(self.commands[id])
+
+    def _find(self) -> None:
+        focused = self.focusWidget()
+        if focused and self.inspector.isAncestorOf(focused) and not self.workspace.compared:
+            self.inspector.find_in_body()
+        else:
+            self.content.messages.bar.text.setFocus()
 
     def _pieces(self) -> dict[str, Piece]:
-        header = self.content.messages.table.horizontalHeader()
         return {
             "window": (self.saveGeometry, self.restoreGeometry),
             "docks": (self.saveState, self.restoreState),
             "splitter": (self._splitter.saveState, self._splitter.restoreState),
-            "columns": (header.saveState, header.restoreState),
         }
 
     def _reset_layout(self) -> None:
@@ -178,6 +190,9 @@ class MainWindow(QMainWindow):
     def _follow(self) -> None:
         link, info = self.workspace.link, self.workspace.info
         subject = info.path if info else link.name if link else None
-        self.setWindowTitle(plain_title(f"{subject} – QueueScope") if subject else "QueueScope")
+        mode = " (read-only)" * bool(link and link.node.read_only)
+        self.setWindowTitle(
+            plain_title(f"{subject}{mode} – QueueScope") if subject else "QueueScope"
+        )
         self._transaction_dock.setVisible(bool(link and link.transaction))
         self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)

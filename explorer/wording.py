@@ -1,13 +1,30 @@
 """Counts, sizes and times as people read them, in the window and on the command line alike."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime
+
+from engine import Action
+
+Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def counted(count: int, noun: str = "message") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(outcome: Outcome, done: int, skipped: int, cancelled: bool = False) -> str:
+    """What long work has really done."""
+    words = f"{'Cancelled. ' * cancelled}{outcome(counted(done))}."
+    if skipped:
+        words += f" Skipped {counted(skipped)} that a consumer holds or that had gone."
+    return words
+
+
+def authorship(action: Action) -> str:
+    return f"{one_line(action.who)} did this at {time_text(action.at)[:19]}."
 
 
 def size_text(size: float) -> str:

@@ -18,9 +18,9 @@ def purge(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Que
     def words(current: list[QueueInfo]) -> tuple[str, str]:
         count = sum(info.depth + info.delayed for info in current)
         spared = sum(info.locked + info.staged for info in current)
-        detail = "This cannot be undone."
-        if workspace.selector.strip():
-            detail += " It ignores the selector: messages that are not listed go too."
+        detail = _promise(link, infos)
+        if workspace.filter:
+            detail += " It ignores the filter: messages that are not listed go too."
         if spared:
             detail += f" Open transactions keep the {counted(spared)} that they hold."
         return f"Purge {counted(count)} from {named(infos)}?", detail
@@ -45,7 +45,7 @@ def delete(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Qu
         }
         also = ", ".join(counted(number, noun) for noun, number in going.items() if number)
         detail = f"Also deleted: {also}. " if also else ""
-        return f"Delete {named(infos)} with {counted(count)}?", f"{detail}This cannot be undone."
+        return f"Delete {named(infos)} with {counted(count)}?", detail + _promise(link, infos)
 
     def work() -> None:
         _each(
@@ -71,6 +71,11 @@ def named(infos: Sequence[QueueInfo]) -> str:
         return f"“{infos[0].path}”"
     names = ", ".join(info.address for info in infos[:_MOST_NAMED])
     return f"{len(infos):,} queues ({names}{', …' * (len(infos) > _MOST_NAMED)})"
+
+
+def _promise(link: Link, infos: Sequence[QueueInfo]) -> str:
+    temporary = any(info.temporary for info in infos)
+    return "For a temporary queue, this is final." if temporary else link.undo_promise
 
 
 def _purge(queue: Queue) -> int:

@@ -1,53 +1,55 @@
 """Every command of the window, and where it appears."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 
 from PySide6.QtWidgets import QWidget
 
-from engine import QueueInfo, QueueKind
-from explorer.actions import messages, nodes, queues
+from engine import QueueKind
+from explorer.actions import (
+    clipboard,
+    composing,
+    exchange,
+    history,
+    messages,
+    nodes,
+    queues,
+    searching,
+    transfers,
+)
+from explorer.actions import conditions as when
+from explorer.actions.conditions import changing
 from explorer.commands import Command
 from explorer.look.theme import THEME
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog
 
-Test = Callable[[Workspace], object]
+_purgeable = when.queue(lambda info: info.kind is not QueueKind.TOPIC and not info.settings.target)
+_in_a_part = when.holder(lambda info: info.kind.is_part)
 
 
-def _queue(test: Callable[[QueueInfo], object]) -> Test:
-    return lambda workspace: workspace.info and test(workspace.info)
+def _turning(back: bool, key: str) -> Command:
+    name = "undo" if back else "redo"
+    return Command(
+        name,
+        name.capitalize(),
+        lambda window, workspace: history.turn_next(window, workspace, back),
+        changing(lambda workspace: history.next_action(workspace, back)),
+        name,
+        key,
+        short_text=name.capitalize(),
+        caption=lambda workspace: history.caption(workspace, back),
+    )
 
 
-def _holder(test: Callable[[QueueInfo], object]) -> Test:
-    """Looks through an alias."""
-    return lambda w: w.link and w.info and test(w.link.holder_of_messages(w.info))
-
-
-def _has_node(workspace: Workspace) -> object:
-    return workspace.link
-
-
-def _in_transaction(workspace: Workspace) -> object:
-    return workspace.link and workspace.link.transaction
-
-
-def _shows_ready_message(workspace: Workspace) -> object:
-    shown = workspace.shown
-    listed = _holder(lambda info: shown and info.address == shown.address)(workspace)
-    return shown and listed and shown.link is workspace.link and not shown.note
-
-
-def _takes_sends(info: QueueInfo) -> bool:
-    return not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION
-
-
-_any_queue = _queue(bool)
-_not_part = _queue(lambda info: not info.kind.is_part)
-_readable = _holder(lambda info: info.kind is not QueueKind.TOPIC)
-_sendable = _holder(_takes_sends)
-_purgeable = _queue(lambda info: info.kind is not QueueKind.TOPIC and not info.settings.target)
+def _page(title: str, text: str, icon: str) -> Command:
+    return Command(
+        f"page.{title.lower()}",
+        text,
+        lambda _, workspace: workspace.page_asked.emit(title),
+        when.has_node,
+        icon,
+    )
 
 
 def _appearance(choice: str, text: str) -> Command:
@@ -77,60 +79,87 @@ COMMANDS = (
             tip="Open your own node, which the command line uses too"),
     Command("node.samples", "Try &Sample Queues", nodes.open_samples, icon="samples",
             tip="Open a scratch node with sample queues and live traffic"),
-    Command("node.close", "&Close Node", nodes.close, _has_node, key="Ctrl+W",
+    Command("node.close", "&Close Node", nodes.close, when.has_node, key="Ctrl+W",
             tip="Take the node out of the tree; its file stays"),
-    Command("node.ping", "&Ping Node…", nodes.ping, _has_node, "ping", "Ctrl+G",
+    Command("node.ping", "&Ping Node…", nodes.ping, when.has_node, "ping", "Ctrl+G",
             "Time real round trips to the node", "Ping"),
+    Command("node.read_only", "&Read-Only", nodes.toggle_read_only,
+            lambda w: w.link and not w.link.transaction, tip="Look at the node, but change nothing",
+            checked=lambda w: bool(w.link and w.link.node.read_only)),
     Command("quit", "&Quit", lambda window, _: window.close(), key="Ctrl+Q"),
 
-    Command("queue.new", "&New Queue…", queues.new_queue, _has_node, "new", "Ctrl+N",
+    Command("queue.new", "&New Queue…", queues.new_queue, when.writable, "new", "Ctrl+N",
             "Create a queue", "New Queue"),
-    Command("topic.new", "New &Topic…", queues.new_topic, _has_node, "topic",
+    Command("topic.new", "New &Topic…", queues.new_topic, when.writable, "topic",
             tip="Create a topic, which copies each message to its subscriptions"),
     Command("queue.subscribe", "New Su&bscription…", queues.subscribe,
-            _holder(lambda info: info.kind is QueueKind.TOPIC), "subscription"),
-    Command("queue.find", "&Find Queues…", queues.find, _has_node, "search", "Ctrl+Shift+F",
+            changing(when.holder(lambda info: info.kind is QueueKind.TOPIC)), "subscription"),
+    Command("queue.find", "&Find Queues…", queues.find, when.has_node, "search", "Ctrl+Shift+F",
             "Find queues by name, label, GUID, type or time", "Find"),
-    Command("queue.client", "Open as a C&lient…", queues.client, _any_queue, "client", "Ctrl+L",
+    Command("queue.client", "Open as a C&lient…", queues.client, when.any_queue, "client", "Ctrl+L",
             "Use the queue as a program does: cursors, acknowledgements, listeners", "Client"),
     Command("queue.pause_sending", "Pause S&ending", queues.pause_sending,
-            _queue(_takes_sends),
+            changing(when.queue(when.takes_sends)),
             checked=lambda w: bool(w.info and w.info.settings.send_paused)),
     Command("queue.pause_receiving", "Pause Re&ceiving", queues.pause_receiving,
-            _queue(lambda info: not info.kind.is_part and info.kind is not QueueKind.TOPIC),
+            changing(when.queue(lambda q: not q.kind.is_part and q.kind is not QueueKind.TOPIC)),
             checked=lambda w: bool(w.info and w.info.settings.receive_paused)),
-    Command("queue.copy_path", "Copy P&ath", queues.copy_path, _any_queue, "copy"),
-    Command("queue.purge", "P&urge…", queues.purge, _purgeable, "clear", "Ctrl+Shift+P",
+    Command("queue.copy_path", "Copy P&ath", queues.copy_path, when.any_queue, "copy"),
+    Command("queue.purge", "P&urge…", queues.purge, changing(_purgeable), "clear", "Ctrl+Shift+P",
             "Remove all messages from the queue", "Purge"),
-    Command("queue.delete", "&Delete…", queues.delete, _not_part, "delete", "Del",
+    Command("queue.delete", "&Delete…", queues.delete,
+            changing(when.queue(lambda info: not info.kind.is_part)), "delete", "Del",
             "Delete the queue and its messages", "Delete"),
-    Command("queue.properties", "Pr&operties…", queues.properties, _any_queue, "properties",
+    Command("queue.properties", "Pr&operties…", queues.properties, when.any_queue, "properties",
             "Alt+Return", "See and change the queue's settings", "Properties"),
 
-    Command("message.send", "&Send Message…", messages.send, _sendable, "send", "Ctrl+M",
+    Command("message.send", "&Send Message…", messages.send, when.sendable, "send", "Ctrl+M",
             "Send a message to the queue", "Send"),
-    Command("message.peek", "&Peek at Next", messages.peek, _readable, "peek", "Ctrl+K",
+    Command("message.peek", "&Peek at Next", messages.peek, when.readable, "peek", "Ctrl+K",
             "Show the next message, and leave it in the queue", "Peek"),
-    Command("message.receive", "&Receive Next", messages.receive_next, _readable, "receive",
-            "Ctrl+R", "Take the next message out of the queue, and show it", "Receive"),
+    Command("message.receive", "&Receive Next", messages.receive_next, changing(when.readable),
+            "receive", "Ctrl+R", "Take the next message out of the queue, and show it", "Receive"),
     Command("message.receive_shown", "Receive &This Message", messages.receive_shown,
-            _shows_ready_message, key="Ctrl+Shift+R"),
+            changing(when.shows_ready_message), key="Ctrl+Shift+R"),
     Command("message.reject", "Re&ject This Message…", messages.reject,
-            lambda w: _shows_ready_message(w) and _holder(lambda info: not info.kind.is_part)(w),
+            lambda w: when.shows_ready_message(w) and when.fillable(w),
             "deadletter", tip="Move the message to the dead letters"),
     Command("message.reply", "Repl&y…", messages.reply,
-            lambda w: w.shown and w.shown.message.reply_to, "reply", "Ctrl+Y",
+            changing(lambda w: w.shown and w.shown.message.reply_to), "reply", "Ctrl+Y",
             "Send a reply to the message's response queue", "Reply"),
     Command("message.save", "Sa&ve Body…", messages.save, lambda w: w.shown, "save", "Ctrl+S",
             "Save the body's exact bytes"),
     Command("message.copy_id", "Copy &Id", messages.copy_id, lambda w: w.shown, "copy"),
 
+    _turning(True, "Ctrl+Z"),
+    _turning(False, "Ctrl+Shift+Z"),
+    Command("selection.cut", "Cu&t", clipboard.cut, changing(when.has_selection), "cut", "Ctrl+X"),
+    Command("selection.copy", "&Copy", clipboard.copy, when.has_selection, "copy", "Ctrl+C"),
+    Command("selection.paste", "&Paste", clipboard.paste, when.fillable, "paste", "Ctrl+V",
+            "Paste messages, or send the files that were copied"),
+    Command("selection.move_to", "&Move To…", transfers.move_to, changing(when.has_selection),
+            "move", "F6", "Move the selected messages to another queue", "Move"),
+    Command("selection.copy_to", "C&opy To…", transfers.copy_to, when.has_selection, key="F5"),
+    Command("selection.replay", "Repla&y…", transfers.replay_selected,
+            changing(lambda w: when.has_selection(w) and _in_a_part(w)), "play", "F9",
+            "Return the selected messages to the queues that they came from", "Replay"),
+    Command("selection.delete", "&Delete Messages…", transfers.delete, changing(when.has_selection),
+            "delete", "Del", "Put the selected messages in the Trash", "Delete"),
+    _page("Trash", "Tr&ash", "delete"),
+    _page("Log", "&Log", "journal"),
+    _page("Triggers", "Tri&ggers", "trigger"),
+    _page("Alerts", "Al&erts", "alert"),
+
+    *composing.COMMANDS,
+    *exchange.COMMANDS,
+    *searching.COMMANDS,
+
     Command("transaction.begin", "&Begin", nodes.begin,
-            lambda w: w.link and not w.link.transaction, "begin", "Ctrl+T",
+            changing(lambda w: not when.in_transaction(w)), "begin", "Ctrl+T",
             "Begin a transaction: sends and receives wait for the commit", "Transaction"),
-    Command("transaction.commit", "&Commit", nodes.commit, _in_transaction, "check",
+    Command("transaction.commit", "&Commit", nodes.commit, when.in_transaction, "check",
             "Ctrl+Shift+T"),
-    Command("transaction.rollback", "&Roll Back", nodes.roll_back, _in_transaction, "rollback"),
+    Command("transaction.rollback", "&Roll Back", nodes.roll_back, when.in_transaction, "rollback"),
 
     _appearance("system", "Follow the &System"),
     _appearance("light", "&Light"),
@@ -144,20 +173,35 @@ _TRAFFIC = ("message.send", "message.peek", "message.receive")
 _MESSAGE = ("message.receive_shown", "message.reject", "message.reply", "-",
             "message.save", "message.copy_id")
 
+_CLIPBOARD = ("selection.cut", "selection.copy", "selection.paste")
+_SELECTION = ("selection.move_to", "selection.copy_to", "selection.replay", "selection.delete")
+
+# Their keys work only in the list, since elsewhere they mean something else.
+LIST_COMMANDS = (*_CLIPBOARD, "selection.delete")
+TREE_COMMANDS = ("selection.paste", "queue.delete")
+
 MENUS = {
-    "&File": ("node.new", "node.open", "node.own", "node.samples", "-", "node.ping", "node.close",
-              "-", "quit"),
-    "&Queue": ("queue.new", "topic.new", "queue.subscribe", "queue.find", "-", *_QUEUE),
-    "&Message": (*_TRAFFIC, "-", *_MESSAGE),
+    "&File": ("node.new", "node.open", "node.own", "node.samples", "-", *exchange.FILE_MENU, "-",
+              "node.read_only", "node.ping", "node.close", "-", "quit"),
+    "&Edit": ("undo", "redo", "-", *_CLIPBOARD, "-", *_SELECTION, "-", *searching.EDIT_MENU, "-",
+              "page.trash", "page.log"),
+    "&Queue": ("queue.new", "topic.new", "queue.subscribe", "queue.find", "-", "page.triggers",
+               "page.alerts", "-", *_QUEUE),
+    "&Message": (*_TRAFFIC, "-", *composing.MESSAGE_MENU, "-", *_MESSAGE),
     "&Transaction": ("transaction.begin", "transaction.commit", "transaction.rollback"),
-    "&View": ("look.system", "look.light", "look.dark", "-"),
+    "&View": (*composing.VIEW_MENU, "-", "look.system", "look.light", "look.dark", "-",
+              *searching.VIEW_MENU, "-"),
     "&Help": ("about",),
 }
-TOOLBAR = ("node.open", "queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-",
+TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-",
+           "selection.move_to", "selection.delete", "undo", "-",
            "queue.purge", "queue.properties", "-", "queue.find", "node.ping")
 CONTEXT_MENUS = {
-    "node": ("queue.new", "topic.new", "queue.find", "-", "node.ping", "node.open", "node.close"),
-    "queue": (*_TRAFFIC, "queue.subscribe", "-", "queue.new", *_QUEUE),
-    "message": (*_MESSAGE, "-", *_TRAFFIC, "-", "queue.purge"),
+    "node": ("queue.new", "topic.new", "queue.find", "-", "page.trash", "node.read_only",
+             "node.ping", "node.open", "node.close"),
+    "queue": (*_TRAFFIC, "queue.subscribe", "selection.paste", "-", *exchange.QUEUE_MENU, "-",
+              "queue.new", *_QUEUE),
+    "message": (*_CLIPBOARD, "-", *composing.LIST_MENU, *_SELECTION, *exchange.LIST_MENU, "-",
+                *_MESSAGE, "-", *_TRAFFIC, "-", "queue.purge"),
 }
 # fmt: on

@@ -1,5 +1,6 @@
 """Commands on messages."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
@@ -7,9 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
 from engine.files import save_body
+from engine.operations.filters import Filter, first_match
 from explorer.actions.queues import on_queue
 from explorer.dialogs.send import SendDialog
-from explorer.inspector.inspector import whole_message
+from explorer.inspector.loading import whole_message
 from explorer.messages.cells import short_id, title
 from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.link import Link
@@ -35,15 +37,19 @@ def reply(window: QWidget, workspace: Workspace) -> None:
 def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
     def done(message: Message | None) -> None:
         if message is None:
-            workspace.said.emit(f"“{info.address}” has no {_wanted(selector)} to peek at.")
+            workspace.said.emit(f"“{info.address}” has no {_sought(wanted)} to peek at.")
         elif info.settings.target:
             workspace.show(Shown(link, link.holder_of_messages(info).address, message))
             workspace.revealing.emit(workspace.shown)
         else:
             workspace.reveal(Shown(link, info.address, message))
 
-    selector = workspace.selector
-    link.queries.run(lambda: link.open(info).peek(max_body=0, selector=selector), done)
+    def first() -> Message | None:
+        queue = link.open(info)
+        return first_match(queue, wanted, choice, partial(queue.peek, max_body=0))
+
+    wanted, choice = workspace.filter, workspace.choice(link, info.address)
+    link.queries.run(first, done)
 
 
 @on_queue
@@ -105,7 +111,11 @@ def copy_id(window: QWidget, workspace: Workspace) -> None:
 
 def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None) -> None:
     transaction, address = link.transaction, link.holder_of_messages(info).address
-    selector = workspace.selector if key is None else ""
+    wanted, choice = workspace.filter, workspace.choice(link, address)
+
+    def take(queue: Queue) -> Message | None:
+        receive = partial(queue.receive, transaction=transaction)
+        return first_match(queue, wanted, choice, receive) if key is None else receive(key=key)
 
     def done(message: Message | None) -> None:
         if message:
@@ -114,13 +124,11 @@ def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None)
             workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
         else:
             workspace.said.emit(
-                f"“{address}” has no {_wanted(selector)} to receive." if key is None else _TAKEN
+                f"“{address}” has no {_sought(wanted)} to receive." if key is None else _TAKEN
             )
 
-    link.change(
-        info, lambda queue: queue.receive(key=key, selector=selector, transaction=transaction), done
-    )
+    link.change(info, take, done)
 
 
-def _wanted(selector: str) -> str:
-    return "message that matches the selector" if selector.strip() else "message"
+def _sought(wanted: Filter) -> str:
+    return "message that matches the filter" if wanted else "message"

@@ -66,6 +66,11 @@ def ask_to_abandon(window: QWidget, names: list[str], confirmed: Callable[[], ob
     prompt.open()
 
 
+def toggle_read_only(window: QWidget, workspace: Workspace) -> None:
+    if link := workspace.link:
+        workspace.set_read_only(link, not link.node.read_only)
+
+
 def ping(window: QWidget, workspace: Workspace) -> None:
     if workspace.link:
         PingDialog(window, workspace.link).show()

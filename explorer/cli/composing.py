@@ -9,9 +9,9 @@ import click
 from engine import Acknowledge
 from engine.files import read_body, read_stream
 from engine.model.message import Body
+from engine.model.typed_text import TYPES, parse_value
 from explorer.cli.options import HEX, SECONDS
 from explorer.cli.verb import given, together
-from explorer.typed_text import TYPES, parse_value
 
 _ACKNOWLEDGEMENTS = {
     name.lower().replace("_", "-"): flag for name, flag in Acknowledge.__members__.items()

@@ -6,11 +6,11 @@ from collections import defaultdict
 import click
 
 from engine import Node, QueueInfo
+from engine.model.typed_text import parse_value
 from explorer.cli.output import Output
 from explorer.cli.records import queue_record
 from explorer.cli.tables import table
 from explorer.cli.verb import verb
-from explorer.typed_text import parse_value
 from explorer.wording import size_text
 
 _CRITERION = re.compile(r"\s*([\w-]+)\s*(<>|<=|>=|[=<>]|\bcontains\b)\s*(.*)", re.DOTALL)

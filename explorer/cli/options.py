@@ -54,3 +54,10 @@ taking_options = together(
     click.option("--count", type=COUNT, default=1, metavar="N", help="Up to this many messages."),
     timeout_option("0", "How long to wait for each message, or “forever”."),
 )
+
+decoding_options = together(
+    click.option("--format", metavar="NAME", help="Read the body as this, such as json or cbor."),
+    click.option("--encoding", metavar="NAME", help="Read text as this, such as cp500."),
+    click.option("--view", type=click.Choice(["text", "tree", "table", "hex"]), help="Only this."),
+    click.option("--invisible", is_flag=True, help="Show invisible characters and invalid bytes."),
+)

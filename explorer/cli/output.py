@@ -35,7 +35,9 @@ class Output:
         self.write(json.dumps(record, allow_nan=False).encode() + b"\n")
 
     def lines(self, *lines: str) -> None:
-        text = "".join(f"{one_line(line)}\n" for line in lines)
+        self.text("".join(f"{one_line(line)}\n" for line in lines))
+
+    def text(self, text: str) -> None:
         self.write(text.encode(sys.stdout.encoding, "backslashreplace"))
 
     def write(self, data: bytes) -> None:

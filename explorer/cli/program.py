@@ -6,7 +6,18 @@ from functools import partial
 
 import click
 
-from explorer.cli import activity, listing, ping, queues, reading, removing, sending, watch
+from explorer.cli import (
+    activity,
+    listing,
+    ping,
+    queues,
+    reading,
+    removing,
+    sending,
+    transferring,
+    undoing,
+    watch,
+)
 from explorer.cli.output import complain, writing
 from explorer.cli.verb import node_option
 
@@ -21,7 +32,10 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         *(queues.create, queues.configure, queues.subscribe, removing.delete, removing.purge),
         *(listing.list_queues, listing.find, activity.show, activity.release, activity.history),
         *(sending.send, sending.request, sending.reply),
-        *(reading.peek, reading.receive, reading.browse, watch.watch, ping.ping),
+        *(reading.peek, reading.receive, reading.browse, reading.decode_file),
+        *(watch.watch, ping.ping),
+        *transferring.VERBS,
+        *undoing.VERBS,
     ],
 )
 @node_option(envvar="QUEUESCOPE_NODE")

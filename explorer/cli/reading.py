@@ -1,20 +1,24 @@
 """Verbs that read messages."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from engine import Message, Node, Queue
+from engine.files import read_body, read_stream
 from explorer.cli.options import (
     COUNT,
     address_argument,
+    decoding_options,
     headers_option,
     taking_options,
     where_options,
 )
 from explorer.cli.output import Output
 from explorer.cli.tables import table
-from explorer.cli.verb import verb
+from explorer.cli.verb import json_option, node_option, plain_errors, verb
 from explorer.cli.views import PREVIEWED_BYTES, preview, write_headers, write_message
 from explorer.wording import size_text, time_text
 
@@ -24,6 +28,8 @@ from explorer.wording import size_text, time_text
 @where_options
 @taking_options
 @headers_option
+@click.option("--decode", is_flag=True, help="Print the body's readable view, not its bytes.")
+@decoding_options
 def peek(
     node: Node,
     output: Output,
@@ -31,16 +37,25 @@ def peek(
     count: int,
     timeout: float,
     headers: bool,
+    decode: bool,
     **where: Any,
 ) -> None:
     """Write the next message's body, and leave it in the queue."""
+    how = {name: where.pop(name) for name in ("format", "encoding", "view", "invisible")}
+    if any(how.values()) and not decode:
+        raise click.UsageError("--format, --encoding, --view and --invisible go with --decode.")
+    if decode and headers:
+        raise click.UsageError("--headers leaves out the body, so there is nothing to --decode.")
     queue, after = node.open(address), None
     write = write_headers if headers else write_message
     for _ in range(count):
         message = queue.peek(timeout, max_body=0 if headers else None, after=after, **where)
         if message is None:
             break
-        write(output, message)
+        if decode:
+            _write_decoded(output, message.body, message.content_type, **how)
+        else:
+            write(output, message)
         after = message.key
     if after is None:
         raise nothing_in(queue, *where.values())
@@ -105,6 +120,27 @@ def browse(
     headings = ("ID", "ARRIVED", "PRIORITY", "SIZE", "LABEL", "" if headers else "BODY", "")
     for line in table(headings, (_row(message, headers) for message in messages)):
         output.lines(line)
+
+
+@click.command("decode")
+@click.argument("file", type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--content-type", metavar="TYPE", help="What the sender declared.")
+@decoding_options
+@node_option()
+@json_option
+def decode_file(
+    file: Path, content_type: str | None, location: str | None, as_json: bool, **how: Any
+) -> None:
+    """Print the readable view of a body in a file, or - for standard input."""
+    with plain_errors():
+        body = read_stream(sys.stdin.buffer) if str(file) == "-" else read_body(file)
+        _write_decoded(Output(as_json), body, content_type, **how)
+
+
+def _write_decoded(*what: Any, **how: Any) -> None:
+    from explorer.cli.decoding import write_decoded  # the other verbs start sooner without it
+
+    write_decoded(*what, **how)
 
 
 def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:

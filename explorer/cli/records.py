@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from engine import BodyKind, Held, InvalidMessage, Message, Opener, QueueInfo
-from explorer.typed_text import type_name
+from engine.model.typed_text import type_name
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:

@@ -1,21 +1,16 @@
-"""Verbs that destroy messages, and so ask first."""
-
-import sys
-
-import click
+"""Verbs that put whole queues, or all their messages, in the Trash."""
 
 from engine import Node, QueueInfo
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output
 from explorer.cli.verb import verb
-from explorer.wording import counted, one_line
-
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+from explorer.cli.working import confirm, yes_option
+from explorer.wording import counted
 
 
 @verb("delete")
 @address_argument
-@_yes_option
+@yes_option
 def delete(node: Node, output: Output, address: str, yes: bool) -> None:
     """Delete a queue, topic or subscription, with its messages."""
     queue = node.open(address)
@@ -24,20 +19,20 @@ def delete(node: Node, output: Output, address: str, yes: bool) -> None:
         action = f"Delete “{info.address}” and its {counted(_stored(info))}"
         if others := _stored_below(info, node.describe()):
             action += f", and {others:,} more in its journal, dead letters or subscriptions"
-        _confirm(action)
+        confirm(action, yes)
     queue.delete()
     output.report({"deleted": queue.address}, f"Deleted “{queue.address}”.")
 
 
 @verb("purge")
 @address_argument
-@_yes_option
+@yes_option
 def purge(node: Node, output: Output, address: str, yes: bool) -> None:
     """Remove the ready and delayed messages of a queue."""
     queue = node.open(address)
     if not yes:
         info = queue.info()
-        _confirm(f"Purge {counted(info.depth + info.delayed)} from “{info.address}”")
+        confirm(f"Purge {counted(info.depth + info.delayed)} from “{info.address}”", yes)
     count = queue.purge()
     output.report(
         {"queue": queue.address, "purged": count},
@@ -45,15 +40,8 @@ def purge(node: Node, output: Output, address: str, yes: bool) -> None:
     )
 
 
-def _confirm(action: str) -> None:
-    if sys.stdin is None or not sys.stdin.isatty():
-        raise click.ClickException(f"{action}? There is no terminal to ask on, so add --yes.")
-    if not click.confirm(one_line(f"{action}?"), default=False, err=True):
-        raise click.ClickException("Nothing was removed.")
-
-
 def _stored(info: QueueInfo) -> int:
-    return info.depth + info.delayed + info.locked + info.staged
+    return info.depth + info.delayed
 
 
 def _stored_below(parent: QueueInfo, infos: list[QueueInfo]) -> int:

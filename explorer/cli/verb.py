@@ -16,6 +16,9 @@ Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
 
 
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+
+
 def node_option(envvar: str | None = None) -> Decorator:
     return click.option(
         "--node",
@@ -34,12 +37,12 @@ def verb(name: str, *, creates_node: bool = False) -> Callable[[Function], click
         def run(location: str | None, as_json: bool, **options: Any) -> None:
             location = click.get_current_context().obj if location is None else location
             output = Output(as_json)
-            with _plain_errors(), _connect(location, creates_node) as node:
+            with plain_errors(), connect_to(location, creates_node) as node:
                 function(node, output, **options)
 
         command = click.command(name)(run)
         node_option()(command)
-        click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")(command)
+        json_option(command)
         return command
 
     return decorate
@@ -57,14 +60,14 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if source(name) is typed}
 
 
-def _connect(location: str | None, create: bool) -> Node:
+def connect_to(location: str | None, create: bool = False) -> Node:
     if location is None or os.path.realpath(location) == str(own_node_path()):
         return connect_own_node()
     return connect(location, create=create)
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def plain_errors() -> Iterator[None]:
     try:
         yield
     except (click.ClickException, click.Abort, click.exceptions.Exit):

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from engine import BodyKind, InvalidMessage, Message
+from engine.model.typed_text import type_name, value_text
 from explorer.cli.output import Output
 from explorer.cli.records import header_record, message_record
 from explorer.cli.tables import fields, table
-from explorer.typed_text import type_name, value_text
 from explorer.wording import time_text
 
 PREVIEWED_BYTES = 64 * 2**10

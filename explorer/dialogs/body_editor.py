@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 from engine import InvalidMessage
 from engine.files import read_body
 from engine.model.message import OBJECT_TYPE, Body
+from engine.model.typed_text import parse_value
 from explorer.dialogs.value_table import ValueTable
 from explorer.look.theme import fixed_font
-from explorer.typed_text import parse_value
 from explorer.widgets.basics import button, column, label, panel, row
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.file_dialogs import ask_for_file

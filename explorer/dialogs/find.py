@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 
 from engine import MessagingError, QueueInfo
 from engine.api.lookup import RELATIONS
+from engine.model.typed_text import TYPES, parse_value
 from explorer.actions import bulk
 from explorer.messages.overview import COLUMNS, queue_cells
 from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
-from explorer.typed_text import TYPES, parse_value
 from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Choice, Text

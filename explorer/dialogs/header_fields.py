@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Acknowledge
 from engine.model.limits import MAX_PRIORITY
-from explorer.typed_text import parse_value
+from engine.model.typed_text import parse_value
 from explorer.widgets.basics import row
 from explorer.widgets.dialog import form_page
 from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole

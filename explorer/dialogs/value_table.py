@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QWidget
 
 from engine import InvalidMessage
-from explorer.typed_text import TYPES, parse_value
+from engine.model.typed_text import TYPES, parse_value
 from explorer.widgets.basics import button, column, row, tool_button
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.table_model import LEFT

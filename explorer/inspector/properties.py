@@ -3,12 +3,19 @@
 from typing import NamedTuple
 
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMenu
 
-from engine import Acknowledge, Message, MessageClass
-from explorer.typed_text import type_name, value_text
+from engine import Message
+from engine.model.typed_text import type_name, value_text
+from engine.operations.fields import Field, Origin, Values
+from explorer.inspector.field_menu import add_list_commands
+from explorer.look.icons import icon
+from explorer.messages.headers import HEADERS
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import attach_menu
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import duration_text, one_line, size_text, time_text
+from explorer.wording import one_line
 
 _LONGEST_SHOWN = 2000
 
@@ -17,47 +24,22 @@ class Entry(NamedTuple):
     name: str
     value: str
     kind: str
+    field: Field
+
+    @property
+    def is_header(self) -> bool:
+        return self.field.origin is Origin.HEADER
 
 
 def entries(message: Message) -> list[Entry]:
-    m = message
-    asked = [flag.name or "" for flag in Acknowledge if flag in m.acknowledge]
-    headers = {
-        "Reason": m.reason,
-        "Original queue": m.destination,
-        "Label": m.label,
-        "Id": m.id,
-        "Correlation id": m.correlation_id,
-        "Type": m.type,
-        "Priority": str(m.priority),
-        "Delivery": "express" if m.express else "recoverable",
-        "Class": m.message_class.name
-        + (f" (0x{m.message_class:04X})" if m.message_class is not MessageClass.NORMAL else ""),
-        "Body": f"{m.kind}, {m.size:,} bytes"
-        + (f" ({size_text(m.size)})" if m.size > 1023 else ""),
-        "Content type": m.content_type,
-        "Sent": time_text(m.sent_at),
-        "Arrived": m.arrived_at and time_text(m.arrived_at),
-        "Sender": m.sender,
-        "Source node": m.source,
-        "Delivery count": str(m.delivery_count),
-        "Delay": m.delay and duration_text(m.delay),
-        "Time to reach the queue": m.time_to_reach_queue and duration_text(m.time_to_reach_queue),
-        "Time to be received": m.time_to_live and duration_text(m.time_to_live),
-        "Expires": m.expires_at and time_text(m.expires_at),
-        "Response queue": m.reply_to,
-        "Administration queue": m.admin_queue,
-        "Acknowledge": ", ".join(asked).lower().replace("_", " "),
-        "Source journal": m.journal and "yes",
-        "Dead-letter on failure": not m.dead_letter and "no",
-        "Traced": m.trace and "yes",
-        "App-specific": m.app_specific and str(m.app_specific),
-        "Extension": m.extension.hex(" "),
-        "Lookup key": m.key and str(m.key),
-    }
-    return [
-        *(Entry(name, value_text(value), type_name(value)) for name, value in m.properties.items()),
-        *(Entry(name, str(text), "header") for name, text in headers.items() if text),
+    own = [
+        Entry(name, value_text(value), type_name(value), Field(Origin.PROPERTY, name))
+        for name, value in message.properties.items()
+    ]
+    return own + [
+        Entry(header.title, str(text), "header", Field(Origin.HEADER, name))
+        for name, header in HEADERS.items()
+        if (text := header.text(message))
     ]
 
 
@@ -66,12 +48,24 @@ def _cells(entry: Entry) -> tuple[str, str, str]:
 
 
 class PropertyTable(Table):
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         columns = (Column("Name", 22), Column("Type", 9, muted=True), Column("Value", 0))
-        self.entries = ListModel[Entry](columns, _cells, lambda entry: (entry.name, entry.kind))
+        self.entries = ListModel[Entry](columns, _cells, lambda entry: entry.field)
         super().__init__(self.entries, "Properties")
+        self._workspace = workspace
+        attach_menu(self, self._fill_menu)
 
     def copy_current(self) -> None:
         """The whole value, as it is."""
         if (row := self.currentIndex().row()) >= 0:
             QGuiApplication.clipboard().setText(self.entries.items[row].value)
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        row, shown = self.currentIndex().row(), self._workspace.shown
+        if row < 0 or shown is None:
+            return
+        entry = self.entries.items[row]
+        menu.addAction(icon("copy"), "Copy &Value", self.copy_current)
+        menu.addAction("Copy &Name", lambda: QGuiApplication.clipboard().setText(entry.name))
+        if value := Values(shown.message).get(entry.field):
+            add_list_commands(menu, self._workspace, lambda: (entry.field, value))

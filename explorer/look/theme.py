@@ -28,6 +28,15 @@ class Colors:
     danger: str
     danger_wash: str
     note_wash: str
+    text_selection: str
+    removed: str
+    added: str
+    added_wash: str
+    # Highlighted text
+    name: str
+    string: str
+    number: str
+    word: str
 
 
 LIGHT = Colors(
@@ -47,6 +56,14 @@ LIGHT = Colors(
     danger="#c02626",
     danger_wash="#fdecec",
     note_wash="#fdf5dc",
+    text_selection="#bcd3fb",
+    removed="#f8bfbf",
+    added="#a9e3bb",
+    added_wash="#e6f7eb",
+    name="#1d4fb8",
+    string="#17702f",
+    number="#a8480a",
+    word="#7e2fc4",
 )
 DARK = Colors(
     window="#1d2026",
@@ -65,6 +82,14 @@ DARK = Colors(
     danger="#ff8a85",
     danger_wash="#402124",
     note_wash="#37301b",
+    text_selection="#2d4a80",
+    removed="#7a3036",
+    added="#27663c",
+    added_wash="#1a3123",
+    name="#8ab4ff",
+    string="#8fd6a0",
+    number="#f2b877",
+    word="#d0a6ff",
 )
 
 

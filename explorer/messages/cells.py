@@ -1,33 +1,16 @@
 """A message in a few words, for the rows of lists."""
 
-from engine import BodyKind, InvalidMessage, Message, MessageClass
-from explorer.typed_text import value_text
+from collections.abc import Callable, Sequence
+
+from engine import Message, MessageClass
+from engine.bodies import AUTOMATIC, Choice
+from engine.bodies.glimpse import glimpse, plain_glimpse
+from engine.operations.fields import Field, Origin, Values
+from explorer.messages.headers import HEADERS
 from explorer.widgets.table_model import Column
 from explorer.wording import one_line, recent_time_text, size_text
 
-_PREVIEW_CHARACTERS = 200
-
-COLUMNS = (
-    Column("Id", 6, numeric=True, muted=True),
-    Column("Label", 15),
-    Column("Body", 17),
-    Column("Priority", 6, numeric=True),
-    Column("Size", 8, numeric=True),
-    Column("Arrived", 15, muted=True),
-    Column("Notes", 0, muted=True),
-)
-
-
-def cells(message: Message) -> tuple[str, ...]:
-    return (
-        short_id(message.id),
-        one_line(message.label),
-        "(select to read)" if message.headers_only else preview(message),
-        str(message.priority),
-        size_text(message.size),
-        recent_time_text(message.arrived_at),
-        notes(message),
-    )
+_LONGEST_CELL = 400
 
 
 def short_id(id: str) -> str:
@@ -36,6 +19,10 @@ def short_id(id: str) -> str:
 
 def title(message: Message) -> str:
     return one_line(message.label) or f"Message {short_id(message.id)}"
+
+
+def full_title(message: Message) -> str:
+    return f"{short_id(message.id)}  {one_line(message.label)}"
 
 
 def notes(message: Message) -> str:
@@ -52,13 +39,67 @@ def notes(message: Message) -> str:
 
 
 def preview(message: Message) -> str:
-    if message.headers_only or not message.body:
+    """Decodes nothing, so it suits the window's thread."""
+    if message.headers_only:
         return ""
-    try:
-        structured = message.kind in (BodyKind.MAP, BodyKind.STREAM)
-        text = value_text(message.value) if structured else message.text
-        if "\0" not in text:
-            return one_line(" ".join(text.split())[:_PREVIEW_CHARACTERS])
-    except InvalidMessage:
-        pass
-    return message.body[: _PREVIEW_CHARACTERS // 3].hex(" ")
+    text = plain_glimpse(message)
+    return message.body[:64].hex(" ") if text is None else one_line(text)
+
+
+def _header(name: str) -> Field:
+    return Field(Origin.HEADER, name)
+
+
+BODY, NOTES = _header("body"), _header("notes")
+
+# The columns that are briefer than the inspector's words.
+_BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
+    _header("id"): (Column("Id", 6, numeric=True, muted=True), lambda m: short_id(m.id)),
+    _header("label"): (Column("Label", 15), lambda m: m.label),
+    BODY: (Column("Body", 17), lambda m: "(select to read)" if m.headers_only else preview(m)),
+    _header("priority"): (Column("Priority", 7, numeric=True), lambda m: str(m.priority)),
+    _header("size"): (Column("Size", 8, numeric=True), lambda m: size_text(m.size)),
+    _header("arrived_at"): (
+        Column("Arrived", 15, muted=True),
+        lambda m: recent_time_text(m.arrived_at),
+    ),
+    NOTES: (Column("Notes", 7, muted=True), notes),
+}
+USUAL_FIELDS = tuple(_BRIEF)
+# Among dead letters, the reason matters more than these.
+DEAD_FIELDS = tuple(each for each in _BRIEF if each.name not in ("priority", "size"))
+HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, HEADERS)]))
+
+
+def column_of(field: Field) -> Column:
+    if field in _BRIEF:
+        return _BRIEF[field][0]
+    if field.origin is Origin.HEADER:
+        return Column(HEADERS[field.name].title, 16)
+    return Column(one_line(field.name.removeprefix("$.")[-80:]), 13)
+
+
+def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) -> bool:
+    if any(field.origin is Origin.BODY for field in fields):
+        return True
+    previewed = BODY in fields and not message.headers_only
+    return previewed and (choice != AUTOMATIC or plain_glimpse(message) is None)
+
+
+def cells(message: Message, fields: Sequence[Field], choice: Choice | None = None) -> list[str]:
+    """With a `choice` it decodes the body, which is for a worker to do."""
+    values, texts = Values(message, choice or AUTOMATIC), []
+    for field in fields:
+        text: object
+        if field == BODY and choice and not message.headers_only:
+            text = glimpse(message, choice)
+        elif field in _BRIEF:
+            text = _BRIEF[field][1](message)
+        elif field.origin is Origin.HEADER:
+            text = HEADERS[field.name].text(message)
+        elif field.origin is Origin.BODY and (message.headers_only or not choice):
+            text = "…"
+        else:
+            text = (value := values.get(field)) and value.text
+        texts.append(one_line(str(text or "")[:_LONGEST_CELL]))
+    return texts

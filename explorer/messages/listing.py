@@ -1,23 +1,22 @@
-"""The list of a queue's ready messages, with its selector bar."""
+"""The list of a queue's ready messages, with its filter."""
 
 from dataclasses import replace
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from engine import InvalidSelector, MessagingError, QueueInfo, QueueKind, QueueNotFound
-from engine.selectors import compile_selector
+from engine import MessagingError, QueueInfo, QueueKind, QueueNotFound
 from explorer.commands import Commands
+from explorer.messages.columns import ColumnChooser
+from explorer.messages.filter_bar import FilterBar
 from explorer.messages.model import MessageModel
 from explorer.state.link import Link
+from explorer.state.selection import Selection
 from explorer.state.updates import Update
 from explorer.state.workspace import Shown, Workspace
-from explorer.widgets.basics import column, label, row, search_box
-from explorer.widgets.notices import Banner
+from explorer.widgets.basics import column, delay
 from explorer.widgets.table import Table
 
 GONE = "This message is no longer in the queue."
-_TYPING_MILLISECONDS = 300
 _WHEN_EMPTY = {
     QueueKind.JOURNAL: ("The journal is empty", "Copies of journaled messages appear here."),
     QueueKind.DEADLETTER: ("No dead letters", "Expired, rejected and poison messages come here."),
@@ -32,20 +31,20 @@ class MessageList(QWidget):
         self._commands = commands
         self.model = MessageModel()
         self.table = Table(self.model, "Messages", many=True)
-        self.selector = search_box("Filter with a selector, such as region = 'EU' AND qty > 2")
-        self.selector.setMaxLength(2**20)
-        self.problem = Banner("error")
-        self.count = label(role="muted")
+        self.bar = FilterBar()
+        self.columns = ColumnChooser(workspace, self.table, self.model)
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
-        self._typing.setInterval(_TYPING_MILLISECONDS)
-        self._typing.timeout.connect(self._apply_selector)
-        bar = row(self.selector, self.count, spacing=12, margins=(12, 8, 12, 4))
-        self.setLayout(column(bar, self.problem, self.table, spacing=0))
+        self._pair: list[int] = []  # the keys of the two that are compared
+        self.setLayout(column(self.bar, self.table, spacing=0))
         commands.attach_menu(self.table, "message")
-        self.selector.textChanged.connect(self._typed)
-        self.selector.returnPressed.connect(self._insist_on_selector)
+        self.bar.changed.connect(self._list)
+        self.table.selectionModel().selectionChanged.connect(self._compare_soon)
+        self.table.selectionModel().selectionChanged.connect(self._count_selected)
+        self.model.shifted.connect(self._count_selected)
+        workspace.selection = self._selection
+        self._comparing = delay(self, self._compare)
+        self.model.rows_read.connect(self._compare_soon)
+        workspace.narrowing.connect(self.bar.narrow)
         self.table.chosen.connect(self._choose)
         self.model.rows_read.connect(self._show_awaited)
         self.model.shifted.connect(self._describe)
@@ -56,52 +55,53 @@ class MessageList(QWidget):
         workspace.revealing.connect(self._reveal)
 
     def _follow_place(self) -> None:
-        self.selector.clear()
-        self._typing.stop()
-        self._list("")
+        self.bar.clear()
+        self._list()
 
     def _to_list(self) -> QueueInfo | None:
         link, info = self._workspace.link, self._workspace.info
         holder = link.holder_of_messages(info) if link and info else None
         return holder if holder and holder.kind is not QueueKind.TOPIC else None
 
-    def _list(self, selector: str) -> None:
+    def _list(self) -> None:
         self._awaited_key = None
-        self.problem.say("")
-        self._workspace.selector = selector
-        self.model.show(self._workspace.link, self._to_list(), selector)
-        # Among dead letters, the reason matters more than these.
-        dead = bool(self.model.info and self.model.info.kind is QueueKind.DEADLETTER)
-        for section, each in enumerate(self.model.columns):
-            self.table.setColumnHidden(section, dead and each.title in ("Priority", "Size"))
+        self._workspace.filter = self.bar.filter
+        before = self.model.info
+        self.model.show(self._workspace.link, self._to_list(), self.bar.filter)
+        if (before and before.guid) != (self.model.info and self.model.info.guid):
+            self.columns.arrange()
 
-    def _typed(self) -> None:
-        self._typing.start()
+    def _selection(self) -> Selection | None:
+        link, info, keys = self.model.link, self.model.info, self.table.selected_keys()
+        return Selection(link, info, keys.data) if link and info and len(keys) else None
 
-    def _apply_selector(self) -> InvalidSelector | None:
-        text = self.selector.text()
-        self._typing.stop()
-        try:
-            compile_selector(text)
-        except InvalidSelector as error:
-            self.problem.say(error)
-            return error
-        self.problem.say("")
-        if text != self.model.selector:
-            self._list(text)
-        return None
+    def _count_selected(self) -> None:
+        count = sum(map(len, self.table.selected_ranges()))
+        if count != self._workspace.selected_count:
+            self._workspace.selected_count = count
+            self._workspace.selection_changed.emit()
 
-    def _insist_on_selector(self) -> None:
-        if error := self._apply_selector():
-            before = self.selector.text()[: error.position]
-            self.selector.setSelection(len(before.encode("utf-16-le")) // 2, 1)
+    def _compare_soon(self) -> None:
+        self._comparing.start()  # once the rows have stopped shifting
+
+    def _compare(self) -> None:
+        link, info = self.model.link, self.model.info
+        is_pair = self._workspace.selected_count == 2
+        both = list(
+            filter(None, map(self.model.message, self.table.selected_rows() if is_pair else ()))
+        )
+        pair = [each.key for each in both] if len(both) == 2 else []
+        if pair != self._pair:
+            self._pair = pair
+            sides = [Shown(link, info.address, each) for each in both] if link and info else []
+            self._workspace.compare((sides[0], sides[1]) if pair and sides else None)
 
     def _take(self, link: Link, update: Update) -> None:
         if link is not self._workspace.link:
             return
         due, listed = self._to_list(), self.model.info
         if (due and due.guid) != (listed and listed.guid):  # an alias was repointed
-            self._list(self.model.selector)
+            self._list()
         self.model.take(update)
         shown = self._workspace.shown
         if shown and listed and shown.link is link and shown.address == listed.address:
@@ -131,8 +131,9 @@ class MessageList(QWidget):
                 self._workspace.show(Shown(link, info.address, message))
 
     def _reveal(self, shown: Shown) -> None:
-        matches = compile_selector(self.model.selector)
-        if matches and not matches(shown.message):
+        model = self.model
+        listed = model.row_of(shown.message.key) is not None
+        if not listed and (model.filter.reads_bodies or not model.filter.matches(shown.message)):
             self._follow_place()
         self._select_shown()
 
@@ -142,7 +143,7 @@ class MessageList(QWidget):
             return
         here = listed and shown.link is self.model.link and shown.address == listed.address
         row = self.model.row_of(shown.message.key) if here else None
-        if row is None and not self.model.selector:
+        if row is None and not self.model.filter:
             self.table.clearSelection()
             self._workspace.show(replace(shown, note=GONE))
         elif row is not None and not any(row in rows for rows in self.table.selected_ranges()):
@@ -150,17 +151,17 @@ class MessageList(QWidget):
 
     def _fail(self, error: MessagingError) -> None:
         if not isinstance(error, QueueNotFound):  # the tree is about to show that
-            self.problem.say(error)
+            self.bar.problem.say(error)
 
     def _describe(self) -> None:
         model, info = self.model, self.model.info
         found = f"{len(model.keys):,} {'so far…' if model.loading else 'found'}"
-        self.count.setText(found)
-        self.count.setVisible(bool(model.selector))
+        self.bar.count.setText(found)
+        self.bar.count.setVisible(bool(model.filter))
         if len(model.keys) or model.loading or info is None:
             self.table.empty.hide()
-        elif model.selector:
-            self.table.empty.say("search", "No message matches", "Change or clear the selector.")
+        elif model.filter:
+            self.table.empty.say("search", "No message matches", "Change or clear the filter.")
         elif info.kind in _WHEN_EMPTY:
             self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
         else:

@@ -28,6 +28,7 @@ class LiveList(QWidget, Generic[T]):
         self.workspace = workspace
         self.model = model
         self.table = Table(model, name)
+        self.setFocusProxy(self.table)
         self._task: Task | None = None
         self._stale = False
         self._asked_at = 0.0
@@ -38,6 +39,8 @@ class LiveList(QWidget, Generic[T]):
         self._clock.setInterval(1000)
         self._clock.timeout.connect(self.refresh)
         workspace.updated.connect(self.refresh)
+        workspace.mode_changed.connect(self.refresh)
+        workspace.jobs.ended.connect(self.refresh)
         workspace.place_changed.connect(self.restart)
 
     def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
@@ -52,6 +55,7 @@ class LiveList(QWidget, Generic[T]):
         self._task = None
         self._rest.stop()
         self.model.set_items([])
+        self.describe()
         self.refresh()
 
     def refresh(self) -> None:

@@ -3,11 +3,16 @@
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
 from engine import QueueInfo, QueueKind
+from explorer.admin.dead_groups import DeadGroups
+from explorer.admin.log import Log
+from explorer.admin.trash import Trash
+from explorer.automation.alerts import AlertPage
+from explorer.automation.triggers import TriggerPage
 from explorer.commands import Commands
 from explorer.messages.holders import HeldList, OpenerList
 from explorer.messages.listing import MessageList
 from explorer.messages.overview import Overview, traits
-from explorer.state.workspace import Workspace
+from explorer.state.workspace import Place, Workspace
 from explorer.widgets.basics import ElidedLabel, column
 from explorer.wording import counted, one_line, size_text
 
@@ -23,18 +28,37 @@ class ContentPane(QFrame):
         self.messages = MessageList(workspace, commands)
         self.held = HeldList(workspace)
         self.openers = OpenerList(workspace)
+        self.dead_groups = DeadGroups(workspace)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.messages, "Messages")
         self.tabs.addTab(self.held, "Held")
         self.tabs.addTab(self.openers, "Open By")
+        self.tabs.insertTab(1, self.dead_groups, "By Reason")
+        self.trash, self.log = Trash(workspace), Log(workspace)
+        self.triggers, self.alerts = TriggerPage(workspace), AlertPage(workspace)
+        self._node_pages = {
+            "Queues": self.overview,
+            "Trash": self.trash,
+            "Log": self.log,
+            "Triggers": self.triggers,
+            "Alerts": self.alerts,
+        }
+        self.node_tabs = QTabWidget()
+        for title, page in self._node_pages.items():
+            self.node_tabs.addTab(page, title)
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.overview)
+        self._pages.addWidget(self.node_tabs)
         self._pages.addWidget(self.tabs)
         heading = column(self.title, self.summary, spacing=2, margins=(16, 12, 16, 6))
         self.setLayout(column(heading, self._pages, spacing=0))
         workspace.place_changed.connect(self._describe)
         workspace.updated.connect(self._describe)
         workspace.revealing.connect(self._show_messages)
+        workspace.place_changed.connect(self._offer_tabs)
+        workspace.mode_changed.connect(self._describe)
+        workspace.page_asked.connect(self._show_page)
+        self.dead_groups.narrowed.connect(self._show_messages)
+        self._offer_tabs()
 
     @property
     def lists_messages(self) -> bool:
@@ -43,18 +67,37 @@ class ContentPane(QFrame):
     def _show_messages(self) -> None:
         self.tabs.setCurrentWidget(self.messages)
 
+    def _show_page(self, title: str) -> None:
+        if link := self._workspace.link:
+            self._workspace.go(Place(link))
+            self.node_tabs.setCurrentWidget(self._node_pages[title])
+            self._node_pages[title].setFocus()
+
+    def _offer_tabs(self) -> None:
+        place, info = self._workspace.place, self._workspace.info
+        is_node = bool(place and not (place.folder or place.address))
+        self.node_tabs.tabBar().setVisible(is_node)
+        if not is_node:
+            self.node_tabs.setCurrentWidget(self.overview)
+        is_dead = bool(info and info.kind is QueueKind.DEADLETTER)
+        if not is_dead and self.tabs.currentWidget() is self.dead_groups:
+            self._show_messages()
+        self.tabs.setTabVisible(self.tabs.indexOf(self.dead_groups), is_dead)
+
     def _describe(self) -> None:
         place, info = self._workspace.place, self._workspace.info
         holder = place.link.holder_of_messages(info) if place and info else None
         stores = holder is not None and holder.kind is not QueueKind.TOPIC
-        self._pages.setCurrentWidget(self.tabs if stores else self.overview)
+        self._pages.setCurrentWidget(self.tabs if stores else self.node_tabs)
         if place is None:
             title, facts = "", []
         elif info and holder:
             title = info.path
             facts = [one_line(info.label), *_counts(holder), *traits(info)]
             held = holder.locked + holder.staged + holder.delayed
-            self.tabs.setTabText(1, f"Held ({held:,})" if held else "Held")
+            self.tabs.setTabText(
+                self.tabs.indexOf(self.held), f"Held ({held:,})" if held else "Held"
+            )
         elif place.folder:
             title, facts = place.folder.value, [f"On {place.link.name}"]
         else:
@@ -63,7 +106,7 @@ class ContentPane(QFrame):
                 place.link.name,
                 [scratch if place.link.scratch else place.link.node.location],
             )
-        self.title.setText(title)
+        self.title.setText(title + "  (read-only)" * bool(place and place.link.node.read_only))
         self.summary.setText("  ·  ".join(filter(None, facts)))
 
 

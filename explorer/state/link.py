@@ -4,19 +4,32 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from engine import MessagingError, Node, Queue, QueueInfo, QueueNotFound, Transaction
+from engine import (
+    Action,
+    MessagingError,
+    Node,
+    NodeSettings,
+    Queue,
+    QueueInfo,
+    QueueNotFound,
+    Transaction,
+)
 from explorer.state.rates import Rates
 from explorer.state.tasks import Failed, Task, Tasks, explained
 from explorer.state.updates import PREVIEW_BYTES, Update, updates
+from explorer.wording import duration_text
 
 T = TypeVar("T")
 
 _FRAME_SECONDS = 0.04  # the least time between two updates
 _RETRY_SECONDS = 2.0
+_MOST_JOBS = 32
 
 
 class Link(QObject):
@@ -33,11 +46,15 @@ class Link(QObject):
         self.infos: dict[str, QueueInfo] = {}
         self.loaded = False
         self.rates = Rates()
+        self.user = node.actions.user
+        self.settings = NodeSettings()
+        self.reversible: list[Action] = []
         self.transaction: Transaction | None = None
         self.changes = Tasks(1, self)  # in the order in which they were asked for
         self.queries = Tasks(3, self)
         self.waits = Tasks(None, self)
-        for tasks in (self.changes, self.queries, self.waits):
+        self.jobs = Tasks(_MOST_JOBS, self)
+        for tasks in (self.changes, self.queries, self.waits, self.jobs):
             tasks.failed.connect(self.failed)
         self._resources = resources
         self._closing = threading.Event()
@@ -66,15 +83,28 @@ class Link(QObject):
 
         return self.changes.run(opened, done, failed, owner)
 
+    def scratch_folder(self) -> Path:
+        """On a worker: a new folder that only this user can read, and that goes with the link."""
+        return Path(self._resources.enter_context(TemporaryDirectory(prefix="queuescope-")))
+
     def holder_of_messages(self, info: QueueInfo) -> QueueInfo:
         """The queue itself, or an alias's target."""
         return self.infos.get(info.settings.target or "", info)
+
+    def whole_queue(self, address: str) -> QueueInfo | None:
+        """The queue itself, or the one whose journal or dead letters these are."""
+        info = self.infos.get(address)
+        return self.infos.get(info.parent or "", info) if info and info.kind.is_part else info
 
     def destinations(self) -> list[str]:
         """The addresses that can be sent to."""
         return [
             info.address for info in self.infos.values() if not (info.parent or info.kind.is_part)
         ]
+
+    @property
+    def undo_promise(self) -> str:
+        return f"You can undo this for {duration_text(max(600, self.settings.trash_days * 86400))}."
 
     @property
     def is_closing(self) -> bool:
@@ -88,12 +118,13 @@ class Link(QObject):
         self._closing.set()
         self._taken.set()
         self.closing.emit()
-        for tasks in (self.changes, self.queries, self.waits):
+        for tasks in (self.changes, self.queries, self.waits, self.jobs):
             tasks.stop()
 
     def close(self) -> None:
         """After `detach`, and off the window's thread: finishes the changes that were asked for."""
         self.changes.join()
+        self.jobs.join()
         self._resources.close()
         self.queries.join()
         self._follower.join()
@@ -110,6 +141,7 @@ class Link(QObject):
                         self.waits.post(None, self._apply, update)
                         self._closing.wait(_FRAME_SECONDS)
                         self._taken.wait()  # so that a busy window gets fewer, larger updates
+                continue
             except Exception as error:
                 if str(error) != reported and not self._closing.is_set():
                     reported = str(error)
@@ -132,6 +164,8 @@ class Link(QObject):
         for info in update.infos:
             self.rates.note(now, self.infos.get(info.address), info)
             self.infos[info.address] = info
+        if update.administered:
+            self.settings, self.reversible = update.administered
         if not self.loaded:
             self.rates.start(now)
             self.loaded = True

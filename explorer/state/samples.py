@@ -11,6 +11,7 @@ from typing import Any
 
 import resources
 from engine import Message, MessagingError, Node, connect
+from engine.operations.templates import Template
 
 FIRST_QUEUE = "orders"
 _STEP_SECONDS = 0.25
@@ -56,7 +57,9 @@ class _Flow:
         ] or [self._queue]
         self._backlog = backlog
         self._chance = per_second * _STEP_SECONDS
-        self._templates = itertools.cycle(messages)
+        self._makers = itertools.cycle(
+            Template(each.pop("body"), each).maker() for each in messages
+        )
         self._numbers = itertools.count(1001)
         self._queue.send_many(self._next() for _ in range(backlog * 3 // 4))
 
@@ -68,6 +71,4 @@ class _Flow:
                 queue.receive()
 
     def _next(self) -> Message:
-        template, number = next(self._templates), str(next(self._numbers))
-        texts = {name: template[name].replace("{n}", number) for name in ("body", "label")}
-        return Message(**template | texts)
+        return next(self._makers)(next(self._numbers))

@@ -77,7 +77,7 @@ class Tasks(QObject):
             try:
                 for item in () if task.cancelled else work():
                     self.post(task, each, item)
-                    if task.cancelled:
+                    if task.cancelled or self._stopped:
                         break
                 if finished:
                     self.post(task, finished)
@@ -113,6 +113,34 @@ class Tasks(QObject):
         task, callback, args = posted
         if task is None or (task.wanted and not self._stopped):
             callback(*args)
+
+
+class Latest:
+    """Work of which only the newest matters. It gives None while busy, so that it can end."""
+
+    def __init__(self, tasks: Tasks, owner: QObject) -> None:
+        self._tasks = tasks
+        self._owner = owner
+        self._task: Task | None = None
+
+    def run(
+        self,
+        work: Callable[[], Iterable[T | None]],
+        each: Callable[[T], object],
+        finished: Callable[[], object] | None = None,
+        failed: Failed | None = None,
+    ) -> None:
+        def take(item: T | None) -> None:
+            if item is not None:
+                each(item)
+
+        self.cancel()
+        self._task = self._tasks.stream(work, take, finished, failed, self._owner)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
 
 
 def explained(error: Exception) -> MessagingError:

@@ -7,13 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from engine import (
+    Action,
     Arrived,
     Change,
     Departed,
+    Departure,
     Event,
     Message,
     Missed,
     Node,
+    NodeSettings,
     QueueChanged,
     QueueInfo,
     QueueNotFound,
@@ -24,6 +27,8 @@ from engine import (
 PREVIEW_BYTES = 4096  # longer bodies are not read for a list's preview
 RECENT_ARRIVALS = 10_000
 _GATHER_SECONDS = 0.03
+_MOST_UPDATES_BEHIND = 30
+_THE_NODE = "system$;journal"  # whose changes stand for those of the node as a whole
 
 
 @dataclass
@@ -33,6 +38,8 @@ class Update:
     configured: bool = False  # some queue's settings changed
     deleted: set[str] = field(default_factory=set)
     emptied: set[str] = field(default_factory=set)
+    refilled: set[str] = field(default_factory=set)
+    administered: tuple[NodeSettings, list[Action]] | None = None  # if they may have changed
     # For each queue: the messages that became ready, and None for those that no longer are.
     moves: dict[str, dict[int, Message | None]] = field(default_factory=lambda: defaultdict(dict))
     arrivals: deque[Arrived] = field(default_factory=lambda: deque(maxlen=RECENT_ARRIVALS))
@@ -41,17 +48,26 @@ class Update:
 
 
 def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
-    """Ends when the watcher or the node is closed."""
-    yield Update(node.describe(), complete=True)
-    while events := watcher.poll(None):
+    """Ends when the watcher or the node is closed, or when starting anew beats catching up."""
+    yield Update(node.describe(), complete=True, configured=True, administered=_administered(node))
+    behind = 0
+    while behind < _MOST_UPDATES_BEHIND and (events := watcher.poll(None)):
         update, changed = Update(), set[str]()
         enough = time.monotonic() + _GATHER_SECONDS
         while events:
             for event in events:
                 _note(node, update, changed, event)
-            events = watcher.poll() if time.monotonic() < enough else []
+            is_late = time.monotonic() > enough
+            events = [] if is_late else watcher.poll()
+        behind = behind + 1 if is_late else 0
         update.infos = node.describe(None if update.complete else changed)
+        if update.complete or _THE_NODE in changed:
+            update.administered = _administered(node)
         yield update
+
+
+def _administered(node: Node) -> tuple[NodeSettings, list[Action]]:
+    return node.settings(), node.actions.reversible()
 
 
 def _note(node: Node, update: Update, changed: set[str], event: Event) -> None:
@@ -67,13 +83,18 @@ def _note(node: Node, update: Update, changed: set[str], event: Event) -> None:
             update.arrived += 1
         case Departed():
             update.moves[event.queue].update(dict.fromkeys(event.keys))
+            if event.cause is Departure.REMOVED:
+                changed.add(_THE_NODE)
         case Returned():
             with suppress(QueueNotFound):
                 back = node.open(event.queue).fetch(event.keys, max_body=PREVIEW_BYTES)
                 update.moves[event.queue].update({message.key: message for message in back})
         case QueueChanged(change=Change.CONFIGURED):
             update.configured = True
+        case QueueChanged(change=Change.REFILLED):
+            update.refilled.add(event.queue)
         case QueueChanged(change=Change.PURGED | Change.DELETED):
+            changed.add(_THE_NODE)
             update.moves.pop(event.queue, None)
             update.emptied.add(event.queue)
             if event.change is Change.DELETED:

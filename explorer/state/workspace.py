@@ -9,8 +9,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from engine import Message, MessagingError, Node, QueueInfo, QueueKind, connect
+from engine.bodies import AUTOMATIC, Choice
+from engine.operations.filters import Filter
 from explorer.home import connect_own_node, own_node_path
+from explorer.state.jobs import Jobs
 from explorer.state.link import Link
+from explorer.state.preferences import Preferences
+from explorer.state.selection import Selection
 from explorer.state.tasks import Tasks
 from explorer.state.updates import Update
 
@@ -59,6 +64,12 @@ class Workspace(QObject):
     updated = Signal(object, object)  # a Link and an Update
     place_changed = Signal()
     shown_changed = Signal()
+    compared_changed = Signal()
+    selection_changed = Signal()
+    mode_changed = Signal()  # a node has become read-only, or writable
+    page_asked = Signal(str)  # the title of one of a node's tabs
+    narrowing = Signal(object, object)  # a Field and a Value that the list is to be filtered by
+    adding_column = Signal(object)  # a Field
     transaction_changed = Signal()
     revealing = Signal(object)  # a Shown, to be selected in the list
     failed = Signal(object)
@@ -69,7 +80,14 @@ class Workspace(QObject):
         self.links: list[Link] = []
         self.place: Place | None = None
         self.shown: Shown | None = None
-        self.selector = ""  # what the list is filtered by, which peek and receive follow too
+        self.compared: tuple[Shown, Shown] | None = None
+        self.selected_count = 0  # of the messages in the list
+        self.selection: Callable[[], Selection | None] = lambda: None
+        self.jobs = Jobs(self)
+        self.preferences = Preferences(self)
+        self.decoding = Tasks(None, self)
+        self.decoding.failed.connect(self.failed)
+        self.filter = Filter()  # what the list is filtered by, which peek and receive follow too
         self.tasks = Tasks(2, self)  # for what concerns no open node
         self.tasks.failed.connect(self.failed)
         self._openers = Tasks(1, self)
@@ -114,6 +132,7 @@ class Workspace(QObject):
                 discard()
             else:
                 self._unclaimed.discard(resources)
+                node.read_only = self.preferences.is_read_only(node)
                 link = self._add(Link(node, resources, scratch, self))
             if go is not None or self.place is None:
                 self.go(Place(link, address=go or None))
@@ -133,6 +152,7 @@ class Workspace(QObject):
     def shut_down(self) -> None:
         """Waits for changes that are under way, so call it once the window is hidden."""
         links, self.links = self.links, []
+        self.decoding.stop()
         for tasks in (self._openers, self.tasks):
             tasks.stop()
             tasks.join()
@@ -152,6 +172,7 @@ class Workspace(QObject):
             place = Place(place.link)
         if place != self.place:
             self.place = place
+            self.compare(None)
             self.show(None)
             self.place_changed.emit()
 
@@ -159,6 +180,25 @@ class Workspace(QObject):
         if shown or self.shown:
             self.shown = shown
             self.shown_changed.emit()
+
+    def set_read_only(self, link: Link, read_only: bool) -> None:
+        link.node.read_only = read_only
+        self.preferences.keep_mode(link.node)
+        self.mode_changed.emit()
+
+    def compare(self, pair: tuple[Shown, Shown] | None) -> None:
+        if pair or self.compared:
+            self.compared = pair
+            self.compared_changed.emit()
+
+    def choice(self, link: Link, address: str) -> Choice:
+        """How the queue's bodies are read, which goes for its journal and dead letters too."""
+        info = link.whole_queue(address)
+        return self.preferences.of(info).choice if info else AUTOMATIC
+
+    def remember(self, shown: Shown, choice: Choice) -> None:
+        if info := shown.link.whole_queue(shown.address):
+            self.preferences.change(info, choice=choice)
 
     def reveal(self, shown: Shown) -> None:
         """Goes to a message's queue, and selects it if it is still there."""

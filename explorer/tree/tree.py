@@ -5,7 +5,7 @@ from typing import cast
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker
 from PySide6.QtGui import QColor, QHelpEvent, QPainter
-from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QWidget
+from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
 from engine import QueueInfo, QueueKind
 from explorer.look import icons
@@ -24,6 +24,7 @@ class QueueTree(QTreeWidget):
         self._workspace = workspace
         self._items: dict[Place, Item] = {}
         self._filter = ""
+        self._aim: QTreeWidgetItem | None = None
         self.setAccessibleName("Nodes and queues")
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
@@ -38,6 +39,11 @@ class QueueTree(QTreeWidget):
 
     def item_at(self, place: Place) -> Item | None:
         return self._items.get(place)
+
+    def aim_at(self, item: QTreeWidgetItem | None) -> None:
+        """Marks where a drag would drop."""
+        self._aim = item
+        self.viewport().update()
 
     def set_filter(self, text: str) -> None:
         self._filter = text.strip().casefold()
@@ -56,10 +62,12 @@ class QueueTree(QTreeWidget):
         index: QModelIndex | QPersistentModelIndex,
     ) -> None:
         item, rect, colors = self.itemFromIndex(index), self.visualRect(index), THEME.colors
-        if item.isSelected():
+        if item.isSelected() or item is self._aim:
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QColor(colors.accent if self.hasFocus() else colors.selection))
+            painter.setPen(
+                QColor(colors.accent if self.hasFocus() or item is self._aim else colors.selection)
+            )
             painter.setBrush(QColor(colors.selection))
             whole = QRect(4, rect.y() + 1, self.viewport().width() - 9, rect.height() - 3)
             painter.drawRoundedRect(whole.toRectF().translated(0.5, 0.5), 5, 5)

@@ -3,15 +3,17 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QObject, QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QBoxLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QToolButton,
@@ -62,6 +64,36 @@ def plain_title(text: str) -> str:
     return text.replace("[*]", "[*][*]")
 
 
+def plain_caption(text: str) -> str:
+    """On a button or in a menu, an ampersand marks the key, unless it is doubled."""
+    return text.replace("&", "&&")
+
+
+def attach_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], object]) -> None:
+    """Gives a view a context menu that is filled anew each time."""
+
+    def pop_up(position: QPoint) -> None:
+        menu = QMenu(view)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        fill(menu)
+        if menu.isEmpty():
+            menu.deleteLater()
+        else:
+            menu.popup(view.viewport().mapToGlobal(position))
+
+    view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+    view.customContextMenuRequested.connect(pop_up)
+
+
+def delay(parent: QObject, then: Callable[[], object], milliseconds: int = 0) -> QTimer:
+    """A timer that fires once, that long after its last `start`."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(then)
+    return timer
+
+
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setProperty("role", role)
@@ -70,8 +102,12 @@ def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushBut
     return widget
 
 
-def tool_button(icon_name: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
+def tool_button(
+    icon_name: str, tip: str, clicked: Callable[[], object], checked: bool | None = None
+) -> QToolButton:
     widget = QToolButton()
+    widget.setCheckable(checked is not None)
+    widget.setChecked(bool(checked))
     widget.setIcon(icon(icon_name))
     widget.setToolTip(tip)
     widget.setAccessibleName(tip)

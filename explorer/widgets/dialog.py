@@ -49,17 +49,20 @@ class Dialog(QDialog):
 
 
 class Confirmation(Dialog):
-    """Asks before something destructive. Enter and Escape both cancel."""
+    """Asks first. Before something dangerous, Enter cancels just as Escape does."""
 
-    def __init__(self, parent: QWidget, verb: str, confirmed: Callable[[], object]) -> None:
+    def __init__(
+        self, parent: QWidget, verb: str, confirmed: Callable[[], object], dangerous: bool = True
+    ) -> None:
         super().__init__(parent, verb, verb)
         self._confirmed = confirmed
         self.question = label(role="strong", wrap=True)
         self.detail = label(role="muted", wrap=True)
-        self.ok.setProperty("role", "danger")
+        self.ok.setProperty("role", "danger" if dangerous else "primary")
         self.lay_out(self.question, self.detail)
-        self.cancel.setDefault(True)
-        self.cancel.setFocus()
+        default = self.cancel if dangerous else self.ok
+        default.setDefault(True)
+        default.setFocus()
         self.setMinimumWidth(420)
 
     def ask(self, question: str, detail: str) -> None:

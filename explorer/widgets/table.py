@@ -4,21 +4,28 @@ It is an ordinary item view for the keyboard and for screen readers, but paints 
 model for each cell and role costs several times as much.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.widgets.notices import EmptyState
-from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, KeyedModel
+from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, Column, KeyedModel, Keys
 
 _PADDING = 8
 _LONGEST_CELL = 400
 _SELECT = QItemSelectionModel.SelectionFlag
+_ELIDE = Qt.TextElideMode.ElideRight
+_TO_LEFT, _TO_RIGHT = (int(side) | Qt.TextFlag.TextSingleLine.value for side in (LEFT, RIGHT))
 
 
 class _Header(QHeaderView):
+    order: tuple[int | None, bool] = (None, False)  # the sorted column, and whether it descends
+
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         # The stock one walks every selected row to see whether the whole column is selected.
         model = self.model()
@@ -30,12 +37,22 @@ class _Header(QHeaderView):
         painter.setPen(QColor(THEME.colors.muted))
         column = model.columns[section]
         alignment = RIGHT if column.numeric else LEFT
-        painter.drawText(rect.adjusted(_PADDING, 0, -_PADDING, 0), int(alignment), column.title)
+        room = rect.adjusted(_PADDING, 0, -_PADDING, 0)
+        if section == self.order[0]:
+            arrow = QRect(room.right() - 7, room.center().y() - 5, 12, 12)
+            icons.draw(painter, arrow, "down" if self.order[1] else "up", THEME.colors.accent)
+            room.setRight(arrow.left() - 2)
+        title = self.fontMetrics().elidedText(
+            column.title, Qt.TextElideMode.ElideRight, room.width()
+        )
+        painter.drawText(room, int(alignment), title)
 
 
 class Table(QTableView):
     chosen = Signal(int)  # the user made this row the current one
     opened = Signal(int)  # by Enter or a double click
+    drag_asked = Signal()
+    sort_asked = Signal(int, bool)  # a column, and whether it is to descend
 
     def __init__(
         self, model: KeyedModel, name: str, many: bool = False, framed: bool = False
@@ -48,20 +65,13 @@ class Table(QTableView):
         model.setParent(self)
         self.setAccessibleName(name)
         self.setProperty("framed", framed)
-        header = _Header(Qt.Orientation.Horizontal, self)
-        self.setHorizontalHeader(header)
+        self._header = _Header(Qt.Orientation.Horizontal, self)
+        self.setHorizontalHeader(self._header)
         self.setModel(model)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
-        digit = self.fontMetrics().horizontalAdvance("0")
-        for section, column in enumerate(model.columns):
-            header.resizeSection(section, (column.width or 6) * digit + 2 * _PADDING)
-        stretching = next((n for n, column in enumerate(model.columns) if not column.width), None)
-        if stretching is None or stretching == len(model.columns) - 1:
-            header.setStretchLastSection(True)
-        else:
-            header.setSectionResizeMode(stretching, QHeaderView.ResizeMode.Stretch)
+        self._size_columns()
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         modes = self.SelectionMode
         self.setSelectionMode(modes.ExtendedSelection if many else modes.SingleSelection)
@@ -75,6 +85,30 @@ class Table(QTableView):
         self.doubleClicked.connect(self._open)
         # A row can be chosen again, since something else may have been shown in between.
         self.pressed.connect(self._announce)
+        self._header.setSectionsClickable(True)
+        self._header.sectionPressed.disconnect()  # which would select the whole column
+        self._header.sectionEntered.disconnect()
+        self._header.sectionClicked.connect(self._ask_to_sort)
+
+    def set_columns(self, columns: Sequence[Column]) -> None:
+        self.rows.set_columns(columns)
+        self._size_columns()
+
+    def allow_drags(self) -> None:
+        self.rows.item_flags |= Qt.ItemFlag.ItemIsDragEnabled
+        self.setDragEnabled(True)
+
+    def selectedIndexes(self) -> list[QModelIndex]:
+        """Qt asks for them all before a drag, which would take seconds for a million."""
+        current = self.currentIndex()
+        return [current] if self.selectionModel().isSelected(current) else []
+
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        self.drag_asked.emit()
+
+    def show_order(self, section: int | None, descending: bool = False) -> None:
+        self._header.order = (section, descending)
+        self._header.viewport().update()
 
     def selected_ranges(self) -> list[range]:
         """`selectedRows` would visit each row, which takes many seconds for a million."""
@@ -85,8 +119,12 @@ class Table(QTableView):
     def selected_rows(self) -> list[int]:
         return sorted({row for rows in self.selected_ranges() for row in rows})
 
-    def choose(self, row: int) -> None:
-        index = self.rows.index(row, 0)
+    def selected_keys(self) -> Keys:
+        parts = [self.rows.keys[rows.start : rows.stop] for rows in self.selected_ranges()]
+        return np.concatenate([NO_KEYS, *parts])
+
+    def choose(self, row: int, section: int = 0) -> None:
+        index = self.rows.index(row, section)
         self.selectionModel().setCurrentIndex(index, _SELECT.ClearAndSelect | _SELECT.Rows)
         self.scrollTo(index)
 
@@ -122,7 +160,7 @@ class Table(QTableView):
         first = self.rowAt(0)
         if first < 0:
             return
-        colors, metrics = THEME.colors, self.fontMetrics()
+        colors = THEME.colors
         height, width = self.rowHeight(first), self.viewport().width()
         top = self.rowViewportPosition(first)
         last = min(self.rows.rowCount(), first + self.viewport().height() // height + 2)
@@ -139,15 +177,42 @@ class Table(QTableView):
                     painter.fillRect(0, y, 2, height, QColor(colors.accent))
                 if cells is None:
                     painter.fillRect(_PADDING, y + height // 2 - 3, 120, 6, QColor(colors.border))
-            for section, column in enumerate(self.rows.columns):
+            for section in range(len(self.rows.columns)):
                 x = self.columnViewportPosition(section) + _PADDING
                 room = self.columnWidth(section) - 2 * _PADDING
-                flags = int(RIGHT if column.numeric else LEFT) | Qt.TextFlag.TextSingleLine.value
-                painter.setPen(QColor(colors.muted if column.muted else colors.text))
-                for y, cells in shown if x < width and room > 0 else ():
-                    if cells and (text := cells[section][:_LONGEST_CELL]):
-                        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room)
-                        painter.drawText(x, y, room, height, flags, text)
+                for row, (y, cells) in enumerate(shown if -room < x < width else (), first):
+                    if cells and room > 0:
+                        rect = QRect(x, y, room, height)
+                        self.paint_cell(painter, rect, row, section, cells[section])
+
+    def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
+        self.paint_text(painter, rect, section, text)
+
+    def paint_text(
+        self, painter: QPainter, rect: QRect, section: int, text: str, color: str | None = None
+    ) -> None:
+        """`color` is a field of the theme's colours."""
+        if text:
+            column = self.rows.columns[section]
+            painter.setPen(getattr(THEME.colors, color or ("muted" if column.muted else "text")))
+            text = painter.fontMetrics().elidedText(text[:_LONGEST_CELL], _ELIDE, rect.width())
+            painter.drawText(rect, _TO_RIGHT if column.numeric else _TO_LEFT, text)
+
+    def _size_columns(self) -> None:
+        header, columns = self._header, self.rows.columns
+        digit = self.fontMetrics().horizontalAdvance("0")
+        stretching = next((n for n, column in enumerate(columns) if not column.width), None)
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        for section, column in enumerate(columns):
+            header.resizeSection(section, (column.width or 6) * digit + 2 * _PADDING)
+        if stretching is None or stretching == len(columns) - 1:
+            header.setStretchLastSection(True)
+        else:
+            header.setSectionResizeMode(stretching, QHeaderView.ResizeMode.Stretch)
+
+    def _ask_to_sort(self, section: int) -> None:
+        self.sort_asked.emit(section, self._header.order == (section, False))
 
     def _announce(self) -> None:
         current = self.currentIndex().row()
@@ -161,8 +226,7 @@ class Table(QTableView):
         self._shifting = True
         self.setAutoScroll(False)
         keys, current = self.rows.keys, self.currentIndex().row()
-        selected = [keys[rows.start : rows.stop] for rows in self.selected_ranges()]
-        self._selected = np.concatenate([NO_KEYS, *selected])
+        self._selected = self.selected_keys()
         self._current = keys[current : current + 1] if current >= 0 else NO_KEYS
         self._top = self.verticalScrollBar().value()
         self._visible = keys[self._top : self._top + self.verticalScrollBar().pageStep() + 1]

@@ -38,6 +38,7 @@ class KeyedModel(QAbstractTableModel):
         super().__init__()
         self.columns = columns
         self.keys = NO_KEYS
+        self.item_flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
         self._count = 0
         self._sorter: NDArray[np.intp] | None = None
 
@@ -61,6 +62,13 @@ class KeyedModel(QAbstractTableModel):
             self.endInsertRows()
         self.shifted.emit()
         self.repaint()
+
+    def set_columns(self, columns: Sequence[Column]) -> None:
+        self.about_to_shift.emit()
+        self.beginResetModel()
+        self.columns = columns
+        self.endResetModel()
+        self.shifted.emit()
 
     def take_rows(self) -> None:
         """Called at the moment when the new keys come into force."""
@@ -90,6 +98,9 @@ class KeyedModel(QAbstractTableModel):
     def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.columns)
 
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return self.item_flags if index.isValid() else Qt.ItemFlag.NoItemFlags
+
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role not in (*_TEXT_ROLES, Qt.ItemDataRole.ToolTipRole) or not index.isValid():
             return None
@@ -106,6 +117,17 @@ class KeyedModel(QAbstractTableModel):
             if role == Qt.ItemDataRole.TextAlignmentRole:
                 return RIGHT if self.columns[section].numeric else LEFT
         return None
+
+
+class ComputedModel(KeyedModel):
+    """Rows whose cells follow from their keys."""
+
+    def __init__(self, columns: Sequence[Column], cells: Callable[[int], Sequence[str]]) -> None:
+        super().__init__(columns)
+        self._cells = cells
+
+    def cells(self, row: int) -> Sequence[str]:
+        return self._cells(int(self.keys[row]))
 
 
 class ListModel(KeyedModel, Generic[T]):

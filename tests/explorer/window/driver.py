@@ -20,8 +20,11 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
+from engine.bodies import View
+from explorer.inspector.views.text import TextView
 from explorer.state.workspace import Folder, Place
 from explorer.widgets.fields import Amount
+from explorer.widgets.table import Table
 from explorer.window import MainWindow
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -46,6 +49,12 @@ def pixels(widget, color):
 def cells(table, column):
     model = table.model()
     return [model.index(row, column).data() for row in range(model.rowCount())]
+
+
+def rows(table):
+    return list(
+        zip(*(cells(table, each) for each in range(table.model().columnCount())), strict=True)
+    )
 
 
 def caption(of):
@@ -170,6 +179,19 @@ class Driver:
         heading = next(each for each in bar.actions() if caption(each) == title)
         QTest.mouseClick(bar, LEFT, PLAIN, bar.actionGeometry(heading).center())
         self.pick(self.until(QApplication.activePopupWidget), text)
+
+    def submenu(self, button, *texts):
+        """From a button's menu, and down through the menus within it."""
+        button.menu().popup(button.mapToGlobal(QPoint()))  # a click would wait for the choice
+        for text in texts:
+            menu = self.until(QApplication.activePopupWidget)
+            self.pick(menu, text)
+            self.until(lambda menu=menu: QApplication.activePopupWidget() is not menu)
+
+    def heading(self, table, section):
+        header = table.horizontalHeader()
+        spot = QPoint(header.sectionViewportPosition(section) + 12, header.height() // 2)
+        QTest.mouseClick(header.viewport(), LEFT, PLAIN, spot)
 
     def tool(self, text):
         self.push(self.window.toolbar, text)
@@ -308,7 +330,15 @@ class Driver:
         self.reads(self.window.statusBar().currentMessage, words)
 
     def body(self):
-        return self.inspector.body.view.toPlainText()
+        view = self.inspector.body.stage.currentWidget()
+        if isinstance(view, TextView):
+            return view.text()
+        return "\n".join(" | ".join(row) for row in rows(view)) if isinstance(view, Table) else ""
+
+    def view(self, name):
+        """Goes to that view of the body."""
+        self.click(self.inspector.body.modes[View(name)])
+        return self.inspector.body.stage.currentWidget()
 
     def properties(self):
         table = self.inspector.properties

@@ -17,9 +17,11 @@ def repeated(values):
 
 def test_no_ids_keys_or_mnemonics_clash(ui):
     bar, commands = ui.window.menuBar(), ui.window.commands
-    keys = [action.shortcut().toString() for action in ui.window.findChildren(QAction)]
+    for view in (ui.tree, ui.list):  # some keys work only in one of them
+        elsewhere = {*ui.tree.actions(), *ui.list.actions()} - {*view.actions()}
+        actions = {*ui.window.findChildren(QAction)} - elsewhere
+        assert not repeated(list(filter(None, (each.shortcut().toString() for each in actions))))
     assert not repeated([command.id for command in COMMANDS])
-    assert not repeated(list(filter(None, keys)))
     menus = [bar.actions(), *(heading.menu().actions() for heading in bar.actions())]
     menus += [[commands[id] for id in ids if id != "-"] for ids in CONTEXT_MENUS.values()]
     for actions in menus:

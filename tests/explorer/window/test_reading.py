@@ -50,9 +50,11 @@ def test_view_copy_and_save_reach_the_end_of_a_long_body(ui, orders, tmp_path):
     text = "0123456\u00a0\r\n" * 100_000 + "END"
     orders.send(text)
     ui.inspect(0)
-    ui.click(ui.inspector.body.last)
-    assert ui.body().endswith("END")
+    ui.until(ui.body)
+    ui.press("End", ui.inspector.body.stage.text)
+    ui.reads(ui.body, "END")
     ui.click(ui.inspector.body.copy)
+    ui.says("Copied")
     assert QApplication.clipboard().text() == text
     ui.menu("Message", "Save Body")
     ui.choose_file(tmp_path / "body.txt")
@@ -64,8 +66,9 @@ def test_the_place_is_kept_while_messages_come_and_go(ui, orders):
     orders.send_many(Message("line\n" * 300, label=str(number)) for number in range(1000))
     ui.counts("orders", 1000)
     ui.inspect(500)
-    bar = ui.inspector.body.view.verticalScrollBar()
-    ui.press("PgDown", ui.inspector.body.view)
+    ui.until(ui.body)
+    bar = ui.inspector.body.stage.text.verticalScrollBar()
+    ui.press("PgDown", ui.inspector.body.stage.text)
     place = bar.value(), ui.list.rowViewportPosition(500)
     assert place[0]
     orders.receive_many(20)
@@ -96,11 +99,11 @@ def test_select_all_on_a_large_queue_reads_only_what_is_in_view(ui, orders):
     ui.sees(ui.list.selected_ranges, [range(1, 50_002)])
     ui.press("End", ui.list)
     ui.sees(ui.inspector.title.text, "last")
-    assert len(ui.list.model()._cache) < 1000
+    assert len(ui.list.model()._rows._rows) < 1000
 
 
 def test_the_selector_bar_filters_live_and_points_at_an_error(ui, orders):
-    bar = ui.content.messages
+    bar = ui.content.messages.bar
     for qty in (1, 5):
         orders.send(label=f"qty {qty}", properties={"qty": qty})
     ui.press("Ctrl+F")
@@ -109,10 +112,10 @@ def test_the_selector_bar_filters_live_and_points_at_an_error(ui, orders):
     for qty in (2, 9):
         orders.send(label=f"qty {qty}", properties={"qty": qty})
     ui.lists("qty 5", "qty 9")
-    ui.fill(bar.selector, "'🦉' = a AND ) b")
-    ui.press("Return", bar.selector)
+    ui.fill(bar.text, "'🦉' = a AND ) b")
+    ui.press("Return", bar.text)
     assert "character 13" in bar.problem.text()
-    assert bar.selector.selectedText() == ")"
+    assert bar.text.selectedText() == ")"
     ui.lists("qty 5", "qty 9")
 
 
@@ -135,7 +138,7 @@ def test_the_feed_shows_a_message_that_was_consumed_at_once(ui, orders):
     orders.receive()
     ui.row(ui.feed.table, 0)
     ui.reads(ui.inspector.note, "no longer")
-    assert ui.body() == "body of brief"
+    ui.sees(ui.body, "body of brief")
 
 
 def test_a_late_report_of_its_arrival_does_not_undo_a_receive(ui, orders):
@@ -162,14 +165,14 @@ def test_peeking_again_keeps_the_body_that_was_read_for_saving(ui, orders):
 def test_peek_and_receive_never_reach_past_the_selector(ui, orders):
     for qty in (1, 5):
         orders.send(label=f"qty {qty}", properties={"qty": qty})
-    ui.fill(ui.content.messages.selector, "qty > 2")
+    ui.fill(ui.content.messages.bar.text, "qty > 2")
     ui.lists("qty 5")
     ui.tool("Peek")
     ui.reads(ui.inspector.title, "qty 5")
     ui.tool("Receive")
     ui.lists()
     ui.tool("Receive")
-    ui.says("matches the selector")
+    ui.says("matches the filter")
     assert [each.label for each in orders.browse()] == ["qty 1"]
     ui.tool("Purge")
-    assert "ignores the selector" in ui.dialog().detail.text()
+    assert "ignores the filter" in ui.dialog().detail.text()

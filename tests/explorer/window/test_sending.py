@@ -82,7 +82,7 @@ def test_a_file_is_sent_shown_and_saved_unaltered(ui, orders, tmp_path, choice, 
     ui.submit(dialog)
     assert (orders.peek().body, orders.peek().kind) == (body, kind)
     ui.inspect(0)
-    assert "f8 f9 fa fb fc fd fe ff" in ui.body()
+    ui.reads(ui.body, "08 09 0a 0b 0c 0d 0e 0f")
     ui.press("Ctrl+S")
     ui.choose_file(tmp_path / "out.bin")
     ui.says("Saved")
@@ -101,11 +101,11 @@ def test_hex_map_stream_and_no_body_can_be_written_and_read(ui, orders):
         write(dialog.body)
         ui.submit(dialog)
     assert [each.value for each in orders.browse()] == [b"\0\xff", {"qty": 3}, [1.5], None]
-    for row, words in enumerate(("00 ff", "qty (integer): 3", "0 (float): 1.5")):
+    for row, words in enumerate(("00 ff", "qty | 3 | integer", "0 | 1.5 | float")):
         ui.inspect(row)
-        assert words in ui.body()
+        ui.reads(ui.body, words)
     ui.inspect(3)
-    assert "No body" in ui.inspector.body.empty.text()
+    ui.reads(ui.inspector.body.empty, "No body")
 
 
 def test_a_full_queue_leaves_the_dialog_as_typed_for_another_try(ui, orders):

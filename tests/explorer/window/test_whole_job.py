@@ -40,8 +40,8 @@ def test_create_send_watch_read_ping_and_find_it_all_after_a_restart(start, node
     ui.row(ui.feed.table, 3)
     ui.sees(ui.list.selected_rows, [0])
     assert ui.tree.currentItem().text(0) == "orders"
-    assert ui.body() == "Hello"
-    ui.click(ui.inspector.body.as_hex)
+    ui.sees(ui.body, "Hello")
+    ui.view("hex")
     assert "48 65 6c 6c 6f" in ui.body()
     shown = ui.properties()
     assert (shown["qty"], shown["urgent"]) == (("integer", "3"), ("boolean", "true"))

@@ -1,0 +1,53 @@
+"""When a command applies."""
+
+from collections.abc import Callable
+
+from engine import QueueInfo, QueueKind
+from explorer.state.workspace import Workspace
+
+Test = Callable[[Workspace], object]
+
+
+def queue(test: Callable[[QueueInfo], object]) -> Test:
+    return lambda workspace: workspace.info and test(workspace.info)
+
+
+def holder(test: Callable[[QueueInfo], object]) -> Test:
+    """Looks through an alias."""
+    return lambda w: w.link and w.info and test(w.link.holder_of_messages(w.info))
+
+
+def changing(test: Test) -> Test:
+    """For a command that a read-only node refuses."""
+    return lambda w: w.link and not w.link.node.read_only and test(w)
+
+
+def has_node(workspace: Workspace) -> object:
+    return workspace.link
+
+
+def has_selection(workspace: Workspace) -> object:
+    return workspace.selected_count
+
+
+def in_transaction(workspace: Workspace) -> object:
+    return workspace.link and workspace.link.transaction
+
+
+def shows_ready_message(workspace: Workspace) -> object:
+    """And no other is selected, so that there is no doubt which one is meant."""
+    shown = workspace.shown
+    listed = holder(lambda info: shown and info.address == shown.address)(workspace)
+    is_ready = shown and listed and shown.link is workspace.link and not shown.note
+    return is_ready and workspace.selected_count <= 1
+
+
+def takes_sends(info: QueueInfo) -> bool:
+    return not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION
+
+
+any_queue = queue(bool)
+writable = changing(has_node)
+readable = holder(lambda info: info.kind is not QueueKind.TOPIC)
+sendable = changing(holder(takes_sends))
+fillable = changing(holder(lambda info: not info.kind.is_part))

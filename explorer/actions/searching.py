@@ -1,0 +1,5 @@
+from explorer.commands import Command
+
+COMMANDS: tuple[Command, ...] = ()
+EDIT_MENU: tuple[str, ...] = ()
+VIEW_MENU: tuple[str, ...] = ()

@@ -1,0 +1,90 @@
+"""A queue's dead letters by reason and origin."""
+
+from array import array
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Signal
+
+from engine.operations.dead_letters import Census, Group
+from engine.operations.fields import Field, Origin, typed_value
+from explorer.actions.transfers import replay
+from explorer.messages.live_list import LiveList
+from explorer.state.link import Link
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import counted, one_line, recent_time_text
+
+
+class DeadGroups(LiveList[Group]):
+    WHEN_EMPTY = (
+        "deadletter",
+        "No dead letters",
+        "They are grouped here by why and where they died.",
+    )
+
+    narrowed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (
+            Column("Messages", 9, numeric=True),
+            Column("Reason", 0),
+            Column("Died in", 14),
+            Column("Latest", 15, muted=True),
+        )
+        self._census = Census()
+        model = ListModel[Group](columns, _cells, lambda each: (each.reason, each.origin))
+        super().__init__(workspace, model, "Dead letters by reason")
+        self._total = ElidedLabel("muted")
+        self.inspect = button("Show Messages", self._narrow)
+        self.replay = button("Replay Group…", lambda: self._replay(self._selected()), "primary")
+        self.replay_all = button("Replay All…", lambda: self._replay(self.model.items))
+        buttons = row(self.inspect, self.replay, self.replay_all, spacing=4)
+        self.setLayout(
+            column(row(self._total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
+        )
+        self.table.chosen.connect(self.describe)
+        self.table.opened.connect(self._narrow)
+
+    def restart(self) -> None:
+        self._census = Census()
+        super().restart()
+
+    def reader(self) -> tuple[Link, Callable[[], list[Group]]] | None:
+        link, info, census = self.workspace.link, self.workspace.info, self._census
+        return (link, lambda: census.groups(link.open(info))) if link and info else None
+
+    def describe(self) -> None:
+        link, groups = self.workspace.link, self.model.items
+        count = sum(len(each.keys) for each in groups)
+        self._total.setText(f"{counted(count, 'dead letter')} in {counted(len(groups), 'group')}")
+        writable = bool(link and not link.node.read_only)
+        self.inspect.setEnabled(bool(self._selected()))
+        self.replay.setEnabled(writable and bool(self._selected()))
+        self.replay_all.setEnabled(writable and bool(groups))
+
+    def _selected(self) -> list[Group]:
+        return [self.model.items[row] for row in self.table.selected_rows()]
+
+    def _narrow(self) -> None:
+        for group in self._selected():
+            for name, text in (("destination", group.origin), ("reason", group.reason)):
+                self.workspace.narrowing.emit(Field(Origin.HEADER, name), typed_value(text or None))
+            self.narrowed.emit()
+
+    def _replay(self, groups: Sequence[Group]) -> None:
+        link, info, keys = self.workspace.link, self.workspace.info, array("q")
+        for group in groups:
+            keys += group.keys
+        if link and info:
+            replay(self, self.workspace, Selection(link, info, keys))
+
+
+def _cells(group: Group) -> tuple[str, ...]:
+    return (
+        f"{len(group.keys):,}",
+        one_line(group.reason),
+        group.origin,
+        recent_time_text(group.last_at),
+    )

@@ -1,0 +1,89 @@
+"""What can still be undone or redone, for how long, and how much room it takes."""
+
+import time
+from collections.abc import Callable
+
+from engine import Action, ActionState, Verb
+from explorer.actions import history
+from explorer.dialogs.trash_settings import TrashSettingsDialog
+from explorer.messages.live_list import LiveList
+from explorer.state.link import Link
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import counted, duration_text, one_line, recent_time_text, size_text
+
+
+class Trash(LiveList[Action]):
+    WHEN_EMPTY = (
+        "delete",
+        "The Trash is empty",
+        "What you delete, purge, move or edit waits here, so that it can be undone.",
+    )
+
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (
+            Column("Action", 0),
+            Column("By", 8, muted=True),
+            Column("When", 15, muted=True),
+            Column("Size", 8, numeric=True),
+            Column("Kept for", 8, numeric=True, muted=True),
+        )
+        super().__init__(workspace, ListModel(columns, _cells, lambda each: each.id), "Trash")
+        self.total = ElidedLabel("muted")
+        self.turn = button("Undo…", self._turn)
+        self.forget = button("Delete for Good…", lambda: self._empty(self._selected()))
+        self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
+        self.settings = button("Settings…", self._configure)
+        buttons = row(self.turn, self.forget, self.empty, self.settings, spacing=4)
+        self.setLayout(
+            column(row(self.total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
+        )
+        self.table.chosen.connect(self.describe)
+        self.table.opened.connect(self._turn)
+
+    def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:
+        link = self.workspace.link
+        return (link, link.node.actions.reversible) if link else None
+
+    def describe(self) -> None:
+        link, actions, selected = self.workspace.link, self.model.items, self._selected()
+        count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
+        self.total.setText(f"{counted(count)}, {size_text(size)}")
+        free = bool(link and not link.node.read_only and not self.workspace.jobs.busy(link))
+        self.turn.setText(
+            "Redo…" if selected and selected[0].state is ActionState.UNDONE else "Undo…"
+        )
+        self.turn.setEnabled(free and bool(selected) and selected[0].verb is not Verb.MOVE_IN)
+        self.forget.setEnabled(free and bool(selected))
+        self.empty.setEnabled(free and bool(actions))
+        self.settings.setEnabled(free)
+
+    def _selected(self) -> list[Action]:
+        return [self.model.items[row] for row in self.table.selected_rows()]
+
+    def _turn(self) -> None:
+        if self.workspace.link and self.turn.isEnabled():
+            history.turn(self, self.workspace, self.workspace.link, self._selected()[0])
+
+    def _empty(self, actions: list[Action]) -> None:
+        if self.workspace.link:
+            history.empty_trash(self, self.workspace, self.workspace.link, actions)
+
+    def _configure(self) -> None:
+        if self.workspace.link:
+            TrashSettingsDialog(self, self.workspace.link).open()
+
+
+def _cells(action: Action) -> tuple[str, ...]:
+    summary = one_line(action.summary)
+    left = duration_text(max(0, round((action.final_at or 0) - time.time())))
+    return (
+        f"Undone: {summary}"
+        if action.state is ActionState.UNDONE
+        else summary[0].upper() + summary[1:],
+        one_line(action.user),
+        recent_time_text(action.at),
+        size_text(action.trashed_bytes),
+        left,
+    )

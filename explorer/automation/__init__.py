@@ -1,0 +1,1 @@
+"""Triggers and alerts in the window."""

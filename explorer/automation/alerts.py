@@ -1,0 +1,8 @@
+from PySide6.QtWidgets import QWidget
+
+from explorer.state.workspace import Workspace
+
+
+class AlertPage(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()

@@ -1,0 +1,113 @@
+"""Verbs that move, copy, remove and replay messages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from engine import Node, Progress, Queue
+from engine.operations import dead_letters, transfer
+from explorer.cli.options import address_argument
+from explorer.cli.output import Output
+from explorer.cli.verb import connect_to, together, verb
+from explorer.cli.working import confirm, report, working, yes_option
+from explorer.wording import counted
+
+_selector_option = click.option("--selector", help="Only messages that match this JMS selector.")
+_route_options = together(
+    click.argument("source", metavar="FROM"),
+    click.argument("target", metavar="TO"),
+    _selector_option,
+    click.option("--to-node", metavar="FILE", help="The node of TO, if it is another."),
+    yes_option,
+)
+
+
+@verb("move")
+@_route_options
+def move(
+    node: Node,
+    output: Output,
+    source: str,
+    target: str,
+    selector: str | None,
+    to_node: str | None,
+    yes: bool,
+) -> None:
+    """Move messages to another queue. It can be undone."""
+    queue = node.open(source)
+    with _target(node, target, to_node) as (to, name):
+        keys, held = _chosen(queue, selector)
+        confirm(f"Move {counted(len(keys))} from “{queue.address}” to “{name}”", yes)
+        with working(output, "Moving") as progress:
+            progress.skipped = held
+            transfer.move(queue, to, keys, progress)
+    report(output, progress, lambda count: f"Moved {count} to “{name}”", moved=progress.done)
+
+
+@verb("copy")
+@_route_options
+def copy(
+    node: Node,
+    output: Output,
+    source: str,
+    target: str,
+    selector: str | None,
+    to_node: str | None,
+    yes: bool,
+) -> None:
+    """Copy messages to another queue, or to a topic."""
+    with _target(node, target, to_node) as (to, name), working(output, "Copying") as progress:
+        transfer.copy(node.open(source), to, selector, progress)
+    report(output, progress, lambda count: f"Copied {count} to “{name}”", copied=progress.done)
+
+
+@verb("remove")
+@address_argument
+@click.option("--selector", required=True, help="The JMS selector that the messages match.")
+@yes_option
+def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:
+    """Put the messages that match a selector in the Trash."""
+    queue = node.open(address)
+    keys, _ = _chosen(queue, selector)
+    confirm(f"Remove {counted(len(keys))} from “{queue.address}”", yes)
+    with working(output, "Removing") as progress:
+        transfer.delete(queue, keys, progress)
+    report(output, progress, lambda count: f"Removed {count} from “{queue.address}”")
+
+
+@verb("replay")
+@address_argument
+@_selector_option
+@yes_option
+def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
+    """Return a queue's dead letters, or the messages of a journal, to where they came from."""
+    queue = node.open(address)
+    if not queue.info().kind.is_part:
+        queue = node.open(f"{queue.address};deadletter")
+    keys, held = _chosen(queue, selector)
+    confirm(f"Replay {counted(len(keys))} from “{queue.address}”", yes)
+    with working(output, "Replaying") as progress:
+        progress.skipped = held
+        dead_letters.replay(queue, keys, progress)
+    report(output, progress, lambda count: f"Replayed {count} from “{queue.address}”")
+
+
+def _chosen(queue: Queue, selector: str | None) -> tuple[Sequence[int], int]:
+    """Before the question, so that the answer covers just the messages that it counts."""
+    keys, progress = transfer.choose(queue, selector, Progress())
+    return keys, progress.skipped
+
+
+@contextmanager
+def _target(node: Node, address: str, location: str | None) -> Iterator[tuple[Queue, str]]:
+    if location is None:
+        queue = node.open(address)
+        yield queue, queue.address
+    else:
+        with connect_to(location) as other:
+            queue = other.open(address)
+            yield queue, f"{other.name}\\{queue.address}"
+
+
+VERBS = (move, copy, remove, replay)

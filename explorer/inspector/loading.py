@@ -1,0 +1,36 @@
+"""On a worker: from a listed message to all that can be read of its body."""
+
+from collections.abc import Iterator
+
+from engine import Message, MessageNotFound
+from engine.bodies import Choice, Reading, unwrap
+from engine.bodies.contents import parse_aside
+from engine.bodies.reading import is_long_text
+from explorer.state.workspace import Shown
+
+_QUICK_BYTES = 256 * 2**10
+
+
+def whole_message(shown: Shown) -> Message:
+    """The message with its body."""
+    message = shown.message
+    if not message.headers_only:
+        return message
+    for whole in shown.link.node.open(shown.address).fetch([message.key]):
+        return whole
+    gone = "It left its queue more than a minute ago." if message.key else "It has not arrived yet."
+    raise MessageNotFound(gone)
+
+
+def readings(message: Message, choice: Choice) -> Iterator[Reading | None]:
+    """Each is fuller than the last, so that a large body shows its start at once."""
+    data, content_type = message.body, message.content_type
+    if len(data) > _QUICK_BYTES:
+        start = unwrap(data[:_QUICK_BYTES], content_type, choice, whole=False)
+        if start.layers:
+            yield Reading(start)
+    body = unwrap(data, content_type, choice)
+    if len(body.inside.data) > _QUICK_BYTES:
+        yield Reading(body)
+    if not is_long_text(body):
+        yield Reading(body, (yield from parse_aside(body)))

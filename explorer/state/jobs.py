@@ -1,0 +1,62 @@
+"""Long work on a node, which shows its progress and can be cancelled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError, Progress
+from explorer.state.link import Link
+from explorer.wording import Outcome, tally
+
+
+@dataclass(eq=False)
+class Job:
+    link: Link
+    title: str  # such as: Moving to “archive”
+    endless: bool = False  # it is meant to be stopped, as a traffic generator is
+    progress: Progress = field(default_factory=Progress)
+
+
+class Jobs(QObject):
+    started = Signal(object)
+    ended = Signal(object, str, bool)  # the Job, what came of it, and whether all went as asked
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.running: list[Job] = []
+
+    def start(
+        self,
+        job: Job,
+        work: Callable[[Progress], object],
+        outcome: Outcome,
+        done: Callable[[], object] | None = None,
+    ) -> Job:
+        """`work` runs on a thread. `outcome` words the count, as in: Moved 3 messages."""
+        progress = job.progress
+
+        def end(error: MessagingError | None) -> None:
+            job.link.closing.disconnect(abandon)
+            self.running.remove(job)
+            stopped = progress.cancelled and not job.endless
+            words = tally(outcome, progress.done, progress.skipped, stopped)
+            if error:
+                words = f"{error} {words}" if progress.done else str(error)
+            self.ended.emit(job, words, not (error or stopped or progress.skipped))
+            if done and not error:
+                done()
+
+        def abandon() -> None:
+            progress.cancel()
+            self.running.remove(job)
+            self.ended.emit(job, "", True)
+
+        self.running.append(job)
+        job.link.closing.connect(abandon)
+        job.link.jobs.run(lambda: work(progress), lambda _: end(None), end)
+        self.started.emit(job)
+        return job
+
+    def busy(self, link: Link | None) -> bool:
+        return any(job.link is link and not job.endless for job in self.running)

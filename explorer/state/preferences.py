@@ -1,0 +1,51 @@
+"""How this user likes to see each node and queue."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from PySide6.QtCore import QObject, QSettings, Signal
+
+from engine import InvalidSetting, Node, QueueInfo
+from engine.bodies import AUTOMATIC, Choice
+from engine.operations.fields import Field
+from explorer.home import home
+
+
+def settings_file() -> QSettings:
+    return QSettings(str(home() / "window.ini"), QSettings.Format.IniFormat)
+
+
+class QueueLook(Struct, frozen=True, omit_defaults=True):
+    choice: Choice = AUTOMATIC
+    columns: tuple[Field, ...] = ()  # none stands for the usual ones
+    widths: dict[str, int] = {}  # by a column's title
+
+
+class Preferences(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._settings = settings_file()
+
+    def of(self, info: QueueInfo) -> QueueLook:
+        with suppress(msgspec.DecodeError, InvalidSetting):
+            stored = str(self._settings.value(f"queues/{info.guid}", "{}"))
+            return msgspec.json.decode(stored, type=QueueLook)
+        return QueueLook()
+
+    def change(self, info: QueueInfo, **changes: Any) -> None:
+        look = msgspec.structs.replace(self.of(info), **changes)
+        self._settings.setValue(f"queues/{info.guid}", msgspec.json.encode(look).decode())
+        self.changed.emit()
+
+    def is_read_only(self, node: Node) -> bool:
+        return self._settings.contains(f"read-only/{node.guid}")
+
+    def keep_mode(self, node: Node) -> None:
+        if node.read_only:
+            self._settings.setValue(f"read-only/{node.guid}", True)
+        else:
+            self._settings.remove(f"read-only/{node.guid}")

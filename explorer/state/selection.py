@@ -1,0 +1,14 @@
+"""Messages that the user has picked, as they were at that moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine import QueueInfo
+from explorer.state.link import Link
+
+
+@dataclass(frozen=True)
+class Selection:
+    link: Link
+    info: QueueInfo
+    keys: Sequence[int]
