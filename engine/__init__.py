@@ -4,10 +4,12 @@ from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
 from engine.api.listeners import Listener, Notification
 from engine.api.node import Node
+from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
-from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Step
+from engine.model.actions import Action, ActionState, NodeSettings, Verb
+from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Step, Vitals
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import (
     AccessDenied,
@@ -27,6 +29,7 @@ from engine.model.errors import (
     NodeReadOnly,
     NodeTooNew,
     NotANode,
+    NothingToUndo,
     QueueExists,
     QueueFull,
     QueueNotFound,
@@ -54,6 +57,8 @@ __all__ = [
     "AccessDenied",
     "AckMode",
     "Acknowledge",
+    "Action",
+    "ActionState",
     "Arrived",
     "BodyKind",
     "Change",
@@ -84,11 +89,14 @@ __all__ = [
     "NodeError",
     "NodeNotFound",
     "NodeReadOnly",
+    "NodeSettings",
     "NodeTooNew",
     "NotANode",
+    "NothingToUndo",
     "Notification",
     "Opener",
     "PingReport",
+    "Progress",
     "Queue",
     "QueueChanged",
     "QueueExists",
@@ -103,6 +111,8 @@ __all__ = [
     "Step",
     "Transaction",
     "TransactionAborted",
+    "Verb",
+    "Vitals",
     "Watcher",
     "connect",
 ]

@@ -3,16 +3,20 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from engine.api import lookup
+from engine.api.actions import Actions
+from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.model.activity import HistoryEntry
-from engine.model.errors import InvalidMessage, QueueNotFound
+from engine.model.actions import NodeSettings
+from engine.model.activity import HistoryEntry, Vitals
+from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo, QueueKind
 
@@ -23,6 +27,7 @@ class Node(Resource):
     name: str
     guid: UUID
     location: str  # what `connect` takes to reach it again
+    read_only = False  # while it is set, this connection refuses all that would change anything
 
     @abstractmethod
     def create_queue(self, address: str, **settings: Any) -> Queue:
@@ -65,6 +70,47 @@ class Node(Resource):
     @abstractmethod
     def ping(self, timeout: float = 2.0) -> float:
         """The seconds that one real round trip took. A `NodeError` gives the cause of a failure."""
+
+    @property
+    @abstractmethod
+    def actions(self) -> Actions: ...
+
+    @abstractmethod
+    def settings(self) -> NodeSettings: ...
+
+    @abstractmethod
+    def configure(self, **settings: Any) -> NodeSettings: ...
+
+    @abstractmethod
+    def vitals(self) -> dict[str, Vitals]:
+        """By address, for the queues that have a ready message or a receiver."""
+
+    @abstractmethod
+    def definitions(self, kind: str) -> dict[str, str]:
+        """What a service keeps in the node, such as its triggers: JSON by name."""
+
+    @abstractmethod
+    def define(self, kind: str, name: str, definition: str | None) -> None:
+        """Watchers see it as a change in the settings of `system$;journal`. None removes it."""
+
+    @abstractmethod
+    def claim(self, duty: str) -> bool:
+        """Whether this connection is now the one with that duty. It has it until it ends."""
+
+    @abstractmethod
+    def give_up(self, duty: str) -> None: ...
+
+    @abstractmethod
+    def claimant(self, duty: str) -> str | None:
+        """Who has the duty."""
+
+    @abstractmethod
+    def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
+        """Writes the node, as it is at one moment, to a file. Others go on using it meanwhile."""
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise AccessDenied(f"Node “{self.name}” is open as read-only.")
 
     def list_queues(self) -> list[QueueInfo]:
         """The public and private queues."""

@@ -53,7 +53,7 @@ class Queue(Resource):
 
     @abstractmethod
     def purge(self) -> int:
-        """Removes the ready and the delayed messages, and says how many."""
+        """Puts the ready and the delayed messages in the Trash, and says how many."""
 
     @abstractmethod
     def delete(self) -> None:

@@ -18,7 +18,9 @@ from engine.model.message import Message
 
 _SMALL_BODY = 16 * 2**10  # up to here, copying into a bytearray costs less than binding bytes
 
-_STORE = Statement.insert(messages, *messages.c.keys())
+_COLUMNS = ("arrival", "queue", "key", "arrived_at", "expires_at", "headers", "body")
+_STORE = Statement.insert(messages, *_COLUMNS)
+_STORE_IMPORTED = Statement.insert(messages, *_COLUMNS, "imported_on")
 _ISSUE_TICKETS = Statement(
     lambda shelf, after: insert(tickets).from_select(
         tickets.c.keys(),
@@ -41,6 +43,16 @@ def usage(session: Session, queue: Record) -> tuple[int, int]:
 
 
 def arrive(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    rows, size, followed = shelve(session, queue, envelopes)
+    ledger.count(session, queue.id, depth=len(rows), size=size, arrived=len(rows))
+    if (followed or queue.settings.trace) and not queue.is_part:
+        _follow_up(session, queue, envelopes if queue.settings.trace else followed)
+
+
+def shelve(
+    session: Session, queue: Record, envelopes: Sequence[Envelope], imported_on: int = 0
+) -> tuple[list[tuple[Any, ...]], int, list[Envelope]]:
+    """Gives the new rows, their bodies' bytes, and those whose senders want to hear of them."""
     before = arrival = session.last_arrival
     ordinary = not queue.is_part
     ranked = ordinary and not queue.settings.transactional
@@ -60,12 +72,13 @@ def arrive(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> No
             followed.append(each)
         content = bytearray(body) if len(body) < _SMALL_BODY else body
         rows.append((arrival, queue_id, key, now, expires_at, each.headers, content))
-    _STORE.many(session.cursor, rows)
-    _ISSUE_TICKETS(session.cursor, queue.shelf, before)
-    ledger.count(session, queue_id, depth=len(rows), size=size, arrived=len(rows))
+    if imported_on:
+        _STORE_IMPORTED.many(session.cursor, [(*row, imported_on) for row in rows])
+    else:
+        _STORE.many(session.cursor, rows)
+    _ISSUE_TICKETS(session.cursor, imported_on or queue.shelf, before)
     session.last_arrival = arrival
-    if ordinary and (followed or queue.settings.trace):
-        _follow_up(session, queue, envelopes if queue.settings.trace else followed)
+    return rows, size, followed
 
 
 def copy_to_journal(

@@ -5,24 +5,25 @@ from typing import Any
 
 from msgspec import json
 from msgspec.structs import asdict, replace
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, select, update
 
-from engine.local import identity, ledger
+from engine.local import actionlog, ledger, shelves
 from engine.local.schema import (
-    ARRIVAL_MASK,
-    locks,
-    messages,
-    node,
     openings,
-    pending,
     queues,
-    trash,
 )
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
+from engine.model.actions import Verb
 from engine.model.address import PRIVATE, SYSTEM, TOPIC, Part, check_name, fold, parse_address
 from engine.model.classes import MessageClass
-from engine.model.errors import AccessDenied, InvalidAddress, InvalidSetting, QueueExists
+from engine.model.errors import (
+    AccessDenied,
+    InvalidAddress,
+    InvalidSetting,
+    QueueExists,
+    QueueNotFound,
+)
 from engine.model.events import Change
 from engine.model.queues import QueueKind, QueueSettings
 from engine.model.roles import Role
@@ -33,8 +34,6 @@ _INSERT = Statement.insert(
     *("lookup", "address", "kind", "parent", "shelf", "owner", "guid", "settings"),
     *("created_at", "modified_at"),
 )
-_NEXT_SHELF = Statement(lambda: update(node).values(last_shelf=node.c.last_shelf + 1))
-_LAST_SHELF = Statement(lambda: select(node.c.last_shelf))
 _CONFIGURE = Statement(
     lambda settings, now, id: (
         update(queues).where(queues.c.id == id).values(settings=settings, modified_at=now)
@@ -43,26 +42,11 @@ _CONFIGURE = Statement(
 _PURGEABLE = Statement(
     lambda id: select(queues.c.depth + queues.c.delayed).where(queues.c.id == id)
 )
-_EMPTY = Statement(
-    lambda id, shelf: (
-        update(queues)
-        .where(queues.c.id == id)
-        .values(
-            depth=0,
-            delayed=0,
-            shelf=shelf,
-            size=select(func.total(func.length(pending.c.body)))
-            .where(pending.c.holder > 0, pending.c.queue + 0 == id)  # the sum picks the other index
-            .scalar_subquery()
-            + select(func.total(func.length(messages.c.body)))
-            .where(locks.c.queue == id, messages.c.arrival == locks.c.key.op("&")(ARRIVAL_MASK))
-            .scalar_subquery(),
-        )
-    )
-)
-_TRASH = Statement.insert(trash, *trash.c.keys())
 _UNNAME = Statement(
     lambda id: update(queues).where(queues.c.id == id).values(lookup=None, owner=None)
+)
+_RENAME = Statement(
+    lambda lookup, id: update(queues).where(queues.c.id == id).values(lookup=lookup)
 )
 _CLOSE_OPENINGS = Statement(lambda id: delete(openings).where(openings.c.queue == id))
 
@@ -118,6 +102,8 @@ def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Recor
     _CONFIGURE(session.cursor, json.encode(settings).decode(), session.now, queue.id)
     session.revise()
     ledger.log(session, queue.id, Change.CONFIGURED)
+    if queue.owner is None:
+        actionlog.note_settings(session, queue.address, queue.settings, settings)
     return session.live(queue_id)
 
 
@@ -125,9 +111,15 @@ def purge(session: Session, queue_id: int) -> int:
     queue = session.live(queue_id)
     if queue.settings.target is not None or queue.kind is QueueKind.TOPIC:
         raise AccessDenied(f"“{queue.address}” holds no messages of its own to purge.")
-    count = int(_PURGEABLE.one(session.cursor, queue.id))
-    if count:
-        _trash_shelf(session, queue, MessageClass.NACK_Q_PURGED)
+    shelves.finish_merging(session)
+    if count := int(_PURGEABLE.one(session.cursor, queue.id)):
+        action = (
+            None
+            if queue.owner
+            else actionlog.begin(session, Verb.PURGE, queue.address, count=count)
+        )
+        shelf = shelves.shelf_for(session, action, queue, MessageClass.NACK_Q_PURGED)
+        shelves.take_off_all(session, queue, shelf)
         ledger.log(session, queue.id, Change.PURGED)
     return count
 
@@ -136,23 +128,34 @@ def delete_queue(session: Session, queue_id: int) -> None:
     queue = session.live(queue_id)
     if queue.is_part:
         raise AccessDenied(f"“{queue.address}” cannot be deleted, only purged.")
-    _delete(session, queue)
+    action = None if queue.owner else actionlog.begin(session, Verb.DELETE_QUEUE, queue.address)
+    count = take_away(session, queue, action)
+    if action:
+        actionlog.count(session, action, count)
 
 
-def _delete(session: Session, queue: Record) -> None:
-    for child in session.children(queue):
-        _delete(session, child)
+def take_away(session: Session, queue: Record, action: int | None) -> int:
+    """Counts the messages that go with it."""
+    shelves.finish_merging(session)
+    count = sum(take_away(session, child, action) for child in session.children(queue))
     _UNNAME(session.cursor, queue.id)
     _CLOSE_OPENINGS(session.cursor, queue.id)
-    _trash_shelf(session, queue, MessageClass.NACK_Q_DELETED)
+    lasting = action if queue.owner is None else None
+    shelf = shelves.shelf_for(session, lasting, queue, MessageClass.NACK_Q_DELETED)
+    count += shelves.take_off_all(session, queue, shelf)
     ledger.log(session, queue.id, Change.DELETED)
+    return count
 
 
-def _trash_shelf(session: Session, queue: Record, cause: MessageClass) -> None:
-    """Takes the same time for any number of messages. Locked and staged ones lie on no shelf."""
-    _TRASH(session.cursor, queue.shelf, queue.id, int(cause), identity.who(), session.now)
-    _EMPTY(session.cursor, queue.id, _new_shelf(session))
+def bring_back(session: Session, queue: Record) -> None:
+    """Without its messages. Its parent must be back already."""
+    if session.at_path(queue.address):
+        raise QueueExists(f"There is a new “{queue.address}”. Delete it to get the old one back.")
+    if queue.parent and ((parent := session.record(queue.parent)) is None or parent.deleted):
+        raise QueueNotFound(f"The topic of “{queue.address}” has been deleted.")
+    _RENAME(session.cursor, fold(queue.address), queue.id)
     session.revise()
+    ledger.log(session, queue.id, Change.CREATED)
 
 
 def _create(
@@ -168,6 +171,8 @@ def _create(
     if existing := session.at_path(path):
         raise QueueExists(f"Node “{session.node_name}” already has “{existing.address}”.")
     queue_id = _insert(session, path, kind, settings, parent, owner)
+    if owner is None:
+        actionlog.begin(session, Verb.CREATE, path, count=0)
     # Dead letters of a temporary queue go to the node's, so that they outlast it.
     if owner is None and kind is not QueueKind.TOPIC and settings.target is None:
         for part in Part:
@@ -183,17 +188,16 @@ def _insert(
     parent: int | None = None,
     owner: int | None = None,
 ) -> int:
-    shelf, guid, encoded = _new_shelf(session), str(uuid.uuid4()), json.encode(settings).decode()
+    shelf, guid, encoded = (
+        shelves.new_shelf(session),
+        str(uuid.uuid4()),
+        json.encode(settings).decode(),
+    )
     row = (fold(path), path, kind.value, parent, shelf, owner, guid, encoded)
     queue_id = _INSERT(session.cursor, *row, session.now, session.now).lastrowid or 0
     session.revise()
     ledger.log(session, queue_id, Change.CREATED)
     return queue_id
-
-
-def _new_shelf(session: Session) -> int:
-    _NEXT_SHELF(session.cursor)
-    return int(_LAST_SHELF.one(session.cursor))
 
 
 def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:

@@ -5,13 +5,15 @@ from typing import Any
 from uuid import UUID
 
 from msgspec import convert, json
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 
 from engine.local import reading
-from engine.local.schema import queues
+from engine.local.schema import ARRIVAL_MASK, RANK_SHIFT, messages, openings, queues, tickets
 from engine.local.session import Session, decode_settings
 from engine.local.statement import Statement, each
-from engine.model.queues import QueueInfo, QueueKind
+from engine.model.activity import Vitals
+from engine.model.limits import MAX_PRIORITY
+from engine.model.queues import Access, QueueInfo, QueueKind
 
 
 def _described() -> Select[Any]:
@@ -31,6 +33,37 @@ def _described() -> Select[Any]:
 
 _ALL = Statement(lambda: _described())
 _SOME = Statement(lambda ids: _described().where(queues.c.id.in_(each(ids))).order_by(None))
+
+
+def _first_of_rank(rank: int) -> Any:
+    within = tickets.c.key.between(rank << RANK_SHIFT, rank << RANK_SHIFT | ARRIVAL_MASK)
+    first = select(func.min(tickets.c.key)).where(tickets.c.shelf == queues.c.shelf, within)
+    return func.coalesce(
+        first.correlate(queues).scalar_subquery().op("&")(ARRIVAL_MASK), ARRIVAL_MASK
+    )
+
+
+_OLDEST = Statement(
+    lambda: select(
+        queues.c.address,
+        select(messages.c.arrived_at)
+        .where(messages.c.arrival == func.min(*map(_first_of_rank, range(MAX_PRIORITY + 1))))
+        .scalar_subquery(),
+    ).where(queues.c.depth > 0)
+)
+_RECEIVERS = Statement(
+    lambda: (
+        select(queues.c.address, func.count(openings.c.owner.distinct()))
+        .join(openings, openings.c.queue == queues.c.id)
+        .where(openings.c.access.op("&")(Access.RECEIVE.value) == Access.RECEIVE.value)
+        .group_by(queues.c.id)
+    )
+)
+
+
+def vitals(session: Session) -> dict[str, Vitals]:
+    oldest, receivers = dict(_OLDEST(session.cursor)), dict(_RECEIVERS(session.cursor))
+    return {each: Vitals(oldest.get(each), receivers.get(each, 0)) for each in oldest | receivers}
 
 
 def describe(session: Session, addresses: list[str] | None) -> list[QueueInfo]:

@@ -16,6 +16,7 @@ from engine.model.rules import explain
 _encode = msgpack.Encoder().encode
 decode = msgpack.Decoder(Message, ext_hook=values.read_extension).decode
 _NORMAL = MessageClass.NORMAL
+_STAMP_BYTES = 64  # what a delivery count may have added since the send
 
 # A row as reads select it: key, deliveries, arrived_at, headers, and the body or None.
 Row = tuple[int, int, float, bytes, bytes | None]
@@ -29,11 +30,7 @@ class Envelope(Struct, gc=False):
 
 def stamp(message: Message, id: str, sender: str, source: str, now: float) -> Envelope:
     """Checks a message that is being sent, and sets all that the node is to set."""
-    body = message.body
-    if len(body) > limits.MAX_BODY_BYTES:
-        raise MessageTooLarge(f"The body has {len(body):,} bytes; the limit is 100 MiB.")
-    if message.headers_only:
-        raise InvalidMessage("This message was read without its body, so it cannot be sent.")
+    body = checked_body(message)
     if (
         message.id
         or message.key
@@ -57,6 +54,27 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
         ),
         body,
     )
+
+
+def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
+    """A message from another queue or a file, with the id and the past that it has."""
+    if message.destination:  # it is a dead letter or a journal copy
+        renewed = True
+        message = replace(
+            message, delivery_count=0, message_class=_NORMAL, reason=None, destination=None
+        )
+    body = checked_body(message)
+    sent_at = now if renewed and message.time_to_live else message.sent_at
+    headers = replace(message, body=b"", key=0, arrived_at=0.0, size=len(body), sent_at=sent_at)
+    return _sealed(headers, body, limits.MAX_HEADER_BYTES + _STAMP_BYTES)
+
+
+def checked_body(message: Message) -> bytes:
+    if len(message.body) > limits.MAX_BODY_BYTES:
+        raise MessageTooLarge(f"The body has {len(message.body):,} bytes; the limit is 100 MiB.")
+    if message.headers_only:
+        raise InvalidMessage("This message was read without its body, so it cannot be sent.")
+    return message.body
 
 
 def reseal(message: Message, body: bytes, **changes: Any) -> Envelope:

@@ -7,9 +7,18 @@ from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
-from sqlalchemy import Select, delete, insert, literal, select, update
+from sqlalchemy import Select, delete, insert, literal, select
 
-from engine.local import arriving, envelope, followups, ledger, receiving, sending, timers
+from engine.local import (
+    actionlog,
+    arriving,
+    envelope,
+    followups,
+    ledger,
+    receiving,
+    sending,
+    timers,
+)
 from engine.local.chunks import first_chunk
 from engine.local.envelope import Envelope
 from engine.local.schema import (
@@ -19,11 +28,11 @@ from engine.local.schema import (
     messages,
     owners,
     pending,
-    queues,
     tickets,
 )
 from engine.local.session import Record, Session
 from engine.local.statement import Statement, each
+from engine.model.actions import Verb
 from engine.model.activity import Held, HeldState, Step
 from engine.model.classes import MessageClass
 from engine.model.errors import MessageNotFound, TransactionAborted
@@ -71,6 +80,7 @@ def _showing(column: str) -> tuple[Statement, Statement, Statement]:
     )
 
 
+_WHO = Statement(lambda holder: select(_who(holder)))
 _BEGIN = Statement.insert(holders, "id", "owner")
 _IS_OPEN = Statement(lambda holder: select(holders.c.id).where(holders.c.id == holder))
 _END = Statement(lambda holder: delete(holders).where(holders.c.id == holder))
@@ -87,9 +97,6 @@ _PUT_BACK = Statement(
             messages.c.arrival == key.op("&")(ARRIVAL_MASK)
         ),
     )
-)
-_COUNT_RETURN = Statement(
-    lambda id: update(queues).where(queues.c.id == id).values(returned=queues.c.returned + 1)
 )
 _STAGED = Statement(
     lambda holder: (
@@ -153,6 +160,24 @@ def roll_back(
             followups.trace(session, queue, dropped, Step.DISCARDED, why or "Rolled back.", who)
         _END(session.cursor, holder)
     return released
+
+
+def release(session: Session, holder: int) -> int:
+    """An administrator's rollback of someone's transaction."""
+    who = _WHO.one(session.cursor, holder)
+    count = roll_back(session, holder, None, "An administrator released it.")
+    if who:
+        actionlog.begin(session, Verb.RELEASE, "", who, count=count)
+    return count
+
+
+def let_go(session: Session, holder: int, keys: list[int]) -> None:
+    """Puts messages back without a word, for a job that then takes them away."""
+    check(session, holder)
+    for queue, rows in _unlock(session, holder, keys):
+        session.live(queue.id)
+        _PUT_BACK.many(session.cursor, [(queue.shelf, row[1], row[0]) for row in rows])
+        ledger.count(session, queue.id, depth=len(rows), locked=-len(rows))
 
 
 def held_in(session: Session, queue_id: int, limit: int) -> list[Held]:
@@ -246,7 +271,7 @@ def _put_back(session: Session, queue: Record, rows: list[Any], why: str, who: s
                 session.falls_due(message.expires_at)
     if returning:
         _PUT_BACK.many(session.cursor, returning)
-        _COUNT_RETURN(session.cursor, queue.id)
+        ledger.note_return(session, queue.id)
         ledger.count(session, queue.id, depth=len(returning), locked=-len(returning))
         ledger.log(session, queue.id, ledger.RETURNED, [key for _, _, key in returning])
     if poison:

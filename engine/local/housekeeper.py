@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engine.api.deadline import Deadline
+from engine.api.progress import Progress
 from engine.local import nodefile, reaper
 from engine.local.database import Database
 from engine.local.openings import Openings
@@ -49,6 +50,16 @@ class Housekeeper:
             if pause and self._stopping.wait(pause):
                 return
 
+    def give_back_space(self, progress: Progress) -> None:
+        """If this is cancelled, the upkeep does the rest in its own time."""
+        database = self._database
+        progress.total = database.read(reaper.backlog)
+        while database.read(reaper.has_final_trash) and not progress.wait(_PAUSE_SECONDS):
+            database.write(reaper.reap)
+            progress.done = max(0, progress.total - database.read(reaper.backlog))
+        self._vacuum(0, progress.wait, nodefile.BUSY_SECONDS)
+        database.pragma("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _run(self) -> None:
         while not self._stopping.wait(self._until_next_round()):
             # What fails here fails for callers too, who can report it; the next round tries again.
@@ -70,15 +81,15 @@ class Housekeeper:
             self._database.pragma("PRAGMA wal_checkpoint(TRUNCATE)")
         elif log == before and log != self._settled_log:
             # Quiet for a whole round: give back free space, and make the main file whole.
-            self._vacuum()
+            self._vacuum(_SPARE_PAGES, self._stopping.wait, _PATIENCE_SECONDS)
             _, frames, copied = self._database.pragma("PRAGMA wal_checkpoint(PASSIVE)")[0]
             if frames == copied >= 0:
                 self._settled_log = log
 
-    def _vacuum(self) -> None:
-        while self._database.pragma("PRAGMA freelist_count")[0][0] > _SPARE_PAGES:
-            self._database.write(_give_back_pages, patience=_PATIENCE_SECONDS)
-            if self._stopping.wait(_PAUSE_SECONDS):
+    def _vacuum(self, spare: int, pause: Callable[[float], bool], patience: float) -> None:
+        while self._database.pragma("PRAGMA freelist_count")[0][0] > spare:
+            self._database.write(_give_back_pages, patience=patience)
+            if pause(_PAUSE_SECONDS):
                 return
 
 

@@ -8,9 +8,11 @@ from sqlalchemy import func, insert, select, update
 from engine.local.schema import changes, queues
 from engine.local.session import Session
 from engine.local.statement import Statement
+from engine.model.address import SYSTEM, Part
 from engine.model.events import Change, Departure
 
 RETURNED = "returned"
+IMPORTED = "imported"  # in place of keys, it has a shelf and the arrival number before its rows
 SPENDING = (Departure.RECEIVED.value, Departure.DIED.value)  # their keys are the reaper's work
 _KEYS_PER_ROW = 1000
 _ROW_BYTES = 200  # about what a message and its log row take apart from the body
@@ -29,6 +31,9 @@ _COUNT = Statement(
             departed=queues.c.departed + departed,
         )
     )
+)
+_COUNT_RETURN = Statement(
+    lambda id: update(queues).where(queues.c.id == id).values(returned=queues.c.returned + 1)
 )
 SPENT_SO_FAR = func.coalesce(
     select(changes.c.spent_bytes).order_by(changes.c.id.desc()).limit(1).scalar_subquery(), 0
@@ -59,6 +64,16 @@ def count(
 ) -> None:
     _COUNT(session.cursor, depth, locked, staged, delayed, size, arrived, departed, queue_id)
     session.touched.add(queue_id)
+
+
+def note_return(session: Session, queue_id: int) -> None:
+    """Old keys are back on the queue's shelf."""
+    _COUNT_RETURN(session.cursor, queue_id)
+
+
+def announce(session: Session, change: Change = Change.USED) -> None:
+    """Of what concerns the whole node, which watchers see as a change of its journal."""
+    log(session, session.require(f"{SYSTEM};{Part.JOURNAL}").id, change)
 
 
 def log(

@@ -9,12 +9,26 @@ from typing import Any
 
 from sqlalchemy import select, update
 
+from engine.api.actions import Actions
 from engine.api.deadline import Deadline, check_timeout
 from engine.api.node import Node
+from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.local import catalog, describing, followups, holds, identity, nodefile, schema
+from engine.local import (
+    actionlog,
+    backup,
+    catalog,
+    describing,
+    duties,
+    followups,
+    holds,
+    identity,
+    nodefile,
+    schema,
+)
+from engine.local.actions import LocalActions
 from engine.local.queue import LocalQueue
 from engine.local.reading import body_limit, whole_number
 from engine.local.session import Session
@@ -22,8 +36,9 @@ from engine.local.statement import Statement
 from engine.local.store import Store
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
-from engine.model.activity import HistoryEntry
-from engine.model.address import PRIVATE
+from engine.model.actions import NodeSettings
+from engine.model.activity import HistoryEntry, Vitals
+from engine.model.address import PRIVATE, check_name
 from engine.model.errors import InvalidSetting, NodeDamaged
 from engine.model.queues import Access, QueueInfo
 
@@ -46,19 +61,23 @@ class LocalNode(Node):
         self.store.close()
 
     def create_queue(self, address: str, **settings: Any) -> Queue:
+        self.check_writable()
         record = self._database.write(catalog.create_queue, address, settings, None, sync=True)
         return LocalQueue(self, record)
 
     def create_topic(self, name: str, **settings: Any) -> Queue:
+        self.check_writable()
         record = self._database.write(catalog.create_topic, name, settings, None, sync=True)
         return LocalQueue(self, record)
 
     def create_temporary_queue(self, **settings: Any) -> Queue:
+        self.check_writable()
         address, owner = f"{PRIVATE}\\{_temporary_name()}", self.store.owner.id()
         record = self._database.write(catalog.create_queue, address, settings, owner)
         return LocalQueue(self, record, temporary=True)
 
     def create_temporary_topic(self, **settings: Any) -> Queue:
+        self.check_writable()
         name, owner = _temporary_name(), self.store.owner.id()
         record = self._database.write(catalog.create_topic, name, settings, owner)
         return LocalQueue(self, record, temporary=True)
@@ -81,8 +100,43 @@ class LocalNode(Node):
         return LocalTransaction(self._database, self.store.owner)
 
     def release(self, holder: int) -> int:
-        holder, why = whole_number(holder, "A holder"), "An administrator released it."
-        return self._database.write(holds.roll_back, holder, None, why, sync=True)
+        self.check_writable()
+        return self._database.write(holds.release, whole_number(holder, "A holder"), sync=True)
+
+    @property
+    def actions(self) -> Actions:
+        return LocalActions(self)
+
+    def settings(self) -> NodeSettings:
+        return self._database.read(actionlog.settings)
+
+    def configure(self, **settings: Any) -> NodeSettings:
+        self.check_writable()
+        return self._database.write(actionlog.configure, settings, sync=True)
+
+    def vitals(self) -> dict[str, Vitals]:
+        return self._database.read(describing.vitals)
+
+    def definitions(self, kind: str) -> dict[str, str]:
+        return self._database.read(duties.defined, kind)
+
+    def define(self, kind: str, name: str, definition: str | None) -> None:
+        self.check_writable()
+        self._database.write(duties.define, kind, check_name(name), definition, sync=True)
+
+    def claim(self, duty: str) -> bool:
+        self.check_writable()
+        self.store.forget_the_dead()
+        return self._database.write(duties.claim, duty, self.store.owner.id())
+
+    def give_up(self, duty: str) -> None:
+        self._database.write(duties.give_up, duty, self.store.owner.id())
+
+    def claimant(self, duty: str) -> str | None:
+        return self._database.read(duties.claimant, duty)
+
+    def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
+        backup.back_up(self._database.path, Path(path), progress or Progress(), replace)
 
     def history(self, message_id: str) -> list[HistoryEntry]:
         return self._database.read(followups.history_of, identity.printable(str(message_id)))

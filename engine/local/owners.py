@@ -11,16 +11,19 @@ from pathlib import Path
 
 from sqlalchemy import delete, select, union
 
-from engine.local import catalog, failures, followups, holds, identity, ledger, nodefile
+from engine.local import actionlog, catalog, failures, followups, holds, identity, ledger, nodefile
 from engine.local.database import Database
-from engine.local.schema import holders, openings, owners, queues
+from engine.local.schema import claims, holders, openings, owners, queues, trash
 from engine.local.session import Session
 from engine.local.statement import Statement
 from engine.model.events import Change
 
 _REGISTER = Statement.insert(owners, "who")
 # A thread may take something just after its connection's release, under an owner with no row.
-_HOLDS = (select(holders.c.owner), select(queues.c.owner).where(queues.c.owner > 0))
+_HOLDS = (
+    *(select(table.c.owner) for table in (holders, claims)),
+    *(select(table.c.owner).where(table.c.owner > 0) for table in (queues, trash)),
+)
 _HOLDING = Statement(lambda: union(*_HOLDS))
 _ALL = Statement(lambda: union(*_HOLDS, select(openings.c.owner), select(owners.c.id)))
 _TRANSACTIONS = Statement(lambda owner: select(holders.c.id).where(holders.c.owner == owner))
@@ -28,6 +31,8 @@ _TEMPORARY = Statement(lambda owner: select(queues.c.id).where(queues.c.owner ==
 _OPENED = Statement(
     lambda owner: select(openings.c.queue).where(openings.c.owner == owner).distinct()
 )
+_IMPORTS = Statement(lambda owner: select(trash.c.action).where(trash.c.owner == owner))
+_UNCLAIM = Statement(lambda owner: delete(claims).where(claims.c.owner == owner))
 _CLOSE = Statement(lambda owner: delete(openings).where(openings.c.owner == owner))
 _FORGET = Statement(lambda owner: delete(owners).where(owners.c.id == owner))
 
@@ -110,5 +115,9 @@ def _release(session: Session, owner: int, why: str) -> None:
         catalog.delete_queue(session, queue_id)
     for queue_id in _OPENED.column(cursor, owner):
         ledger.log(session, queue_id, Change.USED)
+    for action in _IMPORTS.column(cursor, owner):
+        actionlog.make_final(session, action, session.now)
+    if _UNCLAIM(cursor, owner).rowcount:
+        ledger.announce(session)
     _CLOSE(cursor, owner)
     _FORGET(cursor, owner)

@@ -47,7 +47,7 @@ class LocalQueue(Queue):
         self.address = record.address
         self._store = node.store
         self._database = node.store.database
-        self._id = record.id
+        self.id = record.id
         self._is_alias = record.settings.target is not None
         self._access = access
         self._exclusive = exclusive
@@ -67,52 +67,52 @@ class LocalQueue(Queue):
         self._may_send = self._may_receive = False
         with suppress(NodeClosed, QueueNotFound):
             if self._temporary and not was_closed:
-                self._database.write(catalog.delete_queue, self._id)
+                self._database.write(catalog.delete_queue, self.id)
         with suppress(NodeClosed):
             if self._registered and not was_closed:
                 self._store.openings.remove(self, [*self._registered], self._exclusive)
 
     def info(self) -> QueueInfo:
-        return self._database.read(describing.info, self._id)
+        return self._database.read(describing.info, self.id)
 
     def depth(self) -> int:
-        return self._database.read(reading.depth, self._id)
+        return self._database.read(reading.depth, self.id)
 
     def configure(self, **settings: Any) -> QueueInfo:
-        self._check(Access.ALL)
-        self._database.write(catalog.configure, self._id, settings, sync=True)
+        self.check(Access.ALL)
+        self._database.write(catalog.configure, self.id, settings, sync=True)
         return self.info()
 
     def purge(self) -> int:
-        self._check(_RECEIVE)
-        return self._database.write(catalog.purge, self._id, sync=True)
+        self.check(_RECEIVE)
+        return self._database.write(catalog.purge, self.id, sync=True)
 
     def delete(self) -> None:
-        self._check(Access.ALL)
-        self._database.write(catalog.delete_queue, self._id, sync=True)
+        self.check(Access.ALL)
+        self._database.write(catalog.delete_queue, self.id, sync=True)
 
     def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
-        self._check(_RECEIVE)
+        self.check(_RECEIVE)
         durable, owner = name is not None, self._store.owner.id()
         named = f"transient-{secrets.token_hex(6)}" if name is None else name
         record = self._database.write(
-            catalog.subscribe, self._id, named, selector, owner, durable, sync=durable
+            catalog.subscribe, self.id, named, selector, owner, durable, sync=durable
         )
         return LocalQueue(self.node, record, temporary=not durable)
 
     def send_many(
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
     ) -> list[str]:
-        if not self._may_send:
+        if self.node.read_only or not self._may_send:
             self._use(_SEND)
             self._may_send = not self._is_alias
         envelopes = self._store.outbox.stamp(messages)
         if not envelopes:
             return []
         if transaction is None:
-            self._store.outbox.send(self._id, envelopes)
+            self._store.outbox.send(self.id, envelopes)
         else:
-            self._own(transaction).run(sending.send, self._id, envelopes)
+            self.join(transaction).run(sending.send, self.id, envelopes)
         return [each.message.id for each in envelopes]
 
     def receive_many(
@@ -125,7 +125,7 @@ class LocalQueue(Queue):
     ) -> list[Message]:
         count = whole_number(count, "The count")
         search = self._search(where) if where else None
-        if not self._may_receive:
+        if self.node.read_only or not self._may_receive:
             self._use(_RECEIVE)
             self._may_receive = not self._is_alias
         if timeout == 0:
@@ -137,7 +137,7 @@ class LocalQueue(Queue):
     def peek(
         self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
     ) -> Message | None:
-        self._check(_PEEK)
+        self.check(_PEEK)
         search, limit = self._search(where), body_limit(max_body)
         return self._wait(lambda: self._first(search, limit), timeout)
 
@@ -152,59 +152,61 @@ class LocalQueue(Queue):
         correlation_id: str | None = None,
         after: int | None = None,
     ) -> Iterator[Message]:
-        self._check(_PEEK)
+        self.check(_PEEK)
         chosen = Filter.of(
             Where(selector=selector, id=id, correlation_id=correlation_id, after=after)
         )
         most = reading.LAST_KEY if limit is None else whole_number(limit, "The limit")
         skip = whole_number(offset, "The offset")
-        return browse(self._database, self._id, chosen, skip, most, body_limit(max_body))
+        return browse(self._database, self.id, chosen, skip, most, body_limit(max_body))
 
     def keys(self, selector: str | None = None) -> Iterator[array[int]]:
-        self._check(_PEEK)
+        self.check(_PEEK)
         chosen = Filter.of(Where(selector=selector))
         after: int | None = 0
         while after is not None:
-            keys, after = self._database.read(reading.key_page, self._id, chosen, after)
+            keys, after = self._database.read(reading.key_page, self.id, chosen, after)
             yield keys
 
     def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
-        self._check(_PEEK)
+        self.check(_PEEK)
         return self._database.read(
-            reading.fetch, self._id, list(map(int, keys)), body_limit(max_body)
+            reading.fetch, self.id, list(map(int, keys)), body_limit(max_body)
         )
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
-        self._check(_PEEK)
-        return LocalWatcher(self.node, self._database, self._id, body_limit(max_body))
+        self.check(_PEEK)
+        return LocalWatcher(self.node, self._database, self.id, body_limit(max_body))
 
     def openers(self) -> list[Opener]:
         self._store.forget_the_dead()
-        return self._database.read(openings.openers, self._id)
+        return self._database.read(openings.openers, self.id)
 
     def held(self, limit: int = 1000) -> list[Held]:
-        self._check(_PEEK)
-        return self._database.read(holds.held_in, self._id, whole_number(limit, "The limit"))
+        self.check(_PEEK)
+        return self._database.read(holds.held_in, self.id, whole_number(limit, "The limit"))
 
-    def _check(self, access: Access) -> None:
+    def check(self, access: Access) -> None:
         if self._closed:
             raise AccessDenied(f"This handle of “{self.address}” is closed.")
+        if access is not _PEEK:
+            self.node.check_writable()
         if self._access and access not in self._access:
             opened_for = str(self._access.name).lower().replace("|", " and ")
             raise AccessDenied(f"“{self.address}” is open only to {opened_for}.")
 
     def _use(self, access: Access) -> None:
         """Checks the access, and shows others that this handle has the queue open."""
-        self._check(access)
-        target = self._id
+        self.check(access)
+        target = self.id
         if self._is_alias:  # it may have been pointed elsewhere
-            target = self._database.read(lambda session: session.target(session.live(self._id)).id)
+            target = self._database.read(lambda session: session.target(session.live(self.id)).id)
         use = (target, self._access or access)
         if use not in self._registered:
             self._store.openings.add(self, *use, self._exclusive)
             self._registered.add(use)
 
-    def _own(self, transaction: Transaction) -> LocalTransaction:
+    def join(self, transaction: Transaction) -> LocalTransaction:
         if (
             not isinstance(transaction, LocalTransaction)
             or transaction.database is not self._database
@@ -219,9 +221,9 @@ class LocalQueue(Queue):
             # The search runs outside the write lock, so a rival may get there first.
             wanted = count if search is None else search.first_keys(count)
             if transaction is None:
-                taken = self._database.write(receiving.receive, self._id, wanted, None, sync=None)
+                taken = self._database.write(receiving.receive, self.id, wanted, None, sync=None)
             else:
-                taken = self._own(transaction).run(receiving.receive, self._id, wanted)
+                taken = self.join(transaction).run(receiving.receive, self.id, wanted)
             if taken or search is None or not wanted:
                 return taken
 
@@ -238,14 +240,14 @@ class LocalQueue(Queue):
         chosen, name = Filter.of(where), repr(where)
         if name not in self._searches and len(self._searches) >= _KEPT_SEARCHES:
             self._searches = {}
-        return self._searches.setdefault(name, Search(self._database, self._id, chosen))
+        return self._searches.setdefault(name, Search(self._database, self.id, chosen))
 
     def _first(self, search: Search | None, max_body: int) -> Message | None:
         read = self._database.read
         if search is None:
-            return next(iter(read(reading.page, self._id, 0, reading.LAST_KEY, 1, max_body)), None)
+            return next(iter(read(reading.page, self.id, 0, reading.LAST_KEY, 1, max_body)), None)
         while keys := search.first_keys(1):
-            for message in read(reading.chosen, self._id, keys, max_body):
+            for message in read(reading.chosen, self.id, keys, max_body):
                 return message
         return None
 
@@ -256,9 +258,9 @@ class LocalQueue(Queue):
             return result
 
         def while_open() -> T:
-            self._check(_PEEK)
+            self.check(_PEEK)
             return attempt()
 
         with self._database.doorbell.waiter() as waiter:
-            lane = None if self._is_alias else self._id
+            lane = None if self._is_alias else self.id
             return self._database.wait_for(while_open, deadline, waiter, lane)

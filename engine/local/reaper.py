@@ -1,9 +1,9 @@
-"""Deletes, a chunk at a time, what was consumed or trashed more than a minute ago."""
+"""Deletes, a chunk at a time, what was consumed a minute ago and what the Trash has let go."""
 
 from msgspec import json
 from sqlalchemy import delete, exists, func, or_, select, update
 
-from engine.local import envelope, followups, ledger, timers
+from engine.local import actionlog, envelope, followups, ledger, shelves, timers
 from engine.local.chunks import CHUNK_BYTES, CHUNK_ROWS, first_chunk
 from engine.local.reading import TICKETED, fetch
 from engine.local.schema import (
@@ -58,6 +58,9 @@ _FINAL_TRASH = Statement(
         .limit(50)
     )
 )
+_FINAL_COUNT = Statement(
+    lambda before: select(func.total(trash.c.depth)).where(trash.c.at <= before)
+)
 _SHELVED = Statement(
     lambda shelf: (
         select(tickets.c.key, messages.c.headers, func.length(messages.c.body))
@@ -84,13 +87,27 @@ def has_work(session: Session) -> bool:
     oldest = _OLDEST_CHANGES(session.cursor).fetchone()
     if oldest and _is_old(session, oldest[1], oldest[5]):
         return True
+    return (
+        has_final_trash(session) or shelves.is_merging(session) or bool(actionlog.overdue(session))
+    )
+
+
+def has_final_trash(session: Session) -> bool:
     return _FINAL_TRASH.one(session.cursor, session.now - RETENTION_SECONDS) is not None
 
 
 def reap(session: Session) -> None:
     """A chunk of each, since under steady traffic some change is always old enough."""
     _reap_changes(session)
-    _empty_trash(session)
+    if shelves.merge(session) is None:
+        if action := actionlog.overdue(session):
+            actionlog.make_final(session, action)
+        _empty_trash(session)
+
+
+def backlog(session: Session) -> int:
+    """The messages that the Trash has let go and that are not deleted yet."""
+    return int(_FINAL_COUNT.one(session.cursor, session.now - RETENTION_SECONDS))
 
 
 def _is_old(session: Session, at: float, bytes_since: int) -> bool:
@@ -121,9 +138,11 @@ def _empty_trash(session: Session) -> None:
     ).fetchall():
         queue, outcome = session.known(queue_id), MessageClass(cause)
         if rows := first_chunk(_SHELVED(cursor, shelf), lambda row: row[2]):
-            gone = envelope.unseal((key, 0, 0.0, headers, None) for key, headers, _ in rows)
-            nacked = [each.key for each in gone if each.acknowledge]
-            _report(session, queue, gone, fetch(session, queue_id, nacked, 2**31), outcome, who)
+            if cause:  # or else they were moved or edited, and live on
+                gone = envelope.unseal((key, 0, 0.0, headers, None) for key, headers, _ in rows)
+                nacked = [each.key for each in gone if each.acknowledge]
+                _report(session, queue, gone, fetch(session, queue_id, nacked, 2**31), outcome, who)
+            shelves.add(session, shelf, -len(rows), -sum(row[2] for row in rows))
             _DROP_TICKETS(cursor, shelf, rows[-1][0])
             _drop_messages(session, json.encode([row[0] for row in rows]).decode())
             return

@@ -56,11 +56,16 @@ def receive(
     if holder is None:
         consume(session, queue, taken, keys, depth=-len(keys))
     else:
-        _LOCK.many(cursor, [(row[0], holder, queue.id, session.now, row[1]) for row in rows])
-        ledger.count(session, queue.id, depth=-len(keys), locked=len(keys))
-        ledger.log(session, queue.id, Departure.LOCKED, keys)
+        lock(session, queue, rows, holder)
         followups.trace(session, queue, taken, Step.LOCKED)
     return taken
+
+
+def lock(session: Session, queue: Record, rows: Sequence[envelope.Row], holder: int) -> None:
+    """Their tickets are gone already."""
+    _LOCK.many(session.cursor, [(row[0], holder, queue.id, session.now, row[1]) for row in rows])
+    ledger.count(session, queue.id, depth=-len(rows), locked=len(rows))
+    ledger.log(session, queue.id, Departure.LOCKED, [row[0] for row in rows])
 
 
 def consume(

@@ -40,6 +40,7 @@ node = Table(
     _counter("arrival_floor"),  # keeps arrival numbers rising after the newest row is reaped
     _counter("reaped_change"),
     _counter("ping"),
+    Column("settings", Text, nullable=False, server_default="{}"),
 )
 
 queues = Table(
@@ -76,6 +77,7 @@ messages = Table(
     _required("key", Integer),
     _required("arrived_at", Float),
     _required("expires_at", Float),  # 0 for never
+    _counter("imported_on"),  # the shelf of an import, whose rows watchers pass until it is whole
     _required("headers", LargeBinary),
     _required("body", LargeBinary),
 )
@@ -130,14 +132,66 @@ changes = Table(
     _required("spent_bytes", Integer),  # a running total of what awaits the reaper
 )
 
+# The shelves that are no queue's own: what was removed, and what an import has read so far.
 trash = Table(
     "trash",
     metadata,
     _id("shelf"),
     Column("queue", Integer, nullable=False, index=True),
-    _required("cause", Integer),  # the class of the nacks
+    _required("cause", Integer),  # the class of the nacks, or 0 for none
     _required("who", Text),
-    Column("at", Float, nullable=False, index=True),
+    Column("at", Float, nullable=False, index=True),  # when it became final, or NEVER
+    Column("action", Integer, index=True),
+    Column("owner", Integer, index=True),  # of an import
+    Column("merging", Integer, index=True),  # set while it goes onto its queue's shelf in steps
+    _counter("depth"),
+    _counter("delayed"),
+    _counter("size"),
+)
+
+actions = Table(
+    "actions",
+    metadata,
+    _id(),
+    _required("at", Float),
+    _required("user", Text),
+    _required("who", Text),
+    _required("verb", Text),
+    _required("queue", Text),
+    _required("detail", Text),
+    Column("count", Integer),  # NULL until it has done something
+    _required("state", Text),
+    Column("turned_at", Float, index=True),  # when it was last done or undone; NULL once final
+    _required("turn", Integer),  # the id of the action that did so
+    _required("last_arrival", Integer),
+    Column("peer", Text),
+    sqlite_autoincrement=True,
+)
+
+# One step of an action: the messages that it took from one queue, and what it put in their place.
+batches = Table(
+    "batches",
+    metadata,
+    _id("action"),
+    _id("number"),
+    Column("old_queue", Integer),
+    Column("new_queue", Integer),
+    _required("old_keys", Text),  # JSON arrays, in step with each other unless one is empty
+    _required("new_keys", Text),
+)
+
+# Triggers, alerts and the like, as JSON that the engine's services read.
+definitions = Table(
+    "definitions",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("definition", Text),
+)
+
+# Work that only one connection at a time may do.
+claims = Table(
+    "claims", metadata, Column("duty", Text, primary_key=True), _required("owner", Integer)
 )
 
 # A connection that holds something. An operating-system lock shows that it lives.

@@ -39,9 +39,9 @@ def send(
             plain = False
         if message.admin_queue or message.acknowledge:
             _check_admin_queue(session, message.admin_queue)
-    for target, accepted in _fan_out(session, queue, envelopes):
+    for target, accepted in shares(session, queue, envelopes):
         if target.settings.transactional:
-            accepted = [_recoverable(each) for each in accepted]
+            accepted = [recoverable(each) for each in accepted]
             if holder is None:
                 session.require_sync()
         if plain and target is queue:
@@ -117,31 +117,30 @@ def _destination(session: Session, queue: Record) -> Record:
     return queue
 
 
-def _fan_out(
+def shares(
     session: Session, queue: Record, envelopes: Sequence[Envelope]
 ) -> list[tuple[Record, Sequence[Envelope]]]:
     """Which queues get which messages. Raises before anything is stored."""
     if queue.kind is not QueueKind.TOPIC:
         if queue.settings.max_messages or queue.settings.max_bytes:
-            _check_quota(session, queue, envelopes)
+            check_quota(session, queue, len(envelopes), sum(len(each.body) for each in envelopes))
         return [(queue, envelopes)]
-    shares = []
+    found = []
     for subscription in session.children(queue):
         matches = compile_selector(subscription.settings.selector)
         share = [each for each in envelopes if matches(each.message)] if matches else envelopes
         if share:
-            shares += _fan_out(session, subscription, share)
+            found += shares(session, subscription, share)
     ledger.count(session, queue.id, arrived=len(envelopes))
     ledger.log(session, queue.id, Change.USED)
-    return shares
+    return found
 
 
-def _check_quota(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+def check_quota(session: Session, queue: Record, more_messages: int, more_bytes: int) -> None:
     count, size = arriving.usage(session, queue)
-    adding = sum(len(each.body) for each in envelopes)
     for unit, used, more, quota in (
-        ("messages", count, len(envelopes), queue.settings.max_messages),
-        ("bytes", size, adding, queue.settings.max_bytes),
+        ("messages", count, more_messages, queue.settings.max_messages),
+        ("bytes", size, more_bytes, queue.settings.max_bytes),
     ):
         if quota and used + more > quota:
             raise QueueFull(
@@ -158,7 +157,7 @@ def _check_admin_queue(session: Session, address: str | None) -> None:
         raise QueueNotFound(f"There is no administration queue “{address}” to send to.")
 
 
-def _recoverable(each: Envelope) -> Envelope:
+def recoverable(each: Envelope) -> Envelope:
     return envelope.reseal(each.message, each.body, express=False) if each.message.express else each
 
 

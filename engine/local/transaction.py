@@ -27,7 +27,7 @@ class LocalTransaction(Transaction):
         self._holder: int | None = None  # until it first holds something
         self._rejected: dict[int, str | None] = {}
 
-    def run(self, job: Callable[[Session, *Args, int], T], *args: *Args) -> T:
+    def run(self, job: Callable[[Session, *Args, int], T], *args: *Args, sync: bool = False) -> T:
         """Runs a job that stages or locks messages. The commit's sync covers it later."""
         owner = self._owner.id()
 
@@ -43,7 +43,7 @@ class LocalTransaction(Transaction):
             return result, holder
 
         with self._mutex:
-            result, self._holder = self.database.write(joined)
+            result, self._holder = self.database.write(joined, sync=sync)
         return result
 
     def commit(self, only: Iterable[Message] | None = None) -> None:

@@ -4,7 +4,7 @@ import threading
 from typing import Any, NamedTuple
 
 from msgspec import json
-from sqlalchemy import func, select
+from sqlalchemy import case, func, literal, literal_column, select
 
 from engine.api.deadline import Deadline
 from engine.api.node import Node
@@ -13,7 +13,7 @@ from engine.local import envelope, ledger
 from engine.local.chunks import first_chunk
 from engine.local.database import Database
 from engine.local.reading import body_within
-from engine.local.schema import changes, messages, queues
+from engine.local.schema import ARRIVAL_MASK, changes, messages, queues
 from engine.local.session import Record, Session
 from engine.local.statement import Statement, each
 from engine.model.errors import NodeClosed
@@ -32,9 +32,21 @@ from engine.model.queues import QueueKind
 _ARRIVALS = Statement(
     lambda max_body, after: (
         select(
-            *messages.c["arrival", "queue", "key", "arrived_at", "headers"], body_within(max_body)
+            *messages.c["arrival", "queue", "key", "arrived_at"],
+            case((messages.c.imported_on == 0, messages.c.headers), else_=literal_column("x''")),
+            case((messages.c.imported_on == 0, body_within(max_body))),
         )
         .where(messages.c.arrival > after)
+        .order_by(messages.c.arrival)
+    )
+)
+_IMPORTED = Statement(
+    lambda max_body, shelf, after, last: (
+        select(
+            messages.c.key, literal(0), *messages.c["arrived_at", "headers"], body_within(max_body)
+        )
+        .where(messages.c.arrival > after, messages.c.arrival <= last)
+        .where(messages.c.imported_on == shelf)
         .order_by(messages.c.arrival)
     )
 )
@@ -57,10 +69,20 @@ _STORED_IN = Statement(
 _STORED = Statement(lambda after: select(func.count()).where(messages.c.arrival > after))
 
 
+class _Import(NamedTuple):
+    """What is left to report of one that has been published."""
+
+    queue: str
+    shelf: int
+    after: int
+    last: int
+
+
 class _Position(NamedTuple):
     arrival: int
     change: int
     accounted: int  # arrivals in scope that were before the start, reported or missed
+    importing: _Import | None = None
 
 
 class LocalWatcher(Watcher):
@@ -103,7 +125,9 @@ class LocalWatcher(Watcher):
                 return events
 
     def _read(self, session: Session) -> tuple[list[Event], _Position]:
-        arrival, change, accounted = self._position
+        arrival, change, accounted, importing = self._position
+        if importing:
+            return self._read_import(session, importing)
         arrivals, logged, horizon = self._rows(session, arrival, change)
         events: list[Event] = []
         lost_changes = bool(logged) and logged[0][2] != change + 1
@@ -117,13 +141,25 @@ class LocalWatcher(Watcher):
             queue = session.record(row[1])
             if queue is None or not self._concerns(queue):
                 continue
-            if len(row) == 5:
-                events.append(_change_event(queue.address, row[3], row[4]))
-            else:
-                (message,) = envelope.unseal([(row[2], 0, row[3], row[4], row[5])])
-                events.append(Arrived(queue.address, message))
+            if len(row) == 6:
                 accounted += 1
+                if row[4]:  # or else its import is not whole yet
+                    (message,) = envelope.unseal([(row[2], 0, row[3], row[4], row[5])])
+                    events.append(Arrived(queue.address, message))
+            elif row[3] == ledger.IMPORTED:
+                shelf, after = json.decode(row[4])
+                importing = _Import(queue.address, shelf, after, row[0])
+                return events, _Position(row[0], row[2], accounted, importing)
+            else:
+                events.append(_change_event(queue.address, row[3], row[4]))
         return events, _Position(horizon, logged[-1][2] if logged else change, accounted)
+
+    def _read_import(self, session: Session, left: _Import) -> tuple[list[Event], _Position]:
+        found = _IMPORTED(session.cursor, self._max_body, left.shelf, left.after, left.last)
+        rows = first_chunk(found, lambda row: len(row[3]) + len(row[4] or b""))
+        rest = left._replace(after=rows[-1][0] & ARRIVAL_MASK) if rows else None
+        events: list[Event] = [Arrived(left.queue, each) for each in envelope.unseal(rows)]
+        return events, self._position._replace(importing=rest)
 
     def _rows(
         self, session: Session, arrival: int, change: int

@@ -15,6 +15,11 @@ class Opener(Struct, frozen=True):
     since: float
 
 
+class Vitals(Struct, frozen=True):
+    oldest_at: float | None = None  # when the ready message that has waited longest arrived
+    receivers: int = 0
+
+
 class HeldState(StrEnum):
     LOCKED = "locked"  # received, but not yet committed or acknowledged
     STAGED = "staged"  # sent, but not yet committed

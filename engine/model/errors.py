@@ -61,6 +61,10 @@ class MessageNotFound(MessagingError):
     """The message has left its place, as when someone else received it."""
 
 
+class NothingToUndo(MessagingError):
+    """There is no such action, or it has become final."""
+
+
 class TransactionAborted(MessagingError):
     """An administrator released the transaction, so none of it took effect."""
 

@@ -10,6 +10,7 @@ from engine.model.message import Message
 class Departure(StrEnum):
     RECEIVED = "received"
     LOCKED = "locked"  # taken in a transaction: it is received or returned later
+    REMOVED = "removed"  # deleted, moved or edited by an administrator
     DIED = "died"  # expired, rejected or poison
 
 
@@ -17,6 +18,7 @@ class Change(StrEnum):
     CREATED = "created"
     CONFIGURED = "configured"
     PURGED = "purged"
+    REFILLED = "refilled"  # an undo has put back messages, too many to name
     DELETED = "deleted"
     USED = "used"  # opened or closed, or its staged or delayed messages changed
 
@@ -35,7 +37,7 @@ class Departed(Struct, frozen=True):
 
 
 class Returned(Struct, frozen=True):
-    """Locked messages are back in their places."""
+    """Locked or removed messages are back in their places."""
 
     queue: str
     keys: list[int]

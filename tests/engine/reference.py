@@ -166,7 +166,7 @@ class Reference:
 
     def purge(self, box, outcome=MessageClass.NACK_Q_PURGED):
         gone, box.ready, box.delayed = box.ready + box.delayed, [], []
-        self.trash.append((self.clock(), box, gone, outcome))
+        self.trash.append((box, gone, outcome))
         return len(gone)
 
     def delete(self, box):
@@ -187,9 +187,9 @@ class Reference:
 
     def empty_trash(self):
         for entry in list(self.trash):
-            at, box, gone, outcome = entry
+            box, gone, outcome = entry
             in_use = outcome is MessageClass.NACK_Q_DELETED and self.stored(box)
-            if at <= self.clock() - 60 and not in_use:
+            if not in_use:
                 self.trash.remove(entry)
                 for copy in gone:
                     self._report(copy, outcome)

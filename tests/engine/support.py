@@ -4,6 +4,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+from engine import Progress
+
 
 def texts(messages):
     return [message.text for message in messages]
@@ -23,7 +25,9 @@ def drain(watcher):
 
 
 def reap(node, clock):
+    """Lets the Trash and the reaper run their course."""
     clock.advance(61)
+    node.actions.empty_trash(None, Progress())
     node.tidy()
 
 

@@ -25,6 +25,7 @@ from engine import (
     SharingViolation,
     connect,
 )
+from engine.operations.undo import empty_trash
 from tests.engine.reference import SELECTORS, Box, Reference, size
 from tests.engine.support import contents, drain
 
@@ -315,6 +316,7 @@ class EngineAgainstReference(RuleBasedStateMachine):
         self.now += seconds
         self.model.sweep()
         if tidy:
+            empty_trash(self.node)
             self.node.tidy()
             self.model.empty_trash()
 

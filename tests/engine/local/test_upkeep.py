@@ -24,6 +24,8 @@ def test_the_reaper_leaves_only_live_messages_after_a_minute(node, orders, node_
     clock.advance(59)
     node.tidy()
     assert rows(node_path, "messages") == [5001]
+    clock.advance(7 * 86400)
+    node.tidy()
     reap(node, clock)
     tables = ("messages", "tickets", "changes", "pending", "trash", "queues")
     assert rows(node_path, *tables) == [1, 1, 1, 0, 0, len(node.describe())]
@@ -43,6 +45,7 @@ def test_steady_traffic_does_not_keep_the_trash_from_being_emptied(node, orders,
     admin = node.create_queue("admin")
     orders.send("x", admin_queue="admin", acknowledge=Acknowledge.NOT_RECEIVED)
     orders.purge()
+    clock.advance(7 * 86400)
     for _ in range(5):
         orders.send("y")
         orders.receive()
@@ -69,7 +72,7 @@ def test_disk_space_comes_back_when_the_node_is_quiet(node, orders, node_path, c
     orders.send_many([bytes(2**20)] * 30)
     assert eventually(lambda: node_path.stat().st_size > 30 * 2**20)
     orders.purge()
-    reap(node, clock)
+    clock.advance(7 * 86400)
     assert eventually(lambda: node_path.stat().st_size < 10 * 2**20)
 
 

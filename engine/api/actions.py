@@ -1,0 +1,108 @@
+"""The steps of administration, and their log. `engine.operations` makes whole jobs of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from engine.api.progress import Progress
+from engine.api.transaction import Transaction
+from engine.model.actions import Action, Peer, Verb
+from engine.model.errors import MessageNotFound
+from engine.model.message import Message
+
+if TYPE_CHECKING:
+    from engine.api.queue import Queue
+
+STEP_MESSAGES = 1000
+STEP_BYTES = 4 * 2**20
+
+
+class Actions(ABC):
+    """Each step is atomic and brief, and is on disk when it returns.
+
+    A step that takes keys handles as many as it can at a time, in their order, and returns how
+    many it looked at and how many of those were still there to be taken.
+    """
+
+    user: str  # whom this connection's actions are put down to
+
+    @abstractmethod
+    def log(self, limit: int = 1000) -> list[Action]:
+        """The newest first."""
+
+    @abstractmethod
+    def reversible(self) -> list[Action]:
+        """Those that can be undone or redone. The one last done, undone or redone is first."""
+
+    @abstractmethod
+    def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
+        """The id for the steps that follow. One that touches no message is never listed."""
+
+    @abstractmethod
+    def remove(
+        self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
+    ) -> tuple[int, int]:
+        """Puts messages in the Trash. With a transaction, they are those that it holds."""
+
+    @abstractmethod
+    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+        """Moves messages within the node."""
+
+    @abstractmethod
+    def replace_many(
+        self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
+    ) -> tuple[int, list[str]]:
+        """Sends each in place of the message with its key. Gives their ids instead of a count."""
+
+    def replace(self, action: int, queue: Queue, key: int, new: Message, to: Queue) -> str:
+        """Sends `new` in place of a message, and returns its id."""
+        _, ids = self.replace_many(action, queue, {key: new}, to)
+        if not ids:
+            raise MessageNotFound("Someone else has taken the message, so nothing was sent.")
+        return ids[0]
+
+    @abstractmethod
+    def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
+        """Locks the first of these messages, as a receive would, but counts no delivery."""
+
+    @abstractmethod
+    def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
+        """Stores messages with the ids and headers that they have.
+
+        A dead letter or a journal copy starts afresh, with no deliveries and its whole lifetime.
+        """
+
+    @abstractmethod
+    def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
+        """As `put`, but no one sees them until `publish`. They go if this connection does."""
+
+    @abstractmethod
+    def publish(self, action: int, count: int) -> None:
+        """All of them arrive, even if this process dies meanwhile. `count` is for the log."""
+
+    @abstractmethod
+    def abandon(self, action: int) -> None: ...
+
+    @abstractmethod
+    def turn(self, action: int, back: bool, progress: Progress) -> None:
+        """Undoes or redoes a purge or the deletion of a queue, counting in `progress`."""
+
+    @abstractmethod
+    def batches(self, action: int) -> int:
+        """How many steps of the action took messages."""
+
+    @abstractmethod
+    def swap(
+        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        """Undoes or redoes one step, and returns the positions in it for which that worked."""
+
+    @abstractmethod
+    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+        """Logs an undo or a redo. Only one that is `whole` changes the action's state."""
+
+    @abstractmethod
+    def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
+        """Makes these actions, or all, final, and gives their space back to the disk."""

@@ -1,0 +1,37 @@
+"""How far long work has come, and the way to stop it."""
+
+import threading
+
+
+class Progress:
+    """The worker counts; any thread may read the counts, or cancel.
+
+    They stay true if the work is cancelled or fails.
+    """
+
+    def __init__(self) -> None:
+        self.total: int | None = None  # None while it is not known
+        self.done = 0
+        self.skipped = 0  # held by a consumer, or gone already
+        self.share: float | None = None  # from 0 to 1, for work that knows it better than `total`
+        self._cancelled = threading.Event()
+
+    def __repr__(self) -> str:
+        return f"<Progress done={self.done} skipped={self.skipped} total={self.total}>"
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    @property
+    def fraction(self) -> float | None:
+        if self.share is None and self.total:
+            return min(1.0, (self.done + self.skipped) / self.total)
+        return self.share
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def wait(self, seconds: float) -> bool:
+        """Sleeps, unless it is cancelled. Says whether it is."""
+        return self._cancelled.wait(seconds)

@@ -1,0 +1,225 @@
+"""Jobs on the log of what administrators did."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import convert, json
+from sqlalchemy import Select, delete, func, or_, select, update
+
+from engine.local import identity, ledger
+from engine.local.schema import NEVER, actions, batches, node, trash
+from engine.local.session import Session
+from engine.local.statement import Statement
+from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb
+from engine.model.errors import NothingToUndo
+from engine.model.events import Change
+
+LOG_ENTRIES = 100_000
+_DAY_SECONDS = 86_400
+
+
+def _kept(column: Any) -> Any:
+    held = (trash.c.action == actions.c.id, trash.c.at == NEVER)
+    return select(func.coalesce(func.sum(column), 0)).where(*held).scalar_subquery()
+
+
+def _listed() -> Select[Any]:
+    return select(
+        *actions.c["id", "at", "user", "who", "verb", "queue", "detail", "count", "state"],
+        _kept(trash.c.depth + trash.c.delayed),
+        _kept(trash.c.size),
+        *actions.c["turned_at", "peer"],
+    ).where(actions.c["count"].is_not(None))
+
+
+_BEGIN = Statement.insert(actions, *actions.c.keys()[1:])
+_TRIM = Statement(
+    lambda id: delete(actions).where(
+        actions.c.id == id - LOG_ENTRIES, actions.c.turned_at.is_(None)
+    )
+)
+_COUNT = Statement(
+    lambda more, id: (
+        update(actions)
+        .where(actions.c.id == id)
+        .values(count=func.coalesce(actions.c["count"], 0) + more)
+    )
+)
+_TURN = Statement(
+    lambda state, at, turn, id: (
+        update(actions).where(actions.c.id == id).values(state=state, turned_at=at, turn=turn)
+    )
+)
+_LOG = Statement(lambda limit: _listed().order_by(actions.c.id.desc()).limit(limit))
+_ONE = Statement(lambda id: _listed().where(actions.c.id == id))
+_REVERSIBLE = Statement(
+    lambda: (
+        _listed()
+        .where(actions.c.turned_at > -NEVER)
+        .order_by(func.max(actions.c.turn, actions.c.id).desc())
+    )
+)
+_STATE = Statement(lambda id: select(actions.c.state).where(actions.c.id == id))
+_LAST_ARRIVAL = Statement(lambda id: select(actions.c.last_arrival).where(actions.c.id == id))
+_OLDEST = Statement(
+    lambda: (
+        select(actions.c.id, actions.c.turned_at)
+        .where(actions.c.turned_at > -NEVER)
+        .order_by(actions.c.turned_at)
+        .limit(1)
+    )
+)
+_SIZES = Statement(
+    lambda: select(func.total(trash.c.size), func.count(trash.c.action.distinct())).where(
+        trash.c.at == NEVER, trash.c.size > 0, trash.c.owner.is_(None)
+    )
+)
+_LET_SHELVES_GO = Statement(
+    lambda at, id: update(trash).where(trash.c.action == id).values(at=at, owner=None)
+)
+_DROP_BATCHES = Statement(lambda id: delete(batches).where(batches.c.action == id))
+_DROP_UNUSED = Statement(
+    lambda id, old: delete(actions).where(
+        actions.c.id == id, or_(actions.c["count"].is_(None), actions.c.id <= old)
+    )
+)
+_NEWEST = Statement(lambda: select(func.max(actions.c.id)))
+_SETTINGS = Statement(lambda: select(node.c.settings))
+_CONFIGURE = Statement(lambda settings: update(node).values(settings=settings))
+
+
+def begin(
+    session: Session,
+    verb: Verb,
+    queue: str,
+    detail: str = "",
+    peer: Peer | None = None,
+    count: int | None = None,
+) -> int:
+    state, turned_at = (
+        (ActionState.DONE, session.now) if verb.is_reversible else (ActionState.FINAL, None)
+    )
+    what = (verb.value, queue, identity.printable(detail[:1000]), count, state.value, turned_at, 0)
+    id = _BEGIN(
+        session.cursor,
+        *(session.now, identity.user(), identity.who(), *what, session.last_arrival),
+        peer and json.encode(peer).decode(),
+    ).lastrowid
+    _TRIM(session.cursor, id)
+    return id or 0
+
+
+def count(session: Session, action: int, more: int) -> None:
+    _COUNT(session.cursor, more, action)
+
+
+def is_open(session: Session, action: int) -> bool:
+    return _STATE.one(session.cursor, action) not in (None, ActionState.FINAL)
+
+
+def require_open(session: Session, action: int) -> None:
+    if not is_open(session, action):
+        raise NothingToUndo("That action has become final: its part of the Trash was emptied.")
+
+
+def last_arrival(session: Session, action: int) -> int:
+    """Of the time when it began."""
+    return int(_LAST_ARRIVAL.one(session.cursor, action))
+
+
+def one(session: Session, action: int) -> Action:
+    require_open(session, action)
+    return _actions(session, _ONE(session.cursor, action))[0]
+
+
+def log(session: Session, limit: int) -> list[Action]:
+    return _actions(session, _LOG(session.cursor, limit))
+
+
+def reversible(session: Session) -> list[Action]:
+    return _actions(session, _REVERSIBLE(session.cursor))
+
+
+def conclude(session: Session, id: int, back: bool, count: int, whole: bool) -> None:
+    action = one(session, id)
+    turn = begin(
+        session, Verb.UNDO if back else Verb.REDO, action.queue, action.summary, None, count
+    )
+    if whole:
+        state = ActionState.UNDONE if back else ActionState.DONE
+        _TURN(session.cursor, state.value, session.now, turn, id)
+    ledger.announce(session)
+
+
+def overdue(session: Session) -> int | None:
+    """The oldest action that can be undone, if the Trash is to keep it no longer."""
+    oldest = _OLDEST(session.cursor).fetchone()
+    if oldest is None:
+        return None
+    limits = settings(session)
+    size, entries = _SIZES(session.cursor).fetchone()
+    too_full = entries > 1 and size > (limits.trash_max_bytes or size)
+    # Even with no days at all, work that is under way gets time to finish.
+    too_old = session.now - oldest[1] >= max(limits.trash_days * _DAY_SECONDS, 600)
+    return int(oldest[0]) if too_full or too_old else None
+
+
+def make_final(session: Session, action: int, at: float = 0.0) -> None:
+    """The reaper takes its shelves a minute after `at`."""
+    cursor = session.cursor
+    _TURN(cursor, ActionState.FINAL.value, None, 0, action)
+    _LET_SHELVES_GO(cursor, at, action)
+    _DROP_BATCHES(cursor, action)
+    _DROP_UNUSED(cursor, action, (_NEWEST.one(cursor) or 0) - LOG_ENTRIES)
+    ledger.announce(session)
+
+
+def empty_trash(session: Session, ids: list[int] | None) -> None:
+    chosen = [each for each in reversible(session) if ids is None or each.id in ids]
+    for action in chosen:
+        make_final(session, action.id)
+    if chosen:
+        begin(session, Verb.EMPTY_TRASH, "", count=sum(each.trashed for each in chosen))
+
+
+def settings(session: Session) -> NodeSettings:
+    return json.decode(_SETTINGS.one(session.cursor), type=NodeSettings)
+
+
+def configure(session: Session, changes: dict[str, Any]) -> NodeSettings:
+    before = settings(session)
+    if (after := before.changed(changes)) != before:
+        _CONFIGURE(session.cursor, json.encode(after).decode())
+        note_settings(session, session.node_name, before, after)
+        ledger.announce(session, Change.CONFIGURED)
+    return after
+
+
+def note_settings(session: Session, subject: str, before: Any, after: Any) -> None:
+    changed = [
+        name for name in after.__struct_fields__ if getattr(before, name) != getattr(after, name)
+    ]
+    detail = ", ".join(f"{name} = {json.encode(getattr(after, name)).decode()}" for name in changed)
+    begin(session, Verb.CONFIGURE, subject, detail, count=0)
+
+
+def _actions(session: Session, found: Iterable[Any]) -> list[Action]:
+    rows = list(found)
+    seconds = settings(session).trash_days * _DAY_SECONDS
+    return [
+        convert(
+            dict(
+                zip(
+                    Action.__struct_fields__,
+                    (
+                        *row,
+                        None if turned_at is None else turned_at + seconds,
+                        peer and json.decode(peer),
+                    ),
+                    strict=True,
+                )
+            ),
+            Action,
+        )
+        for *row, turned_at, peer in rows
+    ]

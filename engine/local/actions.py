@@ -1,0 +1,143 @@
+"""The steps of administration on a local node."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
+
+from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.local import actionlog, envelope, identity, relaying, shelves, undoing
+from engine.local.queue import LocalQueue
+from engine.local.reading import whole_number
+from engine.local.session import Session
+from engine.model.actions import Action, Peer, Verb
+from engine.model.errors import InvalidSetting
+from engine.model.message import Message
+from engine.model.queues import Access
+
+if TYPE_CHECKING:
+    from engine.local.node import LocalNode
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+_PAUSE_SECONDS = 0.0008  # after each step; a waiting writer tries again within 0.5 ms
+
+
+class LocalActions(Actions):
+    def __init__(self, node: LocalNode) -> None:
+        self.user = identity.user()
+        self._node = node
+        self._store = node.store
+        self._database = node.store.database
+
+    def log(self, limit: int = 1000) -> list[Action]:
+        return self._database.read(actionlog.log, whole_number(limit, "The limit"))
+
+    def reversible(self) -> list[Action]:
+        return self._database.read(actionlog.reversible)
+
+    def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
+        return self._step(actionlog.begin, verb, queue.address, detail, peer, sync=False)
+
+    def remove(
+        self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
+    ) -> tuple[int, int]:
+        own, some = self._own(queue, Access.RECEIVE), _first(keys)
+        if transaction is None:
+            return len(some), self._step(relaying.remove, action, own.id, some)
+        return len(some), own.join(transaction).run(
+            relaying.remove, action, own.id, some, sync=True
+        )
+
+    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+        source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        return self._step(relaying.relay, action, source.id, _first(keys), target.id)
+
+    def replace_many(
+        self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
+    ) -> tuple[int, list[str]]:
+        source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        keys = _first(list(new))
+        sealed = dict(zip(keys, self._store.outbox.stamp(new[key] for key in keys), strict=True))
+        return self._step(relaying.replace, action, source.id, sealed, target.id)
+
+    def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
+        own = self._own(queue, Access.RECEIVE)
+        return own.join(transaction).run(relaying.hold, own.id, _first(keys))
+
+    def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
+        now = self._database.clock()
+        sealed = [envelope.readmit(each, now) for each in messages]
+        self._step(relaying.put, action, self._own(queue, Access.SEND).id, sealed)
+
+    def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
+        own, now, given = self._own(queue, Access.SEND), self._database.clock(), list(messages)
+        new = iter(self._store.outbox.stamp([each for each in given if not each.id]))
+        # One whose time ran out while it lay in a file would otherwise die on arrival.
+        sealed = [
+            envelope.readmit(each, now, (each.expires_at or now) < now) if each.id else next(new)
+            for each in given
+        ]
+        self._step(relaying.stage, action, own.id, sealed, self._store.owner.id(), sync=False)
+
+    def publish(self, action: int, count: int) -> None:
+        self._step(relaying.publish, action, count)
+        self._merge()
+
+    def abandon(self, action: int) -> None:
+        self._database.write(lambda session: actionlog.make_final(session, action, session.now))
+
+    def turn(self, action: int, back: bool, progress: Progress) -> None:
+        if back:
+            progress.total = total = self._step(undoing.restore, action)
+            self._merge(progress)  # it is not to be cancelled: any connection would finish it
+            progress.done = total
+        elif self._database.read(actionlog.one, action).verb is Verb.DELETE_QUEUE:
+            progress.total = progress.done = self._step(undoing.delete_again, action)
+        else:
+            after: int | None = 0
+            while after is not None and not progress.cancelled:
+                count, after = self._step(undoing.purge_again, action, after)
+                progress.done += count
+
+    def batches(self, action: int) -> int:
+        return self._database.read(undoing.batch_count, action)
+
+    def swap(
+        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        return self._step(undoing.swap, action, batch, back, only, dry)
+
+    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+        self._step(actionlog.conclude, action, back, count, whole)
+
+    def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
+        self._step(actionlog.empty_trash, None if actions is None else list(actions))
+        self._store.housekeeper.give_back_space(progress)
+
+    def _merge(self, progress: Progress | None = None) -> None:
+        while self._database.read(shelves.is_merging):
+            count = self._step(shelves.merge)
+            if progress:
+                progress.done += count or 0
+
+    def _step(self, job: Callable[[Session, *Args], T], *args: *Args, sync: bool = True) -> T:
+        self._node.check_writable()
+        result = self._database.write(job, *args, sync=sync)
+        time.sleep(_PAUSE_SECONDS)
+        return result
+
+    def _own(self, queue: Queue, access: Access) -> LocalQueue:
+        if not isinstance(queue, LocalQueue) or queue.node is not self._node:
+            raise InvalidSetting("The queue belongs to another connection.")
+        queue.check(access)
+        return queue
+
+
+def _first(keys: Sequence[int]) -> list[int]:
+    return [whole_number(int(key), "A key") for key in keys[:STEP_MESSAGES]]

@@ -1,0 +1,108 @@
+"""What administrators have done to a node, and how long the Trash lets them take it back."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from engine.model.errors import InvalidSetting
+from engine.model.queues import Limit
+from engine.model.rules import explain
+
+Days = Annotated[float, Meta(ge=0, le=3650, description="a number of days, from 0 to 3,650")]
+
+
+class NodeSettings(Struct, frozen=True, omit_defaults=True):
+    """The field names and defaults are part of the file format."""
+
+    trash_days: Days = 7.0
+    trash_max_bytes: Limit | None = 8 * 2**30  # past it the oldest entries go, never the newest
+
+    def changed(self, changes: dict[str, Any]) -> "NodeSettings":
+        if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
+            raise InvalidSetting(f"A node has no setting “{unknown[0]}”.")
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | changes, NodeSettings)
+        except msgspec.ValidationError as error:
+            raise InvalidSetting(explain(error, NodeSettings)) from None
+
+
+class Verb(StrEnum):
+    DELETE = "delete"
+    PURGE = "purge"
+    MOVE = "move"
+    REPLAY = "replay"
+    EDIT = "edit"
+    DELETE_QUEUE = "delete queue"
+    MOVE_IN = "move in"  # the far end of a move between nodes, which is undone from the near end
+    COPY = "copy"
+    IMPORT = "import"
+    CREATE = "create"
+    CONFIGURE = "configure"
+    RELEASE = "release"
+    UNDO = "undo"
+    REDO = "redo"
+    EMPTY_TRASH = "empty trash"
+
+    @property
+    def is_reversible(self) -> bool:
+        return self in _REVERSIBLE
+
+
+_REVERSIBLE = frozenset(
+    {Verb.DELETE, Verb.PURGE, Verb.MOVE, Verb.REPLAY, Verb.EDIT, Verb.DELETE_QUEUE, Verb.MOVE_IN}
+)
+
+
+class ActionState(StrEnum):
+    DONE = "done"  # it can be undone
+    UNDONE = "undone"  # it can be redone
+    FINAL = "final"
+
+
+class Peer(Struct, frozen=True):
+    """The other end of a move between nodes."""
+
+    location: str
+    guid: str
+    action: int
+
+
+class Action(Struct, frozen=True):
+    id: int
+    at: float
+    user: str
+    who: str  # the user, with the program and its process
+    verb: Verb
+    queue: str
+    detail: str  # where the messages went or came from, or what was changed
+    count: int
+    state: ActionState
+    trashed: int  # the messages that it keeps in the Trash, and their bytes
+    trashed_bytes: int
+    final_at: float | None
+    peer: Peer | None
+
+    @property
+    def summary(self) -> str:
+        """Such as: move 3 messages from “a” to “b”."""
+        count, queue = f"{self.count:,} message{'s' * (self.count != 1)}", f"“{self.queue}”"
+        template = _SUMMARIES.get(self.verb, "{verb} {count} from {queue}")
+        return template.format(verb=self.verb, count=count, queue=queue, detail=self.detail)
+
+
+_SUMMARIES = {
+    Verb.MOVE: "move {count} from {queue} to “{detail}”",
+    Verb.MOVE_IN: "move {count} from “{detail}” to {queue}",
+    Verb.COPY: "copy {count} from “{detail}” to {queue}",
+    Verb.IMPORT: "import {count} from “{detail}” to {queue}",
+    Verb.EDIT: "edit {count} in {queue}",
+    Verb.DELETE_QUEUE: "delete {queue} with {count}",
+    Verb.CREATE: "create {queue}",
+    Verb.CONFIGURE: "set {detail} on {queue}",
+    Verb.RELEASE: "release the transaction of {detail}, with {count}",
+    Verb.UNDO: "undo, for {count}: {detail}",
+    Verb.REDO: "redo, for {count}: {detail}",
+    Verb.EMPTY_TRASH: "empty the Trash of {count}",
+}

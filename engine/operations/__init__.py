@@ -1,0 +1,1 @@
+"""Work that is written once, for any kind of node."""

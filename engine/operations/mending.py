@@ -1,0 +1,155 @@
+"""Makes the same change to many messages, as one action that can be undone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.bodies import AUTOMATIC, Choice, editing, unwrap
+from engine.bodies.splicing import Unencodable
+from engine.model import values
+from engine.model.actions import Verb
+from engine.model.errors import (
+    AccessDenied,
+    InvalidAddress,
+    MessageTooLarge,
+    MessagingError,
+    QueueFull,
+    QueueNotFound,
+    QueuePaused,
+)
+from engine.model.message import Message
+from engine.operations.reading import in_steps, messages_at
+from engine.operations.transfer import Keys, choose
+
+
+class Left(StrEnum):
+    """Why a message stays as it is. Each reads well after a count."""
+
+    NO_MATCH = "without that text"
+    NO_CHANGE = "with nothing to change"
+    NOT_TEXT = "whose body is not text"
+    DAMAGED = "with a damaged layer"
+    UNENCODABLE = "whose encoding lacks a character of the new text"
+    TOO_LARGE = "that would be too large"
+    REFUSED = "that could not be delivered"
+
+
+@dataclass(frozen=True)
+class Mend:
+    """With text to find, only the messages that have it are changed at all."""
+
+    find: str = ""
+    replacement: str = ""
+    setting: dict[str, Any] = field(default_factory=dict)  # properties
+    removing: tuple[str, ...] = ()
+    choice: Choice = AUTOMATIC
+
+    def apply(self, message: Message) -> Message | Left:
+        body = self._body(message) if self.find else message.body
+        if isinstance(body, Left):
+            return body
+        wanted = message.properties | self.setting
+        properties = {name: value for name, value in wanted.items() if name not in self.removing}
+        if body == message.body and _packed(properties) == _packed(message.properties):
+            return Left.NO_CHANGE
+        return replace(message, body=body, size=len(body), properties=properties)
+
+    def _body(self, message: Message) -> bytes | Left:
+        body = unwrap(message.body, message.content_type, self.choice)
+        if body.damaged:
+            return Left.DAMAGED
+        if not editing.is_text(body):
+            return Left.NOT_TEXT
+        try:
+            mended = editing.replaced(body, self.find, self.replacement)
+        except Unencodable:
+            return Left.UNENCODABLE
+        except MessageTooLarge:
+            return Left.TOO_LARGE
+        return Left.NO_MATCH if mended is None else mended
+
+
+def trial(
+    queue: Queue, keys: Sequence[int], change: Mend
+) -> Iterator[tuple[Message, Message | Left]]:
+    """Each message, and what would become of it."""
+    return ((message, change.apply(message)) for message in messages_at(queue, keys))
+
+
+def mend(
+    queue: Queue,
+    keys: Keys,
+    change: Mend,
+    to: str | None = None,
+    progress: Progress | None = None,
+    left: Counter[Left] | None = None,
+) -> Progress:
+    """Sends the mended messages in place of the originals, and counts the others in `left`.
+
+    Unless `to` names a queue, dead letters and journal copies return to theirs. A queue that is
+    gone, full or paused holds up no other, and is named in the error that follows.
+    """
+    chosen, progress = choose(queue, keys, progress)
+    run = _Run(queue, to, progress, Counter() if left is None else left)
+    for some in in_steps(run.mended(chosen, change)):
+        run.deliver(some)
+    if problems := list(run.refusals.values()):
+        raise type(problems[0])(" ".join(map(str, problems[:3])))
+    return progress
+
+
+class _Run:
+    def __init__(
+        self, queue: Queue, to: str | None, progress: Progress, left: Counter[Left]
+    ) -> None:
+        self.refusals: dict[str, MessagingError] = {}
+        self._queue = queue
+        self._to = to
+        self._progress = progress
+        self._left = left
+        self._action = queue.node.actions.begin(Verb.EDIT, queue, to or "")
+
+    def mended(self, keys: Sequence[int], change: Mend) -> Iterator[Message]:
+        seen = 0
+        for seen, (_, result) in enumerate(trial(self._queue, keys, change), 1):
+            if self._progress.cancelled:
+                return
+            self._progress.share = seen / len(keys)
+            if isinstance(result, Left):
+                self._left[result] += 1
+            else:
+                yield result
+        self._progress.skipped += len(keys) - seen
+
+    def deliver(self, messages: Sequence[Message]) -> None:
+        by_address = defaultdict[str, list[Message]](list)
+        for message in messages:
+            by_address[self._to or message.destination or self._queue.address].append(message)
+        for address, rest in by_address.items():
+            try:
+                # After one refusal the later ones stay too, or they would overtake it.
+                while rest and address not in self.refusals and not self._progress.cancelled:
+                    rest = rest[self._step(rest, address) :]
+            except (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied) as error:
+                self.refusals[address] = error
+            if rest and address in self.refusals:
+                self._left[Left.REFUSED] += len(rest)
+
+    def _step(self, messages: Sequence[Message], address: str) -> int:
+        node, new = self._queue.node, {message.key: message for message in messages}
+        with node.open(address) as target:
+            looked_at, ids = node.actions.replace_many(self._action, self._queue, new, target)
+        self._progress.done += len(ids)
+        self._progress.skipped += looked_at - len(ids)
+        return looked_at
+
+
+def _packed(properties: dict[str, Any]) -> bytes:
+    """To Python, 1, 1.0 and True are equal."""
+    return values.pack(properties, "A property")

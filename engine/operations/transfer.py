@@ -1,0 +1,140 @@
+"""Deletes, moves and copies chosen messages, within a node or between two.
+
+Each job covers the messages whose keys it is given, or else those present as it starts. One that a
+consumer holds is skipped. The `Progress` that it returns has the true counts.
+"""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from operator import lt
+
+from engine.api.actions import STEP_MESSAGES
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.model.actions import Peer, Verb
+from engine.model.errors import AccessDenied
+from engine.model.message import Message
+from engine.operations.reading import in_steps, messages_at
+
+_SORTED_AT_A_TIME = 50_000
+
+Keys = Sequence[int] | str | None  # or a selector, or None for all
+Step = Callable[[Sequence[int]], tuple[int, int]]
+
+
+def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progress:
+    """Puts them in the Trash."""
+    chosen, progress = choose(queue, keys, progress)
+    actions = queue.node.actions
+    action = actions.begin(Verb.DELETE, queue)
+    return run_steps(chosen, lambda some: actions.remove(action, queue, some), progress)
+
+
+def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
+    chosen, progress = choose(queue, keys, progress)
+    if to.node.guid != queue.node.guid:
+        return run_steps(chosen, _crossing(queue, to), progress)
+    target, actions = _through(queue, to), queue.node.actions
+    action = actions.begin(Verb.MOVE, queue, target.address)
+    return run_steps(chosen, lambda some: actions.relay(action, queue, some, target), progress)
+
+
+def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
+    """The copies have the ids of their originals."""
+    chosen, progress = choose(queue, keys, progress)
+    actions = to.node.actions
+    action = actions.begin(Verb.COPY, to, _name(queue, to))
+    for messages in in_steps(messages_at(queue, chosen)):
+        if progress.cancelled:
+            return progress
+        actions.put(action, to, messages)
+        progress.done += len(messages)
+    progress.skipped += len(chosen) - progress.done
+    return progress
+
+
+def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
+    """Sends `new` and puts the original in the Trash, both or neither. Returns the new id."""
+    target, actions = _through(queue, to or queue), queue.node.actions
+    return actions.replace(actions.begin(Verb.EDIT, queue, target.address), queue, key, new, target)
+
+
+def choose(queue: Queue, keys: Keys, progress: Progress | None) -> tuple["array[int]", Progress]:
+    """The keys in queue order."""
+    progress = progress or Progress()
+    if keys is None or isinstance(keys, str):
+        chosen = present(queue, keys, progress)
+        progress.skipped += 0 if keys and keys.strip() else queue.info().locked
+    else:
+        chosen = _rising(keys)
+    progress.total = len(chosen) + progress.skipped
+    return chosen, progress
+
+
+def present(queue: Queue, selector: str | None, progress: Progress) -> "array[int]":
+    """Those that match, of the messages that are there now."""
+    chosen = array("q")
+    for page in queue.keys(selector):
+        if progress.cancelled:
+            return array("q")
+        chosen += page
+    return chosen
+
+
+def run_steps(keys: Sequence[int], step: Step, progress: Progress) -> Progress:
+    start = 0
+    while start < len(keys) and not progress.cancelled:
+        looked_at, done = step(keys[start : start + STEP_MESSAGES])
+        start += looked_at
+        progress.done += done
+        progress.skipped += looked_at - done
+    return progress
+
+
+def _rising(keys: Iterable[int]) -> "array[int]":
+    """They nearly always are, and sorting a million would stall the other threads."""
+    chosen = array("q", keys.tobytes() if isinstance(keys, array | memoryview) else keys)
+    steps = (
+        chosen[at : at + _SORTED_AT_A_TIME + 1] for at in range(0, len(chosen), _SORTED_AT_A_TIME)
+    )
+    if all(all(map(lt, some, some[1:])) for some in steps):
+        return chosen
+    import numpy as np
+
+    return array("q", np.unique(chosen).tobytes())
+
+
+def _through(queue: Queue, to: Queue) -> Queue:
+    """`to`, opened through the same connection as `queue`."""
+    if to.node is queue.node:
+        return to
+    if to.node.guid != queue.node.guid:
+        raise AccessDenied(f"“{to.address}” is on another node.")
+    to.node.check_writable()
+    return queue.node.open(to.address)
+
+
+def _name(queue: Queue, seen_from: Queue) -> str:
+    here = queue.node.guid == seen_from.node.guid
+    return queue.address if here else f"{queue.node.name}\\{queue.address}"
+
+
+def _crossing(queue: Queue, to: Queue) -> Step:
+    """The originals are locked while they are copied, and go only once the copies are on disk."""
+    near, far = queue.node.actions, to.node.actions
+    queue.node.check_writable()
+    arrival = far.begin(Verb.MOVE_IN, to, _name(queue, to))
+    peer = Peer(to.node.location, str(to.node.guid), arrival)
+    action = near.begin(Verb.MOVE, queue, _name(to, queue), peer)
+
+    def step(keys: Sequence[int]) -> tuple[int, int]:
+        with queue.node.transaction() as transaction:
+            held = near.hold(queue, keys, transaction)
+            if not held:
+                return len(keys), 0
+            far.put(arrival, to, held)
+            near.remove(action, queue, [each.key for each in held], transaction)
+        return bisect_right(keys, held[-1].key), len(held)
+
+    return step

@@ -1,0 +1,109 @@
+"""Undo and redo. Either does as much as can still be done, and counts the rest as skipped."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from engine.api.actions import Actions
+from engine.api.node import Node
+from engine.api.progress import Progress
+from engine.model.actions import Action, ActionState, Peer, Verb
+from engine.model.errors import NodeNotFound, NothingToUndo
+from engine.urls import connect
+
+
+def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
+    """Without an id, this user's latest action."""
+    return turn(node, next_action(node, True, id), progress)
+
+
+def redo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
+    """Without an id, what this user last undid."""
+    return turn(node, next_action(node, False, id), progress)
+
+
+def next_action(node: Node, back: bool, id: int | None = None) -> Action:
+    """The one that `undo`, or else `redo`, would turn."""
+    actions, verb = node.actions, "undo" if back else "redo"
+    listed = actions.reversible()
+    if id is None:
+        found = latest(listed, actions.user, back)
+        if found is None:
+            raise NothingToUndo(f"You have nothing to {verb} on node “{node.name}”.")
+        return found
+    found = next((each for each in listed if each.id == id), None)
+    if found is None or (found.state is ActionState.DONE) != back:
+        raise NothingToUndo(f"Node “{node.name}” has no action {id} to {verb}.")
+    if found.verb is Verb.MOVE_IN:
+        raise NothingToUndo(f"To {verb} that move, go to the node of “{found.detail}”.")
+    return found
+
+
+def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
+    """As in an editor, a new action ends the chance to redo earlier ones by default."""
+    own = [each for each in reversible if each.user == user and each.verb is not Verb.MOVE_IN]
+    if back:
+        return next((each for each in own if each.state is ActionState.DONE), None)
+    undone = next((each for each in own if each.state is ActionState.UNDONE), None)
+    since = own[: own.index(undone)] if undone else []
+    return None if undone and any(each.id > undone.id for each in since) else undone
+
+
+def turn(node: Node, action: Action, progress: Progress | None = None) -> Progress:
+    """Undoes an action that is done, or redoes one that is undone."""
+    progress = progress or Progress()
+    progress.total, back, actions = action.count, action.state is ActionState.DONE, node.actions
+    whole = False
+    try:
+        if action.verb in (Verb.PURGE, Verb.DELETE_QUEUE):
+            actions.turn(action.id, back, progress)
+            whole = back or action.verb is Verb.DELETE_QUEUE or not progress.cancelled
+        elif action.peer:
+            whole = _turn_crossing(actions, action, action.peer, back, progress)
+        else:
+            for batch in _batches(actions, action, progress):
+                progress.done += len(actions.swap(action.id, batch, back))
+            whole = not progress.cancelled
+    finally:
+        if whole or progress.done:
+            actions.conclude(action.id, back, progress.done, whole)
+    if whole:
+        progress.skipped = max(0, progress.total - progress.done)
+    return progress
+
+
+def empty_trash(
+    node: Node, ids: list[int] | None = None, progress: Progress | None = None
+) -> Progress:
+    """Makes these actions, or all, final, and gives their space back to the disk."""
+    progress = progress or Progress()
+    node.actions.empty_trash(ids, progress)
+    return progress
+
+
+def _batches(actions: Actions, action: Action, progress: Progress) -> Iterator[int]:
+    return (each for each in range(actions.batches(action.id)) if not progress.cancelled)
+
+
+def _turn_crossing(
+    near: Actions, action: Action, peer: Peer, back: bool, progress: Progress
+) -> bool:
+    """A message comes back on one node before it goes on the other, so a crash can lose none."""
+    with _far_end(peer) as far:
+        ends = (near, action.id), (far, peer.action)
+        (giver, giving), (taker, taking) = ends if back else ends[::-1]
+        for batch in _batches(near, action, progress):
+            given = giver.swap(giving, batch, back, taker.swap(taking, batch, back, dry=True))
+            taken = taker.swap(taking, batch, back, given)
+            if len(taken) < len(given):  # a consumer was quicker
+                giver.swap(giving, batch, not back, sorted(set(given) - set(taken)))
+            progress.done += len(taken)
+        far.conclude(peer.action, back, progress.done, not progress.cancelled)
+    return not progress.cancelled
+
+
+@contextmanager
+def _far_end(peer: Peer) -> Iterator[Actions]:
+    with connect(peer.location, create=False) as node:
+        if str(node.guid) != peer.guid:
+            raise NodeNotFound(f"{peer.location} is no longer the node that the messages went to.")
+        yield node.actions
