@@ -1,0 +1,91 @@
+"""Values that are gathered before they are shown, because later bytes decide what they are.
+
+An item is a `Node`, or a plain value whose usual type name will do.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from engine.bodies.builder import Builder, Name, scalar
+from engine.bodies.format import Reader, Source
+from engine.bodies.problems import PastLimit
+from engine.bodies.tree import Shape
+from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_FIELDS
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A branch's `value` is the list of its items; in a map, keys and values take turns."""
+
+    kind: str
+    shape: Shape
+    value: Any
+    field: int | None = None  # where it was first shown
+
+
+@dataclass
+class Budget:
+    """Stops the gathering about where the builder would stop the showing."""
+
+    left: int = MAX_PARSED_FIELDS
+
+    def spend(self, at: int, depth: int = 0) -> None:
+        self.left -= 1
+        if self.left < 0:
+            raise PastLimit(f"it has more than {MAX_PARSED_FIELDS:,} values", at)
+        if depth > MAX_DECODED_DEPTH:
+            raise PastLimit(f"it is nested more than {MAX_DECODED_DEPTH} levels deep", at)
+
+
+# Appends the top-level items. A branch is put in place before it is filled, in case of a cut.
+Gather = Callable[[bytes, list[Any], Budget], None]
+
+
+def is_branch(item: object) -> bool:
+    return isinstance(item, Node) and item.shape >= Shape.MAP
+
+
+def plain(item: Any) -> Any:
+    return item.value if isinstance(item, Node) else item
+
+
+def reader(gather: Gather) -> Reader:
+    def read(source: Source, tree: Builder) -> None:
+        roots: list[Any] = []
+        try:
+            gather(source.data, roots, Budget())
+        finally:
+            if roots:
+                _show(None, Node("sequence", Shape.LIST, roots) if roots[1:] else roots[0], tree)
+
+    return read
+
+
+def _show(name: Name, item: Any, tree: Builder) -> None:
+    if not isinstance(item, Node):
+        tree.add(name, *scalar(item))
+    elif item.shape < Shape.MAP:
+        tree.add(name, scalar(item.value)[0], item.kind, item.shape)
+    elif item.field is not None and item.value:
+        tree.reference(name, item.field)
+    else:
+        item.field = tree.open(name, item.kind, item.shape)
+        if item.shape is Shape.LIST:
+            for each in item.value:
+                _show(None, each, tree)
+        else:
+            _show_entries(item.value, tree)
+        tree.close()
+
+
+def _show_entries(items: list[Any], tree: Builder) -> None:
+    for at in range(0, len(items), 2):
+        key, *values = entry = items[at : at + 2]  # a cut may leave a key alone
+        if is_branch(key):
+            tree.open(None, "entry")
+            for name, item in zip(("key", "value"), entry, strict=False):
+                _show(name, item, tree)
+            tree.close()
+        elif values:
+            _show(scalar(plain(key))[0], values[0], tree)
