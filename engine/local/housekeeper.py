@@ -17,7 +17,9 @@ _TICK_SECONDS = 0.5
 _PAUSE_SECONDS = 0.002  # between chunks, so that other writers get their turn
 _PATIENCE_SECONDS = 0.2
 _SPARE_PAGES = 8192  # free pages that are kept for the next messages
-_VACUUM_PAGES = 1024
+# To give back one page, SQLite searches the list of free ones, so that list must never get long.
+_MOST_FREE_PAGES = 131_072
+_VACUUM_SECONDS = 0.015
 
 
 class Housekeeper:
@@ -46,7 +48,7 @@ class Housekeeper:
     def catch_up(self, deadline: Deadline, patience: float, pause: float = 0.0) -> None:
         """Sweeps and reaps until nothing is due or the time is up."""
         while self._database.read(_has_work) and deadline.remaining:
-            self._database.write(reaper.reap, patience=patience)
+            self._database.write(_tidy, _MOST_FREE_PAGES, patience=patience)
             if pause and self._stopping.wait(pause):
                 return
 
@@ -55,7 +57,7 @@ class Housekeeper:
         database = self._database
         progress.total = database.read(reaper.backlog)
         while database.read(reaper.has_final_trash) and not progress.wait(_PAUSE_SECONDS):
-            database.write(reaper.reap)
+            database.write(_tidy, _SPARE_PAGES)
             progress.done = max(0, progress.total - database.read(reaper.backlog))
         self._vacuum(0, progress.wait, nodefile.BUSY_SECONDS)
         database.pragma("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -87,8 +89,8 @@ class Housekeeper:
                 self._settled_log = log
 
     def _vacuum(self, spare: int, pause: Callable[[float], bool], patience: float) -> None:
-        while self._database.pragma("PRAGMA freelist_count")[0][0] > spare:
-            self._database.write(_give_back_pages, patience=patience)
+        while self._database.read(_free_pages) > spare:
+            self._database.write(_give_back_pages, spare, patience=patience)
             if pause(_PAUSE_SECONDS):
                 return
 
@@ -97,7 +99,21 @@ def _has_work(session: Session) -> bool:
     return session.next_due <= session.now or reaper.has_work(session)
 
 
-def _give_back_pages(session: Session) -> None:
+def _tidy(session: Session, most_free: int) -> None:
+    if _free_pages(session) > most_free:
+        _give_back_pages(session, most_free)
+    else:
+        reaper.reap(session)
+
+
+def _free_pages(session: Session) -> int:
+    return int(session.cursor.execute("PRAGMA freelist_count").fetchall()[0][0])
+
+
+def _give_back_pages(session: Session, spare: int) -> None:
     # The driver steps a statement without columns only once, and each step frees one page.
-    for _ in range(_VACUUM_PAGES):
+    deadline = Deadline(_VACUUM_SECONDS)
+    for _ in range(_free_pages(session) - spare):
         session.cursor.execute("PRAGMA incremental_vacuum(1)").fetchall()
+        if not deadline.remaining:
+            return
