@@ -119,7 +119,9 @@ def _next_layer(
 ) -> Layer | None:
     if isinstance(chosen, Layer) and not taken:
         return chosen
-    if not sample.data or (isinstance(chosen, Format) and chosen.sniff(sample)):
+    # A format with no signature finds nearly anything possible, even a gzip stream.
+    enough = Match.SURE if isinstance(chosen, Format) and chosen.is_guess else Match.POSSIBLE
+    if not sample.data or (isinstance(chosen, Format) and chosen.sniff(sample) >= enough):
         return None
     declared = [] if taken else _declared(LAYERS, media_type)
     for layer in LAYERS:

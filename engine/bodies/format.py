@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from engine.bodies import charsets
 from engine.bodies.builder import Builder
-from engine.bodies.problems import Cut, Damaged
+from engine.bodies.problems import Damaged
 
 SAMPLE_BYTES = 4096
 _NOT_TEXT = re.compile("[\x02-\x08\x0e-\x1a\x80-\x84\x86-\x9f\udc00-\udcff]")
@@ -117,25 +117,3 @@ class Layer(_Registered):
 
 def signature(*starts: bytes) -> Callable[[Source], Match]:
     return lambda sample: Match.SURE if sample.data.startswith(starts) else Match.NO
-
-
-def trial(read: Reader, least_fields: int = 3) -> Callable[[Source], Match]:
-    """The sniff of a format with no signature: it reads the sample to its very end."""
-
-    def sniff(sample: Source) -> Match:
-        builder = Builder()
-        try:
-            read(sample, builder)
-        except Damaged as problem:
-            if sample.whole or not isinstance(problem, Cut):
-                plausible = isinstance(problem, Cut) or len(builder.tree) >= least_fields
-                return Match.POSSIBLE if plausible and not sample.is_text else Match.NO
-        telling = len(builder.tree) >= least_fields and not _is_plain_utf8(sample)
-        return Match.SURE if telling else Match.POSSIBLE
-
-    return sniff
-
-
-def _is_plain_utf8(sample: Source) -> bool:
-    text = charsets.decoder("utf-8").decode(sample.data, sample.whole)
-    return "".join(text.split()).isprintable()

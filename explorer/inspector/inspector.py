@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from msgspec import structs
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
 from engine import Message, MessagingError
+from engine.bodies import charsets
 from explorer.commands import Commands
 from explorer.inspector.body import BodyView
 from explorer.inspector.comparison import Comparison, differences
@@ -50,6 +52,10 @@ class Inspector(QFrame):
         workspace.shown_changed.connect(self._show)
         workspace.compared_changed.connect(self._compare)
         self._show()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # The first detection of an encoding loads its tables, which no selection should wait for.
+        self._workspace.decoding.run(lambda: charsets.detect(b"ready"))
 
     def find_in_body(self) -> None:
         self.tabs.setCurrentWidget(self.body)

@@ -110,6 +110,9 @@ class Sheet:
         edges: Sequence[int] = range(len(text) + 1)  # in columns
         if _UNEVEN.search(text):
             edges = list(accumulate((_columns(each, revealing) for each in text), initial=0))
+        elif max(map(len, lines := text.splitlines(keepends=True))) <= most:
+            yield from accumulate(map(len, lines))
+            return
         end = 0
         while (start := end) < len(text):
             limit = max(bisect_right(edges, edges[start] + most) - 1, start + 1)
