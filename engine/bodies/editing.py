@@ -37,7 +37,7 @@ def obstacle(body: Body) -> str:
     if body.damaged:
         return " ".join(body.notes)
     if not is_text(body):
-        return f"It is {body.format.name}, which is not edited as text."
+        return f"The body is not text: its format is {body.format.name}."
     if len(body.inside.data) > MOST_EDITED_BYTES:
         return f"It is longer than the editor's limit of {MOST_EDITED_BYTES // 2**20} MiB."
     if max(map(len, _LINE_END.split(body.inside.text))) > LONGEST_EDITED_LINE:

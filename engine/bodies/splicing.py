@@ -96,6 +96,9 @@ def small_edits(old: str, new: str, at: int = 0, level: int = 0) -> Iterator[Edi
     if level == len(_UNITS) or start == end or not text:
         yield Edit(at + start, at + end, text)
         return
+    if level == 0:  # whole lines, so that each is compared together with its own end
+        start, end = old.rfind("\n", 0, start) + 1, old.find("\n", end) + 1 or len(old)
+        text = new[start : len(new) - len(old) + end]
     olds, news = _UNITS[level].findall(old[start:end]), _UNITS[level].findall(text)
     places = list(accumulate(map(len, olds), initial=at + start))
     matcher = SequenceMatcher(None, olds, news, len(olds) * len(news) > _MOST_EXACT_PAIRS)

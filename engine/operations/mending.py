@@ -58,7 +58,7 @@ class Mend:
         properties = {name: value for name, value in wanted.items() if name not in self.removing}
         if body == message.body and _packed(properties) == _packed(message.properties):
             return Left.NO_CHANGE
-        return replace(message, body=body, size=len(body), properties=properties)
+        return replace(message, body=body, properties=properties)
 
     def _body(self, message: Message) -> bytes | Left:
         body = unwrap(message.body, message.content_type, self.choice)
