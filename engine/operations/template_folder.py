@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec import DecodeError, convert
+from msgspec import DecodeError, ValidationError, convert
 
 from engine.model import values
-from engine.model.errors import InvalidSetting, MessagingError
+from engine.model.errors import InvalidMessage, InvalidSetting, MessagingError
 from engine.model.message import Message
+from engine.model.rules import explain
 from engine.model.typed_text import TYPES
 from engine.operations.templates import Slot, Template
 
@@ -34,16 +35,17 @@ class TemplateFolder:
         try:
             stored = values.unpack(data)
             template = _converted(Template(stored["body"], stored["headers"]), _untagged)
-            convert(template.headers | {"label": ""}, Message)  # a pattern may be longer
-        except (DecodeError, ValueError, TypeError, LookupError, RecursionError):
+            _check(template)
+        except (InvalidMessage, DecodeError, ValueError, TypeError, LookupError, RecursionError):
             raise MessagingError(f"The file of the template “{name}” is damaged.") from None
         return template
 
     def save(self, name: str, template: Template) -> None:
         """Replaces one of that name, whole or not at all."""
         path, stored = self._file(name), _converted(template, _tagged)
-        template.maker()(1)  # so that its mistakes are found now
-        data = values.pack({"body": stored.body, "headers": stored.headers}, "A value")
+        _check(template)
+        headers = stored.headers | {"acknowledge": int(stored.headers.get("acknowledge", 0))}
+        data = values.pack({"body": stored.body, "headers": headers}, "A value")
         with _explaining(f"save the template “{name}”"):
             for folder in (self._path.parent, self._path):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -73,6 +75,14 @@ class TemplateFolder:
             )
         same = (each for each in self.names() if each.casefold() == name.casefold())
         return self._path / f"{next(same, name)}{_SUFFIX}"
+
+
+def _check(template: Template) -> None:
+    try:
+        convert(template.headers | {"label": ""}, Message)  # a pattern may be longer than a label
+    except ValidationError as error:
+        raise InvalidMessage(explain(error, Message)) from None
+    template.maker()
 
 
 @contextmanager

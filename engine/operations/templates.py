@@ -45,10 +45,9 @@ class Template:
 
     @classmethod
     def of(cls, message: Message) -> "Template":
-        """One that gives this message, whatever braces it has."""
+        """One that gives this message, whatever braces it has. Text gains a content type."""
         headers = {name: getattr(message, name) for name in _SENDERS_HEADERS}
         headers |= {name: _escaped(headers[name]) for name in _FILLED_HEADERS}
-        headers["acknowledge"] = int(message.acknowledge)
         body = _editable_body(message)
         if not isinstance(body, str | bytes):
             headers["content_type"] = None  # it follows from the body
@@ -67,6 +66,11 @@ class Template:
             return Message(**self.headers | {name: f(occasion) for name, f in fillers.items()})
 
         return make
+
+    def verbatim(self) -> Maker:
+        """For what is not meant as a template: nothing is filled in."""
+        message = Message(self.body, **self.headers)
+        return lambda _: message
 
 
 def _filler(value: Any, place: str) -> _Filler:

@@ -12,7 +12,7 @@ from engine.api.queue import Queue
 from engine.model.errors import InvalidSetting
 from engine.model.limits import MAX_SECONDS
 from engine.operations.reading import in_steps
-from engine.operations.templates import Template
+from engine.operations.templates import Maker
 
 LEAST_RATE, MOST_RATE = 0.001, 100_000
 REJECTION = "A test consumer rejected it."
@@ -62,23 +62,30 @@ class Failures:
         """How many of the first `count` deliveries fail."""
         return count * round(self.percent * 10**6) // 10**8
 
+    def words(self, count: int) -> str:
+        """What became of `count` deliveries."""
+        failed, fate = self.among(count), "rejected" if self.rejected else "rolled back"
+        return f"{count - failed:,} removed" + f", {failed:,} {fate}" * bool(failed)
+
 
 NO_FAILURES = Failures()
 
 
 def generate(
     queue: Queue,
-    template: Template,
+    make: Maker,
     pace: Pace,
     progress: Progress | None = None,
     clock: Clock = time.monotonic,
 ) -> Progress:
-    messages = map(template.maker(), itertools.count(1))
+    """It carries on from what `progress` has counted."""
+    progress = progress or Progress()
+    messages = map(make, itertools.count(progress.done + 1))
 
     def step(due: int) -> int:
         return len(queue.send_many(next(in_steps(itertools.islice(messages, due)))))
 
-    return _keep(pace, step, progress or Progress(), clock)
+    return _keep(pace, step, progress, clock)
 
 
 def consume(
@@ -119,9 +126,9 @@ def consume(
 def _keep(pace: Pace, step: Callable[[int], int], progress: Progress, clock: Clock) -> Progress:
     """Each message has its turn on a fixed schedule, so that late wake-ups do not add up."""
     progress.total = pace.most
-    turn = clock()
-    end = turn + (pace.seconds or math.inf)
-    while not progress.cancelled:
+    start = clock()
+    turn, end = start + progress.done / pace.rate, start + (pace.seconds or math.inf)
+    while not progress.cancelled and progress.done != progress.total:
         now = clock()
         turn = max(turn, now - _CATCH_UP_SECONDS)
         if now >= turn:
