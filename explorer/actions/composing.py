@@ -1,6 +1,78 @@
-from explorer.commands import Command
+"""Commands that edit messages, make them from templates, and make or take traffic."""
 
-COMMANDS: tuple[Command, ...] = ()
-MESSAGE_MENU: tuple[str, ...] = ()
-VIEW_MENU: tuple[str, ...] = ()
-LIST_MENU: tuple[str, ...] = ()
+from PySide6.QtWidgets import QWidget
+
+from engine import QueueInfo
+from engine.operations.templates import Template
+from explorer.actions import conditions as when
+from explorer.actions.conditions import changing
+from explorer.actions.queues import on_queue
+from explorer.commands import Command
+from explorer.dialogs.body_reviser import Original
+from explorer.dialogs.edit import EditDialog
+from explorer.dialogs.mend import MendDialog
+from explorer.dialogs.palette import Palette
+from explorer.dialogs.send import SendDialog
+from explorer.dialogs.traffic import ConsumeDialog, GenerateDialog
+from explorer.inspector.loading import whole_message
+from explorer.state.link import Link
+from explorer.state.workspace import Workspace
+
+
+def _edit(window: QWidget, workspace: Workspace) -> None:
+    if workspace.selected_count > 1 and (selection := workspace.selection()):
+        MendDialog(window, workspace, selection).show()
+    elif shown := workspace.shown:
+        choice = workspace.choice(shown.link, shown.address)
+        shown.link.queries.run(
+            lambda: Original(whole_message(shown), choice),
+            lambda original: EditDialog(window, workspace, shown, original).show(),
+        )
+
+
+def _use_as_template(window: QWidget, workspace: Workspace) -> None:
+    if not (shown := workspace.shown):
+        return
+
+    def compose(template: Template) -> None:
+        address = shown.message.destination or shown.address
+        dialog = SendDialog(window, workspace, shown.link, address)
+        dialog.load(template)
+        dialog.show()
+
+    shown.link.queries.run(lambda: Template.of(whole_message(shown)), compose)
+
+
+@on_queue
+def _generate(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    GenerateDialog(window, workspace, link, info.address).show()
+
+
+@on_queue
+def _consume(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    ConsumeDialog(window, workspace, link, info).open()
+
+
+def _shows_changeable(workspace: Workspace) -> object:
+    """What is shown may be of another node than the selected one."""
+    return workspace.shown and not workspace.shown.link.node.read_only
+
+
+# fmt: off
+COMMANDS = (
+    Command("message.edit", "&Edit and Resend…", _edit,
+            changing(lambda w: w.selected_count > 1 or _shows_changeable(w)), "edit", "F2",
+            "Edit the message, or make one change to all that are selected", "Edit"),
+    Command("message.template", "Use &as Template…", _use_as_template, changing(_shows_changeable),
+            "template", tip="Write a new message or a template, starting from this one"),
+    Command("traffic.generate", "&Generate Traffic…", _generate, when.sendable, "play",
+            tip="Send messages from a template at a set rate"),
+    Command("traffic.consume", "Test &Consumer…", _consume, changing(when.readable), "receive",
+            tip="Remove messages at a set rate, as a program would"),
+    Command("palette", "Command &Palette…", lambda window, w: Palette(window, w).open(),
+            icon="search", key="Ctrl+Shift+K", tip="Find any command or queue by a few letters"),
+)
+# fmt: on
+MESSAGE_MENU = ("message.edit", "message.template", "-", "traffic.generate", "traffic.consume")
+VIEW_MENU = ("palette",)
+LIST_MENU = ("message.edit", "message.template")

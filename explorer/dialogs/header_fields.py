@@ -3,14 +3,17 @@
 from collections.abc import Collection
 from typing import Any
 
+from msgspec.structs import asdict
 from PySide6.QtWidgets import QWidget
 
-from engine import Acknowledge
+from engine import Acknowledge, Message
 from engine.model.limits import MAX_PRIORITY
-from engine.model.typed_text import parse_value
+from engine.model.typed_text import parse_value, value_text
 from explorer.widgets.basics import row
 from explorer.widgets.dialog import form_page
 from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
+
+_DEFAULTS = asdict(Message())
 
 
 class HeaderFields:
@@ -43,6 +46,7 @@ class HeaderFields:
             Acknowledge.NOT_ARRIVED: Switch("It did not arrive"),
             Acknowledge.NOT_RECEIVED: Switch("It was not received"),
         }
+        self._loaded: dict[str, tuple[Any, Any]] = {}  # as its field read then, and as it was
 
     def pages(self) -> dict[str, QWidget]:
         field, switches = self.fields, list(self.acknowledge.values())
@@ -70,8 +74,37 @@ class HeaderFields:
             ),
         }
 
+    def load(self, message: Message) -> None:
+        for name, field in self.fields.items():
+            _show(field, getattr(message, name))
+        for flag, box in self.acknowledge.items():
+            box.setChecked(bool(message.acknowledge & flag))
+        self._loaded = {name: (read, getattr(message, name)) for name, read in self._read().items()}
+
     def values(self) -> dict[str, Any]:
+        """What is as it was loaded is exact, even an empty text that a field takes for none."""
+        values = self._read()
+        values |= {name: own for name, (read, own) in self._loaded.items() if values[name] == read}
+        return {name: _DEFAULTS[name] if each is None else each for name, each in values.items()}
+
+    def _read(self) -> dict[str, Any]:
         values = {name: field.value() for name, field in self.fields.items()}
         values["extension"] = parse_value("bytes", values["extension"], "The extension")
-        values["acknowledge"] = sum(flag for flag, box in self.acknowledge.items() if box.value())
-        return {name: value for name, value in values.items() if value is not None}
+        asked = (flag for flag, box in self.acknowledge.items() if box.value())
+        return values | {"acknowledge": Acknowledge(sum(asked))}
+
+
+def _show(field: QWidget, value: Any) -> None:
+    match field:
+        case Text():
+            field.setText(value_text(value or ""))
+            field.setCursorPosition(0)
+        case Amount():
+            field.number.setText(str(value or "").removesuffix(".0"))
+            field.unit.setCurrentIndex(0)
+        case Whole():
+            field.setValue(value)
+        case Switch():
+            field.setChecked(value)
+        case Choice():
+            field.setCurrentIndex(int(value))

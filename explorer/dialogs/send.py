@@ -4,30 +4,26 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from engine import InvalidSetting, Message, MessagingError
 from engine.model.address import TOPIC
-from explorer.dialogs.body_editor import BodyEditor
-from explorer.dialogs.header_fields import HeaderFields
-from explorer.dialogs.value_table import ValueTable
+from engine.operations.reading import in_steps
+from engine.operations.templates import Maker
+from explorer.dialogs.draft import DraftDialog
 from explorer.messages.cells import title
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
-from explorer.widgets.basics import label, panel, row
-from explorer.widgets.dialog import Confirmation, Dialog, form
-from explorer.widgets.fields import Switch, Text, Whole
+from explorer.widgets.dialog import form
+from explorer.widgets.fields import Switch, Whole
 from explorer.wording import counted
 
 MOST_COPIES = 10_000_000
 REPLY_SECONDS = 60
 _STOP_CHECK_SECONDS = 0.2
-_BATCH_MESSAGES = 1000
-_BATCH_BYTES = 2 * 2**20
 
 
-class SendDialog(Dialog):
+class SendDialog(DraftDialog):
     def __init__(
         self,
         parent: QWidget,
@@ -36,23 +32,12 @@ class SendDialog(Dialog):
         address: str,
         request: Message | None = None,
     ) -> None:
-        super().__init__(
-            parent, f"{'Reply' if request else 'Send a Message'} on {link.name}", "Send"
-        )
-        self._workspace = workspace
-        self._link = link
+        heading = f"{'Reply' if request else 'Send a Message'} on {link.name}"
+        super().__init__(parent, heading, "Send", workspace, link, address)
         self._sent = 0
+        self._numbered = 0  # by earlier tries, so that a template's counter carries on
         self._working = False
         self._stop = threading.Event()
-        self.address = Text(address, choices=link.destinations())
-        self.headers = HeaderFields(link.destinations())
-        self.body = BodyEditor()
-        self.properties = ValueTable("property")
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.body, "Body")
-        self.tabs.addTab(panel(row(self.properties, margins=(0, 12, 0, 0))), "Properties")
-        for name, page in self.headers.pages().items():
-            self.tabs.addTab(page, name)
         self.copies = Whole(1, 1, MOST_COPIES)
         self.wait_for_reply = Switch("Wait for a reply")
         self.wait_for_reply.setToolTip(f"On a temporary queue, for up to {REPLY_SECONDS} seconds")
@@ -61,38 +46,21 @@ class SendDialog(Dialog):
         self._progress = QProgressBar()
         self._progress.setTextVisible(False)
         self._progress.hide()
-        fields = self.headers.fields
-        naming = row(fields["label"], label("Priority"), fields["priority"])
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
-        self.lay_out(
-            form(("&Send to", self.address), ("Label", naming)),
-            self.tabs,
-            self._progress,
-            footer=footer,
-        )
-        self.ok.setToolTip("Ctrl+Enter")
-        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.ok.click)
-        link.closing.connect(self.close)
+        self.arrange(self._progress, footer=footer)
         if request:
-            fields["correlation_id"].setText(request.id)
-            fields["label"].setText(f"Re: {title(request)}"[:249])
-        self.prefer_size(640, 500)
-        self.body.text.setFocus()
+            self.headers.fields["correlation_id"].setText(request.id)
+            self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])
 
     def submit(self) -> None:
         try:
-            read_body, content_type = self.body.reader()
-            headers = self.headers.values() | {"properties": self.properties.as_dict()}
+            compose = self.composer()
             if self.wait_for_reply.value() and self._link.transaction:
                 raise InvalidSetting("No reply can come while the request waits for a commit.")
         except MessagingError as error:
             self.fail(error)
             return
-
-        def compose() -> Message:
-            return Message(read_body(), content_type=content_type, **headers)
-
-        self._sent = 0
+        self._numbered, self._sent = self._numbered + self._sent, 0
         self._stop.clear()
         self.set_busy(True)
         (self._request if self.wait_for_reply.value() else self._send)(compose, self.address.text())
@@ -104,36 +72,22 @@ class SendDialog(Dialog):
         self.ok.setText("Send")
         self.cancel.setText("Stop" if self._working else "Cancel")
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape is easily pressed by a slip, so it asks before a typed body is thrown away."""
-        typed = self.ok.isEnabled() and not self.body.text.document().isEmpty()
-        if typed and event.matches(QKeySequence.StandardKey.Cancel):
-            prompt = Confirmation(self, "Discard", self.reject)
-            prompt.ask("Discard this message?", "It has not been sent.")
-            prompt.open()
-        else:
-            super().keyPressEvent(event)
-
     def reject(self) -> None:
         """While copies are going out, stops them first, so that the count can be reported."""
         self._stop.set()
         if not self._working or self._link.is_closing:
             super().reject()
 
-    def _send(self, compose: Callable[[], Message], address: str) -> None:
-        link, copies, transaction, stop = (
-            self._link,
-            self.copies.value(),
-            self._link.transaction,
-            self._stop,
-        )
+    def _send(self, compose: Callable[[], Maker], address: str) -> None:
+        link, transaction, stop = self._link, self._link.transaction, self._stop
+        copies, first = self.copies.value(), self._numbered + 1
 
         def batches() -> Iterator[int]:
-            message, sent = compose(), 0
-            size = max(1, min(_BATCH_MESSAGES, _BATCH_BYTES // (len(message.body) + 1)))
+            messages, sent = map(compose(), range(first, first + copies)), 0
             with link.node.open(address) as queue:
-                while sent < copies and not (stop.is_set() or link.is_closing):
-                    batch = [message] * min(size, copies - sent)
+                for batch in in_steps(messages):
+                    if stop.is_set() or link.is_closing:
+                        return
                     sent += len(queue.send_many(batch, transaction=transaction))
                     yield sent
 
@@ -163,14 +117,14 @@ class SendDialog(Dialog):
             cause = f"{cause} {self._sent:,} of {copies:,} copies were sent; Send sends the rest."
         self.fail(cause)
 
-    def _request(self, compose: Callable[[], Message], address: str) -> None:
+    def _request(self, compose: Callable[[], Maker], address: str) -> None:
         link, workspace, stop = self._link, self._workspace, self._stop
 
         def ask() -> Message | None:
             # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
             with link.node.create_temporary_queue() as replies:
                 with link.node.open(address) as queue:
-                    sent = queue.send(compose(), reply_to=replies.address)
+                    sent = queue.send(compose()(1), reply_to=replies.address)
                 end, reply = time.monotonic() + REPLY_SECONDS, None
                 while not (reply or stop.is_set()) and time.monotonic() < end:
                     reply = replies.receive(_STOP_CHECK_SECONDS, correlation_id=sent)

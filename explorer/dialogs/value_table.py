@@ -1,14 +1,26 @@
 """An editor for typed values: a message's properties, or a map or stream body."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QWidget
 
 from engine import InvalidMessage
-from engine.model.typed_text import TYPES, parse_value
-from explorer.widgets.basics import button, column, row, tool_button
+from engine.model.typed_text import TYPES, parse_value, type_name, value_text, with_old_types
+from engine.operations.templates import Slot
+from explorer.widgets.basics import button, column, delay, row, tool_button
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.table_model import LEFT
+
+Parser = Callable[[str, str, str], Any]  # as `parse_value`
+
+_ROWS_AT_A_TIME = 10
+
+
+class Row(NamedTuple):
+    name: Text
+    kind: Choice
+    value: Text
 
 
 class ValueTable(QWidget):
@@ -16,7 +28,10 @@ class ValueTable(QWidget):
         super().__init__()
         self._noun = noun
         self._named = named
-        self.rows: list[tuple[Text, Choice, Text]] = []
+        self.rows: list[Row] = []
+        self._loaded: dict[Row, Any] = {}  # since text cannot tell the types within a list
+        self._waiting: list[tuple[str, Any]] = []  # loaded, but without a row so far
+        self._more = delay(self, self._show_more, 10)
         self._table = QTableWidget(0, 4)
         self._table.setProperty("framed", True)
         self._table.setHorizontalHeaderLabels(["Name", "Type", "Value", ""])
@@ -34,36 +49,67 @@ class ValueTable(QWidget):
         self.setLayout(column(self._table, row(self.add, None)))
 
     def add_row(self) -> None:
-        name, value = Text(hint="name"), Text(hint=TYPES["string"][2])
-        kind = Choice({each: each for each in TYPES})
-        kind.currentTextChanged.connect(lambda text: value.setPlaceholderText(TYPES[text][2]))
-        fields = (name, kind, value)
+        fields = self._append("", "string", "")
+        (fields.name if self._named else fields.value).setFocus()
+
+    def load(self, values: dict[str, Any] | list[Any]) -> None:
+        for fields in self.rows[::-1]:
+            self._remove(fields)
+        named = values.items() if isinstance(values, dict) else (("", each) for each in values)
+        self._waiting = list(named)
+        self._show_more()
+
+    def as_dict(self, parse: Parser = parse_value) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for number, fields in enumerate(self.rows, 1):
+            name = fields.name.text()
+            if not (name or fields in self._loaded):
+                if not fields.value.text():
+                    continue
+                raise InvalidMessage(f"{self._noun.title()} {number} has a value but no name.")
+            if name in values:
+                raise InvalidMessage(f"The {self._noun} “{name}” is given twice.")
+            values[name] = self._value(fields, parse, f"The {self._noun} “{name}”")
+        return values | dict(self._waiting)
+
+    def as_list(self, parse: Parser = parse_value) -> list[Any]:
+        return [
+            self._value(fields, parse, f"{self._noun.title()} {number}")
+            for number, fields in enumerate(self.rows, 1)
+        ] + [value for _, value in self._waiting]
+
+    def _show_more(self) -> None:
+        """A few at a time, since the widgets of a thousand rows take seconds to make."""
+        some, self._waiting = self._waiting[:_ROWS_AT_A_TIME], self._waiting[_ROWS_AT_A_TIME:]
+        for name, value in some:
+            if isinstance(value, Slot):
+                self._append(name, *value)
+            else:
+                self._loaded[self._append(name, type_name(value), value_text(value))] = value
+        self.add.setDisabled(bool(self._waiting))
+        if self._waiting:
+            self._more.start()
+
+    def _value(self, fields: Row, parse: Parser, what: str) -> Any:
+        kind, text, old = fields.kind.value(), fields.value.text(), self._loaded.get(fields)
+        if fields in self._loaded and (kind, text) == (type_name(old), value_text(old)):
+            return old
+        new = parse(kind, text, what)
+        return with_old_types(new, old) if type(new) is type(old) in (list, dict) else new
+
+    def _append(self, name: str, kind: str, text: str) -> Row:
+        kinds = Choice({each: each for each in TYPES}, kind)
+        fields = Row(Text(name, "name"), kinds, value := Text(text, TYPES[kind][2]))
+        kinds.currentTextChanged.connect(lambda kind: value.setPlaceholderText(TYPES[kind][2]))
+        value.setCursorPosition(0)
         remove = tool_button("close", f"Remove this {self._noun}", lambda: self._remove(fields))
         self._table.insertRow(len(self.rows))
         for section, widget in enumerate((*fields, remove)):
             self._table.setCellWidget(len(self.rows), section, widget)
         self.rows.append(fields)
-        (name if self._named else value).setFocus()
+        return fields
 
-    def as_dict(self) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for number, (name_field, kind, value) in enumerate(self.rows, 1):
-            name = name_field.text()
-            if not (name or value.text()):
-                continue
-            if not name:
-                raise InvalidMessage(f"{self._noun.title()} {number} has a value but no name.")
-            if name in values:
-                raise InvalidMessage(f"The {self._noun} “{name}” is given twice.")
-            values[name] = parse_value(kind.value(), value.text(), f"The {self._noun} “{name}”")
-        return values
-
-    def as_list(self) -> list[Any]:
-        return [
-            parse_value(kind.value(), value.text(), f"{self._noun.title()} {number}")
-            for number, (_, kind, value) in enumerate(self.rows, 1)
-        ]
-
-    def _remove(self, fields: tuple[Text, Choice, Text]) -> None:
+    def _remove(self, fields: Row) -> None:
         self._table.removeRow(self.rows.index(fields))
         self.rows.remove(fields)
+        self._loaded.pop(fields, None)
