@@ -108,8 +108,8 @@ def _sealed(message: Message, body: bytes, limit: int | None = limits.MAX_HEADER
         if message.properties != {}:
             force_setattr(message, "properties", _packable(message.properties))
         headers = _encode(message)
-        if limit and len(headers) > limit:
-            raise MessageTooLarge(f"The headers take {len(headers):,} bytes; the limit is 512 KiB.")
+        if len(headers) > limits.MAX_PROPERTY_BYTES:
+            _check_size(message, len(headers), limit)
         # Reading it back checks every header's type and range, and proves that it can be read.
         return Envelope(decode(headers), bytearray(headers), body)
     except msgspec.ValidationError as error:
@@ -131,7 +131,14 @@ def _packable(properties: object) -> dict[str, Any]:
     for name, value in properties.items():
         if not (name and isinstance(name, str)):
             raise InvalidMessage(f"A property's name must be text that is not empty, not {name!r}.")
-        packed[name] = values.packable(value, f"Property “{name}”")
-    if (size := len(_encode(packed))) > limits.MAX_PROPERTY_BYTES:
-        raise MessageTooLarge(f"The properties take {size:,} bytes; the limit is 256 KiB.")
+        kind = type(value)
+        is_plain = kind is str or (kind is int and value in values.INT64)
+        packed[name] = value if is_plain else values.packable(value, f"Property “{name}”")
     return packed
+
+
+def _check_size(message: Message, size: int, limit: int | None) -> None:
+    if (taken := len(_encode(message.properties))) > limits.MAX_PROPERTY_BYTES:
+        raise MessageTooLarge(f"The properties take {taken:,} bytes; the limit is 256 KiB.")
+    if limit and size > limit:
+        raise MessageTooLarge(f"The headers take {size:,} bytes; the limit is 512 KiB.")
