@@ -1,24 +1,33 @@
-"""Bodies to and from files."""
+"""Reads and writes users' files, and never a node's."""
 
+import os
+import re
+import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from engine.api.progress import Progress
 from engine.model.errors import AccessDenied, MessageTooLarge, MessagingError
 from engine.model.limits import MAX_BODY_BYTES
+
+_BUFFER_BYTES = 2**18
+_NODE_HEADER = re.compile(rb"SQLite format 3\0..(.).{49}QSCP", re.DOTALL)
+_WAL_MODE = b"\2"
+_BESIDE_A_NODE = re.compile(r"(.+)-(?:wal|shm|bell|owner-\d+)")
 
 
 def read_body(path: Path) -> bytes:
     refuse_open_node(path)
-    try:
+    with reading_errors(path):
         if path.stat().st_size > MAX_BODY_BYTES:
             raise MessageTooLarge(
                 f"{path} has {path.stat().st_size:,} bytes; the limit is 100 MiB."
             )
         with path.open("rb") as file:
             return read_stream(file)
-    except OSError as error:
-        raise MessagingError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_stream(stream: BinaryIO) -> bytes:
@@ -30,10 +39,81 @@ def read_stream(stream: BinaryIO) -> bytes:
 
 def save_body(path: Path, body: bytes) -> None:
     refuse_open_node(path)
-    try:
+    with writing_errors(path):
         path.write_bytes(body)
-    except OSError as error:
-        raise MessagingError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """An ordinary file, which unlike a pipe has an end and can be read twice."""
+    refuse_open_node(path)
+    with reading_errors(path):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise MessagingError(f"{path} is not a file.")
+        with path.open("rb", _BUFFER_BYTES) as file:
+            yield file
+
+
+@contextmanager
+def drafted(
+    path: Path, progress: Progress, replace: bool, is_folder: bool = False, is_backup: bool = False
+) -> Iterator[Path]:
+    """Where to write what then takes the name `path`. If cancelled or failed, nothing was done."""
+    target, is_done = Path(os.path.realpath(path)), False
+
+    def check() -> None:
+        if is_folder and target.exists():
+            _refuse_used_folder(target)
+        else:
+            check_replaceable(target, replace)
+        if (mode := _journal_mode(target)) and (mode == _WAL_MODE or not is_backup):
+            raise AccessDenied(f"{path} is a QueueScope node or backup, so it was left as it is.")
+
+    try:
+        with writing_errors(path):
+            check()
+            with draft_beside(target) as draft:
+                yield draft
+                if not progress.cancelled:
+                    seal(draft)
+                    check()  # long work gave others time to take the name
+                    if is_folder and target.exists():
+                        target.rmdir()
+                    draft.replace(target)
+                    is_done = True
+    finally:
+        if not is_done:
+            progress.done = progress.skipped = 0
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """A free name in a private folder, which goes at the end with whatever is left in it."""
+    from tempfile import TemporaryDirectory  # most verbs write no file, and start sooner without
+
+    with TemporaryDirectory(prefix=".queuescope-", dir=path.parent) as folder:
+        yield Path(folder, "draft")
+
+
+def seal(draft: Path) -> None:
+    """Makes it its owner's alone. A file is synced, so that its name never leads to a part."""
+    if draft.is_dir():
+        draft.chmod(0o700)
+        return
+    draft.chmod(0o600)
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def check_replaceable(path: Path, replace: bool) -> None:
+    refuse_open_node(path)
+    beside = _BESIDE_A_NODE.fullmatch(path.name)
+    if beside and _journal_mode(path.with_name(beside[1])):
+        raise AccessDenied(f"{path} is part of a node, which only the engine may touch.")
+    if path.exists() and not path.is_file():
+        raise AccessDenied(f"{path} is not a file.")
+    if path.exists() and not replace:
+        raise AccessDenied(f"{path} exists already, and was left as it is.")
 
 
 def refuse_open_node(path: Path) -> None:
@@ -41,3 +121,33 @@ def refuse_open_node(path: Path) -> None:
     stores = sys.modules.get("engine.local.store")
     if stores and stores.belongs_to_open_node(path):
         raise AccessDenied(f"{path} is part of an open node, which only the engine may touch.")
+
+
+@contextmanager
+def reading_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MessagingError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def writing_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MessagingError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _refuse_used_folder(path: Path) -> None:
+    if not path.is_dir() or any(path.iterdir()) or path.samefile(os.curdir):
+        raise AccessDenied(f"{path} is in use. Name a new folder, or an empty one.")
+
+
+def _journal_mode(path: Path) -> bytes | None:
+    """None unless it is a node's file. A backup is not in WAL mode until it is used as a node."""
+    if not path.is_file():
+        return None
+    with opened(path) as file:
+        header = _NODE_HEADER.match(file.read(100))
+    return header[1] if header else None
