@@ -1,16 +1,6 @@
-from collections.abc import Sequence
-from pathlib import Path
+"""Messages to and from files: JSON Lines, CSV, and folders of bodies."""
 
-from engine.api.progress import Progress
-from engine.api.queue import Queue
-from engine.operations.transfer import Keys
+from engine.operations.exchange.exporting import export_messages
+from engine.operations.exchange.importing import import_files, import_messages
 
-
-def export_messages(
-    queue: Queue, path: Path, keys: Keys = None, progress: Progress | None = None
-) -> Progress:
-    raise NotImplementedError
-
-
-def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None = None) -> Progress:
-    raise NotImplementedError
+__all__ = ["export_messages", "import_files", "import_messages"]
