@@ -1,5 +1,6 @@
 """Asks for a file without touching any."""
 
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -39,22 +40,39 @@ def ask_for_file(
     replaces: bool = True,
 ) -> None:
     """With `new_name`, the file need not exist."""
-    dialog = QFileDialog(parent)
-    if (
-        sys.platform == "linux"
-    ):  # elsewhere, the system's dialog cannot disturb this process's locks
-        _providers[:] = _providers or [_ByNameOnly()]
-        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
-        dialog.setIconProvider(_providers[0])
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(title)
+    dialog = _dialog(parent, title, chosen)
     dialog.setNameFilter(kinds)
     if new_name is None:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     else:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not replaces)
-        dialog.setDefaultSuffix("" if replaces else Path(new_name).suffix)
         dialog.selectFile(new_name)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+
+        def follow(kind: str) -> None:
+            """A name without an ending takes that of the chosen kind."""
+            ending = re.search(r"\(\*\.(\w+)", kind)
+            dialog.setDefaultSuffix(ending[1] if ending else "")
+
+        follow(kinds.partition(";;")[0])
+        dialog.filterSelected.connect(follow)
     dialog.open()
+
+
+def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], object]) -> None:
+    dialog = _dialog(parent, title, chosen)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.open()
+
+
+def _dialog(parent: QWidget, title: str, chosen: Callable[[Path], object]) -> QFileDialog:
+    dialog = QFileDialog(parent)
+    # Elsewhere, the system's dialog cannot disturb this process's locks.
+    if sys.platform == "linux":
+        _providers[:] = _providers or [_ByNameOnly()]
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+        dialog.setIconProvider(_providers[0])
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    return dialog

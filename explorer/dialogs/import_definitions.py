@@ -1,0 +1,64 @@
+"""Shows how a file of definitions differs from a node, and applies it."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine.operations.exchange.defining import Difference, apply, compare, summary
+from explorer.state.link import Link
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import label
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.fields import Fixed
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import one_line
+
+_COLUMNS = (Column("What", 18, muted=True), Column("Name", 24), Column("Settings", 0))
+
+
+class ImportDefinitionsDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, path: Path) -> None:
+        super().__init__(parent, "Import Definitions", "Import")
+        self._workspace, self._link = workspace, link
+        self.question = label(f"Import {path.name} to “{link.name}”", "strong", wrap=True)
+        self.model = ListModel[Difference](_COLUMNS, _cells)
+        self.table = Table(self.model, "Differences", framed=True)
+        self.details = Fixed("")  # a long definition can be read to its end here
+        self.details.setAccessibleName("The selected row's settings")
+        self.details.setPlaceholderText("The default settings")
+        self.details.hide()
+        note = "Nothing is deleted. An imported trigger does not run until you approve it."
+        self.lay_out(self.question, label(note, "muted", wrap=True), self.table, self.details)
+        self.prefer_size(820, 460)
+        self.table.chosen.connect(self._show_details)
+        self.set_busy(True)
+        link.queries.run(lambda: compare(link.node, path), self._show, self.problem.say, self)
+
+    def submit(self) -> None:
+        node, differences = self._link.node, self.model.items
+
+        def done(_: None) -> None:
+            self._workspace.said.emit(f"Imported the definitions: {summary(differences)}.")
+            self.accept()
+
+        self.set_busy(True)
+        self._link.changes.run(lambda: apply(node, differences), done, self.fail, self)
+
+    def _show(self, differences: list[Difference]) -> None:
+        self.model.set_items(differences)
+        self.set_busy(not differences)
+        if differences:
+            self.details.show()
+            self.table.choose(0)
+        else:
+            self.table.empty.say("check", "No difference", "The node has all these definitions.")
+
+    def _show_details(self, row: int) -> None:
+        self.details.setText(one_line(self.model.items[row].details))
+        self.details.setCursorPosition(0)
+
+
+def _cells(difference: Difference) -> tuple[str, ...]:
+    what = f"{difference.verb.capitalize()} {difference.kind}"
+    return what, one_line(difference.name), one_line(difference.details)

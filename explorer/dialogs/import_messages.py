@@ -1,0 +1,103 @@
+"""Shows how a file will be read, before its messages are stored."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Message, QueueInfo
+from engine.bodies import charsets
+from engine.operations.exchange import import_messages
+from engine.operations.exchange.previewing import Preview, preview, properties_text
+from explorer.dialogs.column_mapping import ColumnMapping
+from explorer.messages import cells
+from explorer.state.jobs import Job
+from explorer.state.link import Link
+from explorer.state.tasks import Latest
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import ElidedLabel, label, row
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.fields import Choice
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import one_line, size_text
+
+_ENCODINGS = (
+    *("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp1257", "iso8859-15", "mac-roman", "cp850", "cp932", "gb18030", "big5", "cp949"),
+)
+_COLUMNS = (
+    Column("Label", 12),
+    Column("Priority", 7, numeric=True),
+    Column("Body", 20),
+    Column("Size", 7, numeric=True, muted=True),
+    Column("Properties", 0),
+)
+
+
+class ImportDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo, path: Path
+    ) -> None:
+        super().__init__(parent, "Import Messages", "Import")
+        self._workspace, self._link, self._info, self._path = workspace, link, info, path
+        self._latest = Latest(link.queries, self)
+        self.question = label(f"Import {path.name} to “{info.path}”", "strong", wrap=True)
+        self.description = ElidedLabel("muted")
+        self.encoding = Choice({"Automatic": None} | {charsets.title(e): e for e in _ENCODINGS})
+        caption = label("&Encoding")
+        caption.setBuddy(self.encoding)
+        self.columns = ColumnMapping()
+        self.columns.hide()
+        self.model = ListModel[Message](_COLUMNS, _cells)
+        self.table = Table(self.model, "The first messages", framed=True)
+        self.lay_out(
+            self.question,
+            row(self.description, caption, self.encoding),
+            self.columns,
+            label("The first messages", "strong"),
+            self.table,
+            footer=(label("All are stored, or none.", "muted"),),
+        )
+        self.prefer_size(940, 640)
+        self.encoding.activated.connect(self._read_afresh)
+        self.columns.changed.connect(self._read)
+        self._read()
+
+    def submit(self) -> None:
+        link, info, path = self._link, self._info, self._path
+        mapping, encoding = dict(self.columns.chosen), self.encoding.value()
+        self.accept()
+        self._workspace.jobs.start(
+            Job(link, f"Importing {path.name}"),
+            lambda progress: import_messages(
+                link.open(info), path, progress, mapping=mapping, encoding=encoding
+            ),
+            lambda count: f"Imported {count} to “{info.address}”",
+        )
+
+    def _read_afresh(self) -> None:
+        self.columns.chosen.clear()  # the headings may read differently now
+        self._read()
+
+    def _read(self) -> None:
+        read = partial(preview, self._path, dict(self.columns.chosen), self.encoding.value())
+        self.ok.setEnabled(False)
+        self._latest.run(lambda: [read()], self._show, failed=self.fail)
+
+    def _show(self, found: Preview) -> None:
+        self.description.setText(found.description)
+        self.columns.show_columns(found.columns, found.examples)
+        self.model.set_items(found.messages)
+        self.problem.say(found.problem or ("" if found.messages else "It holds no messages."))
+        self.ok.setEnabled(not self.problem.text())
+
+
+def _cells(message: Message) -> tuple[str, ...]:
+    return (
+        one_line(message.label),
+        str(message.priority),
+        cells.preview(message),
+        size_text(message.size),
+        one_line(properties_text(message)),
+    )
