@@ -3,7 +3,7 @@
 from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
 from engine.api.listeners import Listener, Notification
-from engine.api.node import Node
+from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
@@ -13,6 +13,10 @@ from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Step, V
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import (
     AccessDenied,
+    BadSignature,
+    CertificateChanged,
+    ConnectionLost,
+    ConnectionRefused,
     DiskFull,
     InvalidAddress,
     InvalidMessage,
@@ -29,13 +33,17 @@ from engine.model.errors import (
     NodeReadOnly,
     NodeTooNew,
     NotANode,
+    NotEncrypted,
     NothingToUndo,
+    ProtocolError,
     QueueExists,
     QueueFull,
     QueueNotFound,
     QueuePaused,
     SharingViolation,
+    TimedOut,
     TransactionAborted,
+    WrongLogin,
 )
 from engine.model.events import (
     Arrived,
@@ -60,8 +68,13 @@ __all__ = [
     "Action",
     "ActionState",
     "Arrived",
+    "BadSignature",
     "BodyKind",
+    "Capability",
+    "CertificateChanged",
     "Change",
+    "ConnectionLost",
+    "ConnectionRefused",
     "Consumer",
     "Cursor",
     "Departed",
@@ -92,11 +105,13 @@ __all__ = [
     "NodeSettings",
     "NodeTooNew",
     "NotANode",
+    "NotEncrypted",
     "NothingToUndo",
     "Notification",
     "Opener",
     "PingReport",
     "Progress",
+    "ProtocolError",
     "Queue",
     "QueueChanged",
     "QueueExists",
@@ -109,10 +124,12 @@ __all__ = [
     "Returned",
     "SharingViolation",
     "Step",
+    "TimedOut",
     "Transaction",
     "TransactionAborted",
     "Verb",
     "Vitals",
     "Watcher",
+    "WrongLogin",
     "connect",
 ]

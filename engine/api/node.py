@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from engine.api import lookup
 from engine.api.actions import Actions
+from engine.api.channels import Channels
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.resource import Resource
@@ -21,12 +23,19 @@ from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo, QueueKind
 
 
+class Capability(Enum):
+    """What not every kind of node can do. The value says why it cannot."""
+
+    HOSTING = "That can be done only on the machine that has the node's file."
+
+
 class Node(Resource):
     """Safe to share between threads. Closing it releases all that it holds."""
 
     name: str
     guid: UUID
     location: str  # what `connect` takes to reach it again
+    capabilities: frozenset[Capability] = frozenset()
     read_only = False  # while it is set, this connection refuses all that would change anything
 
     @abstractmethod
@@ -90,7 +99,7 @@ class Node(Resource):
         """What a service keeps in the node, such as its triggers: JSON by name."""
 
     @abstractmethod
-    def define(self, kind: str, name: str, definition: str | None) -> None:
+    def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         """Watchers see it as a change in the settings of `system$;journal`. None removes it."""
 
     @abstractmethod
@@ -107,6 +116,14 @@ class Node(Resource):
     @abstractmethod
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         """Writes the node, as it is at one moment, to a file. Others go on using it meanwhile."""
+
+    @property
+    def channels(self) -> Channels:
+        raise AccessDenied(Capability.HOSTING.value)
+
+    def visit(self, user: str, who: str) -> "Node":
+        """Another connection, for someone whom this one serves. It checks no rights."""
+        raise AccessDenied(Capability.HOSTING.value)
 
     def check_writable(self) -> None:
         if self.read_only:

@@ -10,7 +10,7 @@ from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.local import actionlog, envelope, identity, relaying, shelves, undoing
+from engine.local import actionlog, envelope, relaying, shelves, undoing
 from engine.local.queue import LocalQueue
 from engine.local.reading import whole_number
 from engine.local.session import Session
@@ -30,7 +30,7 @@ _PAUSE_SECONDS = 0.0008  # after each step; a waiting writer tries again within 
 
 class LocalActions(Actions):
     def __init__(self, node: LocalNode) -> None:
-        self.user = identity.user()
+        self.user = node.store.user
         self._node = node
         self._store = node.store
         self._database = node.store.database

@@ -7,7 +7,7 @@ from sqlalchemy import insert, literal, select
 
 from engine.local import envelope, followups, ledger
 from engine.local.envelope import Envelope
-from engine.local.schema import RANK_SHIFT, messages, queues, tickets
+from engine.local.schema import NEVER, RANK_SHIFT, messages, queues, tickets
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
@@ -15,7 +15,9 @@ from engine.model.address import SYSTEM, Part
 from engine.model.classes import MessageClass
 from engine.model.limits import MAX_PRIORITY
 from engine.model.message import Message
+from engine.model.queues import QueueKind
 
+_OUTGOING = QueueKind.OUTGOING
 _SMALL_BODY = 16 * 2**10  # up to here, copying into a bytearray costs less than binding bytes
 
 _COLUMNS = ("arrival", "queue", "key", "arrived_at", "expires_at", "headers", "body")
@@ -55,7 +57,8 @@ def shelve(
     """Gives the new rows, their bodies' bytes, and those whose senders want to hear of them."""
     before = arrival = session.last_arrival
     ordinary = not queue.is_part
-    ranked = ordinary and not queue.settings.transactional
+    outgoing = queue.kind is _OUTGOING
+    ranked = ordinary and not (outgoing or queue.settings.transactional)
     queue_id, now, size = queue.id, session.now, 0
     rows: list[tuple[Any, ...]] = []
     followed: list[Envelope] = []
@@ -67,6 +70,9 @@ def shelve(
         expires_at = 0.0
         if message.time_to_live and ordinary:
             expires_at = message.sent_at + message.time_to_live
+            session.falls_due(expires_at)
+        if outgoing and message.time_to_reach_queue:
+            expires_at = min(expires_at or NEVER, message.sent_at + message.time_to_reach_queue)
             session.falls_due(expires_at)
         if message.acknowledge or message.trace or message.journal:
             followed.append(each)
@@ -131,7 +137,10 @@ def system_queue(session: Session, part: Part) -> Record:
 def _follow_up(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
     arrived = [each.message for each in envelopes]
     followups.trace(session, queue, arrived, Step.ARRIVED, who=followups.THE_NODE)
+    if queue.kind is _OUTGOING:  # they are only setting out
+        return
     for message in arrived:
         followups.acknowledge(session, queue, message, MessageClass.ACK_REACH_QUEUE)
-    if journaled := [(each.message, each.body) for each in envelopes if each.message.journal]:
+    own = (each for each in envelopes if not each.message.route)  # or else their source has a copy
+    if journaled := [(each.message, each.body) for each in own if each.message.journal]:
         copy_to_journal(session, queue, system_queue(session, Part.JOURNAL), journaled)

@@ -66,6 +66,14 @@ def create_queue(session: Session, text: str, given: dict[str, Any], owner: int 
     return _create(session, address.path, kind, given, None, owner)
 
 
+def addressed(session: Session, text: str) -> Record:
+    """As `require`, but a queue on a known node gets its outgoing queue on first use."""
+    address = parse_address(text)
+    if session.knows(address) and not session.find(text):
+        _insert(session, session.far_path(address) or "", QueueKind.OUTGOING, QueueSettings())
+    return session.require(text)
+
+
 def create_topic(session: Session, name: str, given: dict[str, Any], owner: int | None) -> Record:
     return _create(session, f"{TOPIC}\\{check_name(name)}", QueueKind.TOPIC, given, None, owner)
 
@@ -206,7 +214,7 @@ def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:
         return settings
     if not settings.target:
         raise InvalidSetting("An alias needs the address of the queue or topic that it stands for.")
-    target = session.require(settings.target)
+    target = addressed(session, settings.target)
     if target.settings.target is not None:
         raise InvalidSetting(f"“{target.address}” is an alias itself; name its target instead.")
     return replace(settings, target=target.address)

@@ -90,6 +90,8 @@ def _infos(session: Session, rows: Iterable[Any]) -> list[QueueInfo]:
         else:
             format_name = _format_name(session, id, kind, guid)
         naming = (address, kind, parent, f"{session.node_name}\\{address}", format_name)
+        if kind is QueueKind.OUTGOING:
+            naming = (address, kind, parent, address, f"DIRECT=OS:{address}")
         definition = (uuid, decode_settings(settings), bool(owner), created_at, modified_at)
         infos.append(QueueInfo(*naming, *definition, depth - expired.get(shelf, 0), *counts))
     return infos

@@ -39,12 +39,13 @@ def defined(session: Session, kind: str) -> dict[str, str]:
     return dict(_ALL(session.cursor, kind))
 
 
-def define(session: Session, kind: str, name: str, definition: str | None) -> None:
+def define(session: Session, kind: str, name: str, definition: str | None, logged: bool) -> None:
     _FORGET(session.cursor, kind, name)
     if definition is not None:
         _DEFINE(session.cursor, kind, name, definition)
-    detail = f"{'no ' * (definition is None)}{kind} “{name}”"
-    actionlog.begin(session, Verb.CONFIGURE, session.node_name, detail, count=0)
+    if logged:
+        detail = f"{'no ' * (definition is None)}{kind} “{name}”"
+        actionlog.begin(session, Verb.CONFIGURE, session.node_name, detail, count=0)
     ledger.announce(session, Change.CONFIGURED)
 
 

@@ -38,6 +38,7 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
         or message.message_class
         or message.delivery_count
         or message.destination
+        or message.route
     ):
         message = replace(
             message,
@@ -47,6 +48,7 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
             message_class=_NORMAL,
             reason=None,
             destination=None,
+            route=(),
         )
     return _sealed(
         replace(
@@ -61,10 +63,16 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
     if message.destination:  # it is a dead letter or a journal copy
         renewed = True
         message = replace(
-            message, delivery_count=0, message_class=_NORMAL, reason=None, destination=None
+            message,
+            delivery_count=0,
+            message_class=_NORMAL,
+            reason=None,
+            destination=None,
+            route=(),
         )
     body = checked_body(message)
-    sent_at = now if renewed and message.time_to_live else message.sent_at
+    limited = message.time_to_live or message.time_to_reach_queue
+    sent_at = now if renewed and limited else message.sent_at
     headers = replace(message, body=b"", key=0, arrived_at=0.0, size=len(body), sent_at=sent_at)
     return _sealed(headers, body, limits.MAX_HEADER_BYTES + _STAMP_BYTES)
 

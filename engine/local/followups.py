@@ -4,16 +4,18 @@ from collections.abc import Iterable
 
 from sqlalchemy import delete, func, select
 
-from engine.local import identity
+from engine.local import actionlog, identity
 from engine.local.schema import history
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import HistoryEntry, Step
 from engine.model.classes import MessageClass
+from engine.model.limits import MAX_LABEL_LENGTH
 from engine.model.message import Message
 
 HISTORY_ENTRIES = 100_000
 THE_NODE = "the node"
+REPORTS = "report$"  # the address, on the node that a message came from, for reports on its route
 
 _ADD = Statement.insert(history, "message_id", "at", "step", "queue", "who", "why")
 _TRIM = Statement(
@@ -45,6 +47,26 @@ def trace(
         entry = (session.now, step.value, queue.address, who or identity.who(), why)
         _ADD.many(session.cursor, [(id, *entry) for id in traced])
         _TRIM(session.cursor)
+
+
+def note(session: Session, message_id: str, at: float, step: Step, why: str) -> None:
+    """Of something that happened on another node."""
+    _ADD(session.cursor, message_id[:300], at, step.value, "", "another node", why)
+    _TRIM(session.cursor)
+
+
+def report(session: Session, message: Message, what: str) -> None:
+    """Tells the node that a traced message came from how far it has got."""
+    if message.trace:
+        home = message.route and f"{message.route[0].node}\\{REPORTS}"
+        if address := home or actionlog.settings(session).report_queue:
+            said = Message(
+                label=what[:MAX_LABEL_LENGTH],
+                correlation_id=message.id,
+                message_class=MessageClass.REPORT,
+                dead_letter=False,
+            )
+            session.acknowledgements.append((address, said))
 
 
 def history_of(session: Session, message_id: str) -> list[HistoryEntry]:

@@ -84,7 +84,7 @@ _WHO = Statement(lambda holder: select(_who(holder)))
 _BEGIN = Statement.insert(holders, "id", "owner")
 _IS_OPEN = Statement(lambda holder: select(holders.c.id).where(holders.c.id == holder))
 _END = Statement(lambda holder: delete(holders).where(holders.c.id == holder))
-_ALL_LOCKED = Statement(lambda holder: _locked_rows(holder).order_by(locks.c.key))
+ALL_LOCKED = Statement(lambda holder: _locked_rows(holder).order_by(locks.c.key))
 _SOME_LOCKED = Statement(
     lambda holder, keys: _locked_rows(holder).where(locks.c.key.in_(each(keys)))
 )
@@ -204,6 +204,8 @@ def _held(
         session.cursor, value, limit
     ).fetchall():
         (message,) = envelope.unseal([(row[0], row[1], row[2], row[3], None)])
+        if holder and holder < 0:  # which nobody may release
+            holder, who = None, "a channel, until the next node confirms it"
         yield Held(session.known(queue_id).address, state, message, since, holder, who, due_at)
 
 
@@ -223,7 +225,7 @@ def _unlock(
         _UNLOCK.many(cursor, [(row[1],) for row in rows])
         yield from _by_queue(session, rows)
         return
-    while rows := first_chunk(_ALL_LOCKED(cursor, holder), lambda row: len(row[-1])):
+    while rows := first_chunk(ALL_LOCKED(cursor, holder), lambda row: len(row[-1])):
         _UNLOCK.many(cursor, [(row[1],) for row in rows])
         yield from _by_queue(session, rows)
 

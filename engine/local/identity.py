@@ -2,8 +2,10 @@
 
 import os
 import sys
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -12,12 +14,29 @@ def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+class Guest(NamedTuple):
+    """Someone who has come in over the network."""
+
+    user: str
+    who: str
+
+
+ACTING: ContextVar[Guest | None] = ContextVar("acting", default=None)
+
+
 @cache
-def user() -> str:
+def _own_user() -> str:
     return printable(psutil.Process().username())
 
 
+def user() -> str:
+    guest = ACTING.get()
+    return guest.user if guest else _own_user()
+
+
 def who() -> str:
+    if guest := ACTING.get():
+        return guest.who
     path = Path(sys.argv[0] if sys.argv else "")
     script = path.parent.name if path.name == "__main__.py" else path.name
     program = "python" if script[:1] in ("", "-") else printable(script)

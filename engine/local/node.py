@@ -4,14 +4,16 @@ import secrets
 import time
 import weakref
 from collections.abc import Callable, Iterable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select, update
 
 from engine.api.actions import Actions
+from engine.api.channels import Channels
 from engine.api.deadline import Deadline, check_timeout
-from engine.api.node import Node
+from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
@@ -29,16 +31,19 @@ from engine.local import (
     schema,
 )
 from engine.local.actions import LocalActions
+from engine.local.channels import LocalChannels
+from engine.local.guests import GuestStore
+from engine.local.identity import Guest
 from engine.local.queue import LocalQueue
 from engine.local.reading import body_limit, whole_number
-from engine.local.session import Session
+from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.local.store import Store
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
-from engine.model.address import PRIVATE, check_name
+from engine.model.address import PRIVATE, check_name, parse_address
 from engine.model.errors import InvalidSetting, NodeDamaged
 from engine.model.queues import Access, QueueInfo
 
@@ -47,12 +52,15 @@ _PINGS = Statement(lambda: select(schema.node.c.ping))
 
 
 class LocalNode(Node):
+    capabilities = frozenset(Capability)
+
     def __init__(self, path: Path, name: str, create: bool, clock: Callable[[], float]) -> None:
         self.store = Store(path, name, create, clock, is_wanted=weakref.ref(self))
         self.name = self.store.name
         self.guid = self.store.guid
         self.location = str(path)
         self._database = self.store.database
+        self._host: LocalNode | None = None  # a node that nothing refers to closes itself
 
     def __repr__(self) -> str:
         return f"<Node {self.name} at {self.location}>"
@@ -91,7 +99,11 @@ class LocalNode(Node):
             raise InvalidSetting("The access is one of: send, peek, receive, all.")
         if exclusive and Access.RECEIVE not in (access := access or Access.ALL):
             raise InvalidSetting("Only a receiver can be exclusive.")
-        return LocalQueue(self, self._database.read(Session.require, address), access, exclusive)
+        record = self._database.read(_existing, address)
+        if record is None:
+            self.check_writable()
+            record = self._database.write(catalog.addressed, address)
+        return LocalQueue(self, record, access, exclusive)
 
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
         return self._database.read(describing.describe, None if addresses is None else [*addresses])
@@ -107,6 +119,17 @@ class LocalNode(Node):
     def actions(self) -> Actions:
         return LocalActions(self)
 
+    @property
+    def channels(self) -> Channels:
+        self.check_writable()
+        return LocalChannels(self._database)
+
+    def visit(self, user: str, who: str) -> Node:
+        guest = copy(self)
+        guest.store = GuestStore(self.store, Guest(user, who))
+        guest._database, guest._host = guest.store.database, self
+        return guest
+
     def settings(self) -> NodeSettings:
         return self._database.read(actionlog.settings)
 
@@ -120,9 +143,9 @@ class LocalNode(Node):
     def definitions(self, kind: str) -> dict[str, str]:
         return self._database.read(duties.defined, kind)
 
-    def define(self, kind: str, name: str, definition: str | None) -> None:
+    def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         self.check_writable()
-        self._database.write(duties.define, kind, check_name(name), definition, sync=True)
+        self._database.write(duties.define, kind, check_name(name), definition, logged, sync=True)
 
     def claim(self, duty: str) -> bool:
         self.check_writable()
@@ -157,6 +180,13 @@ class LocalNode(Node):
         """Does now all the upkeep that is due, which otherwise goes on in the background."""
         self.store.owner.release_dead(everyone=True)
         self.store.housekeeper.catch_up(Deadline(None), nodefile.BUSY_SECONDS)
+
+
+def _existing(session: Session, address: str) -> Record | None:
+    """None for a queue on another node that has no outgoing queue yet."""
+    if queue := session.find(address):
+        return queue
+    return None if session.knows(parse_address(address)) else session.require(address)
 
 
 def _temporary_name() -> str:

@@ -42,7 +42,7 @@ class Outbox:
         self._leading = threading.Lock()
         self._waiting: deque[_Parcel] = deque()
 
-    def stamp(self, messages: Iterable[Message | Body]) -> list[Envelope]:
+    def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
         if isinstance(messages, _SINGLE):
             raise InvalidMessage("send_many takes a list of messages; use send for one.")
         batch = [each if isinstance(each, Message) else Message(each) for each in messages]
@@ -51,7 +51,12 @@ class Outbox:
                 self._reserve(len(batch))
             first = self._next_number
             self._next_number += len(batch)
-        prefix, user, node, now = self._prefix, self._user, self._node_name, self._database.clock()
+        prefix, user, node, now = (
+            self._prefix,
+            sender or self._user,
+            self._node_name,
+            self._database.clock(),
+        )
         return [
             envelope.stamp(message, f"{prefix}{number}", user, node, now)
             for number, message in enumerate(batch, first)

@@ -12,10 +12,12 @@ from engine.local.statement import Statement, each
 from engine.model.activity import Step
 from engine.model.address import Part
 from engine.model.classes import MessageClass
-from engine.model.errors import QueuePaused
+from engine.model.errors import AccessDenied, QueuePaused
 from engine.model.events import Departure
 from engine.model.message import Message
+from engine.model.queues import QueueKind
 
+_OUTGOING = QueueKind.OUTGOING
 _HEAD = Statement(
     lambda shelf, now, limit: reading.ready_rows(shelf, now, messages.c.body, taking=1).limit(limit)
 )
@@ -40,6 +42,8 @@ def receive(
     named, queue = session.live(queue_id), reading.source(session, queue_id)
     if named.settings.receive_paused or queue.settings.receive_paused:
         raise QueuePaused(f"Receiving from “{named.address}” is paused.")
+    if queue.kind is _OUTGOING:
+        raise AccessDenied(f"“{queue.address}” is on another node; receive from it there.")
     cursor, shelf = session.cursor, queue.shelf
     if isinstance(wanted, int):
         rows = _HEAD(cursor, shelf, session.now, wanted).fetchall()

@@ -189,6 +189,17 @@ definitions = Table(
     _required("definition", Text),
 )
 
+# For each neighbour, the numbers of the last batches. Locks with the negated id are in doubt.
+channels = Table(
+    "channels",
+    metadata,
+    _id(),
+    Column("neighbour", Text, nullable=False, unique=True),
+    _required("name", Text),
+    _counter("sent"),
+    _counter("received"),
+)
+
 # Work that only one connection at a time may do.
 claims = Table(
     "claims", metadata, Column("duty", Text, primary_key=True), _required("owner", Integer)

@@ -1,21 +1,26 @@
 """The rules of a send: aliases, topics, pauses, quotas, staging and delay."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from engine.local import arriving, envelope, followups, ids, ledger
+from engine.local import arriving, catalog, envelope, followups, identity, ids, ledger
 from engine.local.envelope import Envelope
 from engine.local.schema import pending
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
-from engine.model.address import Part
+from engine.model.address import Part, parse_address
 from engine.model.classes import MessageClass
 from engine.model.errors import (
     AccessDenied,
+    BadSignature,
     InvalidAddress,
     InvalidMessage,
+    MessagingError,
+    NotEncrypted,
     QueueFull,
     QueueNotFound,
     QueuePaused,
@@ -25,13 +30,27 @@ from engine.model.queues import QueueKind
 from engine.selectors import compile_selector
 
 _PEND = Statement.insert(pending, "queue", "holder", "shelf", "due_at", "since", "headers", "body")
-_OPEN_TO_SENDERS = (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.TOPIC)
+_OPEN_TO_SENDERS = (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.TOPIC, QueueKind.OUTGOING)
+_NACKS: dict[type[MessagingError], MessageClass] = {
+    QueueNotFound: MessageClass.NACK_BAD_DST_Q,
+    InvalidAddress: MessageClass.NACK_BAD_DST_Q,
+    QueueFull: MessageClass.NACK_Q_EXCEED_QUOTA,
+    QueuePaused: MessageClass.NACK_ACCESS_DENIED,
+    AccessDenied: MessageClass.NACK_ACCESS_DENIED,
+    BadSignature: MessageClass.NACK_BAD_SIGNATURE,
+    NotEncrypted: MessageClass.NACK_BAD_ENCRYPTION,
+}
+REFUSALS = tuple(_NACKS)
+
+
+def nack_for(refusal: MessagingError) -> MessageClass:
+    return _NACKS[type(refusal)]
 
 
 def send(
     session: Session, queue_id: int, envelopes: Sequence[Envelope], holder: int | None = None
 ) -> None:
-    queue = _destination(session, session.live(queue_id))
+    queue = destination(session, session.live(queue_id))
     plain = holder is None and not queue.settings.trace
     for each in envelopes:
         message = each.message
@@ -47,7 +66,10 @@ def send(
         if plain and target is queue:
             arriving.arrive(session, target, accepted)
             continue
-        followups.trace(session, target, (each.message for each in accepted), Step.SENT)
+        for sender, own in groupby((each.message for each in accepted), attrgetter("sender")):
+            # Several senders may share a commit, which only one of them runs.
+            who = None if sender == identity.user() else sender
+            followups.trace(session, target, own, Step.SENT, who=who)
         if holder is None:
             publish(session, target, accepted)
         else:
@@ -92,13 +114,10 @@ def post_acknowledgements(session: Session) -> None:
         }
         sealed = envelope.reseal(report, report.body, **stamps)
         try:
-            send(session, session.require(address).id, [sealed])
-        except (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied) as error:
+            send(session, catalog.addressed(session, address).id, [sealed])
+        except REFUSALS as error:
             reason = f"This acknowledgement ({report.message_class.name}) was refused: {error}"
-            outcome = {
-                QueueFull: MessageClass.NACK_Q_EXCEED_QUOTA,
-                QueuePaused: MessageClass.NACK_ACCESS_DENIED,
-            }.get(type(error), MessageClass.NACK_BAD_DST_Q)
+            outcome = nack_for(error)
             dead = replace(
                 sealed.message, message_class=outcome, reason=reason, destination=address
             )
@@ -106,11 +125,11 @@ def post_acknowledgements(session: Session) -> None:
             arriving.arrive(session, letters, [envelope.reseal(dead, report.body)])
 
 
-def _destination(session: Session, queue: Record) -> Record:
+def destination(session: Session, queue: Record) -> Record:
     if queue.settings.send_paused:
         raise QueuePaused(f"Sending to “{queue.address}” is paused.")
     if queue.settings.target is not None:
-        return _destination(session, session.target(queue))
+        return destination(session, session.target(queue))
     if queue.kind not in _OPEN_TO_SENDERS:
         filler = "the node" if queue.is_part else "its topic"
         raise AccessDenied(f"“{queue.address}” takes no direct sends; only {filler} fills it.")
@@ -152,6 +171,8 @@ def check_quota(session: Session, queue: Record, more_messages: int, more_bytes:
 def _check_admin_queue(session: Session, address: str | None) -> None:
     if not address:
         raise InvalidMessage("Acknowledgements need an administration queue to go to.")
+    if session.knows(parse_address(address)):
+        return
     admin = session.find(address)
     if admin is None or admin.kind not in _OPEN_TO_SENDERS:
         raise QueueNotFound(f"There is no administration queue “{address}” to send to.")

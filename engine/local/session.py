@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import func, select, update
 
-from engine.local.schema import NEVER, messages, node, queues
+from engine.api.channels import KNOWN_NODES
+from engine.local.schema import NEVER, definitions, messages, node, queues
 from engine.local.statement import Statement
 from engine.model.address import TOPIC, Address, Part, fold, parse_address
 from engine.model.errors import InvalidAddress, QueueNotFound
@@ -43,6 +44,11 @@ _BY_GUID = Statement(lambda guid: _LIVE.where(queues.c.guid == guid))
 _BY_NUMBER = Statement(lambda id: _LIVE.where(queues.c.id == id))
 _BY_LABEL = Statement(
     lambda label: _LIVE.where(func.json_extract(queues.c.settings, "$.label") == label)
+)
+_KNOWN = Statement(
+    lambda name: select(definitions.c.name).where(
+        definitions.c.kind == KNOWN_NODES, definitions.c.name == name
+    )
 )
 _CHILDREN = Statement(lambda id: _LIVE.where(queues.c.parent == id).order_by(queues.c.id))
 
@@ -169,10 +175,22 @@ class Session:
         names = (fold(self.node_name), "localhost", "127.0.0.1")
         return address.node is None or fold(address.node) in names
 
+    def far_path(self, address: Address) -> str | None:
+        """The address of the outgoing queue for a queue on another node."""
+        if isinstance(address.node, str) and address.path and not address.part:
+            return f"{address.node}\\{address.path}"
+        return None
+
+    def knows(self, address: Address) -> bool:
+        """Whether it names a queue of a node to which a link leads."""
+        far = self.far_path(address) and not self.is_here(address)
+        return bool(far and _KNOWN.one(self.cursor, fold(str(address.node))))
+
     def find(self, text: str) -> Record | None:
         address = parse_address(text)
         if not self.is_here(address):
-            return None
+            far = self.far_path(address)
+            return self.at_path(far) if far else None
         if address.path:
             path = f"{address.path};{address.part}" if address.part else address.path
             # A bare name stands for a topic where no queue has it.
@@ -189,7 +207,10 @@ class Session:
         if queue := self.find(text):
             return queue
         if not self.is_here(address := parse_address(text)):
-            raise QueueNotFound(f"This is node “{self.node_name}”; it knows no “{address.node}”.")
+            why = f"it knows no “{address.node}”"
+            if address.part or not address.path:
+                why = "a queue elsewhere is named as node\\queue, and only sent to"
+            raise QueueNotFound(f"This is node “{self.node_name}”; {why}.")
         raise QueueNotFound(f"Node “{self.node_name}” has no queue “{text}”.")
 
     def at_path(self, path: str) -> Record | None:

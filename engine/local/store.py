@@ -11,7 +11,7 @@ from uuid import UUID
 from msgspec import convert
 
 from engine.api.deadline import Deadline
-from engine.local import failures, ids, nodefile
+from engine.local import failures, identity, ids, nodefile
 from engine.local.database import Database
 from engine.local.housekeeper import Housekeeper
 from engine.local.openings import Openings
@@ -35,6 +35,7 @@ class Store:
         clock: Callable[[], float],
         is_wanted: Callable[[], object],
     ) -> None:
+        self.user = identity.user()
         self._is_wanted = is_wanted
         self._closing = threading.Lock()
         with _registry, ExitStack() as undo:

@@ -1,5 +1,6 @@
 """What happens when time passes: delayed messages arrive, and expired ones die."""
 
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
@@ -9,10 +10,12 @@ from engine.local import arriving, envelope, followups, ledger, receiving
 from engine.local.chunks import first_chunk
 from engine.local.reading import TICKETED
 from engine.local.schema import NEVER, messages, pending, tickets
-from engine.local.session import Session
+from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
 from engine.model.classes import MessageClass
+from engine.model.message import Message
+from engine.model.queues import QueueKind
 
 _DUE = Statement(
     lambda now: (
@@ -81,4 +84,14 @@ def _expire(session: Session) -> None:
         receiving.DROP_TICKET.many(session.cursor, places)
         dead = envelope.unseal(row[2:] for row in rows)
         followups.trace(session, queue, dead, Step.EXPIRED, who=followups.THE_NODE)
-        receiving.bury(session, queue, dead, MessageClass.NACK_RECEIVE_TIMEOUT, depth=-len(dead))
+        for cause, same in groupby(dead, partial(_cause_of_death, queue)):
+            buried = list(same)
+            receiving.bury(session, queue, buried, cause, depth=-len(buried))
+
+
+def _cause_of_death(queue: Record, message: Message) -> MessageClass:
+    if queue.kind is not QueueKind.OUTGOING:
+        return MessageClass.NACK_RECEIVE_TIMEOUT
+    if (message.time_to_reach_queue or NEVER) <= (message.time_to_live or NEVER):
+        return MessageClass.NACK_REACH_QUEUE_TIMEOUT
+    return MessageClass.NACK_RECEIVE_TIMEOUT_AT_SENDER

@@ -18,6 +18,7 @@ class NodeSettings(Struct, frozen=True, omit_defaults=True):
 
     trash_days: Days = 7.0
     trash_max_bytes: Limit | None = 8 * 2**30  # past it the oldest entries go, never the newest
+    report_queue: str | None = None  # for the reports on traced messages that were sent from here
 
     def changed(self, changes: dict[str, Any]) -> "NodeSettings":
         if unknown := sorted(changes.keys() - set(self.__struct_fields__)):

@@ -46,6 +46,8 @@ class Step(StrEnum):
     LOCKED = "locked"
     ROLLED_BACK = "rolled back"
     MOVED = "moved"
+    FORWARDED = "forwarded"
+    REPORTED = "reported"
     EXPIRED = "expired"
     DEAD_LETTERED = "dead-lettered"
     DISCARDED = "discarded"

@@ -57,6 +57,14 @@ class SharingViolation(AccessDenied):
     """An exclusive receiver clashes with another receiver."""
 
 
+class BadSignature(AccessDenied):
+    """The queue demands a signature from a certificate that the node trusts."""
+
+
+class NotEncrypted(AccessDenied):
+    """The queue demands encrypted transport."""
+
+
 class MessageNotFound(MessagingError):
     """The message has left its place, as when someone else received it."""
 
@@ -103,3 +111,27 @@ class NodeClosed(NodeError):
 
 class DiskFull(NodeError):
     """There is no room left. The operation stored nothing."""
+
+
+class ConnectionLost(NodeError):
+    """The other end cannot be reached. What was under way may or may not have taken effect."""
+
+
+class ConnectionRefused(ConnectionLost):
+    """Nothing listens on that port."""
+
+
+class TimedOut(ConnectionLost):
+    """The other end did not answer."""
+
+
+class WrongLogin(NodeError):
+    """The node does not know that user with that password."""
+
+
+class CertificateChanged(NodeError):
+    """The node showed another certificate than the pinned one. Nothing was told to it."""
+
+
+class ProtocolError(NodeError):
+    """The other end sent something malformed or oversized."""

@@ -55,6 +55,11 @@ _KINDS = {
 }
 
 
+class Hop(Struct, frozen=True, array_like=True, gc=False):
+    node: Label
+    at: float  # when the message came there, by that node's clock
+
+
 class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
     """A message. The body may be given as bytes, text, a dict, a list or None.
 
@@ -80,6 +85,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     journal: bool = False
     dead_letter: bool = True
     trace: bool = False
+    signature: bytes = b""  # `engine.signing` makes it, with the signer's certificate inside
 
     # The node sets the rest, and ignores what a sender gives.
     id: str = ""
@@ -93,6 +99,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     message_class: MessageClass = MessageClass.NORMAL
     reason: str | None = None
     destination: str | None = None  # on a dead letter or journal copy: where it was sent
+    route: tuple[Hop, ...] = ()  # the nodes that it has left
     headers_only: bool = False  # the body was longer than the reader's `max_body`
 
     if TYPE_CHECKING:

@@ -30,6 +30,7 @@ class QueueKind(StrEnum):
     DEADLETTER = "deadletter"
     TOPIC = "topic"
     SUBSCRIPTION = "subscription"
+    OUTGOING = "outgoing"  # what waits to go to one queue of another node
 
     @property
     def is_part(self) -> bool:
@@ -60,6 +61,8 @@ class QueueSettings(Struct, frozen=True, omit_defaults=True):
     max_deliveries: Limit | None = None
     send_paused: bool = False
     receive_paused: bool = False
+    require_signature: bool = False
+    require_encryption: bool = False
     base_priority: Int16 = 0
     trace: bool = False
     target: str | None = None  # makes the queue an alias of this address

@@ -13,6 +13,7 @@ class Role(StrEnum):
     TOPIC = "a topic"
     SUBSCRIPTION = "a subscription"
     TRANSIENT_SUBSCRIPTION = "a transient subscription"
+    OUTGOING = "an outgoing queue"
     NODE_JOURNAL = "the node's journal"
     PART = "a journal or dead-letter queue"
 
@@ -20,6 +21,8 @@ class Role(StrEnum):
     def of(address: str, kind: QueueKind, settings: QueueSettings, temporary: bool) -> "Role":
         if kind.is_part:
             return Role.NODE_JOURNAL if address == f"{SYSTEM};journal" else Role.PART
+        if kind is QueueKind.OUTGOING:
+            return Role.OUTGOING
         if kind is QueueKind.TOPIC:
             return Role.TOPIC
         if kind is QueueKind.SUBSCRIPTION:
@@ -38,12 +41,14 @@ _JOURNAL_QUOTA = frozenset({"journal_max_messages", "journal_max_bytes"})
 _JOURNAL = _JOURNAL_QUOTA | {"journal"}
 _QUOTAS = {"max_messages", "max_bytes", "max_deliveries"}
 _STORING = _NAMING | _QUOTAS | {"transactional", "receive_paused", "trace"}
-_SENDING = {"send_paused", "base_priority"}
+_DEMANDS = {"send_paused", "require_signature", "require_encryption"}
+_SENDING = _DEMANDS | {"base_priority"}
 _SETTINGS = {
     Role.QUEUE: _STORING | _SENDING | _JOURNAL,
     Role.TEMPORARY_QUEUE: _STORING | _SENDING,
     Role.ALIAS: _NAMING | {"target", "send_paused", "receive_paused"},
-    Role.TOPIC: _NAMING | {"send_paused"},
+    Role.TOPIC: _NAMING | _DEMANDS,
+    Role.OUTGOING: frozenset({"max_messages", "max_bytes", "send_paused", "receive_paused"}),
     Role.SUBSCRIPTION: _STORING | _JOURNAL | {"selector"},
     Role.TRANSIENT_SUBSCRIPTION: _STORING | {"selector"},
     Role.NODE_JOURNAL: _JOURNAL_QUOTA,

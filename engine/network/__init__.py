@@ -1,0 +1,1 @@
+"""A node on the network: one port for STOMP clients, remote administration and channels."""

@@ -1,0 +1,80 @@
+"""The client's side of connecting: the socket, TLS with a pinned certificate, and the greeting."""
+
+import socket
+import ssl
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from ipaddress import ip_address
+
+from engine.model import errors
+from engine.network.frames import Frame
+from engine.network.wire import Wire
+
+DEFAULT_PORT = 61613
+PROTOCOL_HEADER = "queuescope-protocol"
+ERROR_HEADER = "queuescope-error"  # the name of the error's class
+
+# It sees the server's certificate before anything is said, and raises unless it is the right one.
+Trust = Callable[[bytes], None]
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone, since a name may lead elsewhere the next time."""
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def place(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def dial(host: str, port: int, trust: Trust | None, timeout: float) -> Wire:
+    """Without `trust` there is no TLS, which only loopback allows."""
+    name = place(host, port)
+    if trust is None and not is_loopback(host):
+        raise errors.AccessDenied(f"{name} is not on this machine, so it needs TLS.")
+    try:
+        connection = socket.create_connection((host, port), timeout)
+    except TimeoutError:
+        raise errors.TimedOut(f"{name} did not answer in time.") from None
+    except ConnectionRefusedError:
+        raise errors.ConnectionRefused(
+            f"{name} refused the connection; nothing serves it."
+        ) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise errors.ConnectionLost(f"{name} cannot be reached: {cause}.") from None
+    with ExitStack() as undo:
+        wire = undo.enter_context(Wire(connection, name))
+        if trust:
+            wire.start_tls(_pinning_context(), timeout, host)
+            trust(wire.peer_certificate or b"")
+        undo.pop_all()
+    return wire
+
+
+def greet(wire: Wire, protocol: str, headers: Mapping[str, str], timeout: float) -> Frame:
+    """The CONNECTED frame of one of QueueScope's own protocols."""
+    wire.send("CONNECT", {"accept-version": "1.2", PROTOCOL_HEADER: protocol, **headers})
+    reply = wire.read(timeout)
+    if reply.command == "ERROR":
+        raise error_of(reply)
+    if reply.command != "CONNECTED" or reply.headers.get(PROTOCOL_HEADER) != protocol:
+        raise errors.NotANode(f"{wire.peer} is not a QueueScope node.")
+    return reply
+
+
+def error_of(frame: Frame) -> errors.MessagingError:
+    kind = getattr(errors, frame.headers.get(ERROR_HEADER, ""), None)
+    text = frame.headers.get("message", "The other end gave no reason.")
+    is_plain = isinstance(kind, type) and kind.__init__ is Exception.__init__  # type: ignore[misc]
+    return kind(text) if kind and is_plain else errors.NodeError(text)
+
+
+def _pinning_context() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE  # the pin takes the place of an authority
+    return context

@@ -1,0 +1,164 @@
+"""Frames over one socket, with or without TLS. One thread reads, and any thread may write."""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from engine.api.resource import Resource
+from engine.model.errors import ConnectionLost, TimedOut
+from engine.network.frames import Frame, Parser, encode
+
+STALL_SECONDS = 30.0  # the longest that the other end may take amid a frame, or to make room
+_PIECE_BYTES = 2**18
+_LEAST_BYTES_A_SECOND = 2**14
+_TICK_SECONDS = 1.0
+
+
+class Wire(Resource):
+    def __init__(self, connection: socket.socket, peer: str) -> None:
+        self.peer = peer  # host and port
+        self.parser = Parser()
+        self.heard_at = self.wrote_at = time.monotonic()
+        self.on_growth: Callable[[int], None] | None = None  # told the bytes held; it may raise
+        self._socket = connection
+        self._writing = threading.Lock()
+        # OpenSSL allows one thread at a time, so it works on buffers while the socket waits.
+        self._ciphering = threading.Lock()
+        self._tls: ssl.SSLObject | None = None
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        connection.settimeout(_TICK_SECONDS)
+
+    @property
+    def encrypted(self) -> bool:
+        return self._tls is not None
+
+    @property
+    def peer_certificate(self) -> bytes | None:
+        return self._tls.getpeercert(binary_form=True) if self._tls else None
+
+    def starts_with_tls(self, timeout: float) -> bool:
+        return self._receive(time.monotonic() + timeout, socket.MSG_PEEK)[0] == 0x16
+
+    def start_tls(self, context: ssl.SSLContext, timeout: float, host: str | None = None) -> None:
+        """As the client of `host`, or else as the server."""
+        tls = context.wrap_bio(self._incoming, self._outgoing, host is None, host)
+        deadline = time.monotonic() + timeout
+        while self._tls is None:
+            try:
+                with suppress(ssl.SSLWantReadError):
+                    tls.do_handshake()
+                    self._tls = tls
+            except ssl.SSLError as error:
+                raise ConnectionLost(f"TLS with {self.peer} failed: {error.reason}.") from error
+            finally:
+                self._transmit(self._outgoing.read())
+            if self._tls is None:
+                self._incoming.write(self._receive(deadline))
+        self._decrypt(b"")
+
+    def read(self, timeout: float | None = None) -> Frame:
+        """Raises `TimedOut` after that long a silence. A heart-beat breaks the silence."""
+        began = None
+        while (frame := self.parser.next()) is None:
+            now, held = time.monotonic(), self.parser.held_bytes
+            deadline = None if timeout is None else now + timeout
+            if held:
+                began = began or now
+                slowest = began + STALL_SECONDS + held / _LEAST_BYTES_A_SECOND
+                deadline = min(deadline or slowest, slowest, now + STALL_SECONDS)
+                if self.on_growth:
+                    self.on_growth(held)
+            data = self._receive(deadline)
+            if self._tls:
+                self._decrypt(data)
+            else:
+                self.parser.feed(data)
+        if began and self.on_growth:
+            self.on_growth(0)
+        return frame
+
+    def send(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        counted = {**headers, "content-length": str(len(body))} if body else headers
+        self.write(encode(command, counted, body, self.parser.version))
+
+    def write(self, data: bytes) -> None:
+        """Whole frames, or a heart-beat."""
+        with self._writing:
+            if self._tls is None:
+                self._transmit(data)
+                return
+            for start in range(0, len(data), _PIECE_BYTES):
+                with self._ciphering:
+                    try:
+                        self._tls.write(memoryview(data)[start : start + _PIECE_BYTES])
+                    except ssl.SSLError as error:
+                        raise self._lost(error) from None
+                    sealed = self._outgoing.read()
+                self._transmit(sealed)
+
+    def interrupt(self) -> None:
+        """From any thread: makes all reading and writing fail."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def linger(self, seconds: float = 1.0) -> None:
+        """Closing with input unread would reset the connection, and lose what was last written."""
+        deadline = time.monotonic() + seconds
+        with suppress(OSError, ConnectionLost):
+            self._socket.shutdown(socket.SHUT_WR)
+            while time.monotonic() < deadline:
+                self._receive(deadline)
+
+    def close(self) -> None:
+        self.interrupt()
+        self._socket.close()
+
+    def _decrypt(self, data: bytes) -> None:
+        with self._ciphering:
+            self._incoming.write(data)
+            try:
+                while self._tls and (plain := self._tls.read(_PIECE_BYTES)):
+                    self.parser.feed(plain)
+            except (ssl.SSLWantReadError, ssl.SSLZeroReturnError):
+                pass
+            except ssl.SSLError as error:
+                raise self._lost(error) from None
+
+    def _receive(self, deadline: float | None, flags: int = 0) -> bytes:
+        while True:
+            try:
+                data = self._socket.recv(_PIECE_BYTES // 4, flags)
+            except TimeoutError as error:
+                if error.errno:  # the system's own, so the connection is dead
+                    raise self._lost(error) from None
+                if deadline is not None and time.monotonic() >= deadline:
+                    raise TimedOut(f"{self.peer} did not answer in time.") from None
+                continue
+            except OSError as error:
+                raise self._lost(error) from None
+            if not data:
+                raise ConnectionLost(f"{self.peer} closed the connection.")
+            self.heard_at = time.monotonic()
+            if deadline is not None and self.heard_at > deadline + _TICK_SECONDS:
+                raise TimedOut(f"{self.peer} is sending too slowly.")
+            return data
+
+    def _transmit(self, data: bytes) -> None:
+        rest, self.wrote_at = memoryview(data), time.monotonic()
+        while rest:
+            try:
+                rest, self.wrote_at = rest[self._socket.send(rest) :], time.monotonic()
+            except TimeoutError:
+                if time.monotonic() - self.wrote_at > STALL_SECONDS:
+                    self.interrupt()  # half a frame has gone out
+                    raise TimedOut(f"{self.peer} has stopped reading.") from None
+            except OSError as error:
+                raise self._lost(error) from None
+
+    def _lost(self, error: OSError) -> ConnectionLost:
+        return ConnectionLost(f"The connection with {self.peer} broke: {error.strerror or error}.")

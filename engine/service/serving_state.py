@@ -1,0 +1,35 @@
+"""A node's own key, and where the node is being served just now."""
+
+from pathlib import Path
+
+import msgspec
+
+from engine.api.node import Node
+from engine.network.certificates import Credentials, own_credentials
+from engine.service.definitions import Definition, Kind
+
+DUTY = "server"
+
+
+class Endpoint(Definition, frozen=True):
+    host: str
+    port: int
+    fingerprint: str
+
+
+_ENDPOINT = Kind(DUTY, Endpoint)
+
+
+def node_credentials(node: Node, home: Path) -> Credentials:
+    """They stay outside the node's file, so that a copy of it cannot pass for the node."""
+    return own_credentials(home / "keys" / f"{node.guid}.pem", node.name)
+
+
+def publish_endpoint(node: Node, endpoint: Endpoint) -> None:
+    """For the connection that has claimed `DUTY`."""
+    node.define(DUTY, DUTY, msgspec.json.encode(endpoint).decode(), logged=False)
+
+
+def served_at(node: Node) -> Endpoint | None:
+    stored = _ENDPOINT.read(node) if node.claimant(DUTY) else []
+    return stored[0].value if stored else None
