@@ -1,0 +1,1 @@
+"""Triggers: when messages arrive in a queue, notify, forward them, or run a program."""

@@ -1,0 +1,63 @@
+"""What a trigger does once it fires."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from engine.api.queue import Queue
+from engine.api.resource import Resource
+from engine.model.message import Message
+from engine.service.triggers.model import Outcome, Trigger, When
+
+SetAside = Callable[[int, float], object]  # a message's key, and for how many seconds
+
+
+@dataclass(frozen=True)
+class Context:
+    name: str
+    trigger: Trigger
+    queue: Queue
+    stopping: threading.Event
+    report: Callable[[Outcome, str], object]
+
+
+class Effect(Resource):
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def see(self, messages: Sequence[Message]) -> None:
+        """Acts on messages, given without their bodies, and leaves them where they are."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class TakingEffect(Effect):
+    step = 1  # how many messages it likes to be given at a time
+
+    def take(self, keys: list[int], set_aside: SetAside) -> None:
+        """Takes those that are still there out of the queue."""
+        raise NotImplementedError
+
+
+class Notifying(Effect):
+    def see(self, messages: Sequence[Message]) -> None:
+        trigger, queue = self.context.trigger, f"“{self.context.queue.address}”"
+        kind = "matching " * bool(trigger.selector)
+        if trigger.when is When.DEPTH:
+            text = f"{queue} has reached {counted(trigger.depth, kind)}"
+        elif trigger.when is When.FIRST:
+            text = f"A {kind}message is waiting in {queue}"
+        else:
+            text = f"{counted(len(messages), kind)} arrived in {queue}"
+        label = messages[0].label if len(messages) == 1 and trigger.when is not When.DEPTH else ""
+        self.context.report(Outcome.NOTICE, f"{text}: {label}" if label else f"{text}.")
+
+
+def counted(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}message{'s' * (count != 1)}"
+
+
+def mention(message: Message) -> str:
+    return f"“{message.label}”" if message.label else f"message {message.id}"

@@ -1,0 +1,126 @@
+"""Moves or copies messages to another queue. Each step is one message transaction."""
+
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from engine.api.actions import STEP_MESSAGES
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.model.classes import Acknowledge
+from engine.model.errors import AccessDenied, InvalidMessage, MessagingError, QueuePaused
+from engine.model.message import Message
+from engine.operations.reading import in_steps, messages_at
+from engine.service.patrol import RETRY_SECONDS
+from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
+from engine.service.triggers.model import Forward, Outcome
+
+FORWARDED_BY = "ForwardedBy"  # the triggers that it has passed, with commas between
+FORWARDED_ID = "ForwardedId"  # the id that it had before the first of them
+_LAST_MOMENT_SECONDS = 0.001
+
+# Reads the first of the keys' messages, and says how many keys that has dealt with.
+_Read = Callable[[list[int], Transaction], tuple[list[Message], int]]
+
+
+class Forwarding(TakingEffect):
+    step = STEP_MESSAGES
+
+    def __init__(self, context: Context, action: Forward) -> None:
+        super().__init__(context)
+        self._action = action
+        self._target: Queue | None = None
+        self._unreported = 0
+        self._size = 1  # it doubles while all goes well, so that a nearly full target is filled
+
+    def see(self, messages: Sequence[Message]) -> None:
+        self._forward([each.key for each in messages], self._fetch, lambda *_: None)
+
+    def take(self, keys: list[int], set_aside: SetAside) -> None:
+        self._forward(keys, self._hold, set_aside)
+
+    def close(self) -> None:
+        if self._target:
+            self._target.close()
+        self._target = None
+
+    def _forward(self, keys: list[int], read: _Read, set_aside: SetAside) -> None:
+        context = self.context
+        while keys and not context.stopping.is_set():
+            some = keys[: self._size]
+            try:
+                keys = keys[self._send(some, read) :]
+                self._size = min(self.step, self._size * 2)
+            except MessagingError as error:
+                self._size = 1
+                if len(some) > 1:
+                    continue
+                if isinstance(error, InvalidMessage):
+                    set_aside(keys.pop(0), math.inf)
+                    self._fail(f"A message was not forwarded. {error}")
+                    continue
+                self.close()  # the target may come back as another queue of the same name
+                context.queue.info()  # which raises if it is the source that has gone
+                self._fail(f"{error} It keeps trying.")
+                context.stopping.wait(RETRY_SECONDS)
+        self._report_count()
+
+    def _fail(self, text: str) -> None:
+        self._report_count()
+        self.context.report(Outcome.FAILED, text)
+
+    def _report_count(self) -> None:
+        count, self._unreported = self._unreported, 0
+        if count:
+            verb = "Copied" if self._action.copy else "Moved"
+            self.context.report(Outcome.DONE, f"{verb} {counted(count)} to “{self._action.to}”.")
+
+    def _send(self, keys: list[int], read: _Read) -> int:
+        queue = self.context.queue
+        target = self._target = self._target or queue.node.open(self._action.to)
+        if target.address == queue.address:
+            raise AccessDenied(f"“{queue.address}” cannot be forwarded to itself.")
+        with queue.node.transaction() as transaction:
+            messages, looked_at = read(keys, transaction)
+            target.send_many([self._onward(each) for each in messages], transaction=transaction)
+        self._unreported += len(messages)
+        return looked_at
+
+    def _hold(self, keys: list[int], transaction: Transaction) -> tuple[list[Message], int]:
+        # Unlike a receive, this counts no delivery, so a full target makes no dead letters.
+        queue = self.context.queue
+        if queue.info().settings.receive_paused:
+            raise QueuePaused(f"Receiving from “{queue.address}” is paused.")
+        held = queue.node.actions.hold(queue, keys, transaction)
+        return held, bisect_right(keys, held[-1].key) if held else len(keys)
+
+    def _fetch(self, keys: list[int], _: Transaction) -> tuple[list[Message], int]:
+        for messages in islice(in_steps(messages_at(self.context.queue, keys)), 1):
+            looked_at = keys.index(messages[-1].key) + 1
+            if looked_at == len(messages):
+                return messages, looked_at
+        raise InvalidMessage("It left the queue too long ago to be read.")
+
+    def _onward(self, message: Message) -> Message:
+        properties, name = message.properties, self.context.name
+        passed = [each for each in str(properties.get(FORWARDED_BY, "")).split(",") if each]
+        if name in passed:
+            raise InvalidMessage("It has passed this trigger before, so it would go in a circle.")
+        lifetime = message.time_to_live
+        if message.expires_at and not message.destination:  # a dead letter starts afresh
+            lifetime = max(_LAST_MOMENT_SECONDS, message.expires_at - time.time())
+        trail = {FORWARDED_BY: ",".join([*passed, name])}
+        return replace(
+            message,
+            properties={FORWARDED_ID: message.id} | properties | trail,
+            time_to_live=lifetime,
+            # These were for the first leg, and its sender knows no other id.
+            time_to_reach_queue=None,
+            delay=0.0,
+            acknowledge=Acknowledge.NONE,
+            journal=False,
+        )

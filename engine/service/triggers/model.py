@@ -1,0 +1,96 @@
+"""What a trigger is, and what it reports."""
+
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from engine.model.address import parse_address
+from engine.model.errors import InvalidSetting
+from engine.selectors import compile_selector
+from engine.service.definitions import Definition, Kind
+from engine.service.duty import Runnable
+
+MAX_DEPTH = 1_000_000
+MAX_AT_ONCE = 32
+MAX_TIMEOUT_SECONDS = 7 * 86_400
+
+
+class When(StrEnum):
+    EVERY = "every"
+    FIRST = "first"
+    DEPTH = "depth"
+
+
+class Notify(Definition, frozen=True, tag_field="do", tag="notify"):
+    pass
+
+
+class Forward(Definition, frozen=True, tag_field="do", tag="forward"):
+    to: str
+    copy: bool = False
+
+    def __post_init__(self) -> None:
+        parse_address(self.to)
+
+
+class Run(Definition, frozen=True, tag_field="do", tag="run"):
+    command: tuple[str, ...]  # the program and its arguments
+    receive: bool = False  # the message leaves its queue if the program exits with 0
+    timeout: float = 60.0
+    at_once: int = 1
+
+    def __post_init__(self) -> None:
+        if not (self.command and self.command[0]):
+            raise InvalidSetting("Name the program to run.")
+        # Whoever approves it must be able to see all of it.
+        if not all(word.strip() and word.isprintable() for word in self.command):
+            raise InvalidSetting("An argument cannot be blank, or hold invisible characters.")
+        if not 0 < self.timeout <= MAX_TIMEOUT_SECONDS:
+            raise InvalidSetting("The time limit must be above 0, and at most 7 days.")
+        if not 1 <= self.at_once <= MAX_AT_ONCE:
+            raise InvalidSetting(f"From 1 to {MAX_AT_ONCE} programs can run at once.")
+
+
+class Trigger(Runnable, frozen=True):
+    queue: str
+    action: Notify | Forward | Run
+    when: When = When.EVERY
+    depth: int = 1  # for When.DEPTH
+    selector: str | None = None
+
+    def __post_init__(self) -> None:
+        parse_address(self.queue)
+        compile_selector(self.selector)
+        if not 1 <= self.depth <= MAX_DEPTH:
+            raise InvalidSetting(f"The depth must be from 1 to {MAX_DEPTH:,}.")
+
+    @property
+    def threshold(self) -> int:
+        return self.depth if self.when is When.DEPTH else 1
+
+    @property
+    def takes(self) -> bool:
+        """Whether it takes messages out of the queue, rather than only seeing them arrive."""
+        match self.action:
+            case Forward(copy=copy):
+                return not copy
+            case Run(receive=receive):
+                return receive
+        return False
+
+
+TRIGGERS = Kind("trigger", Trigger)
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    NOTICE = "notice"  # the user is to be told
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Firing:
+    trigger: str
+    outcome: Outcome
+    text: str
+    at: float = field(default_factory=time.time)

@@ -1,0 +1,163 @@
+"""One trigger at work: a thread that watches its queue, and decides when it fires."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from engine.api.node import Node
+from engine.api.queue import Queue
+from engine.api.resource import Resource
+from engine.api.watcher import Watcher
+from engine.model.errors import AccessDenied, MessagingError, QueueNotFound
+from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
+from engine.model.message import Message
+from engine.model.queues import Access, QueueKind
+from engine.selectors import compile_selector
+from engine.service.duty import Duty, Register, Roster
+from engine.service.patrol import RETRY_SECONDS
+from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect, counted
+from engine.service.triggers.forwarding import Forwarding
+from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When
+from engine.service.triggers.programs import Running
+from engine.service.triggers.tally import Tally
+
+_log = logging.getLogger(__name__)
+
+Fired = Callable[[Firing], object]
+
+
+def trigger_duty(
+    node: Node, home: Path, changed: Callable[[Roster[Trigger]], object], fired: Fired
+) -> Duty[Trigger]:
+    """Runs the node's triggers from `start` until `close`. `fired` is called on any thread."""
+    return Duty(
+        Register(node, TRIGGERS, home),
+        lambda name, trigger: RunningTrigger(node, name, trigger, fired),
+        changed,
+    )
+
+
+class RunningTrigger(Resource):
+    """It sees all that arrives once it has been made. After a failure it starts anew."""
+
+    def __init__(self, node: Node, name: str, trigger: Trigger, fired: Fired) -> None:
+        self._node = node
+        self._name = name
+        self._trigger = trigger
+        self._fired = fired
+        self._failure: str | None = None  # if that is what was reported last
+        self._watcher: Watcher | None = None
+        self._stopping = threading.Event()
+        self._begun = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="queuescope-trigger", daemon=True)
+        self._thread.start()
+        self._begun.wait()
+
+    def close(self) -> None:
+        self._stopping.set()
+        if watcher := self._watcher:
+            watcher.close()
+        self._thread.join()
+        if self._failure:  # so that it is not thought to be failing still
+            self._report(Outcome.DONE, "Stopped.")
+
+    def _report(self, outcome: Outcome, text: str) -> None:
+        if text != self._failure:
+            self._failure = text if outcome is Outcome.FAILED else None
+            self._fired(Firing(self._name, outcome, text))
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with ExitStack() as stack:
+                    self._work(stack)
+            except MessagingError as error:
+                self._report(Outcome.FAILED, str(error))
+            except Exception as error:
+                _log.exception("Unexpected error in a trigger")
+                self._report(Outcome.FAILED, f"Something unexpected went wrong: {error!r}")
+            self._begun.set()
+            self._stopping.wait(RETRY_SECONDS)
+
+    def _work(self, stack: ExitStack) -> None:
+        trigger = self._trigger
+        access = Access.RECEIVE if trigger.takes else Access.PEEK
+        queue = stack.enter_context(self._node.open(trigger.queue, access=access))
+        info = queue.info()
+        if info.kind is QueueKind.TOPIC or info.settings.target:
+            instead = "its target" if info.settings.target else "one of its subscriptions"
+            raise AccessDenied(f"“{queue.address}” keeps no messages. Use {instead}.")
+        if trigger.takes and info.settings.receive_paused:
+            raise AccessDenied(f"Receiving from “{queue.address}” is paused.")
+        context = Context(self._name, trigger, queue, self._stopping, self._report)
+        effect = stack.enter_context(_effect(context))
+        self._watcher = watcher = stack.enter_context(queue.watch(max_body=0))
+        counts = trigger.takes or trigger.when is not When.EVERY
+        tally = Tally(queue, trigger) if counts else None
+        if self._failure:
+            self._report(Outcome.DONE, "Started again.")
+        self._begun.set()
+        if tally is None:
+            self._see(effect, self._arrivals(queue, watcher))
+        elif trigger.takes and isinstance(effect, TakingEffect):
+            self._take(effect, queue, watcher, tally)
+        else:
+            self._see(effect, self._crossings(queue, watcher, tally))
+
+    def _see(self, effect: Effect, batches: Iterator[list[Message]]) -> None:
+        for messages in batches:
+            if messages and not self._node.read_only:
+                effect.see(messages)
+
+    def _arrivals(self, queue: Queue, watcher: Watcher) -> Iterator[list[Message]]:
+        matches = compile_selector(self._trigger.selector) or (lambda _: True)
+        while events := self._poll(queue, watcher):
+            if missed := sum(each.count for each in events if isinstance(each, Missed)):
+                self._report(Outcome.FAILED, f"It fell behind, and missed {counted(missed)}.")
+            yield [e.message for e in events if isinstance(e, Arrived) and matches(e.message)]
+
+    def _crossings(self, queue: Queue, watcher: Watcher, tally: Tally) -> Iterator[list[Message]]:
+        """The messages with which the depth reaches the threshold."""
+
+        def head() -> list[Message]:
+            if isinstance(self._trigger.action, Forward):  # it may have been copied before
+                return []
+            return list(queue.browse(self._trigger.selector, limit=1, max_body=0))
+
+        if tally.reached:
+            yield head()
+        while events := self._poll(queue, watcher):
+            crossing = []
+            for event in events:
+                was_reached = tally.reached
+                tally.note(event)
+                if tally.reached and not was_reached:
+                    crossing += [event.message] if isinstance(event, Arrived) else head()
+            yield crossing
+
+    def _take(self, effect: TakingEffect, queue: Queue, watcher: Watcher, tally: Tally) -> None:
+        """From the moment when the threshold is reached, until nothing that matches is left."""
+        keys: list[int] = []
+        while not (self._stopping.is_set() or self._node.read_only):
+            patience = tally.readmit()
+            if keys := tally.pop(effect.step) if keys or tally.reached else []:
+                effect.take(keys, tally.set_aside)
+            for event in self._poll(queue, watcher, 0 if keys else patience):
+                tally.note(event)
+
+    def _poll(self, queue: Queue, watcher: Watcher, timeout: float | None = None) -> list[Event]:
+        events = [] if self._stopping.is_set() else watcher.poll(timeout)
+        if QueueChanged(queue.address, Change.DELETED) in events:
+            raise QueueNotFound(f"“{queue.address}” has been deleted.")
+        return events
+
+
+def _effect(context: Context) -> Effect:
+    match action := context.trigger.action:
+        case Forward():
+            return Forwarding(context, action)
+        case Run():
+            return Running(context, action)
+    return Notifying(context)

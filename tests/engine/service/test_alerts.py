@@ -1,0 +1,88 @@
+import pytest
+
+from engine import connect
+from engine.service.alerts import ALERTS, QUIET_SECONDS, Alert, AlertWatch, Measure, Situation
+from tests.engine.support import eventually
+
+
+class Lookout:
+    def __init__(self, node, clock):
+        self.situation, self.news = Situation(), []
+        self.watch = AlertWatch(node, self._changed, clock)
+
+    def raised(self):
+        return [(each.name, each.queue) for each in self.situation.breaches]
+
+    def look(self):
+        self.watch.look()
+        return self.raised()
+
+    def _changed(self, situation, started):
+        self.news += [(each.name, each.queue) for each in started]
+        self.situation = situation
+
+
+@pytest.fixture
+def node(node_path, clock):
+    with connect(node_path, clock=clock) as node:
+        yield node
+
+
+@pytest.fixture
+def lookout(node, clock):
+    lookout = Lookout(node, clock)
+    with lookout.watch:
+        yield lookout
+
+
+def test_the_watch_follows_definitions_and_depths(node, orders, lookout):
+    lookout.watch.start()
+    ALERTS.save(node, "deep", Alert(Measure.DEPTH, 2, "ORDERS"))
+    orders.send_many(list("ab"))
+    assert eventually(lambda: lookout.raised() == [("deep", "orders")])
+    orders.receive()
+    assert eventually(lambda: lookout.raised() == [])
+
+
+def test_a_flapping_alert_is_news_once(node, orders, lookout, clock):
+    ALERTS.save(node, "deep", Alert(Measure.DEPTH, 1))
+    for seconds, told in ((0, 1), (1, 1), (QUIET_SECONDS - 1, 1), (QUIET_SECONDS, 2)):
+        clock.advance(seconds)
+        orders.send()
+        assert lookout.look() == lookout.look() == [("deep", "orders")]
+        orders.receive()
+        assert (lookout.look(), len(lookout.news)) == ([], told)
+
+
+def test_an_age_is_due_when_the_oldest_message_reaches_it(node, orders, lookout, clock):
+    ALERTS.save(node, "slow", Alert(Measure.AGE, 300))
+    assert lookout.watch.look() is None
+    orders.send(priority=0)
+    clock.advance(100)
+    orders.send(priority=9)
+    assert (lookout.watch.look(), lookout.raised()) == (pytest.approx(200), [])
+    clock.advance(201)
+    assert lookout.look() == [("slow", "orders")]
+
+
+def test_dead_letters_count_for_their_queue_and_not_as_a_depth(node, orders, lookout):
+    node.create_queue("calm")
+    ALERTS.save(node, "any", Alert(Measure.DEAD_LETTERS, 1))
+    ALERTS.save(node, "deep", Alert(Measure.DEPTH, 1))
+    ALERTS.save(node, "named", Alert(Measure.DEAD_LETTERS, 1, "orders"))
+    orders.send()
+    with node.transaction() as transaction:
+        transaction.reject(orders.receive(transaction=transaction))
+    assert lookout.look() == [("any", "orders"), ("named", "orders")]
+
+
+def test_bad_alerts_are_shown_and_stop_no_other(node, orders, lookout):
+    node.define("alert", "bad", '{"measure": "depth", "limit": -1}')
+    astray = {"absent": "absent", "foreign": "elsewhere\\orders", "label": "LABEL:"}
+    node.create_queue("another")  # so that the label is ambiguous
+    for name, queue in (astray | {"sound": "orders"}).items():
+        ALERTS.save(node, name, Alert(Measure.DEPTH, 1, queue))
+    orders.send()
+    assert lookout.look() == [("sound", "orders")]
+    assert lookout.situation.astray == set(astray)
+    assert "The limit must be above 0" in lookout.situation.alerts[1].problem
