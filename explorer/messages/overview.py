@@ -1,16 +1,29 @@
-"""The queues of a node or a folder, or the subscriptions of a topic, as a table."""
+"""The queues of a node or a folder, or the subscriptions of a topic, as a live table."""
 
-from PySide6.QtWidgets import QWidget
+import time
+from functools import partial
 
-from engine import QueueInfo, QueueKind
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QMenu, QWidget
+
+from engine import MessagingError, QueueInfo, QueueKind
+from engine.model.activity import Vitals
 from explorer.commands import Commands
+from explorer.messages.queue_table import MEASURES, QueueRow, QueueTable, traits
 from explorer.state.link import Link
+from explorer.state.rates import Pace
+from explorer.state.tasks import Task
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
-from explorer.widgets.basics import column
-from explorer.widgets.table import Table
-from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.basics import attach_menu, column
+from explorer.widgets.table_model import Column
 from explorer.wording import one_line, size_text
+
+__all__ = ["COLUMNS", "Overview", "queue_cells", "traits"]
+
+_REST_PER_SECOND_OF_READING = 10  # so that steady traffic cannot keep a core busy
+_IDLE, _STILL = Vitals(), Pace()
 
 COLUMNS = (
     Column("Queue", 24),
@@ -19,23 +32,6 @@ COLUMNS = (
     Column("Label", 28, muted=True),
     Column("Traits", 0, muted=True),
 )
-
-
-def traits(info: QueueInfo) -> list[str]:
-    settings = info.settings
-    marks = {
-        "temporary": info.temporary,
-        f"alias of {settings.target}": settings.target,
-        f"selector {one_line(settings.selector or '')}": settings.selector,
-        "transactional": settings.transactional,
-        "journaled": settings.journal,
-        "traced": settings.trace,
-        f"at most {settings.max_messages or 0:,} messages": settings.max_messages,
-        f"at most {size_text(settings.max_bytes or 0)}": settings.max_bytes,
-        "sending paused": settings.send_paused,
-        "receiving paused": settings.receive_paused,
-    }
-    return [mark for mark, applies in marks.items() if applies]
 
 
 def queue_cells(info: QueueInfo) -> tuple[str, ...]:
@@ -51,35 +47,113 @@ def members(place: Place) -> list[QueueInfo]:
         return [info for info in infos if info.parent == topic.address]
     if place.folder:
         return [info for info in infos if Folder.of(info) is place.folder]
-    return [place.link.infos[address] for address in place.link.destinations()]
+    return [info for info in infos if not info.kind.is_part]
 
 
 class Overview(QWidget):
+    """Counts follow each update. Rates, ages and the order follow each second, while in view."""
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
         self._commands = commands
         self._known = 0
-        self.model = ListModel[str](COLUMNS, self._cells, str)
-        self.table = Table(self.model, "Queues")
+        self._by_name: list[str] = []
+        self._order = (0, False)
+        self._paces: dict[str, Pace] = {}
+        self._vitals: dict[str, Vitals] = {}
+        self._reading: Task | None = None
+        self._stale = True  # the vitals are
+        self._rested_at = 0.0
+        self._clock = QTimer(self)
+        self._clock.timeout.connect(self._tick)
+        self.table = QueueTable(workspace, self._row)
+        self.table.show_order(*self._order)
         self.setLayout(column(self.table))
+        self.setFocusProxy(self.table)
+        attach_menu(self.table, self._offer_orders)
         self.table.opened.connect(self._open)
-        workspace.place_changed.connect(self._list)
+        self.table.sort_asked.connect(self._sort_by)
+        workspace.place_changed.connect(self._restart)
         workspace.updated.connect(self._take)
 
-    def _cells(self, address: str) -> tuple[str, ...]:
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start(1000)
+        self._tick()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _row(self, address: str) -> QueueRow | None:
         link = self._workspace.link
-        info = link.infos.get(address) if link else None
-        return queue_cells(info) if info else (address, "", "", "", "")
+        if not (link and (info := link.infos.get(address))):
+            return None
+        holder = link.holder_of_messages(info)
+        held, dead = holder.address, link.infos.get(f"{holder.address};deadletter")
+        vitals, pace = self._vitals.get(held, _IDLE), self._paces.get(held, _STILL)
+        return QueueRow(info, holder, vitals, pace, dead.depth if dead else 0)
+
+    def _restart(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        self._reading, self._stale, self._rested_at = None, True, 0.0
+        self._vitals, self._paces = {}, {}
+        self._list()
+        self._tick()
 
     def _take(self, link: Link, update: Update) -> None:
         if link is not self._workspace.link:
             return
+        self._stale = True
         reshaped = update.complete or update.configured or update.deleted
         if reshaped or len(link.infos) != self._known:
             self._list()
         else:
-            self.model.repaint()
+            self.table.list.repaint()
+
+    def _tick(self) -> None:
+        link, now = self._workspace.link, time.monotonic()
+        if not (link and self.isVisible()):
+            return
+        was_moving, self._paces = bool(self._paces), link.rates.paces(now)
+        if self._stale and not self._reading and now >= self._rested_at:
+            self._stale = False
+            taken = partial(self._take_vitals, now)
+            self._reading = link.queries.run(link.node.vitals, taken, self._fail, self)
+        elif was_moving and self._order[0]:
+            self._sort()
+        self.table.list.repaint()
+
+    def _take_vitals(self, asked_at: float, vitals: dict[str, Vitals]) -> None:
+        self._reading, self._vitals = None, vitals
+        self._rested_at = asked_at + (time.monotonic() - asked_at) * _REST_PER_SECOND_OF_READING
+        if self._order[0]:
+            self._sort()
+        self.table.list.repaint()
+
+    def _fail(self, _: MessagingError) -> None:
+        self._reading = None  # the link meets the same trouble, and reports it
+
+    def _offer_orders(self, menu: QMenu) -> None:
+        for section, each in enumerate(self.table.list.columns):
+            descending = self._order == (section, False)
+            action = menu.addAction(f"Sort by {each.title}{', Descending' * descending}")
+            action.triggered.connect(partial(self._sort_by, section, descending))
+
+    def _sort_by(self, section: int, descending: bool) -> None:
+        self._order = (section, descending)
+        self.table.show_order(section, descending)
+        self._sort()
+
+    def _sort(self) -> None:
+        (section, descending), addresses = self._order, self._by_name
+        if order := MEASURES[section].order:
+            values = {each: order(row) for each in addresses if (row := self._row(each))}
+            addresses = sorted(values, key=values.__getitem__, reverse=descending)
+        elif descending:
+            addresses = addresses[::-1]
+        if addresses != self.table.list.items:
+            self.table.list.set_items(addresses)
 
     def _list(self) -> None:
         place, info, commands = self._workspace.place, self._workspace.info, self._commands
@@ -88,7 +162,9 @@ class Overview(QWidget):
             place and info and place.link.holder_of_messages(info).kind is QueueKind.TOPIC
         )
         listed = members(place) if place and (is_topic or not place.address) else []
-        self.model.set_items(sorted((each.address for each in listed), key=str.casefold))
+        self._by_name = sorted((each.address for each in listed), key=str.casefold)
+        self._sort()
+        self.table.list.repaint()
         self.table.horizontalHeader().setVisible(bool(listed))
         say = self.table.empty.say
         if listed or (place and not place.link.loaded):
@@ -113,4 +189,4 @@ class Overview(QWidget):
 
     def _open(self, row: int) -> None:
         if link := self._workspace.link:
-            self._workspace.go(Place(link, address=self.model.items[row]))
+            self._workspace.go(Place(link, address=self.table.list.items[row]))

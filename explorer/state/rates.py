@@ -1,7 +1,10 @@
 """The recent past of each queue's counts, from which the charts are drawn."""
 
+from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +12,7 @@ from numpy.typing import NDArray
 from engine import QueueInfo, QueueKind
 
 SPAN_SECONDS = 60
+PACE_SECONDS = 5  # a rate in a table is the mean of this many whole seconds
 WHOLE_NODE = ""
 
 _Point = tuple[int, int, int, int]  # the second, the depth, and the running totals in and out
@@ -23,11 +27,18 @@ class Series:
     departed: NDArray[np.float64]
 
 
+class Pace(NamedTuple):
+    arriving: float = 0.0  # messages a second
+    leaving: float = 0.0
+    growth: int = 0  # of the depth, over the span
+
+
 class Rates:
     """Keeps a point only for a second in which something changed, so idle queues cost nothing."""
 
     def __init__(self) -> None:
         self._points: dict[str, deque[_Point]] = {}
+        self._changed: dict[str, int] = {}  # the second, for those that did so within the span
 
     def note(self, now: float, before: QueueInfo | None, after: QueueInfo | None) -> None:
         second = int(now)
@@ -35,6 +46,7 @@ class Rates:
             self._put(after.address, (second, after.depth, after.arrived, after.departed))
         elif before:
             self._points.pop(before.address, None)
+            self._changed.pop(before.address, None)
         info = after or before
         if info and info.kind is not QueueKind.TOPIC and not info.kind.is_part:
             _, depth, arrived, departed = self._points.get(WHOLE_NODE, [(0, 0, 0, 0)])[-1]
@@ -47,6 +59,7 @@ class Rates:
     def start(self, now: float) -> None:
         """What is known so far is where counting begins, rather than a burst of traffic."""
         self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=SPAN_SECONDS + 3))
+        self._changed.clear()
         for points in self._points.values():
             last = points[-1]
             points.clear()
@@ -59,6 +72,12 @@ class Rates:
         held = points[np.searchsorted(points[:, 0], seconds, "right").clip(1) - 1]
         return Series(held[2:, 1], np.diff(held[:-1, 2]), np.diff(held[:-1, 3]))
 
+    def paces(self, now: float) -> dict[str, Pace]:
+        """Of the queues that have changed within the span."""
+        second = int(now)
+        self._changed = {a: at for a, at in self._changed.items() if second - at <= SPAN_SECONDS}
+        return {address: _pace(self._points[address], second) for address in self._changed}
+
     def _put(self, address: str, point: _Point) -> None:
         if address not in self._points:  # a new queue starts from nothing
             self._points[address] = deque([(point[0] - 1, 0, 0, 0)], maxlen=SPAN_SECONDS + 3)
@@ -66,3 +85,13 @@ class Rates:
         if points[-1][0] == point[0]:
             points.pop()
         points.append(point)
+        self._changed[address] = point[0]
+
+
+def _pace(points: deque[_Point], second: int) -> Pace:
+    def held_at(moment: int) -> _Point:
+        return points[max(0, bisect_right(points, moment, key=itemgetter(0)) - 1)]
+
+    last, first = held_at(second - 1), held_at(second - 1 - PACE_SECONDS)
+    growth = points[-1][1] - held_at(second - SPAN_SECONDS)[1]
+    return Pace((last[2] - first[2]) / PACE_SECONDS, (last[3] - first[3]) / PACE_SECONDS, growth)

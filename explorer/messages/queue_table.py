@@ -1,0 +1,147 @@
+"""The rows of the overview: what each queue holds, how fast it moves, and how that is painted."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect
+from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
+
+from engine import QueueInfo, QueueKind
+from engine.model.activity import Vitals
+from explorer.look.theme import THEME
+from explorer.state.rates import Pace
+from explorer.state.workspace import Workspace
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import duration_text, one_line, size_text
+
+_ROOMY_DIGITS = 135  # a table this wide has room for all of the columns
+
+
+class QueueRow(NamedTuple):
+    info: QueueInfo
+    holder: QueueInfo  # an alias's target, or else the same
+    vitals: Vitals
+    pace: Pace
+    dead: int
+
+    @property
+    def stores(self) -> bool:
+        return self.holder.kind is not QueueKind.TOPIC
+
+
+class Measure(NamedTuple):
+    column: Column
+    text: Callable[[QueueRow], str]
+    order: Callable[[QueueRow], Any] | None  # None is by name
+
+
+def traits(info: QueueInfo) -> list[str]:
+    settings = info.settings
+    marks = {
+        "temporary": info.temporary,
+        f"alias of {settings.target}": settings.target,
+        f"selector {one_line(settings.selector or '')}": settings.selector,
+        "transactional": settings.transactional,
+        "journaled": settings.journal,
+        "traced": settings.trace,
+        f"at most {settings.max_messages or 0:,} messages": settings.max_messages,
+        f"at most {size_text(settings.max_bytes or 0)}": settings.max_bytes,
+        "sending paused": settings.send_paused,
+        "receiving paused": settings.receive_paused,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def _number(
+    title: str, width: int, value: Callable[[QueueRow], float], show: Callable[[Any], str]
+) -> Measure:
+    return Measure(
+        Column(title, width, numeric=True),
+        lambda row: show(value(row)) if row.stores or value(row) else "",
+        value,
+    )
+
+
+def _rate_text(rate: float) -> str:
+    return f"{rate:.1f}" if 0 < rate < 10 else f"{rate:,.0f}"
+
+
+def _age_text(row: QueueRow) -> str:
+    oldest = row.vitals.oldest_at
+    if oldest is None or not row.holder.depth:
+        return ""
+    return duration_text(max(0, int(time.time() - oldest)))
+
+
+def _notes(row: QueueRow) -> str:
+    return "  ·  ".join(filter(None, (one_line(row.info.label), ", ".join(traits(row.info)))))
+
+
+_count_text = "{:,}".format
+MEASURES = (
+    Measure(Column("Queue", 0), lambda row: row.info.address, None),
+    _number("Messages", 10, lambda row: row.holder.depth, _count_text),
+    Measure(
+        Column("Last minute", 11),
+        lambda row: f"{row.pace.growth:+,}" if row.stores else "",
+        lambda row: row.pace.growth,
+    ),
+    _number("In/s", 6, lambda row: row.pace.arriving, _rate_text),
+    _number("Out/s", 6, lambda row: row.pace.leaving, _rate_text),
+    Measure(Column("Oldest", 8, True), _age_text, lambda row: -(row.vitals.oldest_at or np.inf)),
+    _number("Consumers", 11, lambda row: row.vitals.receivers, _count_text),
+    _number("Dead", 6, lambda row: row.dead, _count_text),
+    _number("Size", 9, lambda row: row.holder.size, size_text),
+    Measure(Column("Notes", 30, muted=True), _notes, lambda row: _notes(row).casefold()),
+)
+_TREND, _DEAD, _ESSENTIAL = 2, 7, 8
+
+
+class QueueTable(Table):
+    def __init__(self, workspace: Workspace, row_of: Callable[[str], QueueRow | None]) -> None:
+        columns = [each.column for each in MEASURES[:_ESSENTIAL]]
+        model = ListModel[str](columns, self._cells, str)
+        super().__init__(model, "Queues")
+        self.list = model
+        self._row_of = row_of
+        self._workspace = workspace
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        roomy = self.width() >= _ROOMY_DIGITS * self.fontMetrics().horizontalAdvance("0")
+        shown = MEASURES if roomy else MEASURES[:_ESSENTIAL]
+        if len(shown) != len(self.list.columns):
+            self.set_columns([each.column for each in shown])
+
+    def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
+        if section != _TREND:
+            is_nothing = section > 0 and text == "0"
+            color = "faint" if is_nothing else "danger" if section == _DEAD else None
+            self.paint_text(painter, rect, section, text, color)
+        elif (
+            text and (item := self._row_of(self.list.items[row])) and (link := self._workspace.link)
+        ):
+            depths = link.rates.series(item.holder.address, time.monotonic()).depth
+            _paint_sparkline(painter, rect.adjusted(0, 6, 0, -6), depths)
+
+    def _cells(self, address: str) -> list[str]:
+        row = self._row_of(address)
+        return [each.text(row) if row else "" for each in MEASURES[: len(self.list.columns)]]
+
+
+def _paint_sparkline(painter: QPainter, rect: QRect, depths: Any) -> None:
+    """From the least depth to the greatest, so that a change shows however deep the queue is."""
+    known = np.flatnonzero(~np.isnan(depths))
+    painter.fillRect(rect.x(), rect.bottom(), rect.width(), 1, QColor(THEME.colors.border))
+    if not len(known) or not (span := np.ptp(depths[known])):
+        return
+    xs = rect.left() + known * rect.width() / (len(depths) - 1)
+    ys = rect.bottom() + 0.5 - (depths[known] - depths[known].min()) * rect.height() / span
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(QColor(THEME.colors.accent), 1))
+    painter.drawPolyline(list(map(QPointF, xs.tolist(), ys.tolist())))
+    painter.restore()
