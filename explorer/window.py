@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
 
 from explorer.actions import catalog
 from explorer.actions.nodes import ask_to_abandon
+from explorer.automation.automation import Automation
 from explorer.commands import Commands
 from explorer.inspector.inspector import Inspector
 from explorer.look.icons import logo
@@ -47,6 +48,7 @@ class MainWindow(QMainWindow):
         self.transaction = TransactionPanel(workspace, commands)
         self.jobs = JobStrip(workspace)
         self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
+        self.automation = Automation(workspace, self)
         self._arrange()
         self._add_menus()
         self.setWindowIcon(logo())

@@ -21,6 +21,7 @@ from engine import (
     Transaction,
 )
 from explorer.state.rates import Rates
+from explorer.state.services import Services
 from explorer.state.tasks import Failed, Task, Tasks, explained
 from explorer.state.updates import PREVIEW_BYTES, Update, updates
 from explorer.wording import duration_text
@@ -56,6 +57,7 @@ class Link(QObject):
         self.jobs = Tasks(_MOST_JOBS, self)
         for tasks in (self.changes, self.queries, self.waits, self.jobs):
             tasks.failed.connect(self.failed)
+        self.services = Services(node, self.changes, self)
         self._resources = resources
         self._closing = threading.Event()
         self._taken = threading.Event()
@@ -125,6 +127,7 @@ class Link(QObject):
         """After `detach`, and off the window's thread: finishes the changes that were asked for."""
         self.changes.join()
         self.jobs.join()
+        self.services.close()
         self._resources.close()
         self.queries.join()
         self._follower.join()

@@ -14,6 +14,7 @@ from engine.model.address import SYSTEM
 from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.state.workspace import Folder, Place
+from explorer.tree.marks import Concern, Marks
 from explorer.widgets.table_model import LEFT, RIGHT
 
 _FOLDER_ICONS = {
@@ -23,6 +24,8 @@ _FOLDER_ICONS = {
     Folder.SYSTEM: "system",
 }
 _PART_NAMES = {QueueKind.JOURNAL: "Journal", QueueKind.DEADLETTER: "Dead letters"}
+_LEAST_NAME_PIXELS = 64
+_GAP_PIXELS = 8
 
 
 def short_name(info: QueueInfo) -> str:
@@ -30,14 +33,19 @@ def short_name(info: QueueInfo) -> str:
 
 
 class Item(QTreeWidgetItem):
-    def __init__(self, place: Place, name: str) -> None:
+    def __init__(self, place: Place, name: str, marks: Marks) -> None:
         super().__init__([name])
         self.place = place
+        self.marks = marks
         self.order = name.casefold()
 
     @property
     def info(self) -> QueueInfo | None:
         return self.place.link.infos.get(self.place.address or "")
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return self.marks.of(self.place, self.isExpanded())
 
 
 class ItemPainter(QStyledItemDelegate):
@@ -69,13 +77,19 @@ class ItemPainter(QStyledItemDelegate):
         if is_node:
             name = "samples" if place.link.scratch else "node"
         tint = colors.accent if is_node or item.isSelected() else colors.muted
+        concerns = item.concerns
+        if concerns:  # the icon says so, even where there is no room for words
+            name, tint = concerns[0].icon, getattr(colors, concerns[0].color)
         icons.draw(painter, QRect(rect.x(), rect.center().y() - 7, 16, 16), name, tint)
         rect.setLeft(rect.x() + 23)
         painter.save()
         for text, color in self._badges(item, info):
-            painter.setPen(QColor(color))
-            painter.drawText(rect, int(RIGHT), text)
-            rect.setRight(rect.right() - painter.fontMetrics().horizontalAdvance(text) - 8)
+            _paint_badge(painter, rect, text, color)
+        width_of = painter.fontMetrics().horizontalAdvance
+        for_name = min(_LEAST_NAME_PIXELS, width_of(item.text(0)) + 8) + _GAP_PIXELS
+        for concern in concerns:
+            if width_of(concern.badge) + for_name <= rect.width():
+                _paint_badge(painter, rect, concern.badge, getattr(colors, concern.color))
         if is_node:
             font = painter.font()
             font.setWeight(QFont.Weight.DemiBold)
@@ -104,3 +118,10 @@ class ItemPainter(QStyledItemDelegate):
         if info and (info.settings.send_paused or info.settings.receive_paused):
             badges.append(("paused", colors.second_series))
         return badges
+
+
+def _paint_badge(painter: QPainter, room: QRect, text: str, color: str) -> None:
+    """At the right of `room`, which shrinks by as much."""
+    painter.setPen(QColor(color))
+    painter.drawText(room, int(RIGHT), text)
+    room.setRight(room.right() - painter.fontMetrics().horizontalAdvance(text) - _GAP_PIXELS)

@@ -14,6 +14,7 @@ from explorer.state.link import Link
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
 from explorer.tree.items import Item, ItemPainter, short_name
+from explorer.tree.marks import Marks
 from explorer.widgets.basics import column, plain_tip, row, search_box
 from explorer.widgets.notices import EmptyState
 
@@ -84,6 +85,7 @@ class QueueTree(QTreeWidget):
         if isinstance(item, Item):
             info = item.info
             tip = f"{info.path}\n{info.label}".strip() if info else item.place.link.node.location
+            tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
 
@@ -102,11 +104,13 @@ class QueueTree(QTreeWidget):
             self.scrollToItem(item)
 
     def _add_node(self, link: Link) -> None:
-        node = self._items[Place(link)] = Item(Place(link), link.name)
+        marks = Marks(link)
+        marks.changed.connect(self.viewport().update)
+        node = self._items[Place(link)] = Item(Place(link), link.name, marks)
         self.addTopLevelItem(node)
         node.setExpanded(True)
         for folder in Folder:
-            item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value)
+            item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
             node.addChild(item)
             item.setExpanded(folder is not Folder.SYSTEM)
 
@@ -142,7 +146,7 @@ class QueueTree(QTreeWidget):
             above = link.infos.get(info.parent or "")
             folder = Folder.of(info) or Folder.SYSTEM
             parent = self._add_queue(link, above) if above else self._items[Place(link, folder)]
-            item = self._items[place] = Item(place, short_name(info))
+            item = self._items[place] = Item(place, short_name(info), parent.marks)
             parent.insertChild(self._position(parent, item), item)
             if info.kind is QueueKind.SUBSCRIPTION:
                 parent.setExpanded(True)

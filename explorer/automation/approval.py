@@ -1,0 +1,48 @@
+"""Asks whether someone else's trigger may run, and shows all that it would do."""
+
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from engine.service.duty import Entry
+from engine.service.triggers.model import Trigger
+from explorer.automation.wording import particulars
+from explorer.look.theme import fixed_font
+from explorer.state.link import Link
+from explorer.widgets.basics import column, label, panel
+from explorer.widgets.dialog import Dialog
+from explorer.wording import one_line
+
+_WARNING = (
+    "You did not save it here, or it has been changed since. Once approved, it acts with all of "
+    "your rights whenever you have this node open."
+)
+
+
+class ApprovalPrompt(Dialog):
+    """Enter cancels, just as Escape does."""
+
+    def __init__(self, parent: QWidget, link: Link, entry: Entry[Trigger]) -> None:
+        super().__init__(parent, "Approve Trigger", "Approve")
+        assert entry.value
+        self._services = link.services
+        self._entry = entry
+        self.ok.setProperty("role", "danger")
+        question = f"Let “{one_line(entry.name)}” run on {link.name}?"
+        self.question = label(question, "strong", wrap=True)
+        self.particulars = QPlainTextEdit("\n".join(particulars(entry.value)))
+        self.particulars.setReadOnly(True)
+        self.particulars.setTabChangesFocus(True)
+        self.particulars.setFont(fixed_font())
+        self.particulars.setAccessibleName("What would run")
+        framed = panel(column(self.particulars, margins=(2, 2, 2, 2)), "note")
+        self.lay_out(self.question, framed, label(_WARNING, "muted", wrap=True))
+        self.cancel.setDefault(True)
+        self.cancel.setFocus()
+        self.prefer_size(620, 380)
+        link.closing.connect(self.reject)
+
+    def submit(self) -> None:
+        register, entry = self._services.register, self._entry
+        self.set_busy(True)
+        self._services.change(
+            lambda: register.approve(entry), lambda _: self.accept(), self.fail, self
+        )

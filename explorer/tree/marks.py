@@ -1,0 +1,91 @@
+"""What the tree says of a node's alerts and triggers."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from engine.service.alerts import Breach
+from engine.service.duty import Standing
+from explorer.automation.wording import breach_text, runner_text
+from explorer.state.link import Link
+from explorer.state.workspace import Folder, Place
+from explorer.wording import counted, one_line
+
+_MOST_EXPLAINED = 8
+
+
+class Concern(NamedTuple):
+    icon: str
+    badge: str
+    color: str  # a field of the theme's colours
+    explanation: str
+
+
+class Marks(QObject):
+    """Worked out when they change, so that painting a row needs only a look-up."""
+
+    changed = Signal()
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self._link = link
+        self._own: dict[Place, list[Breach]] = {}
+        self._within: dict[Place, list[Breach]] = {}  # its own, and those of all below it
+        self._of_triggers: list[Concern] = []
+        self._unplaced = False  # an alert has outrun the news of its queue
+        link.services.alerts_changed.connect(self._follow_alerts)
+        link.services.triggers_changed.connect(self._follow_triggers)
+        link.updated.connect(self._catch_up)
+
+    def of(self, place: Place, expanded: bool) -> list[Concern]:
+        """The most pressing first."""
+        concerns = []
+        if breaches := (self._own if expanded else self._within).get(place):
+            badge = counted(len(breaches), "alert") if len(breaches) > 1 else "alert"
+            lines = map(breach_text, breaches[:_MOST_EXPLAINED])
+            concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
+        return concerns if place.folder or place.address else concerns + self._of_triggers
+
+    def _catch_up(self) -> None:
+        if self._unplaced:
+            self._follow_alerts()
+
+    def _follow_alerts(self) -> None:
+        self._own, self._within = defaultdict(list), defaultdict(list)
+        breaches = self._link.services.situation.breaches
+        self._unplaced = any(each.queue not in self._link.infos for each in breaches)
+        for breach in breaches:
+            self._own[Place(self._link, address=breach.queue)].append(breach)
+            for place in self._way_up(breach.queue):
+                self._within[place].append(breach)
+        self.changed.emit()
+
+    def _follow_triggers(self) -> None:
+        services = self._link.services
+        roster = services.roster
+        waiting = len(roster.having(Standing.UNAPPROVED))
+        broken = [entry.name for entry in roster.having(Standing.MALFORMED)] + [*services.failures]
+        self._of_triggers = []
+        if services.unattended:
+            self._warn("triggers not running", "second_series", runner_text(roster))
+        if waiting:
+            words = f"{counted(waiting, 'trigger')} to approve"
+            self._warn(words, "second_series", f"{words}, on the node's Triggers tab.")
+        if broken:
+            words = f"{counted(len(broken), 'trigger')} failing"
+            self._warn(words, "danger", f"{words}: {one_line(', '.join(broken))}.")
+        self.changed.emit()
+
+    def _warn(self, badge: str, color: str, explanation: str) -> None:
+        self._of_triggers.append(Concern("trigger", badge, color, explanation))
+
+    def _way_up(self, address: str) -> list[Place]:
+        link, places = self._link, []
+        info = link.infos.get(address)
+        while info:
+            places.append(Place(link, address=info.address))
+            if folder := Folder.of(info):
+                places.append(Place(link, folder))
+            info = link.infos.get(info.parent or "")
+        return [*places, Place(link)]
