@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from engine.api.progress import Progress
 from engine.api.transaction import Transaction
 from engine.model.actions import Action, Peer, Verb
-from engine.model.errors import MessageNotFound
+from engine.model.errors import AccessDenied, MessageNotFound
 from engine.model.message import Message
 
 if TYPE_CHECKING:
@@ -73,6 +73,10 @@ class Actions(ABC):
 
         A dead letter or a journal copy starts afresh, with no deliveries and its whole lifetime.
         """
+
+    def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
+        """As `put`, but for the node's own services: in a transaction, and with no log."""
+        raise AccessDenied("Only the node's own services forward messages.")
 
     @abstractmethod
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:

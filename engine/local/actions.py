@@ -10,7 +10,7 @@ from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.local import actionlog, envelope, relaying, shelves, undoing
+from engine.local import actionlog, envelope, relaying, sending, shelves, undoing
 from engine.local.queue import LocalQueue
 from engine.local.reading import whole_number
 from engine.local.session import Session
@@ -74,6 +74,11 @@ class LocalActions(Actions):
         now = self._database.clock()
         sealed = [envelope.readmit(each, now) for each in messages]
         self._step(relaying.put, action, self._own(queue, Access.SEND).id, sealed)
+
+    def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
+        own, now = self._own(queue, Access.SEND), self._database.clock()
+        if sealed := [envelope.readmit(each, now) for each in messages]:
+            own.join(transaction).run(sending.send, own.id, sealed)
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
         own, now, given = self._own(queue, Access.SEND), self._database.clock(), list(messages)

@@ -39,6 +39,7 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
         or message.delivery_count
         or message.destination
         or message.route
+        or message.forwarded_by
     ):
         message = replace(
             message,
@@ -49,6 +50,7 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
             reason=None,
             destination=None,
             route=(),
+            forwarded_by="",
         )
     return _sealed(
         replace(

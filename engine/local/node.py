@@ -145,7 +145,14 @@ class LocalNode(Node):
 
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         self.check_writable()
-        self._database.write(duties.define, kind, check_name(name), definition, logged, sync=True)
+        self._database.write(
+            duties.define,
+            kind,
+            name if definition is None else check_name(name),
+            definition,
+            logged,
+            sync=True,
+        )
 
     def claim(self, duty: str) -> bool:
         self.check_writable()

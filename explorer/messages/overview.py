@@ -20,8 +20,6 @@ from explorer.widgets.basics import attach_menu, column
 from explorer.widgets.table_model import Column
 from explorer.wording import one_line, size_text
 
-__all__ = ["COLUMNS", "Overview", "queue_cells", "traits"]
-
 _REST_PER_SECOND_OF_READING = 10  # so that steady traffic cannot keep a core busy
 _IDLE, _STILL = Vitals(), Pace()
 

@@ -1,7 +1,6 @@
 """Moves or copies messages to another queue. Each step is one message transaction."""
 
 import math
-import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -18,10 +17,6 @@ from engine.operations.reading import in_steps, messages_at
 from engine.service.patrol import RETRY_SECONDS
 from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
 from engine.service.triggers.model import Forward, Outcome
-
-FORWARDED_BY = "ForwardedBy"  # the triggers that it has passed, with commas between
-FORWARDED_ID = "ForwardedId"  # the id that it had before the first of them
-_LAST_MOMENT_SECONDS = 0.001
 
 # Reads the first of the keys' messages, and says how many keys that has dealt with.
 _Read = Callable[[list[int], Transaction], tuple[list[Message], int]]
@@ -86,7 +81,7 @@ class Forwarding(TakingEffect):
             raise AccessDenied(f"“{queue.address}” cannot be forwarded to itself.")
         with queue.node.transaction() as transaction:
             messages, looked_at = read(keys, transaction)
-            target.send_many([self._onward(each) for each in messages], transaction=transaction)
+            queue.node.actions.forward(target, list(map(self._onward, messages)), transaction)
         self._unreported += len(messages)
         return looked_at
 
@@ -106,19 +101,13 @@ class Forwarding(TakingEffect):
         raise InvalidMessage("It left the queue too long ago to be read.")
 
     def _onward(self, message: Message) -> Message:
-        properties, name = message.properties, self.context.name
-        passed = [each for each in str(properties.get(FORWARDED_BY, "")).split(",") if each]
+        passed, name = list(filter(None, message.forwarded_by.split(","))), self.context.name
         if name in passed:
             raise InvalidMessage("It has passed this trigger before, so it would go in a circle.")
-        lifetime = message.time_to_live
-        if message.expires_at and not message.destination:  # a dead letter starts afresh
-            lifetime = max(_LAST_MOMENT_SECONDS, message.expires_at - time.time())
-        trail = {FORWARDED_BY: ",".join([*passed, name])}
         return replace(
             message,
-            properties={FORWARDED_ID: message.id} | properties | trail,
-            time_to_live=lifetime,
-            # These were for the first leg, and its sender knows no other id.
+            forwarded_by=",".join([*passed, name]),
+            # These were for the first leg.
             time_to_reach_queue=None,
             delay=0.0,
             acknowledge=Acknowledge.NONE,

@@ -28,8 +28,8 @@ def test_a_move_takes_the_backlog_and_what_follows_and_keeps_the_messages(node, 
     assert eventually(lambda: archive.depth() == 2)
     old, new = archive.browse()
     assert (old.body, old.label, old.priority, old.delivery_count) == (body, "old", 7, 0)
-    assert old.properties == properties | {"ForwardedId": sent, "ForwardedBy": "t"}
-    assert old.time_to_live < 3600
+    assert (old.id, old.properties, old.forwarded_by) == (sent, properties, "t")
+    assert old.expires_at == old.sent_at + 3600 < old.arrived_at + 3600
     assert (new.text, new.delay) == ("new", 0)
     assert texts(orders.browse()) == ["stays"]
     assert node.actions.reversible() == []
@@ -86,7 +86,7 @@ def test_a_circle_ends_and_blocks_no_other_message(node, orders, runner):
     orders.send("straight")
     assert node.open("archive").peek(20).text == "straight"
     (stuck,) = orders.browse()
-    assert (stuck.text, stuck.properties["ForwardedBy"]) == ("round", "out,back")
+    assert (stuck.text, stuck.forwarded_by) == ("round", "out,back")
 
 
 def test_a_circle_of_copies_through_a_topic_ends(node, runner):
