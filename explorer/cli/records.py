@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from engine import Held, Message, Opener, QueueInfo
+from engine.operations.exchange import records
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:
@@ -26,8 +27,6 @@ def held_record(held: Held) -> dict[str, Any]:
 
 
 def message_record(message: Message) -> dict[str, Any]:
-    from engine.operations.exchange import records  # only --json pays for the import
-
     return records.header_record(message) | (
         {} if message.headers_only else records.body_record(message)
     )
