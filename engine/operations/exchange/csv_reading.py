@@ -163,8 +163,8 @@ def _refuse_remark(cells: list[str], is_first: bool) -> None:
 
 
 def _header(name: str, text: str, heading: str) -> object:
-    if name == "properties":
-        return from_cell("map", text, heading)
+    if name in ("properties", "route"):
+        return from_cell("list" if name == "route" else "map", text, heading)
     if name == "sent_at" and not text.replace(".", "", 1).isdigit():
         return from_cell("datetime", text, heading).timestamp()
     return text

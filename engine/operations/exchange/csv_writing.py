@@ -59,6 +59,6 @@ def _row(message: Message, names: list[str], places: dict[Target, int]) -> list[
 def _header_cell(name: str, value: object) -> str:
     if name == "sent_at" and isinstance(value, float):
         return time_cell(value)
-    if isinstance(value, list):
+    if name == "acknowledge" and isinstance(value, list):
         return " ".join(value)
     return "" if value is None else to_cell(value)

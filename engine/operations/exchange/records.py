@@ -28,6 +28,7 @@ KEYS = (frozenset(Message.__struct_fields__) - {"headers_only"}) | {"body_base64
 
 _PLAIN = frozenset({str, int, bool, type(None)})
 _TAGS = frozenset({"float", "decimal", "datetime", "uuid", "bytes"})
+_IN_HEX = ("extension", "signature")
 _ESCAPED = bytes(range(32)) + b'"\\'
 _LAST_TIME = 250e9  # later ones have no date
 _charset = lru_cache(64)(declared_charset)
@@ -99,8 +100,9 @@ def key_for(name: str) -> str | None:
 def from_record(record: Record) -> Message:
     """Takes the record apart. Its properties must be `untyped` already, and its keys known."""
     record["body"] = _body(record)
-    if "extension" in record:
-        record["extension"] = parse_value("bytes", str(record["extension"]), "The extension")
+    for name in _IN_HEX:
+        if name in record:
+            record[name] = parse_value("bytes", str(record[name]), f"The {name}")
     if "acknowledge" in record:
         record["acknowledge"] = _acknowledge(record["acknowledge"])
     if "message_class" in record:
@@ -122,8 +124,11 @@ def _spelled(record: Record, message: Message) -> Record:
     """Puts what JSON cannot hold, or a person could not read, into words."""
     if "properties" in record:
         record["properties"] = {name: typed(value) for name, value in message.properties.items()}
-    if "extension" in record:
-        record["extension"] = message.extension.hex()
+    for name in _IN_HEX:
+        if name in record:
+            record[name] = getattr(message, name).hex()
+    if "route" in record:
+        record["route"] = [[hop.node, hop.at] for hop in message.route]
     if "acknowledge" in record:
         record["acknowledge"] = [str(flag.name).lower() for flag in message.acknowledge]
     if "message_class" in record:

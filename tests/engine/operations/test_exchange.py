@@ -80,6 +80,17 @@ def test_bytes_headers_and_types_survive(varied, target, files, name):
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_what_forwarding_adds_survives(orders, archive, files, name):
+    line = {"id": "far\\1", "signature": "00ff", "route": [["far", 1.5]], "forwarded_by": "far"}
+    import_messages(orders, written(files, json.dumps(line)))
+    export_messages(orders, files / name)
+    import_messages(archive, files / name)
+    message = archive.peek()
+    assert (message.signature, message.forwarded_by) == (b"\0\xff", "far")
+    assert [(hop.node, hop.at) for hop in message.route] == [("far", 1.5)]
+
+
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats() | st.text()
 tags = st.sampled_from(["map", "bytes", "float", "other"])
 values = st.recursive(
