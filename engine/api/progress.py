@@ -12,7 +12,7 @@ class Progress:
     def __init__(self) -> None:
         self.total: int | None = None  # None while it is not known
         self.done = 0
-        self.skipped = 0  # held by a consumer, or gone already
+        self.skipped = 0  # held by a consumer, delayed, or gone already
         self.share: float | None = None  # from 0 to 1, for work that knows it better than `total`
         self._cancelled = threading.Event()
 

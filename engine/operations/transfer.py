@@ -65,7 +65,9 @@ def choose(queue: Queue, keys: Keys, progress: Progress | None) -> tuple["array[
     progress = progress or Progress()
     if keys is None or isinstance(keys, str):
         chosen = present(queue, keys, progress)
-        progress.skipped += 0 if keys and keys.strip() else queue.info().locked
+        if not (keys and keys.strip()):
+            info = queue.info()
+            progress.skipped += info.locked + info.delayed
     else:
         chosen = _rising(keys)
     progress.total = len(chosen) + progress.skipped

@@ -34,7 +34,7 @@ def test_between_nodes_and_past_a_consumer(cli, node, orders, tmp_path):
         assert cli.json("copy", "orders", "inbox", "--to-node", far.location)[0]["count"] == 1
         assert cli.text("move", "orders", "inbox", "--to-node", far.location, "-y") == (
             "Moved 1 message to “far\\inbox”. "
-            "Skipped 1 message that a consumer holds or that had gone.\n"
+            "Skipped 1 message: held by a consumer, delayed, or already gone.\n"
         )
         assert texts(inbox.browse()) == ["free", "free"]
         cli("undo")
