@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from msgspec.structs import asdict
@@ -96,8 +96,18 @@ class Queue(Resource):
         """The ready messages in queue order, read a page at a time. Changes nothing."""
 
     @abstractmethod
-    def keys(self, selector: str | None = None) -> Iterator[array[int]]:
-        """The keys of the ready messages in queue order, in pages, some of which may be empty."""
+    def keys(
+        self,
+        selector: str | None = None,
+        *,
+        words: Sequence[str] = (),
+        since: float | None = None,
+        until: float | None = None,
+    ) -> Iterator[array[int]]:
+        """The keys of the ready messages in queue order, in pages, some of which may be empty.
+
+        A message must contain all the `words`, and have arrived from `since` to before `until`.
+        """
 
     @abstractmethod
     def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
@@ -137,6 +147,11 @@ class Queue(Resource):
     ) -> Message | None:
         messages = self.receive_many(1, timeout, transaction=transaction, **where)
         return messages[0] if messages else None
+
+    def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
+        """That attribute of each key's message, or None where `fetch` would skip it."""
+        found = {message.key: getattr(message, name) for message in self.fetch(keys, max_body=0)}
+        return list(map(found.get, keys))
 
     def depth(self) -> int:
         return self.info().depth

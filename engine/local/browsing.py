@@ -1,5 +1,6 @@
 """Walks a queue in many short reads, so that a slow reader never holds a snapshot."""
 
+from array import array
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
 
@@ -9,10 +10,19 @@ from engine.local.reading import Filter
 from engine.local.schema import ARRIVAL_MASK
 from engine.model.message import Message
 
+_KEY_PAGE_ROWS = 50_000
+
 
 def spans() -> Iterator[int]:
     """How many messages each read looks at: few at first, as what is sought is often near."""
     return chain((4, 16, 64, 256, 1024), repeat(4096))
+
+
+def all_keys(database: Database, queue_id: int) -> Iterator["array[int]"]:
+    after: int | None = 0
+    while after is not None:
+        keys, after = database.read(reading.scan, queue_id, Filter(), after, _KEY_PAGE_ROWS)
+        yield array("q", keys)
 
 
 def _matching_keys(database: Database, queue_id: int, where: Filter) -> Iterator[int]:

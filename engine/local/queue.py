@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -12,8 +12,8 @@ from engine.api.deadline import Deadline
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.local import catalog, describing, holds, openings, reading, receiving, sending
-from engine.local.browsing import browse
+from engine.local import catalog, describing, heads, holds, openings, reading, receiving, sending
+from engine.local.browsing import all_keys, browse
 from engine.local.reading import Filter, body_limit, whole_number
 from engine.local.search import Search
 from engine.local.session import Record
@@ -160,13 +160,25 @@ class LocalQueue(Queue):
         skip = whole_number(offset, "The offset")
         return browse(self._database, self.id, chosen, skip, most, body_limit(max_body))
 
-    def keys(self, selector: str | None = None) -> Iterator[array[int]]:
+    def keys(
+        self,
+        selector: str | None = None,
+        *,
+        words: Sequence[str] = (),
+        since: float | None = None,
+        until: float | None = None,
+    ) -> Iterator[array[int]]:
         self.check(_PEEK)
-        chosen = Filter.of(Where(selector=selector))
-        after: int | None = 0
-        while after is not None:
-            keys, after = self._database.read(reading.key_page, self.id, chosen, after)
-            yield keys
+        if not (selector or words) and since is None and until is None:
+            return all_keys(self._database, self.id)
+        from engine.local.sifting import Sieve  # programs that only send start sooner without it
+
+        return Sieve(self._database, self.id, selector, words, since, until).keys()
+
+    def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
+        self.check(_PEEK)
+        values = self._database.read(heads.values, self.id, keys, name)
+        return super().header_values(keys, name) if values is None else values
 
     def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
         self.check(_PEEK)

@@ -1,6 +1,5 @@
 """Jobs that look at ready messages and change nothing."""
 
-from array import array
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -22,8 +21,6 @@ from engine.model.queues import QueueKind
 from engine.selectors import Predicate, compile_selector
 
 LAST_KEY = 2**62
-_SCAN_ROWS = 2000  # a scan returns after this many, so that no snapshot is held for long
-_KEY_PAGE_ROWS = 50_000
 _LARGE_BODY_BYTES = 2**20
 
 TICKETED = tickets.join(messages, messages.c.arrival == tickets.c.key.op("&")(ARRIVAL_MASK))
@@ -173,7 +170,7 @@ def newest_arrival(session: Session, queue_id: int) -> int:
 
 
 def scan(
-    session: Session, queue_id: int, where: Filter, after: int, span: int = _SCAN_ROWS
+    session: Session, queue_id: int, where: Filter, after: int, span: int
 ) -> tuple[list[int], int | None]:
     """The keys that match among the next `span`, and where to go on, if anywhere."""
     place = (session.cursor, source(session, queue_id).shelf, session.now, after)
@@ -191,15 +188,6 @@ def scan(
         if matches(message):
             keys.append(key)
     return keys, through if through < where.through else None
-
-
-def key_page(
-    session: Session, queue_id: int, where: Filter, after: int
-) -> tuple["array[int]", int | None]:
-    keys, onward = scan(
-        session, queue_id, where, after, _SCAN_ROWS if where.test else _KEY_PAGE_ROWS
-    )
-    return array("q", keys), onward
 
 
 def key_at(session: Session, queue_id: int, after: int, offset: int) -> int | None:

@@ -1,14 +1,19 @@
 """Which messages someone is looking for."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 
 from msgspec import Struct
 
+from engine.api.node import Node
 from engine.api.queue import Queue
+from engine.api.words import changes_the_text, compile_words, contains
 from engine.bodies import AUTOMATIC, Choice
+from engine.model.errors import QueueNotFound
 from engine.model.message import Message
+from engine.model.queues import QueueInfo, QueueKind
 from engine.operations.fields import Field, Origin, Value, Values
 from engine.operations.reading import messages_at
 from engine.selectors import compile_selector
@@ -21,27 +26,56 @@ class Filter(Struct, frozen=True):
 
     selector: str = ""
     equal: tuple[tuple[Field, Value], ...] = ()
+    words: tuple[str, ...] = ()
+    since: float | None = None  # it arrived at this time or later
+    until: float | None = None  # and before this one
 
     def __bool__(self) -> bool:
-        return bool(self.selector.strip() or self.equal)
+        is_timed = (self.since, self.until) != (None, None)
+        return bool(self.selector.strip() or self.equal or self.words or is_timed)
 
     @property
     def reads_bodies(self) -> bool:
-        return any(field.origin is Origin.BODY for field, _ in self.equal)
+        return bool(self.words) or any(field.origin is Origin.BODY for field, _ in self.equal)
 
     def matches(self, message: Message, choice: Choice = AUTOMATIC) -> bool:
         selects, values = compile_selector(self.selector) or bool, Values(message, choice)
-        return selects(message) and all(values.get(field) == value for field, value in self.equal)
+        return (
+            (self.since is None or self.since <= message.arrived_at)
+            and (self.until is None or message.arrived_at < self.until)
+            and selects(message)
+            and (not self.words or contains(message, compile_words(self.words), choice))
+            and all(values.get(field) == value for field, value in self.equal)
+        )
 
 
 def search(queue: Queue, wanted: Filter, choice: Choice = AUTOMATIC) -> Iterator["array[int]"]:
     """The keys of the ready messages that match, in queue order. Some pages may be empty."""
-    for keys in queue.keys(wanted.selector):
-        if not (wanted.equal and keys):
+    # The queue reads bodies as they declare themselves, and knows nothing of a user's choice.
+    own, handed = (wanted.words, ()) if changes_the_text(choice) else ((), wanted.words)
+    rest = Filter(equal=wanted.equal, words=own)
+    for keys in queue.keys(wanted.selector, words=handed, since=wanted.since, until=wanted.until):
+        if not (rest and keys):
             yield keys
             continue
         for start in range(0, len(keys), _KEYS_AT_A_TIME):
-            yield matching(queue, wanted, keys[start : start + _KEYS_AT_A_TIME], choice)
+            yield matching(queue, rest, keys[start : start + _KEYS_AT_A_TIME], choice)
+
+
+def holding_messages(infos: Iterable[QueueInfo]) -> list[QueueInfo]:
+    """Those that a search of a whole node has to look in. An alias would repeat its target."""
+    stores = (each for each in infos if each.kind is not QueueKind.TOPIC)
+    return [each for each in stores if each.depth and not each.settings.target]
+
+
+def search_all(
+    node: Node, choices: dict[str, Choice], wanted: Filter
+) -> Iterator[tuple[str, "array[int]"]]:
+    """As `search`, for each address in turn. Passes over a queue that has been deleted."""
+    for address, choice in choices.items():
+        with suppress(QueueNotFound):
+            for keys in search(node.open(address), wanted, choice):
+                yield address, keys
 
 
 def matching(

@@ -6,7 +6,9 @@ from functools import lru_cache
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_SELECTOR_LENGTH
 from engine.model.message import Message
+from engine.selectors.operations import ATTRIBUTES
 from engine.selectors.parser import Parser
+from engine.selectors.tokens import tokenize
 
 Predicate = Callable[[Message], bool]
 
@@ -21,6 +23,12 @@ def compile_selector(text: str | None) -> Predicate | None:
         problem = f"A selector has at most {MAX_SELECTOR_LENGTH:,} characters"
         raise InvalidSelector(problem, MAX_SELECTOR_LENGTH)
     return _compile(text) if text.strip() else None
+
+
+def attributes_read(text: str) -> set[str]:
+    """The attributes of a message that a valid selector looks at."""
+    names = (token.value for token in tokenize(text.strip()) if token.kind == "name")
+    return {ATTRIBUTES.get(name, "properties") for name in names}
 
 
 @lru_cache(maxsize=2048)

@@ -20,6 +20,16 @@ HEADERS: dict[str, Evaluate] = {
     # Counts the delivery that is being considered, so it is 1 for a fresh message.
     "JMSXDeliveryCount": lambda message: message.delivery_count + 1,
 }
+# The attribute of `Message` that each of them reads.
+ATTRIBUTES = {
+    "JMSCorrelationID": "correlation_id",
+    "JMSDeliveryMode": "express",
+    "JMSMessageID": "id",
+    "JMSPriority": "priority",
+    "JMSTimestamp": "sent_at",
+    "JMSType": "type",
+    "JMSXDeliveryCount": "delivery_count",
+}
 COMPARISONS = {
     "=": operator.eq,
     "<>": operator.ne,

@@ -1,0 +1,134 @@
+"""Orders messages by one of their fields, and keeps that order while messages come and go."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.api.ahead import map_ahead
+from engine.api.queue import Queue
+from engine.bodies import AUTOMATIC, Choice
+from engine.bodies.glimpse import glimpse, plain_glimpse
+from engine.model.message import Message
+from engine.operations.fields import Field, Origin, Values
+from engine.operations.ranks import RankStore, Spans, ranks_of
+from engine.operations.reading import messages_at
+
+Keys = NDArray[np.int64]
+Rows = NDArray[np.intp]
+
+_HEADERS_AT_A_TIME = 2000
+_BODIES_AT_A_TIME = 100
+_BODY = Field(Origin.HEADER, "body")
+
+
+class Sort(NamedTuple):
+    field: Field
+    descending: bool = False
+    derive: Callable[[Message], object] | None = None  # for a value that is no header of its own
+
+
+class Shift(NamedTuple):
+    """How the rows have moved: some are gone, and then others came in before these."""
+
+    gone: Rows
+    came: Rows
+
+    @classmethod
+    def of(cls, gone: Rows, places: Rows) -> "Shift":
+        """From places among the old rows."""
+        return cls(gone, places - np.searchsorted(gone, places))
+
+    def apply(self, old: NDArray[Any], new: Any) -> NDArray[Any]:
+        """To anything that has an item for each row."""
+        kept = np.delete(old, self.gone) if len(self.gone) else old
+        return np.insert(kept, self.came, new) if len(self.came) else kept
+
+
+class Order:
+    """Numbers by value, then texts in any letter case, then missing values. Ties in queue order."""
+
+    def __init__(self, queue: Queue, sort: Sort, choice: Choice = AUTOMATIC) -> None:
+        self.sort = sort
+        self.keys: Keys = np.empty(0, np.int64)
+        self.sources: Rows = np.empty(0, np.intp)  # where `arrange` was given each of the keys
+        self._spans: Spans = np.empty(0, np.int64)
+        self._store = RankStore(sort.descending)
+        self._values = partial(_values, queue, sort, choice)
+        reads_bodies = sort.field.origin is Origin.BODY or sort.field == _BODY
+        self._step = _BODIES_AT_A_TIME if reads_bodies else _HEADERS_AT_A_TIME
+
+    def arrange(self, keys: Keys) -> Iterator[float]:
+        """Takes keys in queue order. Gives the share that is done, so that the caller can stop."""
+        spans = [np.empty(0, np.int64)]
+        for some in self._read(keys):
+            spans.append(some)
+            yield min(1, (len(spans) - 1) * self._step / len(keys))
+        unsorted = np.concatenate(spans)
+        self.sources = self._store.order(unsorted)
+        self.keys, self._spans = keys[self.sources], unsorted[self.sources]
+
+    def change(self, gone: Sequence[int], ready: Sequence[int]) -> Shift:
+        """Keys that are already gone, or already here, do no harm."""
+        leaving, coming = np.array(gone, np.int64), np.unique(np.array(ready, np.int64))
+        rows = rows_among(self.keys, np.concatenate([leaving, coming]))
+        coming = coming[~np.isin(coming, self.keys[rows])]
+        gone_rows = rows[np.isin(self.keys[rows], leaving)]
+        spans = np.concatenate([np.empty(0, np.int64), *self._read(coming)])
+        by = self._store.order(spans)
+        coming, spans = coming[by], spans[by]
+        places = self._places(coming, spans)
+        shift = Shift.of(gone_rows, places)
+        self.keys = shift.apply(self.keys, coming)
+        self._spans = self._store.keep_only(shift.apply(self._spans, spans))
+        return shift
+
+    def _read(self, keys: Keys) -> Iterator[Spans]:
+        parts = (keys[at : at + self._step].tolist() for at in range(0, len(keys), self._step))
+        for ranks, lengths in map_ahead(lambda some: ranks_of(self._values(some)), parts):
+            yield self._store.add(ranks, lengths)
+
+    def _places(self, keys: Keys, spans: Spans) -> Rows:
+        """A binary search for all of them at once."""
+        places = np.zeros(len(keys), np.intp)
+        for power in reversed(range(len(self.keys).bit_length())):
+            onward = np.minimum(places + 2**power, len(self.keys))
+            rivals = onward - 1
+            is_behind = self._store.precede(self._spans[rivals], spans, self.keys[rivals] < keys)
+            places = np.where(is_behind, onward, places)
+        return places
+
+
+def rows_among(keys: Keys, sought: Keys) -> Rows:
+    """The rows of `keys`, in any order, that hold one of a few keys. It spares sorting them."""
+    is_possible = np.zeros(2**16, np.bool_)
+    is_possible[sought.astype(np.uint16)] = True
+    rows = np.flatnonzero(is_possible[keys.astype(np.uint16)])
+    return rows[np.isin(keys[rows], sought)]
+
+
+def _values(queue: Queue, sort: Sort, choice: Choice, keys: list[int]) -> list[Any]:
+    field = sort.field
+    if field.origin is Origin.PROPERTY:
+        properties = queue.header_values(keys, "properties")
+        return [each.get(field.name) if each else None for each in properties]
+    if field.origin is Origin.HEADER and not (sort.derive or field == _BODY):
+        values = queue.header_values(keys, field.name)
+        return list(map(_counter, values)) if field.name == "id" else values
+    read = sort.derive or partial(_body_value, field, choice)
+    found = {each.key: read(each) for each in messages_at(queue, keys, bodies=not sort.derive)}
+    return list(map(found.get, keys))
+
+
+def _counter(id: str | None) -> int | str | None:
+    counter = id and id.rpartition("\\")[2]
+    return int(counter) if counter and counter.isdecimal() and len(counter) < 19 else counter
+
+
+def _body_value(field: Field, choice: Choice, message: Message) -> str | None:
+    if field == _BODY:
+        return (choice == AUTOMATIC and plain_glimpse(message)) or glimpse(message, choice)
+    value = Values(message, choice).get(field)
+    return value.text if value else None
