@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime
 
 from engine import Action
+from explorer.times import ZONE
 
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
 
@@ -19,12 +19,12 @@ def tally(outcome: Outcome, done: int, skipped: int, cancelled: bool = False) ->
     """What long work has really done."""
     words = f"{'Cancelled. ' * cancelled}{outcome(counted(done))}."
     if skipped:
-        words += f" Skipped {counted(skipped)} that a consumer holds or that had gone."
+        words += f" Skipped {counted(skipped)}: held by a consumer, delayed, or already gone."
     return words
 
 
 def authorship(action: Action) -> str:
-    return f"{one_line(action.who)} did this at {time_text(action.at)[:19]}."
+    return f"{one_line(action.who)} did this at {time_text(action.at, milliseconds=False)}."
 
 
 def size_text(size: float) -> str:
@@ -37,15 +37,16 @@ def size_text(size: float) -> str:
     return f"{size:,.1f} {unit}"
 
 
-def time_text(timestamp: float) -> str:
-    """In local time, to the millisecond."""
-    return datetime.fromtimestamp(timestamp).isoformat(" ", "milliseconds")
+def time_text(timestamp: float, milliseconds: bool = True) -> str:
+    precision = "milliseconds" if milliseconds else "seconds"
+    return ZONE.moment(timestamp).isoformat(" ", precision) + ZONE.mark
 
 
 def recent_time_text(timestamp: float) -> str:
     """For narrow columns: today's times without the date, and others to the minute."""
-    text = time_text(timestamp)
-    return text[11:] if text.startswith(date.today().isoformat()) else text[:16]
+    moment = ZONE.moment(timestamp)
+    text = moment.isoformat(" ", "milliseconds")
+    return (text[11:] if moment.date() == ZONE.today() else text[:16]) + ZONE.mark
 
 
 def duration_text(seconds: float) -> str:

@@ -1,6 +1,7 @@
 """Verbs that read messages."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +99,9 @@ def receive(
 @verb("browse")
 @address_argument
 @where_options
+@click.option("--words", metavar="TEXT", help='Only messages with all these words or "phrases".')
+@click.option("--since", metavar="TIME", help="Only arrivals from then on: 2027-01-31 14:30.")
+@click.option("--until", metavar="TIME", help="Only arrivals up to and including then.")
 @click.option("--count", "--limit", type=COUNT, metavar="N", help="Up to this many messages.")
 @click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip some.")
 @headers_option
@@ -108,11 +112,21 @@ def browse(
     count: int | None,
     offset: int,
     headers: bool,
+    words: str | None,
+    since: str | None,
+    until: str | None,
     **where: Any,
 ) -> None:
     """List the messages in a queue. Changes nothing."""
     max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
-    messages = node.open(address).browse(offset=offset, limit=count, max_body=max_body, **where)
+    queue = node.open(address)
+    if (words, since, until) == (None, None, None):
+        messages = queue.browse(offset=offset, limit=count, max_body=max_body, **where)
+    else:
+        from explorer.cli.finding import find  # the other verbs start sooner without it
+
+        found = find(queue, words, since, until, max_body=max_body, **where)
+        messages = islice(found, offset, count and offset + count)
     if output.as_json:
         for message in messages:
             (write_headers if headers else write_message)(output, message)

@@ -6,6 +6,7 @@ from engine import Message, MessageClass
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
 from engine.operations.fields import Field, Origin, Values
+from engine.operations.sorting import Sort
 from explorer.messages.headers import HEADERS
 from explorer.widgets.table_model import Column
 from explorer.wording import one_line, recent_time_text, size_text
@@ -60,7 +61,7 @@ _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
     _header("priority"): (Column("Priority", 7, numeric=True), lambda m: str(m.priority)),
     _header("size"): (Column("Size", 8, numeric=True), lambda m: size_text(m.size)),
     _header("arrived_at"): (
-        Column("Arrived", 15, muted=True),
+        Column("Arrived", 17, muted=True),
         lambda m: recent_time_text(m.arrived_at),
     ),
     NOTES: (Column("Notes", 7, muted=True), notes),
@@ -77,6 +78,10 @@ def column_of(field: Field) -> Column:
     if field.origin is Origin.HEADER:
         return Column(HEADERS[field.name].title, 16)
     return Column(one_line(field.name.removeprefix("$.")[-80:]), 13)
+
+
+def sort_by(field: Field, descending: bool) -> Sort:
+    return Sort(field, descending, notes if field == NOTES else None)
 
 
 def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) -> bool:

@@ -9,6 +9,7 @@ from engine import QueueKind
 from engine.operations.fields import Field
 from explorer.messages.cells import DEAD_FIELDS, HEADER_FIELDS, NOTES, USUAL_FIELDS, column_of
 from explorer.messages.model import MessageModel
+from explorer.messages.sorter import Sorter
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu, plain_caption
 from explorer.widgets.table import Table
@@ -22,10 +23,12 @@ class ColumnChooser(QObject):
         self._model = model
         self._header = header = table.horizontalHeader()
         self._arranging = False
+        self.sorter = Sorter(table, model)
         attach_menu(header, self.fill_menu)
         header.sectionResized.connect(self._resized)
         workspace.adding_column.connect(self.add)
         workspace.preferences.changed.connect(self._follow)
+        workspace.preferences.zone_changed.connect(model.reword)
 
     def arrange(self) -> None:
         """For the queue that is listed now."""
@@ -52,6 +55,8 @@ class ColumnChooser(QObject):
             if field not in fields:
                 self._offer(more, field, partial(self.add, field))
         menu.addAction("&Reset Columns", self._reset)
+        menu.addSeparator()
+        self.sorter.fill_menu(menu.addMenu("&Sort By"))
 
     def _offer(self, menu: QMenu, field: Field, toggle: "partial[None]") -> None:
         action = menu.addAction(plain_caption(column_of(field).title), toggle)
@@ -88,6 +93,7 @@ class ColumnChooser(QObject):
             if column.title in look.widths:
                 self._header.resizeSection(section, look.widths[column.title])
         self._arranging = False
+        self.sorter.follow_columns()
 
     def _resized(self, section: int) -> None:
         if not self._arranging and section < self._header.count() - 1:  # the last one stretches

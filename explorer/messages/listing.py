@@ -9,12 +9,13 @@ from explorer.commands import Commands
 from explorer.messages.columns import ColumnChooser
 from explorer.messages.filter_bar import FilterBar
 from explorer.messages.model import MessageModel
+from explorer.messages.table import MessageTable
+from explorer.messages.vocabulary import sample
 from explorer.state.link import Link
 from explorer.state.selection import Selection
 from explorer.state.updates import Update
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column, delay
-from explorer.widgets.table import Table
 
 GONE = "This message is no longer in the queue."
 _WHEN_EMPTY = {
@@ -30,17 +31,19 @@ class MessageList(QWidget):
         self._workspace = workspace
         self._commands = commands
         self.model = MessageModel()
-        self.table = Table(self.model, "Messages", many=True)
-        self.bar = FilterBar()
+        self.table = MessageTable(self.model)
+        self.bar = FilterBar(workspace.preferences)
         self.columns = ColumnChooser(workspace, self.table, self.model)
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
         self._pair: list[int] = []  # the keys of the two that are compared
         self.setLayout(column(self.bar, self.table, spacing=0))
         commands.attach_menu(self.table, "message")
         self.bar.changed.connect(self._list)
-        self.table.selectionModel().selectionChanged.connect(self._compare_soon)
-        self.table.selectionModel().selectionChanged.connect(self._count_selected)
-        self.model.shifted.connect(self._count_selected)
+        self.bar.text.entered.connect(self._learn_vocabulary)
+        self.bar.status.stop_asked.connect(self.model.lineup.stop)
+        self.bar.status.again_asked.connect(self.model.lineup.reload)
+        self.table.picked.connect(self._compare_soon)
+        self.table.picked.connect(self._count_selected)
         workspace.selection = self._selection
         self._comparing = delay(self, self._compare)
         self.model.rows_read.connect(self._compare_soon)
@@ -48,13 +51,19 @@ class MessageList(QWidget):
         self.table.chosen.connect(self._choose)
         self.model.rows_read.connect(self._show_awaited)
         self.model.shifted.connect(self._describe)
-        self.model.loaded.connect(self._select_shown)
+        self.model.lineup.progressed.connect(self._describe)
+        self.model.lineup.loaded.connect(self._select_shown)
         self.model.failed.connect(self._fail)
         workspace.place_changed.connect(self._follow_place)
         workspace.updated.connect(self._take)
         workspace.revealing.connect(self._reveal)
 
     def _follow_place(self) -> None:
+        self.model.lineup.sort = None
+        self.bar.text.vocabulary.clear()
+        self._list_all()
+
+    def _list_all(self) -> None:
         self.bar.clear()
         self._list()
 
@@ -71,12 +80,18 @@ class MessageList(QWidget):
         if (before and before.guid) != (self.model.info and self.model.info.guid):
             self.columns.arrange()
 
+    def _learn_vocabulary(self) -> None:
+        link, info, keys = self.model.link, self.model.info, self.model.keys
+        if link and info:
+            learn = self.bar.text.learn
+            link.queries.run(lambda: sample(link.open(info), keys.data), learn, self._fail, self)
+
     def _selection(self) -> Selection | None:
         link, info, keys = self.model.link, self.model.info, self.table.selected_keys()
         return Selection(link, info, keys.data) if link and info and len(keys) else None
 
     def _count_selected(self) -> None:
-        count = sum(map(len, self.table.selected_ranges()))
+        count = self.table.selected_count()
         if count != self._workspace.selected_count:
             self._workspace.selected_count = count
             self._workspace.selection_changed.emit()
@@ -134,7 +149,7 @@ class MessageList(QWidget):
         model = self.model
         listed = model.row_of(shown.message.key) is not None
         if not listed and (model.filter.reads_bodies or not model.filter.matches(shown.message)):
-            self._follow_place()
+            self._list_all()
         self._select_shown()
 
     def _select_shown(self) -> None:
@@ -143,10 +158,10 @@ class MessageList(QWidget):
             return
         here = listed and shown.link is self.model.link and shown.address == listed.address
         row = self.model.row_of(shown.message.key) if here else None
-        if row is None and not self.model.filter:
+        if row is None and not (self.model.filter or self.model.lineup.awaits(shown.message.key)):
             self.table.clearSelection()
             self._workspace.show(replace(shown, note=GONE))
-        elif row is not None and not any(row in rows for rows in self.table.selected_ranges()):
+        elif row is not None and not self.table.is_selected(row):
             self.table.choose(row)
 
     def _fail(self, error: MessagingError) -> None:
@@ -155,11 +170,17 @@ class MessageList(QWidget):
 
     def _describe(self) -> None:
         model, info = self.model, self.model.info
-        found = f"{len(model.keys):,} {'so far…' if model.loading else 'found'}"
-        self.bar.count.setText(found)
-        self.bar.count.setVisible(bool(model.filter))
+        lineup, status = model.lineup, self.bar.status
+        if lineup.sorted_share is not None:
+            status.show_sorting(lineup.sorted_share)
+        elif model.filter:
+            status.show_found(lineup.found, model.loading, lineup.incomplete)
+        else:
+            status.hide_all()
         if len(model.keys) or model.loading or info is None:
             self.table.empty.hide()
+        elif lineup.incomplete:
+            self.table.empty.say("search", "Nothing found so far", "Later messages may match.")
         elif model.filter:
             self.table.empty.say("search", "No message matches", "Change or clear the filter.")
         elif info.kind in _WHEN_EMPTY:

@@ -1,29 +1,30 @@
 """The ready messages of one queue. It holds all their keys, and reads only the rows in view."""
 
-from array import array
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import Signal
 
-from engine import Message, MessagingError, QueueInfo
+from engine import Message, QueueInfo
 from engine.bodies import AUTOMATIC, Choice
 from engine.operations.fields import Field
-from engine.operations.filters import Filter, matching, search
+from engine.operations.filters import Filter
+from engine.operations.sorting import rows_among
 from explorer.messages.cells import USUAL_FIELDS, column_of
+from explorer.messages.lineup import Lineup, Source
 from explorer.messages.rows import Rows
+from explorer.messages.shifts import Carry, unmoved
 from explorer.state.link import Link
-from explorer.state.tasks import Task
 from explorer.state.updates import Update
 from explorer.widgets.basics import delay
-from explorer.widgets.table_model import NO_KEYS, KeyedModel, Keys
+from explorer.widgets.table_model import KeyedModel, Keys
 
 _ROWS_AROUND = 60  # read on each side of those in view, so that scrolling finds them there
 
 
 class MessageModel(KeyedModel):
     rows_read = Signal()
-    loaded = Signal()
     failed = Signal(object)
 
     def __init__(self) -> None:
@@ -33,40 +34,50 @@ class MessageModel(KeyedModel):
         self.filter = Filter()
         self.fields: Sequence[Field] = USUAL_FIELDS
         self.choice = AUTOMATIC
-        self.loading = False
+        self.lineup = Lineup(self)
+        self.carry: Carry = unmoved  # while the rows shift: where they go
         self._rows: Rows | None = None
         self._wanted: list[int] = []
-        self._loader: Task | None = None
-        self._checker: Task | None = None
-        self._pages: list[Keys] = []
-        self._moves: dict[int, Message | None] = {}  # held back while the keys are loading
-        self._unchecked: set[int] = set()  # arrivals whose bodies the filter has yet to see
         self._soon = delay(self, self._read_wanted)
+        self.lineup.changed.connect(self._take_keys)
+        self.lineup.failed.connect(self.failed)
+
+    @property
+    def loading(self) -> bool:
+        return self.lineup.loading
 
     def show(self, link: Link | None, info: QueueInfo | None, wanted: Filter) -> None:
         self.link, self.info, self.filter = link, info, wanted
         self._start_rows()
-        self._load()
-        self.set_keys(NO_KEYS)
+        self.lineup.start(Source(link, info, wanted, self.choice) if link and info else None)
 
     def set_fields(self, fields: Sequence[Field], choice: Choice) -> None:
         """The view must be given the matching columns."""
-        read_anew, self.fields, self.choice = choice != self.choice, fields, choice
+        self.fields, self.choice = fields, choice
         self._start_rows()
-        if read_anew and self.filter.reads_bodies:
-            self._load()
+        self.lineup.read_as(choice)
+
+    def reword(self) -> None:
+        if self._rows:
+            self._rows.forget_cells()
+        self.repaint()
 
     def take(self, update: Update) -> None:
         if self.info is None:
             return
         if update.complete:
-            self._load()
+            self.lineup.reload()
         elif self.info.address in update.emptied | update.refilled:
             self.show(self.link, self.info, self.filter)
-        elif moves := update.moves.get(self.info.address):
-            self._moves.update(moves)
-            if not self.loading:
-                self.set_keys(self._moved(self.keys))
+        elif (moves := update.moves.get(self.info.address)) and (rows := self._rows):
+            ready = [message for message in moves.values() if message]
+            rows.remember([*ready[-_ROWS_AROUND:], *(each for each in ready if each.key in rows)])
+            self.lineup.move({key: message is not None for key, message in moves.items()})
+
+    def rows_of(self, keys: Keys) -> NDArray[np.intp]:
+        if not (self.lineup.is_sorted and len(keys)):
+            return super().rows_of(keys)
+        return np.flatnonzero(self.keys == keys) if len(keys) == 1 else rows_among(self.keys, keys)
 
     def message(self, row: int) -> Message | None:
         """None until it has been read, which this asks for."""
@@ -92,68 +103,10 @@ class MessageModel(KeyedModel):
             self._rows.read.connect(self._take_rows)
             self._rows.failed.connect(self.failed)
 
-    def _load(self) -> None:
-        link, info, wanted, choice = self.link, self.info, self.filter, self.choice
-        for task in filter(None, (self._loader, self._checker)):
-            task.cancel()
-        self._pages, self._moves, self._unchecked, self._checker = [], {}, set(), None
-        self.loading = bool(link and info)
-        if link and info:
-            self._loader = link.queries.stream(
-                lambda: search(link.open(info), wanted, choice),
-                self._add_page,
-                self._finish_loading,
-                self._fail,
-                self,
-            )
-
-    def _add_page(self, page: "array[int]") -> None:
-        if page:
-            self._pages.append(np.frombuffer(page, np.int64))
-            # Each showing costs in proportion to the rows, so they get rarer as the list grows.
-            if sum(map(len, self._pages)) > (4 if len(self.keys) > 10_000 else 1) * len(self.keys):
-                self._pages = [np.concatenate(self._pages)]
-                self.set_keys(self._pages[0])
-
-    def _finish_loading(self) -> None:
-        pages, self._pages, self.loading = self._pages, [], False
-        self.set_keys(self._moved(np.concatenate([NO_KEYS, *pages])))
-        self.loaded.emit()
-
-    def _fail(self, error: MessagingError) -> None:
-        self._finish_loading()
-        self.failed.emit(error)
-
-    def _moved(self, keys: Keys) -> Keys:
-        """Applying a move twice does no harm, so moves may overlap with the loading."""
-        moves, self._moves = self._moves, {}
-        ready = [message for message in moves.values() if message]
-        if self.filter.reads_bodies:
-            self._unchecked = self._unchecked.difference(moves) | {each.key for each in ready}
-            self._check_arrivals()
-            ready = []
-        elif self.filter:
-            ready = list(filter(self.filter.matches, ready))
-        if rows := self._rows:
-            rows.remember([*ready[-_ROWS_AROUND:], *(each for each in ready if each.key in rows)])
-        return _with(_without(keys, list(moves)), [message.key for message in ready])
-
-    def _check_arrivals(self) -> None:
-        link, info, wanted, choice = self.link, self.info, self.filter, self.choice
-        if self._checker or not (link and info and self._unchecked):
-            return
-        keys = list(self._unchecked)
-
-        def take(matches: Sequence[int]) -> None:
-            still_here = self._unchecked.intersection(matches)
-            self._unchecked.difference_update(keys)
-            self._checker = None
-            self.set_keys(_with(self.keys, list(still_here)))
-            self._check_arrivals()
-
-        self._checker = link.queries.run(
-            lambda: matching(link.open(info), wanted, keys, choice), take, self.failed.emit, self
-        )
+    def _take_keys(self, carry: Carry) -> None:
+        self.carry = carry
+        self.set_keys(self.lineup.keys)  # `rows_of` copes with any order, so it need not sort them
+        self.carry = unmoved
 
     def _read_wanted(self) -> None:
         rows = self._rows
@@ -174,16 +127,3 @@ class MessageModel(KeyedModel):
         self.repaint()
         self.rows_read.emit()
         self._soon.start()
-
-
-def _without(keys: Keys, gone: list[int]) -> Keys:
-    touched = np.array(gone, np.int64)
-    rows = np.searchsorted(keys, touched)
-    known = rows < len(keys)
-    known[known] = keys[rows[known]] == touched[known]
-    return np.delete(keys, rows[known]) if known.any() else keys
-
-
-def _with(keys: Keys, new: list[int]) -> Keys:
-    added = np.sort(np.array(new, np.int64))
-    return np.insert(keys, np.searchsorted(keys, added), added) if new else keys

@@ -65,6 +65,13 @@ class Rows(QObject):
         row = self._rows.get(key)
         return key not in self._unreadable and not (row and (row.is_final or row.cells is None))
 
+    def is_gone(self, key: int) -> bool:
+        return key in self._unreadable
+
+    def forget_cells(self) -> None:
+        for row in self._rows.values():
+            row.cells = None
+
     def remember(self, messages: Iterable[Message]) -> None:
         self._keep(map(_Row, messages))
 

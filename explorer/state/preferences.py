@@ -11,6 +11,8 @@ from engine import InvalidSetting, Node, QueueInfo
 from engine.bodies import AUTOMATIC, Choice
 from engine.operations.fields import Field
 from explorer.home import home
+from explorer.state.query import Query
+from explorer.times import ZONE
 
 
 def settings_file() -> QSettings:
@@ -25,10 +27,12 @@ class QueueLook(Struct, frozen=True, omit_defaults=True):
 
 class Preferences(QObject):
     changed = Signal()
+    zone_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._settings = settings_file()
+        ZONE.utc = self._settings.contains("utc")
 
     def of(self, info: QueueInfo) -> QueueLook:
         with suppress(msgspec.DecodeError, InvalidSetting):
@@ -41,11 +45,31 @@ class Preferences(QObject):
         self._settings.setValue(f"queues/{info.guid}", msgspec.json.encode(look).decode())
         self.changed.emit()
 
+    def saved_filters(self) -> dict[str, Query]:
+        with suppress(msgspec.DecodeError):
+            stored = str(self._settings.value("filters", "{}"))
+            return msgspec.json.decode(stored, type=dict[str, Query])
+        return {}
+
+    def save_filter(self, name: str, query: Query | None) -> None:
+        """None forgets it."""
+        others = {each: saved for each, saved in self.saved_filters().items() if each != name}
+        kept = others if query is None else others | {name: query}
+        self._settings.setValue("filters", msgspec.json.encode(kept).decode())
+
+    def show_utc(self, utc: bool) -> None:
+        ZONE.utc = utc
+        self._mark("utc", utc)
+        self.zone_changed.emit()
+
     def is_read_only(self, node: Node) -> bool:
         return self._settings.contains(f"read-only/{node.guid}")
 
     def keep_mode(self, node: Node) -> None:
-        if node.read_only:
-            self._settings.setValue(f"read-only/{node.guid}", True)
+        self._mark(f"read-only/{node.guid}", node.read_only)
+
+    def _mark(self, key: str, present: bool) -> None:
+        if present:
+            self._settings.setValue(key, True)
         else:
-            self._settings.remove(f"read-only/{node.guid}")
+            self._settings.remove(key)

@@ -1,0 +1,65 @@
+"""What the user has put in a filter bar."""
+
+import time
+from enum import StrEnum
+
+from msgspec import Struct
+
+from engine.api.words import compile_words, split_words
+from engine.operations.fields import Field, Value
+from engine.operations.filters import Filter
+from engine.selectors import compile_selector
+from engine.selectors.guessing import looks_like_selector
+from explorer.times import looks_like_shown_time, parse_period
+
+
+class Mode(StrEnum):
+    """What the text is taken for."""
+
+    WORDS = "Words"
+    SELECTOR = "Selector"
+    TIME = "Time"
+
+    @staticmethod
+    def guess(text: str) -> "Mode":
+        if looks_like_shown_time(text):
+            return Mode.TIME
+        return Mode.SELECTOR if looks_like_selector(text) else Mode.WORDS
+
+
+class Period(Struct, frozen=True, omit_defaults=True):
+    """When a message arrived: between two times, or in the last so many seconds."""
+
+    since: float | None = None
+    until: float | None = None
+    last: int | None = None
+
+    def starting_now(self) -> "Period":
+        return Period(time.time() - self.last, last=self.last) if self.last else self
+
+
+ANY_TIME = Period()
+
+
+class Query(Struct, frozen=True, omit_defaults=True):
+    text: str = ""
+    chosen_mode: Mode | None = None
+    period: Period = ANY_TIME
+    equal: tuple[tuple[Field, Value], ...] = ()
+
+    @property
+    def mode(self) -> Mode:
+        return self.chosen_mode or Mode.guess(self.text)
+
+    def filter(self) -> Filter:
+        """Raises a `MessagingError` if the text is not what it is taken for."""
+        selector, since, until = "", self.period.since, self.period.until
+        words: tuple[str, ...] = ()
+        if self.mode is Mode.SELECTOR:
+            selector = self.text if compile_selector(self.text) else ""
+        elif self.mode is Mode.WORDS:
+            compile_words(words := split_words(self.text))
+        elif self.text.strip():
+            start, end = parse_period(self.text)
+            since, until = max(start, since or start), min(end, until or end)
+        return Filter(selector, self.equal, words, since, until)
