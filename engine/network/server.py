@@ -11,7 +11,14 @@ from ipaddress import ip_address
 
 from engine.api.node import Node
 from engine.api.resource import Resource
-from engine.model.errors import AccessDenied, MessagingError, NodeBusy, NodeError, ProtocolError
+from engine.model.errors import (
+    AccessDenied,
+    InvalidSetting,
+    MessagingError,
+    NodeBusy,
+    NodeError,
+    ProtocolError,
+)
 from engine.network.certificates import Credentials
 from engine.network.dialling import ERROR_HEADER, PROTOCOL_HEADER, place
 from engine.network.frames import Frame, Parser
@@ -60,10 +67,12 @@ class Server(Resource):
         self._callers: dict[Caller, threading.Thread] = {}
         self._changing = threading.Lock()
         self._closing = threading.Event()
+        if not 0 <= port < 2**16:
+            raise InvalidSetting("A port is a number from 0 to 65,535.")
         try:
             family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
             self._listener = socket.create_server((host, port), family=family, backlog=128)
-        except (OSError, ValueError, OverflowError) as error:
+        except (OSError, ValueError) as error:
             cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
             raise NodeError(f"Cannot listen on {place(host, port)}: {cause}.") from None
         self._listener.settimeout(1.0)
@@ -158,6 +167,7 @@ class Server(Resource):
             greeting = wire.read()
         finally:
             patience.cancel()
+            patience.join()
         if greeting.command not in ("CONNECT", "STOMP"):
             raise ProtocolError("The first frame must be CONNECT or STOMP.")
         return greeting

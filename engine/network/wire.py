@@ -1,5 +1,6 @@
 """Frames over one socket, with or without TLS. One thread reads, and any thread may write."""
 
+import selectors
 import socket
 import ssl
 import threading
@@ -23,6 +24,7 @@ class Wire(Resource):
         self.parser = Parser()
         self.heard_at = self.wrote_at = time.monotonic()
         self.on_growth: Callable[[int], None] | None = None  # told the bytes held; it may raise
+        self.write_patience = STALL_SECONDS  # with one that neither reads nor says anything
         self._socket = connection
         self._writing = threading.Lock()
         # OpenSSL allows one thread at a time, so it works on buffers while the socket waits.
@@ -130,8 +132,13 @@ class Wire(Resource):
                 raise self._lost(error) from None
 
     def _receive(self, deadline: float | None, flags: int = 0) -> bytes:
+        # Checked before reading, so that a time-out never drops what has come.
+        if deadline is not None and time.monotonic() > deadline + _TICK_SECONDS:
+            raise TimedOut(f"{self.peer} is sending too slowly.")
         while True:
             try:
+                if deadline is not None and (left := deadline - time.monotonic()) < _TICK_SECONDS:
+                    self._await_data(left)
                 data = self._socket.recv(_PIECE_BYTES // 4, flags)
             except TimeoutError as error:
                 if error.errno:  # the system's own, so the connection is dead
@@ -144,17 +151,24 @@ class Wire(Resource):
             if not data:
                 raise ConnectionLost(f"{self.peer} closed the connection.")
             self.heard_at = time.monotonic()
-            if deadline is not None and self.heard_at > deadline + _TICK_SECONDS:
-                raise TimedOut(f"{self.peer} is sending too slowly.")
             return data
+
+    def _await_data(self, seconds: float) -> None:
+        """The socket's own time-out cannot be shortened, since writers share it."""
+        with selectors.DefaultSelector() as selector, suppress(ValueError):  # it is closed
+            selector.register(self._socket, selectors.EVENT_READ)
+            if not selector.select(seconds):
+                raise TimeoutError
 
     def _transmit(self, data: bytes) -> None:
         rest, self.wrote_at = memoryview(data), time.monotonic()
         while rest:
             try:
                 rest, self.wrote_at = rest[self._socket.send(rest) :], time.monotonic()
-            except TimeoutError:
-                if time.monotonic() - self.wrote_at > STALL_SECONDS:
+            except TimeoutError as error:
+                if error.errno:
+                    raise self._lost(error) from None
+                if time.monotonic() - max(self.wrote_at, self.heard_at) > self.write_patience:
                     self.interrupt()  # half a frame has gone out
                     raise TimedOut(f"{self.peer} has stopped reading.") from None
             except OSError as error:
