@@ -12,11 +12,11 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 _BEATS = re.compile(rb"[\r\n]*+")
 _ESCAPE = re.compile(r"\\.?", re.DOTALL)
 _MEANINGS = {"\\n": "\n", "\\r": "\r", "\\c": ":", "\\\\": "\\"}
-_NEEDS_ESCAPE = re.compile(r"[\\\r\n:]").search
+_NEEDS_ESCAPE = re.compile(r"[\\\r\n:\0]").search
 _ESCAPES: dict[str, Mapping[int, int | str]] = {
-    "1.0": str.maketrans("\r\n", "  "),  # it has no way to say them
-    "1.1": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c"}),
-    "1.2": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c", "\r": "\\r"}),
+    "1.0": str.maketrans("\r\n\0", "   "),  # what a version has no way to say becomes a space
+    "1.1": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c", "\0": " "}),
+    "1.2": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c", "\r": "\\r", "\0": " "}),
 }
 _GREETINGS = ("CONNECT", "STOMP", "CONNECTED")  # their headers are never escaped
 
@@ -34,7 +34,7 @@ def encode(
     escapes, lines = _ESCAPES["1.0" if command in _GREETINGS else version], [command]
     for name, value in headers.items():
         if _NEEDS_ESCAPE(name) or _NEEDS_ESCAPE(value):
-            name, value = name.translate(escapes), value.translate(escapes)
+            name, value = name.translate(escapes).replace(":", "_"), value.translate(escapes)
         lines.append(f"{name}:{value}")
     return b"".join(("\n".join(lines).encode(), b"\n\n", body, b"\0"))
 

@@ -120,7 +120,7 @@ class Server(Resource):
             silent = next((each for each in callers if not each.user), None)
             if silent is None or len(callers) >= 2 * MOST_CONNECTIONS:
                 with caller.wire:
-                    _refuse(
+                    refuse(
                         caller.wire, NodeBusy(f"The node has {len(callers)} connections already.")
                     )
                 return
@@ -140,11 +140,8 @@ class Server(Resource):
                 if caller.protocol not in self._protocols:
                     raise ProtocolError("This node does not speak that protocol; is it older?")
                 self._protocols[caller.protocol](caller, greeting)
-            except MessagingError as error:
-                _refuse(wire, error)
             except Exception as error:
-                _log.error("Unexpected error with %s", wire.peer, exc_info=error)
-                _refuse(wire, NodeError("Something unexpected went wrong on the node."))
+                refuse(wire, error)
             finally:
                 wire.parser = Parser()
                 caller.held_bytes = 0
@@ -182,7 +179,11 @@ def error_headers(error: MessagingError) -> dict[str, str]:
     return {"message": str(error)[:1000].replace("\0", ""), ERROR_HEADER: type(error).__name__}
 
 
-def _refuse(wire: Wire, error: MessagingError) -> None:
+def refuse(wire: Wire, error: Exception, more: Mapping[str, str] | None = None) -> None:
+    """Sends an ERROR frame, if that is still possible."""
+    if not isinstance(error, MessagingError):
+        _log.error("Unexpected error with %s", wire.peer, exc_info=error)
+        error = NodeError("Something unexpected went wrong on the node.")
     with suppress(MessagingError):
         headers = error_headers(error) | {"content-type": "text/plain; charset=utf-8"}
-        wire.send("ERROR", headers, headers["message"].encode())
+        wire.send("ERROR", {**headers, **(more or {})}, headers["message"].encode())

@@ -1,0 +1,27 @@
+"""STOMP 1.0 to 1.2, in the dialects of both ActiveMQ and RabbitMQ."""
+
+from engine.network.frames import Frame
+from engine.network.server import Admit, Caller, Protocol
+from engine.network.stomp.greeting import Heart, agree_on_version
+from engine.network.stomp.pump import Commons
+from engine.network.stomp.session import Session
+
+
+def stomp_protocol(admit: Admit) -> Protocol:
+    commons = Commons()
+
+    def talk(caller: Caller, greeting: Frame) -> None:
+        wire = caller.wire
+        if not agree_on_version(wire, greeting):
+            return
+        heart = Heart(wire, greeting.headers.get("heart-beat", "0,0"))
+        login = greeting.headers.get("login", "")
+        with admit(caller, login, greeting.headers.get("passcode", "")) as node:
+            caller.welcome(caller.user or login)
+            about = {"version": wire.parser.version, "server": "QueueScope", "session": wire.peer}
+            wire.send("CONNECTED", about | {"heart-beat": heart.terms})
+            with heart, Session(caller, node, greeting, commons) as session:
+                heart.start()
+                session.run(heart.longest_silence)
+
+    return talk

@@ -1,0 +1,100 @@
+"""The messages that a subscription has locked, until its client settles them."""
+
+import threading
+from collections.abc import Iterable
+from itertools import takewhile
+
+from engine.api.transaction import Transaction
+from engine.model.message import Message
+
+PREFETCH_BYTES = 64 * 2**20
+_DECLINED = "A STOMP client sent NACK with requeue:false."
+
+Numbered = dict[int, Message]  # by the number in the ack header, oldest first
+
+
+class Deliveries:
+    """The pump's thread adds to them, and the connection's thread does all else."""
+
+    def __init__(self, transaction: Transaction, prefetch: int, cumulative: bool) -> None:
+        self.transaction = transaction
+        self.ended = False
+        self._prefetch = prefetch
+        self._cumulative = cumulative
+        self._awaited: Numbered = {}
+        self._bytes = 0
+        self._undecided = 0  # answered, as in a transaction, but not settled yet
+        self._room = threading.Condition()
+
+    def await_room(self) -> tuple[int, int]:
+        """How many more messages and bytes the client may be given. No messages after the end."""
+        with self._room:
+            while not self.ended:
+                count, size = self._prefetch - len(self._awaited), PREFETCH_BYTES - self._bytes
+                if count > 0 and size > 0:
+                    return count, size
+                self._room.wait()
+            return 0, 0
+
+    def add(self, messages: Iterable[tuple[int, Message]]) -> None:
+        with self._room:
+            for number, message in messages:
+                self._awaited[number] = Message(id=message.id, key=message.key, size=message.size)
+                self._bytes += message.size
+
+    def __contains__(self, number: int) -> bool:
+        return number in self._awaited
+
+    def number_of(self, message_id: str) -> int | None:
+        with self._room:
+            return next((n for n, each in self._awaited.items() if each.id == message_id), None)
+
+    def answer(self, number: int) -> Numbered:
+        """What an ACK or NACK covers. It makes room, and is then to be settled or restored."""
+        with self._room:
+            earlier = takewhile(lambda each: each <= number, self._awaited)
+            covered = list(earlier) if self._cumulative else [number]
+            answered = {each: self._awaited.pop(each) for each in covered}
+            self._bytes -= sum(message.size for message in answered.values())
+            self._undecided += len(answered)
+            self._room.notify()
+        return answered
+
+    def consume(self, answered: Numbered) -> None:
+        self.transaction.commit(answered.values())
+        self._settled(answered)
+
+    def requeue(self, answered: Numbered) -> None:
+        self.transaction.rollback(answered.values())
+        self._settled(answered)
+
+    def dead_letter(self, answered: Numbered) -> None:
+        for message in answered.values():
+            self.transaction.reject(message, _DECLINED)
+        self.consume(answered)
+
+    def restore(self, answered: Numbered) -> None:
+        """They await an answer again."""
+        if self.ended:
+            self.requeue(answered)
+            return
+        with self._room:
+            self.add(answered.items())
+            self._awaited = dict(sorted(self._awaited.items()))
+        self._settled(answered)
+
+    def end(self) -> None:
+        with self._room:
+            self.ended = True
+            self._room.notify()
+
+    def give_back(self) -> bool:
+        """Once the pump has stopped: requeues what has no answer. Says if there was any."""
+        awaited, self._awaited = self._awaited, {}
+        self.transaction.rollback(awaited.values() if self._undecided else None)
+        return bool(awaited)
+
+    def _settled(self, answered: Numbered) -> None:
+        self._undecided -= len(answered)
+        if self.ended and not self._undecided:
+            self.transaction.rollback()  # it holds nothing now, but would stay on record

@@ -1,0 +1,136 @@
+"""A subscription's thread, which carries messages from a queue to the client."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from engine.api.queue import Queue
+from engine.model.errors import NodeBusy, QueuePaused
+from engine.model.message import Message
+from engine.network.frames import encode
+from engine.network.server import refuse
+from engine.network.stomp.deliveries import Deliveries
+from engine.network.stomp.destinations import Destinations
+from engine.network.stomp.headers import headers_of
+from engine.network.stomp.terms import Mode, Terms
+from engine.network.wire import Wire
+from engine.selectors import compile_selector
+
+MOST_PUMPS = 2048  # of one server
+_BATCH_MESSAGES = 200
+_BATCH_BYTES = 2**18
+_RETRY_SECONDS = 0.25
+
+
+class Commons:
+    """What the pumps of one server share."""
+
+    def __init__(self) -> None:
+        self.places = threading.BoundedSemaphore(MOST_PUMPS)
+        self._turns = [threading.Lock() for _ in range(64)]
+
+    def turn(self, queue: Queue) -> threading.Lock:
+        return self._turns[hash(queue.address) % len(self._turns)]
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """What the pumps of one connection share."""
+
+    wire: Wire
+    destinations: Destinations
+    commons: Commons
+    numbers: Iterator[int] = field(default_factory=lambda: count(1))
+
+
+class Pump:
+    """It owns the handle of the queue."""
+
+    def __init__(self, outlet: Outlet, queue: Queue, terms: Terms) -> None:
+        self.queue = queue
+        self.terms = terms
+        cumulative = terms.mode is Mode.CLIENT
+        self.deliveries = Deliveries(queue.node.transaction(), terms.prefetch, cumulative)
+        self.thread = threading.Thread(target=self._run, name="queuescope-pump", daemon=True)
+        self._outlet = outlet
+        self._selector = None if terms.on_topic else terms.selector  # the topic has applied it
+        self._delivering = threading.Lock()
+        self._stopping = threading.Event()
+        if not outlet.commons.places.acquire(blocking=False):
+            raise NodeBusy(f"The node has its limit of {MOST_PUMPS:,} subscriptions already.")
+
+    def stop(self) -> bool:
+        """No message follows, and the thread soon ends. Says if any message went back."""
+        self._stopping.set()
+        self.deliveries.end()
+        if self.thread.ident is None:
+            self.thread.start()  # to give up its place
+        with self._delivering, self.queue:
+            return self.deliveries.give_back()
+
+    def _run(self) -> None:
+        try:
+            if self.terms.browsing:
+                self._browse()
+            else:
+                self._consume()
+        except Exception as error:
+            if not self._stopping.is_set():  # or else it has only met its closed handle
+                refuse(self._outlet.wire, error)
+                self._outlet.wire.interrupt()
+        finally:
+            self._outlet.commons.places.release()
+
+    def _browse(self) -> None:
+        for message in self.queue.browse(self._selector):
+            with self._delivering:
+                if self._stopping.is_set():
+                    return
+                self._outlet.wire.write(self._frame(0, message))
+        end = {"message-id": "end", "ack": "0", "browser": "end"}
+        with self._delivering:
+            if not self._stopping.is_set():
+                self._outlet.wire.send("MESSAGE", self._addressing() | end)
+
+    def _consume(self) -> None:
+        while (room := self.deliveries.await_room())[0]:
+            try:
+                # Waiting takes nothing, so stopping need not wait for it.
+                first = self.queue.peek(None, max_body=0, selector=self._selector)
+                with self._delivering:
+                    if first and not self._stopping.is_set():
+                        self._deliver(self._take(first, *room))
+            except (QueuePaused, NodeBusy):
+                self._stopping.wait(_RETRY_SECONDS)
+
+    def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
+        """At least one, and as many more as fit. In turn, so that they are the ones measured."""
+        queue, matches = self.queue, compile_selector(self._selector)
+        fitting, room = 0, min(most_bytes, _BATCH_BYTES)
+        with self._outlet.commons.turn(queue):
+            ahead = queue.browse(limit=min(most, _BATCH_MESSAGES), max_body=0, after=first.key - 1)
+            for message in filter(matches, ahead):
+                if (room := room - message.size) < 0:
+                    break
+                fitting += 1
+            return queue.receive_many(
+                max(fitting, 1), transaction=self.deliveries.transaction, selector=self._selector
+            )
+
+    def _deliver(self, messages: list[Message]) -> None:
+        numbered = list(zip(self._outlet.numbers, messages, strict=False))
+        if self.terms.mode is not Mode.AUTO:
+            self.deliveries.add(numbered)
+        self._outlet.wire.write(b"".join([self._frame(*each) for each in numbered]))
+        if self.terms.mode is Mode.AUTO:  # only now, so that a failed write loses nothing
+            self.deliveries.transaction.commit()
+
+    def _frame(self, number: int, message: Message) -> bytes:
+        headers = self._addressing() | headers_of(message, self._outlet.destinations)
+        if self.terms.mode is not Mode.AUTO:
+            headers["ack"] = str(number)
+        return encode("MESSAGE", headers, message.body, self._outlet.wire.parser.version)
+
+    def _addressing(self) -> dict[str, str]:
+        return {"destination": self.terms.destination, "subscription": self.terms.id}

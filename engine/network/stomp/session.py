@@ -1,0 +1,132 @@
+"""Carries out one client's frames, in order."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+
+from engine.api.node import Node
+from engine.api.resource import Resource
+from engine.model.errors import MessagingError, ProtocolError
+from engine.network.frames import Frame, encode
+from engine.network.server import Caller, refuse
+from engine.network.stomp.deliveries import Deliveries
+from engine.network.stomp.destinations import Destinations
+from engine.network.stomp.greeting import trim_if_old
+from engine.network.stomp.headers import FLAG, option
+from engine.network.stomp.pump import Commons, Outlet
+from engine.network.stomp.sending import Sender
+from engine.network.stomp.subscriptions import Subscriptions
+from engine.network.stomp.transactions import Outcome, Transactions
+
+_PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
+
+
+class Session(Resource):
+    def __init__(self, caller: Caller, node: Node, greeting: Frame, commons: Commons) -> None:
+        self._wire = caller.wire
+        self._over = False
+        outlet = Outlet(caller.wire, Destinations(node), commons)
+        client_id = greeting.headers.get("client-id")
+        self._sender = Sender(outlet.destinations)
+        self._subscriptions = Subscriptions(outlet, client_id, caller.subscriptions)
+        self._transactions = Transactions(node)
+        self._handlers: dict[str, Callable[[Frame], None]] = {
+            "SUBSCRIBE": self._subscriptions.subscribe,
+            "UNSUBSCRIBE": self._subscriptions.unsubscribe,
+            "ACK": lambda frame: self._answer(frame, Deliveries.consume),
+            "NACK": self._decline,
+            "BEGIN": self._transactions.begin,
+            "COMMIT": self._transactions.commit,
+            "ABORT": self._transactions.abort,
+            "DISCONNECT": lambda _: self._end(),
+        }
+
+    def run(self, longest_silence: float | None) -> None:
+        while not self._over:
+            self._take_in([self._wire.read(longest_silence)])
+
+    def close(self) -> None:
+        self._end()
+        self._subscriptions.close()
+
+    def _take_in(self, frames: list[Frame]) -> None:
+        """Together with all others that have come whole."""
+        malformed = None
+        try:
+            frames += iter(self._wire.parser.next, None)
+        except ProtocolError as error:
+            malformed = error
+        for frame in frames:
+            trim_if_old(self._wire, frame)
+        for _, alike in groupby(frames, _commit_group):
+            self._carry_out(list(alike))
+            if self._over:
+                return
+            self._subscriptions.start()
+        if malformed:
+            raise malformed
+
+    def _carry_out(self, frames: list[Frame]) -> None:
+        first = frames[0]
+        try:
+            if first.command == "SEND":
+                self._send(frames)
+            else:
+                self._handlers.get(first.command, _unknown)(first)
+        except MessagingError as error:
+            if len(frames) == 1:
+                self._refuse(first, error)
+            for frame in frames:  # nothing was stored; this finds whose error it is
+                if not self._over:
+                    self._carry_out([frame])
+        else:
+            self._confirm(frames)
+
+    def _send(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            if reply_to := frame.headers.get("reply-to"):
+                self._subscriptions.await_replies(reply_to)
+        self._sender.send(frames, self._transactions.of(frames[0]))
+
+    def _decline(self, frame: Frame) -> None:
+        for_good = option(frame, FLAG, "requeue") is False
+        self._answer(frame, Deliveries.dead_letter if for_good else Deliveries.requeue)
+
+    def _answer(self, frame: Frame, outcome: Outcome) -> None:
+        if delivery := self._subscriptions.answered_by(frame):
+            self._transactions.answer(frame, *delivery, outcome)
+
+    def _confirm(self, frames: list[Frame]) -> None:
+        version = self._wire.parser.version
+        receipts = [
+            encode("RECEIPT", {"receipt-id": frame.headers["receipt"]}, b"", version)
+            for frame in frames
+            if "receipt" in frame.headers
+        ]
+        if receipts:
+            self._wire.write(b"".join(receipts))
+
+    def _refuse(self, frame: Frame, error: MessagingError) -> None:
+        self._end()
+        receipt = frame.headers.get("receipt")
+        refuse(self._wire, error, None if receipt is None else {"receipt-id": receipt})
+
+    def _end(self) -> None:
+        """Before the last frame goes out, so that a client that has it finds all put back."""
+        self._over = True
+        self._wire.write_patience = _PARTING_SECONDS
+        with suppress(MessagingError):  # closing the node releases what is left
+            self._transactions.abort_all()
+        self._subscriptions.stop()
+
+
+def _commit_group(frame: Frame) -> object:
+    """It is equal for frames that can share a commit."""
+    if frame.command != "SEND":
+        return id(frame)
+    transaction = frame.headers.get("transaction")
+    return None if transaction is None else (transaction, frame.headers.get("destination"))
+
+
+def _unknown(frame: Frame) -> None:
+    raise ProtocolError(f"“{frame.command[:30]}” is no command for a connected client.")

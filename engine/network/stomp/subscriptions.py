@@ -1,0 +1,155 @@
+"""One connection's subscriptions."""
+
+import re
+import threading
+from contextlib import ExitStack, suppress
+
+from engine.api.queue import Queue
+from engine.api.resource import Resource
+from engine.model.address import fold
+from engine.model.errors import (
+    InvalidAddress,
+    MessageNotFound,
+    MessagingError,
+    NodeBusy,
+    ProtocolError,
+    QueuePaused,
+)
+from engine.model.queues import Access, QueueKind
+from engine.network.frames import Frame
+from engine.network.stomp.deliveries import Deliveries
+from engine.network.stomp.destinations import TEMPORARY_QUEUE
+from engine.network.stomp.headers import required
+from engine.network.stomp.pump import Outlet, Pump
+from engine.network.stomp.terms import Terms, durable_name, terms_of
+
+MOST_SUBSCRIPTIONS = 256
+_WILDCARD = re.compile(r"[./][*>#](\.|$)")
+
+
+class Subscriptions(Resource):
+    def __init__(self, outlet: Outlet, client_id: str | None, shown: dict[str, str]) -> None:
+        self._outlet = outlet
+        self._destinations = outlet.destinations
+        self._node = outlet.destinations.node
+        self._client_id = client_id
+        self._shown = shown
+        self._pumps: dict[str, Pump] = {}
+        self._unstarted: list[Pump] = []
+        self._threads: list[threading.Thread] = []  # those of stopped pumps too, until they end
+        self._reply_queues: set[str] = set()
+        self._answers_may_be_late = False  # to messages that were browsed, or have gone back
+
+    def subscribe(self, frame: Frame) -> None:
+        terms = terms_of(frame, self._id(frame), self._client_id)
+        if terms.destination in self._reply_queues:
+            self._reply_queues.remove(terms.destination)
+            self._end(terms.destination)
+        if terms.id in self._pumps:
+            raise ProtocolError(f"There is a subscription with the id “{terms.id}” already.")
+        self._add(terms)
+
+    def await_replies(self, destination: str) -> None:
+        """RabbitMQ's clients name a new temporary queue in reply-to, and never subscribe to it."""
+        is_new = destination not in self._destinations.temporaries
+        if is_new and destination.startswith(TEMPORARY_QUEUE) and destination not in self._pumps:
+            self._add(Terms(destination, destination))
+            self._reply_queues.add(destination)
+
+    def start(self) -> None:
+        """Apart from subscribing, so that the receipt can go out before the first message."""
+        while self._unstarted:
+            self._unstarted.pop().thread.start()
+
+    def unsubscribe(self, frame: Frame) -> None:
+        """Naming a durable subscription deletes it."""
+        durable, destination = (
+            durable_name(frame, self._client_id),
+            frame.headers.get("destination"),
+        )
+        id = self._id(frame, optional=bool(durable))
+        chosen = [
+            pump.terms
+            for pump in self._pumps.values()
+            if pump.terms.id == id or ("id" not in frame.headers and pump.terms.destination == id)
+        ]
+        for terms in chosen:
+            destination = terms.destination
+            self._reply_queues.discard(terms.id)
+            self._end(terms.id)
+        if not (durable and self._delete(durable, destination)) and not chosen:
+            raise ProtocolError(f"There is no subscription “{(durable or id)[:200]}”.")
+
+    def answered_by(self, frame: Frame) -> tuple[Deliveries, int] | None:
+        """Which delivery an ACK or NACK means. It may give the ack header or the message's id."""
+        named = frame.headers.get("id") or required(frame, "message-id")
+        own = self._pumps.get(frame.headers.get("subscription", ""))
+        is_number = named.isdecimal() and len(named) < 20
+        for pump in [own] if own else self._pumps.values():
+            number = int(named) if is_number else pump.deliveries.number_of(named)
+            if number and number in pump.deliveries:
+                return pump.deliveries, number
+        if not self._answers_may_be_late:
+            raise MessageNotFound(f"No message “{named[:100]}” awaits an {frame.command}.")
+        return None
+
+    def stop(self) -> None:
+        for id in list(self._pumps):
+            with suppress(MessagingError):  # closing the node releases what is left
+                self._end(id)
+
+    def close(self) -> None:
+        self.stop()
+        for thread in self._threads:
+            thread.join()
+
+    def _id(self, frame: Frame, optional: bool = False) -> str:
+        if optional or self._outlet.wire.parser.version == "1.0":
+            return frame.headers.get("id") or frame.headers.get("destination", "")
+        return required(frame, "id")
+
+    def _add(self, terms: Terms) -> None:
+        if len(self._pumps) >= MOST_SUBSCRIPTIONS:
+            raise NodeBusy(f"A connection has at most {MOST_SUBSCRIPTIONS} subscriptions.")
+        self._threads = [each for each in self._threads if each.is_alive() or not each.ident]
+        if len(self._threads) >= MOST_SUBSCRIPTIONS:
+            running = {pump.thread for pump in self._pumps.values()}
+            next(each for each in self._threads if each not in running).join()
+        with ExitStack() as undo:
+            queue = undo.enter_context(self._source(terms))
+            if not terms.browsing:
+                with suppress(QueuePaused):
+                    queue.receive_many(0)  # so that a refusal comes in place of the receipt
+            pump = self._pumps[terms.id] = Pump(self._outlet, queue, terms)
+            undo.pop_all()
+        self._unstarted.append(pump)
+        self._threads.append(pump.thread)
+        self._shown[terms.id] = str(terms)
+        self._answers_may_be_late |= terms.browsing
+
+    def _source(self, terms: Terms) -> Queue:
+        name, destinations = terms.destination, self._destinations
+        if _WILDCARD.search(name) and not self._node.exists(destinations.address(name)):
+            raise InvalidAddress("Destinations have no wildcards; use a selector on one topic.")
+        if not terms.on_topic:
+            return destinations.open(name, Access.PEEK if terms.browsing else Access.RECEIVE)
+        with destinations.open(name) as topic:
+            return topic.subscribe(terms.durable_name, selector=terms.selector)
+
+    def _end(self, id: str) -> None:
+        del self._shown[id]
+        self._answers_may_be_late |= self._pumps.pop(id).stop()
+
+    def _delete(self, name: str, destination: str | None) -> bool:
+        """ActiveMQ's clients need not say which topic it is on."""
+        topic = [f"{self._destinations.address(destination)}\\{name}"] if destination else None
+        found = [
+            info.address
+            for info in self._node.describe(topic)
+            if info.kind is QueueKind.SUBSCRIPTION and fold(info.name) == fold(name)
+        ]
+        if len(found) > 1:
+            raise ProtocolError(f"Several topics have a subscription “{name}”; give a destination.")
+        for address in found:
+            self._node.delete_queue(address)
+        return bool(found)

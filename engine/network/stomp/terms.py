@@ -1,0 +1,80 @@
+"""What a SUBSCRIBE frame asks for, in either broker's spelling."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engine.model.errors import ProtocolError
+from engine.network.frames import Frame
+from engine.network.stomp.destinations import is_topic
+from engine.network.stomp.headers import FLAG, NUMBER, Form, option, required
+from engine.selectors import compile_selector
+
+DEFAULT_PREFETCH = 1000
+MOST_PREFETCH = 65_535
+_LONGEST_NAME = 1000
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    CLIENT = "client"  # an answer covers all earlier messages too
+    INDIVIDUAL = "client-individual"
+
+
+_MODE = Form("auto, client or client-individual", Mode)
+
+
+@dataclass(frozen=True)
+class Terms:
+    id: str
+    destination: str
+    mode: Mode = Mode.AUTO
+    prefetch: int = DEFAULT_PREFETCH
+    selector: str | None = None
+    browsing: bool = False
+    durable_name: str | None = None
+
+    @property
+    def on_topic(self) -> bool:
+        return is_topic(self.destination)
+
+    def __str__(self) -> str:
+        notes = (
+            "browsing" if self.browsing else f"{self.mode} ack",
+            self.durable_name and f"durable as {self.durable_name}",
+            self.selector and self.selector[:100],
+        )
+        return f"{self.destination} ({', '.join(filter(None, notes))})"
+
+
+def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
+    destination, selector = required(frame, "destination"), frame.headers.get("selector", "")
+    if max(len(id), len(destination)) > _LONGEST_NAME:
+        raise ProtocolError(f"An id or a destination has at most {_LONGEST_NAME:,} characters.")
+    prefetch = option(frame, NUMBER, "activemq.prefetchSize", "prefetch-count")
+    if prefetch is None:
+        prefetch = DEFAULT_PREFETCH
+    elif prefetch <= 0:  # to RabbitMQ that is no limit, and to ActiveMQ no prefetch
+        prefetch = 1 if "activemq.prefetchSize" in frame.headers else MOST_PREFETCH
+    terms = Terms(
+        id,
+        destination,
+        option(frame, _MODE, "ack") or Mode.AUTO,
+        min(prefetch, MOST_PREFETCH),
+        selector if compile_selector(selector) else None,
+        bool(option(frame, FLAG, "browser")),
+        durable_name(frame, client_id) if is_topic(destination) else None,
+    )
+    if terms.browsing and terms.on_topic:
+        raise ProtocolError("A topic holds no messages to browse.")
+    return terms
+
+
+def durable_name(frame: Frame, client_id: str | None) -> str | None:
+    """The durable subscription that a SUBSCRIBE or an UNSUBSCRIBE names."""
+    if name := frame.headers.get("activemq.subscriptionName"):
+        if not client_id:
+            raise ProtocolError("A durable subscription needs a client-id header on CONNECT.")
+        return f"{client_id}.{name}"
+    if option(frame, FLAG, "durable", "persistent") and not option(frame, FLAG, "auto-delete"):
+        return frame.headers.get("x-queue-name") or required(frame, "id")
+    return None
