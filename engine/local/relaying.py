@@ -16,6 +16,7 @@ from engine.local import (
     receiving,
     sending,
     shelves,
+    signatures,
 )
 from engine.local.chunks import first_chunk
 from engine.local.envelope import Envelope
@@ -95,7 +96,7 @@ def replace(
     queue, target = reading.source(session, queue_id), _single(destination(session, target_id))
     rows, looked_at = _first_ready(session, queue, list(new))
     old = envelope.unseal(rows)
-    sent = [new[message.key] for message in old]
+    sent = [signatures.without_stale(new[message.key]) for message in old]
     if old:
         _exchange(session, action, queue, old, target, sent)
     ids = [each.message.id for each in sent]
@@ -116,6 +117,7 @@ def hold(session: Session, queue_id: int, keys: list[int], holder: int) -> list[
 def put(session: Session, action: int, queue_id: int, envelopes: Sequence[Envelope]) -> None:
     queue = destination(session, queue_id)
     if actionlog.is_open(session, action):
+        signatures.check(session, queue, envelopes)
         keys = _admit(session, _single(queue), envelopes)
         shelves.shelf_for(session, action, queue)
         _note(session, action, None, queue, [], keys)
@@ -186,6 +188,7 @@ def _exchange(
     target: Record,
     new: Sequence[Envelope],
 ) -> None:
+    signatures.check(session, target, new)
     sizes = {message.key: message.size for message in old}
     _trash(session, action, queue, sizes, lives_on=True)
     shelves.shelf_for(session, action, target)  # for when it is undone
@@ -202,8 +205,7 @@ def _trash(
 
 def _admit(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> list[int]:
     """Their senders have heard of their arrival once, and do not hear of it again."""
-    if queue.settings.max_messages or queue.settings.max_bytes:
-        sending.check_quota(session, queue, len(envelopes), sum(len(e.body) for e in envelopes))
+    sending.check_room(session, queue, envelopes)
     rows, size, _ = arriving.shelve(session, queue, _fitting(queue, envelopes))
     ledger.count(session, queue.id, depth=len(rows), size=size, arrived=len(rows))
     followups.trace(session, queue, (each.message for each in envelopes), Step.ARRIVED)

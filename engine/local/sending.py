@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from engine.local import arriving, catalog, envelope, followups, identity, ids, ledger
+from engine.local import arriving, catalog, envelope, followups, identity, ids, ledger, signatures
 from engine.local.envelope import Envelope
 from engine.local.schema import pending
 from engine.local.session import Record, Session
@@ -140,19 +140,26 @@ def shares(
     session: Session, queue: Record, envelopes: Sequence[Envelope]
 ) -> list[tuple[Record, Sequence[Envelope]]]:
     """Which queues get which messages. Raises before anything is stored."""
+    if queue.settings.require_signature or queue.parent:
+        signatures.check(session, queue, envelopes)
     if queue.kind is not QueueKind.TOPIC:
-        if queue.settings.max_messages or queue.settings.max_bytes:
-            check_quota(session, queue, len(envelopes), sum(len(each.body) for each in envelopes))
+        check_room(session, queue, envelopes)
         return [(queue, envelopes)]
-    found = []
+    found: list[tuple[Record, Sequence[Envelope]]] = []
     for subscription in session.children(queue):
         matches = compile_selector(subscription.settings.selector)
         share = [each for each in envelopes if matches(each.message)] if matches else envelopes
         if share:
-            found += shares(session, subscription, share)
+            check_room(session, subscription, share)
+            found.append((subscription, share))
     ledger.count(session, queue.id, arrived=len(envelopes))
     ledger.log(session, queue.id, Change.USED)
     return found
+
+
+def check_room(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    if queue.settings.max_messages or queue.settings.max_bytes:
+        check_quota(session, queue, len(envelopes), sum(len(each.body) for each in envelopes))
 
 
 def check_quota(session: Session, queue: Record, more_messages: int, more_bytes: int) -> None:

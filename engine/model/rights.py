@@ -1,5 +1,6 @@
 """What a user may do, and the patterns that say to which queues."""
 
+import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
@@ -7,6 +8,7 @@ from engine.model.address import TOPIC, fold
 from engine.model.errors import InvalidSetting
 
 _LONGEST_PATTERN = 400
+_UNWRITABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
 class Right(StrEnum):
@@ -44,7 +46,7 @@ def exactly(address: str) -> str:
 
 
 def check_pattern(pattern: str) -> str:
-    if not 0 < len(pattern) <= _LONGEST_PATTERN or not pattern.isprintable():
+    if not 0 < len(pattern) <= _LONGEST_PATTERN or _UNWRITABLE.search(pattern):
         raise InvalidSetting(
             rf"A pattern is an address of up to {_LONGEST_PATTERN} characters in which * is any "
             rf"text, such as orders, orders.* or {TOPIC}\*."

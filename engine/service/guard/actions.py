@@ -1,0 +1,163 @@
+"""The steps of administration, as one user may take them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from engine.api.actions import Actions
+from engine.api.node import Node
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.model.actions import Action, Peer, Verb
+from engine.model.classes import MessageClass
+from engine.model.errors import AccessDenied, InvalidSetting
+from engine.model.message import Message
+from engine.model.rights import Right
+from engine.service.guard import log
+from engine.service.guard.closed import closed
+from engine.service.guard.permits import Permits
+from engine.service.guard.queue import GuardedQueue
+from engine.service.guard.scope import GIVING, RELAYING, TAKING, Scope
+from engine.service.guard.warden import Warden
+
+_KEPT_ACTIONS = 1000
+_SEARCHED_ENTRIES = 10_000
+_IMPORTING = frozenset({Verb.IMPORT})
+
+
+@closed("replace")
+class GuardedActions(Actions):
+    """A step must keep to what its action's entry says, since undo is allowed by that entry."""
+
+    def __init__(self, node: Node, warden: Warden) -> None:
+        self.user = warden.account.name
+        self._node = node
+        self._warden = warden
+        self._actions = warden.node.actions
+
+    def log(self, limit: int = 1000) -> list[Action]:
+        found = self._actions.log(limit)
+        if len(found) == limit < _SEARCHED_ENTRIES and not self._warden.is_admin:
+            found = self._actions.log(_SEARCHED_ENTRIES)
+        return log.shown(self._warden, found)[:limit]
+
+    def reversible(self) -> list[Action]:
+        return log.shown(self._warden, self._actions.reversible())
+
+    def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
+        if verb not in TAKING | GIVING:
+            raise InvalidSetting(f"Only the node begins a “{verb}”.")
+        own = self._permits(queue).handle(Right.RECEIVE if verb in TAKING else Right.SEND)
+        if verb in RELAYING and detail and not peer and (target := self._warden.find(detail)):
+            detail = self._warden.shown(target).settings.target or target.address
+        action = self._actions.begin(verb, own, detail, peer and log.disarmed(peer, self.user))
+        begun = self._warden.account.begun
+        begun[action] = Scope.of(verb, own.address, detail, bool(peer))
+        for old in list(begun)[:-_KEPT_ACTIONS]:
+            begun.pop(old, None)
+        return action
+
+    def remove(
+        self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
+    ) -> tuple[int, int]:
+        own = self._permits(queue).handle(Right.RECEIVE)
+        self._keep_to(action, TAKING, own)
+        return self._actions.remove(action, own, keys, transaction)
+
+    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+        source, target = self._ends(action, queue, to)
+        return self._actions.relay(action, source, keys, target)
+
+    def replace_many(
+        self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
+    ) -> tuple[int, list[str]]:
+        source, target = self._ends(action, queue, to)
+        self._permits(to).vetted(new.values())
+        return self._actions.replace_many(action, source, new, target)
+
+    def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
+        return self._actions.hold(self._permits(queue).handle(Right.RECEIVE), keys, transaction)
+
+    def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
+        self._actions.put(action, *self._brought(action, GIVING, queue, messages))
+
+    def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
+        self._actions.stage(action, *self._brought(action, _IMPORTING, queue, messages))
+
+    def publish(self, action: int, count: int) -> None:
+        if scope := self._keep_to(action, _IMPORTING):
+            self._warden.require(Right.SEND, scope.queue)
+        self._actions.publish(action, count)
+
+    def abandon(self, action: int) -> None:
+        self._keep_to(action, _IMPORTING)
+        self._actions.abandon(action)
+
+    def turn(self, action: int, back: bool, progress: Progress) -> None:
+        log.require_turn(self._warden, action)
+        self._actions.turn(action, back, progress)
+
+    def batches(self, action: int) -> int:
+        log.require_turn(self._warden, action)
+        return self._actions.batches(action)
+
+    def swap(
+        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        log.require_turn(self._warden, action)
+        return self._actions.swap(action, batch, back, only, dry)
+
+    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+        log.require_turn(self._warden, action)
+        self._actions.conclude(action, back, count, whole)
+
+    def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
+        wanted = None if actions is None else set(actions)
+        chosen = [each for each in self.reversible() if wanted is None or each.id in wanted]
+        for each in chosen:
+            self._warden.require(Right.MANAGE, each.queue)
+        if chosen or self._warden.is_admin:
+            self._actions.empty_trash([each.id for each in chosen], progress)
+
+    def _permits(self, queue: Queue) -> Permits:
+        if not isinstance(queue, GuardedQueue) or queue.node is not self._node:
+            raise InvalidSetting("The queue belongs to another connection.")
+        return queue.permits
+
+    def _ends(self, action: int, queue: Queue, to: Queue) -> tuple[Queue, Queue]:
+        source = self._permits(queue).handle(Right.RECEIVE)
+        target = self._permits(to).handle(Right.SEND)
+        self._keep_to(action, RELAYING, source, target)
+        return source, target
+
+    def _brought(
+        self, action: int, verbs: frozenset[Verb], queue: Queue, messages: Iterable[Message]
+    ) -> tuple[Queue, list[Message]]:
+        """They keep their ids, but whatever they say of their origin is this user's word."""
+        permits = self._permits(queue)
+        own = permits.handle(Right.SEND)
+        self._keep_to(action, verbs, own)
+        origin = {"sender": self.user, "source": self._node.name, "route": ()}
+        return own, [
+            replace(each, **origin, message_class=MessageClass.NORMAL, reason=None)
+            for each in permits.vetted(messages)
+        ]
+
+    def _keep_to(
+        self,
+        action: int,
+        verbs: frozenset[Verb],
+        queue: Queue | None = None,
+        target: Queue | None = None,
+    ) -> Scope | None:
+        self._warden.check()
+        scope = self._warden.account.begun.get(action)
+        if self._warden.is_admin or (
+            scope
+            and scope.verb in verbs
+            and (queue is None or queue.address == scope.queue)
+            and (target is None or scope.target in (None, target.address))
+        ):
+            return scope
+        raise AccessDenied(f"User “{self.user}” has begun no action {action} for this step.")

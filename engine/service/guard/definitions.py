@@ -1,0 +1,73 @@
+"""The only definitions that cross the network: alerts, trusted certificates and users."""
+
+import msgspec
+
+from engine.model.errors import InvalidSetting
+from engine.model.rights import Right
+from engine.service import trust
+from engine.service.alerts import ALERTS
+from engine.service.definitions import Kind, T
+from engine.service.guard.closed import hosting_only
+from engine.service.guard.warden import Warden
+from engine.service.users import USERS, Users
+from engine.signing import TRUSTED
+
+_LONGEST_DEFINITION = 2**18
+
+
+def read(warden: Warden, users: Users, kind: str) -> dict[str, str]:
+    warden.check()
+    if kind == USERS.name:
+        warden.require_admin("see the users")
+        return {name: msgspec.json.encode(user).decode() for name, user in users.all().items()}
+    if kind == ALERTS.name:
+        return {
+            each.name: each.text
+            for each in ALERTS.read(warden.node)
+            if warden.is_admin or (each.value and _is_in_sight(warden, each.value.queue))
+        }
+    return warden.node.definitions(kind) if kind == TRUSTED else hosting_only()
+
+
+def write(warden: Warden, users: Users, kind: str, name: str, text: str | None) -> None:
+    if text and len(text) > _LONGEST_DEFINITION:
+        raise InvalidSetting("A definition has at most 256 KiB.")
+    if kind == USERS.name:
+        warden.require_admin("change the users")
+        if text is None:
+            users.remove(name)
+        else:
+            users.save(name, _parsed(USERS, name, text))
+        return
+    if kind == TRUSTED:
+        warden.require_admin("change which certificates the node trusts")
+        if text is not None and trust.described(name, text) is None:
+            raise InvalidSetting("A trusted certificate is named by its fingerprint.")
+    elif kind == ALERTS.name:
+        warden.check()
+        for each in (warden.node.definitions(kind).get(name), text):
+            if each is not None and not warden.is_admin:
+                _check_alert(warden, name, each)
+    else:
+        hosting_only()
+    warden.node.define(kind, name, text)
+
+
+def _is_in_sight(warden: Warden, queue: str | None) -> bool:
+    return queue is None or warden.find(queue) is not None
+
+
+def _check_alert(warden: Warden, name: str, text: str) -> None:
+    queue = _parsed(ALERTS, name, text).queue
+    info = warden.find(queue) if queue else None
+    if info is None:
+        warden.require_admin("change alerts on queues without the manage right")
+    else:
+        warden.require(Right.MANAGE, info.address)
+
+
+def _parsed(kind: Kind[T], name: str, text: str) -> T:
+    stored = kind.parse(name, text)
+    if stored.value is None:
+        raise InvalidSetting(f"The {kind.name} “{name}” is malformed. {stored.problem}")
+    return stored.value

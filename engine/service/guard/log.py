@@ -1,0 +1,71 @@
+"""The log and the Trash, as one user may see and undo them."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from engine.model.actions import Action, Peer, Verb
+from engine.model.errors import NothingToUndo
+from engine.model.rights import Right
+from engine.service.guard.scope import RELAYING, Scope
+from engine.service.guard.warden import Warden
+
+# `connect` opens no such address, so an undo on this machine never goes where a client said.
+_CLIENTS = "client-of-this-node://"
+_UNTOLD = "…"
+_NAMING_A_QUEUE = RELAYING | {Verb.MOVE_IN, Verb.COPY}
+
+
+def disarmed(peer: Peer, user: str) -> Peer:
+    return replace(peer, location=_prefix(user) + peer.location)
+
+
+def shown(warden: Warden, actions: Iterable[Action]) -> list[Action]:
+    warden.check()
+    return [_told(warden, each) for each in actions if _is_in_sight(warden, each)]
+
+
+def require_turn(warden: Warden, id: int) -> None:
+    """An undo can be redone, so it takes the rights of both directions."""
+    warden.check()
+    if warden.is_admin:
+        return
+    listed = (each for each in warden.node.actions.reversible() if each.id == id)
+    action = next((each for each in listed if _is_in_sight(warden, each)), None)
+    if action is None:
+        raise NothingToUndo(f"Node “{warden.node.name}” has no action {id} to undo or redo.")
+    if action.verb is Verb.DELETE_QUEUE:
+        warden.require(Right.MANAGE, action.queue)
+        return
+    _, queue, target = Scope.of(action.verb, action.queue, action.detail, bool(action.peer))
+    for text in dict.fromkeys((queue, target)):
+        info = warden.find(text) if text else None
+        # An alias may have stood for another queue at the time.
+        if text is None or (info and info.settings.target is not None):
+            warden.require_admin("undo an action whose entry does not tell all of its queues")
+        for right in (Right.RECEIVE, Right.SEND):
+            if info is None:
+                raise warden.refusal(right, text if text == queue else _UNTOLD)
+            warden.require(right, info.address)
+
+
+def _is_in_sight(warden: Warden, action: Action) -> bool:
+    is_of_the_node = action.verb is Verb.CONFIGURE and action.queue == warden.node.name
+    is_of_a_queue = bool(action.queue) and not is_of_the_node
+    return warden.is_admin or (is_of_a_queue and warden.may(Right.PEEK, action.queue))
+
+
+def _told(warden: Warden, action: Action) -> Action:
+    name = warden.account.name
+    if peer := action.peer:  # anyone else's location is a place that this user never chose
+        is_own = peer.location.startswith(_prefix(name))
+        location = peer.location.removeprefix(_prefix(name)) if is_own else _CLIENTS
+        action = replace(action, peer=replace(peer, location=location))
+    is_plain = action.verb in _NAMING_A_QUEUE and warden.account.sees(action.detail)
+    if warden.is_admin or action.user == name or is_plain or not action.detail:
+        return action
+    return replace(action, detail=_UNTOLD)
+
+
+def _prefix(user: str) -> str:
+    return f"{_CLIENTS}{user}\\"

@@ -1,0 +1,79 @@
+"""What one open queue has been found to allow, kept until the user is next reviewed."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any, TypeVar
+from uuid import UUID
+
+from engine.api.queue import Queue
+from engine.model.errors import AccessDenied, QueueNotFound, QueuePaused
+from engine.model.message import Message
+from engine.model.rights import Right
+from engine.service.guard.warden import Warden
+
+T = TypeVar("T")
+
+
+class Permits:
+    def __init__(self, warden: Warden, named: Queue, opening: dict[str, Any]) -> None:
+        self._warden = warden
+        self._account = warden.account
+        self._named = named
+        self._opening = opening
+        self._is_alias = named.info().settings.target is not None
+        self._rounds: dict[Right | None, int] = {}
+        self._following = threading.Lock()
+        self._finals: dict[UUID, Queue] = {}  # what an alias stands for just now
+        self._closed = False
+
+    def handle(self, right: Right | None) -> Queue:
+        """The unguarded queue on which that right, or any, may be used."""
+        round = self._account.round
+        if self._rounds.get(right) == round:
+            return self._named
+        if self._is_alias:
+            return self._follow(right)
+        self._warden.permit(right, self._named.address)
+        self._rounds[right] = round
+        return self._named
+
+    def vetted(self, messages: Iterable[T]) -> list[T]:
+        """Their administration queues need the send right too."""
+        batch, checked = list(messages), None
+        for each in batch:
+            if isinstance(each, Message) and each.admin_queue and each.admin_queue != checked:
+                self._warden.check_admin_queue(checked := each.admin_queue)
+        return batch
+
+    def close(self) -> None:
+        with self._following:
+            self._closed = True
+            self._close_finals()
+        self._named.close()
+
+    def _follow(self, right: Right | None) -> Queue:
+        """Through the alias itself, a repointing could slip in between the check and the use."""
+        self._warden.check()
+        alias, settings = self._named.address, self._named.info().settings
+        found = next(iter(self._warden.node.describe([settings.target or ""])), None)
+        target = found.address if found else settings.target or ""
+        self._warden.permit(right, target, alias)
+        if right is Right.SEND and settings.send_paused:
+            raise QueuePaused(f"Sending to “{alias}” is paused.")
+        if right is Right.RECEIVE and settings.receive_paused:
+            raise QueuePaused(f"Receiving from “{alias}” is paused.")
+        if found is None or found.settings.target is not None:
+            raise QueueNotFound(f"“{alias}” is an alias of “{target}”, which is gone.")
+        with self._following:
+            if self._closed:
+                raise AccessDenied(f"This handle of “{alias}” is closed.")
+            if found.guid not in self._finals:
+                self._close_finals()
+                # By its GUID, so that no other queue can have taken its place.
+                final = self._warden.node.open(f"PUBLIC={found.guid}", **self._opening)
+                self._finals[found.guid] = final
+            return self._finals[found.guid]
+
+    def _close_finals(self) -> None:
+        while self._finals:
+            self._finals.popitem()[1].close()

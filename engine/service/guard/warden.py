@@ -1,0 +1,165 @@
+"""Decides, for one connection, which queue an address leads to and whether it may be used."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.api.node import Node
+from engine.api.queue import Queue
+from engine.model.address import SYSTEM, fold, parse_address
+from engine.model.classes import MessageClass
+from engine.model.errors import (
+    AccessDenied,
+    InvalidAddress,
+    NodeClosed,
+    NotEncrypted,
+    QueueNotFound,
+    WrongLogin,
+)
+from engine.model.queues import QueueInfo
+from engine.model.rights import Right, lineage
+from engine.service.guard.account import Account
+
+
+class Warden:
+    """A hidden queue gets the same answer as one that does not exist."""
+
+    def __init__(
+        self,
+        node: Node,
+        account: Account,
+        encrypted: bool,
+        review: Callable[[], None],
+        leave: Callable[["Warden"], None],
+    ) -> None:
+        self.node = node  # the visit, which checks nothing
+        self.account = account
+        self.review = review  # ends the permits of all connections
+        self._encrypted = encrypted
+        self._leave = leave
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self.node.close()
+        self._leave(self)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.account.login.admin
+
+    def check(self) -> None:
+        if self.account.ended:
+            raise WrongLogin(self.account.ended)
+        if self._closed:
+            raise NodeClosed("The connection is closed.")
+
+    def may(self, right: Right | None, address: str) -> bool:
+        """None is any right."""
+        rights = self.account.rights(address)
+        return right in rights if right else bool(rights)
+
+    def may_read(self, address: str) -> bool:
+        return self.may(Right.PEEK, address) and not self._lacks_encryption(address)
+
+    def require(self, right: Right | None, address: str, typed: str | None = None) -> None:
+        """`typed` is the spelling that led there, for when the address must not be told."""
+        self.check()
+        if not self.may(right, address):
+            raise self.refusal(right, address if self.account.sees(address) else typed or address)
+
+    def permit(self, right: Right | None, address: str, typed: str | None = None) -> None:
+        """As `require`, for when messages are to cross the wire."""
+        self.require(right, address, typed)
+        if right not in (None, Right.MANAGE) and self._lacks_encryption(address):
+            raise NotEncrypted(
+                f"“{address}” demands encrypted transport "
+                f"({MessageClass.NACK_BAD_ENCRYPTION.name}). Connect with TLS."
+            )
+
+    def require_admin(self, what: str) -> None:
+        self.check()
+        if not self.is_admin:
+            raise AccessDenied(
+                f"Only an administrator may {what}; “{self.account.name}” is not one."
+            )
+
+    def refusal(self, right: Right | None, address: str) -> AccessDenied:
+        needed = right or "send, peek, receive or manage"
+        return AccessDenied(f"User “{self.account.name}” needs the {needed} right on “{address}”.")
+
+    def find(self, text: str) -> QueueInfo | None:
+        """The queue, if the user has a right on it or on what it stands for."""
+        info = self._look_up(text)
+        if info is None or self.account.sees(info.address):
+            return info
+        if info.temporary:  # its number could be guessed
+            return info if parse_address(text).path and self.may(None, info.address) else None
+        return info if info.settings.target and self.may(None, info.settings.target) else None
+
+    def reach(self, text: str, right: Right | None = None) -> QueueInfo:
+        """As `find`, but raises. A queue of another node gets its outgoing queue."""
+        if info := self.find(text):
+            return info
+        name, is_far = self._spelled(text)
+        if not (self.is_admin or (name and self.may(Right.SEND if is_far else None, name))):
+            raise self.refusal(right or (Right.SEND if is_far else None), text)
+        if self.is_admin or is_far:
+            with self.node.open(text) as queue:
+                return queue.info()
+        raise QueueNotFound(f"Node “{self.node.name}” has no queue “{text}”.")
+
+    def check_admin_queue(self, text: str) -> None:
+        """An acknowledgement is a send, on the sender's behalf."""
+        if self.is_admin:
+            return
+        info = self._look_up(text)
+        final = (info.settings.target or info.address) if info else self._spelled(text)[0]
+        if not (final and self.may(Right.SEND, final)):
+            raise self.refusal(Right.SEND, text)
+
+    def aimed(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The node's own senders follow an alias unchecked, so aiming one takes the send right."""
+        text = settings.get("target")
+        if not (text and isinstance(text, str)):
+            return settings
+        target = self.reach(text, Right.SEND).address
+        self.require(Right.SEND, target, text)
+        return settings | {"target": target}
+
+    def shown(self, info: QueueInfo) -> QueueInfo:
+        if info.settings.target and not self.account.sees(info.settings.target):
+            return replace(info, settings=replace(info.settings, target=""))
+        return info
+
+    def make_temporary(self, make: Callable[[], Queue]) -> Queue:
+        def alive(addresses: Iterable[str]) -> set[str]:
+            return {info.address for info in self.node.describe(addresses)}
+
+        self.check()
+        return self.account.make_temporary(make, alive)
+
+    def _look_up(self, text: str) -> QueueInfo | None:
+        self.check()
+        parse_address(text)
+        # What is left to go wrong is that several queues have a label, hidden ones included.
+        with suppress(*() if self.is_admin else (InvalidAddress,)):
+            return next(iter(self.node.describe([text])), None)
+        return None
+
+    def _spelled(self, text: str) -> tuple[str, bool]:
+        """The address that the queue would have, if the text tells, and whether it is far."""
+        address = parse_address(text)
+        here = (fold(self.node.name), "localhost", "127.0.0.1")
+        if isinstance(address.node, str) and fold(address.node) not in here:
+            return f"{address.node}\\{address.path}", True
+        return address.path and address.path + f";{address.part}" * bool(address.part), False
+
+    def _lacks_encryption(self, address: str) -> bool:
+        """The demand of a queue or a topic covers its parts and subscriptions."""
+        if self._encrypted:
+            return False
+        covering = self.node.describe(lineage(address) - {SYSTEM})
+        return any(info.settings.require_encryption for info in covering)

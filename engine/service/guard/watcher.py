@@ -1,0 +1,65 @@
+"""The events that one user may know of."""
+
+from collections.abc import Callable
+from functools import cache
+
+from engine.api.deadline import Deadline
+from engine.api.watcher import Watcher
+from engine.model.address import SYSTEM, Part
+from engine.model.errors import NodeClosed
+from engine.model.events import Change, Event, Missed, QueueChanged
+from engine.model.rights import Right
+from engine.service.guard.account import REVIEW_SECONDS
+from engine.service.guard.closed import closed
+from engine.service.guard.warden import Warden
+
+# It stands for the node as a whole, such as its Trash.
+_OF_THE_NODE = [
+    QueueChanged(f"{SYSTEM};{Part.JOURNAL}", change) for change in (Change.USED, Change.CONFIGURED)
+]
+
+
+@closed("arrivals")
+class GuardedWatcher(Watcher):
+    def __init__(self, warden: Warden, watcher: Watcher, address: str | None = None) -> None:
+        self._warden = warden
+        self._watcher = watcher
+        self._address = address  # None for the whole node
+        self._login = warden.account.login
+
+    def close(self) -> None:
+        self._watcher.close()
+
+    def poll(self, timeout: float | None = 0) -> list[Event]:
+        deadline = Deadline(timeout)
+        while True:
+            stint = Deadline(min(deadline.remaining, REVIEW_SECONDS))
+            events = self._watcher.poll(stint.remaining)
+            has_ended = not events and stint.remaining
+            try:
+                shown = self._shown(events)
+            except NodeClosed:
+                return []
+            # Hidden events must not make it seem that there are no more.
+            if shown or has_ended or not (events or deadline.remaining):
+                return shown
+
+    def _shown(self, events: list[Event]) -> list[Event]:
+        warden = self._warden
+        warden.check()
+        if self._address:
+            warden.require(Right.PEEK, self._address)
+        may_read = cache(warden.may_read)
+        shown = [told for event in events if (told := self._told(event, may_read))]
+        before, self._login = self._login, warden.account.login
+        if self._login is not before and not self._address:
+            shown.append(Missed(0))  # other queues are in sight now, so all must be read anew
+        return shown
+
+    def _told(self, event: Event, may_read: Callable[[str], bool]) -> Event | None:
+        if isinstance(event, Missed):  # the node's count includes hidden queues
+            return event if self._address or self._warden.is_admin else Missed(0)
+        if isinstance(event, QueueChanged):
+            is_seen = self._warden.account.sees(event.queue) or event in _OF_THE_NODE
+            return event if is_seen else None
+        return event if may_read(event.queue) else None
