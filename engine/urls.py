@@ -2,7 +2,9 @@
 
 import os
 import re
+import threading
 import time
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +13,13 @@ from engine.api.progress import Progress
 from engine.model.address import check_name, usable_name
 from engine.model.errors import NodeError, NodeNotFound
 
+_connected: weakref.WeakSet[Node] = weakref.WeakSet()
+_connecting = threading.Lock()
+
+
+def is_remote(location: str) -> bool:
+    return location.lower().startswith("queuescope://")
+
 
 def connect(
     location: str | os.PathLike[str],
@@ -18,14 +27,34 @@ def connect(
     create: bool = True,
     name: str | None = None,
     clock: Callable[[], float] = time.time,
+    password: str | None = None,
+    timeout: float | None = None,
 ) -> Node:
-    """Opens the node in a file. A new one is called `name`, or else after the file."""
-    path = _node_path(location)
-    from engine.local.node import LocalNode  # SQLAlchemy takes a while to import
+    """Opens the node in a file, or at a URL. A new one is called `name`, or else after the file.
 
-    return LocalNode(
-        path, usable_name(path.stem) if name is None else check_name(name), create, clock
-    )
+    `password` and `timeout`, which shortens the wait for the login, are for a URL.
+    """
+    node: Node
+    if is_remote(text := os.fspath(location)):
+        from engine.network.remote.location import Location
+        from engine.network.remote.node import RemoteNode
+
+        node = RemoteNode(Location.parse(text), password, timeout)
+    else:
+        path = _node_path(text)
+        from engine.local.node import LocalNode  # SQLAlchemy takes a while to import
+
+        name = usable_name(path.stem) if name is None else check_name(name)
+        node = LocalNode(path, name, create, clock)
+    with _connecting:
+        _connected.add(node)
+    return node
+
+
+def connections(location: str) -> list[Node]:
+    """Those that this program has made to it, and still refers to. Some may be closed."""
+    with _connecting:
+        return [node for node in _connected if node.location == location]
 
 
 def restore(
@@ -45,7 +74,7 @@ def restore(
 def _node_path(location: str | os.PathLike[str]) -> Path:
     text = os.fspath(location)
     if url := re.match(r"([a-zA-Z][a-zA-Z0-9+.-]+)://", text):
-        raise NodeError(f"This release opens node files, not {url[1]}:// addresses.")
+        raise NodeError(f"A node's file is needed here, not {url[1]}:// addresses.")
     if not text or "\0" in text:
         raise NodeNotFound("That is not the name of a file.")
     return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 (never raises)

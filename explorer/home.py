@@ -1,19 +1,13 @@
 """Where this user's settings and own node are kept."""
 
-import os
 import platform
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from engine import Node, NodeError, connect
+from engine.home import home
 from engine.model.address import usable_name
 
-
-def home() -> Path:
-    chosen = os.environ.get("QUEUESCOPE_HOME")
-    folder = Path(chosen).expanduser() if chosen else user_data_path("QueueScope", appauthor=False)
-    return folder.resolve()
+__all__ = ["connect_own_node", "home", "own_node_path", "templates_path"]
 
 
 def own_node_path() -> Path:

@@ -1,8 +1,14 @@
+import os
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from engine import connect
+from engine.network.remote import line
+from tests.served import MemoryKeyring, Served
+
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
 
 
 class Clock:
@@ -22,6 +28,7 @@ class Clock:
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("QUEUESCOPE_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("QUEUESCOPE_NODE", raising=False)
+    monkeypatch.delenv("QUEUESCOPE_PASSWORD", raising=False)
     return tmp_path / "home"
 
 
@@ -44,3 +51,18 @@ def node(node_path, clock):
 @pytest.fixture
 def orders(node):
     return node.create_queue("orders")
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Puts a local node on a port of its own."""
+    monkeypatch.setattr(line, "GOODBYE_SECONDS", 60)  # a loaded machine is not a frozen one
+    with ExitStack() as servers:
+        yield lambda node: servers.enter_context(Served(node, tmp_path))
+
+
+@pytest.fixture
+def keyring(monkeypatch):
+    backend = MemoryKeyring()
+    monkeypatch.setattr("keyring.get_keyring", lambda: backend)
+    return backend

@@ -1,14 +1,16 @@
 """Undo and redo. Either does as much as can still be done, and counts the rest as skipped."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from engine.api.actions import Actions
-from engine.api.node import Node
+from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
-from engine.model.errors import NodeNotFound, NothingToUndo
-from engine.urls import connect
+from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo
+from engine.network.remote.methods import CLIENTS_PLACE
+from engine.network.remote.trust import was_named
+from engine.urls import connect, connections, is_remote
 
 
 def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
@@ -58,7 +60,7 @@ def turn(node: Node, action: Action, progress: Progress | None = None) -> Progre
             actions.turn(action.id, back, progress)
             whole = back or action.verb is Verb.DELETE_QUEUE or not progress.cancelled
         elif action.peer:
-            whole = _turn_crossing(actions, action, action.peer, back, progress)
+            whole = _turn_crossing(node, action, action.peer, back, progress)
         else:
             for batch in _batches(actions, action, progress):
                 progress.done += len(actions.swap(action.id, batch, back))
@@ -84,11 +86,14 @@ def _batches(actions: Actions, action: Action, progress: Progress) -> Iterator[i
     return (each for each in range(actions.batches(action.id)) if not progress.cancelled)
 
 
-def _turn_crossing(
-    near: Actions, action: Action, peer: Peer, back: bool, progress: Progress
-) -> bool:
+def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress: Progress) -> bool:
     """A message comes back on one node before it goes on the other, so a crash can lose none."""
-    with _far_end(peer) as far:
+    with _far_end(node, peer) as other:
+        near, far = node.actions, other.actions
+        # Or whoever recorded the peer could have any action there turned, in this user's name.
+        twin = (peer.action, Verb.MOVE_IN, f"{node.name}\\{action.queue}")
+        if twin not in ((each.id, each.verb, each.detail) for each in far.reversible()):
+            raise NothingToUndo(f"Node “{other.name}” can no longer take back that move.")
         ends = (near, action.id), (far, peer.action)
         (giver, giving), (taker, taking) = ends if back else ends[::-1]
         for batch in _batches(near, action, progress):
@@ -102,8 +107,28 @@ def _turn_crossing(
 
 
 @contextmanager
-def _far_end(peer: Peer) -> Iterator[Actions]:
-    with connect(peer.location, create=False) as node:
+def _far_end(near: Node, peer: Peer) -> Iterator[Node]:
+    location = peer.location.removeprefix(CLIENTS_PLACE)
+    if node := _already_open(location, peer.guid):
+        yield node
+        return
+    # Others can write a location into a node's log. It is not opened on their word alone.
+    is_own_file = Capability.HOSTING in near.capabilities and not is_remote(location)
+    if not (was_named(location) or (is_own_file and location == peer.location)):
+        raise AccessDenied(
+            f"The messages went to {location}, which you have not used. Open that node first, "
+            "or leave this to whoever moved them."
+        )
+    with connect(location, create=False) as node:
         if str(node.guid) != peer.guid:
-            raise NodeNotFound(f"{peer.location} is no longer the node that the messages went to.")
-        yield node.actions
+            raise NodeNotFound(f"{location} is no longer the node that the messages went to.")
+        yield node
+
+
+def _already_open(location: str, guid: str) -> Node | None:
+    for node in connections(location):
+        if str(node.guid) == guid:
+            with suppress(NodeClosed):
+                node.describe([])
+                return node
+    return None

@@ -7,6 +7,7 @@ import pytest
 
 from engine import connect
 from engine.local import database
+from tests.served import PASSWORD
 
 _PRELUDE = """\
 import os, sys
@@ -22,10 +23,46 @@ def patient_readers(monkeypatch):
     monkeypatch.setattr(database, "_READER_SWEEP_SECONDS", 30)
 
 
+def pytest_generate_tests(metafunc):
+    """The contract tests run against each kind of node."""
+    path = metafunc.definition.path
+    is_contract = path.parent.name == "api" or path.stem in ("test_transfer", "test_undo")
+    if is_contract and "reach" in metafunc.fixturenames:
+        metafunc.parametrize("reach", ["local", "remote"])
+
+
 @pytest.fixture
-def other(node, node_path, clock):
+def reach():
+    return "local"
+
+
+@pytest.fixture
+def host(node_path, clock):
+    """The connection to the file: the node itself, or the one that serves it."""
+    with connect(node_path, clock=clock) as host:
+        yield host
+
+
+@pytest.fixture
+def node(host, reach, serve):
+    if reach == "local":
+        yield host
+    else:
+        with serve(host).connect() as node:
+            node.store, node.tidy = host.store, host.tidy  # for tests to hurry and observe upkeep
+            yield node
+
+
+@pytest.fixture
+def local_only(reach):
+    if reach != "local":
+        pytest.skip("it is about the inside of a local connection")
+
+
+@pytest.fixture
+def other(node, clock):
     """A second connection to the same node."""
-    with connect(node_path, clock=clock) as other:
+    with connect(node.location, clock=clock, password=PASSWORD) as other:
         yield other
 
 

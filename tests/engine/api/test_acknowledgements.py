@@ -125,7 +125,7 @@ def test_a_request_its_reply_and_its_acknowledgement_lead_to_each_other(node, or
         ]
 
 
-def test_a_history_says_what_happened_when_by_whom_and_why(node, orders, clock):
+def test_a_history_says_what_happened_when_by_whom_and_why(node, host, orders, clock):
     start = clock.now
     with node.transaction() as transaction:
         id = orders.send("x", trace=True, delay=1, time_to_live=10, transaction=transaction)
@@ -133,7 +133,7 @@ def test_a_history_says_what_happened_when_by_whom_and_why(node, orders, clock):
     orders.receive(transaction=transaction)
     node.release(orders.held()[0].holder)
     clock.advance(10)
-    node.open("orders;deadletter").receive()
+    host.open("orders;deadletter").receive()
     history = node.history(id)
     assert [(entry.step, round(entry.at - start)) for entry in history] == [
         *((Step.SENT, 0), (Step.STAGED, 0), (Step.DELAYED, 0)),

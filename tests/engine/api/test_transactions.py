@@ -97,6 +97,7 @@ def test_closing_a_connection_rolls_back(node, orders, other, transaction):
     assert counts(other.open("orders")) == (1, 0, 0, 0)
 
 
+@pytest.mark.usefixtures("local_only")
 @pytest.mark.parametrize("held_before", [False, True])
 def test_what_a_thread_locks_while_its_connection_closes_comes_back(
     node, orders, other, transaction, monkeypatch, held_before
@@ -121,7 +122,8 @@ def test_a_transaction_belongs_to_its_connection(orders, other):
 
 def test_a_transaction_ends_only_its_own_holds(node, orders, transaction):
     orders.send_many(["mine", "theirs"])
-    mine, theirs = (orders.receive(transaction=each) for each in (transaction, node.transaction()))
+    rival = node.transaction()
+    mine, theirs = (orders.receive(transaction=each) for each in (transaction, rival))
     for end in (transaction.commit, transaction.rollback):
         with pytest.raises(MessageNotFound):
             end([mine, theirs])

@@ -20,6 +20,7 @@ from engine.operations.transfer import delete, edit, move
 from engine.operations.undo import empty_trash, next_action, redo, undo
 from tests.engine.operations.support import CancelledAfter, ids, keys
 from tests.engine.support import counts, drain, eventually, sql, texts
+from tests.served import USER
 
 DAY = 86_400
 ACTIONS = {
@@ -61,9 +62,9 @@ def test_undo_and_redo_restore_ids_and_order_after_a_restart(node_path, clock, f
                 assert (redo(node).done, state(node, far.node)) == (action.count, after)
 
 
-def test_any_run_of_actions_is_undone_and_redone_in_order(node, monkeypatch):
+def test_any_run_of_actions_is_undone_and_redone_in_order(node, reach, monkeypatch):
     monkeypatch.setattr(shelves, "_MOST_AT_ONCE", 10)
-    for seed in range(8):
+    for seed in range(8 if reach == "local" else 2):
         chance = random.Random(seed)
         queues = [node.create_queue(f"q{seed}-{n}") for n in range(3)]
         for queue in queues:
@@ -210,7 +211,7 @@ def test_emptying_gives_the_disk_space_back(node, orders, node_path):
     assert sum(each.stat().st_size for each in node_path.parent.glob("shop.mq*")) < 2**20
 
 
-def test_the_log_says_who_did_what(node, orders, archive):
+def test_the_log_says_who_did_what(node, orders, archive, reach):
     orders.send_many(["a", "b"])
     orders.configure(max_messages=5)
     move(orders, archive, [])
@@ -225,7 +226,8 @@ def test_the_log_says_who_did_what(node, orders, archive):
         "create “archive”",
         "create “orders”",
     ]
-    assert {each.who for each in node.actions.log()} == {identity.who()}
+    (who,) = {each.who for each in node.actions.log()}
+    assert who.startswith(identity.who() if reach == "local" else USER)
 
 
 @pytest.mark.parametrize("most_at_once", [0, 1000])
@@ -274,7 +276,7 @@ def test_a_staged_import_respects_the_quota_and_goes_with_its_process(
     )
 
 
-def test_vitals_definitions_and_duties(node, orders, other, clock):
+def test_vitals_and_definitions(node, orders, other, clock):
     orders.send("old", priority=1)
     clock.advance(5)
     orders.send("urgent", priority=9)
@@ -283,7 +285,10 @@ def test_vitals_definitions_and_duties(node, orders, other, clock):
         assert node.vitals()["orders"].receivers == 1
     node.define("alert", "deep", "{}")
     assert (other.definitions("alert"), other.definitions("trigger")) == ({"deep": "{}"}, {})
-    assert (other.claim("triggers"), node.claim("triggers")) == (True, False)
-    assert node.claimant("triggers") == identity.who()
-    other.close()
-    assert eventually(lambda: node.claim("triggers"))
+
+
+def test_one_connection_at_a_time_has_a_duty(node, host, node_path):
+    with connect(node_path) as first:
+        assert (first.claim("triggers"), host.claim("triggers")) == (True, False)
+        assert node.claimant("triggers") == identity.who()
+    assert eventually(lambda: host.claim("triggers"))

@@ -1,0 +1,137 @@
+"""The steps of administration on a remote node."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.node import Node
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.model.actions import Action, Peer, Verb
+from engine.model.errors import MessageTooLarge
+from engine.model.limits import MAX_BODY_BYTES
+from engine.model.message import Message
+from engine.network.remote import trust
+from engine.network.remote.calling import Calls, Handle, read, uninterrupted
+from engine.network.remote.line import Line
+from engine.network.remote.methods import PORTION_BYTES
+from engine.network.remote.packing import portions
+
+T = TypeVar("T")
+
+_FOLLOW_SECONDS = 0.1
+_HANDLES = {"queue": "queue", "to": "queue", "transaction": "transaction"}
+
+
+class RemoteActions(Actions):
+    def __init__(self, calls: Calls, node: Node, user: str, staged_on: dict[int, Line]) -> None:
+        self.user = user
+        self._calls = calls
+        self._node = node  # a node that nothing refers to closes itself
+        self._staged_on = staged_on
+
+    def log(self, limit: int = 1000) -> list[Action]:
+        return self._call("log", limit=limit)
+
+    def reversible(self) -> list[Action]:
+        return self._call("reversible")
+
+    def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
+        if peer:
+            trust.note_named(peer.location)
+        return self._call("begin", verb=verb, queue=queue, detail=detail, peer=peer)
+
+    def remove(
+        self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
+    ) -> tuple[int, int]:
+        some = _first(keys)
+        return self._call("remove", action=action, queue=queue, keys=some, transaction=transaction)
+
+    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+        return self._call("relay", action=action, queue=queue, keys=_first(keys), to=to)
+
+    def replace_many(
+        self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
+    ) -> tuple[int, list[str]]:
+        portion = next(portions(islice(new.values(), STEP_MESSAGES)))
+        some = dict(zip(map(int, new), portion, strict=False))
+        return self._call("replace_many", action=action, queue=queue, new=some, to=to)
+
+    def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
+        return self._call("hold", queue=queue, keys=_first(keys), transaction=transaction)
+
+    def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
+        step, *rest = portions(messages, MAX_BODY_BYTES + PORTION_BYTES)
+        if rest:
+            raise MessageTooLarge("These messages are too many or too large for one step.")
+        self._call("put", action=action, queue=queue, messages=step)
+
+    def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
+        for portion in portions(messages):
+            self._call("stage", self._staging(action), action=action, queue=queue, messages=portion)
+
+    def publish(self, action: int, count: int) -> None:
+        self._call("publish", self._staging(action), action=action, count=count)
+        del self._staged_on[action]
+
+    def abandon(self, action: int) -> None:
+        line = self._staged_on.pop(action, None)
+        if line is None or line.is_open:
+            self._call("abandon", line, action=action)
+
+    def turn(self, action: int, back: bool, progress: Progress) -> None:
+        self._follow("Actions.turn", progress, action=action, back=back)
+
+    def batches(self, action: int) -> int:
+        return self._call("batches", action=action)
+
+    def swap(
+        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        return self._call("swap", action=action, batch=batch, back=back, only=only, dry=dry)
+
+    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+        self._call("conclude", action=action, back=back, count=count, whole=whole)
+
+    def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
+        chosen = None if actions is None else list(actions)
+        self._follow("Actions.empty_trash", progress, actions=chosen)
+
+    def _staging(self, action: int) -> Line:
+        """What is staged goes with its connection, so the rest must not follow on another."""
+        return self._staged_on.get(action) or self._staged_on.setdefault(
+            action, self._calls.client.line()
+        )
+
+    def _call(self, name: str, line: Line | None = None, /, **arguments: Any) -> T:  # type: ignore[type-var]
+        for argument, what in _HANDLES.items():
+            self._calls.own(arguments.get(argument), what)
+        return self._calls(f"Actions.{name}", None, None, line, **arguments)
+
+    def _follow(self, name: str, progress: Progress, **arguments: Any) -> None:
+        """Keeps `progress` in step with its twin on the server, while the call runs."""
+        calls, done_before, skipped_before = self._calls, progress.done, progress.skipped
+        line, twin = calls.client.line(), Handle(calls)
+
+        def catch_up() -> None:
+            counts: Any = calls("Progress.follow", twin, None, line, cancel=progress.cancelled)
+            total, done, skipped, progress.share = counts
+            progress.total = progress.total if total is None else total
+            progress.done, progress.skipped = done_before + done, skipped_before + skipped
+
+        catch_up()
+        with uninterrupted(line):
+            reply = calls.start(line, name, None, None, arguments | {"progress": twin})
+            try:
+                while (result := reply.take(_FOLLOW_SECONDS)) is None:
+                    catch_up()
+            finally:
+                if line.is_open:
+                    catch_up()
+        read(name, result)
+
+
+def _first(keys: Sequence[int]) -> list[int]:
+    return list(map(int, keys[:STEP_MESSAGES]))

@@ -1,0 +1,136 @@
+"""Makes a call of a method, and keeps track of the things that the server holds for it."""
+
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, TypeVar
+
+from msgspec import DecodeError, msgpack
+
+from engine.api.deadline import Deadline
+from engine.api.node import Node
+from engine.model import errors
+from engine.network.remote.client import Client
+from engine.network.remote.line import Line, Reply
+from engine.network.remote.methods import METHODS
+
+T = TypeVar("T")
+
+_LONGEST_WAIT_SECONDS = 5.0  # so that no thread of the server is tied up for good
+_LARGEST = 2**63 - 1
+_numbers = count(1)
+
+
+class Handle:
+    """Stands for something on the server, which lets go of it once this is dropped."""
+
+    def __init__(self, calls: "Calls") -> None:
+        self.calls = calls
+        self.number = next(_numbers)
+        self.forget = weakref.finalize(self, calls.client.forgotten.append, self.number)
+
+    def attach(self, line: Line) -> None:
+        """Before each call that names it: makes it known on that line, or raises."""
+
+    def took_part(self, line: Line, result: object) -> None:
+        """After each call that had it as an argument, and succeeded."""
+
+
+class Calls:
+    def __init__(self, client: Client, node: Node) -> None:
+        self.client = client
+        self._node = weakref.proxy(node)
+
+    def __call__(  # type: ignore[type-var]
+        self,
+        name: str,
+        on: Handle | None = None,
+        keep_as: Handle | None = None,
+        line: Line | None = None,
+        /,
+        **arguments: Any,
+    ) -> T:
+        """The result has the type that the table gives."""
+        line = line or self.client.line()
+        with uninterrupted(line):
+            result: T = read(name, self.start(line, name, on, keep_as, arguments).take())
+        for each in arguments.values():
+            if isinstance(each, Handle):
+                each.took_part(line, result)
+        return result
+
+    def start(
+        self,
+        line: Line,
+        name: str,
+        on: Handle | None,
+        keep_as: Handle | None,
+        arguments: dict[str, Any],
+    ) -> Reply:
+        if METHODS[name].changes:
+            self._node.check_writable()
+        headers = {"method": name, "on": str(self._plain(line, on) or 0)}
+        if keep_as:
+            headers["keep-as"] = str(keep_as.number)
+        try:
+            body = msgpack.encode({key: self._plain(line, each) for key, each in arguments.items()})
+        except UnicodeError:
+            raise errors.InvalidSetting("Some of the text is not valid Unicode.") from None
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise errors.InvalidSetting(f"An argument cannot be sent: {error}.") from None
+        return line.ask(headers, body)
+
+    def own(self, thing: T, what: str) -> T:
+        if thing is None or (isinstance(thing, Handle) and thing.calls is self):
+            return thing
+        raise errors.InvalidSetting(f"The {what} belongs to another connection.")
+
+    def _plain(self, line: Line, value: object) -> object:
+        if isinstance(value, Handle):
+            value.attach(line)
+            return value.number
+        return sendable(value)
+
+
+def sendable(value: object) -> object:
+    """Past 64 bits a number is as good as the largest, and broken text matches nothing anyway."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return max(-_LARGEST, min(value, _LARGEST)) if type(value) is int else value
+
+
+def read(name: str, reply: bytes | None) -> Any:
+    with readable():
+        return METHODS[name].result.decode(reply or b"")
+
+
+@contextmanager
+def readable() -> Iterator[None]:
+    try:
+        yield
+    except (DecodeError, ValueError, IndexError, RecursionError) as error:
+        raise errors.ProtocolError(f"The node's reply cannot be read: {error}.") from None
+
+
+@contextmanager
+def uninterrupted(line: Line) -> Iterator[None]:
+    """After Ctrl-C amid a call, only a new connection undoes what the caller never heard of."""
+    try:
+        yield
+    except errors.MessagingError:
+        raise
+    except BaseException:
+        line.cut(errors.ConnectionLost(f"A call to {line.place} was interrupted."))
+        raise
+
+
+def waiting(attempt: Callable[[float], T], timeout: float | None) -> T:
+    """Waits in turns, until there is a result or the server ends a turn early."""
+    deadline = Deadline(timeout)
+    while True:
+        turn, began = min(deadline.remaining, _LONGEST_WAIT_SECONDS), time.monotonic()
+        result = attempt(turn)
+        if result or turn < _LONGEST_WAIT_SECONDS or time.monotonic() - began < turn / 2:
+            return result

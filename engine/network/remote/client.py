@@ -1,0 +1,90 @@
+"""Logs in, and does so again when the connection has broken. It never repeats a call."""
+
+import threading
+from collections import deque
+from contextlib import ExitStack
+from copy import copy
+from dataclasses import replace
+from functools import partial
+
+from msgspec import DecodeError, msgpack
+
+from engine.model import errors
+from engine.network.dialling import dial, greet
+from engine.network.remote import passwords, trust
+from engine.network.remote.line import Line
+from engine.network.remote.location import Location
+from engine.network.remote.methods import PROTOCOL, Welcome
+from engine.network.wire import Wire
+
+DIAL_SECONDS = 10.0
+_LOGIN_SECONDS = 30.0  # a node is slow to answer after wrong logins
+
+
+class OtherNode(errors.NodeNotFound):
+    """Another node now answers at that place."""
+
+
+# Trying again would not help, and would count against the user.
+FINAL = (errors.WrongLogin, errors.CertificateChanged, OtherNode)
+
+
+class Client:
+    def __init__(self, location: Location, password: str | None) -> None:
+        self.welcome: Welcome | None = None
+        self.forgotten: deque[int] = deque()
+        self._location = location
+        self._password = passwords.find(location) if password is None else password
+        self._closed: errors.NodeClosed | None = None
+        self._dialling = threading.Lock()
+        self._line = self._dial()
+
+    def line(self, timeout: float | None = None) -> Line:
+        with self._dialling:
+            self.check_open()
+            if not (self._line.is_open or isinstance(self._line.failure, FINAL)):
+                self._line = self._dial()
+            line = self._line
+        line.await_login(timeout)
+        return line
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise copy(self._closed)
+
+    def close(self) -> None:
+        with self._dialling:
+            self._closed = errors.NodeClosed(f"The connection to {self._location} is closed.")
+        self._line.close(self._closed)
+
+    def drop(self) -> None:
+        """As `close`, for when nothing refers to the node. It may run on any thread."""
+        self._line.cut(errors.NodeClosed())
+
+    def _dial(self) -> Line:
+        return Line(self._location.place, self._log_in, self.forgotten)
+
+    def _log_in(self) -> Wire:
+        location = self._location
+        check = partial(trust.check_certificate, location) if location.is_encrypted else None
+        with ExitStack() as undo:
+            wire = undo.enter_context(dial(location.host, location.port, check, DIAL_SECONDS))
+            if self._password is None:
+                raise passwords.PasswordNeeded(
+                    f"{location.account} needs a password, and neither QUEUESCOPE_PASSWORD nor "
+                    "the system keyring has one."
+                )
+            try:
+                login = {"login": location.user, "passcode": self._password}
+                reply = greet(wire, PROTOCOL, login, _LOGIN_SECONDS)
+                welcome = msgpack.decode(reply.body, type=Welcome)
+            except UnicodeError:
+                raise errors.WrongLogin("The password is not valid Unicode text.") from None
+            except DecodeError:
+                raise errors.NotANode(f"{location.place} is not a QueueScope node.") from None
+            if self.welcome and self.welcome.guid != welcome.guid:
+                raise OtherNode(f"{location.place} is now another node than “{self.welcome.name}”.")
+            self.welcome = welcome
+            self._location = replace(location, tls=location.is_encrypted, fingerprint="")
+            undo.pop_all()
+        return wire

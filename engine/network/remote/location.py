@@ -1,0 +1,66 @@
+"""The URL of a remote node."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from engine.model.errors import InvalidAddress
+from engine.network.dialling import DEFAULT_PORT, is_loopback, place
+
+SCHEME = "queuescope"
+_FORM = f"{SCHEME}://USER@HOST:PORT"
+
+
+@dataclass(frozen=True)
+class Location:
+    user: str
+    host: str
+    port: int = DEFAULT_PORT
+    tls: bool = False  # asked for, where it could be done without
+    fingerprint: str = ""  # of the certificate to expect, whichever is pinned
+
+    def __str__(self) -> str:
+        """Without the fingerprint, since the first connection pins it."""
+        asks = self.is_encrypted and is_loopback(self.host)
+        return f"{SCHEME}://{self.account}{'?tls=1' * asks}"
+
+    @property
+    def url(self) -> str:
+        return f"{SCHEME}://{self.account}?fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
+
+    @property
+    def place(self) -> str:
+        return place(self.host, self.port)
+
+    @property
+    def account(self) -> str:
+        return f"{quote(self.user, safe='')}@{self.place}"
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self.tls or bool(self.fingerprint) or not is_loopback(self.host)
+
+    @staticmethod
+    def parse(url: str) -> "Location":
+        """No error repeats any of the text, which may hold a password."""
+        if ":" in url.partition("://")[2].rpartition("@")[0]:
+            raise InvalidAddress(
+                "A URL cannot hold a password, since it would be shown and saved. "
+                "Use QUEUESCOPE_PASSWORD or the system keyring."
+            )
+        try:
+            parts = urlsplit(url)
+            user, host, port = unquote(parts.username or ""), parts.hostname, parts.port
+            url.encode()
+        except ValueError:
+            raise InvalidAddress(f"A remote node's URL is {_FORM}.") from None
+        if not (user and host) or port == 0 or parts.path.strip("/") or parts.fragment:
+            raise InvalidAddress(f"A remote node's URL is {_FORM}.")
+        options = dict(parse_qsl(parts.query, keep_blank_values=True))
+        tls = options.pop("tls", "0")
+        fingerprint = re.sub(r"[:\s]", "", options.pop("fingerprint", "")).lower()
+        if options or tls not in ("0", "1"):
+            raise InvalidAddress("A remote node's URL takes only ?fingerprint= and ?tls=1.")
+        if not re.fullmatch(r"([0-9a-f]{64})?", fingerprint):
+            raise InvalidAddress("A fingerprint is the 64 hex digits of a SHA-256 hash.")
+        return Location(user, host, port or DEFAULT_PORT, tls == "1", fingerprint)

@@ -1,0 +1,155 @@
+"""All that can be called over the network, with its types. Both ends go by this table.
+
+A queue, transaction, watcher, progress or run of pages crosses as a number that the client picks.
+The arguments `settings` and `where` stand for keywords.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple
+from uuid import UUID
+
+from msgspec import Meta, Raw, Struct, defstruct, msgpack
+
+from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.node import Node
+from engine.api.progress import Progress
+from engine.api.queue import Queue, Where
+from engine.api.transaction import Transaction
+from engine.api.watcher import Watcher
+from engine.model.actions import Action, NodeSettings, Peer, Verb
+from engine.model.activity import Held, HistoryEntry, Opener, Vitals
+from engine.model.message import Message
+from engine.model.queues import Access, QueueInfo
+from engine.model.values import read_extension
+
+PROTOCOL = "remote-1"
+PORTION_BYTES = 8 * 2**20  # of messages in one call or reply, which always has room for one
+PORTION_KEYS = 10_000
+CLIENTS_PLACE = "client:"  # before a location that means something only to whoever gave it
+
+
+class Welcome(Struct, frozen=True):
+    name: str
+    guid: UUID
+    user: str
+
+
+class Opened(Struct, frozen=True, array_like=True):
+    address: str
+    guid: UUID | None  # None if this user may not know it
+
+
+class Pages:
+    """The rest of a long read. Each page is a list of messages, or the bytes of keys."""
+
+    def __init__(self, pages: Iterator[object]) -> None:
+        self._pages = pages
+
+    def next(self) -> tuple[object] | None:
+        return next(zip(self._pages), None)
+
+
+class Method(NamedTuple):
+    arguments: type[Struct]
+    result: msgpack.Decoder[Any]
+    changes: bool  # so a read-only connection refuses it
+
+
+def _reads(result: Any, **arguments: Any) -> Method:
+    taken = defstruct("Arguments", list(arguments.items()), forbid_unknown_fields=True)
+    return Method(taken, msgpack.Decoder(result, ext_hook=read_extension), False)
+
+
+def _changes(result: Any, **arguments: Any) -> Method:
+    return _reads(result, **arguments)._replace(changes=True)
+
+
+_Text = str | None
+_Number = int | None
+_Joined = Transaction | None
+_Settings = dict[str, Any]
+_Keys = Annotated[list[int], Meta(max_length=PORTION_KEYS)]
+_Messages = Annotated[list[Message], Meta(max_length=PORTION_KEYS)]
+_Replacements = Annotated[dict[int, Message], Meta(max_length=STEP_MESSAGES)]
+_Header: Any = Literal[Message.__struct_fields__]
+
+# fmt: off
+_TABLE: dict[type, dict[str, Method]] = {
+    Node: {
+        "create_queue": _changes(Opened, address=str, settings=_Settings),
+        "create_topic": _changes(Opened, name=str, settings=_Settings),
+        "create_temporary_queue": _changes(Opened, settings=_Settings),
+        "create_temporary_topic": _changes(Opened, settings=_Settings),
+        "open": _reads(Opened, address=str, access=Access | str | None, exclusive=bool),
+        "describe": _reads(list[QueueInfo], addresses=list[str] | None),
+        "release": _changes(int, holder=int),
+        "history": _reads(list[HistoryEntry], message_id=str),
+        "watch": _reads(None, max_body=_Number),
+        "ping": _reads(float, timeout=float),
+        "settings": _reads(NodeSettings),
+        "configure": _changes(NodeSettings, settings=_Settings),
+        "vitals": _reads(dict[str, Vitals]),
+        "definitions": _reads(dict[str, str], kind=str),
+        "define": _changes(None, kind=str, name=str, definition=_Text, logged=bool),
+        "claimant": _reads(_Text, duty=str),
+    },
+    Queue: {
+        "close": _reads(None),
+        "info": _reads(QueueInfo),
+        "depth": _reads(int),
+        "configure": _changes(QueueInfo, settings=_Settings),
+        "purge": _changes(int),
+        "delete": _changes(None),
+        "send_many": _changes(list[str], messages=_Messages, transaction=_Joined),
+        "receive_many": _changes(list[Message], count=int, timeout=float, transaction=Transaction,
+                                 where=Where),
+        "peek": _reads(Message | None, timeout=float, max_body=_Number, where=Where),
+        "browse": _reads(None, selector=_Text, offset=int, limit=_Number, max_body=_Number,
+                         id=_Text, correlation_id=_Text, after=_Number),
+        "keys": _reads(None, selector=_Text, words=list[str], since=float | None,
+                       until=float | None),
+        "fetch": _reads(tuple[int, list[Message]], keys=_Keys, max_body=_Number),
+        "header_values": _reads(Raw, keys=_Keys, name=_Header),
+        "watch": _reads(None, max_body=_Number),
+        "openers": _reads(list[Opener]),
+        "held": _reads(list[Held], limit=int),
+        "subscribe": _changes(Opened, name=_Text, selector=_Text),
+    },
+    Transaction: {
+        "commit": _reads(None, only=list[int] | None),
+        "rollback": _reads(None, only=list[int] | None),
+        "reject": _reads(None, key=int, reason=_Text),
+        "held": _reads(list[Held], limit=int),
+    },
+    Actions: {
+        "log": _reads(list[Action], limit=int),
+        "reversible": _reads(list[Action]),
+        "begin": _changes(int, verb=Verb, queue=Queue, detail=str, peer=Peer | None),
+        "remove": _changes(tuple[int, int], action=int, queue=Queue, keys=_Keys,
+                           transaction=_Joined),
+        "relay": _changes(tuple[int, int], action=int, queue=Queue, keys=_Keys, to=Queue),
+        "replace_many": _changes(tuple[int, list[str]], action=int, queue=Queue, new=_Replacements,
+                                 to=Queue),
+        "hold": _changes(list[Message], queue=Queue, keys=_Keys, transaction=Transaction),
+        "put": _changes(None, action=int, queue=Queue, messages=_Messages),
+        "stage": _changes(None, action=int, queue=Queue, messages=_Messages),
+        "publish": _changes(None, action=int, count=int),
+        "abandon": _reads(None, action=int),
+        "turn": _changes(None, action=int, back=bool, progress=Progress),
+        "batches": _reads(int, action=int),
+        "swap": _changes(list[int], action=int, batch=int, back=bool, only=_Keys | None, dry=bool),
+        "conclude": _changes(None, action=int, back=bool, count=int, whole=bool),
+        "empty_trash": _changes(None, actions=list[int] | None, progress=Progress),
+    },
+    Watcher: {"poll": _reads(list[tuple[int, Raw]], timeout=float)},
+    Pages: {"next": _reads(tuple[Raw] | None)},
+    Progress: {"follow": _reads(tuple[_Number, int, int, float | None], cancel=bool)},
+}
+# fmt: on
+
+KINDS = {kind.__name__: kind for kind in _TABLE}
+METHODS = {
+    f"{kind.__name__}.{name}": method
+    for kind, methods in _TABLE.items()
+    for name, method in methods.items()
+}

@@ -1,0 +1,62 @@
+"""Passwords of remote nodes. They are kept in the system keyring or nowhere. Any call may block."""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from engine.model.errors import NodeError, WrongLogin
+from engine.network.remote.location import Location
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+_SERVICE = "QueueScope"
+_LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and plain files have less
+
+
+class PasswordNeeded(WrongLogin):
+    """The node answers, but there is no password to give it."""
+
+
+def find(location: Location) -> str | None:
+    if password := os.environ.get("QUEUESCOPE_PASSWORD"):
+        return password
+    with suppress(Exception):  # each backend fails in its own way when it is locked
+        if keyring := _keyring():
+            return keyring.get_password(_SERVICE, location.account)
+    return None
+
+
+def can_remember() -> bool:
+    return _keyring() is not None
+
+
+def remember(location: Location, password: str) -> None:
+    if (keyring := _keyring()) is None:
+        raise NodeError("There is no system keyring to keep the password in.")
+    try:
+        keyring.set_password(_SERVICE, location.account, password)
+    except Exception as error:  # its text is left out, as it may repeat the password
+        cause = type(error).__name__
+        raise NodeError(f"The system keyring did not take the password ({cause}).") from None
+
+
+def forget(location: Location) -> None:
+    with suppress(Exception):  # as when it holds none
+        if keyring := _keyring():
+            keyring.delete_password(_SERVICE, location.account)
+
+
+def _keyring() -> "KeyringBackend | None":
+    import keyring
+
+    with suppress(Exception):  # the chosen backend may not load here
+        chosen = keyring.get_keyring()
+        return next(filter(_is_safe, getattr(chosen, "backends", [chosen])), None)
+    return None
+
+
+def _is_safe(backend: "KeyringBackend") -> bool:
+    name = f"{type(backend).__module__}.{type(backend).__name__}".lower()
+    is_plain = name.startswith("keyrings.alt") or "plaintext" in name
+    return not is_plain and backend.priority >= _LEAST_PRIORITY

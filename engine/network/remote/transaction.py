@@ -1,0 +1,96 @@
+"""A transaction on a remote node. What it holds ends with the connection that it is held on."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from engine.api.node import Node
+from engine.api.transaction import Transaction
+from engine.model.activity import Held
+from engine.model.errors import ConnectionLost, MessagingError, TransactionAborted
+from engine.model.message import Message
+from engine.network.remote.calling import Calls, Handle
+from engine.network.remote.line import Line
+
+_UNDONE = "Its messages went back to their queues, and its sends were dropped."
+
+
+class RemoteTransaction(Handle, Transaction):
+    def __init__(self, calls: Calls, node: Node) -> None:
+        super().__init__(calls)
+        self._node = node  # a node that nothing refers to closes itself
+        self._line: Line | None = None  # while it holds something
+        self._uses = 0
+        self._spoilt = False
+        self._in_doubt = False
+
+    def attach(self, line: Line | None) -> None:
+        if self._in_doubt:
+            raise ConnectionLost(
+                "The connection broke amid the commit, which may or may not have taken effect. "
+                "Roll back to start afresh."
+            )
+        if self._spoilt:
+            raise TransactionAborted(f"A long send in this transaction failed midway. {_UNDONE}")
+        if self._line not in (None, line):
+            raise TransactionAborted(f"The connection broke amid this transaction. {_UNDONE}")
+
+    def took_part(self, line: Line, result: object) -> None:
+        if result != []:
+            self._uses += 1
+            self._line = self._line or line
+
+    def spoil(self) -> None:
+        """For when a part of what must be all or none has joined it."""
+        with suppress(MessagingError):
+            self.rollback()
+        self._spoilt = True
+
+    def commit(self, only: Iterable[Message] | None = None) -> None:
+        uses, keys = self._uses, _keys(only)
+        try:
+            line = self._live_line()
+            if line or keys:
+                self.calls("Transaction.commit", self, None, line, only=keys)
+        except TransactionAborted:
+            self._start_afresh()
+            raise
+        except ConnectionLost:
+            self._in_doubt = self._line is not None
+            raise
+        if keys is None and uses == self._uses:  # or else another thread has joined the next one
+            self._start_afresh()
+
+    def rollback(self, only: Iterable[Message] | None = None) -> None:
+        uses, keys = self._uses, _keys(only)
+        try:
+            line = self._live_line()
+            if line or keys:
+                self.calls("Transaction.rollback", self, None, line, only=keys)
+        except (TransactionAborted, ConnectionLost):
+            self._start_afresh()
+            if keys is not None:  # more has gone back than was asked for
+                raise
+        if keys is None and uses == self._uses:
+            self._start_afresh()
+
+    def reject(self, message: Message, reason: str | None = None) -> None:
+        why = reason and str(reason)
+        self.calls("Transaction.reject", self, None, self._live_line(), key=message.key, reason=why)
+
+    def held(self, limit: int = 1000) -> list[Held]:
+        line = self._live_line()
+        return self.calls("Transaction.held", self, None, line, limit=limit) if line else []
+
+    def _live_line(self) -> Line | None:
+        """The one that it holds something on. It does not reconnect only to find that gone."""
+        if line := self._line:
+            self.calls.client.check_open()
+        self.attach(line if line and line.is_open else None)
+        return line
+
+    def _start_afresh(self) -> None:
+        self._line, self._spoilt, self._in_doubt = None, False, False
+
+
+def _keys(only: Iterable[Message] | None) -> list[int] | None:
+    return None if only is None else [message.key for message in only]

@@ -1,0 +1,67 @@
+"""What this user has come to trust: the certificates of nodes, and locations that they named."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from secrets import token_hex
+
+from engine.home import home
+from engine.model.errors import CertificateChanged, NodeError
+from engine.network.certificates import fingerprint
+from engine.network.remote.location import Location
+
+
+class OtherCertificate(CertificateChanged):
+    fingerprint = ""  # of the one that was shown
+
+
+def check_certificate(location: Location, certificate: bytes) -> None:
+    """Pins the first one, or the one that the location expects."""
+    shown, pin = fingerprint(certificate), pinned(location)
+    if (location.fingerprint or pin or shown) != shown:
+        error = OtherCertificate(
+            f"The certificate of {location.place} has changed, so no password was sent. If its "
+            f"owner confirms the new one, connect once with ?fingerprint={shown} after the URL."
+        )
+        error.fingerprint = shown
+        raise error
+    if pin != shown:
+        _write(_file("pins", location.place), f"{shown} {location.place}\n")
+
+
+def pinned(location: Location) -> str | None:
+    file = _file("pins", location.place)
+    try:
+        return file.read_text("utf-8", "replace").partition(" ")[0] or "unreadable"
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise NodeError(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def note_named(location: str) -> None:
+    if not was_named(location):
+        with suppress(NodeError):  # an undo then needs that node to be open
+            _write(_file("named", location), "")
+
+
+def was_named(location: str) -> bool:
+    with suppress(OSError):
+        return _file("named", location).exists()
+    return False
+
+
+def _file(folder: str, subject: str) -> Path:
+    """One for each, so that programs need not take turns."""
+    return home() / folder / hashlib.sha256(subject.encode(errors="replace")).hexdigest()
+
+
+def _write(file: Path, text: str) -> None:
+    draft = file.with_name(token_hex())
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        draft.write_text(text, "utf-8")
+        draft.replace(file)
+    except OSError as error:
+        raise NodeError(f"Cannot write {file}: {error.strerror}.") from None
