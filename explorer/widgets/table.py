@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.widgets.notices import EmptyState
-from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, Column, KeyedModel, Keys
+from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, Column, Index, KeyedModel, Keys
 
 _PADDING = 8
 _LONGEST_CELL = 400
@@ -141,6 +141,10 @@ class Table(QTableView):
         super().selectionChanged(selected, deselected)
         self.viewport().update()
         self._announce()
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         ends = {Qt.Key.Key_Home.value: 0, Qt.Key.Key_End.value: self.rows.rowCount() - 1}

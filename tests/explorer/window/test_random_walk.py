@@ -9,7 +9,7 @@ from explorer.widgets.table import Table
 from tests.explorer.window.driver import LEFT, PLAIN
 
 # These leave the window, ask for a file, or restyle everything.
-SKIPPED = ("quit", "node.new", "node.open", "message.save", "look.dark")
+SKIPPED = ("node.read_only", "quit", "node.new", "node.open", "message.save", "look.dark")
 
 
 @pytest.mark.parametrize("seed", [1, 2])
