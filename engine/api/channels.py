@@ -2,26 +2,42 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from engine.model.limits import MAX_HEADER_BYTES
 
 MOST_HOPS = 15
+MOST_PARCELS = 1000  # in one batch
 KNOWN_NODES = "node"  # the kind of definition whose folded names are the nodes that can be sent to
 
 
 class Parcel(Struct, array_like=True, gc=False):
-    to: str  # with the node's name in front
-    headers: bytes
+    to: Annotated[str, Meta(max_length=1000)]  # with the node's name in front
+    headers: Annotated[bytes, Meta(max_length=2 * MAX_HEADER_BYTES)]  # they grow on the way
     body: bytes
 
 
 class Batch(Struct):
     number: int  # rises by one for each batch to that neighbour
-    parcels: list[Parcel]
+    parcels: Annotated[list[Parcel], Meta(max_length=MOST_PARCELS)]
+
+
+class Numbers(Struct, frozen=True):
+    """Of the last batches on one link, as one end knows them."""
+
+    settled: int
+    sent: int
+    received: int
+
+    def cover(self, other: "Numbers") -> bool:
+        """False if the other end remembers batches that this one has forgotten."""
+        return self.sent >= other.received and self.received >= other.settled
 
 
 class Channels(ABC):
-    """A neighbour is known by its node's GUID. Each step is on disk when it returns."""
+    """A neighbour is known by the id of the link to it. Each step is on disk when it returns."""
 
     @abstractmethod
     def take(self, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
@@ -48,4 +64,19 @@ class Channels(ABC):
 
     @abstractmethod
     def abandon(self, neighbour: str) -> int:
-        """For a link that is removed: dead-letters what is in doubt, since it may have arrived."""
+        """For a link that is removed: dead-letters what is in doubt, since it may have arrived.
+
+        From then on, nothing is taken or accepted under that id.
+        """
+
+    @abstractmethod
+    def numbers(self, neighbour: str) -> Numbers | None:
+        """None once it has been abandoned."""
+
+    @abstractmethod
+    def mark(self) -> int:
+        """A place behind all that has arrived so far."""
+
+    @abstractmethod
+    def has_left(self, node: str, mark: int) -> bool:
+        """Whether nothing from before the mark is waiting, or in doubt, for that node."""

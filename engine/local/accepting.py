@@ -5,31 +5,56 @@ from itertools import groupby
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import update
+from sqlalchemy import func, select, update
 
 from engine.api.channels import MOST_HOPS, Batch, Parcel
 from engine.local import actionlog, arriving, catalog, envelope, followups, forwarding, sending
 from engine.local.envelope import Envelope
-from engine.local.schema import channels
+from engine.local.schema import channels, openings, queues
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
-from engine.model.address import Part, fold
+from engine.model.address import Part, fold, parse_address
 from engine.model.classes import MessageClass
-from engine.model.errors import AccessDenied, InvalidAddress, MessagingError, ProtocolError
+from engine.model.errors import (
+    AccessDenied,
+    InvalidAddress,
+    MessagingError,
+    ProtocolError,
+    QueueFull,
+)
 from engine.model.queues import QueueKind
 
 MaySend = Callable[[str], bool]
 
+MOST_OUTGOING_QUEUES = 10_000  # beyond these, a neighbour can make no new one
+
 _RECEIVED = Statement(
     lambda number, id: update(channels).where(channels.c.id == id).values(received=number)
+)
+_IS_OUTGOING = (queues.c.kind == QueueKind.OUTGOING.value) & queues.c.lookup.is_not(None)
+_OUTGOING = Statement(lambda: select(func.count()).where(_IS_OUTGOING))
+_TARGET = func.json_extract(queues.alias().c.settings, "$.target")
+_DISUSED = Statement(
+    lambda: (
+        select(queues.c.id)
+        .where(_IS_OUTGOING, queues.c.settings == "{}")
+        .where(queues.c.depth + queues.c.locked + queues.c.staged + queues.c.delayed == 0)
+        .where(queues.c.id.not_in(select(openings.c.queue)))
+        .where(queues.c.address.not_in(select(_TARGET).where(_TARGET.is_not(None))))
+        .order_by(queues.c.id)
+    )
 )
 
 
 def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) -> None:
-    id, _, _, received = forwarding.channel(session, neighbour)
+    id, _, sent, received = forwarding.channel(session, neighbour)
+    if sent == forwarding.ABANDONED:
+        raise AccessDenied(f"Node “{session.node_name}” has removed the link.")
     if batch.number <= received:
         return
+    if batch.number > received + 1:
+        raise ProtocolError(f"Batch {batch.number} cannot follow batch {received}.")
     _RECEIVED(session.cursor, batch.number, id)
     for to, parcels in groupby(batch.parcels, lambda parcel: parcel.to):
         envelopes = list(map(_opened, parcels))
@@ -54,10 +79,12 @@ def _deliver(
 ) -> tuple[MessageClass, str] | None:
     """All of them, or else none and the reason."""
     try:
+        _check_admin_queues(session, envelopes, may_send)
+        if not session.find(to) and session.knows(parse_address(to)):
+            _check_right(to, may_send)  # before it has an outgoing queue
+            _make_room(session)
         queue = sending.destination(session, catalog.addressed(session, to))
-        for address in {queue.address, *_local_admin_queues(session, envelopes)}:
-            if not may_send(address):
-                raise AccessDenied(f"The link may not send to “{address}”.")
+        _check_right(queue.address, may_send)
         if refusal := _too_far_or_late(session, queue, envelopes):
             return refusal
         shares = sending.shares(session, queue, envelopes)
@@ -86,17 +113,30 @@ def _too_far_or_late(
     return None
 
 
-def _local_admin_queues(session: Session, envelopes: list[Envelope]) -> set[str]:
+def _check_right(address: str, may_send: MaySend) -> None:
+    if not may_send(address):
+        raise AccessDenied(f"The link may not send to “{address}”.")
+
+
+def _check_admin_queues(session: Session, envelopes: list[Envelope], may_send: MaySend) -> None:
     """An acknowledgement is a send, on the link's behalf."""
-    found = set()
-    for text in {each.message.admin_queue for each in envelopes}:
+    for text in filter(None, {each.message.admin_queue for each in envelopes}):
         try:
-            queue = session.find(text) if text else None
+            queue = session.find(text)
         except InvalidAddress:
             continue
         if queue and queue.kind is not QueueKind.OUTGOING:
-            found.add(session.target(queue).address)
-    return found
+            _check_right(session.target(queue).address, may_send)
+        elif not queue and session.knows(parse_address(text)):
+            _make_room(session)
+
+
+def _make_room(session: Session) -> None:
+    """For one more outgoing queue. Each temporary response queue elsewhere leaves one behind."""
+    if _OUTGOING.one(session.cursor) >= MOST_OUTGOING_QUEUES:
+        if (disused := _DISUSED.one(session.cursor)) is None:
+            raise QueueFull(f"The node has {MOST_OUTGOING_QUEUES:,} outgoing queues in use.")
+        catalog.take_away(session, session.known(disused), None)
 
 
 def _note_route(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
@@ -119,10 +159,8 @@ def _bury(
     letters = arriving.system_queue(session, Part.DEADLETTER)
     dead = replace(sealed.message, body=sealed.body)
     try:
-        may_tell = all(map(may_send, _local_admin_queues(session, [sealed])))
+        _check_admin_queues(session, [sealed], may_send)
     except sending.REFUSALS:
-        may_tell = False
-    if not may_tell:
         dead = replace(dead, admin_queue=None)
     # It stands for the queue that was not reached, and has no dead letters of its own.
     place = replace(letters, address=to[:300], is_part=False, deleted=True)

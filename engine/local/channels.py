@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from engine.api.channels import Batch, Channels
+from engine.api.channels import Batch, Channels, Numbers
 from engine.local import accepting, forwarding
 from engine.local.database import Database
 
@@ -27,3 +27,12 @@ class LocalChannels(Channels):
 
     def abandon(self, neighbour: str) -> int:
         return self._database.write(forwarding.abandon, neighbour, sync=True)
+
+    def numbers(self, neighbour: str) -> Numbers | None:
+        return self._database.read(forwarding.numbers, neighbour)
+
+    def mark(self) -> int:
+        return self._database.read(lambda session: session.last_arrival)
+
+    def has_left(self, node: str, mark: int) -> bool:
+        return self._database.read(forwarding.has_left, node, mark)

@@ -10,10 +10,10 @@ from typing import Any
 
 from sqlalchemy import delete, select, update
 
-from engine.api.channels import Batch, Parcel
+from engine.api.channels import MOST_PARCELS, Batch, Numbers, Parcel
 from engine.local import arriving, envelope, followups, holds, ledger, reading, receiving
-from engine.local.chunks import CHUNK_BYTES, CHUNK_ROWS, first_chunk
-from engine.local.schema import channels, locks, messages, queues
+from engine.local.chunks import CHUNK_BYTES, first_chunk
+from engine.local.schema import channels, locks, messages, queues, tickets
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
@@ -23,6 +23,8 @@ from engine.model.errors import InvalidAddress
 from engine.model.events import Departure
 from engine.model.message import Hop, Message
 from engine.model.queues import QueueKind
+
+ABANDONED = -1  # in place of the number of the last batch sent
 
 _CHANNEL = Statement(
     lambda neighbour: select(*channels.c["id", "name", "sent", "received"]).where(
@@ -40,6 +42,13 @@ _WAITING = Statement(
         queues.c.kind == QueueKind.OUTGOING.value, queues.c.depth > 0
     )
 )
+_HOLDING_BEFORE = Statement(
+    lambda mark: select(queues.c.address).where(
+        queues.c.kind == QueueKind.OUTGOING.value,
+        select(tickets).where(tickets.c.shelf == queues.c.shelf, tickets.c.key <= mark).exists()
+        | select(locks).where(locks.c.queue == queues.c.id, locks.c.key <= mark).exists(),
+    )
+)
 _HEAD = Statement(lambda shelf, now: reading.ready_rows(shelf, now, messages.c.body))
 _IN_DOUBT = Statement(lambda holder: select(locks.c.queue).where(locks.c.holder == holder))
 _UNLOCK = Statement(lambda holder: delete(locks).where(locks.c.holder == holder))
@@ -54,6 +63,17 @@ def channel(session: Session, neighbour: str) -> tuple[int, str, int, int]:
     return id, name, sent, received
 
 
+def numbers(session: Session, neighbour: str) -> Numbers | None:
+    _, _, sent, received = _CHANNEL(session.cursor, neighbour).fetchone() or (0, "", 0, 0)
+    if sent == ABANDONED:
+        return None
+    return Numbers(sent - bool(in_doubt(session, neighbour)), sent, received)
+
+
+def has_left(session: Session, node: str, mark: int) -> bool:
+    return fold(node) not in map(_node_of, _HOLDING_BEFORE.column(session.cursor, mark))
+
+
 def has_work(session: Session, neighbour: str, nodes: Sequence[str]) -> bool:
     return bool(in_doubt(session, neighbour) or _waiting(session, nodes))
 
@@ -61,7 +81,7 @@ def has_work(session: Session, neighbour: str, nodes: Sequence[str]) -> bool:
 def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
     id, _, number, _ = channel(session, neighbour)
     if not in_doubt(session, neighbour):
-        if not _lock_some(session, -id, nodes):
+        if number == ABANDONED or not _lock_some(session, -id, nodes):
             return None
         number += 1
         _SENT(session.cursor, number, name, id)
@@ -104,6 +124,7 @@ def abandon(session: Session, neighbour: str) -> int:
     id, name, _, _ = channel(session, neighbour)
     reason = f"The link to {name} was removed while this was in doubt, so it may have arrived."
     held = list(_locked(session, -id))
+    _SENT(session.cursor, ABANDONED, name, id)
     _UNLOCK(session.cursor, -id)
     for queue, dead in held:
         receiving.bury(session, queue, dead, MessageClass.NACK_BAD_DST_Q, reason, locked=-len(dead))
@@ -122,7 +143,7 @@ def _lock_some(session: Session, holder: int, nodes: Sequence[str]) -> bool:
     """Each queue gets a share of the batch, so that a long backlog holds up no other."""
     waiting = _waiting(session, nodes)
     secrets.SystemRandom().shuffle(waiting)
-    room, size = CHUNK_ROWS, 0
+    room, size = MOST_PARCELS, 0
     for number, queue in enumerate(waiting):
         found = _HEAD(session.cursor, queue.shelf, session.now)
         share = zip(range(max(1, room // (len(waiting) - number))), found, strict=False)
@@ -133,7 +154,7 @@ def _lock_some(session: Session, holder: int, nodes: Sequence[str]) -> bool:
         room, size = room - len(rows), size + sum(len(row[3]) + len(row[4]) for row in rows)
         if room <= 0 or size >= CHUNK_BYTES:
             break
-    return room < CHUNK_ROWS
+    return room < MOST_PARCELS
 
 
 def _locked(session: Session, holder: int) -> Iterator[tuple[Record, list[Message]]]:

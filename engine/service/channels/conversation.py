@@ -1,0 +1,183 @@
+"""One connection of a link, once both ends have proved themselves. It carries both directions."""
+
+import threading
+import time
+from typing import Annotated
+
+from msgspec import Meta
+
+from engine.api.channels import Batch, Numbers
+from engine.api.watcher import Watcher
+from engine.model.address import fold
+from engine.model.errors import AccessDenied, ConnectionLost
+from engine.model.limits import MAX_BODY_BYTES
+from engine.model.rights import matches
+from engine.network.frames import Frame
+from engine.network.server import refuse
+from engine.network.wire import Wire
+from engine.service.channels import atlas
+from engine.service.channels.atlas import Atlas
+from engine.service.channels.handshake import briefly, content, say
+from engine.service.channels.keeping import read
+from engine.service.channels.links import Links
+from engine.service.channels.model import LINKS, MOST_NODES, Link, Marker, Name
+from engine.service.channels.pairing import adverts_in
+
+BEAT_SECONDS = 5.0
+SILENCE_SECONDS = 20.0
+_MOST_FRAME_BYTES = MAX_BODY_BYTES + 16 * 2**20  # the largest message, after a batch's worth
+_REST_PER_SECOND_OF_WORK = 10  # so that traffic that is not ours cannot keep a core busy
+
+_Versions = Annotated[dict[Name, int], Meta(max_length=MOST_NODES)]
+
+
+class LinkChanged(ConnectionLost):
+    """It was paused, changed or removed at this end, which is no failure."""
+
+
+class Conversation:
+    """One thread reads and another writes. If the reader wrote too, both ends could block."""
+
+    def __init__(self, links: Links, link: Link, wire: Wire) -> None:
+        self._node = links.node
+        self._link = link
+        self._wire = wire
+        self._here, self._there = fold(links.node.name), fold(link.name)
+        self._stirred = threading.Event()
+        self._watcher: Watcher | None = None
+        self._failure: BaseException | None = None  # the first, of either thread
+        # From the reader to the writer.
+        self._stored_here = self._stored_there = 0
+        self._their_versions: dict[str, int] | None = None
+        # The writer's own.
+        self._confirmed = self._in_doubt = 0
+        self._told_versions: dict[str, int] | None = None
+        self._offered: tuple[object, object] | None = None
+        self._sent_markers: dict[tuple[str, str], int] = {}
+
+    def run(self) -> None:
+        """Goes on until it fails, and raises the cause."""
+        self._compare_numbers()
+        self._wire.parser.most_body_bytes = _MOST_FRAME_BYTES
+        writer = threading.Thread(target=self._write, name="queuescope-channel", daemon=True)
+        writer.start()
+        try:
+            while not self._failure:
+                self._take_in(self._wire.read(SILENCE_SECONDS))
+                self._stir()
+        except BaseException as error:
+            self._failure = self._failure or error
+        self._stir()
+        writer.join()
+        raise self._failure
+
+    def _compare_numbers(self) -> None:
+        if (ours := self._node.channels.numbers(self._link.id)) is None:
+            raise LinkChanged(f"Node “{self._node.name}” has removed the link.")
+        with briefly(self._wire):
+            say(self._wire, "NUMBERS", ours)
+            theirs = content(self._wire.read(SILENCE_SECONDS), "NUMBERS", Numbers)
+        for name, one, other in ((self._node.name, ours, theirs), (self._link.name, theirs, ours)):
+            if not one.cover(other):
+                raise AccessDenied(
+                    f"Node “{name}” has lost its numbers, as when an older copy replaces its file. "
+                    "Link the two again."
+                )
+
+    def _take_in(self, frame: Frame) -> None:
+        match frame.command:
+            case "BATCH":
+                batch = content(frame, "BATCH", Batch)
+                self._node.channels.accept(self._link.id, batch, self._may_send)
+                self._stored_here = batch.number
+            case "STORED":
+                self._stored_there = content(frame, "STORED", int)
+            case "VERSIONS":
+                self._their_versions = content(frame, "VERSIONS", _Versions)
+            case "MARKER":
+                atlas.update(self._node, marker=content(frame, "MARKER", Marker))
+            case _:
+                atlas.update(self._node, adverts_in(frame))
+
+    def _may_send(self, address: str) -> bool:
+        patterns = self._link.may_send
+        return patterns is None or any(matches(pattern, address) for pattern in patterns)
+
+    def _stir(self) -> None:
+        self._stirred.set()
+        if watcher := self._watcher:
+            watcher.close()
+
+    def _write(self) -> None:
+        try:
+            while True:
+                self._stirred.clear()
+                if self._failure:
+                    return
+                # Only the first event matters, so a new watcher spares reading the others.
+                with self._node.watch(max_body=0) as self._watcher:
+                    began = time.thread_time()
+                    has_sent = self._speak()
+                    rest = 0 if has_sent else (time.thread_time() - began)
+                    if not self._stirred.wait(min(1, rest * _REST_PER_SECOND_OF_WORK)):
+                        self._watcher.poll(self._beat())
+        except BaseException as error:
+            self._failure = self._failure or error
+            if isinstance(error, LinkChanged):
+                refuse(self._wire, error)
+            self._wire.interrupt()
+
+    def _beat(self) -> float:
+        """Gives the seconds until the next one is due."""
+        if time.monotonic() - self._wire.wrote_at >= BEAT_SECONDS:
+            self._wire.write(b"\n")
+        return max(0, self._wire.wrote_at + BEAT_SECONDS - time.monotonic())
+
+    def _speak(self) -> bool:
+        """Says all that is due. True if that includes a batch."""
+        if (stored := self._stored_here) != self._confirmed:
+            say(self._wire, "STORED", stored)
+            self._confirmed = stored
+        if self._in_doubt and self._in_doubt == self._stored_there:
+            self._node.channels.settle(self._link.id, self._in_doubt)
+            self._in_doubt = 0
+        if read(self._node, LINKS).get(self._there) != self._link:
+            raise LinkChanged(f"Node “{self._node.name}” has paused, changed or removed the link.")
+        known = Atlas.of(self._node)
+        # Adverts go first, so that the neighbour knows each node that a message names.
+        if not self._share_adverts(known) or self._in_doubt:
+            return False
+        served = {name: route for name, route in known.routes.items() if route.via == self._there}
+        flowing = [name for name, route in served.items() if not route.marker]
+        for name in served.keys() - flowing:
+            if name not in self._node.channels.in_doubt(self._link.id):
+                self._pass_on(Marker(self._here, name, served[name].marker))
+        for marker in known.markers.values():
+            if marker.destination in flowing:
+                self._pass_on(marker)
+        if batch := self._node.channels.take(self._link.id, self._link.name, flowing):
+            self._in_doubt = batch.number
+            say(self._wire, "BATCH", batch)
+        return bool(batch)
+
+    def _share_adverts(self, known: Atlas) -> bool:
+        """Each end says which versions it has, and is sent what is newer."""
+        ours, theirs = known.versions, self._their_versions
+        if ours != self._told_versions:
+            say(self._wire, "VERSIONS", ours)
+            self._told_versions = ours
+        if theirs is not None and self._offered != (ours, theirs):
+            self._offered = (ours, theirs)
+            newer = [name for name in ours if ours[name] > theirs.get(name, -1)]
+            if adverts := [known.adverts[name] for name in newer if name != self._there]:
+                say(self._wire, "ADVERTS", adverts)
+        return theirs is not None
+
+    def _pass_on(self, marker: Marker) -> None:
+        """Once on each connection, so that one which a broken connection lost goes again."""
+        key = (marker.origin, marker.destination)
+        if self._sent_markers.get(key, 0) < marker.number and self._node.channels.has_left(
+            marker.destination, marker.behind
+        ):
+            say(self._wire, "MARKER", Marker(*key, marker.number))
+            self._sent_markers[key] = marker.number

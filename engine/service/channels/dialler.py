@@ -1,0 +1,109 @@
+"""Calls one neighbour, and again with a growing delay whenever that fails."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from engine.api.resource import Resource
+from engine.model.errors import AccessDenied, MessagingError
+from engine.network.server import refuse
+from engine.network.wire import Wire
+from engine.service.channels.atlas import seat
+from engine.service.channels.conversation import Conversation, LinkChanged
+from engine.service.channels.handshake import Handshake, briefly, open_wire
+from engine.service.channels.keeping import holding
+from engine.service.channels.links import Links
+from engine.service.channels.model import Link, Trouble
+from engine.service.channels.pairing import own_address
+
+FIRST_RETRY_SECONDS = 0.25
+LAST_RETRY_SECONDS = 30.0
+_STEADY_SECONDS = 1.0  # a conversation that lasted this long makes the delay start afresh
+
+_log = logging.getLogger(__name__)
+
+
+class Dialler(Resource):
+    """`ended` runs on the call's own thread."""
+
+    def __init__(self, links: Links, link: Link, ended: Callable[[], object]) -> None:
+        self.closed = False
+        self._links = links
+        self._link = link
+        self._ended = ended
+        self._delay = FIRST_RETRY_SECONDS
+        self._due = 0.0
+        self._trouble_at_last_call: Trouble | None = None
+        self._is_calling = False
+        self._thread: threading.Thread | None = None
+        self._wire: Wire | None = None
+
+    def attend(self) -> float | None:
+        """Starts a call if one is due. Otherwise it may give the seconds until then."""
+        link = self._link
+        if self._is_calling or not link.port or self._links.node.claimant(seat(link)):
+            return None
+        trouble, left = self._links.trouble(link.name), self._due - time.monotonic()
+        is_asked = trouble and trouble.retry_at is None and trouble != self._trouble_at_last_call
+        if left > 0 and not is_asked:
+            return left
+        self._is_calling, self._trouble_at_last_call = True, trouble
+        self._thread = threading.Thread(target=self._call, name="queuescope-dial", daemon=True)
+        self._thread.start()
+        return None
+
+    def close(self) -> None:
+        self.closed = True
+        # Connecting cannot be cut short, but such a call will touch nothing more.
+        if (wire := self._wire) and self._thread:
+            wire.interrupt()
+            self._thread.join()
+
+    def _call(self) -> None:
+        link = self._link
+        try:
+            with open_wire(link.host, link.port, link.fingerprint) as self._wire:
+                if not self.closed:
+                    self._converse(self._wire)
+        except LinkChanged:
+            self._due = time.monotonic() + FIRST_RETRY_SECONDS
+        except MessagingError as error:
+            self._fail(error)
+        except Exception as error:
+            _log.error("Unexpected error on the link to %s", link.name, exc_info=error)
+            self._fail(f"Something unexpected went wrong: {error!r}")
+        finally:
+            self._wire, self._is_calling = None, False
+            self._ended()
+
+    def _converse(self, wire: Wire) -> None:
+        node, link = self._links.node, self._link
+        with briefly(wire):
+            handshake = Handshake(node, self._links.home, wire)
+            address = own_address(node, link.host) if link.tells_address else {}
+            other = handshake.call(handshake.hello(link=link.id, **address))
+        if other.key != link.key:
+            raise AccessDenied(f"{wire.peer} is not the “{link.name}” that was linked.")
+        with holding(node, seat(link)) as is_ours:
+            if not is_ours:
+                raise AccessDenied("Both nodes called at the same moment.")
+            began = time.monotonic()
+            try:
+                Conversation(self._links, link, wire).run()
+            except MessagingError as error:
+                if time.monotonic() - began > _STEADY_SECONDS:
+                    self._delay = FIRST_RETRY_SECONDS
+                refuse(wire, error)
+                raise
+
+    def _fail(self, error: object) -> None:
+        # By chance, two nodes that called at the same moment do not do so again.
+        seconds = self._delay * random.uniform(0.5, 1)
+        self._delay = min(2 * self._delay, LAST_RETRY_SECONDS)
+        self._due = time.monotonic() + seconds
+        if not self.closed:
+            with suppress(MessagingError):
+                self._links.note_failure(self._link, error, seconds)

@@ -1,0 +1,97 @@
+"""A node's links, and what its user can do with them."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from engine.api.node import Node
+from engine.model.address import fold
+from engine.model.errors import InvalidSetting, QueueNotFound
+from engine.service.channels import atlas
+from engine.service.channels.keeping import keep, read, turn
+from engine.service.channels.model import LINKS, TROUBLES, Link, Trouble
+from engine.service.duty import Entry, Register
+
+_REPEAT_SECONDS = 1.0  # failures of a neighbour's calls are noted no more often
+_LONGEST_ERROR = 500
+
+
+class Links(Register[Link]):
+    def __init__(self, node: Node, home: Path) -> None:
+        super().__init__(node, LINKS, home)
+        self.home = home
+
+    def find(self, wanted: Callable[[Link], bool]) -> Entry[Link] | None:
+        return next((each for each in self.entries() if each.value and wanted(each.value)), None)
+
+    def named(self, name: str) -> Entry[Link]:
+        for entry in self.entries():
+            if entry.name == fold(name):
+                return entry
+        raise InvalidSetting(f"Node “{self.node.name}” has no link to “{name}”.")
+
+    def add(self, link: Link) -> None:
+        """In place of any earlier link of that name."""
+        if fold(link.name) in self.node.definitions(LINKS.name):
+            self.unlink(link.name)
+        self._store(link, approved=True)
+
+    def change(self, name: str, **settings: Any) -> None:
+        """The keywords are `Link`'s fields. It keeps an approval, but never gives one."""
+        with turn(self.node, "changing a link"):
+            entry = self.named(name)
+            if entry.value is None:
+                raise InvalidSetting(f"The link to “{name}” is malformed. {entry.problem}")
+            fields = msgspec.structs.asdict(entry.value) | settings
+            if (link := Link(**fields)) != entry.value:
+                self._store(link, entry.approved)
+
+    def unlink(self, name: str) -> int:
+        """Counts the messages that were in doubt, which are now dead letters."""
+        with turn(self.node, "changing a link"):
+            entry = self.named(name)
+            buried = self.node.channels.abandon(entry.value.id) if entry.value else 0
+            self.remove(entry.name)
+            keep(self.node, TROUBLES, entry.name, None)
+        atlas.update(self.node)
+        return buried
+
+    def trouble(self, name: str) -> Trouble | None:
+        return read(self.node, TROUBLES).get(fold(name))
+
+    def note_failure(self, link: Link, error: object, retry_seconds: float | None = None) -> None:
+        """Without `retry_seconds` it was the neighbour's call, and ours stay as they are due."""
+        last, now = self.trouble(link.name), time.time()
+        if retry_seconds is not None:
+            retry_at: float | None = now + retry_seconds
+        elif last and abs(now - last.at) < _REPEAT_SECONDS:
+            return
+        else:
+            retry_at = last.retry_at if last else None
+        if self.find(lambda each: each.id == link.id):
+            trouble = Trouble(str(error)[:_LONGEST_ERROR], now, retry_at)
+            keep(self.node, TROUBLES, fold(link.name), trouble)
+
+    def retry(self, name: str) -> None:
+        if last := self.trouble(name := self.named(name).name):
+            keep(self.node, TROUBLES, name, replace(last, retry_at=None))
+
+    def _store(self, link: Link, approved: bool) -> None:
+        self.node.check_writable()
+        name, text = fold(link.name), msgspec.json.encode(link).decode()
+        if (stored := LINKS.parse(name, text)).value is None:
+            raise InvalidSetting(stored.problem)
+        if approved:  # first, since only the definition wakes those who run it
+            self.approve(stored)
+        self.node.define(LINKS.name, name, text)
+        atlas.update(self.node)
+
+
+def set_report_queue(node: Node, address: str | None) -> None:
+    if address is not None and not node.exists(address):
+        raise QueueNotFound(f"Node “{node.name}” has no queue “{address}”.")
+    node.configure(report_queue=address)

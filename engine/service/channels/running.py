@@ -1,0 +1,136 @@
+"""Runs a node's links: dials its neighbours, answers their calls, and keeps the routes current."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from engine.api.node import Node
+from engine.api.resource import Resource
+from engine.model.address import fold
+from engine.model.errors import AccessDenied, MessagingError, NodeClosed
+from engine.network.frames import Frame
+from engine.network.server import Caller
+from engine.network.wire import Wire
+from engine.service.channels import atlas, pairing
+from engine.service.channels.conversation import Conversation, LinkChanged
+from engine.service.channels.dialler import Dialler
+from engine.service.channels.handshake import Handshake, Hello, briefly
+from engine.service.channels.keeping import holding
+from engine.service.channels.links import Links
+from engine.service.channels.model import Link
+from engine.service.duty import Duty
+
+
+class Channels(Resource):
+    """It starts at once. Of all that run on one node, one dials, and any may be called."""
+
+    def __init__(self, node: Node, home: Path) -> None:
+        self._links = Links(node, home)
+        self._answering: dict[Wire, str] = {}  # with the id of the link, once that is known
+        self._changed = threading.Condition()
+        self._closed = False
+        self._dialling = _Dialling(self._links)
+        self._dialling.start()
+
+    def protocol(self, caller: Caller, greeting: Frame) -> None:
+        links, wire = self._links, caller.wire
+        links.node.check_writable()
+        with self._answer(wire):
+            with briefly(wire):
+                handshake = Handshake(links.node, links.home, wire)
+                other = handshake.answer(greeting)
+                if other.secret:
+                    pairing.admit(links, wire, handshake, other)
+                    return
+            link = self._link_of(other, wire)
+            caller.welcome(f"node {link.name}")
+            self._replace_earlier_call(wire, link)
+            with holding(links.node, atlas.seat(link)) as is_ours:
+                if not is_ours:
+                    raise AccessDenied(f"Node “{links.node.name}” still has another connection.")
+                handshake.introduce(handshake.hello())
+                self._converse(link, wire)
+
+    def refresh(self) -> None:
+        """After an approval, which the node knows nothing of."""
+        self._dialling.refresh()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            for wire in self._answering:
+                wire.interrupt()
+            self._changed.wait_for(lambda: not self._answering)
+        self._dialling.close()
+
+    @contextmanager
+    def _answer(self, wire: Wire) -> Iterator[None]:
+        with self._changed:
+            if self._closed:
+                raise NodeClosed("The node is closing.")
+            self._answering[wire] = ""
+        try:
+            yield
+        finally:
+            with self._changed:
+                del self._answering[wire]
+                self._changed.notify_all()
+
+    def _link_of(self, other: Hello, wire: Wire) -> Link:
+        here = self._links.node.name
+        entry = self._links.find(lambda link: (link.id, link.key) == (other.link, other.key))
+        if entry is None or entry.value is None:
+            raise AccessDenied(
+                f"Node “{here}” has no link to this “{other.name}”. "
+                "After a link is removed, or a node is copied or restored, link the two again."
+            )
+        if not entry.approved:
+            raise AccessDenied(f"On node “{here}” the link awaits approval.")
+        if not entry.value.enabled:
+            raise AccessDenied(f"Node “{here}” has paused the link.")
+        link = replace(entry.value, **(address := pairing.address_of(other, wire)))
+        if link != entry.value:
+            self._links.change(entry.name, **address)
+        return link
+
+    def _replace_earlier_call(self, wire: Wire, link: Link) -> None:
+        """The neighbour has given it up, though no word of that may have come."""
+        with self._changed:
+            earlier = {each for each, id in self._answering.items() if id == link.id}
+            self._answering[wire] = link.id
+            for each in earlier:
+                each.interrupt()
+            self._changed.wait_for(lambda: earlier.isdisjoint(self._answering))
+
+    def _converse(self, link: Link, wire: Wire) -> None:
+        try:
+            Conversation(self._links, link, wire).run()
+        except MessagingError as error:
+            if not (self._closed or isinstance(error, LinkChanged)):
+                self._links.note_failure(link, error)
+            raise
+
+
+class _Dialling(Duty[Link]):
+    def __init__(self, links: Links) -> None:
+        super().__init__(links, self._add, lambda _: None)
+        self._links = links
+        self._diallers: list[Dialler] = []
+
+    def look(self) -> float | None:
+        dues = [super().look()]
+        self._diallers = [each for each in self._diallers if not each.closed]
+        dues += [each.attend() for each in self._diallers]
+        if not self.node.read_only and any(each.approved for each in self._links.entries()):
+            known = atlas.update(self.node)
+            told = known.adverts[fold(self.node.name)].edges
+            if told != atlas.own_advert(self.node, known.routes, self.node.describe()).edges:
+                dues.append(atlas.BACKLOG_SECONDS)
+        return min((due for due in dues if due is not None), default=None)
+
+    def _add(self, _: str, link: Link) -> Dialler:
+        self._diallers.append(Dialler(self._links, link, self.refresh))
+        return self._diallers[-1]

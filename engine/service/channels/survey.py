@@ -1,0 +1,185 @@
+"""A node's channels, routes, map and directory at one moment, as any process can see them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from engine.api.node import Node
+from engine.model.address import TOPIC, fold
+from engine.service.channels.atlas import Atlas, own_advert, waiting
+from engine.service.channels.keeping import read
+from engine.service.channels.links import Links
+from engine.service.channels.model import (
+    ADVERTS,
+    TROUBLES,
+    Advert,
+    Edge,
+    Link,
+    Listing,
+    Route,
+    Trouble,
+)
+from engine.service.channels.topology import Path, Topology
+from engine.service.duty import Entry, Standing
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    RETRYING = "retrying"
+    LISTENING = "awaits a call"
+    STOPPED = "not running"
+    PAUSED = "paused"
+    UNAPPROVED = "awaits approval"
+    MALFORMED = "malformed"
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    entry: Entry[Link]
+    state: State
+    backlog: int
+    trouble: Trouble | None
+
+    @property
+    def retry_at(self) -> float | None:
+        return self.trouble.retry_at if self.trouble and self.state is State.RETRYING else None
+
+
+@dataclass(frozen=True)
+class Way:
+    """To one node. While a route changes, `via` is the old neighbour and `path` the new route."""
+
+    path: Path
+    via: str | None
+    draining: bool
+    backlog: int
+
+    @property
+    def is_changing(self) -> bool:
+        return self.via != self.path[1]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A link anywhere in the network."""
+
+    ends: tuple[str, str]
+    cost: int
+    up: bool | None  # None if no word can come from either end
+    backlogs: tuple[int, int]  # waiting at each end
+
+
+@dataclass(frozen=True)
+class Listed:
+    node: str
+    listing: Listing
+
+    @property
+    def address(self) -> str:
+        return "\\".join([self.node, *[TOPIC] * self.listing.topic, self.listing.name])
+
+    def matches(self, words: str) -> bool:
+        text = fold(f"{self.address} {self.listing.label} {self.listing.type or ''}")
+        return all(word in text for word in fold(words).split())
+
+
+@dataclass(frozen=True)
+class Survey:
+    here: str = ""
+    channels: tuple[Channel, ...] = ()
+    ways: dict[str, Way] = field(default_factory=dict)
+    spans: tuple[Span, ...] = ()
+    online: frozenset[str] = frozenset()  # the nodes to which running links lead
+    stranded: dict[str, int] = field(default_factory=dict)  # backlogs for which no route is left
+    directory: tuple[Listed, ...] = ()
+    runner: str | None = None  # who dials
+
+
+def directory(node: Node) -> tuple[Listed, ...]:
+    """The public queues and topics of the other nodes."""
+    return tuple(
+        Listed(advert.name, listing)
+        for name, advert in read(node, ADVERTS).items()
+        if name != fold(node.name)
+        for listing in advert.listings
+    )
+
+
+def survey(links: Links) -> Survey:
+    node, entries = links.node, links.entries()
+    here, known, infos = fold(node.name), Atlas.of(node), node.describe()
+    backlogs = +waiting(infos)
+    if not entries:
+        return Survey(node.name, stranded=dict(backlogs))
+    own = own_advert(node, known.routes, infos)
+    adverts = known.adverts | {here: own}
+    topology = Topology(here, adverts)
+    names = {name: name for name in topology.paths}
+    names |= {each.name: each.value.name for each in entries if each.value}
+    names |= {name: advert.name for name, advert in adverts.items()}
+    runner, troubles, online = (
+        node.claimant(links.duty),
+        read(node, TROUBLES),
+        _online(here, adverts),
+    )
+    channels = []
+    for entry in entries:
+        edge = own.edges.get(entry.name, Edge())
+        name, state = names.get(entry.name, entry.name), _state(entry, edge, runner)
+        channels.append(Channel(name, entry, state, edge.backlog, troubles.get(entry.name)))
+    ways = {}
+    for name, path in topology.paths.items():
+        route = known.routes.get(name, Route())
+        via = names.get(route.via, route.via) if route.via else None
+        spelt = tuple(names[each] for each in path)
+        ways[names[name]] = Way(spelt, via, bool(route.marker), backlogs.pop(name, 0))
+    return Survey(
+        node.name,
+        tuple(channels),
+        ways,
+        tuple(_spans(topology, adverts, online, names)),
+        frozenset(names.get(each, each) for each in online),
+        dict(backlogs),
+        directory(node),
+        runner,
+    )
+
+
+def _state(entry: Entry[Link], edge: Edge, runner: str | None) -> State:
+    if entry.value is None:
+        return State.MALFORMED
+    if not entry.approved:
+        return State.UNAPPROVED
+    if entry.standing is Standing.OFF:
+        return State.PAUSED
+    if edge.up:
+        return State.RUNNING
+    if runner is None:
+        return State.STOPPED
+    return State.RETRYING if entry.value.port else State.LISTENING
+
+
+def _online(here: str, adverts: dict[str, Advert]) -> list[str]:
+    online = [here]
+    for name in online:
+        edges = adverts[name].edges if name in adverts else {}
+        online += [far for far, edge in edges.items() if edge.up and far not in online]
+    return online
+
+
+def _spans(
+    topology: Topology, adverts: dict[str, Advert], online: list[str], names: dict[str, str]
+) -> Iterator[Span]:
+    def end(near: str, far: str) -> Edge:
+        return adverts[near].edges[far] if near in adverts else Edge()
+
+    nodes = [topology.here, *topology.paths]
+    for index, one in enumerate(nodes):
+        for other in nodes[index + 1 :]:
+            if cost := topology.cost(one, other):
+                ends = {one: end(one, other), other: end(other, one)}
+                witness = next((each for each in online if each in ends), None)
+                up = ends[witness].up if witness else None
+                backlogs = (ends[one].backlog, ends[other].backlog)
+                yield Span((names[one], names[other]), cost, up, backlogs)
