@@ -42,8 +42,10 @@ class Batch:
         if suspects.any() and not self._is_in_unwritten_values(word):
             suspects &= self._headers.holding([word.utf8])
         # The match may lie in a field's name, or in a header that is not searched.
-        rows = np.flatnonzero(suspects).tolist()
-        holds[rows] = [word.utf8.is_in(header_text(self._searched[row])) for row in rows]
+        rows, is_in = np.flatnonzero(suspects).tolist(), word.utf8.is_in
+        searched = map(self._searched.__getitem__, rows) if rows else ()
+        # The label alone is much quicker to ask, and most often the answer.
+        holds[rows] = [is_in(each.label.encode()) or is_in(header_text(each)) for each in searched]
         return holds, self._opaque | self._bodies.holding(word.guessed)
 
     def _is_in_unwritten_values(self, word: Word) -> bool:

@@ -30,7 +30,8 @@ from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.selectors import attributes_read, compile_selector
 
-_SPAN_ROWS = 2000
+_LEAST_ROWS, _MOST_ROWS = 500, 4000  # of one read
+_SPAN_BYTES = 2 * 2**20
 _DOUBTS_AT_A_TIME = 50
 _LENGTH_BITS = 16
 _SMALL_BODY_BYTES = 2**16
@@ -90,6 +91,7 @@ class Sieve:
         self._attributes = frozenset(attributes_read(selector or ""))
         self._words = compile_words((words,) if isinstance(words, str) else tuple(words))
         self._times = (-math.inf if since is None else since, math.inf if until is None else until)
+        self._rows = _LEAST_ROWS  # of the next read, which follows the size of the last
         # What arrives meanwhile is left out, so that it ends however fast others send.
         self._newest = database.read(reading.newest_arrival, queue_id)
 
@@ -103,7 +105,7 @@ class Sieve:
     def _spans(self) -> Iterator[tuple[int, int]]:
         after = 0
         while after < reading.LAST_KEY:
-            last = self._database.read(reading.key_at, self._queue_id, after, _SPAN_ROWS - 1)
+            last = self._database.read(reading.key_at, self._queue_id, after, self._rows - 1)
             yield after, (after := last or reading.LAST_KEY)
             if after & ARRIVAL_MASK > self._newest:  # as is all the rest of this priority
                 after |= ARRIVAL_MASK
@@ -122,6 +124,8 @@ class Sieve:
         listed, packed, *blobs = self._database.read(self._read, *span)
         keys, lengths = (np.array(json.decode(each), np.int64) for each in (listed, packed))
         left_out, keys, lengths = keys[lengths < 0], keys[lengths >= 0], lengths[lengths >= 0]
+        fitting = _SPAN_BYTES * len(keys) // sum(map(len, filter(None, blobs)), 1)
+        self._rows = min(max(fitting, _LEAST_ROWS), _MOST_ROWS)
         possible, doubtful = np.ones(len(keys), np.bool_), np.zeros(len(keys), np.bool_)
         if self._selects:
             found = map(self._selects, heads.decode(blobs[0], len(keys), self._attributes))

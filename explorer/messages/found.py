@@ -16,7 +16,7 @@ from explorer.widgets.basics import delay
 from explorer.widgets.table_model import NO_KEYS, Column, KeyedModel
 
 _ROWS_AROUND = 60
-_SHOWING_MILLISECONDS = 40
+_SHOWING_MILLISECONDS = 200
 _GONE = ["", "(no longer there)", *[""] * (len(DEAD_FIELDS) - 2)]
 
 

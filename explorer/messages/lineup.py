@@ -15,9 +15,11 @@ from explorer.messages import shifts
 from explorer.messages.shifts import Carry
 from explorer.state.link import Link
 from explorer.state.tasks import Task
+from explorer.widgets.basics import delay
 from explorer.widgets.table_model import NO_KEYS, Keys
 
 _ARRIVALS_AT_A_TIME = 5000
+_SHOWING_MILLISECONDS = 200  # each repaint takes time from the search
 
 
 class Source(NamedTuple):
@@ -52,6 +54,7 @@ class Lineup(QObject):
         self._order: Order | None = None
         self._moves: dict[int, bool] = {}  # whether each is ready now
         self._placing: dict[int, bool] = {}
+        self._showing = delay(self, self._show_progress, _SHOWING_MILLISECONDS)
 
     @property
     def loading(self) -> bool:
@@ -121,12 +124,20 @@ class Lineup(QObject):
         self.changed.emit(carry or shifts.by_key(old, keys))
 
     def _add_page(self, page: "array[int]") -> None:
-        if not page or self._pages is None:
-            return
-        self._pages.append(np.frombuffer(page, np.int64))
-        # Each showing costs in proportion to the rows, so they get rarer as the list grows.
-        is_due = self.found > (4 if len(self.keys) > 10_000 else 1) * len(self.keys)
-        if is_due and not self.is_sorted:
+        if page and self._pages is not None:
+            self._pages.append(np.frombuffer(page, np.int64))
+            if not len(self.keys):
+                self._show_progress()
+            else:
+                self._show_soon()
+
+    def _show_soon(self) -> None:
+        if not self._showing.isActive():
+            self._showing.start()
+
+    def _show_progress(self) -> None:
+        """A list that is being read anew stays as it is, until there is more to show."""
+        if self._pages and self.found > len(self.keys) and not self.is_sorted:
             self._pages = [np.concatenate(self._pages)]
             self._show(self._pages[0])
         self.progressed.emit()
@@ -149,7 +160,7 @@ class Lineup(QObject):
             return
 
         def work() -> Iterator[float | tuple[Order | None, Keys, Carry]]:
-            keys = np.sort(found, kind="stable")
+            keys = np.sort(found)
             if sort is None:
                 yield None, keys, shifts.reshuffled(old, keys, slice(None))
                 return
@@ -165,9 +176,9 @@ class Lineup(QObject):
                 self._finish_loading(*news[1:])
                 if sort != before:
                     self.rearranged.emit()
-            elif round(news, 2) != self.sorted_share:
-                self.sorted_share = round(news, 2)
-                self.progressed.emit()
+            else:
+                self.sorted_share = news
+                self._show_soon()
 
         self._abandon()
         self._found, self.sorted_share = found, 0.0

@@ -172,10 +172,10 @@ def test_a_stopped_search_keeps_what_it_found_and_says_so(ui, bar, orders, gate)
     orders.send_many(["needle", "hay"] * 2500)
     ui.sees(ui.list.model().rowCount, 5000)
     ui.fill(bar.text, "needle")
-    ui.reads(bar.status.count, "1,000 so far")
+    ui.reads(bar.status.count, "250 so far")
     ui.press("Escape", bar.text)
     ui.reads(bar.status.note, "incomplete")
-    assert ui.list.model().rowCount() == 1000
+    assert ui.list.model().rowCount() == 250
     gate.set()
     ui.push(bar, "Search Again")
     ui.reads(bar.status.count, "2,500 found")
@@ -214,7 +214,7 @@ def test_the_search_of_a_node_can_be_stopped(ui, orders, gate):
     ui.menu("Edit", "Search Whole Node")
     dialog = ui.dialog()
     ui.fill(dialog.bar.text, "needle")
-    ui.sees(dialog.model.rowCount, 2000)
+    ui.sees(dialog.model.rowCount, 500)
     ui.push(dialog, "Stop")
     ui.reads(dialog.bar.status.note, "incomplete")
-    assert dialog.model.rowCount() == 2000
+    assert dialog.model.rowCount() == 500
