@@ -42,6 +42,11 @@ def time_text(timestamp: float, milliseconds: bool = True) -> str:
     return ZONE.moment(timestamp).isoformat(" ", precision) + ZONE.mark
 
 
+def clock_text(timestamp: float) -> str:
+    """For what has just happened, in the narrowest of columns."""
+    return f"{ZONE.moment(timestamp):%H:%M:%S}{'Z' * ZONE.utc}"
+
+
 def recent_time_text(timestamp: float) -> str:
     """For narrow columns: today's times without the date, and others to the minute."""
     moment = ZONE.moment(timestamp)

@@ -14,7 +14,7 @@ from explorer.look.icons import icon
 from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.basics import panel, plain_caption, plain_tip, row, tool_button
-from explorer.wording import one_line
+from explorer.wording import clock_text, one_line
 
 _NOTICE_PIXELS = 480
 
@@ -67,7 +67,7 @@ class Automation(QObject):
         if link.is_closing:
             return
         title, text = one_line(f"{name} on {link.name}"), one_line(text)
-        whole = f"{time.strftime('%H:%M')}  {text}" + f" And {count - 1:,} more." * (count > 1)
+        whole = f"{clock_text(time.time())}  {text}" + f" And {count - 1:,} more." * (count > 1)
         room = min(_NOTICE_PIXELS, self._window.width() // 2)
         short = self.notice.fontMetrics().elidedText(whole, Qt.TextElideMode.ElideRight, room)
         self._source = link, page

@@ -64,7 +64,7 @@ def trash(node: Node, output: Output, empty: bool, keep_days: float | None, yes:
 def log(node: Node, output: Output, count: int) -> None:
     """List who did what to the node."""
     actions = node.actions.log(count)[::-1]
-    rows = ((str(each.id), time_text(each.at)[:19], each.who, each.summary) for each in actions)
+    rows = ((str(each.id), time_text(each.at, False), each.who, each.summary) for each in actions)
     _list(output, actions, table(("ID", "WHEN", "WHO", "WHAT"), rows))
 
 

@@ -19,7 +19,7 @@ from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Choice, Switch, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import time_text
+from explorer.wording import clock_text
 
 _LOG_ENTRIES = 500
 _ACCESSES = {"Receive": Access.RECEIVE, "Peek": Access.PEEK, "Send": Access.SEND, "All": Access.ALL}
@@ -59,7 +59,7 @@ class ClientDialog(Dialog):
         self._calls = panel(self._call_buttons())
         self.buttons["Listen"].setCheckable(True)
         columns = (Column("Time", 8, muted=True), Column("Call", 20), Column("Outcome", 0))
-        self.log = ListModel[Entry](columns, lambda e: (time_text(e.at)[11:19], e.call, e.outcome))
+        self.log = ListModel[Entry](columns, lambda e: (clock_text(e.at), e.call, e.outcome))
         self.table = Table(self.log, "Calls", framed=True)
         self.table.empty.say(
             "client", "Open the queue, then make calls", "Each outcome is listed here."

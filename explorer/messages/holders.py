@@ -128,4 +128,4 @@ def _held_cells(held: Held) -> tuple[str, ...]:
 
 def _opener_cells(opener: Opener) -> tuple[str, ...]:
     access = _ACCESS_NAMES[opener.access] + ", exclusively" * opener.exclusive
-    return one_line(opener.who), access, f"{time_text(opener.since)[:19]} ({age(opener.since)})"
+    return one_line(opener.who), access, f"{time_text(opener.since, False)} ({age(opener.since)})"

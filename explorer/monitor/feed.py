@@ -18,7 +18,7 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import ElidedLabel, column, row, search_box, tool_button
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, KeyedModel
-from explorer.wording import counted, one_line, time_text
+from explorer.wording import clock_text, counted, one_line
 
 
 class Arrival(NamedTuple):
@@ -57,7 +57,7 @@ class FeedModel(KeyedModel):
         if link is not self._workspace.link:
             queue += f" on {link.name}"
         summary = one_line(message.label) or preview(message) or title(message)
-        return time_text(message.arrived_at)[11:19], queue, summary
+        return clock_text(message.arrived_at), queue, summary
 
 
 class Feed(QWidget):

@@ -32,9 +32,11 @@ def test_each_sample_opens_in_its_view(ui, orders):
         body = show(ui, orders, sample(entry["kind"]), content_type=entry.get("content_type"))
         assert body.stage.view == first.get(entry["kind"], body.stage.view)
         assert bool(body.notes.text()) == entry["kind"].startswith("truncated")
-        opened = body.stage.view
-        for view in [*body.stage.reading.views, opened]:
-            ui.view(view).grab()
+    for row in range(orders.depth()):
+        ui.inspect(row)
+        ui.until(lambda: ui.workspace.decoding.idle)
+        for view in body.stage.reading.views:
+            assert not ui.view(view).grab().isNull()
 
 
 def test_the_trail_highlighting_and_both_hex_views(ui, orders):
