@@ -23,6 +23,14 @@ _setting_options = together(
     click.option("--pause-receive/--resume-receive", "receive_paused", help="Refuse receives."),
     click.option("--base-priority", type=int, help="Orders outgoing traffic."),
     click.option("--trace/--no-trace", help="Record the history of each message."),
+    click.option(
+        "--require-signature/--no-require-signature",
+        help="Take only messages signed with a trusted certificate.",
+    ),
+    click.option(
+        "--require-encryption/--no-require-encryption",
+        help="Let messages cross the network only over TLS.",
+    ),
     click.option("--alias-of", "target", metavar="QUEUE", help="The queue that it stands for."),
 )
 

@@ -1,5 +1,6 @@
 """Verbs that send."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from explorer.cli.output import Output
 from explorer.cli.reading import nothing_in
 from explorer.cli.verb import verb
 from explorer.cli.views import write_message
+from explorer.home import home
 from explorer.wording import duration_text
 
 _MOST_COPIES = 1_000_000  # they are one transaction, which is built in memory
@@ -27,14 +29,33 @@ _MOST_COPIES = 1_000_000  # they are one transaction, which is built in memory
     metavar="N",
     help="Send this many, all or none.",
 )
-def send(node: Node, output: Output, address: str, copies: int, **options: Any) -> None:
+@click.option("--sign", is_flag=True, help="Sign it with your own certificate.")
+@click.option("--certificate", type=Path, metavar="FILE", help="Sign it with this one, in PEM.")
+@click.option("--key", type=Path, metavar="FILE", help="Its key, if that is in another file.")
+def send(
+    node: Node,
+    output: Output,
+    address: str,
+    copies: int,
+    sign: bool,
+    certificate: Path | None,
+    key: Path | None,
+    **options: Any,
+) -> None:
     """Send a message, and print its id.
 
     The body is TEXT, the bytes of --file, or else standard input.
     """
+    if key and not certificate:
+        raise click.UsageError("--key goes with --certificate.")
     queue = node.open(address)
     body, headers = compose(**options)
-    for id in queue.send_many([Message(body, **headers)] * copies):
+    message = Message(body, **headers)
+    if sign or certificate:
+        from engine.service.trust import signer
+
+        message = signer(home(), certificate, key).sign(message)
+    for id in queue.send_many([message] * copies):
         output.report({"id": id, "queue": queue.address}, id)
 
 

@@ -46,6 +46,7 @@ class HeaderFields:
             Acknowledge.NOT_ARRIVED: Switch("It did not arrive"),
             Acknowledge.NOT_RECEIVED: Switch("It was not received"),
         }
+        self._was_signed = False
         self._loaded: dict[str, tuple[Any, Any]] = {}  # as its field read then, and as it was
 
     def pages(self) -> dict[str, QWidget]:
@@ -75,6 +76,7 @@ class HeaderFields:
         }
 
     def load(self, message: Message) -> None:
+        self._was_signed = bool(message.signature)
         for name, field in self.fields.items():
             _show(field, getattr(message, name))
         for flag, box in self.acknowledge.items():
@@ -85,6 +87,8 @@ class HeaderFields:
         """What is as it was loaded is exact, even an empty text that a field takes for none."""
         values = self._read()
         values |= {name: own for name, (read, own) in self._loaded.items() if values[name] == read}
+        if self._was_signed:  # its signer has not seen the edits
+            values["signature"] = None
         return {name: _DEFAULTS[name] if each is None else each for name, each in values.items()}
 
     def _read(self) -> dict[str, Any]:

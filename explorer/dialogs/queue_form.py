@@ -32,6 +32,7 @@ _PAGES = {
         "send_paused": "",
         "receive_paused": "",
     },
+    "Security": {"require_signature": "", "require_encryption": ""},
 }
 
 
@@ -62,22 +63,36 @@ class QueueForm(QTabWidget):
             "base_priority": Whole(s.base_priority, -(2**15), 2**15 - 1),
             "send_paused": Switch("Pause sending", s.send_paused),
             "receive_paused": Switch("Pause receiving", s.receive_paused),
+            "require_signature": Switch(
+                "Take only messages signed with a certificate that the node trusts",
+                s.require_signature,
+            ),
+            "require_encryption": Switch(
+                "Let messages cross the network only over TLS", s.require_encryption
+            ),
         }
         self._offered: Collection[str] = ()
-        self._pages: list[tuple[QWidget, list[str]]] = []
+        self._pages: dict[str, QWidget] = {}
         for title, captions in _PAGES.items():
             page = form_page(*((caption, self.fields[name]) for name, caption in captions.items()))
-            self._pages.append((page, list(captions)))
+            self._pages[title] = page
             self.addTab(page, title)
 
     def offer(self, names: Collection[str]) -> None:
         """Shows only the settings that apply."""
         self._offered = names
-        for page, own in self._pages:
+        for title, page in self._pages.items():
             layout: Any = page.layout()
+            own = _PAGES[title]
             for name in own:
                 layout.setRowVisible(self.fields[name], name in names)
             self.setTabVisible(self.indexOf(page), any(name in names for name in own))
+
+    def extend(self, title: str, widget: QWidget) -> None:
+        """Adds to a page, which is then shown even if none of its settings was offered."""
+        layout: Any = self._pages[title].layout()
+        layout.addRow(widget)
+        self.setTabVisible(self.indexOf(self._pages[title]), True)
 
     def values(self) -> dict[str, Any]:
         return {name: self.fields[name].value() for name in self._offered}

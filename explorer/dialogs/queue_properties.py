@@ -2,9 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, QueueInfo
+from engine import MessagingError, Queue, QueueInfo
 from engine.model.roles import Role
 from explorer.dialogs.queue_form import QueueForm
+from explorer.security.queue_rights import QueueRights
 from explorer.state.link import Link
 from explorer.widgets.dialog import Dialog, form, form_page
 from explorer.widgets.fields import Fixed
@@ -14,7 +15,8 @@ from explorer.wording import time_text
 class QueuePropertiesDialog(Dialog):
     def __init__(self, parent: QWidget, link: Link, info: QueueInfo) -> None:
         changeable = Role.of(info.address, info.kind, info.settings, info.temporary).settings
-        super().__init__(parent, f"Properties of {info.address}", "Save" if changeable else None)
+        is_fixed = info.kind.is_part and info.parent
+        super().__init__(parent, f"Properties of {info.address}", None if is_fixed else "Save")
         self._link = link
         self._info = info
         self.form = QueueForm(info.settings, link.destinations())
@@ -29,6 +31,8 @@ class QueuePropertiesDialog(Dialog):
             "Identity",
         )
         self.form.offer(changeable)
+        self.rights = QueueRights(link, info)
+        self.form.extend("Security", self.rights)
         self.form.fields["transactional"].setEnabled(False)
         self.form.fields["transactional"].setToolTip("This is fixed when a queue is created")
         self._initial = self.form.values()
@@ -44,11 +48,11 @@ class QueuePropertiesDialog(Dialog):
             return
         # Only what was edited, so that someone else's change in the meantime stands.
         edited = {name: value for name, value in values.items() if value != self._initial[name]}
+        save_rights = self.rights.saving()
+
+        def save(queue: Queue) -> None:
+            queue.configure(**edited)
+            save_rights()
+
         self.set_busy(True)
-        self._link.change(
-            self._info,
-            lambda queue: queue.configure(**edited),
-            lambda _: self.accept(),
-            self.fail,
-            self,
-        )
+        self._link.change(self._info, save, lambda _: self.accept(), self.fail, self)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from engine import InvalidSetting, Message, MessagingError
@@ -12,6 +13,7 @@ from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
 from explorer.dialogs.draft import DraftDialog
 from explorer.messages.cells import title
+from explorer.security.signing_fields import SigningFields
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.dialog import form
@@ -43,6 +45,8 @@ class SendDialog(DraftDialog):
         self.wait_for_reply.setToolTip(f"On a temporary queue, for up to {REPLY_SECONDS} seconds")
         self.wait_for_reply.toggled.connect(self.copies.setDisabled)
         self.wait_for_reply.toggled.connect(self.headers.fields["reply_to"].setDisabled)
+        self.signing = SigningFields()
+        self.tabs.insertTab(self.tabs.indexOf(self.preview), self.signing, "Signature")
         self._progress = QProgressBar()
         self._progress.setTextVisible(False)
         self._progress.hide()
@@ -54,7 +58,7 @@ class SendDialog(DraftDialog):
 
     def submit(self) -> None:
         try:
-            compose = self.composer()
+            compose, self._signer = self.composer(), self.signing.signer()
             if self.wait_for_reply.value() and self._link.transaction:
                 raise InvalidSetting("No reply can come while the request waits for a commit.")
         except MessagingError as error:
@@ -80,10 +84,10 @@ class SendDialog(DraftDialog):
 
     def _send(self, compose: Callable[[], Maker], address: str) -> None:
         link, transaction, stop = self._link, self._link.transaction, self._stop
-        copies, first = self.copies.value(), self._numbered + 1
+        copies, first, signer = self.copies.value(), self._numbered + 1, self._signer
 
         def batches() -> Iterator[int]:
-            messages, sent = map(compose(), range(first, first + copies)), 0
+            messages, sent = map(signer(), map(compose(), range(first, first + copies))), 0
             with link.node.open(address) as queue:
                 for batch in in_steps(messages):
                     if stop.is_set() or link.is_closing:
@@ -118,13 +122,13 @@ class SendDialog(DraftDialog):
         self.fail(cause)
 
     def _request(self, compose: Callable[[], Maker], address: str) -> None:
-        link, workspace, stop = self._link, self._workspace, self._stop
+        link, workspace, stop, signer = self._link, self._workspace, self._stop, self._signer
 
         def ask() -> Message | None:
             # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
             with link.node.create_temporary_queue() as replies:
                 with link.node.open(address) as queue:
-                    sent = queue.send(compose()(1), reply_to=replies.address)
+                    sent = queue.send(signer()(replace(compose()(1), reply_to=replies.address)))
                 end, reply = time.monotonic() + REPLY_SECONDS, None
                 while not (reply or stop.is_set()) and time.monotonic() < end:
                     reply = replies.receive(_STOP_CHECK_SECONDS, correlation_id=sent)

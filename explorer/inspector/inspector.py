@@ -15,9 +15,10 @@ from explorer.inspector.loading import whole_message
 from explorer.inspector.properties import PropertyTable, entries
 from explorer.inspector.story import Related, Timeline
 from explorer.messages.cells import full_title, title
+from explorer.security.verdict import VerdictLine
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import ElidedLabel, column, panel, row
+from explorer.widgets.basics import ElidedLabel, column, panel
 from explorer.widgets.notices import Banner, EmptyState
 
 
@@ -30,6 +31,7 @@ class Inspector(QFrame):
         self._comparing = Latest(workspace.decoding, self)
         self.setProperty("role", "surface")
         self.title = ElidedLabel("strong")
+        self.verdict = VerdictLine(workspace)
         self.note = Banner("note")
         self.body = BodyView(workspace, commands)
         self.properties = PropertyTable(workspace)
@@ -44,7 +46,7 @@ class Inspector(QFrame):
             (self.related, "Related"),
         ):
             self.tabs.addTab(page, name)
-        heading = row(self.title, margins=(16, 10, 16, 2))
+        heading = column(self.title, self.verdict, spacing=2, margins=(16, 10, 16, 2))
         self._content = panel(column(self.note, heading, self.tabs, spacing=0))
         self.setLayout(column(self._content, self.comparison))
         self.empty = EmptyState(self)
@@ -79,6 +81,7 @@ class Inspector(QFrame):
         if is_another:  # otherwise the body stays where the user scrolled it
             self._body = None
             self.body.load(shown)
+            self.verdict.restart()
             self.history.restart()
             self.related.restart()
         if shown is None:
