@@ -27,6 +27,10 @@ def _acknowledge(message: Message) -> str:
     return ", ".join(asked).lower().replace("_", " ")
 
 
+def _route(message: Message) -> object:
+    return message.route and " → ".join([*(hop.node for hop in message.route), "here"])
+
+
 def _duration(seconds: float | None) -> object:
     return seconds and duration_text(seconds)
 
@@ -48,6 +52,7 @@ HEADERS = {
     "arrived_at": Header("Arrived", lambda m: m.arrived_at and time_text(m.arrived_at)),
     "sender": Header("Sender", lambda m: m.sender),
     "source": Header("Source node", lambda m: m.source),
+    "route": Header("Route", _route),
     "delivery_count": Header("Delivery count", lambda m: str(m.delivery_count)),
     "delay": Header("Delay", lambda m: _duration(m.delay)),
     "time_to_reach_queue": Header(
