@@ -1,0 +1,81 @@
+"""Puts a node on the network: STOMP, remote administration and channels on one port."""
+
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from engine.api.node import Node
+from engine.api.resource import Resource
+from engine.local import identity
+from engine.model.errors import NodeError
+from engine.network.certificates import Credentials, fingerprint
+from engine.network.dialling import place
+from engine.network.remote import hosting
+from engine.network.server import STOMP, Server
+from engine.network.stomp import stomp_protocol
+from engine.service import channels
+from engine.service.connections import Switchboard
+from engine.service.logins import Logins
+from engine.service.serving_state import (
+    DUTY,
+    Endpoint,
+    node_credentials,
+    publish_endpoint,
+    served_at,
+)
+
+_KINDS = {STOMP: "STOMP", hosting.PROTOCOL: "Remote", channels.PROTOCOL: "Channel"}
+_WANTED_DESCRIPTORS = 10_000
+
+
+class Serving(Resource):
+    """It serves from the moment that it is made. Without `credentials`, with the node's own."""
+
+    def __init__(
+        self, node: Node, home: Path, host: str, port: int, credentials: Credentials | None = None
+    ) -> None:
+        node.check_writable()
+        _allow_many_sockets()
+        with ExitStack() as parts:
+            # An owner of its own, so that the claim bars a second server on this connection too.
+            claimant = parts.enter_context(node.visit(identity.user(), identity.who()))
+            _claim(claimant)
+            credentials = credentials or node_credentials(node, home)
+            certificate = fingerprint(credentials.certificate)
+            self.logins = parts.enter_context(Logins(node, home))
+            self.channels = parts.enter_context(channels.Channels(node, home))
+            protocols = {
+                STOMP: stomp_protocol(self.logins.admit),
+                hosting.PROTOCOL: hosting.remote_protocol(self.logins.admit),
+                channels.PROTOCOL: self.channels.protocol,
+            }
+            self.server = parts.enter_context(Server(host, port, credentials, protocols))
+            parts.callback(self.logins.close)  # or the server would wait for slowed logins
+            parts.enter_context(Switchboard(claimant, self.server, _KINDS))
+            self.endpoint = Endpoint(self.server.host, self.server.port, certificate)
+            publish_endpoint(claimant, self.endpoint)
+            self._parts = parts.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+
+def _claim(node: Node) -> None:
+    if not node.claim(DUTY):
+        endpoint = served_at(node)
+        where = f" on {place(endpoint.host, endpoint.port)}" if endpoint else ""
+        who = node.claimant(DUTY) or "another program"
+        raise NodeError(f"Node “{node.name}” is already served{where} by {who}.")
+    node.define(DUTY, DUTY, None, logged=False)  # where it was served before
+
+
+def _allow_many_sockets() -> None:
+    """The usual soft limit would be met long before the server's own limits."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _WANTED_DESCRIPTORS if hard < 0 else min(hard, _WANTED_DESCRIPTORS)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,1 @@
+"""The Server tab: the switch, the connections, and snippets for programs."""

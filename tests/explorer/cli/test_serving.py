@@ -1,0 +1,48 @@
+import json
+import signal
+
+import pytest
+
+from engine import connect
+from engine.network.certificates import fingerprint, own_credentials
+from engine.service.serving_state import served_at
+from engine.service.users import Users
+from tests.engine.network.stomp.client import Client
+
+
+def test_it_makes_the_node_and_says_that_nobody_can_log_in(spawn, tmp_path):
+    server = spawn("serve", "--node", tmp_path / "new.mq", "--port", "0")
+    line = server.stdout.readline().decode()
+    with connect(tmp_path / "new.mq", create=False) as node:
+        assert line == f"Serving “new” on 127.0.0.1:{served_at(node).port}\n"
+        server.send_signal(signal.SIGINT)
+        rest, complaints = server.communicate()
+        assert served_at(node) is None
+    assert (server.returncode, rest) == (0, b"")
+    assert b"no login yet" in complaints
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_what_had_a_receipt_outlasts_the_server(spawn, cli, node, private_home, tmp_path, stop):
+    Users(node, private_home).add("app", "secret-word", admin=True)
+    Users(node, tmp_path / "elsewhere").add("stranger", "secret-word")
+    brought = own_credentials(tmp_path / "keys" / "brought.pem", "brought")
+    server = spawn("serve", "--port", "0", "--json", "--certificate", brought.certificate_file)
+    ready = json.loads(server.stdout.readline())
+    assert (ready["logins"], ready["unapproved"]) == (["app"], ["stranger"])
+    assert ready["fingerprint"] == fingerprint(brought.certificate)
+    assert f"already served on {ready['address']}" in cli.error("serve", "--port", "0")
+    client = Client(ready["port"], passcode="secret-word")
+    with client.wire:
+        client.send("/queue/orders", "kept")
+        client.subscribe("/queue/orders", ack="client")
+        client.take()
+        server.send_signal(stop)
+        assert "awaits approval: “stranger”" in server.communicate()[1].decode()
+    assert server.returncode == (0 if stop is signal.SIGTERM else -stop)
+    assert node.open("orders").receive().text == "kept"
+
+
+def test_a_key_needs_its_certificate(cli, node, tmp_path):
+    (tmp_path / "key.pem").touch()
+    assert "--certificate" in cli.error("serve", "--key", tmp_path / "key.pem")
