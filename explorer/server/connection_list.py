@@ -1,0 +1,69 @@
+"""Who is connected to the node, and what each has subscribed to."""
+
+from collections.abc import Callable
+from functools import partial
+
+from engine.service.connections import Connection, connections, disconnect
+from explorer.messages.live_list import LiveList
+from explorer.state.link import Link
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import counted, one_line, recent_time_text
+
+# A connection, with the number of the subscription that the row shows.
+Line = tuple[Connection, int]
+
+
+class ConnectionList(LiveList[Line]):
+    WHEN_EMPTY = ("queue", "Nobody is connected", "Programs, windows and linked nodes show here.")
+
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (
+            Column("User", 12),
+            Column("From", 16, muted=True),
+            Column("By", 12, muted=True),
+            Column("Since", 9, muted=True),
+            Column("Subscription", 0),
+        )
+        model = ListModel[Line](columns, _cells, lambda line: (line[0].id, line[1]))
+        super().__init__(workspace, model, "Connections")
+        self.total = ElidedLabel("muted")
+        self.dismiss = button("Disconnect", self._disconnect)
+        top = row(self.total, self.dismiss, margins=(14, 8, 12, 4))
+        self.setLayout(column(top, self.table, spacing=0))
+        self.table.chosen.connect(self.describe)
+
+    def reader(self) -> tuple[Link, Callable[[], list[Line]]] | None:
+        if not (link := self.workspace.link):
+            return None
+        return link, lambda: [
+            (each, number)
+            for each in connections(link.node)
+            for number in range(len(each.subscriptions) or 1)
+        ]
+
+    def describe(self) -> None:
+        firsts = [each for each, number in self.model.items if number == 0]
+        subscriptions = counted(sum(len(each.subscriptions) for each in firsts), "subscription")
+        self.total.setText(f"{counted(len(firsts), 'connection')}, {subscriptions}")
+        link = self.workspace.link
+        self.dismiss.setEnabled(bool(link and not link.node.read_only and self._selected()))
+
+    def _selected(self) -> set[Connection]:
+        return {self.model.items[row][0] for row in self.table.selected_rows()}
+
+    def _disconnect(self) -> None:
+        if link := self.workspace.link:
+            for connection in self._selected():
+                link.changes.run(partial(disconnect, link.node, connection))
+
+
+def _cells(line: Line) -> tuple[str, ...]:
+    connection, number = line
+    subscription = one_line(connection.subscriptions[number]) if connection.subscriptions else ""
+    if number:
+        return "", "", "", "", subscription
+    kind = connection.kind + ", TLS" * connection.encrypted
+    since = recent_time_text(connection.since)
+    return one_line(connection.user), connection.peer, kind, since, subscription
