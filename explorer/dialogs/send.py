@@ -13,6 +13,7 @@ from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
 from explorer.dialogs.draft import DraftDialog
 from explorer.messages.cells import title
+from explorer.network.completion import offer_far_addresses
 from explorer.security.signing_fields import SigningFields
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
@@ -52,6 +53,7 @@ class SendDialog(DraftDialog):
         self._progress.hide()
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
         self.arrange(self._progress, footer=footer)
+        offer_far_addresses(link, self.address)
         if request:
             self.headers.fields["correlation_id"].setText(request.id)
             self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])

@@ -1,0 +1,76 @@
+"""What the channels verb prints. It needs no Qt."""
+
+import signal
+import time
+from typing import Any
+
+from engine.service.channels import Channels
+from engine.service.channels.links import Links
+from engine.service.channels.survey import Channel, State, survey
+from explorer.cli.output import Output
+from explorer.cli.tables import table
+from explorer.network.wording import address_text, retry_text, route_rows, trouble_text
+
+_GLANCE_SECONDS = 1.0
+
+
+def list_channels(links: Links, output: Output) -> None:
+    found = survey(links).channels
+    if output.as_json:
+        for each in found:
+            output.record(_record(each))
+        return
+    rows = []
+    for each in found:
+        link = each.entry.value
+        texts = (address_text(link), retry_text(each), trouble_text(each))
+        rows.append((each.name, each.state, each.backlog, link.cost if link else 0, *texts))
+    headings = ("Node", "State", "Backlog", "Cost", "Address", "Next retry", "Last error")
+    output.lines(*table(headings, rows))
+
+
+def _record(channel: Channel) -> dict[str, Any]:
+    link, trouble = channel.entry.value, channel.trouble
+    return {
+        "name": channel.name,
+        "state": channel.state,
+        "backlog": channel.backlog,
+        "cost": link and link.cost,
+        "address": address_text(link) or None,
+        "may_send": link and link.may_send,
+        "last_error": trouble.error if trouble else channel.entry.problem or None,
+        "last_error_at": trouble and trouble.at,
+        "retry_at": channel.retry_at,
+    }
+
+
+def list_routes(links: Links, output: Output) -> None:
+    found = survey(links)
+    if not output.as_json:
+        output.lines(*table(("Node", "Backlog", "Route", "State"), route_rows(found)))
+        return
+    for to, way in found.ways.items():
+        output.record({"name": to, **vars(way)})
+    for to, backlog in found.stranded.items():
+        output.record({"name": to, "path": [], "via": None, "draining": False, "backlog": backlog})
+
+
+def run_channels(links: Links, output: Output) -> None:
+    states: dict[str, tuple[State, str]] = {}
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Channels(links.node, links.home):
+            while True:
+                with links.node.watch(max_body=0) as watcher:
+                    for each in survey(links).channels:
+                        why = each.trouble.error if each.trouble and each.retry_at else ""
+                        if states.get(each.name) != (each.state, why):
+                            states[each.name] = (each.state, why)
+                            output.report(
+                                _record(each), f"{each.name}: {each.state}. {why}".strip()
+                            )
+                    time.sleep(_GLANCE_SECONDS)
+                    while not watcher.poll(_GLANCE_SECONDS):  # Windows cannot interrupt a wait
+                        pass
+    finally:
+        signal.signal(signal.SIGTERM, before)
