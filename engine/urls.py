@@ -32,7 +32,7 @@ def connect(
 ) -> Node:
     """Opens the node in a file, or at a URL. A new one is called `name`, or else after the file.
 
-    `password` and `timeout`, which shortens the wait for the login, are for a URL.
+    `password` is for a URL, as is `timeout`: how long the node may be silent before the login.
     """
     node: Node
     if is_remote(text := os.fspath(location)):
@@ -51,10 +51,10 @@ def connect(
     return node
 
 
-def connections(location: str) -> list[Node]:
-    """Those that this program has made to it, and still refers to. Some may be closed."""
+def connections() -> list[Node]:
+    """Those that this program has made, and still refers to. Some may be closed."""
     with _connecting:
-        return [node for node in _connected if node.location == location]
+        return list(_connected)
 
 
 def restore(

@@ -1,13 +1,15 @@
 """Where this user's settings and own node are kept."""
 
+import os
 import platform
 from pathlib import Path
+from typing import Any
 
 from engine import Node, NodeError, connect
 from engine.home import home
 from engine.model.address import usable_name
 
-__all__ = ["connect_own_node", "home", "own_node_path", "templates_path"]
+__all__ = ["connect_to", "home", "own_node_path", "templates_path"]
 
 
 def own_node_path() -> Path:
@@ -18,10 +20,17 @@ def templates_path() -> Path:
     return home() / "templates"
 
 
-def connect_own_node() -> Node:
+def _connect_own_node() -> Node:
     """The user's own node needs no set-up: it is made on first use, and named after the host."""
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise NodeError(f"Cannot create {home()}: {error.strerror}.") from None
     return connect(own_node_path(), name=usable_name(platform.node().partition(".")[0]))
+
+
+def connect_to(location: str | None, create: bool = False, **options: Any) -> Node:
+    """None stands for the user's own node."""
+    if location is None or os.path.realpath(location) == str(own_node_path()):
+        return _connect_own_node()
+    return connect(location, create=create, **options)

@@ -31,11 +31,12 @@ class Memory:
         remembered = []
         for index in range(count):
             self._settings.setArrayIndex(index)
-            remembered.append(self._text("location"))
+            remembered.append((self._text("location"), self._text("name")))
         self._settings.endArray()
-        for each in remembered or [str(own_node_path())]:
+        for each, name in remembered or [(str(own_node_path()), "")]:
             selected = each == self._text("selected/node") and not location
-            workspace.open_file(each, go=self._text("selected/queue") if selected else None)
+            go = self._text("selected/queue") if selected else None
+            workspace.open_file(each, go=go, name=name)
         if location:
             workspace.open_file(location)
 
@@ -47,9 +48,12 @@ class Memory:
         if not workspace.opening:  # or else the list is not whole yet
             settings.remove("nodes")
             settings.beginWriteArray("nodes")
-            for index, link in enumerate(link for link in workspace.links if not link.scratch):
+            names = {link.node.location: link.name for link in workspace.links if not link.scratch}
+            names |= {location: each.name for location, each in workspace.absences.all.items()}
+            for index, location in enumerate(sorted(names, key=workspace.rank)):
                 settings.setArrayIndex(index)
-                settings.setValue("location", link.node.location)
+                settings.setValue("location", location)
+                settings.setValue("name", names[location])
             settings.endArray()
             settings.setValue("selected/node", place.link.node.location if place else "")
             settings.setValue("selected/queue", (place and place.address) or "")

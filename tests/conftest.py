@@ -6,6 +6,7 @@ import pytest
 
 from engine import connect
 from engine.network.remote import line
+from engine.service import passwords
 from tests.served import MemoryKeyring, Served
 
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
@@ -57,6 +58,7 @@ def orders(node):
 def serve(tmp_path, monkeypatch):
     """Puts a local node on a port of its own."""
     monkeypatch.setattr(line, "GOODBYE_SECONDS", 60)  # a loaded machine is not a frozen one
+    monkeypatch.setattr(passwords, "COST", 4)
     with ExitStack() as servers:
         yield lambda node: servers.enter_context(Served(node, tmp_path))
 

@@ -1,9 +1,18 @@
 """A served node for tests, and a keyring that is not the user's."""
 
-from engine import WrongLogin, connect
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE
+
+from engine import connect
 from engine.network.certificates import own_credentials
 from engine.network.remote.hosting import PROTOCOL, remote_protocol
 from engine.network.server import Server
+from engine.service.logins import Logins
 
 USER, PASSWORD = "admin", "marker-5ecret"
 
@@ -11,7 +20,8 @@ USER, PASSWORD = "admin", "marker-5ecret"
 class Served:
     def __init__(self, node, folder):
         self.node = node
-        self.password = PASSWORD
+        self.logins = Logins(node, folder / "server")
+        self.logins.add(USER, PASSWORD, admin=True)
         self.passcodes = []  # all that it was given
         self.port = 0
         self._folder = folder
@@ -22,6 +32,7 @@ class Served:
 
     def __exit__(self, *_):
         self.stop()
+        self.logins.close()
 
     @property
     def url(self):
@@ -42,9 +53,7 @@ class Served:
 
     def admit(self, caller, login, passcode):
         self.passcodes.append(passcode)
-        if passcode != self.password:
-            raise WrongLogin("The user or the password is wrong.")
-        return self.node.visit(login, f"{login} (remote process)")
+        return self.logins.admit(caller, login, passcode)
 
 
 class MemoryKeyring(dict):
@@ -61,3 +70,30 @@ class MemoryKeyring(dict):
 
     def delete_password(self, service, account):
         del self[account]
+
+
+_SERVER = """
+import sys
+from pathlib import Path
+from engine import connect
+from tests.served import Served
+with connect(sys.argv[1]) as node, Served(node, Path(sys.argv[1]).parent) as served:
+    print(served.url, flush=True)
+    sys.stdin.read()
+"""
+
+
+@contextmanager
+def server_process(path):
+    """Gives the process, which a test may freeze or kill, and its URL."""
+    command, root = [sys.executable, "-c", _SERVER, path], Path(__file__).parents[1]
+    with subprocess.Popen(command, cwd=root, stdin=PIPE, stdout=PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+def freeze(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)

@@ -8,9 +8,8 @@ from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
 from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo
-from engine.network.remote.methods import CLIENTS_PLACE
 from engine.network.remote.trust import was_named
-from engine.urls import connect, connections, is_remote
+from engine.urls import connect, connections
 
 
 def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
@@ -88,7 +87,7 @@ def _batches(actions: Actions, action: Action, progress: Progress) -> Iterator[i
 
 def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress: Progress) -> bool:
     """A message comes back on one node before it goes on the other, so a crash can lose none."""
-    with _far_end(node, peer) as other:
+    with _far_end(node, action, peer) as other:
         near, far = node.actions, other.actions
         # Or whoever recorded the peer could have any action there turned, in this user's name.
         twin = (peer.action, Verb.MOVE_IN, f"{node.name}\\{action.queue}")
@@ -107,28 +106,26 @@ def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress:
 
 
 @contextmanager
-def _far_end(near: Node, peer: Peer) -> Iterator[Node]:
-    location = peer.location.removeprefix(CLIENTS_PLACE)
-    if node := _already_open(location, peer.guid):
+def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
+    if node := _already_open(peer):
         yield node
         return
     # Others can write a location into a node's log. It is not opened on their word alone.
-    is_own_file = Capability.HOSTING in near.capabilities and not is_remote(location)
-    if not (was_named(location) or (is_own_file and location == peer.location)):
+    is_own_file = Capability.HOSTING in near.capabilities and "://" not in peer.location
+    if not (is_own_file or was_named(peer.location)):
         raise AccessDenied(
-            f"The messages went to {location}, which you have not used. Open that node first, "
-            "or leave this to whoever moved them."
+            f"Open the node of “{action.detail}” first, or leave this to whoever made the move."
         )
-    with connect(location, create=False) as node:
+    with connect(peer.location, create=False) as node:
         if str(node.guid) != peer.guid:
-            raise NodeNotFound(f"{location} is no longer the node that the messages went to.")
+            raise NodeNotFound(f"{peer.location} is no longer the node that the messages went to.")
         yield node
 
 
-def _already_open(location: str, guid: str) -> Node | None:
-    for node in connections(location):
-        if str(node.guid) == guid:
-            with suppress(NodeClosed):
-                node.describe([])
-                return node
+def _already_open(peer: Peer) -> Node | None:
+    same = (node for node in connections() if str(node.guid) == peer.guid)
+    for node in sorted(same, key=lambda node: node.location != peer.location):
+        with suppress(NodeClosed):
+            node.describe([])
+            return node
     return None

@@ -18,7 +18,7 @@ _route_options = together(
     click.argument("source", metavar="FROM"),
     click.argument("target", metavar="TO"),
     _selector_option,
-    click.option("--to-node", metavar="FILE", help="The node of TO, if it is another."),
+    click.option("--to-node", metavar="FILE_OR_URL", help="The node of TO, if it is another."),
     yes_option,
 )
 

@@ -1,16 +1,17 @@
 """What all verbs share: the choice of node, the form of the output, and one-line errors."""
 
 import functools
-import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from engine import MessagingError, Node, connect
+from engine import MessagingError, Node
+from engine.network.remote.errors import PasswordNeeded
+from explorer import home
 from explorer.cli.output import Output
-from explorer.home import connect_own_node, own_node_path
 
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
@@ -23,7 +24,7 @@ def node_option(envvar: str | None = None) -> Decorator:
     return click.option(
         "--node",
         "location",
-        metavar="FILE",
+        metavar="FILE_OR_URL",
         envvar=envvar,
         help="The node to use. Default: QUEUESCOPE_NODE, else your own node.",
     )
@@ -34,11 +35,24 @@ def verb(name: str, *, creates_node: bool = False) -> Callable[[Function], click
 
     def decorate(function: Function) -> click.Command:
         @functools.wraps(function)
+        def run(location: str | None, output: Output, **options: Any) -> None:
+            with connect_to(location, creates_node) as node:
+                function(node, output, **options)
+
+        return connecting_verb(name)(run)
+
+    return decorate
+
+
+def connecting_verb(name: str) -> Callable[[Function], click.Command]:
+    """As `verb`, for a function that takes the node's location and connects by itself."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
         def run(location: str | None, as_json: bool, **options: Any) -> None:
             location = click.get_current_context().obj if location is None else location
-            output = Output(as_json)
-            with plain_errors(), connect_to(location, creates_node) as node:
-                function(node, output, **options)
+            with plain_errors():
+                function(location, Output(as_json), **options)
 
         command = click.command(name)(run)
         node_option()(command)
@@ -60,10 +74,15 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if source(name) is typed}
 
 
-def connect_to(location: str | None, create: bool = False) -> Node:
-    if location is None or os.path.realpath(location) == str(own_node_path()):
-        return connect_own_node()
-    return connect(location, create=create)
+def connect_to(location: str | None, create: bool = False, timeout: float | None = None) -> Node:
+    """On a terminal, it asks for a password that is missing."""
+    try:
+        return home.connect_to(location, create, timeout=timeout)
+    except PasswordNeeded:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise
+    password = click.prompt(f"Password for {location}", hide_input=True, err=True)
+    return home.connect_to(location, create, timeout=timeout, password=password)
 
 
 @contextmanager

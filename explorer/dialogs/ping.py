@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, PingReport
+from engine import Capability, MessagingError, PingReport
 from explorer.monitor.charts import PLOT_MODULE
 from explorer.state.link import Link
+from explorer.troubles import cause
 from explorer.widgets.basics import ElidedLabel, column, label, panel, row
 from explorer.widgets.dialog import Dialog
 from explorer.wording import duration_text
@@ -39,7 +40,8 @@ class PingDialog(Dialog):
         )
         chart = panel(self._frame, "surface")
         chart.setMinimumHeight(170)
-        how = label("Each ping is a synced write that is then read back.", "muted")
+        way = "is" if Capability.HOSTING in link.node.capabilities else "goes over the network to"
+        how = label(f"Each ping {way} a synced write that is then read back.", "muted")
         self.lay_out(column(self.status, how, spacing=2), row(*tiles), chart)
         self.prefer_size(520, 380)
         self._pause = QTimer(self)
@@ -67,8 +69,9 @@ class PingDialog(Dialog):
     def _ping(self) -> None:
         self._link.waits.run(self._link.node.ping, self._record, self._lose, self)
 
-    def _lose(self, cause: MessagingError) -> None:
-        self.problem.say(cause)
+    def _lose(self, error: MessagingError) -> None:
+        why = cause(error)
+        self.problem.say(f"{why.capitalize()}. {error}" if why else error)
         self._record(None)
 
     def _record(self, seconds: float | None) -> None:

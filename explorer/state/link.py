@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import (
     Action,
+    ConnectionLost,
     MessagingError,
     Node,
     NodeSettings,
@@ -20,6 +21,7 @@ from engine import (
     QueueNotFound,
     Transaction,
 )
+from engine.network.remote.errors import FINAL
 from explorer.state.rates import Rates
 from explorer.state.services import Services
 from explorer.state.tasks import Failed, Task, Tasks, explained
@@ -31,12 +33,14 @@ T = TypeVar("T")
 _FRAME_SECONDS = 0.04  # the least time between two updates
 _RETRY_SECONDS = 2.0
 _MOST_JOBS = 32
+_PATIENCE_SECONDS = 0.5  # of closing, before it asks whether the node still answers
 
 
 class Link(QObject):
     updated = Signal(object)  # an Update, after `infos` has taken it in
     failed = Signal(object)
     transaction_changed = Signal()
+    trouble_changed = Signal()
     closing = Signal()
 
     def __init__(self, node: Node, resources: ExitStack, scratch: bool, parent: QObject) -> None:
@@ -46,6 +50,7 @@ class Link(QObject):
         self.scratch = scratch  # thrown away on closing
         self.infos: dict[str, QueueInfo] = {}
         self.loaded = False
+        self.trouble: MessagingError | None = None  # why it is out of reach
         self.rates = Rates()
         self.user = node.actions.user
         self.settings = NodeSettings()
@@ -125,6 +130,18 @@ class Link(QObject):
 
     def close(self) -> None:
         """After `detach`, and off the window's thread: finishes the changes that were asked for."""
+        finishing = threading.Thread(target=self._finish, name="queuescope-close")
+        finishing.start()
+        finishing.join(_PATIENCE_SECONDS)
+        while finishing.is_alive():
+            with suppress(MessagingError):
+                try:
+                    self.node.ping(2 * _PATIENCE_SECONDS)
+                except ConnectionLost:
+                    self.node.close()  # which fails all that waits for it
+            finishing.join(_PATIENCE_SECONDS)
+
+    def _finish(self) -> None:
         self.changes.join()
         self.jobs.join()
         self.services.close()
@@ -138,6 +155,7 @@ class Link(QObject):
             try:
                 with self.node.watch(max_body=PREVIEW_BYTES) as watcher:
                     for update in updates(self.node, watcher):
+                        reported = ""
                         self._taken.clear()
                         if self._closing.is_set():
                             return
@@ -152,12 +170,23 @@ class Link(QObject):
             self._closing.wait(_RETRY_SECONDS)
 
     def _report(self, error: MessagingError) -> None:
-        self.failed.emit(error)
+        if self._closing.is_set():
+            return
+        if isinstance(error, (ConnectionLost, *FINAL)):
+            self._set_trouble(error)
+        else:
+            self.failed.emit(error)
+
+    def _set_trouble(self, trouble: MessagingError | None) -> None:
+        if trouble or self.trouble:
+            self.trouble = trouble
+            self.trouble_changed.emit()
 
     def _apply(self, update: Update) -> None:
         self._taken.set()
         if self._closing.is_set():
             return
+        self._set_trouble(None)
         now = time.monotonic()
         if update.complete:
             same = {info.guid for info in update.infos}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from engine import (
+    AccessDenied,
     Action,
     Arrived,
     Change,
@@ -86,7 +87,7 @@ def _note(node: Node, update: Update, changed: set[str], event: Event) -> None:
             if event.cause is Departure.REMOVED:
                 changed.add(_THE_NODE)
         case Returned():
-            with suppress(QueueNotFound):
+            with suppress(QueueNotFound, AccessDenied):
                 back = node.open(event.queue).fetch(event.keys, max_body=PREVIEW_BYTES)
                 update.moves[event.queue].update({message.key: message for message in back})
         case QueueChanged(change=Change.CONFIGURED):

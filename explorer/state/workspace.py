@@ -1,22 +1,25 @@
 """The open nodes, and what the user is looking at. Panes and commands meet only here."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Enum
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from engine import Message, MessagingError, Node, QueueInfo, QueueKind, connect
+from engine import InvalidAddress, Message, MessagingError, Node, QueueInfo, QueueKind
 from engine.bodies import AUTOMATIC, Choice
+from engine.network.remote.errors import FINAL
 from engine.operations.filters import Filter
-from explorer.home import connect_own_node, own_node_path
+from engine.urls import is_remote
+from explorer.home import connect_to
+from explorer.state.absences import Absence, Absences
 from explorer.state.jobs import Jobs
 from explorer.state.link import Link
 from explorer.state.preferences import Preferences
 from explorer.state.selection import Selection
-from explorer.state.tasks import Tasks
+from explorer.state.tasks import Failed, Tasks
 from explorer.state.updates import Update
 
 
@@ -24,6 +27,7 @@ class Folder(Enum):
     PUBLIC = "Public Queues"
     PRIVATE = "Private Queues"
     TOPICS = "Topics"
+    OUTGOING = "Outgoing Queues"
     SYSTEM = "System Queues"
 
     @staticmethod
@@ -36,6 +40,7 @@ _FOLDERS = {
     QueueKind.PUBLIC: Folder.PUBLIC,
     QueueKind.PRIVATE: Folder.PRIVATE,
     QueueKind.TOPIC: Folder.TOPICS,
+    QueueKind.OUTGOING: Folder.OUTGOING,
 }
 
 
@@ -67,6 +72,7 @@ class Workspace(QObject):
     compared_changed = Signal()
     selection_changed = Signal()
     mode_changed = Signal()  # a node has become read-only, or writable
+    reach_changed = Signal()  # a node has gone offline, or is back
     page_asked = Signal(str)  # the title of one of a node's tabs
     narrowing = Signal(object, object)  # a Field and a Value that the list is to be filtered by
     adding_column = Signal(object)  # a Field
@@ -78,6 +84,9 @@ class Workspace(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.links: list[Link] = []
+        self.absences = Absences(self.adopt, self)
+        self.absences.removed.connect(self._leave)
+        self.absence: Absence | None = None  # the one that is selected, while no place is
         self.place: Place | None = None
         self.shown: Shown | None = None
         self.compared: tuple[Shown, Shown] | None = None
@@ -92,6 +101,7 @@ class Workspace(QObject):
         self.tasks.failed.connect(self.failed)
         self._openers = Tasks(1, self)
         self._unclaimed: set[ExitStack] = set()
+        self._ranks: dict[str, int] = {}
         self._awaited: Place | None = None
 
     @property
@@ -106,38 +116,61 @@ class Workspace(QObject):
     def opening(self) -> bool:
         return not self._openers.idle
 
-    def open_file(self, location: str, create: bool = False, go: str | None = "") -> None:
-        """`go` is the address to select, "" for the node itself, or None to stay."""
+    def rank(self, location: str) -> int:
+        """Nodes keep the order in which they were asked for, whichever answers first."""
+        return self._ranks.setdefault(location, len(self._ranks))
+
+    def open_file(
+        self, location: str, create: bool = False, go: str | None = "", name: str | None = None
+    ) -> None:
+        """`go` is the address to select, "" for the node itself, or None to stay.
+
+        A remote node stays in the tree even if it cannot be opened, as does one with a `name`.
+        """
 
         def connected(resources: ExitStack) -> Node:
-            own = Path(location) == own_node_path()
-            node = connect_own_node() if own else connect(location, create=create)
-            return resources.enter_context(node)
+            return resources.enter_context(connect_to(location, create))
 
-        self.open(connected, scratch=False, go=go)
+        def missed(error: MessagingError) -> None:
+            if name is not None:
+                self.absences.add(location, name, None, error)
 
-    def open(self, connected: Callable[[ExitStack], Node], scratch: bool, go: str | None) -> None:
+        if not is_remote(location):
+            self.rank(location)
+            self.open(connected, False, go, missed)
+            return
+        try:
+            self.absences.add(location, name or "", go)
+        except InvalidAddress as error:
+            self.failed.emit(error)
+
+    def open(
+        self,
+        connected: Callable[[ExitStack], Node],
+        scratch: bool,
+        go: str | None,
+        missed: Failed | None = None,
+    ) -> None:
         resources = ExitStack()
         self._unclaimed.add(resources)
 
-        def discard(error: MessagingError | None = None) -> None:
-            self._unclaimed.discard(resources)
-            self.tasks.run(resources.close)
-            if error:
-                self.failed.emit(error)
+        def fail(error: MessagingError) -> None:
+            self._discard(resources)
+            if missed:
+                missed(error)
+            self.failed.emit(error)
 
-        def add(node: Node) -> None:
-            link = next((each for each in self.links if each.node.location == node.location), None)
-            if link:
-                discard()
-            else:
-                self._unclaimed.discard(resources)
-                node.read_only = self.preferences.is_read_only(node)
-                link = self._add(Link(node, resources, scratch, self))
-            if go is not None or self.place is None:
-                self.go(Place(link, address=go or None))
+        self._openers.run(
+            lambda: connected(resources),
+            lambda node: self._claim(node, resources, scratch, go),
+            fail,
+        )
 
-        self._openers.run(lambda: connected(resources), add, discard)
+    def adopt(self, node: Node, go: str | None) -> None:
+        """Takes over a connection that was made elsewhere."""
+        resources = ExitStack()
+        resources.enter_context(node)
+        self._claim(node, resources, False, go)
 
     def close(self, link: Link) -> None:
         link.detach()
@@ -153,16 +186,18 @@ class Workspace(QObject):
         """Waits for changes that are under way, so call it once the window is hidden."""
         links, self.links = self.links, []
         self.decoding.stop()
+        self.absences.stop()
         for tasks in (self._openers, self.tasks):
             tasks.stop()
             tasks.join()
         for link in links:
             link.detach()
-            link.close()
+        with ThreadPoolExecutor(len(links) or 1) as closers:  # so that dead ones wait side by side
+            list(closers.map(Link.close, links))
         while self._unclaimed:
             self._unclaimed.pop().close()
 
-    def go(self, place: Place | None) -> None:
+    def go(self, place: Place | None, absence: Absence | None = None) -> None:
         """A queue that the watcher has not reported yet is selected as soon as it does."""
         self._awaited = None
         if place and place.address and place.address not in place.link.infos:
@@ -170,8 +205,8 @@ class Workspace(QObject):
             if self.link is place.link:
                 return
             place = Place(place.link)
-        if place != self.place:
-            self.place = place
+        if (place, absence) != (self.place, self.absence):
+            self.place, self.absence = place, absence
             self.compare(None)
             self.show(None)
             self.place_changed.emit()
@@ -207,13 +242,44 @@ class Workspace(QObject):
         self.show(shown)
         self.revealing.emit(shown)
 
+    def _claim(self, node: Node, resources: ExitStack, scratch: bool, go: str | None) -> None:
+        link = next((each for each in self.links if each.node.location == node.location), None)
+        if link:
+            self._discard(resources)
+        else:
+            self._unclaimed.discard(resources)
+            node.read_only = self.preferences.is_read_only(node)
+            link = self._add(Link(node, resources, scratch, self))
+        is_elsewhere = self.place or (self.absence and self.absence.location != node.location)
+        if go is not None or not is_elsewhere:
+            self.go(Place(link, address=go or None))
+        self.absences.remove(node.location)
+
+    def _discard(self, resources: ExitStack) -> None:
+        self._unclaimed.discard(resources)
+        self.tasks.run(resources.close)
+
     def _add(self, link: Link) -> Link:
         self.links.append(link)
         link.updated.connect(lambda update: self._take(link, update))
         link.failed.connect(self.failed)
+        link.trouble_changed.connect(lambda: self._follow_trouble(link))
         link.transaction_changed.connect(self.transaction_changed)
         self.link_added.emit(link)
         return link
+
+    def _follow_trouble(self, link: Link) -> None:
+        if isinstance(error := link.trouble, FINAL):  # only a new connection can help
+            location, was_here = link.node.location, self.link is link
+            self.close(link)
+            self.absences.add(location, link.name, None, error)
+            if was_here:
+                self.go(None, self.absences.all[location])
+        self.reach_changed.emit()
+
+    def _leave(self, absence: Absence) -> None:
+        if absence is self.absence:
+            self.go(Place(self.links[0]) if self.links else None)
 
     def _take(self, link: Link, update: Update) -> None:
         if self.place and self.place.link is link and self.place.address in update.deleted:

@@ -13,14 +13,16 @@ from engine import QueueInfo, QueueKind
 from engine.model.address import SYSTEM
 from explorer.look import icons
 from explorer.look.theme import THEME
+from explorer.state.absences import Absence
 from explorer.state.workspace import Folder, Place
-from explorer.tree.marks import Concern, Marks
+from explorer.tree.marks import Concern, Marks, reach_concern
 from explorer.widgets.table_model import LEFT, RIGHT
 
 _FOLDER_ICONS = {
     Folder.PUBLIC: "public",
     Folder.PRIVATE: "private",
     Folder.TOPICS: "topic",
+    Folder.OUTGOING: "send",
     Folder.SYSTEM: "system",
 }
 _PART_NAMES = {QueueKind.JOURNAL: "Journal", QueueKind.DEADLETTER: "Dead letters"}
@@ -29,7 +31,8 @@ _GAP_PIXELS = 8
 
 
 def short_name(info: QueueInfo) -> str:
-    return _PART_NAMES.get(info.kind) or info.name
+    is_elsewhere = info.kind is QueueKind.OUTGOING
+    return _PART_NAMES.get(info.kind) or (info.address if is_elsewhere else info.name)
 
 
 class Item(QTreeWidgetItem):
@@ -37,6 +40,7 @@ class Item(QTreeWidgetItem):
         super().__init__([name])
         self.place = place
         self.marks = marks
+        self.location = place.link.node.location
         self.order = name.casefold()
 
     @property
@@ -46,6 +50,19 @@ class Item(QTreeWidgetItem):
     @property
     def concerns(self) -> list[Concern]:
         return self.marks.of(self.place, self.isExpanded())
+
+
+class AbsentItem(QTreeWidgetItem):
+    """A node that is not open."""
+
+    def __init__(self, absence: Absence) -> None:
+        super().__init__([absence.name])
+        self.absence = absence
+        self.location = absence.location
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return [reach_concern(self.absence.error)]
 
 
 class ItemPainter(QStyledItemDelegate):
@@ -67,15 +84,11 @@ class ItemPainter(QStyledItemDelegate):
         index: QModelIndex | QPersistentModelIndex,
     ) -> None:
         item = self._tree.itemFromIndex(index)
-        assert isinstance(item, Item)
-        colors, info, place = THEME.colors, item.info, item.place
+        assert isinstance(item, Item | AbsentItem)
+        colors, is_node = THEME.colors, not index.parent().isValid()
         rect = self._tree.visualRect(index).adjusted(2, 0, -12, 0)
-        is_node = not (place.folder or place.address)
-        name = (
-            icons.icon_name(info) if info else _FOLDER_ICONS.get(place.folder or Folder.SYSTEM, "")
-        )
-        if is_node:
-            name = "samples" if place.link.scratch else "node"
+        is_live = isinstance(item, Item) and not item.place.link.trouble
+        name = _icon_name(item) if isinstance(item, Item) else "node"
         tint = colors.accent if is_node or item.isSelected() else colors.muted
         concerns = item.concerns
         if concerns:  # the icon says so, even where there is no room for words
@@ -83,8 +96,8 @@ class ItemPainter(QStyledItemDelegate):
         icons.draw(painter, QRect(rect.x(), rect.center().y() - 7, 16, 16), name, tint)
         rect.setLeft(rect.x() + 23)
         painter.save()
-        for text, color in self._badges(item, info):
-            _paint_badge(painter, rect, text, color)
+        for text, color in self._badges(item, item.info) if isinstance(item, Item) else ():
+            _paint_badge(painter, rect, text, color if is_live else colors.faint)
         width_of = painter.fontMetrics().horizontalAdvance
         for_name = min(_LEAST_NAME_PIXELS, width_of(item.text(0)) + 8) + _GAP_PIXELS
         for concern in concerns:
@@ -94,7 +107,7 @@ class ItemPainter(QStyledItemDelegate):
             font = painter.font()
             font.setWeight(QFont.Weight.DemiBold)
             painter.setFont(font)
-        painter.setPen(QColor(colors.text))
+        painter.setPen(QColor(colors.text if is_live else colors.muted))
         text = painter.fontMetrics().elidedText(
             item.text(0), Qt.TextElideMode.ElideRight, rect.width()
         )
@@ -118,6 +131,14 @@ class ItemPainter(QStyledItemDelegate):
         if info and (info.settings.send_paused or info.settings.receive_paused):
             badges.append(("paused", colors.second_series))
         return badges
+
+
+def _icon_name(item: Item) -> str:
+    if info := item.info:
+        return "send" if info.kind is QueueKind.OUTGOING else icons.icon_name(info)
+    if item.place.folder:
+        return _FOLDER_ICONS[item.place.folder]
+    return "samples" if item.place.link.scratch else "node"
 
 
 def _paint_badge(painter: QPainter, room: QRect, text: str, color: str) -> None:

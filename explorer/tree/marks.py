@@ -1,15 +1,17 @@
-"""What the tree says of a node's alerts and triggers."""
+"""What the tree says of a node's reach, alerts and triggers."""
 
 from collections import defaultdict
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from engine import MessagingError
 from engine.service.alerts import Breach
 from engine.service.duty import Standing
 from explorer.automation.wording import breach_text, runner_text
 from explorer.state.link import Link
 from explorer.state.workspace import Folder, Place
+from explorer.troubles import needs_the_user, state_text
 from explorer.wording import counted, one_line
 
 _MOST_EXPLAINED = 8
@@ -20,6 +22,14 @@ class Concern(NamedTuple):
     badge: str
     color: str  # a field of the theme's colours
     explanation: str
+
+
+def reach_concern(error: MessagingError | None) -> Concern:
+    """Of a node that is not reached: not yet, or for that reason."""
+    if error is None:
+        return Concern("node", state_text(error), "muted", "Connecting…")
+    color = "danger" if needs_the_user(error) else "second_series"
+    return Concern("alert", state_text(error), color, str(error))
 
 
 class Marks(QObject):
@@ -36,6 +46,7 @@ class Marks(QObject):
         self._unplaced = False  # an alert has outrun the news of its queue
         link.services.alerts_changed.connect(self._follow_alerts)
         link.services.triggers_changed.connect(self._follow_triggers)
+        link.trouble_changed.connect(self.changed)
         link.updated.connect(self._catch_up)
 
     def of(self, place: Place, expanded: bool) -> list[Concern]:
@@ -45,7 +56,10 @@ class Marks(QObject):
             badge = counted(len(breaches), "alert") if len(breaches) > 1 else "alert"
             lines = map(breach_text, breaches[:_MOST_EXPLAINED])
             concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
-        return concerns if place.folder or place.address else concerns + self._of_triggers
+        if place.folder or place.address:
+            return concerns
+        trouble = self._link.trouble
+        return [reach_concern(trouble)] if trouble else concerns + self._of_triggers
 
     def _catch_up(self) -> None:
         if self._unplaced:

@@ -10,11 +10,13 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTree
 from engine import QueueInfo, QueueKind
 from explorer.look import icons
 from explorer.look.theme import THEME
+from explorer.state.absences import Absence
 from explorer.state.link import Link
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
-from explorer.tree.items import Item, ItemPainter, short_name
+from explorer.tree.items import AbsentItem, Item, ItemPainter, short_name
 from explorer.tree.marks import Marks
+from explorer.tree.trouble import TroubleStrip
 from explorer.widgets.basics import column, plain_tip, row, search_box
 from explorer.widgets.notices import EmptyState
 
@@ -24,6 +26,7 @@ class QueueTree(QTreeWidget):
         super().__init__()
         self._workspace = workspace
         self._items: dict[Place, Item] = {}
+        self._absent: dict[Absence, AbsentItem] = {}
         self._filter = ""
         self._aim: QTreeWidgetItem | None = None
         self.setAccessibleName("Nodes and queues")
@@ -35,6 +38,9 @@ class QueueTree(QTreeWidget):
         self.currentItemChanged.connect(self._picked)
         workspace.link_added.connect(self._add_node)
         workspace.link_removed.connect(self._remove_node)
+        workspace.absences.added.connect(self._add_absence)
+        workspace.absences.changed.connect(self._repaint)
+        workspace.absences.removed.connect(self._remove_absence)
         workspace.updated.connect(self._take)
         workspace.place_changed.connect(self._follow_place)
 
@@ -82,20 +88,22 @@ class QueueTree(QTreeWidget):
         if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
         item = self.itemAt(event.pos())
-        if isinstance(item, Item):
-            info = item.info
-            tip = f"{info.path}\n{info.label}".strip() if info else item.place.link.node.location
+        if isinstance(item, Item | AbsentItem):
+            info = item.info if isinstance(item, Item) else None
+            tip = f"{info.path}\n{info.label}".strip() if info else item.location
             tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
 
-    def _picked(self, item: Item | None) -> None:
-        if item:
+    def _picked(self, item: Item | AbsentItem | None) -> None:
+        if isinstance(item, AbsentItem):
+            self._workspace.go(None, item.absence)
+        elif item:
             self._workspace.go(item.place)
 
     def _follow_place(self) -> None:
-        place = self._workspace.place
-        item = self._items.get(place) if place else None
+        place, absence = self._workspace.place, self._workspace.absence
+        item = self._items.get(place) if place else absence and self._absent.get(absence)
         if place and not item and (info := self._workspace.info):
             item = self._add_queue(place.link, info)
         if item and item is not self.currentItem():
@@ -107,12 +115,32 @@ class QueueTree(QTreeWidget):
         marks = Marks(link)
         marks.changed.connect(self.viewport().update)
         node = self._items[Place(link)] = Item(Place(link), link.name, marks)
-        self.addTopLevelItem(node)
+        self._add_at_the_top(node)
         node.setExpanded(True)
         for folder in Folder:
             item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
             node.addChild(item)
             item.setExpanded(folder is not Folder.SYSTEM)
+            item.setHidden(_is_unused(item))
+
+    def _add_absence(self, absence: Absence) -> None:
+        self._absent[absence] = AbsentItem(absence)
+        self._add_at_the_top(self._absent[absence])
+
+    def _add_at_the_top(self, item: Item | AbsentItem) -> None:
+        def rank(row: int) -> int:
+            return self._workspace.rank(cast(Item, self.topLevelItem(row)).location)
+
+        rows = range(self.topLevelItemCount())
+        self.insertTopLevelItem(bisect(rows, self._workspace.rank(item.location), key=rank), item)
+
+    def _remove_absence(self, absence: Absence) -> None:
+        with QSignalBlocker(self):
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._absent.pop(absence)))
+            self._follow_place()
+
+    def _repaint(self) -> None:
+        self.viewport().update()
 
     def _remove_node(self, link: Link) -> None:
         with QSignalBlocker(self):
@@ -131,6 +159,9 @@ class QueueTree(QTreeWidget):
                     self._add_queue(link, info)
                 if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
                     self._add_queue(link, part)
+            if not self._filter:
+                outgoing = self._items[Place(link, Folder.OUTGOING)]
+                outgoing.setHidden(_is_unused(outgoing))
         if self._filter and (update.configured or update.deleted or len(self._items) != known):
             self.set_filter(self._filter)
         self.viewport().update()
@@ -167,7 +198,7 @@ class QueueTree(QTreeWidget):
         own = bool(info and self._filter in f"{item.order}\n{info.label.casefold()}")
         children = [item.child(row) for row in range(item.childCount())]
         below = [self._apply_filter(each, own) for each in children if isinstance(each, Item)]
-        shown = not self._filter or own or parent_matches or any(below)
+        shown = (not self._filter or own or parent_matches or any(below)) and not _is_unused(item)
         if item.isHidden() == shown:
             item.setHidden(not shown)
         if self._filter and any(below) and not own:
@@ -175,11 +206,18 @@ class QueueTree(QTreeWidget):
         return shown
 
 
+def _is_unused(item: Item) -> bool:
+    """Most nodes send to no other, and are spared that folder."""
+    return item.place.folder is Folder.OUTGOING and not item.childCount()
+
+
 class TreePane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setMinimumWidth(190)
         self.tree = QueueTree(workspace)
+        self.trouble = TroubleStrip(workspace)
         self.filter = search_box("Filter queues")
         self.filter.textChanged.connect(self.tree.set_filter)
-        self.setLayout(column(row(self.filter, margins=(8, 8, 8, 0)), self.tree, spacing=6))
+        top = row(self.filter, margins=(8, 8, 8, 0))
+        self.setLayout(column(top, self.tree, self.trouble, spacing=6))

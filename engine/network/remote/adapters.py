@@ -6,16 +6,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Unpack
 
-from msgspec.structs import replace
-
-from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.actions import STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
-from engine.model.actions import Peer, Verb
 from engine.model.errors import AccessDenied
 from engine.model.message import Message
-from engine.network.remote.methods import CLIENTS_PLACE, PORTION_BYTES, Pages
+from engine.network.remote.methods import PORTION_BYTES, Pages
 from engine.network.remote.packing import exact_properties, little_endian, pack_events
 
 _PAGE_SECONDS = 0.05  # a selector that matches little still shows what it has found
@@ -84,12 +81,6 @@ def _header_values(queue: Queue, keys: list[int], name: str) -> list[Any]:
     return [each and exact_properties(each) for each in values] if name == "properties" else values
 
 
-def _begin(actions: Actions, verb: Verb, queue: Queue, detail: str, peer: Peer | None) -> int:
-    """An undo on this machine must not take a client's word for a file or a host."""
-    marked = peer and replace(peer, location=CLIENTS_PLACE + peer.location)
-    return actions.begin(verb, queue, detail, marked)
-
-
 def _follow(progress: Progress, cancel: bool) -> tuple[object, ...]:
     if cancel:
         progress.cancel()
@@ -109,7 +100,6 @@ ADAPTERS: dict[str, Callable[..., object]] = {
     "Transaction.commit": lambda transaction, only: transaction.commit(_named(only)),
     "Transaction.rollback": lambda transaction, only: transaction.rollback(_named(only)),
     "Transaction.reject": lambda held, key, reason: held.reject(Message(key=key), reason),
-    "Actions.begin": _begin,
     "Watcher.poll": lambda watcher, timeout: pack_events(watcher.poll(timeout)),
     "Progress.follow": _follow,
 }

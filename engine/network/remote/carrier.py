@@ -11,7 +11,7 @@ from engine.network.frames import Frame
 from engine.network.remote.methods import PORTION_BYTES
 from engine.network.wire import Wire
 
-BEAT_SECONDS = 2.0
+_BEAT_SECONDS = 1.0
 MOST_CALL_BYTES = MAX_BODY_BYTES + 2 * PORTION_BYTES
 MOST_REPLY_BYTES = 2 * MOST_CALL_BYTES
 _PART_BYTES = 2**20  # so that short calls can pass a long one
@@ -26,7 +26,6 @@ class Carrier(Resource):
         self._gathered = 0
         self._parting = threading.Lock()  # one long body at a time is on its way
         self._closed = threading.Event()
-        wire.parser.most_body_bytes = _PART_BYTES
         if count := wire.on_growth:
             wire.on_growth = lambda held: count(held + self._gathered)
         self._heart = threading.Thread(target=self._beat, name="queuescope-heart", daemon=True)
@@ -42,6 +41,7 @@ class Carrier(Resource):
             self._wire.send(command, {**headers, "parted": "true"})
 
     def read(self, silence: float) -> Frame:
+        self._wire.parser.most_body_bytes = _PART_BYTES
         while (frame := self._wire.read(silence)).command == "PART":
             self._parts.append(frame.body)
             self._gathered += _PART_BYTES
@@ -59,6 +59,6 @@ class Carrier(Resource):
 
     def _beat(self) -> None:
         with suppress(ConnectionLost):  # the reader meets it too
-            while not self._closed.wait(BEAT_SECONDS):
+            while not self._closed.wait(_BEAT_SECONDS):
                 self._wire.write(b"\n")
                 self._on_beat()

@@ -12,34 +12,27 @@ from msgspec import DecodeError, msgpack
 from engine.model import errors
 from engine.network.dialling import dial, greet
 from engine.network.remote import passwords, trust
-from engine.network.remote.line import Line
+from engine.network.remote.errors import FINAL, OtherNode, PasswordNeeded
+from engine.network.remote.line import SILENCE_SECONDS, Line
 from engine.network.remote.location import Location
 from engine.network.remote.methods import PROTOCOL, Welcome
 from engine.network.wire import Wire
 
-DIAL_SECONDS = 10.0
-_LOGIN_SECONDS = 30.0  # a node is slow to answer after wrong logins
-
-
-class OtherNode(errors.NodeNotFound):
-    """Another node now answers at that place."""
-
-
-# Trying again would not help, and would count against the user.
-FINAL = (errors.WrongLogin, errors.CertificateChanged, OtherNode)
+_LOGIN_SECONDS = 120.0  # after wrong logins a node is slow to answer, though not silent
 
 
 class Client:
-    def __init__(self, location: Location, password: str | None) -> None:
+    def __init__(self, location: Location, password: str | None, timeout: float | None) -> None:
         self.welcome: Welcome | None = None
         self.forgotten: deque[int] = deque()
         self._location = location
+        self._timeout = min(timeout or SILENCE_SECONDS, _LOGIN_SECONDS)
         self._password = passwords.find(location) if password is None else password
         self._closed: errors.NodeClosed | None = None
         self._dialling = threading.Lock()
         self._line = self._dial()
 
-    def line(self, timeout: float | None = None) -> Line:
+    def line(self, timeout: float = _LOGIN_SECONDS) -> Line:
         with self._dialling:
             self.check_open()
             if not (self._line.is_open or isinstance(self._line.failure, FINAL)):
@@ -68,15 +61,15 @@ class Client:
         location = self._location
         check = partial(trust.check_certificate, location) if location.is_encrypted else None
         with ExitStack() as undo:
-            wire = undo.enter_context(dial(location.host, location.port, check, DIAL_SECONDS))
+            wire = undo.enter_context(dial(location.host, location.port, check, self._timeout))
             if self._password is None:
-                raise passwords.PasswordNeeded(
+                raise PasswordNeeded(
                     f"{location.account} needs a password, and neither QUEUESCOPE_PASSWORD nor "
                     "the system keyring has one."
                 )
             try:
                 login = {"login": location.user, "passcode": self._password}
-                reply = greet(wire, PROTOCOL, login, _LOGIN_SECONDS)
+                reply = greet(wire, PROTOCOL, login, self._timeout)
                 welcome = msgpack.decode(reply.body, type=Welcome)
             except UnicodeError:
                 raise errors.WrongLogin("The password is not valid Unicode text.") from None

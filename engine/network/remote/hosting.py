@@ -35,28 +35,30 @@ _log = logging.getLogger(__name__)
 def remote_protocol(admit: Admit) -> Protocol:
     def talk(caller: Caller, greeting: Frame) -> None:
         login, passcode = (greeting.headers.get(name, "") for name in ("login", "passcode"))
-        with admit(caller, login, passcode) as node:
+        # The heart beats from now on, so that a slowed login does not look like a dead node.
+        carrier = Carrier(caller.wire, MOST_CALL_BYTES)
+        with carrier, admit(caller, login, passcode) as node:
             welcome = Welcome(node.name, node.guid, node.actions.user)
             caller.welcome(welcome.user)
             headers = {"version": "1.2", PROTOCOL_HEADER: PROTOCOL}
             caller.wire.send("CONNECTED", headers, msgpack.encode(welcome))
-            _Visit(node, caller.wire).serve()
+            _Visit(node, caller.wire, carrier).serve()
 
     return talk
 
 
 class _Visit:
-    def __init__(self, node: Node, wire: Wire) -> None:
+    def __init__(self, node: Node, wire: Wire, carrier: Carrier) -> None:
         self._wire = wire
         self._holdings = Holdings(node)
-        self._carrier = Carrier(wire, MOST_CALL_BYTES)
+        self._carrier = carrier
         self._slots = threading.Semaphore(MOST_CALLS)
         self._room = threading.Condition()
         self._busy_bytes = 0
         self._is_ending = False
 
     def serve(self) -> None:
-        with self._carrier, ThreadPoolExecutor(2 * MOST_CALLS, "queuescope-call") as pool:
+        with ThreadPoolExecutor(2 * MOST_CALLS, "queuescope-call") as pool:
             try:
                 while (frame := self._carrier.read(SILENCE_SECONDS)).command != "DISCONNECT":
                     self._take(frame, pool)

@@ -59,7 +59,7 @@ class Line:
     def is_open(self) -> bool:
         return self.failure is None and self._thread.is_alive()  # which it is not after a fork
 
-    def await_login(self, timeout: float | None) -> None:
+    def await_login(self, timeout: float) -> None:
         if not self._settled.wait(timeout):
             raise errors.TimedOut(f"{self.place} did not answer in time.")
         if self.failure:

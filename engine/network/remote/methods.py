@@ -25,7 +25,6 @@ from engine.model.values import read_extension
 PROTOCOL = "remote-1"
 PORTION_BYTES = 8 * 2**20  # of messages in one call or reply, which always has room for one
 PORTION_KEYS = 10_000
-CLIENTS_PLACE = "client:"  # before a location that means something only to whoever gave it
 
 
 class Welcome(Struct, frozen=True):
@@ -91,7 +90,6 @@ _TABLE: dict[type, dict[str, Method]] = {
         "vitals": _reads(dict[str, Vitals]),
         "definitions": _reads(dict[str, str], kind=str),
         "define": _changes(None, kind=str, name=str, definition=_Text, logged=bool),
-        "claimant": _reads(_Text, duty=str),
     },
     Queue: {
         "close": _reads(None),

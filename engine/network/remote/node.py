@@ -35,11 +35,11 @@ _LONGEST_PING_SECONDS = 3600.0
 class RemoteNode(Node):
     def __init__(self, location: Location, password: str | None, timeout: float | None) -> None:
         check_timeout(timeout)
-        self._client = client = Client(location, password)
+        self._client = client = Client(location, password, timeout)
         self._calls = Calls(client, self)
         weakref.finalize(self, client.drop).atexit = False
         try:
-            client.line(timeout)
+            client.line()
         except BaseException:
             client.drop()
             raise
@@ -135,7 +135,7 @@ class RemoteNode(Node):
         raise AccessDenied(Capability.HOSTING.value)
 
     def claimant(self, duty: str) -> str | None:
-        return self._calls("Node.claimant", duty=duty)
+        raise AccessDenied(Capability.HOSTING.value)
 
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         raise AccessDenied(Capability.HOSTING.value)

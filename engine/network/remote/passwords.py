@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from engine.model.errors import NodeError, WrongLogin
+from engine.model.errors import NodeError
 from engine.network.remote.location import Location
 
 if TYPE_CHECKING:
@@ -12,10 +12,6 @@ if TYPE_CHECKING:
 
 _SERVICE = "QueueScope"
 _LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and plain files have less
-
-
-class PasswordNeeded(WrongLogin):
-    """The node answers, but there is no password to give it."""
 
 
 def find(location: Location) -> str | None:

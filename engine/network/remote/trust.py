@@ -6,13 +6,10 @@ from pathlib import Path
 from secrets import token_hex
 
 from engine.home import home
-from engine.model.errors import CertificateChanged, NodeError
+from engine.model.errors import NodeError
 from engine.network.certificates import fingerprint
+from engine.network.remote.errors import OtherCertificate
 from engine.network.remote.location import Location
-
-
-class OtherCertificate(CertificateChanged):
-    fingerprint = ""  # of the one that was shown
 
 
 def check_certificate(location: Location, certificate: bytes) -> None:

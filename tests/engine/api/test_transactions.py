@@ -70,7 +70,7 @@ def test_what_is_held_shows_who_has_held_it_since_when(orders, transaction, cloc
     locked, staged, delayed = orders.held()
     assert [locked.state, staged.state, delayed.state] == list(HeldState)
     assert (locked.holder, locked.since, delayed.due_at) == (staged.holder, clock.now, clock() + 5)
-    assert "process" in locked.who
+    assert locked.who.startswith(orders.node.actions.user)
     assert transaction.held() == [locked, staged]
 
 

@@ -218,7 +218,8 @@ def test_the_log_says_who_did_what(node, orders, archive, reach):
     move(orders, archive)
     undo(node)
     empty_trash(node)
-    assert [each.summary for each in node.actions.log()] == [
+    log = [each for each in node.actions.log() if each.queue != node.name]  # not of its users
+    assert [each.summary for each in log] == [
         "empty the Trash of 2 messages",
         "undo, for 2 messages: move 2 messages from “orders” to “archive”",
         "move 2 messages from “orders” to “archive”",
@@ -226,7 +227,7 @@ def test_the_log_says_who_did_what(node, orders, archive, reach):
         "create “archive”",
         "create “orders”",
     ]
-    (who,) = {each.who for each in node.actions.log()}
+    (who,) = {each.who for each in log}
     assert who.startswith(identity.who() if reach == "local" else USER)
 
 
@@ -276,7 +277,7 @@ def test_a_staged_import_respects_the_quota_and_goes_with_its_process(
     )
 
 
-def test_vitals_and_definitions(node, orders, other, clock):
+def test_vitals_and_definitions(node, host, orders, other, clock):
     orders.send("old", priority=1)
     clock.advance(5)
     orders.send("urgent", priority=9)
@@ -284,11 +285,12 @@ def test_vitals_and_definitions(node, orders, other, clock):
     with node.open("orders", access="receive"):
         assert node.vitals()["orders"].receivers == 1
     node.define("alert", "deep", "{}")
-    assert (other.definitions("alert"), other.definitions("trigger")) == ({"deep": "{}"}, {})
+    assert (other.definitions("alert"), host.definitions("trigger")) == ({"deep": "{}"}, {})
 
 
-def test_one_connection_at_a_time_has_a_duty(node, host, node_path):
-    with connect(node_path) as first:
-        assert (first.claim("triggers"), host.claim("triggers")) == (True, False)
+def test_one_connection_at_a_time_has_a_duty(node_path):
+    with connect(node_path) as first, connect(node_path) as node:
+        assert (first.claim("triggers"), node.claim("triggers")) == (True, False)
         assert node.claimant("triggers") == identity.who()
-    assert eventually(lambda: host.claim("triggers"))
+        first.close()
+        assert eventually(lambda: node.claim("triggers"))

@@ -1,0 +1,19 @@
+"""Why a remote node cannot be used, where its callers need more than the usual classes tell."""
+
+from engine.model.errors import CertificateChanged, NodeNotFound, WrongLogin
+
+
+class PasswordNeeded(WrongLogin):
+    """The node answers, but there is no password to give it."""
+
+
+class OtherCertificate(CertificateChanged):
+    fingerprint = ""  # of the one that was shown
+
+
+class OtherNode(NodeNotFound):
+    """Another node now answers at that place."""
+
+
+# After these, a connection does not log in again: it would not help, and counts against the user.
+FINAL = (WrongLogin, CertificateChanged, OtherNode)

@@ -1,0 +1,27 @@
+"""Why a node is out of reach, in a word or two."""
+
+from engine import CertificateChanged, ConnectionRefused, MessagingError, TimedOut, WrongLogin
+from engine.network.remote.errors import PasswordNeeded
+
+_CAUSES = {
+    PasswordNeeded: "needs a password",
+    WrongLogin: "wrong login",
+    CertificateChanged: "changed certificate",
+    ConnectionRefused: "refused",
+    TimedOut: "timed out",
+}
+
+
+def cause(error: MessagingError) -> str | None:
+    return next((words for kind, words in _CAUSES.items() if isinstance(error, kind)), None)
+
+
+def needs_the_user(error: MessagingError | None) -> bool:
+    """Trying again by itself would not help, and would count as a wrong login each time."""
+    return isinstance(error, WrongLogin | CertificateChanged)
+
+
+def state_text(error: MessagingError | None) -> str:
+    if error is None:
+        return "connecting"
+    return (needs_the_user(error) and cause(error)) or "offline"
