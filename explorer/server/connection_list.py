@@ -1,5 +1,6 @@
 """Who is connected to the node, and what each has subscribed to."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -9,7 +10,7 @@ from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import counted, one_line, recent_time_text
+from explorer.wording import counted, duration_text, one_line
 
 # A connection, with the number of the subscription that the row shows.
 Line = tuple[Connection, int]
@@ -20,10 +21,10 @@ class ConnectionList(LiveList[Line]):
 
     def __init__(self, workspace: Workspace) -> None:
         columns = (
-            Column("User", 12),
-            Column("From", 16, muted=True),
-            Column("By", 12, muted=True),
-            Column("Since", 9, muted=True),
+            Column("User", 9),
+            Column("From", 15, muted=True),
+            Column("By", 10, muted=True),
+            Column("For", 7, numeric=True, muted=True),
             Column("Subscription", 0),
         )
         model = ListModel[Line](columns, _cells, lambda line: (line[0].id, line[1]))
@@ -65,5 +66,5 @@ def _cells(line: Line) -> tuple[str, ...]:
     if number:
         return "", "", "", "", subscription
     kind = connection.kind + ", TLS" * connection.encrypted
-    since = recent_time_text(connection.since)
-    return one_line(connection.user), connection.peer, kind, since, subscription
+    age = duration_text(max(0, round(time.time() - connection.since)))
+    return one_line(connection.user), connection.peer, kind, age, subscription

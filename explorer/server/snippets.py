@@ -49,7 +49,8 @@ $connect
     if (error) throw error;
     const destination = $destination;
     client.send({ destination }).end("Hello");
-    client.subscribe({ destination, ack: "client", "prefetch-count": 1 }, (error, message) => {
+    const terms = { destination, ack: "client", "prefetch-count": 1 };
+    client.subscribe(terms, (error, message) => {
       if (error) throw error;
       message.readString("utf-8", (error, body) => {
         console.log(body);
