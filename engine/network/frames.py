@@ -60,7 +60,7 @@ class Parser:
         self._buffer += data
 
     def next(self) -> Frame | None:
-        if self._head is None and not self._read_head():
+        if self._head is None and not (self._buffer and self._read_head()):
             return None
         buffer, end = self._buffer, self._length
         if end is None:
