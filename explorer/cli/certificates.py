@@ -85,4 +85,5 @@ certificate = click.Group(
     "certificate",
     [show, add_trust, distrust, list_trusted],
     help="Manage the certificates that sign messages.",
+    epilog="Each command takes --node and --json.",
 )

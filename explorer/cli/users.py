@@ -151,5 +151,6 @@ user = click.Group(
     "user",
     [add, list_users, remove, password, grant, revoke, approve],
     help="Manage who may log in to the node, and their rights.",
+    epilog="Each command takes --node and --json.",
 )
 VERBS = (user, certificate)

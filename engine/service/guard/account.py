@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from engine.api.queue import Queue
+from engine.model.address import fold
 from engine.model.errors import AccessDenied
 from engine.model.rights import Right, rights_on
 from engine.service.guard.scope import Scope
@@ -56,7 +57,7 @@ class Account:
     def rights(self, address: str) -> frozenset[Right]:
         if self.login.admin:
             return ALL
-        if not (temporary := _TEMPORARY.fullmatch(address)):
+        if not (temporary := _TEMPORARY.fullmatch(address := fold(address))):
             return self._granted(address)
         if self._owns(temporary["open"] or address):
             return ALL
@@ -65,14 +66,14 @@ class Account:
     def sees(self, address: str) -> bool:
         """Anyone who knows a temporary queue's name may send to it, so the name is kept quiet."""
         rights = self.rights(address)
-        return rights == ALL if _TEMPORARY.fullmatch(address) else bool(rights)
+        return rights == ALL if _TEMPORARY.fullmatch(fold(address)) else bool(rights)
 
     def make_temporary(
         self, make: Callable[[], Queue], alive: Callable[[set[str]], set[str]]
     ) -> Queue:
         with self._making:
             if len(self._temporary) >= MOST_TEMPORARY:
-                left = alive(self._temporary)
+                left = set(map(fold, alive(self._temporary)))
                 self._temporary, self._bygone = left, self._temporary - left
             if len(self._temporary) >= MOST_TEMPORARY:
                 raise AccessDenied(
@@ -80,7 +81,7 @@ class Account:
                     "subscriptions, which is the limit."
                 )
             queue = make()
-            self._temporary.add(queue.address)
+            self._temporary.add(fold(queue.address))
             return queue
 
     def _owns(self, address: str) -> bool:

@@ -15,7 +15,7 @@ from engine.model.errors import AccessDenied, InvalidSetting
 from engine.model.message import Message
 from engine.model.rights import Right
 from engine.service.guard import log
-from engine.service.guard.closed import closed
+from engine.service.guard.closed import closed, hosting_only
 from engine.service.guard.permits import Permits
 from engine.service.guard.queue import GuardedQueue
 from engine.service.guard.scope import GIVING, RELAYING, TAKING, Scope
@@ -29,6 +29,8 @@ _IMPORTING = frozenset({Verb.IMPORT})
 @closed("replace")
 class GuardedActions(Actions):
     """A step must keep to what its action's entry says, since undo is allowed by that entry."""
+
+    forward = hosting_only
 
     def __init__(self, node: Node, warden: Warden) -> None:
         self.user = warden.account.name

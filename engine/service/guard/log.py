@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from engine.model.actions import Action, Peer, Verb
-from engine.model.errors import NothingToUndo
+from engine.model.errors import NothingToUndo, QueueNotFound
 from engine.model.rights import Right
 from engine.service.guard.scope import RELAYING, Scope
 from engine.service.guard.warden import Warden
@@ -39,14 +39,20 @@ def require_turn(warden: Warden, id: int) -> None:
         return
     _, queue, target = Scope.of(action.verb, action.queue, action.detail, bool(action.peer))
     for text in dict.fromkeys((queue, target)):
-        info = warden.find(text) if text else None
-        # An alias may have stood for another queue at the time.
-        if text is None or (info and info.settings.target is not None):
-            warden.require_admin("undo an action whose entry does not tell all of its queues")
-        for right in (Right.RECEIVE, Right.SEND):
-            if info is None:
-                raise warden.refusal(right, text if text == queue else _UNTOLD)
-            warden.require(right, info.address)
+        _require_both_ways(warden, text)
+
+
+def _require_both_ways(warden: Warden, text: str | None) -> None:
+    info = warden.find(text) if text else None
+    if info and info.settings.target is None:
+        warden.require(Right.RECEIVE, info.address)
+        warden.require(Right.SEND, info.address)
+    elif info or not text:  # an alias may have stood for another queue at the time
+        warden.require_admin("undo an action whose entry does not name all of its queues")
+    elif warden.account.sees(text):
+        raise QueueNotFound(f"“{text}” has been deleted. Undo that first.")
+    else:
+        raise warden.refusal(Right.RECEIVE, _UNTOLD)
 
 
 def _is_in_sight(warden: Warden, action: Action) -> bool:

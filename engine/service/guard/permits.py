@@ -22,6 +22,7 @@ class Permits:
         self._opening = opening
         self._is_alias = named.info().settings.target is not None
         self._rounds: dict[Right | None, int] = {}
+        self._vetted = -1, ""  # the last administration queue that passed, and in which round
         self._following = threading.Lock()
         self._finals: dict[UUID, Queue] = {}  # what an alias stands for just now
         self._closed = False
@@ -39,10 +40,15 @@ class Permits:
 
     def vetted(self, messages: Iterable[T]) -> list[T]:
         """Their administration queues need the send right too."""
-        batch, checked = list(messages), None
+        batch, round = list(messages), self._account.round
         for each in batch:
-            if isinstance(each, Message) and each.admin_queue and each.admin_queue != checked:
-                self._warden.check_admin_queue(checked := each.admin_queue)
+            if (
+                isinstance(each, Message)
+                and each.admin_queue
+                and self._vetted != (round, each.admin_queue)
+            ):
+                self._warden.check_admin_queue(each.admin_queue)
+                self._vetted = round, each.admin_queue
         return batch
 
     def close(self) -> None:

@@ -1,7 +1,6 @@
 """Decides, for one connection, which queue an address leads to and whether it may be used."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -144,10 +143,12 @@ class Warden:
     def _look_up(self, text: str) -> QueueInfo | None:
         self.check()
         parse_address(text)
-        # What is left to go wrong is that several queues have a label, hidden ones included.
-        with suppress(*() if self.is_admin else (InvalidAddress,)):
+        try:
             return next(iter(self.node.describe([text])), None)
-        return None
+        except InvalidAddress:  # it counts the queues that share a label, hidden ones included
+            if self.is_admin:
+                raise
+            return None
 
     def _spelled(self, text: str) -> tuple[str, bool]:
         """The address that the queue would have, if the text tells, and whether it is far."""

@@ -31,7 +31,7 @@ class GuardedWatcher(Watcher):
         self._watcher.close()
 
     def poll(self, timeout: float | None = 0) -> list[Event]:
-        deadline = Deadline(timeout)
+        deadline, grace = Deadline(timeout), Deadline(REVIEW_SECONDS)
         while True:
             stint = Deadline(min(deadline.remaining, REVIEW_SECONDS))
             events = self._watcher.poll(stint.remaining)
@@ -41,14 +41,14 @@ class GuardedWatcher(Watcher):
             except NodeClosed:
                 return []
             # Hidden events must not make it seem that there are no more.
-            if shown or has_ended or not (events or deadline.remaining):
+            if shown or has_ended or not (deadline.remaining or (events and grace.remaining)):
                 return shown
 
     def _shown(self, events: list[Event]) -> list[Event]:
         warden = self._warden
         warden.check()
         if self._address:
-            warden.require(Right.PEEK, self._address)
+            warden.permit(Right.PEEK, self._address)
         may_read = cache(warden.may_read)
         shown = [told for event in events if (told := self._told(event, may_read))]
         before, self._login = self._login, warden.account.login
