@@ -8,7 +8,6 @@ from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
 from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo
-from engine.network.remote.trust import was_named
 from engine.urls import connect, connections
 
 
@@ -110,6 +109,8 @@ def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
     if node := _already_open(peer):
         yield node
         return
+    from engine.network.remote.trust import was_named  # programs start sooner without TLS
+
     # Others can write a location into a node's log. It is not opened on their word alone.
     is_own_file = Capability.HOSTING in near.capabilities and "://" not in peer.location
     if not (is_own_file or was_named(peer.location)):

@@ -6,7 +6,6 @@ import click
 
 from engine import Node, NodeError, PingReport
 from engine.api.resource import Resource
-from engine.network.remote.location import Location
 from engine.urls import is_remote
 from explorer.cli.options import COUNT, SECONDS
 from explorer.cli.output import Output
@@ -49,6 +48,8 @@ class _Target(Resource):
         self._timeout = timeout
         self._node: Node | None = None
         if location and is_remote(location):
+            from engine.network.remote.location import Location  # the other verbs need no sockets
+
             self.name = Location.parse(location).place
         else:
             self._connect()

@@ -28,6 +28,7 @@ _FOLDER_ICONS = {
 _PART_NAMES = {QueueKind.JOURNAL: "Journal", QueueKind.DEADLETTER: "Dead letters"}
 _LEAST_NAME_PIXELS = 64
 _GAP_PIXELS = 8
+_ELIDE = Qt.TextElideMode.ElideRight
 
 
 def short_name(info: QueueInfo) -> str:
@@ -103,14 +104,16 @@ class ItemPainter(QStyledItemDelegate):
         for concern in concerns:
             if width_of(concern.badge) + for_name <= rect.width():
                 _paint_badge(painter, rect, concern.badge, getattr(colors, concern.color))
+            elif not is_live:  # part of the reason is better than none
+                room = rect.width() - for_name
+                text = painter.fontMetrics().elidedText(concern.badge, _ELIDE, room)
+                _paint_badge(painter, rect, text, getattr(colors, concern.color))
         if is_node:
             font = painter.font()
             font.setWeight(QFont.Weight.DemiBold)
             painter.setFont(font)
         painter.setPen(QColor(colors.text if is_live else colors.muted))
-        text = painter.fontMetrics().elidedText(
-            item.text(0), Qt.TextElideMode.ElideRight, rect.width()
-        )
+        text = painter.fontMetrics().elidedText(item.text(0), _ELIDE, rect.width())
         painter.drawText(rect, int(LEFT), text)
         painter.restore()
 

@@ -8,7 +8,7 @@ from explorer.dialogs.remote import RemoteDialog
 from explorer.state.absences import Absence
 from explorer.state.workspace import Workspace
 from explorer.troubles import needs_the_user, state_text
-from explorer.widgets.basics import ElidedLabel, button, column, label, row
+from explorer.widgets.basics import button, column, label, row
 
 _ADVICE = {
     "needs a password": "Its password is not kept on this machine.",
@@ -22,7 +22,7 @@ class TroubleStrip(QFrame):
         self._workspace = workspace
         self.setProperty("role", "note")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        self.title, self.reason = ElidedLabel("strong"), label(wrap=True)
+        self.title, self.reason = label(role="strong", wrap=True), label(wrap=True)
         self.reason.setMinimumWidth(1)
         self.log_in = button("Log In…", self._log_in_to_selected, "primary")
         self.remove = button("Remove", self._remove)
@@ -43,16 +43,16 @@ class TroubleStrip(QFrame):
     def _describe(self) -> None:
         absence, link = self._workspace.absence, self._workspace.link
         if absence:
-            self._say(absence.name, absence.error)
+            self._say(absence.error)
         elif link and link.trouble:
-            self._say(link.name, link.trouble)
+            self._say(link.trouble)
         self.log_in.setVisible(bool(absence and absence.remote and needs_the_user(absence.error)))
         self.remove.setVisible(bool(absence))
         self.setVisible(bool(absence or (link and link.trouble)))
 
-    def _say(self, name: str, error: MessagingError | None) -> None:
+    def _say(self, error: MessagingError | None) -> None:
         state = state_text(error)
-        self.title.setText(f"{name}: {state}")
+        self.title.setText(state.capitalize())
         hope = "" if needs_the_user(error) else " It is tried again every few seconds."
         self.reason.setText(_ADVICE.get(state) or (f"{str(error)[:300]}{hope}" if error else ""))
         self.reason.setVisible(bool(error))

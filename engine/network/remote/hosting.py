@@ -102,13 +102,13 @@ class _Visit:
             unexpected = errors.NodeError("Something unexpected went wrong on the node.")
             command, headers = "FAILED", _failure(unexpected)
         self._count(len(body) - len(call.body))
+        self._slots.release()  # before the reply, upon which the next call may follow at once
         with suppress(errors.ConnectionLost):  # the reader meets it too
             if command:
                 self._carrier.send(command, headers | {"id": id}, body)
             elif not self._is_ending:
                 self._wire.interrupt()
         self._count(-len(body))
-        self._slots.release()
 
     def _perform(self, call: Frame) -> bytes:
         name, holdings = call.headers.get("method", ""), self._holdings

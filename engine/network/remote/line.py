@@ -59,6 +59,10 @@ class Line:
     def is_open(self) -> bool:
         return self.failure is None and self._thread.is_alive()  # which it is not after a fork
 
+    @property
+    def heard_at(self) -> float:
+        return self._ends[0].heard_at if self._ends else 0.0
+
     def await_login(self, timeout: float) -> None:
         if not self._settled.wait(timeout):
             raise errors.TimedOut(f"{self.place} did not answer in time.")

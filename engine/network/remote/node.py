@@ -16,7 +16,7 @@ from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
 from engine.model.address import check_name, parse_address
-from engine.model.errors import AccessDenied, TimedOut
+from engine.model.errors import AccessDenied, NodeBusy, TimedOut
 from engine.model.queues import Access, QueueInfo
 from engine.network.remote import trust
 from engine.network.remote.actions import RemoteActions
@@ -99,10 +99,12 @@ class RemoteNode(Node):
         check_timeout(timeout)
         timeout = min(timeout, _LONGEST_PING_SECONDS)
         line = self._client.line(timeout + _MARGIN_SECONDS)
-        start = time.perf_counter()
+        start, asked_at = time.perf_counter(), time.monotonic()
         with uninterrupted(line):
             asked = self._calls.start(line, "Node.ping", None, None, {"timeout": timeout})
             reply = asked.take(timeout + _MARGIN_SECONDS)
+        if reply is None and line.heard_at > asked_at + _MARGIN_SECONDS:
+            raise NodeBusy(f"{line.place} is alive, but too busy to answer in time.")
         if reply is None:
             raise TimedOut(f"{line.place} did not answer in time.")
         read("Node.ping", reply)
