@@ -38,6 +38,7 @@ class Served(ExitStack):
     def __init__(self, folder, name):
         super().__init__()
         self.home = Path(folder, "home")
+        self.log = Path(folder, f"{name}.log")
         self.node = self.enter_context(connect(Path(folder, f"{name}.mq")))
         self.start()
         self.callback(self.kill)
@@ -45,9 +46,10 @@ class Served(ExitStack):
     def start(self):
         command = ["-m", "explorer", "serve", "--port", "0", "--node", self.node.location]
         environment = os.environ | {"QUEUESCOPE_HOME": str(self.home)}
-        self._process = subprocess.Popen(
-            [sys.executable, *command], cwd=ROOT, env=environment, stdout=subprocess.DEVNULL
-        )
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, *command], cwd=ROOT, env=environment, stdout=log, stderr=log
+            )
 
     def kill(self):
         self._process.kill()

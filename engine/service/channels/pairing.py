@@ -1,5 +1,6 @@
 """The one call in which an invitation becomes a link, at both of its ends."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from uuid import UUID
@@ -8,7 +9,7 @@ from msgspec import Meta, Raw, json
 
 from engine.api.node import Node
 from engine.model.address import fold
-from engine.model.errors import AccessDenied, ProtocolError
+from engine.model.errors import AccessDenied, ConnectionLost, ProtocolError
 from engine.network.dialling import is_loopback
 from engine.network.frames import Frame
 from engine.network.wire import Wire
@@ -54,8 +55,9 @@ def join(node: Node, home: Path, word: str, tells_address: bool = True) -> Link:
         _check_names(node, other)
         link = Link(id, other.name, other.guid, other.key, host, port, pin, tells_address)
         links.add(link)
-        _tell_adverts(node, wire)
-        _hear_adverts(node, wire)
+        with suppress(ConnectionLost):  # the link stands, and its first call makes up for this
+            _tell_adverts(node, wire)
+            _hear_adverts(node, wire)
     return link
 
 

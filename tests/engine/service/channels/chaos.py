@@ -99,7 +99,11 @@ def run(folder, messages, strikes, seed):
         traffic.receive()
         dead = sum(each.node.open("system$;deadletter").depth() for each in row)
         done["cuts"] = sum(proxy.cuts for proxy in proxies)
-        return traffic.faults() | {"dead": dead}, {"arrived": traffic.received, **done}
+        errors = sum(each.log.read_bytes().count(b"Traceback") for each in row)
+        return traffic.faults() | {"dead": dead, "errors": errors}, {
+            "arrived": traffic.received,
+            **done,
+        }
 
 
 def outgoing(row):
