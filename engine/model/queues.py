@@ -61,12 +61,12 @@ class QueueSettings(Struct, frozen=True, omit_defaults=True):
     max_deliveries: Limit | None = None
     send_paused: bool = False
     receive_paused: bool = False
-    require_signature: bool = False
-    require_encryption: bool = False
     base_priority: Int16 = 0
     trace: bool = False
     target: str | None = None  # makes the queue an alias of this address
     selector: str | None = None  # for subscriptions
+    require_signature: bool = False
+    require_encryption: bool = False
 
     def changed(self, changes: dict[str, Any]) -> "QueueSettings":
         """A checked copy with `changes` applied."""

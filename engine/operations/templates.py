@@ -20,7 +20,7 @@ _FILLED_HEADERS = {
     "correlation_id": "the correlation id",
     "properties": "the property",
 }
-_SENDERS_HEADERS = tuple(takewhile(lambda name: name != "id", Message.__struct_fields__[1:]))
+_SENDERS_HEADERS = tuple(takewhile(lambda name: name != "signature", Message.__struct_fields__[1:]))
 
 
 class Slot(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from engine.api.node import Node
+from engine.api.node import Capability, Node
 from engine.api.progress import Progress
 from engine.files import drafted
 from engine.model.errors import InvalidSetting
@@ -63,7 +63,9 @@ def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
 
 
 def kept_in(node: Node, kind: str) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
+    if kind == "trigger" and Capability.HOSTING not in node.capabilities:
+        return found
     for name, text in node.definitions(kind).items():
         try:
             found[name] = msgspec.json.decode(text)

@@ -71,6 +71,8 @@ class Account:
     def make_temporary(
         self, make: Callable[[], Queue], alive: Callable[[set[str]], set[str]]
     ) -> Queue:
+        if not (self.login.admin or self.login.grants):  # or else any login could fill the disk
+            raise AccessDenied(f"User “{self.name}” has no rights yet, so no temporary queue.")
         with self._making:
             if len(self._temporary) >= MOST_TEMPORARY:
                 left = set(map(fold, alive(self._temporary)))

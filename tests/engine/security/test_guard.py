@@ -152,7 +152,8 @@ def test_a_queue_on_another_node_needs_the_right_before_it_gets_an_outgoing_queu
 
 
 def test_a_temporary_queue_is_its_creators_and_takes_anyones_replies(enter):
-    clerk, auditor = enter(), enter({"*": "receive manage"}, "auditor")
+    assert "no rights yet" in refusal(enter({}, "newcomer").create_temporary_queue)[1]
+    clerk, auditor = enter({"requests": "send"}), enter({"*": "receive manage"}, "auditor")
     with auditor.watch() as watcher, clerk.watch() as own:
         replies = clerk.create_temporary_queue()
         theirs = auditor.open(replies.address)
@@ -169,7 +170,7 @@ def test_a_temporary_queue_is_its_creators_and_takes_anyones_replies(enter):
 
 def test_a_user_has_only_so_many_temporary_queues(enter, monkeypatch):
     monkeypatch.setattr(account, "MOST_TEMPORARY", 3)
-    first, second = enter(), enter()
+    first, second = enter({"requests": "send"}), enter({"requests": "send"})
     topic = first.create_temporary_topic()
     topic.subscribe(), second.create_temporary_queue()
     assert "which is the limit" in refusal(second.create_temporary_queue)[1]
