@@ -186,4 +186,4 @@ def refuse(wire: Wire, error: Exception, more: Mapping[str, str] | None = None) 
         error = NodeError("Something unexpected went wrong on the node.")
     with suppress(MessagingError):
         headers = error_headers(error) | {"content-type": "text/plain; charset=utf-8"}
-        wire.send("ERROR", {**headers, **(more or {})}, headers["message"].encode())
+        wire.send_last("ERROR", {**headers, **(more or {})}, headers["message"].encode())

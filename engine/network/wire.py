@@ -26,7 +26,7 @@ class Wire(Resource):
         self.on_growth: Callable[[int], None] | None = None  # told the bytes held; it may raise
         self.write_patience = STALL_SECONDS  # with one that neither reads nor says anything
         self._socket = connection
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
         # OpenSSL allows one thread at a time, so it works on buffers while the socket waits.
         self._ciphering = threading.Lock()
         self._tls: ssl.SSLObject | None = None
@@ -88,6 +88,12 @@ class Wire(Resource):
         counted = {**headers, "content-length": str(len(body))} if body else headers
         self.write(encode(command, counted, body, self.parser.version))
 
+    def send_last(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        """No other thread's frame can follow it."""
+        with self._writing, suppress(OSError):
+            self.send(command, headers, body)
+            self._socket.shutdown(socket.SHUT_WR)
+
     def write(self, data: bytes) -> None:
         """Whole frames, or a heart-beat."""
         with self._writing:
@@ -111,8 +117,9 @@ class Wire(Resource):
     def linger(self, seconds: float = 1.0) -> None:
         """Closing with input unread would reset the connection, and lose what was last written."""
         deadline = time.monotonic() + seconds
-        with suppress(OSError, ConnectionLost):
+        with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
+        with suppress(ConnectionLost):
             while time.monotonic() < deadline:
                 self._receive(deadline)
 

@@ -62,7 +62,7 @@ def test_a_nack_waits_for_the_commit(working, node, requeue):
 
 
 def test_nothing_is_sent_if_an_administrator_released_the_messages(working, node, orders):
-    orders.configure(receive_paused=True)
+    working.call("UNSUBSCRIBE", id="s")  # or the subscription might notice it first
     node.release(orders.held()[0].holder)
     assert "released" in working.refused("COMMIT", transaction="t")
     assert state(node) == (["one", "two"], 0, 0)
