@@ -17,7 +17,7 @@ from explorer.messages.dragging import Dragging
 from explorer.messages.pane import ContentPane
 from explorer.monitor.charts import Charts
 from explorer.monitor.feed import Feed
-from explorer.monitor.jobs import JobStrip
+from explorer.monitor.jobs import JobStrip, ask_to_cut_short
 from explorer.monitor.transaction import TransactionPanel
 from explorer.state.workspace import Workspace
 from explorer.tree.tree import TreePane
@@ -73,6 +73,9 @@ class MainWindow(QMainWindow):
         if unfinished and not self._may_abandon:
             event.ignore()
             ask_to_abandon(self, unfinished, self.close_anyway)
+        elif (running := self.workspace.jobs.unfinished()) and not self._may_abandon:
+            event.ignore()
+            ask_to_cut_short(self, running, self.close_anyway)
         elif self.isVisible():
             self._memory.save(self.workspace, self._pieces())
             self.hide()

@@ -25,10 +25,13 @@ _SIGNATURES = (
 )
 # A long run without a capital letter is a filler or hex digits, not base64.
 _BASE64 = rb"\s*+(?![0-9a-z]{64})(?:[\w+/-]{40}|[\w+/-]{10,39}+=*+\s*+\Z)"
-# How a body with a layer begins. Only these are worth unwrapping, which is slow.
-WRAPPED = re.compile(b"|".join([*map(re.escape, _SIGNATURES), _BASE64]))
+_XML_CHARSET = re.compile(
+    rb"""<\?xml[^>]{1,40}encoding\s?=\s?["'](?![Uu][Tt][Ff]-8)([\w.-]{1,30})"""
+)
+# How a body with a layer, or a charset of its own, begins. Only these take the slow way.
+WRAPPED = re.compile(b"|".join([*map(re.escape, _SIGNATURES), _BASE64, _XML_CHARSET.pattern]))
 WRAPPED_FIRST_BYTES = bytes(each[0] for each in _SIGNATURES) + bytes(
-    byte for byte in range(256) if re.match(rb"[\s\w+/-]", bytes([byte]))
+    byte for byte in range(256) if re.match(rb"[\s\w+/<-]", bytes([byte]))
 )
 _NAMES_A_LAYER = re.compile("|".join(layer.id for layer in LAYERS), re.IGNORECASE)
 _WORDS = re.compile(r'["“„]([^"“”]*)(?:["“”](?!\S)|\Z)|(\S+)')
@@ -114,6 +117,8 @@ def _contents(message: Message, choice: Choice) -> Iterator[tuple[bytes, str | N
         if body.layers:
             yield preface(body).encode(errors="replace"), None
             data, charset = body.inside.data, body.inside.charset or charset
+    if not charset and (declaration := _XML_CHARSET.match(data)):
+        charset = declaration[1].decode()
     codec = _codec(charset, data)
     yield data, codec
     if codec and _is_foreign(codec):

@@ -13,6 +13,8 @@ _IBM_NAME = re.compile(
     r"^(?:x-)?(?:ibm|ccsid)[-_]?0*(\d{3,4})$", re.IGNORECASE
 )  # as Java writes them
 
+# What is detected as the first is far more often the second, which reads nearly alike.
+_COMMONER = {"ascii": "utf-8", "iso8859-1": "cp1252", "iso8859-15": "cp1252"}
 # These would swallow the byte-order mark, which is to be shown and kept.
 _WITH_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be", "utf-32": "utf-32-be"}
 
@@ -49,7 +51,8 @@ def detect(data: bytes) -> str:
     import chardet
 
     found = chardet.detect(data[:DETECTED_BYTES])["encoding"]
-    return codec_name(found, data) if found and found != "ascii" else "utf-8"
+    name = codec_name(found or "ascii", data)
+    return _COMMONER.get(name, name)
 
 
 def decoder(encoding: str) -> codecs.IncrementalDecoder:

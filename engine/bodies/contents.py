@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from engine.apart import Work, apart
+from engine.bodies import charsets
 from engine.bodies.body import Body
 from engine.bodies.builder import Builder
 from engine.bodies.format import Reader, Source
@@ -34,6 +35,10 @@ def parse(body: Body, only_fields: bool = False) -> Contents:
             problem = error.sentence(body.format.name)
     if body.format.read and not (problem or source.whole):
         problem = f"Only the first {MAX_PARSED_BYTES // 2**20} MiB are taken apart into fields."
+    if body.format.is_text and not (problem or body.notes) and charsets.INVALID.search(source.text):
+        problem = (
+            f"Some bytes are not valid {charsets.title(source.encoding)}. Another encoding may fit."
+        )
     tree = builder.finish()
     if only_fields:
         return Contents(tree, None, problem)

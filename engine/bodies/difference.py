@@ -42,11 +42,12 @@ def compare(left: Body, right: Body) -> Work[Difference]:
     start = 0
     if longest > MOST_COMPARED_BYTES:
         start = max(0, first_difference(left.inside.data, right.inside.data) // 16 * 16 - 256)
-        verdict += f" They are long, so 1 MiB from byte {start:,} is shown as it was sent."
+        within = " within the layers" * bool(left.layers or right.layers)
+        verdict += f" They are long, so 1 MiB is shown, from byte {start:,}{within}."
     sides = [_part(body, start) for body in (left, right)]
     if longest <= _NEARBY_BYTES:
-        return Difference(_pairs(*sides), verdict)
-    return Difference((yield from apart(_pairs, *sides)), verdict)
+        return Difference(_pairs(start, *sides), verdict)
+    return Difference((yield from apart(_pairs, start, *sides)), verdict)
 
 
 def first_difference(left: bytes, right: bytes) -> int:
@@ -76,19 +77,20 @@ def _part(body: Body, start: int) -> Body:
     return replace(body, sent=b"", inside=part)
 
 
-def _pairs(left: Body, right: Body) -> list[Pair]:
+def _pairs(start: int, left: Body, right: Body) -> list[Pair]:
     """By the most readable view in which they differ, so that no difference is hidden."""
-    for view in (View.TREE, View.TEXT, View.HEX):
+    for view in (View.TREE, View.TEXT):
         ours, theirs = _text(left, view), _text(right, view)
-        if ours and theirs and (ours != theirs or left.inside.data == right.inside.data):
+        comparable = ours is not None and theirs is not None
+        if comparable and (ours != theirs or left.inside.data == right.inside.data):
             break
-    return align(_LINE.findall(ours), _LINE.findall(theirs))
+    else:
+        ours, theirs = ("".join(HexPages(each.inside.data, 8, start)) for each in (left, right))
+    return align(_LINE.findall(ours or ""), _LINE.findall(theirs or ""))
 
 
-def _text(body: Body, view: View) -> str:
-    if view is View.HEX:
-        return "".join(HexPages(body.inside.data))
+def _text(body: Body, view: View) -> str | None:
     if view is View.TEXT:
-        return "".join(Reading(body).pages(indented=False)) if body.format.is_text else ""
+        return "".join(Reading(body).pages(indented=False)) if body.format.is_text else None
     readable = body.inside.whole and body.format.view not in (View.HEX, View.IMAGE)
-    return "".join(Reading(body, parse(body)).pages()) if readable else ""
+    return "".join(Reading(body, parse(body)).pages()) if readable else None

@@ -14,9 +14,10 @@ _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256)
 
 
 class HexPages(Pages):
-    def __init__(self, data: bytes, row_bytes: int = 16) -> None:
+    def __init__(self, data: bytes, row_bytes: int = 16, first_offset: int = 0) -> None:
         super().__init__(len(data) * (PAGE_SIZE // _PAGE_BYTES))
         self.data = data
+        self._first_offset = first_offset
         self.row_bytes = row_bytes
         self._digits_width = 3 * row_bytes + row_bytes // 8 - 2
         self.row_width = _OFFSET_WIDTH + self._digits_width + 2 + row_bytes + 1
@@ -58,5 +59,6 @@ class HexPages(Pages):
         for offset in range(first, min(len(self.data), first + _PAGE_BYTES), self.row_bytes):
             row = self.data[offset : offset + self.row_bytes]
             digits = f"{row[:8].hex(' ')}  {row[8:].hex(' ')}".rstrip().ljust(self._digits_width)
-            lines.append(f"{offset:08x}  {digits}  {row.translate(_PRINTABLE).decode()}\n")
+            characters = row.translate(_PRINTABLE).decode()
+            lines.append(f"{self._first_offset + offset:08x}  {digits}  {characters}\n")
         return "".join(lines)

@@ -28,11 +28,11 @@ def _listed() -> Select[Any]:
         *actions.c["id", "at", "user", "who", "verb", "queue", "detail", "count", "state"],
         _kept(trash.c.depth + trash.c.delayed),
         _kept(trash.c.size),
-        *actions.c["turned_at", "peer"],
+        *actions.c["turned_at", "peer", "undone"],
     ).where(actions.c["count"].is_not(None))
 
 
-_BEGIN = Statement.insert(actions, *actions.c.keys()[1:])
+_BEGIN = Statement.insert(actions, *actions.c.keys()[1:-1])
 _TRIM = Statement(
     lambda id: delete(actions).where(
         actions.c.id == id - LOG_ENTRIES, actions.c.turned_at.is_(None)
@@ -49,6 +49,9 @@ _TURN = Statement(
     lambda state, at, turn, id: (
         update(actions).where(actions.c.id == id).values(state=state, turned_at=at, turn=turn)
     )
+)
+_UNDONE = Statement(
+    lambda count, id: update(actions).where(actions.c.id == id).values(undone=count)
 )
 _LOG = Statement(lambda limit: _listed().order_by(actions.c.id.desc()).limit(limit))
 _ONE = Statement(lambda id: _listed().where(actions.c.id == id))
@@ -145,6 +148,9 @@ def conclude(session: Session, id: int, back: bool, count: int, whole: bool) -> 
     turn = begin(
         session, Verb.UNDO if back else Verb.REDO, action.queue, action.summary, None, count
     )
+    undone = action.undone + count if back else action.undone - count
+    is_all_or_none = whole and action.verb is Verb.DELETE_QUEUE
+    _UNDONE(session.cursor, action.count * back if is_all_or_none else max(0, undone), id)
     if whole:
         state = ActionState.UNDONE if back else ActionState.DONE
         _TURN(session.cursor, state.value, session.now, turn, id)
@@ -204,22 +210,13 @@ def note_settings(session: Session, subject: str, before: Any, after: Any) -> No
 
 
 def _actions(session: Session, found: Iterable[Any]) -> list[Action]:
-    rows = list(found)
+    rows = list(found)  # before the cursor is used again
     seconds = settings(session).trash_days * _DAY_SECONDS
-    return [
-        convert(
-            dict(
-                zip(
-                    Action.__struct_fields__,
-                    (
-                        *row,
-                        None if turned_at is None else turned_at + seconds,
-                        peer and json.decode(peer),
-                    ),
-                    strict=True,
-                )
-            ),
-            Action,
-        )
-        for *row, turned_at, peer in rows
-    ]
+    return [_action(row, seconds) for row in rows]
+
+
+def _action(row: Any, kept_seconds: float) -> Action:
+    *plain, turned_at, peer, undone = row
+    final_at = None if turned_at is None else turned_at + kept_seconds
+    values = (*plain, final_at, peer and json.decode(peer), undone)
+    return convert(dict(zip(Action.__struct_fields__, values, strict=True)), Action)

@@ -158,7 +158,10 @@ def take_away(session: Session, queue: Record, action: int | None) -> int:
 def bring_back(session: Session, queue: Record) -> None:
     """Without its messages. Its parent must be back already."""
     if session.at_path(queue.address):
-        raise QueueExists(f"There is a new “{queue.address}”. Delete it to get the old one back.")
+        raise QueueExists(
+            f"There is a new “{queue.address}”. Delete it, and then undo the older deletion by its "
+            "entry in the Trash."
+        )
     if queue.parent and ((parent := session.record(queue.parent)) is None or parent.deleted):
         raise QueueNotFound(f"The topic of “{queue.address}” has been deleted.")
     _RENAME(session.cursor, fold(queue.address), queue.id)

@@ -200,7 +200,7 @@ def _trash(
 ) -> None:
     actionlog.require_open(session, action)
     cause = MessageClass.NORMAL if lives_on else MessageClass.NACK_Q_PURGED
-    shelves.take_off(session, queue, shelves.shelf_for(session, action, queue, cause), sizes)
+    shelves.take_off(session, queue, shelves.shelf_for(session, action, queue, cause), sizes, True)
 
 
 def _admit(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> list[int]:

@@ -165,6 +165,7 @@ actions = Table(
     _required("turn", Integer),  # the id of the action that did so
     _required("last_arrival", Integer),
     Column("peer", Text),
+    _counter("undone"),  # of `count`
     sqlite_autoincrement=True,
 )
 

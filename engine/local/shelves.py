@@ -183,9 +183,12 @@ def present(session: Session, shelf: int, keys: Sequence[int]) -> dict[int, int]
     return dict(_PRESENT(session.cursor, shelf, json.encode(keys).decode()))
 
 
-def take_off(session: Session, queue: Record, shelf: int, sizes: dict[int, int]) -> None:
+def take_off(
+    session: Session, queue: Record, shelf: int, sizes: dict[int, int], departs: bool = False
+) -> None:
+    """An undo or a redo is no traffic, so it leaves the rates alone."""
     _shift(session, queue.shelf, shelf, list(sizes))
-    _transfer(session, queue, shelf, -len(sizes), 0, -sum(sizes.values()), departed=len(sizes))
+    _transfer(session, queue, shelf, -len(sizes), 0, -sum(sizes.values()), len(sizes) * departs)
     ledger.log(session, queue.id, Departure.REMOVED, list(sizes))
 
 

@@ -84,6 +84,23 @@ class Action(Struct, frozen=True):
     trashed_bytes: int
     final_at: float | None
     peer: Peer | None
+    undone: int  # of `count`
+
+    def can_turn(self, back: bool) -> bool:
+        """What an undo or a redo has had to skip may be tried again."""
+        by_message = self.verb not in (Verb.PURGE, Verb.DELETE_QUEUE)
+        is_due = (self.state is ActionState.DONE) == back
+        return is_due or (by_message and self.left_to_turn(back) > 0)
+
+    def left_to_turn(self, back: bool) -> int:
+        return max(0, self.count - self.undone if back else self.undone)
+
+    @property
+    def standing(self) -> str:
+        """Words to go before the summary, unless it stands as it was done."""
+        if 0 < self.undone < self.count or (self.state is ActionState.UNDONE) != bool(self.undone):
+            return f"undone for {self.undone:,}: " if self.count else "undone: "
+        return "undone: " * (self.state is ActionState.UNDONE)
 
     @property
     def summary(self) -> str:

@@ -13,7 +13,7 @@ from engine.api.actions import STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model.actions import Peer, Verb
-from engine.model.errors import AccessDenied
+from engine.model.errors import AccessDenied, QueueFull
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
 
@@ -85,9 +85,14 @@ def present(queue: Queue, selector: str | None, progress: Progress) -> "array[in
 
 
 def run_steps(keys: Sequence[int], step: Step, progress: Progress) -> Progress:
-    start = 0
+    start, size = 0, STEP_MESSAGES
     while start < len(keys) and not progress.cancelled:
-        looked_at, done = step(keys[start : start + STEP_MESSAGES])
+        try:
+            looked_at, done = step(keys[start : start + size])
+        except QueueFull:  # as many as fit are to go
+            if (size := min(size, len(keys) - start) // 2) == 0:
+                raise
+            continue
         start += looked_at
         progress.done += done
         progress.skipped += looked_at - done

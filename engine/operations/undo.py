@@ -13,12 +13,12 @@ from engine.urls import connect, connections
 
 def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
     """Without an id, this user's latest action."""
-    return turn(node, next_action(node, True, id), progress)
+    return turn(node, next_action(node, True, id), True, progress)
 
 
 def redo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
     """Without an id, what this user last undid."""
-    return turn(node, next_action(node, False, id), progress)
+    return turn(node, next_action(node, False, id), False, progress)
 
 
 def next_action(node: Node, back: bool, id: int | None = None) -> Action:
@@ -31,7 +31,7 @@ def next_action(node: Node, back: bool, id: int | None = None) -> Action:
             raise NothingToUndo(f"You have nothing to {verb} on node “{node.name}”.")
         return found
     found = next((each for each in listed if each.id == id), None)
-    if found is None or (found.state is ActionState.DONE) != back:
+    if found is None or not found.can_turn(back):
         raise NothingToUndo(f"Node “{node.name}” has no action {id} to {verb}.")
     if found.verb is Verb.MOVE_IN:
         raise NothingToUndo(f"To {verb} that move, go to the node of “{found.detail}”.")
@@ -48,10 +48,9 @@ def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
     return None if undone and any(each.id > undone.id for each in since) else undone
 
 
-def turn(node: Node, action: Action, progress: Progress | None = None) -> Progress:
-    """Undoes an action that is done, or redoes one that is undone."""
-    progress = progress or Progress()
-    progress.total, back, actions = action.count, action.state is ActionState.DONE, node.actions
+def turn(node: Node, action: Action, back: bool, progress: Progress | None = None) -> Progress:
+    progress, actions = progress or Progress(), node.actions
+    progress.total = action.left_to_turn(back)
     whole = False
     try:
         if action.verb in (Verb.PURGE, Verb.DELETE_QUEUE):

@@ -13,6 +13,7 @@ from explorer.actions import (
     messages,
     nodes,
     queues,
+    remote,
     searching,
     transfers,
 )
@@ -42,12 +43,12 @@ def _turning(back: bool, key: str) -> Command:
     )
 
 
-def _page(title: str, text: str, icon: str) -> Command:
+def _page(title: str, text: str, icon: str, enabled: when.Test = when.has_node) -> Command:
     return Command(
         f"page.{title.lower()}",
         text,
         lambda _, workspace: workspace.page_asked.emit(title),
-        when.has_node,
+        enabled,
         icon,
     )
 
@@ -115,11 +116,11 @@ COMMANDS = (
 
     Command("message.send", "&Send Message…", messages.send, when.sendable, "send", "Ctrl+M",
             "Send a message to the queue", "Send"),
-    Command("message.peek", "&Peek at Next", messages.peek, when.readable, "peek", "Ctrl+K",
+    Command("message.peek", "Pee&k at Next", messages.peek, when.readable, "peek", "Ctrl+K",
             "Show the next message, and leave it in the queue", "Peek"),
     Command("message.receive", "&Receive Next", messages.receive_next, changing(when.readable),
             "receive", "Ctrl+R", "Take the next message out of the queue, and show it", "Receive"),
-    Command("message.receive_shown", "Receive &This Message", messages.receive_shown,
+    Command("message.receive_shown", "Receive T&his Message", messages.receive_shown,
             changing(when.shows_ready_message), key="Ctrl+Shift+R"),
     Command("message.reject", "Re&ject This Message…", messages.reject,
             lambda w: when.shows_ready_message(w) and when.fillable(w),
@@ -140,16 +141,20 @@ COMMANDS = (
     Command("selection.move_to", "&Move To…", transfers.move_to, changing(when.has_selection),
             "move", "F6", "Move the selected messages to another queue", "Move"),
     Command("selection.copy_to", "C&opy To…", transfers.copy_to, when.has_selection, key="F5"),
-    Command("selection.replay", "Repla&y…", transfers.replay_selected,
+    Command("selection.replay", "Replay…", transfers.replay_selected,
             changing(lambda w: when.has_selection(w) and _in_a_part(w)), "play", "F9",
             "Return the selected messages to the queues that they came from", "Replay"),
     Command("selection.delete", "&Delete Messages…", transfers.delete, changing(when.has_selection),
             "delete", "Del", "Put the selected messages in the Trash", "Delete"),
     _page("Trash", "Tr&ash", "delete"),
     _page("Log", "&Log", "journal"),
-    _page("Triggers", "Tri&ggers", "trigger"),
-    _page("Alerts", "Al&erts", "alert"),
+    _page("Triggers", "Tri&ggers", "trigger", when.hosting),
+    _page("Alerts", "Ale&rts", "alert"),
 
+    _page("Network", "Net&work", "public", when.hosting),
+    _page("Server", "Ser&ver", "client", when.hosting),
+    _page("Security", "Securit&y", "private"),
+    *remote.COMMANDS,
     *composing.COMMANDS,
     *exchange.COMMANDS,
     *searching.COMMANDS,
@@ -181,7 +186,8 @@ LIST_COMMANDS = (*_CLIPBOARD, "selection.delete")
 TREE_COMMANDS = ("selection.paste", "queue.delete")
 
 MENUS = {
-    "&File": ("node.new", "node.open", "node.own", "node.samples", "-", *exchange.FILE_MENU, "-",
+    "&File": ("node.new", "node.open", *remote.FILE_MENU, "node.own", "node.samples", "-",
+              *exchange.FILE_MENU, "-", "page.server", "page.network", "page.security", "-",
               "node.read_only", "node.ping", "node.close", "-", "quit"),
     "&Edit": ("undo", "redo", "-", *_CLIPBOARD, "-", *_SELECTION, "-", *searching.EDIT_MENU, "-",
               "page.trash", "page.log"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from engine import QueueInfo, QueueKind
+from engine import Capability, QueueInfo, QueueKind
 from explorer.state.workspace import Workspace
 
 Test = Callable[[Workspace], object]
@@ -24,6 +24,10 @@ def changing(test: Test) -> Test:
 
 def has_node(workspace: Workspace) -> object:
     return workspace.link
+
+
+def hosting(workspace: Workspace) -> object:
+    return workspace.link and Capability.HOSTING in workspace.link.node.capabilities
 
 
 def has_selection(workspace: Workspace) -> object:

@@ -166,7 +166,7 @@ COMMANDS = (
             tip="Compare a file of definitions with the node, and apply it"),
     Command("definitions.export", "&Export Definitions…", export_definitions, when.has_node,
             tip="Write the node's queues, settings, triggers and alerts to a file"),
-    Command("node.back_up", "&Back Up Node…", back_up, when.has_node, "save",
+    Command("node.back_up", "&Back Up Node…", back_up, when.hosting, "save",
             tip="Write the whole node to a file, while others go on using it"),
     Command("node.restore", "Res&tore Backup…", restore, tip="Make a node from a backup"),
 )

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from engine import Action, ActionState
+from engine import Action
 from engine.operations import undo
 from explorer.state.jobs import Job
 from explorer.state.link import Link
@@ -26,11 +26,10 @@ def caption(workspace: Workspace, back: bool) -> str:
 
 def turn_next(window: QWidget, workspace: Workspace, back: bool) -> None:
     if workspace.link and (action := next_action(workspace, back)):
-        turn(window, workspace, workspace.link, action)
+        turn(window, workspace, workspace.link, action, back)
 
 
-def turn(window: QWidget, workspace: Workspace, link: Link, action: Action) -> None:
-    back = action.state is ActionState.DONE
+def turn(window: QWidget, workspace: Workspace, link: Link, action: Action, back: bool) -> None:
     verb, past = ("Undo", "Undid") if back else ("Redo", "Redid")
 
     def confirmed() -> None:
@@ -40,10 +39,12 @@ def turn(window: QWidget, workspace: Workspace, link: Link, action: Action) -> N
             lambda count: f"{past} the {action.verb} in “{action.queue}” for {count}",
         )
 
+    count = action.left_to_turn(back)
+    left = f"It remains to be done for {counted(count)}. " * (count < action.count)
     prompt = Confirmation(window, verb, confirmed, dangerous=False)
     prompt.ask(
         f"{verb}: {action.summary}?",
-        f"{authorship(action)} A message that has been taken meanwhile is skipped.",
+        f"{authorship(action)} {left}A message that has been taken meanwhile is skipped.",
     )
     prompt.open()
 

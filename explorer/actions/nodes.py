@@ -10,6 +10,7 @@ from engine import HeldState, MessagingError, Transaction, TransactionAborted
 from explorer.actions.messages import RECEIVED
 from explorer.dialogs.ping import PingDialog
 from explorer.home import own_node_path
+from explorer.monitor.jobs import ask_to_cut_short
 from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.samples import FIRST_QUEUE, start_samples
 from explorer.state.workspace import Place, Workspace
@@ -53,6 +54,8 @@ def open_samples(window: QWidget, workspace: Workspace) -> None:
 def close(window: QWidget, workspace: Workspace) -> None:
     if (link := workspace.link) and link.transaction:
         ask_to_abandon(window, [link.name], lambda: workspace.close(link))
+    elif link and (running := workspace.jobs.unfinished(link)):
+        ask_to_cut_short(window, running, lambda: workspace.close(link))
     elif link:
         workspace.close(link)
 

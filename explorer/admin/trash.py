@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from engine import Action, ActionState, Verb
+from engine import Action, Verb
 from explorer.actions import history
 from explorer.dialogs.trash_settings import TrashSettingsDialog
 from explorer.messages.live_list import LiveList
@@ -31,16 +31,17 @@ class Trash(LiveList[Action]):
         )
         super().__init__(workspace, ListModel(columns, _cells, lambda each: each.id), "Trash")
         self.total = ElidedLabel("muted")
-        self.turn = button("Undo…", self._turn)
-        self.forget = button("Delete for Good…", lambda: self._empty(self._selected()))
+        self.undo = button("Undo…", lambda: self._turn(True))
+        self.redo = button("Redo…", lambda: self._turn(False))
+        self.forget = button("Discard…", lambda: self._empty(self._selected()))
         self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
         self.settings = button("Settings…", self._configure)
-        buttons = row(self.turn, self.forget, self.empty, self.settings, spacing=4)
+        buttons = row(self.undo, self.redo, self.forget, self.empty, self.settings, spacing=4)
         self.setLayout(
             column(row(self.total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
         )
         self.table.chosen.connect(self.describe)
-        self.table.opened.connect(self._turn)
+        self.table.opened.connect(self._open)
 
     def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:
         link = self.workspace.link
@@ -51,10 +52,9 @@ class Trash(LiveList[Action]):
         count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
         self.total.setText(f"{counted(count)}, {size_text(size)}")
         free = bool(link and not link.node.read_only and not self.workspace.jobs.busy(link))
-        self.turn.setText(
-            "Redo…" if selected and selected[0].state is ActionState.UNDONE else "Undo…"
-        )
-        self.turn.setEnabled(free and bool(selected) and selected[0].verb is not Verb.MOVE_IN)
+        own = [each for each in selected if free and each.verb is not Verb.MOVE_IN]
+        self.undo.setEnabled(any(each.can_turn(True) for each in own))
+        self.redo.setEnabled(any(each.can_turn(False) for each in own))
         self.forget.setEnabled(free and bool(selected))
         self.empty.setEnabled(free and bool(actions))
         self.settings.setEnabled(free)
@@ -62,9 +62,12 @@ class Trash(LiveList[Action]):
     def _selected(self) -> list[Action]:
         return [self.model.items[row] for row in self.table.selected_rows()]
 
-    def _turn(self) -> None:
-        if self.workspace.link and self.turn.isEnabled():
-            history.turn(self, self.workspace, self.workspace.link, self._selected()[0])
+    def _open(self) -> None:
+        (self.undo if self.undo.isEnabled() else self.redo).click()
+
+    def _turn(self, back: bool) -> None:
+        if self.workspace.link:
+            history.turn(self, self.workspace, self.workspace.link, self._selected()[0], back)
 
     def _empty(self, actions: list[Action]) -> None:
         if self.workspace.link:
@@ -76,12 +79,10 @@ class Trash(LiveList[Action]):
 
 
 def _cells(action: Action) -> tuple[str, ...]:
-    summary = one_line(action.summary)
+    summary = one_line(action.standing + action.summary)
     left = duration_text(max(0, round((action.final_at or 0) - time.time())))
     return (
-        f"Undone: {summary}"
-        if action.state is ActionState.UNDONE
-        else summary[0].upper() + summary[1:],
+        summary[0].upper() + summary[1:],
         one_line(action.user),
         recent_time_text(action.at),
         size_text(action.trashed_bytes),

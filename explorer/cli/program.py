@@ -8,14 +8,20 @@ import click
 
 from explorer.cli import (
     activity,
+    automation,
+    exchanging,
+    linking,
     listing,
     ping,
     queues,
     reading,
     removing,
     sending,
+    serving,
+    traffic,
     transferring,
     undoing,
+    users,
     watch,
 )
 from explorer.cli.output import complain, writing
@@ -36,6 +42,12 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         *(watch.watch, ping.ping),
         *transferring.VERBS,
         *undoing.VERBS,
+        *traffic.VERBS,
+        *exchanging.VERBS,
+        *automation.VERBS,
+        *serving.VERBS,
+        *linking.VERBS,
+        *users.VERBS,
     ],
 )
 @node_option(envvar="QUEUESCOPE_NODE")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 from msgspec import to_builtins
 
-from engine import Action, ActionState, Node
+from engine import Action, Node
 from engine.operations import undo
 from explorer.cli.options import COUNT
 from explorer.cli.output import Output
@@ -24,7 +24,7 @@ def _turning(back: bool, summary: str) -> click.Command:
     def turn(node: Node, output: Output, id: int | None, yes: bool) -> None:
         action = undo.next_action(node, back, id)
         with working(output, f"{name.capitalize()}ing") as progress:
-            undo.turn(node, action, progress)
+            undo.turn(node, action, back, progress)
         what = f"{past} “{action.summary}”, by {action.user}, for"
         report(output, progress, lambda count: f"{what} {count}", action=_record(action))
 
@@ -52,7 +52,7 @@ def trash(node: Node, output: Output, empty: bool, keep_days: float | None, yes:
         (
             *(str(each.id), each.user, size_text(each.trashed_bytes)),
             duration_text(max(0, round((each.final_at or 0) - time.time()))),
-            "undone: " * (each.state is ActionState.UNDONE) + each.summary,
+            each.standing + each.summary,
         )
         for each in actions
     )

@@ -64,7 +64,7 @@ class MendDialog(Dialog):
             ("Property", row(self.name, self.kind, self.value)),
             ("&Send to", self.address),
         )
-        promise = f"The mended messages replace the originals in “{info.path}”. {link.undo_promise}"
+        promise = f"The originals in “{info.path}” go to the Trash. {link.undo_promise}"
         self.lay_out(fields, self.count, self.preview, label(promise, "muted", wrap=True))
         self.prefer_size(780, 560)
         self._pause = delay(self, self._foresee, _TYPING_MILLISECONDS)

@@ -133,6 +133,7 @@ def _queues(workspace: Workspace) -> Iterator[Entry]:
 
 def _go(workspace: Workspace, link: Link, address: str) -> None:
     workspace.go(Place(link, address=address))
+    workspace.page_asked.emit("Messages")
 
 
 def _cells(entry: Entry) -> tuple[str, str, str]:

@@ -72,6 +72,8 @@ class BodyView(QWidget):
         tools = row(
             self.read_as, self.indent, self.invisible, self.search, self.copy, save, spacing=0
         )
+        for worded in (*self.modes.values(), self.read_as):  # the trail is what gives way
+            worded.setMinimumWidth(worded.fontMetrics().horizontalAdvance(worded.text()) + 18)
         views = row(*self.modes.values(), spacing=0)
         bar = row(views, self.trail, self.part, self.offset, tools, margins=(10, 5, 8, 3))
         self.setLayout(column(bar, self.find_bar, self.notes, stage, spacing=0))

@@ -69,7 +69,11 @@ class Copier(QObject):
         elif isinstance(view, FieldView) and (field := view.current_field()) is not None:
             tree, tree_view = view.tree, self._stage.tree
             menu.addAction(icon("copy"), "Copy &Value", self.copy_selection)
-            menu.addAction("Copy &Path", lambda: self._copy(lambda: tree.path_text(field), "path"))
+            menu.addAction(
+                icon("copy"),
+                "Copy &Path",
+                lambda: self._copy(lambda: tree.path_text(field), "path"),
+            )
             if not tree.shape(field).is_branch:
                 add_list_commands(
                     menu,

@@ -66,6 +66,8 @@ class PropertyTable(Table):
             return
         entry = self.entries.items[row]
         menu.addAction(icon("copy"), "Copy &Value", self.copy_current)
-        menu.addAction("Copy &Name", lambda: QGuiApplication.clipboard().setText(entry.name))
+        menu.addAction(
+            icon("copy"), "Copy &Name", lambda: QGuiApplication.clipboard().setText(entry.name)
+        )
         if value := Values(shown.message).get(entry.field):
             add_list_commands(menu, self._workspace, lambda: (entry.field, value))

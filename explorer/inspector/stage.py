@@ -52,6 +52,7 @@ class Stage(QStackedWidget):
         self.searched.emit("")
         if is_another:
             self._forget()
+            self.part = int(view is View.HEX and bool(reading.body.layers))
         had_focus = self.currentWidget().hasFocus()
         self.setCurrentWidget(self.views[view])
         self.setFocusProxy(self.views[view])
@@ -151,4 +152,4 @@ def _picture(reading: Reading) -> tuple[QImage, str]:
     tree = reading.tree
     kind = tree.values[1] if len(tree) > 1 else ""
     size = f"{kind}  {picture.full_width:,} × {picture.full_height:,} pixels"
-    return image.copy(), f"{size}  {picture.problem}".strip()
+    return image.copy(), size if reading.notes else f"{size}  {picture.problem}".strip()

@@ -65,4 +65,4 @@ def icon_name(info: QueueInfo) -> str:
         return "alias"
     if info.kind in (QueueKind.PUBLIC, QueueKind.PRIVATE):
         return "temporary" if info.temporary else "queue"
-    return info.kind.value
+    return "send" if info.kind is QueueKind.OUTGOING else info.kind.value

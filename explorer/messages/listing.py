@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo, QueueKind, QueueNotFound
@@ -18,6 +19,10 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column, delay
 
 GONE = "This message is no longer in the queue."
+_NO_MATCH_HINT = (
+    "Change or clear the filter. For bodies in an undeclared code page, first choose it under "
+    "Read As, and remember it for this queue."
+)
 _WHEN_EMPTY = {
     QueueKind.JOURNAL: ("The journal is empty", "Copies of journaled messages appear here."),
     QueueKind.DEADLETTER: ("No dead letters", "Expired, rejected and poison messages come here."),
@@ -35,6 +40,7 @@ class MessageList(QWidget):
         self.bar = FilterBar(workspace.preferences)
         self.columns = ColumnChooser(workspace, self.table, self.model)
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
+        self._failure = ""  # why the list could not be read
         self._pair: list[int] = []  # the keys of the two that are compared
         self.setLayout(column(self.bar, self.table, spacing=0))
         commands.attach_menu(self.table, "message")
@@ -58,6 +64,12 @@ class MessageList(QWidget):
         workspace.updated.connect(self._take)
         workspace.revealing.connect(self._reveal)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._count_selected()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._count_selected()
+
     def _follow_place(self) -> None:
         self.model.lineup.sort = None
         self.bar.text.vocabulary.clear()
@@ -74,8 +86,10 @@ class MessageList(QWidget):
 
     def _list(self) -> None:
         self._awaited_key = None
+        self._recover()
         self._workspace.filter = self.bar.filter
         before = self.model.info
+        self.table.scrollToTop()
         self.model.show(self._workspace.link, self._to_list(), self.bar.filter)
         if (before and before.guid) != (self.model.info and self.model.info.guid):
             self.columns.arrange()
@@ -91,7 +105,7 @@ class MessageList(QWidget):
         return Selection(link, info, keys.data) if link and info and len(keys) else None
 
     def _count_selected(self) -> None:
-        count = self.table.selected_count()
+        count = self.table.selected_count() if self.isVisible() else 0  # no command acts unseen
         if count != self._workspace.selected_count:
             self._workspace.selected_count = count
             self._workspace.selection_changed.emit()
@@ -117,6 +131,8 @@ class MessageList(QWidget):
         due, listed = self._to_list(), self.model.info
         if (due and due.guid) != (listed and listed.guid):  # an alias was repointed
             self._list()
+        if update.complete:  # it is read anew
+            self._recover()
         self.model.take(update)
         shown = self._workspace.shown
         if shown and listed and shown.link is link and shown.address == listed.address:
@@ -166,7 +182,14 @@ class MessageList(QWidget):
 
     def _fail(self, error: MessagingError) -> None:
         if not isinstance(error, QueueNotFound):  # the tree is about to show that
+            self._failure = str(error)
             self.bar.problem.say(error)
+            self._describe()
+
+    def _recover(self) -> None:
+        if self.bar.problem.text() == self._failure:
+            self.bar.problem.say("")
+        self._failure = ""
 
     def _describe(self) -> None:
         model, info = self.model, self.model.info
@@ -179,10 +202,12 @@ class MessageList(QWidget):
             status.hide_all()
         if len(model.keys) or model.loading or info is None:
             self.table.empty.hide()
+        elif self._failure:
+            self.table.empty.say("alert", "This queue cannot be read", self._failure)
         elif lineup.incomplete:
             self.table.empty.say("search", "Nothing found so far", "Later messages may match.")
         elif model.filter:
-            self.table.empty.say("search", "No message matches", "Change or clear the filter.")
+            self.table.empty.say("search", "No message matches", _NO_MATCH_HINT)
         elif info.kind in _WHEN_EMPTY:
             self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
         else:

@@ -167,6 +167,8 @@ class Overview(QWidget):
         say = self.table.empty.say
         if listed or (place and not place.link.loaded):
             self.table.empty.hide()
+        elif absence := self._workspace.absence:
+            say("alert", f"{absence.name} is not open", absence.location)
         elif place is None:
             actions = [commands["node.own"], commands["node.open"], commands["node.samples"]]
             say("node", "No node is open", "A node is a file that holds queues.", actions)

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
-from engine import QueueInfo, QueueKind
+from engine import Capability, QueueInfo, QueueKind
 from explorer.admin.dead_groups import DeadGroups
 from explorer.admin.log import Log
 from explorer.admin.trash import Trash
@@ -11,7 +11,11 @@ from explorer.automation.triggers import TriggerPage
 from explorer.commands import Commands
 from explorer.messages.holders import HeldList, OpenerList
 from explorer.messages.listing import MessageList
-from explorer.messages.overview import Overview, traits
+from explorer.messages.overview import Overview
+from explorer.messages.queue_table import traits
+from explorer.network.page import NetworkPage
+from explorer.security.page import SecurityPage
+from explorer.server.page import ServerPage
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.basics import ElidedLabel, column
 from explorer.wording import counted, one_line, size_text
@@ -36,12 +40,17 @@ class ContentPane(QFrame):
         self.tabs.insertTab(1, self.dead_groups, "By Reason")
         self.trash, self.log = Trash(workspace), Log(workspace)
         self.triggers, self.alerts = TriggerPage(workspace), AlertPage(workspace)
+        self.network, self.server = NetworkPage(workspace), ServerPage(workspace)
+        self.security = SecurityPage(workspace)
         self._node_pages = {
             "Queues": self.overview,
             "Trash": self.trash,
             "Log": self.log,
             "Triggers": self.triggers,
             "Alerts": self.alerts,
+            "Network": self.network,
+            "Server": self.server,
+            "Security": self.security,
         }
         self.node_tabs = QTabWidget()
         for title, page in self._node_pages.items():
@@ -68,7 +77,10 @@ class ContentPane(QFrame):
         self.tabs.setCurrentWidget(self.messages)
 
     def _show_page(self, title: str) -> None:
-        if link := self._workspace.link:
+        if title == "Messages":
+            self._show_messages()
+            (self.messages.table if self.lists_messages else self.overview).setFocus()
+        elif link := self._workspace.link:
             self._workspace.go(Place(link))
             self.node_tabs.setCurrentWidget(self._node_pages[title])
             self._node_pages[title].setFocus()
@@ -77,6 +89,9 @@ class ContentPane(QFrame):
         place, info = self._workspace.place, self._workspace.info
         is_node = bool(place and not (place.folder or place.address))
         self.node_tabs.tabBar().setVisible(is_node)
+        hosting = bool(place and Capability.HOSTING in place.link.node.capabilities)
+        for page in (self.triggers, self.network, self.server):
+            self.node_tabs.setTabVisible(self.node_tabs.indexOf(page), hosting)
         if not is_node:
             self.node_tabs.setCurrentWidget(self.overview)
         is_dead = bool(info and info.kind is QueueKind.DEADLETTER)

@@ -58,5 +58,9 @@ class Jobs(QObject):
         self.started.emit(job)
         return job
 
-    def busy(self, link: Link | None) -> bool:
-        return any(job.link is link and not job.endless for job in self.running)
+    def unfinished(self, link: Link | None = None) -> list[Job]:
+        """On that node, or on any."""
+        return [job for job in self.running if link in (None, job.link) and not job.endless]
+
+    def busy(self, link: Link) -> bool:
+        return bool(self.unfinished(link))

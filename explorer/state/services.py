@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from engine import Node
+from engine import Capability, Node
 from engine.service.alerts import AlertWatch, Breach, Situation
 from engine.service.duty import Register, Roster, Standing
+from engine.service.patrol import Patrol
 from engine.service.triggers.model import TRIGGERS, Firing, Outcome, Trigger
 from engine.service.triggers.running import trigger_duty
 from explorer.home import home
@@ -36,10 +38,12 @@ class Services(QObject):
         self._fresh: deque[Firing] = deque()
         self._awaited = False
         self._frame = delay(self, self._take_firings, _FRAME_MILLISECONDS)
-        self._patrols = (
-            trigger_duty(node, home(), lambda r: changes.post(None, self._staff, r), self._fired),
-            AlertWatch(node, lambda *news: changes.post(None, self._alert, *news)),
-        )
+        self._patrols: list[Patrol] = [
+            AlertWatch(node, lambda *news: changes.post(None, self._alert, *news))
+        ]
+        if Capability.HOSTING in node.capabilities:
+            staff = partial(changes.post, None, self._staff)
+            self._patrols.append(trigger_duty(node, home(), staff, self._fired))
         for patrol in self._patrols:
             patrol.start()
 

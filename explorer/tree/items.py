@@ -97,10 +97,14 @@ class ItemPainter(QStyledItemDelegate):
         icons.draw(painter, QRect(rect.x(), rect.center().y() - 7, 16, 16), name, tint)
         rect.setLeft(rect.x() + 23)
         painter.save()
-        for text, color in self._badges(item, item.info) if isinstance(item, Item) else ():
-            _paint_badge(painter, rect, text, color if is_live else colors.faint)
         width_of = painter.fontMetrics().horizontalAdvance
         for_name = min(_LEAST_NAME_PIXELS, width_of(item.text(0)) + 8) + _GAP_PIXELS
+        for text, color in self._badges(item, item.info) if isinstance(item, Item) else ():
+            # A number is whole or absent, and the name comes before either.
+            forms = (text, text.rpartition(" ")[2], "●" * (" " in text))
+            fitting = (each for each in forms if width_of(each) + for_name <= rect.width())
+            if shown := next(fitting, ""):
+                _paint_badge(painter, rect, shown, color if is_live else colors.faint)
         for concern in concerns:
             if width_of(concern.badge) + for_name <= rect.width():
                 _paint_badge(painter, rect, concern.badge, getattr(colors, concern.color))
@@ -138,7 +142,7 @@ class ItemPainter(QStyledItemDelegate):
 
 def _icon_name(item: Item) -> str:
     if info := item.info:
-        return "send" if info.kind is QueueKind.OUTGOING else icons.icon_name(info)
+        return icons.icon_name(info)
     if item.place.folder:
         return _FOLDER_ICONS[item.place.folder]
     return "samples" if item.place.link.scratch else "node"

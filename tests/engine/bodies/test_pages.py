@@ -86,6 +86,9 @@ def test_a_difference_is_never_hidden():
     assert differing(b'{"a":1}', b'{"a": 1}')[0] == [Pair('{"a":1}', '{"a": 1}')]
     assert differing(b"a\nb\n", b"a\r\nb\n")[0] == [Pair("a\n", "a\r\n")]
     assert differing(b"same", b"same") == ([], "The bodies are the same, byte for byte.")
+    assert differing(b"", b"new")[0] == [Pair(None, "new")]
+    (row,) = differing(bytes(3_000_000), bytes(2_000_000) + b"\1" + bytes(999_999))[0]
+    assert row.right == "001e8480  01 00 00 00 00 00 00 00  ........\n"
     lines = b"".join(b"line %d\n" % number for number in range(400_000))
     pairs, verdict = differing(lines + b"END 1", lines + b"END 2")
     assert pairs == [Pair("END 1", "END 2")]

@@ -83,11 +83,11 @@ def test_a_full_or_deleted_target_leaves_each_message_in_one_place(orders, targe
     target.configure(max_messages=1200)
     with pytest.raises(QueueFull):
         move(orders, target)
-    assert (ids(target) + ids(orders), counts(orders)) == (sent, (500, 0, 0, 0))
+    assert (ids(target) + ids(orders), counts(orders)) == (sent, (300, 0, 0, 0))
     target.delete()
     with pytest.raises(QueueNotFound):
         move(orders, target)
-    assert [each.delivery_count for each in orders.browse()] == [0] * 500
+    assert [each.delivery_count for each in orders.browse()] == [0] * 300
 
 
 def test_places_that_cannot_keep_them_are_refused(node, orders):

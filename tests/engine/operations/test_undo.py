@@ -124,8 +124,23 @@ def test_a_cancelled_undo_can_go_on(node, orders, target):
     sent = orders.send_many(["x"] * 2500)
     move(orders, target)
     assert undo(node, progress=CancelledAfter(1)).done == orders.depth() == 1000
-    assert undo(node).done == 1500
+    assert next_action(node, back=True).standing == "undone for 1,000: "
+    outcome = undo(node)
+    assert (outcome.done, outcome.skipped) == (1500, 0)
     assert (ids(orders), target.depth()) == (sent, 0)
+
+
+def test_what_an_undo_had_to_skip_can_be_tried_again(node, orders, target):
+    sent = orders.send_many(["held", "free"])
+    move(orders, target)
+    transaction = target.node.transaction()
+    target.receive(transaction=transaction)
+    assert undo(node).skipped == 1
+    transaction.rollback()
+    (action,) = node.actions.reversible()
+    assert (undo(node, action.id).done, ids(orders), target.depth()) == (1, sent, 0)
+    with pytest.raises(NothingToUndo):
+        undo(node, action.id)
 
 
 def test_a_replay_is_undone(node, orders, clock):

@@ -10,9 +10,10 @@ from explorer.cli.program import program
 
 @pytest.mark.parametrize("name", program.commands)
 def test_every_verb_takes_node_and_json(cli, name):
-    shown = cli.text(name, "--help")
-    assert "--node" in shown
-    assert "--json" in shown
+    for within in getattr(program.commands[name], "commands", None) or [""]:
+        shown = cli.text(name, *filter(None, [within]), "--help")
+        assert "--node" in shown
+        assert "--json" in shown
 
 
 @pytest.mark.parametrize(

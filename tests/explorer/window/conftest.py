@@ -17,8 +17,9 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(autouse=True)
-def _strict(qtbot, tmp_path, caplog):
+def _strict(qtbot, tmp_path, caplog, monkeypatch):
     """Collects cycles only on this thread, and fails on leaked threads and unexpected errors."""
+    monkeypatch.chdir(tmp_path)  # where a file dialog starts
     # Qt's file dialog keeps its history in the user's own settings.
     QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(tmp_path))
     before, interval = set(threading.enumerate()), sys.getswitchinterval()

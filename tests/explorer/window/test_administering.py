@@ -69,7 +69,7 @@ def test_the_trash_brings_back_a_queue_and_a_purge_and_can_be_emptied(ui, node, 
     assert (trash.total.text(), cells(trash.table, 4)) == ("3 messages, 3 B", ["7 d", "7 d"])
     for words in ("Undone: delete", "Undone: purge"):
         ui.row(trash.table, 0 if words.endswith("delete") else 1)
-        ui.click(trash.turn)
+        ui.click(trash.undo)
         ui.confirm("Undo")
         ui.reads(lambda: cells(trash.table, 0)[0], words)
     assert ids(node.open("orders")) == three
@@ -152,6 +152,9 @@ def test_a_long_move_shows_progress_and_can_be_cancelled(ui, node, orders, archi
         node.store.database._writer.cursor.execute("BEGIN IMMEDIATE")
         ui.submit(ui.dialog())
         (row,) = ui.window.jobs.rows.values()
+        ui.press("Ctrl+Q")
+        ui.reads(ui.dialog().question, "Moving to “archive”")
+        ui.click(ui.dialog().cancel)
         ui.click(row.cancel)
         node.store.database._writer.cursor.execute("COMMIT")
     ui.reads(ui.window.jobs.shortfall, "Cancelled. Moved 0 messages")

@@ -66,6 +66,7 @@ def test_a_remote_node_is_tested_added_and_used(start, served, orders):
     ui.inspect(0)
     ui.sees(ui.body, "x")
     assert not ui.window.commands["page.triggers"].isEnabled()
+    assert not ui.window.commands["node.back_up"].isEnabled()
     assert ui.item(Folder.OUTGOING).isHidden()
     assert not ui.window.problem.text()
 
@@ -152,6 +153,7 @@ def test_a_remembered_file_stays_while_it_is_missing_until_it_is_removed(start, 
     path.unlink()
     ui = start()
     select_last(ui)
+    ui.reads(ui.content.overview.table.empty, "depot is not open")
     ui.click(ui.window.queues.trouble.remove)
     ui.press("Ctrl+Q")
     assert "depot" not in states(start())
@@ -162,7 +164,11 @@ def test_a_queue_that_cannot_be_read_says_why(start, served, orders):
     served.logins.add("clerk", PASSWORD)
     served.logins.grant("clerk", "orders", Right.SEND)
     ui = add(start(), served, user="clerk")
-    ui.reads(ui.content.messages.bar.problem, "peek")
+    ui.reads(ui.list.empty, "cannot be read")
+    assert "peek" in ui.list.empty.text()
+    served.logins.grant("clerk", "orders", Right.PEEK)
+    ui.lists("")
+    assert not ui.content.messages.bar.problem.text()
 
 
 def test_a_move_to_a_remote_node_is_undone_through_the_open_connection(start, served, orders):
