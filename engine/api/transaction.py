@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Self
 
 from engine.model.activity import Held
-from engine.model.errors import MessagingError
+from engine.model.errors import AccessDenied, MessagingError
 from engine.model.message import Message
 
 
@@ -28,6 +28,10 @@ class Transaction(ABC):
     @abstractmethod
     def held(self, limit: int = 1000) -> list[Held]:
         """What is staged or locked so far. Raises `TransactionAborted` after a release."""
+
+    def adopt(self, holder: "Transaction", messages: Iterable[Message]) -> None:
+        """Takes over messages that another transaction of this connection has received."""
+        raise AccessDenied("Only a local node can pass messages between transactions.")
 
     def __enter__(self) -> Self:
         return self

@@ -26,7 +26,7 @@ RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fai
 _VERIFY_SECONDS = 0.01
 _READER_SWEEP_SECONDS = 0.05
 _UPKEEP_SECONDS = 2.0
-_IDLE_READERS = 4
+_IDLE_READERS = 64  # many waiting subscribers would otherwise open a connection for each look
 
 
 class Database:

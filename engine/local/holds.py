@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
-from sqlalchemy import Select, delete, insert, literal, select
+from sqlalchemy import Select, delete, insert, literal, select, update
 
 from engine.local import (
     actionlog,
@@ -90,6 +90,11 @@ _SOME_LOCKED = Statement(
 )
 _HOLDER_OF = Statement(lambda key: select(locks.c.holder).where(locks.c.key == key))
 _UNLOCK = Statement(lambda key: delete(locks).where(locks.c.key == key))
+_HAND_OVER = Statement(
+    lambda taker, giver, key: (
+        update(locks).values(holder=taker).where(locks.c.holder == giver, locks.c.key == key)
+    )
+)
 _PUT_BACK = Statement(
     lambda shelf, deliveries, key: insert(tickets).from_select(
         tickets.c.keys(),
@@ -123,6 +128,12 @@ def check(session: Session, holder: int) -> None:
 
 def is_locked(session: Session, holder: int, key: int) -> bool:
     return bool(_HOLDER_OF.one(session.cursor, key) == holder)
+
+
+def hand_over(session: Session, giver: int, keys: list[int], taker: int) -> None:
+    check(session, giver)
+    if not all(_HAND_OVER(session.cursor, taker, giver, key).rowcount for key in keys):
+        raise MessageNotFound(NOT_HELD)
 
 
 def commit(

@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple, cast
 
 from engine.api.transaction import Transaction
 from engine.local import holds, identity
@@ -61,6 +61,12 @@ class LocalTransaction(Transaction):
             ):
                 raise MessageNotFound(holds.NOT_HELD)
             self._rejected[message.key] = reason and identity.printable(str(reason)[:1000])
+
+    def adopt(self, holder: Transaction, messages: Iterable[Message]) -> None:
+        is_ours = isinstance(holder, LocalTransaction) and holder.database is self.database
+        if not (is_ours and (giver := cast(LocalTransaction, holder)._holder)):
+            raise MessageNotFound(holds.NOT_HELD)
+        self.run(holds.hand_over, giver, [message.key for message in messages])
 
     def held(self, limit: int = 1000) -> list[Held]:
         limit = whole_number(limit, "The limit")

@@ -83,7 +83,7 @@ def arithmetic(first: Evaluate, rest: Sequence[tuple[str, Evaluate]]) -> Evaluat
     return evaluate
 
 
-def comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
+def comparison(symbol: str, left: Evaluate, right: Evaluate, converting: bool) -> Evaluate:
     compare = COMPARISONS[symbol]
     comparable = _NUMBERS | {str, bool} if symbol in ("=", "<>") else _NUMBERS
 
@@ -93,10 +93,22 @@ def comparison(symbol: str, left: Evaluate, right: Evaluate) -> Evaluate:
             return None
         if type(a) is type(b):
             return type(a) in comparable and compare(a, b)
+        if converting and {type(a), type(b)} - comparable <= {str} and str in (type(a), type(b)):
+            return compare(_converted(a, type(b)), _converted(b, type(a)))
         # Java promotes the integer, where Python would compare exactly.
         return type(a) in _NUMBERS and type(b) in _NUMBERS and compare(float(a), float(b))
 
     return evaluate
+
+
+def _converted(value: Any, kind: type) -> Any:
+    """Text that is no such number differs from all, and is neither less nor greater."""
+    if type(value) is not str:
+        return value
+    try:
+        return value.lower() == "true" if kind is bool else kind(value)
+    except ValueError:
+        return math.nan
 
 
 def junction(decisive: bool, operands: Sequence[Evaluate]) -> Evaluate:

@@ -1,12 +1,13 @@
 """The grammar of selectors, by precedence climbing."""
 
+from functools import partial
 from typing import NamedTuple
 
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_SELECTOR_DEPTH
 from engine.selectors import operations as op
 from engine.selectors.operations import Evaluate
-from engine.selectors.tokens import KEYWORDS, Token, tokenize
+from engine.selectors.tokens import CONVERTING, KEYWORDS, Token, tokenize
 
 _OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _SIGN = range(7)
 _LEVELS = {
@@ -35,6 +36,7 @@ class Parser:
         self._tokens = tokenize(text)
         self._next = next(self._tokens)
         self._depth = 0
+        self._comparison = partial(op.comparison, converting=text.startswith(CONVERTING))
 
     def selector(self) -> Evaluate:
         term = self._expression(_OR)
@@ -105,8 +107,8 @@ class Parser:
         if self._next.kind in op.COMPARISONS:
             symbol, right = self._take().kind, self._expression(_SUM)
             if symbol in ("=", "<>"):
-                return op.comparison(symbol, left.evaluate, right.evaluate)
-            return op.comparison(symbol, left.used_as(_NUMBER), right.used_as(_NUMBER))
+                return self._comparison(symbol, left.evaluate, right.evaluate)
+            return self._comparison(symbol, left.used_as(_NUMBER), right.used_as(_NUMBER))
         is_null = self._accept("IS")
         negated = self._accept("NOT")
         if is_null:
@@ -127,7 +129,7 @@ class Parser:
         high = self._expression(_SUM).used_as(_NUMBER)
         to_low, to_high = ("<", ">") if negated else (">=", "<=")
         return op.junction(
-            negated, [op.comparison(to_low, value, low), op.comparison(to_high, value, high)]
+            negated, [self._comparison(to_low, value, low), self._comparison(to_high, value, high)]
         )
 
     def _choices(self) -> set[str]:

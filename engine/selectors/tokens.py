@@ -13,6 +13,9 @@ KEYWORDS = frozenset(
     ["AND", "BETWEEN", "ESCAPE", "FALSE", "IN", "IS", "LIKE", "NOT", "NULL", "OR", "TRUE"]
 )
 
+# ActiveMQ's mark before a selector whose comparisons read text as numbers and booleans.
+CONVERTING = "convert_string_expressions:"
+
 _DIGITS = r"[0-9](?:[0-9_]*[0-9])?"
 _EXPONENT = rf"[eE][+-]?{_DIGITS}"
 _TOKEN = re.compile(
@@ -43,7 +46,7 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str) -> Iterator[Token]:
-    at = 0
+    at = len(CONVERTING) if text.startswith(CONVERTING) else 0
     while at < len(text):
         found = _TOKEN.match(text, at)
         end = found.end() if found else _name_end(text, at)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from enum import Enum, auto
 from itertools import takewhile
 
 from engine.api.transaction import Transaction
@@ -11,6 +12,12 @@ PREFETCH_BYTES = 64 * 2**20
 _DECLINED = "A STOMP client sent NACK with requeue:false."
 
 Numbered = dict[int, Message]  # by the number in the ack header, oldest first
+
+
+class Outcome(Enum):
+    CONSUMED = auto()
+    REQUEUED = auto()
+    DEAD = auto()
 
 
 class Deliveries:
@@ -60,23 +67,26 @@ class Deliveries:
             self._room.notify()
         return answered
 
-    def consume(self, answered: Numbered) -> None:
-        self.transaction.commit(answered.values())
+    def settle(
+        self, answered: Numbered, outcome: Outcome, within: Transaction | None = None
+    ) -> None:
+        """What leaves the queue does so at once, or else with the commit of `within`."""
+        messages, own = answered.values(), self.transaction
+        if outcome is Outcome.REQUEUED:
+            own.rollback(messages)
+        else:
+            if within:
+                within.adopt(own, messages)
+            for message in messages if outcome is Outcome.DEAD else ():
+                (within or own).reject(message, _DECLINED)
+            if not within:
+                own.commit(messages)
         self._settled(answered)
-
-    def requeue(self, answered: Numbered) -> None:
-        self.transaction.rollback(answered.values())
-        self._settled(answered)
-
-    def dead_letter(self, answered: Numbered) -> None:
-        for message in answered.values():
-            self.transaction.reject(message, _DECLINED)
-        self.consume(answered)
 
     def restore(self, answered: Numbered) -> None:
         """They await an answer again."""
         if self.ended:
-            self.requeue(answered)
+            self.settle(answered, Outcome.REQUEUED)
             return
         with self._room:
             self.add(answered.items())

@@ -9,14 +9,14 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError, ProtocolError
 from engine.network.frames import Frame, encode
 from engine.network.server import Caller, refuse
-from engine.network.stomp.deliveries import Deliveries
+from engine.network.stomp.deliveries import Outcome
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.greeting import trim_if_old
 from engine.network.stomp.headers import FLAG, option
 from engine.network.stomp.pump import Commons, Outlet
 from engine.network.stomp.sending import Sender
 from engine.network.stomp.subscriptions import Subscriptions
-from engine.network.stomp.transactions import Outcome, Transactions
+from engine.network.stomp.transactions import Transactions
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
 
@@ -33,7 +33,7 @@ class Session(Resource):
         self._handlers: dict[str, Callable[[Frame], None]] = {
             "SUBSCRIBE": self._subscriptions.subscribe,
             "UNSUBSCRIBE": self._subscriptions.unsubscribe,
-            "ACK": lambda frame: self._answer(frame, Deliveries.consume),
+            "ACK": lambda frame: self._answer(frame, Outcome.CONSUMED),
             "NACK": self._decline,
             "BEGIN": self._transactions.begin,
             "COMMIT": self._transactions.commit,
@@ -90,7 +90,7 @@ class Session(Resource):
 
     def _decline(self, frame: Frame) -> None:
         for_good = option(frame, FLAG, "requeue") is False
-        self._answer(frame, Deliveries.dead_letter if for_good else Deliveries.requeue)
+        self._answer(frame, Outcome.DEAD if for_good else Outcome.REQUEUED)
 
     def _answer(self, frame: Frame, outcome: Outcome) -> None:
         if delivery := self._subscriptions.answered_by(frame):

@@ -8,6 +8,7 @@ from engine.network.frames import Frame
 from engine.network.stomp.destinations import is_topic
 from engine.network.stomp.headers import FLAG, NUMBER, Form, option, required
 from engine.selectors import compile_selector
+from engine.selectors.tokens import CONVERTING
 
 DEFAULT_PREFETCH = 1000
 MOST_PREFETCH = 65_535
@@ -41,7 +42,7 @@ class Terms:
         notes = (
             "browsing" if self.browsing else f"{self.mode} ack",
             self.durable_name and f"durable as {self.durable_name}",
-            self.selector and self.selector[:100],
+            self.selector and self.selector.removeprefix(CONVERTING)[:100],
         )
         return f"{self.destination} ({', '.join(filter(None, notes))})"
 
@@ -60,7 +61,7 @@ def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
         destination,
         option(frame, _MODE, "ack") or Mode.AUTO,
         min(prefetch, MOST_PREFETCH),
-        selector if compile_selector(selector) else None,
+        CONVERTING + selector if compile_selector(selector) else None,
         bool(option(frame, FLAG, "browser")),
         durable_name(frame, client_id) if is_topic(destination) else None,
     )

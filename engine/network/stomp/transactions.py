@@ -1,20 +1,17 @@
 """One connection's open transactions, with their sends and their answers to messages."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.api.node import Node
 from engine.api.transaction import Transaction
 from engine.model.errors import NodeBusy, ProtocolError
 from engine.network.frames import Frame
-from engine.network.stomp.deliveries import Deliveries, Numbered
+from engine.network.stomp.deliveries import Deliveries, Numbered, Outcome
 from engine.network.stomp.headers import required
 
 MOST_TRANSACTIONS = 64
 MOST_ANSWERS = 100_000  # in all of them
 _LONGEST_NAME = 1000
-
-Outcome = Callable[[Deliveries, Numbered], None]
 
 
 @dataclass
@@ -44,7 +41,7 @@ class Transactions:
     def answer(self, frame: Frame, deliveries: Deliveries, number: int, outcome: Outcome) -> None:
         """It takes effect at once, or else with the frame's transaction."""
         if "transaction" not in frame.headers:
-            outcome(deliveries, deliveries.answer(number))
+            deliveries.settle(deliveries.answer(number), outcome)
             return
         answers = self._unit(frame).answers
         units = self._units.values()
@@ -54,12 +51,10 @@ class Transactions:
 
     def commit(self, frame: Frame) -> None:
         unit = self._unit(frame)
-        for deliveries, _ in unit.answers:
-            deliveries.transaction.held(0)  # raises if an administrator has released the messages
-        unit.sends.commit()  # first, so that a crash in between can only repeat the work
         del self._units[frame.headers["transaction"]]
-        for (deliveries, outcome), answered in unit.answers.items():
-            outcome(deliveries, answered)
+        with unit.sends:
+            for (deliveries, outcome), answered in unit.answers.items():
+                deliveries.settle(answered, outcome, unit.sends)
 
     def abort(self, frame: Frame) -> None:
         self._unit(frame)

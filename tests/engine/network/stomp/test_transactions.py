@@ -1,5 +1,7 @@
 import pytest
 
+from engine.local import holds
+from engine.model.errors import DiskFull
 from engine.network.stomp import transactions
 
 
@@ -28,6 +30,15 @@ def test_commit_covers_sends_and_answers_but_no_other_message(working, node):
     working.call("BEGIN", transaction="t")
     working.call("DISCONNECT")
     assert state(node) == (["two"], 0, 1)
+
+
+def test_sends_stand_or_fall_with_the_acknowledgements(working, node, monkeypatch):
+    def fail(*_, **__):
+        raise DiskFull("The disk is full.")
+
+    monkeypatch.setattr(holds.receiving, "consume", fail)
+    assert "disk is full" in working.refused("COMMIT", transaction="t")
+    assert state(node) == (["one", "two"], 0, 0)
 
 
 def test_after_an_abort_the_message_awaits_its_answer_again(working, node):
