@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 HOST = "127.0.0.1"
 LOGIN = PASSWORD = "guest"
-OURS = "QueueScope"
+OURS = "queuescope"
 _BROKERS = {"ActiveMQ": "/usr/share/activemq", "RabbitMQ": "/usr/lib/rabbitmq"}
 _BASE_PORTS = range(29_100, 29_200, 5)
 _START_SECONDS = 120

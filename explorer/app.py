@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import builtins
 import gc
 import signal
 import sys
@@ -7,7 +8,11 @@ import sys
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
-from explorer.window import MainWindow
+# PySide reads the source of each module imported after it, in search of `__feature__`, which no
+# module here uses. That takes a sixth of the start.
+builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
+
+from explorer.window import MainWindow  # noqa: E402
 
 _YOUNG_OBJECTS = 2000  # fewer new objects than this are not worth a collection
 

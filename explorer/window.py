@@ -33,7 +33,6 @@ class MainWindow(QMainWindow):
     def __init__(self, location: str | None = None) -> None:
         super().__init__()
         self._memory = Memory()
-        self._memory.restore_look()
         self._may_abandon = False
         self.workspace = workspace = Workspace(self)
         self.commands = commands = Commands(
@@ -50,6 +49,8 @@ class MainWindow(QMainWindow):
         self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self.automation = Automation(workspace, self)
         self._arrange()
+        self._memory.restore_look()  # only now, or each change of parent would style all anew
+        self.commands.refresh()
         self._add_menus()
         self.setWindowIcon(logo())
         self._default_layout = {name: save() for name, (save, _) in self._pieces().items()}
