@@ -103,7 +103,7 @@ def _kind(tag: str) -> str:
 
 
 def _start(sample: Source) -> Start | None:
-    """None unless it is plainly XML, as "<ann> hello" and "<b>Stop</b> the line" are not."""
+    """None unless it is plainly XML, as "<clerk> hello" and "<b>Stop</b> the line" are not."""
     if not _FIRST_BYTES.match(sample.data) or sample.content_type.lower().startswith("text/html"):
         return None
     text = sample.text.rstrip(SPACE + "\0")

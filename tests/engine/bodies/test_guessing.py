@@ -14,7 +14,7 @@ FORMATS = [KINDS[id] for id in ("msgpack", "cbor", "protobuf", "pickle")]
 ORDINARY = [
     {"a": 1},
     {"t": 1700000000, "v": 21.5},
-    {"First Name": "Ann", "Last Name": "Lee"},
+    {"Part Name": "Nut", "Bin Label": "Top"},
     {"subject": "long", "text": "many words " * 900},
     ["alpha", "beta", "gamma"],
     [{"id": number, "name": f"item {number}"} for number in range(900)],

@@ -36,7 +36,7 @@ def test_samples(kind, name, path, value, content_type):
         ('<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body/></Envelope>', "SOAP"),
         ('<Envelope xmlns="urn:post"><Body/></Envelope>', "XML"),
         (DECLARATION + "\r\n<string>hi</string>", "MSMQ XML formatter"),
-        ("<ann> hello", "Text"),
+        ("<clerk> hello", "Text"),
         ("<b>Stop</b> the line", "Text"),
         ("<34>Oct 11 22:14:15 su: failed", "Text"),
         ("<sales@example.com> wrote:", "Text"),

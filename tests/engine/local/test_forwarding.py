@@ -193,13 +193,13 @@ def test_a_traced_message_shows_its_route_at_both_ends(row):
 
 def test_a_guest_acts_in_its_own_name_and_holds_nothing_once_it_has_left(node, orders):
     orders.send("first")
-    with node.visit("ann", "ann (over the network)") as guest:
+    with node.visit("clerk", "clerk (over the network)") as guest:
         queue, temporary = guest.open("orders"), guest.create_temporary_queue()
         queue.send("second")
         queue.receive(transaction=guest.transaction())
         guest.create_queue("made")
-        assert {each.who for each in orders.openers()} >= {"ann (over the network)"}
+        assert {each.who for each in orders.openers()} >= {"clerk (over the network)"}
         with pytest.raises(AccessDenied):
             node.open(temporary.address).receive()
-    assert [each.sender == "ann" for each in orders.browse()] == [False, True]
-    assert (node.exists(temporary.address), node.actions.log()[0].user) == (False, "ann")
+    assert [each.sender == "clerk" for each in orders.browse()] == [False, True]
+    assert (node.exists(temporary.address), node.actions.log()[0].user) == (False, "clerk")

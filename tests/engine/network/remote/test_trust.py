@@ -28,8 +28,8 @@ from tests.served import PASSWORD, MemoryKeyring
 @pytest.mark.parametrize(
     ("url", "location", "is_encrypted"),
     [
-        ("queuescope://ann@localhost", "queuescope://ann@localhost:61613", False),
-        ("QUEUESCOPE://ann@[::1]:5/?tls=1", "queuescope://ann@[::1]:5?tls=1", True),
+        ("queuescope://clerk@localhost", "queuescope://clerk@localhost:61613", False),
+        ("QUEUESCOPE://clerk@[::1]:5/?tls=1", "queuescope://clerk@[::1]:5?tls=1", True),
         ("queuescope://a%40b@Shop.example:5?tls=0", "queuescope://a%40b@shop.example:5", True),
     ],
 )
@@ -41,8 +41,8 @@ def test_only_loopback_does_without_tls(url, location, is_encrypted):
 @pytest.mark.parametrize(
     "rest",
     [
-        *("ann:SECRET@localhost", "ann:SE/CRET#SECRET@localhost", "ann:SECRET", "localhost"),
-        *("ann@localhost?password=SECRET", "ann@localhost?fingerprint=SECRET", "ann@[SECRET"),
+        *("clerk:SECRET@localhost", "clerk:SE/CRET#SECRET@localhost", "clerk:SECRET", "localhost"),
+        *("clerk@localhost?password=SECRET", "clerk@localhost?fingerprint=SECRET", "clerk@[SECRET"),
     ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(rest):
@@ -71,7 +71,7 @@ def test_a_keyring_that_writes_plain_text_is_not_used(monkeypatch):
     assert not passwords.can_remember()
     monkeypatch.setattr("keyring.get_keyring", lambda: plain)
     with pytest.raises(NodeError, match="no system keyring"):
-        passwords.remember(Location("ann", "localhost"), PASSWORD)
+        passwords.remember(Location("clerk", "localhost"), PASSWORD)
     assert plain == {}
 
 
