@@ -14,12 +14,13 @@ from engine.bodies.tree import TOP, Tree
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_BYTES
 
 _LARGEST_NEARBY_BYTES = 256 * 2**10
+_MOST_OUTLINED_LATER = 3000  # fields, whose text is made in a few ms when it is asked for
 
 
 @dataclass
 class Contents:
     tree: Tree
-    readable: str | None = None  # None where the bytes themselves are the text to show
+    readable: str | None = None  # unless the bytes are the text, or it is a short outline
     problem: str = ""
 
 
@@ -45,7 +46,8 @@ def parse(body: Body, only_fields: bool = False) -> Contents:
     tree.tables = tree.tables or find_tables(tree)
     if builder.readable is not None:
         return Contents(tree, preface(body) + builder.readable, problem)
-    return Contents(tree, None if body.format.is_text else outline(tree) + "\n", problem)
+    is_needed_now = not body.format.is_text and len(tree) > _MOST_OUTLINED_LATER
+    return Contents(tree, outline(tree) + "\n" if is_needed_now else None, problem)
 
 
 def parse_aside(body: Body) -> Work[Contents]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from engine.bodies.body import AUTOMATIC, Body, Choice, unwrap
 from engine.bodies.contents import Contents, parse, preface
 from engine.bodies.format import Syntax, View
+from engine.bodies.outline import outline
 from engine.bodies.pages import MadePages, Pages, SourcePages
 from engine.bodies.tree import Tree
 from engine.model.limits import MAX_PARSED_BYTES
@@ -50,7 +51,7 @@ class Reading:
         if body.format.is_text and not (indented and made):
             is_json = body.format.syntax is Syntax.JSON
             return SourcePages(body.inside, indented and is_json, preface(body))
-        return MadePages(made or preface(body))
+        return MadePages(made or outline(self.tree) + "\n" * bool(len(self.tree)))
 
 
 def is_long_text(body: Body) -> bool:

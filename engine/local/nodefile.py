@@ -30,7 +30,7 @@ _PRAGMAS = f"""
     PRAGMA secure_delete = OFF;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -8000;
-    PRAGMA wal_autocheckpoint = 4000;
+    PRAGMA wal_autocheckpoint = 12000;
     PRAGMA journal_size_limit = {WAL_LIMIT_BYTES};
 """
 _NEW_NODE = Statement.insert(schema.node, "name", "guid", "inode", "next_due")

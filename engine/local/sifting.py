@@ -7,25 +7,26 @@ by one, and judged by the definition.
 import math
 from array import array
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from msgspec import json
-from sqlalchemy import case, func
+from numpy.typing import NDArray
 
 from engine.api.ahead import map_ahead
 from engine.api.words import (
     compile_words,
     contains,
 )
-from engine.local import heads, reading
+from engine.local import heads, reading, spans
 from engine.local.batch import Batch
 from engine.local.database import Database
 from engine.local.haystack import Haystack
-from engine.local.schema import ARRIVAL_MASK, messages, tickets
+from engine.local.schema import ARRIVAL_MASK
 from engine.local.session import Session
-from engine.local.statement import Statement
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.selectors import attributes_read, compile_selector
@@ -33,46 +34,11 @@ from engine.selectors import attributes_read, compile_selector
 _LEAST_ROWS, _MOST_ROWS = 500, 4000  # of one read
 _SPAN_BYTES = 2 * 2**20
 _DOUBTS_AT_A_TIME = 50
-_LENGTH_BITS = 16
+_HEAD_SPANS = 8  # read in queue order in any case, so that early matches come at once
 _SMALL_BODY_BYTES = 2**16
 
-
-def _span(with_bodies: bool) -> Statement:
-    """The keys, the blobs' lengths, and the joined blobs. A row that is left out has -1."""
-
-    def build(
-        shelf: Any,
-        now: Any,
-        after: Any,
-        through: Any,
-        newest: Any,
-        since: Any,
-        until: Any,
-        most: Any,
-    ) -> Any:
-        headers, body = messages.c.headers, messages.c.body
-        is_plain = (func.length(headers) <= heads.BULKY_BYTES) & (tickets.c.deliveries <= most)
-        blobs, lengths = [headers], func.length(headers).op("<<")(_LENGTH_BITS)
-        if with_bodies:
-            is_plain &= func.length(body) <= heads.BULKY_BYTES
-            blobs, lengths = [headers, body], lengths.op("|")(func.length(body))
-        columns = (
-            func.json_group_array(tickets.c.key),
-            func.json_group_array(case((is_plain, lengths), else_=-1)),
-            *(heads.joined(case((is_plain, blob))) for blob in blobs),
-        )
-        return (
-            reading.ready(shelf, now, *columns)
-            .select_from(reading.TICKETED)
-            .where(tickets.c.key > after, tickets.c.key <= through, messages.c.arrival <= newest)
-            .where(messages.c.arrived_at >= since, messages.c.arrived_at < until)
-            .order_by(None)
-        )
-
-    return Statement(build)
-
-
-_HEADERS, _HEADERS_AND_BODIES = _span(with_bodies=False), _span(with_bodies=True)
+Span = tuple[int, int]  # after this key or arrival number, and through that
+Read = Callable[[Session, int, int], Any]
 
 
 class Sieve:
@@ -89,6 +55,8 @@ class Sieve:
         self._queue_id = queue_id
         self._selects = compile_selector(selector)
         self._attributes = frozenset(attributes_read(selector or ""))
+        # The stored headers do not keep up with that count; only the tickets have it.
+        self._counts_deliveries = "delivery_count" in self._attributes
         self._words = compile_words((words,) if isinstance(words, str) else tuple(words))
         self._times = (-math.inf if since is None else since, math.inf if until is None else until)
         self._rows = _LEAST_ROWS  # of the next read, which follows the size of the last
@@ -99,10 +67,50 @@ class Sieve:
         # Once it has freed a block of this size, glibc reuses the reads' buffers instead of
         # mapping fresh pages for each, which would take a third of the time.
         bytes(2**24)
-        for sure, doubtful in map_ahead(self._sift, self._spans()):
+        in_queue_order = self._spans()
+        head = list(islice(in_queue_order, _HEAD_SPANS))
+        yield from self._matches_in(head, self._read_in_queue_order)
+        after = head[-1][1]
+        first = (
+            None
+            if self._counts_deliveries
+            else self._database.read(spans.dense_start, self._queue_id)
+        )
+        if first is None or after >= reading.LAST_KEY:
+            yield from self._matches_in(in_queue_order, self._read_in_queue_order)
+        else:
+            yield from self._rest_in_file_order(first, after)
+
+    def _matches_in(self, ranges: Iterable[Span], read: Read) -> Iterator["array[int]"]:
+        for sure, doubtful in map_ahead(partial(self._sift, read), ranges):
             yield from self._settle(sure, doubtful)
 
-    def _spans(self) -> Iterator[tuple[int, int]]:
+    def _rest_in_file_order(self, first: int, after: int) -> Iterator["array[int]"]:
+        """One pass in place of one for each priority. Later priorities wait for its end."""
+
+        def read(session: Session, start: int, end: int) -> Any:
+            queue = reading.source(session, self._queue_id).id
+            statement = spans.IN_FILE_ORDER[bool(self._words)]
+            with heads.mapped(session):
+                return statement(session.cursor, queue, after, start, end, *self._times).fetchall()[
+                    0
+                ]
+
+        later: list[NDArray[np.int64]] = [np.empty(0, np.int64)]
+        for page in self._matches_in(self._arrival_spans(first), read):
+            ready = self._database.read(spans.still_ready, self._queue_id, page) if page else []
+            keys = np.array(ready, np.int64)
+            is_next = keys <= after | ARRIVAL_MASK
+            later.append(keys[~is_next])
+            yield array("q", keys[is_next].tobytes())
+        yield array("q", np.sort(np.concatenate(later)).tobytes())
+
+    def _arrival_spans(self, first: int) -> Iterator[Span]:
+        start = first - 1
+        while start < self._newest:
+            yield start, (start := min(start + self._rows, self._newest))
+
+    def _spans(self) -> Iterator[Span]:
         after = 0
         while after < reading.LAST_KEY:
             last = self._database.read(reading.key_at, self._queue_id, after, self._rows - 1)
@@ -110,18 +118,16 @@ class Sieve:
             if after & ARRIVAL_MASK > self._newest:  # as is all the rest of this priority
                 after |= ARRIVAL_MASK
 
-    def _read(self, session: Session, after: int, through: int) -> Any:
+    def _read_in_queue_order(self, session: Session, after: int, through: int) -> Any:
         shelf = reading.source(session, self._queue_id).shelf
-        statement = _HEADERS_AND_BODIES if self._words else _HEADERS
-        # The stored headers do not keep up with the count of deliveries.
-        most_deliveries = 0 if "delivery_count" in self._attributes else math.inf
+        most_deliveries = 0 if self._counts_deliveries else math.inf
         place = (shelf, session.now, after, through, self._newest, *self._times, most_deliveries)
         with heads.mapped(session):
-            return statement(session.cursor, *place).fetchall()[0]
+            return spans.IN_QUEUE_ORDER[bool(self._words)](session.cursor, *place).fetchall()[0]
 
-    def _sift(self, span: tuple[int, int]) -> tuple[list[int], list[int]]:
+    def _sift(self, read: Read, span: Span) -> tuple[list[int], list[int]]:
         """The keys that match, and those that may."""
-        listed, packed, *blobs = self._database.read(self._read, *span)
+        listed, packed, *blobs = self._database.read(read, *span)
         keys, lengths = (np.array(json.decode(each), np.int64) for each in (listed, packed))
         left_out, keys, lengths = keys[lengths < 0], keys[lengths >= 0], lengths[lengths >= 0]
         fitting = _SPAN_BYTES * len(keys) // sum(map(len, filter(None, blobs)), 1)
@@ -131,7 +137,7 @@ class Sieve:
             found = map(self._selects, heads.decode(blobs[0], len(keys), self._attributes))
             possible = np.fromiter(found, np.bool_, len(keys))
         if self._words and possible.any():
-            batch = Batch(*map(Haystack, blobs, np.divmod(lengths, 2**_LENGTH_BITS)))
+            batch = Batch(*map(Haystack, blobs, np.divmod(lengths, 2**spans.LENGTH_BITS)))
             for word in self._words:
                 holds, may_hold = batch.look_for(word, possible)
                 possible &= holds | may_hold

@@ -104,7 +104,7 @@ class Stage(QStackedWidget):
 
     def _fill(self) -> None:
         reading, view = self.reading, self.view
-        made = reading.contents and reading.contents.readable
+        made = reading.contents and (reading.contents.readable or not reading.body.format.is_text)
         shown = {
             View.TEXT: (id(reading.body), bool(made), self.indented),
             View.HEX: (id(reading.body), self.part, self.hex.columns >= _WIDE_HEX_COLUMNS),

@@ -14,6 +14,7 @@ from engine.api.words import WRAPPED, split_words
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.registry import LAYERS
 from engine.operations.filters import Filter, holding_messages, search, search_all
+from engine.operations.transfer import delete
 from engine.selectors.guessing import looks_like_selector
 from tests.engine.operations.support import EVERY_TYPE
 
@@ -215,12 +216,17 @@ def random_message(chance):
     )
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_search_agrees_with_the_definition_on_random_messages(orders, clock, seed):
-    chance, start = random.Random(seed), clock()
+@pytest.mark.parametrize("head_spans", [1, 100], ids=["in file order", "in queue order"])
+def test_search_agrees_with_the_definition_on_random_messages(
+    orders, clock, monkeypatch, head_spans
+):
+    monkeypatch.setattr("engine.local.sifting._HEAD_SPANS", head_spans)
+    chance, start, other = random.Random(head_spans), clock(), orders.node.create_queue("other")
     for _ in range(5):
         orders.send_many(random_message(chance) for _ in range(450))
+        other.send_many(random_message(chance) for _ in range(20))
         clock.advance(1)
+    delete(orders, [each.key for each in orders.browse()][::9])
     counts = [len(found(orders, Filter(words=(word.swapcase(),)))) for word in VOCABULARY]
     assert min(counts) > 0
     for _ in range(12):
