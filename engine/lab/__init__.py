@@ -1,0 +1,1 @@
+"""Lessons: scripts that are played on scratch nodes."""
