@@ -10,6 +10,7 @@ from explorer.cli import (
     activity,
     automation,
     exchanging,
+    lessons,
     linking,
     listing,
     ping,
@@ -48,6 +49,7 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         *serving.VERBS,
         *linking.VERBS,
         *users.VERBS,
+        *lessons.VERBS,
     ],
 )
 @node_option(envvar="QUEUESCOPE_NODE")

@@ -1,0 +1,181 @@
+"""A producer or a consumer, doing one thing at a time as it is told."""
+
+from typing import Any
+
+from engine.api.queue import Queue, Where
+from engine.api.transaction import Transaction
+from engine.lab import cast as roles
+from engine.lab.deeds import Forward, Read, Receive, Send
+from engine.lab.scene import Motion, Piece
+from engine.lab.stage import Stage
+from engine.lab.tracker import Tracker
+from engine.lab.transcript import literal
+from engine.model.activity import HeldState
+from engine.model.classes import Acknowledge
+from engine.model.errors import MessageNotFound, MessagingError
+from engine.model.message import Message
+
+_PLAIN_HEADERS = (
+    *("label", "properties", "express", "time_to_live", "time_to_reach_queue"),
+    *("journal", "trace"),
+)
+
+
+class Actor:
+    def __init__(self, id: str, stage: Stage, tracker: Tracker, is_audited: bool = False) -> None:
+        self.id = id
+        self.node = stage.wiring.node_of(id)
+        self.sent = 0
+        self.done: list[str] = []  # the texts of what it has finished
+        self._stage = stage
+        self._tracker = tracker
+        self._transcript = stage.transcript
+        self._is_audited = is_audited  # so the program too must note what it finishes
+        self._transaction: Transaction | None = None
+        self._uncommitted: list[Message] = []
+        self._last: Message | None = None
+        self._ids: dict[str, str] = {}  # of requests and traced messages, by text
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return bool(self._transaction and self._transaction.held())
+
+    def held(self) -> list[Piece]:
+        """What its transaction has locked or staged."""
+        held = self._transaction.held() if self._transaction else []
+        return [self._tracker.piece(self.node, each) for each in held]
+
+    def send(self, deed: Send) -> list[str]:
+        headers, call = self._headers(deed), self._transcript.call
+        numbered = [f"{deed.text} {n}" for n in range(1, deed.count + 1)]
+        drafts = [Message(text, **headers) for text in (numbered if numbered[1:] else [deed.text])]
+        try:
+            queue, transaction = self._stage.queue(self.node, deed.to), self._within(deed)
+            if deed.count > 1:
+                self._transcript.spell(drafts, self._burst_code(deed, headers))
+                ids = call(queue.send_many, drafts, transaction=transaction)
+            else:
+                ids = [call(queue.send, deed.text, **headers, transaction=transaction)]
+        except MessagingError:
+            target = self._stage.wiring.outgoing(self.node, deed.to) or deed.to
+            for draft in drafts:
+                self._tracker.fly(self.id, target, Piece(self.node, "", draft), Motion.FAILS)
+            raise
+        if deed.count == 1 and (deed.reply_to or deed.trace):
+            name = self._variable(f"id_{self.sent + 1}")
+            self._ids[deed.text] = self._transcript.keep(ids[0], name)
+        self._note_sent(ids, drafts)
+        return ids
+
+    def forward(self, deed: Forward) -> list[str]:
+        if self._last is None:
+            raise MessageNotFound("Nothing has been received that could be sent on.")
+        queue, transaction = self._stage.queue(self.node, deed.to), self._within(deed)
+        ids = [self._transcript.call(queue.send, self._last, transaction=transaction)]
+        self._note_sent(ids, [self._last])
+        return ids
+
+    def read(self, deed: Read, member: roles.Consumer) -> None:
+        source = deed.reads or member.reads
+        queue, call = self._stage.queue(self.node, source), self._transcript.call
+        where = Where(
+            selector=deed.selector or (None if deed.reads else member.selector),
+            correlation_id=None if deed.answer_to is None else self._id_of(deed.answer_to),
+        )
+        if isinstance(deed, Receive):
+            message = call(queue.receive, **where, transaction=self._within(deed))
+        else:
+            message = call(queue.peek, **where)
+        if message is None:
+            raise MessageNotFound(f"“{self._stage.cast[source].title}” has no message to give.")
+        if not isinstance(deed, Receive):
+            piece = Piece(self.node, queue.address, message)
+            self._tracker.fly(source, self.id, piece, Motion.LOOKED_AT)
+            return
+        name = f"message_{len(self._uncommitted) + 1}" if self._uncommitted else "message"
+        self._last = self._took(source, queue, message, name, deed.transaction).message
+        if deed.transaction:
+            self._uncommitted.append(message)
+        else:
+            self.finish(message)
+
+    def history(self, text: str) -> str:
+        self._stage.check_power(self.node)
+        entries = self._transcript.call(self._stage.nodes[self.node].history, self._id_of(text))
+        steps = (entry.why.rstrip(".") or entry.step.capitalize() for entry in entries)
+        return f"“{text}”: {' → '.join(steps) or 'It was not traced'}."
+
+    def commit(self) -> None:
+        if self._transaction:
+            self._transcript.call(self._transaction.commit)
+        while self._uncommitted:
+            self.finish(self._uncommitted.pop(0))
+
+    def roll_back(self) -> None:
+        if self._transaction and (held := Actor.held(self)):
+            self._transcript.call(self._transaction.rollback)
+            self._uncommitted, self._last = [], None
+            for piece in held:
+                here = self._stage.figure_at(self.node, piece.address)
+                if here and piece.state == HeldState.STAGED:
+                    self._tracker.fly(here, None, piece, Motion.FAILS)
+
+    def leave(self, is_sudden: bool) -> None:
+        """Lets go of all that it holds, as when its process ends."""
+        self.roll_back()
+        self._tracker.watch()
+
+    def finish(self, message: Message) -> None:
+        self.done.append(message.text)
+        if self._is_audited:
+            text = f"{self._transcript.spelling(message)}.text"
+            self._transcript.write(f"done[{literal(self.id)}].append({text})")
+
+    def _took(self, source: str, queue: Queue, message: Message, name: str, locks: bool) -> Piece:
+        self._transcript.keep(message, self._variable(name))
+        piece = Piece(self.node, queue.address, message, "locked" if locks else "ready")
+        self._tracker.fly(source, self.id, piece, Motion.TRAVELS)
+        if locks:
+            self._tracker.locked(self.id, piece)
+        return piece
+
+    def _note_sent(self, ids: list[str], drafts: list[Message]) -> None:
+        self.sent += len(ids)
+        for id, draft in zip(ids, drafts, strict=True):
+            self._tracker.sent(self.id, id, draft)
+        for held in self._transaction.held() if self._transaction else ():
+            if held.state is HeldState.STAGED:
+                self._tracker.staged(self.node, held)
+
+    def _within(self, deed: Send | Receive | Forward) -> Transaction | None:
+        if deed.transaction and not self._transaction:
+            transaction = self._transcript.call(self._stage.nodes[self.node].transaction)
+            self._transaction = self._transcript.keep(transaction, self._variable("tx"))
+        return self._transaction if deed.transaction else None
+
+    def _headers(self, deed: Send) -> dict[str, Any]:
+        headers = {key: value for key in _PLAIN_HEADERS if (value := getattr(deed, key))}
+        if deed.priority is not None:
+            headers["priority"] = deed.priority
+        for key in ("reply_to", "admin_queue"):
+            if queue := getattr(deed, key):
+                headers[key] = self._stage.address(self.node, queue)
+        if wishes := sum(Acknowledge[each.upper()] for each in deed.acknowledge):
+            headers["acknowledge"] = Acknowledge(wishes)
+        return headers
+
+    def _burst_code(self, deed: Send, headers: dict[str, Any]) -> str:
+        text = "f" + literal(deed.text.replace("{", "{{").replace("}", "}}") + " {n}")
+        message = f"Message({text}, {self._transcript.arguments(**headers)})" if headers else text
+        return f"[{message} for n in range(1, {deed.count + 1})]"
+
+    def _id_of(self, text: str) -> str:
+        if text not in self._ids:
+            raise MessageNotFound(f"“{text}” was not sent as a request, or traced.")
+        return self._ids[text]
+
+    def _variable(self, name: str) -> str:
+        """Says whose it is, unless this is the only consumer."""
+        cast = self._stage.cast
+        is_alone = [id for id in cast if isinstance(cast[id], roles.Consumer)] == [self.id]
+        return self._transcript.variable(name if is_alone else f"{self.id}_{name}")

@@ -1,0 +1,152 @@
+"""Finds the mistakes in a lesson before it is played, and says where each is."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from engine.lab.cast import Cast, Consumer, Link, Member, Outgoing, Placed, Site, kind_of
+from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send
+from engine.model.errors import InvalidSelector
+from engine.selectors import compile_selector
+
+T = TypeVar("T")
+
+MOST_NODES = 5
+
+_ID = re.compile(r"(?!localhost\Z)[a-z](?:[a-z0-9_]{0,38}[a-z0-9])?")
+_REFERENCES = {  # what each key may name
+    "who": ("producer", "consumer"),
+    "to": ("queue", "topic"),
+    "reads": ("queue", "subscription", "journal", "deadletter"),
+    "of": ("queue", "node"),
+    "what": ("link", "node"),
+    "topic": ("topic",),
+    "subscription": ("subscription",),
+    **dict.fromkeys(("node", "between"), ("node",)),
+    **dict.fromkeys(("server", "like"), ("consumer",)),
+    **dict.fromkeys(("reply_to", "admin_queue", "reports"), ("queue",)),
+}
+_PLAIN_WORDS = {
+    "Object contains unknown field": "There is no key",
+    "Object missing required field": "It needs the key",
+    "Invalid enum value": "Invalid value",
+    "`object`": "a table",
+    " | null": "",
+}
+
+
+class Mistake(Exception):
+    def __init__(self, problem: str, place: str = "") -> None:
+        super().__init__(f"{place}: {problem}" if place else problem)
+
+
+def converted(data: object, kind: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at ")
+    for theirs, ours in _PLAIN_WORDS.items():
+        problem = problem.replace(theirs, ours)
+    problem = re.sub(r"`str` matching regex.*", "one line of text", problem)
+    path = path.rpartition("$")[2].strip(".`").replace("[...]", "")
+    path = re.sub(r"s?\[(\d+)]\.?", lambda at: f" {int(at[1]) + 1}, ", path).strip(", ")
+    raise Mistake(f"{problem}.", ", ".join(filter(None, (place, path))))
+
+
+def read_cast(data: dict[str, Any]) -> Cast:
+    """With every title and node filled in."""
+    any_member: Any = Member
+    cast: Cast = {id: converted(each, any_member, f"cast.{id}") for id, each in data.items()}
+    if not 1 <= sum(isinstance(each, Site) for each in cast.values()) <= MOST_NODES:
+        raise Mistake(f"A lesson has from 1 to {MOST_NODES} nodes.", "cast")
+    for id, member in cast.items():
+        if not _ID.fullmatch(id):
+            raise Mistake("An id is a word of a to z, digits and _, not localhost.", f"cast.{id}")
+        _check_keys(member, cast, f"cast.{id}")
+    cast = {id: _completed(id, cast) for id in cast}
+    taken: dict[object, str] = {}
+    for id, member in cast.items():
+        _check_member(id, member, cast, taken)
+    return cast
+
+
+def check_deeds(deeds: Iterable[Deed], cast: Cast, label: str) -> None:
+    for number, deed in enumerate(deeds, 1):
+        place = f"{label} {number}"
+        _check_keys(deed, cast, place)
+        if isinstance(deed, ByConsumer):
+            check_id(deed.who, ("consumer",), cast, f"{place}, who")
+        match deed:
+            case Read(reads=str(queue)) if _home(queue, cast) != _home(deed.who, cast):
+                raise Mistake(f"“{queue}” is not on the node of “{deed.who}”.", f"{place}, reads")
+            case Decide() if deed.choice not in getattr(cast[deed.who], "choices", ()):
+                raise Mistake(f"“{deed.who}” has no choice “{deed.choice}”.", f"{place}, choice")
+            case Send() if deed.acknowledge and not deed.admin_queue:
+                raise Mistake("Acknowledgements need an admin_queue.", f"{place}, acknowledge")
+
+
+def check_id(id: str, kinds: tuple[str, ...], cast: Cast, place: str) -> None:
+    if id not in cast:
+        raise Mistake(f"The cast has no “{id}”.", place)
+    if kind_of(cast[id]) not in kinds:
+        raise Mistake(f"“{id}” is not a {' or '.join(kinds)}.", place)
+
+
+def _check_keys(entry: Struct, cast: Cast, place: str) -> None:
+    for key, value in asdict(entry).items():
+        if key in _REFERENCES and value is not None and (key, value) != ("node", ""):
+            for id in value if isinstance(value, tuple) else [value]:
+                check_id(id, _REFERENCES[key], cast, f"{place}, {key}")
+        elif key == "selector":
+            try:
+                compile_selector(value)
+            except InvalidSelector as error:
+                raise Mistake(str(error), f"{place}, selector") from None
+
+
+def _check_member(id: str, member: Member, cast: Cast, taken: dict[object, str]) -> None:
+    place = f"cast.{id}"
+    if isinstance(member, Placed) and (other := taken.setdefault(member.at, id)) != id:
+        raise Mistake(f"“{other}” is in that cell already.", f"{place}, at")
+    match member:
+        case Link(between=ends):
+            if ends[0] == ends[1] or taken.setdefault(frozenset(ends), id) != id:
+                raise Mistake("A link joins two nodes that have none yet.", f"{place}, between")
+        case Outgoing() if member.node == _home(member.to, cast):
+            raise Mistake("An outgoing queue leads to another node.", f"{place}, to")
+        case Site(reports=str(queue)) if _home(queue, cast) != id:
+            raise Mistake(f"“{queue}” is on another node.", f"{place}, reports")
+        case Consumer():
+            for title, deeds in member.choices.items():
+                label = f"{place}, choices.{title}"
+                if not all(isinstance(each, Send | Read | Forward) for each in deeds):
+                    raise Mistake("A choice can only send, peek, receive and forward.", label)
+                check_deeds(deeds, cast, f"{label}, deed")
+                if any(getattr(each, "who", id) != id for each in deeds):
+                    raise Mistake(f"The deeds of a choice are those of “{id}”.", label)
+
+
+def _completed(id: str, cast: Cast) -> Member:
+    member = cast[id]
+    is_named_as_is = kind_of(member) in ("queue", "topic", "subscription")
+    title = member.title or (id if is_named_as_is else id.replace("_", " ").capitalize())
+    if not isinstance(member, Placed):
+        return replace(member, title=title)
+    if member.node not in ("", home := _home(id, cast)):
+        raise Mistake(f"It belongs to node “{home}”.", f"cast.{id}, node")
+    return replace(member, title=title, node=home)
+
+
+def _home(id: str, cast: Cast) -> str:
+    """The node of what it belongs to or reads; else the one that it names; else the first."""
+    member = cast[id]
+    if not isinstance(member, Placed):
+        return id
+    for key in ("of", "topic", "reads"):
+        if owner := getattr(member, key, None):
+            return _home(owner, cast)
+    return member.node or next(id for id, each in cast.items() if isinstance(each, Site))

@@ -1,0 +1,143 @@
+"""All that a lesson, or a user who steps in, can do. Field names are keys of a lesson's file."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from engine.model.message import Priority
+
+Id = Annotated[str, Meta(max_length=40)]
+Line = Annotated[str, Meta(max_length=120, pattern=r"\A[^\x00-\x1f]*\Z")]
+Text = Annotated[str, Meta(max_length=1000)]
+Selector = Annotated[str, Meta(max_length=500)]
+Seconds = Annotated[int, Meta(ge=1, le=366 * 24 * 3600)]
+Count = Annotated[int, Meta(ge=1, le=200)]
+Property = (
+    bool
+    | Text
+    | Annotated[int, Meta(ge=-(10**15), le=10**15)]
+    | Annotated[float, Meta(ge=-1e15, le=1e15)]
+)
+Properties = Annotated[dict[Line, Property], Meta(max_length=20)]
+
+
+class _Deed(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do", tag=str.lower):
+    pass
+
+
+class ByActor(_Deed, frozen=True):
+    who: Id
+
+
+class ByConsumer(ByActor, frozen=True):
+    pass
+
+
+class Send(ByActor, frozen=True):
+    to: Id
+    text: Text
+    count: Count = 1  # a burst, whose texts are numbered
+    label: Line | None = None
+    priority: Priority | None = None
+    properties: Properties = {}
+    express: bool = False
+    time_to_live: Seconds | None = None
+    time_to_reach_queue: Seconds | None = None
+    reply_to: Id | None = None
+    admin_queue: Id | None = None
+    acknowledge: frozenset[Literal["arrival", "receive", "not_arrived", "not_received"]] = (
+        frozenset()
+    )
+    journal: bool = False
+    trace: bool = False
+    transaction: bool = False
+
+
+class Call(ByActor, frozen=True):
+    """With no queue between the two."""
+
+    server: Id
+    text: Text
+
+
+class History(ByActor, frozen=True):
+    """Asks the node what became of a traced message that `who` sent."""
+
+    text: Text
+
+
+class Commit(ByActor, frozen=True):
+    pass
+
+
+class Rollback(ByActor, frozen=True):
+    pass
+
+
+class Read(ByConsumer, frozen=True):
+    reads: Id | None = None  # instead of the consumer's own queue
+    selector: Selector | None = None
+    answer_to: Text | None = None  # the text of a request that `who` sent
+
+
+class Peek(Read, frozen=True):
+    pass
+
+
+class Receive(Read, frozen=True):
+    transaction: bool = False
+
+
+class Forward(ByConsumer, frozen=True):
+    """Sends on the message that `who` last received."""
+
+    to: Id
+    transaction: bool = False
+
+
+class Decide(ByConsumer, frozen=True):
+    choice: Line
+
+
+class Start(ByConsumer, frozen=True):
+    pass
+
+
+class Stop(ByConsumer, frozen=True):
+    """It finishes the message in hand first."""
+
+
+class Crash(ByConsumer, frozen=True):
+    pass
+
+
+class Make(ByConsumer, frozen=True):
+    slow: bool | None = None
+    failing: bool | None = None
+
+
+class Add(_Deed, frozen=True):
+    """One more running consumer, in a free cell."""
+
+    like: Id
+
+
+class Subscribe(_Deed, frozen=True):
+    subscription: Id
+
+
+class Cut(_Deed, frozen=True):
+    what: Id  # a link, or a node for its power
+
+
+class Restore(_Deed, frozen=True):
+    what: Id
+
+
+class Wait(_Deed, frozen=True):
+    seconds: Seconds
+
+
+Deed = (Send | Call | History | Commit | Rollback | Peek | Receive | Forward | Decide) | (
+    Start | Stop | Crash | Make | Add | Subscribe | Cut | Restore | Wait
+)

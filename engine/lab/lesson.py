@@ -1,0 +1,139 @@
+"""A lesson, and how one is read from its file. The file is only data."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+import resources
+from engine.lab.cast import Cast
+from engine.lab.checking import Mistake, check_deeds, check_id, converted, read_cast
+from engine.lab.deeds import Deed, Id, Line, Text
+from engine.lab.outcomes import Outcome
+from engine.model.errors import MessagingError
+
+MOST_BYTES = 100_000
+
+
+class InvalidLesson(MessagingError):
+    """A lesson's file cannot be read, or has a mistake. The text says where."""
+
+
+class Names(Struct, frozen=True, forbid_unknown_fields=True):
+    """What other systems call the lesson's concept."""
+
+    msmq: Line = ""
+    jms: Line = ""
+    ibm_mq: Line = ""
+
+
+class Question(Struct, frozen=True, forbid_unknown_fields=True):
+    """Asked before its step is played."""
+
+    text: Text
+    choices: Annotated[tuple[Line, ...], Meta(min_length=2, max_length=5)]
+    answer: Annotated[int, Meta(ge=0)]  # an index into the choices
+
+
+class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    title: Line
+    text: Text
+    question: Question | None = None
+    asks_user: Id | None = None  # whose offers to put forward before the step is played
+    deeds: Annotated[tuple[Deed, ...], Meta(max_length=30)] = ()
+    expect: dict[Id, Outcome] = {}
+    total: int | None = None  # of the lesson's money, afterwards
+
+
+class Lesson(Struct, frozen=True):
+    name: str
+    title: str
+    summary: str
+    names: Names
+    cast: Cast
+    steps: tuple[Step, ...]
+    money: str | None = None  # the property that says what a message is worth
+
+    def deeds(self) -> list[Deed]:
+        return [deed for step in self.steps for deed in step.deeds]
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    """The cast and the steps are converted one by one, so that a mistake can name its own."""
+
+    title: Line
+    summary: Text
+    cast: Annotated[dict[str, Any], Meta(max_length=40)]
+    step: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=50)]
+    names: Names = Names()
+    money: Line | None = None
+
+
+def lessons() -> list[Lesson]:
+    """The built-in ones, in teaching order."""
+    return [load(path) for path in sorted(Path(resources.path("lessons")).glob("*.toml"))]
+
+
+def load(path: str | os.PathLike[str]) -> Lesson:
+    """It is named after its file, less a number in front."""
+    path = Path(path)
+    number, _, rest = path.stem.partition("-")
+    try:
+        return _lesson(rest if rest and number.isdigit() else path.stem, _parsed(path))
+    except Mistake as mistake:
+        raise InvalidLesson(f"{path.name}: {mistake}") from None
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        if not path.is_file():  # a pipe would never end
+            raise Mistake("There is no such file.")
+        if path.stat().st_size > MOST_BYTES:
+            raise Mistake(f"A lesson has at most {MOST_BYTES:,} bytes.")
+        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise Mistake(f"{error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Mistake(f"This is not UTF-8 text (at line {line}).") from None
+    except RecursionError:
+        raise Mistake("Its brackets are nested too deeply.") from None
+    except ValueError as error:
+        raise Mistake(f"{error}.") from None
+
+
+def _lesson(name: str, data: dict[str, Any]) -> Lesson:
+    file = converted(data, _File, "")
+    cast = read_cast(file.cast)
+    steps = [_step(each, f"step {n}", cast, file.money) for n, each in enumerate(file.step, 1)]
+    summary = _flowed(file.summary)
+    return Lesson(name, file.title, summary, file.names, cast, tuple(steps), file.money)
+
+
+def _step(data: dict[str, Any], place: str, cast: Cast, money: str | None) -> Step:
+    expect = {
+        id: converted(outcome, Outcome, f"{place}, expect.{id}")
+        for id, outcome in converted(
+            data.pop("expect", {}), dict[str, Any], f"{place}, expect"
+        ).items()
+    }
+    step = converted(data, Step, place)
+    check_deeds(step.deeds, cast, f"{place}, deed")
+    for id, outcome in expect.items():
+        for key in outcome.wanted():
+            check_id(id, outcome.kinds_for(key), cast, f"{place}, expect.{id}.{key}")
+    if step.asks_user is not None:
+        check_id(step.asks_user, ("consumer",), cast, f"{place}, asks_user")
+    if step.question and step.question.answer >= len(step.question.choices):
+        raise Mistake("There is no such choice; the first is 0.", f"{place}, question.answer")
+    if step.total is not None and not money:
+        raise Mistake("The lesson names no property as its money.", f"{place}, total")
+    return replace(step, text=_flowed(step.text), expect=expect)
+
+
+def _flowed(text: str) -> str:
+    """The file's line breaks are for its own readers."""
+    return " ".join(text.split())
