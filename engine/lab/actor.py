@@ -10,7 +10,7 @@ from engine.lab.scene import Motion, Piece
 from engine.lab.stage import Stage
 from engine.lab.tracker import Tracker
 from engine.lab.transcript import literal
-from engine.model.activity import HeldState
+from engine.model.activity import HeldState, Step
 from engine.model.classes import Acknowledge
 from engine.model.errors import MessageNotFound, MessagingError
 from engine.model.message import Message
@@ -42,8 +42,7 @@ class Actor:
 
     def held(self) -> list[Piece]:
         """What its transaction has locked or staged."""
-        held = self._transaction.held() if self._transaction else []
-        return [self._tracker.piece(self.node, each) for each in held]
+        return self._held_by(self._transaction)
 
     def send(self, deed: Send) -> list[str]:
         headers, call = self._headers(deed), self._transcript.call
@@ -102,7 +101,11 @@ class Actor:
     def history(self, text: str) -> str:
         self._stage.check_power(self.node)
         entries = self._transcript.call(self._stage.nodes[self.node].history, self._id_of(text))
-        steps = (entry.why.rstrip(".") or entry.step.capitalize() for entry in entries)
+        stored = {Step.ARRIVED: f"Stored on node {self.node}"}  # maybe only in an outgoing queue
+        steps = (
+            entry.why.rstrip(".") or stored.get(entry.step, entry.step.capitalize())
+            for entry in entries
+        )
         return f"“{text}”: {' → '.join(steps) or 'It was not traced'}."
 
     def commit(self) -> None:
@@ -112,7 +115,7 @@ class Actor:
             self.finish(self._uncommitted.pop(0))
 
     def roll_back(self) -> None:
-        if self._transaction and (held := Actor.held(self)):
+        if self._transaction and (held := self._held_by(self._transaction)):
             self._transcript.call(self._transaction.rollback)
             self._uncommitted, self._last = [], None
             for piece in held:
@@ -130,6 +133,10 @@ class Actor:
         if self._is_audited:
             text = f"{self._transcript.spelling(message)}.text"
             self._transcript.write(f"done[{literal(self.id)}].append({text})")
+
+    def _held_by(self, transaction: Transaction | None) -> list[Piece]:
+        held = transaction.held() if transaction else []
+        return [self._tracker.piece(self.node, each) for each in held]
 
     def _took(self, source: str, queue: Queue, message: Message, name: str, locks: bool) -> Piece:
         self._transcript.keep(message, self._variable(name))

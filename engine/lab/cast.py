@@ -91,3 +91,13 @@ Cast = dict[str, Member]
 def kind_of(member: Struct) -> str:
     """The word for it in a lesson's file."""
     return str(member.__struct_config__.tag)
+
+
+def free_cell(cast: Cast, beside: Consumer) -> tuple[int, int] | None:
+    """The nearest in its column, unless a node's frame may reach there."""
+    column, row = beside.at
+    others = [each for each in cast.values() if isinstance(each, Placed) and each.at[0] == column]
+    if not all(isinstance(each, Producer | Consumer) for each in others):
+        return None
+    free = sorted(set(range(ROWS)) - {each.at[1] for each in others}, reverse=True)
+    return (column, min(free, key=lambda each: abs(each - row))) if free else None

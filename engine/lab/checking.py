@@ -8,7 +8,19 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from engine.lab.cast import Cast, Consumer, Link, Member, Outgoing, Placed, Site, kind_of
+from engine.lab.cast import (
+    Cast,
+    Consumer,
+    DeadLetters,
+    Journal,
+    Link,
+    Member,
+    Outgoing,
+    Placed,
+    Queue,
+    Site,
+    kind_of,
+)
 from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send
 from engine.model.errors import InvalidSelector
 from engine.selectors import compile_selector
@@ -118,6 +130,11 @@ def _check_member(id: str, member: Member, cast: Cast, taken: dict[object, str])
                 raise Mistake("A link joins two nodes that have none yet.", f"{place}, between")
         case Outgoing() if member.node == _home(member.to, cast):
             raise Mistake("An outgoing queue leads to another node.", f"{place}, to")
+        case Journal(of=owner) | DeadLetters(of=owner) | Outgoing(to=owner):
+            if (other := taken.setdefault((kind_of(member), member.node, owner), id)) != id:
+                raise Mistake(f"“{other}” shows that queue already.", place)
+        case Queue(max_messages=int(limit)) if len(member.holds) > limit:
+            raise Mistake("That is more than its max_messages.", f"{place}, holds")
         case Site(reports=str(queue)) if _home(queue, cast) != id:
             raise Mistake(f"“{queue}” is on another node.", f"{place}, reports")
         case Consumer():

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 import resources
 from engine.lab.cast import Cast
 from engine.lab.checking import Mistake, check_deeds, check_id, converted, read_cast
-from engine.lab.deeds import Deed, Id, Line, Text
+from engine.lab.deeds import Deed, Id, Line, Send, Text
 from engine.lab.outcomes import Outcome
 from engine.model.errors import MessagingError
 
 MOST_BYTES = 100_000
+MOST_MESSAGES = 1000  # that the steps send
 
 
 class InvalidLesson(MessagingError):
@@ -110,7 +111,10 @@ def _lesson(name: str, data: dict[str, Any]) -> Lesson:
     cast = read_cast(file.cast)
     steps = [_step(each, f"step {n}", cast, file.money) for n, each in enumerate(file.step, 1)]
     summary = _flowed(file.summary)
-    return Lesson(name, file.title, summary, file.names, cast, tuple(steps), file.money)
+    lesson = Lesson(name, file.title, summary, file.names, cast, tuple(steps), file.money)
+    if sum(deed.count for deed in lesson.deeds() if isinstance(deed, Send)) > MOST_MESSAGES:
+        raise Mistake(f"The steps send at most {MOST_MESSAGES:,} messages in all.")
+    return lesson
 
 
 def _step(data: dict[str, Any], place: str, cast: Cast, money: str | None) -> Step:

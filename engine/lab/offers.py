@@ -35,7 +35,7 @@ def offers(lesson: Lesson, performance: Performance, id: str | None) -> Iterator
         case roles.Link():
             yield Offer("Cut the link", deeds.Cut(id))
         case roles.Consumer(choices=choices) if choices:
-            if performance.has_case(performance.workers[id]):
+            if performance.workers[id].has_case():
                 yield from (Offer(title, deeds.Decide(id, title)) for title in choices)
         case roles.Consumer():
             yield from _to_consumer(performance.workers[id])
@@ -83,7 +83,7 @@ def _to_queue(lesson: Lesson, performance: Performance, id: str) -> Iterator[Off
         yield Offer("Subscribe", deeds.Subscribe(id))
     for worker in performance.workers.values():
         member = worker.member
-        if member.reads == id and not member.choices and performance.free_cell(member):
+        if member.reads == id and not member.choices and roles.free_cell(stage.cast, member):
             yield Offer("Add a consumer", deeds.Add(worker.id))
             return
 

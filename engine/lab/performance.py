@@ -17,7 +17,7 @@ from engine.lab.worker import Worker
 from engine.model.errors import ConnectionLost, InvalidSetting, MessageNotFound, MessagingError
 from engine.model.message import Message
 
-MOST_ROUNDS = 60  # of work in one wait; a failing consumer would never run out of it
+MOST_ROUNDS = 100  # of work in one wait; a failing consumer would never run out of it
 
 
 class Performance(Resource):
@@ -59,21 +59,6 @@ class Performance(Resource):
         self._beat()
         beats, self._beats = self._beats, []
         return beats
-
-    def has_case(self, worker: Worker) -> bool:
-        """Whether there is a message for it to decide on."""
-        queue = self.stage.queues.get(worker.member.reads)
-        return bool(worker.is_up and queue and queue.peek(selector=worker.member.selector))
-
-    def free_cell(self, beside: roles.Consumer) -> tuple[int, int] | None:
-        """In its column, unless a node's frame may reach there."""
-        column, row = beside.at
-        placed = [each for each in self.stage.cast.values() if isinstance(each, roles.Placed)]
-        others = [each for each in placed if each.at[0] == column]
-        if not all(isinstance(each, roles.Producer | roles.Consumer) for each in others):
-            return None
-        free = sorted(set(range(roles.ROWS)) - {each.at[1] for each in others}, reverse=True)
-        return (column, min(free, key=lambda each: abs(each - row))) if free else None
 
     def _do(self, deed: Deed) -> None:
         match deed:
@@ -129,14 +114,15 @@ class Performance(Resource):
             due = min((each.due for each in self.workers.values() if each.due), default=until + 1)
             if due > until:
                 break
-            self.stage.advance(max(0, due - self.stage.seconds))
+            self.stage.advance_to(due)
             for worker in self.workers.values():
                 if worker.due and worker.due <= due:
                     worker.work()
             self._beat(only_if_moving=True)
             self._react()
-        if until > self.stage.seconds:
-            self.stage.advance(until - self.stage.seconds)
+        else:
+            self._tracker.remarks.append(f"The consumers rest after {MOST_ROUNDS} rounds of work.")
+        self.stage.advance_to(until)
 
     def _beat(self, only_if_moving: bool = False) -> bool:
         """Whether any message moved."""
@@ -156,9 +142,13 @@ class Performance(Resource):
         if isinstance(topic, roles.Topic) and topic.node == self.actors[deed.who].node:
             self._tracker.watch()
             address = self.stage.queues[deed.to].address
-            pieces = (Piece(topic.node, address, self._tracker.message(id)) for id in ids)
+            pieces = [Piece(topic.node, address, self._tracker.message(id)) for id in ids]
             flights = tuple(Flight(deed.who, deed.to, piece) for piece in pieces)
             self._beats.append(Beat(flights, self.scene))
+            copied = {flight.piece.message.id for flight in self._tracker.flights}
+            for piece in pieces:
+                if piece.message.id not in copied:
+                    self._tracker.fly(deed.to, None, piece, Motion.FAILS)
 
     def _able(self, id: str) -> Actor:
         if id in self.workers and self.workers[id].state in ("stopped", "absent"):
@@ -179,7 +169,7 @@ class Performance(Resource):
 
     def _decide(self, worker: Worker, choice: str) -> None:
         """All of the choice's deeds, in one transaction."""
-        if not self.has_case(worker):
+        if not worker.has_case():
             raise MessageNotFound(f"“{worker.member.title}” has nothing to decide.")
         try:
             for deed in worker.member.choices[choice]:
@@ -199,7 +189,7 @@ class Performance(Resource):
 
     def _add(self, like: str) -> None:
         model = self.workers[like].member
-        if (cell := self.free_cell(model)) is None:
+        if (cell := roles.free_cell(self.stage.cast, model)) is None:
             raise InvalidSetting("The stage has no room for another consumer there.")
         number = next(n for n in range(2, 99) if f"{like}_{n}" not in self.stage.cast)
         peers = sum(each.member.reads == model.reads for each in self.workers.values())

@@ -17,7 +17,10 @@ class Role(StrEnum):
 
 
 class Piece(Struct, frozen=True):
-    """A real message, with its body, and where the engine keeps it."""
+    """A real message, with its body, and where the engine keeps it.
+
+    One that was never stored, as in a direct call or a refused send, has no address.
+    """
 
     node: str
     address: str

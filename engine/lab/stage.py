@@ -37,9 +37,11 @@ class Stage(Resource):
     def close(self) -> None:
         self._opened.close()
 
-    def advance(self, seconds: int) -> None:
-        self.seconds += seconds
-        self.transcript.write(f"now += {seconds}")
+    def advance_to(self, seconds: int) -> None:
+        if seconds <= self.seconds:
+            return
+        self.transcript.write(f"now += {seconds - self.seconds}")
+        self.seconds = seconds
         for node in self.nodes.values():
             node.ping()  # a write, so that all that is due has happened when it returns
 

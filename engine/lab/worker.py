@@ -32,8 +32,14 @@ class Worker(Actor):
     def held(self) -> list[Piece]:
         if self.member.mode == "auto":  # the engine has let go of it
             return [*super().held(), *filter(None, [self._in_hand])]
-        unacknowledged = self._consumer.transaction.held() if self._consumer else []
-        return [*super().held(), *(self._tracker.piece(self.node, each) for each in unacknowledged)]
+        return super().held() + self._held_by(
+            self._consumer.transaction if self._consumer else None
+        )
+
+    def has_case(self) -> bool:
+        """Whether there is a message for it to decide on."""
+        queue = self._stage.queues.get(self.member.reads)
+        return bool(self.is_up and queue and queue.peek(selector=self.member.selector))
 
     def answer(self, text: str) -> str:
         return self.member.answers.get(text, PLAIN_ANSWER)
@@ -46,7 +52,7 @@ class Worker(Actor):
         may_acknowledge = self.member.mode == "dups_ok" and consumer.transaction.held()
         if message := self._transcript.call(consumer.receive):
             locks = self.member.mode != "auto"
-            self._in_hand = self._took(self.member.reads, consumer.queue, message, "message", locks)
+            self._in_hand = self._took(self.member.reads, consumer.queue, message, "job", locks)
             self.due = self._stage.seconds + self.member.seconds * (SLOWDOWN if self.is_slow else 1)
         elif not may_acknowledge:
             self._transcript.retract()
