@@ -73,12 +73,23 @@ class Wiring:
                 yield queue, deed.who
             case Forward() | Send():
                 yield from self._between(deed.who, deed.to)
-        if isinstance(deed, Send) and deed.admin_queue:
+        if isinstance(deed, Send):
+            yield from self._in_return(deed)
+
+    def _in_return(self, deed: Send) -> Iterator[tuple[str, str]]:
+        """The ways of the acknowledgements, replies, copies and reports that it asks for."""
+        home = self.node_of(deed.who)
+        stops = [stop for _, stop in self._between(deed.who, deed.to)]
+        if deed.admin_queue:
             yield from self._between(deed.to, deed.admin_queue)
-        if isinstance(deed, Send) and deed.reply_to:
-            for id, member in self._cast.items():
-                if isinstance(member, roles.Consumer) and member.reads == deed.to:
+        for id, member in self._cast.items():
+            match member:
+                case roles.Consumer() if deed.reply_to and member.reads == deed.to:
                     yield from self._between(id, deed.reply_to)
+                case roles.Journal() if deed.journal and member.of == home:
+                    yield stops[0], id
+                case roles.Site(reports=str(queue)) if deed.trace and id == home:
+                    yield from ((stop, queue) for stop in stops)
 
     def _between(self, source: str, queue: str) -> Iterator[tuple[str, str]]:
         route = self.routes.get((self.node_of(source), self.node_of(queue)), ())

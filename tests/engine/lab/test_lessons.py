@@ -37,6 +37,9 @@ def test_it_meets_its_outcomes_the_same_way_each_time(lesson):
             beats = [beat for _ in lesson.steps for beat in player.step()]
             assert (player.misses, player.step()) == ([], [])
             assert player.findings[-1]
+        for beat in beats:
+            ways = [(each.source, each.target) for each in beat.flights if each.motion == "travels"]
+            assert all(way in beat.scene.wires or way[::-1] in beat.scene.wires for way in ways)
         return [(flights([beat]), without_guids(beat.scene), beat.remark) for beat in beats]
 
     assert run() == run()
