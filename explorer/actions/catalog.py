@@ -1,6 +1,7 @@
 """Every command of the window, and where it appears."""
 
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
@@ -24,6 +25,9 @@ from explorer.look.theme import THEME
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog
+
+if TYPE_CHECKING:
+    from explorer.lab.window import LabWindow
 
 _purgeable = when.queue(lambda info: info.kind is not QueueKind.TOPIC and not info.settings.target)
 _in_a_part = when.holder(lambda info: info.kind.is_part)
@@ -60,6 +64,12 @@ def _appearance(choice: str, text: str) -> Command:
         lambda window, workspace: THEME.choose(choice),
         checked=lambda _: THEME.choice == choice,
     )
+
+
+def _lab(window: QWidget) -> "LabWindow":
+    from explorer.lab.window import open_lab  # so that the start does not wait for it
+
+    return open_lab(window)
 
 
 def _about(window: QWidget, workspace: Workspace) -> None:
@@ -166,6 +176,11 @@ COMMANDS = (
             "Ctrl+Shift+T"),
     Command("transaction.rollback", "&Roll Back", nodes.roll_back, when.in_transaction, "rollback"),
 
+    Command("lab.lessons", "&Learn with Lessons", lambda window, _: _lab(window), icon="learn",
+            key="F1", tip="Watch messages travel through real queues, step by step"),
+    Command("lab.file", "&Open Lesson File…", lambda window, _: _lab(window).ask_for_lesson(),
+            tip="Play a lesson that a teacher wrote"),
+
     _appearance("system", "Follow the &System"),
     _appearance("light", "&Light"),
     _appearance("dark", "&Dark"),
@@ -197,6 +212,7 @@ MENUS = {
     "&Transaction": ("transaction.begin", "transaction.commit", "transaction.rollback"),
     "&View": (*composing.VIEW_MENU, "-", "look.system", "look.light", "look.dark", "-",
               *searching.VIEW_MENU, "-"),
+    "&Learn": ("lab.lessons", "lab.file"),
     "&Help": ("about",),
 }
 TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-",

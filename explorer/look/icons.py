@@ -3,7 +3,7 @@
 import tomllib
 from functools import cache, lru_cache
 
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QIconEngine, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
@@ -14,19 +14,28 @@ from explorer.look.theme import THEME
 _OUTLINES: dict[str, str] = tomllib.loads(resources.text("icons.toml"))
 
 
-@lru_cache(maxsize=512)
-def _render(name: str, color: str, pixels: int) -> QPixmap:
+@lru_cache(maxsize=128)
+def _drawing(name: str, color: str, weight: float) -> QSvgRenderer:
     drawing = (
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">'
-        f'<path d="{_OUTLINES[name]}" fill="none" stroke="{color}" '
-        f'stroke-width="{1.25 if pixels < 64 else 0.8}" '
+        f'<path d="{_OUTLINES[name]}" fill="none" stroke="{color}" stroke-width="{weight}" '
         'stroke-linecap="round" stroke-linejoin="round"/></svg>'
     )
+    return QSvgRenderer(drawing.encode())
+
+
+@lru_cache(maxsize=512)
+def _render(name: str, color: str, pixels: int) -> QPixmap:
     pixmap = QPixmap(pixels, pixels)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
-        QSvgRenderer(drawing.encode()).render(painter)
+        _drawing(name, color, 1.25 if pixels < 64 else 0.8).render(painter)
     return pixmap
+
+
+def trace(painter: QPainter, rect: QRectF, name: str, color: str, weight: float = 1.25) -> None:
+    """As lines rather than pixels, for a painter that scales."""
+    _drawing(name, color, weight).render(painter, rect)
 
 
 def draw(painter: QPainter, rect: QRect, name: str, color: str) -> None:

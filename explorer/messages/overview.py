@@ -183,8 +183,8 @@ class Overview(QWidget):
             say("queue", f"No {place.folder.value.lower()} yet", hint, [commands["queue.new"]])
         else:
             hint = "Create your first queue, or look around sample queues with live traffic.\n"
-            hint += "The samples live in a scratch node, away from your own data."
-            actions = [commands["queue.new"], commands["node.samples"]]
+            hint += "Samples and lessons live in scratch nodes, away from your own data."
+            actions = [commands["queue.new"], commands["node.samples"], commands["lab.lessons"]]
             say("queue", "This node has no queues yet", hint, actions)
 
     def _open(self, row: int) -> None:

@@ -1,0 +1,1 @@
+"""The teaching lab: lessons, animated on a stage."""

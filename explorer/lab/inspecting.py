@@ -1,0 +1,51 @@
+"""The explorer's own inspector, for the messages of a lesson."""
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QDialog, QWidget
+
+from engine import Node
+from engine.lab.scene import Piece
+from explorer.actions.catalog import COMMANDS
+from explorer.commands import Commands
+from explorer.inspector.inspector import Inspector
+from explorer.state.link import Link
+from explorer.state.tasks import Tasks
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.basics import column, plain_title
+from explorer.widgets.notices import Banner
+
+_NOTES = {
+    "locked": "Locked: a consumer holds it, and has not finished with it.",
+    "staged": "Staged: it arrives when its transaction commits.",
+    "delayed": "Delayed: it arrives when it falls due.",
+}
+
+
+class _Loan(Link):
+    """A node that stays the player's: read on its thread, and neither watched nor served."""
+
+    def __init__(self, node: Node, queries: Tasks) -> None:
+        QObject.__init__(self)
+        self.node, self.queries, self.infos = node, queries, {}
+
+
+class InspectorDialog(QDialog):
+    def __init__(self, parent: QWidget, player_thread: Tasks) -> None:
+        super().__init__(parent)
+        self._player_thread = player_thread
+        self.workspace = Workspace(self)
+        saving = [command for command in COMMANDS if command.id == "message.save"]
+        self.inspector = Inspector(self.workspace, Commands(self, self.workspace, saving, {}))
+        self.problem = Banner("error", closable=True)
+        self.setLayout(column(self.problem, self.inspector, spacing=0))
+        self.resize(760, 440)
+        self.workspace.failed.connect(self.problem.say)
+        self.finished.connect(lambda: self.workspace.show(None))
+
+    def inspect(self, node: Node, piece: Piece) -> None:
+        link, note = _Loan(node, self._player_thread), _NOTES.get(piece.state, "")
+        self.problem.say("")
+        self.workspace.show(Shown(link, piece.address, piece.message, note))
+        self.setWindowTitle(plain_title(f"{piece.address} on {node.name}"))
+        self.show()
+        self.activateWindow()
