@@ -13,7 +13,8 @@ from explorer.lab.routes import Point, Way, along, between
 
 _LONGEST_STAGGER = 0.8  # the share of a beat after which the last of a convoy sets out
 _STAGGER = 0.2
-_FALL = 34  # how far a lost message sinks
+_FALL = 60  # the length of a lost message's way, which is down
+_FAILS_AT = 0.8  # of its way
 
 Seat = tuple[str, str, int]  # a figure, a message's id, and which of its copies there
 Seats = dict[Seat, tuple[Piece, Point]]
@@ -91,10 +92,13 @@ class Passage:
     def _way(self, flight: Flight) -> Way:
         start = self._place(self.before, self._old, flight.source, flight)
         if flight.target is None:
-            return [start, (start[0], start[1] + 2 * _FALL)]
-        end = self._place(self.beat.scene, self._new, flight.target, flight)
-        is_in_place = flight.target == flight.source
-        return [start, *(() if is_in_place else self.layout.way(flight.source, flight.target)), end]
+            return [start, (start[0], start[1] + _FALL)]
+        wire = (
+            self.layout.way(flight.source, flight.target) if flight.target != flight.source else []
+        )
+        if flight.motion is Motion.FAILS:  # it must not seem to get in
+            return [start, *wire]
+        return [start, *wire, self._place(self.beat.scene, self._new, flight.target, flight)]
 
     def _place(self, scene: Scene, seats: Seats, id: str, flight: Flight) -> Point:
         """Its seat in that figure, or else the "+N"."""
@@ -122,7 +126,8 @@ class Passage:
             share = _eased(min(1, max(0, (progress - wait) / duration)))
             if flight.motion is Motion.FAILS or flight.target is None:
                 opacity = min(1, 5 * (1 - share))
-                yield Token(flight.piece, along(way, min(share, 0.5)), opacity, flight.motion)
+                at = along(way, _FAILS_AT * min(1, 2 * share))
+                yield Token(flight.piece, at, opacity, flight.motion)
             elif share or (flight.source, flight.piece.message.id, 0) in self._old:
                 yield Token(flight.piece, along(way, share), 1, flight.motion)
 

@@ -41,7 +41,7 @@ class LabWindow(QWidget):
             self._pages.addWidget(each)
         self.setLayout(column(self.problem, self._pages, spacing=0))
         self.setWindowTitle(_TITLE)
-        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize() * 0.95))
         self._bind_keys()
         self.shelf.chosen.connect(conductor.open)
         conductor.changed.connect(self._follow)
