@@ -1,0 +1,93 @@
+"""Times the lab's real window. Without a display, it runs offscreen."""
+
+import os
+import statistics
+import sys
+import tempfile
+from time import perf_counter
+
+from PySide6.QtCore import QEventLoop, QSize
+
+from engine import Message
+from explorer.app import start
+
+OPENING_BUDGET_MILLISECONDS, FRAME_BUDGET_MILLISECONDS = 500, 16
+IN_FLIGHT, FRAMES = 200, 80
+
+
+def until(condition):
+    while not condition():
+        QEventLoop().processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+
+def milliseconds(work):
+    began = perf_counter()
+    work()
+    return (perf_counter() - began) * 1000
+
+
+def report(what, figures, budget):
+    median, worst = statistics.median(figures), max(figures)
+    print(f"{what:<52} median {median:6.1f} ms   worst {worst:6.1f} ms   budget {budget} ms")
+
+
+def open_lesson(lab, card):
+    """From the click to the first picture."""
+    card.click()
+    until(lab.theatre.isVisible)
+    lab.repaint()
+
+
+def crowd(scene):
+    """Messages of all looks, spread over the scene's wires."""
+    from engine.lab.scene import Beat, Flight, Motion, Piece
+
+    motions = [each for each in Motion if each is not Motion.FAILS]
+
+    def flight(n):
+        message = Message(f"Order {n % 100}", id=str(n), priority=n % 10, express=n % 3 == 0)
+        ends = scene.wires[n % len(scene.wires)]
+        return Flight(*ends, Piece("", "", message), motions[n % len(motions)])
+
+    return Beat(tuple(map(flight, range(IN_FLIGHT))), scene)
+
+
+def frames(lab):
+    """Late in a beat, when all have set out. The first frame draws the scenery and each look."""
+    playback, stage = lab.conductor.playback, lab.theatre.stage
+    playback.show(playback.beat.scene)
+    playback.load([crowd(playback.beat.scene)])
+    for number in range(FRAMES):
+        playback.progress = 0.81 + 0.18 * number / FRAMES
+        yield milliseconds(stage.repaint)
+        assert sum(bool(token.motion) for token in stage.frame().tokens) == IN_FLIGHT
+
+
+def main():
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["QUEUESCOPE_HOME"] = home
+        _, window = start(None)
+        until(lambda: window.charts.plots)
+        began = perf_counter()
+        window.commands["lab.lessons"].trigger()
+        from explorer.lab.window import open_lab
+
+        lab = open_lab(window)
+        lab.resize(1280, 720)
+        until(lambda: lab.shelf.cards)
+        print(f"The list of the lessons, from the menu: {(perf_counter() - began) * 1000:.0f} ms")
+        openings = [milliseconds(lambda c=card: open_lesson(lab, c)) for card in lab.shelf.cards]
+        report("Opening a lesson", openings, OPENING_BUDGET_MILLISECONDS)
+        for size in (QSize(1280, 720), QSize(1920, 1080)):
+            lab.resize(size)
+            first, *rest = frames(lab)
+            what = f"A frame with {IN_FLIGHT} in flight, {size.width()}x{size.height()}"
+            report(what, rest, FRAME_BUDGET_MILLISECONDS)
+            print(f"  the first of them: {first:.1f} ms")
+        window.close_anyway()
+
+
+if __name__ == "__main__":
+    main()
