@@ -10,6 +10,7 @@ from tests.explorer.window.driver import LEFT, PLAIN
 
 # These leave the window, ask for a file, or restyle everything.
 SKIPPED = ("node.read_only", "quit", "node.new", "node.open", "message.save", "look.dark")
+SKIPPED += ("lab.lessons", "lab.file")
 
 
 @pytest.mark.parametrize("seed", [1, 2])
