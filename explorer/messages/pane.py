@@ -90,10 +90,11 @@ class ContentPane(QFrame):
         is_node = bool(place and not (place.folder or place.address))
         self.node_tabs.tabBar().setVisible(is_node)
         hosting = bool(place and Capability.HOSTING in place.link.node.capabilities)
-        for page in (self.triggers, self.network, self.server):
+        hosted = (self.triggers, self.network, self.server)
+        if not is_node or (not hosting and self.node_tabs.currentWidget() in hosted):
+            self.node_tabs.setCurrentWidget(self.overview)  # or Qt would turn to the next tab
+        for page in hosted:
             self.node_tabs.setTabVisible(self.node_tabs.indexOf(page), hosting)
-        if not is_node:
-            self.node_tabs.setCurrentWidget(self.overview)
         is_dead = bool(info and info.kind is QueueKind.DEADLETTER)
         if not is_dead and self.tabs.currentWidget() is self.dead_groups:
             self._show_messages()

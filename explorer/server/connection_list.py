@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from engine import Capability
 from engine.service.connections import Connection, connections, disconnect
 from explorer.messages.live_list import LiveList
 from explorer.state.link import Link
@@ -36,7 +37,8 @@ class ConnectionList(LiveList[Line]):
         self.table.chosen.connect(self.describe)
 
     def reader(self) -> tuple[Link, Callable[[], list[Line]]] | None:
-        if not (link := self.workspace.link):
+        link = self.workspace.link
+        if not (link and Capability.HOSTING in link.node.capabilities):
             return None
         return link, lambda: [
             (each, number)

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from engine import MessagingError
+from engine import Capability, MessagingError
 from engine.network.dialling import is_loopback, place
 from explorer.server.connection_list import ConnectionList
 from explorer.server.host import LOOPBACK, Host, Status
@@ -43,7 +43,7 @@ class ServerPage(QWidget):
         self._clock.timeout.connect(self._ask)
         self.switch.clicked.connect(self._turn)
         workspace.link_added.connect(self._adopt)
-        workspace.link_removed.connect(self._hosts.pop)
+        workspace.link_removed.connect(self._forget)
         workspace.place_changed.connect(self._follow_place)
         workspace.mode_changed.connect(self._follow_modes)
 
@@ -67,8 +67,12 @@ class ServerPage(QWidget):
         self.setLayout(column(top, self.problem, self.notice, tabs, spacing=0))
 
     def _adopt(self, link: Link) -> None:
-        self._hosts[link] = Host(link)
-        self._hosts[link].changed.connect(self._refresh)
+        if Capability.HOSTING in link.node.capabilities:
+            self._hosts[link] = Host(link)
+            self._hosts[link].changed.connect(self._refresh)
+
+    def _forget(self, link: Link) -> None:
+        self._hosts.pop(link, None)
 
     def _follow_place(self) -> None:
         link = self._workspace.link

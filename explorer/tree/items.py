@@ -1,5 +1,7 @@
 """The rows of the tree, and how they are painted."""
 
+from typing import cast
+
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
 from PySide6.QtWidgets import (
@@ -131,6 +133,10 @@ class ItemPainter(QStyledItemDelegate):
             alarming = info.kind is QueueKind.DEADLETTER
             color = (colors.danger if alarming else colors.text) if depth else colors.faint
             badges.append((f"{depth:,}", color))
+        if item.place.folder is Folder.OUTGOING and not item.isExpanded():
+            below = (cast(Item, item.child(row)).info for row in range(item.childCount()))
+            if waiting := sum(each.depth + each.locked for each in below if each):
+                badges.append((f"{waiting:,}", colors.text))
         owner = SYSTEM if item.place.folder is Folder.SYSTEM else item.place.address
         dead = link.infos.get(f"{owner};deadletter") if owner else None
         if dead and dead.depth and not item.isExpanded():

@@ -120,7 +120,7 @@ class QueueTree(QTreeWidget):
         for folder in Folder:
             item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
             node.addChild(item)
-            item.setExpanded(folder is not Folder.SYSTEM)
+            item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
             item.setHidden(_is_unused(item))
 
     def _add_absence(self, absence: Absence) -> None:

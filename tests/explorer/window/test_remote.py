@@ -71,6 +71,18 @@ def test_a_remote_node_is_tested_added_and_used(start, served, orders):
     assert not ui.window.problem.text()
 
 
+@pytest.mark.parametrize("tab", ["triggers", "network", "server"])
+def test_a_tab_that_a_remote_node_lacks_gives_way_to_its_queues(start, served, tab):
+    ui = start()
+    ui.turn_to(getattr(ui.content, tab))
+    ui.submit(form(ui, served))
+    ui.shows(ui.content.overview.table, 0, "orders")
+    assert ui.content.overview.isVisible()
+    ui.until(lambda: ui.workspace.link.queries.idle)
+    assert not ui.window.problem.text()
+    assert not ui.content.server.problem.text()
+
+
 def test_without_a_keyring_it_asks_at_each_start_and_saves_no_password(start, served, tmp_path):
     ui = start()
     dialog = form(ui, served)
@@ -198,7 +210,9 @@ def test_outgoing_queues_have_a_folder_once_there_is_one(ui, node):
     ui.counts(r"branch\orders", 1)
     item = ui.item(r"branch\orders")
     assert (item.text(0), item.parent().text(0)) == (r"branch\orders", "Outgoing Queues")
-    assert not item.parent().isHidden()
+    assert (item.parent().isHidden(), item.parent().isExpanded()) == (False, False)
+    node.open(r"branch\bills").send_many(["y", "z"])
+    ui.counts(Folder.OUTGOING, 3)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGSTOP")
