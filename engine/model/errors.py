@@ -1,5 +1,7 @@
 """Everything that the engine raises. Each text is a sentence that can be shown to a user."""
 
+from collections.abc import Sequence
+
 
 class MessagingError(Exception):
     """The base of all errors of the engine."""
@@ -53,6 +55,20 @@ class AccessDenied(MessagingError):
     """The queue, or the way in which it was opened, does not allow this."""
 
 
+class Unsupported(AccessDenied):
+    """This kind of node cannot do that. Nothing was changed."""
+
+
+class UnsafeLook(Unsupported):
+    """To read these messages without taking them could make the broker drop them."""
+
+
+class PartlyStored(MessagingError):
+    """A broker confirmed only the messages at the positions in `stored`."""
+
+    stored: Sequence[int] = ()
+
+
 class SharingViolation(AccessDenied):
     """An exclusive receiver clashes with another receiver."""
 
@@ -63,6 +79,10 @@ class BadSignature(AccessDenied):
 
 class NotEncrypted(AccessDenied):
     """The queue demands encrypted transport."""
+
+
+class LinkPaused(AccessDenied):
+    """The node at the other end of a link has paused it."""
 
 
 class MessageNotFound(MessagingError):

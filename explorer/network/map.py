@@ -6,17 +6,19 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from engine.service.channels.survey import Span, State, Survey
+from engine.service.channels.survey import Span, Survey
 from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.network.layout import columns
 from explorer.wording import one_line
 
 _NODE = QSize(118, 44)
-_CELL = QSize(200, 108)  # the least room for a node and its links
+_CELL = QSize(230, 108)  # the least room for a node and its links
 _MARGIN = 14
 _BOW = 90  # how far a link swings out to pass other nodes of its column
-_LEGEND = "On each link: its state and cost. Beside it: messages that wait to go that way."
+_LEGEND = (
+    "On each link: its state, and any cost above 1. Beside it: messages that wait to go that way."
+)
 
 
 class _Look(NamedTuple):
@@ -89,10 +91,7 @@ class NetworkMap(QWidget):
         }
 
     def _look(self, span: Span) -> _Look:
-        paused = {each.name for each in self._survey.channels if each.state is State.PAUSED}
-        if span.ends[0] == self._survey.here and span.ends[1] in paused:
-            return _PAUSED
-        return {True: _UP, False: _DOWN, None: _UNKNOWN}[span.up]
+        return _PAUSED if span.paused else {True: _UP, False: _DOWN, None: _UNKNOWN}[span.up]
 
     def _sentence(self, span: Span) -> str:
         ends = zip(span.ends, span.backlogs, strict=True)
@@ -121,7 +120,8 @@ class NetworkMap(QWidget):
     def _paint_facts(self, painter: QPainter, span: Span, curve: QPainterPath) -> None:
         """The state and the cost on the line, and beside it each backlog, pointing its way."""
         look, middle = self._look(span), curve.pointAtPercent(0.5)
-        self._paint_tag(painter, middle, f"{look.word} · {span.cost:,}", "surface", look.color)
+        cost = f", cost {span.cost:,}" if span.cost > 1 else ""
+        self._paint_tag(painter, middle, look.word + cost, "surface", look.color)
         along = curve.pointAtPercent(1) - curve.pointAtPercent(0)
         arrows = "→←" if along.x() > 0 else "←→" if along.x() else "↓↑" if along.y() > 0 else "↑↓"
         lift = self.fontMetrics().height() + 6

@@ -21,6 +21,7 @@ from engine.service.channels.model import (
     MOST_ADVERT_BYTES,
     MOST_LISTINGS,
     ROUTES,
+    TROUBLES,
     Advert,
     Edge,
     Link,
@@ -71,8 +72,14 @@ def own_advert(node: Node, routes: dict[str, Route], infos: list[QueueInfo]) -> 
     backlogs = Counter[str | None]()
     for destination, count in waiting(infos).items():
         backlogs[routes.get(destination, Route()).via] += count
+    paused_there = {name for name, trouble in read(node, TROUBLES).items() if trouble.paused}
     edges = {
-        fold(link.name): Edge(link.cost, bool(node.claimant(seat(link))), backlogs[name])
+        fold(link.name): Edge(
+            link.cost,
+            up=bool(node.claimant(seat(link))),
+            backlog=backlogs[name],
+            paused=not link.enabled or name in paused_there,
+        )
         for name, link in read(node, LINKS).items()
     }
     listings = tuple(islice(_listings(infos), MOST_LISTINGS))

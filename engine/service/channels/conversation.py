@@ -2,14 +2,14 @@
 
 import threading
 import time
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from msgspec import Meta
 
 from engine.api.channels import Batch, Numbers
 from engine.api.watcher import Watcher
 from engine.model.address import fold
-from engine.model.errors import AccessDenied, ConnectionLost
+from engine.model.errors import AccessDenied, ConnectionLost, LinkPaused
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.rights import matches
 from engine.network.frames import Frame
@@ -39,6 +39,7 @@ class Conversation:
     """One thread reads and another writes. If the reader wrote too, both ends could block."""
 
     def __init__(self, links: Links, link: Link, wire: Wire) -> None:
+        self._links = links
         self._node = links.node
         self._link = link
         self._wire = wire
@@ -123,8 +124,6 @@ class Conversation:
                         self._watcher.poll(self._beat())
         except BaseException as error:
             self._failure = self._failure or error
-            if isinstance(error, LinkChanged):
-                refuse(self._wire, error)
             self._wire.interrupt()
 
     def _beat(self) -> float:
@@ -141,8 +140,10 @@ class Conversation:
         if self._in_doubt and self._in_doubt == self._stored_there:
             self._node.channels.settle(self._link.id, self._in_doubt)
             self._in_doubt = 0
-        if read(self._node, LINKS).get(self._there) != self._link:
-            raise LinkChanged(f"Node “{self._node.name}” has paused, changed or removed the link.")
+        if (stored_link := read(self._node, LINKS).get(self._there)) != self._link:
+            self._take_leave(stored_link)
+        # On each round, since a call that crossed this one may fail after it has begun.
+        self._links.note_success(self._link)
         known = Atlas.of(self._node)
         # Adverts go first, so that the neighbour knows each node that a message names.
         if not self._share_adverts(known) or self._in_doubt:
@@ -159,6 +160,14 @@ class Conversation:
             self._in_doubt = batch.number
             say(self._wire, "BATCH", batch)
         return bool(batch)
+
+    def _take_leave(self, link: Link | None) -> NoReturn:
+        """Tells the neighbour what has become of the link."""
+        verb = "removed" if link is None else "changed" if link.enabled else "paused"
+        text = f"Node “{self._node.name}” has {verb} the link."
+        self._failure = self._failure or LinkChanged(text)  # before the reader meets the end
+        refuse(self._wire, LinkPaused(text) if verb == "paused" else ConnectionLost(text))
+        raise self._failure
 
     def _share_adverts(self, known: Atlas) -> bool:
         """Each end says which versions it has, and is sent what is newer."""

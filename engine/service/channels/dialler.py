@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from engine.api.resource import Resource
-from engine.model.errors import AccessDenied, MessagingError
+from engine.model.errors import AccessDenied, LinkPaused, MessagingError
 from engine.network.server import refuse
 from engine.network.wire import Wire
 from engine.service.channels.atlas import seat
@@ -22,6 +22,7 @@ from engine.service.channels.pairing import own_address
 FIRST_RETRY_SECONDS = 0.25
 LAST_RETRY_SECONDS = 30.0
 _STEADY_SECONDS = 1.0  # a conversation that lasted this long makes the delay start afresh
+_FAREWELL_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
 
@@ -59,8 +60,15 @@ class Dialler(Resource):
         self.closed = True
         # Connecting cannot be cut short, but such a call will touch nothing more.
         if (wire := self._wire) and self._thread:
+            if self._is_paused():
+                self._thread.join(_FAREWELL_SECONDS)  # so that it can tell the neighbour
             wire.interrupt()
             self._thread.join()
+
+    def _is_paused(self) -> bool:
+        with suppress(MessagingError):
+            return bool(self._links.find(lambda it: it.id == self._link.id and not it.enabled))
+        return False
 
     def _call(self) -> None:
         link = self._link
@@ -106,4 +114,6 @@ class Dialler(Resource):
         self._due = time.monotonic() + seconds
         if not self.closed:
             with suppress(MessagingError):
-                self._links.note_failure(self._link, error, seconds)
+                self._links.note_failure(
+                    self._link, str(error), isinstance(error, LinkPaused), seconds
+                )

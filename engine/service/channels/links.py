@@ -63,7 +63,9 @@ class Links(Register[Link]):
     def trouble(self, name: str) -> Trouble | None:
         return read(self.node, TROUBLES).get(fold(name))
 
-    def note_failure(self, link: Link, error: object, retry_seconds: float | None = None) -> None:
+    def note_failure(
+        self, link: Link, error: str, paused: bool, retry_seconds: float | None = None
+    ) -> None:
         """Without `retry_seconds` it was the neighbour's call, and ours stay as they are due."""
         last, now = self.trouble(link.name), time.time()
         if retry_seconds is not None:
@@ -73,8 +75,12 @@ class Links(Register[Link]):
         else:
             retry_at = last.retry_at if last else None
         if self.find(lambda each: each.id == link.id):
-            trouble = Trouble(str(error)[:_LONGEST_ERROR], now, retry_at)
+            trouble = Trouble(error[:_LONGEST_ERROR], now, retry_at, paused)
             keep(self.node, TROUBLES, fold(link.name), trouble)
+
+    def note_success(self, link: Link) -> None:
+        if self.trouble(link.name):
+            keep(self.node, TROUBLES, fold(link.name), None)
 
     def retry(self, name: str) -> None:
         if last := self.trouble(name := self.named(name).name):

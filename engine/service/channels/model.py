@@ -42,17 +42,19 @@ class Link(Runnable, frozen=True):
 
 
 class Trouble(Definition, frozen=True):
-    """A channel's last failure."""
+    """A channel's last failure, until it works again."""
 
     error: str
     at: float
     retry_at: float | None = None  # clearing it asks for a try now
+    paused: bool = False  # by the neighbour
 
 
 class Edge(Definition, frozen=True):
     cost: int = 1
     up: bool = False
     backlog: Count = 0
+    paused: bool = False
 
     def __post_init__(self) -> None:
         check_cost(self.cost)

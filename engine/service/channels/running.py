@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.address import fold
-from engine.model.errors import AccessDenied, MessagingError, NodeClosed
+from engine.model.errors import AccessDenied, LinkPaused, MessagingError, NodeClosed
 from engine.network.frames import Frame
 from engine.network.server import Caller
 from engine.network.wire import Wire
@@ -90,7 +90,7 @@ class Channels(Resource):
         if not entry.approved:
             raise AccessDenied(f"On node “{here}” the link awaits approval.")
         if not entry.value.enabled:
-            raise AccessDenied(f"Node “{here}” has paused the link.")
+            raise LinkPaused(f"Node “{here}” has paused the link.")
         link = replace(entry.value, **(address := pairing.address_of(other, wire)))
         if link != entry.value:
             self._links.change(entry.name, **address)
@@ -110,7 +110,9 @@ class Channels(Resource):
             Conversation(self._links, link, wire).run()
         except MessagingError as error:
             if not (self._closed or isinstance(error, LinkChanged)):
-                self._links.note_failure(link, error)
+                # The port from which it happened to call would tell nobody anything.
+                text = str(error).replace(wire.peer, f"“{link.name}”")
+                self._links.note_failure(link, text, isinstance(error, LinkPaused))
             raise
 
 

@@ -68,6 +68,7 @@ class Span:
     cost: int
     up: bool | None  # None if no word can come from either end
     backlogs: tuple[int, int]  # waiting at each end
+    paused: bool = False  # at either end
 
 
 @dataclass(frozen=True)
@@ -182,4 +183,5 @@ def _spans(
                 witness = next((each for each in online if each in ends), None)
                 up = ends[witness].up if witness else None
                 backlogs = (ends[one].backlog, ends[other].backlog)
-                yield Span((names[one], names[other]), cost, up, backlogs)
+                paused = any(edge.paused for name, edge in ends.items() if name in online)
+                yield Span((names[one], names[other]), cost, up, backlogs, paused)

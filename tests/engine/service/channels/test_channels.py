@@ -55,12 +55,25 @@ def test_a_pause_at_either_end_holds_both_directions(pair, end):
     pauser, other = pair[end], pair[1 - end]
     other.reaches(pauser.name)
     pauser.links.change(other.name, enabled=False)
-    other.fails(pauser.name, ("has paused the link", "")[end])
+    other.fails(pauser.name, "has paused the link")
+    assert [span.paused for each in pair for span in each.survey().spans] == [True, True]
     assert eventually(lambda: other.channel(pauser.name).state != "running")
     other.node.open(f"{pauser.name}\\orders").send("held")
     assert (pauser.channel(other.name).state, other.channel(pauser.name).backlog) == ("paused", 1)
     pauser.links.change(other.name, enabled=True)
     assert texts(pauser.gets("orders", 1)) == ["held"]
+    assert eventually(lambda: not other.channel(pauser.name).trouble)
+    assert not other.survey().spans[0].paused
+
+
+def test_a_running_channel_keeps_no_error(pair):
+    head, branch = pair
+    branch.reaches("Head")
+    branch.links.note_failure(branch.links.named("head").value, "A call crossed ours.", False, 1)
+    assert eventually(lambda: not branch.channel("Head").trouble)
+    head.links.change("branch", cost=2)
+    assert eventually(lambda: branch.survey().spans[0].cost == 2)
+    assert eventually(lambda: not branch.channel("Head").trouble)
 
 
 def test_when_both_are_served_either_dials(site):
@@ -188,4 +201,4 @@ def test_heart_beats_are_sent_and_a_silence_ends_the_call(pair, monkeypatch):
         while wire.read(30).command != "ERROR":
             pass
     assert b"\n" in heard
-    head.fails("branch", "did not answer in time")
+    head.fails("branch", "“branch” did not answer in time")

@@ -118,3 +118,14 @@ def test_a_neighbour_cannot_make_outgoing_queues_without_end(square, monkeypatch
     (dead,) = contents(b.node, "system$;deadletter")
     assert (dead.text, dead.message_class.name) == ("z", "NACK_Q_EXCEED_QUOTA")
     assert {i.address for i in b.node.describe() if i.kind == "outgoing"} == {"d\\x", "d\\y"}
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_pause_between_other_nodes_is_known_whichever_end_made_it(site, end):
+    a, b, c = site("a"), site("b").start(), site("c")
+    for each in (a, c):
+        each.join(b)
+        each.start(served=False).reaches("b")
+    assert eventually(lambda: [span.up for span in a.survey().spans] == [True, True])
+    (b, c)[end].links.change("cb"[end], enabled=False)
+    assert eventually(lambda: [span.paused for span in a.survey().spans] == [False, True])
