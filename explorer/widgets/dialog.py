@@ -38,6 +38,10 @@ class Dialog(QDialog):
     def submit(self) -> None:
         """What the main button does."""
 
+    def done(self, result: int) -> None:
+        self._buttons.setEnabled(False)  # the second half of a double click may be on its way
+        super().done(result)
+
     def set_busy(self, busy: bool) -> None:
         self.ok.setEnabled(not busy)
         if busy:
