@@ -3,13 +3,14 @@
 from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
 from engine.api.listeners import Listener, Notification
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
 from engine.model.actions import Action, ActionState, NodeSettings, Verb
-from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Step, Vitals
+from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Snapshot, Step, Vitals
+from engine.model.capabilities import Capability
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import (
     AccessDenied,
@@ -35,6 +36,7 @@ from engine.model.errors import (
     NotANode,
     NotEncrypted,
     NothingToUndo,
+    PartlyStored,
     ProtocolError,
     QueueExists,
     QueueFull,
@@ -43,6 +45,8 @@ from engine.model.errors import (
     SharingViolation,
     TimedOut,
     TransactionAborted,
+    UnsafeLook,
+    Unsupported,
     WrongLogin,
 )
 from engine.model.events import (
@@ -109,6 +113,7 @@ __all__ = [
     "NothingToUndo",
     "Notification",
     "Opener",
+    "PartlyStored",
     "PingReport",
     "Progress",
     "ProtocolError",
@@ -123,10 +128,13 @@ __all__ = [
     "QueueSettings",
     "Returned",
     "SharingViolation",
+    "Snapshot",
     "Step",
     "TimedOut",
     "Transaction",
     "TransactionAborted",
+    "UnsafeLook",
+    "Unsupported",
     "Verb",
     "Vitals",
     "Watcher",

@@ -17,8 +17,13 @@ _connected: weakref.WeakSet[Node] = weakref.WeakSet()
 _connecting = threading.Lock()
 
 
+def is_broker(location: str) -> bool:
+    return location.lower().startswith(("amqp://", "amqps://", "activemq://", "activemq+ssl://"))
+
+
 def is_remote(location: str) -> bool:
-    return location.lower().startswith("queuescope://")
+    """A broker, or a QueueScope node that is served."""
+    return is_broker(location) or location.lower().startswith("queuescope://")
 
 
 def connect(
@@ -35,7 +40,11 @@ def connect(
     `password` is for a URL, as is `timeout`: how long the node may be silent before the login.
     """
     node: Node
-    if is_remote(text := os.fspath(location)):
+    if is_broker(text := os.fspath(location)):
+        from engine.brokers.connecting import connect_broker
+
+        node = connect_broker(text, password, timeout, clock)
+    elif is_remote(text):
         from engine.network.remote.location import Location
         from engine.network.remote.node import RemoteNode
 

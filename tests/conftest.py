@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from benchmarks import broker_process
 from engine import connect
 from engine.network.remote import line
 from engine.service import passwords
@@ -68,3 +69,28 @@ def keyring(monkeypatch):
     backend = MemoryKeyring()
     monkeypatch.setattr("keyring.get_keyring", lambda: backend)
     return backend
+
+
+@pytest.fixture(scope="session")
+def start_broker(tmp_path_factory):
+    """Starts "RabbitMQ" or "ActiveMQ", to be used in a `with` statement."""
+
+    def start(name, **settings):
+        if name not in broker_process.installed():
+            pytest.skip(f"{name} is not installed; .ci/run names its Debian packages")
+        return broker_process.Broker(name, tmp_path_factory.mktemp(name), **settings)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def rabbitmq(start_broker):
+    """Shared, so a test that kills it starts it again, and each test names its own queues."""
+    with start_broker("RabbitMQ") as broker:
+        yield broker
+
+
+@pytest.fixture(scope="session")
+def activemq(start_broker):
+    with start_broker("ActiveMQ") as broker:
+        yield broker

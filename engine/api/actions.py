@@ -74,6 +74,10 @@ class Actions(ABC):
         A dead letter or a journal copy starts afresh, with no deliveries and its whole lifetime.
         """
 
+    def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
+        """As `put`, but for a bridge, with no log. A node that cannot keep ids gives new ones."""
+        queue.send_many(messages)
+
     def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
         """As `put`, but for the node's own services: in a transaction, and with no log."""
         raise AccessDenied("Only the node's own services forward messages.")

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from enum import Enum
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -14,19 +13,15 @@ from engine.api.channels import Channels
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.resource import Resource
+from engine.api.routing import Routing
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
-from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound
+from engine.model.capabilities import OWN_ENGINE, Capability
+from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound, Unsupported
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo, QueueKind
-
-
-class Capability(Enum):
-    """What not every kind of node can do. The value says why it cannot."""
-
-    HOSTING = "That can be done only on the machine that has the node's file."
 
 
 class Node(Resource):
@@ -35,8 +30,9 @@ class Node(Resource):
     name: str
     guid: UUID
     location: str  # what `connect` takes to reach it again
-    capabilities: frozenset[Capability] = frozenset()
+    capabilities: frozenset[Capability] = OWN_ENGINE
     read_only = False  # while it is set, this connection refuses all that would change anything
+    loads_by_itself = True  # if not, a broker's messages are read only by `Queue.load`
 
     @abstractmethod
     def create_queue(self, address: str, **settings: Any) -> Queue:
@@ -121,17 +117,25 @@ class Node(Resource):
     def channels(self) -> Channels:
         raise AccessDenied(Capability.HOSTING.value)
 
+    @property
+    def routing(self) -> Routing:
+        raise Unsupported(Capability.ROUTING.value)
+
     def visit(self, user: str, who: str) -> "Node":
         """Another connection, for someone whom this one serves. It checks no rights."""
         raise AccessDenied(Capability.HOSTING.value)
+
+    def require(self, capability: Capability) -> None:
+        if capability not in self.capabilities:
+            raise Unsupported(capability.value)
 
     def check_writable(self) -> None:
         if self.read_only:
             raise AccessDenied(f"Node “{self.name}” is open as read-only.")
 
     def list_queues(self) -> list[QueueInfo]:
-        """The public and private queues."""
-        kinds = (QueueKind.PUBLIC, QueueKind.PRIVATE)
+        """The public and private queues, or those of a broker."""
+        kinds = (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.BROKER)
         return [info for info in self.describe() if info.kind in kinds]
 
     def list_topics(self) -> list[QueueInfo]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from msgspec.structs import asdict
@@ -13,11 +14,12 @@ from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
 from engine.api.deadline import check_timeout
 from engine.api.listeners import Listener, Notification
+from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.model.activity import Held, Opener
-from engine.model.errors import InvalidMessage
+from engine.model.activity import Held, Opener, Snapshot
+from engine.model.errors import InvalidMessage, Unsupported
 from engine.model.message import Body, Message
 from engine.model.queues import QueueInfo
 
@@ -152,6 +154,33 @@ class Queue(Resource):
         """That attribute of each key's message, or None where `fetch` would skip it."""
         found = {message.key: getattr(message, name) for message in self.fetch(keys, max_body=0)}
         return list(map(found.get, keys))
+
+    def load(self, limit: int | None = None, progress: Progress | None = None) -> Snapshot:
+        """Reads a broker's first messages anew, for `keys` and `fetch`. It holds none of them."""
+        raise Unsupported("The list of this queue is always current.")
+
+    def snapshot(self) -> Snapshot | None:
+        """What this connection last loaded of a broker's queue."""
+        return None
+
+    def why_unsafe_to_load(self) -> str:
+        """Empty unless a look could make a broker drop messages."""
+        return ""
+
+    def why_final(self, keys: Sequence[int] | None = None) -> str:
+        """Empty if deleting these messages, or purging, can be undone in full."""
+        return ""
+
+    def front(self) -> Sequence[int] | None:
+        """Keys for whichever messages come next, where it would do harm to read the real ones.
+
+        There are as many as there are messages now, and they serve only inside `claim`.
+        """
+        return None
+
+    def claim(self, keys: Sequence[int], progress: Progress) -> AbstractContextManager[object]:
+        """Around the steps of a job, so that a broker is searched for its messages only once."""
+        return nullcontext()
 
     def depth(self) -> int:
         return self.info().depth

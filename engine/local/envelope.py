@@ -82,8 +82,8 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
 def checked_body(message: Message) -> bytes:
     if len(message.body) > limits.MAX_BODY_BYTES:
         raise MessageTooLarge(f"The body has {len(message.body):,} bytes; the limit is 100 MiB.")
-    if message.headers_only:
-        raise InvalidMessage("This message was read without its body, so it cannot be sent.")
+    if message.headers_only or message.lacks:
+        message.check_whole()
     return message.body
 
 

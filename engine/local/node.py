@@ -13,7 +13,7 @@ from sqlalchemy import select, update
 from engine.api.actions import Actions
 from engine.api.channels import Channels
 from engine.api.deadline import Deadline, check_timeout
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
@@ -44,6 +44,7 @@ from engine.local.watcher import LocalWatcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
 from engine.model.address import PRIVATE, check_name, parse_address
+from engine.model.capabilities import OWN_ENGINE, Capability
 from engine.model.errors import InvalidSetting, NodeDamaged
 from engine.model.queues import Access, QueueInfo
 
@@ -52,7 +53,7 @@ _PINGS = Statement(lambda: select(schema.node.c.ping))
 
 
 class LocalNode(Node):
-    capabilities = frozenset(Capability)
+    capabilities = OWN_ENGINE | {Capability.HOSTING}
 
     def __init__(self, path: Path, name: str, create: bool, clock: Callable[[], float]) -> None:
         self.store = Store(path, name, create, clock, is_wanted=weakref.ref(self))

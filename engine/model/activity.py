@@ -20,6 +20,15 @@ class Vitals(Struct, frozen=True):
     receivers: int = 0
 
 
+class Snapshot(Struct, frozen=True):
+    """The list of a broker's queue, as it was once."""
+
+    at: float
+    count: int
+    depth: int  # how many the queue had
+    is_cut: bool  # the broker gave fewer than were asked for and there
+
+
 class HeldState(StrEnum):
     LOCKED = "locked"  # received, but not yet committed or acknowledged
     STAGED = "staged"  # sent, but not yet committed

@@ -102,6 +102,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     route: tuple[Hop, ...] = ()  # the nodes that it has left
     forwarded_by: str = ""  # the triggers that it has passed, with commas between
     headers_only: bool = False  # the body was longer than the reader's `max_body`
+    lacks: str = ""  # what a broker's protocol left out, such as "its map body"
 
     if TYPE_CHECKING:
 
@@ -154,6 +155,16 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     @property
     def redelivered(self) -> bool:
         return self.delivery_count > 1
+
+    def check_whole(self) -> None:
+        """Before it is sent on or saved."""
+        if self.headers_only:
+            raise InvalidMessage("This message was read without its body, so it cannot be sent.")
+        if self.lacks:
+            raise InvalidMessage(
+                f"The broker gave message {self.id} without {self.lacks}, so a copy would not be "
+                "whole. It can only be moved within that broker."
+            )
 
     def _whole_body(self) -> bytes:
         if self.headers_only:

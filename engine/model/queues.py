@@ -31,6 +31,7 @@ class QueueKind(StrEnum):
     TOPIC = "topic"
     SUBSCRIPTION = "subscription"
     OUTGOING = "outgoing"  # what waits to go to one queue of another node
+    BROKER = "broker"  # a queue of RabbitMQ or ActiveMQ, whose address is its name as it stands
 
     @property
     def is_part(self) -> bool:
@@ -102,10 +103,11 @@ class QueueInfo(Struct, frozen=True, gc=False):
     size: int  # bytes in the bodies of all four kinds
     arrived: int  # running totals, from which rates follow
     departed: int
+    traits: tuple[tuple[str, str], ...] = ()  # what else a broker says of it, as names and values
 
     @property
     def name(self) -> str:
-        return self.address.rpartition("\\")[2]
+        return self.address if self.kind is QueueKind.BROKER else self.address.rpartition("\\")[2]
 
     @property
     def label(self) -> str:

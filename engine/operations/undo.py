@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from engine.api.actions import Actions
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
+from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo
 from engine.urls import connect, connections
 

@@ -7,10 +7,11 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.model.address import fold
+from engine.model.capabilities import Capability
 from engine.model.errors import InvalidSetting
-from engine.model.rights import Right, check_pattern
+from engine.model.rights import Right, check_pattern, check_reach
 from engine.service import passwords
 from engine.service.approvals import Approvals
 from engine.service.definitions import Definition, Kind
@@ -91,7 +92,7 @@ class Users:
             hash = stored.hash
         else:
             raise InvalidSetting(f"User “{name}” needs a password.")
-        grants = {check_pattern(pattern): rights for pattern, rights in user.grants.items()}
+        grants = {check_reach(each, self.node.name): rights for each, rights in user.grants.items()}
         login = Login(admin=user.admin, grants=grants, hash=hash)
         self._approvals.grant(LOGINS.save(self.node, name, login, name))
 

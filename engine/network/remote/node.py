@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.api.actions import Actions
 from engine.api.deadline import check_timeout
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
@@ -16,6 +16,7 @@ from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
 from engine.model.address import check_name, parse_address
+from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied, NodeBusy, TimedOut
 from engine.model.queues import Access, QueueInfo
 from engine.network.remote import trust

@@ -2,16 +2,20 @@
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from engine.model.errors import NodeError
-from engine.network.remote.location import Location
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
 _SERVICE = "QueueScope"
 _LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and plain files have less
+
+
+class Location(Protocol):
+    @property
+    def account(self) -> str: ...
 
 
 def find(location: Location) -> str | None:

@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from engine.api.node import Capability, Node
+from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.files import drafted
+from engine.model.capabilities import Capability
 from engine.model.errors import InvalidSetting
-from engine.model.queues import QueueInfo, QueueSettings
+from engine.model.queues import QueueInfo, QueueKind, QueueSettings
 from engine.operations.exchange.text import TextFile
 
 Settings = dict[str, Any]
@@ -79,8 +80,12 @@ def lowered(settings: Settings) -> Settings:
 
 
 def _lasting(node: Node) -> list[QueueInfo]:
-    """Without what comes by itself, is temporary, or stands for something temporary or gone."""
-    infos = {info.address: info for info in node.describe() if not info.temporary}
+    """Without what comes by itself, is temporary or outgoing, or stands for such a queue."""
+    infos = {
+        info.address: info
+        for info in node.describe()
+        if not (info.temporary or info.kind is QueueKind.OUTGOING)
+    }
     return [
         info
         for _, info in sorted(infos.items())

@@ -50,6 +50,8 @@ def _counted_steps(
     for messages in in_steps(messages_at(queue, keys)):
         if progress.cancelled:
             return
+        for message in messages:
+            message.check_whole()
         yield messages
         progress.done += len(messages)
     progress.skipped += len(keys) - progress.done

@@ -24,7 +24,11 @@ LONGEST_BODY_TEXT = MAX_BODY_BYTES * 4 // 3 + 4  # as base64
 
 # These describe one stored copy, or are there to be read, so an import passes over them.
 DESCRIPTIVE = frozenset({"key", "size", "arrived_at", "kind", "value", "event", "queue"})
-KEYS = (frozenset(Message.__struct_fields__) - {"headers_only"}) | {"body_base64"} | DESCRIPTIVE
+KEYS = (
+    (frozenset(Message.__struct_fields__) - {"headers_only", "lacks"})
+    | {"body_base64"}
+    | DESCRIPTIVE
+)
 
 _PLAIN = frozenset({str, int, bool, type(None)})
 _TAGS = frozenset({"float", "decimal", "datetime", "uuid", "bytes"})
@@ -38,6 +42,8 @@ def header_record(message: Message) -> Record:
     """With every header."""
     record = _spelled(asdict(message), message)
     del record["body"], record["headers_only"]
+    if not message.lacks:
+        del record["lacks"]
     return record | {"kind": message.kind}
 
 

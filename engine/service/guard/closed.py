@@ -4,7 +4,7 @@ from abc import update_abstractmethods
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from engine.api.node import Capability
+from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied
 
 T = TypeVar("T")

@@ -25,7 +25,10 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
 _SINGLE = (Message, str, bytes, dict)
 
 
-@closed("send", "receive", "request", "cursor", "consumer", "notify", "listen")
+@closed(
+    *("send", "receive", "request", "cursor", "consumer", "notify", "listen"),
+    *("load", "snapshot", "why_unsafe_to_load", "why_final", "front", "claim"),
+)
 class GuardedQueue(Queue):
     def __init__(self, node: Node, warden: Warden, named: Queue, **opening: Any) -> None:
         """`opening` has the keywords of `Node.open`, for what an alias stands for."""

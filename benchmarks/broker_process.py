@@ -1,0 +1,82 @@
+"""A throw-away RabbitMQ or ActiveMQ on loopback, as scripts/start-broker runs it."""
+
+import os
+import random
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+HOST = "127.0.0.1"
+LOGIN = PASSWORD = "guest"
+_NEEDS = {
+    "RabbitMQ": ["/usr/lib/rabbitmq"],
+    "ActiveMQ": ["/usr/share/activemq", "/usr/share/java/jolokia-core.jar"],
+}
+_BASE_PORTS = range(27_000, 29_000, 10)  # below those that the system hands out
+_START_SECONDS = 120
+
+
+def installed():
+    return [name for name, paths in _NEEDS.items() if all(map(os.path.exists, paths))]
+
+
+class Broker:
+    """`settings` are the script's environment variables."""
+
+    def __init__(self, name, folder, **settings):
+        self.name, self.folder, self.settings = name, Path(folder), settings
+        bases = random.SystemRandom().sample(_BASE_PORTS, len(_BASE_PORTS))
+        self.base = next(filter(_are_free_from, bases))
+        self.stomp_port, self.web = self.base + 1, f"http://{HOST}:{self.base + 2}"
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def url(self, virtual_host="%2F"):
+        if self.name == "RabbitMQ":
+            return f"amqp://{LOGIN}@{HOST}:{self.base}/{virtual_host}?management={self.web}"
+        return f"activemq://{LOGIN}@{HOST}:{self.stomp_port}?jolokia={self.web}/api/jolokia"
+
+    def start(self):
+        """With the messages that it had, if it is started again."""
+        command = [ROOT / "scripts/start-broker", self.name.lower(), self.folder, str(self.base)]
+        log = self.folder / "output"
+        with log.open("wb") as output:
+            self._script = subprocess.Popen(
+                command, stdout=output, stderr=output, env=os.environ | self.settings
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while self._script.poll() is None and time.monotonic() < deadline:
+            with suppress(ConnectionRefusedError):
+                for port in range(self.base, self.base + 3):
+                    socket.create_connection((HOST, port)).close()
+                return
+            time.sleep(0.1)
+        self.kill()
+        raise RuntimeError(f"{self.name} did not start:\n{log.read_text()[-2000:]}")
+
+    def kill(self):
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(self._script.pid).children(recursive=True)
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+        self._script.terminate()
+        self._script.wait()
+
+
+def _are_free_from(base):
+    with suppress(OSError):
+        for port in range(base, base + _BASE_PORTS.step):
+            socket.create_server((HOST, port)).close()
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""RabbitMQ and ActiveMQ behind `Node` and `Queue`."""

@@ -1,0 +1,45 @@
+"""From a broker's URL to a node."""
+
+from collections.abc import Callable
+
+from engine.api.deadline import check_timeout
+from engine.api.node import Node
+from engine.brokers.access import Login
+from engine.brokers.driver import Driver
+from engine.brokers.location import BrokerLocation, Product
+from engine.brokers.node import BrokerNode
+from engine.model.errors import WrongLogin
+from engine.network.remote import passwords, trust
+from engine.network.remote.errors import PasswordNeeded
+
+_CONNECT_SECONDS = 10.0
+
+
+def connect_broker(
+    url: str, password: str | None, timeout: float | None, clock: Callable[[], float]
+) -> Node:
+    check_timeout(timeout)
+    location = BrokerLocation.parse(url)
+    location.check_consent()
+    if password is None:
+        password = passwords.find(location)
+    try:
+        driver = _driver(Login(location, password or "", timeout or _CONNECT_SECONDS))
+    except WrongLogin:
+        if password is not None or not location.user:
+            raise
+        raise PasswordNeeded(
+            f"{location.account} needs a password. Use QUEUESCOPE_PASSWORD or the system keyring."
+        ) from None
+    trust.note_named(str(location))
+    return BrokerNode(location, driver, clock)
+
+
+def _driver(login: Login) -> Driver:
+    if login.location.product is Product.RABBITMQ:
+        from engine.brokers.rabbitmq.driver import RabbitDriver
+
+        return RabbitDriver(login)
+    from engine.brokers.activemq.driver import ActiveDriver
+
+    return ActiveDriver(login)
