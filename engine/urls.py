@@ -13,7 +13,8 @@ from engine.api.progress import Progress
 from engine.model.address import check_name, usable_name
 from engine.model.errors import NodeError, NodeNotFound
 
-_connected: weakref.WeakSet[Node] = weakref.WeakSet()
+# Each with the password that it was given.
+_connected: weakref.WeakKeyDictionary[Node, str | None] = weakref.WeakKeyDictionary()
 _connecting = threading.Lock()
 
 
@@ -56,7 +57,7 @@ def connect(
         name = usable_name(path.stem) if name is None else check_name(name)
         node = LocalNode(path, name, create, clock)
     with _connecting:
-        _connected.add(node)
+        _connected[node] = password
     return node
 
 
@@ -64,6 +65,13 @@ def connections() -> list[Node]:
     """Those that this program has made, and still refers to. Some may be closed."""
     with _connecting:
         return list(_connected)
+
+
+def given_password(location: str) -> str | None:
+    """The latest with which one of `connections` logged in at exactly that location."""
+    with _connecting:
+        given = [each for node, each in _connected.items() if each and node.location == location]
+    return given[-1] if given else None
 
 
 def restore(

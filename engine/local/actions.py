@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from engine.api.actions import STEP_MESSAGES, Actions
@@ -15,7 +16,7 @@ from engine.local.queue import LocalQueue
 from engine.local.reading import whole_number
 from engine.local.session import Session
 from engine.model.actions import Action, Peer, Verb
-from engine.model.errors import InvalidSetting
+from engine.model.errors import InvalidSetting, NodeError
 from engine.model.message import Message
 from engine.model.queues import Access
 
@@ -75,6 +76,11 @@ class LocalActions(Actions):
         sealed = [envelope.readmit(each, now) for each in messages]
         self._step(relaying.put, action, self._own(queue, Access.SEND).id, sealed)
 
+    def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
+        now = self._database.clock()
+        sealed = [envelope.readmit(each, now) for each in messages]
+        self._step(relaying.deliver, self._own(queue, Access.SEND).id, sealed)
+
     def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
         own, now = self._own(queue, Access.SEND), self._database.clock()
         if sealed := [envelope.readmit(each, now) for each in messages]:
@@ -92,10 +98,18 @@ class LocalActions(Actions):
 
     def publish(self, action: int, count: int) -> None:
         self._step(relaying.publish, action, count)
-        self._merge()
+        with suppress(NodeError):  # they are stored, and an error would have them imported twice
+            self._merge()
 
     def abandon(self, action: int) -> None:
-        self._database.write(lambda session: actionlog.make_final(session, action, session.now))
+        def drop(session: Session) -> None:
+            actionlog.make_final(session, action, session.now)
+
+        try:
+            self._database.write(drop)
+        except NodeError:
+            self._database.owed.add(drop)
+            raise
 
     def turn(self, action: int, back: bool, progress: Progress) -> None:
         if back:

@@ -122,9 +122,13 @@ def put(session: Session, action: int, queue_id: int, envelopes: Sequence[Envelo
         shelves.shelf_for(session, action, queue)
         _note(session, action, None, queue, [], keys)
         return
-    for target, accepted in sending.shares(session, queue, envelopes):
-        _admit(session, target, accepted)
+    deliver(session, queue_id, envelopes)
     actionlog.count(session, action, len(envelopes))
+
+
+def deliver(session: Session, queue_id: int, envelopes: Sequence[Envelope]) -> None:
+    for target, accepted in sending.shares(session, destination(session, queue_id), envelopes):
+        _admit(session, target, accepted)
 
 
 def stage(

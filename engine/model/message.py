@@ -100,7 +100,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     reason: str | None = None
     destination: str | None = None  # on a dead letter or journal copy: where it was sent
     route: tuple[Hop, ...] = ()  # the nodes that it has left
-    forwarded_by: str = ""  # the triggers that it has passed, with commas between
+    forwarded_by: str = ""  # the triggers and bridges that it has passed, with commas between
     headers_only: bool = False  # the body was longer than the reader's `max_body`
     lacks: str = ""  # what a broker's protocol left out, such as "its map body"
 

@@ -59,6 +59,7 @@ class Register(Generic[T]):
 
     def __init__(self, node: Node, kind: Kind[T], home: Path) -> None:
         self.node = node
+        self.noun = kind.name
         self.duty = f"{kind.name}s"
         self._kind = kind
         self._approvals = Approvals(home, node, kind.name)

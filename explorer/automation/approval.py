@@ -1,10 +1,10 @@
-"""Asks whether someone else's trigger may run, and shows all that it would do."""
+"""Asks whether someone else's trigger or bridge may run, and shows all that it would do."""
+
+from collections.abc import Callable
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from engine.service.duty import Entry
-from engine.service.triggers.model import Trigger
-from explorer.automation.wording import particulars
+from engine.service.duty import Entry, Register, T
 from explorer.look.theme import fixed_font
 from explorer.state.link import Link
 from explorer.widgets.basics import column, label, panel
@@ -20,11 +20,18 @@ _WARNING = (
 class ApprovalPrompt(Dialog):
     """Enter cancels, just as Escape does."""
 
-    def __init__(self, parent: QWidget, link: Link, entry: Entry[Trigger]) -> None:
-        super().__init__(parent, "Approve Trigger", "Approve")
+    def __init__(
+        self,
+        parent: QWidget,
+        link: Link,
+        register: Register[T],
+        entry: Entry[T],
+        particulars: Callable[[T], list[str]],
+    ) -> None:
+        super().__init__(parent, f"Approve {register.noun.capitalize()}", "Approve")
         assert entry.value
         self._services = link.services
-        self._entry = entry
+        self._approve = lambda: register.approve(entry)
         self.ok.setProperty("role", "danger")
         question = f"Let “{one_line(entry.name)}” run on {link.name}?"
         self.question = label(question, "strong", wrap=True)
@@ -41,8 +48,5 @@ class ApprovalPrompt(Dialog):
         link.closing.connect(self.reject)
 
     def submit(self) -> None:
-        register, entry = self._services.register, self._entry
         self.set_busy(True)
-        self._services.change(
-            lambda: register.approve(entry), lambda _: self.accept(), self.fail, self
-        )
+        self._services.change(self._approve, lambda _: self.accept(), self.fail, self)

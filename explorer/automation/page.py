@@ -1,4 +1,4 @@
-"""What the Triggers and Alerts tabs share: a list of definitions above what has come of them."""
+"""What the Triggers, Alerts and Bridges tabs share: a list of definitions, and its buttons."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -69,7 +69,7 @@ class DefinitionPage(QWidget, Generic[S]):
         workspace.mode_changed.connect(self.refresh)
 
     def lay_out(self, more: Sequence[QPushButton], title: str, results: Table) -> None:
-        buttons = row(self.new, self.edit, *more, self.delete, spacing=4)
+        """With what has come of them beneath."""
         heading = row(label(title, "strong"), margins=(8, 10, 8, 2))
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.setHandleWidth(1)
@@ -77,8 +77,12 @@ class DefinitionPage(QWidget, Generic[S]):
         splitter.addWidget(panel(column(self.table, self.problem, spacing=0)))
         splitter.addWidget(panel(column(heading, results, spacing=0)))
         splitter.setSizes([4000, 5000])
+        self.arrange(more, splitter)
+
+    def arrange(self, more: Sequence[QPushButton], *body: QWidget) -> None:
+        buttons = row(self.new, self.edit, *more, self.delete, spacing=4)
         top = row(self.summary, buttons, margins=(14, 8, 12, 4))
-        self.setLayout(column(top, splitter, spacing=0))
+        self.setLayout(column(top, *body, spacing=0))
 
     def listen(self, link: Link) -> None:
         raise NotImplementedError

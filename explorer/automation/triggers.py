@@ -5,7 +5,7 @@ from engine.service.triggers.model import Firing, Outcome, Trigger
 from explorer.automation.approval import ApprovalPrompt
 from explorer.automation.page import DefinitionPage, TintedTable
 from explorer.automation.trigger_editor import TriggerEditor
-from explorer.automation.wording import runner_text, trigger_cells
+from explorer.automation.wording import particulars, runner_text, trigger_cells
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import button
@@ -92,7 +92,7 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
 
     def _approve(self) -> None:
         if (link := self.workspace.link) and (entry := self.selected):
-            ApprovalPrompt(self, link, entry).open()
+            ApprovalPrompt(self, link, link.services.register, entry, particulars).open()
 
     def _switch(self) -> None:
         if (link := self.workspace.link) and (entry := self.selected):

@@ -1,6 +1,7 @@
 """Triggers and alerts in words, for the window and the command line alike."""
 
 import math
+from typing import Any
 
 from engine.service.alerts import Alert, Breach, Measure
 from engine.service.duty import Entry, Roster, Standing
@@ -49,12 +50,12 @@ def particulars(trigger: Trigger) -> list[str]:
     ]
 
 
-def runner_text(roster: Roster[Trigger]) -> str:
+def runner_text(roster: Roster[Any], duty: str = "triggers") -> str:
     if roster.runner and not roster.here:
-        return f"{one_line(roster.runner)} is running this node's triggers."
+        return f"{one_line(roster.runner)} is running this node's {duty}."
     if roster.runner:
-        return "This process is running the node's triggers."
-    return "No process is running this node's triggers." * bool(roster.having(Standing.ON))
+        return f"This process is running the node's {duty}."
+    return f"No process is running this node's {duty}." * bool(roster.having(Standing.ON))
 
 
 def limit_text(alert: Alert) -> str:

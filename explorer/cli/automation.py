@@ -11,12 +11,13 @@ import click
 import msgspec
 
 from engine import Node
+from explorer.cli.approving import approve_entry
 from explorer.cli.output import Output
 from explorer.cli.tables import table
 from explorer.cli.verb import verb
-from explorer.cli.working import confirm, yes_option
+from explorer.cli.working import yes_option
 from explorer.home import home
-from explorer.wording import one_line, time_text
+from explorer.wording import time_text
 
 _GLANCE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
 
@@ -63,17 +64,7 @@ def _approve(node: Node, output: Output, name: str, yes: bool) -> None:
     from engine.service.triggers.model import TRIGGERS
     from explorer.automation.wording import particulars
 
-    register = Register(node, TRIGGERS, home())
-    entry = next((each for each in register.entries() if each.name == name), None)
-    if entry is None:
-        raise click.ClickException(f"There is no trigger “{name}”.")
-    if entry.value is None:
-        raise click.ClickException(f"“{name}” is malformed. {entry.problem}")
-    if not yes:
-        click.echo("\n".join(map(one_line, particulars(entry.value))), err=True)
-    confirm(f"Let “{name}” act with all of your rights", yes)
-    register.approve(entry)
-    output.report({"approved": name}, f"Approved “{name}”.")
+    approve_entry(Register(node, TRIGGERS, home()), name, particulars, output, yes)
 
 
 def _run(node: Node, output: Output) -> None:

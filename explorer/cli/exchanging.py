@@ -82,7 +82,7 @@ def import_(
 @_file_argument
 @yes_option
 def export_definitions(node: Node, output: Output, file: Path, yes: bool) -> None:
-    """Write the node's queues, settings, triggers and alerts to a JSON file."""
+    """Write the node's queues, settings, triggers, bridges and alerts to a JSON file."""
     from engine.operations.exchange import definitions
 
     count = definitions.export_definitions(node, file, _may_replace(file, yes))

@@ -9,6 +9,7 @@ import click
 from explorer.cli import (
     activity,
     automation,
+    bridging,
     exchanging,
     lessons,
     linking,
@@ -46,6 +47,7 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         *traffic.VERBS,
         *exchanging.VERBS,
         *automation.VERBS,
+        *bridging.VERBS,
         *serving.VERBS,
         *linking.VERBS,
         *users.VERBS,

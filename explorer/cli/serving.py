@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from explorer.cli.verb import verb
 from explorer.home import home
 
 if TYPE_CHECKING:
+    from engine.service.bridges.register import Report
     from engine.service.serving import Serving
     from engine.service.triggers.model import Firing
 
@@ -39,10 +41,11 @@ def serve(
     """Put the node on the network, until Ctrl-C.
 
     One port takes STOMP clients, remote administration and linked nodes. The node's channels and
-    approved triggers run meanwhile.
+    approved triggers and bridges run meanwhile.
     """
     from engine.network.certificates import Credentials
     from engine.network.dialling import DEFAULT_PORT
+    from engine.service.bridges.running import BridgeDuty
     from engine.service.serving import Serving
     from engine.service.triggers.running import trigger_duty
 
@@ -53,8 +56,10 @@ def serve(
         _until_stopped(),
         Serving(node, home(), host, DEFAULT_PORT if port is None else port, credentials) as serving,
         trigger_duty(node, home(), lambda _: None, _tell_of) as triggers,
+        BridgeDuty(node, home(), partial(_tell_of_bridges, {})) as bridges,
     ):
         triggers.start()
+        bridges.start()
         _announce(node, output, serving)
         while True:
             time.sleep(3600)
@@ -88,6 +93,20 @@ def _tell_of(firing: Firing) -> None:
     if firing.outcome in (Outcome.FAILED, Outcome.NOTICE):
         with suppress(OSError):  # serving matters more than being heard
             complain(f"Trigger “{firing.trigger}”: {firing.text}")
+
+
+def _tell_of_bridges(told: dict[str, str], _: object, reports: tuple[Report, ...]) -> None:
+    """Each trouble once, however often it is tried again."""
+    from engine.service.bridges.model import State
+
+    for each in reports:
+        state = each.status.state
+        awaits = "It awaits approval." * (state is State.UNAPPROVED)
+        trouble = each.status.error if state.is_failing else each.problem or awaits
+        if trouble and trouble != told.get(each.name):
+            with suppress(OSError):
+                complain(f"Bridge “{each.name}”: {trouble}")
+        told[each.name] = trouble
 
 
 @contextmanager

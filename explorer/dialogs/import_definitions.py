@@ -28,7 +28,7 @@ class ImportDefinitionsDialog(Dialog):
         self.details.setAccessibleName("The selected row's settings")
         self.details.setPlaceholderText("The default settings")
         self.details.hide()
-        note = "Nothing is deleted. An imported trigger does not run until you approve it."
+        note = "Nothing is deleted. An imported trigger or bridge runs only once you approve it."
         self.lay_out(self.question, label(note, "muted", wrap=True), self.table, self.details)
         self.prefer_size(820, 460)
         self.table.chosen.connect(self._show_details)

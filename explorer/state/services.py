@@ -1,4 +1,4 @@
-"""The triggers and alerts of one open node: runs them, and keeps what they report."""
+"""The triggers, bridges and alerts of one open node: runs them, and keeps what they report."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,6 +8,9 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import Capability, Node
 from engine.service.alerts import AlertWatch, Breach, Situation
+from engine.service.bridges.model import Bridge
+from engine.service.bridges.register import Bridges, Report
+from engine.service.bridges.running import BridgeDuty
 from engine.service.duty import Register, Roster, Standing
 from engine.service.patrol import Patrol
 from engine.service.triggers.model import TRIGGERS, Firing, Outcome, Trigger
@@ -22,6 +25,7 @@ _FRAME_MILLISECONDS = 100
 
 class Services(QObject):
     triggers_changed = Signal()
+    bridges_changed = Signal()
     alerts_changed = Signal()
     noticed = Signal(object)  # the Firings that the user is to be told of
     alerted = Signal(object)  # the Breaches that have just started
@@ -32,6 +36,9 @@ class Services(QObject):
         self.roster = Roster[Trigger]()
         self.firings: deque[Firing] = deque(maxlen=KEPT_FIRINGS)  # the newest first
         self.failures: dict[str, Firing] = {}  # of the triggers whose latest firing failed
+        self.bridges = Bridges(node, home())
+        self.bridge_roster = Roster[Bridge]()
+        self.reports: tuple[Report, ...] = ()  # of the bridges
         self.situation = Situation()
         self._changes = changes
         # A trigger may fire thousands of times a second, so firings are taken in by the frame.
@@ -44,6 +51,9 @@ class Services(QObject):
         if Capability.HOSTING in node.capabilities:
             staff = partial(changes.post, None, self._staff)
             self._patrols.append(trigger_duty(node, home(), staff, self._fired))
+            self._patrols.append(
+                BridgeDuty(node, home(), partial(changes.post, None, self._bridged))
+            )
         for patrol in self._patrols:
             patrol.start()
 
@@ -78,6 +88,10 @@ class Services(QObject):
     def _staff(self, roster: Roster[Trigger]) -> None:
         self.roster = roster
         self.triggers_changed.emit()
+
+    def _bridged(self, roster: Roster[Bridge], reports: tuple[Report, ...]) -> None:
+        self.bridge_roster, self.reports = roster, reports
+        self.bridges_changed.emit()
 
     def _fired(self, firing: Firing) -> None:
         """On any thread."""

@@ -1,4 +1,4 @@
-"""What the tree says of a node's reach, alerts and triggers."""
+"""What the tree says of a node's reach, alerts, triggers and bridges."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
 from engine.service.alerts import Breach
+from engine.service.bridges.model import State
 from engine.service.duty import Standing
 from explorer.automation.wording import breach_text, runner_text
 from explorer.state.link import Link
@@ -15,6 +16,13 @@ from explorer.troubles import needs_the_user, state_text
 from explorer.wording import counted, one_line
 
 _MOST_EXPLAINED = 8
+_BRIDGE_WORDS = {
+    State.STUCK: ("stuck", "danger"),
+    State.MALFORMED: ("malformed", "danger"),
+    State.WAITING: ("waiting", "second_series"),
+    State.STOPPED: ("not running", "second_series"),
+    State.UNAPPROVED: ("to approve", "second_series"),
+}
 
 
 class Concern(NamedTuple):
@@ -43,9 +51,11 @@ class Marks(QObject):
         self._own: dict[Place, list[Breach]] = {}
         self._within: dict[Place, list[Breach]] = {}  # its own, and those of all below it
         self._of_triggers: list[Concern] = []
+        self._of_bridges: list[Concern] = []
         self._unplaced = False  # an alert has outrun the news of its queue
         link.services.alerts_changed.connect(self._follow_alerts)
         link.services.triggers_changed.connect(self._follow_triggers)
+        link.services.bridges_changed.connect(self._follow_bridges)
         link.trouble_changed.connect(self.changed)
         link.updated.connect(self._catch_up)
 
@@ -59,7 +69,9 @@ class Marks(QObject):
         if place.folder or place.address:
             return concerns
         trouble = self._link.trouble
-        return [reach_concern(trouble)] if trouble else concerns + self._of_triggers
+        return (
+            [reach_concern(trouble)] if trouble else concerns + self._of_triggers + self._of_bridges
+        )
 
     def _catch_up(self) -> None:
         if self._unplaced:
@@ -89,6 +101,15 @@ class Marks(QObject):
         if broken:
             words = f"{counted(len(broken), 'trigger')} failing"
             self._warn(words, "danger", f"{words}: {one_line(', '.join(broken))}.")
+        self.changed.emit()
+
+    def _follow_bridges(self) -> None:
+        self._of_bridges, reports = [], self._link.services.reports
+        for state, (words, color) in _BRIDGE_WORDS.items():
+            if names := [each.name for each in reports if each.status.state is state]:
+                badge = f"{counted(len(names), 'bridge')} {words}"
+                explanation = f"{badge}: {one_line(', '.join(names))}. See the node's Bridges tab."
+                self._of_bridges.append(Concern("bridge", badge, color, explanation))
         self.changed.emit()
 
     def _warn(self, badge: str, color: str, explanation: str) -> None:

@@ -63,10 +63,10 @@ class RemoteActions(Actions):
         return self._call("hold", queue=queue, keys=_first(keys), transaction=transaction)
 
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
-        step, *rest = portions(messages, MAX_BODY_BYTES + PORTION_BYTES)
-        if rest:
-            raise MessageTooLarge("These messages are too many or too large for one step.")
-        self._call("put", action=action, queue=queue, messages=step)
+        self._call("put", action=action, queue=queue, messages=_one_step(messages))
+
+    def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
+        self._call("deliver", queue=queue, messages=_one_step(messages))
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
         for portion in portions(messages):
@@ -131,6 +131,13 @@ class RemoteActions(Actions):
                 if line.is_open:
                     catch_up()
         read(name, result)
+
+
+def _one_step(messages: Sequence[Message]) -> list[Message]:
+    step, *rest = portions(messages, MAX_BODY_BYTES + PORTION_BYTES)
+    if rest:
+        raise MessageTooLarge("These messages are too many or too large for one step.")
+    return step
 
 
 def _first(keys: Sequence[int]) -> list[int]:

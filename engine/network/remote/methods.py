@@ -130,6 +130,7 @@ _TABLE: dict[type, dict[str, Method]] = {
                                  to=Queue),
         "hold": _changes(list[Message], queue=Queue, keys=_Keys, transaction=Transaction),
         "put": _changes(None, action=int, queue=Queue, messages=_Messages),
+        "deliver": _changes(None, queue=Queue, messages=_Messages),
         "stage": _changes(None, action=int, queue=Queue, messages=_Messages),
         "publish": _changes(None, action=int, count=int),
         "abandon": _reads(None, action=int),

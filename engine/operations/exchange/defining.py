@@ -14,14 +14,18 @@ from engine.model.address import PRIVATE, TOPIC, check_name, fold, parse_address
 from engine.model.errors import InvalidSetting, MessagingError
 from engine.model.queues import QueueKind, QueueSettings
 from engine.model.roles import Role
-from engine.operations.exchange.definitions import Settings, kept_in, lowered, read_definitions
+from engine.operations.exchange.definitions import (
+    OPAQUE,
+    Settings,
+    kept_in,
+    lowered,
+    read_definitions,
+)
 from engine.selectors import compile_selector
-
-_OPAQUE = ("trigger", "alert")
 
 
 class Difference(NamedTuple):
-    kind: str  # queue, topic, subscription, alias, trigger, alert or node
+    kind: str  # queue, topic, subscription, alias, trigger, bridge, alert or node
     name: str
     before: Settings | None  # only what changes; None if it is new
     after: Settings
@@ -54,7 +58,7 @@ def compare(node: Node, path: Path, encoding: str | None = None) -> list[Differe
     path = Path(path)
     wanted = read_definitions(path, encoding)
     found = list(_queue_differences(node, path, wanted.queues))
-    for kind, given in zip(_OPAQUE, (wanted.triggers, wanted.alerts), strict=True):
+    for kind, given in wanted.opaque.items():
         present = kept_in(node, kind)
         for name, definition in given.items():
             with _blaming(path, f"the {kind} “{name}”"):
@@ -74,7 +78,7 @@ def apply(node: Node, differences: Sequence[Difference]) -> None:
     """If one fails, those before it are taken back."""
     with ExitStack() as undo:
         for kind, name, before, after in differences:
-            if kind in _OPAQUE:
+            if kind in OPAQUE:
                 exactly = node.definitions(kind).get(name)  # approvals are bound to the very text
                 node.define(kind, name, _json(after["definition"]))
                 undo.callback(node.define, kind, name, exactly)

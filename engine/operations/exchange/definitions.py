@@ -1,4 +1,4 @@
-"""A node's queues, settings, triggers and alerts as one JSON file, without any message."""
+"""A node's queues, settings, triggers, bridges and alerts as one JSON file, without messages."""
 
 import re
 from pathlib import Path
@@ -17,31 +17,38 @@ from engine.operations.exchange.text import TextFile
 
 Settings = dict[str, Any]
 
+OPAQUE = ("trigger", "bridge", "alert")
 _VERSION = 1
 _MOST_BYTES = 32 * 2**20
 
 
 class Definitions(Struct, forbid_unknown_fields=True):
-    """A setting that is left out has its default. Triggers and alerts are opaque here."""
+    """A setting that is left out has its default. Triggers, bridges and alerts are opaque."""
 
     queuescope_definitions: int = _VERSION
     node: Settings | None = None
     queues: dict[str, Settings] = field(default_factory=dict)  # by address, topics included
     triggers: dict[str, Any] = field(default_factory=dict)
+    bridges: dict[str, Any] = field(default_factory=dict)
     alerts: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def opaque(self) -> dict[str, dict[str, Any]]:
+        return dict(zip(OPAQUE, (self.triggers, self.bridges, self.alerts), strict=True))
 
 
 def export_definitions(node: Node, path: Path, replace: bool = False) -> int:
-    """Counts the queues, triggers and alerts."""
+    """Counts the queues, triggers, bridges and alerts."""
     definitions = Definitions(
         node=msgspec.to_builtins(node.settings()),
         queues={info.address: msgspec.to_builtins(info.settings) for info in _lasting(node)},
         triggers=kept_in(node, "trigger"),
+        bridges=kept_in(node, "bridge"),
         alerts=kept_in(node, "alert"),
     )
     with drafted(Path(path), Progress(), replace) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(definitions)) + b"\n")
-    return len(definitions.queues) + len(definitions.triggers) + len(definitions.alerts)
+    return len(definitions.queues) + sum(map(len, definitions.opaque.values()))
 
 
 def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
@@ -65,7 +72,7 @@ def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
 
 def kept_in(node: Node, kind: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    if kind == "trigger" and Capability.HOSTING not in node.capabilities:
+    if kind != "alert" and Capability.HOSTING not in node.capabilities:
         return found
     for name, text in node.definitions(kind).items():
         try:

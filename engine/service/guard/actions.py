@@ -26,7 +26,7 @@ _SEARCHED_ENTRIES = 10_000
 _IMPORTING = frozenset({Verb.IMPORT})
 
 
-@closed("replace", "deliver")
+@closed("replace")
 class GuardedActions(Actions):
     """A step must keep to what its action's entry says, since undo is allowed by that entry."""
 
@@ -84,6 +84,10 @@ class GuardedActions(Actions):
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
         self._actions.put(action, *self._brought(action, GIVING, queue, messages))
 
+    def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
+        own = self._permits(queue).handle(Right.SEND)
+        self._actions.deliver(own, self._vouched(queue, messages))
+
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
         self._actions.stage(action, *self._brought(action, _IMPORTING, queue, messages))
 
@@ -136,14 +140,16 @@ class GuardedActions(Actions):
     def _brought(
         self, action: int, verbs: frozenset[Verb], queue: Queue, messages: Iterable[Message]
     ) -> tuple[Queue, list[Message]]:
-        """They keep their ids, but whatever they say of their origin is this user's word."""
-        permits = self._permits(queue)
-        own = permits.handle(Right.SEND)
+        own = self._permits(queue).handle(Right.SEND)
         self._keep_to(action, verbs, own)
+        return own, self._vouched(queue, messages)
+
+    def _vouched(self, queue: Queue, messages: Iterable[Message]) -> list[Message]:
+        """They keep their ids, but whatever they say of their origin is this user's word."""
         origin = {"sender": self.user, "source": self._node.name, "route": ()}
-        return own, [
+        return [
             replace(each, **origin, message_class=MessageClass.NORMAL, reason=None)
-            for each in permits.vetted(messages)
+            for each in self._permits(queue).vetted(messages)
         ]
 
     def _keep_to(

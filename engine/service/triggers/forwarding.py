@@ -5,15 +5,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from msgspec.structs import replace
-
 from engine.api.actions import STEP_MESSAGES
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.model.classes import Acknowledge
 from engine.model.errors import AccessDenied, InvalidMessage, MessagingError, QueuePaused
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
+from engine.service.onward import onward
 from engine.service.patrol import RETRY_SECONDS
 from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
 from engine.service.triggers.model import Forward, Outcome
@@ -81,7 +79,8 @@ class Forwarding(TakingEffect):
             raise AccessDenied(f"“{queue.address}” cannot be forwarded to itself.")
         with queue.node.transaction() as transaction:
             messages, looked_at = read(keys, transaction)
-            queue.node.actions.forward(target, list(map(self._onward, messages)), transaction)
+            passing = [onward(each, "trigger", self.context.name) for each in messages]
+            queue.node.actions.forward(target, passing, transaction)
         self._unreported += len(messages)
         return looked_at
 
@@ -99,17 +98,3 @@ class Forwarding(TakingEffect):
             if looked_at == len(messages):
                 return messages, looked_at
         raise InvalidMessage("It left the queue too long ago to be read.")
-
-    def _onward(self, message: Message) -> Message:
-        passed, name = list(filter(None, message.forwarded_by.split(","))), self.context.name
-        if name in passed:
-            raise InvalidMessage("It has passed this trigger before, so it would go in a circle.")
-        return replace(
-            message,
-            forwarded_by=",".join([*passed, name]),
-            # These were for the first leg.
-            time_to_reach_queue=None,
-            delay=0.0,
-            acknowledge=Acknowledge.NONE,
-            journal=False,
-        )

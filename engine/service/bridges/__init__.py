@@ -1,0 +1,1 @@
+"""Bridges: standing flows from a queue on one node to a queue on another, of any kinds."""

@@ -1,0 +1,83 @@
+"""What a bridge is, and what its runner says of it."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from engine.brokers.location import BrokerLocation
+from engine.model.address import parse_address
+from engine.model.errors import InvalidSetting
+from engine.network.remote.location import Location
+from engine.selectors import compile_selector
+from engine.service.definitions import Definition, Kind
+from engine.service.duty import Runnable
+from engine.urls import is_broker, is_remote
+
+_Moment = Annotated[float, Meta(ge=0, le=2**34)]
+_Count = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class End(Definition, frozen=True):
+    queue: str
+    node: str = ""  # a URL or a file; empty for the node that keeps the bridge
+
+    def __post_init__(self) -> None:
+        # Whoever approves it must be able to see where it leads, wherever the runner was started.
+        if not self.node.isprintable():
+            raise InvalidSetting("A node's location cannot hold invisible characters.")
+        if is_broker(self.node):
+            BrokerLocation.parse(self.node)
+            return
+        if is_remote(self.node):
+            Location.parse(self.node)
+        elif self.node and not Path(self.node).is_absolute():
+            raise InvalidSetting("A bridge names a node by its URL, or by its file's whole path.")
+        parse_address(self.queue)
+
+    @property
+    def node_name(self) -> str:
+        """As far as the location tells it."""
+        if is_broker(self.node):
+            return BrokerLocation.parse(self.node).name
+        return Location.parse(self.node).place if is_remote(self.node) else Path(self.node).name
+
+
+class Bridge(Runnable, frozen=True):
+    source: End
+    target: End
+    selector: str | None = None
+
+    def __post_init__(self) -> None:
+        compile_selector(self.selector)
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    WAITING = "waiting"  # for one of its ends, which it tries again by itself
+    STUCK = "stuck"  # at a message that the target can never take
+    STOPPED = "not running"
+    PAUSED = "paused"
+    UNAPPROVED = "awaits approval"
+    MALFORMED = "malformed"
+
+    @property
+    def is_failing(self) -> bool:
+        return self in (State.WAITING, State.STUCK)
+
+
+class Status(Definition, frozen=True):
+    """It goes through the node, so that any process can see it."""
+
+    state: State = State.STARTING
+    carried: _Count = 0
+    backlog: _Count | None = None  # with a selector, not all of these may match
+    error: str = ""  # the last one, even if it is over
+    error_at: _Moment = 0.0
+    retry_at: _Moment | None = None
+
+
+BRIDGES = Kind("bridge", Bridge)
+STATUSES = Kind("bridge status", Status)

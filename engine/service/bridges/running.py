@@ -1,0 +1,139 @@
+"""One bridge at work: a thread that steps its flow, backs off, and says how it fares."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.api.deadline import Deadline
+from engine.api.node import Node
+from engine.api.resource import Resource
+from engine.model.errors import MessagingError
+from engine.service.bridges.flow import Flow, Impasse, Setback
+from engine.service.bridges.model import Bridge, State
+from engine.service.bridges.register import Bridges, Report
+from engine.service.duty import Duty, Roster
+
+_log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 0.1  # it doubles with each failure
+LONGEST_RETRY_SECONDS = 15.0
+REPORT_SECONDS = 1.0
+_GRACE_SECONDS = 2.0  # for a batch that is under way when the bridge is stopped
+
+Changed = Callable[[Roster[Bridge], tuple[Report, ...]], object]
+
+
+class BridgeDuty(Duty[Bridge]):
+    """Runs the node's bridges from `start` until `close`. `changed` hears of them, whoever does."""
+
+    def __init__(self, node: Node, home: Path, changed: Changed) -> None:
+        self._bridges = bridges = Bridges(node, home)
+        super().__init__(bridges, partial(RunningBridge, bridges), lambda _: None)
+        self._reported = changed
+        self._seen: object = None
+
+    def look(self) -> float | None:
+        due = super().look()
+        assert self._roster
+        if (seen := (self._roster, self._bridges.reports())) != self._seen:
+            self._seen = seen
+            self._reported(*seen)
+        return due
+
+
+class RunningBridge(Resource):
+    def __init__(self, bridges: Bridges, name: str, bridge: Bridge) -> None:
+        self._bridges = bridges
+        self._name = name
+        self._stopping = threading.Event()
+        self._flow = Flow(bridges.node, name, bridge, self._stopping)
+        self._status = bridges.status(name)
+        self._flow.carried = self._status.carried
+        self._report_at = 0.0
+        self._thread = threading.Thread(target=self._run, name="queuescope-bridge", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join(_GRACE_SECONDS)
+        while self._thread.is_alive():
+            self._flow.hang_up()
+            self._thread.join(_GRACE_SECONDS)
+
+    def _run(self) -> None:
+        with self._flow as flow:
+            self._note(state=self._state_at_rest(), retry_at=None)
+            rest = 0.0
+            while not self._stopping.is_set():
+                carried = flow.carried
+                try:
+                    self._step()
+                    rest = 0.0
+                    continue
+                except (Setback, MessagingError) as error:
+                    problem = str(error)
+                except Exception as error:
+                    _log.exception("Unexpected error in a bridge")
+                    problem = f"Something unexpected went wrong: {error!r}"
+                rest = 2 * rest * (flow.carried == carried) or FIRST_RETRY_SECONDS
+                self._back_off(problem, rest := min(rest, LONGEST_RETRY_SECONDS))
+        self._note(state=self._state_at_rest())
+
+    def _state_at_rest(self) -> State:
+        """A new runner does not try a refused message again, since a broker would count that."""
+        return State.STUCK if self._is_stuck() else State.STARTING
+
+    def _is_stuck(self) -> bool:
+        with suppress(MessagingError):
+            return self._bridges.status(self._name).state is State.STUCK
+        return False
+
+    def _step(self) -> None:
+        if self._status.state is State.STUCK:
+            self._await_way()
+            return
+        try:
+            self._flow.step()
+        except Impasse as error:
+            failure = {"error": str(error), "error_at": time.time(), "retry_at": None}
+            self._note(state=State.STUCK, backlog=self._flow.backlog(), **failure)
+        else:
+            self._report(state=State.RUNNING, retry_at=None)
+
+    def _await_way(self) -> None:
+        """Until a message has left the source, or the user has resumed the bridge."""
+        if self._stopping.wait(REPORT_SECONDS):
+            return
+        before, backlog = self._status.backlog or 0, self._flow.backlog(reconnect=True)
+        if not self._is_stuck() or (backlog is not None and backlog < before):
+            self._note(state=State.STARTING)
+        elif backlog is None:
+            self._stopping.wait(LONGEST_RETRY_SECONDS)
+        else:
+            self._note(backlog=backlog)
+
+    def _back_off(self, problem: str, seconds: float) -> None:
+        now, deadline = time.time(), Deadline(seconds)
+        while (left := deadline.remaining) and not self._stopping.is_set():
+            self._report(state=State.WAITING, error=problem, error_at=now, retry_at=now + seconds)
+            self._stopping.wait(min(left, REPORT_SECONDS))
+
+    def _report(self, **changes: Any) -> None:
+        """Each note is a synced write that wakes all who watch the node, so they are spaced."""
+        self._status = replace(self._status, **changes)
+        if time.monotonic() >= self._report_at:
+            self._note(backlog=self._flow.backlog())
+            self._report_at = time.monotonic() + REPORT_SECONDS
+
+    def _note(self, **changes: Any) -> None:
+        self._status = status = replace(self._status, carried=self._flow.carried, **changes)
+        with suppress(MessagingError):  # whatever ails the node, its other users meet it too
+            if status != self._bridges.status(self._name):
+                self._bridges.note(self._name, status)

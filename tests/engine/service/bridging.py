@@ -1,0 +1,54 @@
+from engine.service.bridges.model import Bridge, End, State
+from engine.service.bridges.register import Bridges
+from engine.service.bridges.running import BridgeDuty
+from tests.engine.support import eventually
+
+
+def texts(queue):
+    return [each.text for each in queue.browse()]
+
+
+class Runner:
+    """Runs the node's bridges. The one under test is called "b"."""
+
+    def __init__(self, node, home):
+        self.node, self.home = node, home
+        self.bridges = Bridges(node, home)
+        self._duty = BridgeDuty(node, home, lambda *_: None)
+
+    def __enter__(self):
+        self._duty.start()
+        return self
+
+    def __exit__(self, *_):
+        self._duty.close()
+
+    def save(self, bridge, name="b"):
+        self.bridges.save(name, bridge)
+        self._duty.refresh()
+
+    def add(self, source, target, selector=None, name="b"):
+        self.save(Bridge(self._end(source), self._end(target), selector), name)
+
+    def switch(self, on):
+        self.bridges.switch(self.bridges.entries()[0], on)
+        self._duty.refresh()
+
+    def status(self):
+        return self.bridges.reports()[0].status
+
+    def reaches(self, state, **facts):
+        return self._await(
+            lambda now: now.state is state and all(getattr(now, k) == v for k, v in facts.items())
+        )
+
+    def fails(self, words):
+        return self._await(lambda now: now.state is State.WAITING and words in now.error)
+
+    def _await(self, holds):
+        seen = []
+        assert eventually(lambda: seen.append(self.status()) or holds(seen[-1])), seen[-1]
+        return seen[-1]
+
+    def _end(self, queue):
+        return End(queue.address, "" if queue.node is self.node else queue.node.location)
