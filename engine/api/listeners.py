@@ -13,6 +13,7 @@ from engine.api.deadline import check_timeout
 from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.model.errors import (
+    ConnectionLost,
     MessageNotFound,
     MessagingError,
     NodeBusy,
@@ -97,7 +98,7 @@ class Notification(_Background):
             match event:
                 case Arrived(message=message) if self._matches(message):
                     return message
-                case Returned() | Missed() | QueueChanged(change=Change.DELETED):
+                case Returned() | Missed() | QueueChanged(change=Change.DELETED | Change.USED):
                     if present := self._queue.peek(selector=self._selector):
                         return present
         if not self._stopping.is_set():
@@ -125,7 +126,7 @@ class Listener(_Background):
         while not self._stopping.is_set():
             try:
                 handled = self._handle_one()
-            except (QueuePaused, NodeBusy, TransactionAborted):
+            except (QueuePaused, NodeBusy, TransactionAborted, ConnectionLost):
                 self._stopping.wait(_STOP_CHECK_SECONDS)
             else:
                 if not handled:

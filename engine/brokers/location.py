@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import Enum
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from engine.model.errors import AccessDenied, InvalidAddress
+from engine.model.errors import InvalidAddress
 from engine.network.dialling import is_loopback, place
+from engine.network.remote.errors import ConsentNeeded
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,6 @@ class Product(_Spelling, Enum):
     def of(url: str) -> "Product | None":
         scheme, separator, _ = url.lower().partition("://")
         return next((each for each in Product if separator and scheme in each.schemes), None)
-
-
-class ConsentNeeded(AccessDenied):
-    """The password and the messages would cross a network unencrypted. Nothing was sent."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ class BrokerLocation:
         authority, consent = options.pop("ca", ""), options.pop("unencrypted", None)
         if options or consent not in (None, "allow"):
             raise InvalidAddress(
-                f"The URL of {product.title} takes only {product.option}=, ca= and unencrypted=allow."
+                f"The URL's options are {product.option}=, ca= and unencrypted=allow."
             )
         tls = parts.scheme == product.schemes[True]
         return BrokerLocation(

@@ -15,7 +15,6 @@ from engine.model.errors import NothingToUndo
 from engine.model.events import Change
 
 LOG_ENTRIES = 100_000
-_DAY_SECONDS = 86_400
 
 
 def _kept(column: Any) -> Any:
@@ -165,8 +164,7 @@ def overdue(session: Session) -> int | None:
     limits = settings(session)
     size, entries = _SIZES(session.cursor).fetchone()
     too_full = entries > 1 and size > (limits.trash_max_bytes or size)
-    # Even with no days at all, work that is under way gets time to finish.
-    too_old = session.now - oldest[1] >= max(limits.trash_days * _DAY_SECONDS, 600)
+    too_old = session.now - oldest[1] >= limits.trash_seconds
     return int(oldest[0]) if too_full or too_old else None
 
 
@@ -211,7 +209,7 @@ def note_settings(session: Session, subject: str, before: Any, after: Any) -> No
 
 def _actions(session: Session, found: Iterable[Any]) -> list[Action]:
     rows = list(found)  # before the cursor is used again
-    seconds = settings(session).trash_days * _DAY_SECONDS
+    seconds = settings(session).trash_seconds
     return [_action(row, seconds) for row in rows]
 
 

@@ -72,9 +72,7 @@ class LocalActions(Actions):
         return own.join(transaction).run(relaying.hold, own.id, _first(keys))
 
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
-        now = self._database.clock()
-        sealed = [envelope.readmit(each, now) for each in messages]
-        self._step(relaying.put, action, self._own(queue, Access.SEND).id, sealed)
+        self._step(relaying.put, action, self._own(queue, Access.SEND).id, self._sealed(messages))
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         now = self._database.clock()
@@ -87,13 +85,7 @@ class LocalActions(Actions):
             own.join(transaction).run(sending.send, own.id, sealed)
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
-        own, now, given = self._own(queue, Access.SEND), self._database.clock(), list(messages)
-        new = iter(self._store.outbox.stamp([each for each in given if not each.id]))
-        # One whose time ran out while it lay in a file would otherwise die on arrival.
-        sealed = [
-            envelope.readmit(each, now, (each.expires_at or now) < now) if each.id else next(new)
-            for each in given
-        ]
+        own, sealed = self._own(queue, Access.SEND), self._sealed(list(messages), True)
         self._step(relaying.stage, action, own.id, sealed, self._store.owner.id(), sync=False)
 
     def publish(self, action: int, count: int) -> None:
@@ -138,6 +130,9 @@ class LocalActions(Actions):
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         self._step(actionlog.empty_trash, None if actions is None else list(actions))
         self._store.housekeeper.give_back_space(progress)
+
+    def _sealed(self, messages: Sequence[Message], renews: bool = False) -> list[envelope.Envelope]:
+        return envelope.admit(messages, self._database.clock(), self._store.outbox.stamp, renews)
 
     def _merge(self, progress: Progress | None = None) -> None:
         while self._database.read(shelves.is_merging):

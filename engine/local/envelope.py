@@ -1,6 +1,6 @@
 """A message as it is stored: its headers in one MessagePack blob, beside the untouched body."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -26,6 +26,9 @@ class Envelope(Struct, gc=False):
     message: Message  # the headers alone
     headers: bytearray  # the driver binds a bytearray several times faster than bytes
     body: bytes
+
+    def whole(self) -> Message:
+        return replace(self.message, body=self.body)
 
 
 def stamp(message: Message, id: str, sender: str, source: str, now: float) -> Envelope:
@@ -77,6 +80,20 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
     sent_at = now if renewed and limited else message.sent_at
     headers = replace(message, body=b"", key=0, arrived_at=0.0, size=len(body), sent_at=sent_at)
     return _sealed(headers, body, limits.MAX_HEADER_BYTES + _STAMP_BYTES)
+
+
+def admit(
+    messages: Sequence[Message],
+    now: float,
+    stamped: Callable[[list[Message]], list[Envelope]],
+    renews: bool = False,
+) -> list[Envelope]:
+    """Those with no id are sent anew. `renews` spares one whose time ran out in a file."""
+    new = iter(stamped([each for each in messages if not each.id]))
+    return [
+        readmit(each, now, renews and (each.expires_at or now) < now) if each.id else next(new)
+        for each in messages
+    ]
 
 
 def checked_body(message: Message) -> bytes:

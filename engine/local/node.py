@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import select, update
 
 from engine.api.actions import Actions
+from engine.api.arguments import access_of
 from engine.api.channels import Channels
 from engine.api.deadline import Deadline, check_timeout
 from engine.api.node import Node
@@ -94,10 +95,7 @@ class LocalNode(Node):
     def open(
         self, address: str, *, access: Access | str | None = None, exclusive: bool = False
     ) -> Queue:
-        if isinstance(access, str) and access.upper() in Access.__members__:
-            access = Access[access.upper()]
-        if not (access is None or isinstance(access, Access)):
-            raise InvalidSetting("The access is one of: send, peek, receive, all.")
+        access = access_of(access)
         if exclusive and Access.RECEIVE not in (access := access or Access.ALL):
             raise InvalidSetting("Only a receiver can be exclusive.")
         record = self._database.read(_existing, address)

@@ -5,15 +5,15 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from engine.api.arguments import batch_of
 from engine.local import envelope, identity, ids, sending
 from engine.local.database import Database
 from engine.local.envelope import Envelope
 from engine.local.session import Session
-from engine.model.errors import InvalidMessage, NodeError
+from engine.model.errors import NodeError
 from engine.model.message import Body, Message
 
 _MOST_SPARE_IDS = 65_536
-_SINGLE = (Message, str, bytes, dict)
 
 
 class _Parcel:
@@ -43,9 +43,7 @@ class Outbox:
         self._waiting: deque[_Parcel] = deque()
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
-        if isinstance(messages, _SINGLE):
-            raise InvalidMessage("send_many takes a list of messages; use send for one.")
-        batch = [each if isinstance(each, Message) else Message(each) for each in messages]
+        batch = batch_of(messages)
         with self._numbering:
             if self._next_number + len(batch) > self._end_number:
                 self._reserve(len(batch))

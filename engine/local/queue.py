@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from engine.api.arguments import opened_only_for
 from engine.api.deadline import Deadline
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
@@ -204,8 +205,7 @@ class LocalQueue(Queue):
         if access is not _PEEK:
             self.node.check_writable()
         if self._access and access not in self._access:
-            opened_for = str(self._access.name).lower().replace("|", " and ")
-            raise AccessDenied(f"“{self.address}” is open only to {opened_for}.")
+            raise opened_only_for(self.address, self._access)
 
     def _use(self, access: Access) -> None:
         """Checks the access, and shows others that this handle has the queue open."""

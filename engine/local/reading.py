@@ -8,13 +8,14 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
+from engine.api.arguments import count_of
 from engine.api.queue import Where
 from engine.local import envelope
 from engine.local.chunks import first_chunk
 from engine.local.schema import ARRIVAL_MASK, locks, messages, queues, tickets
 from engine.local.session import Record, Session
 from engine.local.statement import Statement, each
-from engine.model.errors import AccessDenied, InvalidSetting
+from engine.model.errors import AccessDenied
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.model.queues import QueueKind
@@ -131,9 +132,7 @@ def _both(first: Predicate, second: Predicate) -> Predicate:
 
 
 def whole_number(value: int, name: str) -> int:
-    if not (isinstance(value, int) and value >= 0):
-        raise InvalidSetting(f"{name} is a whole number that is not negative, not {value!r}.")
-    return min(value, LAST_KEY)
+    return min(count_of(value, name), LAST_KEY)
 
 
 def body_limit(max_body: int | None) -> int:

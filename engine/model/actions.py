@@ -20,6 +20,11 @@ class NodeSettings(Struct, frozen=True, omit_defaults=True):
     trash_max_bytes: Limit | None = 8 * 2**30  # past it the oldest entries go, never the newest
     report_queue: str | None = None  # for the reports on traced messages that were sent from here
 
+    @property
+    def trash_seconds(self) -> float:
+        """Even with no days at all, work that is under way gets time to finish."""
+        return max(self.trash_days * 86400, 600)
+
     def changed(self, changes: dict[str, Any]) -> "NodeSettings":
         if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
             raise InvalidSetting(f"A node has no setting “{unknown[0]}”.")
@@ -41,6 +46,7 @@ class Verb(StrEnum):
     IMPORT = "import"
     CREATE = "create"
     CONFIGURE = "configure"
+    REMOVE = "remove"  # a definition, such as a user or a link
     RELEASE = "release"
     UNDO = "undo"
     REDO = "redo"
@@ -119,6 +125,7 @@ _SUMMARIES = {
     Verb.DELETE_QUEUE: "delete {queue} with {count}",
     Verb.CREATE: "create {queue}",
     Verb.CONFIGURE: "set {detail} on {queue}",
+    Verb.REMOVE: "remove {detail} from {queue}",
     Verb.RELEASE: "release the transaction of {detail}, with {count}",
     Verb.UNDO: "undo, for {count}: {detail}",
     Verb.REDO: "redo, for {count}: {detail}",

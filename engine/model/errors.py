@@ -155,3 +155,7 @@ class CertificateChanged(NodeError):
 
 class ProtocolError(NodeError):
     """The other end sent something malformed or oversized."""
+
+
+# A queue does not take a message, while its node goes on working.
+REFUSALS = (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied, PartlyStored)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model.actions import Verb
-from engine.model.errors import AccessDenied, InvalidAddress, QueueFull, QueueNotFound, QueuePaused
+from engine.model.errors import REFUSALS, QueueNotFound
 from engine.operations.reading import messages_at
 from engine.operations.transfer import Keys, choose, present, run_steps
 
@@ -60,8 +60,9 @@ def replay(queue: Queue, keys: Keys = None, progress: Progress | None = None) ->
                     "Only dead letters and journal copies have a queue to return to."
                 )
             step = partial(actions.relay, action, queue, to=queue.node.open(origin))
-            run_steps(own, step, progress)
-        except (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied) as error:
+            with queue.claim(own, progress):
+                run_steps(own, step, progress)
+        except REFUSALS as error:
             problems.append(error)
     if problems:
         raise type(problems[0])(" ".join(map(str, problems[:3])))

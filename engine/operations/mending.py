@@ -15,13 +15,9 @@ from engine.bodies.splicing import Unencodable
 from engine.model import values
 from engine.model.actions import Verb
 from engine.model.errors import (
-    AccessDenied,
-    InvalidAddress,
+    REFUSALS,
     MessageTooLarge,
     MessagingError,
-    QueueFull,
-    QueueNotFound,
-    QueuePaused,
 )
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
@@ -97,8 +93,9 @@ def mend(
     """
     chosen, progress = choose(queue, keys, progress)
     run = _Run(queue, to, progress, Counter() if left is None else left)
-    for some in in_steps(run.mended(chosen, change)):
-        run.deliver(some)
+    with queue.claim(chosen, progress):
+        for some in in_steps(run.mended(chosen, change)):
+            run.deliver(some)
     if problems := list(run.refusals.values()):
         raise type(problems[0])(" ".join(map(str, problems[:3])))
     return progress
@@ -136,7 +133,7 @@ class _Run:
                 # After one refusal the later ones stay too, or they would overtake it.
                 while rest and address not in self.refusals and not self._progress.cancelled:
                     rest = rest[self._step(rest, address) :]
-            except (QueueNotFound, InvalidAddress, QueueFull, QueuePaused, AccessDenied) as error:
+            except REFUSALS as error:
                 self.refusals[address] = error
             if rest and address in self.refusals:
                 self._left[Left.REFUSED] += len(rest)

@@ -6,14 +6,15 @@ consumer holds is skipped. The `Progress` that it returns has the true counts.
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import lt
 
 from engine.api.actions import STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model.actions import Peer, Verb
-from engine.model.errors import AccessDenied, QueueFull
+from engine.model.errors import AccessDenied, PartlyStored, QueueFull
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
 
@@ -25,19 +26,18 @@ Step = Callable[[Sequence[int]], tuple[int, int]]
 
 def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progress:
     """Puts them in the Trash."""
-    chosen, progress = choose(queue, keys, progress)
+    chosen, progress = choose(queue, keys, progress, unseen=True)
     actions = queue.node.actions
     action = actions.begin(Verb.DELETE, queue)
-    return run_steps(chosen, lambda some: actions.remove(action, queue, some), progress)
+    with queue.claim(chosen, progress):
+        return run_steps(chosen, lambda some: actions.remove(action, queue, some), progress)
 
 
 def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
-    chosen, progress = choose(queue, keys, progress)
-    if to.node.guid != queue.node.guid:
-        return run_steps(chosen, _crossing(queue, to), progress)
-    target, actions = _through(queue, to), queue.node.actions
-    action = actions.begin(Verb.MOVE, queue, target.address)
-    return run_steps(chosen, lambda some: actions.relay(action, queue, some, target), progress)
+    chosen, progress = choose(queue, keys, progress, unseen=True)
+    step = _crossing(queue, to) if to.node.guid != queue.node.guid else _relaying(queue, to)
+    with queue.claim(chosen, progress):
+        return run_steps(chosen, step, progress)
 
 
 def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
@@ -48,7 +48,8 @@ def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None =
     for messages in in_steps(messages_at(queue, chosen)):
         if progress.cancelled:
             return progress
-        actions.put(action, to, messages)
+        with _counting_a_part(progress):
+            actions.put(action, to, messages)
         progress.done += len(messages)
     progress.skipped += len(chosen) - progress.done
     return progress
@@ -60,14 +61,20 @@ def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
     return actions.replace(actions.begin(Verb.EDIT, queue, target.address), queue, key, new, target)
 
 
-def choose(queue: Queue, keys: Keys, progress: Progress | None) -> tuple["array[int]", Progress]:
-    """The keys in queue order."""
+def choose(
+    queue: Queue, keys: Keys, progress: Progress | None, unseen: bool = False
+) -> tuple[Sequence[int], Progress]:
+    """The keys in queue order. `unseen` is for a job that takes messages without reading them."""
     progress = progress or Progress()
     if keys is None or isinstance(keys, str):
-        chosen = present(queue, keys, progress)
-        if not (keys and keys.strip()):
+        is_all = not (keys and keys.strip())
+        front = queue.front() if unseen and is_all else None
+        chosen = present(queue, keys, progress) if front is None else front
+        if is_all:
             info = queue.info()
             progress.skipped += info.locked + info.delayed
+        if front is None and (listed := queue.snapshot()):
+            progress.unlisted = listed.depth - listed.count
     else:
         chosen = _rising(keys)
     progress.total = len(chosen) + progress.skipped
@@ -88,7 +95,8 @@ def run_steps(keys: Sequence[int], step: Step, progress: Progress) -> Progress:
     start, size = 0, STEP_MESSAGES
     while start < len(keys) and not progress.cancelled:
         try:
-            looked_at, done = step(keys[start : start + size])
+            with _counting_a_part(progress):
+                looked_at, done = step(keys[start : start + size])
         except QueueFull:  # as many as fit are to go
             if (size := min(size, len(keys) - start) // 2) == 0:
                 raise
@@ -97,6 +105,15 @@ def run_steps(keys: Sequence[int], step: Step, progress: Progress) -> Progress:
         progress.done += done
         progress.skipped += looked_at - done
     return progress
+
+
+@contextmanager
+def _counting_a_part(progress: Progress) -> Iterator[None]:
+    try:
+        yield
+    except PartlyStored as error:
+        progress.done += len(error.stored)
+        raise
 
 
 def _rising(keys: Iterable[int]) -> "array[int]":
@@ -127,6 +144,12 @@ def _name(queue: Queue, seen_from: Queue) -> str:
     return queue.address if here else f"{queue.node.name}\\{queue.address}"
 
 
+def _relaying(queue: Queue, to: Queue) -> Step:
+    target, actions = _through(queue, to), queue.node.actions
+    action = actions.begin(Verb.MOVE, queue, target.address)
+    return lambda keys: actions.relay(action, queue, keys, target)
+
+
 def _crossing(queue: Queue, to: Queue) -> Step:
     """The originals are locked while they are copied, and go only once the copies are on disk."""
     near, far = queue.node.actions, to.node.actions
@@ -140,7 +163,11 @@ def _crossing(queue: Queue, to: Queue) -> Step:
             held = near.hold(queue, keys, transaction)
             if not held:
                 return len(keys), 0
-            far.put(arrival, to, held)
+            try:
+                far.put(arrival, to, held)
+            except PartlyStored as error:
+                near.remove(action, queue, [held[at].key for at in error.stored], transaction)
+                raise
             near.remove(action, queue, [each.key for each in held], transaction)
         return bisect_right(keys, held[-1].key), len(held)
 

@@ -1,0 +1,197 @@
+"""The steps of administration on a broker.
+
+A step publishes, waits for the confirmation, writes its copy to the ledger, and only then removes
+the originals. A break in between can leave a message twice, and never loses one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.arguments import count_of
+from engine.api.progress import Progress
+from engine.api.queue import Queue
+from engine.api.transaction import Transaction
+from engine.brokers import reading
+from engine.brokers.claims import Claim, Piece
+from engine.brokers.driver import Parcel
+from engine.brokers.ledger import Batch
+from engine.brokers.purging import Purging
+from engine.brokers.queue import BrokerQueue
+from engine.brokers.spool import Spool
+from engine.brokers.trash import Trash
+from engine.local import envelope, identity
+from engine.model.actions import Action, Peer, Verb
+from engine.model.errors import InvalidSetting, MessagingError, PartlyStored
+from engine.model.message import Message
+from engine.model.queues import Access
+from engine.network.remote import trust
+
+if TYPE_CHECKING:
+    from engine.brokers.node import BrokerNode
+
+
+class BrokerActions(Actions):
+    def __init__(self, node: BrokerNode) -> None:
+        self.user = identity.user()
+        self.trash = Trash(node)
+        self.purging = Purging(node, self)
+        self._node = node
+        self._ledger = self.trash.ledger
+        self._staged: dict[int, tuple[str, Spool]] = {}
+
+    def log(self, limit: int = 1000) -> list[Action]:
+        return self.trash.dated(self._ledger.log(count_of(limit, "The limit")))
+
+    def reversible(self) -> list[Action]:
+        return self.trash.kept()
+
+    def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
+        self._node.check_writable()
+        if peer:
+            trust.note_named(peer.location)
+        return self._ledger.begin(self._node.clock(), verb, queue.address, detail, peer)
+
+    def remove(
+        self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
+    ) -> tuple[int, int]:
+        own = self._own(queue, Access.RECEIVE)
+        with own.claim(keys, Progress()) as claim:
+            covered, pieces = claim.pieces(keys)
+            self._finish(action, claim, pieces, Batch(own.address, _parcels(pieces)))
+        return covered, len(pieces)
+
+    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+        source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        driver = self._node.driver
+        with source.claim(keys, Progress()) as claim:
+            covered, listed = claim.listed(keys)
+            went = driver.relay(source.address, listed.values(), target.address) if listed else None
+            if went is None:
+                covered, pieces = claim.pieces(keys)
+                new = [driver.revived(each.parcel) for each in pieces]
+                return covered, self._exchange(action, claim, source, pieces, target, new)
+        moved = {key: listed[key] for key, has_gone in zip(listed, went, strict=True) if has_gone}
+        if moved:
+            batch = Batch(source.address, list(moved.values()), target.address, by_broker=True)
+            self._node.report_gone(source.address, list(moved))
+            self._node.report(target.address)
+            self.trash.record(action, len(moved), batch)
+        return covered, len(moved)
+
+    def replace_many(
+        self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
+    ) -> tuple[int, list[str]]:
+        source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        keys = list(new)[:STEP_MESSAGES]
+        stamped = dict(zip(keys, self._node.stamp([new[key] for key in keys]), strict=True))
+        parcels = {key: self._node.driver.parcel(each.whole()) for key, each in stamped.items()}
+        with source.claim(keys, Progress()) as claim:
+            covered, pieces = claim.pieces(keys)
+            self._exchange(action, claim, source, pieces, target, [parcels[p.key] for p in pieces])
+        return covered, [stamped[each.key].message.id for each in pieces]
+
+    def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
+        claiming = self._own(queue, Access.RECEIVE).claim(keys, Progress())
+        claim = self._node.own(transaction).until_the_end.enter_context(claiming)
+        pieces: list[Piece] = []
+        while keys and not pieces:
+            covered, pieces = claim.pieces(keys)
+            keys = keys[covered:]
+        return [reading.message_of(self._node.driver, each.parcel, each.key) for each in pieces]
+
+    def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
+        name, parcels = self._own(queue, Access.SEND).address, self._readmitted(messages)
+
+        def note(stored: Sequence[int]) -> None:
+            batch = Batch(None, [], name, [parcels[at] for at in stored])
+            self.trash.record(action, len(stored), batch)
+
+        self._node.publish(name, parcels, note)
+
+    def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
+        self._node.publish(self._own(queue, Access.SEND).address, self._readmitted(messages))
+
+    def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
+        name = self._own(queue, Access.SEND).address
+        parcels = self._readmitted(list(messages), renews=True)
+        self._staged.setdefault(action, (name, Spool()))[1].extend(parcels)
+
+    def publish(self, action: int, count: int) -> None:
+        """A broker cannot publish them as one, so a failure says how many it has stored."""
+        name, spool = self._staged.pop(action)
+        stored: list[int] = []
+        try:
+            for parcels in spool.steps():
+                self._node.publish(name, parcels, lambda some: stored.append(len(some)))
+        except MessagingError as error:
+            if not stored:
+                raise
+            raise PartlyStored(f"The broker stored {sum(stored):,} of {count:,}. {error}") from None
+        finally:
+            if stored:
+                self.trash.record(action, sum(stored))
+
+    def abandon(self, action: int) -> None:
+        self._staged.pop(action, None)
+
+    def turn(self, action: int, back: bool, progress: Progress) -> None:
+        self._node.check_writable()
+        self.purging.turn(action, back, progress)
+
+    def batches(self, action: int) -> int:
+        self._ledger.action(action)
+        return self._ledger.batch_count(action)
+
+    def swap(
+        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        self._node.check_writable()
+        return self.trash.swap(action, batch, back, only, dry)
+
+    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+        self.trash.conclude(action, back, count, whole)
+
+    def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
+        self._node.check_writable()
+        progress.done += self.trash.empty(None if actions is None else set(actions))
+
+    def _exchange(
+        self,
+        action: int,
+        claim: Claim,
+        source: BrokerQueue,
+        pieces: list[Piece],
+        target: BrokerQueue,
+        new: list[Parcel],
+    ) -> int:
+        def finish(stored: Sequence[int]) -> None:
+            going, put = [pieces[at] for at in stored], [new[at] for at in stored]
+            taken = _parcels(going)
+            batch = Batch(source.address, taken, target.address, None if put == taken else put)
+            self._finish(action, claim, going, batch)
+
+        self._node.publish(target.address, new, finish)
+        return len(pieces)
+
+    def _finish(self, action: int, claim: Claim, pieces: list[Piece], batch: Batch) -> None:
+        if pieces and batch.source is not None:
+            self.trash.record(action, len(pieces), batch)
+            claim.commit(pieces)
+            self._node.report_gone(batch.source, [each.key for each in pieces])
+
+    def _readmitted(self, messages: Sequence[Message], renews: bool = False) -> list[Parcel]:
+        sealed = envelope.admit(messages, self._node.clock(), self._node.stamp, renews)
+        return [self._node.driver.parcel(each.whole()) for each in sealed]
+
+    def _own(self, queue: Queue, access: Access) -> BrokerQueue:
+        if not isinstance(queue, BrokerQueue) or queue.node is not self._node:
+            raise InvalidSetting("The queue belongs to another connection.")
+        queue.check(access)
+        return queue
+
+
+def _parcels(pieces: Iterable[Piece]) -> list[Parcel]:
+    return [each.parcel for each in pieces]

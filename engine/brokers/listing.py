@@ -1,0 +1,115 @@
+"""What a connection has seen of one queue, and the keys that it has given to those messages."""
+
+import threading
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+
+from engine.api.progress import Progress
+from engine.brokers.driver import Driver, Parcel
+from engine.brokers.spool import Spool
+from engine.model.activity import Snapshot
+
+_MOST_EARLIER_LOOKS = 2
+
+
+class Look:
+    """The front of a queue at one time. Its keys rise."""
+
+    snapshot: Snapshot
+
+    def __init__(self) -> None:
+        self.parcels = Spool()
+        self.keys = array("q")
+        self.marks = array("q")  # equal for messages that cannot be told apart
+        self.gone: set[int] = set()  # the keys that this connection has removed since
+
+    def position(self, key: int) -> int | None:
+        at = bisect_left(self.keys, key)
+        return at if at < len(self.keys) and self.keys[at] == key else None
+
+    def present(self) -> Iterator[tuple[int, int]]:
+        """Positions and keys."""
+        return ((at, key) for at, key in enumerate(self.keys) if key not in self.gone)
+
+    def with_unchosen_twin(self, positions: Sequence[int]) -> set[int]:
+        chosen, marks = set(positions), self.marks
+        others = {marks[at] for at, _ in self.present() if at not in chosen}
+        return {at for at in positions if marks[at] in others}
+
+    def follower(self, mark: int, after: int) -> int | None:
+        """The position of such a message behind position `after`."""
+        first = self._firsts.get(mark)
+        if first is None or first > after:
+            return first
+        return after + 1 if self.marks[after + 1 : after + 2] == array("q", [mark]) else None
+
+    @cached_property
+    def _firsts(self) -> dict[int, int]:
+        return dict(zip(reversed(self.marks), reversed(range(len(self.marks))), strict=True))
+
+
+class Listing:
+    """A message keeps its key from one look to the next, as long as the keys can still rise."""
+
+    def __init__(self, driver: Driver, name: str) -> None:
+        self.looks: list[Look] = []  # the newest first
+        self._driver = driver
+        self._name = name
+        self._newest_key = 0
+        self._looking = threading.Lock()  # two at once would hide messages from each other
+
+    def look(self, limit: int | None, depth: int, now: float, progress: Progress) -> Look:
+        """`depth` is the queue's, just before."""
+        with self._looking:
+            new, after = Look(), -1
+            old = max(self.looks, key=lambda each: len(each.keys), default=Look())
+            progress.total = wanted = depth if limit is None else min(depth, limit)
+            with closing(self._driver.look(self._name, limit)) as pages:
+                for page in pages:
+                    after = self._add(new, page, old, after)
+                    progress.done += len(page)
+                    if progress.cancelled:
+                        break
+            count = len(new.keys)
+            if is_cut := count < wanted and not progress.cancelled:  # or consumers were quicker
+                facts = self._driver.queue(self._name)
+                depth = min(depth, facts.ready if facts else 0)
+                is_cut = count < depth
+            new.snapshot = Snapshot(now, count, max(depth, count), is_cut)
+            self._keep(new)
+            return new
+
+    def locate(self, key: int) -> tuple[Look, int] | None:
+        for look in self.looks:
+            if (position := look.position(key)) is not None:
+                return look, position
+        return None
+
+    def drop(self, keys: Iterable[int]) -> None:
+        gone = set(keys)
+        for look in self.looks:
+            look.gone |= gone
+
+    def _add(self, new: Look, page: list[Parcel], old: Look, after: int) -> int:
+        """Returns how far the earlier look has been followed."""
+        new.parcels.extend(page)
+        for parcel in page:
+            mark = hash((parcel.head, parcel.body))
+            seen = old.follower(mark, after) if after < len(old.keys) - 1 else None
+            if seen is None:
+                self._newest_key += 1
+                after, key = len(old.keys), self._newest_key
+            else:
+                after, key = seen, old.keys[seen]
+            new.marks.append(mark)
+            new.keys.append(key)
+        return after
+
+    def _keep(self, new: Look) -> None:
+        """A job may still use the keys of the last look, and a script those of a deeper one."""
+        deeper = [each for each in self.looks[1:] if len(each.keys) > len(new.keys)]
+        kept = self.looks[:1] + sorted(deeper, key=lambda each: -len(each.keys))
+        self.looks = [new, *kept[:_MOST_EARLIER_LOOKS]]

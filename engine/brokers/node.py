@@ -1,0 +1,251 @@
+"""A connection to a broker."""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Any, NoReturn
+from uuid import NAMESPACE_URL, uuid4, uuid5
+
+from engine.api.arguments import access_of
+from engine.api.deadline import check_timeout
+from engine.api.node import Node
+from engine.api.routing import Routing
+from engine.api.transaction import Transaction
+from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.brokers.census import Census
+from engine.brokers.claims import FRONT
+from engine.brokers.driver import Driver, Facts, Parcel
+from engine.brokers.listing import Listing
+from engine.brokers.location import BrokerLocation
+from engine.brokers.queue import BrokerQueue
+from engine.brokers.transaction import BrokerTransaction
+from engine.brokers.watcher import BrokerWatcher
+from engine.local import envelope, identity
+from engine.model import errors
+from engine.model.actions import NodeSettings, Verb
+from engine.model.activity import Vitals
+from engine.model.address import SYSTEM
+from engine.model.capabilities import Capability
+from engine.model.events import Change, Departed, Departure, Event, QueueChanged
+from engine.model.message import Message
+from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
+
+if TYPE_CHECKING:
+    from engine.brokers.actions import BrokerActions
+
+_THE_NODE = f"{SYSTEM};journal"  # whose changes stand for those of the node as a whole
+
+
+def _refusing(capability: Capability) -> Callable[..., NoReturn]:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise errors.Unsupported(capability.value)
+
+    return refuse
+
+
+class BrokerNode(Node):
+    create_topic = create_temporary_topic = _refusing(Capability.TOPICS)
+    create_temporary_queue = _refusing(Capability.TEMPORARY_QUEUES)
+    release = history = _refusing(Capability.TRACING)
+    claim = give_up = claimant = back_up = _refusing(Capability.HOSTING)
+
+    def __init__(
+        self, location: BrokerLocation, driver: Driver, clock: Callable[[], float]
+    ) -> None:
+        self.name = location.name
+        self.guid = uuid5(NAMESPACE_URL, location.name)
+        self.location = str(location)
+        self.capabilities = driver.capabilities
+        self.clock = clock
+        self.delivery_keys = count(FRONT // 2)
+        self._driver = driver
+        self._sender = location.user or identity.user()
+        self._ids = (f"{prefix}\\{number}" for prefix in [uuid4()] for number in count(1))
+        self._census = Census(driver)
+        self._listings: dict[str, Listing] = {}
+        self._watchers: weakref.WeakSet[BrokerWatcher] = weakref.WeakSet()
+        self._lock = threading.Lock()
+        self._closer = weakref.finalize(self, driver.close)
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name} at {self.location}>"
+
+    def close(self) -> None:
+        for watcher in self._watching():
+            watcher.close()
+        self._closer()
+        self._listings.clear()
+
+    @property
+    def driver(self) -> Driver:
+        self._check_open()
+        return self._driver
+
+    @property
+    def routing(self) -> Routing:
+        return self.driver.routing
+
+    @cached_property
+    def actions(self) -> BrokerActions:
+        from engine.brokers.actions import BrokerActions  # SQLAlchemy takes a while to import
+
+        return BrokerActions(self)
+
+    def create_queue(self, address: str, **settings: Any) -> BrokerQueue:
+        self.check_writable()
+        self.driver.create(_name(address), settings)
+        self.report(address, Change.CREATED)
+        self.actions.trash.note(Verb.CREATE, address)
+        return BrokerQueue(self, address, None)
+
+    def open(
+        self, address: str, *, access: Access | str | None = None, exclusive: bool = False
+    ) -> BrokerQueue:
+        if exclusive:
+            raise errors.Unsupported("On a broker, QueueScope opens no queue exclusively.")
+        queue = BrokerQueue(self, _name(address), access_of(access))
+        queue.facts()
+        return queue
+
+    def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
+        self._check_open()
+        census = self._census
+        names = None if addresses is None else dict.fromkeys(map(_name, addresses))
+        return list(map(self.info_of, census.all() if names is None else census.some(names)))
+
+    def vitals(self) -> dict[str, Vitals]:
+        queues = self._census.recent().values()
+        return {q.name: Vitals(None, q.consumers) for q in queues if q.ready or q.consumers}
+
+    def transaction(self) -> BrokerTransaction:
+        return BrokerTransaction(self)
+
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        return self.watcher(None)
+
+    def ping(self, timeout: float = 2.0) -> float:
+        check_timeout(timeout)
+        start = time.perf_counter()
+        self.driver.ping(timeout)
+        return time.perf_counter() - start
+
+    def settings(self) -> NodeSettings:
+        return self.actions.trash.ledger.settings()
+
+    def configure(self, **settings: Any) -> NodeSettings:
+        self.check_writable()
+        self.actions.trash.ledger.configure(changed := self.settings().changed(settings))
+        self.announce(change=Change.CONFIGURED)
+        return changed
+
+    def definitions(self, kind: str) -> dict[str, str]:
+        return self.actions.trash.ledger.definitions(kind)
+
+    def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
+        self.check_writable()
+        self.actions.trash.ledger.define(kind, name, definition)
+        self.announce(change=Change.CONFIGURED)
+
+    # The rest is for this package.
+
+    def info_of(self, facts: Facts) -> QueueInfo:
+        return QueueInfo(
+            *(facts.name, QueueKind.BROKER, None, f"{self.name}\\{facts.name}", ""),
+            *(uuid5(self.guid, facts.name), QueueSettings(**facts.settings or {}), False, 0.0, 0.0),
+            *(facts.ready, facts.unacknowledged, 0, 0, facts.size, facts.arrived, facts.departed),
+            facts.traits,
+        )
+
+    def listing(self, name: str) -> Listing:
+        with self._lock:
+            return self._listings.setdefault(name, Listing(self._driver, name))
+
+    def own(self, transaction: Transaction) -> BrokerTransaction:
+        if not isinstance(transaction, BrokerTransaction) or transaction.node is not self:
+            raise errors.InvalidSetting("The transaction belongs to another connection.")
+        return transaction
+
+    def stamp(self, messages: Sequence[Message]) -> list[envelope.Envelope]:
+        with self._lock:
+            ids = [next(self._ids) for _ in messages]
+        now = self.clock()
+        return [
+            envelope.stamp(message, id, self._sender, "", now)
+            for message, id in zip(messages, ids, strict=True)
+        ]
+
+    def publish(
+        self,
+        queue: str,
+        parcels: Sequence[Parcel],
+        confirmed: Callable[[Sequence[int]], object] = len,
+    ) -> None:
+        """`confirmed` gets the positions of those that the broker has stored, even if it raises."""
+        if not parcels:
+            return
+        try:
+            self.driver.publish(queue, parcels)
+        except errors.PartlyStored as error:
+            confirmed(error.stored)
+            raise
+        finally:
+            self.report(queue)
+        confirmed(range(len(parcels)))
+
+    def watcher(self, queue: str | None) -> Watcher:
+        def survey() -> dict[str, Facts]:
+            if queue is None:
+                return self._census.survey()
+            return {each.name: each for each in self._census.some([queue])}
+
+        self._check_open()
+        watcher = BrokerWatcher(survey, queue)
+        with self._lock:
+            self._watchers.add(watcher)
+        return watcher
+
+    def announce(self, queue: str = _THE_NODE, change: Change = Change.USED) -> None:
+        self._post(queue, QueueChanged(queue, change))
+
+    def report(self, queue: str, change: Change = Change.USED) -> None:
+        """This connection has changed the queue."""
+        self._census.touch(queue)
+        self.announce(queue, change)
+
+    def report_gone(self, queue: str, keys: list[int], removed: bool = True) -> None:
+        self._census.touch(queue)
+        if all(key < FRONT // 2 for key in keys):
+            self.listing(queue).drop(keys)
+            cause = Departure.REMOVED if removed else Departure.RECEIVED
+            self._post(queue, Departed(queue, keys, cause))
+        else:
+            self.announce(queue)
+
+    def forget(self, queue: str, change: Change) -> None:
+        self.listing(queue).looks = []
+        self.report(queue, change)
+
+    def _check_open(self) -> None:
+        if not self._closer.alive:
+            raise errors.NodeClosed(f"The connection to {self.name} is closed.")
+
+    def _watching(self) -> list[BrokerWatcher]:
+        with self._lock:
+            return list(self._watchers)
+
+    def _post(self, queue: str, event: Event) -> None:
+        for watcher in self._watching():
+            watcher.post(queue, event)
+
+
+def _name(address: str) -> str:
+    if not (isinstance(address, str) and address):
+        raise errors.InvalidAddress("A name is text of at least one character.")
+    if identity.printable(address) != address:
+        raise errors.InvalidAddress("The name is not valid Unicode.")
+    return address

@@ -1,0 +1,115 @@
+"""Purges and deletes a broker's queues, by taking their messages into the ledger."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from engine.api.progress import Progress
+from engine.brokers.driver import Facts, Parcel
+from engine.brokers.queue import BrokerQueue
+from engine.home import home
+from engine.model.actions import Verb
+from engine.model.capabilities import Capability
+from engine.model.events import Change
+
+if TYPE_CHECKING:
+    from engine.brokers.actions import BrokerActions
+    from engine.brokers.node import BrokerNode
+
+_SPARE_DISK_BYTES = 2**28
+_MOST_ROUNDS = 3  # of taking what arrives in a queue while it is being deleted
+
+
+class Purging:
+    def __init__(self, node: BrokerNode, actions: BrokerActions) -> None:
+        self._node = node
+        self._actions = actions
+        self._trash = actions.trash
+
+    def why_final(self, queue: BrokerQueue, keys: Sequence[int] | None) -> str:
+        if keys is not None:
+            places = filter(None, map(self._node.listing(queue.address).locate, keys))
+            return _why_not_whole(look.parcels[at] for look, at in places)
+        facts = queue.facts()
+        if reason := self._why_no_copy(facts):
+            return reason
+        if Capability.HARMLESS_LOOKS not in self._node.capabilities:
+            return ""
+        seen = 0
+        with closing(self._node.driver.look(queue.address, None)) as pages:
+            for page in pages:
+                seen += len(page)
+                if reason := _why_not_whole(page):
+                    return reason
+        unseen = (
+            f"The broker shows only {seen:,} messages; of the rest, some may have no whole copy."
+        )
+        return unseen if seen < min(facts.ready, queue.facts().ready) else ""
+
+    def purge(self, queue: BrokerQueue) -> int:
+        facts, driver = queue.facts(), self._node.driver
+        try:
+            if self._why_no_copy(facts):
+                count = driver.purge(queue.address)
+                self._trash.note(Verb.PURGE, queue.address, count=count)
+                return count
+            return self._drain(self._actions.begin(Verb.PURGE, queue), queue)
+        finally:
+            self._node.forget(queue.address, Change.PURGED)
+
+    def delete(self, queue: BrokerQueue) -> None:
+        self._delete(self._actions.begin(Verb.DELETE_QUEUE, queue), queue)
+
+    def turn(self, id: int, back: bool, progress: Progress) -> None:
+        """It is not to be cancelled, since half a purge could not be turned again."""
+        ledger, node = self._trash.ledger, self._node
+        action, definition = ledger.action(id)
+        if action.verb is Verb.DELETE_QUEUE and not back:
+            progress.total = progress.done = self._delete(id, node.open(action.queue))
+            return
+        if action.verb is Verb.DELETE_QUEUE and not node.exists(action.queue):
+            node.driver.recreate(action.queue, definition)
+            node.report(action.queue, Change.CREATED)
+        for number in range(ledger.batch_count(id)):
+            progress.done += len(self._trash.swap(id, number, back, None, False))
+
+    def _delete(self, id: int, queue: BrokerQueue) -> int:
+        facts, driver, count = queue.facts(), self._node.driver, 0
+        self._trash.ledger.start_over(id, driver.definition(queue.address))
+        if self._why_no_copy(facts):
+            self._trash.record(id, facts.ready)
+        else:
+            for _ in range(_MOST_ROUNDS):
+                count += (taken := self._drain(id, queue))
+                if not taken:
+                    break
+        driver.delete(queue.address)
+        self._trash.record(id, 0)
+        self._node.forget(queue.address, Change.DELETED)
+        return count
+
+    def _drain(self, id: int, queue: BrokerQueue) -> int:
+        keys, count = queue.next_keys(), 0
+        with queue.claim(keys, Progress()):
+            while keys:
+                covered, taken = self._actions.remove(id, queue, keys)
+                keys, count = keys[covered:], count + taken
+        return count
+
+    def _why_no_copy(self, facts: Facts) -> str:
+        if reason := self._node.driver.why_not_taken(facts.name):
+            return reason
+        folder = next(each for each in (home(), *home().parents) if each.exists())
+        if facts.size > (self._trash.ledger.settings().trash_max_bytes or facts.size):
+            return "The queue is larger than the Trash may be, so no copy is kept."
+        if facts.size > shutil.disk_usage(folder).free - _SPARE_DISK_BYTES:
+            return "This computer's disk has no room for a copy."
+        return ""
+
+
+def _why_not_whole(parcels: Iterable[Parcel]) -> str:
+    lacks = next((each.lacks for each in parcels if each.lacks), "")
+    return lacks and f"The broker gives a message without {lacks}, so no whole copy can be kept."

@@ -1,0 +1,63 @@
+"""Messages out of a look at a queue, and out of the queue itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from engine.api.arguments import count_of
+from engine.api.queue import Where
+from engine.api.words import compile_words, contains
+from engine.brokers.driver import Driver, Parcel
+from engine.brokers.listing import Look
+from engine.model.message import Message
+from engine.selectors import Predicate, compile_selector
+
+
+def message_of(driver: Driver, parcel: Parcel, key: int, delivered: bool = False) -> Message:
+    message = driver.message(parcel)
+    return replace(
+        message,
+        key=key,
+        size=len(message.body),
+        arrived_at=message.arrived_at or message.sent_at,
+        delivery_count=parcel.deliveries + delivered,
+        lacks=parcel.lacks,
+    )
+
+
+def trimmer(max_body: int | None) -> Callable[[Message], Message]:
+    if max_body is None:
+        return lambda message: message
+    most = count_of(max_body, "max_body")
+    return lambda each: replace(each, body=b"", headers_only=True) if each.size > most else each
+
+
+def tests_of(**where: Unpack[Where]) -> list[Predicate]:
+    def equal(name: str, value: object) -> Predicate:
+        return lambda message: getattr(message, name) == value
+
+    named = [(name, where.get(name)) for name in ("id", "correlation_id", "key")]
+    tests = [equal(name, value) for name, value in named if value is not None]
+    if (after := where.get("after")) is not None:
+        tests.append(lambda message: message.key > after)
+    return [*tests, *filter(None, [compile_selector(where.get("selector"))])]
+
+
+def search_tests(words: Sequence[str], since: float | None, until: float | None) -> list[Predicate]:
+    tests: list[Predicate] = []
+    if since is not None:
+        tests.append(lambda message: since <= message.arrived_at)
+    if until is not None:
+        tests.append(lambda message: message.arrived_at < until)
+    if compiled := compile_words(tuple(words)):
+        tests.append(lambda message: contains(message, compiled))
+    return tests
+
+
+def matching(driver: Driver, look: Look, tests: list[Predicate]) -> Iterator[tuple[int, Message]]:
+    """With their positions."""
+    for at, key in look.present():
+        message = message_of(driver, look.parcels[at], key)
+        if all(test(message) for test in tests):
+            yield at, message

@@ -1,0 +1,84 @@
+"""Any number of parcels in little memory."""
+
+import threading
+import weakref
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import overload
+
+from msgspec import msgpack
+
+from engine.api.actions import STEP_BYTES, STEP_MESSAGES
+from engine.brokers.driver import Parcel
+from engine.files import writing_errors
+
+_IN_MEMORY_BYTES = 16 * 2**20
+_encode = msgpack.Encoder().encode
+_decode = msgpack.Decoder(Parcel).decode
+
+
+class Spool:
+    """The file has no name, and goes when nothing refers to the spool."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._ends = array("q", [0])
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, position: int) -> Parcel:
+        start, end = self._ends[position], self._ends[position + 1]
+        with self._lock:
+            self._file.seek(start)
+            return _decode(self._file.read(end - start))
+
+    def extend(self, parcels: Iterable[Parcel]) -> None:
+        records = list(map(_encode, parcels))
+        with self._lock, writing_errors(Path(gettempdir())):
+            end = self._file.seek(self._ends[-1])
+            self._file.write(b"".join(records))
+            self._ends.extend(list(accumulate(map(len, records), initial=end))[1:])
+
+    def steps(self) -> Iterator[list[Parcel]]:
+        start = 0
+        while start < len(self):
+            some = one_step(map(self.__getitem__, range(start, len(self))))
+            start += len(some)
+            yield some
+
+
+class Excerpt(Sequence[Parcel]):
+    """Some of a spool's parcels, each read only when it is asked for."""
+
+    def __init__(self, spool: Spool, positions: Sequence[int]) -> None:
+        self._spool = spool
+        self._positions = positions
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    @overload
+    def __getitem__(self, index: int) -> Parcel: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Excerpt": ...
+    def __getitem__(self, index: int | slice) -> "Parcel | Excerpt":
+        if isinstance(index, slice):
+            return Excerpt(self._spool, self._positions[index])
+        return self._spool[self._positions[index]]
+
+
+def one_step(parcels: Iterable[Parcel]) -> list[Parcel]:
+    """The first of them, as many as one step of an action should handle."""
+    some, size = [], 0
+    for parcel in parcels:
+        some.append(parcel)
+        size += len(parcel.body)
+        if size >= STEP_BYTES or len(some) >= STEP_MESSAGES:
+            break
+    return some

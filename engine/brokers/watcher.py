@@ -1,0 +1,65 @@
+"""Events of a broker: what this connection did, and what polling finds."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from engine.api.deadline import Deadline
+from engine.api.watcher import Watcher
+from engine.brokers.driver import Facts
+from engine.model.events import Change, Event, QueueChanged
+
+_PERIOD_SECONDS = 1.0
+_REST_FACTOR = 5  # a broker that is slow to answer is asked less often
+_MOST_POSTED = 10_000
+
+
+class BrokerWatcher(Watcher):
+    def __init__(self, survey: Callable[[], dict[str, Facts]], queue: str | None) -> None:
+        self._survey = survey
+        self._queue = queue
+        self._posted: list[Event] = []
+        self._woken = threading.Condition()
+        self._is_closed = False
+        self._known = self._ask()
+
+    def post(self, queue: str, event: Event) -> None:
+        with self._woken:
+            if self._queue in (None, queue) and self._posted[-1:] != [event]:
+                self._posted = [*self._posted[-_MOST_POSTED:], event]
+                self._woken.notify_all()
+
+    def poll(self, timeout: float | None = 0) -> list[Event]:
+        deadline = Deadline(timeout)
+        while True:
+            with self._woken:
+                wait = min(deadline.remaining, self._due - time.monotonic())
+                self._woken.wait_for(lambda: self._posted or self._is_closed, max(0, wait))
+                events, self._posted = self._posted, []
+            if self._is_closed:
+                return []
+            if time.monotonic() >= self._due:
+                before, self._known = self._known, self._ask()
+                events += _differences(before, self._known)
+            if events or not deadline.remaining:
+                return events
+
+    def close(self) -> None:
+        with self._woken:
+            self._is_closed = True
+            self._woken.notify_all()
+
+    def _ask(self) -> dict[str, Facts]:
+        start = time.monotonic()
+        known = self._survey()
+        now = time.monotonic()
+        self._due = now + max(_PERIOD_SECONDS, _REST_FACTOR * (now - start))
+        return known
+
+
+def _differences(before: dict[str, Facts], after: dict[str, Facts]) -> Iterator[Event]:
+    gone: Iterable[str] = before.keys() - after.keys()
+    yield from (QueueChanged(name, Change.DELETED) for name in gone)
+    for name, facts in after.items():
+        if facts != before.get(name):
+            yield QueueChanged(name, Change.USED if name in before else Change.CREATED)
