@@ -9,6 +9,7 @@ from engine.service.bridges.ends import caution, vet
 from engine.service.bridges.model import Bridge, End
 from engine.service.bridges.register import Report
 from explorer.automation.editor import DefinitionEditor
+from explorer.look.icons import icon
 from explorer.state.link import Link
 from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import form
@@ -41,9 +42,13 @@ class EndPicker(QWidget):
         self.queue = Text(
             end.queue if end else None, "A queue" if is_source else "A queue or topic"
         )
-        layout = row(self.queue, label("on", "muted"), self.node)
+        self.queue.setAccessibleName("Source queue" if is_source else "Target queue")
+        self.all = self.queue.addAction(icon("down"), Text.ActionPosition.TrailingPosition)
+        self.all.setToolTip("Show the node's queues")
+        self.all.triggered.connect(self._show_queues)
+        layout = row(self.node, self.queue)
         layout.setStretch(0, 1)
-        layout.setStretch(2, 1)
+        layout.setStretch(1, 1)
         self.node.setMinimumWidth(120)
         self.setLayout(layout)
         self.setFocusProxy(self.queue)
@@ -71,6 +76,12 @@ class EndPicker(QWidget):
             offered = link.destinations()
         self.queue.setCompleter(None)  # type: ignore[arg-type]
         self.queue.offer(offered)
+        self.all.setEnabled(bool(offered))
+
+    def _show_queues(self) -> None:
+        self.queue.setFocus()
+        self.queue.completer().setCompletionPrefix("")
+        self.queue.completer().complete()
 
 
 def _caption(name: str, location: str, is_ambiguous: bool) -> str:
@@ -86,7 +97,7 @@ class BridgeEditor(DefinitionEditor):
         given = report.value if report else None
         # A scratch node would be thrown away with the messages that an outside bridge took to it.
         others = [each for each in links if each is not link and each.scratch == link.scratch]
-        far = others[0].node.location if others else ""
+        far = others[-1].node.location if others else ""
         self.source = EndPicker(link, others, given.source if given else None, True)
         self.target = EndPicker(link, others, given.target if given else None, False, far)
         hint = "All messages. Or, for example: amount > 1000"
@@ -115,7 +126,7 @@ class BridgeEditor(DefinitionEditor):
         source, target = self.source.value(), self.target.value()
         selector = self.selector.text().strip() or None
         bridge = Bridge(source, target, selector, enabled=self.enabled.value())
-        name = self.chosen_name(f"{source.queue} to {target.node_name or target.queue}")
+        name = self.chosen_name(f"{source.queue} to {target.queue}")
         node, bridges, replacing = self.link.node, self.link.services.bridges, self.replacing
 
         def save() -> None:

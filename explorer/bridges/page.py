@@ -17,16 +17,8 @@ from explorer.wording import one_line
 
 _COLUMNS = [
     Column(title, width, numeric=title in ("Carried", "Backlog"))
-    for title, width in zip(wording.HEADINGS, (15, 14, 21, 21, 9, 9, 0), strict=True)
+    for title, width in zip(wording.HEADINGS, (15, 13, 8, 8, 19, 0), strict=True)
 ]
-TINTS = {
-    State.RUNNING: "accent",
-    State.WAITING: "second_series",
-    State.STOPPED: "second_series",
-    State.UNAPPROVED: "second_series",
-    State.STUCK: "danger",
-    State.MALFORMED: "danger",
-}
 
 
 class BridgePage(DefinitionPage[Report]):
@@ -34,7 +26,7 @@ class BridgePage(DefinitionPage[Report]):
 
     def __init__(self, workspace: Workspace) -> None:
         model = ListModel[Report](_COLUMNS, wording.cells, lambda report: report.name)
-        table = TintedTable(model, "Bridges", 1, lambda each: TINTS.get(each.status.state, "muted"))
+        table = TintedTable(model, "Bridges", 1, lambda each: wording.TINTS[each.status.state])
         super().__init__(workspace, table)
         self.approve = button("Approve…", self._approve)
         self.switch = button("Pause", self._switch)

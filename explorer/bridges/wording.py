@@ -5,7 +5,13 @@ from engine.service.bridges.register import Report
 from engine.urls import is_remote
 from explorer.wording import clock_text, one_line, time_text
 
-HEADINGS = ("Bridge", "State", "From", "To", "Carried", "Backlog", "Selector")
+HEADINGS = ("Bridge", "State", "Carried", "Backlog", "From", "To")
+TINTS = {
+    State.RUNNING: "accent",
+    **dict.fromkeys((State.STARTING, State.PAUSED), "muted"),
+    **dict.fromkeys((State.WAITING, State.STOPPED, State.UNAPPROVED), "second_series"),
+    **dict.fromkeys((State.STUCK, State.MALFORMED), "danger"),
+}
 
 
 def end_text(end: End) -> str:
@@ -20,10 +26,11 @@ def backlog_text(report: Report) -> str:
 
 def cells(report: Report) -> tuple[str, ...]:
     bridge, status = report.value, report.status
-    ends = (end_text(bridge.source), end_text(bridge.target)) if bridge else ("", "")
+    source, target = map(end_text, (bridge.source, bridge.target)) if bridge else ("", "")
+    if bridge and bridge.selector:
+        source += f", {one_line(bridge.selector)}"
     counts = f"{status.carried:,}", backlog_text(report)
-    selector = one_line(bridge.selector or "") if bridge else ""
-    return one_line(report.name), status.state.capitalize(), *ends, *counts, selector
+    return one_line(report.name), status.state.capitalize(), *counts, source, target
 
 
 def trouble_text(report: Report) -> str:

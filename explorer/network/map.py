@@ -1,16 +1,17 @@
 """Nodes, links and backlogs. Each state has a line and a word of its own, not only a colour."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from engine.service.bridges.register import Report
 from engine.service.channels.survey import Span, Survey
-from explorer.look import icons
-from explorer.look.theme import THEME
+from explorer.network.bridges import BridgeWing
 from explorer.network.layout import columns
-from explorer.wording import one_line
+from explorer.network.painting import box_at, color, paint_node
 
 _NODE = QSize(118, 44)
 _CELL = QSize(230, 108)  # the least room for a node and its links
@@ -39,25 +40,35 @@ class NetworkMap(QWidget):
         self.setAccessibleName("Map of the network")
         self._survey = Survey()
         self._columns: list[list[str]] = []
+        self._wing = BridgeWing()
 
-    def present(self, survey: Survey) -> None:
+    @property
+    def is_empty(self) -> bool:
+        return not (self._survey.spans or self._wing.width)
+
+    def present(self, survey: Survey, bridges: Sequence[Report] = ()) -> None:
         self._survey, self._columns = survey, columns(survey)
+        self._wing = wing = BridgeWing(bridges)
         width = (len(self._columns) - 1) * _CELL.width() + _NODE.width() + self._bow_room()
-        self.setMinimumSize(width + 2 * _MARGIN, max(map(len, self._columns)) * _CELL.height())
-        self.setAccessibleDescription(" ".join(map(self._sentence, survey.spans)))
+        height = max(max(map(len, self._columns)) * _CELL.height(), wing.height + 3 * _MARGIN)
+        self.setMinimumSize(wing.width + width + 2 * _MARGIN, height)
+        sentences = [*map(self._sentence, survey.spans), *wing.sentences()]
+        self.setAccessibleDescription(" ".join(sentences))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         centres = self._centres()
         curves = [self._curve(span, centres) for span in self._survey.spans]
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), _color("surface"))
-            painter.setPen(_color("muted"))
-            painter.drawText(_MARGIN, self.height() - 6, _LEGEND)
+            painter.fillRect(self.rect(), color("surface"))
+            painter.setPen(color("muted"))
+            painter.drawText(_MARGIN, self.height() - 6, _LEGEND if curves else "")
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for span, curve in zip(self._survey.spans, curves, strict=True):
                 look = self._look(span)
-                painter.strokePath(curve, QPen(_color(look.color), 2, look.line))
+                painter.strokePath(curve, QPen(color(look.color), 2, look.line))
+            if self._wing.width:
+                self._wing.paint(painter, box_at(centres[self._survey.here], _NODE))
             for name, centre in centres.items():
                 self._paint_node(painter, name, centre)
             for span, curve in zip(self._survey.spans, curves, strict=True):
@@ -81,9 +92,9 @@ class NetworkMap(QWidget):
 
     def _centres(self) -> dict[str, QPointF]:
         gaps = len(self._columns) - 1
-        room = self.width() - self._bow_room() if self._columns else 0
+        room = self.width() - self._wing.width - self._bow_room() if self._columns else 0
         step = min(1.5 * _CELL.width(), (room - 2 * _MARGIN - _NODE.width()) / max(1, gaps))
-        left = (room - gaps * step) / 2
+        left = self._wing.width + (room - gaps * step) / 2
         return {
             name: QPointF(left + x * step, self.height() * (y + 0.5) / len(column))
             for x, column in enumerate(self._columns)
@@ -99,23 +110,10 @@ class NetworkMap(QWidget):
         return f"{' to '.join(span.ends)}: {self._look(span).word}, cost {span.cost}{waiting}."
 
     def _paint_node(self, painter: QPainter, name: str, centre: QPointF) -> None:
-        is_here, is_online = name == self._survey.here, name in self._survey.online
-        box = QRect(centre.toPoint(), _NODE).translated(-_NODE.width() // 2, -_NODE.height() // 2)
-        line = Qt.PenStyle.SolidLine if is_online else Qt.PenStyle.DashLine
-        painter.setPen(QPen(_color("accent" if is_here else "faint"), 1.5, line))
-        painter.setBrush(_color("selection" if is_here else "window"))
-        painter.drawRoundedRect(box, 7, 7)
-        icon = QRect(box.left() + 8, box.center().y() - 7, 16, 16)
-        icons.draw(painter, icon, "node", THEME.colors.muted)
-        room = box.adjusted(30, 4, -4, -4)
+        is_here = name == self._survey.here
+        is_online = is_here or name in self._survey.online
         state = "this node" if is_here else "connected" if is_online else "out of reach"
-        for text, color, side in (
-            (one_line(name), "text", Qt.AlignmentFlag.AlignTop),
-            (state, "muted", Qt.AlignmentFlag.AlignBottom),
-        ):
-            painter.setPen(_color(color))
-            short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room.width())
-            painter.drawText(room, int(Qt.AlignmentFlag.AlignLeft | side), short)
+        paint_node(painter, box_at(centre, _NODE), name, state, is_here, is_online)
 
     def _paint_facts(self, painter: QPainter, span: Span, curve: QPainterPath) -> None:
         """The state and the cost on the line, and beside it each backlog, pointing its way."""
@@ -134,10 +132,10 @@ class NetworkMap(QWidget):
         metrics = self.fontMetrics()
         box = QRectF(0, 0, metrics.horizontalAdvance(text) + 14, metrics.height() + 3)
         box.moveCenter(at)
-        painter.setPen(_color(edge))
-        painter.setBrush(_color(fill))
+        painter.setPen(color(edge))
+        painter.setBrush(color(fill))
         painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
-        painter.setPen(_color("text"))
+        painter.setPen(color("text"))
         painter.drawText(box, int(Qt.AlignmentFlag.AlignCenter), text)
 
 
@@ -145,7 +143,3 @@ def _rows_apart(span: Span, column: list[str]) -> int:
     """0 unless both ends are in that column."""
     one, other = span.ends
     return abs(column.index(one) - column.index(other)) if {one, other} <= {*column} else 0
-
-
-def _color(name: str) -> QColor:
-    return QColor(getattr(THEME.colors, name))

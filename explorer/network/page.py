@@ -80,6 +80,7 @@ class NetworkPage(QWidget):
         if Capability.HOSTING in link.node.capabilities:
             self._watches[link] = NetworkWatch(link)
             self._watches[link].changed.connect(self._refresh)
+            link.services.bridges_changed.connect(self._refresh)
 
     def _forget(self, link: Link) -> None:
         self._watches.pop(link, None)
@@ -95,11 +96,12 @@ class NetworkPage(QWidget):
         if not (self.isVisible() and (watch := self._watch)):
             return
         survey, writable = watch.survey, not watch.link.node.read_only
-        self.summary.setText(_summary(survey))
+        bridges = len(watch.link.services.reports)
+        self.summary.setText(_summary(survey, bridges))
         for each in (self.invite, self.join, self.reports):
             each.setEnabled(writable)
-        self.map.present(survey)
-        self._scroller.setVisible(bool(survey.spans))
+        self.map.present(survey, watch.link.services.reports)
+        self._scroller.setVisible(not self.map.is_empty)
         self.channels.present(watch)
         hint = "Each node that links lead to is listed here, with its least-cost route."
         self.routes.present(route_rows(survey), "move", "No routes yet", hint)
@@ -114,10 +116,11 @@ class NetworkPage(QWidget):
             SendDialog(self, self._workspace, self._watch.link, address).open()
 
 
-def _summary(survey: Survey) -> str:
+def _summary(survey: Survey, bridges: int) -> str:
     routes = route_rows(survey)
     if not (survey.channels or routes):
-        return "This node is linked to no other."
+        but = f", but has {counted(bridges, 'bridge')}" * bool(bridges)
+        return f"This node is linked to no other{but}."
     running = sum(each.state is State.RUNNING for each in survey.channels)
     facts = [f"{running} of {counted(len(survey.channels), 'channel')} running"]
     if waiting := sum(each.backlog for each in routes):
