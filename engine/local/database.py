@@ -15,7 +15,7 @@ from engine.api.deadline import Deadline
 from engine.local import failures, nodefile, sending, timers
 from engine.local.doorbell import Doorbell, Waiter
 from engine.local.nodefile import BUSY_SECONDS
-from engine.local.schema import NEVER
+from engine.local.schema import FORMAT_VERSION, NEVER
 from engine.local.session import MustSync, Session
 from engine.model.errors import MessagingError, NodeClosed
 
@@ -35,6 +35,7 @@ class Database:
         self.clock = clock
         self.closed: str | None = None  # why it can no longer be used
         self.next_due = NEVER
+        self.owed: set[Callable[[Session], object]] = set()  # failed clean-ups, left to the upkeep
         self._write_lock = threading.Lock()
         self._pool = threading.Condition()
         self._readers: list[Session] = []
@@ -73,8 +74,10 @@ class Database:
                 except MustSync:
                     session.abort()
                     synced = True
-                except BaseException:
+                except BaseException as error:
                     session.abort()
+                    if failures.is_failed_sync(error):
+                        self._strike_out(session, patience)
                     raise
             self.next_due = session.next_due
             if session.touched:
@@ -158,6 +161,14 @@ class Database:
         self.disconnect()
         self.resume()
         self.doorbell.close(remove=not nodefile.beside(self.path, "wal").exists())
+
+    def _strike_out(self, session: Session, patience: float) -> None:
+        """A commit whose sync failed is whole in the log, and would count after a crash."""
+        with suppress(MessagingError, *failures.STORAGE_ERRORS):
+            self._begin(session, True, patience)
+            session.cursor.execute(f"PRAGMA user_version = {FORMAT_VERSION}")  # written over it
+            session.cursor.execute("COMMIT")
+        session.abort()
 
     def _verify_file(self, name: str) -> None:
         try:

@@ -15,6 +15,10 @@ def is_busy(error: BaseException) -> bool:
     return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
 
+def is_failed_sync(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_FSYNC
+
+
 def stuck(path: Path, seconds: float) -> errors.NodeBusy:
     return errors.NodeBusy(f"{path} is stuck: another writer has held it for {seconds:g} seconds.")
 
@@ -36,7 +40,7 @@ def damaged(path: Path, cause: object) -> errors.NodeDamaged:
 def translate(error: BaseException, path: Path) -> errors.NodeError:
     code, number = _code(error), getattr(error, "errno", None)
     if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
-        return errors.DiskFull(f"The disk that holds {path} is full. Nothing was changed.")
+        return errors.DiskFull(f"The disk that holds {path} is full.")
     if code == sqlite3.SQLITE_READONLY or number in (errno.EACCES, errno.EPERM, errno.EROFS):
         return read_only(path)
     if code == sqlite3.SQLITE_NOTADB:

@@ -47,6 +47,9 @@ class Housekeeper:
 
     def catch_up(self, deadline: Deadline, patience: float, pause: float = 0.0) -> None:
         """Sweeps and reaps until nothing is due or the time is up."""
+        for job in list(self._database.owed):
+            self._database.write(job, patience=patience)
+            self._database.owed.discard(job)
         while self._database.read(_has_work) and deadline.remaining:
             self._database.write(_tidy, _MOST_FREE_PAGES, patience=patience)
             if pause and self._stopping.wait(pause):

@@ -12,7 +12,7 @@ from engine.local.owners import Owner
 from engine.local.reading import whole_number
 from engine.local.session import Session
 from engine.model.activity import Held
-from engine.model.errors import MessageNotFound, TransactionAborted
+from engine.model.errors import MessageNotFound, NodeError, TransactionAborted
 from engine.model.message import Message
 
 T = TypeVar("T")
@@ -52,7 +52,13 @@ class LocalTransaction(Transaction):
 
     def rollback(self, only: Iterable[Message] | None = None) -> None:
         with self._mutex:
-            self._end(only, holds.roll_back)
+            try:
+                self._end(only, holds.roll_back)
+            except NodeError:
+                if only is None and (holder := self._holder):
+                    self.database.owed.add(lambda session: holds.roll_back(session, holder, None))
+                    self._start_afresh()
+                raise
 
     def reject(self, message: Message, reason: str | None = None) -> None:
         with self._mutex:
