@@ -16,6 +16,7 @@ from engine.network.stomp.destinations import Destinations
 
 _OWN_PREFIX = "queuescope-"
 _AT_ONCE = 1e-6  # a lifetime must be above 0
+_MOMENT_SECONDS = 0.5  # for an expiration of 0, so that a consumer that waits still gets it
 _BLANK = Message()
 
 
@@ -47,6 +48,9 @@ _BASE64 = Form(
 _PRIORITY = Form(NUMBER.meaning, lambda text: min(max(int(text), 0), MAX_PRIORITY))
 _DELAY = Form("milliseconds", lambda text: max(int(text), 0) / 1000, _milliseconds)
 _LIFETIME = Form("milliseconds", lambda text: _lifetime(int(text)), _milliseconds)
+_EXPIRATION = _LIFETIME._replace(
+    read=lambda text: _lifetime(int(text)) if int(text) else _MOMENT_SECONDS
+)
 _DEADLINE = Form(
     "milliseconds since 1970",
     lambda text: _lifetime(int(text) - time.time() * 1000) if int(text) else None,
@@ -61,7 +65,7 @@ _BOTH_WAYS = {
     "correlation-id": ("correlation_id", _TEXT),
     "type": ("type", _TEXT),
     "reply-to": ("reply_to", _TEXT),
-    "expiration": ("time_to_live", _LIFETIME),
+    "expiration": ("time_to_live", _EXPIRATION),
     "queuescope-label": ("label", _TEXT),
     "queuescope-time-to-reach-queue": ("time_to_reach_queue", _LIFETIME),
     "queuescope-app-specific": ("app_specific", NUMBER),
@@ -88,6 +92,9 @@ _STAMPS = {
     "queuescope-class": ("message_class", Form("a name", str, lambda each: each.name)),
     "queuescope-reason": ("reason", _TEXT),
     "queuescope-destination": ("destination", _TEXT),
+}
+OWN_HEADERS = {
+    name: each for name, each in (_BOTH_WAYS | _STAMPS).items() if name.startswith(_OWN_PREFIX)
 }
 _OUTGOING = [
     (name, field, form.write, getattr(_BLANK, field))

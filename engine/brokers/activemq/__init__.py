@@ -1,0 +1,1 @@
+"""ActiveMQ Classic: STOMP carries the messages, and Jolokia does the rest."""

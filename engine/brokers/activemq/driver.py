@@ -1,0 +1,170 @@
+"""ActiveMQ Classic behind the seam."""
+
+import time
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+from weakref import WeakSet
+
+from engine.api.progress import Progress
+from engine.brokers.access import Login
+from engine.brokers.activemq import mapping, names, text
+from engine.brokers.activemq.grip import ActiveGrip
+from engine.brokers.activemq.head import unpack
+from engine.brokers.activemq.jolokia import Jolokia
+from engine.brokers.activemq.lines import Lines
+from engine.brokers.activemq.reading import Reader
+from engine.brokers.driver import Driver, Facts, Grip, Parcel
+from engine.model import errors
+from engine.model.capabilities import Capability
+from engine.model.message import Message
+from engine.model.queues import QueueSettings
+from engine.network.frames import Frame
+
+_COUNTS = ("InFlightCount", "StoreMessageSize", "ConsumerCount", "EnqueueCount", "DequeueCount")
+_ATTRIBUTES = ("Paused", *_COUNTS)
+_PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**23
+_RELAYED_AT_ONCE = 500
+_MOVE = "moveMatchingMessagesTo(java.lang.String,java.lang.String,int)"
+_SLOWEST_PURGE = 100  # messages a second
+
+
+class ActiveDriver(Driver):
+    capabilities = frozenset({Capability.HARMLESS_LOOKS, Capability.TRANSACTIONS})
+
+    def __init__(self, login: Login) -> None:
+        self._jolokia = Jolokia(login)
+        self._lines = Lines(login, self._jolokia.bind)
+        self._jobs: WeakSet[ActiveGrip] = WeakSet()
+        with ExitStack() as undo:
+            undo.push(self)
+            self.ping(login.timeout)
+            undo.pop_all()
+
+    def ping(self, timeout: float) -> None:
+        self._lines.give_back(self._lines.borrow(timeout))
+
+    def queues(self) -> list[Facts]:
+        return list(map(_facts, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
+
+    def queue(self, name: str) -> Facts | None:
+        try:
+            return _facts(self._jolokia.of_queue(name, *_ATTRIBUTES))
+        except errors.QueueNotFound:
+            return None
+
+    def create(self, name: str, settings: Mapping[str, Any]) -> None:
+        usual = QueueSettings()
+        chosen = usual.changed(dict(settings))
+        for setting in settings:
+            if getattr(chosen, setting) != getattr(usual, setting):
+                raise errors.InvalidSetting(
+                    f"An ActiveMQ queue has no setting “{setting}”; the broker's policies rule it."
+                )
+        if twin := self._jolokia.of_mbean(name):
+            if twin["Name"] == name:
+                raise errors.QueueExists(f"The broker already has a queue “{name}”.")
+            raise errors.InvalidAddress(f"Jolokia could not tell “{name}” from “{twin['Name']}”.")
+        self._jolokia.run(None, "addQueue", name)
+
+    def definition(self, name: str) -> str:
+        self._jolokia.of_queue(name)
+        return ""
+
+    def recreate(self, name: str, definition: str) -> None:
+        self.create(name, {})
+
+    def delete(self, name: str) -> None:
+        size = self._jolokia.of_queue(name)["QueueSize"]
+        self._jolokia.run(None, "removeQueue", name, longer=size / _SLOWEST_PURGE)
+
+    def purge(self, name: str) -> int:
+        size: int = self._jolokia.of_queue(name)["QueueSize"]
+        self._jolokia.run(name, "purge()", longer=size / _SLOWEST_PURGE)
+        return size
+
+    def look(self, name: str, limit: int | None) -> Generator[list[Parcel], None, None]:
+        reader = Reader(name, self._jolokia, self._lines)
+        with self._lines.lent() as line:
+            page: list[Frame] = []
+            size = 0
+            for frame in islice(line.browse(name), limit):
+                page.append(frame)
+                size += len(frame.body)
+                if len(page) == _PAGE_MESSAGES or size > _PAGE_BYTES:
+                    yield reader.parcels(page)
+                    page, size = [], 0
+        if page:
+            yield reader.parcels(page)
+
+    def grip(self, for_a_job: bool) -> Grip:
+        grip = ActiveGrip(self._jolokia, self._lines)
+        if for_a_job:
+            self._jobs.add(grip)
+        return grip
+
+    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+        with ActiveGrip(self._jolokia, self._lines) as grip:
+            grip.commit((), [(name, parcel) for parcel in parcels])
+
+    def message(self, parcel: Parcel) -> Message:
+        return mapping.message_of(parcel)
+
+    def parcel(self, message: Message) -> Parcel:
+        now = time.time()
+        delay = message.delay and max((message.sent_at or now) + message.delay - now, 0)
+        if delay and not self._jolokia.of_broker("JMSJobScheduler"):
+            raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
+        return mapping.parcel_of(message, delay, text.is_unconverted(self._jolokia.version))
+
+    def revived(self, parcel: Parcel) -> Parcel:
+        return mapping.revived(parcel)
+
+    def relay(self, name: str, parcels: Iterable[Parcel], to: str) -> list[bool]:
+        went: list[bool] = []
+        rest = iter(parcels)
+        while batch := list(islice(rest, _RELAYED_AT_ONCE)):
+            went += self._relay(name, batch, to)
+        return went
+
+    def close(self) -> None:
+        self._lines.close()
+        self._jolokia.close()
+
+    def _relay(self, name: str, parcels: list[Parcel], to: str) -> list[bool]:
+        """They are held meanwhile, as the broker would move even what a consumer is working on."""
+        for queue in (to, name):
+            size = self._jolokia.of_queue(queue)["QueueSize"]
+        if name == to:
+            return [False] * len(parcels)
+        jobs = list(self._jobs)
+        ids = [unpack(parcel.head).broker_id for parcel in parcels]
+        ids = [each if any(job.holds((name, each)) for job in jobs) else "" for each in ids]
+        with ActiveGrip(self._jolokia, self._lines) as grip:
+            for depth in (0, size, None):  # at hand, further down, or published again by us
+                if absent := [at for at, each in enumerate(ids) if not each]:
+                    tags = grip.find(name, [parcels[at] for at in absent], depth, Progress())
+                    for at, tag in zip(absent, tags, strict=True):
+                        ids[at] = "" if tag is None else grip.broker_id(tag)
+            gone = self._move(name, list(filter(None, dict.fromkeys(ids))), to)
+        return [gone.pop(each, False) for each in ids]
+
+    def _move(self, name: str, ids: list[str], to: str) -> dict[str, bool]:
+        selector = names.among("JMSMessageID", ids)
+        if not ids or self._jolokia.run(name, _MOVE, selector, f"queue://{to}", len(ids)) == len(
+            ids
+        ):
+            return dict.fromkeys(ids, True)
+        left = self._jolokia.messages(name, ids)
+        return {each: each in left and left[each] is None for each in ids}
+
+
+def _facts(told: dict[str, Any]) -> Facts:
+    in_flight, size, consumers, arrived, departed = (
+        max(told[name], 0) if isinstance(told[name], int) else 0 for name in _COUNTS
+    )
+    depth = max(told["QueueSize"], 0)
+    held = min(in_flight, depth)  # what is on its way to a browser counts as in flight too
+    settings = {"receive_paused": True} if told["Paused"] is True else None
+    return Facts(told["Name"], depth - held, held, size, consumers, arrived, departed, settings)

@@ -1,0 +1,92 @@
+"""What a parcel's head holds, and the SEND frame that publishes it."""
+
+import re
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from engine.brokers.activemq.names import LONGEST_HEADER, QUEUE
+from engine.brokers.driver import Parcel
+from engine.model.errors import InvalidMessage
+from engine.model.limits import MAX_PROPERTIES, MAX_PROPERTY_BYTES
+from engine.network.frames import Frame
+
+ID = "queuescope_id"  # a selector cannot name a property with a hyphen
+TYPES = "queuescope-types"
+ORIGIN = "queuescope-destination"
+CAUSE = "dlqDeliveryFailureCause"
+STANDARD = frozenset(
+    ("message-id", "timestamp", "expires", "priority", "persistent", "correlation-id", "type")
+) | {"reply-to", "original-destination", "JMSXUserID"}
+OF_A_DELIVERY = frozenset(("destination", "subscription", "ack", "redelivered", "content-length"))
+# The broker acts on these when they are sent, and keeps no such property.
+COMMANDS = frozenset(("receipt", "transaction", "transformation", "amq-msg-type")) | {
+    *("JMSCorrelationID", "JMSDeliveryMode", "JMSExpiration", "JMSPriority", "JMSRedelivered"),
+    *("JMSReplyTo", "JMSTimestamp", "JMSType", "JMSXDeliveryCount"),
+}
+_STAMPED = {"message-id": ID, "JMSXUserID": "queuescope-sender"}
+_UNSPEAKABLE = re.compile(r"[\\:\r\n\0]").search
+_ROOM_FOR_STAMPS = 20
+
+
+class Head(Struct, array_like=True, gc=False):
+    """The fields are part of the ledger's file format."""
+
+    headers: dict[str, str]
+    is_text: bool
+    java_types: dict[str, str] = {}  # of the properties that are not strings on the broker
+    hidden: dict[str, Any] = {}  # properties that are named like one of STOMP's headers
+
+    @property
+    def id(self) -> str:
+        """It outlasts publishing again, whereas the broker's own does not."""
+        return self.headers.get(ID) or self.broker_id
+
+    @property
+    def broker_id(self) -> str:
+        return self.headers.get("message-id", "")
+
+
+pack = msgpack.Encoder(order="deterministic").encode
+unpack = msgpack.Decoder(Head).decode
+
+
+def why_unsendable(head: Head) -> str:
+    headers = head.headers
+    for name in (*head.hidden, *COMMANDS.intersection(headers)):
+        return f"ActiveMQ would take the property “{name}” for one of STOMP's headers."
+    sizes = 0
+    for name, text in headers.items():
+        if not name or _UNSPEAKABLE(name):
+            return f"ActiveMQ's STOMP cannot carry the property name {name[:60]!r}."
+        if "\0" in text:
+            return f"STOMP cannot carry the NUL character in “{name[:60]}”."
+        sizes += (size := len(name) + len(text))
+        if size > LONGEST_HEADER // 5 and _length(name, text) > LONGEST_HEADER:
+            return f"“{name[:60]}” is longer than the 10 KiB that ActiveMQ's STOMP takes."
+    if len(headers) + _ROOM_FOR_STAMPS > MAX_PROPERTIES or (
+        sizes > MAX_PROPERTY_BYTES // 8
+        and sum(map(_length, headers, headers.values())) > MAX_PROPERTY_BYTES - LONGEST_HEADER
+    ):
+        return "The message has more properties than fit in a STOMP frame."
+    return ""
+
+
+def sending(queue: str, parcel: Parcel) -> Frame:
+    head = unpack(parcel.head)
+    if parcel.lacks:
+        raise InvalidMessage(f"The broker gave message {head.id} without {parcel.lacks}.")
+    if why := why_unsendable(head):
+        raise InvalidMessage(why)
+    headers = head.headers
+    for theirs, ours in _STAMPED.items():
+        if theirs in headers:
+            headers.setdefault(ours, headers.pop(theirs))
+    headers["destination"] = QUEUE + queue
+    if not head.is_text:
+        headers["content-length"] = str(len(parcel.body))
+    return Frame("SEND", headers, parcel.body)
+
+
+def _length(name: str, text: str) -> int:
+    return len(f"{name}:{text}".encode()) + sum(map(text.count, ":\\\r\n"))

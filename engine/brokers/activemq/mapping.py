@@ -1,0 +1,190 @@
+"""Between a parcel and a message, by the table in docs/activemq.md."""
+
+import json
+import re
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from engine.brokers.activemq import names, text
+from engine.brokers.activemq.head import (
+    CAUSE,
+    ID,
+    OF_A_DELIVERY,
+    ORIGIN,
+    STANDARD,
+    TYPES,
+    Head,
+    pack,
+    unpack,
+    why_unsendable,
+)
+from engine.brokers.driver import Parcel
+from engine.model import values
+from engine.model.classes import MessageClass
+from engine.model.errors import InvalidMessage
+from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
+from engine.model.message import TEXT_TYPE, BodyKind, Message
+from engine.model.typed_text import parse_value, type_name, value_text
+from engine.network.stomp.headers import OWN_HEADERS
+
+DELAY = "AMQ_SCHEDULED_DELAY"
+_BLANK = Message()
+_FIELD_TYPES = {each.name: each.type for each in msgspec.structs.fields(Message)}
+_NOT_CARRIED = ("delivery_count", "reason", "destination")
+_OWN = {name: each for name, each in OWN_HEADERS.items() if each[0] not in _NOT_CARRIED}
+_PLAIN = {"correlation-id": "correlation_id", "type": "type", "content-type": "content_type"}
+_RESERVED = STANDARD | OF_A_DELIVERY | {*_PLAIN, *_OWN, ID, TYPES, ORIGIN}
+_OTHER_DESTINATIONS = ("/topic/", "/remote-temp-queue/", "/remote-temp-topic/")
+_PACKED = "msgpack"  # in place of a type's name, for a value that its text would not give back
+_UNREADABLE = (ValueError, LookupError, TypeError, OverflowError, RecursionError, InvalidMessage)
+_BAD_TYPES = (*_UNREADABLE, AttributeError, msgspec.MsgspecError)
+
+
+def message_of(parcel: Parcel) -> Message:
+    head = unpack(parcel.head)
+    message_id, rest = head.id, head.headers
+    fields: dict[str, Any] = {"sender": rest.get("JMSXUserID", "")}
+    for name in _OWN.keys() & rest.keys():
+        field, form = _OWN[name]
+        with suppress(*_BAD_TYPES):  # then it stays as a property
+            fields[field] = msgspec.convert(form.read(rest[name]), _FIELD_TYPES[field])
+            del rest[name]
+    fields |= {field: rest.pop(name) for name, field in _PLAIN.items() if name in rest}
+    if head.is_text:
+        fields.setdefault("content_type", TEXT_TYPE)
+    if "reply-to" in rest:
+        fields["reply_to"] = rest["reply-to"].removeprefix(names.QUEUE)
+    sent, expires = _number(rest, "timestamp") / 1000, _number(rest, "expires") / 1000
+    if expires:
+        fields["time_to_live"] = min(max(round(expires - sent, 3), 0.001), MAX_SECONDS)
+    if origin := rest.pop(ORIGIN, ""):
+        fields["destination"] = origin
+        fields["reason"], fields["message_class"] = _death(rest.get(CAUSE, ""))
+    properties = {name: each for name, each in rest.items() if name not in STANDARD and name != ID}
+    with suppress(*_BAD_TYPES):
+        if TYPES in rest:
+            kinds = json.loads(rest[TYPES]).items()
+            properties |= {name: _value(kind, rest[name]) for name, kind in kinds if name in rest}
+            del properties[TYPES]
+    body = text.from_java(parcel.body) if head.is_text else parcel.body
+    return Message(
+        body,
+        properties=properties | head.hidden,
+        priority=min(max(_number(rest, "priority", _BLANK.priority), 0), MAX_PRIORITY),
+        express=rest.get("persistent") != "true",
+        id=message_id,
+        size=len(body),
+        sent_at=sent,
+        arrived_at=sent,
+        delivery_count=parcel.deliveries,
+        lacks=parcel.lacks,
+        **fields,
+    )
+
+
+def parcel_of(message: Message, delay: float, in_java_text: bool) -> Parcel:
+    message.check_whole()
+    is_text = _is_text(message)
+    headers = {ID: message.id} if message.id else {}
+    headers["priority"] = str(message.priority)
+    headers["persistent"] = value_text(not message.express)
+    moments = {"timestamp": message.sent_at, "expires": message.expires_at, DELAY: delay}
+    headers |= {name: str(round(each * 1000)) for name, each in moments.items() if each}
+    for name, field in _PLAIN.items():
+        if (value := getattr(message, field)) is not None:
+            headers[name] = value
+    if is_text and message.content_type == TEXT_TYPE:
+        del headers["content-type"]
+    if message.reply_to:
+        headers["reply-to"] = _destination(message.reply_to)
+    for name, (field, form) in _OWN.items():
+        if (value := getattr(message, field)) != getattr(_BLANK, field):
+            headers[name] = form.write(value)
+    kinds = {}
+    for name, value in message.properties.items():
+        _check_property(name, value, message)
+        if type(value) is str:
+            headers[name] = value
+        else:
+            kinds[name], headers[name] = _spelled(value)
+    if kinds:
+        headers[TYPES] = types_text(kinds)
+    head = Head(headers, is_text)
+    if why := why_unsendable(head):
+        raise InvalidMessage(why)
+    body = text.to_java(message.body) if is_text and in_java_text else message.body
+    return Parcel(pack(head), body)
+
+
+def revived(parcel: Parcel) -> Parcel:
+    head = unpack(parcel.head)
+    if ORIGIN not in head.headers:
+        return parcel
+    for name in (ORIGIN, CAUSE):
+        head.headers.pop(name, None)
+    return msgspec.structs.replace(parcel, head=pack(head))
+
+
+def types_text(kinds: dict[str, str]) -> str:
+    return json.dumps(kinds, separators=(",", ":"), sort_keys=True)
+
+
+def _check_property(name: str, value: object, message: Message) -> None:
+    schedules = name.startswith("AMQ_SCHEDULED_") and "scheduledJobId" not in message.properties
+    if name in _RESERVED or schedules:
+        raise InvalidMessage(f"ActiveMQ would take the property “{name}” for a header.")
+    if name == "JMSXGroupSeq" and not re.fullmatch(r"-?[0-9]{1,9}", value_text(value)):
+        raise InvalidMessage("JMSXGroupSeq must be a whole number of up to 9 digits.")
+
+
+def _spelled(value: object) -> tuple[str, str]:
+    kind, spelling = type_name(value), value_text(value)
+    if isinstance(value, list | dict):
+        packed = values.pack(value, "A property")
+        if values.pack(json.loads(spelling), "A property") != packed:
+            return _PACKED, b64encode(packed).decode()
+    return kind, spelling
+
+
+def _value(kind: str, spelling: str) -> Any:
+    value = (
+        values.unpack(b64decode(spelling)) if kind == _PACKED else parse_value(kind, spelling, "")
+    )
+    values.packable(value, "")
+    return value
+
+
+def _is_text(message: Message) -> bool:
+    """Other text goes as bytes, since a text frame is UTF-8 and ends at the first NUL."""
+    if message.kind is not BodyKind.TEXT or b"\0" in message.body:
+        return False
+    with suppress(UnicodeError, InvalidMessage):
+        return message.body.decode() == message.text
+    return False
+
+
+def _destination(address: str) -> str:
+    if names.fault(address):
+        raise InvalidMessage(f"An ActiveMQ queue for replies cannot {names.fault(address)}.")
+    return address if address.startswith(_OTHER_DESTINATIONS) else names.QUEUE + address
+
+
+def _number(headers: dict[str, str], name: str, default: int = 0) -> int:
+    with suppress(KeyError, ValueError):
+        return int(headers[name][:20])
+    return default
+
+
+def _death(cause: str) -> tuple[str, MessageClass]:
+    """The broker's words hold ids, times and counts, by which no two would group."""
+    if "Message Expired" in cause:
+        return "Expired", MessageClass.NACK_RECEIVE_TIMEOUT
+    if "redelivery policy" in cause.lower():
+        thrown = re.search(r"cause: ?(?:\w+\.)+([\w$]+)", cause)
+        reason = "Too many deliveries" + (f": {thrown[1]}" if thrown else "")
+    else:
+        reason = re.split(r"[\n:\[{,]| ID\b", cause.removeprefix("java.lang.Throwable: "))[0][:80]
+    return reason.strip() or "Rejected", MessageClass.NACK_RECEIVE_REJECTED
