@@ -24,6 +24,7 @@ class Parcel(Struct, frozen=True, array_like=True, gc=False):
     body: bytes
     deliveries: int = 0  # before this one, or 1 where the broker says only that there were some
     lacks: str = ""  # as in `Message`
+    returned: bool = False  # it bears the marks of a dead letter, but is back where it lived
 
 
 Taken = tuple[int, Parcel]  # with the tag by which its grip knows it

@@ -1,0 +1,90 @@
+"""Between QueueScope's settings and facts, and a queue's arguments and statistics."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import json
+from pika import data
+from pika.exceptions import AMQPError
+
+from engine.brokers.driver import Facts
+from engine.model.errors import InvalidSetting, Unsupported
+from engine.model.queues import QueueSettings
+
+QUEUE_TYPES = ("classic", "quorum", "stream")
+_LIMITS = {"max_messages": "max-length", "max_bytes": "max-length-bytes"}
+_DEPARTURES = ("ack", "deliver_no_ack", "get_no_ack")
+_FLAGS = {"durable": "Durable", "auto_delete": "Auto-delete", "exclusive": "Exclusive"}
+_NAMES = {"type": "Type", "policy": "Policy", "operator_policy": "Operator policy"}
+COLUMNS = ",".join(
+    [
+        *("name", "arguments", "effective_policy_definition", *_FLAGS, *_NAMES, "consumers"),
+        *("messages_ready", "messages_unacknowledged", "message_bytes"),
+        *(f"message_stats.{name}" for name in ("publish", *_DEPARTURES)),
+    ]
+)
+_BLANK = QueueSettings()
+_MOST_BYTES = 4000  # they must fit in the smallest frame that a broker may ask for
+
+
+def checked(arguments: object) -> dict[Any, Any]:
+    try:
+        if isinstance(arguments, dict) and data.encode_table([], arguments) <= _MOST_BYTES:
+            return arguments
+    except (AMQPError, TypeError, ValueError, AssertionError, RecursionError):
+        pass
+    raise InvalidSetting("Arguments are a small dict of names and values that AMQP can carry.")
+
+
+def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    rest = dict(settings)
+    given = checked(rest.pop("arguments", None) or {})
+    queue_type = rest.pop("queue_type", None) or given.get("x-queue-type", "classic")
+    if queue_type not in QUEUE_TYPES:
+        raise InvalidSetting(f"A queue's type is one of {', '.join(QUEUE_TYPES)}.")
+    wanted, arguments = _BLANK.changed(rest), {"x-queue-type": queue_type}
+    for name in rest:
+        if (value := getattr(wanted, name)) == getattr(_BLANK, name):
+            continue
+        if name not in _LIMITS or queue_type == "stream":
+            kind = "stream" if name in _LIMITS else "queue"
+            raise Unsupported(f"A {kind} on RabbitMQ cannot keep the setting “{name}”.")
+        arguments |= {f"x-{_LIMITS[name]}": value, "x-overflow": "reject-publish"}
+    for name, value in arguments.items():
+        if given.get(name, value) != value:
+            raise InvalidSetting(f"The argument “{name}” contradicts the settings.")
+    return given | arguments
+
+
+def facts_of(queue: dict[str, Any]) -> Facts:
+    arguments, totals = queue.get("arguments") or {}, queue.get("message_stats") or {}
+    policy = queue.get("effective_policy_definition") or {}
+    traits = [(title, queue[key]) for key, title in _NAMES.items() if queue.get(key)]
+    traits += [(title, "yes" if queue.get(key) else "no") for key, title in _FLAGS.items()]
+    traits += [
+        (name, value if isinstance(value, str) else json.encode(value).decode())
+        for name, value in (arguments | policy).items()
+        if name != "x-queue-type"
+    ]
+    return Facts(
+        queue["name"],
+        ready=queue.get("messages_ready") or 0,
+        unacknowledged=queue.get("messages_unacknowledged") or 0,
+        size=queue.get("message_bytes") or 0,
+        consumers=queue.get("consumers") or 0,
+        arrived=totals.get("publish", 0),
+        departed=sum(totals.get(name, 0) for name in _DEPARTURES),
+        settings=_quotas(arguments, policy),
+        traits=tuple(traits),
+    )
+
+
+def _quotas(arguments: dict[str, Any], policy: dict[str, Any]) -> dict[str, Any] | None:
+    """A limit is a quota only if it refuses new messages."""
+    if arguments.get("x-overflow", policy.get("overflow", "drop-head")) == "drop-head":
+        return None
+    limits = {
+        name: [each for each in (arguments.get(f"x-{key}"), policy.get(key)) if each]
+        for name, key in _LIMITS.items()
+    }
+    return {name: min(given) for name, given in limits.items() if given}

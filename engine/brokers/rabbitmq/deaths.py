@@ -1,0 +1,50 @@
+"""What the `x-death` header says of a message."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.brokers.driver import Parcel
+from engine.brokers.rabbitmq.head import Head
+
+HEADER = b"x-death"
+_TRACES = (b"x-first-death-", b"x-last-death-")
+_REASONS = {
+    "rejected": "The receiver rejected it.",
+    "expired": "It expired before it was received.",
+    "maxlen": "Its queue was full.",
+    "delivery_limit": "It reached the queue's limit of deliveries without being acknowledged.",
+}
+
+
+def latest(head: Head) -> tuple[str, str] | None:
+    """Its reason, and the queue in which it died."""
+    for death in _deaths(head):
+        reason = str(death.get("reason"))
+        return _REASONS.get(reason, f"RabbitMQ gives the reason “{reason[:200]}”."), death["queue"]
+    return None
+
+
+def has_returned(head: Head, queue: str) -> bool:
+    """Whether it is back where it died, directly or after waiting out its time in another queue."""
+    deaths = _deaths(head)
+    has_waited = bool(deaths) and deaths[0].get("reason") == "expired"
+    return any(death["queue"] == queue for death in (deaths if has_waited else deaths[:1]))
+
+
+def revived(parcel: Parcel) -> Parcel:
+    if parcel.returned or HEADER not in parcel.head:
+        return parcel
+    head = Head.parse(parcel.head)
+    if not _deaths(head):
+        return parcel
+    kept = [each for each in head.headers if each[0] != HEADER and not each[0].startswith(_TRACES)]
+    return replace(parcel, head=bytes(Head(head.native, kept)))
+
+
+def _deaths(head: Head) -> list[dict[str, Any]]:
+    """The latest first. Any sender can write this header, so its form is checked."""
+    deaths = head.header(HEADER)
+    if not isinstance(deaths, list):
+        return []
+    return [each for each in deaths if isinstance(each, dict) and type(each.get("queue")) is str]

@@ -1,0 +1,167 @@
+"""The driver of RabbitMQ."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+from weakref import WeakSet
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+from pika import spec
+
+from engine.api.routing import Binding, Routing
+from engine.brokers.access import Login
+from engine.brokers.driver import Driver, Facts, Grip, Parcel
+from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
+from engine.brokers.rabbitmq.grip import RabbitGrip
+from engine.brokers.rabbitmq.management import Management
+from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.publishing import Publisher
+from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
+from engine.brokers.rabbitmq.shapes import Shapes
+from engine.model import errors
+from engine.model.capabilities import Capability
+from engine.model.message import Message
+
+_PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**22
+
+
+class _Definition(Struct):
+    """Part of the ledger's file format."""
+
+    arguments: dict[str, Any]
+    durable: bool = True
+    auto_delete: bool = False
+    bindings: list[Binding] = []
+
+
+class RabbitDriver(Driver):
+    capabilities = frozenset({Capability.ROUTING})
+
+    def __init__(self, login: Login) -> None:
+        with ExitStack() as undo:
+            self._pool = undo.enter_context(Pool(login))
+            with self._pool.lent() as line:
+                server = line.server
+            if server.get("product") != "RabbitMQ":
+                raise errors.NotANode(f"{line.place} speaks AMQP, but it is not RabbitMQ.")
+            self._management = undo.enter_context(Management(login))
+            self._management.check(server["cluster_name"])
+            undo.pop_all()
+        self._shapes = Shapes(self._management, int(server["version"].partition(".")[0]))
+        self._publisher = Publisher(self._pool, self._shapes, login.location.user)
+        self._routing = RabbitRouting(login.location, self._pool, self._management)
+        self._grips: WeakSet[RabbitGrip] = WeakSet()
+
+    @property
+    def routing(self) -> Routing:
+        return self._routing
+
+    def ping(self, timeout: float) -> None:
+        with self._pool.lent() as line:
+            line.call(spec.Basic.Qos(), patience=timeout)
+
+    def queues(self) -> list[Facts]:
+        listed = self._management.listed("queues", columns=arguments.COLUMNS)
+        return [arguments.facts_of(queue) for queue in listed]
+
+    def queue(self, name: str) -> Facts | None:
+        if names.why_impossible(name) or not (
+            queue := self._management.queue(name, arguments.COLUMNS)
+        ):
+            return None
+        facts = arguments.facts_of(queue)
+        try:
+            ready, consumers = self._pool.counts(name)
+        except errors.QueueNotFound:
+            return None
+        except errors.AccessDenied:  # as with another connection's exclusive queue
+            return facts
+        return replace(facts, ready=ready, consumers=consumers)
+
+    def create(self, name: str, settings: Mapping[str, Any]) -> None:
+        self._declare(name, _Definition(arguments.for_settings(settings)))
+
+    def definition(self, name: str) -> str:
+        names.check(name)
+        if not (queue := self._management.queue(name, "name,type,durable,auto_delete,arguments")):
+            raise failures.not_found(name)
+        definition = _Definition(
+            {"x-queue-type": queue["type"], **(queue["arguments"] or {})},
+            *(queue["durable"], queue["auto_delete"]),
+            [binding_of(each) for each in self._management.bindings_to(name)],
+        )
+        return json.encode(definition).decode()
+
+    def recreate(self, name: str, definition: str) -> None:
+        self._declare(name, json.decode(definition, type=_Definition))
+
+    def delete(self, name: str) -> None:
+        self._shapes.read(name)  # the broker would not say that it is missing
+        self._shapes.forget(name)
+        self._pool.call(spec.Queue.Delete(queue=name))
+
+    def purge(self, name: str) -> int:
+        if reason := self.why_not_taken(name):
+            raise errors.Unsupported(reason)
+        return int(self._pool.call(spec.Queue.Purge(queue=name)).message_count)
+
+    def look(self, name: str, limit: int | None) -> Generator[list[Parcel], None, None]:
+        shape = self._shapes.read(name)
+        if shape.why_unsafe:
+            raise errors.UnsafeLook(shape.why_unsafe)
+        reader = reading.Reader(self._pool)
+        page: list[Parcel] = []
+        size = 0
+        try:
+            for found in (reader.stream if shape.type == "stream" else reader.pages)(shape, limit):
+                page += [reading.parcel_of(delivery, shape) for delivery in found]
+                size += sum(len(delivery.body) for delivery in found)
+                if len(page) >= _PAGE_MESSAGES or size >= _PAGE_BYTES:
+                    yield page
+                    page, size = [], 0
+        finally:
+            self._pool.give_back(reader.line)
+        if page:
+            yield page
+
+    def grip(self, for_a_job: bool) -> Grip:
+        grip = RabbitGrip(self._pool, self._shapes, self._publisher, self._routing, for_a_job)
+        self._grips.add(grip)
+        return grip
+
+    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+        self._publisher.publish(name, parcels)
+
+    def message(self, parcel: Parcel) -> Message:
+        return mapping.message_of(parcel)
+
+    def parcel(self, message: Message) -> Parcel:
+        return mapping.parcel_of(message)
+
+    def why_unsafe(self, name: str) -> str:
+        return self._shapes.read(name).why_unsafe
+
+    def why_not_taken(self, name: str) -> str:
+        return self._shapes.recent(name).why_not_taken
+
+    def revived(self, parcel: Parcel) -> Parcel:
+        return deaths.revived(parcel)
+
+    def close(self) -> None:
+        for grip in list(self._grips):
+            if grip.has_spares:
+                grip.close()
+        self._pool.close()
+        self._management.close()
+
+    def _declare(self, name: str, definition: _Definition) -> None:
+        names.check_new(name)
+        if self._management.queue(name, "name"):
+            raise errors.QueueExists(f"There is already a queue “{name}”.")
+        self._shapes.forget(name)
+        flags = {"durable": definition.durable, "auto_delete": definition.auto_delete}
+        self._pool.call(spec.Queue.Declare(0, name, arguments=definition.arguments, **flags))
+        for binding in definition.bindings:
+            with suppress(errors.QueueNotFound):  # its exchange has gone meanwhile
+                self._routing.bind(replace(binding, destination=name))

@@ -1,0 +1,103 @@
+"""RabbitMQ's management API, for one virtual host."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from engine.api.resource import Resource
+from engine.brokers.access import Login, Web
+from engine.model import errors
+
+_STEPS = (".", "..")  # in a URL they lead to another resource, however they are escaped
+
+
+class Management(Resource):
+    def __init__(self, login: Login) -> None:
+        self.host = login.location.virtual_host
+        self._login = login
+        self._web = Web(login, "The management API")
+
+    def check(self, cluster: str) -> None:
+        """That it answers, and for the broker that AMQP has reached."""
+        try:
+            overview = self.request(
+                "GET", "overview", params={"columns": "cluster_name"}, timeout=self._login.timeout
+            )
+        except errors.ConnectionRefused:
+            raise errors.ConnectionRefused(
+                f"Nothing serves {self._web.url}. Enable the rabbitmq_management plug-in, or give "
+                "its URL with management=."
+            ) from None
+        if not (isinstance(overview, dict) and "cluster_name" in overview):
+            raise self._foreign()
+        if overview["cluster_name"] != cluster:
+            raise errors.NotANode(
+                f"{self._web.name} belongs to “{overview['cluster_name']}”, not to “{cluster}”. "
+                "Give the right URL with management=."
+            )
+
+    def get(self, *path: str, **query: str) -> Any:
+        """None if there is no such thing."""
+        return self.request("GET", *path, params=query)
+
+    def listed(self, kind: str, *path: str, **query: str) -> list[dict[str, Any]]:
+        found = self.get(kind, self.host, *path, **query)
+        if found is None:
+            raise errors.NodeNotFound(f"The broker has no virtual host “{self.host}”.")
+        if not isinstance(found, list):
+            raise self._foreign()
+        return found
+
+    def queue(self, name: str, columns: str) -> dict[str, Any] | None:
+        if name in _STEPS:
+            listed = self.listed("queues", columns=columns)
+            return next((each for each in listed if each["name"] == name), None)
+        found: dict[str, Any] | None = self.get("queues", self.host, name, columns=columns)
+        return found
+
+    def bindings_to(self, queue: str) -> list[dict[str, Any]]:
+        path = ("bindings",) if queue in _STEPS else ("queues", queue, "bindings")
+        return [
+            each
+            for each in self.listed(*path)
+            if each["source"]
+            and (each["destination_type"], each["destination"]) == ("queue", queue)
+        ]
+
+    def request(self, method: str, *path: str, **options: Any) -> Any:
+        for step in path:
+            if not step or step in _STEPS:
+                raise errors.InvalidAddress(f"The management API cannot address the name “{step}”.")
+        escaped = "/".join(quote(step, safe="") for step in path)
+        response = self._web.request(method, f"/api/{escaped}", **options)
+        if response.status_code == 404:
+            return None
+        if response.is_success and not response.content:
+            return {}
+        answer = None
+        with suppress(msgspec.DecodeError):
+            answer = msgspec.json.decode(response.content.decode(errors="replace"))
+        if response.is_success and answer is not None:
+            return answer
+        reason = str(answer.get("reason", "")) if isinstance(answer, dict) else ""
+        raise self._refusal(response.status_code, reason.rstrip(".\n"))
+
+    def close(self) -> None:
+        self._web.close()
+
+    def _refusal(self, status: int, reason: str) -> errors.MessagingError:
+        name = self._web.name
+        if reason == "Not management user":
+            return errors.AccessDenied(f"{name} admits only users with the management tag.")
+        if status == 401 and reason in ("", "Login failed", "Not_Authorized"):
+            return self._web.wrong_login()
+        if status in (401, 403):
+            return errors.AccessDenied(f"{name} refused: {reason or 'access is forbidden'}.")
+        if status >= 500:
+            return errors.ConnectionLost(f"{name} failed with status {status}.")
+        return errors.InvalidSetting(f"{name} refused: {reason}.") if reason else self._foreign()
+
+    def _foreign(self) -> errors.NotANode:
+        return errors.NotANode(f"{self._web.url} is not RabbitMQ's management API.")

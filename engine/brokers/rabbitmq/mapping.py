@@ -1,0 +1,98 @@
+"""From a parcel to a message and back, with nothing lost either way.
+
+Where the table alone would not give the same properties again, `Message.extension` carries them as
+they came. The way back starts from those, and writes anew only what an edit has changed.
+"""
+
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.brokers.driver import Parcel
+from engine.brokers.rabbitmq import deaths, fields, table
+from engine.brokers.rabbitmq.head import Head
+from engine.model import limits, values
+from engine.model.errors import InvalidMessage
+from engine.model.message import Message
+
+MAGIC = b"\0AMQP-0-9-1\0"
+_STAMPS = ("id", "sender", "source", "sent_at")
+_SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
+
+
+def message_of(parcel: Parcel) -> Message:
+    head, found = _read(parcel.head)
+    # A node stamps a message that has no id, and the stamps must not pass for an edit.
+    if not (found["id"] and _is_exact(found, parcel.head)):
+        found["extension"] = MAGIC + parcel.head
+    if not parcel.returned and (death := deaths.latest(head)):
+        found["reason"], found["destination"] = death
+    return Message(parcel.body, size=len(parcel.body), **found)
+
+
+def parcel_of(message: Message) -> Parcel:
+    message.check_whole()
+    if message.delay and message.sent_at + message.delay > time.time():
+        raise InvalidMessage("RabbitMQ cannot delay a message.")
+    if message.destination:
+        message = replace(message, reason=None)  # `x-death` has it
+    if message.extension.startswith(MAGIC):
+        return Parcel(_edited(message.extension[len(MAGIC) :], message), message.body)
+    return Parcel(bytes(table.write(message)), message.body)
+
+
+def _read(data: bytes) -> tuple[Head, dict[str, Any]]:
+    try:
+        head = Head.parse(data)
+        found = table.read(head)
+    except LookupError:
+        return Head(), table.read(Head())
+    if len(data) > _SURELY_FITS and _size(found["properties"]) > limits.MAX_PROPERTY_BYTES:
+        found["properties"] = {}
+    return head, found
+
+
+def _size(properties: dict[str, Any]) -> int:
+    return sum(len(values.pack(part, "")) for entry in properties.items() for part in entry) + 5
+
+
+def _is_exact(found: dict[str, Any], data: bytes) -> bool:
+    try:
+        is_plain = not found.get("extension", b"").startswith(MAGIC)
+        return is_plain and bytes(table.write(Message(**found))) == data
+    except InvalidMessage:  # a name that is not text has grown too long
+        return False
+
+
+def _edited(data: bytes, message: Message) -> bytes:
+    try:
+        head = Head.parse(data)
+    except LookupError:
+        raise InvalidMessage(
+            "The AMQP properties in the message's extension are damaged."
+        ) from None
+    original = Message(**_read(data)[1])
+    is_sent_anew = original.id and original.id != message.id
+    kept = {} if is_sent_anew else {name: getattr(original, name) for name in _STAMPS}
+    before = table.write(original)
+    after = table.write(replace(message, extension=original.extension, **kept))
+    if before == after:
+        return data
+    for name in _changed(before.native, after.native):
+        head.native.pop(name, None)
+        head.native |= {name: after.native[name]} if name in after.native else {}
+    wanted = dict(after.headers)
+    changed = _changed(dict(before.headers), wanted)
+    headers = []
+    for header, value in head.headers:
+        if (shown := table.property_name(header).encode()) not in changed:
+            headers.append((header, value))
+        elif shown in wanted:
+            headers.append((header, fields.as_wide_as(wanted.pop(shown), value)))
+    headers += [(name, value) for name, value in wanted.items() if name in changed]
+    return bytes(Head(head.native, headers))
+
+
+def _changed(before: dict[Any, bytes], after: dict[Any, bytes]) -> set[Any]:
+    return {name for name, _ in before.items() ^ after.items()}

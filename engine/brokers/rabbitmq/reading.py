@@ -1,0 +1,141 @@
+"""Messages from the front of a queue onto a line, which then holds them."""
+
+import time
+from collections.abc import Iterator
+from itertools import count
+
+from pika import spec
+
+from engine.api.deadline import Deadline
+from engine.brokers import access
+from engine.brokers.driver import Parcel
+from engine.brokers.rabbitmq import deaths, failures
+from engine.brokers.rabbitmq.connection import Delivery, method_frame
+from engine.brokers.rabbitmq.head import DELIVERY_COUNT, STREAM_OFFSET, Head
+from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.shapes import Shape
+from engine.model.errors import SharingViolation, TimedOut
+
+MOST_PREFETCH = 65_535
+_GETS = 100  # asked for at once
+_LULL_SECONDS = 0.05
+_STREAM_PREFETCH = 1000
+_STREAM_SECONDS = 1.0  # the wait for a first message, after which a stream counts as empty
+
+Pages = Iterator[list[Delivery]]
+
+
+def parcel_of(delivery: Delivery, shape: Shape) -> Parcel:
+    data, deliveries, returned = delivery.head, int(delivery.redelivered), False
+    if shape.type != "classic":
+        head = Head.parse(data)
+        data, counted = head.settled(), head.header(DELIVERY_COUNT)
+        deliveries = max(counted, 1) if deliveries and type(counted) is int else deliveries
+    if deaths.HEADER in data:
+        returned = deaths.has_returned(Head.parse(data), shape.name)
+    return Parcel(data, delivery.body, deliveries, returned=returned)
+
+
+class Reader:
+    """No consumer outlives a call, so the broker sends nothing that was not asked for."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.line = pool.borrow()
+        self._pool = pool
+        self._numbers = count()
+
+    def pages(self, shape: Shape, limit: int | None) -> Pages:
+        """Of those that are ready now."""
+        ready, consumers = self._pool.counts(shape.name)
+        left = ready if limit is None else min(ready, limit)
+        # An auto-delete queue goes with its last consumer, and one that is there may shut out ours.
+        singly = shape.type == "classic" and (shape.auto_delete or consumers or left == 1)
+        if left and not singly:
+            _check_free(shape, consumers)
+        while left:
+            asked = due = min(left, _GETS if singly else MOST_PREFETCH)
+            for page in [self.line.get(shape.name, due)] if singly else self._consume(shape, due):
+                due -= len(page)
+                yield page
+            left = 0 if due else left - asked
+
+    def await_one(self, shape: Shape, deadline: Deadline) -> list[Delivery]:
+        """May give up early."""
+        if shape.auto_delete or self._pool.counts(shape.name)[1]:
+            self.line.wait(lambda: False, min(deadline.remaining, _LULL_SECONDS))
+            return []
+        consumer = self._subscribe(shape, 1)
+        page = self._next(shape, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
+        return page + self._cancel(consumer)
+
+    def stream(self, shape: Shape, limit: int | None) -> Pages:
+        end, left = self._last_offset(shape), float("inf") if limit is None else limit
+        if end is None:
+            return
+        consumer = self._subscribe(shape, _STREAM_PREFETCH, "first")
+        while left > 0:
+            if not (page := self._next(shape, consumer, access.PATIENCE_SECONDS)):
+                raise TimedOut(f"RabbitMQ has stopped delivering from “{shape.name}”.")
+            yield page[: int(min(left, len(page)))]
+            left = 0 if _offset(page[-1]) >= end else left - len(page)
+            # On a stream this only asks for more.
+            self.line.write(method_frame(spec.Basic.Ack(page[-1].tag, multiple=True)))
+
+    def _last_offset(self, shape: Shape) -> int | None:
+        """A stream's count comes seconds late, so its last chunk is read."""
+        consumer, deadline = (
+            self._subscribe(shape, MOST_PREFETCH, "last"),
+            Deadline(_STREAM_SECONDS),
+        )
+        has_some = self._pool.counts(shape.name)[0]
+        page = self._next(shape, consumer, access.PATIENCE_SECONDS if has_some else _STREAM_SECONDS)
+        while page and deadline.remaining and (more := self._next(shape, consumer, _LULL_SECONDS)):
+            page = more
+        self.line.reset()
+        return _offset(page[-1]) if page else None
+
+    def _consume(self, shape: Shape, due: int) -> Pages:
+        consumer, heard_at = self._subscribe(shape, due), time.monotonic()
+        while due:
+            if page := self._next(shape, consumer, _LULL_SECONDS):
+                due -= len(page)
+                yield page
+                heard_at = time.monotonic()
+            elif not self._pool.counts(shape.name)[0]:
+                break  # the rest are on their way, have expired, or went to others
+            elif time.monotonic() - heard_at > access.PATIENCE_SECONDS:
+                raise TimedOut(f"RabbitMQ has stopped delivering from “{shape.name}”.")
+        yield self._cancel(consumer, is_owed=due > 0)
+
+    def _subscribe(self, shape: Shape, prefetch: int, offset: str = "") -> bytes:
+        consumer = b"queuescope-%010d" % next(self._numbers)
+        arguments = {"x-stream-offset": offset} if offset else {}
+        self.line.call(spec.Basic.Qos(prefetch_count=prefetch))
+        self.line.call(spec.Basic.Consume(0, shape.name, consumer, arguments=arguments))
+        return consumer
+
+    def _next(self, shape: Shape, consumer: bytes, seconds: float) -> list[Delivery]:
+        line = self.line
+        line.wait(lambda: line.has_deliveries or line.has_notices, seconds)
+        if line.notices():  # the broker has cancelled the consumer
+            raise failures.not_found(shape.name)
+        return self._delivered(consumer)
+
+    def _cancel(self, consumer: bytes, is_owed: bool = True) -> list[Delivery]:
+        self.line.call(spec.Basic.Cancel(consumer))
+        if is_owed:  # a quorum queue's last deliveries follow the answer
+            self.line.call(spec.Basic.Qos())
+        return self._delivered(consumer)
+
+    def _delivered(self, consumer: bytes) -> list[Delivery]:
+        return [each for each in self.line.deliveries() if each.consumer == consumer]
+
+
+def _check_free(shape: Shape, consumers: int) -> None:
+    if consumers and shape.has_single_consumer:
+        raise SharingViolation(f"“{shape.name}” serves a single consumer, and it has one.")
+
+
+def _offset(delivery: Delivery) -> int:
+    offset = Head.parse(delivery.head).header(STREAM_OFFSET)
+    return offset if isinstance(offset, int) else 0

@@ -1,0 +1,141 @@
+"""Virtual hosts, exchanges and bindings."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from pika import spec
+
+from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
+from engine.brokers.location import BrokerLocation
+from engine.brokers.rabbitmq import fields, names
+from engine.brokers.rabbitmq.arguments import checked
+from engine.brokers.rabbitmq.management import Management
+from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.shapes import Shape
+from engine.model import errors
+
+_ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
+
+
+class RabbitRouting(Routing):
+    def __init__(self, location: BrokerLocation, pool: Pool, management: Management) -> None:
+        self._location, self._pool, self._management = location, pool, management
+
+    def virtual_hosts(self) -> dict[str, str]:
+        found = sorted(each["name"] for each in self._management.get("vhosts", columns="name"))
+        return {name: str(replace(self._location, virtual_host=name)) for name in found}
+
+    def create_virtual_host(self, name: str) -> None:
+        names.check(name)
+        if name in self.virtual_hosts():
+            raise errors.QueueExists(f"There is already a virtual host “{name}”.")
+        self._management.request("PUT", "vhosts", name, json={})
+        self._management.request("PUT", "permissions", name, self._location.user, json=_ALL_RIGHTS)
+
+    def delete_virtual_host(self, name: str) -> None:
+        names.check(name)
+        if name == self._location.virtual_host:
+            raise errors.AccessDenied("A connection cannot delete its own virtual host.")
+        queues = self._management.get("queues", name, columns="name")
+        if queues is None:
+            raise errors.NodeNotFound(f"The broker has no virtual host “{name}”.")
+        if queues:
+            raise errors.AccessDenied(f"The virtual host “{name}” has queues. Delete them first.")
+        self._management.request("DELETE", "vhosts", name)
+
+    def exchanges(self) -> list[Exchange]:
+        bindings = defaultdict(list)
+        for each in self._management.listed("bindings"):
+            bindings[each["source"]].append(binding_of(each))
+        return [
+            Exchange(each["name"], each["type"], each["durable"], tuple(bindings[each["name"]]))
+            for each in self._management.listed("exchanges", columns="name,type,durable")
+        ]
+
+    def create_exchange(self, name: str, type: str = "direct") -> None:
+        names.check_new(name)
+        if type not in EXCHANGE_TYPES:
+            raise errors.InvalidSetting(
+                f"An exchange's type is one of {', '.join(EXCHANGE_TYPES)}."
+            )
+        if self._has_exchange(name):
+            raise errors.QueueExists(f"There is already an exchange “{name}”.")
+        self._pool.call(spec.Exchange.Declare(exchange=name, type=type, durable=True))
+
+    def delete_exchange(self, name: str) -> None:
+        _check_own(name)
+        if not self._has_exchange(name):
+            raise errors.QueueNotFound(f"There is no exchange “{name}”.")
+        self._pool.call(spec.Exchange.Delete(exchange=name))
+
+    def bind(self, binding: Binding) -> None:
+        _check_own(binding.exchange)
+        names.check(binding.destination)
+        if binding.key:
+            names.check(binding.key)
+        kind = spec.Exchange.Bind if binding.to_exchange else spec.Queue.Bind
+        arguments = checked(binding.arguments)
+        self._pool.call(
+            kind(0, binding.destination, binding.exchange, binding.key, False, arguments)
+        )
+
+    def unbind(self, binding: Binding) -> None:
+        """Over AMQP it would silently miss one whose numbers have another width."""
+        _check_own(binding.exchange)
+        listed = self._management.listed("bindings")
+        if not (found := next((each for each in listed if binding_of(each) == binding), None)):
+            raise errors.QueueNotFound(f"“{binding.exchange}” has no such binding.")
+        kind = "e" if binding.to_exchange else "q"
+        ends = ("e", binding.exchange, kind, binding.destination, found["properties_key"])
+        self._management.request("DELETE", "bindings", self._management.host, *ends)
+
+    def why_no_dead_letters(self, shape: Shape, routing_key: bytes) -> str:
+        """Empty if a message that is rejected there is sure to reach a queue."""
+        start = f"RabbitMQ would drop the message, since “{shape.name}”"
+        if not (targets := shape.values("dead-letter-exchange")):
+            return f"{start} has no dead-letter exchange."
+        key = [*shape.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
+        if _reaches_a_queue({each.name: each for each in self.exchanges()}, targets[0], key):
+            return ""
+        return f"{start} has a dead-letter exchange with no binding that is sure to match it."
+
+    def _has_exchange(self, name: str) -> bool:
+        listed = self._management.listed("exchanges", columns="name")
+        return any(each["name"] == name for each in listed)
+
+
+def binding_of(listed: dict[str, Any]) -> Binding:
+    return Binding(
+        *(listed["source"], listed["destination"], listed["routing_key"]),
+        *(listed["destination_type"] == "exchange", listed["arguments"] or {}),
+    )
+
+
+def _check_own(exchange: str) -> None:
+    if not exchange:
+        raise errors.AccessDenied("The default exchange and its bindings cannot be changed.")
+    names.check(exchange)
+
+
+def _reaches_a_queue(unvisited: dict[str, Exchange], name: str, key: str) -> bool:
+    exchange = unvisited.pop(name, None)
+    return exchange is not None and any(
+        not binding.to_exchange or _reaches_a_queue(unvisited, binding.destination, key)
+        for binding in exchange.bindings
+        if exchange.type == "fanout"
+        or (exchange.type == "direct" and binding.key == key)
+        or (exchange.type == "topic" and _fits(binding.key, key))
+    )
+
+
+def _fits(pattern: str, key: str) -> bool:
+    """In a topic's pattern, * stands for one word and # for any number."""
+    words = key.split(".") if key else []
+    reached = {0}
+    for part in pattern.split(".") if pattern else []:
+        if part == "#":
+            reached = set(range(min(reached, default=len(words) + 1), len(words) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(words) and part in ("*", words[at])}
+    return len(words) in reached

@@ -1,0 +1,125 @@
+"""How a queue behaves, by its type, its arguments and the policies that match it."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from engine.brokers.rabbitmq import failures, names
+from engine.brokers.rabbitmq.management import Management
+from engine.model.errors import AccessDenied
+
+_COLUMNS = (
+    "name,type,auto_delete,arguments,effective_policy_definition,messages_ready,message_bytes_ready"
+)
+_FRESH_SECONDS = 1.0
+_DEFAULT_LIMIT, _DEFAULT_LIMIT_SINCE = 20, 4
+_POLICY_WORDS = {"classic": "classic_queues", "quorum": "quorum_queues", "stream": "streams"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    type: str
+    auto_delete: bool
+    arguments: dict[str, Any]
+    policies: list[dict[str, Any]]  # the definitions that may be in force
+    is_certain: bool  # that there are no others
+    major_version: int
+    counted: tuple[int, int]  # ready messages and their bytes, some seconds ago
+
+    def values(self, key: str) -> list[Any]:
+        """The argument first."""
+        given = (self.arguments.get(f"x-{key}"), *(each.get(key) for each in self.policies))
+        return [value for value in given if value is not None]
+
+    def least(self, key: str) -> int | None:
+        return min((each for each in self.values(key) if isinstance(each, int)), default=None)
+
+    @property
+    def drops_head(self) -> bool:
+        """Versions differ on whether argument or policy wins, so either is enough."""
+        return self.type != "stream" and "drop-head" in (self.values("overflow") or ["drop-head"])
+
+    @property
+    def has_single_consumer(self) -> bool:
+        return bool(self.arguments.get("x-single-active-consumer"))
+
+    @property
+    def why_unsafe(self) -> str:
+        if self.type != "quorum":
+            return ""
+        limits = self.values("delivery-limit")
+        if self.major_version >= _DEFAULT_LIMIT_SINCE:
+            limits = [limit for limit in limits or [_DEFAULT_LIMIT] if limit >= 0]
+        if limits:
+            return (
+                f"“{self.name}” is a quorum queue with a delivery limit of {min(limits)}. Each "
+                "look counts as a delivery, so it could make RabbitMQ drop the messages."
+            )
+        if not self.is_certain:
+            return (
+                f"“{self.name}” is a quorum queue whose policies this user cannot all read. If one "
+                "sets a delivery limit, a look could make RabbitMQ drop the messages."
+            )
+        return ""
+
+    @property
+    def why_not_taken(self) -> str:
+        is_stream = self.type == "stream"
+        return f"“{self.name}” is a stream, which keeps its messages when read." * is_stream
+
+
+class Shapes:
+    def __init__(self, management: Management, major_version: int) -> None:
+        self.major_version = major_version
+        self._management = management
+        self._recent: dict[str, tuple[float, Shape]] = {}
+
+    def recent(self, name: str) -> Shape:
+        """Up to a second old, for the calls that come in quick succession."""
+        read_at, shape = self._recent.get(name, (0.0, None))
+        return shape if shape and time.monotonic() - read_at < _FRESH_SECONDS else self.read(name)
+
+    def forget(self, name: str) -> None:
+        self._recent.pop(name, None)
+
+    def read(self, name: str) -> Shape:
+        self.forget(name)
+        queue = None if names.why_impossible(name) else self._management.queue(name, _COLUMNS)
+        if not queue:
+            raise failures.not_found(name)
+        policies, is_certain = [], True
+        # The queue's own report of its policy comes seconds late.
+        for kind in ("policies", "operator-policies"):
+            try:
+                policies += _matching(self._management.listed(kind), name, queue["type"])
+            except (AccessDenied, re.error):
+                policies.append(queue.get("effective_policy_definition") or {})
+                is_certain = False
+        shape = Shape(
+            *(name, queue["type"], queue["auto_delete"], queue["arguments"] or {}),
+            *(policies, is_certain, self.major_version),
+            (queue.get("messages_ready") or 0, queue.get("message_bytes_ready") or 0),
+        )
+        self._recent[name] = time.monotonic(), shape
+        return shape
+
+
+def _matching(policies: list[dict[str, Any]], name: str, type: str) -> list[dict[str, Any]]:
+    """Those of the highest priority. Among equals the broker's choice is not defined."""
+    fitting = [
+        each
+        for each in policies
+        if each["apply-to"] in ("all", "queues", _POLICY_WORDS.get(type))
+        and _matches(each["pattern"], name)
+    ]
+    highest = max((each["priority"] for each in fitting), default=0)
+    return [each["definition"] for each in fitting if each["priority"] == highest]
+
+
+def _matches(pattern: str, name: str) -> bool:
+    """The broker matches bytes, with PCRE."""
+    if re.search(r"\[[:\[]|\{,", pattern):
+        raise re.error("Python would read it otherwise")
+    return re.search(pattern.encode(), name.encode()) is not None
