@@ -44,8 +44,8 @@ def define(session: Session, kind: str, name: str, definition: str | None, logge
     if definition is not None:
         _DEFINE(session.cursor, kind, name, definition)
     if logged:
-        detail = f"{'no ' * (definition is None)}{kind} “{name}”"
-        actionlog.begin(session, Verb.CONFIGURE, session.node_name, detail, count=0)
+        verb = Verb.REMOVE if definition is None else Verb.CONFIGURE
+        actionlog.begin(session, verb, session.node_name, f"{kind} “{name}”", count=0)
     ledger.announce(session, Change.CONFIGURED)
 
 

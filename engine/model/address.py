@@ -14,6 +14,7 @@ from engine.model.limits import MAX_NAME_LENGTH
 PRIVATE = "private$"
 SYSTEM = "system$"
 TOPIC = "topic$"
+ITSELF = ("localhost", "127.0.0.1")  # as a node's name in an address
 
 _FORBIDDEN = re.compile(r'[\\;+,"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')
 _FORMAT_NAME = re.compile(

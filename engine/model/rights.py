@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from uuid import UUID
 
-from engine.model.address import TOPIC, fold
-from engine.model.errors import InvalidSetting
+from engine.model.address import ITSELF, SYSTEM, TOPIC, fold, parse_address
+from engine.model.errors import InvalidAddress, InvalidSetting
 
 _LONGEST_PATTERN = 400
 _UNWRITABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_DESTINATION = re.compile(r"/(?:amq/)?(queue|topic)/")  # as STOMP spells an address
+_IN_NO_ADDRESS = re.compile(r"[+,]")
 
 
 class Right(StrEnum):
@@ -41,8 +44,8 @@ def lineage(address: str) -> set[str]:
 
 
 def exactly(address: str) -> str:
-    """The pattern for this address alone, whose name may itself hold a star."""
-    return f'"{address}"' if "*" in address else address
+    """The pattern for this address alone, whose name may itself look like a pattern."""
+    return f'"{address}"' if "*" in address or _DESTINATION.match(address) else address
 
 
 def check_pattern(pattern: str) -> str:
@@ -54,9 +57,38 @@ def check_pattern(pattern: str) -> str:
     return pattern.removeprefix(".\\")
 
 
+def check_reach(pattern: str, node: str) -> str:
+    """As `check_pattern`, and refuses a spelling that no address on that node has."""
+    spelling = _usual_spelling(pattern := check_pattern(pattern), node)
+    if spelling is None or fold(spelling) != fold(pattern.strip('"')):
+        advice = f"Write “{spelling}”" if spelling else "Give one address, in which * is any text"
+        raise InvalidSetting(f"The pattern “{pattern}” can match no queue. {advice}.")
+    return pattern
+
+
 def rights_on(grants: Grants, address: str) -> frozenset[Right]:
     found = {right for each, rights in grants.items() if matches(each, address) for right in rights}
     return frozenset(found | {Right.PEEK} if Right.RECEIVE in found else found)
+
+
+def _usual_spelling(pattern: str, node: str) -> str | None:
+    if found := _DESTINATION.match(pattern):
+        return f"{TOPIC}\\" * (found[1] == "topic") + pattern[found.end() :]
+    text = pattern.strip('"')
+    first, backslash, rest = text.partition("\\")
+    if backslash and fold(first) in (fold(node), *ITSELF):
+        return rest
+    if "*" in text or fold(text) == SYSTEM:
+        return None if _IN_NO_ADDRESS.search(text) else text
+    try:
+        address = parse_address(text)
+    except InvalidAddress:
+        return None
+    if not address.path or isinstance(address.node, UUID):
+        return None
+    is_far = address.node and fold(address.node) not in (fold(node), *ITSELF)
+    whole = f"{address.node}\\{address.path}" if is_far else address.path
+    return f"{whole};{address.part}" if address.part else whole
 
 
 def _fits(pieces: list[str], text: str) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from engine.api.node import Node
 from engine.model.address import fold
 from engine.model.errors import InvalidSetting, QueueNotFound
+from engine.model.rights import check_reach
 from engine.service.channels import atlas
 from engine.service.channels.keeping import keep, read, turn
 from engine.service.channels.model import LINKS, TROUBLES, Link, Trouble
@@ -42,6 +43,8 @@ class Links(Register[Link]):
 
     def change(self, name: str, **settings: Any) -> None:
         """The keywords are `Link`'s fields. It keeps an approval, but never gives one."""
+        if patterns := settings.get("may_send"):
+            settings["may_send"] = tuple(check_reach(each, self.node.name) for each in patterns)
         with turn(self.node, "changing a link"):
             entry = self.named(name)
             if entry.value is None:

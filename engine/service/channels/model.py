@@ -6,7 +6,7 @@ from uuid import UUID
 from msgspec import Meta, field
 
 from engine.api.channels import KNOWN_NODES
-from engine.model.address import check_name, fold
+from engine.model.address import ITSELF, check_name, fold
 from engine.model.errors import InvalidSetting
 from engine.model.queues import QueueLabel
 from engine.service.definitions import Definition, Kind
@@ -39,6 +39,8 @@ class Link(Runnable, frozen=True):
     def __post_init__(self) -> None:
         check_node_name(self.name)
         check_cost(self.cost)
+        if not 0 <= self.port < 2**16:
+            raise InvalidSetting("A port is a whole number up to 65,535.")
 
 
 class Trouble(Definition, frozen=True):
@@ -110,7 +112,7 @@ def check_cost(cost: int) -> None:
 
 
 def check_node_name(name: str) -> None:
-    if check_name(fold(check_name(name))) in ("localhost", "127.0.0.1"):
+    if check_name(fold(check_name(name))) in ITSELF:
         raise InvalidSetting(f"In an address “{name}” means any node itself, so it cannot link.")
 
 

@@ -59,6 +59,8 @@ class Account:
             return ALL
         if not (temporary := _TEMPORARY.fullmatch(address := fold(address))):
             return self._granted(address)
+        if not temporary["open"] and Right.RECEIVE not in self._granted(address):
+            return frozenset()  # a transient subscription goes with the right on its topic
         if self._owns(temporary["open"] or address):
             return ALL
         return frozenset({Right.SEND} if temporary["open"] == address else ())

@@ -56,7 +56,9 @@ def _require_both_ways(warden: Warden, text: str | None) -> None:
 
 
 def _is_in_sight(warden: Warden, action: Action) -> bool:
-    is_of_the_node = action.verb is Verb.CONFIGURE and action.queue == warden.node.name
+    is_of_the_node = (
+        action.verb in (Verb.CONFIGURE, Verb.REMOVE) and action.queue == warden.node.name
+    )
     is_of_a_queue = bool(action.queue) and not is_of_the_node
     return warden.is_admin or (is_of_a_queue and warden.may(Right.PEEK, action.queue))
 

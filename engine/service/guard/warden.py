@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from engine.api.node import Node
 from engine.api.queue import Queue
-from engine.model.address import SYSTEM, fold, parse_address
+from engine.model.address import ITSELF, SYSTEM, fold, parse_address
 from engine.model.classes import MessageClass
 from engine.model.errors import (
     AccessDenied,
@@ -86,8 +86,8 @@ class Warden:
             )
 
     def refusal(self, right: Right | None, address: str) -> AccessDenied:
-        needed = right or "send, peek, receive or manage"
-        return AccessDenied(f"User “{self.account.name}” needs the {needed} right on “{address}”.")
+        lack = f"needs the {right} right" if right else "has no rights"
+        return AccessDenied(f"User “{self.account.name}” {lack} on “{address}”.")
 
     def find(self, text: str) -> QueueInfo | None:
         """The queue, if the user has a right on it or on what it stands for."""
@@ -153,7 +153,7 @@ class Warden:
     def _spelled(self, text: str) -> tuple[str, bool]:
         """The address that the queue would have, if the text tells, and whether it is far."""
         address = parse_address(text)
-        here = (fold(self.node.name), "localhost", "127.0.0.1")
+        here = (fold(self.node.name), *ITSELF)
         if isinstance(address.node, str) and fold(address.node) not in here:
             return f"{address.node}\\{address.path}", True
         return address.path and address.path + f";{address.part}" * bool(address.part), False

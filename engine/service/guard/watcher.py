@@ -7,12 +7,13 @@ from engine.api.deadline import Deadline
 from engine.api.watcher import Watcher
 from engine.model.address import SYSTEM, Part
 from engine.model.errors import NodeClosed
-from engine.model.events import Change, Event, Missed, QueueChanged
+from engine.model.events import Arrived, Change, Departed, Event, Missed, QueueChanged, Returned
 from engine.model.rights import Right
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
 from engine.service.guard.warden import Warden
 
+_OF_MESSAGES = (Arrived, Departed, Returned)
 # It stands for the node as a whole, such as its Trash.
 _OF_THE_NODE = [
     QueueChanged(f"{SYSTEM};{Part.JOURNAL}", change) for change in (Change.USED, Change.CONFIGURED)
@@ -51,6 +52,13 @@ class GuardedWatcher(Watcher):
             warden.permit(Right.PEEK, self._address)
         may_read = cache(warden.may_read)
         shown = [told for event in events if (told := self._told(event, may_read))]
+        # Whoever sees a queue sees its counts, and so must hear that they have changed.
+        unread = {event.queue for event in events if isinstance(event, _OF_MESSAGES)}
+        shown += [
+            QueueChanged(queue, Change.USED)
+            for queue in sorted(unread)
+            if not may_read(queue) and warden.account.sees(queue)
+        ]
         before, self._login = self._login, warden.account.login
         if self._login is not before and not self._address:
             shown.append(Missed(0))  # other queues are in sight now, so all must be read anew

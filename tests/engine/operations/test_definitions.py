@@ -94,3 +94,13 @@ def test_a_step_that_still_fails_takes_back_the_others(node, orders, path):
     with pytest.raises(QueueExists):
         apply(node, differences)
     assert state(node) == before
+
+
+def test_outgoing_queues_stay_behind_with_the_links(node, orders, path, tmp_path):
+    node.define("node", "far", "{}")
+    node.open("far\\orders").configure(max_messages=5)
+    node.create_queue("front", target="far\\orders")
+    assert export_definitions(node, path) == 1
+    with connect(tmp_path / "other.mq") as other:
+        apply(other, compare(other, path))
+        assert [each.address for each in other.list_queues()] == ["orders"]

@@ -6,6 +6,7 @@ from engine import (
     AccessDenied,
     Acknowledge,
     Arrived,
+    Capability,
     InvalidSetting,
     Message,
     MessagingError,
@@ -234,7 +235,7 @@ def test_not_even_an_administrator_reaches_the_machine(node, admin, tmp_path):
         *(lambda k=kind: admin.definitions(k) for kind in ("trigger", "link", "server")),
     ):
         assert "only on the machine" in refusal(use)[1]
-    assert (admin.capabilities, admin.location) == (frozenset(), "")
+    assert (Capability.HOSTING in admin.capabilities, admin.location) == (False, "")
 
 
 def test_an_administrator_edits_users_without_seeing_hashes(admin, logins, tmp_path):
@@ -277,3 +278,20 @@ def test_a_transient_subscription_is_its_creators_in_any_spelling(node, enter):
     assert refusal(topic.subscribe, own.info().name.upper())[0] is AccessDenied
     assert refusal(topic.node.open, own.address)[0] is AccessDenied
     assert own.info().settings.selector == "n = 1"
+
+
+def test_who_may_only_send_hears_that_the_counts_have_changed(orders, payroll, enter):
+    orders.send("secret")
+    orders.receive_many(0), payroll.receive_many(0)  # so that opening them is no news
+    with enter({"orders": "send"}).watch() as watcher:
+        for change in (orders.receive, lambda: orders.send("secret"), payroll.receive):
+            change()
+            heard = {(type(each).__name__, each.queue) for each in watcher.poll()}
+            assert heard == (set() if change == payroll.receive else {("QueueChanged", "orders")})
+
+
+def test_only_an_administrator_reads_in_the_log_what_was_removed(node, admin, enter):
+    clerk = enter({"*": "peek"})
+    node.define("link", "mid", None)
+    assert admin.actions.log(1)[0].summary == "remove link “mid” from “shop”"
+    assert "mid" not in repr(clerk.actions.log())

@@ -200,3 +200,28 @@ def test_the_throttle_forgets_the_oldest(gate, monkeypatch):
     for number in range(20):
         gate.wait_of(f"10.0.0.{number}", str(number))
     assert (gate.wait_of("10.0.0.0", "0"), gate.wait_of("10.0.0.19", "19")) == (0, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "instead"),
+    [
+        ("/queue/orders", "orders"),
+        ("/amq/queue/orders.*", "orders.*"),
+        ("/topic/t", "topic$\\t"),
+        ("SHOP\\orders", "orders"),
+        ("localhost\\private$\\*", "private$\\*"),
+        ("DIRECT=OS:far\\orders", "far\\orders"),
+        ("orders;deadxact", "orders;deadletter"),
+        ("Label:wages", None),
+        ("orders,bill*", None),
+        ("orders;trash", None),
+    ],
+)
+def test_a_pattern_that_can_never_match_is_refused(logins, pattern, instead):
+    logins.add("clerk", PASSWORD)
+    with pytest.raises(InvalidSetting, match="can match no queue") as caught:
+        logins.grant("clerk", pattern, Right.SEND)
+    if instead:
+        assert f"Write “{instead}”" in str(caught.value)
+        logins.grant("clerk", instead, Right.SEND)
+    assert list(logins.one("clerk").grants) == [instead] * bool(instead)

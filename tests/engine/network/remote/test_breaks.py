@@ -190,3 +190,13 @@ def test_a_frozen_server_fails_all_that_waits_and_is_used_again_later(
         process.send_signal(signal.SIGCONT)
         queue.send("back")
         assert texts(queue.browse()) == ["back"]
+
+
+def test_a_listener_outlasts_a_break(remote, orders, restart):
+    heard = []
+    with remote.open("orders").listen(lambda message: heard.append(message.text)) as listener:
+        assert eventually(orders.openers)
+        restart()
+        orders.send("afterwards")
+        assert eventually(lambda: heard == ["afterwards"])
+        assert listener.active

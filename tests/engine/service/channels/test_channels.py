@@ -202,3 +202,15 @@ def test_heart_beats_are_sent_and_a_silence_ends_the_call(pair, monkeypatch):
             pass
     assert b"\n" in heard
     head.fails("branch", "“branch” did not answer in time")
+
+
+def test_a_new_link_makes_no_queue_and_reaches_no_part_of_one(pair):
+    head, _ = pair
+    head.node.create_topic("prices").subscribe("audit")
+    before = {each.address for each in head.node.describe()}
+    closed = ("missing", "orders;journal", "orders;deadletter", "topic$\\prices\\audit")
+    parcels = [Parcel(f"Head\\{each}", PARCEL.headers, b"x") for each in closed]
+    with by_hand(*pair) as wire:
+        say(wire, "BATCH", Batch(1, parcels))
+        assert len(head.gets("system$;deadletter", 4)) == 4
+    assert {each.address: each.depth for each in head.node.describe()} == dict.fromkeys(before, 0)
