@@ -2,13 +2,13 @@
 
 from engine.network.frames import Frame
 from engine.network.server import Admit, Caller, Protocol
-from engine.network.stomp.greeting import Heart, agree_on_version
+from engine.network.stomp.greeting import ClientIds, Heart, agree_on_version
 from engine.network.stomp.pump import Commons
 from engine.network.stomp.session import Session
 
 
 def stomp_protocol(admit: Admit) -> Protocol:
-    commons = Commons()
+    commons, client_ids = Commons(), ClientIds()
 
     def talk(caller: Caller, greeting: Frame) -> None:
         wire = caller.wire
@@ -16,7 +16,10 @@ def stomp_protocol(admit: Admit) -> Protocol:
             return
         heart = Heart(wire, greeting.headers.get("heart-beat", "0,0"))
         login = greeting.headers.get("login", "")
-        with admit(caller, login, greeting.headers.get("passcode", "")) as node:
+        with (
+            admit(caller, login, greeting.headers.get("passcode", "")) as node,
+            client_ids.hold(caller.user or login, greeting.headers.get("client-id")),
+        ):
             caller.welcome(caller.user or login)
             about = {"version": wire.parser.version, "server": "QueueScope", "session": wire.peer}
             wire.send("CONNECTED", about | {"heart-beat": heart.terms})

@@ -14,7 +14,10 @@ TEMPORARY_QUEUE = "/temp-queue/"
 _TEMPORARY_TOPIC = "/temp-topic/"
 _TOPIC = "/topic/"
 _QUEUES = ("/queue/", "/amq/queue/")
+_PREFIXES = (*_QUEUES, _TOPIC, TEMPORARY_QUEUE, _TEMPORARY_TOPIC)
 _TOPIC_ADDRESS = re.compile(rf"([^\\]+\\)?{re.escape(TOPIC)}\\([^\\;]+)", re.IGNORECASE)
+_OPTIONS = re.compile(r"\?[\w.]+=.*")
+_URI = re.compile(r"(temp-)?(queue|topic)://")
 _TEMPORARY_ADDRESS = re.compile(r"\$\\temporary-[0-9a-f]{12}$")
 
 
@@ -36,6 +39,17 @@ class Destinations:
         self._temporary_names: dict[str, str] = {}  # by address
 
     def address(self, destination: str) -> str:
+        """ActiveMQ drops ?options and RabbitMQ reads %2F as a slash, but a real name wins."""
+        address = self._literal(destination)
+        if not destination.startswith((*_QUEUES, _TOPIC)):
+            return address
+        meant = _OPTIONS.sub("", address).replace("%2F", "/")
+        with suppress(InvalidAddress):  # as with options that hold a comma
+            if meant == address or self.node.exists(address):
+                return address
+        return meant
+
+    def _literal(self, destination: str) -> str:
         """What is in no known form is taken as an address."""
         if destination.startswith(_QUEUES):
             return destination.partition("/queue/")[2]
@@ -57,7 +71,8 @@ class Destinations:
     def open(self, destination: str, access: Access | None = None) -> Queue:
         """Creates it on first use."""
         address = self.address(destination)
-        if address == destination and destination.startswith("/"):
+        is_unknown = destination.startswith("/") and not destination.startswith(_PREFIXES)
+        if is_unknown or _URI.match(destination):
             raise InvalidAddress("A destination starts with /queue/, /topic/ or /temp-queue/.")
         try:
             return self.node.open(address, access=access)

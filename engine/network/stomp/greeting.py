@@ -1,10 +1,11 @@
-"""What CONNECT settles: the version, and the heart-beats."""
+"""What CONNECT settles: the version, the client's id and the heart-beats."""
 
 import math
 import re
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from engine.api.resource import Resource
 from engine.model.errors import ConnectionLost, ProtocolError
@@ -15,6 +16,7 @@ from engine.network.wire import STALL_SECONDS, Wire
 VERSIONS = ("1.0", "1.1", "1.2")
 _SHORTEST_BEAT_MILLISECONDS = 100
 _GRACE_SECONDS = 0.5
+_LEAVING_SECONDS = 1.0  # a client may be back before the end of its last connection is noticed
 _TERMS = re.compile(r"\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*")
 
 
@@ -34,6 +36,30 @@ def trim_if_old(wire: Wire, frame: Frame) -> None:
     """Clients of STOMP 1.0 may pad their headers with spaces."""
     if wire.parser.version == "1.0":
         frame.headers = {name.strip(): value.strip() for name, value in frame.headers.items()}
+
+
+class ClientIds:
+    """Each is on one connection at a time. Users have their own, so none can lock another out."""
+
+    def __init__(self) -> None:
+        self._taken: set[tuple[str, str]] = set()
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def hold(self, user: str, id: str | None) -> Iterator[None]:
+        if not id:
+            yield
+            return
+        with self._changed:
+            if not self._changed.wait_for(lambda: (user, id) not in self._taken, _LEAVING_SECONDS):
+                raise ProtocolError(f"The client-id “{id[:100]}” is connected already.")
+            self._taken.add((user, id))
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._taken.remove((user, id))
+                self._changed.notify_all()
 
 
 class Heart(Resource):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from engine.api.queue import Queue
-from engine.model.errors import NodeBusy, QueuePaused
+from engine.model.errors import AccessDenied, NodeBusy, QueuePaused
 from engine.model.message import Message
 from engine.network.frames import encode
 from engine.network.server import refuse
@@ -103,6 +103,9 @@ class Pump:
                         self._deliver(self._take(first, *room))
             except (QueuePaused, NodeBusy):
                 self._stopping.wait(_RETRY_SECONDS)
+            except AccessDenied:
+                self.queue.receive_many(0)  # its refusal names the right that a consumer needs
+                raise
 
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
         """At least one, and as many more as fit. In turn, so that they are the ones measured."""

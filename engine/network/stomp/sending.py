@@ -8,6 +8,7 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.model.errors import QueueNotFound
 from engine.model.message import Message
+from engine.model.queues import Access
 from engine.network.frames import Frame
 from engine.network.stomp.destinations import Destinations, is_temporary
 from engine.network.stomp.headers import message_of, required
@@ -47,7 +48,7 @@ class Sender:
             self._handles.pop(name).close()
         if len(self._handles) >= _KEPT_HANDLES:
             self._handles.pop(next(iter(self._handles))).close()
-        queue = self._handles[name] = self._destinations.open(name)
+        queue = self._handles[name] = self._destinations.open(name, Access.SEND)
         queue.send_many(messages, transaction=transaction)
 
 

@@ -51,6 +51,10 @@ def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
     destination, selector = required(frame, "destination"), frame.headers.get("selector", "")
     if max(len(id), len(destination)) > _LONGEST_NAME:
         raise ProtocolError(f"An id or a destination has at most {_LONGEST_NAME:,} characters.")
+    if option(frame, FLAG, "activemq.noLocal"):
+        raise ProtocolError(
+            "There is no activemq.noLocal; mark your own messages, and use a selector."
+        )
     prefetch = option(frame, NUMBER, "activemq.prefetchSize", "prefetch-count")
     if prefetch is None:
         prefetch = DEFAULT_PREFETCH

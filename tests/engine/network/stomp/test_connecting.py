@@ -74,6 +74,8 @@ def test_the_server_knows_users_and_subscriptions(server, client):
     [
         ("CONNECT", {}, "no command for a connected client"),
         ("SEND", {}, "needs the header “destination”"),
+        ("SEND", {"destination": "queue://c"}, "starts with /queue/"),
+        ("SUBSCRIBE", {"id": "1", "destination": "a", "activemq.noLocal": "true"}, "noLocal"),
         ("SEND", {"destination": "/exchange/a"}, "starts with /queue/"),
         ("SEND", {"destination": "/queue/a,b"}, "cannot contain"),
         ("SEND", {"destination": "/queue/far\\a"}, "far"),
@@ -118,3 +120,10 @@ def test_the_node_decides_what_is_allowed(join, orders, node):
     for command, name in ("SEND", "orders"), ("SEND", "new"), ("SUBSCRIBE", "orders"):
         assert "read-only" in join(login="reader").refused(command, destination=name, id=1)
     assert not node.exists("new")
+
+
+def test_a_users_client_id_is_on_one_connection_at_a_time(join, monkeypatch):
+    monkeypatch.setattr(greeting, "_LEAVING_SECONDS", 0)
+    join(client_id="till")
+    assert "“till” is connected already" in join(client_id="till").greeting.headers["message"]
+    assert join(login="other", client_id="till").greeting.command == "CONNECTED"

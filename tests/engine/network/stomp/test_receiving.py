@@ -159,9 +159,11 @@ def test_a_topic_reaches_each_subscriber_while_it_listens(client, node):
     ],
 )
 def test_a_durable_subscription_collects_until_it_is_named(join, node, durable, name):
-    first, second = join(client_id="till"), join(client_id="till")
+    first = join(client_id="till")
     first.subscribe("/topic/prices", durable)
     first.call("UNSUBSCRIBE", id="s")
+    first.call("DISCONNECT")
+    second = join(client_id="till")
     second.send("/topic/prices", "kept")
     assert node.open(f"topic$\\prices\\{name}").depth() == 1
     second.subscribe("/topic/prices", durable)

@@ -189,3 +189,18 @@ def test_temporary_queues_are_bounded(client, monkeypatch):
     monkeypatch.setattr(destinations, "MOST_TEMPORARIES", 1)
     client.send("/temp-topic/a")
     assert "at most 1 temporary" in client.refused("SEND", destination="/temp-queue/b")
+
+
+def test_options_and_escapes_make_no_queues_of_their_own(client, node):
+    node.create_queue("odd?a=b")
+    for name in ("c?consumer.prefetchSize=1&a=x,y", "c%2Fd", "odd?a=b", "why?"):
+        client.send(f"/queue/{name}")
+    depths = {each.name: each.depth for each in node.list_queues()}
+    assert depths == {"c": 1, "c/d": 1, "odd?a=b": 1, "why?": 1}
+
+
+def test_an_expiration_of_0_is_time_enough_for_a_consumer_that_waits(client, monkeypatch):
+    monkeypatch.setattr("engine.network.stomp.headers._MOMENT_SECONDS", 60)
+    client.subscribe("/queue/orders")
+    client.send("/queue/orders", "now or never", expiration=0)
+    assert client.take().headers["expiration"] == "60000"
