@@ -37,15 +37,17 @@ def invite(node: Node, output: Output, host: str | None, port: int | None, expir
 def link(node: Node, output: Output, invitation: str, dial_only: bool) -> None:
     """Link this node, in both directions, to the node that made the INVITATION."""
     from engine.service.channels.pairing import join
+    from explorer.network.wording import NEW_LINK
 
     links = _links(node)
     name = join(node, home(), invitation, tells_address=not dial_only).name
-    text = f"Linked “{node.name}” and “{name}”."
-    if not node.claimant(links.duty):
-        text += (
-            " Messages move while this node is served, open in the window, or in “channels run”."
-        )
-    output.report({"linked": name}, text)
+    output.report({"linked": name}, f"Linked “{node.name}” and “{name}”.")
+    if not output.as_json:
+        output.lines(NEW_LINK, "“channels allow” narrows where a neighbour may send.")
+        if not node.claimant(links.duty):
+            output.lines(
+                "Messages move while this node is served, open in the window, or in “channels run”."
+            )
 
 
 def _reports(links: "Links", output: Output, *address: str) -> None:
@@ -102,7 +104,7 @@ def channels(node: Node, output: Output, task: str, operands: tuple[str, ...], y
 
 
 def _steer(links: "Links", task: str, name: str, values: list[str], yes: bool) -> str:
-    from explorer.network.wording import particulars
+    from explorer.network.wording import particulars, rights_text
 
     entry, subject = links.named(name), f"the link to “{name}”"
     match task:
@@ -130,6 +132,9 @@ def _steer(links: "Links", task: str, name: str, values: list[str], yes: bool) -
             links.change(name, host=values[0], port=click.INT(values[1]))
         case _:
             links.change(name, may_send=None if values == ["*"] else tuple(values))
+            if link := links.named(name).value:
+                others = " Anything else from it becomes a dead letter." * (values != ["*"])
+                return f"“{name}” may now send to {rights_text(link)}.{others}"
     return f"Changed {subject}."
 
 

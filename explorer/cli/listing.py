@@ -5,13 +5,13 @@ from collections import defaultdict
 
 import click
 
-from engine import Node, QueueInfo
+from engine import Capability, Node, QueueInfo, QueueKind, Vitals
 from engine.model.typed_text import parse_value
 from explorer.cli.output import Output
-from explorer.cli.records import queue_record
+from explorer.cli.records import broker_record, queue_record
 from explorer.cli.tables import table
 from explorer.cli.verb import verb
-from explorer.wording import size_text
+from explorer.wording import size_text, stored_size
 
 _CRITERION = re.compile(r"\s*([\w-]+)\s*(<>|<=|>=|[=<>]|\bcontains\b)\s*(.*)", re.DOTALL)
 
@@ -21,8 +21,14 @@ _CRITERION = re.compile(r"\s*([\w-]+)\s*(<>|<=|>=|[=<>]|\bcontains\b)\s*(.*)", r
     "--all", "everything", is_flag=True, help="Also topics, subscriptions, journals, dead letters."
 )
 def list_queues(node: Node, output: Output, everything: bool) -> None:
-    """List the queues and their depths."""
-    _write(output, node.describe() if everything else node.list_queues())
+    """List the queues and their depths, and the outgoing queues in which messages wait."""
+    infos = node.describe()
+    is_all = everything or Capability.SETTINGS not in node.capabilities
+    _write(node, output, infos if is_all else [*node.list_queues(), *filter(_is_backlog, infos)])
+
+
+def _is_backlog(info: QueueInfo) -> bool:
+    return info.kind is QueueKind.OUTGOING and bool(info.depth + info.locked + info.delayed)
 
 
 @verb("find")
@@ -43,16 +49,25 @@ def find(node: Node, output: Output, criteria: tuple[str, ...]) -> None:
         if field.endswith("_at"):
             value = parse_value("datetime", value, f"“{value}”")
         tests[field].append((relation, value))
-    _write(output, node.find_queues(**tests))
+    _write(node, output, node.find_queues(**tests))
 
 
-def _write(output: Output, infos: list[QueueInfo]) -> None:
+def _write(node: Node, output: Output, infos: list[QueueInfo]) -> None:
+    is_own = Capability.SETTINGS in node.capabilities
+    vitals = {} if is_own else node.vitals()
     if output.as_json:
         for info in infos:
-            output.record(queue_record(info))
-        return
-    headings = ("QUEUE", "KIND", "DEPTH", "LOCKED", "DELAYED", "SIZE", "LABEL")
-    output.lines(*table(headings, map(_row, infos)))
+            output.record(queue_record(info) if is_own else broker_record(info, vitals))
+    elif is_own:
+        headings = ("QUEUE", "KIND", "DEPTH", "LOCKED", "DELAYED", "SIZE", "LABEL")
+        output.lines(*table(headings, map(_row, infos)))
+    else:
+        rows = (_broker_row(info, vitals.get(info.address, Vitals())) for info in infos)
+        output.lines(*table(("QUEUE", "DEPTH", "IN FLIGHT", "CONSUMERS", "SIZE"), rows))
+
+
+def _broker_row(info: QueueInfo, vitals: Vitals) -> tuple[object, ...]:
+    return (info.address, info.depth, info.locked, vitals.receivers, stored_size(info))
 
 
 def _row(info: QueueInfo) -> tuple[object, ...]:

@@ -1,14 +1,16 @@
 """Verbs that read messages."""
 
 import sys
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
-from engine import Message, Node, Queue
+from engine import Capability, Message, Node, Queue, QueueKind
 from engine.files import read_body, read_stream
+from explorer.cli.looking import looking_at
 from explorer.cli.options import (
     COUNT,
     address_argument,
@@ -17,7 +19,7 @@ from explorer.cli.options import (
     taking_options,
     where_options,
 )
-from explorer.cli.output import Output
+from explorer.cli.output import Output, complain
 from explorer.cli.tables import table
 from explorer.cli.verb import json_option, node_option, plain_errors, verb
 from explorer.cli.views import PREVIEWED_BYTES, preview, write_headers, write_message
@@ -47,19 +49,32 @@ def peek(
         raise click.UsageError("--format, --encoding, --view and --invisible go with --decode.")
     if decode and headers:
         raise click.UsageError("--headers leaves out the body, so there is nothing to --decode.")
-    queue, after = node.open(address), None
+    queue, is_empty = node.open(address), True
     write = write_headers if headers else write_message
-    for _ in range(count):
-        message = queue.peek(timeout, max_body=0 if headers else None, after=after, **where)
-        if message is None:
-            break
-        if decode:
-            _write_decoded(output, message.body, message.content_type, **how)
-        else:
-            write(output, message)
-        after = message.key
-    if after is None:
+    with looking_at(queue):
+        for message in _peeks(queue, count, timeout, max_body=0 if headers else None, **where):
+            if message.lacks:
+                complain(f"The broker gave this message without {message.lacks}.")
+            if decode:
+                _write_decoded(output, message.body, message.content_type, **how)
+            else:
+                write(output, message)
+            is_empty = False
+    if is_empty:
         raise nothing_in(queue, *where.values())
+
+
+def _peeks(queue: Queue, count: int, timeout: float, **options: Any) -> Iterator[Message]:
+    if count > 1 and Capability.LIVE_LISTS not in queue.node.capabilities:
+        if not timeout or queue.peek(timeout, **options):  # each peek would read it all anew
+            yield from queue.browse(limit=count, **options)
+        return
+    after = None
+    for _ in range(count):
+        if (message := queue.peek(timeout, after=after, **options)) is None:
+            return
+        yield message
+        after = message.key
 
 
 @verb("receive")
@@ -84,16 +99,19 @@ def receive(
     if reason is not None and not reject:
         raise click.UsageError("--reason goes with --reject.")
     queue = node.open(address, access="receive", exclusive=exclusive)
-    for received in range(count):
-        with node.transaction() as transaction:
-            if (message := queue.receive(timeout, transaction=transaction, **where)) is None:
-                if received:
-                    return
-                raise nothing_in(queue, *where.values())
-            write_message(output, message)
-            output.sync()
-            if reject:
-                transaction.reject(message, reason)
+    with looking_at(queue):
+        for received in range(count):
+            with node.transaction() as transaction:
+                if (message := queue.receive(timeout, transaction=transaction, **where)) is None:
+                    if received:
+                        return
+                    raise nothing_in(queue, *where.values())
+                if not reject:
+                    message.check_whole()
+                write_message(output, message)
+                output.sync()
+                if reject:
+                    transaction.reject(message, reason)
 
 
 @verb("browse")
@@ -117,16 +135,19 @@ def browse(
     until: str | None,
     **where: Any,
 ) -> None:
-    """List the messages in a queue. Changes nothing."""
+    """List the messages in a queue. Removes nothing."""
     max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
     queue = node.open(address)
-    if (words, since, until) == (None, None, None):
-        messages = queue.browse(offset=offset, limit=count, max_body=max_body, **where)
-    else:
-        from explorer.cli.finding import find  # the other verbs start sooner without it
+    if queue.info().kind is QueueKind.OUTGOING:
+        complain(_outgoing_note(queue))
+    with looking_at(queue):
+        if (words, since, until) == (None, None, None):
+            messages = queue.browse(offset=offset, limit=count, max_body=max_body, **where)
+        else:
+            from explorer.cli.finding import find  # the other verbs start sooner without it
 
-        found = find(queue, words, since, until, max_body=max_body, **where)
-        messages = islice(found, offset, count and offset + count)
+            found = find(queue, words, since, until, max_body=max_body, **where)
+            messages = islice(found, offset, count and offset + count)
     if output.as_json:
         for message in messages:
             (write_headers if headers else write_message)(output, message)
@@ -159,16 +180,25 @@ def _write_decoded(*what: Any, **how: Any) -> None:
 
 def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:
     which = "matching message" if any(each is not None for each in filters) else "message"
-    return click.ClickException(f"There is no {which} in “{queue.address}”.")
+    note = f" {_outgoing_note(queue)}" * (queue.info().kind is QueueKind.OUTGOING)
+    return click.ClickException(f"There is no {which} in “{queue.address}”.{note}")
+
+
+def _outgoing_note(queue: Queue) -> str:
+    return (
+        f"This is the outgoing queue on “{queue.node.name}”, which holds only what has yet to "
+        "leave. Use --node to read the other node."
+    )
 
 
 def _row(message: Message, headers: bool) -> tuple[object, ...]:
+    notes = (message.reason, message.lacks and f"without {message.lacks}")
     return (
         message.id,
-        time_text(message.arrived_at),
+        time_text(message.arrived_at) if message.arrived_at else "",
         message.priority,
         size_text(message.size),
         message.label,
         "" if headers else preview(message),
-        f"({message.reason})" if message.reason else "",
+        " ".join(f"({note})" for note in notes if note),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from engine import Message, Node
+from engine import Capability, Message, Node
 from explorer.cli.composing import compose, message_options, reply_to_option
 from explorer.cli.options import address_argument, timeout_option
 from explorer.cli.output import Output
@@ -48,7 +48,7 @@ def send(
     """
     if key and not certificate:
         raise click.UsageError("--key goes with --certificate.")
-    queue = node.open(address)
+    queue = node.open(address, access="send")
     body, headers = compose(**options)
     message = Message(body, **headers)
     if sign or certificate:
@@ -65,7 +65,7 @@ def send(
 @timeout_option("30", "How long to wait for the reply, or “forever”.")
 def request(node: Node, output: Output, address: str, timeout: float, **options: Any) -> None:
     """Send a message, wait for the reply and write its body."""
-    queue = node.open(address)
+    queue = node.open(address, access="send")
     body, headers = compose(**options)
     if (answer := queue.request(body, timeout=timeout, **headers)) is None:
         raise click.ClickException(
@@ -96,10 +96,12 @@ def reply(
     """
     queue = node.open(address)
     body, headers = compose(**options)
+    node.require(Capability.TRANSACTIONS)
     with node.transaction() as transaction:
         asked = queue.receive(timeout, transaction=transaction, selector=selector, id=id)
         if asked is None:
             raise nothing_in(queue, selector, id)
+        asked.check_whole()
         node.reply(asked, body, transaction=transaction, **headers)
         write_message(output, asked)
         output.sync()

@@ -9,7 +9,7 @@ from engine.model.typed_text import type_name, value_text
 from explorer.cli.output import Output
 from explorer.cli.records import header_record, message_record
 from explorer.cli.tables import fields, table
-from explorer.wording import time_text
+from explorer.wording import size_text, time_text
 
 PREVIEWED_BYTES = 64 * 2**10
 _PREVIEW_LENGTH = 60
@@ -28,6 +28,8 @@ def write_headers(output: Output, message: Message) -> None:
         output.record(record)
         return
     del record["properties"]
+    if message.signature:
+        record["signature"] = f"{size_text(len(message.signature))}, not checked; --json has it"
     rows = [(name, type_name(each), value_text(each)) for name, each in message.properties.items()]
     output.lines(*record_lines(record), *table(("PROPERTY", "TYPE", "VALUE"), rows), "")
 
@@ -56,5 +58,5 @@ def _text(name: str, value: Any) -> str:
         case list():
             return ", ".join(value)
         case float() if name.endswith("_at"):
-            return time_text(value)
+            return time_text(value) if value else "unknown"
     return str(value)

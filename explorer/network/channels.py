@@ -10,7 +10,7 @@ from engine.service.channels.survey import Channel, State
 from explorer.automation.page import TintedTable
 from explorer.network.dialogs import ChannelDialog
 from explorer.network.watch import NetworkWatch
-from explorer.network.wording import particulars, retry_text, trouble_text
+from explorer.network.wording import particulars, retry_text, rights_text, trouble_text
 from explorer.widgets.basics import button, column, row
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.notices import Banner
@@ -22,6 +22,7 @@ _COLUMNS = (
     Column("State", 14),
     Column("Backlog", 9, numeric=True),
     Column("Cost", 6, numeric=True),
+    Column("May send to", 12),
     Column("Next retry", 10),
     Column("Last error", 0, muted=True),
 )
@@ -129,7 +130,13 @@ def _tint(channel: Channel) -> str:
 
 
 def _cells(channel: Channel) -> tuple[str, ...]:
-    cost = f"{channel.entry.value.cost:,}" if channel.entry.value else ""
-    counts = (f"{channel.backlog:,}", cost)
+    link = channel.entry.value
+    terms = (f"{link.cost:,}", one_line(rights_text(link))) if link else ("", "")
     trouble = (retry_text(channel), one_line(trouble_text(channel)))
-    return one_line(channel.name), channel.state.capitalize(), *counts, *trouble
+    return (
+        one_line(channel.name),
+        channel.state.capitalize(),
+        f"{channel.backlog:,}",
+        *terms,
+        *trouble,
+    )

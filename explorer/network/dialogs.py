@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtGui import QGuiApplication, QTextOption
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine.service.channels import model
@@ -13,9 +13,10 @@ from engine.service.channels.links import set_report_queue
 from engine.service.channels.pairing import join
 from explorer.look.theme import fixed_font
 from explorer.network.watch import NetworkWatch
+from explorer.network.wording import NEW_LINK
 from explorer.widgets.basics import button, label
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import Choice, Text, Whole
+from explorer.widgets.fields import ENTER, Choice, Text, Whole
 
 _LIFETIMES = {"10 minutes": 600, "1 hour": USUAL_SECONDS, "1 day": 86400, "1 week": 7 * 86400}
 
@@ -39,14 +40,15 @@ class InviteDialog(_NetworkDialog):
         super().__init__(parent, watch, f"Invite a Node to {watch.link.name}", "Make Invitation")
         self.host = Text(hint="As this node is served", blank=None)
         self.lifetime = Choice(_LIFETIMES, USUAL_SECONDS)
-        self.word = _word_box("The invitation appears here")
+        self.word = _WordBox("The invitation appears here")
         self.word.setReadOnly(True)
         self.copy = button("Copy", self._copy)
         self.copy.setEnabled(False)
         self.cancel.setText("Close")
         hint = (
-            "An invitation works once. Whoever uses it can send to any queue here, so pass it on "
-            "privately. This node must be served until then; see its Server tab."
+            "An invitation works once. Whoever uses it can send to any queue here or on linked "
+            "nodes, so pass it on privately. This node must be served until then; see its "
+            "Server tab."
         )
         fields = form(("&Reached at", self.host), ("&Expires after", self.lifetime))
         self.lay_out(label(hint, "muted", wrap=True), fields, self.word, footer=(self.copy,))
@@ -69,9 +71,8 @@ class InviteDialog(_NetworkDialog):
 class JoinDialog(_NetworkDialog):
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
         super().__init__(parent, watch, f"Link {watch.link.name} to Another Node", "Link")
-        self.word = _word_box("Paste the other node's invitation")
-        hint = "Each node can then send to the other's queues. Neither can read or manage them."
-        self.lay_out(label(hint, "muted", wrap=True), self.word)
+        self.word = _WordBox("Paste the other node's invitation")
+        self.lay_out(label(NEW_LINK, "muted", wrap=True), self.word)
 
     def submit(self) -> None:
         self._attempt(partial(join, self._links.node, self._links.home, self.word.toPlainText()))
@@ -119,12 +120,18 @@ class ReportsDialog(_NetworkDialog):
         self._attempt(partial(set_report_queue, self._links.node, self.queue.value()))
 
 
-def _word_box(hint: str) -> QPlainTextEdit:
-    box = QPlainTextEdit()
-    box.setPlaceholderText(hint)
-    box.setAccessibleName("Invitation")
-    box.setFont(fixed_font())
-    box.setTabChangesFocus(True)
-    box.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
-    box.setFixedHeight(5 * box.fontMetrics().height())
-    return box
+class _WordBox(QPlainTextEdit):
+    def __init__(self, hint: str) -> None:
+        super().__init__()
+        self.setPlaceholderText(hint)
+        self.setAccessibleName("Invitation")
+        self.setFont(fixed_font())
+        self.setTabChangesFocus(True)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
+        self.setFixedHeight(5 * self.fontMetrics().height())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER:
+            event.ignore()  # so that the dialog gets it
+        else:
+            super().keyPressEvent(event)

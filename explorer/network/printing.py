@@ -7,26 +7,40 @@ from typing import Any
 from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import Channel, State, survey
-from explorer.cli.output import Output
+from explorer.cli.output import Output, complain
 from explorer.cli.tables import table
-from explorer.network.wording import address_text, retry_text, route_rows, trouble_text
+from explorer.network.wording import address_text, retry_text, rights_text, route_rows, trouble_text
+from explorer.wording import counted
 
 _GLANCE_SECONDS = 1.0
+_HEADINGS = (
+    "Node",
+    "State",
+    "Backlog",
+    "Cost",
+    "May send to",
+    "Address",
+    "Next retry",
+    "Last error",
+)
 
 
 def list_channels(links: Links, output: Output) -> None:
-    found = survey(links).channels
+    found = survey(links)
     if output.as_json:
-        for each in found:
+        for each in found.channels:
             output.record(_record(each))
-        return
-    rows = []
-    for each in found:
-        link = each.entry.value
-        texts = (address_text(link), retry_text(each), trouble_text(each))
-        rows.append((each.name, each.state, each.backlog, link.cost if link else 0, *texts))
-    headings = ("Node", "State", "Backlog", "Cost", "Address", "Next retry", "Last error")
-    output.lines(*table(headings, rows))
+    else:
+        output.lines(*table(_HEADINGS, map(_row, found.channels)))
+    for to, backlog in found.stranded.items():
+        complain(f"No route leads to “{to}”, whose outgoing queues hold {counted(backlog)}.")
+
+
+def _row(channel: Channel) -> tuple[object, ...]:
+    link = channel.entry.value
+    terms = (link.cost, rights_text(link)) if link else (0, "")
+    texts = (address_text(link), retry_text(channel), trouble_text(channel))
+    return channel.name, channel.state, channel.backlog, *terms, *texts
 
 
 def _record(channel: Channel) -> dict[str, Any]:

@@ -9,6 +9,10 @@ from engine.service.channels.survey import Channel, Listed, Survey, Way
 from explorer.wording import duration_text, time_text
 
 IN_USE = "in use"
+NEW_LINK = (
+    "Each node may send to any queue or topic of the other, private ones included, and onward to "
+    "the nodes behind it. Neither can read, create or manage a queue there."
+)
 
 
 class RouteRow(NamedTuple):

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from engine import Capability, MessagingError
+from engine import Capability, MessagingError, QueueKind
 from engine.network.dialling import is_loopback, place
 from explorer.server.connection_list import ConnectionList
 from explorer.server.host import LOOPBACK, Host, Status
@@ -18,6 +18,8 @@ from explorer.widgets.basics import ElidedLabel, column, label, row
 from explorer.widgets.fields import Switch, Text, Whole
 from explorer.widgets.notices import Banner
 from explorer.wording import one_line
+
+_QUEUES = (QueueKind.PUBLIC, QueueKind.PRIVATE)
 
 
 class ServerPage(QWidget):
@@ -136,7 +138,8 @@ class ServerPage(QWidget):
         notice = one_line(logins_text(status.users)) if endpoint else ""
         self.notice.say(notice and f"{notice} See the Security tab.")
         target = Target.of(endpoint) if endpoint else Target(*host.address, fingerprint="")
-        self.program.aim(target, (name for name, user in status.users.items() if user.approved))
+        queues = (each.address for each in link.infos.values() if each.kind in _QUEUES)
+        self.program.aim(target, status.users, queues)
 
     def _show_address(self, host: str, port: int) -> None:
         self.host.setText(host)

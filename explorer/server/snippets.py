@@ -18,13 +18,20 @@ address = ($host, $port)
 connection = stomp.Connection12([address])
 ${tls}inbox = queue.Queue()
 listener = stomp.ConnectionListener()
-listener.on_message = listener.on_error = inbox.put
+listener.on_receipt = listener.on_message = listener.on_error = inbox.put
 connection.set_listener("inbox", listener)
 connection.connect($login, os.environ["QUEUESCOPE_PASSWORD"], wait=True)
 
-connection.send($destination, "Hello")
+def answer():
+    frame = inbox.get()
+    if frame.cmd == "ERROR":
+        raise SystemExit("Refused: " + frame.body)
+    return frame
+
+connection.send($destination, "Hello", receipt="sent")
+answer()
 connection.subscribe($destination, "1", "client", {"prefetch-count": 1})
-print(inbox.get().body)
+print(answer().body)
 connection.disconnect()  # with no ack, the message stays in the queue
 """
 _STOMP_PY_TLS = """\

@@ -4,11 +4,21 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QLineEdit, QSpinBox, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QCompleter,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from engine import InvalidSetting
 from explorer.widgets.basics import row
 
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 BYTES = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
@@ -24,6 +34,9 @@ class Text(QLineEdit):
         self.setText(text or "")
         self.setPlaceholderText(hint)
         self._blank = blank
+        self.offer(choices)
+
+    def offer(self, choices: Iterable[str]) -> None:
         if listed := sorted(choices):
             completer = QCompleter(listed, self)
             completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -32,6 +45,16 @@ class Text(QLineEdit):
 
     def value(self) -> Any:
         return self.text() or self._blank
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Open suggestions would swallow Enter, even if none of them is chosen."""
+        offers = self.completer().popup() if self.completer() else None
+        is_idle = offers and offers.isVisible() and not offers.currentIndex().isValid()
+        if offers and is_idle and event.key() in ENTER:
+            offers.hide()
+            QApplication.sendEvent(self, event)
+        else:
+            super().keyPressEvent(event)
 
 
 class Fixed(Text):

@@ -51,3 +51,11 @@ def test_no_snippet_trusts_another_certificate(endpoint, node, title):
 def test_only_loopback_goes_without_a_pin():
     assert Target.of(Endpoint("::1", 5, "ab")) == Target("::1", 5, "")
     assert Target.of(Endpoint("0.0.0.0", 5, "ab")) == Target(socket.gethostname(), 5, "ab")
+
+
+@pytest.mark.parametrize("title", TITLES)
+def test_a_refusal_is_an_error_and_no_body(endpoint, node, title):
+    node.create_queue(QUEUE, send_paused=True)
+    done = run(title, Target(endpoint.host, endpoint.port, ""))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "is paused" in done.stderr

@@ -18,7 +18,9 @@ def head(tmp_path, private_home):
 @pytest.fixture
 def word(cli, node, head):
     (word,) = cli.text("invite", "--node", head.path).splitlines()
-    assert "Linked “shop” and “head”" in cli.text("link", word)
+    said = cli.text("link", word)
+    assert "Linked “shop” and “head”" in said
+    assert "private ones included" in said
     return word
 
 
@@ -54,6 +56,8 @@ def test_a_channel_is_steered_by_name(cli, word, private_home):
     assert after("resume", "head")["state"] == "not running"
     assert after("cost", "head", "7")["cost"] == 7
     assert after("allow", "head", "bill*", "x")["may_send"] == ["bill*", "x"]
+    assert "bill*, x" in cli.text("channels")
+    assert "may now send to nothing" in cli.text("channels", "allow", "head")
     assert after("allow", "head", "*")["may_send"] is None
     assert after("address", "head", "::1", "9")["address"] == "[::1]:9"
     shutil.rmtree(private_home / "approvals")
@@ -72,7 +76,8 @@ def test_mistakes_are_named(cli, word):
         (("channels", "pause", "nowhere"), "no link to “nowhere”"),
         (("channels", "cost", "head", "0"), "from 1 to"),
         (("channels", "cost", "head", "dear"), "not a valid integer"),
-        (("channels", "address", "head", "localhost", "70000"), "65535"),
+        (("channels", "address", "head", "localhost", "70000"), "up to 65,535"),
+        (("channels", "allow", "head", "shop\\orders"), "Write “orders”"),
         (("channels", "reports", "missing"), "no queue “missing”"),
     ):
         assert words in cli.error(*arguments)
@@ -83,3 +88,14 @@ def test_the_report_queue_is_set_and_cleared(cli, node, orders):
     assert cli.json("channels", "reports") == [{"report_queue": "orders"}]
     cli("channels", "reports", "")
     assert node.settings().report_queue is None
+
+
+def test_what_waits_to_leave_is_never_out_of_sight(cli, word):
+    cli("send", "head\\orders", "waits")
+    assert "outgoing queue on “shop”" in cli.error("peek", "head\\idle")
+    assert [(each["address"], each["depth"]) for each in cli.json("list")] == [("head\\orders", 1)]
+    browsed = cli.run("browse", "head\\orders")
+    assert (browsed.status, b"waits" in browsed.output) == (0, True)
+    assert "outgoing queue on “shop”" in browsed.errors
+    cli("channels", "remove", "head", "--yes")
+    assert "“head”, whose outgoing queues hold 1 message" in cli.run("channels").errors

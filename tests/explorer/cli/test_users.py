@@ -73,6 +73,7 @@ def test_a_queue_takes_what_is_signed_with_a_trusted_certificate(cli, node, tmp_
     assert "PRIVATE" not in repr(node.definitions(TRUSTED))
     cli("send", "orders", "x", "--sign", "-p", "qty:integer=3")
     cli("send", "orders", "y", "--certificate", billing)
+    assert max(map(len, cli.text("peek", "orders", "--headers").splitlines())) < 100
     cli("certificate", "distrust", own["fingerprint"][:8])
     assert [each["subject"] for each in cli.json("certificate", "list")] == ["CN=billing"]
     verdicts = [verify(each, node.definitions(TRUSTED)) for each in node.open("orders").browse()]

@@ -30,7 +30,7 @@ def page(ui, head):
     ui.fill(dialog.word, "nonsense")
     ui.refused(dialog, "not a whole invitation")
     ui.fill(dialog.word, head.invite())
-    ui.submit(dialog)
+    ui.press("Return", dialog.word)
     ui.shows(page.channels.table, 1, "Running")
     return page
 
@@ -46,6 +46,7 @@ def test_the_directory_sends_and_an_arrival_shows_its_route(ui, page, head):
     ui.fill(dialog.body.text, "pay")
     ui.submit(dialog)
     assert texts(head.gets("bills", 1)) == ["pay"]
+    ui.shows(ui.feed.table, 1, "head\\bills")
     head.node.open("shop\\orders").send("paid")
     ui.go("orders")
     ui.inspect(0)
@@ -70,7 +71,7 @@ def test_a_channel_shows_its_trouble_and_is_steered(ui, page, head, node):
     dialog.cost.setValue(5)
     ui.submit(dialog)
     ui.shows(channels.table, 3, "5")
-    assert ui.content.network._watch.links.named("head").value.may_send == ("orders", "bill*")
+    ui.shows(channels.table, 4, "orders, bill*")
     head.start()
     ui.click(channels.pause)
     ui.shows(channels.table, 2, "0")

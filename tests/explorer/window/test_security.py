@@ -1,5 +1,7 @@
 import pytest
 from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from engine import Message
 from engine.model.rights import Right
@@ -35,7 +37,9 @@ def add_clerk(ui, page):
     ui.fill(rights.boxes[Right.RECEIVE], True)
     ui.refused(editor, "A pattern is")
     ui.fill(pattern, "orders.*")
-    ui.submit(editor)
+    pattern.offer(["orders.*.eu"])
+    pattern.completer().complete()
+    QTest.keyClick(pattern.completer().popup(), Qt.Key.Key_Return)
     ui.until(lambda: ("<b>clerk", "Approved", "receive on orders.*") in rows(page.table))
 
 

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from engine.model.errors import ConnectionLost
+from engine.model.rights import Right
 from engine.service.serving import Serving
 from engine.service.serving_state import served_at
 from engine.service.users import Users
@@ -83,3 +84,17 @@ def test_it_shows_and_ends_the_connections_of_another_server(ui, page, node, pri
                 client.take()
     ui.until(page.switch.isEnabled)
     assert not page.switch.isChecked()
+
+
+def test_the_snippet_uses_a_queue_that_the_login_may_use(ui, page, node, private_home):
+    users, panel = Users(node, private_home), page.program
+    users.add("till", "secret-word")
+    users.grant("till", "ord*", Right.SEND)
+    ui.fill(panel.queue, "orders")
+    ui.reads(panel.notice, "“till” needs more rights on “orders”: receive.")
+    ui.fill(panel.queue, "")
+    for right, queue in ((Right.RECEIVE, "orders"), (Right.MANAGE, "ordhello")):
+        users.grant("till", "ord*", right)
+        page._refresh()
+        ui.reads(panel.code.toPlainText, f'"/queue/{queue}"')
+        assert not panel.notice.text()
