@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QAbstractItemView, QMenu, QToolBar, QWidget
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QAction, QHelpEvent, QKeySequence, QMouseEvent
+from PySide6.QtWidgets import QAbstractItemView, QMenu, QToolBar, QToolTip, QWidget
 
+from engine import Capability
 from explorer.look.icons import icon
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu
@@ -26,6 +27,13 @@ class Command:
     short_text: str | None = None  # for the toolbar
     checked: Callable[[Workspace], bool] | None = None
     caption: Callable[[Workspace], str] | None = None  # where the text depends on the moment
+    needs: Capability | None = None
+    hindrance: Callable[[Workspace], str] = lambda _: ""  # another reason that is worth telling
+
+    def refusal(self, workspace: Workspace) -> str:
+        if self.needs and workspace.link and not workspace.can(self.needs):
+            return self.needs.value
+        return self.hindrance(workspace)
 
 
 class Commands(QObject):
@@ -41,6 +49,7 @@ class Commands(QObject):
         self._workspace = workspace
         self._context_menus = context_menus
         self._actions: dict[str, tuple[Command, QAction]] = {}
+        self._refusals: dict[QAction, str] = {}
         for command in declared:
             self._add(command)
         for signal in (
@@ -49,6 +58,7 @@ class Commands(QObject):
             workspace.updated,
             workspace.transaction_changed,
             workspace.selection_changed,
+            workspace.load_changed,
             workspace.mode_changed,
             workspace.jobs.started,
             workspace.jobs.ended,
@@ -61,13 +71,33 @@ class Commands(QObject):
 
     def refresh(self) -> None:
         for command, action in self._actions.values():
-            action.setEnabled(bool(command.enabled(self._workspace)))
+            refusal = command.refusal(self._workspace)
+            action.setEnabled(not refusal and bool(command.enabled(self._workspace)))
+            if refusal != self._refusals.get(action):
+                self._refusals[action] = refusal
+                action.setStatusTip(refusal or command.tip)
+                action.setToolTip(refusal or _tip(command, action))
             if command.checked:
                 action.setChecked(command.checked(self._workspace))
             if command.caption:
                 action.setText(command.caption(self._workspace))
 
+    def eventFilter(self, menu: QObject, event: QEvent) -> bool:
+        """A menu says nothing of a disabled entry by itself."""
+        if not (isinstance(event, QHelpEvent | QMouseEvent) and isinstance(menu, QMenu)):
+            return False
+        spot = event.pos() if isinstance(event, QHelpEvent) else event.position().toPoint()
+        action = menu.actionAt(spot)
+        if not (action and (refusal := self._refusals.get(action))):
+            return False
+        action.showStatusText(self._window)
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), refusal, menu, menu.actionGeometry(action))
+        return isinstance(event, QHelpEvent)
+
     def fill(self, container: QMenu | QToolBar, ids: Iterable[str]) -> None:
+        if isinstance(container, QMenu):
+            container.installEventFilter(self)
         for id in ids:
             if id == SEPARATOR:
                 container.addSeparator()
@@ -89,19 +119,20 @@ class Commands(QObject):
         action = QAction(command.text, self)
         action.setCheckable(command.checked is not None)
         action.setAutoRepeat(False)  # a key that is held down must not drain a queue
-        action.setStatusTip(command.tip)
         if command.icon:
             action.setIcon(icon(command.icon))
         if command.short_text:
             action.setIconText(command.short_text)
-        tip = command.tip or action.iconText()
         if command.key:
             action.setShortcut(QKeySequence(command.key))
-            tip += f" ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
-        action.setToolTip(tip)
         action.triggered.connect(lambda: self._run(command))
         self._actions[command.id] = (command, action)
 
     def _run(self, command: Command) -> None:
         command.run(self._window, self._workspace)
         self.refresh()
+
+
+def _tip(command: Command, action: QAction) -> str:
+    key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    return (command.tip or action.iconText()) + f" ({key})" * bool(key)

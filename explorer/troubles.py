@@ -1,12 +1,14 @@
 """Why a node is out of reach, in a word or two."""
 
 from engine import CertificateChanged, ConnectionRefused, MessagingError, TimedOut, WrongLogin
-from engine.network.remote.errors import PasswordNeeded
+from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
 
 _CAUSES = {
     PasswordNeeded: "needs a password",
     WrongLogin: "wrong login",
-    CertificateChanged: "changed certificate",
+    ConsentNeeded: "needs consent",
+    OtherCertificate: "changed certificate",
+    CertificateChanged: "untrusted certificate",
     ConnectionRefused: "refused",
     TimedOut: "timed out",
 }
@@ -18,7 +20,7 @@ def cause(error: MessagingError) -> str | None:
 
 def needs_the_user(error: MessagingError | None) -> bool:
     """Trying again by itself would not help, and would count as a wrong login each time."""
-    return isinstance(error, WrongLogin | CertificateChanged)
+    return isinstance(error, WrongLogin | CertificateChanged | ConsentNeeded)
 
 
 def state_text(error: MessagingError | None) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from engine import Action
+from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
 from explorer.times import ZONE
 
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
@@ -15,12 +15,23 @@ def counted(count: int, noun: str = "message") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def tally(outcome: Outcome, done: int, skipped: int, cancelled: bool = False) -> str:
+def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
     """What long work has really done."""
-    words = f"{'Cancelled. ' * cancelled}{outcome(counted(done))}."
-    if skipped:
-        words += f" Skipped {counted(skipped)}: held by a consumer, delayed, or already gone."
+    words = f"{'Cancelled. ' * cancelled}{outcome(counted(progress.done))}."
+    if missing := progress.skipped - progress.ambiguous:
+        words += f" Skipped {counted(missing)}: held by a consumer, delayed, or already gone."
+    if progress.ambiguous:
+        words += (
+            f" Skipped {counted(progress.ambiguous)} as ambiguous: the broker cannot tell "
+            "identical messages apart, so choose all of them or none."
+        )
+    if progress.unlisted:
+        words += f" Left out {counted(progress.unlisted)} beyond the end of the loaded list."
     return words
+
+
+def cut_short(snapshot: Snapshot) -> str:
+    return f"The broker cut the list short, at {snapshot.count:,} of {counted(snapshot.depth)}."
 
 
 def authorship(action: Action) -> str:
@@ -37,6 +48,15 @@ def size_text(size: float) -> str:
     return f"{size:,.1f} {unit}"
 
 
+def stored_size(info: QueueInfo) -> str:
+    """Empty where a broker does not tell it."""
+    return "" if info.kind is QueueKind.BROKER and not info.size else size_text(info.size)
+
+
+def rate_text(rate: float) -> str:
+    return f"{rate:.1f}" if 0 < rate < 10 else f"{rate:,.0f}"
+
+
 def time_text(timestamp: float, milliseconds: bool = True) -> str:
     precision = "milliseconds" if milliseconds else "seconds"
     return ZONE.moment(timestamp).isoformat(" ", precision) + ZONE.mark
@@ -49,6 +69,8 @@ def clock_text(timestamp: float) -> str:
 
 def recent_time_text(timestamp: float) -> str:
     """For narrow columns: today's times without the date, and others to the minute."""
+    if not timestamp:  # a broker's message may carry none
+        return ""
     moment = ZONE.moment(timestamp)
     text = moment.isoformat(" ", "milliseconds")
     return (text[11:] if moment.date() == ZONE.today() else text[:16]) + ZONE.mark

@@ -167,10 +167,12 @@ class Node(Resource):
         headers.setdefault("correlation_id", request.id)
         return self.open(request.reply_to).send(message, transaction=transaction, **headers)
 
-    def related(self, message: Message) -> Iterator[tuple[str, Message]]:
+    def related(
+        self, message: Message, among: Iterable[str] | None = None
+    ) -> Iterator[tuple[str, Message]]:
         """Its request, replies, acknowledgements and other copies, with their queues."""
-        ids = {message.id, message.correlation_id or message.id}
-        for info in self.describe():
+        ids = set(filter(None, (message.id, message.correlation_id)))
+        for info in self.describe(among):
             if not info.depth:
                 continue
             with suppress(QueueNotFound), self.open(info.address) as queue:
@@ -182,6 +184,6 @@ class Node(Resource):
                         queue.browse(correlation_id=wanted, max_body=0),
                     )
                     for other in others
-                    if other.key != message.key
+                    if (other.key, other.id) != (message.key, message.id)
                 }
                 yield from ((info.address, found[key]) for key in sorted(found))

@@ -6,24 +6,26 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, Queue, QueueInfo, QueueKind
+from explorer.brokers.wording import CONSUMERS_LOSE
+from explorer.dialogs.removal import RemovalPrompt
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
-from explorer.widgets.dialog import Confirmation
 from explorer.wording import counted
 
 _MOST_NAMED = 5
 
 
 def purge(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[QueueInfo]) -> None:
-    def words(current: list[QueueInfo]) -> tuple[str, str]:
+    def words(current: list[QueueInfo]) -> tuple[str, str, str]:
         count = sum(info.depth + info.delayed for info in current)
         spared = sum(info.locked + info.staged for info in current)
-        detail = _promise(link, infos)
+        detail = ""
         if workspace.filter:
             detail += " It ignores the filter: messages that are not listed go too."
         if spared:
-            detail += f" Open transactions keep the {counted(spared)} that they hold."
-        return f"Purge {counted(count)} from {named(infos)}?", detail
+            holders = "Open transactions" if link.is_live else "Consumers"
+            detail += f" {holders} keep the {counted(spared)} that they hold."
+        return f"Purge {counted(count)} from {named(infos)}?", "", detail.strip()
 
     def report(counts: list[int]) -> str:
         return f"Purged {counted(sum(counts))} from {named(infos)}."
@@ -34,7 +36,7 @@ def purge(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Que
 
 
 def delete(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[QueueInfo]) -> None:
-    def words(current: list[QueueInfo]) -> tuple[str, str]:
+    def words(current: list[QueueInfo]) -> tuple[str, str, str]:
         below = _descendants(link, {info.address for info in current})
         inside = [info for info in below if not info.kind.is_part]
         count = sum(info.depth + info.delayed for info in (*current, *inside))
@@ -44,8 +46,8 @@ def delete(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Qu
             "dead letter": sum(each.depth for each in below if each.kind is QueueKind.DEADLETTER),
         }
         also = ", ".join(counted(number, noun) for noun, number in going.items() if number)
-        detail = f"Also deleted: {also}. " if also else ""
-        return f"Delete {named(infos)} with {counted(count)}?", detail + _promise(link, infos)
+        question = f"Delete {named(infos)} with {counted(count)}?"
+        return question, f"Also deleted: {also}." * bool(also), CONSUMERS_LOSE * (not link.is_live)
 
     def work() -> None:
         _each(
@@ -73,11 +75,6 @@ def named(infos: Sequence[QueueInfo]) -> str:
     return f"{len(infos):,} queues ({names}{', …' * (len(infos) > _MOST_NAMED)})"
 
 
-def _promise(link: Link, infos: Sequence[QueueInfo]) -> str:
-    temporary = any(info.temporary for info in infos)
-    return "For a temporary queue, this is final." if temporary else link.undo_promise
-
-
 def _purge(queue: Queue) -> int:
     return queue.purge()
 
@@ -92,14 +89,14 @@ def _confirm(
     link: Link,
     infos: Sequence[QueueInfo],
     verb: str,
-    words: Callable[[list[QueueInfo]], tuple[str, str]],
+    words: Callable[[list[QueueInfo]], tuple[str, str, str]],
     confirmed: Callable[[], None],
 ) -> None:
     """The count in the question stays true while messages come and go."""
-    prompt = Confirmation(parent, verb, confirmed)
+    prompt = RemovalPrompt(parent, verb, confirmed, link, infos)
 
     def reword() -> None:
-        prompt.ask(*words([link.infos.get(info.address, info) for info in infos]))
+        prompt.tell(*words([link.infos.get(info.address, info) for info in infos]))
 
     reword()
     link.updated.connect(reword)

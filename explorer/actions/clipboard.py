@@ -100,7 +100,7 @@ def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], o
     link, keys = selection.link, selection.keys
 
     def write() -> Path | None:
-        queue = link.open(selection.info)
+        queue = link.listed(selection.info)
         if len(keys) > _MOST_IN_A_FILE:
             return None
         if sum(each.size for each in queue.fetch(keys, max_body=0)) > _MOST_BYTES_IN_A_FILE:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from engine import Capability, QueueInfo, QueueKind
+from engine import QueueInfo, QueueKind
 from explorer.state.workspace import Workspace
 
 Test = Callable[[Workspace], object]
@@ -26,8 +26,10 @@ def has_node(workspace: Workspace) -> object:
     return workspace.link
 
 
-def hosting(workspace: Workspace) -> object:
-    return workspace.link and Capability.HOSTING in workspace.link.node.capabilities
+def unloaded(workspace: Workspace) -> str:
+    """A hindrance, for a command that works on the list."""
+    is_missing = workspace.load and not workspace.load.snapshot
+    return "The messages of this queue are not loaded." if is_missing else ""
 
 
 def has_selection(workspace: Workspace) -> object:

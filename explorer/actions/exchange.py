@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine import QueueInfo
+from engine import Capability, QueueInfo
 from engine.operations.exchange import definitions, export_messages
 from engine.operations.exchange.folders import safe_name
 from explorer.actions import conditions as when
@@ -159,15 +159,17 @@ COMMANDS = (
     Command("messages.import_folder", "Import &Folder…", import_folder, when.fillable,
             tip="Store each file of a folder as a message"),
     Command("messages.export", "E&xport Messages…", export_queue, when.readable, "export",
-            tip="Write the queue's messages as JSON Lines, CSV or a folder of bodies"),
+            tip="Write the queue's messages as JSON Lines, CSV or a folder of bodies",
+            hindrance=when.unloaded),
     Command("selection.save", "Save Se&lected…", save_selected, when.has_selection, "export",
             tip="Write the selected messages as JSON Lines, CSV or a folder of bodies"),
     Command("definitions.import", "Import &Definitions…", import_definitions, when.writable,
             tip="Compare a file of definitions with the node, and apply it"),
     Command("definitions.export", "&Export Definitions…", export_definitions, when.has_node,
-            tip="Write the node's queues, settings, triggers and alerts to a file"),
-    Command("node.back_up", "&Back Up Node…", back_up, when.hosting, "save",
-            tip="Write the whole node to a file, while others go on using it"),
+            tip="Write the node's queues, settings, triggers, bridges and alerts to a file"),
+    Command("node.back_up", "&Back Up Node…", back_up, when.has_node, "save",
+            tip="Write the whole node to a file, while others go on using it",
+            needs=Capability.HOSTING),
     Command("node.restore", "Res&tore Backup…", restore, tip="Make a node from a backup"),
 )
 QUEUE_MENU = ("messages.import", "messages.import_folder", "messages.export")

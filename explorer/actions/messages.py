@@ -45,7 +45,7 @@ def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> 
             workspace.reveal(Shown(link, info.address, message))
 
     def first() -> Message | None:
-        queue = link.open(info)
+        queue = link.listed(info)
         return first_match(queue, wanted, choice, partial(queue.peek, max_body=0))
 
     wanted, choice = workspace.filter, workspace.choice(link, info.address)
@@ -80,12 +80,11 @@ def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -
         link.change(info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”."))
 
     prompt = Confirmation(window, "Reject", confirmed)
-    kept = shown.message.dead_letter
+    lost = "Its sender wanted no dead letter, so it is lost."
+    fate = "It moves to the dead letters." if shown.message.dead_letter else lost
     prompt.ask(
         f"Reject 1 message, “{name}”, from “{info.path}”?",
-        "It moves to the dead letters."
-        if kept
-        else "Its sender wanted no dead letter, so it is lost.",
+        fate if link.is_live else "The broker dead-letters it, by its own rules.",
     )
     prompt.open()
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from engine import QueueInfo, QueueKind
+from engine import Capability, QueueInfo, QueueKind
 from explorer.actions import bulk
+from explorer.brokers.dialogs import NewBrokerQueueDialog, TraitsDialog
 from explorer.dialogs.client import ClientDialog
 from explorer.dialogs.find import FindDialog
 from explorer.dialogs.new_queue import NewQueueDialog, NewTopicDialog, SubscribeDialog
@@ -28,7 +29,9 @@ def on_queue(action: Callable[[QWidget, Workspace, Link, QueueInfo], object]) ->
 
 
 def new_queue(window: QWidget, workspace: Workspace) -> None:
-    if place := workspace.place:
+    if workspace.link and not workspace.can(Capability.SETTINGS):
+        NewBrokerQueueDialog(window, workspace, workspace.link).open()
+    elif place := workspace.place:
         info = workspace.info
         private = place.folder is Folder.PRIVATE or bool(info and info.kind is QueueKind.PRIVATE)
         NewQueueDialog(window, workspace, place.link, private).open()
@@ -51,7 +54,8 @@ def subscribe(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo
 
 @on_queue
 def properties(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
-    QueuePropertiesDialog(window, link, info).open()
+    dialog = QueuePropertiesDialog if link.can(Capability.SETTINGS) else TraitsDialog
+    dialog(window, link, info).open()
 
 
 @on_queue

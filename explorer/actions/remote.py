@@ -1,15 +1,15 @@
-"""The command that adds a remote node."""
+"""The command that adds a remote node or a broker."""
 
 from explorer.commands import Command
-from explorer.dialogs.remote import RemoteDialog
+from explorer.dialogs.connection import ConnectionDialog
 
 COMMANDS = (
     Command(
         "node.remote",
-        "&Add Remote Node…",
-        lambda window, workspace: RemoteDialog(window, workspace).show(),
+        "&Add Connection…",
+        lambda window, workspace: ConnectionDialog(window, workspace).show(),
         icon="public",
-        tip="Open a node that is served elsewhere",
+        tip="Open a node that is served elsewhere, RabbitMQ or ActiveMQ",
     ),
 )
 FILE_MENU = ("node.remote",)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine import Progress, QueueInfo
 from engine.operations import dead_letters, transfer
 from explorer.dialogs.destination import DestinationDialog
+from explorer.dialogs.removal import RemovalPrompt
 from explorer.state.jobs import Job
 from explorer.state.link import Link
 from explorer.state.selection import Selection
@@ -38,8 +39,8 @@ def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
             lambda count: f"Deleted {count} from “{info.address}”",
         )
 
-    prompt = Confirmation(window, "Delete", confirmed)
-    prompt.ask(f"Delete {counted(len(selection.keys))} from “{info.path}”?", link.undo_promise)
+    prompt = RemovalPrompt(window, "Delete", confirmed, link, [info], selection.keys)
+    prompt.tell(f"Delete {counted(len(selection.keys))} from “{info.path}”?")
     prompt.open()
 
 

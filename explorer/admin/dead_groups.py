@@ -53,7 +53,12 @@ class DeadGroups(LiveList[Group]):
 
     def reader(self) -> tuple[Link, Callable[[], list[Group]]] | None:
         link, info, census = self.workspace.link, self.workspace.info, self._census
-        return (link, lambda: census.groups(link.open(info))) if link and info else None
+        if not (link and info):
+            return None
+        # On a broker, any queue may hold dead letters among other messages.
+        return link, lambda: [
+            g for g in census.groups(link.listed(info)) if g.origin or link.is_live
+        ]
 
     def describe(self) -> None:
         link, groups = self.workspace.link, self.model.items

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from engine import InvalidSetting, QueueKind
+from engine import Capability, InvalidSetting, QueueKind
 from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.definitions import Stored
 from explorer.automation.editor import DefinitionEditor, whole
@@ -25,7 +25,8 @@ class AlertEditor(DefinitionEditor):
         alert = (stored.value if stored else None) or Alert(Measure.DEPTH, 1000)
         is_age = alert.measure is Measure.AGE
         self.queue = self.queue_field(alert.queue, "Every queue")
-        self.measure = Choice(_MEASURES, alert.measure)
+        measures = _MEASURES if link.can(Capability.TRACING) else {"Depth": Measure.DEPTH}
+        self.measure = Choice(measures, alert.measure)
         self.count = Amount("The limit", 1 if is_age else whole(alert.limit), "")
         self.age = Amount("The limit", whole(alert.limit) if is_age else 300, "", SECONDS)
         self._form = form(

@@ -2,14 +2,21 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import click
 from msgspec.structs import asdict
 
-from engine import Held, Node, Opener
+from engine import Capability, Held, Node, Opener
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output
-from explorer.cli.records import access_text, held_record, opener_record, queue_record
+from explorer.cli.records import (
+    access_text,
+    broker_record,
+    held_record,
+    opener_record,
+    queue_record,
+)
 from explorer.cli.tables import table
 from explorer.cli.verb import verb
 from explorer.cli.views import record_lines
@@ -21,7 +28,11 @@ from explorer.wording import counted, duration_text, time_text
 def show(node: Node, output: Output, address: str) -> None:
     """Show a queue's settings, counts, users and held messages."""
     queue = node.open(address)
-    openers, held, record = queue.openers(), queue.held(), queue_record(queue.info())
+    record = queue_record(info := queue.info())
+    if Capability.TRACING not in node.capabilities:
+        _show_on_broker(output, broker_record(info, node.vitals()))
+        return
+    openers, held = queue.openers(), queue.held()
     if output.as_json:
         record["openers"] = [opener_record(each) for each in openers]
         record["held"] = [held_record(each) for each in held]
@@ -43,6 +54,7 @@ def release(node: Node, output: Output, holder: int) -> None:
 
     HOLDER is a number that `show` gives. Its messages go back, and its commit then fails.
     """
+    node.require(Capability.TRACING)
     holds = (held for queue in _holding(node) for held in node.open(queue).held(2**31))
     if not any(held.holder == holder for held in holds):
         raise click.ClickException(f"Holder {holder} holds no messages.")
@@ -64,6 +76,14 @@ def history(node: Node, output: Output, message_id: str) -> None:
         return
     rows = [(time_text(each.at), each.step, each.queue, each.who, each.why) for each in entries]
     output.lines(*table(("WHEN", "STEP", "QUEUE", "WHO", "WHY"), rows))
+
+
+def _show_on_broker(output: Output, record: dict[str, Any]) -> None:
+    if output.as_json:
+        output.record(record)
+    else:
+        traits = record.pop("traits")
+        output.lines(*record_lines(record | traits))
 
 
 def _holding(node: Node) -> Iterator[str]:

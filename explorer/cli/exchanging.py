@@ -7,6 +7,7 @@ import msgspec
 
 from engine import Node
 from engine.urls import restore
+from explorer.cli.looking import looking_at
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output
 from explorer.cli.records import message_record
@@ -38,7 +39,7 @@ def export(
     from engine.operations.exchange import export_messages
 
     queue, replace = node.open(address), _may_replace(file, yes)
-    with working(output, f"Exporting “{queue.address}”") as progress:
+    with looking_at(queue), working(output, f"Exporting “{queue.address}”") as progress:
         export_messages(queue, file, selector, progress, replace=replace)
     record = {"queue": queue.address, "file": str(file)}
     report(output, progress, lambda count: f"Exported {count} to {file}", **record)

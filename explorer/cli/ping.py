@@ -48,9 +48,9 @@ class _Target(Resource):
         self._timeout = timeout
         self._node: Node | None = None
         if location and is_remote(location):
-            from engine.network.remote.location import Location  # the other verbs need no sockets
+            from explorer.locations import name_of, parse_url  # the other verbs need no sockets
 
-            self.name = Location.parse(location).place
+            self.name = name_of(parse_url(location))
         else:
             self._connect()
 

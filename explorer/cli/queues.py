@@ -39,6 +39,7 @@ _setting_options = together(
 @address_argument
 @click.option("--topic", is_flag=True, help="Make a topic instead of a queue.")
 @click.option("--transactional", is_flag=True, help="Keep strict commit order.")
+@click.option("--queue-type", metavar="TYPE", help="On RabbitMQ: classic, quorum or stream.")
 @_setting_options
 def create(node: Node, output: Output, address: str, topic: bool, **settings: Any) -> None:
     r"""Make a queue, an alias or a topic.

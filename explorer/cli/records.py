@@ -5,13 +5,27 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from engine import Held, Message, Opener, QueueInfo
+from engine import Held, Message, Opener, QueueInfo, Vitals
 from engine.operations.exchange import records
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:
     record = {"name": info.name, **asdict(info), "settings": asdict(info.settings)}
     return dict(msgspec.to_builtins(record))
+
+
+def broker_record(info: QueueInfo, vitals: dict[str, Vitals]) -> dict[str, Any]:
+    """Only what a broker tells."""
+    counts = {name: getattr(info, name) for name in ("depth", "locked", "arrived", "departed")}
+    return {
+        "name": info.name,
+        "address": info.address,
+        "kind": info.kind,
+        **counts,
+        "consumers": vitals.get(info.address, Vitals()).receivers,
+        "size": info.size or None,
+        "traits": dict(info.traits),
+    }
 
 
 def opener_record(opener: Opener) -> dict[str, Any]:

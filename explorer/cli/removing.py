@@ -1,8 +1,10 @@
 """Verbs that put whole queues, or all their messages, in the Trash."""
 
-from engine import Node, QueueInfo
+from engine import Node, QueueInfo, QueueKind
+from explorer.brokers.wording import CONSUMERS_LOSE
+from explorer.cli.looking import warn_if_final
 from explorer.cli.options import address_argument
-from explorer.cli.output import Output
+from explorer.cli.output import Output, complain
 from explorer.cli.verb import verb
 from explorer.cli.working import confirm, yes_option
 from explorer.wording import counted
@@ -14,8 +16,10 @@ from explorer.wording import counted
 def delete(node: Node, output: Output, address: str, yes: bool) -> None:
     """Delete a queue, topic or subscription, with its messages."""
     queue = node.open(address)
+    warn_if_final(queue)
+    if (info := queue.info()).kind is QueueKind.BROKER and info.locked:
+        complain(f"{CONSUMERS_LOSE} They hold {counted(info.locked)}.")
     if not yes:
-        info = queue.info()
         action = f"Delete “{info.address}” and its {counted(_stored(info))}"
         if others := _stored_below(info, node.describe()):
             action += f", and {others:,} more in its journal, dead letters or subscriptions"
@@ -30,6 +34,7 @@ def delete(node: Node, output: Output, address: str, yes: bool) -> None:
 def purge(node: Node, output: Output, address: str, yes: bool) -> None:
     """Remove the ready and delayed messages of a queue."""
     queue = node.open(address)
+    warn_if_final(queue)
     if not yes:
         info = queue.info()
         confirm(f"Purge {counted(info.depth + info.delayed)} from “{info.address}”", yes)

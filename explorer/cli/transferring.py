@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import click
 
-from engine import Node, Progress, Queue
+from engine import Node, Progress, Queue, QueueKind
 from engine.operations import dead_letters, transfer
+from explorer.cli.looking import looking_at, warn_if_final
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output
 from explorer.cli.verb import connect_to, together, verb
@@ -37,10 +38,9 @@ def move(
     """Move messages to another queue. It can be undone."""
     queue = node.open(source)
     with _target(node, target, to_node) as (to, name):
-        keys, held = _chosen(queue, selector)
+        keys, left = _chosen(queue, selector, unseen=True)
         confirm(f"Move {counted(len(keys))} from “{queue.address}” to “{name}”", yes)
-        with working(output, "Moving") as progress:
-            progress.skipped = held
+        with working(output, "Moving", left) as progress:
             transfer.move(queue, to, keys, progress)
     report(output, progress, lambda count: f"Moved {count} to “{name}”", moved=progress.done)
 
@@ -57,8 +57,12 @@ def copy(
     yes: bool,
 ) -> None:
     """Copy messages to another queue, or to a topic."""
-    with _target(node, target, to_node) as (to, name), working(output, "Copying") as progress:
-        transfer.copy(node.open(source), to, selector, progress)
+    with (
+        _target(node, target, to_node) as (to, name),
+        looking_at(node.open(source)) as queue,
+        working(output, "Copying") as progress,
+    ):
+        transfer.copy(queue, to, selector, progress)
     report(output, progress, lambda count: f"Copied {count} to “{name}”", copied=progress.done)
 
 
@@ -69,9 +73,10 @@ def copy(
 def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:
     """Put the messages that match a selector in the Trash."""
     queue = node.open(address)
-    keys, _ = _chosen(queue, selector)
+    keys, left = _chosen(queue, selector)
+    warn_if_final(queue, keys)
     confirm(f"Remove {counted(len(keys))} from “{queue.address}”", yes)
-    with working(output, "Removing") as progress:
+    with working(output, "Removing", left) as progress:
         transfer.delete(queue, keys, progress)
     report(output, progress, lambda count: f"Removed {count} from “{queue.address}”")
 
@@ -83,20 +88,21 @@ def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -
 def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
     """Return a queue's dead letters, or the messages of a journal, to where they came from."""
     queue = node.open(address)
-    if not queue.info().kind.is_part:
+    if not (kind := queue.info().kind).is_part and kind is not QueueKind.BROKER:
         queue = node.open(f"{queue.address};deadletter")
-    keys, held = _chosen(queue, selector)
+    keys, left = _chosen(queue, selector)
     confirm(f"Replay {counted(len(keys))} from “{queue.address}”", yes)
-    with working(output, "Replaying") as progress:
-        progress.skipped = held
+    with working(output, "Replaying", left) as progress:
         dead_letters.replay(queue, keys, progress)
     report(output, progress, lambda count: f"Replayed {count} from “{queue.address}”")
 
 
-def _chosen(queue: Queue, selector: str | None) -> tuple[Sequence[int], int]:
+def _chosen(
+    queue: Queue, selector: str | None, unseen: bool = False
+) -> tuple[Sequence[int], Progress]:
     """Before the question, so that the answer covers just the messages that it counts."""
-    keys, progress = transfer.choose(queue, selector, Progress())
-    return keys, progress.skipped
+    with looking_at(queue):
+        return transfer.choose(queue, selector, Progress(), unseen)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from engine import Arrived, Change, Event, Missed, Node, QueueChanged, Watcher
+from engine import Arrived, Capability, Change, Event, Missed, Node, QueueChanged, Watcher
 from engine.api.deadline import Deadline
 from explorer.cli.options import COUNT, headers_option, timeout_option
 from explorer.cli.output import Output
@@ -32,6 +32,7 @@ def watch(
 
     Without QUEUE, watches the whole node.
     """
+    node.require(Capability.LIVE_LISTS)
     queue = None if address is None else node.open(address)
     max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
     seen = 0

@@ -27,9 +27,9 @@ def confirm(action: str, yes: bool) -> None:
 
 
 @contextmanager
-def working(output: Output, title: str) -> Iterator[Progress]:
+def working(output: Output, title: str, begun: Progress | None = None) -> Iterator[Progress]:
     """The first Ctrl-C cancels at the next step, so that the counts stay true."""
-    progress = Progress()
+    progress = begun or Progress()
 
     def cancel(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -53,9 +53,9 @@ def working(output: Output, title: str) -> Iterator[Progress]:
 def report(output: Output, progress: Progress, outcome: Outcome, **record: object) -> None:
     """Ends the verb with the status of Ctrl-C if the work was cancelled."""
     counts = {"count": progress.done, "skipped": progress.skipped, "cancelled": progress.cancelled}
-    output.report(
-        record | counts, tally(outcome, progress.done, progress.skipped, progress.cancelled)
-    )
+    of_brokers = {"ambiguous": progress.ambiguous, "unlisted": progress.unlisted}
+    counts |= {name: count for name, count in of_brokers.items() if count}
+    output.report(record | counts, tally(outcome, progress, progress.cancelled))
     if progress.cancelled:
         raise click.Abort
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 
-from engine import MessagingError, QueueInfo
+from engine import Capability, MessagingError, QueueInfo
 from engine.api.lookup import RELATIONS
 from engine.model.typed_text import TYPES, parse_value
 from explorer.actions import bulk
@@ -42,7 +42,9 @@ class FindDialog(Dialog):
         self.cancel.setText("Close")
         self.criteria: dict[str, tuple[Choice, Text]] = {}
         grid = QGridLayout()
-        for number, (name, (caption, kind, usual)) in enumerate(_CRITERIA.items()):
+        has_settings = link.can(Capability.SETTINGS)  # or else only the names are known
+        criteria = list(_CRITERIA.items())[: None if has_settings else 1]
+        for number, (name, (caption, kind, usual)) in enumerate(criteria):
             relations = {each: each for each in RELATIONS if kind == "string" or each != "contains"}
             value = Text(hint="Any" if kind != "datetime" else f"Any, or such as {TYPES[kind][2]}")
             value.setAccessibleName(caption)
@@ -65,6 +67,7 @@ class FindDialog(Dialog):
             )
         self.pause.setMenu(menu)
         self.lay_out(grid, self.table, row(self.summary, None, self.pause, self.purge, self.delete))
+        self.pause.setVisible(has_settings)
         self.table.selectionModel().selectionChanged.connect(self._describe)
         link.updated.connect(self._refresh)
         link.failed.connect(self.fail)

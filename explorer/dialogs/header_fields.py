@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 from PySide6.QtWidgets import QWidget
 
-from engine import Acknowledge, Message
+from engine import Acknowledge, Capability, Message
 from engine.model.limits import MAX_PRIORITY
 from engine.model.typed_text import parse_value, value_text
 from explorer.widgets.basics import row
@@ -14,6 +14,11 @@ from explorer.widgets.dialog import form_page
 from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
 
 _DEFAULTS = asdict(Message())
+_NEEDS = {
+    "delay": Capability.DELAYS,
+    "time_to_reach_queue": Capability.TRACING,
+    "dead_letter": Capability.TRACING,
+}
 
 
 class HeaderFields:
@@ -49,9 +54,9 @@ class HeaderFields:
         self._was_signed = False
         self._loaded: dict[str, tuple[Any, Any]] = {}  # as its field read then, and as it was
 
-    def pages(self) -> dict[str, QWidget]:
+    def pages(self, capabilities: Collection[Capability]) -> dict[str, QWidget]:
         field, switches = self.fields, list(self.acknowledge.values())
-        return {
+        pages = {
             "Headers": form_page(
                 ("Correlation &id", field["correlation_id"]),
                 ("T&ype", field["type"]),
@@ -74,6 +79,10 @@ class HeaderFields:
                 ("", field["trace"]),
             ),
         }
+        delivery: Any = pages["Delivery"].layout()
+        for name, needs in _NEEDS.items():
+            delivery.setRowVisible(field[name], needs in capabilities)
+        return pages
 
     def load(self, message: Message) -> None:
         self._was_signed = bool(message.signature)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
+from engine import Capability
 from explorer.dialogs.header_fields import HeaderFields
 from explorer.dialogs.value_table import ValueTable
 from explorer.state.link import Link
@@ -29,8 +30,9 @@ class MessageDialog(Dialog):
         self.properties = ValueTable("property")
         self.tabs = QTabWidget()
         self.tabs.addTab(panel(row(self.properties, margins=(0, 12, 0, 0))), "Properties")
-        for name, page in self.headers.pages().items():
-            self.tabs.addTab(page, name)
+        for name, page in self.headers.pages(link.node.capabilities).items():
+            applies = name != "Reports" or link.can(Capability.TRACING)
+            self.tabs.setTabVisible(self.tabs.addTab(page, name), applies)
         fields = self.headers.fields
         fields["label"].setAccessibleName("Label")
         self._naming = panel(row(fields["label"], label("Priority"), fields["priority"]))

@@ -16,7 +16,7 @@ from explorer.widgets.fields import Choice, Text
 _TEMPORARY = "Temporary: it ends when this window closes the node"
 
 
-class _CreationDialog(Dialog):
+class CreationDialog(Dialog):
     """A name, a choice of kind, and whatever else a subclass adds."""
 
     def __init__(
@@ -54,7 +54,7 @@ class _CreationDialog(Dialog):
         self.accept()
 
 
-class NewQueueDialog(_CreationDialog):
+class NewQueueDialog(CreationDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, link: Link, private: bool) -> None:
         kinds = {
             "Public": "public",
@@ -83,7 +83,7 @@ class NewQueueDialog(_CreationDialog):
         return lambda: node.create_queue(address, **settings)
 
 
-class NewTopicDialog(_CreationDialog):
+class NewTopicDialog(CreationDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, link: Link) -> None:
         kind = Choice({"Lasting": "lasting", _TEMPORARY: "temporary"})
         super().__init__(parent, workspace, link, f"New Topic on {link.name}", kind)
@@ -98,7 +98,7 @@ class NewTopicDialog(_CreationDialog):
         return lambda: node.create_topic(name, label=label)
 
 
-class SubscribeDialog(_CreationDialog):
+class SubscribeDialog(CreationDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, link: Link, topic: QueueInfo) -> None:
         kinds = {
             "Durable: it collects until it is deleted": "durable",

@@ -59,8 +59,15 @@ class NodeSearch(Dialog):
         self.bar.text.setFocus()
 
     def _queues(self) -> list[QueueInfo]:
-        infos = holding_messages(self._link.infos.values())
+        link = self._link
+        loaded = (link.infos[address] for address, load in link.loads.items() if load.snapshot)
+        infos = holding_messages(link.infos.values()) if link.is_live else loaded
         return sorted(infos, key=lambda info: info.address.casefold())
+
+    def _scope(self) -> str:
+        loads = [each for each in self._link.loads.values() if each.snapshot]
+        count = counted(sum(each.count for each in loads))
+        return f"Only what is loaded is searched: {count} of {counted(len(loads), 'queue')}."
 
     def _start(self) -> None:
         link, wanted = self._link, self.bar.filter
@@ -125,7 +132,8 @@ class NodeSearch(Dialog):
         for each in (self.reveal, self.in_queue):
             each.setEnabled(bool(self.table.selected_ranges()))
         where = f"{counted(found)} in {counted(len(self._matched), 'queue')}"
-        self.summary.setText(where * bool(found))
+        scope = "" if self._link.is_live else self._scope()
+        self.summary.setText(". ".join(filter(None, (where * bool(found), scope))))
         if self.bar.filter:
             self.bar.status.show_found(found, self._searching, self._incomplete)
         else:
@@ -136,5 +144,7 @@ class NodeSearch(Dialog):
             empty.say("search", "Nothing found so far", "Later messages may match.")
         elif self.bar.filter:
             empty.say("search", "No message matches", "Change the filter.")
+        elif scope:
+            empty.say("search", "Search the loaded lists", "A search reads nothing from a broker.")
         else:
             empty.say("search", "Search all queues", "Dead letters and journals are searched too.")

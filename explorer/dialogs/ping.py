@@ -41,7 +41,8 @@ class PingDialog(Dialog):
         chart = panel(self._frame, "surface")
         chart.setMinimumHeight(170)
         way = "is" if Capability.HOSTING in link.node.capabilities else "goes over the network to"
-        how = label(f"Each ping {way} a synced write that is then read back.", "muted")
+        words = f"Each ping {way} a synced write that is then read back."
+        how = label(words if link.is_live else "Each ping is a round trip to the broker.", "muted")
         self.lay_out(column(self.status, how, spacing=2), row(*tiles), chart)
         self.prefer_size(520, 380)
         self._pause = QTimer(self)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from engine import InvalidSetting, Message, MessagingError
+from engine import Capability, InvalidSetting, Message, MessagingError
 from engine.model.address import TOPIC
 from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
@@ -53,7 +53,9 @@ class SendDialog(DraftDialog):
         self._progress.hide()
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
         self.arrange(self._progress, footer=footer)
-        offer_far_addresses(link, self.address)
+        self.wait_for_reply.setVisible(link.can(Capability.TEMPORARY_QUEUES))
+        if link.is_live:
+            offer_far_addresses(link, self.address)
         if request:
             self.headers.fields["correlation_id"].setText(request.id)
             self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])

@@ -6,7 +6,7 @@ from msgspec import structs
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
-from engine import Message, MessagingError
+from engine import Capability, Message, MessagingError
 from engine.bodies import charsets
 from explorer.commands import Commands
 from explorer.inspector.body import BodyView
@@ -18,8 +18,10 @@ from explorer.messages.cells import full_title, title
 from explorer.security.verdict import VerdictLine
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import ElidedLabel, column, panel
+from explorer.widgets.basics import ElidedLabel, column, offer_tab, panel
 from explorer.widgets.notices import Banner, EmptyState
+
+_LACKS = "The broker gave it without {}, so it can only be moved within that broker, or deleted."
 
 
 class Inspector(QFrame):
@@ -87,8 +89,10 @@ class Inspector(QFrame):
         if shown is None:
             return
         self.title.setText(title(shown.message))
-        reason = shown.message.reason
-        self.note.say(" ".join(filter(None, (shown.note, reason and f"Reason: {reason}"))))
+        reason, lacks = shown.message.reason, shown.message.lacks
+        notes = (shown.note, lacks and _LACKS.format(lacks), reason and f"Reason: {reason}")
+        self.note.say(" ".join(filter(None, notes)))
+        offer_tab(self.tabs, self.history, shown.link.can(Capability.TRACING))
         self.properties.entries.set_items(entries(shown.message))
         self._restore_body()
 

@@ -58,7 +58,7 @@ class Related(LiveList[tuple[str, Message]]):
             Column("Queue", 17),
             Column("Arrived", 0, muted=True),
         )
-        model = ListModel[tuple[str, Message]](columns, self._cells, lambda each: each[1].key)
+        model = ListModel[tuple[str, Message]](columns, self._cells, lambda e: (e[0], e[1].key))
         super().__init__(workspace, model, "Related messages")
         self.setLayout(column(self.table))
         self.table.opened.connect(self._jump)
@@ -67,14 +67,20 @@ class Related(LiveList[tuple[str, Message]]):
         shown = self.workspace.shown
         if shown is None:
             return None
-        return shown.link, lambda: list(
-            islice(shown.link.node.related(shown.message), _MOST_RELATED)
-        )
+        link = shown.link
+        among = None if link.is_live else [name for name, each in link.loads.items() if each.queue]
+        return link, lambda: list(islice(link.node.related(shown.message, among), _MOST_RELATED))
+
+    def describe(self) -> None:
+        shown = self.workspace.shown
+        if shown and not (shown.link.is_live or self.model.items):
+            hint = "On a broker, only the lists that you have loaded are searched."
+            self.table.empty.say("reply", "No related message is loaded", hint)
 
     def _cells(self, found: tuple[str, Message]) -> tuple[str, ...]:
         address, other = found
         own = self.workspace.shown.message if self.workspace.shown else other
-        if other.id == own.id:
+        if other.id and other.id == own.id:
             relation = "Another copy"
         elif other.id == own.correlation_id:
             relation = "The request" if own.message_class is MessageClass.NORMAL else "The original"

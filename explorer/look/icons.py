@@ -72,6 +72,6 @@ def logo() -> QIcon:
 def icon_name(info: QueueInfo) -> str:
     if info.settings.target:
         return "alias"
-    if info.kind in (QueueKind.PUBLIC, QueueKind.PRIVATE):
+    if info.kind in (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.BROKER):
         return "temporary" if info.temporary else "queue"
     return "send" if info.kind is QueueKind.OUTGOING else info.kind.value

@@ -19,7 +19,7 @@ def short_id(id: str) -> str:
 
 
 def title(message: Message) -> str:
-    return one_line(message.label) or f"Message {short_id(message.id)}"
+    return one_line(message.label) or f"Message {short_id(message.id)}".strip()
 
 
 def full_title(message: Message) -> str:

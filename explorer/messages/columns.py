@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
-from engine import QueueKind
 from engine.operations.fields import Field
 from explorer.messages.cells import DEAD_FIELDS, HEADER_FIELDS, NOTES, USUAL_FIELDS, column_of
 from explorer.messages.model import MessageModel
@@ -28,6 +27,7 @@ class ColumnChooser(QObject):
         header.sectionResized.connect(self._resized)
         workspace.adding_column.connect(self.add)
         workspace.preferences.changed.connect(self._follow)
+        workspace.load_changed.connect(self._follow)
         workspace.preferences.zone_changed.connect(model.reword)
 
     def arrange(self) -> None:
@@ -82,7 +82,7 @@ class ColumnChooser(QObject):
             self._workspace.choice(link, info.address),
         )
         fields = look.columns or (
-            DEAD_FIELDS if info.kind is QueueKind.DEADLETTER else USUAL_FIELDS
+            DEAD_FIELDS if self._workspace.lists_dead_letters else USUAL_FIELDS
         )
         if not anew and (fields, choice) == (self._model.fields, self._model.choice):
             return

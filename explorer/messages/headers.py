@@ -48,7 +48,7 @@ HEADERS = {
     "message_class": Header("Class", _class),
     "size": Header("Body", _size),
     "content_type": Header("Content type", lambda m: m.content_type),
-    "sent_at": Header("Sent", lambda m: time_text(m.sent_at)),
+    "sent_at": Header("Sent", lambda m: m.sent_at and time_text(m.sent_at)),
     "arrived_at": Header("Arrived", lambda m: m.arrived_at and time_text(m.arrived_at)),
     "sender": Header("Sender", lambda m: m.sender),
     "source": Header("Source node", lambda m: m.source),

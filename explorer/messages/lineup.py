@@ -29,7 +29,7 @@ class Source(NamedTuple):
     choice: Choice
 
     def open(self) -> Queue:
-        return self.link.open(self.info)
+        return self.link.listed(self.info)
 
 
 class Lineup(QObject):

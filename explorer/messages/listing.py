@@ -6,6 +6,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo, QueueKind, QueueNotFound
+from explorer.brokers.load_view import LoadPanel, SnapshotBar
+from explorer.brokers.loader import Loader
 from explorer.commands import Commands
 from explorer.messages.columns import ColumnChooser
 from explorer.messages.filter_bar import FilterBar
@@ -42,7 +44,12 @@ class MessageList(QWidget):
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
         self._failure = ""  # why the list could not be read
         self._pair: list[int] = []  # the keys of the two that are compared
-        self.setLayout(column(self.bar, self.table, spacing=0))
+        self.loader = Loader(workspace, self)
+        self.load_panel, self.snapshot_bar = LoadPanel(workspace, commands), SnapshotBar(commands)
+        parts = (self.snapshot_bar, self.bar, self.table, self.load_panel)
+        self.setLayout(column(*parts, spacing=0))
+        self._follow_load()
+        workspace.load_changed.connect(self._follow_load)
         commands.attach_menu(self.table, "message")
         self.bar.changed.connect(self._list)
         self.bar.text.entered.connect(self._learn_vocabulary)
@@ -74,6 +81,28 @@ class MessageList(QWidget):
         self.model.lineup.sort = None
         self.bar.text.vocabulary.clear()
         self._list_all()
+        self._follow_load()
+
+    def _follow_load(self) -> None:
+        load = self._workspace.load
+        is_listed = bool(load is None or load.snapshot)
+        had_focus = self.load_panel.isAncestorOf(self.window().focusWidget() or self.table)
+        self.bar.setVisible(is_listed)
+        self.table.setVisible(is_listed)
+        self.load_panel.setVisible(not is_listed)
+        self.snapshot_bar.setVisible(bool(load and is_listed))
+        if load:
+            self.load_panel.describe(load)
+            self.snapshot_bar.describe(load)
+            self._follow_holder()
+        if had_focus and is_listed:
+            self.table.setFocus()
+
+    def _follow_holder(self) -> None:
+        """An alias may be repointed, and a broker's queue is listed only once it is loaded."""
+        due, listed = self._to_list(), self.model.info
+        if (due and due.guid) != (listed and listed.guid):
+            self._list()
 
     def _list_all(self) -> None:
         self.bar.clear()
@@ -82,6 +111,8 @@ class MessageList(QWidget):
     def _to_list(self) -> QueueInfo | None:
         link, info = self._workspace.link, self._workspace.info
         holder = link.holder_of_messages(info) if link and info else None
+        if (load := self._workspace.load) and not load.snapshot:
+            return None
         return holder if holder and holder.kind is not QueueKind.TOPIC else None
 
     def _list(self) -> None:
@@ -98,7 +129,7 @@ class MessageList(QWidget):
         link, info, keys = self.model.link, self.model.info, self.model.keys
         if link and info:
             learn = self.bar.text.learn
-            link.queries.run(lambda: sample(link.open(info), keys.data), learn, self._fail, self)
+            link.queries.run(lambda: sample(link.listed(info), keys.data), learn, self._fail, self)
 
     def _selection(self) -> Selection | None:
         link, info, keys = self.model.link, self.model.info, self.table.selected_keys()
@@ -128,9 +159,8 @@ class MessageList(QWidget):
     def _take(self, link: Link, update: Update) -> None:
         if link is not self._workspace.link:
             return
-        due, listed = self._to_list(), self.model.info
-        if (due and due.guid) != (listed and listed.guid):  # an alias was repointed
-            self._list()
+        listed = self.model.info
+        self._follow_holder()
         if update.complete:  # it is read anew
             self._recover()
         self.model.take(update)
@@ -212,4 +242,5 @@ class MessageList(QWidget):
             self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
         else:
             hint = "Send one from here or from a program; it appears the moment it arrives."
+            hint = "None was ready when the list was loaded." if self._workspace.load else hint
             self.table.empty.say("message", "No messages", hint, [self._commands["message.send"]])

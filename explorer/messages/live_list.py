@@ -62,6 +62,8 @@ class LiveList(QWidget, Generic[T]):
         self._stale = self._task is not None
         if self.isVisible() and not self._stale and (reader := self.reader()):
             link, read = reader
+            if link.trouble:  # the tree says so, and an update tells when it is back
+                return
             self._asked_at = time.monotonic()
             self._task = link.queries.run(read, self._take, self._fail, self)
 

@@ -65,7 +65,8 @@ class MessageModel(KeyedModel):
     def take(self, update: Update) -> None:
         if self.info is None:
             return
-        if update.complete:
+        is_reloaded = self.link and not self.link.is_live and self.info.address in update.refilled
+        if update.complete or is_reloaded:  # the selection and the scroll position stay
             self.lineup.reload()
         elif self.info.address in update.emptied | update.refilled:
             self.show(self.link, self.info, self.filter)

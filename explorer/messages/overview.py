@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from engine import MessagingError, QueueInfo, QueueKind
 from engine.model.activity import Vitals
 from explorer.commands import Commands
-from explorer.messages.queue_table import MEASURES, QueueRow, QueueTable, traits
+from explorer.messages.queue_table import NAME, QueueRow, QueueTable, traits
 from explorer.state.link import Link
 from explorer.state.rates import Pace
 from explorer.state.tasks import Task
@@ -18,7 +18,7 @@ from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
 from explorer.widgets.basics import attach_menu, column
 from explorer.widgets.table_model import Column
-from explorer.wording import one_line, size_text
+from explorer.wording import one_line, stored_size
 
 _REST_PER_SECOND_OF_READING = 10  # so that steady traffic cannot keep a core busy
 _IDLE, _STILL = Vitals(), Pace()
@@ -34,7 +34,7 @@ COLUMNS = (
 
 def queue_cells(info: QueueInfo) -> tuple[str, ...]:
     stores = info.kind is not QueueKind.TOPIC and not info.settings.target
-    counts = (f"{info.depth:,}", size_text(info.size)) if stores else ("", "")
+    counts = (f"{info.depth:,}", stored_size(info)) if stores else ("", "")
     return info.address, *counts, one_line(info.label), ", ".join(traits(info))
 
 
@@ -57,7 +57,6 @@ class Overview(QWidget):
         self._commands = commands
         self._known = 0
         self._by_name: list[str] = []
-        self._order = (0, False)
         self._paces: dict[str, Pace] = {}
         self._vitals: dict[str, Vitals] = {}
         self._reading: Task | None = None
@@ -66,7 +65,6 @@ class Overview(QWidget):
         self._clock = QTimer(self)
         self._clock.timeout.connect(self._tick)
         self.table = QueueTable(workspace, self._row)
-        self.table.show_order(*self._order)
         self.setLayout(column(self.table))
         self.setFocusProxy(self.table)
         attach_menu(self.table, self._offer_orders)
@@ -96,6 +94,7 @@ class Overview(QWidget):
             self._reading.cancel()
         self._reading, self._stale, self._rested_at = None, True, 0.0
         self._vitals, self._paces = {}, {}
+        self.table.choose_columns()
         self._list()
         self._tick()
 
@@ -118,14 +117,14 @@ class Overview(QWidget):
             self._stale = False
             taken = partial(self._take_vitals, now)
             self._reading = link.queries.run(link.node.vitals, taken, self._fail, self)
-        elif was_moving and self._order[0]:
+        elif was_moving and self.table.order[0] is not NAME:
             self._sort()
         self.table.list.repaint()
 
     def _take_vitals(self, asked_at: float, vitals: dict[str, Vitals]) -> None:
         self._reading, self._vitals = None, vitals
         self._rested_at = asked_at + (time.monotonic() - asked_at) * _REST_PER_SECOND_OF_READING
-        if self._order[0]:
+        if self.table.order[0] is not NAME:
             self._sort()
         self.table.list.repaint()
 
@@ -133,19 +132,18 @@ class Overview(QWidget):
         self._reading = None  # the link meets the same trouble, and reports it
 
     def _offer_orders(self, menu: QMenu) -> None:
-        for section, each in enumerate(self.table.list.columns):
-            descending = self._order == (section, False)
-            action = menu.addAction(f"Sort by {each.title}{', Descending' * descending}")
+        for section, each in enumerate(self.table.measures):
+            descending = self.table.order == (each, False)
+            action = menu.addAction(f"Sort by {each.column.title}{', Descending' * descending}")
             action.triggered.connect(partial(self._sort_by, section, descending))
 
     def _sort_by(self, section: int, descending: bool) -> None:
-        self._order = (section, descending)
-        self.table.show_order(section, descending)
+        self.table.sort_by(self.table.measures[section], descending)
         self._sort()
 
     def _sort(self) -> None:
-        (section, descending), addresses = self._order, self._by_name
-        if order := MEASURES[section].order:
+        (measure, descending), addresses = self.table.order, self._by_name
+        if order := measure.order:
             values = {each: order(row) for each in addresses if (row := self._row(each))}
             addresses = sorted(values, key=values.__getitem__, reverse=descending)
         elif descending:
@@ -178,9 +176,10 @@ class Overview(QWidget):
         elif place.folder is Folder.TOPICS:
             hint = "A topic hands each message to all of its subscriptions."
             say("topic", "No topics yet", hint, [commands["topic.new"]])
-        elif place.folder:
+        elif place.folder or not place.link.is_live:
             hint = "A queue keeps messages until someone receives them."
-            say("queue", f"No {place.folder.value.lower()} yet", hint, [commands["queue.new"]])
+            what = (place.folder or Folder.QUEUES).value.lower()
+            say("queue", f"No {what} yet", hint, [commands["queue.new"]])
         else:
             hint = "Create your first queue, or look around sample queues with live traffic.\n"
             hint += "Samples and lessons live in scratch nodes, away from your own data."

@@ -1,6 +1,6 @@
 """The top of the window's middle: what is selected in the tree, with a heading."""
 
-from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget, QWidget
 
 from engine import Capability, QueueInfo, QueueKind
 from explorer.admin.dead_groups import DeadGroups
@@ -8,17 +8,21 @@ from explorer.admin.log import Log
 from explorer.admin.trash import Trash
 from explorer.automation.alerts import AlertPage
 from explorer.automation.triggers import TriggerPage
+from explorer.bridges.page import BridgePage
+from explorer.brokers.exchanges import ExchangePage
+from explorer.brokers.virtual_hosts import VirtualHostPage
 from explorer.commands import Commands
 from explorer.messages.holders import HeldList, OpenerList
 from explorer.messages.listing import MessageList
 from explorer.messages.overview import Overview
-from explorer.messages.queue_table import traits
+from explorer.messages.queue_table import traits, use_of
 from explorer.network.page import NetworkPage
 from explorer.security.page import SecurityPage
 from explorer.server.page import ServerPage
+from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
-from explorer.widgets.basics import ElidedLabel, column
-from explorer.wording import counted, one_line, size_text
+from explorer.widgets.basics import ElidedLabel, column, offer_tab
+from explorer.wording import counted, one_line, size_text, stored_size
 
 
 class ContentPane(QFrame):
@@ -42,12 +46,24 @@ class ContentPane(QFrame):
         self.triggers, self.alerts = TriggerPage(workspace), AlertPage(workspace)
         self.network, self.server = NetworkPage(workspace), ServerPage(workspace)
         self.security = SecurityPage(workspace)
+        self.bridges = BridgePage(workspace)
+        self.exchanges, self.virtual_hosts = ExchangePage(workspace), VirtualHostPage(workspace)
+        self._needs: dict[QWidget, Capability] = {
+            **dict.fromkeys(
+                (self.triggers, self.bridges, self.network, self.server), Capability.HOSTING
+            ),
+            **dict.fromkeys((self.exchanges, self.virtual_hosts), Capability.ROUTING),
+            self.security: Capability.USERS,
+        }
         self._node_pages = {
             "Queues": self.overview,
+            "Exchanges": self.exchanges,
+            "Virtual Hosts": self.virtual_hosts,
             "Trash": self.trash,
             "Log": self.log,
             "Triggers": self.triggers,
             "Alerts": self.alerts,
+            "Bridges": self.bridges,
             "Network": self.network,
             "Server": self.server,
             "Security": self.security,
@@ -64,6 +80,7 @@ class ContentPane(QFrame):
         workspace.updated.connect(self._describe)
         workspace.revealing.connect(self._show_messages)
         workspace.place_changed.connect(self._offer_tabs)
+        workspace.load_changed.connect(self._offer_tabs)
         workspace.mode_changed.connect(self._describe)
         workspace.page_asked.connect(self._show_page)
         self.dead_groups.narrowed.connect(self._show_messages)
@@ -86,19 +103,16 @@ class ContentPane(QFrame):
             self._node_pages[title].setFocus()
 
     def _offer_tabs(self) -> None:
-        place, info = self._workspace.place, self._workspace.info
+        place = self._workspace.place
         is_node = bool(place and not (place.folder or place.address))
         self.node_tabs.tabBar().setVisible(is_node)
-        hosting = bool(place and Capability.HOSTING in place.link.node.capabilities)
-        hosted = (self.triggers, self.network, self.server)
-        if not is_node or (not hosting and self.node_tabs.currentWidget() in hosted):
-            self.node_tabs.setCurrentWidget(self.overview)  # or Qt would turn to the next tab
-        for page in hosted:
-            self.node_tabs.setTabVisible(self.node_tabs.indexOf(page), hosting)
-        is_dead = bool(info and info.kind is QueueKind.DEADLETTER)
-        if not is_dead and self.tabs.currentWidget() is self.dead_groups:
-            self._show_messages()
-        self.tabs.setTabVisible(self.tabs.indexOf(self.dead_groups), is_dead)
+        if not is_node:
+            self.node_tabs.setCurrentWidget(self.overview)
+        for page, capability in self._needs.items():
+            offer_tab(self.node_tabs, page, self._workspace.can(capability))
+        for page in (self.held, self.openers):
+            offer_tab(self.tabs, page, self._workspace.can(Capability.TRACING))
+        offer_tab(self.tabs, self.dead_groups, self._workspace.lists_dead_letters)
 
     def _describe(self) -> None:
         place, info = self._workspace.place, self._workspace.info
@@ -109,7 +123,7 @@ class ContentPane(QFrame):
             title, facts = "", []
         elif info and holder:
             title = info.path
-            facts = [one_line(info.label), *_counts(holder), *traits(info)]
+            facts = [one_line(info.label), *_counts(place.link, holder), *traits(info)]
             held = holder.locked + holder.staged + holder.delayed
             self.tabs.setTabText(
                 self.tabs.indexOf(self.held), f"Held ({held:,})" if held else "Held"
@@ -126,9 +140,11 @@ class ContentPane(QFrame):
         self.summary.setText("  ·  ".join(filter(None, facts)))
 
 
-def _counts(info: QueueInfo) -> list[str]:
+def _counts(link: Link, info: QueueInfo) -> list[str]:
     if info.kind is QueueKind.TOPIC:
         return [f"{counted(info.arrived)} published"]
+    if not link.is_live:
+        return [counted(info.depth), stored_size(info), *use_of(link, info)]
     held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}
     return [
         counted(info.depth),

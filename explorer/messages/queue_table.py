@@ -8,14 +8,15 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect
 from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
-from engine import QueueInfo, QueueKind
+from engine import Capability, QueueInfo, QueueKind
 from engine.model.activity import Vitals
 from explorer.look.theme import THEME
+from explorer.state.link import Link
 from explorer.state.rates import Pace
 from explorer.state.workspace import Workspace
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import duration_text, one_line, size_text
+from explorer.wording import counted, duration_text, one_line, rate_text, size_text, stored_size
 
 _ROOMY_DIGITS = 135  # a table this wide has room for all of the columns
 
@@ -55,6 +56,12 @@ def traits(info: QueueInfo) -> list[str]:
     return [mark for mark, applies in marks.items() if applies]
 
 
+def use_of(link: Link, info: QueueInfo) -> list[str]:
+    """Of a broker's queue."""
+    consumers = counted(link.consumers(info.address), "consumer")
+    return [consumers, *[f"{info.locked:,} in flight"] * bool(info.locked)]
+
+
 def _number(
     title: str, width: int, value: Callable[[QueueRow], float], show: Callable[[Any], str]
 ) -> Measure:
@@ -65,10 +72,6 @@ def _number(
     )
 
 
-def _rate_text(rate: float) -> str:
-    return f"{rate:.1f}" if 0 < rate < 10 else f"{rate:,.0f}"
-
-
 def _age_text(row: QueueRow) -> str:
     oldest = row.vitals.oldest_at
     if oldest is None or not row.holder.depth:
@@ -76,50 +79,72 @@ def _age_text(row: QueueRow) -> str:
     return duration_text(max(0, int(time.time() - oldest)))
 
 
+def _size_text(row: QueueRow) -> str:
+    return stored_size(row.holder) if row.stores else ""
+
+
 def _notes(row: QueueRow) -> str:
     return "  ·  ".join(filter(None, (one_line(row.info.label), ", ".join(traits(row.info)))))
 
 
 _count_text = "{:,}".format
-MEASURES = (
-    Measure(Column("Queue", 0), lambda row: row.info.address, None),
+NAME = Measure(Column("Queue", 0), lambda row: row.info.address, None)
+_TREND = Measure(
+    Column("Last minute", 11),
+    lambda row: f"{row.pace.growth:+,}" if row.stores else "",
+    lambda row: row.pace.growth,
+)
+_FLOW = (
     _number("Messages", 10, lambda row: row.holder.depth, _count_text),
-    Measure(
-        Column("Last minute", 11),
-        lambda row: f"{row.pace.growth:+,}" if row.stores else "",
-        lambda row: row.pace.growth,
-    ),
-    _number("In/s", 6, lambda row: row.pace.arriving, _rate_text),
-    _number("Out/s", 6, lambda row: row.pace.leaving, _rate_text),
-    Measure(Column("Oldest", 8, True), _age_text, lambda row: -(row.vitals.oldest_at or np.inf)),
-    _number("Consumers", 11, lambda row: row.vitals.receivers, _count_text),
-    _number("Dead", 6, lambda row: row.dead, _count_text),
-    _number("Size", 9, lambda row: row.holder.size, size_text),
+    _TREND,
+    _number("In/s", 6, lambda row: row.pace.arriving, rate_text),
+    _number("Out/s", 6, lambda row: row.pace.leaving, rate_text),
+)
+_AGE = Measure(Column("Oldest", 8, True), _age_text, lambda row: -(row.vitals.oldest_at or np.inf))
+_CONSUMERS = _number("Consumers", 11, lambda row: row.vitals.receivers, _count_text)
+_DEAD = _number("Dead", 6, lambda row: row.dead, _count_text)
+_UNACKNOWLEDGED = _number("In flight", 9, lambda row: row.holder.locked, _count_text)
+_EXTRAS = (
+    Measure(Column("Size", 9, True), _size_text, lambda row: row.holder.size),
     Measure(Column("Notes", 30, muted=True), _notes, lambda row: _notes(row).casefold()),
 )
-_TREND, _DEAD, _ESSENTIAL = 2, 7, 8
 
 
 class QueueTable(Table):
     def __init__(self, workspace: Workspace, row_of: Callable[[str], QueueRow | None]) -> None:
-        columns = [each.column for each in MEASURES[:_ESSENTIAL]]
-        model = ListModel[str](columns, self._cells, str)
+        model = ListModel[str]([NAME.column], self._cells, str)
+        self.measures = [NAME]
         super().__init__(model, "Queues")
         self.list = model
+        self.order = (NAME, False)  # and whether it descends
         self._row_of = row_of
         self._workspace = workspace
+        self.choose_columns()
+
+    def choose_columns(self) -> None:
+        link = self._workspace.link
+        is_traced = link is None or link.can(Capability.TRACING)
+        held = (_AGE, _CONSUMERS, _DEAD) if is_traced else (_CONSUMERS, _UNACKNOWLEDGED)
+        roomy = self.width() >= _ROOMY_DIGITS * self.fontMetrics().horizontalAdvance("0")
+        measures = [NAME, *_FLOW, *held, *_EXTRAS * roomy]
+        if measures != self.measures:
+            self.measures = measures
+            self.set_columns([each.column for each in measures])
+        self.sort_by(*self.order)
+
+    def sort_by(self, measure: Measure, descending: bool) -> None:
+        self.order = (measure, descending) if measure in self.measures else (NAME, False)
+        self.show_order(self.measures.index(self.order[0]), self.order[1])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        roomy = self.width() >= _ROOMY_DIGITS * self.fontMetrics().horizontalAdvance("0")
-        shown = MEASURES if roomy else MEASURES[:_ESSENTIAL]
-        if len(shown) != len(self.list.columns):
-            self.set_columns([each.column for each in shown])
+        self.choose_columns()
 
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
-        if section != _TREND:
+        measure = self.measures[section]
+        if measure is not _TREND:
             is_nothing = section > 0 and text == "0"
-            color = "faint" if is_nothing else "danger" if section == _DEAD else None
+            color = "faint" if is_nothing else "danger" if measure is _DEAD else None
             self.paint_text(painter, rect, section, text, color)
         elif (
             text and (item := self._row_of(self.list.items[row])) and (link := self._workspace.link)
@@ -129,7 +154,7 @@ class QueueTable(Table):
 
     def _cells(self, address: str) -> list[str]:
         row = self._row_of(address)
-        return [each.text(row) if row else "" for each in MEASURES[: len(self.list.columns)]]
+        return [each.text(row) if row else "" for each in self.measures]
 
 
 def _paint_sparkline(painter: QPainter, rect: QRect, depths: Any) -> None:

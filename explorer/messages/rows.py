@@ -85,11 +85,11 @@ class Rows(QObject):
             whole = message
             wanted = any(field.origin is Origin.BODY for field in fields)
             if wanted and message.headers_only and message.size <= _LARGEST_DECODED_BYTES:
-                whole = next(messages_at(link.open(info), [message.key]), message)
+                whole = next(messages_at(link.listed(info), [message.key]), message)
             return _Row(message, cells(whole, fields, choice), is_final=True)
 
         def work() -> list[_Row]:
-            fetched = link.open(info).fetch(unknown, max_body=PREVIEW_BYTES)
+            fetched = link.listed(info).fetch(unknown, max_body=PREVIEW_BYTES)
             return [*map(_Row, fetched), *map(decoded, known)]
 
         self._reader = link.queries.run(

@@ -15,6 +15,7 @@ from explorer.look.theme import THEME
 from explorer.state.rates import SPAN_SECONDS, WHOLE_NODE, Rates
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, column, label, row
+from explorer.wording import counted
 
 if TYPE_CHECKING:
     from explorer.monitor.plot import Plot
@@ -33,10 +34,17 @@ class Charts(QFrame):
         self._drawn = b""
         self.subject = ElidedLabel("muted")
         self.depth_now, self.arrived, self.departed = (label(role="strong") for _ in range(3))
+        self.consumers = ElidedLabel("muted")
         margins = (12, 8, 14, 0)
         self._layout = column(
             row(label("Depth", "strong"), self.subject, self.depth_now, margins=margins),
-            row(label("Per second", "strong"), None, self.arrived, self.departed, margins=margins),
+            row(
+                label("Per second", "strong"),
+                self.consumers,
+                self.arrived,
+                self.departed,
+                margins=margins,
+            ),
             spacing=0,
         )
         self.setLayout(self._layout)
@@ -83,7 +91,12 @@ class Charts(QFrame):
         link, info = self._workspace.link, self._workspace.info
         address = link.holder_of_messages(info).address if link and info else WHOLE_NODE
         series = (link.rates if link else Rates()).series(address, time.monotonic())
-        self.subject.setText(address or (f"all queues on {link.name}" if link else ""))
+        subject = address or (f"all queues on {link.name}" if link else "")
+        self.subject.setText(subject)
+        if link and not link.is_live:
+            self.consumers.setText(counted(link.consumers(address), "consumer"))
+        else:
+            self.consumers.clear()
         drawn = b"".join(line.tobytes() for line in (series.depth, series.arrived, series.departed))
         if drawn == self._drawn:  # an idle window paints nothing
             return

@@ -10,6 +10,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
 from engine import Arrived, QueueKind
+from engine.model.address import PRIVATE, TOPIC
 from explorer.look.icons import icon
 from explorer.messages.cells import preview, title
 from explorer.state.link import Link
@@ -53,7 +54,9 @@ class FeedModel(KeyedModel):
     def cells(self, row: int) -> Sequence[str]:
         _, link, event = self.arrivals[row]
         message = event.message
-        queue = event.queue.rpartition("\\")[2]
+        queue = event.queue
+        if queue.startswith((f"{PRIVATE}\\", f"{TOPIC}\\")):  # but a node's name stays
+            queue = queue.rpartition("\\")[2]
         if link is not self._workspace.link:
             queue += f" on {link.name}"
         summary = one_line(message.label) or preview(message) or title(message)
@@ -89,6 +92,7 @@ class Feed(QWidget):
         workspace.updated.connect(self._take)
         workspace.link_removed.connect(self._forget)
         workspace.place_changed.connect(self.model.repaint)
+        workspace.place_changed.connect(self._describe)
         self._describe()
 
     def _take(self, link: Link, update: Update) -> None:
@@ -151,11 +155,16 @@ class Feed(QWidget):
             facts.append(f"the last {RECENT_ARRIVALS:,} are kept")
         if self._missed:
             facts.append(f"{self._missed:,} missed")
+        if (link := self._workspace.link) and not link.is_live:
+            facts = [f"{facts[0]}; brokers report none"] if self._seen else []
         self.status.setText(", ".join(facts))
         if self.model.arrivals:
             self.table.empty.hide()
         elif self._recent and self.filter.text():
             self.table.empty.say("search", "No arrival matches", "Try a queue, a label or a word.")
+        elif link and not link.is_live:
+            hint = "They would have to hand the messages over. The charts show their rates."
+            self.table.empty.say("receive", "Brokers report no single arrivals", hint)
         else:
             hint = "Messages appear here as they arrive, from any program. Click one to go to it."
             self.table.empty.say("receive", "Waiting for arrivals", hint)

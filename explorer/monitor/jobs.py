@@ -58,12 +58,15 @@ class JobStrip(QWidget):
         workspace.jobs.ended.connect(self._remove)
 
     def _add(self, job: Job) -> None:
-        self.shortfall.say("")
+        if not job.only_looks:
+            self.shortfall.say("")
         self.rows[job] = JobRow(job)
         self._layout.addWidget(self.rows[job])
 
     def _remove(self, job: Job, words: str, is_whole: bool) -> None:
         self.rows.pop(job).deleteLater()
+        if job.only_looks:
+            return
         if not is_whole:
             self.shortfall.say(words)
         elif words:

@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine import MessagingError, Node
-from engine.network.remote.location import Location
 from engine.urls import is_remote
 from explorer.home import connect_to
+from explorer.locations import name_of, parse_url
 from explorer.state.tasks import Tasks
 from explorer.troubles import needs_the_user
 
@@ -20,9 +20,9 @@ class Absence(QObject):
     def __init__(self, url: str, name: str, go: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self.url = url  # as it was given, so with any fingerprint
-        self.remote = Location.parse(url) if is_remote(url) else None
+        self.remote = parse_url(url) if is_remote(url) else None
         self.location = str(self.remote or url)
-        self.name = name or (self.remote.place if self.remote else Path(url).stem)
+        self.name = name or (name_of(self.remote) if self.remote else Path(url).stem)
         self.go = go  # as for `Workspace.open_file`
         self.error: MessagingError | None = None  # None until an attempt has failed
 

@@ -15,6 +15,7 @@ class Job:
     link: Link
     title: str  # such as: Moving to “archive”
     endless: bool = False  # it is meant to be stopped, as a traffic generator is
+    only_looks: bool = False  # it may be dropped at any time, and tells of its own outcome
     progress: Progress = field(default_factory=Progress)
 
 
@@ -40,10 +41,11 @@ class Jobs(QObject):
             job.link.closing.disconnect(abandon)
             self.running.remove(job)
             stopped = progress.cancelled and not job.endless
-            words = tally(outcome, progress.done, progress.skipped, stopped)
+            words = tally(outcome, progress, stopped)
             if error:
                 words = f"{error} {words}" if progress.done else str(error)
-            self.ended.emit(job, words, not (error or stopped or progress.skipped))
+            is_short = error or stopped or progress.skipped or progress.unlisted
+            self.ended.emit(job, words, not is_short)
             if done and not error:
                 done()
 
@@ -60,7 +62,8 @@ class Jobs(QObject):
 
     def unfinished(self, link: Link | None = None) -> list[Job]:
         """On that node, or on any."""
-        return [job for job in self.running if link in (None, job.link) and not job.endless]
+        changing = (job for job in self.running if not (job.endless or job.only_looks))
+        return [job for job in changing if link in (None, job.link)]
 
     def busy(self, link: Link) -> bool:
         return bool(self.unfinished(link))

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import (
     Action,
+    Capability,
     ConnectionLost,
     MessagingError,
     Node,
@@ -20,9 +21,11 @@ from engine import (
     QueueInfo,
     QueueNotFound,
     Transaction,
+    Vitals,
 )
 from engine.network.remote.errors import FINAL
-from explorer.state.rates import Rates
+from explorer.state.load import Load
+from explorer.state.rates import PACE_SECONDS, WHOLE_NODE, Rates
 from explorer.state.services import Services
 from explorer.state.tasks import Failed, Task, Tasks, explained
 from explorer.state.updates import PREVIEW_BYTES, Update, updates
@@ -50,9 +53,10 @@ class Link(QObject):
         self.scratch = scratch  # thrown away on closing
         self.infos: dict[str, QueueInfo] = {}
         self.loaded = False
+        self.loads: dict[str, Load] = {}  # on a broker, by address
         self.trouble: MessagingError | None = None  # why it is out of reach
-        self.rates = Rates()
-        self.user = node.actions.user
+        self.rates = Rates(1 if self.is_live else PACE_SECONDS)
+        self._vitals: dict[str, Vitals] = {}
         self.settings = NodeSettings()
         self.reversible: list[Action] = []
         self.transaction: Transaction | None = None
@@ -69,12 +73,30 @@ class Link(QObject):
         self._follower = threading.Thread(target=self._follow, name="queuescope-watch", daemon=True)
         self._follower.start()
 
+    def can(self, capability: Capability) -> bool:
+        return capability in self.node.capabilities
+
+    @property
+    def user(self) -> str:
+        """Not asked for before the first update, since a broker's node opens a file to tell."""
+        return self.node.actions.user if self.loaded else ""
+
+    @property
+    def is_live(self) -> bool:
+        """Or else its lists are loaded, as a broker's are."""
+        return self.can(Capability.LIVE_LISTS)
+
     def open(self, info: QueueInfo) -> Queue:
         """On a worker: that very queue, and never a later one of the same name."""
         queue = self.node.open(info.address)
-        if queue.info().guid != info.guid:
+        if self.is_live and queue.info().guid != info.guid:  # a broker's goes by the name
             raise QueueNotFound(f"“{info.address}” has been deleted.")
         return queue
+
+    def listed(self, info: QueueInfo) -> Queue:
+        """As `open`, to read its list, and not to be closed. A loaded list needs no broker."""
+        load = self.loads.get(info.address)
+        return (load and load.queue) or self.open(info)
 
     def change(
         self,
@@ -103,6 +125,12 @@ class Link(QObject):
         info = self.infos.get(address)
         return self.infos.get(info.parent or "", info) if info and info.kind.is_part else info
 
+    def consumers(self, address: str) -> int:
+        """On a broker: of that queue, or of all."""
+        if address == WHOLE_NODE:
+            return sum(each.receivers for each in self._vitals.values())
+        return self._vitals.get(address, Vitals()).receivers
+
     def destinations(self) -> list[str]:
         """The addresses that can be sent to."""
         return [
@@ -111,7 +139,9 @@ class Link(QObject):
 
     @property
     def undo_promise(self) -> str:
-        return f"You can undo this for {duration_text(max(600, self.settings.trash_days * 86400))}."
+        period = duration_text(self.settings.trash_seconds)
+        means = "" if self.is_live else ", from a copy on this computer"
+        return f"You can undo this for {period}{means}."
 
     @property
     def is_closing(self) -> bool:
@@ -193,9 +223,11 @@ class Link(QObject):
             update.deleted |= {each for each, info in self.infos.items() if info.guid not in same}
         for address in update.deleted:
             self.rates.note(now, self.infos.pop(address, None), None)
+            self.loads.pop(address, None)
         for info in update.infos:
             self.rates.note(now, self.infos.get(info.address), info)
             self.infos[info.address] = info
+        self._vitals = update.vitals
         if update.administered:
             self.settings, self.reversible = update.administered
         if not self.loaded:

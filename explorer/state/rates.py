@@ -15,6 +15,7 @@ SPAN_SECONDS = 60
 PACE_SECONDS = 5  # a rate in a table is the mean of this many whole seconds
 WHOLE_NODE = ""
 
+_MOST_POINTS = SPAN_SECONDS + PACE_SECONDS + 2
 _Point = tuple[int, int, int, int]  # the second, the depth, and the running totals in and out
 
 
@@ -36,7 +37,9 @@ class Pace(NamedTuple):
 class Rates:
     """Keeps a point only for a second in which something changed, so idle queues cost nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, smoothing: int = 1) -> None:
+        """A chart's rate is the mean of `smoothing` seconds, for totals that move in steps."""
+        self._smoothing = smoothing
         self._points: dict[str, deque[_Point]] = {}
         self._changed: dict[str, int] = {}  # the second, for those that did so within the span
 
@@ -58,7 +61,7 @@ class Rates:
 
     def start(self, now: float) -> None:
         """What is known so far is where counting begins, rather than a burst of traffic."""
-        self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=SPAN_SECONDS + 3))
+        self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=_MOST_POINTS))
         self._changed.clear()
         for points in self._points.values():
             last = points[-1]
@@ -68,9 +71,11 @@ class Rates:
     def series(self, address: str, now: float) -> Series:
         """Rates end with the last whole second; the depth ends with the present."""
         points = np.array([(-1, np.nan, np.nan, np.nan), *self._points.get(address, ())])
-        seconds = np.arange(int(now) - SPAN_SECONDS - 2, int(now) + 1)
+        step = self._smoothing
+        seconds = np.arange(int(now) - SPAN_SECONDS - 1 - step, int(now) + 1)
         held = points[np.searchsorted(points[:, 0], seconds, "right").clip(1) - 1]
-        return Series(held[2:, 1], np.diff(held[:-1, 2]), np.diff(held[:-1, 3]))
+        rates = (held[step:-1] - held[: -1 - step]).clip(0) / step  # a restart resets the totals
+        return Series(held[step + 1 :, 1], rates[:, 2], rates[:, 3])
 
     def paces(self, now: float) -> dict[str, Pace]:
         """Of the queues that have changed within the span."""
@@ -80,7 +85,7 @@ class Rates:
 
     def _put(self, address: str, point: _Point) -> None:
         if address not in self._points:  # a new queue starts from nothing
-            self._points[address] = deque([(point[0] - 1, 0, 0, 0)], maxlen=SPAN_SECONDS + 3)
+            self._points[address] = deque([(point[0] - 1, 0, 0, 0)], maxlen=_MOST_POINTS)
         points = self._points[address]
         if points[-1][0] == point[0]:
             points.pop()
@@ -94,4 +99,5 @@ def _pace(points: deque[_Point], second: int) -> Pace:
 
     last, first = held_at(second - 1), held_at(second - 1 - PACE_SECONDS)
     growth = points[-1][1] - held_at(second - SPAN_SECONDS)[1]
-    return Pace((last[2] - first[2]) / PACE_SECONDS, (last[3] - first[3]) / PACE_SECONDS, growth)
+    arriving, leaving = (max(0, last[at] - first[at]) / PACE_SECONDS for at in (2, 3))
+    return Pace(arriving, leaving, growth)

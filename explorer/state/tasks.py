@@ -41,6 +41,7 @@ class Tasks(QObject):
     """
 
     failed = Signal(object)  # errors that the caller did not ask to handle
+    drained = Signal()  # all that was asked for has ended
     _posted = Signal(object)
 
     def __init__(self, threads: int | None, parent: QObject) -> None:
@@ -84,7 +85,7 @@ class Tasks(QObject):
             except Exception as error:
                 self.post(task, failed or self.failed.emit, explained(error))
             finally:
-                self.post(None, self._running.discard, task)
+                self.post(None, self._retire, task)
 
         if not self._stopped:
             self._running.add(task)
@@ -108,6 +109,11 @@ class Tasks(QObject):
     def join(self) -> None:
         if self._pool:
             self._pool.shutdown()
+
+    def _retire(self, task: Task) -> None:
+        self._running.discard(task)
+        if self.idle and not self._stopped:
+            self.drained.emit()
 
     def _deliver(self, posted: Any) -> None:
         task, callback, args = posted

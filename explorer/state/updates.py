@@ -10,6 +10,7 @@ from engine import (
     AccessDenied,
     Action,
     Arrived,
+    Capability,
     Change,
     Departed,
     Departure,
@@ -22,6 +23,7 @@ from engine import (
     QueueInfo,
     QueueNotFound,
     Returned,
+    Vitals,
     Watcher,
 )
 
@@ -41,6 +43,7 @@ class Update:
     emptied: set[str] = field(default_factory=set)
     refilled: set[str] = field(default_factory=set)
     administered: tuple[NodeSettings, list[Action]] | None = None  # if they may have changed
+    vitals: dict[str, Vitals] = field(default_factory=dict)  # of a broker, which tells them anyway
     # For each queue: the messages that became ready, and None for those that no longer are.
     moves: dict[str, dict[int, Message | None]] = field(default_factory=lambda: defaultdict(dict))
     arrivals: deque[Arrived] = field(default_factory=lambda: deque(maxlen=RECENT_ARRIVALS))
@@ -50,7 +53,8 @@ class Update:
 
 def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
     """Ends when the watcher or the node is closed, or when starting anew beats catching up."""
-    yield Update(node.describe(), complete=True, configured=True, administered=_administered(node))
+    first = Update(node.describe(), True, True, administered=_administered(node))
+    yield _with_vitals(node, first)
     behind = 0
     while behind < _MOST_UPDATES_BEHIND and (events := watcher.poll(None)):
         update, changed = Update(), set[str]()
@@ -64,7 +68,13 @@ def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
         update.infos = node.describe(None if update.complete else changed)
         if update.complete or _THE_NODE in changed:
             update.administered = _administered(node)
-        yield update
+        yield _with_vitals(node, update)
+
+
+def _with_vitals(node: Node, update: Update) -> Update:
+    if Capability.LIVE_LISTS not in node.capabilities:
+        update.vitals = node.vitals()
+    return update
 
 
 def _administered(node: Node) -> tuple[NodeSettings, list[Action]]:

@@ -1,29 +1,26 @@
-"""The open nodes, and what the user is looking at. Panes and commands meet only here."""
+"""What the user is looking at, among the open nodes. Panes and commands meet only here."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Enum
 
 from PySide6.QtCore import QObject, Signal
 
-from engine import InvalidAddress, Message, MessagingError, Node, QueueInfo, QueueKind
+from engine import Capability, Message, MessagingError, QueueInfo, QueueKind
 from engine.bodies import AUTOMATIC, Choice
-from engine.network.remote.errors import FINAL
 from engine.operations.filters import Filter
-from engine.urls import is_remote
-from explorer.home import connect_to
-from explorer.state.absences import Absence, Absences
+from explorer.state.absences import Absence
 from explorer.state.jobs import Jobs
 from explorer.state.link import Link
-from explorer.state.preferences import Preferences
+from explorer.state.load import Load
+from explorer.state.nodes import OpenNodes
 from explorer.state.selection import Selection
-from explorer.state.tasks import Failed, Tasks
+from explorer.state.tasks import Tasks
 from explorer.state.updates import Update
 
 
 class Folder(Enum):
+    QUEUES = "Queues"  # of a broker, which has no other
     PUBLIC = "Public Queues"
     PRIVATE = "Private Queues"
     TOPICS = "Topics"
@@ -35,8 +32,14 @@ class Folder(Enum):
         """None for what stands under another queue or topic."""
         return None if info.parent else _FOLDERS.get(info.kind, Folder.SYSTEM)
 
+    @staticmethod
+    def all_of(link: Link) -> "list[Folder]":
+        has_kinds = link.can(Capability.SETTINGS)
+        return [each for each in Folder if (each is not Folder.QUEUES) == has_kinds]
+
 
 _FOLDERS = {
+    QueueKind.BROKER: Folder.QUEUES,
     QueueKind.PUBLIC: Folder.PUBLIC,
     QueueKind.PRIVATE: Folder.PRIVATE,
     QueueKind.TOPIC: Folder.TOPICS,
@@ -63,29 +66,21 @@ class Shown:
     note: str = ""  # why it is not a ready message of that queue
 
 
-class Workspace(QObject):
-    link_added = Signal(object)
-    link_removed = Signal(object)
-    updated = Signal(object, object)  # a Link and an Update
+class Workspace(OpenNodes):
     place_changed = Signal()
     shown_changed = Signal()
     compared_changed = Signal()
     selection_changed = Signal()
-    mode_changed = Signal()  # a node has become read-only, or writable
-    reach_changed = Signal()  # a node has gone offline, or is back
+    load_changed = Signal()
     page_asked = Signal(str)  # the title of one of a node's tabs
     narrowing = Signal(object, object)  # a Field and a Value that the list is to be filtered by
     adding_column = Signal(object)  # a Field
-    transaction_changed = Signal()
     revealing = Signal(object)  # a Shown, to be selected in the list
-    failed = Signal(object)
     said = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.links: list[Link] = []
-        self.absences = Absences(self.adopt, self)
-        self.absences.removed.connect(self._leave)
+        self.absences.removed.connect(self._leave_absence)
         self.absence: Absence | None = None  # the one that is selected, while no place is
         self.place: Place | None = None
         self.shown: Shown | None = None
@@ -93,15 +88,9 @@ class Workspace(QObject):
         self.selected_count = 0  # of the messages in the list
         self.selection: Callable[[], Selection | None] = lambda: None
         self.jobs = Jobs(self)
-        self.preferences = Preferences(self)
         self.decoding = Tasks(None, self)
         self.decoding.failed.connect(self.failed)
         self.filter = Filter()  # what the list is filtered by, which peek and receive follow too
-        self.tasks = Tasks(2, self)  # for what concerns no open node
-        self.tasks.failed.connect(self.failed)
-        self._openers = Tasks(1, self)
-        self._unclaimed: set[ExitStack] = set()
-        self._ranks: dict[str, int] = {}
         self._awaited: Place | None = None
 
     @property
@@ -113,89 +102,26 @@ class Workspace(QObject):
         return self.place.link.infos.get(self.place.address or "") if self.place else None
 
     @property
-    def opening(self) -> bool:
-        return not self._openers.idle
+    def load(self) -> Load | None:
+        """None unless a broker's queue is selected."""
+        link, info = self.link, self.info
+        if link is None or info is None or link.is_live:
+            return None
+        return link.loads.setdefault(info.address, Load())
 
-    def rank(self, location: str) -> int:
-        """Nodes keep the order in which they were asked for, whichever answers first."""
-        return self._ranks.setdefault(location, len(self._ranks))
+    @property
+    def lists_dead_letters(self) -> bool:
+        if load := self.load:
+            return load.has_dead_letters
+        return bool(self.info and self.info.kind is QueueKind.DEADLETTER)
 
-    def open_file(
-        self, location: str, create: bool = False, go: str | None = "", name: str | None = None
-    ) -> None:
-        """`go` is the address to select, "" for the node itself, or None to stay.
-
-        A remote node stays in the tree even if it cannot be opened, as does one with a `name`.
-        """
-
-        def connected(resources: ExitStack) -> Node:
-            return resources.enter_context(connect_to(location, create))
-
-        def missed(error: MessagingError) -> None:
-            if name is not None:
-                self.absences.add(location, name, None, error)
-
-        if not is_remote(location):
-            self.rank(location)
-            self.open(connected, False, go, missed)
-            return
-        try:
-            self.absences.add(location, name or "", go)
-        except InvalidAddress as error:
-            self.failed.emit(error)
-
-    def open(
-        self,
-        connected: Callable[[ExitStack], Node],
-        scratch: bool,
-        go: str | None,
-        missed: Failed | None = None,
-    ) -> None:
-        resources = ExitStack()
-        self._unclaimed.add(resources)
-
-        def fail(error: MessagingError) -> None:
-            self._discard(resources)
-            if missed:
-                missed(error)
-            self.failed.emit(error)
-
-        self._openers.run(
-            lambda: connected(resources),
-            lambda node: self._claim(node, resources, scratch, go),
-            fail,
-        )
-
-    def adopt(self, node: Node, go: str | None) -> None:
-        """Takes over a connection that was made elsewhere."""
-        resources = ExitStack()
-        resources.enter_context(node)
-        self._claim(node, resources, False, go)
-
-    def close(self, link: Link) -> None:
-        link.detach()
-        self.links.remove(link)
-        if self.shown and self.shown.link is link:
-            self.show(None)
-        if self.link is link:
-            self.go(Place(self.links[0]) if self.links else None)
-        self.link_removed.emit(link)
-        self.tasks.run(link.close, lambda _: link.deleteLater())
+    def can(self, capability: Capability) -> bool:
+        """Whether the selected node can."""
+        return bool(self.link and self.link.can(capability))
 
     def shut_down(self) -> None:
-        """Waits for changes that are under way, so call it once the window is hidden."""
-        links, self.links = self.links, []
         self.decoding.stop()
-        self.absences.stop()
-        for tasks in (self._openers, self.tasks):
-            tasks.stop()
-            tasks.join()
-        for link in links:
-            link.detach()
-        with ThreadPoolExecutor(len(links) or 1) as closers:  # so that dead ones wait side by side
-            list(closers.map(Link.close, links))
-        while self._unclaimed:
-            self._unclaimed.pop().close()
+        super().shut_down()
 
     def go(self, place: Place | None, absence: Absence | None = None) -> None:
         """A queue that the watcher has not reported yet is selected as soon as it does."""
@@ -215,11 +141,6 @@ class Workspace(QObject):
         if shown or self.shown:
             self.shown = shown
             self.shown_changed.emit()
-
-    def set_read_only(self, link: Link, read_only: bool) -> None:
-        link.node.read_only = read_only
-        self.preferences.keep_mode(link.node)
-        self.mode_changed.emit()
 
     def compare(self, pair: tuple[Shown, Shown] | None) -> None:
         if pair or self.compared:
@@ -242,44 +163,29 @@ class Workspace(QObject):
         self.show(shown)
         self.revealing.emit(shown)
 
-    def _claim(self, node: Node, resources: ExitStack, scratch: bool, go: str | None) -> None:
-        link = next((each for each in self.links if each.node.location == node.location), None)
-        if link:
-            self._discard(resources)
-        else:
-            self._unclaimed.discard(resources)
-            node.read_only = self.preferences.is_read_only(node)
-            link = self._add(Link(node, resources, scratch, self))
-        is_elsewhere = self.place or (self.absence and self.absence.location != node.location)
+    def _arrive(self, link: Link, go: str | None) -> None:
+        is_elsewhere = self.place or (self.absence and self.absence.location != link.node.location)
         if go is not None or not is_elsewhere:
             self.go(Place(link, address=go or None))
-        self.absences.remove(node.location)
 
-    def _discard(self, resources: ExitStack) -> None:
-        self._unclaimed.discard(resources)
-        self.tasks.run(resources.close)
+    def _leave(self, link: Link) -> None:
+        if self.shown and self.shown.link is link:
+            self.show(None)
+        if self.link is link:
+            self._go_to_the_first()
 
-    def _add(self, link: Link) -> Link:
-        self.links.append(link)
-        link.updated.connect(lambda update: self._take(link, update))
-        link.failed.connect(self.failed)
-        link.trouble_changed.connect(lambda: self._follow_trouble(link))
-        link.transaction_changed.connect(self.transaction_changed)
-        self.link_added.emit(link)
-        return link
+    def _lose(self, link: Link, error: MessagingError) -> None:
+        was_here = self.link is link
+        super()._lose(link, error)
+        if was_here:
+            self.go(None, self.absences.all[link.node.location])
 
-    def _follow_trouble(self, link: Link) -> None:
-        if isinstance(error := link.trouble, FINAL):  # only a new connection can help
-            location, was_here = link.node.location, self.link is link
-            self.close(link)
-            self.absences.add(location, link.name, None, error)
-            if was_here:
-                self.go(None, self.absences.all[location])
-        self.reach_changed.emit()
-
-    def _leave(self, absence: Absence) -> None:
+    def _leave_absence(self, absence: Absence) -> None:
         if absence is self.absence:
-            self.go(Place(self.links[0]) if self.links else None)
+            self._go_to_the_first()
+
+    def _go_to_the_first(self) -> None:
+        self.go(Place(self.links[0]) if self.links else None)
 
     def _take(self, link: Link, update: Update) -> None:
         if self.place and self.place.link is link and self.place.address in update.deleted:
@@ -287,7 +193,7 @@ class Workspace(QObject):
             self.place_changed.emit()
         if self.shown and self.shown.link is link and self.shown.address in update.deleted:
             self.show(replace(self.shown, note="Its queue was deleted."))
-        self.updated.emit(link, update)
+        super()._take(link, update)
         awaited = self._awaited
         if awaited and awaited.link is link and awaited.address in link.infos:
             self.go(awaited)

@@ -21,6 +21,7 @@ from explorer.tree.marks import Concern, Marks, reach_concern
 from explorer.widgets.table_model import LEFT, RIGHT
 
 _FOLDER_ICONS = {
+    Folder.QUEUES: "folder",
     Folder.PUBLIC: "public",
     Folder.PRIVATE: "private",
     Folder.TOPICS: "topic",

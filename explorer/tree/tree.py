@@ -1,5 +1,6 @@
 """Nodes, their folders and their queues, with live counts and a filter."""
 
+import time
 from bisect import bisect
 from typing import cast
 
@@ -10,8 +11,10 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTree
 from engine import QueueInfo, QueueKind
 from explorer.look import icons
 from explorer.look.theme import THEME
+from explorer.messages.queue_table import use_of
 from explorer.state.absences import Absence
 from explorer.state.link import Link
+from explorer.state.rates import Pace
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
 from explorer.tree.items import AbsentItem, Item, ItemPainter, short_name
@@ -19,6 +22,7 @@ from explorer.tree.marks import Marks
 from explorer.tree.trouble import TroubleStrip
 from explorer.widgets.basics import column, plain_tip, row, search_box
 from explorer.widgets.notices import EmptyState
+from explorer.wording import rate_text
 
 
 class QueueTree(QTreeWidget):
@@ -91,6 +95,8 @@ class QueueTree(QTreeWidget):
         if isinstance(item, Item | AbsentItem):
             info = item.info if isinstance(item, Item) else None
             tip = f"{info.path}\n{info.label}".strip() if info else item.location
+            if info and isinstance(item, Item) and not item.place.link.is_live:
+                tip += f"\n{_traffic(item.place.link, info)}"
             tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
@@ -117,7 +123,7 @@ class QueueTree(QTreeWidget):
         node = self._items[Place(link)] = Item(Place(link), link.name, marks)
         self._add_at_the_top(node)
         node.setExpanded(True)
-        for folder in Folder:
+        for folder in Folder.all_of(link):
             item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
             node.addChild(item)
             item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
@@ -159,8 +165,7 @@ class QueueTree(QTreeWidget):
                     self._add_queue(link, info)
                 if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
                     self._add_queue(link, part)
-            if not self._filter:
-                outgoing = self._items[Place(link, Folder.OUTGOING)]
+            if not self._filter and (outgoing := self.item_at(Place(link, Folder.OUTGOING))):
                 outgoing.setHidden(_is_unused(outgoing))
         if self._filter and (update.configured or update.deleted or len(self._items) != known):
             self.set_filter(self._filter)
@@ -204,6 +209,12 @@ class QueueTree(QTreeWidget):
         if self._filter and any(below) and not own:
             item.setExpanded(True)
         return shown
+
+
+def _traffic(link: Link, info: QueueInfo) -> str:
+    pace = link.rates.paces(time.monotonic()).get(info.address, Pace())
+    rates = f"{rate_text(pace.arriving)} in and {rate_text(pace.leaving)} out a second"
+    return ", ".join([*use_of(link, info), rates])
 
 
 def _is_unused(item: Item) -> bool:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from engine import MessagingError
 from engine.network.remote.errors import PasswordNeeded
-from explorer.dialogs.remote import RemoteDialog
+from explorer.dialogs.connection import ConnectionDialog
 from explorer.state.absences import Absence
 from explorer.state.workspace import Workspace
 from explorer.troubles import needs_the_user, state_text
@@ -12,6 +12,7 @@ from explorer.widgets.basics import button, column, label, row
 
 _ADVICE = {
     "needs a password": "Its password is not kept on this machine.",
+    "needs consent": "It would be spoken to unencrypted, so nothing was sent.",
     "changed certificate": "It showed another certificate than before, so no password was sent.",
 }
 
@@ -62,7 +63,7 @@ class TroubleStrip(QFrame):
             self._log_in(absence)
 
     def _log_in(self, absence: Absence) -> None:
-        RemoteDialog(self.window(), self._workspace, absence).show()
+        ConnectionDialog(self.window(), self._workspace, absence).show()
 
     def _remove(self) -> None:
         if absence := self._workspace.absence:

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QTabWidget,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -83,6 +84,12 @@ def attach_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], object]) -> N
 
     view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
     view.customContextMenuRequested.connect(pop_up)
+
+
+def offer_tab(tabs: QTabWidget, page: QWidget, offered: bool) -> None:
+    if not offered and tabs.currentWidget() is page:
+        tabs.setCurrentIndex(0)  # or Qt would turn to the next
+    tabs.setTabVisible(tabs.indexOf(page), offered)
 
 
 def delay(parent: QObject, then: Callable[[], object], milliseconds: int = 0) -> QTimer:

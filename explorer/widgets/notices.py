@@ -40,7 +40,7 @@ class Banner(QFrame):
         self.setVisible(bool(whole))
 
 
-class _Picture(QWidget):
+class Picture(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.name = "queue"
@@ -58,7 +58,7 @@ class EmptyState(QWidget):
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
         self._over = over
-        self._picture = _Picture()
+        self._picture = Picture()
         self._title = label(role="strong", wrap=True)
         self._hint = label(role="muted", wrap=True)
         for each in (self._title, self._hint):

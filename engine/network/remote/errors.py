@@ -1,10 +1,14 @@
 """Why a remote node cannot be used, where its callers need more than the usual classes tell."""
 
-from engine.model.errors import CertificateChanged, NodeNotFound, WrongLogin
+from engine.model.errors import AccessDenied, CertificateChanged, NodeNotFound, WrongLogin
 
 
 class PasswordNeeded(WrongLogin):
     """The node answers, but there is no password to give it."""
+
+
+class ConsentNeeded(AccessDenied):
+    """The password and the messages would cross a network unencrypted. Nothing was sent."""
 
 
 class OtherCertificate(CertificateChanged):

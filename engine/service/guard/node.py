@@ -122,9 +122,13 @@ class GuardedNode(Node):
             if not each.queue or may_peek(each.queue)
         ]
 
-    def related(self, message: Message) -> Iterator[tuple[str, Message]]:
+    def related(
+        self, message: Message, among: Iterable[str] | None = None
+    ) -> Iterator[tuple[str, Message]]:
         self._warden.check()
-        return (each for each in self._node.related(message) if self._warden.may_read(each[0]))
+        return (
+            each for each in self._node.related(message, among) if self._warden.may_read(each[0])
+        )
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         self._warden.check()

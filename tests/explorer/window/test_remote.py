@@ -38,10 +38,10 @@ def select_last(ui):
 
 
 def form(ui, served, **values):
-    ui.menu("File", "Add Remote Node")
+    ui.menu("File", "Add Connection")
     dialog = ui.dialog()
     usual = {"host": "127.0.0.1", "port": served.port, "user": USER, "password": PASSWORD}
-    ui.fill_in(vars(dialog), **usual | values)
+    ui.fill_in(vars(dialog.form), **usual | values)
     return dialog
 
 
@@ -55,7 +55,7 @@ def test_a_remote_node_is_tested_added_and_used(start, served, orders):
     ui = start()
     dialog = form(ui, served, password="wrong")
     ui.refused(dialog, "password is wrong")
-    ui.fill(dialog.password, PASSWORD)
+    ui.fill(dialog.form.password, PASSWORD)
     ui.click(dialog.test)
     ui.reads(dialog.outcome, "“shop” answered in")
     ui.submit(dialog)
@@ -87,13 +87,13 @@ def test_without_a_keyring_it_asks_at_each_start_and_saves_no_password(start, se
     ui = start()
     dialog = form(ui, served)
     ui.reads(dialog.hint, "no system keyring")
-    assert dialog.remember.isHidden()
+    assert dialog.form.remember.isHidden()
     ui.submit(dialog)
     ui.press("Ctrl+Q")
     ui = start()
     has_state(ui, "shop", "needs a password")
     dialog = ui.dialog()
-    ui.fill(dialog.password, PASSWORD)
+    ui.fill(dialog.form.password, PASSWORD)
     ui.submit(dialog)
     has_state(ui, "shop")
     ui.press("Ctrl+Q")
@@ -104,8 +104,8 @@ def test_without_a_keyring_it_asks_at_each_start_and_saves_no_password(start, se
 def test_a_node_that_is_down_stays_and_comes_back_by_itself(start, served, orders, keyring):
     ui = start()
     dialog = form(ui, served)
-    ui.until(dialog.remember.isVisible)
-    ui.fill(dialog.remember, True)
+    ui.until(dialog.form.remember.isVisible)
+    ui.fill(dialog.form.remember, True)
     ui.submit(dialog)
     ui.go("orders", "shop")
     served.stop()
@@ -132,7 +132,7 @@ def test_a_wrong_login_waits_for_the_user(start, served):
     has_state(ui, "shop", "wrong login")
     ui.click(ui.window.queues.trouble.log_in)
     dialog = ui.dialog()
-    ui.fill(dialog.password, "another")
+    ui.fill(dialog.form.password, "another")
     ui.submit(dialog)
     has_state(ui, "shop")
     assert served.passcodes[1:] in (["another"], [PASSWORD, "another"])
@@ -145,7 +145,7 @@ def test_a_changed_certificate_waits_to_be_trusted(start, served):
     has_state(ui, "shop", "changed certificate")
     ui.click(ui.window.queues.trouble.log_in)
     dialog = ui.dialog()
-    ui.fill(dialog.password, PASSWORD)
+    ui.fill(dialog.form.password, PASSWORD)
     ui.refused(dialog, "another certificate")
     assert served.passcodes == [PASSWORD]
     ui.click(dialog.trust)

@@ -1,0 +1,25 @@
+"""What a verb has to say of reading or removing a broker's messages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from engine import Capability, Queue
+from explorer.cli.output import complain
+from explorer.wording import counted, cut_short
+
+
+def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
+    if reason := queue.why_final(keys):
+        complain(f"This is final. {reason}")
+
+
+@contextmanager
+def looking_at(queue: Queue) -> Iterator[Queue]:
+    try:
+        yield queue
+    finally:
+        snapshot = queue.snapshot()
+        if snapshot and snapshot.count and Capability.HARMLESS_LOOKS not in queue.node.capabilities:
+            complain(f"Looking has marked {counted(snapshot.count)} as redelivered.")
+        if snapshot and snapshot.is_cut:
+            complain(cut_short(snapshot))
