@@ -75,9 +75,7 @@ class LocalActions(Actions):
         self._step(relaying.put, action, self._own(queue, Access.SEND).id, self._sealed(messages))
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
-        now = self._database.clock()
-        sealed = [envelope.readmit(each, now) for each in messages]
-        self._step(relaying.deliver, self._own(queue, Access.SEND).id, sealed)
+        self._step(relaying.deliver, self._own(queue, Access.SEND).id, self._sealed(messages))
 
     def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
         own, now = self._own(queue, Access.SEND), self._database.clock()

@@ -77,7 +77,8 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
         )
     body = checked_body(message)
     limited = message.time_to_live or message.time_to_reach_queue
-    sent_at = now if renewed and limited else message.sent_at
+    # A broker's message may have a lifetime but no time of sending.
+    sent_at = now if limited and (renewed or not message.sent_at) else message.sent_at
     headers = replace(message, body=b"", key=0, arrived_at=0.0, size=len(body), sent_at=sent_at)
     return _sealed(headers, body, limits.MAX_HEADER_BYTES + _STAMP_BYTES)
 
@@ -89,7 +90,11 @@ def admit(
     renews: bool = False,
 ) -> list[Envelope]:
     """Those with no id are sent anew. `renews` spares one whose time ran out in a file."""
-    new = iter(stamped([each for each in messages if not each.id]))
+    unnamed = [each for each in messages if not each.id]
+    new = (  # or one could go round a loop of bridges for ever
+        reseal(sent.message, sent.body, forwarded_by=old.forwarded_by) if old.forwarded_by else sent
+        for old, sent in zip(unnamed, stamped(unnamed), strict=True)
+    )
     return [
         readmit(each, now, renews and (each.expires_at or now) < now) if each.id else next(new)
         for each in messages

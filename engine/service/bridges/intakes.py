@@ -9,6 +9,7 @@ from engine.api.transaction import Transaction
 from engine.model.capabilities import Capability
 from engine.model.errors import QueuePaused
 from engine.model.message import Message
+from engine.model.queues import QueueInfo
 
 GLANCE_SECONDS = 0.25
 _GROWTH = 4
@@ -22,8 +23,9 @@ class Intake(ABC):
 
     @staticmethod
     def of(queue: Queue, selector: str | None, stopping: threading.Event) -> "Intake":
-        is_live = Capability.LIVE_LISTS in queue.node.capabilities
-        return (_Holding if is_live else _Receiving)(queue, selector, stopping)
+        if Capability.LIVE_LISTS in queue.node.capabilities:
+            return _Holding(queue, selector, stopping)
+        return (_Selecting if selector else _Receiving)(queue, selector, stopping)
 
     @abstractmethod
     def offers(self) -> bool:
@@ -58,27 +60,47 @@ class _Holding(Intake):
 class _Receiving(Intake):
     """A broker tells no message's size beforehand, so each batch is sized by the one before."""
 
-    _count = 1
-    _counts = (0, 0)  # the queue's depth and its total of arrivals
-    _searched: tuple[int, int] | None = None  # the same, when a look last found all that match
+    _count = _GROWTH
 
     def offers(self) -> bool:
-        info = self.queue.info()
-        self._counts = info.depth, info.arrived
-        if info.depth and self._counts != self._searched:
-            return True
-        self._searched = self._counts
-        self._stopping.wait(2 * GLANCE_SECONDS)
-        return False
+        if not (is_worth_it := self._is_worth_trying(self.queue.info())):
+            self._stopping.wait(2 * GLANCE_SECONDS)
+        return is_worth_it
 
     def take(self, most: int, transaction: Transaction) -> list[Message]:
-        count, (depth, arrived) = min(most, self._count), self._counts
-        taken = self.queue.receive_many(count, transaction=transaction, selector=self._selector)
-        is_spent = self._selector and len(taken) < count
-        self._searched = (depth - len(taken), arrived) if is_spent else None
-        if taken:
+        if taken := self._receive(min(most, self._count), transaction):
             largest = max(len(each.body) for each in taken)
             self._count = min(_GROWTH * len(taken), STEP_BYTES // (largest + 1) + 1)
         else:
             self._stopping.wait(GLANCE_SECONDS)
+        return taken
+
+    def _is_worth_trying(self, info: QueueInfo) -> bool:
+        return info.depth > 0
+
+    def _receive(self, count: int, transaction: Transaction) -> list[Message]:
+        return self.queue.receive_many(count, transaction=transaction, selector=self._selector)
+
+
+class _Selecting(_Receiving):
+    """A look is slow and may leave marks, so one serves until all that it found have gone."""
+
+    _latest = (0, 0)  # the queue's depth and its total of arrivals
+    _looked = (0, 0)  # the same at the last look, less what has been taken since
+    _has_finds = False
+
+    def _is_worth_trying(self, info: QueueInfo) -> bool:
+        self._latest = info.depth, info.arrived
+        if not info.depth:
+            self._looked, self._has_finds = self._latest, False
+        return self._has_finds or self._latest != self._looked
+
+    def _receive(self, count: int, transaction: Transaction) -> list[Message]:
+        if not self._has_finds:
+            self.queue.node.loads_by_itself = False  # the connection is the bridge's own
+            self._looked = self._latest
+            self.queue.load()
+        taken = super()._receive(count, transaction)
+        self._looked = self._looked[0] - len(taken), self._looked[1]
+        self._has_finds = len(taken) == count
         return taken
