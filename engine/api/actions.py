@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
@@ -106,6 +107,10 @@ class Actions(ABC):
         self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         """Undoes or redoes one step, and returns the positions in it for which that worked."""
+
+    def turning(self, action: int) -> AbstractContextManager[object]:
+        """Around the swaps of one undo or redo, so that a broker is searched only once."""
+        return nullcontext()
 
     @abstractmethod
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:

@@ -1,11 +1,14 @@
 """What it takes to reach a broker: its login, verified TLS, and its HTTP interface."""
 
+import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from weakref import WeakSet
 
 import httpx
 
@@ -63,6 +66,8 @@ class Web(Resource):
         self.url = self.origin + parts.path
         self.name = f"{what} at {self.url}"
         self._user = user or login.location.user
+        self._is_closed = False
+        self._sockets: WeakSet[socket.socket] = WeakSet()
         self._client = httpx.Client(
             auth=(self._user, login.password) if self._user else None,
             # With no TLS, an empty context trusts nothing and saves reading the system's store.
@@ -75,17 +80,26 @@ class Web(Resource):
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
-            response = self._client.request(method, self.url + path, **options)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise unreachable(self.name, error) from None
-        except RuntimeError:
-            if self._client.is_closed:
+            watched = {"trace": self._note_socket}
+            return self._client.request(method, self.url + path, extensions=watched, **options)
+        except (httpx.HTTPError, httpx.InvalidURL, RuntimeError) as error:
+            if self._is_closed:
                 raise errors.NodeClosed("The connection to the broker is closed.") from None
-            raise
-        return response
+            if isinstance(error, RuntimeError):
+                raise
+            raise unreachable(self.name, error) from None
 
     def wrong_login(self) -> errors.WrongLogin:
         return errors.WrongLogin(f"{self.name} does not know “{self._user}” with that password.")
 
     def close(self) -> None:
+        """Closing a socket would not wake a thread that waits on it, but shutting it down does."""
+        self._is_closed = True
+        for each in self._sockets.copy():
+            with suppress(OSError):
+                socket.socket.shutdown(each, socket.SHUT_RDWR)
         self._client.close()
+
+    def _note_socket(self, event: str, details: dict[str, Any]) -> None:
+        if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
+            self._sockets.add(details["return_value"].get_extra_info("socket"))

@@ -6,7 +6,9 @@ the originals. A break in between can leave a message twice, and never loses one
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from engine.api.actions import STEP_MESSAGES, Actions
@@ -22,9 +24,10 @@ from engine.brokers.purging import Purging
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.spool import Spool
 from engine.brokers.trash import Trash
+from engine.brokers.turning import Turn
 from engine.local import envelope, identity
 from engine.model.actions import Action, Peer, Verb
-from engine.model.errors import InvalidSetting, MessagingError, PartlyStored
+from engine.model.errors import AccessDenied, InvalidSetting, MessagingError, PartlyStored
 from engine.model.message import Message
 from engine.model.queues import Access
 from engine.network.remote import trust
@@ -41,6 +44,7 @@ class BrokerActions(Actions):
         self._node = node
         self._ledger = self.trash.ledger
         self._staged: dict[int, tuple[str, Spool]] = {}
+        self._turns: dict[tuple[int, int], Turn] = {}  # by thread and action
 
     def log(self, limit: int = 1000) -> list[Action]:
         return self.trash.dated(self._ledger.log(count_of(limit, "The limit")))
@@ -65,6 +69,8 @@ class BrokerActions(Actions):
 
     def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
         source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        if source.address == target.address:
+            raise AccessDenied(f"The messages are in “{source.address}” already.")
         driver = self._node.driver
         with source.claim(keys, Progress()) as claim:
             covered, listed = claim.listed(keys)
@@ -149,7 +155,20 @@ class BrokerActions(Actions):
         self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         self._node.check_writable()
-        return self.trash.swap(action, batch, back, only, dry)
+        with self.turning(action) as turn:
+            return turn.swap(batch, back, only, dry)
+
+    @contextmanager
+    def turning(self, action: int) -> Iterator[Turn]:
+        """Inside another, it is that one."""
+        if outer := self._turns.get(whose := (threading.get_ident(), action)):
+            yield outer
+            return
+        with Turn(self._node, self._ledger, action) as self._turns[whose]:
+            try:
+                yield self._turns[whose]
+            finally:
+                del self._turns[whose]
 
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
         self.trash.conclude(action, back, count, whole)

@@ -149,6 +149,18 @@ class Driver(Resource):
         """Empty unless the queue gives up no messages, as with a stream."""
         return ""
 
+    def visible(self, facts: Facts) -> int:
+        """How many messages a whole look at the queue would give."""
+        return facts.ready
+
+    def can_publish(self, parcel: Parcel) -> bool:
+        """Of one that was read."""
+        return not parcel.lacks
+
+    def why_altered(self, parcel: Parcel) -> str:
+        """Empty unless the broker's other clients would find it changed if it were published."""
+        return ""
+
     def revived(self, parcel: Parcel) -> Parcel:
         """As it is to be published by a move: a dead letter starts afresh, and any other stays."""
         return parcel

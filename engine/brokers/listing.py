@@ -76,7 +76,7 @@ class Listing:
             count = len(new.keys)
             if is_cut := count < wanted and not progress.cancelled:  # or consumers were quicker
                 facts = self._driver.queue(self._name)
-                depth = min(depth, facts.ready if facts else 0)
+                depth = min(depth, self._driver.visible(facts) if facts else 0)
                 is_cut = count < depth
             new.snapshot = Snapshot(now, count, max(depth, count), is_cut)
             self._keep(new)

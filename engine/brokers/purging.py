@@ -32,7 +32,7 @@ class Purging:
     def why_final(self, queue: BrokerQueue, keys: Sequence[int] | None) -> str:
         if keys is not None:
             places = filter(None, map(self._node.listing(queue.address).locate, keys))
-            return _why_not_whole(look.parcels[at] for look, at in places)
+            return self._why_not_whole(look.parcels[at] for look, at in places)
         facts = queue.facts()
         if reason := self._why_no_copy(facts):
             return reason
@@ -42,12 +42,13 @@ class Purging:
         with closing(self._node.driver.look(queue.address, None)) as pages:
             for page in pages:
                 seen += len(page)
-                if reason := _why_not_whole(page):
+                if reason := self._why_not_whole(page):
                     return reason
         unseen = (
             f"The broker shows only {seen:,} messages; of the rest, some may have no whole copy."
         )
-        return unseen if seen < min(facts.ready, queue.facts().ready) else ""
+        depth = min(map(self._node.driver.visible, (facts, queue.facts())))
+        return unseen if seen < depth else ""
 
     def purge(self, queue: BrokerQueue) -> int:
         facts, driver = queue.facts(), self._node.driver
@@ -73,8 +74,9 @@ class Purging:
         if action.verb is Verb.DELETE_QUEUE and not node.exists(action.queue):
             node.driver.recreate(action.queue, definition)
             node.report(action.queue, Change.CREATED)
-        for number in range(ledger.batch_count(id)):
-            progress.done += len(self._trash.swap(id, number, back, None, False))
+        with self._actions.turning(id) as turn:
+            for number in range(ledger.batch_count(id)):
+                progress.done += len(turn.swap(number, back))
 
     def _delete(self, id: int, queue: BrokerQueue) -> int:
         facts, driver, count = queue.facts(), self._node.driver, 0
@@ -109,7 +111,13 @@ class Purging:
             return "This computer's disk has no room for a copy."
         return ""
 
-
-def _why_not_whole(parcels: Iterable[Parcel]) -> str:
-    lacks = next((each.lacks for each in parcels if each.lacks), "")
-    return lacks and f"The broker gives a message without {lacks}, so no whole copy can be kept."
+    def _why_not_whole(self, parcels: Iterable[Parcel]) -> str:
+        for each in parcels:
+            if each.lacks:
+                without = f"The broker gives a message without {each.lacks}"
+                return f"{without}, so no whole copy can be kept."
+            if not self._node.driver.can_publish(each):
+                return "A message has a property that the broker would not take back."
+            if reason := self._node.driver.why_altered(each):
+                return reason
+        return ""

@@ -242,7 +242,8 @@ class BrokerQueue(Queue):
     def _look(self, limit: int | None, progress: Progress) -> Look:
         self.check(Access.PEEK)
         limit = None if limit is None else count_of(limit, "The limit")
-        return self._listing.look(limit, self.facts().ready, self.node.clock(), progress)
+        depth = self.node.driver.visible(self.facts())
+        return self._listing.look(limit, depth, self.node.clock(), progress)
 
     def _search(
         self, tests: list[Predicate], where: Where, count: int
@@ -267,14 +268,16 @@ class BrokerQueue(Queue):
     def _take_matching(
         self, tests: list[Predicate], where: Where, count: int, wait: float, grip: Grip
     ) -> list[tuple[int, Message]]:
-        look, found = self._search(tests, where, count)
-        positions, driver = [at for at, _ in found], self.node.driver
-        taken = [
-            (tag, reading.message_of(driver, look.parcels[at], look.keys[at], True))
-            for at, tag in (
-                claims.find(grip, self.address, look, positions, Progress()) if found else ()
-            )
-        ]
+        driver, facts = self.node.driver, self.facts()
+        held = driver.visible(facts) - facts.ready  # so many of those found may be out of reach
+        look, found = self._search(tests, where, count + held)
+        positions = (at for at, _ in found)
+        taken: list[tuple[int, Message]] = []
+        while some := list(islice(positions, count - len(taken))):
+            taken += [
+                (tag, reading.message_of(driver, look.parcels[at], look.keys[at], True))
+                for at, tag in claims.find(grip, self.address, look, some, Progress())
+            ]
         if not taken:
             time.sleep(wait)
         return taken

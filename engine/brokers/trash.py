@@ -1,21 +1,16 @@
-"""The copies in a broker's ledger: how long they stay, and how they go back to the broker."""
+"""The copies in a broker's ledger: how long they stay, and what the log says of them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from engine.api.progress import Progress
-from engine.brokers.driver import Parcel
 from engine.brokers.ledger import Batch, Ledger
 from engine.home import home
 from engine.local import identity
 from engine.model.actions import Action, ActionState, Verb
-from engine.model.events import Change
 
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
@@ -78,52 +73,3 @@ class Trash:
             state = ActionState.UNDONE if back else ActionState.DONE
             self.ledger.change(id, turn, state=state, final_at=self._node.clock())
         self._node.announce()
-
-    def swap(
-        self, id: int, number: int, back: bool, only: list[int] | None, dry: bool
-    ) -> list[int]:
-        """One side of a batch is published again, where the other can still be taken away."""
-        if (found := self.ledger.batch(id, number)) is None:
-            return []
-        batch, undone = found
-        sides = (batch.source, batch.taken), (batch.target, batch.put or batch.taken)
-        (into, coming), (out_of, going) = sides if back else sides[::-1]
-        wanted = range(len(coming or going)) if only is None else only
-        positions = [at for at in wanted if (at in undone) != back]
-        swapped: list[int] = []
-
-        def mark(some: Sequence[int]) -> None:
-            swapped.extend(some)
-            self.ledger.mark(id, number, undone ^ set(some))
-
-        if batch.by_broker and into and out_of:
-            went = self._node.driver.relay(out_of, _at(going, positions), into) or []
-            mark([at for at, has_gone in zip(positions, went, strict=True) if has_gone])
-        else:
-            positions = [at for at in positions if into is None or not coming[at].lacks]
-            with ExitStack() as held:
-                tags: dict[int, int | None] = {}
-                if out_of is not None and positions:
-                    grip = held.enter_context(self._node.driver.grip(for_a_job=True))
-                    there = grip.find(out_of, _at(going, positions), None, Progress())
-                    tags = dict(zip(positions, there, strict=True))
-                    positions = [at for at in positions if tags[at] is not None]
-                if dry or not positions:
-                    return positions
-
-                def finish(stored: Sequence[int]) -> None:
-                    mark([positions[each] for each in stored])
-                    if tags:
-                        grip.commit([tag for at in swapped if (tag := tags[at]) is not None])
-
-                if into is None:
-                    finish(range(len(positions)))
-                else:
-                    self._node.publish(into, _at(coming, positions), finish)
-        for queue in filter(None, (into, out_of)):
-            self._node.report(queue, Change.REFILLED)
-        return swapped
-
-
-def _at(parcels: list[Parcel], positions: list[int]) -> list[Parcel]:
-    return [parcels[at] for at in positions]

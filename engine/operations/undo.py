@@ -60,8 +60,9 @@ def turn(node: Node, action: Action, back: bool, progress: Progress | None = Non
         elif action.peer:
             whole = _turn_crossing(node, action, action.peer, back, progress)
         else:
-            for batch in _batches(actions, action, progress):
-                progress.done += len(actions.swap(action.id, batch, back))
+            with actions.turning(action.id):
+                for batch in _batches(actions, action, progress):
+                    progress.done += len(actions.swap(action.id, batch, back))
             whole = not progress.cancelled
     finally:
         if whole or progress.done:
@@ -94,12 +95,13 @@ def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress:
             raise NothingToUndo(f"Node “{other.name}” can no longer take back that move.")
         ends = (near, action.id), (far, peer.action)
         (giver, giving), (taker, taking) = ends if back else ends[::-1]
-        for batch in _batches(near, action, progress):
-            given = giver.swap(giving, batch, back, taker.swap(taking, batch, back, dry=True))
-            taken = taker.swap(taking, batch, back, given)
-            if len(taken) < len(given):  # a consumer was quicker
-                giver.swap(giving, batch, not back, sorted(set(given) - set(taken)))
-            progress.done += len(taken)
+        with taker.turning(taking):
+            for batch in _batches(near, action, progress):
+                given = giver.swap(giving, batch, back, taker.swap(taking, batch, back, dry=True))
+                taken = taker.swap(taking, batch, back, given)
+                if len(taken) < len(given):  # a consumer was quicker
+                    giver.swap(giving, batch, not back, sorted(set(given) - set(taken)))
+                progress.done += len(taken)
         far.conclude(peer.action, back, progress.done, not progress.cancelled)
     return not progress.cancelled
 

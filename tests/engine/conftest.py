@@ -2,13 +2,18 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
-from engine import connect
+from benchmarks import broker_process
+from engine import MessagingError, connect
+from engine.brokers.activemq.driver import ActiveDriver
+from engine.brokers.rabbitmq.driver import RabbitDriver
 from engine.local import database
 from tests.served import PASSWORD
 
+BROKERS = {"rabbitmq": RabbitDriver, "activemq": ActiveDriver}
 _PRELUDE = """\
 import os, sys
 from engine import *
@@ -24,11 +29,14 @@ def patient_readers(monkeypatch):
 
 
 def pytest_generate_tests(metafunc):
-    """The contract tests run against each kind of node."""
+    """The contract tests run against each kind of node, and those so marked against brokers."""
     path = metafunc.definition.path
     is_contract = path.parent.name == "api" or path.stem in ("test_transfer", "test_undo")
-    if is_contract and "reach" in metafunc.fixturenames:
-        metafunc.parametrize("reach", ["local", "remote"])
+    reaches = ["local", "remote"] * is_contract
+    if mark := metafunc.definition.get_closest_marker("on_brokers"):
+        reaches += [name for name, able in BROKERS.items() if able.capabilities >= set(mark.args)]
+    if reaches and "reach" in metafunc.fixturenames:
+        metafunc.parametrize("reach", reaches)
 
 
 @pytest.fixture
@@ -44,13 +52,24 @@ def host(node_path, clock):
 
 
 @pytest.fixture
-def node(host, reach, serve):
+def node(request, host, reach, serve, clock):
     if reach == "local":
         yield host
+    elif reach in BROKERS:
+        with emptied(request.getfixturevalue(reach), clock) as node:
+            yield node
     else:
         with serve(host).connect() as node:
             node.store, node.tidy = host.store, host.tidy  # for tests to hurry and observe upkeep
             yield node
+
+
+def emptied(broker, clock):
+    node = connect(broker.url(), password=broker_process.PASSWORD, clock=clock)
+    for queue in node.driver.queues():
+        with suppress(MessagingError):  # another test's, with a name that cannot be addressed
+            node.driver.delete(queue.name)
+    return node
 
 
 @pytest.fixture
@@ -60,9 +79,10 @@ def local_only(reach):
 
 
 @pytest.fixture
-def other(node, clock):
+def other(node, reach, clock):
     """A second connection to the same node."""
-    with connect(node.location, clock=clock, password=PASSWORD) as other:
+    password = broker_process.PASSWORD if reach in BROKERS else PASSWORD
+    with connect(node.location, clock=clock, password=password) as other:
         yield other
 
 

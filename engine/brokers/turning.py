@@ -1,0 +1,84 @@
+"""Undoes or redoes an action on a broker, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from engine.api.progress import Progress
+from engine.api.resource import Resource
+from engine.brokers.driver import Grip, Parcel
+from engine.brokers.ledger import Ledger
+from engine.model.events import Change
+
+if TYPE_CHECKING:
+    from engine.brokers.node import BrokerNode
+
+
+class Turn(Resource):
+    def __init__(self, node: BrokerNode, ledger: Ledger, action: int) -> None:
+        self._node = node
+        self._ledger = ledger
+        self._action = action
+        self._tags: dict[tuple[int, bool], dict[int, int]] = {}  # found, and not removed yet
+        self._changed: set[str | None] = set()
+
+    def close(self) -> None:
+        if "_grip" in vars(self):
+            self._grip.close()
+        for queue in filter(None, self._changed):
+            self._node.report(queue, Change.REFILLED)
+
+    def swap(
+        self, number: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        """One side of the batch is published again, where the other can still be taken away."""
+        if (found := self._ledger.batch(self._action, number)) is None:
+            return []
+        batch, undone = found
+        sides = (batch.source, batch.taken), (batch.target, batch.put or batch.taken)
+        (into, coming), (out_of, going) = sides if back else sides[::-1]
+        wanted = range(len(coming or going)) if only is None else only
+        positions = [at for at in wanted if (at in undone) != back]
+        self._changed |= {into, out_of}
+
+        if batch.by_broker and into and out_of:
+            went = self._node.driver.relay(out_of, _at(going, positions), into) or []
+            positions = [at for at, has_gone in zip(positions, went, strict=True) if has_gone]
+            self._ledger.mark(self._action, number, undone ^ set(positions))
+            return positions
+
+        can_publish = self._node.driver.can_publish
+        positions = [at for at in positions if into is None or can_publish(coming[at])]
+        if out_of is not None and (number, back) not in self._tags:
+            self._tags[number, back] = self._find(out_of, going, positions)
+        tags = self._tags.get((number, back))
+        positions = [at for at in positions if tags is None or at in tags]
+
+        def finish(stored: Sequence[int]) -> None:
+            swapped = [positions[each] for each in stored]
+            self._ledger.mark(self._action, number, undone ^ set(swapped))
+            if tags:
+                self._grip.commit([tags.pop(at) for at in swapped])
+
+        if positions and not dry:
+            if into is None:
+                finish(range(len(positions)))
+            else:
+                self._node.publish(into, _at(coming, positions), finish)
+        return positions
+
+    @cached_property
+    def _grip(self) -> Grip:
+        return self._node.driver.grip(for_a_job=True)
+
+    def _find(self, queue: str, parcels: list[Parcel], positions: list[int]) -> dict[int, int]:
+        if not positions:
+            return {}
+        tags = self._grip.find(queue, _at(parcels, positions), None, Progress())
+        return {at: tag for at, tag in zip(positions, tags, strict=True) if tag is not None}
+
+
+def _at(parcels: list[Parcel], positions: list[int]) -> list[Parcel]:
+    return [parcels[at] for at in positions]

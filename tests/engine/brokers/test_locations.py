@@ -1,0 +1,52 @@
+import pytest
+
+from engine import InvalidAddress, connect
+from engine.brokers.location import BrokerLocation, ConsentNeeded
+
+parse = BrokerLocation.parse
+
+
+@pytest.mark.parametrize(
+    ("url", "place", "web", "virtual_host"),
+    [
+        ("amqp://a@localhost", "localhost:5672", "http://localhost:15672", "/"),
+        ("AMQPS://a%40b@[::1]/", "[::1]:5671", "https://[::1]:15671", "/"),
+        ("amqp://a@h:1/x%2Fy?management=https://m/a+b/", "h:1", "https://m/a+b", "x/y"),
+        ("activemq://h", "h:61613", "http://h:8161/api/jolokia", "/"),
+        ("activemq+ssl://a@h?ca=/a b.pem", "h:61612", "https://h:8162/api/jolokia", "/"),
+    ],
+)
+def test_a_url_is_read_and_written_again(url, place, web, virtual_host):
+    location = parse(url)
+    assert (location.place, location.web_url, location.virtual_host) == (place, web, virtual_host)
+    assert parse(str(location)) == location
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        *("amqp://a:5ecret@h", "amqp://a@h?management=http://a:5ecret@h", "amqp://a:5ec/ret@h"),
+        *("amqp://h", "amqp://a@", "amqp://a@h:0", "amqp://a@h:x", "activemq://h/x"),
+        *("amqp://a@h?jolokia=http://h", "amqp://a@h?management=h", "amqp://a@h?unencrypted=no"),
+        *("amqp://a:12/5ecret@h", "activemq://a:12?5ecret@h"),
+    ],
+)
+def test_a_bad_url_is_refused_and_not_repeated(url):
+    with pytest.raises(InvalidAddress) as raised:
+        connect(url)
+    assert "5ec" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "exposed"),
+    [
+        ("amqp://a@far.invalid?", ["far.invalid:5672", "far.invalid:15672"]),
+        ("amqps://a@far.invalid?management=http://m.invalid&", ["m.invalid"]),
+        ("activemq://localhost?jolokia=http://b@m.invalid:1&", ["m.invalid:1"]),
+    ],
+)
+def test_going_unencrypted_beyond_this_machine_needs_consent(url, exposed):
+    assert parse(url).exposed == exposed
+    with pytest.raises(ConsentNeeded, match=exposed[0]):
+        parse(url).check_consent()
+    parse(url + "unencrypted=allow").check_consent()
