@@ -1,13 +1,25 @@
 # Read by start-broker, in the broker's folder and with $port set. It fills `children`.
+#
+#   MANAGEMENT=0  leaves out the management plug-in
+#   TLS_PEM=FILE  serves AMQP on port+5 and management on port+6 with its certificate and key
+#   CONF=LINES    goes into rabbitmq.conf
 
 run() {
-    cat >rabbitmq.conf <<CONF
-listeners.tcp.1 = 127.0.0.1:$port
-stomp.listeners.tcp.1 = 127.0.0.1:$((port + 1))
-management.tcp.ip = 127.0.0.1
-management.tcp.port = $((port + 2))
-CONF
-    echo '[rabbitmq_management,rabbitmq_stomp].' >enabled_plugins
+    local plugins=rabbitmq_stomp
+    local lines=("listeners.tcp.1 = 127.0.0.1:$port" "${CONF:-}")
+    lines+=("stomp.listeners.tcp.1 = 127.0.0.1:$((port + 1))")
+    if [[ ${TLS_PEM:-} ]]; then
+        lines+=("listeners.ssl.1 = 127.0.0.1:$((port + 5))" ssl_options.{cert,key}"file = $TLS_PEM")
+    fi
+    if [[ ${MANAGEMENT:-1} == 1 ]]; then
+        plugins+=,rabbitmq_management
+        lines+=(management.tcp.{'ip = 127.0.0.1',"port = $((port + 2))"})
+        if [[ ${TLS_PEM:-} ]]; then
+            lines+=(management.ssl.{'ip = 127.0.0.1',"port = $((port + 6))",{cert,key}"file = $TLS_PEM"})
+        fi
+    fi
+    printf '%s\n' "${lines[@]}" >rabbitmq.conf
+    echo "[$plugins]." >enabled_plugins
     export HOME=$PWD ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=$((port + 4))
     export ERL_AFLAGS='-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}'
     export RABBITMQ_NODENAME=rabbit@localhost RABBITMQ_DIST_PORT=$((port + 3))

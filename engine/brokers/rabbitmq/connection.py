@@ -68,7 +68,7 @@ class RawConnection(pika.SelectConnection):
         return self._get_write_buffer_size() if self.is_open else 0
 
     def write(self, data: bytes) -> None:
-        self.bytes_sent += len(data)
+        self.bytes_sent += len(data)  # by which pika decides whether to beat
         for start in range(0, len(data), _PIECE_BYTES):
             self._adapter_emit_data(data[start : start + _PIECE_BYTES])
 

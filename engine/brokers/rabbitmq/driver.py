@@ -1,5 +1,6 @@
 """The driver of RabbitMQ."""
 
+import threading
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -52,6 +53,7 @@ class RabbitDriver(Driver):
         self._publisher = Publisher(self._pool, self._shapes, login.location.user)
         self._routing = RabbitRouting(login.location, self._pool, self._management)
         self._grips: WeakSet[RabbitGrip] = WeakSet()
+        self._lock = threading.Lock()
 
     @property
     def routing(self) -> Routing:
@@ -112,22 +114,24 @@ class RabbitDriver(Driver):
             raise errors.UnsafeLook(shape.why_unsafe)
         reader = reading.Reader(self._pool)
         page: list[Parcel] = []
-        size = 0
+        size = held = 0
         try:
             for found in (reader.stream if shape.type == "stream" else reader.pages)(shape, limit):
+                held += len(found)
                 page += [reading.parcel_of(delivery, shape) for delivery in found]
                 size += sum(len(delivery.body) for delivery in found)
                 if len(page) >= _PAGE_MESSAGES or size >= _PAGE_BYTES:
                     yield page
                     page, size = [], 0
         finally:
-            self._pool.give_back(reader.line)
+            reader.close({name: held * (shape.type != "stream")}, keeps_order=True)
         if page:
             yield page
 
     def grip(self, for_a_job: bool) -> Grip:
         grip = RabbitGrip(self._pool, self._shapes, self._publisher, self._routing, for_a_job)
-        self._grips.add(grip)
+        with self._lock:
+            self._grips.add(grip)
         return grip
 
     def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
@@ -149,9 +153,10 @@ class RabbitDriver(Driver):
         return deaths.revived(parcel)
 
     def close(self) -> None:
-        for grip in list(self._grips):
-            if grip.has_spares:
-                grip.close()
+        with self._lock:
+            fragile = [grip for grip in self._grips if grip.has_spares]
+        for grip in fragile:
+            grip.close()
         self._pool.close()
         self._management.close()
 

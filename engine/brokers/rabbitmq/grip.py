@@ -1,7 +1,7 @@
 """Messages held unacknowledged on a channel of their own."""
 
 import threading
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -21,8 +21,6 @@ from engine.brokers.rabbitmq.routing import RabbitRouting
 from engine.brokers.rabbitmq.shapes import Shape, Shapes
 from engine.model import errors
 from engine.model.capabilities import Capability
-
-_GROWTH = 4  # of each round of a search over the last
 
 
 class _Held(NamedTuple):
@@ -52,6 +50,8 @@ class RabbitGrip(Grip):
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
         deadline = Deadline(timeout)
+        if self._for_a_job and not self._reader:
+            self._shapes.forget(queue)
         while True:
             shape = self._takeable(self._shapes.recent(queue))
             with self._reading(shape) as reader:
@@ -98,7 +98,7 @@ class RabbitGrip(Grip):
                             self._passed[queue, mark].append(tag)
                 if before - ready < asked:
                     break
-                step *= _GROWTH
+                step *= reading.GROWTH
         return tags
 
     def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, Parcel]] = ()) -> None:
@@ -203,11 +203,13 @@ class RabbitGrip(Grip):
 
     def _let_go(self) -> None:
         reader, self._reader = self._reader, None
+        held = Counter(each.queue for each in self._held.values())
         self._held.clear()
+        keeps_order = self._for_a_job or bool(self._passed)
         self._passed.clear()
         self._base, self._settled, self.has_spares = self._last, 0, False
         if reader:
-            self._pool.give_back(reader.line)
+            reader.close(held, keeps_order)
 
 
 def _mark(head: bytes, body: bytes, shape: Shape) -> bytes:

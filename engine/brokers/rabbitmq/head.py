@@ -24,8 +24,9 @@ _LAYOUT = {
 _FLAGS = [(0x8000 >> place, name, size) for place, (name, size) in enumerate(_LAYOUT.items())]
 _HAS_USER = 0x10  # in the second byte
 
-DELIVERY_COUNT, STREAM_OFFSET = b"x-delivery-count", b"x-stream-offset"
-_OF_THE_LOOK = (DELIVERY_COUNT, STREAM_OFFSET)
+DELIVERY_COUNTS = (b"x-delivery-count", b"x-acquired-count")  # the second since RabbitMQ 4.3
+STREAM_OFFSET = b"x-stream-offset"
+_OF_THE_LOOK = (*DELIVERY_COUNTS, STREAM_OFFSET)
 # The broker would act on these, so they travel under other names.
 STAND_INS = {b"CC": b"queuescope-cc", b"BCC": b"queuescope-bcc"}
 USER_STAND_IN = b"queuescope-user-id"

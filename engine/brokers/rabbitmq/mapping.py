@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from engine.brokers.driver import Parcel
 from engine.brokers.rabbitmq import deaths, fields, table
-from engine.brokers.rabbitmq.head import Head
+from engine.brokers.rabbitmq.head import USER_STAND_IN, Head
 from engine.model import limits, values
 from engine.model.errors import InvalidMessage
 from engine.model.message import Message
@@ -84,9 +84,11 @@ def _edited(data: bytes, message: Message) -> bytes:
         head.native |= {name: after.native[name]} if name in after.native else {}
     wanted = dict(after.headers)
     changed = _changed(dict(before.headers), wanted)
+    if before.native.get("user_id") != after.native.get("user_id"):
+        changed.add(USER_STAND_IN)
     headers = []
     for header, value in head.headers:
-        if (shown := table.property_name(header).encode()) not in changed:
+        if (shown := table.spelling(header)) not in changed:
             headers.append((header, value))
         elif shown in wanted:
             headers.append((header, fields.as_wide_as(wanted.pop(shown), value)))

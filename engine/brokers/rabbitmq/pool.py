@@ -22,6 +22,7 @@ class Pool(Resource):
 
     def __init__(self, login: Login) -> None:
         self.closing = threading.Event()
+        self.last_put_back: dict[str, int] = {}  # how many, by quorum queue
         self._login = login
         self._lock = threading.Lock()
         self._lines: set[Line] = set()

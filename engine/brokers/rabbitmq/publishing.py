@@ -33,12 +33,11 @@ class Publisher:
         shape = self._shapes.recent(name)
         if shape.type == "stream":
             _check_flat(parcels)
-        if shape.drops_head and (shape.values("max-length") or shape.values("max-length-bytes")):
+        elif shape.values("max-length") or shape.values("max-length-bytes"):
             with self._limited:
                 self._check_room(shape, parcels)
-                self._send(name, parcels)
-        else:
-            self._send(name, parcels)
+                return self._send(name, parcels)
+        return self._send(name, parcels)
 
     def _send(self, name: str, parcels: Sequence[Parcel]) -> None:
         heads = [harmless(parcel.head, self.user) for parcel in parcels]
@@ -55,15 +54,14 @@ class Publisher:
         with suppress(errors.SharingViolation):
             ready = self._pool.counts(shape.name)[0]
         most, most_bytes = shape.least("max-length"), shape.least("max-length-bytes")
-        start = f"“{shape.name}” would drop its oldest messages to stay within"
+        dropping = " without dropping its oldest messages" * shape.drops_head
+        start = f"“{shape.name}” has no room for {len(parcels):,} more{dropping}: its limit is"
         if most is not None and ready + len(parcels) > most:
-            raise errors.QueueFull(f"{start} its limit of {most:,}, so none was sent.")
-        if most_bytes is not None:
+            raise errors.QueueFull(f"{start} {most:,}.")
+        if most_bytes is not None and shape.drops_head:  # or else the broker refuses in time
             size = sum(len(parcel.body) for parcel in parcels)
             if self._bytes_in(shape, ready) + size > most_bytes:
-                raise errors.QueueFull(
-                    f"{start} {most_bytes:,} bytes, by its last count, so none was sent."
-                )
+                raise errors.QueueFull(f"{start} {most_bytes:,} bytes, and it may be that full.")
             self._lately[shape.name].append((time.monotonic(), len(parcels), size))
 
     def _bytes_in(self, shape: Shape, ready: int) -> int:

@@ -1,7 +1,8 @@
 """Messages from the front of a queue onto a line, which then holds them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 
 from pika import spec
@@ -11,12 +12,16 @@ from engine.brokers import access
 from engine.brokers.driver import Parcel
 from engine.brokers.rabbitmq import deaths, failures
 from engine.brokers.rabbitmq.connection import Delivery, method_frame
-from engine.brokers.rabbitmq.head import DELIVERY_COUNT, STREAM_OFFSET, Head
+from engine.brokers.rabbitmq.head import DELIVERY_COUNTS, STREAM_OFFSET, Head
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape
-from engine.model.errors import SharingViolation, TimedOut
+from engine.model.errors import MessagingError, SharingViolation, TimedOut
 
-MOST_PREFETCH = 65_535
+# Of each round of a search over the last. A quorum queue keeps the order of what at most 32
+# consumers put back, and each round is a consumer.
+GROWTH = 4
+_MOST_PREFETCH = 65_535
+_RETURN_SECONDS = 2.0
 _GETS = 100  # asked for at once
 _LULL_SECONDS = 0.05
 _STREAM_PREFETCH = 1000
@@ -29,8 +34,9 @@ def parcel_of(delivery: Delivery, shape: Shape) -> Parcel:
     data, deliveries, returned = delivery.head, int(delivery.redelivered), False
     if shape.type != "classic":
         head = Head.parse(data)
-        data, counted = head.settled(), head.header(DELIVERY_COUNT)
-        deliveries = max(counted, 1) if deliveries and type(counted) is int else deliveries
+        data = head.settled()
+        if deliveries:
+            deliveries = max([1, *(n for n in map(head.header, DELIVERY_COUNTS) if type(n) is int)])
     if deaths.HEADER in data:
         returned = deaths.has_returned(Head.parse(data), shape.name)
     return Parcel(data, delivery.body, deliveries, returned=returned)
@@ -43,6 +49,7 @@ class Reader:
         self.line = pool.borrow()
         self._pool = pool
         self._numbers = count()
+        self._quorums: dict[str, tuple[Shape, bool]] = {}  # and whether the last was redelivered
 
     def pages(self, shape: Shape, limit: int | None) -> Pages:
         """Of those that are ready now."""
@@ -50,13 +57,13 @@ class Reader:
         left = ready if limit is None else min(ready, limit)
         # An auto-delete queue goes with its last consumer, and one that is there may shut out ours.
         singly = shape.type == "classic" and (shape.auto_delete or consumers or left == 1)
-        if left and not singly:
+        if left and not singly and shape.name not in self._quorums:  # or the consumer is ours
             _check_free(shape, consumers)
         while left:
-            asked = due = min(left, _GETS if singly else MOST_PREFETCH)
+            asked = due = min(left, _GETS if singly else _MOST_PREFETCH)
             for page in [self.line.get(shape.name, due)] if singly else self._consume(shape, due):
                 due -= len(page)
-                yield page
+                yield self._noted(shape, page)
             left = 0 if due else left - asked
 
     def await_one(self, shape: Shape, deadline: Deadline) -> list[Delivery]:
@@ -66,7 +73,26 @@ class Reader:
             return []
         consumer = self._subscribe(shape, 1)
         page = self._next(shape, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
-        return page + self._cancel(consumer)
+        return self._noted(shape, page + self._cancel(consumer))
+
+    def close(self, held: Mapping[str, int], keeps_order: bool) -> None:
+        """Puts back what it holds, which `held` counts by queue, and waits until it is back."""
+        before = {}
+        try:
+            with suppress(MessagingError):
+                for name in filter(held.get, held):
+                    self.line.write(b"")  # after a break there is nothing to wait for
+                    if keeps_order and name in self._quorums:
+                        self._sweep(name, held[name])
+                    before[name] = self._pool.counts(name)
+        finally:
+            self._pool.give_back(self.line)
+        # Any queue, a classic one too, may count them again only after the channel has closed.
+        deadline = Deadline(_RETURN_SECONDS)
+        with suppress(MessagingError):
+            for name, counts in before.items():
+                while deadline.remaining and self._pool.counts(name) == counts:
+                    time.sleep(0.002)
 
     def stream(self, shape: Shape, limit: int | None) -> Pages:
         end, left = self._last_offset(shape), float("inf") if limit is None else limit
@@ -81,10 +107,25 @@ class Reader:
             # On a stream this only asks for more.
             self.line.write(method_frame(spec.Basic.Ack(page[-1].tag, multiple=True)))
 
+    def _sweep(self, name: str, held: int) -> None:
+        """A quorum queue puts messages back behind those put back earlier, so those come too."""
+        shape, is_amid_them = self._quorums[name]
+        step = max(0, self._pool.last_put_back.get(name, 0) - held) + 1
+        while is_amid_them and not shape.why_unsafe:
+            taken = sum(map(len, self.pages(shape, step)))
+            is_amid_them = taken == step and self._quorums[name][1]
+            held, step = held + taken, step * GROWTH
+        self._pool.last_put_back[name] = held
+
+    def _noted(self, shape: Shape, page: list[Delivery]) -> list[Delivery]:
+        if page and shape.type == "quorum":
+            self._quorums[shape.name] = shape, page[-1].redelivered
+        return page
+
     def _last_offset(self, shape: Shape) -> int | None:
         """A stream's count comes seconds late, so its last chunk is read."""
         consumer, deadline = (
-            self._subscribe(shape, MOST_PREFETCH, "last"),
+            self._subscribe(shape, _MOST_PREFETCH, "last"),
             Deadline(_STREAM_SECONDS),
         )
         has_some = self._pool.counts(shape.name)[0]

@@ -39,7 +39,7 @@ class Shape:
     @property
     def drops_head(self) -> bool:
         """Versions differ on whether argument or policy wins, so either is enough."""
-        return self.type != "stream" and "drop-head" in (self.values("overflow") or ["drop-head"])
+        return "drop-head" in (self.values("overflow") or ["drop-head"])
 
     @property
     def has_single_consumer(self) -> bool:

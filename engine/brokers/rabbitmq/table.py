@@ -39,8 +39,9 @@ _LAST_SECOND = 253_402_214_400  # of those that a date can show
 _MOST_MILLISECONDS = 315_360_000_000  # ten years
 
 
-def property_name(header: bytes) -> str:
-    return fields.readable(_TRUE_NAMES.get(header, header))
+def spelling(header: bytes) -> bytes:
+    """The name under which `write` gives a header that `read` has seen."""
+    return STAND_INS.get(header) or fields.readable(header).encode()
 
 
 def read(head: Head) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def read(head: Head) -> dict[str, Any]:
                 else:
                     found[_FIELDS[header]] = _field(header, fields.decode(value))
         elif header and len(properties) < limits.MAX_PROPERTIES - len(_AS_PROPERTIES):
-            properties[property_name(header)] = fields.decode(value)
+            properties[fields.readable(_TRUE_NAMES.get(header, header))] = fields.decode(value)
     if "expiration" not in native:  # a dead letter has lost it
         found.pop("time_to_live", None)
     found["sent_at"] = float(found["sent_at"]) if 0 < found["sent_at"] < _LAST_SECOND else 0.0
@@ -114,6 +115,7 @@ def write(message: Message) -> Head:
             raise InvalidMessage(f"On RabbitMQ, no property can be named “{header.decode()}”.")
     if types:
         own[_TYPES] = json.encode(types).decode()
+    headers = [(STAND_INS.get(header, header), value) for header, value in headers]
     headers += [(header, fields.encode(value)[0]) for header, value in own.items()]
     return Head(native, sorted(headers))
 
