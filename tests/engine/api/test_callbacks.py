@@ -13,6 +13,7 @@ def calls():
     return SimpleQueue()
 
 
+@pytest.mark.on_brokers
 def test_a_notification_fires_once_and_reserves_nothing(orders, calls):
     with orders.notify(calls.put, "n > 0") as notification:
         orders.send_many(Message(str(n), properties={"n": n}) for n in range(3))
@@ -21,12 +22,14 @@ def test_a_notification_fires_once_and_reserves_nothing(orders, calls):
     assert (calls.empty(), orders.depth()) == (True, 3)
 
 
+@pytest.mark.on_brokers
 def test_a_notification_fires_for_a_message_that_is_already_there(orders, calls):
     orders.send("x")
     with orders.notify(calls.put):
         assert calls.get(timeout=60).text == "x"
 
 
+@pytest.mark.on_brokers
 def test_a_notification_fires_for_a_message_that_is_put_back(node, orders, calls):
     orders.send("x")
     transaction = node.transaction()
@@ -36,12 +39,14 @@ def test_a_notification_fires_for_a_message_that_is_put_back(node, orders, calls
         assert calls.get(timeout=60).text == "x"
 
 
+@pytest.mark.on_brokers
 def test_a_cancelled_notification_never_fires(orders, calls):
     orders.notify(calls.put).close()
     orders.send("x")
     assert calls.empty()
 
 
+@pytest.mark.on_brokers
 def test_a_listener_takes_matching_messages_in_order(orders, calls):
     with orders.listen(calls.put, "n > 0"):
         orders.send_many(Message(str(n), properties={"n": n}) for n in range(4))
@@ -72,6 +77,7 @@ def test_a_listener_outlasts_a_pause(orders, calls):
 
 @pytest.mark.parametrize("start", ["listen", "notify"])
 @pytest.mark.parametrize("error", [QueueNotFound, NodeClosed])
+@pytest.mark.on_brokers
 def test_a_callback_ends_with_its_queue_or_node(node, orders, calls, start, error):
     with getattr(orders, start)(calls.put) as background:
         orders.delete() if error is QueueNotFound else node.close()
@@ -79,6 +85,7 @@ def test_a_callback_ends_with_its_queue_or_node(node, orders, calls, start, erro
         assert isinstance(background.error, error)
 
 
+@pytest.mark.on_brokers
 def test_a_listener_in_client_mode_leaves_acknowledging_to_the_client(orders, calls):
     orders.send_many(["a", "b"])
     with orders.consumer("client") as consumer:

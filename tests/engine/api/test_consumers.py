@@ -4,6 +4,7 @@ from engine import AckMode, MessageClass, MessageNotFound
 from tests.engine.support import contents, counts, texts
 
 
+@pytest.mark.on_brokers
 def test_an_automatic_consumer_removes_a_message_as_it_returns_it(orders):
     orders.send("x")
     with orders.consumer() as consumer:
@@ -36,6 +37,7 @@ def test_a_lazy_consumer_acknowledges_in_batches_and_when_idle(orders):
 
 
 @pytest.mark.parametrize(("failure", "left"), [(None, 0), (KeyError, 1)])
+@pytest.mark.on_brokers
 def test_a_lazy_consumer_delivers_again_only_after_a_failure(orders, failure, left):
     orders.send("x")
     consumer = orders.consumer(AckMode.DUPS_OK)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine import InvalidMessage, InvalidSetting, Message, MessageNotFound
+from engine import Capability, InvalidMessage, InvalidSetting, Message, MessageNotFound
 from tests.engine.support import reap, texts
 
 
@@ -12,6 +12,7 @@ def test_the_most_urgent_comes_first_and_then_the_oldest(orders):
     assert (orders.receive(), orders.peek(), orders.receive_many(9)) == (None, None, [])
 
 
+@pytest.mark.on_brokers
 def test_a_batch_is_stored_whole_or_not_at_all(orders):
     for batch in (["good", Message("bad", priority=10)], "text", Message("alone")):
         with pytest.raises(InvalidMessage):
@@ -28,6 +29,7 @@ def test_the_counters_follow_sends_and_receives(orders):
     assert (info.depth, info.size, info.arrived, info.departed) == (2, 5, 3, 1)
 
 
+@pytest.mark.on_brokers(Capability.HARMLESS_LOOKS)
 def test_looking_changes_nothing(orders):
     orders.send_many(["a", "b"])
     before = orders.info(), list(orders.browse())
@@ -48,11 +50,13 @@ def test_browsing_pages_through_a_long_queue(orders):
         assert [key for page in orders.keys(selector) for key in page] == [m.key for m in wanted]
 
 
+@pytest.mark.on_brokers
 def test_browsing_ends_even_if_each_message_is_sent_again(orders):
     orders.send_many(["x"] * 3)
     assert len([orders.send(message) for message in orders.browse()]) == 3
 
 
+@pytest.mark.on_brokers
 def test_one_of_several_equal_messages_is_taken_by_id_correlation_id_or_key(orders):
     ids = orders.send_many(Message("same", correlation_id="c" * (5 - n)) for n in range(5))
     keys = [message.key for message in orders.browse()]
@@ -97,6 +101,7 @@ def test_a_bad_argument_is_refused(node, orders):
     assert texts(orders.browse()) == ["x", "y"]
 
 
+@pytest.mark.on_brokers
 def test_a_cursor_walks_the_queue_and_takes_what_it_stands_on(orders):
     orders.send_many(["a", "b", "c"])
     cursor = orders.cursor()
@@ -108,6 +113,7 @@ def test_a_cursor_walks_the_queue_and_takes_what_it_stands_on(orders):
     assert texts(orders.browse()) == ["a", "c"]
 
 
+@pytest.mark.on_brokers
 def test_a_cursor_reports_a_message_that_someone_else_took_and_goes_on(orders):
     orders.send_many(Message(str(n), properties={"n": n}) for n in range(3))
     cursor = orders.cursor("n <> 1")

@@ -1,6 +1,7 @@
 import pytest
 
 from engine import (
+    Capability,
     HeldState,
     InvalidSetting,
     Message,
@@ -89,6 +90,7 @@ def test_releasing_a_hung_holder_makes_its_commit_fail(orders, other, transactio
     assert counts(orders) == (0, 0, 0, 0)
 
 
+@pytest.mark.on_brokers(Capability.TRANSACTIONS)
 def test_closing_a_connection_rolls_back(node, orders, other, transaction):
     orders.send("x")
     orders.receive(transaction=transaction)
@@ -115,11 +117,13 @@ def test_what_a_thread_locks_while_its_connection_closes_comes_back(
     assert other.open("orders").receive().redelivered
 
 
+@pytest.mark.on_brokers(Capability.TRANSACTIONS)
 def test_a_transaction_belongs_to_its_connection(orders, other):
     with pytest.raises(InvalidSetting, match="another connection"):
         orders.send("x", transaction=other.transaction())
 
 
+@pytest.mark.on_brokers(Capability.TRANSACTIONS)
 def test_a_transaction_ends_only_its_own_holds(node, orders, transaction):
     orders.send_many(["mine", "theirs"])
     rival = node.transaction()

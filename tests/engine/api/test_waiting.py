@@ -24,6 +24,7 @@ def blocked(node, threads):
     return start
 
 
+@pytest.mark.on_brokers
 def test_a_time_out_gives_none(orders):
     assert orders.receive(0.01) is orders.peek(0.01) is orders.cursor().peek_next(0.01) is None
 
