@@ -5,13 +5,10 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any
-from weakref import WeakSet
 
-from engine.api.progress import Progress
 from engine.brokers.access import Login
-from engine.brokers.activemq import mapping, names, text
+from engine.brokers.activemq import mapping, publishing, relaying, text
 from engine.brokers.activemq.grip import ActiveGrip
-from engine.brokers.activemq.head import unpack
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.lines import Lines
 from engine.brokers.activemq.reading import Reader
@@ -25,18 +22,18 @@ from engine.network.frames import Frame
 _COUNTS = ("InFlightCount", "StoreMessageSize", "ConsumerCount", "EnqueueCount", "DequeueCount")
 _ATTRIBUTES = ("Paused", *_COUNTS)
 _PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**23
-_RELAYED_AT_ONCE = 500
-_MOVE = "moveMatchingMessagesTo(java.lang.String,java.lang.String,int)"
 _SLOWEST_PURGE = 100  # messages a second
 
 
 class ActiveDriver(Driver):
-    capabilities = frozenset({Capability.HARMLESS_LOOKS, Capability.TRANSACTIONS})
+    capabilities = frozenset(
+        {Capability.HARMLESS_LOOKS, Capability.TRANSACTIONS, Capability.DELAYS}
+    )
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
         self._lines = Lines(login, self._jolokia.bind)
-        self._jobs: WeakSet[ActiveGrip] = WeakSet()
+        self._login = login
         with ExitStack() as undo:
             undo.push(self)
             self.ping(login.timeout)
@@ -98,15 +95,20 @@ class ActiveDriver(Driver):
         if page:
             yield reader.parcels(page)
 
+    def visible(self, facts: Facts) -> int:
+        return facts.ready + facts.unacknowledged
+
     def grip(self, for_a_job: bool) -> Grip:
-        grip = ActiveGrip(self._jolokia, self._lines)
-        if for_a_job:
-            self._jobs.add(grip)
-        return grip
+        return ActiveGrip(self._jolokia, self._lines)
 
     def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
-        with ActiveGrip(self._jolokia, self._lines) as grip:
-            grip.commit((), [(name, parcel) for parcel in parcels])
+        publishing.publish(self._jolokia, self._lines, self._login, name, parcels)
+
+    def can_publish(self, parcel: Parcel) -> bool:
+        return publishing.can_publish(parcel)
+
+    def why_altered(self, parcel: Parcel) -> str:
+        return publishing.why_altered(parcel)
 
     def message(self, parcel: Parcel) -> Message:
         return mapping.message_of(parcel)
@@ -122,42 +124,11 @@ class ActiveDriver(Driver):
         return mapping.revived(parcel)
 
     def relay(self, name: str, parcels: Iterable[Parcel], to: str) -> list[bool]:
-        went: list[bool] = []
-        rest = iter(parcels)
-        while batch := list(islice(rest, _RELAYED_AT_ONCE)):
-            went += self._relay(name, batch, to)
-        return went
+        return relaying.relay(self._jolokia, self._lines, name, list(parcels), to)
 
     def close(self) -> None:
         self._lines.close()
         self._jolokia.close()
-
-    def _relay(self, name: str, parcels: list[Parcel], to: str) -> list[bool]:
-        """They are held meanwhile, as the broker would move even what a consumer is working on."""
-        for queue in (to, name):
-            size = self._jolokia.of_queue(queue)["QueueSize"]
-        if name == to:
-            return [False] * len(parcels)
-        jobs = list(self._jobs)
-        ids = [unpack(parcel.head).broker_id for parcel in parcels]
-        ids = [each if any(job.holds((name, each)) for job in jobs) else "" for each in ids]
-        with ActiveGrip(self._jolokia, self._lines) as grip:
-            for depth in (0, size, None):  # at hand, further down, or published again by us
-                if absent := [at for at, each in enumerate(ids) if not each]:
-                    tags = grip.find(name, [parcels[at] for at in absent], depth, Progress())
-                    for at, tag in zip(absent, tags, strict=True):
-                        ids[at] = "" if tag is None else grip.broker_id(tag)
-            gone = self._move(name, list(filter(None, dict.fromkeys(ids))), to)
-        return [gone.pop(each, False) for each in ids]
-
-    def _move(self, name: str, ids: list[str], to: str) -> dict[str, bool]:
-        selector = names.among("JMSMessageID", ids)
-        if not ids or self._jolokia.run(name, _MOVE, selector, f"queue://{to}", len(ids)) == len(
-            ids
-        ):
-            return dict.fromkeys(ids, True)
-        left = self._jolokia.messages(name, ids)
-        return {each: each in left and left[each] is None for each in ids}
 
 
 def _facts(told: dict[str, Any]) -> Facts:

@@ -11,9 +11,8 @@ from engine.brokers.activemq import names
 from engine.brokers.activemq.head import ID, sending, unpack
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.line import Line
 from engine.brokers.activemq.lines import Lines
-from engine.brokers.activemq.reading import Reader, id_of
+from engine.brokers.activemq.reading import Reader, id_of, page_in
 from engine.brokers.driver import Grip, Parcel, Taken
 from engine.model import errors
 from engine.network.frames import Frame
@@ -35,19 +34,19 @@ class ActiveGrip(Grip):
         self._held: dict[int, _Held] = {}
         self._tags = numbers(1)
 
-    def holds(self, place: Place) -> bool:
-        holder = self._holder
-        return holder is not None and place in holder
-
     def broker_id(self, tag: int) -> str:
         return self._held[tag].place[1]
+
+    def origin(self, tag: int) -> str:
+        """Its original destination as the broker has it now, if it has any."""
+        return self._holder.origin(self._held[tag].place) if self._holder else ""
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
         reader = Reader(queue, self._jolokia, self._lines)
         if count < 1 or not (reader.depth or timeout):
             return []
         with self._holding() as holder:
-            tries = (holder.take(queue, count, timeout) for _ in range(_TRIES))
+            tries = (holder.take(queue, count, timeout, reader.depth) for _ in range(_TRIES))
             frames = next((each for each in tries if each is not None), None)
             if frames is None:
                 raise errors.NodeError(f"The broker hands over no message of “{queue}” by its id.")
@@ -60,7 +59,7 @@ class ActiveGrip(Grip):
         self._jolokia.of_queue(queue)
         found: dict[str, int] = {}
         with self._holding() as holder:
-            self._page_in(holder.line, queue, depth, progress)
+            page_in(self._jolokia, holder.line, queue, depth, progress)
             ids = (
                 self._locate(holder, queue, parcels, progress)
                 if depth is None
@@ -162,17 +161,6 @@ class ActiveGrip(Grip):
             ]
             if max(uses) >= 100:
                 raise errors.QueueFull(f"The broker has no room in “{queue}”. Nothing was stored.")
-
-    def _page_in(self, line: Line, queue: str, depth: int | None, progress: Progress) -> None:
-        """That deep, or as deep as the broker's memory allows."""
-        reached = -1
-        while not progress.cancelled:
-            size = self._jolokia.of_queue(queue)["QueueSize"]
-            paged = size - self._jolokia.run(queue, "cursorSize")
-            if paged <= reached or paged >= min(size, size if depth is None else depth):
-                return
-            reached = paged
-            line.settle(queue)
 
     def _locate(
         self, holder: Holder, queue: str, parcels: Sequence[Parcel], progress: Progress

@@ -1,8 +1,11 @@
 """What a parcel's head holds, and the SEND frame that publishes it."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Struct, msgpack
 
 from engine.brokers.activemq.names import LONGEST_HEADER, QUEUE
@@ -13,12 +16,15 @@ from engine.network.frames import Frame
 
 ID = "queuescope_id"  # a selector cannot name a property with a hyphen
 TYPES = "queuescope-types"
+ESCAPED = "queuescope-escaped"
 ORIGIN = "queuescope-destination"
 CAUSE = "dlqDeliveryFailureCause"
 STANDARD = frozenset(
     ("message-id", "timestamp", "expires", "priority", "persistent", "correlation-id", "type")
 ) | {"reply-to", "original-destination", "JMSXUserID"}
-OF_A_DELIVERY = frozenset(("destination", "subscription", "ack", "redelivered", "content-length"))
+OF_A_DELIVERY = frozenset(
+    ("destination", "subscription", "ack", "redelivered", "content-length", "originalExpiration")
+)
 # The broker acts on these when they are sent, and keeps no such property.
 COMMANDS = frozenset(("receipt", "transaction", "transformation", "amq-msg-type")) | {
     *("JMSCorrelationID", "JMSDeliveryMode", "JMSExpiration", "JMSPriority", "JMSRedelivered"),
@@ -26,6 +32,7 @@ COMMANDS = frozenset(("receipt", "transaction", "transformation", "amq-msg-type"
 }
 _STAMPED = {"message-id": ID, "JMSXUserID": "queuescope-sender"}
 _UNSPEAKABLE = re.compile(r"[\\:\r\n\0]").search
+_BEYOND_FFFF = re.compile("[\U00010000-\U0010ffff]").search
 _ROOM_FOR_STAMPS = 20
 
 
@@ -49,15 +56,37 @@ class Head(Struct, array_like=True, gc=False):
 
 pack = msgpack.Encoder(order="deterministic").encode
 unpack = msgpack.Decoder(Head).decode
+_read_text = msgspec.json.Decoder(str).decode
+
+
+def renamed(head: Head) -> dict[str, str]:
+    """The headers in a form that the broker keeps. It garbles properties beyond U+FFFF."""
+    headers = dict(head.headers)
+    for theirs, ours in _STAMPED.items():
+        if theirs in headers:
+            headers.setdefault(ours, headers.pop(theirs))
+    if not "".join(headers.values()).isascii():
+        fields = STANDARD | {"JMSXGroupID"}
+        if odd := [x for x, text in headers.items() if x not in fields and _BEYOND_FFFF(text)]:
+            headers |= {name: json.dumps(headers[name]) for name in odd}
+            headers[ESCAPED] = json.dumps(odd)
+    return headers
+
+
+def unescape(headers: dict[str, str]) -> None:
+    if ESCAPED in headers:
+        with suppress(KeyError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
+            headers |= {name: _read_text(headers[name]) for name in json.loads(headers[ESCAPED])}
+            del headers[ESCAPED]
 
 
 def why_unsendable(head: Head) -> str:
-    headers = head.headers
+    headers = renamed(head)
     for name in (*head.hidden, *COMMANDS.intersection(headers)):
         return f"ActiveMQ would take the property “{name}” for one of STOMP's headers."
     sizes = 0
     for name, text in headers.items():
-        if not name or _UNSPEAKABLE(name):
+        if not name or _UNSPEAKABLE(name) or _BEYOND_FFFF(name):
             return f"ActiveMQ's STOMP cannot carry the property name {name[:60]!r}."
         if "\0" in text:
             return f"STOMP cannot carry the NUL character in “{name[:60]}”."
@@ -78,10 +107,7 @@ def sending(queue: str, parcel: Parcel) -> Frame:
         raise InvalidMessage(f"The broker gave message {head.id} without {parcel.lacks}.")
     if why := why_unsendable(head):
         raise InvalidMessage(why)
-    headers = head.headers
-    for theirs, ours in _STAMPED.items():
-        if theirs in headers:
-            headers.setdefault(ours, headers.pop(theirs))
+    headers = renamed(head)
     headers["destination"] = QUEUE + queue
     if not head.is_text:
         headers["content-length"] = str(len(parcel.body))

@@ -25,9 +25,11 @@ Place = tuple[str, str]  # a queue, and the broker's id of a message in it
 class _Subscription:
     queue: str
     acks: dict[str, str] = field(default_factory=dict)  # by the id of each message that it holds
+    origins: dict[str, str] = field(default_factory=dict)
 
     def note(self, frame: Frame) -> None:
         self.acks[id_of(frame)] = frame.headers["ack"]
+        self.origins[id_of(frame)] = frame.headers.get("original-destination", "")
 
 
 class Holder:
@@ -42,12 +44,13 @@ class Holder:
     def __len__(self) -> int:
         return len(self._holding)
 
-    def take(self, queue: str, count: int, timeout: float) -> list[Frame] | None:
+    def take(self, queue: str, count: int, timeout: float, depth: int) -> list[Frame] | None:
         """None if some came, but none of them could be kept."""
         frames: list[Frame] = []
         deadline = time.monotonic() + timeout
         scout = self.line.subscribe(queue, _terms(count), frames.append)
-        self._await(queue, count, frames.__len__)
+        if depth:
+            self._await(queue, count, frames.__len__)
         while not frames and (left := deadline - time.monotonic()) > 0:
             if self.line.hears(min(left, _TICK_SECONDS)):
                 self._await(queue, count, frames.__len__)
@@ -72,6 +75,9 @@ class Holder:
         for number, subscription in made.items():
             self._holding |= {(queue, each): number for each in subscription.acks}
         self._end([number for number, each in made.items() if not each.acks])
+
+    def origin(self, place: Place) -> str:
+        return self._subscriptions[self._holding[place]].origins[place[1]]
 
     def answer(self, command: str, place: Place) -> Frame:
         """The ACK or NACK, after which `forget` is due."""

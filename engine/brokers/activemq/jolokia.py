@@ -120,7 +120,7 @@ class Jolokia(Web):
                 f"There is no {self.name} (HTTP {response.status_code}); name it with jolokia=."
             ) from None
         if isinstance(answers, Answer):
-            raise self._refusal(answers)
+            raise self.refusal(answers)
         return answers
 
     def _beside_broker(self, request: Request) -> Any:
@@ -132,10 +132,10 @@ class Jolokia(Web):
 
     def _value(self, answer: Answer) -> Any:
         if answer.status not in (200, 404):
-            raise self._refusal(answer)
+            raise self.refusal(answer)
         return answer.value
 
-    def _refusal(self, answer: Answer) -> errors.MessagingError:
+    def refusal(self, answer: Answer) -> errors.MessagingError:
         kind = errors.AccessDenied if answer.status == 403 else errors.NodeError
         return kind(f"{self.name} refused: {answer.error.rpartition(' : ')[2].rstrip('.')[:300]}.")
 

@@ -11,6 +11,7 @@ import msgspec
 from engine.brokers.activemq import names, text
 from engine.brokers.activemq.head import (
     CAUSE,
+    ESCAPED,
     ID,
     OF_A_DELIVERY,
     ORIGIN,
@@ -36,7 +37,7 @@ _FIELD_TYPES = {each.name: each.type for each in msgspec.structs.fields(Message)
 _NOT_CARRIED = ("delivery_count", "reason", "destination")
 _OWN = {name: each for name, each in OWN_HEADERS.items() if each[0] not in _NOT_CARRIED}
 _PLAIN = {"correlation-id": "correlation_id", "type": "type", "content-type": "content_type"}
-_RESERVED = STANDARD | OF_A_DELIVERY | {*_PLAIN, *_OWN, ID, TYPES, ORIGIN}
+_RESERVED = STANDARD | OF_A_DELIVERY | {*_PLAIN, *_OWN, ID, TYPES, ESCAPED, ORIGIN}
 _OTHER_DESTINATIONS = ("/topic/", "/remote-temp-queue/", "/remote-temp-topic/")
 _PACKED = "msgpack"  # in place of a type's name, for a value that its text would not give back
 _UNREADABLE = (ValueError, LookupError, TypeError, OverflowError, RecursionError, InvalidMessage)

@@ -7,6 +7,7 @@ from engine.model.errors import InvalidAddress
 
 QUEUE = "/queue/"
 LONGEST_HEADER = 10 * 2**10  # bytes in a line, past which the broker drops the connection
+NOTHING_TO_JOLOKIA = ("[null]", '""')
 _LONGEST_NAME = 1000
 _MANGLED = str.maketrans(dict.fromkeys(":,'\"", "_") | {"?": "&qe;", "=": "&amp;", "*": "&ast;"})
 _FAULTS = {
@@ -17,7 +18,7 @@ _FAULTS = {
     r"[\x00-\x1f\ud800-\udfff]": "hold control characters",
     r"^ | $": "begin or end with a space",
     r"^(temp-)?(queue|topic)://": "begin with a kind of destination, such as queue://",
-    r'^(\[null]|"")$': "be a word that Jolokia reads as nothing",
+    f"^({'|'.join(map(re.escape, NOTHING_TO_JOLOKIA))})$": "be what Jolokia reads as nothing",
     rf"^.{{{_LONGEST_NAME + 1}}}": f"be longer than {_LONGEST_NAME:,} characters",
 }
 

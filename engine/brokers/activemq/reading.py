@@ -7,9 +7,19 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from engine.api.progress import Progress
 from engine.brokers.activemq import names, text
-from engine.brokers.activemq.head import OF_A_DELIVERY, ORIGIN, STANDARD, TYPES, Head, pack
+from engine.brokers.activemq.head import (
+    OF_A_DELIVERY,
+    ORIGIN,
+    STANDARD,
+    TYPES,
+    Head,
+    pack,
+    unescape,
+)
 from engine.brokers.activemq.jolokia import Jolokia
+from engine.brokers.activemq.line import Line
 from engine.brokers.activemq.lines import Lines
 from engine.brokers.activemq.mapping import types_text
 from engine.brokers.driver import Parcel
@@ -80,6 +90,7 @@ class Reader:
     def _parcel(self, frame: Frame, told: dict[str, Any] | None) -> Parcel:
         headers = {name: each for name, each in frame.headers.items() if name not in OF_A_DELIVERY}
         head, body, lacks = Head(headers, _is_text(frame)), frame.body, ""
+        unescape(headers)
         carried = headers.pop(ORIGIN, "")
         origin = headers.pop("original-destination", "").removeprefix(names.QUEUE) or carried
         if origin and self.has_dead_letters:
@@ -95,6 +106,20 @@ class Reader:
         if head.is_text and self._has_java_text and not _FROM_STOMP(head.broker_id):
             body = text.to_java(body)  # either spelling may come, but Java reads only its own
         return Parcel(pack(head), body, int(frame.headers.get("redelivered") == "true"), lacks)
+
+
+def page_in(
+    jolokia: Jolokia, line: Line, queue: str, depth: int | None, progress: Progress
+) -> None:
+    """Brings messages within reach of selectors: that deep, or as the broker's memory allows."""
+    reached = -1
+    while depth != 0 and not progress.cancelled:
+        size = jolokia.of_queue(queue)["QueueSize"]
+        paged = size - jolokia.run(queue, "cursorSize")
+        if paged <= reached or paged >= min(size, depth or size):
+            return
+        reached = paged
+        line.settle(queue)
 
 
 def id_of(frame: Frame) -> str:
@@ -116,7 +141,7 @@ def _in_doubt(frame: Frame) -> bool:
     if _is_text(frame) and not frame.body:
         return True
     if _FROM_STOMP(id_of(frame)):
-        return "originalExpiration" in headers
+        return False
     return any(_MAY_BE_TYPED(each) for name, each in headers.items() if name not in _NOT_PROPERTIES)
 
 
@@ -126,6 +151,8 @@ def _complete(head: Head, told: dict[str, Any]) -> str:
     for java, kind in _JAVA_TYPES.items():
         for name, value in (told.get(f"{java}Properties") or {}).items():
             strange.discard(name)
+            if name in _NOT_PROPERTIES and name not in _HIDING:
+                continue
             if kind != "string":
                 head.java_types[name] = java
             if name in _HIDING:

@@ -1,0 +1,90 @@
+"""Moves within the broker.
+
+The broker's own move keeps a message's id, and a queue silently drops an id that it has met
+before. Only a message that names an original destination can have been in another queue, or have
+a twin there, as the copies of a virtual topic do. Such a one is published afresh if it can be.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+from engine.api.progress import Progress
+from engine.brokers.activemq import names
+from engine.brokers.activemq.grip import ActiveGrip
+from engine.brokers.activemq.head import ORIGIN, unpack, why_unsendable
+from engine.brokers.activemq.jolokia import Jolokia
+from engine.brokers.activemq.lines import Lines
+from engine.brokers.activemq.mapping import revived
+from engine.brokers.activemq.reading import Reader, page_in
+from engine.brokers.driver import Parcel
+from engine.model.errors import Unsupported
+
+_AT_ONCE = 500
+_MOVE = "moveMatchingMessagesTo(java.lang.String,java.lang.String,int)"
+
+
+def relay(
+    jolokia: Jolokia, lines: Lines, source: str, parcels: Sequence[Parcel], to: str
+) -> list[bool]:
+    """They are held meanwhile, as the broker would move even what a consumer is working on."""
+    depth, target = Reader(source, jolokia, lines).depth, Reader(to, jolokia, lines)
+    if source == to:
+        return [False] * len(parcels)
+    with ActiveGrip(jolokia, lines) as grip:
+        tags = _find(grip, source, parcels, depth)
+        ids = {at: grip.broker_id(tag) for at, tag in tags.items()}
+        origins = {at: grip.origin(tag) for at, tag in tags.items()}
+        risky = {at for at, origin in origins.items() if origin not in ("", names.QUEUE + to)}
+        # The broker's move would also overwrite where a dead letter died.
+        dead = (at for at in tags if unpack(parcels[at].head).headers.get(ORIGIN, source) != source)
+        afresh = risky.union(dead if target.has_dead_letters else ())
+        copied = {at for at in afresh if _is_exact(parcels[at])}
+        doubts = {ids[at]: origins[at] for at in risky - copied}
+        twins = _twins(jolokia, lines, doubts, to) if doubts else set()
+        gone: set[str] = set()
+        for is_copied, run in groupby(tags, copied.__contains__):
+            rest = (at for at in run if ids[at] not in twins)
+            while some := list(islice(rest, _AT_ONCE)):
+                if is_copied:
+                    new = (parcels[at] for at in some)
+                    sends = [(to, x if target.has_dead_letters else revived(x)) for x in new]
+                    grip.commit([tags[at] for at in some], sends)
+                    gone.update(ids[at] for at in some)
+                else:
+                    gone |= _move(jolokia, source, [ids[at] for at in some], to)
+    return [ids.get(at) in gone for at in range(len(parcels))]
+
+
+def _find(grip: ActiveGrip, queue: str, parcels: Sequence[Parcel], size: int) -> dict[int, int]:
+    tags: dict[int, int] = {}
+    for depth in (0, size, None):  # at hand, further down, or published again by us
+        if absent := [at for at in range(len(parcels)) if at not in tags]:
+            found = grip.find(queue, [parcels[at] for at in absent], depth, Progress())
+            tags |= {at: tag for at, tag in zip(absent, found, strict=True) if tag is not None}
+    return dict(sorted(tags.items()))
+
+
+def _is_exact(parcel: Parcel) -> bool:
+    head = unpack(parcel.head)
+    return not (parcel.lacks or head.java_types or why_unsendable(head))
+
+
+def _twins(jolokia: Jolokia, lines: Lines, origins: dict[str, str], to: str) -> set[str]:
+    """The ids that the target holds already."""
+    is_fanned_out = any("," in x or not x.startswith(names.QUEUE) for x in origins.values())
+    if is_fanned_out and jolokia.of_queue(to, "DequeueCount")["DequeueCount"]:
+        raise Unsupported(
+            f"The broker gave one message to several queues, and would drop it if “{to}” was among "
+            "them. Move it to a new queue."
+        )
+    with lines.lent() as line:
+        page_in(jolokia, line, to, None, Progress())
+    told = jolokia.messages(to, list(origins))
+    return {each for each in origins if told.get(each, True)}
+
+
+def _move(jolokia: Jolokia, source: str, ids: list[str], to: str) -> set[str]:
+    selector = names.among("JMSMessageID", ids)
+    if jolokia.run(source, _MOVE, selector, f"queue://{to}", len(ids)) == len(ids):
+        return set(ids)
+    return {each for each, left in jolokia.messages(source, ids).items() if left is None}
