@@ -25,6 +25,7 @@ from engine.service.channels.pairing import adverts_in
 
 BEAT_SECONDS = 5.0
 SILENCE_SECONDS = 20.0
+_PARTING_SECONDS = 1.0
 _MOST_FRAME_BYTES = MAX_BODY_BYTES + 16 * 2**20  # the largest message, after a batch's worth
 _REST_PER_SECOND_OF_WORK = 10  # so that traffic that is not ours cannot keep a core busy
 
@@ -45,6 +46,7 @@ class Conversation:
         self._wire = wire
         self._here, self._there = fold(links.node.name), fold(link.name)
         self._stirred = threading.Event()
+        self._told, self._heard_out = threading.Event(), threading.Event()  # when taking leave
         self._watcher: Watcher | None = None
         self._failure: BaseException | None = None  # the first, of either thread
         # From the reader to the writer.
@@ -64,10 +66,16 @@ class Conversation:
         writer.start()
         try:
             while not self._failure:
-                self._take_in(self._wire.read(SILENCE_SECONDS))
+                frame = self._wire.read(SILENCE_SECONDS)
+                if not self._failure:  # or else the link may have changed meanwhile
+                    self._take_in(frame)
                 self._stir()
         except BaseException as error:
             self._failure = self._failure or error
+        if isinstance(self._failure, LinkChanged):
+            self._told.wait(_PARTING_SECONDS)
+            self._wire.linger(_PARTING_SECONDS)
+        self._heard_out.set()
         self._stir()
         writer.join()
         raise self._failure
@@ -167,6 +175,9 @@ class Conversation:
         text = f"Node “{self._node.name}” has {verb} the link."
         self._failure = self._failure or LinkChanged(text)  # before the reader meets the end
         refuse(self._wire, LinkPaused(text) if verb == "paused" else ConnectionLost(text))
+        self._told.set()
+        # Cut off at once, the neighbour could fail to write before it has read why.
+        self._heard_out.wait(_PARTING_SECONDS)
         raise self._failure
 
     def _share_adverts(self, known: Atlas) -> bool:

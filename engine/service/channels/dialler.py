@@ -60,14 +60,16 @@ class Dialler(Resource):
         self.closed = True
         # Connecting cannot be cut short, but such a call will touch nothing more.
         if (wire := self._wire) and self._thread:
-            if self._is_paused():
+            if self._is_changing():
                 self._thread.join(_FAREWELL_SECONDS)  # so that it can tell the neighbour
             wire.interrupt()
             self._thread.join()
 
-    def _is_paused(self) -> bool:
+    def _is_changing(self) -> bool:
+        """A change takes the old approval away a moment before it is stored."""
         with suppress(MessagingError):
-            return bool(self._links.find(lambda it: it.id == self._link.id and not it.enabled))
+            entry = self._links.find(lambda link: link == self._link)
+            return not (entry and entry.approved)
         return False
 
     def _call(self) -> None:

@@ -66,6 +66,22 @@ def test_a_pause_at_either_end_holds_both_directions(pair, end):
     assert not other.survey().spans[0].paused
 
 
+def test_a_pause_is_told_even_if_the_dialler_ends_before_it_is_stored(pair, monkeypatch):
+    monkeypatch.setattr("engine.service.channels.dialler._FAREWELL_SECONDS", 60)
+    head, branch = pair
+    head.reaches("branch")
+    (dialler,), approve = branch.channels._dialling._diallers, branch.links.approve
+
+    def approve_and_linger(stored):
+        approve(stored)
+        branch.channels.refresh()
+        assert eventually(lambda: dialler.closed)
+
+    monkeypatch.setattr(branch.links, "approve", approve_and_linger)
+    branch.links.change("head", enabled=False)
+    head.fails("branch", "has paused the link")
+
+
 def test_a_running_channel_keeps_no_error(pair):
     head, branch = pair
     branch.reaches("Head")
