@@ -58,13 +58,20 @@ def _shows_changeable(workspace: Workspace) -> object:
     return workspace.shown and not workspace.shown.link.node.read_only
 
 
+def _incomplete(workspace: Workspace) -> str:
+    lacks = workspace.selected_count <= 1 and workspace.shown and workspace.shown.message.lacks
+    return "The broker gave this message only in part." if lacks else ""
+
+
 # fmt: off
 COMMANDS = (
     Command("message.edit", "&Edit and Resend…", _edit,
             changing(lambda w: w.selected_count > 1 or _shows_changeable(w)), "edit", "F2",
-            "Edit the message, or make one change to all that are selected", "Edit"),
+            "Edit the message, or make one change to all that are selected", "Edit",
+            hindrance=_incomplete),
     Command("message.template", "Use &as Template…", _use_as_template, changing(_shows_changeable),
-            "template", tip="Write a new message or a template, starting from this one"),
+            "template", tip="Write a new message or a template, starting from this one",
+            hindrance=_incomplete),
     Command("traffic.generate", "&Generate Traffic…", _generate, when.sendable, "play",
             tip="Send messages from a template at a set rate"),
     Command("traffic.consume", "Test &Consumer…", _consume, changing(when.readable), "receive",

@@ -62,10 +62,8 @@ class ExchangePage(RoutingPage[Exchange]):
             empty.say("exchange", "No exchange selected", "Select one to see where it routes.")
         elif exchange.bindings:
             empty.hide()
-        elif exchange.name:
-            empty.say("exchange", "No bindings", "What is published to it reaches no queue.")
         else:
-            empty.say("exchange", "It needs no bindings", "It reaches each queue by its name.")
+            empty.say("exchange", "No bindings", "What is published to it reaches no queue.")
         self._enable()
 
     def _enable(self) -> None:
@@ -139,7 +137,7 @@ def _is_built_in(exchange: Exchange) -> bool:
 
 def _cells(exchange: Exchange) -> tuple[str, ...]:
     lasts = "durable" if exchange.durable else "until a restart"
-    count = f"{len(exchange.bindings):,}" if exchange.name else ""
+    count = f"{len(exchange.bindings):,}"
     return one_line(exchange_name(exchange.name)), one_line(exchange.type), lasts, count
 
 

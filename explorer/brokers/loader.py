@@ -11,7 +11,7 @@ from engine.operations.filters import Filter, search
 from explorer.state.jobs import Job
 from explorer.state.link import Link
 from explorer.state.load import Load
-from explorer.state.tasks import Latest, explained
+from explorer.state.tasks import Task, explained
 from explorer.state.updates import Update
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import delay
@@ -43,12 +43,13 @@ def load_selected(workspace: Workspace, limit: int | None) -> None:
     def take(queue: Queue, snapshot: Snapshot, before: QueueInfo) -> None:
         load.queue, load.snapshot, load.baseline, load.limit = queue, snapshot, before, limit
         load.removed, load.has_changed, load.unsafe = 0, False, ""
-        link.queries.run(lambda: _has_dead_letters(queue), note_dead, lambda _: None)
+        link.queries.stream(lambda: _seek_dead_letters(queue), note_dead, None, lambda _: None)
         end()
 
     def note_dead(has_some: bool) -> None:
-        load.has_dead_letters = has_some
-        workspace.load_changed.emit()
+        if has_some:
+            load.has_dead_letters = True
+            workspace.load_changed.emit()
 
     def fail(error: MessagingError) -> None:
         if isinstance(error, UnsafeLook):
@@ -66,8 +67,12 @@ def load_selected(workspace: Workspace, limit: int | None) -> None:
     workspace.load_changed.emit()
 
 
-def _has_dead_letters(queue: Queue) -> bool:
-    return any(any(queue.header_values(keys, "destination")) for keys in search(queue, Filter()))
+def _seek_dead_letters(queue: Queue) -> Iterator[bool]:
+    """Whether each page has one, so that the search can be dropped in between."""
+    for keys in search(queue, Filter()):
+        yield (has_one := any(queue.header_values(keys, "destination")))
+        if has_one:
+            return
 
 
 class Loader(QObject):
@@ -76,7 +81,7 @@ class Loader(QObject):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._workspace = workspace
-        self._asking = Latest(workspace.decoding, self)
+        self._asking: Task | None = None
         self._automatic: Progress | None = None
         self._refreshes = False  # if the queue turns out to have changed
         self._settling = delay(self, self._ask, _SETTLING_MILLISECONDS)
@@ -92,7 +97,7 @@ class Loader(QObject):
     def _arrive(self) -> None:
         if self._automatic:
             self._automatic.cancel()
-        self._asking.cancel()
+        self._abandon()
         self._is_new = True
         self._settling.start()
 
@@ -112,8 +117,14 @@ class Loader(QObject):
             self._ask_soon()
 
     def _follow_action(self) -> None:
+        self._abandon()  # its answer is from before
         self._refreshes = True
         self._ask_soon()
+
+    def _abandon(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+        self._asking = None
 
     def _ask_soon(self) -> None:
         if not self._settling.isActive():
@@ -124,18 +135,23 @@ class Loader(QObject):
         link, info, load = workspace.link, workspace.info, workspace.load
         if not (link and info and load) or load.running or workspace.jobs.busy(link):
             return
-        is_new = self._is_new
+        if self._asking:
+            self._ask_soon()
+            return
+        is_new, recounts = self._is_new, self._is_new or self._refreshes
 
-        def check() -> Iterator[_Check]:
+        def check() -> _Check:
             queue = link.listed(info)
             unsafe = queue.why_unsafe_to_load() if is_new else load.unsafe
-            yield _Check(queue.info(), unsafe, queue.snapshot(), sum(map(len, queue.keys())))
+            present = sum(map(len, queue.keys())) if recounts else load.count
+            return _Check(queue.info(), unsafe, queue.snapshot(), present)
 
-        if is_new or (load.snapshot and (self._refreshes or not load.has_changed)):
+        if is_new or load.snapshot:
             take = partial(self._answer, load, load.snapshot)
-            self._asking.run(check, take, failed=partial(self._fail, load))
+            self._asking = link.waits.run(check, take, partial(self._fail, load), self)
 
     def _answer(self, load: Load, asked_of: Snapshot | None, check: _Check) -> None:
+        self._asking = None
         if load.running or load.snapshot != asked_of:  # a load has overtaken it
             return
         load.unsafe, load.failure, load.snapshot = check.unsafe, "", check.snapshot
@@ -152,5 +168,5 @@ class Loader(QObject):
         self._workspace.load_changed.emit()
 
     def _fail(self, load: Load, error: MessagingError) -> None:
-        load.failure = str(error)
+        self._asking, load.failure = None, str(error)
         self._workspace.load_changed.emit()

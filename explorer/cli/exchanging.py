@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from engine import Node
+from engine import Capability, Node
 from engine.urls import restore
 from explorer.cli.looking import looking_at
 from explorer.cli.options import address_argument
@@ -86,6 +86,7 @@ def export_definitions(node: Node, output: Output, file: Path, yes: bool) -> Non
     """Write the node's queues, settings, triggers, bridges and alerts to a JSON file."""
     from engine.operations.exchange import definitions
 
+    node.require(Capability.SETTINGS)
     count = definitions.export_definitions(node, file, _may_replace(file, yes))
     output.report(
         {"file": str(file), "count": count}, f"Exported {counted(count, 'definition')} to {file}."
@@ -103,6 +104,7 @@ def import_definitions(
     """Show how a file of definitions differs from the node, and apply it. Deletes nothing."""
     from engine.operations.exchange import defining
 
+    node.require(Capability.SETTINGS)
     differences = defining.compare(node, file, encoding)
     for each in differences:
         words = f"{each.verb.capitalize()} {each.kind} “{each.name}”  {each.details}"

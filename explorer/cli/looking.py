@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from engine import Capability, Queue
+from engine import Capability, Queue, UnsafeLook
 from explorer.cli.output import complain
 from explorer.wording import counted, cut_short
 
@@ -17,6 +17,8 @@ def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
 def looking_at(queue: Queue) -> Iterator[Queue]:
     try:
         yield queue
+    except UnsafeLook as error:
+        raise UnsafeLook(f"{error} “move --to-node” takes them without looking.") from None
     finally:
         snapshot = queue.snapshot()
         if snapshot and snapshot.count and Capability.HARMLESS_LOOKS not in queue.node.capabilities:

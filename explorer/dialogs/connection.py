@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, Node, connect
+from engine import CertificateChanged, MessagingError, Node, connect
 from engine.brokers.location import BrokerLocation
 from engine.network.remote import passwords, trust
 from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
@@ -43,7 +43,7 @@ class ConnectionDialog(Dialog):
         self.trust = button("Trust the New Certificate", self._trust, "danger")
         self.trust.hide()
         self.lay_out(form, self.hint, None, self.outcome, footer=(self.test, self.trust))
-        self.prefer_size(600, 540)
+        self.prefer_size(600, 500)
         form.moved.connect(self.trust.hide)  # it was another node's certificate
         form.refused.connect(self.problem.say)
         self._tasks.run(passwords.can_remember, self._offer_keyring)
@@ -84,6 +84,8 @@ class ConnectionDialog(Dialog):
                 + _grouped(error.fingerprint)
             )
             self.trust.show()
+        elif isinstance(error, CertificateChanged):  # a broker's; here the URL's option is a field
+            super().fail(str(error).replace("with ca=", "under “Authority file”"))
         else:
             super().fail("Enter the password." if type(error) is PasswordNeeded else error)
 

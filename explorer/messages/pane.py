@@ -122,8 +122,9 @@ class ContentPane(QFrame):
         if place is None:
             title, facts = "", []
         elif info and holder:
-            title = info.path
+            title = info.path if place.link.is_live else one_line(info.address)
             facts = [one_line(info.label), *_counts(place.link, holder), *traits(info)]
+            facts.append("" if place.link.is_live else f"on {place.link.name}")
             held = holder.locked + holder.staged + holder.delayed
             self.tabs.setTabText(
                 self.tabs.indexOf(self.held), f"Held ({held:,})" if held else "Held"

@@ -36,4 +36,4 @@ class Load:
         """The totals lag, so they only serve to tell of traffic that leaves the depth as it was."""
         then = self.baseline or now
         passed = min(now.arrived - then.arrived, now.departed - then.departed - self.removed)
-        return now.depth != self.depth or passed > 0
+        return now.depth != then.depth - self.removed or passed > 0

@@ -120,7 +120,8 @@ class ItemPainter(QStyledItemDelegate):
             font.setWeight(QFont.Weight.DemiBold)
             painter.setFont(font)
         painter.setPen(QColor(colors.text if is_live else colors.muted))
-        text = painter.fontMetrics().elidedText(item.text(0), _ELIDE, rect.width())
+        elide = Qt.TextElideMode.ElideMiddle if is_node else _ELIDE  # brokers differ at the end
+        text = painter.fontMetrics().elidedText(item.text(0), elide, rect.width())
         painter.drawText(rect, int(LEFT), text)
         painter.restore()
 

@@ -1,0 +1,83 @@
+import pytest
+
+from engine import Capability
+from tests.explorer import brokers
+from tests.explorer.brokers import BROWSE_CAP, LIMITED, drained, filled
+
+
+@pytest.fixture
+def rabbit(rabbit, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
+    return rabbit
+
+
+def test_what_a_broker_lacks_is_refused_with_the_reason(cli, rabbit):
+    orders = filled(rabbit, "orders", "a")
+    for needs, lines in {
+        "LIVE_LISTS": ["watch", "watch orders"],
+        "SETTINGS": ["set orders --label x", "export-definitions x.json"],
+        "TRACING": ["release 1", "history x"],
+        "TRANSACTIONS": ["reply orders x"],
+        "TEMPORARY_QUEUES": ["request orders x"],
+        "USERS": ["user list"],
+        "HOSTING": ["channels", "triggers"],
+    }.items():
+        for line in lines:
+            assert Capability[needs].value in cli.error(*line.split())
+    assert drained(orders) == "a"
+
+
+def test_looking_says_what_it_marked(cli, rabbit):
+    orders = filled(rabbit, "orders", "abc")
+    (listed,) = cli.json("list")
+    assert (listed["name"], listed["depth"], listed["consumers"]) == ("orders", 3, 0)
+    assert "CONSUMERS" in cli.text("list")
+    assert "classic" in cli.text("show", "orders")
+    marked = "queuescope: Looking has marked 2 messages as redelivered.\n"
+    assert cli.run("peek", "orders", "--count", 2) == (0, b"ab", marked)
+    assert drained(orders) == "a'b'c"
+
+
+def test_moving_all_never_looks(cli, orders, rabbit, node_path):
+    filled(rabbit, "payments", "ab", **LIMITED)
+    assert "move --to-node" in cli.error("browse", "payments")
+    assert "Moved 2" in cli.text("move", "payments", "orders", "--to-node", node_path, "--yes")
+    cli("copy", "orders", "payments", "--node", node_path, "--to-node", rabbit.location)
+    assert cli("receive", "payments", "--count", 2, "--timeout", 5) == b"ab"
+
+
+def test_dead_letters_are_replayed(cli, rabbit):
+    brokers.with_dead_letters(rabbit, bills="ab")
+    assert b"Replayed 2" in cli.run("replay", "dead", "--yes").output
+    assert drained(rabbit.open("bills")) == "ab"
+
+
+def test_exchanges_and_virtual_hosts(cli, rabbit):
+    cli("create", "orders", "--queue-type", "quorum")
+    cli("exchanges", "--create", "shop", "--type", "topic")
+    cli("bind", "shop", "orders", "--key", "eu.*")
+    assert ["shop", "topic", "orders", "eu.*"] in map(str.split, cli.text("exchanges").splitlines())
+    cli("unbind", "shop", "orders", "--key", "eu.*", "--yes")
+    assert {each["name"]: each["bindings"] for each in cli.json("exchanges")}["shop"] == []
+    assert "--yes" in cli.error("exchanges", "--delete", "shop")
+    cli("exchanges", "--delete", "shop", "--yes")
+    assert "shop" not in cli.text("exchanges")
+    cli("virtual-hosts", "--create", name := str(rabbit.guid))
+    assert name in [each["name"] for each in cli.json("virtual-hosts")]
+    cli("virtual-hosts", "--delete", name, "--yes")
+    assert name not in cli.text("virtual-hosts")
+
+
+def test_a_cut_list_and_a_final_removal_are_told(
+    cli, active, capped_activemq, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("QUEUESCOPE_NODE", active.location)
+    filled(active, "deep", "abcdefghij")
+    result = cli.run("export", "deep", tmp_path / "deep.jsonl")
+    assert f"cut the list short, at {BROWSE_CAP} of 10" in result.errors
+    assert b"Left out 4 messages" in result.output
+    brokers.send_a_map(capped_activemq, maps := active.create_queue("maps"))
+    assert "would not be whole" in cli.error("receive", "maps")
+    brokers.wait_for(maps, 1)
+    assert "This is final." in cli.run("purge", "maps").errors
+    assert maps.depth() == 1

@@ -1,0 +1,32 @@
+from uuid import uuid4
+
+import pytest
+
+from benchmarks.broker_process import PASSWORD
+from engine import connect
+from tests.explorer.brokers import BROWSE_CAP
+
+
+@pytest.fixture
+def rabbit(rabbitmq, monkeypatch):
+    """A connection to a virtual host of its own."""
+    monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
+    with connect(rabbitmq.url()) as root:
+        root.routing.create_virtual_host(name := uuid4().hex)
+    with connect(rabbitmq.url(name)) as node:
+        yield node
+
+
+@pytest.fixture(scope="session")
+def capped_activemq(start_broker):
+    with start_broker("ActiveMQ", BROWSE_CAP=str(BROWSE_CAP), LOGIN="1") as broker:
+        yield broker
+
+
+@pytest.fixture
+def active(capped_activemq, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
+    with connect(capped_activemq.url()) as node:
+        for info in node.list_queues():
+            node.driver.delete(info.address)
+        yield node

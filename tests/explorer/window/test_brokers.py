@@ -1,0 +1,256 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from engine import Capability
+from explorer.actions import clipboard
+from explorer.home import connect_to
+from explorer.state.workspace import Folder
+from tests.explorer import brokers
+from tests.explorer.brokers import BROWSE_CAP, LIMITED, drained, filled
+from tests.explorer.window.driver import cells, rows
+from tests.explorer.window.test_administering import drop_on
+from tests.explorer.window.test_connections import own_name
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def on(start):
+    """The window, at a broker or at one of its queues."""
+    drivers = []
+
+    def on(node, address=None):
+        drivers.append(ui := start(node.location))
+        ui.until(lambda: ui.workspace.link and ui.workspace.link.name == node.name)
+        ui.settle()
+        ui.go(address)
+        ui.panel, ui.bar = ui.content.messages.load_panel, ui.content.messages.snapshot_bar
+        return ui
+
+    yield on
+    assert [ui.window.problem.text() for ui in drivers] == [""] * len(drivers)
+
+
+def tabs(widget):
+    return [widget.tabText(at) for at in range(widget.count()) if widget.isTabVisible(at)]
+
+
+def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
+    ui = on(rabbit)
+    assert [each for each in Folder if ui.item(each)] == [Folder.QUEUES]
+    assert tabs(ui.content.node_tabs) == [
+        *("Queues", "Exchanges", "Virtual Hosts", "Trash", "Log", "Alerts")
+    ]
+    ui.reads(ui.feed.table.empty, "Brokers report no single arrivals")
+    ui.tool("New Queue")
+    dialog = ui.dialog()
+    ui.fill_in(vars(dialog) | dialog.limits, name="a;b", kind="Quorum", max_messages=5)
+    ui.submit_and_follow(dialog)
+    assert rabbit.open("a;b").info().settings.max_messages == 5
+    assert tabs(ui.content.tabs) == ["Messages"]
+    for id, needs in (("topic.new", "TOPICS"), ("transaction.begin", "TRANSACTIONS")):
+        action, reason = ui.window.commands[id], Capability[needs].value
+        assert (action.isEnabled(), action.toolTip(), action.statusTip()) == (False, reason, reason)
+    ui.tool("Properties")
+    dialog = ui.dialog()
+    assert ("Type", "quorum") in rows(dialog.table)
+    ui.click(dialog.cancel)
+    dialog = ui.compose("x")
+    assert "Reports" not in tabs(dialog.tabs)
+    ui.submit(dialog)
+    ui.counts("a;b", 1)
+    titles = {each.title for each in ui.content.overview.table.list.columns}
+    assert titles & {"Consumers", "Oldest", "Dead"} == {"Consumers"}
+    ui.go(None, own_name(ui))
+    assert "wait for the commit" in ui.window.commands["transaction.begin"].toolTip()
+
+
+def test_nothing_but_loading_reads_from_rabbitmq(on, rabbit):
+    orders, other = filled(rabbit, "orders", "abcd"), filled(rabbit, "other", "ab")
+    ui = on(rabbit, "other")
+    ui.reads(ui.panel, "marks them as redelivered")
+    assert "not loaded" in ui.window.commands["message.peek"].toolTip()
+    ui.go("orders")
+    ui.until(ui.panel.count.isEnabled)
+    ui.fill(ui.panel.count, 2)
+    ui.click(ui.panel.load)
+    ui.lists("a", "b")
+    ui.reads(ui.bar, "2 of 4 messages, as of")
+    ui.press("Ctrl+K")
+    ui.sees(ui.body, "a")
+    ui.turn_to(ui.inspector.related)
+    ui.reads(ui.inspector.related.table.empty, "No related message is loaded")
+    ui.press("Ctrl+Shift+G")
+    search = ui.dialog()
+    ui.fill(search.bar.text, "n > 0")
+    ui.reads(search.summary, "2 messages in 1 queue. Only what is loaded")
+    ui.click(search.cancel)
+    ui.send("e", label="e")
+    ui.reads(ui.bar, "has changed since")
+    assert (drained(orders), drained(other)) == ("a'b'cde", "ab")
+
+
+def test_a_loaded_list_is_mended_like_any_other(on, rabbit, tmp_path):
+    orders, archive = filled(rabbit, "orders", "abcde"), rabbit.create_queue("archive")
+    with connect_to(None) as own:
+        kept = own.create_queue("kept")
+        ui = on(rabbit, "orders")
+        ui.click(ui.panel.load)
+        ui.inspect(1)
+        ui.press("Del", ui.list)
+        ui.reads(ui.dialog().detail, "from a copy on this computer")
+        ui.confirm("1 message")
+        ui.lists("a", "c", "d", "e")
+        ui.reads(ui.bar, "4 of 4 messages")
+        assert "changed" not in ui.bar.text()
+        ui.inspect(1)
+        assert drop_on(ui, clipboard.pack(ui.workspace.selection()), "kept", own.name)
+        ui.lists("a", "d", "e")
+        assert drained(kept) == "c"
+    ui.inspect(1)
+    ui.press("Ctrl+X", ui.list)
+    ui.go("archive")
+    ui.press("Ctrl+V", ui.tree)
+    ui.counts("archive", 1)
+    ui.go("orders")
+    ui.lists("a", "e")
+    ui.inspect(0)
+    ui.press("F2")
+    dialog = ui.dialog()
+    ui.fill(dialog.headers.fields["label"], "z")
+    ui.click(dialog.ok)
+    ui.submit(dialog)
+    ui.reads(ui.bar, "has changed since")
+    ui.click(ui.bar.refresh)
+    ui.lists("e", "z")
+    ui.heading(ui.list, 1)
+    ui.heading(ui.list, 1)
+    ui.lists("z", "e")
+    ui.menu("File", "Export Messages")
+    ui.choose_file(tmp_path / "out.jsonl")
+    ui.says("Exported 2 messages")
+    ui.tool("Purge")
+    ui.confirm("2 messages")
+    ui.reads(ui.panel, "0 messages, not loaded")
+    ui.press("Ctrl+Shift+I")
+    ui.choose_file(tmp_path / "out.jsonl")
+    ui.submit(ui.dialog())
+    ui.counts("orders", 2)
+    assert (drained(orders), drained(archive)) == ("ez", "d")
+
+
+def test_missing_and_ambiguous_messages_are_counted(on, rabbit):
+    twins = brokers.with_twins(rabbit)
+    ui = on(rabbit, "twins")
+    ui.click(ui.panel.load)
+    ui.lists("x", "x", "y")
+    assert twins.receive(key=list(twins.browse())[2].key).label == "y"
+    ui.inspect(0)
+    ui.row(ui.list, 2, CONTROL)
+    ui.press("Del", ui.list)
+    ui.confirm("2 messages")
+    ui.reads(ui.window.jobs.shortfall, "already gone. Skipped 1 message as ambiguous")
+    assert twins.depth() == 2
+
+
+def test_dead_letters_are_grouped_and_replayed(on, rabbit):
+    brokers.with_dead_letters(rabbit, orders="ab", bills="c").send("alive", label="d")
+    ui = on(rabbit, "dead")
+    assert tabs(ui.content.tabs) == ["Messages"]
+    ui.click(ui.panel.load)
+    ui.sees(lambda: tabs(ui.content.tabs), ["Messages", "By Reason"])
+    groups = ui.content.dead_groups
+    ui.shows(groups.table, 2, "orders", "bills")
+    ui.row(groups.table, 0)
+    ui.click(groups.replay)
+    ui.confirm("Replay 2 messages")
+    ui.lists("c", "d")
+    ui.inspect(0)
+    ui.press("F9")
+    ui.confirm("Replay 1 message")
+    ui.lists("d")
+    assert [drained(rabbit.open(each)) for each in ("orders", "bills")] == ["ab", "c"]
+
+
+def test_a_queue_that_a_look_could_harm_is_moved_instead(on, rabbit):
+    payments = filled(rabbit, "payments", "abc", **LIMITED)
+    ui = on(rabbit, "payments")
+    ui.reads(ui.panel, "delivery limit of 2")
+    assert not ui.panel.load.isVisible()
+    ui.click(ui.panel.rescue)
+    ui.submit_and_follow(ui.dialog())
+    ui.lists("a", "b", "c")
+    assert ui.workspace.can(Capability.HOSTING)
+    brokers.wait_for(payments, 0)
+
+
+def test_exchanges_bindings_and_virtual_hosts(on, rabbit):
+    rabbit.create_queue("orders")
+    ui = on(rabbit)
+    page = ui.content.exchanges
+
+    def answer(button, **values):
+        ui.click(button)
+        ui.fill_in((dialog := ui.dialog()).fields, **values)
+        ui.submit(dialog)
+
+    answer(page.new, Name="shop", Type="topic")
+    ui.sees(lambda: rows(page.table)[:1], [("shop", "topic", "durable", "0")])
+    ui.row(page.table, 0)
+    answer(page.bind, **{"To": "orders", "Routing key": "eu.*"})
+    ui.sees(lambda: rows(page.bindings), [("orders", "eu.*", "")])
+    ui.row(page.bindings, 0)
+    ui.click(page.unbind)
+    ui.confirm("“orders” from “shop” for the key “eu.*”")
+    ui.sees(lambda: rows(page.bindings), [])
+    ui.click(page.delete)
+    ui.confirm("“shop” with 0 bindings")
+    ui.until(lambda: "shop" not in cells(page.table, 0))
+    hosts, name = ui.content.virtual_hosts, f"{rabbit.guid} & co"
+    answer(hosts.new, Name=name)
+    ui.until(lambda: name in cells(hosts.table, 0))
+    ui.row(hosts.table, cells(hosts.table, 0).index(name), double=True)
+    ui.until(lambda: ui.workspace.link.name.endswith(name))
+    ui.press("Ctrl+W")
+    ui.go(None, rabbit.name)
+    ui.turn_to(hosts)
+    ui.until(lambda: name in cells(hosts.table, 0))
+    ui.row(hosts.table, cells(hosts.table, 0).index(name))
+    ui.click(hosts.delete)
+    ui.confirm(name)
+    ui.until(lambda: name not in rabbit.routing.virtual_hosts())
+
+
+def test_activemq_loads_by_itself_and_after_own_actions(on, active):
+    orders = filled(active, "orders", "abc")
+    filled(active, "deep", "abcdefghij")
+    ui = on(active, "orders")
+    ui.lists("a", "b", "c")
+    ui.send(label="d")
+    ui.lists("a", "b", "c", "d")
+    ui.inspect(0)
+    ui.press("Del", ui.list)
+    ui.confirm("1 message")
+    ui.lists("b", "c", "d")
+    ui.until(ui.window.commands["undo"].isEnabled)
+    ui.press("Ctrl+Z")
+    ui.confirm("Undo")
+    ui.lists("b", "c", "d", "a")
+    orders.receive()
+    ui.reads(ui.bar, "has changed since")
+    ui.lists("b", "c", "d", "a")
+    ui.go("deep")
+    ui.reads(ui.bar, f"cut the list short, at {BROWSE_CAP} of 10 messages")
+
+
+def test_what_cannot_be_copied_whole_says_so(on, active, capped_activemq):
+    brokers.send_a_map(capped_activemq, active.create_queue("maps"))
+    ui = on(active, "maps")
+    ui.inspect(0)
+    ui.reads(ui.inspector.note, "The broker gave it without")
+    assert "only in part" in ui.window.commands["message.edit"].toolTip()
+    for keys, view in (("Del", ui.list), ("Ctrl+Shift+P", ui.list), ("Del", ui.tree)):
+        ui.press(keys, view)
+        ui.reads((prompt := ui.dialog()).detail, "This is final.")
+        assert ("consumers hold" in prompt.detail.text()) == (view is ui.tree)
+        ui.click(prompt.cancel)
