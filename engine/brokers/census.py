@@ -8,6 +8,7 @@ from engine.brokers.driver import Driver, Facts
 from engine.model.errors import InvalidAddress
 
 _FEW = 16  # so many are asked about one by one, which gives current counts
+_MANY = 500  # so many take the broker too long to list twice in a row
 _LAG_SECONDS = 12.0  # of a broker's own statistics
 _FRESH_SECONDS = 2.0
 
@@ -37,7 +38,7 @@ class Census:
         return listed if is_fresh and is_untouched else self.survey()
 
     def all(self) -> list[Facts]:
-        listed = dict(self.survey())
+        listed = dict(self.recent() if len(self._listed[1]) > _MANY else self.survey())
         if len(listed) <= _FEW:
             self._correct(listed, list(listed))
         return sorted(listed.values(), key=lambda each: each.name)

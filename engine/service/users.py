@@ -58,6 +58,7 @@ class Users:
     """Whatever saves a user also approves it."""
 
     def __init__(self, node: Node, home: Path) -> None:
+        node.require(Capability.USERS)
         self.node = node
         self._approvals = Approvals(home, node, LOGINS.name)
         self._is_here = Capability.HOSTING in node.capabilities

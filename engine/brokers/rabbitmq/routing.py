@@ -23,7 +23,8 @@ class RabbitRouting(Routing):
         self._location, self._pool, self._management = location, pool, management
 
     def virtual_hosts(self) -> dict[str, str]:
-        found = sorted(each["name"] for each in self._management.get("vhosts", columns="name"))
+        listed = self._management.get("vhosts", columns="name")
+        found = sorted(each["name"] for each in listed if each)  # one that is being deleted is []
         return {name: str(replace(self._location, virtual_host=name)) for name in found}
 
     def create_virtual_host(self, name: str) -> None:
