@@ -55,9 +55,10 @@ class Broker:
                 command, stdout=output, stderr=output, env=os.environ | self.settings
             )
         deadline = time.monotonic() + _START_SECONDS
+        has_web = "0" not in (self.settings.get("MANAGEMENT"), self.settings.get("JOLOKIA"))
         while self._script.poll() is None and time.monotonic() < deadline:
             with suppress(ConnectionRefusedError):
-                for port in range(self.base, self.base + 3):
+                for port in range(self.base, self.base + 2 + has_web):
                     socket.create_connection((HOST, port)).close()
                 return
             time.sleep(0.1)

@@ -68,7 +68,7 @@ def of_connecting(location: BrokerLocation, error: BaseException) -> errors.Mess
     if isinstance(error, exceptions.IncompatibleProtocolError):
         hint = "" if location.tls else ", or it needs amqps://"
         return errors.NotANode(f"{place} does not speak AMQP 0-9-1{hint}.")
-    if isinstance(error, workflow.AMQPConnectorStackTimeout):
+    if isinstance(error, workflow.AMQPConnectorStackTimeout | exceptions.ConnectionOpenAborted):
         return unreachable(place, TimeoutError())
     if isinstance(error, exceptions.AMQPError):
         return of_break(place, error)

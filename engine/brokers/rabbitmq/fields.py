@@ -46,7 +46,11 @@ def long(letter: bytes, data: bytes) -> bytes:
 
 
 def readable(text: bytes) -> str:
-    return text.decode(errors="backslashreplace")
+    """Of a short string, and short enough to be one again."""
+    try:
+        return text.decode()
+    except UnicodeError:
+        return text.decode("ascii", "backslashreplace")[:255]
 
 
 def split(table: bytes) -> Entries:

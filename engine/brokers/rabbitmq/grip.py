@@ -175,7 +175,7 @@ class RabbitGrip(Grip):
             )
             try:
                 self._reader.line.write(b"".join(map(method_frame, frames)))
-                self._reader.line.call(spec.Basic.Qos())  # they have no answer of their own
+                self._reader.await_settling({self._held[tag].queue for tag in tags})
             except errors.MessagingError as error:
                 self._let_go()
                 if isinstance(error, errors.NodeError):

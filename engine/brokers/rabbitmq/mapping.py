@@ -58,11 +58,8 @@ def _size(properties: dict[str, Any]) -> int:
 
 
 def _is_exact(found: dict[str, Any], data: bytes) -> bool:
-    try:
-        is_plain = not found.get("extension", b"").startswith(MAGIC)
-        return is_plain and bytes(table.write(Message(**found))) == data
-    except InvalidMessage:  # a name that is not text has grown too long
-        return False
+    is_plain = not found.get("extension", b"").startswith(MAGIC)
+    return is_plain and bytes(table.write(Message(**found))) == data
 
 
 def _edited(data: bytes, message: Message) -> bytes:

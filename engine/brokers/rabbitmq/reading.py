@@ -1,11 +1,13 @@
 """Messages from the front of a queue onto a line, which then holds them."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
 from pika import spec
+from pika.data import LongLong
 
 from engine.api.deadline import Deadline
 from engine.brokers import access
@@ -22,6 +24,7 @@ from engine.model.errors import MessagingError, SharingViolation, TimedOut
 GROWTH = 4
 _MOST_PREFETCH = 65_535
 _RETURN_SECONDS = 2.0
+_NO_CREDIT = {"x-credit": {"credit": LongLong(0), "drain": False}}
 _GETS = 100  # asked for at once
 _LULL_SECONDS = 0.05
 _STREAM_PREFETCH = 1000
@@ -75,6 +78,15 @@ class Reader:
         page = self._next(shape, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
         return self._noted(shape, page + self._cancel(consumer))
 
+    def await_settling(self, queues: Container[str]) -> None:
+        """Acknowledgements have no answer of their own."""
+        self.line.call(spec.Basic.Qos())
+        for shape, _ in self._quorums.values():
+            # The channel holds them back from a busy quorum queue, and forgets them if it closes.
+            # A consumer with no credit gets nothing, but comes and goes through the queue's log.
+            if shape.name in queues and shape.major_version < 4:
+                self._cancel(self._subscribe(shape, 1, _NO_CREDIT), is_owed=False)
+
     def close(self, held: Mapping[str, int], keeps_order: bool) -> None:
         """Puts back what it holds, which `held` counts by queue, and waits until it is back."""
         before = {}
@@ -98,7 +110,7 @@ class Reader:
         end, left = self._last_offset(shape), float("inf") if limit is None else limit
         if end is None:
             return
-        consumer = self._subscribe(shape, _STREAM_PREFETCH, "first")
+        consumer = self._subscribe(shape, _STREAM_PREFETCH, {STREAM_OFFSET: "first"})
         while left > 0:
             if not (page := self._next(shape, consumer, access.PATIENCE_SECONDS)):
                 raise TimedOut(f"RabbitMQ has stopped delivering from “{shape.name}”.")
@@ -125,7 +137,7 @@ class Reader:
     def _last_offset(self, shape: Shape) -> int | None:
         """A stream's count comes seconds late, so its last chunk is read."""
         consumer, deadline = (
-            self._subscribe(shape, _MOST_PREFETCH, "last"),
+            self._subscribe(shape, _MOST_PREFETCH, {STREAM_OFFSET: "last"}),
             Deadline(_STREAM_SECONDS),
         )
         has_some = self._pool.counts(shape.name)[0]
@@ -148,9 +160,8 @@ class Reader:
                 raise TimedOut(f"RabbitMQ has stopped delivering from “{shape.name}”.")
         yield self._cancel(consumer, is_owed=due > 0)
 
-    def _subscribe(self, shape: Shape, prefetch: int, offset: str = "") -> bytes:
+    def _subscribe(self, shape: Shape, prefetch: int, arguments: Any = None) -> bytes:
         consumer = b"queuescope-%010d" % next(self._numbers)
-        arguments = {"x-stream-offset": offset} if offset else {}
         self.line.call(spec.Basic.Qos(prefetch_count=prefetch))
         self.line.call(spec.Basic.Consume(0, shape.name, consumer, arguments=arguments))
         return consumer

@@ -59,7 +59,7 @@ class Shape:
             )
         if not self.is_certain:
             return (
-                f"“{self.name}” is a quorum queue whose policies this user cannot all read. If one "
+                f"“{self.name}” is a quorum queue whose policies cannot all be read. If one "
                 "sets a delivery limit, a look could make RabbitMQ drop the messages."
             )
         return ""
