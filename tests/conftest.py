@@ -8,6 +8,7 @@ from benchmarks import broker_process
 from engine import connect
 from engine.network.remote import line
 from engine.service import passwords
+from tests.faults import disks
 from tests.served import MemoryKeyring, Served
 
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
@@ -32,6 +33,14 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.delenv("QUEUESCOPE_NODE", raising=False)
     monkeypatch.delenv("QUEUESCOPE_PASSWORD", raising=False)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    with disks.small_disk(tmp_path) as is_mounted:
+        if not is_mounted:
+            pytest.skip("needs the right to mount a file system")
+        yield tmp_path
 
 
 @pytest.fixture

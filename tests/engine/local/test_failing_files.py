@@ -1,7 +1,6 @@
 """A file that stops working while its node is open."""
 
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing, contextmanager, suppress
 
@@ -18,15 +17,6 @@ def another_writer(path):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         yield
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    command = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
-    if sys.platform != "linux" or subprocess.run(command, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a file system")
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
 def test_a_node_on_a_disk_that_is_really_full_can_be_read_and_later_goes_on(small_disk):
