@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -34,6 +35,22 @@ class Task:
         return not self.cancelled and isValid(self._owner)
 
 
+class _Courier(QObject):
+    """It lives for good, since to emit on an object that another thread is deleting crashes."""
+
+    posted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def _call(self, delivery: Callable[[], object]) -> None:
+        delivery()
+
+
+_COURIER = _Courier()
+
+
 class Tasks(QObject):
     """Callbacks run on the window's thread, and only while their owner exists.
 
@@ -42,14 +59,12 @@ class Tasks(QObject):
 
     failed = Signal(object)  # errors that the caller did not ask to handle
     drained = Signal()  # all that was asked for has ended
-    _posted = Signal(object)
 
     def __init__(self, threads: int | None, parent: QObject) -> None:
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(threads, "queuescope-worker") if threads else None
         self._running: set[Task] = set()
         self._stopped = False
-        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:
@@ -97,8 +112,8 @@ class Tasks(QObject):
 
     def post(self, task: Task | None, callback: Callable[..., object], *args: object) -> None:
         """From any thread: calls back on the window's."""
-        with suppress(RuntimeError):  # the window has gone
-            self._posted.emit((task, callback, args))
+        with suppress(RuntimeError):  # the application has gone
+            _COURIER.posted.emit(partial(self._deliver, task, callback, args))
 
     def stop(self) -> None:
         """Takes no more work and delivers no more results. What was submitted still runs."""
@@ -115,9 +130,8 @@ class Tasks(QObject):
         if self.idle and not self._stopped:
             self.drained.emit()
 
-    def _deliver(self, posted: Any) -> None:
-        task, callback, args = posted
-        if task is None or (task.wanted and not self._stopped):
+    def _deliver(self, task: Task | None, callback: Callable[..., object], args: Any) -> None:
+        if isValid(self) and (task is None or (task.wanted and not self._stopped)):
             callback(*args)
 
 

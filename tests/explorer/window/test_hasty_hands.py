@@ -2,7 +2,7 @@
 
 from PySide6.QtTest import QTest
 
-from tests.explorer.window.driver import LEFT
+from tests.explorer.window.driver import LEFT, elsewhere
 
 
 def test_a_double_click_confirms_once(ui, orders):
@@ -15,3 +15,26 @@ def test_a_double_click_confirms_once(ui, orders):
         QTest.mouseClick(prompt.ok, LEFT)
     ui.counts("orders", 0)
     assert answers == [prompt.DialogCode.Accepted]
+
+
+def test_workers_may_report_while_what_they_work_for_is_deleted():
+    script = """if True:
+        import sys, threading
+        from PySide6.QtCore import QCoreApplication
+        from shiboken6 import delete
+        from explorer.state.tasks import Tasks
+        sys.setswitchinterval(0.0005)
+        application = QCoreApplication()
+        current = Tasks(None, application)
+        def report():
+            while tasks := current:
+                tasks.post(None, int)
+        for _ in range(3):
+            threading.Thread(target=report).start()
+        for _ in range(10_000):
+            old, current = current, Tasks(None, application)
+            delete(old)
+        current = None
+        print("survived")
+    """
+    assert elsewhere(script) == "survived\n"
