@@ -1,6 +1,7 @@
 """The explorer's own inspector, for the messages of a lesson."""
 
-from PySide6.QtCore import QObject
+from contextlib import ExitStack
+
 from PySide6.QtWidgets import QDialog, QWidget
 
 from engine import Node
@@ -21,14 +22,6 @@ _NOTES = {
 }
 
 
-class _Loan(Link):
-    """A node that stays the player's: read on its thread, and neither watched nor served."""
-
-    def __init__(self, node: Node, queries: Tasks) -> None:
-        QObject.__init__(self)
-        self.node, self.queries, self.infos = node, queries, {}
-
-
 class InspectorDialog(QDialog):
     def __init__(self, parent: QWidget, player_thread: Tasks) -> None:
         super().__init__(parent)
@@ -43,9 +36,15 @@ class InspectorDialog(QDialog):
         self.finished.connect(lambda: self.workspace.show(None))
 
     def inspect(self, node: Node, piece: Piece) -> None:
-        link, note = _Loan(node, self._player_thread), _NOTES.get(piece.state, "")
+        link, note = self._link_to(node), _NOTES.get(piece.state, "")
         self.problem.say("")
         self.workspace.show(Shown(link, piece.address, piece.message, note))
         self.setWindowTitle(plain_title(f"{piece.address} on {node.name}"))
         self.show()
         self.activateWindow()
+
+    def _link_to(self, node: Node) -> Link:
+        """It is never started: the node stays the player's, and is read on the player's thread."""
+        link = Link(node, ExitStack(), True, None)
+        link.queries = self._player_thread
+        return link

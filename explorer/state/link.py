@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -46,7 +46,9 @@ class Link(QObject):
     trouble_changed = Signal()
     closing = Signal()
 
-    def __init__(self, node: Node, resources: ExitStack, scratch: bool, parent: QObject) -> None:
+    def __init__(
+        self, node: Node, resources: ExitStack, scratch: bool, parent: QObject | None
+    ) -> None:
         super().__init__(parent)
         self.node = node
         self.name = node.name
@@ -66,12 +68,16 @@ class Link(QObject):
         self.jobs = Tasks(_MOST_JOBS, self)
         for tasks in (self.changes, self.queries, self.waits, self.jobs):
             tasks.failed.connect(self.failed)
-        self.services = Services(node, self.changes, self)
         self._resources = resources
         self._closing = threading.Event()
         self._taken = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="queuescope-watch", daemon=True)
+
+    def start(self) -> Self:
+        """Until then the node is neither watched nor served, and can only be asked."""
+        self.services = Services(self.node, self.changes, self)
         self._follower.start()
+        return self
 
     def can(self, capability: Capability) -> bool:
         return capability in self.node.capabilities

@@ -147,7 +147,7 @@ class OpenNodes(QObject):
             self._unclaimed.discard(resources)
             node.read_only = self.preferences.is_read_only(node)
             node.loads_by_itself = False
-            link = self._add(Link(node, resources, scratch, self))
+            link = self._add(Link(node, resources, scratch, self).start())
         self._arrive(link, go)
         self.absences.remove(node.location)
 
