@@ -12,7 +12,8 @@ from engine import Message
 from explorer.app import start
 
 OPENING_BUDGET_MILLISECONDS, FRAME_BUDGET_MILLISECONDS = 500, 16
-IN_FLIGHT, FRAMES = 200, 80
+IN_FLIGHT, FRAMES = 200, 300
+ALL_SET_OUT = 0.81  # of the beat
 
 
 def until(condition):
@@ -53,14 +54,19 @@ def crowd(scene):
 
 
 def frames(lab):
-    """Late in a beat, when all have set out. The first frame draws the scenery and each look."""
+    """All those of one beat. The first draws the scenery, and each look is drawn as it sets out."""
     playback, stage = lab.conductor.playback, lab.theatre.stage
     playback.show(playback.beat.scene)
     playback.load([crowd(playback.beat.scene)])
     for number in range(FRAMES):
-        playback.progress = 0.81 + 0.18 * number / FRAMES
+        playback.progress = number / FRAMES
         yield milliseconds(stage.repaint)
-        assert sum(bool(token.motion) for token in stage.frame().tokens) == IN_FLIGHT
+    assert sum(bool(token.motion) for token in stage.frame().tokens) == IN_FLIGHT
+
+
+def timed_opening(lab, card):
+    until(lambda: lab.conductor.wings.idle)  # a reader stays in a lesson for longer than that
+    return milliseconds(lambda: open_lesson(lab, card))
 
 
 def main():
@@ -78,14 +84,18 @@ def main():
         lab.resize(1280, 720)
         until(lambda: lab.shelf.cards)
         print(f"The list of the lessons, from the menu: {(perf_counter() - began) * 1000:.0f} ms")
-        openings = [milliseconds(lambda c=card: open_lesson(lab, c)) for card in lab.shelf.cards]
+        openings = [timed_opening(lab, card) for card in lab.shelf.cards]
         report("Opening a lesson", openings, OPENING_BUDGET_MILLISECONDS)
+        until(lambda: lab.conductor.wings.idle)
         for size in (QSize(1280, 720), QSize(1920, 1080)):
             lab.resize(size)
-            first, *rest = frames(lab)
+            times, full = list(frames(lab)), round(ALL_SET_OUT * FRAMES)
             what = f"A frame with {IN_FLIGHT} in flight, {size.width()}x{size.height()}"
-            report(what, rest, FRAME_BUDGET_MILLISECONDS)
-            print(f"  the first of them: {first:.1f} ms")
+            report(what, times[full:], FRAME_BUDGET_MILLISECONDS)
+            report("  the beat's first frame", times[:1], FRAME_BUDGET_MILLISECONDS)
+            report("  while they set out", times[1:full], FRAME_BUDGET_MILLISECONDS)
+            lab.resize(size - QSize(8, 8))
+            print(f"  all drawn anew at another size: {milliseconds(lab.repaint):.1f} ms")
         window.close_anyway()
 
 

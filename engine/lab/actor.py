@@ -17,7 +17,7 @@ from engine.model.message import Message
 
 _PLAIN_HEADERS = (
     *("label", "properties", "express", "time_to_live", "time_to_reach_queue"),
-    *("journal", "trace"),
+    *("delay", "journal", "trace"),
 )
 
 
@@ -64,6 +64,9 @@ class Actor:
             name = self._variable(f"id_{self.sent + 1}")
             self._ids[deed.text] = self._transcript.keep(ids[0], name)
         self._note_sent(ids, drafts)
+        for held in queue.held() if deed.delay else ():
+            if held.state is HeldState.DELAYED:
+                self._tracker.staged(self.node, held)
         return ids
 
     def forward(self, deed: Forward) -> list[str]:

@@ -88,7 +88,7 @@ Member = Site | Link | Topic | Store | Producer | Consumer
 Cast = dict[str, Member]
 
 
-def kind_of(member: Struct) -> str:
+def kind_of(member: Struct | type[Struct]) -> str:
     """The word for it in a lesson's file."""
     return str(member.__struct_config__.tag)
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +22,7 @@ from engine.lab.cast import (
     Site,
     kind_of,
 )
-from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send
+from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send, Wish
 from engine.model.errors import InvalidSelector
 from engine.selectors import compile_selector
 
@@ -46,8 +47,24 @@ _PLAIN_WORDS = {
     "Object contains unknown field": "There is no key",
     "Object missing required field": "It needs the key",
     "Invalid enum value": "Invalid value",
-    "`object`": "a table",
     " | null": "",
+    "`bool | int | float | str`": "a text, a number, true or false",
+    "`object`": "a table",
+    "`array`": "a list",
+    "`str`": "a text",
+    "`int`": "a whole number",
+    "`float`": "a fraction",
+    "`bool`": "true or false",
+    "of length <= ": "of at most this length: ",
+    "of length >= ": "of at least this length: ",
+    "<=": "of at most",
+    ">=": "of at least",
+}
+_VALUES = {
+    "is": [kind_of(each) for each in get_args(Member)],
+    "do": [kind_of(each) for each in get_args(Deed)],
+    "acknowledge": get_args(Wish),
+    **{key: get_args(Consumer.__annotations__[key]) for key in ("state", "mode")},
 }
 
 
@@ -63,9 +80,13 @@ def converted(data: object, kind: type[T], place: str) -> T:
         problem, _, path = str(error).partition(" - at ")
     for theirs, ours in _PLAIN_WORDS.items():
         problem = problem.replace(theirs, ours)
-    problem = re.sub(r"`str` matching regex.*", "one line of text", problem)
+    problem = re.sub(r"a text matching regex.*", "one line of text", problem)
     path = path.rpartition("$")[2].strip(".`").replace("[...]", "")
     path = re.sub(r"s?\[(\d+)]\.?", lambda at: f" {int(at[1]) + 1}, ", path).strip(", ")
+    path = {"at 1": "the column of at", "at 2": "the row of at"}.get(path, path)
+    key = path.rpartition(", ")[2].partition(" ")[0]
+    if problem.startswith("Invalid value") and key in _VALUES:
+        problem += f"; it can be {', '.join(_VALUES[key])}"
     raise Mistake(f"{problem}.", ", ".join(filter(None, (place, path))))
 
 
@@ -97,13 +118,17 @@ def check_deeds(deeds: Iterable[Deed], cast: Cast, label: str) -> None:
                 raise Mistake(f"“{queue}” is not on the node of “{deed.who}”.", f"{place}, reads")
             case Decide() if deed.choice not in getattr(cast[deed.who], "choices", ()):
                 raise Mistake(f"“{deed.who}” has no choice “{deed.choice}”.", f"{place}, choice")
+            case Send(delay=int()) if not _is_own_queue(deed.to, deed.who, cast):
+                raise Mistake("A delay needs a queue on the sender's node.", f"{place}, delay")
             case Send() if deed.acknowledge and not deed.admin_queue:
                 raise Mistake("Acknowledgements need an admin_queue.", f"{place}, acknowledge")
 
 
 def check_id(id: str, kinds: tuple[str, ...], cast: Cast, place: str) -> None:
     if id not in cast:
-        raise Mistake(f"The cast has no “{id}”.", place)
+        similar = get_close_matches(id.lower(), cast, 1)
+        hint = f"; did you mean “{similar[0]}”?" if similar else "."
+        raise Mistake(f"The cast has no “{id}”{hint}", place)
     if kind_of(cast[id]) not in kinds:
         raise Mistake(f"“{id}” is not a {' or '.join(kinds)}.", place)
 
@@ -156,6 +181,10 @@ def _completed(id: str, cast: Cast) -> Member:
     if member.node not in ("", home := _home(id, cast)):
         raise Mistake(f"It belongs to node “{home}”.", f"cast.{id}, node")
     return replace(member, title=title, node=home)
+
+
+def _is_own_queue(id: str, actor: str, cast: Cast) -> bool:
+    return isinstance(cast[id], Queue) and _home(id, cast) == _home(actor, cast)
 
 
 def _home(id: str, cast: Cast) -> str:

@@ -12,6 +12,7 @@ Text = Annotated[str, Meta(max_length=1000)]
 Selector = Annotated[str, Meta(max_length=500)]
 Seconds = Annotated[int, Meta(ge=1, le=366 * 24 * 3600)]
 Count = Annotated[int, Meta(ge=1, le=200)]
+Wish = Literal["arrival", "receive", "not_arrived", "not_received"]
 Property = (
     bool
     | Text
@@ -41,13 +42,12 @@ class Send(ByActor, frozen=True):
     priority: Priority | None = None
     properties: Properties = {}
     express: bool = False
+    delay: Seconds | None = None
     time_to_live: Seconds | None = None
     time_to_reach_queue: Seconds | None = None
     reply_to: Id | None = None
     admin_queue: Id | None = None
-    acknowledge: frozenset[Literal["arrival", "receive", "not_arrived", "not_received"]] = (
-        frozenset()
-    )
+    acknowledge: frozenset[Wish] = frozenset()
     journal: bool = False
     trace: bool = False
     transaction: bool = False

@@ -1,7 +1,9 @@
 """A lesson, and how one is read from its file. The file is only data."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,7 +96,8 @@ def _parsed(path: Path) -> dict[str, Any]:
             raise Mistake("There is no such file.")
         if path.stat().st_size > MOST_BYTES:
             raise Mistake(f"A lesson has at most {MOST_BYTES:,} bytes.")
-        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+        text = path.read_bytes().decode("utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise Mistake(f"{error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -103,7 +106,22 @@ def _parsed(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise Mistake("Its brackets are nested too deeply.") from None
     except ValueError as error:
-        raise Mistake(f"{error}.") from None
+        raise Mistake(f"{error}{_cause(str(error), text)}.") from None
+
+
+def _cause(error: str, text: str) -> str:
+    """For the mistakes that are hard to see: a word processor's characters, and a broken line."""
+    if not (place := re.search(r"line (\d+), column (\d+)", error)):
+        return ""
+    found = text.split("\n")[int(place[1]) - 1].removesuffix("\r")[int(place[2]) - 1 :][:1]
+    if not found.isascii():
+        name = unicodedata.name(found, "special character").lower()
+        return f": that is a {name}, and only a text in straight quotes may have one"
+    if found == "\r":
+        return ": save the file with the line ends of Windows or Unix"
+    if not found and error.startswith(("Invalid initial character", "Unclosed inline")):
+        return ": all from { to } must be on one line"
+    return ""
 
 
 def _lesson(name: str, data: dict[str, Any]) -> Lesson:
@@ -135,7 +153,8 @@ def _step(data: dict[str, Any], place: str, cast: Cast, money: str | None) -> St
         raise Mistake("There is no such choice; the first is 0.", f"{place}, question.answer")
     if step.total is not None and not money:
         raise Mistake("The lesson names no property as its money.", f"{place}, total")
-    return replace(step, text=_flowed(step.text), expect=expect)
+    question = step.question and replace(step.question, text=_flowed(step.question.text))
+    return replace(step, text=_flowed(step.text), question=question, expect=expect)
 
 
 def _flowed(text: str) -> str:

@@ -14,6 +14,7 @@ OF_QUEUE: dict[str, tuple[Callable[[Queue], object], str]] = {
     "depth": (lambda queue: queue.depth(), "{}.depth()"),
     "locked": (lambda queue: queue.info().locked, "{}.info().locked"),
     "staged": (lambda queue: queue.info().staged, "{}.info().staged"),
+    "delayed": (lambda queue: queue.info().delayed, "{}.info().delayed"),
     "texts": (lambda queue: [m.text for m in queue.browse()], "[m.text for m in {}.browse()]"),
     "labels": (lambda queue: [m.label for m in queue.browse()], "[m.label for m in {}.browse()]"),
     "classes": (
@@ -34,6 +35,7 @@ class Outcome(Struct, frozen=True, forbid_unknown_fields=True):
     depth: int | None = None
     locked: int | None = None
     staged: int | None = None
+    delayed: int | None = None
     texts: list[str] | None = None
     labels: list[str] | None = None
     classes: list[str] | None = None

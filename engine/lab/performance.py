@@ -29,6 +29,7 @@ class Performance(Resource):
         self._tracker = Tracker(stage)
         self._scenery = Scenery(stage, self._tracker, self.actors, lesson.money)
         self._beats: list[Beat] = []
+        self._arrivals: set[int] = set()  # when delayed messages fall due
         expected = {id for step in lesson.steps for id in step.expect}
         for id, member in stage.cast.items():
             if isinstance(member, roles.Consumer):
@@ -64,6 +65,7 @@ class Performance(Resource):
         match deed:
             case deeds.Send():
                 self._show_publishing(deed, self._able(deed.who).send(deed))
+                self._arrivals.add(self.stage.seconds + (deed.delay or 0))
             case deeds.Forward():
                 self._show_publishing(deed, self._able(deed.who).forward(deed))
             case deeds.Peek() | deeds.Receive():
@@ -111,8 +113,9 @@ class Performance(Resource):
 
     def _wait(self, until: int) -> None:
         for _ in range(MOST_ROUNDS):
-            due = min((each.due for each in self.workers.values() if each.due), default=until + 1)
-            if due > until:
+            coming = [each for each in self._arrivals if each > self.stage.seconds]
+            coming += [each.due for each in self.workers.values() if each.due]
+            if (due := min(coming, default=until + 1)) > until:
                 break
             self.stage.advance_to(due)
             for worker in self.workers.values():

@@ -38,10 +38,10 @@ def call(text: str, server_is_up: bool) -> None:
 
 
 def worth(money: str, node: Node, address: str) -> int:
-    """A locked message still counts. A staged one does not count yet."""
+    """A locked or delayed message counts. A staged one does not count yet."""
     queue = node.open(address)
-    locked = [held.message for held in queue.held() if held.state == "locked"]
-    amounts = [m.properties.get(money) for m in [*queue.browse(), *locked]]
+    kept = [held.message for held in queue.held() if held.state != "staged"]
+    amounts = [m.properties.get(money) for m in [*queue.browse(), *kept]]
     return sum(amount for amount in amounts if isinstance(amount, int))
 
 
@@ -51,5 +51,5 @@ def total(money: str, *nodes: Node) -> int:
         worth(money, node, info.address)
         for node in nodes
         for info in node.describe()
-        if info.depth + info.locked and info.kind != "journal"
+        if info.depth + info.locked + info.delayed and info.kind != "journal"
     )

@@ -11,6 +11,7 @@ from engine.lab.tracker import Tracker
 from engine.lab.worker import Worker
 
 MOST_PIECES = 200  # of one queue
+_TO_COME = ("staged", "delayed")  # these have no place in the order yet
 
 
 class Scenery:
@@ -72,15 +73,15 @@ class Scenery:
             return Figure(*look, is_down=True, caption="not subscribed")
         info = queue.info()
         pieces = [Piece(node, queue.address, each) for each in queue.browse(limit=MOST_PIECES)]
-        if info.locked or info.staged:
+        if info.locked or info.staged or info.delayed:
             pieces += [self._tracker.piece(node, held) for held in queue.held(MOST_PIECES)]
-            pieces.sort(key=lambda piece: (piece.state == "staged", piece.message.key))
+            pieces.sort(key=lambda piece: (piece.state in _TO_COME, piece.message.key))
         return Figure(
             *look,
             is_down=node in self._stage.cut,
             caption=self._caption(member, queue.address),
             pieces=tuple(pieces[:MOST_PIECES]),
-            count=info.depth + info.locked + info.staged,
+            count=info.depth + info.locked + info.staged + info.delayed,
         )
 
     def _caption(self, member: roles.Store, address: str) -> str:

@@ -42,7 +42,7 @@ class Tracker:
         return self._messages[id]
 
     def staged(self, node: str, held: Held) -> None:
-        """No watcher reports a message before its commit."""
+        """No watcher reports a message before its commit, or before it falls due."""
         if (mark := (node, held.queue, held.message.id)) not in self._staged:
             self._staged.add(mark)
             if here := self._stage.figure_at(node, held.queue):

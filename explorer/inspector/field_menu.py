@@ -12,6 +12,8 @@ Subject = Callable[[], tuple[Field, Value]]
 
 
 def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> None:
+    if workspace.place is None:  # so there is no list, as in the lab
+        return
     menu.addSeparator()
     filtering = menu.addAction(icon("filter"), "&Filter by This Value")
     filtering.triggered.connect(lambda: workspace.narrowing.emit(*subject()))

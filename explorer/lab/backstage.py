@@ -9,6 +9,7 @@ from engine import Node
 from engine.lab.lesson import Lesson
 from engine.lab.player import Offer, Player
 from engine.lab.scene import Beat, Scene
+from explorer.lab.marks import Mark, marks_in
 from explorer.state.tasks import Failed, Task, Tasks
 
 Move = Callable[[Player], Sequence[Beat]]
@@ -22,7 +23,22 @@ class Report(NamedTuple):
     position: int
     nodes: dict[str, Node]
     code: str
+    missed: list[str]  # the outcomes of the latest step, unless the user has stepped in
     offers: dict[str | None, list[Offer]]  # by figure; None for the lesson as a whole
+
+
+class Rehearsal(NamedTuple):
+    """What the lesson will show if the user leaves it alone."""
+
+    marks: frozenset[Mark] = frozenset()
+    misses: Sequence[str] = ()
+
+
+def rehearse(lesson: Lesson) -> Rehearsal:
+    with Player(lesson) as understudy:
+        beats = (beat for _ in lesson.steps for beat in understudy.step())
+        marks = frozenset(mark for beat in beats for mark in marks_in(beat))
+        return Rehearsal(marks, understudy.misses)
 
 
 class Backstage(Tasks):
@@ -58,4 +74,7 @@ class Backstage(Tasks):
         assert player
         beats, scene, position = move(player), player.scene(), player.position
         offers = {id: player.offers(id) for id in (None, *(each.id for each in scene.figures))}
-        return Report(beats, scene, position, dict(player.nodes), player.code(position), offers)
+        findings = player.findings[-1] if position and not player.has_stepped_in else []
+        missed = [f"{each}." for each in findings if not each.is_met]
+        nodes, code = dict(player.nodes), player.code(position)
+        return Report(beats, scene, position, nodes, code, missed, offers)

@@ -1,5 +1,6 @@
 """Takes a lesson through its steps, questions and invitations."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from PySide6.QtCore import QObject, Signal
@@ -8,9 +9,9 @@ from engine import MessagingError
 from engine.lab.lesson import Lesson, Step
 from engine.lab.player import Offer, Player
 from engine.lab.scene import Beat, Scene
-from explorer.lab.backstage import Backstage, Move, Report
+from explorer.lab.backstage import Backstage, Move, Rehearsal, Report, rehearse
 from explorer.lab.playback import Playback
-from explorer.state.tasks import Task
+from explorer.state.tasks import Task, Tasks
 from explorer.widgets.basics import delay
 
 _REST_MILLISECONDS_PER_LETTER = 20  # after a step, whose text was on show while it played
@@ -28,6 +29,7 @@ class Phase(Enum):
 class Conductor(QObject):
     changed = Signal()
     charted = Signal(object)  # all the Scenes so far
+    rehearsed = Signal()
     failed = Signal(object)
 
     lesson: Lesson  # these two, once it is no longer CLOSED
@@ -36,6 +38,8 @@ class Conductor(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.backstage = Backstage(self)
+        self.wings = Tasks(1, self)  # for rehearsals, which no step should wait for
+        self.rehearsal = Rehearsal()
         self.playback = Playback(self)
         self.phase = Phase.CLOSED
         self.number = 0  # of the step that is explained; 0 is the introduction
@@ -43,6 +47,7 @@ class Conductor(QObject):
         self.is_playing = False  # from step to step, by itself
         self._halts: list[Phase] = []  # where the coming step still has to wait for the user
         self._task: Task | None = None
+        self._rehearsing: Task | None = None
         self._scenes: list[tuple[int, Scene]] = []  # each with the player's position
         self._rest = delay(self, self.forward)
         self.backstage.failed.connect(self.failed)
@@ -62,16 +67,31 @@ class Conductor(QObject):
     def is_over(self) -> bool:
         return self.phase is Phase.RESTING and self.number == len(self.lesson.steps)
 
+    @property
+    def misses(self) -> Sequence[str]:
+        """Of the step that has just been shown; in the introduction, of all."""
+        if not self.number:
+            return self.rehearsal.misses
+        return self.report.missed if self.phase is Phase.RESTING else ()
+
     def open(self, lesson: Lesson) -> None:
         def begin(report: Report) -> None:
             self.lesson = lesson
             self._arrive(report)
+            self._rehearsing = self.wings.run(lambda: rehearse(lesson), note, self.failed.emit)
+
+        def note(rehearsal: Rehearsal) -> None:
+            self.rehearsal = rehearsal
+            self.rehearsed.emit()
 
         self.close()
         self._task = self.backstage.cast(lesson, begin, self.failed.emit)
 
     def close(self) -> None:
         self._interrupt()
+        if self._rehearsing:
+            self._rehearsing.cancel()
+        self.rehearsal = Rehearsal()
         self.backstage.dismiss()
         self._enter(Phase.CLOSED)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from engine.lab.scene import Beat, Figure, Flight, Motion, Piece, Scene
 from explorer.lab.layout import Layout
+from explorer.lab.marks import piece_width
 from explorer.lab.routes import Point, Way, along, between
 
 _LONGEST_STAGGER = 0.8  # the share of a beat after which the last of a convoy sets out
@@ -39,7 +40,9 @@ class Passage:
 
     def __init__(self, layout: Layout, before: Scene, beat: Beat) -> None:
         self.layout, self.before, self.beat = layout, before, beat
-        self._old, self._new = self._seats(before), self._seats(beat.scene)
+        (self._old, self._old_rests), (self._new, self._new_rests) = map(
+            self._seats, (before, beat.scene)
+        )
         self._awaited = {(each.target, each.piece.message.id) for each in beat.flights}
         self._flown = self._awaited | {
             (each.source, each.piece.message.id) for each in beat.flights
@@ -77,35 +80,36 @@ class Passage:
             ahead[ends] += 1
         return journeys
 
-    def _seats(self, scene: Scene) -> Seats:
-        seats = {}
+    def _seats(self, scene: Scene) -> tuple[Seats, dict[str, Point]]:
+        """And for each figure, where those go that have none."""
+        seats, rests = {}, {}
         for figure in scene.figures:
-            if figure.pieces and figure.id in self.layout.boxes:
+            if figure.id in self.layout.boxes:
+                slots, _, rests[figure.id] = self.layout.seating(figure)
                 copies = Counter[str]()
-                for piece, slot in zip(
-                    figure.pieces, self.layout.seating(figure).seats, strict=False
-                ):
+                for piece, slot in zip(figure.pieces, slots, strict=False):
                     seats[figure.id, piece.message.id, copies[piece.message.id]] = piece, slot
                     copies[piece.message.id] += 1
-        return seats
+        return seats, rests
 
     def _way(self, flight: Flight) -> Way:
-        start = self._place(self.before, self._old, flight.source, flight)
+        start = self._place(self._old, self._old_rests, flight.source, flight)
         if flight.target is None:
             return [start, (start[0], start[1] + _FALL)]
         wire = (
             self.layout.way(flight.source, flight.target) if flight.target != flight.source else []
         )
+        half = piece_width(flight.piece.message) / 2 + 2  # a wire may run along the stage's edge
+        wire = [(min(max(x, half), self.layout.room.right() - half), y) for x, y in wire]
         if flight.motion is Motion.FAILS:  # it must not seem to get in
             return [start, *wire]
-        return [start, *wire, self._place(self.beat.scene, self._new, flight.target, flight)]
+        return [start, *wire, self._place(self._new, self._new_rests, flight.target, flight)]
 
-    def _place(self, scene: Scene, seats: Seats, id: str, flight: Flight) -> Point:
+    def _place(self, seats: Seats, rests: dict[str, Point], id: str, flight: Flight) -> Point:
         """Its seat in that figure, or else the "+N"."""
         if seated := seats.get((id, flight.piece.message.id, 0)):
             return seated[1]
-        places = (self.layout.seating(each).rest_at for each in scene.figures if each.id == id)
-        return next(places, self.layout.centre(id))
+        return rests.get(id) or self.layout.centre(id)
 
     def _resting(self, progress: float) -> Iterator[Token]:
         for seat, (piece, slot) in self._old.items():

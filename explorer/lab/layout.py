@@ -95,7 +95,7 @@ class Layout:
         self.header = QRectF(_MARGIN, 4, width - 2 * _MARGIN, _HEADER - 6)
         self.footer = QRectF(_MARGIN, height - _FOOTER, width - 2 * _MARGIN, _FOOTER - 4)
         xs, ys = edges(across, _MARGIN, width - _MARGIN), edges(down, top, height - bottom)
-        self._gutters = Gutters(gutters(xs, 16, 16), gutters(ys, 30, 19))
+        self._gutters = Gutters(gutters(xs, 16, 16), gutters(ys, 30, 28))
         for id, (column, row) in cells.items():
             left, right = xs[2 * columns.index(column) :][:2]
             card = min(right - left, _width(self._figures[id])[1])
@@ -138,7 +138,13 @@ class Layout:
         passable = {source, target, *self.nameplates}
         obstacles = [box for id, box in self.boxes.items() if id not in passable]
         # Wires may fan out of one figure, or into one, without being mistaken for each other.
-        taken = [way for (a, b), way in self.wires.items() if a != wire[0] and b != wire[1]]
+        # But one that uses no link must not seem to.
+        links = self._links_between(*wire)
+        taken = [
+            way
+            for (a, b), way in self.wires.items()
+            if (a != wire[0] and b != wire[1]) or (not links and self._links_between(a, b))
+        ]
         start, end = self.boxes[source], self.boxes[target]
         return route(start, end, self._gutters, [*obstacles, *self.nameplates.values()], taken)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from enum import Enum
+from enum import StrEnum
 
 from engine import Message, MessageClass
 from engine.lab.scene import Beat, Motion, Piece
@@ -14,7 +14,7 @@ _LONGEST_NAME, _LONGEST_WORD = 60, 8
 _SERIAL = re.compile(r"(?<= )(\d\d?|[A-Z])$")  # a longer number is rather an amount
 
 
-class Mark(Enum):
+class Mark(StrEnum):
     """The values are the legend's words, in its order."""
 
     MESSAGE = "message"
@@ -25,6 +25,7 @@ class Mark(Enum):
     DEAD = "dead letter"
     PRIORITY = "priority"
     EXPRESS = "express"
+    REDELIVERED = "deliveries"
     LOCKED = "locked"
     STAGED = "staged"
     DELAYED = "delayed"
@@ -52,6 +53,7 @@ def marks(piece: Piece, motion: Motion | None = None) -> tuple[Mark, ...]:
         _kind(message),
         message.priority != _USUAL_PRIORITY and Mark.PRIORITY,
         message.express and Mark.EXPRESS,
+        message.redelivered and Mark.REDELIVERED,
         (motion and _MOTIONS.get(motion)) or _STATES.get(piece.state),
     )
     return tuple(mark for mark in found if mark)
@@ -72,11 +74,11 @@ def name_of(message: Message) -> str:
 
 
 def monogram(message: Message) -> str:
-    """What fits on a piece: the serial number that ends its name, or else its first word."""
+    """What fits on a piece: the serial number that ends its name, a short name, or a word."""
     name = name_of(message)
     if numbered := _SERIAL.search(name):
         return numbered[0]
-    word = name.split()[0].rstrip(":,.")
+    word = name if len(name) <= _LONGEST_WORD else name.split()[0].rstrip(":,.")
     return word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD - 2] + "…"
 
 

@@ -37,16 +37,23 @@ class Narration(QScrollArea):
         self.place, self.title = label(role="muted"), label(role="title", wrap=True)
         self.text, self.verdict = label(role="prose", wrap=True), label(role="verdict", wrap=True)
         self.prompt = label(role="strong", wrap=True)
+        self.misses = label(role="error", wrap=True)
         self.options: list[QPushButton] = []
         self._options = column(spacing=6)
         heading = column(self.place, self.title, spacing=2)
-        parts = (heading, self.verdict, self.text, self.prompt, self._options, None)
+        parts = (heading, self.verdict, self.text, self.misses, self.prompt, self._options, None)
         self.setWidget(panel(column(*parts, spacing=10, margins=(16, 14, 16, 10)), "surface"))
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         conductor.changed.connect(self._follow)
+        conductor.rehearsed.connect(self._tell_misses)
+
+    def _tell_misses(self) -> None:
+        misses = self._conductor.misses
+        self.misses.setText("\n".join(["✗ Not as the lesson expects:", *misses] if misses else []))
+        self.misses.setVisible(bool(misses))
 
     def _follow(self) -> None:
         conductor = self._conductor
@@ -76,6 +83,7 @@ class Narration(QScrollArea):
         ):
             widget.setText(words)
             widget.setVisible(bool(words))
+        self._tell_misses()
         self._offer(options)
 
     def _offer(self, options: list[Option]) -> None:

@@ -46,6 +46,7 @@ class _Look(NamedTuple):
     monogram: str
     width: int
     priority: int
+    deliveries: int
     colors: Colors
 
 
@@ -63,6 +64,7 @@ def paint_tokens(painter: QPainter, tokens: Collection[Token]) -> None:
             monogram(message),
             piece_width(message),
             message.priority,
+            message.delivery_count,
             THEME.colors,
         )
         painter.setOpacity(opacity)
@@ -72,7 +74,8 @@ def paint_tokens(painter: QPainter, tokens: Collection[Token]) -> None:
             painter.drawImage(left, top, stamp)
         else:
             painter.translate(x, y)
-            _paint_piece(painter, look)
+            _paint_blank(painter, look)
+            _paint_monogram(painter, look)
             painter.translate(-x, -y)
     painter.restore()
 
@@ -88,7 +91,7 @@ def paint_legend(painter: QPainter, strip: QRectF, used: Collection[Mark]) -> No
     for mark, width in entries:
         sample = (mark,) if mark in _COLORS else (Mark.MESSAGE, mark)
         painter.scale(0.8, 0.8)
-        _paint_piece(painter, _Look(sample, "", PIECE_WIDTH, 7, THEME.colors))
+        _paint_blank(painter, _Look(sample, "", PIECE_WIDTH, 7, 2, THEME.colors))
         painter.scale(1.25, 1.25)
         Text(mark.value, QRectF(17, -10, width, 20), THEME.colors.muted, align=LEFT).paint(painter)
         painter.translate(width, 0)
@@ -97,18 +100,33 @@ def paint_legend(painter: QPainter, strip: QRectF, used: Collection[Mark]) -> No
 
 @lru_cache(maxsize=1024)
 def _stamp(look: _Look, zoom: float) -> QImage:
+    """The pieces of a burst differ only in their monograms, so they start from one blank."""
     across, up = ceil((look.width / 2 + 4) * zoom), ceil(REACH * zoom)
-    image = QImage(2 * across, 2 * up, QImage.Format.Format_ARGB32_Premultiplied)
-    image.fill(Qt.GlobalColor.transparent)
+    if look.monogram:
+        image, paint = _stamp(look._replace(monogram=""), zoom).copy(), _paint_monogram
+    else:
+        image = QImage(2 * across, 2 * up, QImage.Format.Format_ARGB32_Premultiplied)
+        image.fill(Qt.GlobalColor.transparent)
+        paint = _paint_blank
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(across, up)
         painter.scale(zoom, zoom)
-        _paint_piece(painter, look)
+        paint(painter, look)
     return image
 
 
-def _paint_piece(painter: QPainter, look: _Look) -> None:
+def _paint_monogram(painter: QPainter, look: _Look) -> None:
+    if look.marks[0] not in SIGNS:
+        box = box_around((0, 0.5), look.width - 3, 20)
+        Text(look.monogram, box, _ink(look), 12, bold=True).paint(painter)
+
+
+def _ink(look: _Look) -> str:
+    return look.colors.text if _HOLLOW.intersection(look.marks) else "white"
+
+
+def _paint_blank(painter: QPainter, look: _Look) -> None:
     """Around the origin."""
     kind, colors = look.marks[0], look.colors
     color, half = _COLORS[kind], look.width / 2
@@ -116,22 +134,19 @@ def _paint_piece(painter: QPainter, look: _Look) -> None:
         style = Qt.PenStyle.DotLine if Mark.STAGED in look.marks else Qt.PenStyle.SolidLine
         painter.setPen(QPen(QColor(color), 1.8, style))
         painter.setBrush(QColor(colors.surface))
-        ink = colors.text
     else:
         painter.setPen(QPen(QColor(colors.surface), 1))
         painter.setBrush(QColor(color))
-        ink = "white"
     painter.drawPath(_shape(kind, half))
     if kind in SIGNS:
-        icons.trace(painter, box_around((0, 0), 15), SIGNS[kind], ink, 2.2)
-    else:
-        Text(look.monogram, box_around((0, 0.5), look.width - 3, 20), ink, 12, bold=True).paint(
-            painter
-        )
+        icons.trace(painter, box_around((0, 0), 15), SIGNS[kind], _ink(look), 2.2)
     for mark in look.marks[1:]:
         if mark is Mark.PRIORITY:
             badge = _badge(painter, (6 - half, -12), _ORANGE, colors)
             Text(str(look.priority), badge, _INK, 10, bold=True).paint(painter)
+        elif mark is Mark.REDELIVERED:
+            badge = _badge(painter, (6 - half, 12), "white", colors)
+            Text(str(min(99, look.deliveries)), badge, _INK, 9, bold=True).paint(painter)
         elif mark in _BADGES:
             sign, fill, ink = _BADGES[mark]
             badge = _badge(painter, (half - 6, 12 if mark is Mark.EXPRESS else -12), fill, colors)

@@ -11,7 +11,7 @@ Point = tuple[float, float]
 Way = list[Point]
 
 # What each costs, as a length of wire.
-_BEND, _SHARED, _BLOCKED = 30, 260, 5000
+_BEND, _SHARED, _CROSSING, _BLOCKED = 30, 500, 500, 5000
 _LANES = (0, -9, 9)  # side by side in one gutter
 
 
@@ -23,7 +23,7 @@ class Gutters(NamedTuple):
 def route(
     start: QRectF, end: QRectF, gutters: Gutters, obstacles: Sequence[QRectF], taken: Sequence[Way]
 ) -> Way:
-    """From edge to edge. It runs along none of the `taken` ways if there is another."""
+    """From edge to edge. It avoids running along the `taken` ways, and crossing them."""
     stretches = [stretch for way in taken for stretch in pairwise(way)]
     ways = (_trimmed(way, start, end) for way in _candidates(start.center(), end.center(), gutters))
     best, least = [_point(start.center()), _point(end.center())], float("inf")
@@ -34,6 +34,7 @@ def route(
             swept = QRectF(QPointF(*a), QPointF(*b)).normalized().adjusted(-3, -3, 3, 3)
             cost += _BLOCKED * sum(map(swept.intersects, obstacles))
             cost += _SHARED * any(_run_together(a, b, *other) for other in stretches)
+            cost += _CROSSING * sum(cross(a, b, *other) for other in stretches)
         if cost < least:
             best, least = way, cost
     return best
@@ -105,6 +106,15 @@ def _effort(way: Way) -> float:
     """Messages flow sideways, so a wire that starts or ends upright costs a little more."""
     upright = (way[0][0] == way[1][0]) + (way[-1][0] == way[-2][0])
     return round(sum(map(dist, way, way[1:])) + _BEND * (len(way) + upright), 1)
+
+
+def cross(a: Point, b: Point, c: Point, d: Point) -> bool:
+    """Each is level or upright."""
+    return all(
+        max(a[axis], b[axis]) > min(c[axis], d[axis]) + 1
+        and max(c[axis], d[axis]) > min(a[axis], b[axis]) + 1
+        for axis in (0, 1)
+    )
 
 
 def _run_together(a: Point, b: Point, c: Point, d: Point) -> bool:

@@ -1,5 +1,7 @@
 """The widget that shows the playback, and tells what the user points at."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
@@ -13,7 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from engine.lab.scene import Beat, Figure, Role
+from engine.lab.scene import Figure, Role
 from explorer.lab.captions import status
 from explorer.lab.frame import Frame, Passage, Token
 from explorer.lab.layout import Layout, box_around, plan
@@ -45,12 +47,16 @@ class Stage(QWidget):
         )
         self._scenery: tuple[object, QPixmap] = (None, QPixmap())
         self._current: str | None = None  # the figure that the keyboard is on
-        playback.began.connect(self._note_marks)
+        playback.began.connect(lambda beat: self.explain(marks_in(beat)))
         playback.moved.connect(self.update)
 
     def clear(self) -> None:
         self.legend.clear()
         self._current = None
+
+    def explain(self, marks: Iterable[Mark]) -> None:
+        self.legend.update(marks)
+        self.update()
 
     def frame(self) -> Frame:
         playback, passage = self._playback, self._passage
@@ -106,9 +112,6 @@ class Stage(QWidget):
             QToolTip.showText(event.globalPos(), plain_tip(_describe(found) if found else ""), self)
             return True
         return super().event(event)
-
-    def _note_marks(self, beat: Beat) -> None:
-        self.legend.update(marks_in(beat))
 
     def _scenery_of(self, frame: Frame) -> QPixmap:
         """Kept from frame to frame, since it takes longer to draw than all that moves."""

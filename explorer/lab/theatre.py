@@ -10,6 +10,7 @@ from engine.lab.player import Offer
 from engine.lab.scene import Figure, Piece
 from explorer.lab.conductor import Conductor, Phase
 from explorer.lab.controls import Controls
+from explorer.lab.depths import TYPE_SIZE
 from explorer.lab.inspecting import InspectorDialog
 from explorer.lab.narration import Narration
 from explorer.lab.offering import TextPrompt, add_offers, add_pieces
@@ -24,6 +25,7 @@ class Theatre(QSplitter):
         super().__init__()
         self._conductor = conductor
         self._inspecting: InspectorDialog | None = None
+        self._is_large = False
         self.stage = Stage(conductor.playback)
         self.controls = Controls(conductor, self._take)
         self.narration, self.reference = Narration(conductor), Reference(conductor)
@@ -42,14 +44,26 @@ class Theatre(QSplitter):
         self.stage.figure_chosen.connect(self._offer)
         self.narration.offer_chosen.connect(self._take)
         conductor.changed.connect(self._follow)
+        conductor.rehearsed.connect(lambda: self.stage.explain(conductor.rehearsal.marks))
 
     def set_large(self, is_large: bool) -> None:
-        """For a projector: the explanation alone, in type that suits the screen."""
+        """For a projector: type that suits the screen, and the tabs only on demand."""
+        self._is_large = is_large
         pixels = max(18, self.screen().size().height() // _LINES_ON_A_SLIDE)
         rules = f"""QLabel, QLabel[role] {{ font-size: {pixels}px; }}
-            QLabel[role="title"] {{ font-size: {pixels * 5 // 4}px; }}"""
-        self.narration.setStyleSheet(rules if is_large else "")
+            QLabel[role="title"] {{ font-size: {pixels * 5 // 4}px; }}
+            QPlainTextEdit {{ font-size: {pixels * 5 // 6}px; }}"""
+        self._side.setStyleSheet(rules if is_large else "")
+        self.reference.depths.set_type_size(pixels * 5 // 6 if is_large else TYPE_SIZE)
         self.reference.setVisible(not is_large)
+
+    def turn_tab(self) -> None:
+        """In a presentation, the last tab is followed by none."""
+        tabs = self.reference
+        index = 0 if tabs.isHidden() else tabs.currentIndex() + 1
+        tabs.setCurrentIndex(index % tabs.count())
+        tabs.setVisible(index < tabs.count() or not self._is_large)
+        self.stage.setFocus()
 
     def shut_down(self) -> None:
         if self._inspecting:

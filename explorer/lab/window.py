@@ -31,6 +31,7 @@ class LabWindow(QWidget):
         self.problem = Banner("error", closable=True)
         self.shelf, self.theatre = Shelf(self.ask_for_lesson), Theatre(conductor)
         self.title = ElidedLabel("strong")
+        self.tabs = tool_button("columns", "Depths, Python or Names (T)", self.theatre.turn_tab)
         self.bar = self._make_bar()
         self.blank = panel(column(), "blank")
         page = column(self.bar, self.theatre, spacing=0)
@@ -63,6 +64,7 @@ class LabWindow(QWidget):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.WindowStateChange:
             self.theatre.set_large(self.isFullScreen())
+            self.tabs.setVisible(self.isFullScreen())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The main window hides itself once it is sure to close."""
@@ -74,6 +76,7 @@ class LabWindow(QWidget):
         """The player's thread removes the scratch nodes and then ends; an exit waits for that."""
         self.conductor.close()
         self.conductor.backstage.stop()
+        self.conductor.wings.stop()
         self.theatre.shut_down()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -91,10 +94,12 @@ class LabWindow(QWidget):
         present = tool_button(
             "present", "Full screen, for a projector (F5)", self._toggle_presenting
         )
-        for each, text in ((leave, "Lessons"), (export, "Export"), (present, "Present")):
+        self.tabs.hide()
+        buttons = {"Lessons": leave, "Tabs": self.tabs, "Export": export, "Present": present}
+        for text, each in buttons.items():
             each.setText(text)
             each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        parts = (leave, self.title, self.theatre.controls, export, present)
+        parts = (leave, self.title, self.theatre.controls, self.tabs, export, present)
         return panel(row(*parts, margins=(8, 5, 8, 6)), "bar")
 
     def _bind_keys(self) -> None:
@@ -104,6 +109,7 @@ class LabWindow(QWidget):
             ("Left PgUp", conductor.back),
             ("Home", conductor.restart),
             ("P", self.theatre.controls.toggle),
+            ("T", self.theatre.turn_tab),
             ("F5 Shift+F5", self._toggle_presenting),
             ("Esc", partial(self.present, False)),
             ("B .", self._go_blank),

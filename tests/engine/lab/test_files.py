@@ -6,7 +6,9 @@ import pytest
 
 from engine.lab.lesson import InvalidLesson, load
 from engine.lab.player import Player
+from tests.engine.lab.support import figure, flights
 
+TOPIC = '[cast]\nnews = { is = "topic", at = [1, 1] }'
 LESSON = """\
 title = "Mine"
 summary = "A test."
@@ -51,13 +53,24 @@ def test_a_byte_order_mark_and_crlf_are_fine(path):
         ('title = "Mine"', "", "It needs the key `title`."),
         ('"Send"', '"Two\\nlines"', "step 1, title: Expected one line of text."),
         ('"Hello"', '"Hello", colour = 1', "step 1, deed 1: There is no key `colour`."),
-        ('"Hello"', "5", "step 1, deed 1, text: Expected `str`, got `int`."),
-        ('"Hello"', '"x", count = 201', "step 1, deed 1, count: Expected `int` <= 200."),
-        ('do = "send"', 'do = "exec"', "step 1, deed 1, do: Invalid value 'exec'."),
+        ('"Hello"', "5", "step 1, deed 1, text: Expected a text, got a whole number."),
+        (
+            '"Hello"',
+            '"x", count = 201',
+            "step 1, deed 1, count: Expected a whole number of at most 200.",
+        ),
+        (
+            'do = "send"',
+            'do = "exec"',
+            "step 1, deed 1, do: Invalid value 'exec'; it can be send, call,",
+        ),
         ('to = "inbox"', 'to = "outbox"', "step 1, deed 1, to: The cast has no “outbox”."),
         ('to = "inbox"', 'to = "reader"', "step 1, deed 1, to: “reader” is not a queue or topic."),
         ("[2, 0]", "[1, 0]", "cast.reader, at: “inbox” is in that cell already."),
-        ("[2, 0]", "[5, 0]", "cast.reader, at 1: Expected `int` <= 4."),
+        ("[2, 0]", "[5, 0]", "cast.reader, the column of at: Expected a whole number of at most 4"),
+        ('to = "inbox"', 'to = "Inbox"', "step 1, deed 1, to: The cast has no “Inbox”; did you"),
+        ('"Mine"', "“Mine”", "Invalid value (at line 1, column 9): that is a left double quot"),
+        ('"send", ', '"send",\n', "Invalid initial character for a key part (at line 13,"),
         ("reader =", '"../up" =', "cast.../up: An id is a word of a to z"),
         ('reads = "inbox"', 'reads = "inbox", selector = "a >"', "cast.reader, selector: "),
         ('office = { is = "node" }', "", "cast: A lesson has from 1 to 5 nodes."),
@@ -113,3 +126,23 @@ def test_the_example_in_the_manual_plays(path, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "writing-lessons.md").read_text("utf-8")
     path.write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1], "utf-8")
     run_both_ways(path)
+
+
+def test_a_delayed_message_waits_in_sight_and_is_taken_when_due(path):
+    lesson = LESSON.replace('"Hello"', '"Hello", delay = 5').replace("depth = 1", "delayed = 1")
+    lesson = lesson.replace('reads = "inbox"', 'reads = "inbox", state = "running"')
+    lesson += """[[step]]
+        title = "Due"
+        text = "It arrives after 5 seconds, and takes one more."
+        deeds = [{ do = "wait", seconds = 6 }]
+        expect.reader.done = ["Hello"]"""
+    path.write_text(lesson, "utf-8")
+    with Player(load(path)) as player:
+        beats = player.step()
+        assert [each.state for each in figure(player.scene(), "inbox").pieces] == ["delayed"]
+        ways = [each[:2] for each in flights(beats + player.step())]
+    assert ways == [("sender", "inbox"), ("inbox", "reader")]
+    run_both_ways(path)
+    path.write_text(lesson.replace('to = "inbox"', 'to = "news"').replace("[cast]", TOPIC), "utf-8")
+    with pytest.raises(InvalidLesson, match="delay: A delay needs a queue on the sender's node"):
+        load(path)

@@ -36,7 +36,7 @@ from tests.engine.lab.support import LESSONS, choose, figure, flights, texts, wi
             3,
             [("packer", "dead", "Garbled", "dies"), ("orders", "packer", "Order 3", "travels")],
         ),
-        ("power-cut", 2, [("events", None, f"Level {n}", "fails") for n in (1, 2, 3)]),
+        ("power-cut", 2, [("events", None, f"{n}%", "fails") for n in (80, 75, 70)]),
         (
             "store-and-forward",
             0,

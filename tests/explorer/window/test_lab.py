@@ -1,19 +1,21 @@
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from engine.lab.lesson import lessons
 from engine.lab.player import Player
+from explorer.inspector.field_menu import add_list_commands
 from explorer.lab.captions import captions
 from explorer.lab.conductor import Phase
 from explorer.lab.layout import Layout, plan
 from explorer.lab.marks import Mark
 from explorer.lab.painting import remark
+from explorer.lab.routes import cross
 from tests.explorer.window.driver import elsewhere, pixels
 from tests.explorer.window.lab_driver import LabDriver
 
@@ -41,6 +43,7 @@ choices.Leave = [{ do = "peek", who = "clerk" }]
 title = "Send"
 text = "One order."
 deeds = [{ do = "send", who = "shop", to = "orders", text = "Order 1", trace = true }]
+expect.orders.depth = 7
 
 [[step]]
 title = "Overtake"
@@ -99,7 +102,6 @@ def test_steps_a_question_and_going_back(lab):
     lab.land()
     assert lab.narration.verdict.text() == "✗ No. The answer: Order 2"
     assert lab.row("orders") == ["Order 1", "Order 2"]  # the head is on the consumers' side
-    assert lab.stage.legend == {Mark.MESSAGE, Mark.PRIORITY}
     assert lab.reference.depths.series["orders"][-1][1] == 2
     assert "priority=9" in lab.reference.code.toPlainText()
     lab.press("Left")
@@ -108,6 +110,19 @@ def test_steps_a_question_and_going_back(lab):
     assert max(depth for _, depth in lab.reference.depths.series["orders"]) == 1
     lab.ui.click(lab.controls.restart)
     lab.ui.sees(lambda: lab.row("orders"), [])
+
+
+def test_the_legend_and_the_misses_are_known_from_the_start(lab):
+    lab.ui.reads(lab.narration.misses, "Step 1 (Send): orders.depth is 1, not 7.")
+    assert lab.stage.legend >= {Mark.MESSAGE, Mark.PRIORITY}
+    lab.step()
+    assert lab.narration.misses.text().endswith(":\norders.depth is 1, not 7.")
+    lab.press("Home")
+    lab.reaches(Phase.RESTING)
+    lab.do("packer", "Peek")
+    lab.land()
+    lab.step()
+    assert lab.narration.misses.isHidden()
 
 
 def test_play_waits_only_for_the_user_whose_decision_replaces_the_scripts(lab):
@@ -137,6 +152,9 @@ def test_a_click_opens_the_real_message_in_flight_or_at_rest(lab):
     lab.step(3)
     lab.click_at(lab.token("Order 2").at)
     assert lab.ui.properties()["Priority"] == ("header", "9")
+    menu = QMenu()
+    add_list_commands(menu, dialog.workspace, None)
+    assert menu.isEmpty()  # there is no list to filter
 
 
 def test_stepping_in_by_mouse_and_keyboard(lab):
@@ -158,6 +176,8 @@ def test_stepping_in_by_mouse_and_keyboard(lab):
     lab.choose("Jump 1 minute ahead")
     lab.land()
     assert lab.controls.clock.text() == "0:01:00"
+    (jump,) = lab.reference.depths.jumps
+    assert jump > 0.4  # what came before it keeps its room
 
 
 def test_a_clicker_works_a_presentation(lab):
@@ -169,6 +189,12 @@ def test_a_clicker_works_a_presentation(lab):
         lab.press(key)
         lab.land()
     assert lab.narration.title.text() == "What happens next?"
+    for tab in ("Depths", "Python", "Names"):
+        lab.press("T")
+        assert lab.reference.isVisible()
+        assert lab.reference.tabText(lab.reference.currentIndex()) == tab
+    lab.press("T")
+    assert lab.reference.isHidden()
     lab.press("B")
     assert pixels(lab.window, "black") == lab.window.width() * lab.window.height()
     lab.press("PgUp")
@@ -226,6 +252,10 @@ def faults_of_layout(layout, scene):
             line = QRectF(QPointF(*a), QPointF(*b)).normalized().adjusted(-1, -1, 1, 1)
             crossed = {id for id, box in cards.items() if box.intersects(line)} - {*wire}
             yield from (f"the wire {wire} crosses {id}" for id in crossed)
+    for (one, way), (other, other_way) in combinations(layout.wires.items(), 2):
+        stretches = product(pairwise(way), pairwise(other_way))
+        if {*one}.isdisjoint(other) and any(cross(*a, *b) for a, b in stretches):
+            yield f"the wires {one} and {other} cross"
 
 
 def faults_of_texts(layout, scene, words):
