@@ -17,6 +17,8 @@ from engine.operations import transfer
 
 LAYOUT = "{:<34} {:>11} {:>9} {:>9} {:>9} {:>7}"
 PREFETCH = 1000
+# Or the management API hangs up on its own answer after a minute.
+PATIENT = "management.tcp.idle_timeout = 900000\nmanagement.tcp.inactivity_timeout = 900000"
 
 
 def timed(work):
@@ -92,18 +94,18 @@ def measure(broker, witness, node, messages, queues, rounds):
     def moving(way):
         return partial(way, filled(witness, messages), witness.queue(), messages)
 
+    compare(
+        f"Move {messages:,}, by pika",
+        rounds,
+        lambda: moving(partial(move, node)),
+        lambda: moving(partial(move_by_pika, broker, witness)),
+    )
     deep = filled(witness, messages)
     compare(
         f"Reach message {messages:,}, by HTTP",
         rounds,
         lambda: partial(reach, node, deep, messages),
         lambda: partial(reach_by_http, witness, deep, messages),
-    )
-    compare(
-        f"Move {messages:,}, by pika",
-        rounds,
-        lambda: moving(partial(move, node)),
-        lambda: moving(partial(move_by_pika, broker, witness)),
     )
     for number in range(queues):
         witness.channel.queue_declare(f"queue {number}", durable=True)
@@ -123,7 +125,7 @@ def main(**options):
     """Start a RabbitMQ and time three jobs on it. A ratio above 1 is in QueueScope's favour."""
     with tempfile.TemporaryDirectory(prefix="queuescope-") as folder, ExitStack() as stack:
         os.environ["QUEUESCOPE_HOME"] = f"{folder}/home"
-        broker = stack.enter_context(Broker("RabbitMQ", folder))
+        broker = stack.enter_context(Broker("RabbitMQ", folder, CONF=PATIENT))
         witness = stack.enter_context(Witness(broker))
         node = stack.enter_context(connect(witness.url, password=PASSWORD))
         click.echo(

@@ -75,6 +75,7 @@ class Web(Resource):
             if parts.scheme == "https"
             else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             timeout=httpx.Timeout(PATIENCE_SECONDS, connect=login.timeout),
+            limits=httpx.Limits(keepalive_expiry=2),  # RabbitMQ hangs up after 5 idle seconds
             trust_env=False,
         )
 

@@ -114,7 +114,7 @@ def write(message: Message) -> Head:
         if header in _RESERVED:
             raise InvalidMessage(f"On RabbitMQ, no property can be named “{header.decode()}”.")
     if types:
-        own[_TYPES] = json.encode(types).decode()
+        own[_TYPES] = json.encode(types, order="sorted").decode()
     headers = [(STAND_INS.get(header, header), value) for header, value in headers]
     headers += [(header, fields.encode(value)[0]) for header, value in own.items()]
     return Head(native, sorted(headers))
