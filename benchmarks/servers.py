@@ -6,9 +6,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 from benchmarks import broker_process
 from benchmarks.broker_process import LOGIN, PASSWORD, ROOT, Broker
+from engine import connect
 
 HOST = broker_process.HOST
 OURS = "queuescope"
@@ -26,6 +28,17 @@ def running(name):
             yield _serve(folder, stack)
         else:
             yield stack.enter_context(Broker(name, folder)).stomp_port
+
+
+@contextmanager
+def remote_node(port, tls=False):
+    url = f"queuescope://{LOGIN}@{HOST}:{port}?tls={tls:d}"
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, QUEUESCOPE_HOME=home),  # for the certificate's pin
+        connect(url, password=PASSWORD) as node,
+    ):
+        yield node
 
 
 def _launch(stack, command, **options):

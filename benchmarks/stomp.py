@@ -1,129 +1,115 @@
-"""Rates over STOMP, beside ActiveMQ and RabbitMQ where Debian's packages are installed.
+"""STOMP beside ActiveMQ and RabbitMQ, where Debian's packages are installed.
 
-Run it as `python -m benchmarks.stomp`. Each run uses a new queue, and drains it.
+Run it as `python -m benchmarks.stomp`. Every server syncs a persistent message before its receipt.
 """
 
 import json
-import socket
+import random
+import selectors
 import statistics
-import uuid
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
 from contextlib import ExitStack
-from functools import partial
 from time import perf_counter
 
 import click
 
 from benchmarks import report, servers
+from benchmarks.stomp_client import PATIENCE_SECONDS, Client, frame, header
 
 BODY = b"x" * 1024
-MOST_MESSAGES = 50_000
-PATIENCE_SECONDS = 60
+DEEP = 50_000
+_BATCH = 1000
+# Producers, and how many sends each may have without their receipts.
+LOADS = {
+    "Persistent, each awaited, 1 producer": (1, 1),
+    "Persistent, each awaited, 8 producers": (8, 1),
+    "Persistent, pipelined (500 outstanding)": (1, 500),
+}
 
 
-def frame(command, headers, body=b""):
-    lines = "".join(f"{name}:{value}\n" for name, value in headers.items())
-    length = f"content-length:{len(body)}\n" if body else ""
-    return f"{command}\n{lines}{length}\n".encode() + body + b"\0"
+def produce(clients, queue, window, seconds):
+    """Gives the messages and the seconds. One thread serves all, as threads would slow it."""
+    send = frame("SEND", {"destination": queue, "persistent": "true", "receipt": "r"}, BODY)
+    awaited, confirmed = len(clients) * window, 0
+    with selectors.DefaultSelector() as selector:
+        start = perf_counter()
+        for client in clients:
+            selector.register(client.socket, selectors.EVENT_READ, client)
+            client.write(send * window)
+        while awaited:
+            if not (ready := selector.select(PATIENCE_SECONDS)):
+                raise TimeoutError("A receipt did not come.")
+            for key, _ in ready:
+                confirmed += (count := len(key.data.some(b"RECEIPT", window)))
+                if perf_counter() - start < seconds:
+                    key.data.write(send * count)
+                else:
+                    awaited -= count
+        return confirmed, perf_counter() - start
 
 
-class Client:
-    """It does as little as it can, since it shares the machine. No body here holds a NUL."""
-
-    def __init__(self, port):
-        self.socket = socket.create_connection((servers.HOST, port), PATIENCE_SECONDS)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.write = self.socket.sendall
-        self._frames = self._read()
-        login = {"login": servers.LOGIN, "passcode": servers.PASSWORD}
-        self.write(frame("CONNECT", {"accept-version": "1.2", "host": "/", **login}))
-        self.expect(b"CONNECTED")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, error, *_):
-        with self.socket:
-            if error is None:
-                self.call("DISCONNECT", {})
-
-    def call(self, command, headers):
-        self.write(frame(command, {**headers, "receipt": "r"}))
-        self.expect(b"RECEIPT")
-
-    def expect(self, command, count=1):
-        for _ in range(count):
-            if not (got := next(self._frames)).lstrip().startswith(command):
-                raise RuntimeError(f"Expected {command!r}, not {got[:300]!r}")
-
-    def _read(self):
-        rest = b""
-        while data := self.socket.recv(2**16):
-            *whole, rest = (rest + data).split(b"\0")
-            yield from whole
-        raise ConnectionError("The server closed the connection.")
+def rate(port, producers, window, seconds):
+    """On a new queue, which must then give up every message that was confirmed."""
+    with ExitStack() as stack:
+        first, *_ = clients = [stack.enter_context(Client(port)) for _ in range(producers)]
+        queue = first.new_queue()
+        count, took = produce(clients, queue, window, seconds)
+        first.write(frame("SUBSCRIBE", {"id": "0", "destination": queue}))
+        first.expect(b"MESSAGE", count)
+    return count / took
 
 
-def new_queue(port):
-    queue = f"/queue/load-{uuid.uuid4().hex[:12]}"
+def deep_queue(port):
     with Client(port) as client:
-        client.call("SUBSCRIBE", {"id": "0", "destination": queue})
+        queue, within = client.new_queue(), {"transaction": "t"}
+        for start in range(1, DEEP, _BATCH):
+            client.write(frame("BEGIN", within))
+            for n in range(start, start + _BATCH):
+                headers = {"destination": queue, "persistent": "true", "n": n}
+                client.write(frame("SEND", headers | within, BODY))
+            client.call("COMMIT", within)
     return queue
 
 
-def drain(port, queue, count):
-    with Client(port) as client:
-        client.write(frame("SUBSCRIBE", {"id": "0", "destination": queue}))
-        client.expect(b"MESSAGE", count)
+def show_last(name, port, queue):
+    """Milliseconds by each one's quickest way. The brokers must send all that lies before it."""
+    if name == servers.OURS:
+        with servers.remote_node(port) as node:
+            start = perf_counter()
+            (last,) = node.open(queue.removeprefix("/queue/")).browse(offset=DEEP - 1, limit=1)
+            took, n = perf_counter() - start, last.properties["n"]
+    else:
+        how = {"browser": "true"} if name == "ActiveMQ" else {"ack": "client-individual"}
+        room = {"prefetch-count": DEEP, "activemq.prefetchSize": DEEP}
+        with (client := Client(port)).socket:
+            start = perf_counter()
+            client.write(frame("SUBSCRIBE", {"id": "0", "destination": queue} | how | room))
+            client.expect(b"MESSAGE", DEEP - 1)
+            (last,) = client.some(b"MESSAGE", 1)
+            took, n = perf_counter() - start, header(last, "n")
+    if int(n) != DEEP:
+        raise RuntimeError(f"{name} showed message {n}.")
+    return took * 1000
 
 
-def persistent(port, seconds, producers, window):
-    """Each producer has up to `window` sends without their receipts."""
-    queue = new_queue(port)
-    send = frame("SEND", {"destination": queue, "persistent": "true", "receipt": "r"}, BODY)
-
-    def produce(client):
-        sent = 0
-        while sent < MOST_MESSAGES // producers and perf_counter() - start < seconds:
-            client.write(send)
-            sent += 1
-            if sent >= window:
-                client.expect(b"RECEIPT")
-        client.expect(b"RECEIPT", min(sent, window - 1))
-        return sent
-
-    with ExitStack() as stack, ThreadPoolExecutor(producers) as pool:
-        clients = [stack.enter_context(Client(port)) for _ in range(producers)]
-        start = perf_counter()
-        sent = sum(pool.map(produce, clients))
-        rate = sent / (perf_counter() - start)
-    drain(port, queue, sent)
-    return rate
+def in_turns(names, rounds, measure):
+    """Medians by name. An uncounted round comes first, since the brokers compile as they run."""
+    samples = defaultdict(list)
+    for _ in range(1 + rounds):
+        for name in random.sample(names, len(names)):
+            samples[name].append(measure(name))
+    return {name: statistics.median(samples[name][1:]) for name in names}
 
 
-def end_to_end(port, express, count=20_000):
-    """Express sends, to one consumer that acknowledges automatically."""
-    queue = new_queue(port)
-    hundred = frame("SEND", {"destination": queue, **express}, BODY) * 100
-    with Client(port) as consumer, Client(port) as producer, ThreadPoolExecutor(1) as pool:
-        consumer.call("SUBSCRIBE", {"id": "0", "destination": queue})
-        start = perf_counter()
-        sending = pool.submit(lambda: [producer.write(hundred) for _ in range(count // 100)])
-        consumer.expect(b"MESSAGE", count)
-        rate = count / (perf_counter() - start)
-        sending.result()
-    return rate
-
-
-def loads(name, port, seconds):
-    # It is the brokers' default, and RabbitMQ 3.10 fails if it is said.
-    express = {"persistent": "false"} if name == servers.OURS else {}
-    return {
-        "Persistent, each awaited, 1 producer": partial(persistent, port, seconds, 1, 1),
-        "Persistent, each awaited, 8 producers": partial(persistent, port, seconds, 8, 1),
-        "Persistent, 500 outstanding": partial(persistent, port, seconds, 1, 500),
-        "Not persistent, end to end": partial(end_to_end, port, express),
-    }
+def rows(names, rounds, seconds):
+    with ExitStack() as stack:
+        ports = {name: stack.enter_context(servers.running(name)) for name in names}
+        for work, load in LOADS.items():
+            rates = in_turns(names, rounds, lambda name, it=load: rate(ports[name], *it, seconds))
+            yield report.Row(work, report.RATE, rates)
+        queues = {name: deep_queue(port) for name, port in ports.items()}
+        times = in_turns(names, rounds, lambda name: show_last(name, ports[name], queues[name]))
+        yield report.Row(f"Showing message {DEEP:,}", "ms", times)
 
 
 @click.command(context_settings={"show_default": True})
@@ -133,16 +119,10 @@ def loads(name, port, seconds):
 @click.option("--json", "as_json", is_flag=True, help="Every figure, one row to a line.")
 def main(names, rounds, seconds, as_json):
     """Compare QueueScope with the named brokers, or all that are installed, on bodies of 1 KiB."""
-    figures = {}
-    for name in dict.fromkeys([servers.OURS, *(names or servers.installed())]):
-        with servers.running(name) as port:
-            for work, load in loads(name, port, seconds).items():
-                load()  # the brokers compile their code as they run
-                rates = [load() for _ in range(rounds)]
-                figures.setdefault(work, {})[name] = statistics.median(rates)
+    names = list(dict.fromkeys([servers.OURS, *(names or servers.installed())]))
     if not as_json:
         click.echo(report.heading("stomp"))
-    for row in report.rows(figures, report.RATE):
+    for row in rows(names, rounds, seconds):
         click.echo(json.dumps(row._asdict()) if as_json else report.line(row))
 
 

@@ -1,7 +1,7 @@
 """STOMP frames to and from bytes. There is no input or output here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -12,11 +12,11 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 _BEATS = re.compile(rb"[\r\n]*+")
 _ESCAPE = re.compile(r"\\.?", re.DOTALL)
 _MEANINGS = {"\\n": "\n", "\\r": "\r", "\\c": ":", "\\\\": "\\"}
-_NEEDS_ESCAPE = re.compile(r"[\\\r\n:\0]").search
-_ESCAPES: dict[str, Mapping[int, int | str]] = {
-    "1.0": str.maketrans("\r\n\0", "   "),  # what a version has no way to say becomes a space
-    "1.1": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c", "\0": " "}),
-    "1.2": str.maketrans({"\\": "\\\\", "\n": "\\n", ":": "\\c", "\r": "\\r", "\0": " "}),
+# In this order. What a version has no way to say becomes a space.
+_ESCAPES = {
+    "1.0": (("\r", " "), ("\n", " "), ("\0", " ")),
+    "1.1": (("\\", "\\\\"), ("\n", "\\n"), (":", "\\c"), ("\0", " ")),
+    "1.2": (("\\", "\\\\"), ("\n", "\\n"), (":", "\\c"), ("\r", "\\r"), ("\0", " ")),
 }
 _GREETINGS = ("CONNECT", "STOMP", "CONNECTED")  # their headers are never escaped
 
@@ -31,12 +31,18 @@ def encode(
     command: str, headers: Mapping[str, str], body: bytes = b"", version: str = "1.2"
 ) -> bytes:
     """A body that may hold NUL needs a content-length among the headers."""
-    escapes, lines = _ESCAPES["1.0" if command in _GREETINGS else version], [command]
-    for name, value in headers.items():
-        if _NEEDS_ESCAPE(name) or _NEEDS_ESCAPE(value):
-            name, value = name.translate(escapes).replace(":", "_"), value.translate(escapes)
-        lines.append(f"{name}:{value}")
-    return b"".join(("\n".join(lines).encode(), b"\n\n", body, b"\0"))
+    names: Iterable[str] = headers
+    values: Iterable[str] = headers.values()
+    all_names, all_values = "".join(names), "".join(values)  # most have nothing to escape
+    for plain, escaped in _ESCAPES["1.0" if command in _GREETINGS else version]:
+        if plain in all_names:
+            names = [name.replace(plain, escaped) for name in names]
+        if plain in all_values:
+            values = [value.replace(plain, escaped) for value in values]
+    if ":" in all_names:
+        names = [name.replace(":", "_") for name in names]
+    head = "\n".join([command, *map(":".join, zip(names, values, strict=True))])
+    return b"".join((head.encode(), b"\n\n", body, b"\0"))
 
 
 class Parser:

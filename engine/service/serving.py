@@ -45,7 +45,7 @@ class Serving(Resource):
             self.logins = parts.enter_context(Logins(node, home))
             self.channels = parts.enter_context(channels.Channels(node, home))
             protocols = {
-                STOMP: stomp_protocol(self.logins.admit),
+                STOMP: stomp_protocol(node, self.logins.admit),
                 hosting.PROTOCOL: hosting.remote_protocol(self.logins.admit),
                 channels.PROTOCOL: self.channels.protocol,
             }

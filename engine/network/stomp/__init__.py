@@ -1,5 +1,6 @@
 """STOMP 1.0 to 1.2, in the dialects of both ActiveMQ and RabbitMQ."""
 
+from engine.api.node import Node
 from engine.network.frames import Frame
 from engine.network.server import Admit, Caller, Protocol
 from engine.network.stomp.greeting import ClientIds, Heart, agree_on_version
@@ -7,8 +8,8 @@ from engine.network.stomp.pump import Commons
 from engine.network.stomp.session import Session
 
 
-def stomp_protocol(admit: Admit) -> Protocol:
-    commons, client_ids = Commons(), ClientIds()
+def stomp_protocol(host: Node, admit: Admit) -> Protocol:
+    commons, client_ids = Commons(host), ClientIds()
 
     def talk(caller: Caller, greeting: Frame) -> None:
         wire = caller.wire

@@ -3,7 +3,6 @@
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from engine.model.classes import Acknowledge
@@ -118,8 +117,10 @@ def required(frame: Frame, name: str) -> str:
 
 def option(frame: Frame, form: Form, *spellings: str) -> Any:
     """The value of the first of these headers that is there, or None."""
-    given = (name for name in spellings if name in frame.headers)
-    return next((_read(name, frame.headers[name], form) for name in given), None)
+    for name in spellings:
+        if name in frame.headers:
+            return _read(name, frame.headers[name], form)
+    return None
 
 
 def message_of(frame: Frame, destinations: Destinations) -> Message:
@@ -160,6 +161,7 @@ def headers_of(message: Message, destinations: Destinations) -> dict[str, str]:
 
 
 def _read(name: str, text: str, form: Form) -> Any:
-    with suppress(ValueError, LookupError, OverflowError):
+    try:
         return form.read(text)
-    raise ProtocolError(f"The header “{name}” is {form.meaning}, not “{text[:30]}”.")
+    except (ValueError, LookupError, OverflowError):
+        raise ProtocolError(f"The header “{name}” is {form.meaning}, not “{text[:30]}”.") from None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
+from engine.api.node import Node
 from engine.api.queue import Queue
 from engine.model.errors import AccessDenied, NodeBusy, QueuePaused
 from engine.model.message import Message
@@ -13,11 +14,15 @@ from engine.network.server import refuse
 from engine.network.stomp.deliveries import Deliveries
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
+from engine.network.stomp.lookout import Lookout
 from engine.network.stomp.terms import Mode, Terms
 from engine.network.wire import Wire
 from engine.selectors import compile_selector
 
 MOST_PUMPS = 2048  # of one server
+MOST_EAGER = 16  # that wait on their queues by themselves, which is quickest
+_EAGER_SECONDS = 0.25  # after its last message
+_MOST_LOOKING = 2  # more threads at once would only fight over the interpreter
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 2**18
 _RETRY_SECONDS = 0.25
@@ -26,8 +31,11 @@ _RETRY_SECONDS = 0.25
 class Commons:
     """What the pumps of one server share."""
 
-    def __init__(self) -> None:
+    def __init__(self, host: Node) -> None:
+        self.lookout = Lookout(host)
         self.places = threading.BoundedSemaphore(MOST_PUMPS)
+        self.eager = threading.BoundedSemaphore(MOST_EAGER)
+        self.looking = threading.BoundedSemaphore(_MOST_LOOKING)
         self._turns = [threading.Lock() for _ in range(64)]
 
     def turn(self, queue: Queue) -> threading.Lock:
@@ -55,14 +63,17 @@ class Pump:
         self.thread = threading.Thread(target=self._run, name="queuescope-pump", daemon=True)
         self._outlet = outlet
         self._selector = None if terms.on_topic else terms.selector  # the topic has applied it
+        self._may_be_alias = True
         self._delivering = threading.Lock()
         self._stopping = threading.Event()
+        self._bell = threading.Event()
         if not outlet.commons.places.acquire(blocking=False):
             raise NodeBusy(f"The node has its limit of {MOST_PUMPS:,} subscriptions already.")
 
     def stop(self) -> bool:
         """No message follows, and the thread soon ends. Says if any message went back."""
         self._stopping.set()
+        self._bell.set()
         self.deliveries.end()
         if self.thread.ident is None:
             self.thread.start()  # to give up its place
@@ -74,7 +85,8 @@ class Pump:
             if self.terms.browsing:
                 self._browse()
             else:
-                self._consume()
+                with self._outlet.commons.lookout.ringing(self._bell):
+                    self._consume()
         except Exception as error:
             if not self._stopping.is_set():  # or else it has only met its closed handle
                 refuse(self._outlet.wire, error)
@@ -94,10 +106,11 @@ class Pump:
                 self._outlet.wire.send("MESSAGE", self._addressing() | end)
 
     def _consume(self) -> None:
+        first = None
         while (room := self.deliveries.await_room())[0]:
             try:
                 # Waiting takes nothing, so stopping need not wait for it.
-                first = self.queue.peek(None, max_body=0, selector=self._selector)
+                first = (first and self._await_eagerly()) or self._await_bell()
                 with self._delivering:
                     if first and not self._stopping.is_set():
                         self._deliver(self._take(first, *room))
@@ -107,19 +120,46 @@ class Pump:
                 self.queue.receive_many(0)  # its refusal names the right that a consumer needs
                 raise
 
+    def _await_eagerly(self) -> Message | None:
+        places = self._outlet.commons.eager
+        if not places.acquire(blocking=False):
+            return None
+        try:
+            return self.queue.peek(_EAGER_SECONDS, max_body=0, selector=self._selector)
+        finally:
+            places.release()
+
+    def _await_bell(self) -> Message | None:
+        commons, queue = self._outlet.commons, self.queue
+        while True:
+            self._bell.clear()  # first, so that no change can fall between look and sleep
+            with commons.looking:
+                if self._stopping.is_set():
+                    return None
+                if self._may_be_alias:
+                    target = queue.info().settings.target
+                    commons.lookout.aim(self._bell, filter(None, [queue.address, target]))
+                    self._may_be_alias = target is not None
+                if first := queue.peek(max_body=0, selector=self._selector):
+                    return first
+            commons.lookout.sleep(self._bell)
+
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
         """At least one, and as many more as fit. In turn, so that they are the ones measured."""
-        queue, matches = self.queue, compile_selector(self._selector)
-        fitting, room = 0, min(most_bytes, _BATCH_BYTES)
-        with self._outlet.commons.turn(queue):
-            ahead = queue.browse(limit=min(most, _BATCH_MESSAGES), max_body=0, after=first.key - 1)
-            for message in filter(matches, ahead):
-                if (room := room - message.size) < 0:
-                    break
-                fitting += 1
-            return queue.receive_many(
-                max(fitting, 1), transaction=self.deliveries.transaction, selector=self._selector
+        with self._outlet.commons.turn(self.queue):
+            count = self._fitting(first, most, most_bytes) if most > 1 else 1
+            return self.queue.receive_many(
+                max(count, 1), transaction=self.deliveries.transaction, selector=self._selector
             )
+
+    def _fitting(self, first: Message, most: int, most_bytes: int) -> int:
+        count, room = 0, min(most_bytes, _BATCH_BYTES)
+        ahead = self.queue.browse(limit=min(most, _BATCH_MESSAGES), max_body=0, after=first.key - 1)
+        for message in filter(compile_selector(self._selector), ahead):
+            if (room := room - message.size) < 0:
+                break
+            count += 1
+        return count
 
     def _deliver(self, messages: list[Message]) -> None:
         numbered = list(zip(self._outlet.numbers, messages, strict=False))

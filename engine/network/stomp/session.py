@@ -6,7 +6,7 @@ from itertools import groupby
 
 from engine.api.node import Node
 from engine.api.resource import Resource
-from engine.model.errors import MessagingError, ProtocolError
+from engine.model.errors import MessagingError, ProtocolError, TransactionAborted
 from engine.network.frames import Frame, encode
 from engine.network.server import Caller, refuse
 from engine.network.stomp.deliveries import Outcome
@@ -19,6 +19,7 @@ from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
+_ANSWERS = ("ACK", "NACK")
 
 
 class Session(Resource):
@@ -33,8 +34,6 @@ class Session(Resource):
         self._handlers: dict[str, Callable[[Frame], None]] = {
             "SUBSCRIBE": self._subscriptions.subscribe,
             "UNSUBSCRIBE": self._subscriptions.unsubscribe,
-            "ACK": lambda frame: self._answer(frame, Outcome.CONSUMED),
-            "NACK": self._decline,
             "BEGIN": self._transactions.begin,
             "COMMIT": self._transactions.commit,
             "ABORT": self._transactions.abort,
@@ -58,7 +57,7 @@ class Session(Resource):
             malformed = error
         for frame in frames:
             trim_if_old(self._wire, frame)
-        for _, alike in groupby(frames, _commit_group):
+        for _, alike in groupby(frames, self._commit_group):
             self._carry_out(list(alike))
             if self._over:
                 return
@@ -66,15 +65,30 @@ class Session(Resource):
         if malformed:
             raise malformed
 
+    def _commit_group(self, frame: Frame) -> object:
+        """It is equal for frames that can share a commit."""
+        transaction = frame.headers.get("transaction")
+        if frame.command == "SEND":
+            return None if transaction is None else (transaction, frame.headers.get("destination"))
+        if frame.command in _ANSWERS and transaction is None:
+            try:
+                if delivery := self._subscriptions.answered_by(frame):
+                    return delivery[0], _outcome(frame)
+            except MessagingError:  # it comes up again in the frame's turn
+                pass
+        return id(frame)
+
     def _carry_out(self, frames: list[Frame]) -> None:
         first = frames[0]
         try:
             if first.command == "SEND":
                 self._send(frames)
+            elif first.command in _ANSWERS:
+                self._answer(frames)
             else:
                 self._handlers.get(first.command, _unknown)(first)
         except MessagingError as error:
-            if len(frames) == 1:
+            if len(frames) == 1 or isinstance(error, TransactionAborted):
                 self._refuse(first, error)
             for frame in frames:  # nothing was stored; this finds whose error it is
                 if not self._over:
@@ -88,13 +102,9 @@ class Session(Resource):
                 self._subscriptions.await_replies(reply_to)
         self._sender.send(frames, self._transactions.of(frames[0]))
 
-    def _decline(self, frame: Frame) -> None:
-        for_good = option(frame, FLAG, "requeue") is False
-        self._answer(frame, Outcome.DEAD if for_good else Outcome.REQUEUED)
-
-    def _answer(self, frame: Frame, outcome: Outcome) -> None:
-        if delivery := self._subscriptions.answered_by(frame):
-            self._transactions.answer(frame, *delivery, outcome)
+    def _answer(self, frames: list[Frame]) -> None:
+        deliveries = filter(None, map(self._subscriptions.answered_by, frames))
+        self._transactions.answer(frames[0], deliveries, _outcome(frames[0]))
 
     def _confirm(self, frames: list[Frame]) -> None:
         version = self._wire.parser.version
@@ -120,12 +130,10 @@ class Session(Resource):
         self._subscriptions.stop()
 
 
-def _commit_group(frame: Frame) -> object:
-    """It is equal for frames that can share a commit."""
-    if frame.command != "SEND":
-        return id(frame)
-    transaction = frame.headers.get("transaction")
-    return None if transaction is None else (transaction, frame.headers.get("destination"))
+def _outcome(frame: Frame) -> Outcome:
+    if frame.command == "ACK":
+        return Outcome.CONSUMED
+    return Outcome.DEAD if option(frame, FLAG, "requeue") is False else Outcome.REQUEUED
 
 
 def _unknown(frame: Frame) -> None:

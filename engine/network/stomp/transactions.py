@@ -1,10 +1,11 @@
 """One connection's open transactions, with their sends and their answers to messages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from engine.api.node import Node
 from engine.api.transaction import Transaction
-from engine.model.errors import NodeBusy, ProtocolError
+from engine.model.errors import MessagingError, NodeBusy, ProtocolError
 from engine.network.frames import Frame
 from engine.network.stomp.deliveries import Deliveries, Numbered, Outcome
 from engine.network.stomp.headers import required
@@ -12,6 +13,8 @@ from engine.network.stomp.headers import required
 MOST_TRANSACTIONS = 64
 MOST_ANSWERS = 100_000  # in all of them
 _LONGEST_NAME = 1000
+
+_Named = Iterable[tuple[Deliveries, int]]  # each with the number of one of its messages
 
 
 @dataclass
@@ -38,16 +41,17 @@ class Transactions:
     def of(self, frame: Frame) -> Transaction | None:
         return self._unit(frame).sends if "transaction" in frame.headers else None
 
-    def answer(self, frame: Frame, deliveries: Deliveries, number: int, outcome: Outcome) -> None:
-        """It takes effect at once, or else with the frame's transaction."""
+    def answer(self, frame: Frame, named: _Named, outcome: Outcome) -> None:
+        """They take effect at once, or else with the frame's transaction."""
         if "transaction" not in frame.headers:
-            deliveries.settle(deliveries.answer(number), outcome)
+            _settle(named, outcome)
             return
-        answers = self._unit(frame).answers
         units = self._units.values()
-        if sum(len(each) for unit in units for each in unit.answers.values()) >= MOST_ANSWERS:
-            raise NodeBusy(f"Open transactions hold at most {MOST_ANSWERS:,} acknowledgements.")
-        answers.setdefault((deliveries, outcome), {}).update(deliveries.answer(number))
+        for deliveries, number in named:
+            answers = self._unit(frame).answers
+            if sum(len(each) for unit in units for each in unit.answers.values()) >= MOST_ANSWERS:
+                raise NodeBusy(f"Open transactions hold at most {MOST_ANSWERS:,} acknowledgements.")
+            answers.setdefault((deliveries, outcome), {}).update(deliveries.answer(number))
 
     def commit(self, frame: Frame) -> None:
         unit = self._unit(frame)
@@ -75,3 +79,18 @@ class Transactions:
         if name not in self._units:
             raise ProtocolError(f"The transaction “{name[:200]}” has not begun.")
         return self._units[name]
+
+
+def _settle(named: _Named, outcome: Outcome) -> None:
+    """One commit for each subscription. After an error, the rest await an answer again."""
+    answers: dict[Deliveries, Numbered] = {}
+    try:
+        for deliveries, number in named:
+            answers.setdefault(deliveries, {}).update(deliveries.answer(number))
+        for deliveries in list(answers):
+            deliveries.settle(answers[deliveries], outcome)
+            del answers[deliveries]
+    except MessagingError:
+        for deliveries, answered in answers.items():
+            deliveries.restore(answered)
+        raise

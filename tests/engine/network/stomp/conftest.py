@@ -28,7 +28,7 @@ def server(node, private_home, caplog):
 
     before = set(threading.enumerate())
     credentials = own_credentials(private_home / "keys" / "key.pem", node.name)
-    with Server("127.0.0.1", 0, credentials, {STOMP: stomp_protocol(admit)}) as server:
+    with Server("127.0.0.1", 0, credentials, {STOMP: stomp_protocol(node, admit)}) as server:
         yield server
     until(lambda: set(threading.enumerate()) <= before)
     assert not caplog.get_records("call")

@@ -1,10 +1,12 @@
+import threading
+
 import pytest
 
 from engine import Message
 from engine.local.queue import LocalQueue
 from engine.model.errors import ConnectionLost
-from engine.network.stomp import deliveries, pump, subscriptions, terms
-from tests.engine.network.stomp.client import until
+from engine.network.stomp import deliveries, lookout, pump, subscriptions, terms
+from tests.engine.network.stomp.client import frame, until
 
 NUMBERS = ["0", "1", "2", "3"]
 
@@ -211,3 +213,77 @@ def test_so_are_those_of_a_whole_server(one_pump, client, join):
     with pytest.raises(ConnectionLost):  # once its threads have ended
         client.take()
     join().subscribe("a")
+
+
+def answer_together(client, messages):
+    client.wire.write(
+        b"".join(frame("ACK", id=each.headers["ack"], receipt=n) for n, each in enumerate(messages))
+    )
+
+
+def test_answers_that_arrive_together_share_a_commit(client, orders):
+    orders.send_many(NUMBERS)
+    client.subscribe("orders", ack="client-individual")
+    messages = [client.take() for _ in NUMBERS]
+    with orders.watch() as watcher:
+        answer_together(client, messages)
+        assert [client.reply().headers["receipt-id"] for _ in NUMBERS] == NUMBERS
+        assert [len(each.keys) for each in watcher.poll()] == [4]
+
+
+@pytest.mark.parametrize(
+    ("mode", "left"), [("client", ["2", "3"]), ("client-individual", ["0", "2", "3"])]
+)
+def test_a_wrong_answer_among_many_spares_the_earlier_and_stops_the_later(
+    client, orders, mode, left
+):
+    orders.send_many(NUMBERS)
+    client.subscribe("orders", ack=mode)
+    messages = [client.take() for _ in NUMBERS]
+    answer_together(client, [messages[n] for n in (1, 1, 2)])
+    assert client.reply().headers == {"receipt-id": "0"}
+    assert client.error()["receipt-id"] == "1"
+    assert texts(orders) == left
+
+
+def test_answers_to_released_messages_are_refused(client, orders, node):
+    orders.send_many(NUMBERS)
+    client.subscribe("orders", ack="client-individual")
+    messages = [client.take() for _ in NUMBERS]
+    orders.configure(receive_paused=True)
+    node.release(orders.held()[0].holder)
+    answer_together(client, messages)
+    error = client.error()
+    assert (error["receipt-id"], error["queuescope-error"]) == ("0", "TransactionAborted")
+    assert texts(orders) == NUMBERS
+
+
+@pytest.fixture
+def sound_sleep(monkeypatch):
+    """Only the lookout's bell wakes a pump."""
+    monkeypatch.setattr(pump, "MOST_EAGER", 0)
+    monkeypatch.setattr(lookout, "SHORTEST_SLEEP_SECONDS", 600)
+    asleep, sleep = threading.Semaphore(0), lookout.Lookout.sleep
+    monkeypatch.setattr(lookout.Lookout, "sleep", lambda *it: (asleep.release(), sleep(*it)))
+    return asleep.acquire
+
+
+def test_a_sleeping_subscription_hears_of_all_that_concerns_it(sound_sleep, client, orders, node):
+    other, alias = node.create_queue("other"), node.create_queue("alias", target="orders")
+    orders.send("returned")
+    orders.receive(transaction=(work := node.transaction()))
+    other.send("repointed")
+    client.subscribe("alias")
+    for text, change in (
+        ("returned", work.rollback),
+        ("sent", lambda: orders.send("sent")),
+        ("due", lambda: orders.send("due", delay=0.05)),
+        ("repointed", lambda: alias.configure(target="other")),
+        ("followed", lambda: other.send("followed")),
+    ):
+        sound_sleep()
+        change()
+        assert client.texts(1) == [text]
+    sound_sleep()
+    other.delete()
+    assert client.error()["queuescope-error"] == "QueueNotFound"
