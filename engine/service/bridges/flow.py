@@ -98,6 +98,8 @@ class Flow(Resource):
             with self._at_source():
                 self._transaction = self._transaction or intake.queue.node.transaction()
                 self._held = intake.take(room, self._transaction)
+            if not self._held:
+                self._release()  # a search in vain holds what it has passed
 
     def _pass_on(self, some: list[Message]) -> None:
         with self._at_target() as target:
@@ -127,8 +129,8 @@ class Flow(Resource):
         gone = {id(each) for each in stored}
         self._held = [each for each in self._held if id(each) not in gone]
         if stored:
-            with self._at_source():
-                self._transaction.commit(stored if self._held else None)
+            with self._at_source() as intake:
+                self._transaction.commit(stored if self._held or intake.is_midway else None)
         self.carried += len(stored)
 
     def _release(self) -> None:
@@ -157,4 +159,6 @@ class Flow(Resource):
                 yield queue
         except MessagingError as error:
             self._check_at = 0.0
+            if not self._held:
+                self._release()
             raise Setback(f"At the target: {error}") from None

@@ -7,7 +7,7 @@ from engine.api.actions import STEP_BYTES
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.model.capabilities import Capability
-from engine.model.errors import QueuePaused
+from engine.model.errors import MessageNotFound, QueuePaused
 from engine.model.message import Message
 from engine.model.queues import QueueInfo
 
@@ -26,6 +26,11 @@ class Intake(ABC):
         if Capability.LIVE_LISTS in queue.node.capabilities:
             return _Holding(queue, selector, stopping)
         return (_Selecting if selector else _Receiving)(queue, selector, stopping)
+
+    @property
+    def is_midway(self) -> bool:
+        """If so, the transaction is to stay open, or the next take would search from the front."""
+        return False
 
     @abstractmethod
     def offers(self) -> bool:
@@ -86,21 +91,40 @@ class _Selecting(_Receiving):
     """A look is slow and may leave marks, so one serves until all that it found have gone."""
 
     _latest = (0, 0)  # the queue's depth and its total of arrivals
-    _looked = (0, 0)  # the same at the last look, less what has been taken since
-    _has_finds = False
+    _looked: tuple[int, int] | None = None  # the same at the last look, less what was taken since
+    _finds = 0  # those of its matches that are left
+
+    @property
+    def is_midway(self) -> bool:
+        return self._finds > 0
 
     def _is_worth_trying(self, info: QueueInfo) -> bool:
         self._latest = info.depth, info.arrived
-        if not info.depth:
-            self._looked, self._has_finds = self._latest, False
-        return self._has_finds or self._latest != self._looked
+        if self.is_midway or self._looked is None:
+            return True
+        return info.depth > self._looked[0] or info.arrived != self._looked[1]
 
     def _receive(self, count: int, transaction: Transaction) -> list[Message]:
-        if not self._has_finds:
-            self.queue.node.loads_by_itself = False  # the connection is the bridge's own
-            self._looked = self._latest
-            self.queue.load()
-        taken = super()._receive(count, transaction)
-        self._looked = self._looked[0] - len(taken), self._looked[1]
-        self._has_finds = len(taken) == count
+        if is_fresh := not self._finds:
+            self._look()
+        if not self._finds:
+            return []
+        if taken := super()._receive(min(count, self._finds), transaction):
+            self._finds -= len(taken)
+            self._looked = self._looked and (self._looked[0] - len(taken), self._looked[1])
+        elif is_fresh:
+            raise MessageNotFound("The broker shows messages that match, but hands over none.")
+        else:
+            self._looked, self._finds = None, 0
         return taken
+
+    def _look(self) -> None:
+        self.queue.node.loads_by_itself = False  # the connection is the bridge's own
+        seen = self.queue.load()
+        self._looked = None if seen.is_cut else self._latest
+        self._finds = sum(map(len, self.queue.keys(self._selector)))
+        if seen.is_cut and not self._finds:
+            raise MessageNotFound(
+                f"The broker shows only the first {seen.count:,} of {seen.depth:,} messages, "
+                "and none of those matches."
+            )
