@@ -14,6 +14,7 @@ from engine.api.actions import STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model.actions import Peer, Verb
+from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied, PartlyStored, QueueFull
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
@@ -70,10 +71,12 @@ def choose(
         is_all = not (keys and keys.strip())
         front = queue.front() if unseen and is_all else None
         chosen = present(queue, keys, progress) if front is None else front
-        if is_all:
+        listed = queue.snapshot() if front is None else None
+        # Where a broker's look is harmless, it lists what consumers hold too.
+        if is_all and not (listed and Capability.HARMLESS_LOOKS in queue.node.capabilities):
             info = queue.info()
             progress.skipped += info.locked + info.delayed
-        if front is None and (listed := queue.snapshot()):
+        if listed:
             progress.unlisted = listed.depth - listed.count
     else:
         chosen = _rising(keys)

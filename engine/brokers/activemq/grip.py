@@ -90,7 +90,6 @@ class ActiveGrip(Grip):
                 # Each is confirmed first, as the broker would commit the rest of what it refused.
                 holder.line.ask([Frame("BEGIN", _TRANSACTION), *frames])
             except errors.TimedOut:
-                self._lines.discard(holder.line)
                 self._check_room(targets)
                 raise
             holder.line.ask([Frame("COMMIT", _TRANSACTION)])

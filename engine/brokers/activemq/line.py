@@ -26,7 +26,7 @@ class Line(Resource):
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
         self.session = ""
-        self.patience = access.PATIENCE_SECONDS
+        self.patience = wire.write_patience = access.PATIENCE_SECONDS
         self.is_open = True
         self._wear = 0
         self._numbers = map(str, count())

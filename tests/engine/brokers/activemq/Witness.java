@@ -1,0 +1,131 @@
+import java.io.*;
+import java.nio.charset.StandardCharsets;
+import java.util.*;
+import javax.jms.*;
+import javax.jms.Queue;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import org.apache.activemq.ActiveMQConnection;
+import org.apache.activemq.ActiveMQConnectionFactory;
+
+/** An ordinary JMS client over OpenWire. It answers each line of JSON with another. */
+@SuppressWarnings("unchecked")
+public class Witness {
+    static ActiveMQConnection connection;
+    static Session session;
+
+    public static void main(String[] url) throws Exception {
+        ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(url[0]);
+        factory.setTrustAllPackages(true);
+        connection = (ActiveMQConnection) factory.createConnection("guest", "guest");
+        connection.start();
+        session = connection.createSession(true, Session.SESSION_TRANSACTED);
+        ObjectMapper json = new ObjectMapper();
+        BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line; (line = in.readLine()) != null;) {
+            Map<String, Object> order = json.readValue(line, Map.class);
+            Queue queue = session.createQueue((String) order.get("queue"));
+            Object answer = order.containsKey("kind") ? send(queue, order)
+                : order.containsKey("poison") ? poison(queue) : browse(queue, order);
+            System.out.write(json.writeValueAsBytes(answer));
+            System.out.println();
+        }
+        connection.close();
+    }
+
+    static String send(Queue queue, Map<String, Object> order) throws JMSException {
+        Message message = message((String) order.get("kind"), (String) order.get("body"));
+        for (Map.Entry<String, List<String>> each : ((Map<String, List<String>>) order.get("properties")).entrySet())
+            message.setObjectProperty(each.getKey(), value(each.getValue().get(0), each.getValue().get(1)));
+        MessageProducer producer = session.createProducer(queue);
+        for (int left = (Integer) order.get("count"); left > 0; left--) producer.send(message);
+        session.commit();
+        producer.close();
+        return message.getJMSMessageID();
+    }
+
+    /** Fails on the first message until the client gives it up. */
+    static boolean poison(Queue queue) throws JMSException {
+        connection.getRedeliveryPolicy().setMaximumRedeliveries(0);
+        MessageConsumer consumer = session.createConsumer(queue);
+        boolean came = consumer.receive(30_000) != null;
+        session.rollback();
+        consumer.close();
+        session.commit();
+        connection.getRedeliveryPolicy().setMaximumRedeliveries(6);
+        return came;
+    }
+
+    static Message message(String kind, String body) throws JMSException {
+        switch (kind) {
+            case "text": return session.createTextMessage(body);
+            case "object": return session.createObjectMessage(body);
+            case "bytes":
+                BytesMessage bytes = session.createBytesMessage();
+                bytes.writeBytes(body.getBytes(StandardCharsets.UTF_8));
+                return bytes;
+            case "map":
+                MapMessage map = session.createMapMessage();
+                map.setString("body", body);
+                return map;
+            case "stream":
+                StreamMessage stream = session.createStreamMessage();
+                stream.writeString(body);
+                return stream;
+            default: return session.createMessage();
+        }
+    }
+
+    static Object value(String type, String text) {
+        switch (type) {
+            case "Boolean": return Boolean.valueOf(text);
+            case "Byte": return Byte.valueOf(text);
+            case "Short": return Short.valueOf(text);
+            case "Integer": return Integer.valueOf(text);
+            case "Long": return Long.valueOf(text);
+            case "Float": return Float.valueOf(text);
+            case "Double": return Double.valueOf(text);
+            case "ArrayList": return new ArrayList<>(List.of(text));
+            case "null": return null;
+            default: return text;
+        }
+    }
+
+    static List<Object> browse(Queue queue, Map<String, Object> order) throws JMSException {
+        List<Object> seen = new ArrayList<>();
+        QueueBrowser browser = session.createBrowser(queue, (String) order.get("selector"));
+        for (Message message : Collections.list((Enumeration<Message>) browser.getEnumeration())) {
+            Map<String, Object> properties = new HashMap<>();
+            for (String name : Collections.list((Enumeration<String>) message.getPropertyNames())) {
+                Object value = message.getObjectProperty(name);
+                String type = value == null ? "null" : value.getClass().getSimpleName();
+                properties.put(name, List.of(type, String.valueOf(value)));
+            }
+            Map<String, Object> facts = new HashMap<>(Map.of(
+                "id", message.getJMSMessageID(),
+                "kind", message.getClass().getSimpleName().replaceAll("ActiveMQ|Message", "").toLowerCase(),
+                "redelivered", message.getJMSRedelivered(),
+                "persistent", message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT,
+                "properties", properties));
+            facts.put("body", body(message));
+            facts.put("group", message.getStringProperty("JMSXGroupID"));
+            seen.add(facts);
+        }
+        browser.close();
+        return seen;
+    }
+
+    static Object body(Message message) {
+        try {
+            if (message instanceof TextMessage) return ((TextMessage) message).getText();
+            if (message instanceof ObjectMessage) return ((ObjectMessage) message).getObject();
+            if (message instanceof MapMessage) return ((MapMessage) message).getString("body");
+            if (message instanceof StreamMessage) return ((StreamMessage) message).readString();
+            if (!(message instanceof BytesMessage)) return null;
+            byte[] bytes = new byte[(int) ((BytesMessage) message).getBodyLength()];
+            ((BytesMessage) message).readBytes(bytes);
+            return new String(bytes, StandardCharsets.UTF_8);
+        } catch (JMSException error) {
+            return error.toString();
+        }
+    }
+}

@@ -1,0 +1,96 @@
+"""Clients that know nothing of QueueScope, and short ways to use the driver."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+from queue import SimpleQueue
+from uuid import uuid4
+
+import stomp
+
+from benchmarks.broker_process import HOST, LOGIN, PASSWORD
+from engine import Message
+from engine.brokers.access import Login
+from engine.brokers.activemq.driver import ActiveDriver
+from engine.brokers.location import BrokerLocation
+
+
+def driver_of(url, password=PASSWORD, timeout=30):
+    return ActiveDriver(Login(BrokerLocation.parse(url), password, timeout))
+
+
+def parcels(driver, *bodies, **headers):
+    stamps = {"sent_at": time.time()} | headers
+    return [driver.parcel(Message(body, id=str(uuid4()), **stamps)) for body in bodies]
+
+
+def fill(driver, queue, bodies, **headers):
+    driver.publish(queue, sent := parcels(driver, *map(str, bodies), **headers))
+    return sent
+
+
+def look(driver, queue, limit=None):
+    return [parcel for page in driver.look(queue, limit) for parcel in page]
+
+
+def messages(driver, queue):
+    return list(map(driver.message, look(driver, queue)))
+
+
+def texts(driver, queue):
+    return [message.text for message in messages(driver, queue)]
+
+
+def counts(driver, queue):
+    facts = driver.queue(queue)
+    return facts.ready, facts.unacknowledged
+
+
+class Java:
+    """Witness.java, which Java's runtime compiles as it starts."""
+
+    def __init__(self, broker):
+        source, url = Path(__file__).with_name("Witness.java"), f"tcp://{HOST}:{broker.base}"
+        self.process = subprocess.Popen(
+            ["java", "-XX:TieredStopAtLevel=1", "-cp", "/usr/share/activemq/lib/*", source, url],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def send(self, queue, body="x", kind="text", count=1, **properties):
+        """Each property is its Java type and its text."""
+        return self._ask(queue=queue, body=body, kind=kind, count=count, properties=properties)
+
+    def browse(self, queue, selector=None):
+        return self._ask(queue=queue, selector=selector)
+
+    def seen(self, queue, what):
+        return [each[what] for each in self.browse(queue)]
+
+    def poison(self, queue):
+        assert self._ask(queue=queue, poison=True)
+
+    def _ask(self, **order):
+        self.process.stdin.write(json.dumps(order).encode() + b"\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+
+class Stomp(stomp.ConnectionListener):
+    def __init__(self, broker):
+        self._frames, self._receipts = SimpleQueue(), SimpleQueue()
+        self.on_message, self.on_receipt = self._frames.put, self._receipts.put
+        place = [(HOST, broker.stomp_port)]
+        self.connection = stomp.Connection12(place, auto_content_length=False, auto_decode=False)
+        self.connection.set_listener("", self)
+        self.connection.connect(LOGIN, PASSWORD, wait=True)
+
+    def send(self, queue, body, headers=()):
+        self.connection.send(f"/queue/{queue}", body, headers=dict(headers), receipt="sent")
+        self._receipts.get(timeout=30)
+
+    def hold(self, queue, count):
+        terms = {"activemq.prefetchSize": count}
+        self.connection.subscribe(f"/queue/{queue}", queue, "client-individual", terms)
+        return [self._frames.get(timeout=30) for _ in range(count)]

@@ -1,0 +1,127 @@
+import time
+
+import pytest
+
+from engine.model.errors import InvalidMessage, Unsupported
+from engine.operations import dead_letters, transfer, undo
+from tests.engine.brokers.activemq.support import counts, fill, look, messages, texts
+
+DEAD = "ActiveMQ.DLQ"
+
+
+def dead_letters_of(driver, queue, count):
+    while (
+        len(own := [x for x in look(driver, DEAD) if driver.message(x).destination == queue])
+        < count
+    ):
+        time.sleep(0.05)
+    return own
+
+
+def test_a_deep_move_keeps_ids_types_and_bodies(driver, source, target, java):
+    fill(driver, source, range(2600))
+    for kind in ("map", "object", "stream", "bytes", "text"):
+        java.send(source, "body", kind, n=("Integer", "3"), JMSXGroupID=("String", kind))
+    before = java.browse(source)[-5:]
+    chosen = look(driver, source)[-5:]
+    assert driver.relay(source, chosen, target) == [True] * 5
+    assert java.browse(target) == before
+    assert driver.relay(target, chosen, source) == [True] * 5
+    assert java.browse(source)[-5:] == before
+    assert not any(each.reason or each.destination for each in messages(driver, source))
+
+
+def test_a_move_says_which_went(driver, source, target, client):
+    fill(driver, source, "abc")
+    a, b, c = look(driver, source)
+    client.hold(source, 1)
+    assert driver.relay(source, [b], target) == [True]
+    assert driver.relay(source, [a, b, c], target) == [False, False, True]
+    assert (texts(driver, source), texts(driver, target)) == (["a"], ["b", "c"])
+
+
+def test_a_queue_that_has_met_the_id_does_not_swallow_the_message(driver, source, target, java):
+    java.send(f"{source},{target}", "consumed")
+    with driver.grip(False) as grip:
+        grip.commit([grip.take(target, 1, 0)[0][0]])
+    java.send(f"{source},{target}", "waiting")
+    assert driver.relay(source, look(driver, source), target) == [True, True]
+    assert java.seen(target, "body") == ["waiting", "consumed", "waiting"]
+    java.send(f"{source},{target}", kind="map")
+    with pytest.raises(Unsupported, match="several queues"):
+        driver.relay(source, look(driver, source), target)
+    assert java.seen(source, "kind") == ["map"]
+
+
+def test_a_map_stays_where_the_target_holds_its_twin(driver, source, target, new_queue, java):
+    java.send(f"{source},{target}", kind="map")
+    assert driver.relay(source, look(driver, source), target) == [False]
+    assert driver.relay(source, look(driver, source), fresh := new_queue()) == [True]
+    assert java.seen(fresh, "body") == java.seen(target, "body") == ["x"]
+
+
+def test_dead_letters_say_why_and_live_again(driver, source, java):
+    fill(driver, source, "r")
+    with driver.grip(False) as grip:
+        grip.reject([grip.take(source, 1, 0)[0][0]])
+    java.send(source, kind="map")
+    java.poison(source)
+    dead_letters_of(driver, source, 2)
+    fill(driver, source, "e", time_to_live=0.2)
+    while counts(driver, source) != (0, 0):
+        look(driver, source)
+    dead = dead_letters_of(driver, source, 3)
+    reasons = [driver.message(each).reason for each in dead]
+    assert reasons == ["Rejected", "Too many deliveries", "Expired"]
+    assert driver.relay(DEAD, dead, source) == [True] * 3
+    back = messages(driver, source)
+    assert [(each.reason, each.destination, each.expires_at) for each in back] == [(None,) * 3] * 3
+    assert java.seen(source, "body") == ["r", "x", "e"]
+    with driver.grip(False) as grip:
+        grip.reject([tag for tag, _ in grip.take(source, 3, 0)])
+    assert len(dead_letters_of(driver, source, 3)) == 3
+
+
+def test_a_dead_letter_remembers_its_queue_through_undo(broker, driver, source, target):
+    broker.open(source).send("a")
+    with broker.transaction() as transaction:
+        transaction.reject(broker.open(source).receive(transaction=transaction))
+    dead_letters_of(driver, source, 1)
+    dead = broker.open(DEAD)
+
+    def keys():
+        return [each.key for each in dead.browse() if each.destination == source]
+
+    assert transfer.move(dead, broker.open(target), keys()).done == 1
+    assert broker.open(target).peek().reason is None
+    assert undo.undo(broker).done == 1
+    assert transfer.delete(dead, keys()).done == 1
+    assert undo.undo(broker).done == 1
+    assert dead_letters.replay(dead, keys()).done == 1
+    assert (keys(), texts(driver, source), texts(driver, target)) == ([], ["a"], [])
+
+
+def test_only_whole_messages_leave_the_broker(broker, orders, source, java):
+    java.send(source, "whole", qty=("Integer", "3"))
+    java.send(source, kind="map")
+    queue = broker.open(source)
+    whole, partial = (each.key for each in queue.browse())
+    assert "“qty” would come back as a string" in queue.why_final([whole])
+    assert "map body" in queue.why_final([partial])
+    assert transfer.move(queue, orders, [whole]).done == 1
+    with pytest.raises(InvalidMessage, match="map body"):
+        transfer.move(queue, orders, [partial])
+    assert [(each.text, each.properties) for each in orders.browse()] == [("whole", {"qty": 3})]
+    assert java.seen(source, "kind") == ["map"]
+
+
+def test_what_a_consumer_holds_is_listed_and_skipped_once(broker, source, target, client):
+    queue = broker.open(source)
+    queue.send_many(list("abc"))
+    client.hold(source, 1)
+    snapshot = queue.load()
+    assert (snapshot.count, snapshot.depth, snapshot.is_cut) == (3, 3, False)
+    with broker.transaction() as transaction:
+        assert queue.receive(selector="JMSPriority = 4", transaction=transaction).text == "b"
+    progress = transfer.move(queue, broker.open(target))
+    assert (progress.done, progress.skipped, progress.total) == (1, 1, 2)

@@ -1,0 +1,171 @@
+"""A broker with a login, TLS, a cap on browsing, a scheduler and little memory."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from subprocess import run
+
+import psutil
+import pytest
+
+from benchmarks.broker_process import HOST, PASSWORD
+from engine import connect
+from engine.api.progress import Progress
+from engine.brokers import access
+from engine.model import errors
+from engine.operations import transfer
+from tests.engine.brokers.activemq.support import counts, driver_of, fill, look, texts
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    for command in (
+        "req -x509 -newkey rsa:2048 -nodes -keyout key -out ca -subj /CN=a"
+        f" -addext subjectAltName=IP:{HOST}",
+        f"pkcs12 -export -inkey key -in ca -out store -passout pass:{PASSWORD}",
+    ):
+        run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
+    return folder / "ca"
+
+
+@pytest.fixture(scope="module")
+def strict(start_broker, authority):
+    settings = {"LOGIN": "1", "BROWSE_CAP": "400", "MEMORY": "8 mb", "SCHEDULER": "true"}
+    with start_broker("ActiveMQ", KEYSTORE=str(authority.with_name("store")), **settings) as broker:
+        yield broker
+
+
+@pytest.fixture
+def driver(strict):
+    with driver_of(strict.url()) as driver:
+        yield driver
+
+
+def url(port, web, scheme="activemq", user="guest@"):
+    return f"{scheme}://{user}{HOST}:{port}?jolokia={web}"
+
+
+@contextmanager
+def frozen(broker):
+    (java,) = psutil.Process(broker._script.pid).children()
+    java.suspend()
+    try:
+        yield
+    finally:
+        java.resume()
+
+
+def test_each_way_of_failing_to_connect_has_its_error(strict, activemq):
+    stomp, web, free = strict.stomp_port, f"{strict.web}/api/jolokia", strict.base + 9
+    for address, error, words in (
+        (url(free, web), errors.ConnectionRefused, f"{free} refused"),
+        (url(stomp, f"http://{HOST}:{free}"), errors.ConnectionRefused, "Jolokia at"),
+        (url(stomp, f"{strict.web}/other"), errors.NotANode, "no Jolokia"),
+        (url(stomp, f"{activemq.web}/api/jolokia"), errors.NotANode, "another broker"),
+        (url(stomp, web.replace("//", "//other@")), errors.WrongLogin, "Jolokia.*other"),
+        (url(stomp, web, user="other@"), errors.WrongLogin, "other"),
+        (url(stomp, web, user=""), errors.WrongLogin, "needs a login"),
+        (url(strict.base, web), errors.NotANode, "not speak STOMP"),
+        (url(strict.base + 2, web), errors.NotANode, "not speak STOMP"),
+        (url(strict.base + 3, web), errors.NotANode, "not speak STOMP without TLS"),
+    ):
+        with pytest.raises(error, match=words):
+            driver_of(address)
+    for password in ("wrong", "guest\n"):
+        with pytest.raises(errors.WrongLogin):
+            driver_of(strict.url(), password)
+    with socket.create_server((HOST, 0)) as silent, pytest.raises(errors.TimedOut):
+        driver_of(url(silent.getsockname()[1], web), timeout=0.1)
+
+
+def test_tls_is_verified(strict, authority, source):
+    web = f"https://{HOST}:{strict.base + 4}/api/jolokia"
+    secure = url(strict.base + 3, web, "activemq+ssl")
+    named = f"{secure.replace(HOST, 'localhost', 1)}&ca={authority}"
+    for address in (secure, url(strict.stomp_port, web), named):
+        with pytest.raises(errors.CertificateChanged, match="not trusted"):
+            driver_of(address)
+    with driver_of(f"{secure}&ca={authority}") as driver:
+        fill(driver, source, "a")
+        assert texts(driver, source) == ["a"]
+
+
+def test_a_capped_list_says_so_and_deeper_messages_are_found(strict, driver, source, target):
+    sent = fill(driver, source, range(1500))
+    with connect(strict.url(), password=PASSWORD) as node:
+        snapshot = node.open(source).load()
+    assert (snapshot.count, snapshot.depth, snapshot.is_cut) == (400, 1500, True)
+    with driver.grip(True) as grip:
+        grip.commit(grip.find(source, sent[-1:], None, Progress()))
+    assert driver.relay(source, sent[-2:], target) == [True, False]
+    assert (counts(driver, source), texts(driver, target)) == ((1498, 0), ["1498"])
+
+
+def test_full_memory_cuts_a_list_and_a_move_past_it_says_so(driver, source, target):
+    sent = [fill(driver, source, ["x" * 200_000])[0] for _ in range(50)]
+    assert 0 < len(look(driver, source)) < 50
+    assert driver.relay(source, sent[-1:], target) == [False]
+    assert counts(driver, source) == (50, 0)
+
+
+def test_flow_control_ends_in_an_error_and_stores_nothing(strict, source, monkeypatch):
+    monkeypatch.setattr(access, "PATIENCE_SECONDS", 2)
+    with driver_of(strict.url()) as driver:
+        with pytest.raises(errors.QueueFull):
+            fill(driver, source, ["x" * 500_000] * 24, express=True)
+        monkeypatch.undo()
+    with driver_of(strict.url()) as driver:
+        fill(driver, source, "a")
+        assert texts(driver, source) == ["a"]
+
+
+def test_a_delay_is_kept_by_the_scheduler(driver, source):
+    fill(driver, source, ["late"], delay=3600)
+    fill(driver, source, ["soon"], delay=0.3, properties={"qty": 3})
+    with driver.grip(False) as grip:
+        ((_, parcel),) = grip.take(source, 1, 60)
+    message = driver.message(parcel)
+    assert (message.text, message.properties["qty"], message.lacks) == ("soon", 3, "")
+    driver.publish(source, [parcel, driver.parcel(message)])
+    assert texts(driver, source) == ["soon"] * 3
+
+
+def test_a_frozen_broker_times_out_and_closing_ends_the_waits(strict, driver, source, monkeypatch):
+    waiting = driver_of(strict.url())
+    with frozen(strict), ThreadPoolExecutor() as threads:
+        waits = [threads.submit(waiting.queues), threads.submit(waiting.ping, 600)]
+        with monkeypatch.context() as patch:
+            patch.setattr(access, "PATIENCE_SECONDS", 0.2)
+            for call in (driver.queues, lambda: driver.ping(0.2), lambda: look(driver, source)):
+                with pytest.raises(errors.TimedOut):
+                    call()
+        waiting.close()
+        assert all(isinstance(each.exception(20), errors.NodeClosed) for each in waits)
+    assert texts(driver, source) == []
+
+
+def test_a_broker_killed_during_a_move_loses_nothing(
+    strict, driver, source, target, orders, monkeypatch
+):
+    label = "from the store 😀"
+    fill(driver, source, range(400), label=label, correlation_id=label)
+    fill(driver, target, ["held"])
+    with connect(strict.url(), password=PASSWORD) as node, driver.grip(False) as grip:
+        ((tag, _),) = grip.take(target, 1, 0)
+        put = type(orders.node.actions).put
+
+        def put_and_kill(*arguments):
+            put(*arguments)
+            strict.kill()
+
+        monkeypatch.setattr(type(orders.node.actions), "put", put_and_kill)
+        with pytest.raises(errors.ConnectionLost):
+            transfer.move(node.open(source), orders)
+        strict.start()
+        with pytest.raises(errors.ConnectionLost):
+            grip.commit([tag])
+        left = list(node.open(source).browse())
+    assert {each.text for each in (*left, *orders.browse())} == set(map(str, range(400)))
+    assert {(each.label, each.correlation_id) for each in left} == {(label, label)}
+    assert texts(driver, target) == ["held"]
