@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 
 from engine.api.node import Node
 from engine.api.queue import Queue
@@ -95,11 +95,12 @@ class Pump:
             self._outlet.commons.places.release()
 
     def _browse(self) -> None:
-        for message in self.queue.browse(self._selector):
+        frames = (self._frame(0, message) for message in self.queue.browse(self._selector))
+        while batch := _joined(frames):
             with self._delivering:
                 if self._stopping.is_set():
                     return
-                self._outlet.wire.write(self._frame(0, message))
+                self._outlet.wire.write(batch)
         end = {"message-id": "end", "ack": "0", "browser": "end"}
         with self._delivering:
             if not self._stopping.is_set():
@@ -177,3 +178,13 @@ class Pump:
 
     def _addressing(self) -> dict[str, str]:
         return {"destination": self.terms.destination, "subscription": self.terms.id}
+
+
+def _joined(frames: Iterator[bytes]) -> bytes:
+    """The next of them, for one write."""
+    batch, size = [], 0
+    for frame in islice(frames, _BATCH_MESSAGES):
+        batch.append(frame)
+        if (size := size + len(frame)) >= _BATCH_BYTES:
+            break
+    return b"".join(batch)

@@ -13,7 +13,7 @@ from engine.network.frames import Frame
 from engine.network.stomp.destinations import Destinations, is_temporary
 from engine.network.stomp.headers import message_of, required
 
-_KEPT_HANDLES = 64
+_KEPT_HANDLES = 1024
 
 
 class Sender:

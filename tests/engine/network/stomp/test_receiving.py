@@ -139,6 +139,14 @@ def test_browsing_changes_nothing(client, orders):
     assert [each.delivery_count for each in orders.browse()] == [0] * 4
 
 
+def test_browsing_keeps_order_across_writes(client, orders):
+    sent = [*map(str, range(300)), "x" * 2**19, "last"]
+    orders.send_many(sent)
+    client.subscribe("orders", browser="true")
+    assert client.texts(len(sent)) == sent
+    assert client.take().headers["browser"] == "end"
+
+
 def test_a_topic_reaches_each_subscriber_while_it_listens(client, node):
     client.subscribe("/topic/prices", id="all")
     client.subscribe("/topic/prices", id="up", selector="way = 'up'")
