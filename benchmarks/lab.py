@@ -50,13 +50,14 @@ def crowd(scene):
         ends = scene.wires[n % len(scene.wires)]
         return Flight(*ends, Piece("", "", message), motions[n % len(motions)])
 
-    return Beat(tuple(map(flight, range(IN_FLIGHT))), scene)
+    return Beat(tuple(map(flight, range(IN_FLIGHT))), scene, "A remark changes the scenery.")
 
 
 def frames(lab):
     """All those of one beat. The first draws the scenery, and each look is drawn as it sets out."""
     playback, stage = lab.conductor.playback, lab.theatre.stage
     playback.show(playback.beat.scene)
+    lab.repaint()
     playback.load([crowd(playback.beat.scene)])
     for number in range(FRAMES):
         playback.progress = number / FRAMES

@@ -137,16 +137,16 @@ class Layout:
     def _route(self, source: str, target: str, wire: tuple[str, str]) -> Way:
         passable = {source, target, *self.nameplates}
         obstacles = [box for id, box in self.boxes.items() if id not in passable]
-        # Wires may fan out of one figure, or into one, without being mistaken for each other.
-        # But one that uses no link must not seem to.
-        links = self._links_between(*wire)
-        taken = [
-            way
-            for (a, b), way in self.wires.items()
-            if (a != wire[0] and b != wire[1]) or (not links and self._links_between(a, b))
-        ]
+        taken = [way for other, way in self.wires.items() if not self._may_merge(wire, other)]
         start, end = self.boxes[source], self.boxes[target]
         return route(start, end, self._gutters, [*obstacles, *self.nameplates.values()], taken)
+
+    def _may_merge(self, wire: tuple[str, str], other: tuple[str, str]) -> bool:
+        """Wires may share a link, or fan out of one figure or into one. None may feign a link."""
+        links, other_links = self._links_between(*wire), self._links_between(*other)
+        if other_links and links in ([], other_links):
+            return bool(links)
+        return wire[0] == other[0] or wire[1] == other[1]
 
     def _is_read_from_left(self, id: str) -> bool:
         targets = [target for source, target in self.wires if source == id]
