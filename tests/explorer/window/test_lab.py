@@ -138,13 +138,13 @@ def test_play_waits_only_for_the_user_whose_decision_replaces_the_scripts(lab):
     assert (lab.status("orders"), lab.controls.play.text()) == ("2 messages", "Play")
 
 
-def test_a_click_opens_the_real_message_in_flight_or_at_rest(lab):
+def test_a_click_opens_the_real_message_in_flight_or_at_rest(lab, monkeypatch):
     lab.press("Right")
     lab.freeze(0.35)
     assert lab.row("orders") == []
     lab.click_at(lab.token("Order 1").at)
     dialog = lab.ui.dialog()
-    lab.ui.inspector = dialog.inspector
+    monkeypatch.setattr(type(lab.ui), "inspector", dialog.inspector)
     lab.ui.sees(lab.ui.body, "Order 1")
     lab.ui.shows(dialog.inspector.history.table, 3, "orders", "orders")
     assert (dialog.workspace.links, len(lab.ui.workspace.links)) == ([], 1)
