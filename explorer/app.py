@@ -4,6 +4,7 @@ import builtins
 import gc
 import signal
 import sys
+import threading
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
@@ -28,11 +29,26 @@ class Collector(QObject):
         timer = QTimer(self)
         timer.timeout.connect(self._collect)
         timer.start(500)  # this is also when Python gets to handle Ctrl-C
+        if sys.platform == "linux":
+            trimmer = QTimer(self)
+            trimmer.timeout.connect(self._trim)
+            trimmer.start(10_000)
 
     def _collect(self) -> None:
         if gc.get_count()[0] > _YOUNG_OBJECTS:
             self._rounds += 1
             gc.collect(2 if self._rounds % 200 == 0 else 1 if self._rounds % 10 == 0 else 0)
+
+    def _trim(self) -> None:
+        threading.Thread(target=_give_back_memory, name="queuescope-trim").start()
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what each thread has freed, which soon comes to hundreds of megabytes."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def start(location: str | None) -> tuple[QApplication, MainWindow]:

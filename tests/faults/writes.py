@@ -67,8 +67,10 @@ def _try(folder, operations, fault, number):
         operation.prepare(world)
         with fault(folder, number) as has_struck:
             error = _attempt(operation, world)
-            if not (error or has_struck()):
-                return None
+            is_spared = not (error or has_struck())
+        if is_spared:
+            _judge(operation, None, world.state())
+            return None
         after_a_crash = _state_after_a_crash(folder)
         if operation.name == "close and open" and error:
             world.open()
