@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import gc
 import os
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def from_then_on(folder, number):
 @contextmanager
 def full(folder, number):
     """For a folder on a `small_disk`, which is left with one page fewer than that to spare."""
+    gc.collect()  # a deleted file that is still mapped would give its room back later
     disk, ballast = os.statvfs(folder), folder.parent / "ballast"
     with ballast.open("wb") as file:
         spare = (number - 1) * _PAGE_BYTES
