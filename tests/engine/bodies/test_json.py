@@ -13,7 +13,9 @@ from tests.engine.bodies.support import Read
 TRICKY = '{"t":"2020-01-01T00:00:00.10+05:30","p":1.10,"k":1,"k":2,"n":9007199254740993}'
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text('"\\[]{},: é😀a\n', max_size=6),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text('"\\{a'), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.text('"\\{a'), inner, max_size=3)
+    ),
 )
 
 
@@ -77,10 +79,16 @@ def test_the_depth_limit():
 
 
 def test_lines_and_records_make_tables():
-    lines = Read(b'{"a": 1, "to": {"city": "Oslo"}}\r\n\r\n{"b": 2, "a": 3}\r\n', "application/json")
+    lines = Read(
+        b'{"a": 1, "to": {"city": "Oslo"}}\r\n\r\n{"b": 2, "a": 3}\r\n', "application/json"
+    )
     assert (lines.trail, lines.notes) == (["JSON Lines"], "")
     assert lines.table() == [["a", "to.city", "b"], ["1", "Oslo", None], ["3", None, "2"]]
-    assert Read(b'{"page": {"items": [[1, 2], [3]]}}').table() == [["0", "1"], ["1", "2"], ["3", None]]
+    assert Read(b'{"page": {"items": [[1, 2], [3]]}}').table() == [
+        ["0", "1"],
+        ["1", "2"],
+        ["3", None],
+    ]
     assert Read(b'{"tags": ["a", "b"]}').tree.tables == []
 
 

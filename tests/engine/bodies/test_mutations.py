@@ -18,7 +18,9 @@ MOST_BYTES = 64 * 2**20
 # What a length or a count looks like when it is huge, in various encodings.
 NASTY = [b"\xff" * 8, b"\x7f\xff\xff\xff", b"\xff\xff\xff\x7f", b"\xfe\xff\xff\xff\x0f", bytes(8)]
 EDITS = st.lists(
-    st.tuples(st.integers(0, 2**16), st.integers(0, 8), st.binary(max_size=4) | st.sampled_from(NASTY)),
+    st.tuples(
+        st.integers(0, 2**16), st.integers(0, 8), st.binary(max_size=4) | st.sampled_from(NASTY)
+    ),
     min_size=1,
     max_size=4,
 )
