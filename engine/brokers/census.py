@@ -31,9 +31,9 @@ class Census:
         self._listed = time.monotonic(), listed
         return listed
 
-    def recent(self) -> dict[str, Facts]:
+    def recent(self, seconds: float = _FRESH_SECONDS) -> dict[str, Facts]:
         at, listed = self._listed
-        is_fresh = time.monotonic() - at < _FRESH_SECONDS
+        is_fresh = time.monotonic() - at < seconds
         is_untouched = at > max(self._touched.copy().values(), default=0)
         return listed if is_fresh and is_untouched else self.survey()
 

@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -30,9 +30,11 @@ class Look:
         at = bisect_left(self.keys, key)
         return at if at < len(self.keys) and self.keys[at] == key else None
 
-    def present(self) -> Iterator[tuple[int, int]]:
-        """Positions and keys."""
-        return ((at, key) for at, key in enumerate(self.keys) if key not in self.gone)
+    def present(self, after: int = 0) -> Iterator[tuple[int, int]]:
+        """Positions and keys, from behind the key `after`."""
+        keys = self.keys
+        places = range(bisect_right(keys, after), len(keys))
+        return ((at, keys[at]) for at in places if keys[at] not in self.gone)
 
     def with_unchosen_twin(self, positions: Sequence[int]) -> set[int]:
         chosen, marks = set(positions), self.marks

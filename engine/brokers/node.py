@@ -24,7 +24,7 @@ from engine.brokers.listing import Listing
 from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.transaction import BrokerTransaction
-from engine.brokers.watcher import BrokerWatcher
+from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher
 from engine.local import envelope, identity
 from engine.model import errors
 from engine.model.actions import NodeSettings, Verb
@@ -200,7 +200,7 @@ class BrokerNode(Node):
     def watcher(self, queue: str | None) -> Watcher:
         def survey() -> dict[str, Facts]:
             if queue is None:
-                return self._census.survey()
+                return self._census.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
             return {each.name: each for each in self._census.some([queue])}
 
         self._check_open()

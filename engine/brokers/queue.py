@@ -249,14 +249,22 @@ class BrokerQueue(Queue):
         self, tests: list[Predicate], where: Where, count: int
     ) -> tuple[Look, list[tuple[int, Message]]]:
         """Looks leave marks, so one that found nothing is repeated only once the queue changes."""
+        looks, after = self._listing.looks, where.get("after")
+        if after and looks and (found := self._first(looks[0], tests, count, after)):
+            return looks[0], found  # a cursor walks the list that it began on
         facts = self.facts()
         state = (where, facts.ready, facts.arrived, facts.departed)
         if self.node.loads_by_itself and tests and state == self._fruitless:
             return Look(), []
         look = self.current_look(None if tests else count)
-        found = list(islice(reading.matching(self.node.driver, look, tests), count))
+        found = self._first(look, tests, count)
         self._fruitless = () if found else state
         return look, found
+
+    def _first(
+        self, look: Look, tests: list[Predicate], count: int, after: int = 0
+    ) -> list[tuple[int, Message]]:
+        return list(islice(reading.matching(self.node.driver, look, tests, after), count))
 
     def _take(self, count: int, wait: float, grip: Grip) -> list[tuple[int, Message]]:
         node = self.node

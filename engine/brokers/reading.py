@@ -55,9 +55,11 @@ def search_tests(words: Sequence[str], since: float | None, until: float | None)
     return tests
 
 
-def matching(driver: Driver, look: Look, tests: list[Predicate]) -> Iterator[tuple[int, Message]]:
+def matching(
+    driver: Driver, look: Look, tests: list[Predicate], after: int = 0
+) -> Iterator[tuple[int, Message]]:
     """With their positions."""
-    for at, key in look.present():
+    for at, key in look.present(after):
         message = message_of(driver, look.parcels[at], key)
         if all(test(message) for test in tests):
             yield at, message

@@ -9,7 +9,7 @@ from engine.api.watcher import Watcher
 from engine.brokers.driver import Facts
 from engine.model.events import Change, Event, QueueChanged
 
-_PERIOD_SECONDS = 1.0
+PERIOD_SECONDS = 1.0
 _REST_FACTOR = 5  # a broker that is slow to answer is asked less often
 _MOST_POSTED = 10_000
 
@@ -53,7 +53,7 @@ class BrokerWatcher(Watcher):
         start = time.monotonic()
         known = self._survey()
         now = time.monotonic()
-        self._due = now + max(_PERIOD_SECONDS, _REST_FACTOR * (now - start))
+        self._due = now + max(PERIOD_SECONDS, _REST_FACTOR * (now - start))
         return known
 
 
