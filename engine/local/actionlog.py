@@ -18,7 +18,7 @@ LOG_ENTRIES = 100_000
 
 
 def _kept(column: Any) -> Any:
-    held = (trash.c.action == actions.c.id, trash.c.at == NEVER)
+    held = (trash.c.action == actions.c.id, trash.c.at + 0 == NEVER)  # the sum picks the index
     return select(func.coalesce(func.sum(column), 0)).where(*held).scalar_subquery()
 
 
@@ -162,10 +162,10 @@ def overdue(session: Session) -> int | None:
     if oldest is None:
         return None
     limits = settings(session)
+    if session.now - oldest[1] >= limits.trash_seconds:
+        return int(oldest[0])
     size, entries = _SIZES(session.cursor).fetchone()
-    too_full = entries > 1 and size > (limits.trash_max_bytes or size)
-    too_old = session.now - oldest[1] >= limits.trash_seconds
-    return int(oldest[0]) if too_full or too_old else None
+    return int(oldest[0]) if entries > 1 and size > (limits.trash_max_bytes or size) else None
 
 
 def make_final(session: Session, action: int, at: float = 0.0) -> None:

@@ -10,6 +10,7 @@ from engine.local.reading import Filter
 from engine.local.schema import ARRIVAL_MASK
 from engine.model.message import Message
 
+_FIRST_KEY_PAGE_ROWS = 1000  # so that a list can show its first rows at once
 _KEY_PAGE_ROWS = 50_000
 
 
@@ -20,8 +21,9 @@ def spans() -> Iterator[int]:
 
 def all_keys(database: Database, queue_id: int) -> Iterator["array[int]"]:
     after: int | None = 0
+    lengths = chain([_FIRST_KEY_PAGE_ROWS], repeat(_KEY_PAGE_ROWS))
     while after is not None:
-        keys, after = database.read(reading.scan, queue_id, Filter(), after, _KEY_PAGE_ROWS)
+        keys, after = database.read(reading.scan, queue_id, Filter(), after, next(lengths))
         yield array("q", keys)
 
 

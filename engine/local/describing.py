@@ -9,7 +9,7 @@ from sqlalchemy import Select, func, select
 
 from engine.local import reading
 from engine.local.schema import ARRIVAL_MASK, RANK_SHIFT, messages, openings, queues, tickets
-from engine.local.session import Session, decode_settings
+from engine.local.session import Session, decode_kind, decode_settings
 from engine.local.statement import Statement, each
 from engine.model.activity import Vitals
 from engine.model.limits import MAX_PRIORITY
@@ -82,8 +82,8 @@ def _infos(session: Session, rows: Iterable[Any]) -> list[QueueInfo]:
     infos = []
     for id, shelf, address, kind, guid, settings, owner, parent, *rest in rows:
         parent_id, parent_kind, parent_guid, created_at, modified_at, depth, *counts = rest
-        kind, uuid = convert(kind, QueueKind), convert(guid, UUID)
-        if kind.is_part:
+        (kind, is_part), uuid = decode_kind(kind), convert(guid, UUID)
+        if is_part:
             format_name = (
                 f"{_format_name(session, parent_id, parent_kind, parent_guid)};{kind.upper()}"
             )

@@ -36,8 +36,8 @@ def _address(number: int) -> str | tuple[str, int]:
     return f"\0queuescope-{number}" if ABSTRACT_SOCKETS else ("127.0.0.1", number & 0xFFFF)
 
 
-def _lane(queue_id: int) -> int:
-    return (1 + queue_id % (_LANES - 1)) * _LANE_SLOTS
+def _lane(queue_id: int | None) -> int:
+    return _WATCHERS if queue_id is None else (1 + queue_id % (_LANES - 1)) * _LANE_SLOTS
 
 
 class Doorbell:
@@ -53,7 +53,7 @@ class Doorbell:
         self._waiters[waiter.number] = waiter
         return waiter
 
-    def ring(self, queue_ids: Iterable[int]) -> None:
+    def ring(self, queue_ids: Iterable[int | None]) -> None:
         slots = self.slots
         for queue_id in queue_ids:
             if slots[lane := _lane(queue_id)]:
@@ -97,7 +97,7 @@ class Waiter(Resource):
 
     def arm(self, queue_id: int | None) -> None:
         slots = self._doorbell.slots
-        lane = _WATCHERS if queue_id is None else _lane(queue_id)
+        lane = _lane(queue_id)
         if self._slot is None or slots[self._slot] != self.number:
             # Starting at a place of its own makes it rare that two waiters pick the same slot.
             order = (lane + 1 + (self.number + n) % (_LANE_SLOTS - 1) for n in range(_LANE_SLOTS))

@@ -17,7 +17,6 @@ from engine.local import (
     ledger,
     receiving,
     sending,
-    timers,
 )
 from engine.local.chunks import first_chunk
 from engine.local.envelope import Envelope
@@ -90,6 +89,12 @@ _SOME_LOCKED = Statement(
 )
 _HOLDER_OF = Statement(lambda key: select(locks.c.holder).where(locks.c.key == key))
 _UNLOCK = Statement(lambda key: delete(locks).where(locks.c.key == key))
+_UNLOCK_THROUGH = Statement(
+    lambda holder, key: delete(locks).where(locks.c.holder == holder, locks.c.key <= key)
+)
+_UNSTAGE_THROUGH = Statement(
+    lambda holder, id: delete(pending).where(pending.c.holder == holder, pending.c.id <= id)
+)
 _HAND_OVER = Statement(
     lambda taker, giver, key: (
         update(locks).values(holder=taker).where(locks.c.holder == giver, locks.c.key == key)
@@ -237,13 +242,13 @@ def _unlock(
         yield from _by_queue(session, rows)
         return
     while rows := first_chunk(ALL_LOCKED(cursor, holder), lambda row: len(row[-1])):
-        _UNLOCK.many(cursor, [(row[1],) for row in rows])
+        _UNLOCK_THROUGH(cursor, holder, rows[-1][1])
         yield from _by_queue(session, rows)
 
 
 def _unstage(session: Session, holder: int) -> Iterator[tuple[Record, list[Envelope]]]:
     while rows := first_chunk(_STAGED(session.cursor, holder), lambda row: len(row[-1])):
-        timers.DROP_PENDING.many(session.cursor, [(row[1],) for row in rows])
+        _UNSTAGE_THROUGH(session.cursor, holder, rows[-1][1])
         for queue, own in _by_queue(session, rows):
             size = sum(len(body) for _, _, body in own)
             ledger.count(session, queue.id, staged=-len(own), size=-size)

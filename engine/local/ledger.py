@@ -63,7 +63,7 @@ def count(
     departed: int = 0,
 ) -> None:
     _COUNT(session.cursor, depth, locked, staged, delayed, size, arrived, departed, queue_id)
-    session.touched.add(queue_id)
+    session.touched.add(queue_id if depth > 0 else None)
 
 
 def note_return(session: Session, queue_id: int) -> None:
@@ -88,4 +88,5 @@ def log(
         size = _ROW_BYTES * len(some) + spent_bytes * len(some) // (len(keys) or 1)
         listed = json.encode(some).decode()
         _LOG(session.cursor, session.now, session.last_arrival, queue_id, str(kind), listed, size)
-    session.touched.add(queue_id)
+    # A departure wakes the watchers alone, since it gives a waiting receiver nothing.
+    session.touched.add(None if type(kind) is Departure else queue_id)

@@ -249,10 +249,11 @@ class LocalQueue(Queue):
         """Keeps the latest few, so that a consumer does not scan its backlog for each message."""
         if all(value is None for value in where.values()):
             return None
-        chosen, name = Filter.of(where), repr(where)
-        if name not in self._searches and len(self._searches) >= _KEPT_SEARCHES:
+        if search := self._searches.get(name := repr(where)):
+            return search
+        if len(self._searches) >= _KEPT_SEARCHES:
             self._searches = {}
-        return self._searches.setdefault(name, Search(self._database, self.id, chosen))
+        return self._searches.setdefault(name, Search(self._database, self.id, Filter.of(where)))
 
     def _first(self, search: Search | None, max_body: int) -> Message | None:
         read = self._database.read

@@ -5,6 +5,7 @@ It may be run twice, so it changes nothing outside the file.
 """
 
 import sqlite3
+from functools import cache, lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -33,11 +34,8 @@ _STATUS = Statement(
 _IDENTITY = Statement(lambda: select(node.c.name, node.c.guid))
 _SET_DUE = Statement(lambda at: update(node).values(next_due=at))
 _REVISE = Statement(lambda: update(node).values(revision=func.random()))
-_RECORD = Statement(
-    lambda id: select(
-        *queues.c["id", "address", "parent", "shelf", "owner", "lookup", "kind", "settings"]
-    ).where(queues.c.id == id)
-)
+_DEFINITION = queues.c["id", "address", "parent", "shelf", "owner", "lookup", "kind", "settings"]
+_RECORD = Statement(lambda id: select(*_DEFINITION).where(queues.c.id == id))
 _LIVE = select(queues.c.id).where(queues.c.lookup.is_not(None))
 _BY_LOOKUP = Statement(lambda lookup: _LIVE.where(queues.c.lookup == lookup))
 _BY_GUID = Statement(lambda guid: _LIVE.where(queues.c.guid == guid))
@@ -50,9 +48,21 @@ _KNOWN = Statement(
         definitions.c.kind == KNOWN_NODES, definitions.c.name == name
     )
 )
-_CHILDREN = Statement(lambda id: _LIVE.where(queues.c.parent == id).order_by(queues.c.id))
+_CHILDREN = Statement(
+    lambda id: (
+        _LIVE.with_only_columns(*_DEFINITION).where(queues.c.parent == id).order_by(queues.c.id)
+    )
+)
 
-decode_settings = msgspec.json.Decoder(QueueSettings).decode
+# Most queues of a large node have the same few settings.
+decode_settings = lru_cache(4096)(msgspec.json.Decoder(QueueSettings).decode)
+
+
+@cache
+def decode_kind(text: str) -> tuple[QueueKind, bool]:
+    """The kind, and whether it is a part."""
+    kind = msgspec.convert(text, QueueKind)
+    return kind, kind.is_part
 
 
 class MustSync(Exception):
@@ -82,7 +92,7 @@ class Session:
         self.last_arrival = 0
         self.synced: bool | None = None
         self.needed_sync = False
-        self.touched: set[int] = set()  # queues whose waiters are woken after the commit
+        self.touched: set[int | None] = set()  # the queues whose receivers wake; None for no queue
         self.acknowledgements: list[tuple[str, Message]] = []  # sent before the commit
         self.node_name = self.node_guid = ""
         self._revision: int | None = None
@@ -129,11 +139,7 @@ class Session:
         """Also finds a deleted queue, while anything still refers to it."""
         record = self._records.get(queue_id)
         if record is None and (row := _RECORD(self.cursor, queue_id).fetchone()):
-            id, address, parent, shelf, owner, lookup, kind, settings = row
-            kind, settings = msgspec.convert(kind, QueueKind), decode_settings(settings)
-            record = self._records[queue_id] = Record(
-                id, address, parent, shelf, owner, lookup is None, kind, settings, kind.is_part
-            )
+            record = self._remember(row)
         return record
 
     def known(self, queue_id: int) -> Record:
@@ -161,9 +167,7 @@ class Session:
 
     def children(self, queue: Record) -> list[Record]:
         if queue.id not in self._children:
-            self._children[queue.id] = list(
-                map(self.known, _CHILDREN.column(self.cursor, queue.id))
-            )
+            self._children[queue.id] = list(map(self._remember, _CHILDREN(self.cursor, queue.id)))
         return self._children[queue.id]
 
     def part(self, queue: Record, part: Part) -> Record | None:
@@ -221,6 +225,13 @@ class Session:
         if len(found) > 1:
             raise InvalidAddress(f"{len(found)} queues have the label “{value}”.")
         return self.known(found[0]) if found else None
+
+    def _remember(self, row: Any) -> Record:
+        id, address, parent, shelf, owner, lookup, kind, settings = row
+        (kind, is_part), settings = decode_kind(kind), decode_settings(settings)
+        record = Record(id, address, parent, shelf, owner, lookup is None, kind, settings, is_part)
+        self._records[id] = record
+        return record
 
     def _forget(self) -> None:
         self._revision = None

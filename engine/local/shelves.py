@@ -60,7 +60,7 @@ _LAST_SHELF = Statement(lambda: select(node.c.last_shelf))
 _ADD = Statement.insert(trash, "shelf", "queue", "cause", "who", "at", "action", "owner")
 _FIND = Statement(
     lambda action, queue: select(trash.c.shelf).where(
-        trash.c.action == action, trash.c.queue + 0 == queue
+        trash.c.action + 0 == action, trash.c.queue == queue
     )
 )
 _OF_ACTION = Statement(lambda action: _shelves().where(trash.c.action == action))
