@@ -10,7 +10,7 @@ from explorer.actions import catalog
 from explorer.actions.nodes import ask_to_abandon
 from explorer.automation.automation import Automation
 from explorer.commands import Commands
-from explorer.inspector.inspector import Inspector
+from explorer.inspector.pane import InspectorPane
 from explorer.look.icons import logo
 from explorer.memory import Memory, Piece
 from explorer.messages.dragging import Dragging
@@ -18,10 +18,11 @@ from explorer.messages.pane import ContentPane
 from explorer.monitor.charts import Charts
 from explorer.monitor.feed import Feed
 from explorer.monitor.jobs import JobStrip, ask_to_cut_short
-from explorer.monitor.transaction import TransactionPanel
+from explorer.network.watch import watch_networks
 from explorer.state.workspace import Workspace
 from explorer.tree.tree import TreePane
 from explorer.widgets.basics import column, panel, plain_title
+from explorer.widgets.lazy_page import LazyPage
 from explorer.widgets.notices import Banner
 
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
@@ -41,13 +42,16 @@ class MainWindow(QMainWindow):
         self.problem = Banner("error", closable=True)
         self.queues = TreePane(workspace)
         self.content = ContentPane(workspace, commands)
-        self.inspector = Inspector(workspace, commands)
+        self.inspector = InspectorPane(workspace, commands)
         self.feed = Feed(workspace)
         self.charts = Charts(workspace)
-        self.transaction = TransactionPanel(workspace, commands)
+        self.transaction = LazyPage(
+            "explorer.monitor.transaction:TransactionPanel", workspace, commands
+        )
         self.jobs = JobStrip(workspace)
         self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self.automation = Automation(workspace, self)
+        watch_networks(workspace)
         self._arrange()
         self._memory.restore_look()  # only now, or each change of parent would style all anew
         self.commands.refresh()
@@ -122,8 +126,8 @@ class MainWindow(QMainWindow):
         if self.width() < _NARROW_PIXELS:  # the View menu brings them back
             feed.hide()
             charts.hide()
-        listing = self.content.messages
-        for first, second in pairwise((self.queues.tree, listing.table, self.inspector.tabs)):
+        stops = (self.queues.tree, self.content.messages.table, self.inspector.lazy)
+        for first, second in pairwise(stops):
             self.setTabOrder(first, second)
 
     def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:

@@ -1,6 +1,5 @@
 """Every command of the window, and where it appears."""
 
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
@@ -69,12 +68,14 @@ def _appearance(choice: str, text: str) -> Command:
 
 
 def _lab(window: QWidget) -> "LabWindow":
-    from explorer.lab.window import open_lab  # so that the start does not wait for it
+    from explorer.lab.window import open_lab
 
     return open_lab(window)
 
 
 def _about(window: QWidget, workspace: Workspace) -> None:
+    from importlib.metadata import version
+
     dialog = Dialog(window, "About QueueScope", None)
     dialog.lay_out(
         label(f"QueueScope {version('queuescope')}", "title"),

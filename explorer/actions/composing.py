@@ -3,23 +3,20 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo
-from engine.operations.templates import Template
 from explorer.actions import conditions as when
 from explorer.actions.conditions import changing
 from explorer.actions.queues import on_queue
 from explorer.commands import Command
-from explorer.dialogs.body_reviser import Original
-from explorer.dialogs.edit import EditDialog
-from explorer.dialogs.mend import MendDialog
-from explorer.dialogs.palette import Palette
-from explorer.dialogs.send import SendDialog
-from explorer.dialogs.traffic import ConsumeDialog, GenerateDialog
-from explorer.inspector.loading import whole_message
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 
 
 def _edit(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.body_reviser import Original
+    from explorer.dialogs.edit import EditDialog
+    from explorer.dialogs.mend import MendDialog
+    from explorer.inspector.loading import whole_message
+
     if workspace.selected_count > 1 and (selection := workspace.selection()):
         MendDialog(window, workspace, selection).show()
     elif shown := workspace.shown:
@@ -31,6 +28,10 @@ def _edit(window: QWidget, workspace: Workspace) -> None:
 
 
 def _use_as_template(window: QWidget, workspace: Workspace) -> None:
+    from engine.operations.templates import Template
+    from explorer.dialogs.send import SendDialog
+    from explorer.inspector.loading import whole_message
+
     if not (shown := workspace.shown):
         return
 
@@ -45,12 +46,22 @@ def _use_as_template(window: QWidget, workspace: Workspace) -> None:
 
 @on_queue
 def _generate(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.dialogs.traffic import GenerateDialog
+
     GenerateDialog(window, workspace, link, info.address).show()
 
 
 @on_queue
 def _consume(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.dialogs.traffic import ConsumeDialog
+
     ConsumeDialog(window, workspace, link, info).open()
+
+
+def _open_palette(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.palette import Palette
+
+    Palette(window, workspace).open()
 
 
 def _shows_changeable(workspace: Workspace) -> object:
@@ -76,7 +87,7 @@ COMMANDS = (
             tip="Send messages from a template at a set rate"),
     Command("traffic.consume", "Test &Consumer…", _consume, changing(when.readable), "receive",
             tip="Remove messages at a set rate, as a program would"),
-    Command("palette", "Command &Palette…", lambda window, w: Palette(window, w).open(),
+    Command("palette", "Command &Palette…", _open_palette,
             icon="search", key="Ctrl+Shift+K", tip="Find any command or queue by a few letters"),
 )
 # fmt: on

@@ -13,9 +13,6 @@ from engine.operations.exchange.folders import safe_name
 from explorer.actions import conditions as when
 from explorer.actions.transfers import on_selection
 from explorer.commands import Command
-from explorer.dialogs.import_definitions import ImportDefinitionsDialog
-from explorer.dialogs.import_messages import ImportDialog
-from explorer.dialogs.restore import RestoreDialog
 from explorer.state.jobs import Job
 from explorer.state.link import Link
 from explorer.state.selection import Selection
@@ -65,6 +62,8 @@ def export_definitions(window: QWidget, workspace: Workspace) -> None:
 
 
 def import_definitions(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.import_definitions import ImportDefinitionsDialog
+
     if link := workspace.link:
         ask_for_file(
             window,
@@ -90,6 +89,8 @@ def back_up(window: QWidget, workspace: Workspace) -> None:
 
 
 def restore(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.restore import RestoreDialog
+
     ask_for_file(
         window,
         "Restore Backup",
@@ -119,6 +120,8 @@ def _export(
 
 
 def _previewing(window: QWidget, workspace: Workspace) -> Callable[[Path], object]:
+    from explorer.dialogs.import_messages import ImportDialog
+
     link, info = workspace.link, workspace.info
 
     def show(path: Path) -> None:

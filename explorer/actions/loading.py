@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QWidget
 from engine import QueueInfo
 from explorer.actions.conditions import changing, unloaded
 from explorer.actions.queues import on_queue
-from explorer.brokers.dialogs import MoveToLocalDialog
 from explorer.brokers.loader import load_selected
 from explorer.commands import Command
 from explorer.state.link import Link
@@ -20,6 +19,8 @@ def _refresh(window: QWidget, workspace: Workspace) -> None:
 
 @on_queue
 def _rescue(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.brokers.dialogs import MoveToLocalDialog
+
     MoveToLocalDialog(window, workspace, link, info).open()
 
 

@@ -10,8 +10,6 @@ from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
 from engine.files import save_body
 from engine.operations.filters import Filter, first_match
 from explorer.actions.queues import on_queue
-from explorer.dialogs.send import SendDialog
-from explorer.inspector.loading import whole_message
 from explorer.messages.cells import short_id, title
 from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.link import Link
@@ -25,10 +23,14 @@ _TAKEN = "Someone else has taken that message."
 
 @on_queue
 def send(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.dialogs.send import SendDialog
+
     SendDialog(window, workspace, link, info.address).show()
 
 
 def reply(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.send import SendDialog
+
     if (shown := workspace.shown) and shown.message.reply_to:
         SendDialog(window, workspace, shown.link, shown.message.reply_to, shown.message).show()
 
@@ -90,6 +92,8 @@ def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -
 
 
 def save(window: QWidget, workspace: Workspace) -> None:
+    from explorer.inspector.loading import whole_message
+
     if not (shown := workspace.shown):
         return
 

@@ -8,11 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from engine import HeldState, MessagingError, Transaction, TransactionAborted
 from explorer.actions.messages import RECEIVED
-from explorer.dialogs.ping import PingDialog
 from explorer.home import own_node_path
 from explorer.monitor.jobs import ask_to_cut_short
 from explorer.monitor.transaction import PENDING_NOTES
-from explorer.state.samples import FIRST_QUEUE, start_samples
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
@@ -45,6 +43,8 @@ def open_own(window: QWidget, workspace: Workspace) -> None:
 
 
 def open_samples(window: QWidget, workspace: Workspace) -> None:
+    from explorer.state.samples import FIRST_QUEUE, start_samples
+
     if link := next((link for link in workspace.links if link.scratch), None):
         workspace.go(Place(link))
     elif not workspace.opening:
@@ -75,6 +75,8 @@ def toggle_read_only(window: QWidget, workspace: Workspace) -> None:
 
 
 def ping(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.ping import PingDialog
+
     if workspace.link:
         PingDialog(window, workspace.link).show()
 

@@ -7,11 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, QueueInfo, QueueKind
 from explorer.actions import bulk
-from explorer.brokers.dialogs import NewBrokerQueueDialog, TraitsDialog
-from explorer.dialogs.client import ClientDialog
-from explorer.dialogs.find import FindDialog
-from explorer.dialogs.new_queue import NewQueueDialog, NewTopicDialog, SubscribeDialog
-from explorer.dialogs.queue_properties import QueuePropertiesDialog
 from explorer.state.link import Link
 from explorer.state.workspace import Folder, Workspace
 
@@ -29,6 +24,9 @@ def on_queue(action: Callable[[QWidget, Workspace, Link, QueueInfo], object]) ->
 
 
 def new_queue(window: QWidget, workspace: Workspace) -> None:
+    from explorer.brokers.dialogs import NewBrokerQueueDialog
+    from explorer.dialogs.new_queue import NewQueueDialog
+
     if workspace.link and not workspace.can(Capability.SETTINGS):
         NewBrokerQueueDialog(window, workspace, workspace.link).open()
     elif place := workspace.place:
@@ -38,28 +36,39 @@ def new_queue(window: QWidget, workspace: Workspace) -> None:
 
 
 def new_topic(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.new_queue import NewTopicDialog
+
     if workspace.link:
         NewTopicDialog(window, workspace, workspace.link).open()
 
 
 def find(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.find import FindDialog
+
     if workspace.link:
         FindDialog(window, workspace, workspace.link).show()
 
 
 @on_queue
 def subscribe(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.dialogs.new_queue import SubscribeDialog
+
     SubscribeDialog(window, workspace, link, info).open()
 
 
 @on_queue
 def properties(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.brokers.dialogs import TraitsDialog
+    from explorer.dialogs.queue_properties import QueuePropertiesDialog
+
     dialog = QueuePropertiesDialog if link.can(Capability.SETTINGS) else TraitsDialog
     dialog(window, link, info).open()
 
 
 @on_queue
 def client(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.dialogs.client import ClientDialog
+
     ClientDialog(window, workspace, link, info).show()
 
 

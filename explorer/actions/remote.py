@@ -1,13 +1,22 @@
 """The command that adds a remote node or a broker."""
 
+from PySide6.QtWidgets import QWidget
+
 from explorer.commands import Command
-from explorer.dialogs.connection import ConnectionDialog
+from explorer.state.workspace import Workspace
+
+
+def _add(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.connection import ConnectionDialog
+
+    ConnectionDialog(window, workspace).show()
+
 
 COMMANDS = (
     Command(
         "node.remote",
         "&Add Connection…",
-        lambda window, workspace: ConnectionDialog(window, workspace).show(),
+        _add,
         icon="public",
         tip="Open a node that is served elsewhere, RabbitMQ or ActiveMQ",
     ),

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from explorer.actions import conditions as when
 from explorer.commands import Command
-from explorer.dialogs.node_search import NodeSearch
 from explorer.messages.listing import MessageList
 from explorer.messages.pane import ContentPane
 from explorer.state.query import Query
@@ -28,6 +27,8 @@ def _on_list(act: Callable[[MessageList], object]) -> Callable[[QWidget, Workspa
 
 
 def _search_node(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.node_search import NodeSearch
+
     def use(query: Query) -> None:
         listing = _listing(window)
         listing.bar.use(query)

@@ -3,8 +3,6 @@
 from array import array
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Signal
-
 from engine.operations.dead_letters import Census, Group
 from engine.operations.fields import Field, Origin, typed_value
 from explorer.actions.transfers import replay
@@ -23,8 +21,6 @@ class DeadGroups(LiveList[Group]):
         "No dead letters",
         "They are grouped here by why and where they died.",
     )
-
-    narrowed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         columns = (
@@ -76,7 +72,7 @@ class DeadGroups(LiveList[Group]):
         for group in self._selected():
             for name, text in (("destination", group.origin), ("reason", group.reason)):
                 self.workspace.narrowing.emit(Field(Origin.HEADER, name), typed_value(text or None))
-            self.narrowed.emit()
+            self.workspace.page_asked.emit("Messages")
 
     def _replay(self, groups: Sequence[Group]) -> None:
         link, info, keys = self.workspace.link, self.workspace.info, array("q")

@@ -64,7 +64,7 @@ class DefinitionPage(QWidget, Generic[S]):
             shortcut = QShortcut(QKeySequence(key), table)
             shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
             shortcut.activated.connect(target.click)
-        workspace.link_added.connect(self.listen)
+        workspace.for_each_link(self.listen)
         workspace.place_changed.connect(self.refresh)
         workspace.mode_changed.connect(self.refresh)
 

@@ -3,11 +3,9 @@
 from dataclasses import replace
 
 from msgspec import structs
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QTabWidget
 
 from engine import Capability, Message, MessagingError
-from engine.bodies import charsets
 from explorer.commands import Commands
 from explorer.inspector.body import BodyView
 from explorer.inspector.comparison import Comparison, differences
@@ -19,7 +17,7 @@ from explorer.security.verdict import VerdictLine
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, column, offer_tab, panel
-from explorer.widgets.notices import Banner, EmptyState
+from explorer.widgets.notices import Banner
 
 _LACKS = "The broker gave it without {}, so it can only be moved within that broker, or deleted."
 
@@ -51,15 +49,11 @@ class Inspector(QFrame):
         heading = column(self.title, self.verdict, spacing=2, margins=(16, 10, 16, 2))
         self._content = panel(column(self.note, heading, self.tabs, spacing=0))
         self.setLayout(column(self._content, self.comparison))
-        self.empty = EmptyState(self)
         self.body.message_read.connect(self._keep_body)
         workspace.shown_changed.connect(self._show)
         workspace.compared_changed.connect(self._compare)
         self._show()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        # The first detection of an encoding loads its tables, which no selection should wait for.
-        self._workspace.decoding.run(lambda: charsets.detect(b"ready"))
+        self._compare()
 
     def find_in_body(self) -> None:
         self.tabs.setCurrentWidget(self.body)
@@ -69,11 +63,6 @@ class Inspector(QFrame):
         shown, compared = self._workspace.shown, self._workspace.compared
         self._content.setVisible(bool(shown and not compared))
         self.comparison.setVisible(bool(compared))
-        if shown or compared:
-            self.empty.hide()
-        else:
-            hint = "Select one to read it, or two to compare them. Looking changes nothing."
-            self.empty.say("peek", "No message selected", hint)
 
     def _show(self) -> None:
         shown = self._workspace.shown

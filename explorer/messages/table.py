@@ -116,7 +116,7 @@ class MessageTable(Table):
             index = self.rows.index(current[0], self.currentIndex().column())
             self._selection.setCurrentIndex(index, _SELECT.NoUpdate)
         # At the very top with nothing selected, the view follows the head instead of a row.
-        if self._top or (np.isin(self._current, self._visible).any() and marks.any()):
+        if self._top or (len(self._current_in_view()) and marks.any()):
             self._keep_visible_rows()
         self._select_marks(marks)
         self._current = self._visible = NO_KEYS

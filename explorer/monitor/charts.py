@@ -14,13 +14,14 @@ from PySide6.QtWidgets import QFrame
 from explorer.look.theme import THEME
 from explorer.state.rates import SPAN_SECONDS, WHOLE_NODE, Rates
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import ElidedLabel, column, label, row
+from explorer.widgets.basics import ElidedLabel, column, delay, label, row
 from explorer.wording import counted
 
 if TYPE_CHECKING:
     from explorer.monitor.plot import Plot
 
 PLOT_MODULE = "explorer.monitor.plot"
+_LOADING_MILLISECONDS = 250  # the queues and the first rows come before the charts
 _SECONDS = np.arange(-SPAN_SECONDS, 1)
 
 
@@ -31,6 +32,7 @@ class Charts(QFrame):
         self.setProperty("role", "surface")
         self.plots: list[Plot] = []
         self._requested = False
+        self._loading = delay(self, self._import_plots, _LOADING_MILLISECONDS)
         self._drawn = b""
         self.subject = ElidedLabel("muted")
         self.depth_now, self.arrived, self.departed = (label(role="strong") for _ in range(3))
@@ -68,7 +70,10 @@ class Charts(QFrame):
         """Only once a node is on screen, and on a worker, since the import takes a while."""
         if self.isVisible() and not self._requested:
             self._requested = True
-            self._workspace.tasks.run(lambda: importlib.import_module(PLOT_MODULE), self._add_plots)
+            self._loading.start()
+
+    def _import_plots(self) -> None:
+        self._workspace.tasks.run(lambda: importlib.import_module(PLOT_MODULE), self._add_plots)
 
     def _add_plots(self, _: object) -> None:
         from explorer.monitor.plot import Plot

@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
 
-from engine import Capability
 from engine.service.channels.survey import State, Survey
 from explorer.automation.page import TintedTable
 from explorer.dialogs.send import SendDialog
@@ -63,10 +62,10 @@ class NetworkPage(QWidget):
             column(row(self.summary, buttons, margins=(14, 8, 12, 4)), splitter, spacing=0)
         )
         self.setFocusProxy(self.channels.table)
-        workspace.link_added.connect(self._adopt)
+        workspace.for_each_link(self._adopt)
         workspace.link_removed.connect(self._forget)
         workspace.place_changed.connect(self._refresh)
-        workspace.mode_changed.connect(self._follow_modes)
+        workspace.mode_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -77,19 +76,14 @@ class NetworkPage(QWidget):
         return self._watches.get(link) if link else None
 
     def _adopt(self, link: Link) -> None:
-        if Capability.HOSTING in link.node.capabilities:
-            self._watches[link] = NetworkWatch(link)
-            self._watches[link].changed.connect(self._refresh)
+        if isinstance(watch := link.findChild(NetworkWatch), NetworkWatch):
+            self._watches[link] = watch
+            watch.changed.connect(self._refresh)
             link.services.bridges_changed.connect(self._refresh)
 
     def _forget(self, link: Link) -> None:
         self._watches.pop(link, None)
         self.channels.present(None)
-        self._refresh()
-
-    def _follow_modes(self) -> None:
-        for watch in self._watches.values():
-            watch.follow_mode()
         self._refresh()
 
     def _refresh(self) -> None:

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
+from engine import Capability
 from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import State, Survey, survey
 from engine.service.patrol import RETRY_SECONDS, Patrol
 from explorer.home import home
 from explorer.state.link import Link
+from explorer.state.nodes import OpenNodes
 
 
 class _Surveyor(Patrol):
@@ -68,3 +70,13 @@ class NetworkWatch(QObject):
     def _take(self, found: Survey) -> None:
         self.survey = found
         self.changed.emit()
+
+
+def watch_networks(nodes: OpenNodes) -> None:
+    """Channels run whether or not anyone looks. The page finds each watch below its link."""
+
+    def adopt(link: Link) -> None:
+        if link.can(Capability.HOSTING):
+            nodes.mode_changed.connect(NetworkWatch(link).follow_mode)
+
+    nodes.for_each_link(adopt)

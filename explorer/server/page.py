@@ -44,10 +44,11 @@ class ServerPage(QWidget):
         self._clock.setInterval(1000)
         self._clock.timeout.connect(self._ask)
         self.switch.clicked.connect(self._turn)
-        workspace.link_added.connect(self._adopt)
+        workspace.for_each_link(self._adopt)
         workspace.link_removed.connect(self._forget)
         workspace.place_changed.connect(self._follow_place)
         workspace.mode_changed.connect(self._follow_modes)
+        self._follow_place()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start()

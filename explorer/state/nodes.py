@@ -43,6 +43,12 @@ class OpenNodes(QObject):
     def opening(self) -> bool:
         return not self._openers.idle
 
+    def for_each_link(self, adopt: Callable[[Link], object]) -> None:
+        """Those that are open now, and those that will be."""
+        for link in self.links:
+            adopt(link)
+        self.link_added.connect(adopt)
+
     def rank(self, location: str) -> int:
         """Nodes keep the order in which they were asked for, whichever answers first."""
         return self._ranks.setdefault(location, len(self._ranks))

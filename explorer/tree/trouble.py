@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from engine import MessagingError
 from engine.network.remote.errors import PasswordNeeded
-from explorer.dialogs.connection import ConnectionDialog
 from explorer.state.absences import Absence
 from explorer.state.workspace import Workspace
 from explorer.troubles import needs_the_user, state_text
@@ -63,6 +62,8 @@ class TroubleStrip(QFrame):
             self._log_in(absence)
 
     def _log_in(self, absence: Absence) -> None:
+        from explorer.dialogs.connection import ConnectionDialog
+
         ConnectionDialog(self.window(), self._workspace, absence).show()
 
     def _remove(self) -> None:

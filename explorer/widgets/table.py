@@ -247,15 +247,18 @@ class Table(QTableView):
             index = self.rows.index(current[0], self.currentIndex().column())
             self.selectionModel().setCurrentIndex(index, _SELECT.NoUpdate)
         # At the very top with nothing selected, the view follows the head instead of a row.
-        if self._top or (len(np.intersect1d(self._current, self._visible)) and len(rows)):
+        if self._top or (len(rows) and len(self._current_in_view())):
             self._keep_visible_rows()
         self._selected = self._current = self._visible = NO_KEYS
         self.setAutoScroll(True)
         self._shifting = False
 
+    def _current_in_view(self) -> Keys:
+        return self._visible[self._visible == self._current] if len(self._current) else NO_KEYS
+
     def _keep_visible_rows(self) -> None:
         # The current row keeps its place if it is in view; or else the first one that stays.
-        for key in (*np.intersect1d(self._current, self._visible), *self._visible):
+        for key in (*self._current_in_view(), *self._visible):
             if (row := self.rows.row_of(key)) is not None:
                 self.updateGeometries()
                 self.verticalScrollBar().setValue(row - int(np.argmax(self._visible == key)))

@@ -66,12 +66,20 @@ class Driver:
         self.qtbot = qtbot
         self.window = window = MainWindow(location and str(location))
         self.workspace, self.tree = window.workspace, window.queues.tree
-        self.content, self.inspector, self.feed = window.content, window.inspector, window.feed
+        self.content, self.feed = window.content, window.feed
         self.list = window.content.messages.table
         window.resize(1400, 900)
         window.show()
         self.focus(self.tree)
         self.settle()
+
+    @property
+    def inspector(self):
+        return self.window.inspector.lazy.page
+
+    def page(self, title):
+        """What is on that tab of a node or a queue."""
+        return self.content.pages[title].page
 
     def dispose(self):
         self.window.close_anyway()

@@ -64,7 +64,7 @@ def test_the_trash_brings_back_a_queue_and_a_purge_and_can_be_emptied(ui, node, 
     ui.press("Del", ui.tree)
     ui.confirm("orders")
     ui.menu("Edit", "Trash")
-    trash = ui.content.trash
+    trash = ui.page("Trash")
     ui.shows(trash.table, 0, "Delete “orders” with 0 messages", "Purge 3 messages from “orders”")
     assert (trash.total.text(), cells(trash.table, 4)) == ("3 messages, 3 B", ["7 d", "7 d"])
     for words in ("Undone: delete", "Undone: purge"):
@@ -81,7 +81,7 @@ def test_the_trash_brings_back_a_queue_and_a_purge_and_can_be_emptied(ui, node, 
     ui.confirm("for good")
     ui.shows(trash.table, 0)
     ui.menu("Edit", "Log")
-    ui.reads(lambda: "\n".join(cells(ui.content.log.table, 1)), "Undo, for 3 messages: purge")
+    ui.reads(lambda: "\n".join(cells(ui.page("Log").table, 1)), "Undo, for 3 messages: purge")
 
 
 def test_move_to_skips_and_reports_what_a_consumer_holds(ui, node, orders, archive, three):
@@ -168,7 +168,7 @@ def test_dead_letters_are_grouped_shown_and_replayed(ui, node, orders, three):
         ):
             transaction.reject(message, reason)
     ui.go("orders;deadletter")
-    groups = ui.content.dead_groups
+    groups = ui.page("By Reason")
     ui.shows(groups.table, 1, "X", "Y")
     assert cells(groups.table, 0) == ["2", "1"]
     ui.row(groups.table, 1, double=True)

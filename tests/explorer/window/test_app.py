@@ -22,6 +22,27 @@ timer = QTimer(interval=10, timeout=step)
 timer.start()
 print(application.exec())
 """
+LIST_MODULES = """
+import sys
+from explorer import app
+
+application, window = app.start(None)
+while not (window.workspace.link and window.workspace.link.loaded):
+    application.processEvents()
+print(*sys.modules)
+window.close()
+"""
+NOT_AT_START = {
+    *("chardet", "cryptography", "httpx", "keyring", "numpy.ma", "pika", "PIL", "pyqtgraph"),
+    *("explorer.dialogs.send", "explorer.inspector.inspector", "explorer.lab"),
+    *("explorer.admin", "explorer.network.page", "explorer.server"),
+}
+
+
+def test_the_queues_are_shown_before_anything_heavy_is_imported():
+    imported = set(elsewhere(LIST_MODULES).split())
+    assert "explorer.messages.overview" in imported
+    assert not imported & NOT_AT_START
 
 
 def test_the_application_quits_without_a_warning_after_a_ping():

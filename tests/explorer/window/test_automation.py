@@ -15,7 +15,7 @@ from tests.explorer.window.driver import cells, pixels
 
 def page_of(ui, name):
     ui.go(None)
-    page = getattr(ui.content, name)
+    page = ui.page(name.title())
     ui.turn_to(page)
     return page
 

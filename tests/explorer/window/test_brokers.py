@@ -159,7 +159,7 @@ def test_dead_letters_are_grouped_and_replayed(on, rabbit):
     assert tabs(ui.content.tabs) == ["Messages"]
     ui.click(ui.panel.load)
     ui.sees(lambda: tabs(ui.content.tabs), ["Messages", "By Reason"])
-    groups = ui.content.dead_groups
+    groups = ui.page("By Reason")
     ui.shows(groups.table, 2, "orders", "bills")
     ui.row(groups.table, 0)
     ui.click(groups.replay)
@@ -187,7 +187,7 @@ def test_a_queue_that_a_look_could_harm_is_moved_instead(on, rabbit):
 def test_exchanges_bindings_and_virtual_hosts(on, rabbit):
     rabbit.create_queue("orders")
     ui = on(rabbit)
-    page = ui.content.exchanges
+    page = ui.page("Exchanges")
 
     def answer(button, **values):
         ui.click(button)
@@ -206,7 +206,7 @@ def test_exchanges_bindings_and_virtual_hosts(on, rabbit):
     ui.click(page.delete)
     ui.confirm("“shop” with 0 bindings")
     ui.until(lambda: "shop" not in cells(page.table, 0))
-    hosts, name = ui.content.virtual_hosts, f"{rabbit.guid} & co"
+    hosts, name = ui.page("Virtual Hosts"), f"{rabbit.guid} & co"
     answer(hosts.new, Name=name)
     ui.until(lambda: name in cells(hosts.table, 0))
     ui.row(hosts.table, cells(hosts.table, 0).index(name), double=True)

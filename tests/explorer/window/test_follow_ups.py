@@ -8,8 +8,8 @@ def test_a_delayed_message_is_held_and_arrives_by_itself(ui):
     ui.send(label="tomorrow", delay=86400)
     ui.send(label="soon", delay=0.2)
     ui.lists("soon")
-    ui.shows(ui.content.held.table, 1, "tomorrow")
-    ui.row(ui.content.held.table, 0)
+    ui.shows(ui.page("Held").table, 1, "tomorrow")
+    ui.row(ui.page("Held").table, 0)
     ui.reads(ui.inspector.note, "Delayed")
 
 

@@ -18,8 +18,8 @@ def head(tmp_path, private_home):
 
 def network(ui):
     ui.go(None)
-    ui.turn_to(ui.content.network)
-    return ui.content.network
+    ui.turn_to(ui.page("Network"))
+    return ui.page("Network")
 
 
 @pytest.fixture

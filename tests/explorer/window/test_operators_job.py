@@ -27,7 +27,7 @@ def test_the_bad_ones_are_found_mended_and_replayed_and_none_is_lost(
     ui = start(node_path)
     ui.sees(lambda: ui.badges("orders"), ["197,000", "3,000 dead"])
     ui.go("orders;deadletter")
-    groups = ui.content.dead_groups
+    groups = ui.page("By Reason")
     ui.shows(groups.table, 1, "Unknown currency", "The bank was down")
     assert cells(groups.table, 0) == ["2,000", "1,000"]
 

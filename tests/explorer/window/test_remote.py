@@ -74,13 +74,13 @@ def test_a_remote_node_is_tested_added_and_used(start, served, orders):
 @pytest.mark.parametrize("tab", ["triggers", "network", "server"])
 def test_a_tab_that_a_remote_node_lacks_gives_way_to_its_queues(start, served, tab):
     ui = start()
-    ui.turn_to(getattr(ui.content, tab))
+    ui.turn_to(ui.page(tab.title()))
     ui.submit(form(ui, served))
     ui.shows(ui.content.overview.table, 0, "orders")
     assert ui.content.overview.isVisible()
     ui.until(lambda: ui.workspace.link.queries.idle)
     assert not ui.window.problem.text()
-    assert not ui.content.server.problem.text()
+    assert not ui.page("Server").problem.text()
 
 
 def test_without_a_keyring_it_asks_at_each_start_and_saves_no_password(start, served, tmp_path):

@@ -22,8 +22,8 @@ def logins(node, private_home, monkeypatch):
 
 def security_page(ui):
     ui.go(None)
-    ui.turn_to(ui.content.security)
-    return ui.content.security
+    ui.turn_to(ui.page("Security"))
+    return ui.page("Security")
 
 
 def add_clerk(ui, page):

@@ -15,8 +15,8 @@ from tests.explorer.window.driver import cells
 @pytest.fixture
 def page(ui):
     ui.go(None)
-    ui.turn_to(ui.content.server)
-    return ui.content.server
+    ui.turn_to(ui.page("Server"))
+    return ui.page("Server")
 
 
 def switch_on(ui, page, port=0):

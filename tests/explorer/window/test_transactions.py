@@ -11,10 +11,10 @@ def pending(ui, orders):
     ui.tool("Transaction")
     ui.send(label="new")
     ui.tool("Receive")
-    ui.shows(ui.window.transaction.table, 2, "old", "new")
+    ui.shows(ui.window.transaction.page.table, 2, "old", "new")
     ui.reads(ui.inspector.note, "Locked")
     ui.lists()
-    return ui.window.transaction
+    return ui.window.transaction.page
 
 
 def test_commit_publishes_and_removes_together(ui, pending):
@@ -52,11 +52,11 @@ def test_a_hung_holder_is_seen_and_released_and_its_commit_fails(ui, node, order
     hung = node.transaction()
     with node.open("orders", access="receive", exclusive=True) as queue:
         queue.receive(transaction=hung)
-        ui.turn_to(ui.content.openers)
-        ui.until(lambda: any(each.exclusive for each in ui.content.openers.model.items))
-        ui.shows(ui.content.held.table, 0, "locked")
-        ui.row(ui.content.held.table, 0)
-        ui.click(ui.content.held.release)
+        ui.turn_to(ui.page("Open By"))
+        ui.until(lambda: any(each.exclusive for each in ui.page("Open By").model.items))
+        ui.shows(ui.page("Held").table, 0, "locked")
+        ui.row(ui.page("Held").table, 0)
+        ui.click(ui.page("Held").release)
         ui.confirm("1 message", "orders")
         ui.until(lambda: "Locked" not in ui.inspector.note.text())
         ui.lists("stuck")
