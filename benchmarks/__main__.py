@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import click
 
-from benchmarks import command, depth, features, fsyncs, rates, report, threads, wake
+from benchmarks import bound, command, depth, features, fsyncs, rates, report, threads, wake, wide
 from benchmarks.adapters import ADAPTERS, QueueScope
 
 SUITES = {
@@ -17,6 +17,8 @@ SUITES = {
     "depth": depth,
     "features": features,
     "command": command,
+    "wide": wide,
+    "bound": bound,
     "fsyncs": fsyncs,
 }
 USUAL = [name for name in SUITES if name != "fsyncs"]
@@ -29,7 +31,7 @@ COUNT = click.IntRange(min=1)
 @click.option("--peer", "peers", multiple=True, type=click.Choice(PEERS), help="Only these peers.")
 @click.option("--rounds", type=COUNT, default=3, help="Figures are medians over the rounds.")
 @click.option("--seconds", type=click.FloatRange(min=0.01), default=0.5, help="Of each timed run.")
-@click.option("--deep", type=COUNT, default=200_000, help="Messages in the deep queue.")
+@click.option("--deep", type=COUNT, default=1_000_000, help="Messages in the deep queue.")
 @click.option("--behind", type=COUNT, default=100_000, help="Delayed or locked messages.")
 @click.option("--json", "as_json", is_flag=True, help="Every figure, one row to a line.")
 def main(suites, peers, as_json, **settings):

@@ -94,7 +94,7 @@ def open_queue(window, address):
 
 def select(window, row):
     """The seconds until the body is painted, and the longest stall."""
-    stage, began = window.inspector.body.stage, time.perf_counter()
+    stage, began = window.inspector.lazy.page.body.stage, time.perf_counter()
     window.content.messages.table.choose(row)
     _, stall = run_until(lambda: stage.reading.body.sent)
     stage.repaint()
@@ -130,7 +130,7 @@ class PeakMemory(threading.Thread):
 
 def measure_large(window):
     print(f"\n{'Large':<24}{'first':>9}{'whole':>9}{'end':>9}{'stall':>9}  ms; memory / decoded")
-    body = window.inspector.body
+    body = window.inspector.lazy.page.body
     stage = body.stage
     for number, name in enumerate(LARGE_BODIES):
         open_queue(window, f"large {number}")

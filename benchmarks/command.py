@@ -23,10 +23,10 @@ def run(options):
     with tempfile.TemporaryDirectory() as folder:
         ours = ["explorer", "--node", f"{folder}/q.mq"]
         theirs = ["simplebroker", "--dir", folder]
-        _wall_ms([*ours, "create", "q"])
+        wall_ms([*ours, "create", "q"])
         for our_verb, their_verb in VERBS:
             samples = [
-                (_wall_ms(ours + our_verb), _wall_ms(theirs + their_verb))
+                (wall_ms(ours + our_verb), wall_ms(theirs + their_verb))
                 for _ in range(2 * options.rounds + 1)
             ]
             medians = map(statistics.median, zip(*samples, strict=True))
@@ -34,7 +34,7 @@ def run(options):
             yield Row(f"queuescope {our_verb[0]}", "ms", figures)
 
 
-def _wall_ms(arguments):
+def wall_ms(arguments):
     start = perf_counter()
     subprocess.run([sys.executable, "-m", *arguments], check=True, stdout=subprocess.DEVNULL)
     return (perf_counter() - start) * 1000

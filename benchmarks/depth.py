@@ -1,50 +1,42 @@
 """Receives a second from a deep queue, and from behind delayed or locked messages."""
 
 import statistics
-from contextlib import ExitStack
 
 from benchmarks.adapters import QueueScope
 from benchmarks.adapters.base import BATCH, BODY, MODES
 from benchmarks.adapters.ours import NEVER
-from benchmarks.report import RATE, Row, rows
-from benchmarks.timing import contestants, round_trip, take_turns
+from benchmarks.report import RATE, Row
+from benchmarks.timing import round_trip
 from engine import Message
+
+SHALLOW = 1000
 
 
 def run(options):
     for mode in MODES:
-        yield from _deep(mode, options)
-    for mode in MODES:
-        yield _behind("delayed", _delay, mode, options)
-        yield _behind("locked", _lock, mode, options)
+        yield _compare("at depth {:,}", _deepen, options.deep, mode, options)
+        yield _compare("behind {:,} delayed", _delay, options.behind, mode, options)
+        yield _compare("behind {:,} locked", _lock, options.behind, mode, options)
 
 
-def _deep(mode, options):
-    entries = contestants(options.adapters, [mode])
-    with ExitStack() as stack:
-        # Filled in the mode that is measured: with us, each message says whether to sync.
-        queues = {adapter: stack.enter_context(adapter.scratch(mode)) for adapter, _ in entries}
-        for queue in queues.values():
-            queue.fill(options.deep)
-
-        def measure(adapter, _):
-            return {f"receive at depth {options.deep:,}": _rate(queues[adapter], options)}
-
-        return rows(take_turns(measure, entries, options.rounds), RATE)
-
-
-def _behind(state, obstruct, mode, options):
-    """The peers have no such states, so the comparison is with an unobstructed queue."""
-    with QueueScope.scratch(mode) as clear, QueueScope.scratch(mode) as obstructed:
-        transaction = obstructed.node.transaction()
-        for done in range(0, options.behind, BATCH):
-            obstruct(obstructed, min(BATCH, options.behind - done), transaction)
-        samples = [
-            (_rate(obstructed, options), _rate(clear, options)) for _ in range(options.rounds)
-        ]
+def _compare(work, burden, count, mode, options):
+    """Against the same queue without the burden."""
+    with QueueScope.scratch(mode) as shallow, QueueScope.scratch(mode) as burdened:
+        transaction = burdened.node.transaction()
+        for done in range(0, count, BATCH):
+            burden(burdened, min(BATCH, count - done), transaction)
+        queues = (burdened, shallow)
+        for queue in queues:
+            queue.fill(SHALLOW)
+            _rate(queue, options)  # untimed, since syncs are slower while a new log grows
+        samples = [[_rate(queue, options) for queue in queues] for _ in range(options.rounds)]
     ours, plain = map(statistics.median, zip(*samples, strict=True))
-    work = f"receive behind {options.behind:,} {state}, {mode}"
-    return Row(work, RATE, {QueueScope.name: ours, "behind none": plain})
+    figures = {QueueScope.name: ours, f"at {SHALLOW:,}": plain}
+    return Row(f"receive {work.format(count)}, {mode}", RATE, figures)
+
+
+def _deepen(adapter, count, transaction):
+    adapter.send_many(count)
 
 
 def _delay(adapter, count, transaction):

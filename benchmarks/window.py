@@ -22,16 +22,41 @@ from explorer.state.workspace import Place
 
 ARRIVALS_PER_SECOND = 20_000
 TRAFFIC_SECONDS = 5
+# The real entry point. It ends once the queues are painted, or the first rows of a remembered one.
 STARTING = """
 import os, sys
-from explorer.app import start
-application, window = start(sys.argv[1])
-def usable(link, _):
-    if "big" in link.infos:
-        window.repaint()
-        os._exit(0)
-window.workspace.updated.connect(usable)
-application.exec()
+from explorer.__main__ import launch
+import gc
+gc.disable()
+from explorer import app
+def start(location, real=app.start):
+    application, window = real(location)
+    model = window.content.messages.model
+    def usable(*_):
+        link = window.workspace.link
+        if link and "big" in link.infos and (location or (model.rowCount() and model.cells(0))):
+            window.repaint()
+            os._exit(0)
+    window.workspace.updated.connect(usable)
+    model.rows_read.connect(usable)
+    return application, window
+app.start = start
+launch()
+"""
+FLOOR = """
+import gc, os, sys
+gc.disable()
+import sqlalchemy
+from PySide6.QtWidgets import QApplication, QMainWindow
+with sqlalchemy.create_engine(f"sqlite:///{sys.argv[1]}").connect() as connection:
+    connection.execute(sqlalchemy.text("SELECT * FROM queues")).all()
+application, window = QApplication([]), QMainWindow()
+window.resize(1440, 900)
+window.show()
+while not window.windowHandle().isExposed():
+    application.processEvents()
+window.repaint()
+os._exit(0)
 """
 
 
@@ -96,13 +121,20 @@ def report(name, value, unit="ms"):
     print(f"{name:<58}{value * 1000 if unit == 'ms' else value:>9,.1f} {unit}", flush=True)
 
 
-def measure_start(path):
+def process_seconds(code, *arguments):
     def once():
         began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", STARTING, path], check=True)
+        subprocess.run([sys.executable, "-c", code, *arguments], check=True)
         return time.perf_counter() - began
 
-    report("start, until the queues are on screen", statistics.median(once() for _ in range(5)))
+    return statistics.median(once() for _ in range(5))
+
+
+def measure_start(path):
+    ours, floor = process_seconds(STARTING, "--node", path), process_seconds(FLOOR, path)
+    report("start, until the queues are on screen", ours)
+    report("  the floor: an empty Qt window, and one query", floor)
+    report("  as a ratio to it", ours / floor, "x")
 
 
 def measure_list(window, link, depth):
@@ -180,6 +212,7 @@ def main():
         measure_selector(window, depth)
         measure_traffic(window, link, path, depth)
         window.close()
+        report("start, until the rows of the last queue are on screen", process_seconds(STARTING))
 
 
 if __name__ == "__main__":
