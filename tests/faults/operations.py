@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count, islice
 
 from engine import connect
 from engine.api import actions
@@ -82,7 +82,8 @@ class Script:
 
         def perform(world):
             orders = world.queue("orders")
-            transfer.move(orders, world.queue(to), next(orders.keys())[:size])
+            keys = list(islice(chain.from_iterable(orders.keys()), size))
+            transfer.move(orders, world.queue(to), keys)
 
         onward, back = [], []
         for at in _steps(chosen):
