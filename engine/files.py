@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -124,19 +124,20 @@ def refuse_open_node(path: Path) -> None:
 
 
 @contextmanager
-def reading_errors(path: Path) -> Iterator[None]:
+def file_errors(attempt: str) -> Iterator[None]:
+    """`attempt` completes "Cannot …"."""
     try:
         yield
     except OSError as error:
-        raise MessagingError(f"Cannot read {path}: {error.strerror}.") from None
+        raise MessagingError(f"Cannot {attempt}: {error.strerror}.") from None
 
 
-@contextmanager
-def writing_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MessagingError(f"Cannot write {path}: {error.strerror}.") from None
+def reading_errors(path: Path) -> AbstractContextManager[None]:
+    return file_errors(f"read {path}")
+
+
+def writing_errors(path: Path) -> AbstractContextManager[None]:
+    return file_errors(f"write {path}")
 
 
 def _refuse_used_folder(path: Path) -> None:

@@ -2,13 +2,13 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from msgspec import DecodeError, ValidationError, convert
 
+from engine.files import file_errors
 from engine.model import values
 from engine.model.errors import InvalidMessage, InvalidSetting, MessagingError
 from engine.model.message import Message
@@ -26,11 +26,11 @@ class TemplateFolder:
         self._path = path
 
     def names(self) -> list[str]:
-        with _explaining("list the templates"):
+        with file_errors("list the templates"):
             return sorted((each.stem for each in self._path.glob(f"*{_SUFFIX}")), key=str.casefold)
 
     def load(self, name: str) -> Template:
-        with _explaining(f"read the template “{name}”"):
+        with file_errors(f"read the template “{name}”"):
             data = self._existing(name).read_bytes()
         try:
             stored = values.unpack(data)
@@ -46,7 +46,7 @@ class TemplateFolder:
         _check(template)
         headers = stored.headers | {"acknowledge": int(stored.headers.get("acknowledge", 0))}
         data = values.pack({"body": stored.body, "headers": headers}, "A value")
-        with _explaining(f"save the template “{name}”"):
+        with file_errors(f"save the template “{name}”"):
             for folder in (self._path.parent, self._path):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._path) as scratch:
@@ -55,7 +55,7 @@ class TemplateFolder:
                 draft.replace(path)
 
     def delete(self, name: str) -> None:
-        with _explaining(f"delete the template “{name}”"):
+        with file_errors(f"delete the template “{name}”"):
             self._existing(name).unlink()
 
     def _existing(self, name: str) -> Path:
@@ -83,14 +83,6 @@ def _check(template: Template) -> None:
     except ValidationError as error:
         raise InvalidMessage(explain(error, Message)) from None
     template.maker()
-
-
-@contextmanager
-def _explaining(what: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MessagingError(f"Cannot {what}: {error.strerror}.") from None
 
 
 def _converted(template: Template, change: Callable[[Any], Any]) -> Template:
