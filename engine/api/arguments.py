@@ -6,7 +6,7 @@ from engine.model.errors import AccessDenied, InvalidMessage, InvalidSetting
 from engine.model.message import Body, Message
 from engine.model.queues import Access
 
-_SINGLE = (Message, str, bytes, dict)
+NOT_A_BATCH = (Message, str, bytes, dict)
 
 
 def count_of(value: int, name: str) -> int:
@@ -16,7 +16,7 @@ def count_of(value: int, name: str) -> int:
 
 
 def batch_of(messages: Iterable[Message | Body]) -> list[Message]:
-    if isinstance(messages, _SINGLE):
+    if isinstance(messages, NOT_A_BATCH):
         raise InvalidMessage("send_many takes a list of messages; use send for one.")
     return [each if isinstance(each, Message) else Message(each) for each in messages]
 

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, Unpack
 
+from engine.api.arguments import NOT_A_BATCH
 from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.api.queue import Queue, Where
@@ -22,7 +23,6 @@ from engine.service.guard.watcher import GuardedWatcher
 
 T = TypeVar("T")
 _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.MANAGE
-_SINGLE = (Message, str, bytes, dict)
 
 
 @closed(
@@ -80,7 +80,7 @@ class GuardedQueue(Queue):
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
     ) -> list[str]:
         queue = self._for(_SEND)
-        if not isinstance(messages, _SINGLE):  # which the queue refuses
+        if not isinstance(messages, NOT_A_BATCH):  # which the queue refuses
             messages = self.permits.vetted(messages)
         return queue.send_many(messages, transaction=transaction)
 
