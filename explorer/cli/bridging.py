@@ -10,6 +10,7 @@ import msgspec
 
 from engine import Capability, Node
 from explorer.cli.approving import approve_entry, entry_named
+from explorer.cli.options import selector_option
 from explorer.cli.output import Output, complain
 from explorer.cli.tables import table
 from explorer.cli.verb import connect_to, verb
@@ -28,7 +29,7 @@ _name_argument = click.argument("name")
 @click.argument("target", metavar="TO")
 @click.option("--from-node", metavar="FILE_OR_URL", help="The node of FROM, if it is another.")
 @click.option("--to-node", metavar="FILE_OR_URL", help="The node of TO, if it is another.")
-@click.option("--selector", help="Only messages that match this JMS selector.")
+@selector_option
 def add(
     node: Node,
     output: Output,

@@ -8,7 +8,7 @@ import msgspec
 from engine import Capability, Node
 from engine.urls import restore
 from explorer.cli.looking import looking_at
-from explorer.cli.options import address_argument
+from explorer.cli.options import address_argument, selector_option
 from explorer.cli.output import Output
 from explorer.cli.records import message_record
 from explorer.cli.tables import table
@@ -27,7 +27,7 @@ _encoding_option = click.option("--encoding", metavar="NAME", help="Such as utf-
 @verb("export")
 @address_argument
 @_file_argument
-@click.option("--selector", help="Only messages that match this JMS selector.")
+@selector_option
 @yes_option
 def export(
     node: Node, output: Output, address: str, file: Path, selector: str | None, yes: bool

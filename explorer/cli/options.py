@@ -39,8 +39,9 @@ COUNT = click.IntRange(min=1)
 
 address_argument = click.argument("address", metavar="QUEUE")
 headers_option = click.option("--headers", is_flag=True, help="Leave out the body.")
+selector_option = click.option("--selector", help="Only messages that match this JMS selector.")
 where_options = together(
-    click.option("--selector", help="Only messages that match this JMS selector."),
+    selector_option,
     click.option("--id", help="Only the message with this id."),
     click.option("--correlation-id", help="Only messages with this correlation id."),
 )

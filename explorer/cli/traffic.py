@@ -9,7 +9,7 @@ import click
 from engine import InvalidMessage, Message, Node
 from engine.model.typed_text import TYPES
 from explorer.cli.composing import compose, message_options, reply_to_option
-from explorer.cli.options import COUNT, SECONDS, address_argument
+from explorer.cli.options import COUNT, SECONDS, address_argument, selector_option
 from explorer.cli.output import Output
 from explorer.cli.verb import together, verb
 from explorer.cli.working import confirm, report, working, yes_option
@@ -61,7 +61,7 @@ def generate(
 @verb("consume")
 @address_argument
 @_pace_options
-@click.option("--selector", help="Only messages that match this JMS selector.")
+@selector_option
 @click.option("--fail", type=float, default=0, metavar="PERCENT", help="Roll this share back.")
 @click.option("--reject", is_flag=True, help="Make dead letters of the failures instead.")
 @yes_option

@@ -8,17 +8,16 @@ import click
 from engine import Node, Progress, Queue, QueueKind
 from engine.operations import dead_letters, transfer
 from explorer.cli.looking import looking_at, warn_if_final
-from explorer.cli.options import address_argument
+from explorer.cli.options import address_argument, selector_option
 from explorer.cli.output import Output
 from explorer.cli.verb import connect_to, together, verb
 from explorer.cli.working import confirm, report, working, yes_option
 from explorer.wording import counted
 
-_selector_option = click.option("--selector", help="Only messages that match this JMS selector.")
 _route_options = together(
     click.argument("source", metavar="FROM"),
     click.argument("target", metavar="TO"),
-    _selector_option,
+    selector_option,
     click.option("--to-node", metavar="FILE_OR_URL", help="The node of TO, if it is another."),
     yes_option,
 )
@@ -83,7 +82,7 @@ def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -
 
 @verb("replay")
 @address_argument
-@_selector_option
+@selector_option
 @yes_option
 def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
     """Return a queue's dead letters, or the messages of a journal, to where they came from."""
