@@ -4,19 +4,19 @@ from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 
-from engine import Capability, MessagingError, QueueInfo
+from engine import Capability, MessagingError, QueueInfo, QueueKind
 from engine.api.lookup import RELATIONS
 from engine.model.typed_text import TYPES, parse_value
 from explorer.actions import bulk
-from explorer.messages.overview import COLUMNS, queue_cells
+from explorer.messages.queue_table import traits
 from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.table import Table
-from explorer.widgets.table_model import ListModel
-from explorer.wording import counted
+from explorer.widgets.table_model import Column, ListModel
+from explorer.wording import counted, one_line, stored_size
 
 # For each criterion: its caption, the kind of value, and the usual relation.
 _CRITERIA = {
@@ -32,6 +32,13 @@ _PAUSES = {
     "Pause Receiving": {"receive_paused": True},
     "Resume Both": {"send_paused": False, "receive_paused": False},
 }
+_COLUMNS = (
+    Column("Queue", 24),
+    Column("Messages", 10, numeric=True),
+    Column("Size", 9, numeric=True),
+    Column("Label", 28, muted=True),
+    Column("Traits", 0, muted=True),
+)
 
 
 class FindDialog(Dialog):
@@ -51,7 +58,7 @@ class FindDialog(Dialog):
             self.criteria[name] = (Choice(relations, usual), value)
             for step, widget in enumerate((label(caption), *self.criteria[name])):
                 grid.addWidget(widget, number // 2, number % 2 * 3 + step)
-        self.model = ListModel[QueueInfo](COLUMNS, queue_cells, lambda info: info.guid)
+        self.model = ListModel[QueueInfo](_COLUMNS, _cells, lambda info: info.guid)
         self.table = Table(self.model, "Queues found", many=True, framed=True)
         self.table.empty.say("search", "Fill in any criteria", "With none, Find lists all queues.")
         self.table.opened.connect(self._go)
@@ -123,3 +130,9 @@ class FindDialog(Dialog):
 
     def _go(self, row: int) -> None:
         self._workspace.go(Place(self._link, address=self.model.items[row].address))
+
+
+def _cells(info: QueueInfo) -> tuple[str, ...]:
+    stores = info.kind is not QueueKind.TOPIC and not info.settings.target
+    counts = (f"{info.depth:,}", stored_size(info)) if stores else ("", "")
+    return info.address, *counts, one_line(info.label), ", ".join(traits(info))

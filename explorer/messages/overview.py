@@ -10,32 +10,16 @@ from PySide6.QtWidgets import QMenu, QWidget
 from engine import MessagingError, QueueInfo, QueueKind
 from engine.model.activity import Vitals
 from explorer.commands import Commands
-from explorer.messages.queue_table import NAME, QueueRow, QueueTable, traits
+from explorer.messages.queue_table import NAME, QueueRow, QueueTable
 from explorer.state.link import Link
 from explorer.state.rates import Pace
 from explorer.state.tasks import Task
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
 from explorer.widgets.basics import attach_menu, column
-from explorer.widgets.table_model import Column
-from explorer.wording import one_line, stored_size
 
 _REST_PER_SECOND_OF_READING = 10  # so that steady traffic cannot keep a core busy
 _IDLE, _STILL = Vitals(), Pace()
-
-COLUMNS = (
-    Column("Queue", 24),
-    Column("Messages", 10, numeric=True),
-    Column("Size", 9, numeric=True),
-    Column("Label", 28, muted=True),
-    Column("Traits", 0, muted=True),
-)
-
-
-def queue_cells(info: QueueInfo) -> tuple[str, ...]:
-    stores = info.kind is not QueueKind.TOPIC and not info.settings.target
-    counts = (f"{info.depth:,}", stored_size(info)) if stores else ("", "")
-    return info.address, *counts, one_line(info.label), ", ".join(traits(info))
 
 
 def members(place: Place) -> list[QueueInfo]:
