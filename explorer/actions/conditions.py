@@ -19,7 +19,7 @@ def holder(test: Callable[[QueueInfo], object]) -> Test:
 
 def changing(test: Test) -> Test:
     """For a command that a read-only node refuses."""
-    return lambda w: w.link and not w.link.node.read_only and test(w)
+    return lambda w: w.is_writable and test(w)
 
 
 def has_node(workspace: Workspace) -> object:

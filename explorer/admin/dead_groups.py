@@ -34,7 +34,9 @@ class DeadGroups(LiveList[Group]):
         super().__init__(workspace, model, "Dead letters by reason")
         self._total = ElidedLabel("muted")
         self.inspect = button("Show Messages", self._narrow)
-        self.replay = button("Replay Group…", lambda: self._replay(self._selected()), "primary")
+        self.replay = button(
+            "Replay Group…", lambda: self._replay(self.selected_items()), "primary"
+        )
         self.replay_all = button("Replay All…", lambda: self._replay(self.model.items))
         buttons = row(self.inspect, self.replay, self.replay_all, spacing=4)
         self.setLayout(
@@ -57,19 +59,15 @@ class DeadGroups(LiveList[Group]):
         ]
 
     def describe(self) -> None:
-        link, groups = self.workspace.link, self.model.items
+        groups, writable = self.model.items, self.workspace.is_writable
         count = sum(len(each.keys) for each in groups)
         self._total.setText(f"{counted(count, 'dead letter')} in {counted(len(groups), 'group')}")
-        writable = bool(link and not link.node.read_only)
-        self.inspect.setEnabled(bool(self._selected()))
-        self.replay.setEnabled(writable and bool(self._selected()))
+        self.inspect.setEnabled(bool(self.selected_items()))
+        self.replay.setEnabled(writable and bool(self.selected_items()))
         self.replay_all.setEnabled(writable and bool(groups))
 
-    def _selected(self) -> list[Group]:
-        return [self.model.items[row] for row in self.table.selected_rows()]
-
     def _narrow(self) -> None:
-        for group in self._selected():
+        for group in self.selected_items():
             for name, text in (("destination", group.origin), ("reason", group.reason)):
                 self.workspace.narrowing.emit(Field(Origin.HEADER, name), typed_value(text or None))
             self.workspace.page_asked.emit("Messages")

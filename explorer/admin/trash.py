@@ -33,7 +33,7 @@ class Trash(LiveList[Action]):
         self.total = ElidedLabel("muted")
         self.undo = button("Undo…", lambda: self._turn(True))
         self.redo = button("Redo…", lambda: self._turn(False))
-        self.forget = button("Discard…", lambda: self._empty(self._selected()))
+        self.forget = button("Discard…", lambda: self._empty(self.selected_items()))
         self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
         self.settings = button("Settings…", self._configure)
         buttons = row(self.undo, self.redo, self.forget, self.empty, self.settings, spacing=4)
@@ -48,7 +48,7 @@ class Trash(LiveList[Action]):
         return (link, link.node.actions.reversible) if link else None
 
     def describe(self) -> None:
-        link, actions, selected = self.workspace.link, self.model.items, self._selected()
+        link, actions, selected = self.workspace.link, self.model.items, self.selected_items()
         count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
         self.total.setText(f"{counted(count)}, {size_text(size)}")
         free = bool(link and not link.node.read_only and not self.workspace.jobs.busy(link))
@@ -59,15 +59,12 @@ class Trash(LiveList[Action]):
         self.empty.setEnabled(free and bool(actions))
         self.settings.setEnabled(free)
 
-    def _selected(self) -> list[Action]:
-        return [self.model.items[row] for row in self.table.selected_rows()]
-
     def _open(self) -> None:
         (self.undo if self.undo.isEnabled() else self.redo).click()
 
     def _turn(self, back: bool) -> None:
         if self.workspace.link:
-            history.turn(self, self.workspace, self.workspace.link, self._selected()[0], back)
+            history.turn(self, self.workspace, self.workspace.link, self.selected_items()[0], back)
 
     def _empty(self, actions: list[Action]) -> None:
         if self.workspace.link:

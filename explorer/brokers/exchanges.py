@@ -67,8 +67,8 @@ class ExchangePage(RoutingPage[Exchange]):
         self._enable()
 
     def _enable(self) -> None:
-        exchange = self.selected if self.is_writable else None
-        self.new.setEnabled(self.is_writable)
+        exchange = self.selected if self.workspace.is_writable else None
+        self.new.setEnabled(self.workspace.is_writable)
         self.delete.setEnabled(bool(exchange and not _is_built_in(exchange)))
         self.bind.setEnabled(bool(exchange and exchange.name))
         self.unbind.setEnabled(bool(exchange and exchange.name and self.bindings.selected_rows()))

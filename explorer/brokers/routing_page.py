@@ -30,14 +30,6 @@ class RoutingPage(LiveList[T]):
         self.table.empty.say("alert", "They cannot be listed", str(error))
         self.describe()
 
-    @property
-    def selected(self) -> T | None:
-        return next((self.model.items[row] for row in self.table.selected_rows()), None)
-
-    @property
-    def is_writable(self) -> bool:
-        return bool(self.workspace.link and not self.workspace.link.node.read_only)
-
     def changed(self, report: str) -> None:
         self.workspace.said.emit(report)
         self.refresh()

@@ -35,8 +35,8 @@ class VirtualHostPage(RoutingPage[Host]):
         is_another = bool(host and link and host[1] != link.node.location)
         self._total.setText(counted(len(self.model.items), "virtual host"))
         self.open.setEnabled(is_another)
-        self.new.setEnabled(self.is_writable)
-        self.delete.setEnabled(self.is_writable and is_another)
+        self.new.setEnabled(self.workspace.is_writable)
+        self.delete.setEnabled(self.workspace.is_writable and is_another)
 
     def _open(self) -> None:
         if host := self.selected:

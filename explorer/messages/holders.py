@@ -63,7 +63,7 @@ class HeldList(LiveList[Held]):
         return (link, lambda: link.open(info).held(MOST_SHOWN)) if link and info else None
 
     def describe(self) -> None:
-        selected = self._selected()
+        selected = self.selected
         self.release.setEnabled(bool(selected and selected.holder))
         cut = len(self.model.items) >= MOST_SHOWN
         self._hint.setText(
@@ -75,9 +75,6 @@ class HeldList(LiveList[Held]):
         if shown and shown.note in HELD_NOTES.values() and not selected:
             self.workspace.show(replace(shown, note="It is no longer held."))
 
-    def _selected(self) -> Held | None:
-        return next((self.model.items[row] for row in self.table.selected_rows()), None)
-
     def _choose(self, row: int) -> None:
         held, link = self.model.items[row], self.workspace.link
         self.describe()
@@ -85,7 +82,7 @@ class HeldList(LiveList[Held]):
             self.workspace.show(Shown(link, held.queue, held.message, HELD_NOTES[held.state]))
 
     def _ask_to_release(self) -> None:
-        held, link = self._selected(), self.workspace.link
+        held, link = self.selected, self.workspace.link
         if not (held and link and (holder := held.holder)):
             return
 

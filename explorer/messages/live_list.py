@@ -49,6 +49,13 @@ class LiveList(QWidget, Generic[T]):
     def describe(self) -> None:
         """Called when the rows have changed."""
 
+    def selected_items(self) -> list[T]:
+        return [self.model.items[row] for row in self.table.selected_rows()]
+
+    @property
+    def selected(self) -> T | None:
+        return next(iter(self.selected_items()), None)
+
     def restart(self) -> None:
         if self._task:
             self._task.cancel()

@@ -50,11 +50,10 @@ class ConnectionList(LiveList[Line]):
         firsts = [each for each, number in self.model.items if number == 0]
         subscriptions = counted(sum(len(each.subscriptions) for each in firsts), "subscription")
         self.total.setText(f"{counted(len(firsts), 'connection')}, {subscriptions}")
-        link = self.workspace.link
-        self.dismiss.setEnabled(bool(link and not link.node.read_only and self._selected()))
+        self.dismiss.setEnabled(self.workspace.is_writable and bool(self._selected()))
 
     def _selected(self) -> set[Connection]:
-        return {self.model.items[row][0] for row in self.table.selected_rows()}
+        return {connection for connection, _ in self.selected_items()}
 
     def _disconnect(self) -> None:
         if link := self.workspace.link:

@@ -102,6 +102,10 @@ class Workspace(OpenNodes):
         return self.place.link.infos.get(self.place.address or "") if self.place else None
 
     @property
+    def is_writable(self) -> bool:
+        return bool(self.link and not self.link.node.read_only)
+
+    @property
     def load(self) -> Load | None:
         """None unless a broker's queue is selected."""
         link, info = self.link, self.info
