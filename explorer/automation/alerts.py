@@ -5,12 +5,13 @@ from collections import Counter
 from engine.service.alerts import ALERTS, Alert, Breach, Measure
 from engine.service.definitions import Stored
 from explorer.automation.alert_editor import AlertEditor
-from explorer.automation.page import DefinitionPage, TintedTable
+from explorer.automation.page import DefinitionPage
 from explorer.automation.wording import breach_text, limit_text
 from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import counted, one_line, recent_time_text
 
 _COLUMNS = (Column("Alert", 24), Column("State", 16), Column("Queue", 16), Column("When it has", 0))

@@ -1,10 +1,10 @@
-"""What the Triggers, Alerts and Bridges tabs share: a list of definitions, and its buttons."""
+"""What the Triggers, Alerts, Bridges and Security tabs share: definitions, and their buttons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QKeySequence, QPainter, QShortcut, QShowEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from engine.service.definitions import Stored
@@ -14,35 +14,10 @@ from explorer.widgets.basics import ElidedLabel, button, column, label, panel, r
 from explorer.widgets.dialog import Confirmation, Dialog
 from explorer.widgets.notices import Banner
 from explorer.widgets.table import Table
-from explorer.widgets.table_model import ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
 
 S = TypeVar("S", bound=Stored[Any])
-T = TypeVar("T")
-
-
-class TintedTable(Table, Generic[T]):
-    """`tint` gives the colour of an item's cell in one column: a field of the theme's, or None."""
-
-    def __init__(
-        self, model: ListModel[T], name: str, section: int, tint: Callable[[T], str | None]
-    ) -> None:
-        super().__init__(model, name)
-        self.list = model
-        self._section = section
-        self._tint = tint
-
-    def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
-        color = self._tint(self.list.items[row]) if section == self._section else None
-        self.paint_text(painter, rect, section, text, color)
-
-    def present(self, items: Sequence[T], icon: str, title: str, hint: str) -> None:
-        self.list.set_items(items)
-        self.horizontalHeader().setVisible(bool(items))
-        if items:
-            self.empty.hide()
-        else:
-            self.empty.say(icon, title, hint)
 
 
 class DefinitionPage(QWidget, Generic[S]):
@@ -102,11 +77,11 @@ class DefinitionPage(QWidget, Generic[S]):
 
     @property
     def selected(self) -> S | None:
-        return next((self.table.list.items[row] for row in self.table.selected_rows()), None)
+        return self.table.selected_item()
 
     @property
     def writable(self) -> bool:
-        return bool(self.workspace.link and not self.workspace.link.node.read_only)
+        return self.workspace.is_writable
 
     def refresh(self) -> None:
         if self.isVisible() and self.workspace.link:

@@ -3,7 +3,7 @@
 from engine.service.duty import Entry, Standing
 from engine.service.triggers.model import Firing, Outcome, Trigger
 from explorer.automation.approval import ApprovalPrompt
-from explorer.automation.page import DefinitionPage, TintedTable
+from explorer.automation.page import DefinitionPage
 from explorer.automation.trigger_editor import TriggerEditor
 from explorer.automation.wording import particulars, runner_text, trigger_cells
 from explorer.state.link import Link
@@ -11,6 +11,7 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import button
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line, recent_time_text
 
 _COLUMNS = (

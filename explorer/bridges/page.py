@@ -3,7 +3,7 @@
 from engine.service.bridges.model import State
 from engine.service.bridges.register import Report
 from explorer.automation.approval import ApprovalPrompt
-from explorer.automation.page import DefinitionPage, TintedTable
+from explorer.automation.page import DefinitionPage
 from explorer.automation.wording import runner_text
 from explorer.bridges import wording
 from explorer.bridges.editor import BridgeEditor
@@ -13,6 +13,7 @@ from explorer.widgets.basics import button
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.notices import Banner
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
 
 _COLUMNS = [

@@ -4,12 +4,12 @@ import keyword
 import re
 
 from PySide6.QtGui import QColor, QGuiApplication, QSyntaxHighlighter, QTextDocument
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea, QTabWidget, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
 from explorer.lab.conductor import Conductor, Phase
 from explorer.lab.depths import Depths
 from explorer.look.theme import THEME, fixed_font
-from explorer.widgets.basics import button, column, label, panel, row
+from explorer.widgets.basics import button, column, label, panel, row, scrolled
 from explorer.widgets.dialog import Dialog, form
 
 _MARGINS = (16, 10, 16, 8)
@@ -29,9 +29,9 @@ class Reference(QTabWidget):
         self.names = {system: label(wrap=True) for system in ("MSMQ", "JMS", "IBM MQ")}
         whole = row(None, button("Whole Program…", self._show_program), margins=(8, 0, 10, 8))
         names = form(*self.names.items())
-        self.addTab(_scrolled(panel(column(self.depths, margins=_MARGINS), "surface")), "Depths")
+        self.addTab(scrolled(panel(column(self.depths, margins=_MARGINS), "surface")), "Depths")
         self.addTab(panel(column(self.code, whole, spacing=4), "surface"), "Python")
-        self.addTab(_scrolled(panel(column(names, None, margins=_MARGINS), "surface")), "Names")
+        self.addTab(scrolled(panel(column(names, None, margins=_MARGINS), "surface")), "Names")
         conductor.charted.connect(self.depths.chart)
         conductor.changed.connect(self._follow)
 
@@ -83,11 +83,3 @@ def _listing(name: str) -> QPlainTextEdit:
     listing.setFont(fixed_font())
     _Highlighter(listing.document())
     return listing
-
-
-def _scrolled(content: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setWidgetResizable(True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setWidget(content)
-    return area

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from engine.service.channels.links import Links
 from engine.service.channels.survey import Channel, State
-from explorer.automation.page import TintedTable
 from explorer.network.dialogs import ChannelDialog
 from explorer.network.watch import NetworkWatch
 from explorer.network.wording import particulars, retry_text, rights_text, trouble_text
@@ -15,6 +14,7 @@ from explorer.widgets.basics import button, column, row
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.notices import Banner
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
 
 _COLUMNS = (
@@ -56,7 +56,7 @@ class ChannelList(QWidget):
 
     @property
     def selected(self) -> Channel | None:
-        return next((self.table.list.items[row] for row in self.table.selected_rows()), None)
+        return self.table.selected_item()
 
     def present(self, watch: NetworkWatch | None) -> None:
         self._watch, channels = watch, watch.survey.channels if watch else ()

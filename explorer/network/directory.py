@@ -5,10 +5,10 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from engine.service.channels.survey import Listed
-from explorer.automation.page import TintedTable
 from explorer.network.wording import kind_text
 from explorer.widgets.basics import button, column, row, search_box
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
 
 _COLUMNS = (Column("Address", 30), Column("Kind", 18), Column("Label", 24), Column("Type", 0))

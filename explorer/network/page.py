@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from engine.service.channels.survey import State, Survey
-from explorer.automation.page import TintedTable
 from explorer.dialogs.send import SendDialog
 from explorer.network.channels import ChannelList
 from explorer.network.dialogs import InviteDialog, JoinDialog, ReportsDialog
@@ -17,9 +16,10 @@ from explorer.network.watch import NetworkWatch
 from explorer.network.wording import IN_USE, RouteRow, route_rows
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.basics import ElidedLabel, button, column, row, scrolled
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import counted, one_line
 
 _ROUTE_COLUMNS = (
@@ -40,10 +40,7 @@ class NetworkPage(QWidget):
         self.join = button("Join…", lambda: self._open(JoinDialog))
         self.reports = button("Report Queue…", lambda: self._open(ReportsDialog))
         self.map = NetworkMap()
-        self._scroller = QScrollArea()
-        self._scroller.setWidgetResizable(True)
-        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroller.setWidget(self.map)
+        self._scroller = scrolled(self.map)
         self.channels = ChannelList()
         model = ListModel[RouteRow](_ROUTE_COLUMNS, _route_cells, lambda route: route.to)
         self.routes = TintedTable(model, "Routes", 3, _route_tint)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QWidget
 
 from engine.service import trust
 from engine.x509 import Certificate
-from explorer.automation.page import TintedTable
 from explorer.home import home
 from explorer.security.wording import CERTIFICATE_HEADINGS, certificate_cells
 from explorer.state.link import Link
@@ -16,6 +15,7 @@ from explorer.widgets.basics import button, column, label, row
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 
 CERTIFICATE_FILES = "Certificates (*.pem *.crt *.cer *.der);;All files (*)"
 

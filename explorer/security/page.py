@@ -7,7 +7,7 @@ from engine import MessagingError
 from engine.service import trust
 from engine.service.definitions import Stored
 from engine.service.users import User, Users
-from explorer.automation.page import DefinitionPage, TintedTable
+from explorer.automation.page import DefinitionPage
 from explorer.home import home
 from explorer.security.certificates import TrustedCertificates
 from explorer.security.user_editor import UserEditor
@@ -19,6 +19,7 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import button, column, row
 from explorer.widgets.dialog import Confirmation, Dialog
 from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
 
 _COLUMNS = (Column("User", 20), Column("State", 16), Column("Rights", 0))
