@@ -39,7 +39,7 @@ def relay(
         dead = (at for at in tags if unpack(parcels[at].head).headers.get(ORIGIN, source) != source)
         afresh = risky.union(dead if target.has_dead_letters else ())
         copied = {at for at in afresh if _is_exact(parcels[at])}
-        doubts = {ids[at]: origins[at] for at in risky - copied}
+        doubts = [ids[at] for at in risky - copied]
         twins = _twins(jolokia, lines, doubts, to) if doubts else set()
         gone: set[str] = set()
         for is_copied, run in groupby(tags, copied.__contains__):
@@ -69,18 +69,18 @@ def _is_exact(parcel: Parcel) -> bool:
     return not (parcel.lacks or head.java_types or why_unsendable(head))
 
 
-def _twins(jolokia: Jolokia, lines: Lines, origins: dict[str, str], to: str) -> set[str]:
+def _twins(jolokia: Jolokia, lines: Lines, ids: list[str], to: str) -> set[str]:
     """The ids that the target holds already."""
-    is_fanned_out = any("," in x or not x.startswith(names.QUEUE) for x in origins.values())
-    if is_fanned_out and jolokia.of_queue(to, "DequeueCount")["DequeueCount"]:
+    # A move or a death overwrites the origin, so any of them may be one of several copies.
+    if jolokia.of_queue(to, "DequeueCount")["DequeueCount"]:
         raise Unsupported(
-            f"The broker gave one message to several queues, and would drop it if “{to}” was among "
-            "them. Move it to a new queue."
+            f"A message may have been in several queues, and the broker would drop it if “{to}” "
+            "was among them. Move it to a new queue, or to the one that it came from."
         )
     with lines.lent() as line:
         page_in(jolokia, line, to, None, Progress())
-    told = jolokia.messages(to, list(origins))
-    return {each for each in origins if told.get(each, True)}
+    told = jolokia.messages(to, ids)
+    return {each for each in ids if told.get(each, True)}
 
 
 def _move(jolokia: Jolokia, source: str, ids: list[str], to: str) -> set[str]:

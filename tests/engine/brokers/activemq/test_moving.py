@@ -53,6 +53,20 @@ def test_a_queue_that_has_met_the_id_does_not_swallow_the_message(driver, source
     assert java.seen(source, "kind") == ["map"]
 
 
+def test_a_moved_copy_is_not_swallowed_by_the_queue_of_its_twin(
+    driver, source, target, new_queue, java
+):
+    java.send(f"{source},{target}", kind="map")
+    with driver.grip(False) as grip:
+        grip.commit([grip.take(target, 1, 0)[0][0]])
+    between = new_queue()
+    assert driver.relay(source, look(driver, source), between) == [True]
+    with pytest.raises(Unsupported, match="several queues"):
+        driver.relay(between, look(driver, between), target)
+    assert driver.relay(between, look(driver, between), source) == [True]
+    assert java.seen(source, "kind") == ["map"]
+
+
 def test_a_map_stays_where_the_target_holds_its_twin(driver, source, target, new_queue, java):
     java.send(f"{source},{target}", kind="map")
     assert driver.relay(source, look(driver, source), target) == [False]
