@@ -122,7 +122,7 @@ class BrokerActions(Actions):
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
         name = self._own(queue, Access.SEND).address
-        parcels = self._readmitted(list(messages), renews=True)
+        parcels = self._readmitted(list(messages))
         self._staged.setdefault(action, (name, Spool()))[1].extend(parcels)
 
     def publish(self, action: int, count: int) -> None:
@@ -201,8 +201,8 @@ class BrokerActions(Actions):
             claim.commit(pieces)
             self._node.report_gone(batch.source, [each.key for each in pieces])
 
-    def _readmitted(self, messages: Sequence[Message], renews: bool = False) -> list[Parcel]:
-        sealed = envelope.admit(messages, self._node.clock(), self._node.stamp, renews)
+    def _readmitted(self, messages: Sequence[Message]) -> list[Parcel]:
+        sealed = envelope.admit(messages, self._node.clock(), self._node.stamp)
         return [self._node.driver.parcel(each.whole()) for each in sealed]
 
     def _own(self, queue: Queue, access: Access) -> BrokerQueue:

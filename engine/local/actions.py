@@ -83,7 +83,7 @@ class LocalActions(Actions):
             own.join(transaction).run(sending.send, own.id, sealed)
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
-        own, sealed = self._own(queue, Access.SEND), self._sealed(list(messages), True)
+        own, sealed = self._own(queue, Access.SEND), self._sealed(list(messages))
         self._step(relaying.stage, action, own.id, sealed, self._store.owner.id(), sync=False)
 
     def publish(self, action: int, count: int) -> None:
@@ -129,8 +129,8 @@ class LocalActions(Actions):
         self._step(actionlog.empty_trash, None if actions is None else list(actions))
         self._store.housekeeper.give_back_space(progress)
 
-    def _sealed(self, messages: Sequence[Message], renews: bool = False) -> list[envelope.Envelope]:
-        return envelope.admit(messages, self._database.clock(), self._store.outbox.stamp, renews)
+    def _sealed(self, messages: Sequence[Message]) -> list[envelope.Envelope]:
+        return envelope.admit(messages, self._database.clock(), self._store.outbox.stamp)
 
     def _merge(self, progress: Progress | None = None) -> None:
         while self._database.read(shelves.is_merging):

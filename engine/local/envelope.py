@@ -84,19 +84,19 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
 
 
 def admit(
-    messages: Sequence[Message],
-    now: float,
-    stamped: Callable[[list[Message]], list[Envelope]],
-    renews: bool = False,
+    messages: Sequence[Message], now: float, stamped: Callable[[list[Message]], list[Envelope]]
 ) -> list[Envelope]:
-    """Those with no id are sent anew. `renews` spares one whose time ran out in a file."""
+    """Those with no id are sent anew.
+
+    One whose time is up starts afresh: it lay in a file, or its broker counts from its arrival.
+    """
     unnamed = [each for each in messages if not each.id]
     new = (  # or one could go round a loop of bridges for ever
         reseal(sent.message, sent.body, forwarded_by=old.forwarded_by) if old.forwarded_by else sent
         for old, sent in zip(unnamed, stamped(unnamed), strict=True)
     )
     return [
-        readmit(each, now, renews and (each.expires_at or now) < now) if each.id else next(new)
+        readmit(each, now, (each.expires_at or now) < now) if each.id else next(new)
         for each in messages
     ]
 

@@ -4,6 +4,7 @@ Where the table alone would not give the same properties again, `Message.extensi
 they came. The way back starts from those, and writes anew only what an edit has changed.
 """
 
+import math
 import time
 from typing import Any
 
@@ -23,8 +24,9 @@ _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
 def message_of(parcel: Parcel) -> Message:
     head, found = _read(parcel.head)
-    # A node stamps a message that has no id, and the stamps must not pass for an edit.
-    if not (found["id"] and _is_exact(found, parcel.head)):
+    # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
+    seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
+    if seems_expired or not (found["id"] and _is_exact(found, parcel.head)):
         found["extension"] = MAGIC + parcel.head
     if not parcel.returned and (death := deaths.latest(head)):
         found["reason"], found["destination"] = death

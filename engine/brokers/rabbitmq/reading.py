@@ -24,6 +24,7 @@ from engine.model.errors import MessagingError, SharingViolation, TimedOut
 GROWTH = 4
 _MOST_PREFETCH = 65_535
 _RETURN_SECONDS = 2.0
+_SLOWEST_RETURN = 10_000  # messages a second
 _NO_CREDIT = {"x-credit": {"credit": LongLong(0), "drain": False}}
 _GETS = 100  # asked for at once
 _LULL_SECONDS = 0.05
@@ -100,10 +101,10 @@ class Reader:
         finally:
             self._pool.give_back(self.line)
         # Any queue, a classic one too, may count them again only after the channel has closed.
-        deadline = Deadline(_RETURN_SECONDS)
+        deadline = Deadline(_RETURN_SECONDS + sum(held.values()) / _SLOWEST_RETURN)
         with suppress(MessagingError):
             for name, counts in before.items():
-                while deadline.remaining and self._pool.counts(name) == counts:
+                while deadline.remaining and self._are_due(name, held[name], *counts):
                     time.sleep(0.002)
 
     def stream(self, shape: Shape, limit: int | None) -> Pages:
@@ -118,6 +119,12 @@ class Reader:
             left = 0 if _offset(page[-1]) >= end else left - len(page)
             # On a stream this only asks for more.
             self.line.write(method_frame(spec.Basic.Ack(page[-1].tag, multiple=True)))
+
+    def _are_due(self, name: str, held: int, ready: int, consumers: int) -> bool:
+        """Arrivals must not pass for their return. Once others take messages, no count tells."""
+        now = self._pool.counts(name)
+        is_still = now == (ready, consumers)
+        return is_still or (not now[1] and ready <= now[0] < ready + held)
 
     def _sweep(self, name: str, held: int) -> None:
         """A quorum queue puts messages back behind those put back earlier, so those come too."""

@@ -9,7 +9,7 @@ from engine import (
     MessageNotFound,
     TransactionAborted,
 )
-from tests.engine.support import contents, counts, reap, texts
+from tests.engine.support import contents, counts, eventually, reap, texts
 
 
 @pytest.fixture
@@ -96,6 +96,8 @@ def test_closing_a_connection_rolls_back(node, orders, other, transaction):
     orders.receive(transaction=transaction)
     orders.send("dropped", transaction=transaction)
     node.close()
+    if Capability.LIVE_LISTS not in node.capabilities:  # a broker notices in its own time
+        eventually(lambda: counts(other.open("orders"))[0])
     assert counts(other.open("orders")) == (1, 0, 0, 0)
 
 

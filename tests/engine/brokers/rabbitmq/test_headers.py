@@ -1,6 +1,7 @@
 import gzip
 import math
 import struct
+import time
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import uuid4
@@ -131,6 +132,19 @@ def test_the_bytes_survive_a_stay_in_a_local_queue(witness, rabbit, orders, raw_
     transfer.move(target, source)
     [(_, properties, body)] = witness.drain(source.address)
     assert (properties.raw, body) == (head, b"\0\xff")
+
+
+def test_an_old_timestamp_does_not_end_a_life_that_rabbitmq_counts_from_arrival(
+    witness, rabbit, orders
+):
+    source = rabbit.open(witness.queue())
+    stamps = {"timestamp": 1_500_000_000, "expiration": "60000", "message_id": "old"}
+    witness.send(source.address, b"x", priority=4, delivery_mode=2, **stamps)
+    assert transfer.move(source, orders).done == 1
+    assert orders.peek().expires_at == pytest.approx(time.time() + 60, abs=30)
+    assert transfer.move(orders, source).done == 1
+    [(_, properties, _)] = witness.drain(source.address)
+    assert {name: getattr(properties, name) for name in stamps} == stamps
 
 
 def test_odd_types_are_shown_by_their_values():
