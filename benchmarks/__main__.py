@@ -10,24 +10,28 @@ import click
 from benchmarks import bound, command, depth, features, fsyncs, rates, report, threads, wake, wide
 from benchmarks.adapters import ADAPTERS, QueueScope
 
-SUITES = {
+ENGINE = {
     "rates": rates,
     "threads": threads,
     "wake": wake,
     "depth": depth,
     "features": features,
     "command": command,
-    "wide": wide,
     "bound": bound,
+    "wide": wide,
     "fsyncs": fsyncs,
 }
-USUAL = [name for name in SUITES if name != "fsyncs"]
+# Each has a process to itself, and options of its own under `python -m benchmarks.NAME`.
+PROGRAMS = (
+    *("window", "bodies", "search", "administration", "exchange", "lab", "remote", "channels"),
+    *("stomp", "stomp_wide", "rabbitmq", "broker_window"),
+)
 PEERS = [name for name in ADAPTERS if name != QueueScope.name]
 COUNT = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("suites", nargs=-1, type=click.Choice([*SUITES, "window"]))
+@click.argument("suites", nargs=-1, type=click.Choice([*ENGINE, *PROGRAMS]))
 @click.option("--peer", "peers", multiple=True, type=click.Choice(PEERS), help="Only these peers.")
 @click.option("--rounds", type=COUNT, default=3, help="Figures are medians over the rounds.")
 @click.option("--seconds", type=click.FloatRange(min=0.01), default=0.5, help="Of each timed run.")
@@ -35,24 +39,29 @@ COUNT = click.IntRange(min=1)
 @click.option("--behind", type=COUNT, default=100_000, help="Delayed or locked messages.")
 @click.option("--json", "as_json", is_flag=True, help="Every figure, one row to a line.")
 def main(suites, peers, as_json, **settings):
-    """Compare QueueScope with other SQLite-backed queues, on bodies of 1 KiB.
+    """Time QueueScope beside its peers: the named suites, or all of them.
 
-    A ratio above 1 is in QueueScope's favour. With no suite named, all run except fsyncs, which
-    needs strace, and window.
+    A ratio above 1 is in QueueScope's favour. The options are for the suites from rates to fsyncs.
     """
     adapters = [QueueScope, *(ADAPTERS[name] for name in peers or PEERS)]
     options = SimpleNamespace(adapters=adapters, **settings)
-    for suite in suites or USUAL:
-        if suite == "window":
-            subprocess.run([sys.executable, "-m", "benchmarks.window"], check=True)
+    failed = []
+    for suite in suites or (*ENGINE, *PROGRAMS):
+        if suite in PROGRAMS:
+            click.echo(f"# {suite}")
+            if subprocess.run([sys.executable, "-m", f"benchmarks.{suite}"]).returncode:
+                failed.append(suite)
         elif as_json:
-            for row in SUITES[suite].run(options):
+            for row in ENGINE[suite].run(options):
                 click.echo(json.dumps({"suite": suite, **row._asdict()}))
         else:
             click.echo(report.heading(suite))
-            for row in SUITES[suite].run(options):
+            for row in ENGINE[suite].run(options):
                 click.echo(report.line(row))
+        if not as_json:
             click.echo()
+    if failed:
+        raise click.ClickException(f"These did not finish: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -57,9 +57,7 @@ class Broker:
         deadline = time.monotonic() + _START_SECONDS
         has_web = "0" not in (self.settings.get("MANAGEMENT"), self.settings.get("JOLOKIA"))
         while self._script.poll() is None and time.monotonic() < deadline:
-            with suppress(ConnectionRefusedError):
-                for port in range(self.base, self.base + 2 + has_web):
-                    socket.create_connection((HOST, port)).close()
+            if all(map(self._listens, range(self.base, self.base + 2 + has_web))):
                 return
             time.sleep(0.1)
         self.kill()
@@ -73,6 +71,13 @@ class Broker:
                     child.kill()
         self._script.terminate()
         self._script.wait()
+        while self._listens(self.base):  # or `start` would take the dying one for the new one
+            time.sleep(0.01)
+
+    def _listens(self, port):
+        with suppress(ConnectionError), socket.create_connection((HOST, port)):
+            return True
+        return False
 
 
 def _are_free_from(base):
