@@ -11,6 +11,7 @@ from engine.api.progress import Progress
 from engine.brokers.driver import Driver, Parcel
 from engine.brokers.spool import Spool
 from engine.model.activity import Snapshot
+from engine.model.capabilities import Capability
 
 _MOST_EARLIER_LOOKS = 2
 
@@ -80,7 +81,9 @@ class Listing:
                 facts = self._driver.queue(self._name)
                 depth = min(depth, self._driver.visible(facts) if facts else 0)
                 is_cut = count < depth
-            new.snapshot = Snapshot(now, count, max(depth, count), is_cut)
+            is_harmless = Capability.HARMLESS_LOOKS in self._driver.capabilities
+            is_marked = not (is_harmless or self._driver.why_not_taken(self._name))
+            new.snapshot = Snapshot(now, count, max(depth, count), is_cut, is_marked)
             self._keep(new)
             return new
 

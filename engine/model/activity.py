@@ -27,6 +27,7 @@ class Snapshot(Struct, frozen=True):
     count: int
     depth: int  # how many the queue had
     is_cut: bool  # the broker gave fewer than were asked for and there
+    is_marked: bool  # looking has marked them as redelivered
 
 
 class HeldState(StrEnum):

@@ -112,3 +112,8 @@ class QueueInfo(Struct, frozen=True, gc=False):
     @property
     def label(self) -> str:
         return self.settings.label
+
+    @property
+    def is_stream(self) -> bool:
+        """On RabbitMQ: it can be read, but gives up no messages."""
+        return ("Type", "stream") in self.traits

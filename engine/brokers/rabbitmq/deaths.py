@@ -1,5 +1,6 @@
 """What the `x-death` header says of a message."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -36,8 +37,10 @@ def revived(parcel: Parcel) -> Parcel:
     if parcel.returned or HEADER not in parcel.head:
         return parcel
     head = Head.parse(parcel.head)
-    if not _deaths(head):
+    if not (deaths := _deaths(head)):
         return parcel
+    if re.fullmatch("[0-9]{1,12}", lifetime := str(deaths[0].get("original-expiration"))):
+        head.native.setdefault("expiration", lifetime.encode())
     kept = [each for each in head.headers if each[0] != HEADER and not each[0].startswith(_TRACES)]
     return replace(parcel, head=bytes(Head(head.native, kept)))
 

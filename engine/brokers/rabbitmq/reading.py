@@ -119,6 +119,7 @@ class Reader:
             left = 0 if _offset(page[-1]) >= end else left - len(page)
             # On a stream this only asks for more.
             self.line.write(method_frame(spec.Basic.Ack(page[-1].tag, multiple=True)))
+        self._cancel(consumer)  # or the broker goes on listing it for minutes
 
     def _are_due(self, name: str, held: int, ready: int, consumers: int) -> bool:
         """Arrivals must not pass for their return. Once others take messages, no count tells."""
@@ -151,6 +152,7 @@ class Reader:
         page = self._next(shape, consumer, access.PATIENCE_SECONDS if has_some else _STREAM_SECONDS)
         while page and deadline.remaining and (more := self._next(shape, consumer, _LULL_SECONDS)):
             page = more
+        self._cancel(consumer)
         self.line.reset()
         return _offset(page[-1]) if page else None
 

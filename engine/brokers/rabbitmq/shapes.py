@@ -67,7 +67,7 @@ class Shape:
     @property
     def why_not_taken(self) -> str:
         is_stream = self.type == "stream"
-        return f"“{self.name}” is a stream, which keeps its messages when read." * is_stream
+        return f"“{self.name}” is a stream: no message can be taken out or purged." * is_stream
 
 
 class Shapes:

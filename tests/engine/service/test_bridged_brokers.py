@@ -183,6 +183,7 @@ def test_a_broker_that_is_killed_between_two_bridges_loses_nothing(
     broker, arrivals = request.getfixturevalue(kind), node.create_queue("arrivals")
     with connect(broker.url(), password="guest") as far:
         middle, sent = new(far), orders.send_many(["x"] * 3000)
+        new(far)  # RabbitMQ may forget its newest queue when it is killed
         runner.add(orders, middle)
         runner.add(middle, arrivals, name="on")
         assert eventually(arrivals.depth)

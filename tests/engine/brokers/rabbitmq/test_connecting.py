@@ -215,6 +215,7 @@ def test_a_broker_killed_during_a_move_loses_nothing(strict, own, orders):
 
     killing, bodies = threading.Timer(0.02, strict.kill), {b"%d" % n for n in range(12_000)}
     source, target = own.create_queue("source"), own.create_queue("target")
+    own.create_queue("later")  # RabbitMQ may forget its newest queue when it is killed
     source.send_many(bodies)
     with pytest.raises((errors.ConnectionLost, errors.PartlyStored)):
         transfer.move(source, target, progress=Fatal())

@@ -290,6 +290,17 @@ def test_a_replay_goes_only_to_the_queue_of_the_death(witness, rabbit):
     assert dead.peek().destination == work
 
 
+def test_a_replayed_message_has_its_time_to_live_again(witness, rabbit):
+    dead = rabbit.open(witness.queue())
+    work = rabbit.open(witness.queue(0, dying_into(dead.address)))
+    work.send("x", time_to_live=600)
+    witness.kill_first(work.address)
+    until(dead.depth)
+    assert dead.peek().time_to_live is None
+    assert dead_letters.replay(dead).done == 1
+    assert work.peek().time_to_live == 600
+
+
 def test_a_message_that_has_come_round_again_is_no_dead_letter(witness, rabbit):
     name = uuid4().hex
     pause = witness.queue(0, dying_into(name) | {"x-message-ttl": 1})
