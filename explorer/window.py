@@ -1,7 +1,5 @@
 """The main window: where the panes, menus and toolbar go."""
 
-from itertools import pairwise
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
@@ -108,9 +106,9 @@ class MainWindow(QMainWindow):
         self._splitter.setSizes([4700, 3500])
         middle = column(self.problem, self._splitter, self.jobs, spacing=0)
         middle.setStretch(1, 1)
-        self.setCentralWidget(panel(middle))
-        tree = self._dock("Queues", self.queues, _LEFT)
+        tree = self._dock("Queues", self.queues, _LEFT)  # the Tab key follows this order
         tree.setTitleBarWidget(QWidget())
+        self.setCentralWidget(panel(middle))
         self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
         self._transaction_dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         feed = self._dock("Arrivals", self.feed, _RIGHT)
@@ -126,9 +124,6 @@ class MainWindow(QMainWindow):
         if self.width() < _NARROW_PIXELS:  # the View menu brings them back
             feed.hide()
             charts.hide()
-        stops = (self.queues.tree, self.content.messages.table, self.inspector.lazy)
-        for first, second in pairwise(stops):
-            self.setTabOrder(first, second)
 
     def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
         dock = QDockWidget(title, self)

@@ -32,6 +32,12 @@ def unloaded(workspace: Workspace) -> str:
     return "The messages of this queue are not loaded." if is_missing else ""
 
 
+def stream(workspace: Workspace) -> str:
+    """A hindrance, for a command that takes messages out."""
+    is_stream = workspace.info and workspace.info.is_stream
+    return "No message can be taken out of a stream." if is_stream else ""
+
+
 def has_selection(workspace: Workspace) -> object:
     return workspace.selected_count
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo
-from explorer.actions.conditions import changing, unloaded
+from explorer.actions.conditions import changing, stream, unloaded
 from explorer.actions.queues import on_queue
 from explorer.brokers.loader import load_selected
 from explorer.commands import Command
@@ -41,7 +41,8 @@ COMMANDS = (
     Command("list.load_all", "Load All Messa&ges", lambda _, w: load_selected(w, None), _is_idle,
             tip=f"Load every message of the queue; {_MARKS}", hindrance=_hindrance),
     Command("queue.rescue", "Move to a Local &Queue…", _rescue, changing(lambda w: w.load), "move",
-            tip="Move all messages of a broker's queue to this computer, without looking at them"),
+            tip="Move all messages of a broker's queue to this computer, without looking at them",
+            hindrance=stream),
 )
 # fmt: on
 QUEUE_MENU = ("list.refresh", "list.load_all", "queue.rescue")

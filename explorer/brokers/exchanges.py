@@ -54,7 +54,7 @@ class ExchangePage(RoutingPage[Exchange]):
 
     def describe(self) -> None:
         exchange, empty = self.selected, self.bindings.empty
-        self._total.setText(counted(len(self.model.items), "exchange"))
+        self._total.setText(counted(count, "exchange") if (count := len(self.model.items)) else "")
         name = exchange and one_line(exchange_name(exchange.name))
         self._subject.setText(f"Bindings of {name}" if name else "Bindings")
         self._bindings.set_items(exchange.bindings if exchange else ())

@@ -43,7 +43,7 @@ class LoadPanel(QWidget):
 
     def describe(self, load: Load) -> None:
         link, info = self._workspace.link, self._workspace.info
-        is_harmless = self._workspace.can(Capability.HARMLESS_LOOKS)
+        is_harmless = self._workspace.can(Capability.HARMLESS_LOOKS) or (info and info.is_stream)
         if load.unsafe:
             words = ("alert", "Looking could lose messages", load.unsafe)
         elif load.running:
@@ -76,6 +76,8 @@ class SnapshotBar(QFrame):
         self._words.setMinimumWidth(1)
         self.load_all = button("Load All", commands["list.load_all"].trigger)
         self.refresh = button("Refresh", commands["list.refresh"].trigger)
+        for each in (self.load_all, self.refresh):  # disabled while loading, it would pass it on
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = row(self._words, self.load_all, self.refresh, spacing=4, margins=(14, 5, 12, 5))
         layout.setStretch(0, 1)
         self.setLayout(layout)

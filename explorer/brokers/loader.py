@@ -154,9 +154,10 @@ class Loader(QObject):
         self._asking = None
         if load.running or load.snapshot != asked_of:  # a load has overtaken it
             return
-        load.unsafe, load.failure, load.snapshot = check.unsafe, "", check.snapshot
-        if check.snapshot:
-            load.removed = check.snapshot.count - check.present
+        # Without one of its own, it would get the list of a deleted queue of the same name.
+        load.unsafe, load.failure, load.snapshot = check.unsafe, "", asked_of and check.snapshot
+        if load.snapshot:
+            load.removed = load.snapshot.count - check.present
             load.has_changed = load.differs_from(check.now)
         else:  # as after a purge
             load.has_dead_letters = False

@@ -33,7 +33,8 @@ class VirtualHostPage(RoutingPage[Host]):
     def describe(self) -> None:
         host, link = self.selected, self.workspace.link
         is_another = bool(host and link and host[1] != link.node.location)
-        self._total.setText(counted(len(self.model.items), "virtual host"))
+        count = len(self.model.items)
+        self._total.setText(counted(count, "virtual host") if count else "")
         self.open.setEnabled(is_another)
         self.new.setEnabled(self.workspace.is_writable)
         self.delete.setEnabled(self.workspace.is_writable and is_another)

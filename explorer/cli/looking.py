@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from engine import Capability, Queue, UnsafeLook
+from engine import Queue, UnsafeLook
 from explorer.cli.output import complain
 from explorer.wording import counted, cut_short
 
@@ -21,7 +21,7 @@ def looking_at(queue: Queue) -> Iterator[Queue]:
         raise UnsafeLook(f"{error} “move --to-node” takes them without looking.") from None
     finally:
         snapshot = queue.snapshot()
-        if snapshot and snapshot.count and Capability.HARMLESS_LOOKS not in queue.node.capabilities:
+        if snapshot and snapshot.count and snapshot.is_marked:
             complain(f"Looking has marked {counted(snapshot.count)} as redelivered.")
         if snapshot and snapshot.is_cut:
             complain(cut_short(snapshot))

@@ -98,6 +98,8 @@ def receive(
     """Write the next message's body, and then remove it."""
     if reason is not None and not reject:
         raise click.UsageError("--reason goes with --reject.")
+    if reason is not None and Capability.TRACING not in node.capabilities:
+        raise click.UsageError("A broker records its own reason; leave out --reason.")
     queue = node.open(address, access="receive", exclusive=exclusive)
     with looking_at(queue):
         for received in range(count):

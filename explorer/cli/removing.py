@@ -34,9 +34,8 @@ def delete(node: Node, output: Output, address: str, yes: bool) -> None:
 def purge(node: Node, output: Output, address: str, yes: bool) -> None:
     """Remove the ready and delayed messages of a queue."""
     queue = node.open(address)
-    warn_if_final(queue)
-    if not yes:
-        info = queue.info()
+    if not (info := queue.info()).is_stream:  # which refuses
+        warn_if_final(queue)
         confirm(f"Purge {counted(info.depth + info.delayed)} from “{info.address}”", yes)
     count = queue.purge()
     output.report(

@@ -49,11 +49,11 @@ class DestinationDialog(Dialog):
         what = f"{counted(len(selection.keys))} from “{selection.info.path}”"
         self.question = label(f"{verb} {what} to:", "strong", wrap=True)
         self.name = search_box("Type a queue's name")
-        columns = (Column("Queue", 0), Column("Node", 14, muted=True), Column("Messages", 9, True))
+        columns = (Column("Queue", 0), Column("Node", 24, muted=True), Column("Messages", 9, True))
         self.model = ListModel[Destination](columns, _cells, lambda each: each[1].guid)
         self.table = Table(self.model, "Queues", framed=True)
         self.lay_out(self.question, self.name, self.table)
-        self.prefer_size(520, 420)
+        self.prefer_size(620, 420)
         self.name.textChanged.connect(self._narrow)
         self.table.opened.connect(self.submit)
         self._narrow("")

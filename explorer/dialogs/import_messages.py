@@ -33,6 +33,8 @@ _COLUMNS = (
     Column("Size", 7, numeric=True, muted=True),
     Column("Properties", 0),
 )
+_AS_ONE = "All are stored, or none."
+_IN_STEPS = "The file is checked first. A broker that fails or fills up may store only some."
 
 
 class ImportDialog(Dialog):
@@ -57,7 +59,7 @@ class ImportDialog(Dialog):
             self.columns,
             label("The first messages", "strong"),
             self.table,
-            footer=(label("All are stored, or none.", "muted"),),
+            footer=(label(_AS_ONE if link.is_live else _IN_STEPS, "muted"),),
         )
         self.prefer_size(940, 640)
         self.encoding.activated.connect(self._read_afresh)

@@ -45,7 +45,7 @@ class InspectorPane(QFrame):
         if has_message:
             self.empty.hide()
         else:
-            hint = "Select one to read it, or two to compare them. Looking changes nothing."
+            hint = "Select one to read it, or two to compare them."
             self.empty.say("peek", "No message selected", hint)
 
 

@@ -200,6 +200,8 @@ class MessageList(QWidget):
 
     def _select_shown(self) -> None:
         shown, listed = self._workspace.shown, self.model.info
+        if shown and shown.note == GONE and not shown.link.is_live:
+            self._workspace.show(None)  # it may be back, under a new key
         if not shown or self.model.loading or shown.note:
             return
         here = listed and shown.link is self.model.link and shown.address == listed.address
@@ -242,5 +244,5 @@ class MessageList(QWidget):
             self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
         else:
             hint = "Send one from here or from a program; it appears the moment it arrives."
-            hint = "None was ready when the list was loaded." if self._workspace.load else hint
+            hint = "Refresh the list to see any that have come." if self._workspace.load else hint
             self.table.empty.say("message", "No messages", hint, [self._commands["message.send"]])

@@ -43,7 +43,7 @@ class Jobs(QObject):
             stopped = progress.cancelled and not job.endless
             words = tally(outcome, progress, stopped)
             if error:
-                words = f"{error} {words}" if progress.done else str(error)
+                words = f"{error} {words}" if progress.done else f"{job.title} failed. {error}"
             is_short = error or stopped or progress.skipped or progress.unlisted
             self.ended.emit(job, words, not is_short)
             if done and not error:

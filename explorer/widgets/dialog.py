@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
 
 from explorer.widgets.basics import Item, button, column, label, panel, plain_title, row
@@ -34,6 +34,14 @@ class Dialog(QDialog):
 
     def prefer_size(self, width: int, height: int) -> None:
         self.resize(QSize(width, height).boundedTo(self.screen().availableSize() * 0.9))
+
+    def event(self, event: QEvent) -> bool:
+        """Qt's least size for a window leaves out the lines that wrapped text needs."""
+        if event.type() == QEvent.Type.LayoutRequest and (layout := self.layout()):
+            needed = layout.totalMinimumHeightForWidth(self.width())
+            if self.isVisible() and needed > self.height():
+                self.resize(self.width(), needed)
+        return super().event(event)
 
     def submit(self) -> None:
         """What the main button does."""
@@ -85,7 +93,8 @@ def form(*rows: tuple[str, QWidget | QLayout], top: int = 0) -> QFormLayout:
     layout.setVerticalSpacing(8)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for caption, field in rows:
-        layout.addRow(caption, field)
+        # Qt measures "&To" with kerning and draws it without; the thin space makes up for that.
+        layout.addRow(caption and f"{caption}\N{THIN SPACE}", field)
     return layout
 
 

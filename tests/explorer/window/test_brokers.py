@@ -65,6 +65,42 @@ def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     assert "wait for the commit" in ui.window.commands["transaction.begin"].toolTip()
 
 
+def test_a_stream_offers_nothing_that_takes_messages_out(on, rabbit):
+    filled(rabbit, "events", "ab", queue_type="stream")
+    ui = on(rabbit, "events")
+    ui.until(ui.panel.count.isEnabled)
+    assert "redelivered" not in ui.panel.text()
+    for id in ("queue.purge", "message.receive", "selection.delete", "selection.move_to"):
+        action = ui.window.commands[id]
+        assert (action.isEnabled(), "stream" in action.toolTip()) == (False, True)
+
+
+def test_a_new_queue_does_not_get_the_list_of_its_deleted_namesake(on, rabbit):
+    queue = filled(rabbit, "work", "ab")
+    ui = on(rabbit, "work")
+    ui.until(ui.panel.count.isEnabled)
+    ui.click(ui.panel.load)
+    ui.reads(ui.bar, "2 of 2 messages")
+    link = ui.workspace.link
+    queue.delete()
+    ui.until(lambda: "work" not in link.infos)
+    rabbit.create_queue("work")
+    ui.until(lambda: "work" in link.infos)
+    ui.go("work")
+    ui.until(lambda: ui.workspace.load.unsafe is not None)
+    ui.reads(ui.panel, "0 messages, not loaded")
+
+
+def test_a_dialog_grows_to_show_the_whole_of_an_error(on, rabbit):
+    ui = on(rabbit)
+    ui.tool("New Queue")
+    dialog = ui.dialog()
+    dialog.fail("A long complaint. " * 20)
+    banner = dialog.problem
+    ui.until(lambda: banner.height() >= banner.heightForWidth(banner.width()) > 60)
+    ui.click(dialog.cancel)
+
+
 def test_nothing_but_loading_reads_from_rabbitmq(on, rabbit):
     orders, other = filled(rabbit, "orders", "abcd"), filled(rabbit, "other", "ab")
     ui = on(rabbit, "other")
