@@ -1,6 +1,7 @@
 """Stamps outgoing messages, and lets threads that send at the same time share one commit."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from engine.model.errors import NodeError
 from engine.model.message import Body, Message
 
 _MOST_SPARE_IDS = 65_536
+_GATHERING_SECONDS = 0.0002  # the longest wait for each thread that is expected
 
 
 class _Parcel:
@@ -41,6 +43,7 @@ class Outbox:
         self._next_number = self._end_number = self._spare = 0
         self._leading = threading.Lock()
         self._waiting: deque[_Parcel] = deque()
+        self._crowd = 1  # how many threads were sending at the last commit
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
         batch = batch_of(messages)
@@ -66,19 +69,24 @@ class Outbox:
             if not each.message.express:
                 sync = True
                 break
-        if not self._waiting and self._leading.acquire(False):
+        if self._crowd < 2 and not self._waiting and self._leading.acquire(False):
             try:
                 return self._database.write(sending.send, queue_id, envelopes, sync=sync)
             finally:
-                self._step_down()
+                self._step_down(1)
         parcel = _Parcel(queue_id, envelopes, sync)
         self._waiting.append(parcel)
+        due_at = time.monotonic() + self._crowd * _GATHERING_SECONDS
         while not parcel.done:
-            if self._leading.acquire(False):
+            # Those who shared the last commit are probably on their way. The last to come leads.
+            if len(self._waiting) < self._crowd and (left := due_at - time.monotonic()) > 0:
+                parcel.signal.acquire(timeout=left)
+            elif self._leading.acquire(False):
+                parcels = [self._waiting.popleft() for _ in range(len(self._waiting))]
                 try:
-                    self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+                    self._commit(parcels)
                 finally:
-                    self._step_down()
+                    self._step_down(len(parcels))
             else:  # the time-out covers a successor who was interrupted before taking over
                 parcel.signal.acquire(timeout=0.05)
         if parcel.error:
@@ -91,7 +99,8 @@ class Outbox:
         self._next_number, self._end_number = numbers.start, numbers.stop
         self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
 
-    def _step_down(self) -> None:
+    def _step_down(self, served: int) -> None:
+        self._crowd = served + len(self._waiting)
         self._leading.release()
         if self._waiting:
             with suppress(IndexError):
