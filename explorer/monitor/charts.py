@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 PLOT_MODULE = "explorer.monitor.plot"
 _LOADING_MILLISECONDS = 250  # the queues and the first rows come before the charts
+_LEVEL_SECONDS = 5
 _SECONDS = np.arange(-SPAN_SECONDS, 1)
 
 
@@ -102,7 +104,7 @@ class Charts(QFrame):
             self.consumers.setText(counted(link.consumers(address), "consumer"))
         else:
             self.consumers.clear()
-        drawn = b"".join(line.tobytes() for line in (series.depth, series.arrived, series.departed))
+        drawn = b"".join(map(_likeness, (series.depth, series.arrived, series.departed)))
         if drawn == self._drawn:  # an idle window paints nothing
             return
         self._drawn = drawn
@@ -112,3 +114,10 @@ class Charts(QFrame):
         if self.plots:
             self.plots[0].draw(_SECONDS, series.depth)
             self.plots[1].draw(_SECONDS, series.arrived, series.departed)
+
+
+def _likeness(line: NDArray[np.float64]) -> bytes:
+    """A level line that only grows longer is worth drawing now and then."""
+    known = line[~np.isnan(line)]
+    is_level = (known == known[:1]).all()
+    return (known[::_LEVEL_SECONDS] if is_level else line).tobytes()

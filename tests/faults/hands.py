@@ -83,8 +83,7 @@ class Hands:
         chance = self._chance
         height = min(widget.height(), chance.choice((120, 300, 2000)))
         inside = QPoint(chance.randint(0, widget.width()), chance.randint(0, height))
-        x, y = widget.mapTo(top, inside).toTuple()
-        return QPoint(max(1, min(x, top.width() - 1)), max(1, min(y, top.height() - 1)))
+        return _within(top, widget.mapTo(top, inside))
 
     def _click(self, top, widget=None):
         chance = self._chance
@@ -119,7 +118,7 @@ class Hands:
     def _pick(self, top):
         spot = self._spot(top, top)
         if isinstance(top, QMenu) and top.actions():
-            spot = top.actionGeometry(self._chance.choice(top.actions())).center()
+            spot = _within(top, top.actionGeometry(self._chance.choice(top.actions())).center())
         _in_turn(top, (QTest.mouseMove, spot), (QTest.mouseClick, LEFT, PLAIN, spot))
 
     def _press(self, top, keys=None):
@@ -153,6 +152,11 @@ class Hands:
 
     def _close(self, top):
         top.close()
+
+
+def _within(top, spot):
+    x, y = spot.toTuple()
+    return QPoint(max(1, min(x, top.width() - 1)), max(1, min(y, top.height() - 1)))
 
 
 def _in_turn(top, *calls):
