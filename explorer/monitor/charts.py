@@ -103,7 +103,7 @@ class Charts(QFrame):
         if link and not link.is_live:
             self.consumers.setText(counted(link.consumers(address), "consumer"))
         else:
-            self.consumers.clear()
+            self.consumers.setText("")  # `clear` would repaint each time
         drawn = b"".join(map(_likeness, (series.depth, series.arrived, series.departed)))
         if drawn == self._drawn:  # an idle window paints nothing
             return

@@ -27,8 +27,7 @@ class LazyPage(QWidget):
     def page(self) -> QWidget:
         page: QWidget = resolve_name(self._kind)(*self._arguments)
         self.setLayout(layout := column(page))
-        for first, second in pairwise((self, *_tab_stops(page))):
-            self.setTabOrder(first, second)
+        _order_for_the_tab_key([self, *_family(page)])
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFocusProxy(page)
         page.show()
@@ -39,13 +38,26 @@ class LazyPage(QWidget):
         self.page.show()
 
 
-def _tab_stops(widget: QWidget) -> Iterator[QWidget]:
+def _order_for_the_tab_key(widgets: list[QWidget]) -> None:
+    """Qt orders only plain stops, and one with a proxy that stayed behind would lead back here."""
+    habits = [(each, each.focusPolicy(), each.focusProxy()) for each in widgets]
+    for each in widgets:
+        each.setFocusProxy(None)  # type: ignore[arg-type]
+        each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    for first, second in pairwise(widgets):
+        QWidget.setTabOrder(first, second)
+    for each, policy, _ in habits:  # before the proxies, which would be given it too
+        each.setFocusPolicy(policy)
+    for each, _, proxy in habits:
+        each.setFocusProxy(proxy)
+
+
+def _family(widget: QWidget) -> Iterator[QWidget]:
     """Not by `nextInFocusChain`, with which PySide makes each widget the owner of the next."""
-    if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy():
-        yield widget
+    yield widget
     children: list[QWidget] = list(widget.findChildren(QWidget, options=_DIRECT))
     if isinstance(widget, QTabWidget):
         children.sort(key=lambda child: child is not widget.tabBar())
     for child in children:
         if not child.isWindow():
-            yield from _tab_stops(child)
+            yield from _family(child)

@@ -155,8 +155,9 @@ class Hands:
 
 
 def _within(top, spot):
-    x, y = spot.toTuple()
-    return QPoint(max(1, min(x, top.width() - 1)), max(1, min(y, top.height() - 1)))
+    """On the full screen, a widget's window may be smaller than the widget."""
+    size = top.size().boundedTo((top.windowHandle() or top).size())
+    return QPoint(max(1, min(spot.x(), size.width() - 1)), max(1, min(spot.y(), size.height() - 1)))
 
 
 def _in_turn(top, *calls):
