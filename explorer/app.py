@@ -1,6 +1,7 @@
 """Starts the window."""
 
 import builtins
+import ctypes
 import gc
 import signal
 import sys
@@ -16,6 +17,7 @@ builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 from explorer.window import MainWindow  # noqa: E402
 
 _YOUNG_OBJECTS = 2000  # fewer new objects than this are not worth a collection
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 class Collector(QObject):
@@ -40,20 +42,22 @@ class Collector(QObject):
             gc.collect(2 if self._rounds % 200 == 0 else 1 if self._rounds % 10 == 0 else 0)
 
     def _trim(self) -> None:
-        threading.Thread(target=_give_back_memory, name="queuescope-trim").start()
+        threading.Thread(
+            target=_tell_glibc, args=("malloc_trim", 0), name="queuescope-trim"
+        ).start()
 
 
-def _give_back_memory() -> None:
-    """glibc keeps what each thread has freed, which soon comes to hundreds of megabytes."""
-    import ctypes
-
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+def _tell_glibc(name: str, *arguments: int) -> None:
+    """It keeps what each thread has freed, which soon comes to hundreds of megabytes."""
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)
 
 
 def start(location: str | None) -> tuple[QApplication, MainWindow]:
     # The window waits this long for the interpreter each time that a busy worker has it.
     sys.setswitchinterval(0.0005)
+    if sys.platform == "linux":
+        _tell_glibc("mallopt", _M_ARENA_MAX, 1)
     gc.disable()
     application = QApplication(sys.argv[:1])
     application.setApplicationName("QueueScope")

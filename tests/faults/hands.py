@@ -62,7 +62,7 @@ class Hands:
     def _choose_window(self):
         if top := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             return top
-        others = [each for each in self._window.findChildren(QWidget) if _is_window(each)]
+        others = [each for each in _shown_in(self._window) if _is_window(each)]
         if len(others) > _MOST_WINDOWS:
             others.pop(0).close()
         top = self._chance.choice(others) if others and self._chance.random() < 0.6 else None
@@ -73,8 +73,8 @@ class Hands:
     def _choose(self, top, kind=QWidget):
         usable = [
             each
-            for each in top.findChildren(kind)
-            if each.isVisible() and each.isEnabled() and each.window() is top
+            for each in _shown_in(top)
+            if isinstance(each, kind) and each.isEnabled() and each.window() is top
         ]
         return self._chance.choice(usable or [top])
 
@@ -152,6 +152,14 @@ class Hands:
 
     def _close(self, top):
         top.close()
+
+
+def _shown_in(widget):
+    """Level by level: PySide keeps all that a search finds for as long as its start lives."""
+    for child in widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        if child.isVisible():
+            yield child
+            yield from _shown_in(child)
 
 
 def _within(top, spot):
