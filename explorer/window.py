@@ -106,13 +106,14 @@ class MainWindow(QMainWindow):
         self._splitter.setSizes([4700, 3500])
         middle = column(self.problem, self._splitter, self.jobs, spacing=0)
         middle.setStretch(1, 1)
-        tree = self._dock("Queues", self.queues, _LEFT)  # the Tab key follows this order
-        tree.setTitleBarWidget(QWidget())
-        self.setCentralWidget(panel(middle))
         self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
         self._transaction_dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         feed = self._dock("Arrivals", self.feed, _RIGHT)
         charts = self._dock("Activity", self.charts, _RIGHT)
+        tree = self._dock("Queues", self.queues, _LEFT)
+        tree.setTitleBarWidget(QWidget())
+        # Last, since the Tab key goes round in this order, and pages built later join its end.
+        self.setCentralWidget(panel(middle))
         self._docks = (tree, feed, charts)
         self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.95))
         widths = [self.width() * 18 // 100, self.width() * 25 // 100]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
@@ -39,6 +40,7 @@ class Plot(QWidget):
         self._widget = pyqtgraph.PlotWidget(enableMenu=False)
         self._widget.setMouseEnabled(False, False)
         self._widget.hideButtons()
+        self._widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._widget.setAntialiasing(True)
         self._widget.getPlotItem().setContentsMargins(0, 8, 16, 0)
         self._axes: list[Any] = [self._widget.getAxis(side) for side in ("left", "bottom")]
