@@ -17,8 +17,9 @@ from pathlib import Path
 import cbor2
 import msgpack
 import psutil
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from benchmarks.window import in_process, rest, run_until
 from engine import connect
@@ -97,7 +98,7 @@ def select(window, row):
     stage, began = window.inspector.lazy.page.body.stage, time.perf_counter()
     window.content.messages.table.choose(row)
     _, stall = run_until(lambda: stage.reading.body.sent)
-    stage.repaint()
+    QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # unless it is painted already
     return time.perf_counter() - began, stall
 
 

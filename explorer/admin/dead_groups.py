@@ -42,7 +42,7 @@ class DeadGroups(LiveList[Group]):
         self.setLayout(
             column(row(self._total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
         )
-        self.table.chosen.connect(self.describe)
+        self.table.picked.connect(self.describe)
         self.table.opened.connect(self._narrow)
 
     def restart(self) -> None:

@@ -40,7 +40,7 @@ class Trash(LiveList[Action]):
         self.setLayout(
             column(row(self.total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
         )
-        self.table.chosen.connect(self.describe)
+        self.table.picked.connect(self.describe)
         self.table.opened.connect(self._open)
 
     def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:

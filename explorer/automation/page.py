@@ -33,7 +33,7 @@ class DefinitionPage(QWidget, Generic[S]):
         self.edit = button("Edit…", self._edit_selected)
         self.delete = button("Delete…", self._ask_to_delete)
         self.setFocusProxy(table)
-        table.chosen.connect(self.describe)
+        table.picked.connect(self.describe)
         table.opened.connect(self.edit.click)
         for key, target in ((Qt.Key.Key_Insert, self.new), (Qt.Key.Key_Delete, self.delete)):
             shortcut = QShortcut(QKeySequence(key), table)

@@ -45,8 +45,8 @@ class ExchangePage(RoutingPage[Exchange]):
         layout.setStretch(1, 3)
         layout.setStretch(3, 2)
         self.setLayout(layout)
-        self.table.chosen.connect(self.describe)
-        self.bindings.chosen.connect(self._enable)
+        self.table.picked.connect(self.describe)
+        self.bindings.picked.connect(self._enable)
         self.bindings.opened.connect(self._open)
 
     def read(self, routing: Routing) -> list[Exchange]:

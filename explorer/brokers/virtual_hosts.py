@@ -24,7 +24,7 @@ class VirtualHostPage(RoutingPage[Host]):
         self.delete = button("Delete…", self._delete)
         bar = row(self._total, self.open, self.new, self.delete, spacing=4, margins=(14, 8, 12, 4))
         self.setLayout(column(bar, self.table, spacing=0))
-        self.table.chosen.connect(self.describe)
+        self.table.picked.connect(self.describe)
         self.table.opened.connect(self._open)
 
     def read(self, routing: Routing) -> list[Host]:

@@ -34,15 +34,12 @@ class _Selection(QItemSelectionModel):
 
 
 class MessageTable(Table):
-    picked = Signal()  # the selection may have changed
-
     def __init__(self, model: MessageModel) -> None:
         super().__init__(model, "Messages", many=True)
         self._model = model
         self._marks: Marks | None = None  # while the rows shift
         self._selection = _Selection(model, self)
         self.setSelectionModel(self._selection)
-        self._selection.selectionChanged.connect(self._report)
         self._selection.forgot.connect(self._report)
         self.verticalScrollBar().valueChanged.connect(self._follow_view)
         model.lineup.rearranged.connect(self._show_start)
@@ -90,10 +87,6 @@ class MessageTable(Table):
             self._shifting = True
             self._select_marks(self._selected_marks())
             self._shifting = False
-
-    def _report(self) -> None:
-        if not self._shifting:
-            self.picked.emit()
 
     def _show_start(self) -> None:
         current = self.currentIndex()

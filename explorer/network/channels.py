@@ -48,7 +48,7 @@ class ChannelList(QWidget):
         self._countdown = QTimer(self)
         self._countdown.setInterval(1000)
         self._countdown.timeout.connect(model.repaint)
-        self.table.chosen.connect(self._describe)
+        self.table.picked.connect(self._describe)
         self.table.opened.connect(self.edit.click)
         buttons = (self.pause, self.retry, self.edit, self.approve, self.remove)
         top = row(*buttons, None, spacing=4, margins=(12, 8, 12, 4))

@@ -24,7 +24,7 @@ class Directory(QWidget):
         self.table = TintedTable(model, "Directory", 0, lambda _: None)
         self.send = button("Send…", lambda: [send_to(each.address) for each in self._selected()])
         self.search.textChanged.connect(self._fill)
-        self.table.chosen.connect(self._enable)
+        self.table.picked.connect(self._enable)
         self.table.opened.connect(self.send.click)
         top = row(self.search, self.send, margins=(12, 8, 12, 4))
         self.setLayout(column(top, self.table, spacing=0))

@@ -39,7 +39,7 @@ class TrustedCertificates(QWidget):
         buttons = row(self.trust_file, self.trust_own, self.distrust, spacing=4)
         heading = row(label("Trusted certificates", "strong"), None, buttons, margins=(8, 8, 12, 4))
         self.setLayout(column(heading, self.table, spacing=0))
-        self.table.chosen.connect(self._enable)
+        self.table.picked.connect(self._enable)
 
     def present(self, found: dict[str, Certificate | None]) -> None:
         hint = "A queue that demands a signature takes only messages signed with one of these."

@@ -34,7 +34,7 @@ class ConnectionList(LiveList[Line]):
         self.dismiss = button("Disconnect", self._disconnect)
         top = row(self.total, self.dismiss, margins=(14, 8, 12, 4))
         self.setLayout(column(top, self.table, spacing=0))
-        self.table.chosen.connect(self.describe)
+        self.table.picked.connect(self.describe)
 
     def reader(self) -> tuple[Link, Callable[[], list[Line]]] | None:
         link = self.workspace.link

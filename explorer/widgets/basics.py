@@ -90,7 +90,8 @@ def attach_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], object]) -> N
 def offer_tab(tabs: QTabWidget, page: QWidget, offered: bool) -> None:
     if not offered and tabs.currentWidget() is page:
         tabs.setCurrentIndex(0)  # or Qt would turn to the next
-    tabs.setTabVisible(tabs.indexOf(page), offered)
+    if tabs.isTabVisible(index := tabs.indexOf(page)) != offered:  # it repaints every page
+        tabs.setTabVisible(index, offered)
 
 
 def delay(parent: QObject, then: Callable[[], object], milliseconds: int = 0) -> QTimer:

@@ -50,6 +50,7 @@ class _Header(QHeaderView):
 
 class Table(QTableView):
     chosen = Signal(int)  # the user made this row the current one
+    picked = Signal()  # the selection may have changed, also to nothing
     opened = Signal(int)  # by Enter or a double click
     drag_asked = Signal()
     sort_asked = Signal(int, bool)  # a column, and whether it is to descend
@@ -141,6 +142,7 @@ class Table(QTableView):
         super().selectionChanged(selected, deselected)
         self.viewport().update()
         self._announce()
+        self._report()
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
@@ -222,6 +224,10 @@ class Table(QTableView):
         current = self.currentIndex().row()
         if not self._shifting and any(current in rows for rows in self.selected_ranges()):
             self.chosen.emit(current)
+
+    def _report(self) -> None:
+        if not self._shifting:
+            self.picked.emit()
 
     def _open(self, index: QModelIndex) -> None:
         self.opened.emit(index.row())

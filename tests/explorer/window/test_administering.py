@@ -67,6 +67,10 @@ def test_the_trash_brings_back_a_queue_and_a_purge_and_can_be_emptied(ui, node, 
     trash = ui.page("Trash")
     ui.shows(trash.table, 0, "Delete “orders” with 0 messages", "Purge 3 messages from “orders”")
     assert (trash.total.text(), cells(trash.table, 4)) == ("3 messages, 3 B", ["7 d", "7 d"])
+    ui.row(trash.table, 0)
+    assert trash.undo.isEnabled()
+    trash.table.clearSelection()
+    assert not trash.undo.isEnabled()
     for words in ("Undone: delete", "Undone: purge"):
         ui.row(trash.table, 0 if words.endswith("delete") else 1)
         ui.click(trash.undo)
