@@ -199,7 +199,6 @@ class Ledger:
         if version > _VERSION:
             raise NodeTooNew(f"A later release of QueueScope wrote {self._path}.")
         if version == 0:
-            run("PRAGMA page_size = 32768")  # most of it is batches of a megabyte
             run("PRAGMA auto_vacuum = FULL")
         run("PRAGMA fullfsync = ON")
         run("BEGIN IMMEDIATE")
