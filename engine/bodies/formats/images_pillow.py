@@ -78,6 +78,8 @@ def render(
     width, height = image.size
     with _guarded("its pixels are damaged", data, kind):
         image.draft(None, (longest_side, longest_side))
+        if image.tile:  # a load that fails keeps its rows only in memory that was there before
+            image.load_prepare()
         try:
             image.load()
         except Exception as error:
