@@ -73,17 +73,16 @@ def render(
     """The image in RGBA, the size that it would have unscaled, and why a part is missing."""
     problem: Damaged | None = Cut(len(data)) if kind.is_cut(data) else None
     with _guarded("its header is damaged", data, kind):
-        image = _open(jpeg_with_end(data) if problem and kind.name == "JPEG" else data, kind)
+        mended = jpeg_with_end(data) if problem and kind.name == "JPEG" else data
+        image = _open(mended, kind)
     _check_size(image)
     width, height = image.size
     with _guarded("its pixels are damaged", data, kind):
         image.draft(None, (longest_side, longest_side))
-        if image.tile:  # a load that fails keeps its rows only in memory that was there before
-            image.load_prepare()
         try:
             image.load()
         except Exception as error:
-            image.tile = []  # which leaves the rows that were read
+            image = _readable_rows(_open(mended, kind))
             if not image.getbbox(alpha_only=False):
                 raise
             is_cut = "truncated" in str(error)
@@ -120,6 +119,15 @@ def _open(data: bytes, kind: Kind) -> ImageFile.ImageFile:
         _check_size(BmpImagePlugin.DibImageFile(io.BytesIO(icon)))
     opener, _ = Image.OPEN[kind.name.upper()]
     return opener(io.BytesIO(data), "")
+
+
+def _readable_rows(image: ImageFile.ImageFile) -> ImageFile.ImageFile:
+    """A load that fails keeps its rows only in memory that was there before."""
+    ImageFile.ImageFile.load_prepare(image)
+    with suppress(Exception):
+        image.load()
+    image.tile = []
+    return image
 
 
 def _check_size(image: Image.Image) -> None:
