@@ -116,7 +116,7 @@ class TreeView(FieldView):
         (self.collapse if self._is_open(field) else self.expand)(field)
 
     def _children(self, parents: list[int]) -> Keys:
-        return np.flatnonzero(np.isin(self._parents, parents, kind="table"))
+        return np.flatnonzero(np.isin(self._parents, np.array(parents, np.intc), kind="table"))
 
     def _without_below(self, field: int) -> Keys:
         first, end = np.searchsorted(self.rows.keys, [field + 1, self.tree.ends[field]])
