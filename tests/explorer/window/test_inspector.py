@@ -7,6 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from engine import Message
+from engine.bodies import read
+from explorer.inspector.views.tree import TreeView
 from explorer.look.theme import THEME
 from tests.engine.bodies.support import INDEX, sample
 from tests.explorer.window.driver import LEFT, PLAIN, cells, pixels, rows
@@ -197,3 +199,12 @@ def test_any_property_filters_the_list_by_value_and_type(ui, orders):
     ui.shows(ui.list, 6, "1", "1", "1.0", "1")
     ui.context(ui.inspector.properties, "Filter by This Value")
     ui.lists("int", "again")
+
+
+def test_the_left_key_goes_from_a_field_to_its_open_parent(qtbot):
+    qtbot.addWidget(view := TreeView())
+    view.display(read(b'{"order": {"qty": 1}}').tree)
+    leaf = int(view.rows.keys[-1])
+    view.select(leaf)
+    qtbot.keyClick(view, Qt.Key.Key_Left)
+    assert view.current_field() == view.tree.parents[leaf]
