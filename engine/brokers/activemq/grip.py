@@ -69,7 +69,6 @@ class ActiveGrip(Grip):
             for batch in names.batches(x for x in wanted if x and (queue, x) not in holder):
                 if progress.cancelled:
                     break
-                self._jolokia.of_queue(queue)
                 holder.hold(queue, batch)
                 for each in batch:
                     if (queue, each) in holder:

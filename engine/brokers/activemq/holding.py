@@ -91,8 +91,6 @@ class Holder:
         for number in self._drop(places):
             queue, rest = self._subscriptions[number].queue, self._held_by(number)
             self._drop((queue, each) for each in rest)
-            if rest:
-                self._jolokia.of_queue(queue)
             self.hold(queue, rest, instead_of=[number])
 
     def release_all(self) -> None:

@@ -75,7 +75,7 @@ class Jolokia(Web):
         return found if found and isinstance(found["QueueSize"], int) else None
 
     def of_queue(self, name: str, *attributes: str) -> dict[str, Any]:
-        """With its `QueueSize`. This comes before each use, which would make a missing queue."""
+        """With its `QueueSize`. This comes before each send, which would make a missing queue."""
         found = self.of_mbean(name, *attributes)
         if not found or found["Name"] != name:
             raise missing(name)

@@ -7,7 +7,7 @@ from itertools import count, islice
 from engine.api.resource import Resource
 from engine.brokers import access
 from engine.brokers.access import Login, unreachable
-from engine.brokers.activemq.names import QUEUE
+from engine.brokers.activemq.names import if_it_exists
 from engine.model import errors
 from engine.network.frames import Frame, encode
 from engine.network.wire import Wire
@@ -92,7 +92,7 @@ class Line(Resource):
         """With no receipt, for which the broker would put off its deliveries."""
         self._listeners[number := next(self._numbers)] = listener
         self._wear += _WEAR_OF_A_FRAME + len(headers.get(SELECTOR, ""))
-        self.wire.send("SUBSCRIBE", {"id": number, "destination": QUEUE + queue, **headers})
+        self.wire.send("SUBSCRIBE", {"id": number, "destination": if_it_exists(queue), **headers})
         return number
 
     def unsubscribe(self, numbers: Iterable[str]) -> None:

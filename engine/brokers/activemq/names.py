@@ -34,6 +34,11 @@ def checked(name: str) -> str:
     return name
 
 
+def if_it_exists(name: str) -> str:
+    """A subscription makes a missing queue, but not one that it names in a list."""
+    return f"{QUEUE}{name},{QUEUE}{name}"
+
+
 def in_mbean(name: str) -> str:
     """Different names may come out the same."""
     return name.translate(_MANGLED)

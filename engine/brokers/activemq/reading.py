@@ -51,7 +51,7 @@ _DEAD_LETTER_NAME = re.compile(r"(ActiveMQ\.)?DLQ(\..*)?|.*\.DLQ")
 
 
 class Reader:
-    """Raises `QueueNotFound` when it is made, as a subscription would make the queue."""
+    """Raises `QueueNotFound` when it is made, as a missing queue would look empty."""
 
     def __init__(self, queue: str, jolokia: Jolokia, lines: Lines) -> None:
         facts = jolokia.of_queue(queue, "DLQ")

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 from engine.api.progress import Progress
+from engine.brokers.activemq.line import Line
 from engine.model import errors
 from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
 
@@ -46,6 +47,20 @@ def test_nothing_else_makes_a_queue(driver, source):
                 use()
     assert absent not in [each.name for each in driver.queues()]
     assert texts(driver, source) == ["a"]
+
+
+@pytest.mark.parametrize("use", ["look", "take"])
+def test_a_queue_deleted_just_before_a_subscription_stays_deleted(driver, source, monkeypatch, use):
+    subscribe = Line.subscribe
+
+    def delete_first(*arguments):
+        driver.delete(source)
+        return subscribe(*arguments)
+
+    monkeypatch.setattr(Line, "subscribe", delete_first)
+    with driver.grip(False) as grip:
+        assert (look(driver, source) if use == "look" else grip.take(source, 1, 0.1)) == []
+    assert driver.queue(source) is None
 
 
 def test_a_name_that_would_address_something_else_is_refused(driver, source):
