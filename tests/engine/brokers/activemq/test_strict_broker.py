@@ -150,9 +150,10 @@ def test_a_broker_killed_during_a_move_loses_nothing(
 ):
     label = "from the store 😀"
     fill(driver, source, range(400), label=label, correlation_id=label)
-    fill(driver, target, ["held"])
+    fill(driver, target, ["removed", "held"])
     with connect(strict.url(), password=PASSWORD) as node, driver.grip(False) as grip:
-        ((tag, _),) = grip.take(target, 1, 0)
+        (removed, _), (tag, _) = grip.take(target, 2, 0)
+        grip.commit([removed])
         put = type(orders.node.actions).put
 
         def put_and_kill(*arguments):
