@@ -60,9 +60,10 @@ def key(name):
 def test_words_filter_the_list_and_its_arrivals(ui, bar, orders):
     orders.send("a red apple", label="one")
     orders.send("a green pear", label="two")
+    ui.lists("one", "two")
     ui.fill(bar.text, "APPLE red")
     ui.lists("one")
-    assert (bar.mode.text(), bar.status.count.text()) == ("Words", "1 found")
+    ui.sees(lambda: (bar.mode.text(), bar.status.count.text()), ("Words", "1 found"))
     orders.send("a pear", label="three")
     orders.send(gzip.compress(b" " * 10**6 + b"apple"), label="red", priority=9)
     ui.lists("red", "one")
@@ -197,7 +198,7 @@ def test_a_whole_node_is_searched_and_a_result_leads_to_its_queue(ui, bar, node,
     ui.fill(dialog.bar.text, "needle")
     ui.shows(dialog.table, 2, "journaled", "live", "dead")
     assert cells(dialog.table, 0) == ["audit;journal", "orders", "orders;deadletter"]
-    assert dialog.summary.text() == "3 messages in 3 queues"
+    ui.sees(dialog.summary.text, "3 messages in 3 queues")
     ui.row(dialog.table, 2)
     ui.press("Return", dialog.table)
     ui.sees(ui.inspector.title.text, "dead")
