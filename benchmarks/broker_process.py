@@ -5,7 +5,7 @@ import random
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -18,6 +18,7 @@ _NEEDS = {
     "ActiveMQ": ["/usr/share/activemq", "/usr/share/java/jolokia-core.jar"],
 }
 _BASE_PORTS = range(27_000, 29_000, 10)  # below those that the system hands out
+_CLAIMED = 9  # the last port of each ten, which no broker uses
 _START_SECONDS = 120
 
 
@@ -31,7 +32,8 @@ class Broker:
     def __init__(self, name, folder, **settings):
         self.name, self.folder, self.settings = name, Path(folder), settings
         bases = random.SystemRandom().sample(_BASE_PORTS, len(_BASE_PORTS))
-        self.base = next(filter(_are_free_from, bases))
+        self._claim = next(filter(None, map(_claim, bases)))
+        self.base = self._claim.getsockname()[1] - _CLAIMED
         self.stomp_port, self.web = self.base + 1, f"http://{HOST}:{self.base + 2}"
 
     def __enter__(self):
@@ -39,7 +41,8 @@ class Broker:
         return self
 
     def __exit__(self, *_):
-        self.kill()
+        with self._claim:
+            self.kill()
 
     def url(self, virtual_host="%2F"):
         if self.name == "RabbitMQ":
@@ -80,9 +83,12 @@ class Broker:
         return False
 
 
-def _are_free_from(base):
-    with suppress(OSError):
-        for port in range(base, base + _BASE_PORTS.step):
+def _claim(base):
+    """A socket that keeps other processes off these ports, also while the broker is down."""
+    with suppress(OSError), ExitStack() as undo:
+        claim = undo.enter_context(socket.create_server((HOST, base + _CLAIMED)))
+        for port in range(base, base + _CLAIMED):
             socket.create_server((HOST, port)).close()
-        return True
-    return False
+        undo.pop_all()
+        return claim
+    return None

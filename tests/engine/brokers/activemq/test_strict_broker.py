@@ -57,7 +57,7 @@ def frozen(broker):
 
 
 def test_each_way_of_failing_to_connect_has_its_error(strict, activemq):
-    stomp, web, free = strict.stomp_port, f"{strict.web}/api/jolokia", strict.base + 9
+    stomp, web, free = strict.stomp_port, f"{strict.web}/api/jolokia", strict.base + 8
     for address, error, words in (
         (url(free, web), errors.ConnectionRefused, f"{free} refused"),
         (url(stomp, f"http://{HOST}:{free}"), errors.ConnectionRefused, "Jolokia at"),
