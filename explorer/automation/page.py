@@ -13,6 +13,7 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, label, panel, row
 from explorer.widgets.dialog import Confirmation, Dialog
 from explorer.widgets.notices import Banner
+from explorer.widgets.page import Page
 from explorer.widgets.table import Table
 from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import one_line
@@ -20,7 +21,7 @@ from explorer.wording import one_line
 S = TypeVar("S", bound=Stored[Any])
 
 
-class DefinitionPage(QWidget, Generic[S]):
+class DefinitionPage(Page, Generic[S]):
     NOUN: str
 
     def __init__(self, workspace: Workspace, table: TintedTable[S]) -> None:
@@ -32,7 +33,7 @@ class DefinitionPage(QWidget, Generic[S]):
         self.new = button("New…", lambda: self._edit(None))
         self.edit = button("Edit…", self._edit_selected)
         self.delete = button("Delete…", self._ask_to_delete)
-        self.setFocusProxy(table)
+        self.first_stop = table
         table.picked.connect(self.describe)
         table.opened.connect(self.edit.click)
         for key, target in ((Qt.Key.Key_Insert, self.new), (Qt.Key.Key_Delete, self.delete)):

@@ -36,7 +36,6 @@ class LoadPanel(QWidget):
         buttons = row(None, self._loading, self.rescue, None, margins=(0, 8, 0, 0))
         parts = (self._picture, self.title, self.hint, buttons)
         self.setLayout(column(None, *parts, None, spacing=4, margins=(48, 4, 48, 12)))
-        self.setFocusProxy(self.load)
 
     def text(self) -> str:
         return f"{self.title.text()} {self.hint.text()}" * self.isVisible()

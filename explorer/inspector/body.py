@@ -77,12 +77,11 @@ class BodyView(QWidget):
         views = row(*self.modes.values(), spacing=0)
         bar = row(views, self.trail, self.part, self.offset, tools, margins=(10, 5, 8, 3))
         self.setLayout(column(bar, self.find_bar, self.notes, stage, spacing=0))
-        self.setFocusProxy(stage)
         self.overrides.chosen.connect(self._override)
         self.part.activated.connect(self._choose_part)
         self.offset.returnPressed.connect(self._go_to_offset)
         self.find_bar.asked.connect(self._find)
-        self.find_bar.closed.connect(stage.setFocus)
+        self.find_bar.closed.connect(stage.focus_view)
         stage.searched.connect(self.find_bar.outcome.setText)
 
     def load(self, shown: Shown | None, choice: Choice | None = None) -> None:

@@ -55,10 +55,12 @@ class Stage(QStackedWidget):
             self.part = int(view is View.HEX and bool(reading.body.layers))
         had_focus = self.currentWidget().hasFocus()
         self.setCurrentWidget(self.views[view])
-        self.setFocusProxy(self.views[view])
         if had_focus:
-            self.setFocus()
+            self.focus_view()
         self._fill()
+
+    def focus_view(self) -> None:
+        self.currentWidget().setFocus()
 
     def reveal_invisible(self, revealing: bool) -> None:
         self.text.reveal_invisible(revealing)

@@ -34,7 +34,12 @@ class Shelf(QScrollArea):
         for number, lesson in enumerate(lessons):
             self.cards.append(_card(number + 1, lesson, partial(self.chosen.emit, lesson)))
             self._grid.addWidget(self.cards[-1], *divmod(number, _COLUMNS))
-        self.setFocusProxy(self.cards[0])
+            self.cards[-1].show()  # or a window that becomes active just now would pass it over
+        self.focus_first()
+
+    def focus_first(self) -> None:
+        if self.cards and not self.isHidden():
+            self.cards[0].setFocus()
 
 
 def _card(number: int, lesson: Lesson, chosen: Callable[[], object]) -> QPushButton:

@@ -39,7 +39,6 @@ class Theatre(QSplitter):
             for part in parts:
                 splitter.addWidget(part)
             splitter.setSizes(sizes)
-        self.setFocusProxy(self.stage)
         self.stage.piece_chosen.connect(self._inspect)
         self.stage.figure_chosen.connect(self._offer)
         self.narration.offer_chosen.connect(self._take)

@@ -59,7 +59,7 @@ class LabWindow(QWidget):
     def present(self, is_on: bool) -> None:
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | full if is_on else state & ~full)
-        self.theatre.setFocus()
+        self.theatre.stage.setFocus()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.WindowStateChange:
@@ -141,7 +141,7 @@ class LabWindow(QWidget):
 
     def _turn_to(self, page: QWidget) -> None:
         self._pages.setCurrentWidget(page)
-        (self.theatre if page is self._lesson_page else page).setFocus()
+        (self.theatre.stage if page is self._lesson_page else page).setFocus()
 
     def _follow(self) -> None:
         conductor = self.conductor
@@ -151,6 +151,7 @@ class LabWindow(QWidget):
             self.setWindowTitle(_TITLE)
             self.present(False)
             self._turn_to(self.shelf)
+            self.shelf.focus_first()
         elif self._pages.currentWidget() is self.shelf:
             self.title.setText(conductor.lesson.title)
             self.setWindowTitle(plain_title(f"{conductor.lesson.title} – {_TITLE}"))

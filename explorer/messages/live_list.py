@@ -6,19 +6,19 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from engine import QueueNotFound
 from explorer.state.link import Link
 from explorer.state.tasks import Task
 from explorer.state.workspace import Workspace
+from explorer.widgets.page import Page
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import ListModel
 
 T = TypeVar("T")
 
 
-class LiveList(QWidget, Generic[T]):
+class LiveList(Page, Generic[T]):
     """It reads again when its node changes, and each second for the ages it shows."""
 
     WHEN_EMPTY: tuple[str, str, str]  # an icon, a title and a hint
@@ -28,7 +28,7 @@ class LiveList(QWidget, Generic[T]):
         self.workspace = workspace
         self.model = model
         self.table = Table(model, name)
-        self.setFocusProxy(self.table)
+        self.first_stop = self.table
         self._task: Task | None = None
         self._stale = False
         self._asked_at = 0.0

@@ -50,7 +50,6 @@ class Overview(QWidget):
         self._clock.timeout.connect(self._tick)
         self.table = QueueTable(workspace, self._row)
         self.setLayout(column(self.table))
-        self.setFocusProxy(self.table)
         attach_menu(self.table, self._offer_orders)
         self.table.opened.connect(self._open)
         self.table.sort_asked.connect(self._sort_by)

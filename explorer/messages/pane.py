@@ -74,7 +74,7 @@ class ContentPane(QFrame):
     def _show_page(self, title: str) -> None:
         if title == "Messages":
             self._show_messages()
-            (self.messages.table if self.lists_messages else self.overview).setFocus()
+            (self.messages if self.lists_messages else self.overview).table.setFocus()
         elif link := self._workspace.link:
             self._workspace.go(Place(link))
             self.node_tabs.setCurrentWidget(self.pages[title])

@@ -18,6 +18,7 @@ from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row, scrolled
 from explorer.widgets.dialog import Dialog
+from explorer.widgets.page import Page
 from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.tinted_table import TintedTable
 from explorer.wording import counted, one_line
@@ -30,7 +31,7 @@ _ROUTE_COLUMNS = (
 )
 
 
-class NetworkPage(QWidget):
+class NetworkPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -58,7 +59,7 @@ class NetworkPage(QWidget):
         self.setLayout(
             column(row(self.summary, buttons, margins=(14, 8, 12, 4)), splitter, spacing=0)
         )
-        self.setFocusProxy(self.channels.table)
+        self.first_stop = self.channels.table
         workspace.for_each_link(self._adopt)
         workspace.link_removed.connect(self._forget)
         workspace.place_changed.connect(self._refresh)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget
 
 from engine import Capability, MessagingError, QueueKind
 from engine.network.dialling import is_loopback, place
@@ -17,12 +17,13 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, column, label, row
 from explorer.widgets.fields import Switch, Text, Whole
 from explorer.widgets.notices import Banner
+from explorer.widgets.page import Page
 from explorer.wording import one_line
 
 _QUEUES = (QueueKind.PUBLIC, QueueKind.PRIVATE)
 
 
-class ServerPage(QWidget):
+class ServerPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -58,7 +59,7 @@ class ServerPage(QWidget):
         self._clock.stop()
 
     def _lay_out(self) -> None:
-        self.setFocusProxy(self.switch)
+        self.first_stop = self.switch
         self.host.setMaximumWidth(200)
         self.host.setAccessibleName("Host")
         self.port.setAccessibleName("Port")

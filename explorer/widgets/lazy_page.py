@@ -7,9 +7,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from explorer.widgets.basics import column
+from explorer.widgets.page import Page
 
 
-class LazyPage(QWidget):
+class LazyPage(Page):
     """`kind` is "module:Class". That class has missed all signals so far, and must catch up."""
 
     def __init__(self, kind: str, *arguments: object) -> None:
@@ -21,7 +22,7 @@ class LazyPage(QWidget):
     def page(self) -> QWidget:
         page: QWidget = resolve_name(self._kind)(*self._arguments)
         self.setLayout(layout := column(page))
-        self.setFocusProxy(page)
+        self.first_stop = page
         page.show()
         layout.activate()
         return page

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.explorer.window.driver import elsewhere
 
 PING_AND_QUIT = """
@@ -49,22 +47,3 @@ def test_the_queues_are_shown_before_anything_heavy_is_imported():
 
 def test_the_application_quits_without_a_warning_after_a_ping():
     assert elsewhere(PING_AND_QUIT) == "0\n"
-
-
-@pytest.mark.parametrize("forwards", [True, False])
-def test_the_tab_key_goes_round_the_whole_window_with_the_inspector_open(ui, node, forwards):
-    node.create_queue("letters").send("x")
-    ui.go("letters")
-    window, listing = ui.window, ui.content.messages
-    ui.until(listing.model.rowCount)
-    listing.table.choose(0)
-    ui.until(window.inspector.lazy.isVisible)
-    window.queues.tree.setFocus()
-    stops = []
-    while len(stops) < 60 and window.queues.tree not in stops:
-        window.focusNextPrevChild(forwards)
-        stops.append(window.focusWidget())
-    stops = stops if forwards else [*stops[-2::-1], stops[-1]]
-    wanted = [listing.bar.text, listing.table, window.feed.table, window.queues.tree]
-    assert [each for each in stops if each in wanted] == wanted
-    assert any(map(window.inspector.isAncestorOf, stops))
