@@ -43,6 +43,12 @@ class TakingEffect(Effect):
 
 class Notifying(Effect):
     def see(self, messages: Sequence[Message]) -> None:
+        """Arrivals share a notice, but each time that a threshold is reached has its own."""
+        is_shared = self.context.trigger.when is When.EVERY
+        for some in [messages] if is_shared else ([each] for each in messages):
+            self._notify(some)
+
+    def _notify(self, messages: Sequence[Message]) -> None:
         trigger, queue = self.context.trigger, f"“{self.context.queue.address}”"
         kind = "matching " * bool(trigger.selector)
         if trigger.when is When.DEPTH:

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from engine import Message, Missed
@@ -30,6 +32,19 @@ def test_the_first_fires_again_only_after_the_queue_was_empty(node, orders, runn
     orders.purge()
     orders.send(label="d")
     runner.notices(*(FIRST + each for each in "acd"))
+
+
+def test_each_first_has_its_notice_even_if_the_trigger_learns_of_them_at_once(orders, runner):
+    runner.add(Notify(), when=When.FIRST)
+    (running,) = runner.duty._running.values()
+    caught_up = threading.Event()
+    running._fired = lambda firing: (runner.firings.append(firing), caught_up.wait(60))
+    for label in "abc":
+        orders.send(label=label)
+        assert eventually(lambda: runner.firings)
+        orders.receive()
+    caught_up.set()
+    runner.notices(*(FIRST + each for each in "abc"))
 
 
 def test_what_waited_while_no_one_ran_triggers_is_a_first(orders, runner):
