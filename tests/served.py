@@ -4,9 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
+
+import psutil
 
 from engine import connect
 from engine.network.certificates import own_credentials
@@ -97,3 +100,17 @@ def server_process(path):
 def freeze(process):
     process.send_signal(signal.SIGSTOP)
     os.waitpid(process.pid, os.WUNTRACED)
+
+
+@contextmanager
+def frozen(broker):
+    """A process stops one thread at a time, and the others could still answer."""
+    with ExitStack() as thaw:
+        for process in psutil.Process(broker._script.pid).children(recursive=True):
+            process.suspend()
+            thaw.callback(process.resume)
+            for thread in process.threads():
+                with suppress(psutil.NoSuchProcess):
+                    while psutil.Process(thread.id).status() != psutil.STATUS_STOPPED:
+                        time.sleep(0.001)
+        yield

@@ -1,6 +1,5 @@
 import sys
 
-import psutil
 import pytest
 
 from benchmarks.broker_process import PASSWORD
@@ -9,6 +8,7 @@ from explorer.dialogs import connection
 from explorer.state import absences, link
 from tests.explorer.brokers import filled
 from tests.explorer.window.test_remote import has_state, select_last
+from tests.served import frozen
 
 
 @pytest.fixture(autouse=True)
@@ -137,15 +137,9 @@ def test_a_frozen_broker_stalls_neither_other_nodes_nor_quitting(start, kind, br
     ui = start(node.location)
     has_state(ui, node.name)
     ui.go("orders", node.name)
-    processes = psutil.Process(broker._script.pid).children(recursive=True)
-    for each in processes:
-        each.suspend()
-    try:
+    with frozen(broker):
         ui.press("Ctrl+R")
         ui.go(None, own_name(ui))
         ui.create("local")
         ui.press("Ctrl+Q")
-    finally:
-        for each in processes:
-            each.resume()
     assert not ui.window.isVisible()

@@ -2,10 +2,8 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from subprocess import run
 
-import psutil
 import pytest
 
 from benchmarks.broker_process import HOST, PASSWORD
@@ -15,6 +13,7 @@ from engine.brokers import access
 from engine.model import errors
 from engine.operations import transfer
 from tests.engine.brokers.activemq.support import counts, driver_of, fill, look, texts
+from tests.served import frozen
 
 
 @pytest.fixture(scope="module")
@@ -44,16 +43,6 @@ def driver(strict):
 
 def url(port, web, scheme="activemq", user="guest@"):
     return f"{scheme}://{user}{HOST}:{port}?jolokia={web}"
-
-
-@contextmanager
-def frozen(broker):
-    (java,) = psutil.Process(broker._script.pid).children()
-    java.suspend()
-    try:
-        yield
-    finally:
-        java.resume()
 
 
 def test_each_way_of_failing_to_connect_has_its_error(strict, activemq):

@@ -4,9 +4,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-import psutil
 import pytest
 
 from benchmarks.rabbit_witness import Witness, until
@@ -17,6 +15,7 @@ from engine.brokers.rabbitmq import line
 from engine.model import errors
 from engine.network.certificates import own_credentials
 from engine.operations import transfer
+from tests.served import frozen
 
 MOST_BYTES = 100_000
 
@@ -43,21 +42,6 @@ def unserved():
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
         yield bound
-
-
-def erlang(broker):
-    children = psutil.Process(broker._script.pid).children(recursive=True)
-    return next(each for each in children if each.name().startswith("beam"))
-
-
-@contextmanager
-def frozen(broker):
-    process = erlang(broker)
-    process.suspend()
-    try:
-        yield
-    finally:
-        process.resume()
 
 
 def set_disk_limit(broker, size):
