@@ -200,7 +200,8 @@ def test_a_move_to_a_remote_node_is_undone_through_the_open_connection(start, se
     ui.press("Ctrl+Z")
     ui.confirm("move 1 message")
     ui.lists("travelling")
-    assert (orders.depth(), served.passcodes) == (0, [PASSWORD])
+    ui.sees(orders.depth, 0)  # the copy goes only after the original is back
+    assert served.passcodes == [PASSWORD]
 
 
 def test_outgoing_queues_have_a_folder_once_there_is_one(ui, node):
