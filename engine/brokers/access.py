@@ -94,13 +94,18 @@ class Web(Resource):
         return errors.WrongLogin(f"{self.name} does not know “{self._user}” with that password.")
 
     def close(self) -> None:
-        """Closing a socket would not wake a thread that waits on it, but shutting it down does."""
         self._is_closed = True
-        for each in self._sockets.copy():
-            with suppress(OSError):
-                socket.socket.shutdown(each, socket.SHUT_RDWR)
+        self._hang_up()
         self._client.close()
+
+    def _hang_up(self) -> None:
+        """Closing a socket would not wake a thread that waits on it, but shutting it down does."""
+        for each in self._sockets.copy():
+            with each, suppress(OSError):
+                socket.socket.shutdown(each, socket.SHUT_RDWR)
 
     def _note_socket(self, event: str, details: dict[str, Any]) -> None:
         if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
             self._sockets.add(details["return_value"].get_extra_info("socket"))
+            if self._is_closed:  # while it was being dialled, so nothing else would end it
+                self._hang_up()

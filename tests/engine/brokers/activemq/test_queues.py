@@ -1,8 +1,10 @@
+import socket
 from uuid import uuid4
 
 import pytest
 
 from engine.api.progress import Progress
+from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.line import Line
 from engine.model import errors
 from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
@@ -61,6 +63,20 @@ def test_a_queue_deleted_just_before_a_subscription_stays_deleted(driver, source
     with driver.grip(False) as grip:
         assert (look(driver, source) if use == "look" else grip.take(source, 1, 0.1)) == []
     assert driver.queue(source) is None
+
+
+def test_a_connection_that_is_dialled_amid_closing_is_closed_too(driver, monkeypatch):
+    web, dial, dialled = Jolokia(driver._login), socket.create_connection, []
+
+    def close_first(*arguments, **options):
+        web.close()
+        dialled.append(dial(*arguments, **options))
+        return dialled[-1]
+
+    monkeypatch.setattr(socket, "create_connection", close_first)
+    with pytest.raises(errors.NodeClosed):
+        web.bind("")
+    assert [each.fileno() for each in dialled] == [-1]
 
 
 def test_a_name_that_would_address_something_else_is_refused(driver, source):
