@@ -28,8 +28,12 @@ def test_it_passes_through_each_view_of_a_body(ui, orders):
         ui.until(body.modes[view].isVisible)
         ui.click(body.modes[view])
         ui.focus(ui.tree)
-        wanted = [ui.list, body.copy, body.stage.views[view], ui.window.feed.table, ui.tree]
+        wanted = [ui.content.messages.bar.text, ui.list, body.copy, body.stage.views[view]]
+        wanted += [ui.window.feed.table, ui.tree]
         assert [each for each in round_trip(ui.window) if each in wanted] == wanted
+        ui.focus(ui.tree)
+        backwards = [each for each in stops(ui.window, False) if each in wanted]
+        assert backwards == [*wanted[-2::-1], ui.tree]
 
 
 def test_it_passes_through_each_page_of_a_node(ui):
