@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from engine.brokers.ledger import Batch, Ledger
 from engine.home import home
 from engine.local import identity
-from engine.model.actions import Action, ActionState, Verb
+from engine.model.actions import Action, ActionState, Verb, surplus
 
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
@@ -47,12 +46,10 @@ class Trash:
         """Lets go of the rest. The newest stays, whatever its size."""
         actions, now = self.dated(self.ledger.reversible()), self._node.clock()
         most = self.ledger.settings().trash_max_bytes
-        sizes = accumulate(each.trashed_bytes for each in actions)
-        overdue = [
-            each.id
-            for each, size in zip(actions, sizes, strict=True)
-            if (each.final_at or 0) <= now or (each is not actions[0] and size > (most or size))
-        ]
+        sizes = {each.id: each.trashed_bytes for each in reversed(actions) if each.trashed_bytes}
+        unread = {each.id for each in actions if each.verb is Verb.UNREAD}
+        overdue = [each.id for each in actions if (each.final_at or 0) <= now]
+        overdue += surplus(sizes, unread, most)
         if overdue:
             self.ledger.make_final(overdue)
         return [each for each in actions if each.id not in overdue]

@@ -10,7 +10,7 @@ from engine.local import identity, ledger
 from engine.local.schema import NEVER, actions, batches, node, trash
 from engine.local.session import Session
 from engine.local.statement import Statement
-from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb
+from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb, surplus
 from engine.model.errors import NothingToUndo
 from engine.model.events import Change
 
@@ -71,9 +71,14 @@ _OLDEST = Statement(
         .limit(1)
     )
 )
+_FILLED = (trash.c.at == NEVER, trash.c.size > 0, trash.c.owner.is_(None))
+_SIZE = Statement(lambda: select(func.total(trash.c.size)).where(*_FILLED))
 _SIZES = Statement(
-    lambda: select(func.total(trash.c.size), func.count(trash.c.action.distinct())).where(
-        trash.c.at == NEVER, trash.c.size > 0, trash.c.owner.is_(None)
+    lambda: (
+        select(actions.c.id, actions.c.verb, func.sum(trash.c.size))
+        .where(*_FILLED, trash.c.action == actions.c.id)
+        .group_by(actions.c.id)
+        .order_by(func.max(actions.c.turn, actions.c.id))
     )
 )
 _LET_SHELVES_GO = Statement(
@@ -157,15 +162,19 @@ def conclude(session: Session, id: int, back: bool, count: int, whole: bool) -> 
 
 
 def overdue(session: Session) -> int | None:
-    """The oldest action that can be undone, if the Trash is to keep it no longer."""
+    """An action that can be undone, but that the Trash is to keep no longer."""
     oldest = _OLDEST(session.cursor).fetchone()
     if oldest is None:
         return None
     limits = settings(session)
     if session.now - oldest[1] >= limits.trash_seconds:
         return int(oldest[0])
-    size, entries = _SIZES(session.cursor).fetchone()
-    return int(oldest[0]) if entries > 1 and size > (limits.trash_max_bytes or size) else None
+    most = limits.trash_max_bytes
+    if most is None or _SIZE.one(session.cursor) <= most:
+        return None
+    rows = _SIZES(session.cursor).fetchall()
+    unread = {id for id, verb, _ in rows if verb == Verb.UNREAD}
+    return next(iter(surplus({id: size for id, _, size in rows}, unread, most)), None)
 
 
 def make_final(session: Session, action: int, at: float = 0.0) -> None:

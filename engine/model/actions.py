@@ -1,5 +1,6 @@
 """What administrators have done to a node, and how long the Trash lets them take it back."""
 
+from collections.abc import Container, Mapping
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -42,6 +43,8 @@ class Verb(StrEnum):
     EDIT = "edit"
     DELETE_QUEUE = "delete queue"
     MOVE_IN = "move in"  # the far end of a move between nodes, which is undone from the near end
+    RECEIVE = "receive"  # by hand
+    UNREAD = "unread"  # handed to a client whose connection then broke
     COPY = "copy"
     IMPORT = "import"
     CREATE = "create"
@@ -54,11 +57,22 @@ class Verb(StrEnum):
 
     @property
     def is_reversible(self) -> bool:
+        """Whether the Trash keeps such an action, so that it can be undone."""
         return self in _REVERSIBLE
 
 
 _REVERSIBLE = frozenset(
-    {Verb.DELETE, Verb.PURGE, Verb.MOVE, Verb.REPLAY, Verb.EDIT, Verb.DELETE_QUEUE, Verb.MOVE_IN}
+    {
+        Verb.DELETE,
+        Verb.PURGE,
+        Verb.MOVE,
+        Verb.REPLAY,
+        Verb.EDIT,
+        Verb.DELETE_QUEUE,
+        Verb.MOVE_IN,
+        Verb.RECEIVE,
+        Verb.UNREAD,
+    }
 )
 
 
@@ -113,7 +127,28 @@ class Action(Struct, frozen=True):
         """Such as: move 3 messages from “a” to “b”."""
         count, queue = f"{self.count:,} message{'s' * (self.count != 1)}", f"“{self.queue}”"
         template = _SUMMARIES.get(self.verb, "{verb} {count} from {queue}")
-        return template.format(verb=self.verb, count=count, queue=queue, detail=self.detail)
+        detail = self.detail or ("a client" if self.verb is Verb.UNREAD else "")
+        return template.format(verb=self.verb, count=count, queue=queue, detail=detail)
+
+
+def surplus(sizes: Mapping[int, int], unread: Container[int], most: int | None) -> list[int]:
+    """The ids of the actions that a Trash of `most` bytes has no room for.
+
+    `sizes` has each action's bytes, the oldest first. Those of `unread` go before any other, and
+    push no other out. The newest action always stays, and so does the newest deliberate one.
+    """
+    deliberate = [id for id in sizes if id not in unread]
+    going = []
+    for counted, candidates in (
+        (list(sizes), [id for id in list(sizes)[:-1] if id in unread]),
+        (deliberate, deliberate[:-1]),
+    ):
+        total = sum(sizes[id] for id in counted)
+        for id in candidates:
+            if most and total > most:
+                going.append(id)
+                total -= sizes[id]
+    return going
 
 
 _SUMMARIES = {
@@ -122,6 +157,7 @@ _SUMMARIES = {
     Verb.COPY: "copy {count} from “{detail}” to {queue}",
     Verb.IMPORT: "import {count} from “{detail}” to {queue}",
     Verb.EDIT: "edit {count} in {queue}",
+    Verb.UNREAD: "hand {count} from {queue} to {detail}, which broke off and may not have read all",
     Verb.DELETE_QUEUE: "delete {queue} with {count}",
     Verb.CREATE: "create {queue}",
     Verb.CONFIGURE: "set {detail} on {queue}",

@@ -41,7 +41,11 @@ def next_action(node: Node, back: bool, id: int | None = None) -> Action:
 
 def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
     """As in an editor, a new action ends the chance to redo earlier ones by default."""
-    own = [each for each in reversible if each.user == user and each.verb is not Verb.MOVE_IN]
+    own = [
+        each
+        for each in reversible
+        if each.user == user and each.verb not in (Verb.MOVE_IN, Verb.UNREAD)
+    ]
     if back:
         return next((each for each in own if each.state is ActionState.DONE), None)
     undone = next((each for each in own if each.state is ActionState.UNDONE), None)

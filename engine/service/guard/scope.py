@@ -5,9 +5,9 @@ from typing import NamedTuple
 from engine.model.actions import Verb
 from engine.model.address import SYSTEM
 
-TAKING = frozenset({Verb.DELETE, Verb.MOVE, Verb.REPLAY, Verb.EDIT})
+RELAYING = frozenset({Verb.MOVE, Verb.REPLAY, Verb.EDIT})
+TAKING = RELAYING | {Verb.DELETE, Verb.RECEIVE, Verb.UNREAD}
 GIVING = frozenset({Verb.MOVE_IN, Verb.COPY, Verb.IMPORT})
-RELAYING = TAKING - {Verb.DELETE}
 
 
 class Scope(NamedTuple):

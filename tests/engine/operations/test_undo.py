@@ -219,6 +219,46 @@ def test_past_its_size_the_trash_lets_the_oldest_go_but_never_the_newest(node, o
     assert [each.trashed_bytes for each in node.actions.reversible()] == [500]
 
 
+def leave_unread(queue):
+    actions = queue.node.actions
+    with queue.node.transaction() as transaction:
+        held = [each.key for each in queue.receive_many(10, transaction=transaction)]
+        action = actions.begin(Verb.UNREAD, queue, "client 7")
+        actions.remove(action, queue, held, transaction)
+    return action
+
+
+def test_what_a_client_left_unread_is_restored_only_by_its_id(node, orders):
+    orders.send_many(["a", "b", "c"])
+    delete(orders, keys(orders)[:1])
+    undo(node)
+    action = leave_unread(orders)
+    assert node.actions.log()[0].summary == (
+        "hand 3 messages from “orders” to client 7, which broke off and may not have read all"
+    )
+    with pytest.raises(NothingToUndo):
+        undo(node)
+    assert next_action(node, False).verb is Verb.DELETE
+    orders.send("d")
+    assert undo(node, action).done == 3
+    assert texts(orders.browse()) == ["a", "b", "c", "d"]
+
+
+def test_what_was_left_unread_goes_first_and_pushes_no_deletion_out(node, orders):
+    def kept_after(job, size):
+        orders.send(bytes(size))
+        job(orders)
+        node.tidy()
+        return [each.trashed_bytes for each in node.actions.reversible()]
+
+    node.configure(trash_max_bytes=100)
+    kept_after(lambda queue: queue.purge(), 40)
+    assert kept_after(leave_unread, 30) == [30, 40]
+    assert kept_after(lambda queue: queue.purge(), 50) == [50, 40]
+    assert kept_after(leave_unread, 500) == [500, 50, 40]
+    assert kept_after(leave_unread, 5) == [5, 50, 40]
+
+
 def test_emptying_gives_the_disk_space_back(node, orders, node_path):
     orders.send_many([bytes(2**20)] * 30)
     orders.purge()

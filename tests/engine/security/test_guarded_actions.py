@@ -129,3 +129,15 @@ def test_a_clients_peer_is_opened_only_by_that_client(node, orders, enter, admin
         assert (texts(orders), texts(laptop.open("inbox"))) == (["one"], [])
         transfer.move(orders, laptop.open("inbox"))
     assert str(tmp_path) not in repr(admin.actions.log())
+
+
+def test_the_right_to_receive_is_enough_to_leave_messages_unread(node, orders, enter):
+    orders.send_many(["a", "b"])
+    clerk = enter({"orders": "receive"})
+    queue = clerk.open("orders")
+    with clerk.transaction() as transaction:
+        held = [each.key for each in queue.receive_many(2, transaction=transaction)]
+        action = clerk.actions.begin(Verb.UNREAD, queue)
+        assert clerk.actions.remove(action, queue, held, transaction) == (2, 2)
+    assert undo.undo(node, action).done == 2
+    assert texts(orders) == ["a", "b"]
