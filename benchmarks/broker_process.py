@@ -13,8 +13,10 @@ import psutil
 ROOT = Path(__file__).parent.parent
 HOST = "127.0.0.1"
 LOGIN = PASSWORD = "guest"
+_RABBITMQ = Path(os.environ.get("RABBITMQ_ROOT") or "/", "usr/lib/rabbitmq")
+IS_RABBITMQ_4 = any(_RABBITMQ.glob("lib/rabbitmq_server-4.*"))
 _NEEDS = {
-    "RabbitMQ": ["/usr/lib/rabbitmq"],
+    "RabbitMQ": [_RABBITMQ],
     "ActiveMQ": ["/usr/share/activemq", "/usr/share/java/jolokia-core.jar"],
 }
 _BASE_PORTS = range(27_000, 29_000, 10)  # below those that the system hands out

@@ -8,9 +8,10 @@ from uuid import uuid4
 import httpx
 import pika
 
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD
+from benchmarks.broker_process import HOST, IS_RABBITMQ_4, LOGIN, PASSWORD
 
-QUORUM = {"x-queue-type": "quorum"}
+# RabbitMQ 4 has a delivery limit unless it is turned off, and 3.10 would take -1 for a limit.
+QUORUM = {"x-queue-type": "quorum"} | ({"x-delivery-limit": -1} if IS_RABBITMQ_4 else {})
 STREAM = {"x-queue-type": "stream"}
 
 

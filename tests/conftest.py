@@ -32,6 +32,12 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+def pytest_itemcollected(item):
+    """So that `-k rabbit` selects every test that uses RabbitMQ, whatever its name."""
+    if "rabbitmq" in item.fixturenames:
+        item.extra_keyword_matches.add("rabbitmq")
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("QUEUESCOPE_HOME", str(tmp_path / "home"))

@@ -3,6 +3,7 @@
 #   MANAGEMENT=0  leaves out the management plug-in
 #   TLS_PEM=FILE  serves AMQP on port+5 and management on port+6 with its certificate and key
 #   CONF=LINES    goes into rabbitmq.conf
+#   RABBITMQ_ROOT=DIR  runs the RabbitMQ that fetch-rabbitmq4 unpacked, not the installed one
 
 run() {
     local plugins=rabbitmq_stomp
@@ -27,11 +28,12 @@ run() {
     export RABBITMQ_ADVANCED_CONFIG_FILE=$PWD/advanced.config
     export RABBITMQ_ENABLED_PLUGINS_FILE=$PWD/enabled_plugins
     export RABBITMQ_MNESIA_BASE=$PWD/data RABBITMQ_LOG_BASE=$PWD/log
+    [[ -z ${RABBITMQ_ROOT:-} ]] || PATH=$RABBITMQ_ROOT/usr/lib/erlang/bin:$PATH
     epmd &
     children=($!)
     for _ in {1..50}; do epmd -names &>/dev/null && break; sleep 0.1; done
     # Naming the node here skips RabbitMQ's port probe, which binds every interface.
-    /usr/lib/rabbitmq/bin/rabbitmq-server -sname "$RABBITMQ_NODENAME" -kernel \
+    "${RABBITMQ_ROOT:-}/usr/lib/rabbitmq/bin/rabbitmq-server" -sname "$RABBITMQ_NODENAME" -kernel \
         inet_dist_listen_min "$RABBITMQ_DIST_PORT" inet_dist_listen_max "$RABBITMQ_DIST_PORT" &
     children=($! "${children[@]}")
 }
