@@ -1,13 +1,14 @@
 """Counts, sizes and times as people read them, in the window and on the command line alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
 from explorer.times import ZONE
 
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
 
+_MOST_LISTED = 10
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -27,7 +28,15 @@ def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
         )
     if progress.unlisted:
         words += f" Left out {counted(progress.unlisted)} beyond the end of the loaded list."
-    return words
+    return f"{words} {left_out_text(progress.left_out)}".rstrip()
+
+
+def left_out_text(parts: Sequence[object]) -> str:
+    """A sentence that names the first of what was left out, or nothing if nothing was."""
+    listed = ", ".join(map(str, parts[:_MOST_LISTED]))
+    if len(parts) > _MOST_LISTED:
+        listed += f" and {len(parts) - _MOST_LISTED:,} more"
+    return f"Left out {listed}." if parts else ""
 
 
 def cut_short(snapshot: Snapshot) -> str:

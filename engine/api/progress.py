@@ -1,6 +1,23 @@
 """How far long work has come, and the way to stop it."""
 
 import threading
+from typing import NamedTuple
+
+
+class LeftOut(NamedTuple):
+    """Something that an import or export passed over: all that has the name, or lines of it."""
+
+    name: str
+    reason: str
+    first_line: int | None = None
+    last_line: int | None = None
+
+    def __str__(self) -> str:
+        if self.first_line is None:
+            return f"“{self.name}” ({self.reason})"
+        if self.first_line == self.last_line:
+            return f"line {self.first_line:,} ({self.reason})"
+        return f"lines {self.first_line:,} to {self.last_line:,} ({self.reason})"
 
 
 class Progress:
@@ -16,6 +33,8 @@ class Progress:
         self.ambiguous = 0  # of the skipped: on a broker, alike in all to one that was not chosen
         self.unlisted = 0  # beyond the end of a broker's list, so the job did not cover them
         self.share: float | None = None  # from 0 to 1, for work that knows it better than `total`
+        self.left_out: list[LeftOut] = []
+        self.columns: dict[str, str] = {}  # what each column of an imported CSV file became
         self._cancelled = threading.Event()
 
     def __repr__(self) -> str:

@@ -44,7 +44,9 @@ class Jobs(QObject):
             words = tally(outcome, progress, stopped)
             if error:
                 words = f"{error} {words}" if progress.done else f"{job.title} failed. {error}"
-            is_short = error or stopped or progress.skipped or progress.unlisted
+            is_short = (
+                error or stopped or progress.skipped or progress.unlisted or progress.left_out
+            )
             self.ended.emit(job, words, not is_short)
             if done and not error:
                 done()
