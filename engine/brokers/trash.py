@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from msgspec import json
 from msgspec.structs import replace
 
 from engine.brokers.ledger import Batch, Ledger
 from engine.home import home
 from engine.local import identity
-from engine.model.actions import Action, ActionState, Verb, surplus
+from engine.model.actions import Action, ActionState, Verb
+from engine.model.retention import Term, surplus, term_of
 
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
+
+_TERMS = "trash terms"
 
 
 class Trash:
@@ -35,23 +39,24 @@ class Trash:
 
     def dated(self, actions: list[Action]) -> list[Action]:
         """The ledger has the time at which each was last turned, in place of its end."""
-        seconds = self.ledger.settings().trash_seconds
-        return [
-            replace(each, final_at=None if each.state is ActionState.FINAL else at + seconds)
-            for each in actions
-            for at in [each.final_at or 0]
-        ]
+        return self._dated(actions, self._node.clock())[0]
 
     def kept(self) -> list[Action]:
-        """Lets go of the rest. The newest stays, whatever its size."""
-        actions, now = self.dated(self.ledger.reversible()), self._node.clock()
-        most = self.ledger.settings().trash_max_bytes
-        sizes = {each.id: each.trashed_bytes for each in reversed(actions) if each.trashed_bytes}
+        """The actions that can be turned. Lets go of those that have no days or no room left."""
+        now = self._node.clock()
+        actions, terms = self._dated(self.ledger.reversible(), now)
+        if terms != self._noted():
+            self.ledger.define(_TERMS, _TERMS, json.encode(terms).decode())
+        overdue = {each.id for each in actions if (each.final_at or 0) <= now}
+        sizes = {
+            each.id: each.trashed_bytes
+            for each in reversed(actions)
+            if each.trashed_bytes and each.id not in overdue
+        }
         unread = {each.id for each in actions if each.verb is Verb.UNREAD}
-        overdue = [each.id for each in actions if (each.final_at or 0) <= now]
-        overdue += surplus(sizes, unread, most)
+        overdue.update(surplus(sizes, unread, self.ledger.settings().trash_max_bytes))
         if overdue:
-            self.ledger.make_final(overdue)
+            self.ledger.make_final(list(overdue))
         return [each for each in actions if each.id not in overdue]
 
     def empty(self, ids: set[int] | None) -> int:
@@ -70,3 +75,20 @@ class Trash:
             state = ActionState.UNDONE if back else ActionState.DONE
             self.ledger.change(id, turn, state=state, final_at=self._node.clock())
         self._node.announce()
+
+    def _dated(self, actions: list[Action], now: float) -> tuple[list[Action], dict[int, Term]]:
+        """With the terms that are to be stored."""
+        period, noted = self.ledger.settings().trash_seconds, self._noted()
+        dated, terms = [], {}
+        for each in actions:
+            final_at, turned_at = None, each.final_at or 0
+            if each.state is not ActionState.FINAL:
+                term = term_of(turned_at, noted.get(each.id), period, now)
+                final_at = term.end(period)
+                if term != Term(turned_at):
+                    terms[each.id] = term
+            dated.append(replace(each, final_at=final_at))
+        return dated, terms
+
+    def _noted(self) -> dict[int, Term]:
+        return json.decode(self.ledger.definitions(_TERMS).get(_TERMS, "{}"), type=dict[int, Term])

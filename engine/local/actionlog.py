@@ -6,15 +6,17 @@ from typing import Any
 from msgspec import convert, json
 from sqlalchemy import Select, delete, func, or_, select, update
 
-from engine.local import identity, ledger
+from engine.local import identity, ledger, retention
 from engine.local.schema import NEVER, actions, batches, node, trash
 from engine.local.session import Session
 from engine.local.statement import Statement
-from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb, surplus
+from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb
 from engine.model.errors import NothingToUndo
 from engine.model.events import Change
+from engine.model.retention import term_of
 
 LOG_ENTRIES = 100_000
+_FINAL_AT_ONCE = 100
 
 
 def _kept(column: Any) -> Any:
@@ -63,24 +65,6 @@ _REVERSIBLE = Statement(
 )
 _STATE = Statement(lambda id: select(actions.c.state).where(actions.c.id == id))
 _LAST_ARRIVAL = Statement(lambda id: select(actions.c.last_arrival).where(actions.c.id == id))
-_OLDEST = Statement(
-    lambda: (
-        select(actions.c.id, actions.c.turned_at)
-        .where(actions.c.turned_at > -NEVER)
-        .order_by(actions.c.turned_at)
-        .limit(1)
-    )
-)
-_FILLED = (trash.c.at == NEVER, trash.c.size > 0, trash.c.owner.is_(None))
-_SIZE = Statement(lambda: select(func.total(trash.c.size)).where(*_FILLED))
-_SIZES = Statement(
-    lambda: (
-        select(actions.c.id, actions.c.verb, func.sum(trash.c.size))
-        .where(*_FILLED, trash.c.action == actions.c.id)
-        .group_by(actions.c.id)
-        .order_by(func.max(actions.c.turn, actions.c.id))
-    )
-)
 _LET_SHELVES_GO = Statement(
     lambda at, id: update(trash).where(trash.c.action == id).values(at=at, owner=None)
 )
@@ -161,20 +145,18 @@ def conclude(session: Session, id: int, back: bool, count: int, whole: bool) -> 
     ledger.announce(session)
 
 
-def overdue(session: Session) -> int | None:
-    """An action that can be undone, but that the Trash is to keep no longer."""
-    oldest = _OLDEST(session.cursor).fetchone()
-    if oldest is None:
-        return None
-    limits = settings(session)
-    if session.now - oldest[1] >= limits.trash_seconds:
-        return int(oldest[0])
-    most = limits.trash_max_bytes
-    if most is None or _SIZE.one(session.cursor) <= most:
-        return None
-    rows = _SIZES(session.cursor).fetchall()
-    unread = {id for id, verb, _ in rows if verb == Verb.UNREAD}
-    return next(iter(surplus({id: size for id, _, size in rows}, unread, most)), None)
+def needs_review(session: Session) -> bool:
+    """Whether `review` has anything to do."""
+    overdue, terms = retention.review(session, settings(session))
+    return bool(overdue) or terms != retention.noted(session)
+
+
+def review(session: Session) -> None:
+    """Makes final some of the actions that the Trash is to keep no longer."""
+    overdue, terms = retention.review(session, settings(session))
+    retention.note(session, terms)
+    for action in overdue[:_FINAL_AT_ONCE]:
+        make_final(session, action)
 
 
 def make_final(session: Session, action: int, at: float = 0.0) -> None:
@@ -218,12 +200,14 @@ def note_settings(session: Session, subject: str, before: Any, after: Any) -> No
 
 def _actions(session: Session, found: Iterable[Any]) -> list[Action]:
     rows = list(found)  # before the cursor is used again
-    seconds = settings(session).trash_seconds
-    return [_action(row, seconds) for row in rows]
+    period, noted = settings(session).trash_seconds, retention.noted(session)
 
+    def action(row: Any) -> Action:
+        *plain, turned_at, peer, undone = row
+        final_at = None
+        if turned_at is not None:
+            final_at = term_of(turned_at, noted.get(row[0]), period, session.now).end(period)
+        values = (*plain, final_at, peer and json.decode(peer), undone)
+        return convert(dict(zip(Action.__struct_fields__, values, strict=True)), Action)
 
-def _action(row: Any, kept_seconds: float) -> Action:
-    *plain, turned_at, peer, undone = row
-    final_at = None if turned_at is None else turned_at + kept_seconds
-    values = (*plain, final_at, peer and json.decode(peer), undone)
-    return convert(dict(zip(Action.__struct_fields__, values, strict=True)), Action)
+    return list(map(action, rows))

@@ -88,7 +88,7 @@ def has_work(session: Session) -> bool:
     if oldest and _is_old(session, oldest[1], oldest[5]):
         return True
     return (
-        has_final_trash(session) or shelves.is_merging(session) or bool(actionlog.overdue(session))
+        has_final_trash(session) or shelves.is_merging(session) or actionlog.needs_review(session)
     )
 
 
@@ -100,8 +100,7 @@ def reap(session: Session) -> None:
     """A chunk of each, since under steady traffic some change is always old enough."""
     _reap_changes(session)
     if shelves.merge(session) is None:
-        if action := actionlog.overdue(session):
-            actionlog.make_final(session, action)
+        actionlog.review(session)
         _empty_trash(session)
 
 

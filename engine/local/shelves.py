@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec import json
 from sqlalchemy import delete, func, insert, select, update
 
-from engine.local import identity, ledger
+from engine.local import envelope, identity, ledger
 from engine.local.chunks import CHUNK_ROWS
 from engine.local.reading import TICKETED
 from engine.local.schema import (
@@ -135,13 +135,12 @@ _MOVE_DELAYED = Statement(
         .values(shelf=target)
     )
 )
-_RESUME_DELAY = Statement(
-    lambda now, shelf: (
-        update(pending)
-        .where(pending.c.shelf == shelf, pending.c.due_at.is_(None))
-        .values(due_at=now)
+_STOPPED = Statement(
+    lambda shelf: select(pending.c.id, pending.c.headers).where(
+        pending.c.shelf == shelf, pending.c.due_at.is_(None)
     )
 )
+_SET_DUE = Statement(lambda at, id: update(pending).where(pending.c.id == id).values(due_at=at))
 
 
 def new_shelf(session: Session) -> int:
@@ -218,7 +217,7 @@ def take_off_all(session: Session, queue: Record, empty_shelf: int) -> int:
 def put_back_all(session: Session, queue: Record, shelf: Shelf) -> None:
     """At once if the queue holds little. Or else it is only begun, and `merge` must follow."""
     cursor, held = session.cursor, content(session, queue)
-    _RESUME_DELAY(cursor, session.now, shelf.id)
+    _resume_delays(session, shelf.id)
     if shelf.depth <= min(held.depth, _MOST_AT_ONCE) or held.depth > _MOST_AT_ONCE:
         _SET_MERGING(cursor, 1, shelf.id)
         return
@@ -251,12 +250,23 @@ def merge(session: Session) -> int | None:
     if sizes := dict(_FIRST(cursor, shelf.id)):
         put_back(session, queue, shelf.id, sizes)
         return len(sizes)
-    _RESUME_DELAY(cursor, session.now, shelf.id)
+    _resume_delays(session, shelf.id)
     _MOVE_DELAYED(cursor, shelf.id, queue.shelf, NEVER)
     _transfer(session, queue, shelf.id, 0, shelf.delayed, shelf.size)
     _SET_MERGING(cursor, None, shelf.id)
     ledger.log(session, queue.id, Change.USED)
     return shelf.delayed
+
+
+def _resume_delays(session: Session, shelf: int) -> None:
+    """The times are worked out anew, since a wrong clock may have made them fall due."""
+    stopped = envelope.unseal(
+        (id, 0, 0.0, headers, None) for id, headers in _STOPPED(session.cursor, shelf)
+    )
+    times = [
+        (one.sent_at + min(one.delay, one.time_to_live or one.delay), one.key) for one in stopped
+    ]
+    _SET_DUE.many(session.cursor, times)
 
 
 def _shift(session: Session, source: int, target: int, keys: list[int]) -> None:

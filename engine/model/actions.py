@@ -1,6 +1,5 @@
 """What administrators have done to a node, and how long the Trash lets them take it back."""
 
-from collections.abc import Container, Mapping
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -129,26 +128,6 @@ class Action(Struct, frozen=True):
         template = _SUMMARIES.get(self.verb, "{verb} {count} from {queue}")
         detail = self.detail or ("a client" if self.verb is Verb.UNREAD else "")
         return template.format(verb=self.verb, count=count, queue=queue, detail=detail)
-
-
-def surplus(sizes: Mapping[int, int], unread: Container[int], most: int | None) -> list[int]:
-    """The ids of the actions that a Trash of `most` bytes has no room for.
-
-    `sizes` has each action's bytes, the oldest first. Those of `unread` go before any other, and
-    push no other out. The newest action always stays, and so does the newest deliberate one.
-    """
-    deliberate = [id for id in sizes if id not in unread]
-    going = []
-    for counted, candidates in (
-        (list(sizes), [id for id in list(sizes)[:-1] if id in unread]),
-        (deliberate, deliberate[:-1]),
-    ):
-        total = sum(sizes[id] for id in counted)
-        for id in candidates:
-            if most and total > most:
-                going.append(id)
-                total -= sizes[id]
-    return going
 
 
 _SUMMARIES = {

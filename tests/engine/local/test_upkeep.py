@@ -24,7 +24,7 @@ def test_the_reaper_leaves_only_live_messages_after_a_minute(node, orders, node_
     clock.advance(59)
     node.tidy()
     assert rows(node_path, "messages") == [5001]
-    clock.advance(7 * 86400)
+    clock.advance(7 * 86400 - 59)
     node.tidy()
     reap(node, clock)
     tables = ("messages", "tickets", "changes", "pending", "trash", "queues")
@@ -45,7 +45,7 @@ def test_steady_traffic_does_not_keep_the_trash_from_being_emptied(node, orders,
     admin = node.create_queue("admin")
     orders.send("x", admin_queue="admin", acknowledge=Acknowledge.NOT_RECEIVED)
     orders.purge()
-    clock.advance(7 * 86400)
+    clock.advance(7 * 86400 - 61)
     for _ in range(5):
         orders.send("y")
         orders.receive()
