@@ -1,5 +1,7 @@
 """QueueScope's queue engine. Start with `connect`."""
 
+from sqlite3 import sqlite_version as SQLITE_VERSION
+
 from engine.api.consumer import AckMode, Consumer
 from engine.api.cursor import Cursor
 from engine.api.listeners import Listener, Notification
@@ -65,6 +67,7 @@ from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
 from engine.urls import connect
 
 __all__ = [
+    "SQLITE_VERSION",
     "Access",
     "AccessDenied",
     "AckMode",

@@ -7,6 +7,9 @@ import sys
 def launch() -> int:
     # Searching the imported modules for cycles, on the way in and out, takes a fifth of a verb.
     gc.set_threshold(200_000)
+    from explorer import log
+
+    log.install()
     from explorer.cli import main
 
     try:

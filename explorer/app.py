@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import atexit
 import builtins
 import ctypes
 import gc
@@ -7,13 +8,15 @@ import signal
 import sys
 import threading
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 # PySide reads the source of each module imported after it, in search of `__feature__`, which no
 # module here uses. That takes a sixth of the start.
 builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
+from explorer import log  # noqa: E402
+from explorer.errors import ErrorReporter, log_qt_message  # noqa: E402
 from explorer.window import MainWindow  # noqa: E402
 
 _YOUNG_OBJECTS = 2000  # fewer new objects than this are not worth a collection
@@ -59,9 +62,14 @@ def start(location: str | None) -> tuple[QApplication, MainWindow]:
     if sys.platform == "linux":
         _tell_glibc("mallopt", _M_ARENA_MAX, 1)
     gc.disable()
+    log_file = log.install()
+    log.write("The window starts")  # a crash's own entry has no time
+    qInstallMessageHandler(log_qt_message)
+    atexit.register(qInstallMessageHandler, None)  # Qt outlives the interpreter
     application = QApplication(sys.argv[:1])
     application.setApplicationName("QueueScope")
     window = MainWindow(location)
+    log_file.on_error = ErrorReporter(window).report
     window.show()
     Collector(application)
     return application, window

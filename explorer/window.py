@@ -31,9 +31,9 @@ _NARROW_PIXELS = 720
 class MainWindow(QMainWindow):
     def __init__(self, location: str | None = None) -> None:
         super().__init__()
-        self._memory = Memory()
         self._may_abandon = False
         self.workspace = workspace = Workspace(self)
+        self._memory = Memory(workspace, self)
         self.commands = commands = Commands(
             self, workspace, catalog.COMMANDS, catalog.CONTEXT_MENUS
         )
@@ -68,7 +68,7 @@ class MainWindow(QMainWindow):
         ):
             signal.connect(self._follow)
         self._follow()
-        self._memory.restore_nodes(workspace, location)
+        self._memory.restore_nodes(location)
         self.queues.tree.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             ask_to_cut_short(self, running, self.close_anyway)
         elif self.isVisible():
-            self._memory.save(self.workspace, self._pieces())
+            self._memory.close()
             self.hide()
             self.workspace.shut_down()
 

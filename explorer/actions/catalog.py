@@ -23,8 +23,6 @@ from explorer.actions.conditions import changing
 from explorer.commands import Command
 from explorer.look.theme import THEME
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import label
-from explorer.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
     from explorer.lab.window import LabWindow
@@ -74,14 +72,15 @@ def _lab(window: QWidget) -> "LabWindow":
 
 
 def _about(window: QWidget, workspace: Workspace) -> None:
-    from importlib.metadata import version
+    from explorer.dialogs.help import AboutDialog
 
-    dialog = Dialog(window, "About QueueScope", None)
-    dialog.lay_out(
-        label(f"QueueScope {version('queuescope')}", "title"),
-        label("A message queue explorer with its own durable queue engine.", "muted"),
-    )
-    dialog.open()
+    AboutDialog(window).open()
+
+
+def _open_log(window: QWidget, workspace: Workspace) -> None:
+    from explorer.dialogs.help import LogDialog
+
+    LogDialog(window, workspace.tasks).show()
 
 
 # fmt: off
@@ -203,6 +202,7 @@ COMMANDS = (
     _appearance("system", "Follow the &System"),
     _appearance("light", "&Light"),
     _appearance("dark", "&Dark"),
+    Command("log", "Open &Log", _open_log, tip="See the unexpected errors that QueueScope has met"),
     Command("about", "&About QueueScope", _about),
 )
 
@@ -233,7 +233,7 @@ MENUS = {
     "&View": (*composing.VIEW_MENU, "-", "look.system", "look.light", "look.dark", "-",
               *searching.VIEW_MENU, "-"),
     "&Learn": ("lab.lessons", "lab.file"),
-    "&Help": ("about",),
+    "&Help": ("log", "about"),
 }
 TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-",
            "selection.move_to", "selection.delete", "undo", "-",

@@ -1,6 +1,7 @@
 """What all verbs share: the choice of node, the form of the output, and one-line errors."""
 
 import functools
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,10 +13,12 @@ from engine import MessagingError, Node
 from engine.network.remote.errors import PasswordNeeded
 from explorer import home
 from explorer.cli.output import Output
+from explorer.log import log_path
 
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
 
+_log = logging.getLogger(__name__)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
 
@@ -96,4 +99,5 @@ def plain_errors() -> Iterator[None]:
     except (MessagingError, OSError) as error:
         raise click.ClickException(str(error)) from None
     except Exception as error:
-        raise click.ClickException(f"Unexpected error: {error!r}") from None
+        _log.exception("Unexpected error in a verb")
+        raise click.ClickException(f"Unexpected error: {error!r}. See {log_path()}") from None

@@ -110,4 +110,5 @@ def test_a_bug_is_one_line_too(cli, node, monkeypatch):
     monkeypatch.setattr(type(node), "describe", lambda _: 1 / 0)
     result = cli.run("list")
     assert result.status == 1
-    assert result.errors == "queuescope: Unexpected error: ZeroDivisionError('division by zero')\n"
+    (line,) = result.errors.splitlines()
+    assert line.startswith("queuescope: Unexpected error: ZeroDivisionError('division by zero')")
