@@ -19,6 +19,10 @@ _ESCAPES = {
     "1.2": (("\\", "\\\\"), ("\n", "\\n"), (":", "\\c"), ("\r", "\\r"), ("\0", " ")),
 }
 _GREETINGS = ("CONNECT", "STOMP", "CONNECTED")  # their headers are never escaped
+_BODILESS = frozenset(
+    {"CONNECT", "STOMP", "DISCONNECT", "SUBSCRIBE", "UNSUBSCRIBE"}
+    | {"ACK", "NACK", "BEGIN", "COMMIT", "ABORT"}
+)
 
 
 class Frame(Struct, gc=False):
@@ -68,6 +72,9 @@ class Parser:
     def next(self) -> Frame | None:
         if self._head is None and not (self._buffer and self._read_head()):
             return None
+        # Some clients repeat all of a message's headers in their answer, its length too.
+        if self._head and self._head.command in _BODILESS and self._buffer.startswith(b"\0"):
+            self._length = 0
         buffer, end = self._buffer, self._length
         if end is None:
             end, self._searched = buffer.find(0, self._searched), len(buffer)

@@ -1,9 +1,10 @@
 """The messages that a subscription has locked, until its client settles them."""
 
+import secrets
 import threading
 from collections.abc import Iterable
 from enum import Enum, auto
-from itertools import takewhile
+from itertools import count, takewhile
 
 from engine.api.transaction import Transaction
 from engine.model.message import Message
@@ -18,6 +19,27 @@ class Outcome(Enum):
     CONSUMED = auto()
     REQUEUED = auto()
     DEAD = auto()
+
+
+class Tags:
+    """The values of one connection's ack headers. No message's id can be taken for one."""
+
+    def __init__(self) -> None:
+        self.numbers = count(1)
+        self._prefix = f"ack-{secrets.token_hex(4)}-"
+
+    def of(self, number: int) -> str:
+        """The tag of the delivery with that number."""
+        return f"{self._prefix}{number}"
+
+    def is_own(self, text: str) -> bool:
+        """Whether it has the form of these tags."""
+        return text.startswith(self._prefix)
+
+    def number(self, tag: str) -> int | None:
+        """The number of the delivery, unless the tag was mangled."""
+        digits = tag.removeprefix(self._prefix)
+        return int(digits) if digits.isdecimal() and len(digits) < 20 else None
 
 
 class Deliveries:
@@ -37,9 +59,9 @@ class Deliveries:
         """How many more messages and bytes the client may be given. No messages after the end."""
         with self._room:
             while not self.ended:
-                count, size = self._prefetch - len(self._awaited), PREFETCH_BYTES - self._bytes
-                if count > 0 and size > 0:
-                    return count, size
+                most, size = self._prefetch - len(self._awaited), PREFETCH_BYTES - self._bytes
+                if most > 0 and size > 0:
+                    return most, size
                 self._room.wait()
             return 0, 0
 

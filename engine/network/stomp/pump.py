@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import islice
 
 from engine.api.node import Node
 from engine.api.queue import Queue
@@ -11,7 +11,7 @@ from engine.model.errors import AccessDenied, NodeBusy, QueuePaused
 from engine.model.message import Message
 from engine.network.frames import encode
 from engine.network.server import refuse
-from engine.network.stomp.deliveries import Deliveries
+from engine.network.stomp.deliveries import Deliveries, Tags
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
 from engine.network.stomp.lookout import Lookout
@@ -49,7 +49,7 @@ class Outlet:
     wire: Wire
     destinations: Destinations
     commons: Commons
-    numbers: Iterator[int] = field(default_factory=lambda: count(1))
+    tags: Tags = field(default_factory=Tags)
 
 
 class Pump:
@@ -101,7 +101,7 @@ class Pump:
                 if self._stopping.is_set():
                     return
                 self._outlet.wire.write(batch)
-        end = {"message-id": "end", "ack": "0", "browser": "end"}
+        end = {"message-id": "end", "ack": self._outlet.tags.of(0), "browser": "end"}
         with self._delivering:
             if not self._stopping.is_set():
                 self._outlet.wire.send("MESSAGE", self._addressing() | end)
@@ -163,7 +163,7 @@ class Pump:
         return count
 
     def _deliver(self, messages: list[Message]) -> None:
-        numbered = list(zip(self._outlet.numbers, messages, strict=False))
+        numbered = list(zip(self._outlet.tags.numbers, messages, strict=False))
         if self.terms.mode is not Mode.AUTO:
             self.deliveries.add(numbered)
         self._outlet.wire.write(b"".join([self._frame(*each) for each in numbered]))
@@ -173,7 +173,7 @@ class Pump:
     def _frame(self, number: int, message: Message) -> bytes:
         headers = self._addressing() | headers_of(message, self._outlet.destinations)
         if self.terms.mode is not Mode.AUTO:
-            headers["ack"] = str(number)
+            headers["ack"] = self._outlet.tags.of(number)
         return encode("MESSAGE", headers, message.body, self._outlet.wire.parser.version)
 
     def _addressing(self) -> dict[str, str]:

@@ -82,11 +82,13 @@ class Subscriptions(Resource):
 
     def answered_by(self, frame: Frame) -> tuple[Deliveries, int] | None:
         """Which delivery an ACK or NACK means. It may give the ack header or the message's id."""
-        named = frame.headers.get("id") or required(frame, "message-id")
-        own = self._pumps.get(frame.headers.get("subscription", ""))
-        is_number = named.isdecimal() and len(named) < 20
-        for pump in [own] if own else self._pumps.values():
-            number = int(named) if is_number else pump.deliveries.number_of(named)
+        headers, tags = frame.headers, self._outlet.tags
+        given = [headers[name] for name in ("message-id", "id", "ack") if headers.get(name)]
+        tag = next(filter(tags.is_own, given), None)
+        # Beside message-id, an id that is no tag is a property that the client has repeated.
+        named = tag or headers.get("message-id") or required(frame, "id")
+        for pump in self._pumps.values() if tag else self._meant_by(frame):
+            number = tags.number(tag) if tag else pump.deliveries.number_of(named)
             if number and number in pump.deliveries:
                 return pump.deliveries, number
         if not self._answers_may_be_late:
@@ -102,6 +104,13 @@ class Subscriptions(Resource):
         self.stop()
         for thread in self._threads:
             thread.join()
+
+    def _meant_by(self, answer: Frame) -> list[Pump]:
+        """An answer to a subscription that has ended must not take another's copy."""
+        id = answer.headers.get("subscription")
+        if id in self._pumps:
+            return [self._pumps[id]]
+        return [] if id and self._answers_may_be_late else list(self._pumps.values())
 
     def _id(self, frame: Frame, optional: bool = False) -> str:
         if optional or self._outlet.wire.parser.version == "1.0":

@@ -83,3 +83,15 @@ def test_the_specifications_fine_print():
 )
 def test_what_is_malformed_or_oversized_is_refused_at_once(data, words):
     assert words in parsed(data)[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["CONNECT", "STOMP", "SUBSCRIBE", "UNSUBSCRIBE", "ACK", "NACK", "BEGIN", "COMMIT", "ABORT"],
+)
+@pytest.mark.parametrize("cut", [1, 100])
+def test_a_frame_that_takes_no_body_may_name_a_length_all_the_same(command, cut):
+    head = b"\ncontent-length:2\n\n"
+    data = command.encode() + head + b"\0DISCONNECT" + head + b"\0SEND" + head + b"\0\0\0"
+    found = [(each.command, each.body) for each in parsed(data, [cut])]
+    assert found == [(command, b""), ("DISCONNECT", b""), ("SEND", b"\0\0")]
