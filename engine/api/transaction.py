@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Self
 
 from engine.model.activity import Held
-from engine.model.errors import AccessDenied, MessagingError
+from engine.model.errors import AccessDenied, MessagingError, Unsupported
 from engine.model.message import Message
 
 
@@ -32,6 +32,18 @@ class Transaction(ABC):
     def adopt(self, holder: "Transaction", messages: Iterable[Message]) -> None:
         """Takes over messages that another transaction of this connection has received."""
         raise AccessDenied("Only a local node can pass messages between transactions.")
+
+    def commit_unread(self, keeper: "Transaction") -> list[int]:
+        """Commits, but has `keeper` keep what was received, since it may not have been read.
+
+        The keeper's commit lets those messages go. Its rollback, or the end of its connection,
+        puts them in the Trash. Returns their keys; a temporary queue's messages are not kept.
+        """
+        raise Unsupported("A broker keeps no message that has been received.")
+
+    def let_go(self, keys: Iterable[int]) -> None:
+        """Lets go of some of the messages that this transaction keeps for `commit_unread`."""
+        raise AccessDenied("Only a local node can let go of single messages that are kept.")
 
     def __enter__(self) -> Self:
         return self

@@ -17,6 +17,7 @@ from engine.local import (
     ledger,
     receiving,
     sending,
+    unread,
 )
 from engine.local.chunks import first_chunk
 from engine.local.envelope import Envelope
@@ -142,12 +143,21 @@ def hand_over(session: Session, giver: int, keys: list[int], taker: int) -> None
 
 
 def commit(
-    session: Session, holder: int, only: list[int] | None, rejected: dict[int, str | None]
-) -> None:
+    session: Session,
+    holder: int,
+    only: list[int] | None,
+    rejected: dict[int, str | None],
+    keeper: int | None = None,
+) -> list[int]:
+    """Returns the keys of the messages that have passed to `keeper`."""
     check(session, holder)
+    kept = []
     for queue, rows in _unlock(session, holder, only):
         taken = envelope.unseal(rows)
-        if good := [message for message in taken if message.key not in rejected]:
+        good = [message for message in taken if message.key not in rejected]
+        if good and keeper and queue.owner is None:  # nothing could return to a temporary queue
+            kept += unread.consume(session, queue, good, keeper)
+        elif good:
             receiving.consume(session, queue, good, [each.key for each in good], locked=-len(good))
         for message in taken:
             if message.key in rejected:
@@ -157,7 +167,9 @@ def commit(
     if only is None:
         for queue, staged in _unstage(session, holder):
             _publish(session, queue, staged)
+        unread.let_all_go(session, holder)
         _END(session.cursor, holder)
+    return kept
 
 
 def roll_back(
@@ -174,6 +186,8 @@ def roll_back(
         for queue, staged in _unstage(session, holder):
             dropped = (each.message for each in staged)
             followups.trace(session, queue, dropped, Step.DISCARDED, why or "Rolled back.", who)
+        if unread.is_keeping(session, holder):
+            unread.put_in_trash(session, holder, _WHO.one(session.cursor, holder) or "")
         _END(session.cursor, holder)
     return released
 

@@ -1,6 +1,7 @@
 """The bookkeeping that goes with each change: the queue's counters, and the log for watchers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import json
 from sqlalchemy import func, insert, select, update
@@ -12,6 +13,7 @@ from engine.model.address import SYSTEM, Part
 from engine.model.events import Change, Departure
 
 RETURNED = "returned"
+SPARED = "spared"  # received, but their rows are on a shelf and not the reaper's work
 IMPORTED = "imported"  # in place of keys, it has a shelf and the arrival number before its rows
 SPENDING = (Departure.RECEIVED.value, Departure.DIED.value)  # their keys are the reaper's work
 _KEYS_PER_ROW = 1000
@@ -46,6 +48,15 @@ _LOG = Statement(
         kind=kind,
         message_keys=keys,
         spent_bytes=SPENT_SO_FAR + size,
+    )
+)
+_LAST = Statement(lambda: select(func.coalesce(func.max(changes.c.id), 0)))
+_SPARE = Statement(
+    lambda after, queue: (
+        update(changes)
+        .where(changes.c.id > after, changes.c.queue == queue)
+        .where(changes.c.kind == Departure.RECEIVED.value)
+        .values(kind=SPARED)
     )
 )
 
@@ -90,3 +101,11 @@ def log(
         _LOG(session.cursor, session.now, session.last_arrival, queue_id, str(kind), listed, size)
     # A departure wakes the watchers alone, since it gives a waiting receiver nothing.
     session.touched.add(None if type(kind) is Departure else queue_id)
+
+
+@contextmanager
+def sparing(session: Session, queue_id: int) -> Iterator[None]:
+    """Keeps the reaper from the messages that are received from that queue meanwhile."""
+    last = _LAST.one(session.cursor)
+    yield
+    _SPARE(session.cursor, last, queue_id)

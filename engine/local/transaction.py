@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar, TypeVarTuple, cast
 
 from engine.api.transaction import Transaction
-from engine.local import holds, identity
+from engine.local import holds, identity, unread
 from engine.local.database import Database
 from engine.local.owners import Owner
 from engine.local.reading import whole_number
 from engine.local.session import Session
 from engine.model.activity import Held
-from engine.model.errors import MessageNotFound, NodeError, TransactionAborted
+from engine.model.errors import InvalidSetting, MessageNotFound, NodeError, TransactionAborted
 from engine.model.message import Message
 
 T = TypeVar("T")
@@ -27,7 +27,9 @@ class LocalTransaction(Transaction):
         self._holder: int | None = None  # until it first holds something
         self._rejected: dict[int, str | None] = {}
 
-    def run(self, job: Callable[[Session, *Args, int], T], *args: *Args, sync: bool = False) -> T:
+    def run(
+        self, job: Callable[[Session, *Args, int], T], *args: *Args, sync: bool | None = False
+    ) -> T:
         """Runs a job that stages or locks messages. The commit's sync covers it later."""
         owner = self._owner.id()
 
@@ -49,6 +51,27 @@ class LocalTransaction(Transaction):
     def commit(self, only: Iterable[Message] | None = None) -> None:
         with self._mutex:
             self._end(only, lambda s, holder, keys: holds.commit(s, holder, keys, self._rejected))
+
+    def commit_unread(self, keeper: Transaction) -> list[int]:
+        if not isinstance(keeper, LocalTransaction) or keeper.database is not self.database:
+            raise InvalidSetting("The transaction belongs to another connection.")
+        if keeper is self:
+            raise InvalidSetting("A transaction cannot keep what it commits; give another.")
+        with self._mutex:
+            if self._holder is None:
+                return []
+            try:
+                kept = keeper.run(holds.commit, self._holder, None, self._rejected, sync=None)
+            except TransactionAborted:
+                self.rollback()  # it may be the keeper that was released
+                raise
+            self._start_afresh()
+        return kept
+
+    def let_go(self, keys: Iterable[int]) -> None:
+        with self._mutex:
+            if self._holder is not None:
+                self.run(unread.let_go, list(keys))
 
     def rollback(self, only: Iterable[Message] | None = None) -> None:
         with self._mutex:

@@ -205,6 +205,8 @@ class LocalWatcher(Watcher):
 def _change_event(queue: str, kind: str, keys: str) -> Event:
     if kind == ledger.RETURNED:
         return Returned(queue, json.decode(keys))
+    if kind == ledger.SPARED:
+        return Departed(queue, json.decode(keys), Departure.RECEIVED)
     if keys == "[]":
         return QueueChanged(queue, Change(kind))
     return Departed(queue, json.decode(keys), Departure(kind))

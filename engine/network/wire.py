@@ -3,6 +3,8 @@
 import selectors
 import socket
 import ssl
+import struct
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -16,6 +18,8 @@ STALL_SECONDS = 30.0  # the longest that the other end may take amid a frame, or
 _PIECE_BYTES = 2**18
 _LEAST_BYTES_A_SECOND = 2**14
 _TICK_SECONDS = 1.0
+_RESET_SECONDS = 0.05  # between the shutdown of a socket and its closing
+_BYTES_ACKED = struct.Struct("120xQ")  # in Linux's tcp_info
 
 
 class Wire(Resource):
@@ -25,7 +29,9 @@ class Wire(Resource):
         self.heard_at = self.wrote_at = time.monotonic()
         self.on_growth: Callable[[int], None] | None = None  # told the bytes held; it may raise
         self.write_patience = STALL_SECONDS  # with one that neither reads nor says anything
+        self.written = 0  # the bytes that the system has accepted
         self._socket = connection
+        self._interrupted = False
         self._writing = threading.RLock()
         # OpenSSL allows one thread at a time, so it works on buffers while the socket waits.
         self._ciphering = threading.Lock()
@@ -42,6 +48,17 @@ class Wire(Resource):
     @property
     def peer_certificate(self) -> bytes | None:
         return self._tls.getpeercert(binary_form=True) if self._tls else None
+
+    @property
+    def arrived(self) -> int:
+        """How many of the written bytes have reached the other end. Only Linux can tell."""
+        if sys.platform == "linux":
+            with suppress(OSError, struct.error):
+                about = self._socket.getsockopt(
+                    socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_ACKED.size
+                )
+                return int(_BYTES_ACKED.unpack(about)[0])
+        return self.written
 
     def starts_with_tls(self, timeout: float) -> bool:
         return self._receive(time.monotonic() + timeout, socket.MSG_PEEK)[0] == 0x16
@@ -94,12 +111,12 @@ class Wire(Resource):
             self.send(command, headers, body)
             self._socket.shutdown(socket.SHUT_WR)
 
-    def write(self, data: bytes) -> None:
-        """Whole frames, or a heart-beat."""
+    def write(self, data: bytes) -> int:
+        """Writes whole frames, or a heart-beat. Returns `written` as of their end."""
         with self._writing:
             if self._tls is None:
                 self._transmit(data)
-                return
+                return self.written
             for start in range(0, len(data), _PIECE_BYTES):
                 with self._ciphering:
                     try:
@@ -108,20 +125,47 @@ class Wire(Resource):
                         raise self._lost(error) from None
                     sealed = self._outgoing.read()
                 self._transmit(sealed)
+            return self.written
 
     def interrupt(self) -> None:
         """From any thread: makes all reading and writing fail."""
+        self._interrupted = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def linger(self, seconds: float = 1.0) -> None:
         """Closing with input unread would reset the connection, and lose what was last written."""
         deadline = time.monotonic() + seconds
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_WR)
+        self.stop_writing()
         with suppress(ConnectionLost):
             while time.monotonic() < deadline:
                 self._receive(deadline)
+
+    def stop_writing(self) -> None:
+        """Tells the other end that nothing follows."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def await_closing(self, seconds: float) -> bool | None:
+        """Whether the other end had read everything when it closed; None while it is open.
+
+        A socket that is closed with input unread resets its connection. What comes in is dropped.
+        """
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                self._await_data(max(0, deadline - time.monotonic()))
+                if not self._socket.recv(_PIECE_BYTES):
+                    break
+            except OSError as error:
+                return None if isinstance(error, TimeoutError) and not error.errno else False
+            if time.monotonic() > deadline:
+                return None
+        if self._interrupted:
+            return False
+        time.sleep(_RESET_SECONDS)
+        was_reset = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        return not was_reset and self.arrived >= self.written
 
     def close(self) -> None:
         self.interrupt()
@@ -171,7 +215,9 @@ class Wire(Resource):
         rest, self.wrote_at = memoryview(data), time.monotonic()
         while rest:
             try:
-                rest, self.wrote_at = rest[self._socket.send(rest) :], time.monotonic()
+                sent = self._socket.send(rest)
+                rest, self.wrote_at = rest[sent:], time.monotonic()
+                self.written += sent
             except TimeoutError as error:
                 if error.errno:
                     raise self._lost(error) from None

@@ -115,6 +115,7 @@ _TABLE: dict[type, dict[str, Method]] = {
     },
     Transaction: {
         "commit": _reads(None, only=list[int] | None),
+        "commit_unread": _reads(list[int], keeper=Transaction),
         "rollback": _reads(None, only=list[int] | None),
         "reject": _reads(None, key=int, reason=_Text),
         "held": _reads(list[Held], limit=int),

@@ -1,7 +1,7 @@
 """A transaction on a remote node. What it holds ends with the connection that it is held on."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from engine.api.node import Node
 from engine.api.transaction import Transaction
@@ -46,19 +46,17 @@ class RemoteTransaction(Handle, Transaction):
         self._spoilt = True
 
     def commit(self, only: Iterable[Message] | None = None) -> None:
-        uses, keys = self._uses, _keys(only)
-        try:
-            line = self._live_line()
-            if line or keys:
+        keys = _keys(only)
+        with self._committing(is_whole=keys is None):
+            if (line := self._live_line()) or keys:
                 self.calls("Transaction.commit", self, None, line, only=keys)
-        except TransactionAborted:
-            self._start_afresh()
-            raise
-        except ConnectionLost:
-            self._in_doubt = self._line is not None
-            raise
-        if keys is None and uses == self._uses:  # or else another thread has joined the next one
-            self._start_afresh()
+
+    def commit_unread(self, keeper: Transaction) -> list[int]:
+        self.calls.own(keeper, "transaction")
+        with self._committing(is_whole=True):
+            if line := self._live_line():
+                return self.calls("Transaction.commit_unread", self, None, line, keeper=keeper)
+        return []
 
     def rollback(self, only: Iterable[Message] | None = None) -> None:
         uses, keys = self._uses, _keys(only)
@@ -80,6 +78,20 @@ class RemoteTransaction(Handle, Transaction):
     def held(self, limit: int = 1000) -> list[Held]:
         line = self._live_line()
         return self.calls("Transaction.held", self, None, line, limit=limit) if line else []
+
+    @contextmanager
+    def _committing(self, is_whole: bool) -> Iterator[None]:
+        uses = self._uses
+        try:
+            yield
+        except TransactionAborted:
+            self._start_afresh()
+            raise
+        except ConnectionLost:
+            self._in_doubt = self._line is not None
+            raise
+        if is_whole and uses == self._uses:  # or else another thread has joined the next one
+            self._start_afresh()
 
     def _live_line(self) -> Line | None:
         """The one that it holds something on. It does not reconnect only to find that gone."""

@@ -17,15 +17,15 @@ def stomp_protocol(host: Node, admit: Admit) -> Protocol:
             return
         heart = Heart(wire, greeting.headers.get("heart-beat", "0,0"))
         login = greeting.headers.get("login", "")
-        with (
-            admit(caller, login, greeting.headers.get("passcode", "")) as node,
-            client_ids.hold(caller.user or login, greeting.headers.get("client-id")),
-        ):
-            caller.welcome(caller.user or login)
-            about = {"version": wire.parser.version, "server": "QueueScope", "session": wire.peer}
-            wire.send("CONNECTED", about | {"heart-beat": heart.terms})
-            with heart, Session(caller, node, greeting, commons) as session:
-                heart.start()
-                session.run(heart.longest_silence)
+        with admit(caller, login, greeting.headers.get("passcode", "")) as node:
+            with client_ids.hold(caller.user or login, greeting.headers.get("client-id")):
+                caller.welcome(caller.user or login)
+                version = wire.parser.version
+                about = {"version": version, "server": "QueueScope", "session": wire.peer}
+                wire.send("CONNECTED", about | {"heart-beat": heart.terms})
+                with heart, Session(caller, node, greeting, commons) as session:
+                    heart.start()
+                    session.run(heart.longest_silence)
+            session.see_off()
 
     return talk

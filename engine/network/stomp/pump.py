@@ -16,6 +16,7 @@ from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
 from engine.network.stomp.lookout import Lookout
 from engine.network.stomp.terms import Mode, Terms
+from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
 from engine.selectors import compile_selector
 
@@ -49,6 +50,7 @@ class Outlet:
     wire: Wire
     destinations: Destinations
     commons: Commons
+    unread: Unread
     tags: Tags = field(default_factory=Tags)
 
 
@@ -143,6 +145,7 @@ class Pump:
                     self._may_be_alias = target is not None
                 if first := queue.peek(max_body=0, selector=self._selector):
                     return first
+            self._outlet.unread.trim()
             commons.lookout.sleep(self._bell)
 
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
@@ -166,9 +169,9 @@ class Pump:
         numbered = list(zip(self._outlet.tags.numbers, messages, strict=False))
         if self.terms.mode is not Mode.AUTO:
             self.deliveries.add(numbered)
-        self._outlet.wire.write(b"".join([self._frame(*each) for each in numbered]))
+        end = self._outlet.wire.write(b"".join([self._frame(*each) for each in numbered]))
         if self.terms.mode is Mode.AUTO:  # only now, so that a failed write loses nothing
-            self.deliveries.transaction.commit()
+            self._outlet.unread.commit(self.deliveries.transaction, self.queue.address, end)
 
     def _frame(self, number: int, message: Message) -> bytes:
         headers = self._addressing() | headers_of(message, self._outlet.destinations)

@@ -17,8 +17,11 @@ from engine.network.stomp.pump import Commons, Outlet
 from engine.network.stomp.sending import Sender
 from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
+from engine.network.stomp.unread import Unread
+from engine.network.wire import STALL_SECONDS
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
+_CLOSING_SECONDS = 0.25  # how long a client gets to close first
 _ANSWERS = ("ACK", "NACK")
 
 
@@ -26,7 +29,9 @@ class Session(Resource):
     def __init__(self, caller: Caller, node: Node, greeting: Frame, commons: Commons) -> None:
         self._wire = caller.wire
         self._over = False
-        outlet = Outlet(caller.wire, Destinations(node), commons)
+        self._awaits_receipt = False
+        self._unread = Unread(node, caller.wire)
+        outlet = Outlet(caller.wire, Destinations(node), commons, self._unread)
         client_id = greeting.headers.get("client-id")
         self._sender = Sender(outlet.destinations)
         self._subscriptions = Subscriptions(outlet, client_id, caller.subscriptions)
@@ -37,7 +42,7 @@ class Session(Resource):
             "BEGIN": self._transactions.begin,
             "COMMIT": self._transactions.commit,
             "ABORT": self._transactions.abort,
-            "DISCONNECT": lambda _: self._end(),
+            "DISCONNECT": self._disconnect,
         }
 
     def run(self, longest_silence: float | None) -> None:
@@ -47,6 +52,24 @@ class Session(Resource):
     def close(self) -> None:
         self._end()
         self._subscriptions.close()
+
+    def see_off(self) -> None:
+        """Waits to learn if the client reads the receipt of its DISCONNECT, and so all before."""
+        if not (self._awaits_receipt and self._unread):
+            return
+        # Once both ends have shut down, no reset could tell of unread input.
+        has_read = self._wire.await_closing(_CLOSING_SECONDS)
+        if has_read is None:
+            self._wire.stop_writing()
+            has_read = self._wire.await_closing(STALL_SECONDS)
+        if has_read:
+            self._unread.confirm()
+
+    def _disconnect(self, frame: Frame) -> None:
+        arrived = self._wire.arrived
+        self._end()
+        self._unread.cut_off(arrived)
+        self._awaits_receipt = "receipt" in frame.headers
 
     def _take_in(self, frames: list[Frame]) -> None:
         """Together with all others that have come whole."""

@@ -69,14 +69,16 @@ class Subscriptions(Resource):
         )
         id = self._id(frame, optional=bool(durable))
         chosen = [
-            pump.terms
+            pump
             for pump in self._pumps.values()
             if pump.terms.id == id or ("id" not in frame.headers and pump.terms.destination == id)
         ]
-        for terms in chosen:
-            destination = terms.destination
-            self._reply_queues.discard(terms.id)
-            self._end(terms.id)
+        arrived = self._outlet.wire.arrived
+        for pump in chosen:
+            destination = pump.terms.destination
+            self._reply_queues.discard(pump.terms.id)
+            self._end(pump.terms.id)
+            self._outlet.unread.cut_off(arrived, pump.queue.address)
         if not (durable and self._delete(durable, destination)) and not chosen:
             raise ProtocolError(f"There is no subscription “{(durable or id)[:200]}”.")
 
