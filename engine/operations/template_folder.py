@@ -14,6 +14,7 @@ from engine.model.errors import InvalidMessage, InvalidSetting, MessagingError
 from engine.model.message import Message
 from engine.model.rules import explain
 from engine.model.typed_text import TYPES
+from engine.operations.file_names import on_disk, readable
 from engine.operations.templates import Slot, Template
 
 _SUFFIX = ".template"
@@ -27,7 +28,8 @@ class TemplateFolder:
 
     def names(self) -> list[str]:
         with file_errors("list the templates"):
-            return sorted((each.stem for each in self._path.glob(f"*{_SUFFIX}")), key=str.casefold)
+            files = self._path.glob(f"*{_SUFFIX}")
+            return sorted((readable(each.stem) for each in files), key=str.casefold)
 
     def load(self, name: str) -> Template:
         with file_errors(f"read the template “{name}”"):
@@ -74,7 +76,7 @@ class TemplateFolder:
                 "A template's name cannot contain \\ / : * ? \" < > | or control characters."
             )
         same = (each for each in self.names() if each.casefold() == name.casefold())
-        return self._path / f"{next(same, name)}{_SUFFIX}"
+        return self._path / on_disk(f"{next(same, name)}{_SUFFIX}")
 
 
 def _check(template: Template) -> None:

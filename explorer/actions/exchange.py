@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine import Capability, QueueInfo
-from engine.operations.exchange import definitions, export_messages
+from engine import Capability, Progress, QueueInfo
+from engine.operations.exchange import export_messages
 from engine.operations.exchange.folders import safe_name
 from explorer.actions import conditions as when
 from explorer.actions.transfers import on_selection
@@ -19,10 +19,10 @@ from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file, ask_for_folder
-from explorer.wording import counted
+from explorer.wording import counted, left_out_text
 
 _EXPORTS = "JSON Lines, which loses nothing (*.jsonl);;CSV (*.csv);;A folder of bodies (*)"
-_IMPORTS = "JSON Lines and CSV (*.jsonl *.ndjson *.csv *.tsv);;All files (*)"
+_IMPORTS = "JSON and CSV (*.jsonl *.ndjson *.json *.csv *.tsv);;All files (*)"
 _DEFINITIONS = "Definitions (*.json);;All files (*)"
 _BACKUPS = "QueueScope backups (*.mqbackup);;All files (*)"
 
@@ -46,16 +46,17 @@ def import_folder(window: QWidget, workspace: Workspace) -> None:
 
 
 def export_definitions(window: QWidget, workspace: Workspace) -> None:
+    from engine.service.exchange import definitions
+
     if not (link := workspace.link):
         return
 
     def write(path: Path, replace: bool) -> None:
-        link.queries.run(
-            lambda: definitions.export_definitions(link.node, path, replace),
-            lambda count: workspace.said.emit(
-                f"Exported {counted(count, 'definition')} to {path.name}."
-            ),
-        )
+        def done(result: Progress) -> None:
+            words = f"Exported {counted(result.done, 'definition')} to {path.name}."
+            workspace.said.emit(f"{words} {left_out_text(result.left_out)}".rstrip())
+
+        link.queries.run(lambda: definitions.export_definitions(link.node, path, replace), done)
 
     name = f"{safe_name(link.name)}-definitions"
     _ask_where(window, workspace, "Export Definitions", _DEFINITIONS, name, write)

@@ -15,13 +15,15 @@ from explorer.cli.tables import table
 from explorer.cli.verb import json_option, node_option, plain_errors, verb
 from explorer.cli.working import confirm, report, working, yes_option
 from explorer.home import home, own_node_path
-from explorer.wording import counted
+from explorer.wording import counted, left_out_text
 
 _SHOWN_CHARACTERS = 40
 
 _file_argument = click.argument("file", type=click.Path(readable=False, path_type=Path))
 _preview_option = click.option("--preview", is_flag=True, help="Show it, but change nothing.")
-_encoding_option = click.option("--encoding", metavar="NAME", help="Such as utf-8 or cp1252.")
+_encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Such as cp1252, if it is not UTF-8."
+)
 
 
 @verb("export")
@@ -66,7 +68,7 @@ def import_(
     encoding: str | None,
     preview: bool,
 ) -> None:
-    """Store the messages of a .jsonl file, a .csv file or a folder, all or none."""
+    """Store the messages of a .jsonl, .json or .csv file or a folder, all or none."""
     from engine.operations.exchange import import_messages
 
     queue, mapping = node.open(address), dict(map(_pair, pairs))
@@ -75,8 +77,17 @@ def import_(
         return
     with working(output, f"Importing {file.name}") as progress:
         import_messages(queue, file, progress, mapping=mapping, encoding=encoding)
-    record = {"queue": queue.address, "file": str(file)}
-    report(output, progress, lambda count: f"Imported {count} to “{queue.address}”", **record)
+    report(
+        output,
+        progress,
+        lambda count: f"Imported {count} to “{queue.address}”",
+        queue=queue.address,
+        file=str(file),
+        columns=progress.columns,
+        left_out=[each._asdict() for each in progress.left_out],
+    )
+    if progress.columns and not output.as_json:
+        output.lines("", *table(("COLUMN", "BECAME"), progress.columns.items()))
 
 
 @verb("export-definitions")
@@ -84,12 +95,15 @@ def import_(
 @yes_option
 def export_definitions(node: Node, output: Output, file: Path, yes: bool) -> None:
     """Write the node's queues, settings, triggers, bridges and alerts to a JSON file."""
-    from engine.operations.exchange import definitions
+    from engine.service.exchange import definitions
 
     node.require(Capability.SETTINGS)
-    count = definitions.export_definitions(node, file, _may_replace(file, yes))
+    result = definitions.export_definitions(node, file, _may_replace(file, yes))
+    left_out = [each._asdict() for each in result.left_out]
+    words = f"Exported {counted(result.done, 'definition')} to {file}."
     output.report(
-        {"file": str(file), "count": count}, f"Exported {counted(count, 'definition')} to {file}."
+        {"file": str(file), "count": result.done, "left_out": left_out},
+        f"{words} {left_out_text(result.left_out)}".rstrip(),
     )
 
 
@@ -102,7 +116,7 @@ def import_definitions(
     node: Node, output: Output, file: Path, encoding: str | None, preview: bool, yes: bool
 ) -> None:
     """Show how a file of definitions differs from the node, and apply it. Deletes nothing."""
-    from engine.operations.exchange import defining
+    from engine.service.exchange import defining
 
     node.require(Capability.SETTINGS)
     differences = defining.compare(node, file, encoding)
@@ -173,7 +187,8 @@ def _show_preview(
     found = preview(file, mapping, encoding)
     columns = {heading: str(target) for heading, target in found.columns.items()}
     if output.as_json and found.description:
-        output.record({"format": found.description, "columns": columns})
+        left_out = [each._asdict() for each in found.left_out]
+        output.record({"format": found.description, "columns": columns, "left_out": left_out})
         for message in found.messages:
             output.record(message_record(message))
     elif found.description:
@@ -187,6 +202,7 @@ def _show_preview(
             for each in found.messages
         ]
         output.lines(f"{found.description}.")
+        output.lines(*filter(None, (found.sample, left_out_text(found.left_out))))
         for lines in (
             [*table(("COLUMN", "BECOMES"), columns.items())],
             [*table(("LABEL", "PRIORITY", "BODY", "PROPERTIES"), rows)],

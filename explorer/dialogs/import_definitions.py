@@ -4,10 +4,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine.operations.exchange.defining import Difference, apply, compare, summary
+from engine.operations.exchange.text import Misencoded
+from engine.service.exchange.defining import Difference, apply, compare, summary
+from explorer.dialogs.encoding_choice import EncodingChoice
 from explorer.state.link import Link
+from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
-from explorer.widgets.basics import label
+from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Fixed
 from explorer.widgets.table import Table
@@ -20,7 +23,9 @@ _COLUMNS = (Column("What", 18, muted=True), Column("Name", 24), Column("Settings
 class ImportDefinitionsDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, link: Link, path: Path) -> None:
         super().__init__(parent, "Import Definitions", "Import")
-        self._workspace, self._link = workspace, link
+        self._workspace, self._link, self._path = workspace, link, path
+        self._latest = Latest(link.queries, self)
+        self.encoding = EncodingChoice()
         self.question = label(f"Import {path.name} to “{link.name}”", "strong", wrap=True)
         self.model = ListModel[Difference](_COLUMNS, _cells)
         self.table = Table(self.model, "Differences", framed=True)
@@ -29,11 +34,16 @@ class ImportDefinitionsDialog(Dialog):
         self.details.setPlaceholderText("The default settings")
         self.details.hide()
         note = "Nothing is deleted. An imported trigger or bridge runs only once you approve it."
-        self.lay_out(self.question, label(note, "muted", wrap=True), self.table, self.details)
-        self.prefer_size(820, 460)
+        self.lay_out(
+            self.question,
+            row(label(note, "muted"), None, self.encoding.caption, self.encoding),
+            self.table,
+            self.details,
+        )
+        self.prefer_size(880, 460)
         self.table.chosen.connect(self._show_details)
-        self.set_busy(True)
-        link.queries.run(lambda: compare(link.node, path), self._show, self.problem.say, self)
+        self.encoding.activated.connect(self._read)
+        self._read()
 
     def submit(self) -> None:
         node, differences = self._link.node, self.model.items
@@ -45,6 +55,18 @@ class ImportDefinitionsDialog(Dialog):
         self.set_busy(True)
         self._link.changes.run(lambda: apply(node, differences), done, self.fail, self)
 
+    def _read(self) -> None:
+        node, path, encoding = self._link.node, self._path, self.encoding.value()
+        self.set_busy(True)
+        self._latest.run(lambda: [compare(node, path, encoding)], self._show, failed=self._refuse)
+
+    def _refuse(self, error: object) -> None:
+        self.model.set_items([])
+        self.details.hide()
+        self.problem.say(
+            self.encoding.ask(error.finding) if isinstance(error, Misencoded) else error
+        )
+
     def _show(self, differences: list[Difference]) -> None:
         self.model.set_items(differences)
         self.set_busy(not differences)
@@ -54,8 +76,8 @@ class ImportDefinitionsDialog(Dialog):
         else:
             self.table.empty.say("check", "No difference", "The node has all these definitions.")
 
-    def _show_details(self, row: int) -> None:
-        self.details.setText(one_line(self.model.items[row].details))
+    def _show_details(self, at: int) -> None:
+        self.details.setText(one_line(self.model.items[at].details))
         self.details.setCursorPosition(0)
 
 

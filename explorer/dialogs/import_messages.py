@@ -6,10 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine import Message, QueueInfo
-from engine.bodies import charsets
 from engine.operations.exchange import import_messages
 from engine.operations.exchange.previewing import Preview, preview, properties_text
 from explorer.dialogs.column_mapping import ColumnMapping
+from explorer.dialogs.encoding_choice import EncodingChoice
 from explorer.messages import cells
 from explorer.state.jobs import Job
 from explorer.state.link import Link
@@ -17,15 +17,10 @@ from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, label, row
 from explorer.widgets.dialog import Dialog
-from explorer.widgets.fields import Choice
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
-from explorer.wording import one_line, size_text
+from explorer.wording import left_out_text, one_line, size_text
 
-_ENCODINGS = (
-    *("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp1257", "iso8859-15", "mac-roman", "cp850", "cp932", "gb18030", "big5", "cp949"),
-)
 _COLUMNS = (
     Column("Label", 12),
     Column("Priority", 7, numeric=True),
@@ -46,16 +41,17 @@ class ImportDialog(Dialog):
         self._latest = Latest(link.queries, self)
         self.question = label(f"Import {path.name} to “{info.path}”", "strong", wrap=True)
         self.description = ElidedLabel("muted")
-        self.encoding = Choice({"Automatic": None} | {charsets.title(e): e for e in _ENCODINGS})
-        caption = label("&Encoding")
-        caption.setBuddy(self.encoding)
+        self.encoding = EncodingChoice()
+        self.notes = label(wrap=True)
+        self.notes.hide()
         self.columns = ColumnMapping()
         self.columns.hide()
         self.model = ListModel[Message](_COLUMNS, _cells)
         self.table = Table(self.model, "The first messages", framed=True)
         self.lay_out(
             self.question,
-            row(self.description, caption, self.encoding),
+            row(self.description, self.encoding.caption, self.encoding),
+            self.notes,
             self.columns,
             label("The first messages", "strong"),
             self.table,
@@ -91,7 +87,11 @@ class ImportDialog(Dialog):
         self.description.setText(found.description)
         self.columns.show_columns(found.columns, found.examples)
         self.model.set_items(found.messages)
-        self.problem.say(found.problem or ("" if found.messages else "It holds no messages."))
+        notes = filter(None, (found.sample, left_out_text(found.left_out)))
+        self.notes.setText("\n".join(map(one_line, notes)))
+        self.notes.setVisible(bool(self.notes.text()))
+        problem = self.encoding.ask(found.misencoded) if found.misencoded else found.problem
+        self.problem.say(problem or ("" if found.messages else "It holds no messages."))
         self.ok.setEnabled(not self.problem.text())
 
 

@@ -3,11 +3,12 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from engine.bodies.builder import Builder
@@ -16,9 +17,11 @@ from engine.bodies.problems import Cut
 from engine.bodies.tree import TOP, Shape
 from engine.model.limits import MAX_PARSED_BYTES
 
+Hint = Callable[[list[str]], int]  # how surely a row is the headings; 0 if nothing says so
+
+JUDGED_CHARACTERS = 2**16
 _DELIMITERS = "\t;|,"  # the comma is last, since it also occurs within numbers and texts
-_JUDGED_CHARACTERS = 2**16
-_JUDGED_ROWS = 20
+_JUDGED_ROWS = 30
 _MOST_TITLES = 5
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?(?:\r\n?|\n)', re.IGNORECASE)
 # With a leading zero, digits are a code.
@@ -37,7 +40,7 @@ _MEDIA_TYPES = (
 )
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     """What the first rows say of a text."""
 
     delimiter: str
@@ -46,65 +49,102 @@ class _Layout(NamedTuple):
     rows: list[list[str]]  # the judged ones that follow
     width: int
     regularity: float  # the share of rows that have this width
+    line: int  # of the headings, or else of the first row
 
 
 @cache
-def _parser() -> Any:
+def csv_parser(longest_value: int) -> Any:
     """An instance of `csv`'s core for ourselves, since its field size limit is shared otherwise."""
     spec = find_spec("_csv")
     assert spec
     assert spec.loader
     parser = module_from_spec(spec)
     spec.loader.exec_module(parser)
-    parser.field_size_limit(MAX_PARSED_BYTES)
+    parser.field_size_limit(longest_value)
     return parser
 
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    """All but the blank ones."""
-    csv, lines, start = _parser(), io.StringIO(text, newline=""), 0
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """All but the blank ones, each with the line on which it starts."""
+    csv, lines, start = csv_parser(MAX_PARSED_BYTES), io.StringIO(text, newline=""), 0
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     while start < len(text):
+        line = reader.line_num + 1
         try:
             if row := next(reader):
-                yield row
+                yield line, row
         except csv.Error as error:
             record = io.StringIO(text[start : lines.tell()], newline="")
             if "end of data" in str(error):
-                yield from csv.reader(record, delimiter=delimiter)
+                yield from enumerate(csv.reader(record, delimiter=delimiter), line)
                 raise Cut(f"line {reader.line_num:,}") from None
             # Quotes that do not enclose a value are a part of it.
-            yield from filter(None, csv.reader(record, delimiter=delimiter, quoting=csv.QUOTE_NONE))
+            rows = csv.reader(record, delimiter=delimiter, quoting=csv.QUOTE_NONE)
+            yield from filter(itemgetter(1), enumerate(rows, line))
         start = lines.tell()
 
 
-def _layout(source: Source) -> _Layout:
-    text = source.text[:_JUDGED_CHARACTERS].rstrip("\0")
-    is_whole = source.whole and len(source.text) <= _JUDGED_CHARACTERS
+def find_layout(text: str, whole: bool, content_type: str = "", hint: Hint | None = None) -> Layout:
+    """The delimiter and the headings of a text, judged by its first rows.
+
+    With a `hint`, the text is known to have headings, and the row that it rates highest wins.
+    """
+    is_whole = whole and len(text) <= JUDGED_CHARACTERS
+    text = text[:JUDGED_CHARACTERS].rstrip("\0")
     declared = _SEPARATOR_LINE.match(text)
-    delimiters = declared[1] if declared else [each for each in _DELIMITERS if each in text] or ","
-    layouts = []
-    for delimiter in delimiters:
-        rows: list[list[str]] = []
+    present = [each for each in _DELIMITERS if each in text or hint]
+    layouts: list[Layout] = []
+    for delimiter in declared[1] if declared else present or ",":
+        numbered: list[tuple[int, list[str]]] = []
         with suppress(Cut):
-            rows += islice(_rows(text, delimiter), bool(declared), _JUDGED_ROWS)
-        if not is_whole and len(rows) > 2:
-            rows.pop()  # which may be cut
-        layouts.append(_arranged(rows or [[]], delimiter, source.content_type.lower()))
-    return max(layouts, key=_merit)
+            numbered += islice(_rows(text, delimiter), bool(declared), _JUDGED_ROWS)
+        if not is_whole and len(numbered) > 2:
+            numbered.pop()  # which may be cut
+        by_line = dict(numbered) or {1 + bool(declared): []}
+        if hint:
+            layouts += _headed(by_line, delimiter, is_whole)
+        else:
+            layouts.append(_arranged(by_line, delimiter, content_type.lower()))
+    return max(layouts, key=lambda each: (hint(each.headings) if hint else 0, _merit(each)))
 
 
-def _arranged(rows: list[list[str]], delimiter: str, content_type: str) -> _Layout:
+def _layout(source: Source) -> Layout:
+    return find_layout(source.text, source.whole, source.content_type)
+
+
+def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) -> Layout:
+    lines, rows = list(by_line), list(by_line.values())
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width, fitting = widths.most_common(1)[0] if widths else (1, len(rows))
     count = next((at for at, row in enumerate(rows) if not _is_title(row, width)), 0)
     if count <= _MOST_TITLES and _has_headings(rows[count:], content_type):
-        titles, regularity = [row[0] for row in rows[:count]], fitting / (len(rows) - count)
-        return _Layout(delimiter, titles, rows[count], rows[count + 1 :], width, min(regularity, 1))
-    return _Layout(delimiter, [], [], rows, width, fitting / len(rows))
+        titles, headings, below = [row[0] for row in rows[:count]], rows[count], rows[count + 1 :]
+        regularity = min(fitting / (len(rows) - count), 1)
+        return Layout(delimiter, titles, headings, below, width, regularity, lines[count])
+    return Layout(delimiter, [], [], rows, width, fitting / len(rows), lines[0])
 
 
-def _merit(layout: _Layout) -> tuple[bool, float, int]:
+def _headed(by_line: dict[int, list[str]], delimiter: str, is_whole: bool) -> Iterator[Layout]:
+    """One for each row that may be the headings: the first, and any that starts a wider table."""
+    filled = {line: row for line, row in by_line.items() if _reach(row)} or by_line
+    rows, widest = list(filled.values()), -1
+    for at, (line, headings) in enumerate(filled.items()):
+        if (width := _reach(headings)) <= widest:
+            continue
+        widest, below = width, rows[at + 1 :]
+        fitting = sum(_reach(row) <= width <= len(row) for row in below)
+        is_table = 2 * fitting >= max(len(below), 1) or (not is_whole and len(below) < 2)
+        if at == 0 or is_table:
+            titles, regularity = [row[0] for row in rows[:at]], (fitting + 1) / (len(below) + 1)
+            yield Layout(delimiter, titles, headings, below, width, regularity, line)
+
+
+def _reach(row: list[str]) -> int:
+    """The number of its last cell that is not blank."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def _merit(layout: Layout) -> tuple[bool, float, int]:
     stray_quotes = sum('"' in value for row in layout.rows for value in row)
     return layout.width > 1, layout.regularity, -stray_quotes
 
@@ -133,7 +173,7 @@ def _sniff(sample: Source) -> Match:
     return Match.SURE if is_sure else Match.POSSIBLE
 
 
-def _is_plainly_a_table(layout: _Layout) -> bool:
+def _is_plainly_a_table(layout: Layout) -> bool:
     rows = [row for row in layout.rows if len(row) == layout.width]
     columns = [values for column in zip(*rows, strict=True) if (values := [*filter(None, column)])]
     if len(columns) < 2 or layout.regularity < 0.75:
@@ -148,7 +188,8 @@ def _is_plainly_a_table(layout: _Layout) -> bool:
 
 def _read(source: Source, builder: Builder) -> None:
     text, layout = source.text.rstrip("\0"), _layout(source)
-    rows = islice(_rows(text, layout.delimiter), bool(_SEPARATOR_LINE.match(text)), None)
+    every_row = map(itemgetter(1), _rows(text, layout.delimiter))
+    rows = islice(every_row, bool(_SEPARATOR_LINE.match(text)), None)
     for title in islice(rows, len(layout.titles)):
         builder.text("title", title[0])
     names: list[str] = []

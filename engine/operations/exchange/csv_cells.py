@@ -24,6 +24,7 @@ def guarded(text: str) -> str:
 
 
 def unguarded(cell: str, trim: bool = True) -> str:
+    """Undoes `guarded`, for a cell of our own export."""
     if cell.startswith("'") and _needs_guard(cell[1:]):
         return cell[1:]
     return cell.strip(" ") if trim else cell

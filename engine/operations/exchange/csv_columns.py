@@ -1,17 +1,17 @@
 """What each column of a CSV file becomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from engine.model.errors import InvalidSetting
 from engine.model.message import Message
 from engine.model.typed_text import TYPES
-from engine.operations.exchange.records import DESCRIPTIVE, KEYS, key_for
+from engine.operations.exchange.records import DESCRIPTIVE, KEYS, SET_BY_THE_NODE, key_for
 
 BODIES = ("body", "body_base64")
 HEADERS = tuple(name for name in Message.__struct_fields__[1:] if name in KEYS - DESCRIPTIVE)
 
-_SET_BY_THE_NODE = frozenset(HEADERS[HEADERS.index("id") :])
+_ONLY_IN_EXPORTS = SET_BY_THE_NODE | {"forwarded_by", "delay"}
 _SYNONYMS = {
     **dict.fromkeys(("message", "message body", "payload", "text", "content", "data"), "body"),
     **dict.fromkeys(("subject", "title"), "label"),
@@ -30,8 +30,23 @@ class Target(NamedTuple):
 SKIP = Target("skip")
 
 
-def names_body(heading: str) -> bool:
-    return _meaning(heading) in BODIES
+def is_export(headings: Iterable[str]) -> bool:
+    """Whether these are the headings of a file that we wrote."""
+    return {"id", "sent_at"} <= set(map(key_for, headings))
+
+
+def rate_headings(cells: list[str], mapped: Collection[str]) -> int:
+    """How surely a row is the headings, by whether it names the body and the mapped columns."""
+    names = {cell.strip().casefold() for cell in cells}
+    if names == {"body"} or is_export(names):
+        return 6
+    # A synonym such as "text" may as well be a value or a title.
+    rating = 2 if any(key_for(name) in BODIES for name in names) else 0
+    if not rating and any(_meaning(name) in BODIES for name in names):
+        rating = 1
+    if mapped and names.issuperset(name.strip().casefold() for name in mapped):
+        rating += 3
+    return rating
 
 
 def targets(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[str, Target]:
@@ -41,8 +56,7 @@ def targets(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[str, Ta
         heading = _heading_called(name, headings)
         chosen[heading] = _parse(target, heading)
     # In someone else's file, "id" and "source" are data. Exact names go before their synonyms.
-    is_export = {"id", "sent_at"} <= set(map(key_for, headings))
-    free = {*BODIES, *HEADERS} - (set() if is_export else _SET_BY_THE_NODE)
+    free = {*BODIES, *HEADERS} - (set() if is_export(headings) else _ONLY_IN_EXPORTS)
     free -= {target.name for target in chosen.values() if not target.kind}
     for heading in sorted(headings, key=lambda each: key_for(each) is None):
         if heading in chosen:

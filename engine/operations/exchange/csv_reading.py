@@ -1,13 +1,14 @@
 """Messages from CSV, as people and spreadsheets save it."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from engine.api.progress import Progress
-from engine.bodies import charsets
+from engine.bodies.charsets import BOM
+from engine.bodies.formats.csv import JUDGED_CHARACTERS, Layout, csv_parser, find_layout
 from engine.model.errors import InvalidMessage
 from engine.model.limits import MAX_PROPERTIES
 from engine.operations.exchange import csv_columns
@@ -19,12 +20,11 @@ from engine.operations.exchange.text import LONGEST_LINE, TOO_LONG, Entry, TextF
 ENDINGS = (".csv", ".tsv")
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+Reader = Callable[[str, bool], str]  # gives a cell's text, trimmed or not
 
-_DELIMITERS = ",;\t|"
-_JUDGED_LINES = 30
-_JUDGED_CHARACTERS = 2**16
+_NO_DELIMITER = "\udc00"  # which no valid text holds
+_FREE_TEXT = frozenset({"label", "correlation_id", "type"})
 _MOST_COLUMNS = MAX_PROPERTIES + len(HEADERS) + len(BODIES)
-_SEPARATOR_LINE = re.compile(r'"?sep=([^"\s]|\t)"?\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(r"\D{1,3}|\(.+\)|\[.+\]")
 _CAUSES = {
@@ -35,35 +35,55 @@ _CAUSES = {
 
 
 class Sheet:
+    """A CSV file with headings, and what each of its columns becomes."""
+
     def __init__(self, path: Path, encoding: str | None, mapping: Mapping[str, str]) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         self.path = path
-        self.text = TextFile(path, encoding, charsets.detect)
-        sample = [line[:_JUDGED_CHARACTERS] for line in islice(self.text.lines(), _JUDGED_LINES)]
-        self.delimiter, self.heading_line = _layout(sample)
-        self._heading_cells = next(self._rows(self.heading_line), (0, []))[1]
-        if len(headings := _headings(self._heading_cells)) > _MOST_COLUMNS:
+        self.text = TextFile(path, encoding)
+        layout = _layout(self.text, mapping)
+        self.heading_line, others = layout.line, layout.headings[1:]
+        self.delimiter = layout.delimiter if others else None
+        # Spaces are a part of a value, unless the headings show that they only space the cells.
+        self._is_spaced = any(others) and all(cell[0] == " " for cell in others if cell)
+        self._heading_cells = next(self._rows(), (0, 0, layout.headings))[2]
+        self._is_export = csv_columns.is_export(self._heading_cells)
+        # Only in our own exports is an apostrophe in front a guard.
+        self.value: Reader = unguarded if self._is_export else _plain
+        headings = _headings(self.value(cell, True) for cell in self._heading_cells)
+        if len(headings) > _MOST_COLUMNS:
             cause = f"There are {len(headings):,} columns; a message has at most 1,000 properties."
             raise fault(path, self.heading_line, cause)
         self.columns = csv_columns.targets(headings, mapping)
         self._has_body = any(Target(name) in self.columns.values() for name in BODIES)
         self._is_guessed = not mapping
 
-    def rows(self, progress: Progress | None = None) -> Iterator[Row]:
-        """Those below the headings, which files that were joined together repeat."""
-        for line, cells in islice(self._rows(self.heading_line, progress), 1, None):
-            if len(cells) == 1 or cells != self._heading_cells:
-                yield line, cells
+    def rows(self, progress: Progress) -> Iterator[Row]:
+        """Those that hold a message. `progress` learns which others were left out."""
+        leave_out, headings = partial(self.text.leave_out, progress), self._heading_cells
+        for number, line in enumerate(islice(self.text.lines(), self.heading_line - 1), 1):
+            if line.strip():
+                leave_out("above the headings", number, number)
+        rest = headings[1:]
+        for first, last, cells in islice(self._rows(progress), 1, None):
+            if not any(map(str.strip, cells)):
+                leave_out("empty cells", first, last)
+            # Files that were joined together repeat their headings, and their byte-order marks.
+            elif rest and cells[1:] == rest and cells[0].strip(BOM + '"') == headings[0]:
+                leave_out("the headings again", first, last)
+            else:
+                yield first, cells
 
-    def read(self, progress: Progress | None = None) -> Iterator[Entry]:
+    def read(self, progress: Progress) -> Iterator[Entry]:
         csv_columns.check_distinct(self.columns)
         # A file without headings would otherwise lose its first row, and all its bodies.
         if self._is_guessed and self.columns and not self._has_body:
             cause = f"No column is headed “body”. {csv_columns.listed([*self.columns])}"
             raise fault(self.path, self.heading_line, f"{cause} Map one of them to the body.")
+        progress.columns = {heading: str(target) for heading, target in self.columns.items()}
+        value, is_padded = self.value, self._is_spaced or self._is_export
         for number, (line, cells) in enumerate(self.rows(progress)):
             try:
-                record = _record(cells, self.columns)
+                record = _record(cells, self.columns, value, is_padded)
                 if self._has_body and record.keys().isdisjoint((*BODIES, "id")):
                     _refuse_remark(cells, is_first=number == 0)
                 message = from_record(record)
@@ -71,49 +91,44 @@ class Sheet:
                 raise fault(self.path, line, error) from None
             yield self.path, line, message
 
-    def _rows(self, first: int, progress: Progress | None = None) -> Iterator[Row]:
-        lines = islice(self.text.lines(progress), first - 1, None)
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        line = first
+    def _rows(self, progress: Progress | None = None) -> Iterator[tuple[int, int, list[str]]]:
+        """From the headings on, each with its first and last line."""
+        csv, above = csv_parser(LONGEST_LINE), self.heading_line - 1
+        reader = csv.reader(
+            islice(self.text.lines(progress), above, None),
+            delimiter=self.delimiter or _NO_DELIMITER,
+            skipinitialspace=self._is_spaced,
+            strict=True,
+        )
+        line = above + 1
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield line, cells
-                line = first + reader.line_num
+                last = above + reader.line_num
+                if cells:
+                    yield line, last, cells
+                line = last + 1
         except csv.Error as error:
             causes = (cause for words, cause in _CAUSES.items() if words in str(error))
             raise fault(self.path, line, next(causes, error)) from None
 
 
-def _layout(sample: list[str]) -> tuple[str, int]:
-    """The delimiter, and the line of the headings."""
-    declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
-    lines = ["", *sample[1:]] if declared else sample
-    candidates = [
-        (merit, delimiter, line)
-        for delimiter in (declared[1] if declared else _DELIMITERS)
-        for merit, line in _possible_headings(lines, delimiter)
-    ]
-    best = max(candidates, key=lambda each: each[0], default=((), ",", len(sample) + 1))
-    return best[1], best[2]
+def _layout(text: TextFile, mapping: Mapping[str, str]) -> Layout:
+    sample, size = [], 0
+    for line in text.lines():
+        sample.append(line[: JUDGED_CHARACTERS + 1])
+        if (size := size + len(line)) > JUDGED_CHARACTERS:
+            break
+    hint = partial(csv_columns.rate_headings, mapped=mapping)
+    return find_layout("".join(sample), whole=size <= JUDGED_CHARACTERS, hint=hint)
 
 
-def _possible_headings(lines: list[str], delimiter: str) -> Iterator[tuple[tuple[int, ...], int]]:
-    """Only titles and notes stand above the headings, and those fill fewer cells."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [(cells, reader.line_num) for cells in reader]
-    widths = [len(cells) for cells, _ in rows]
-    line, fullest = 1, 0
-    for cells, last_line in rows:
-        if len(filled := [cell.strip() for cell in cells if cell.strip()]) > fullest:
-            fullest, has_body = len(filled), any(map(csv_columns.names_body, filled))
-            yield (has_body, fullest > 1, widths.count(len(cells)), fullest > 2), line
-        line = last_line + 1
+def _plain(cell: str, trim: bool) -> str:
+    return cell.strip(" ") if trim else cell
 
 
 def _headings(cells: Iterable[str]) -> list[str]:
     """Each is unique, and not empty."""
-    texts = [unguarded(cell) for cell in cells]
+    texts = list(cells)
     while texts and not texts[-1]:
         texts.pop()
     headings: dict[str, None] = {}
@@ -125,7 +140,12 @@ def _headings(cells: Iterable[str]) -> list[str]:
     return [*headings]
 
 
-def _record(cells: list[str], columns: Mapping[str, Target]) -> Record:
+def _record(
+    cells: list[str],
+    columns: Mapping[str, Target],
+    value: Reader,
+    is_padded: bool,
+) -> Record:
     if len(cells) < len(columns):
         raise InvalidMessage(f"It has cells for only {len(cells)} of the {len(columns)} columns.")
     if any(map(str.strip, cells[len(columns) :])):
@@ -138,16 +158,21 @@ def _record(cells: list[str], columns: Mapping[str, Target]) -> Record:
             if target == ("content_type", ""):
                 record[name] = None
         elif target == ("body", ""):
-            record[name] = unguarded(cell, trim=False)
+            record[name] = value(cell, False)
         elif not cell.strip(" "):
             continue
         elif kind:
             if name in properties:
                 raise InvalidMessage(f"Two columns give the property “{name}”.")
-            properties[name] = from_cell(kind, unguarded(cell), heading)
+            properties[name] = from_cell(kind, value(cell, is_padded or kind != "string"), heading)
         else:
-            record[name] = _header(name, unguarded(cell), heading)
-    record["properties"] = properties | record.get("properties", {})
+            text = value(cell, is_padded or name not in _FREE_TEXT)
+            record[name] = _header(name, text, heading)
+    if others := record.get("properties"):
+        if twice := properties.keys() & others.keys():
+            raise InvalidMessage(f"Two columns give the property “{min(twice)}”.")
+        properties |= others
+    record["properties"] = properties
     return record
 
 
@@ -156,10 +181,8 @@ def _refuse_remark(cells: list[str], is_first: bool) -> None:
     filled = [cell.strip() for cell in cells if cell.strip()]
     is_units = is_first and all(map(_UNIT.fullmatch, filled))
     if is_units or _TOTAL.fullmatch(filled[0]):
-        raise InvalidMessage(
-            f"It looks like a row of {'units' if is_units else 'totals'}. Remove it, "
-            "or put an apostrophe in its empty body to show that it is a message."
-        )
+        kind = "units" if is_units else "totals"
+        raise InvalidMessage(f"It looks like a row of {kind}. Remove it, or give it a body.")
 
 
 def _header(name: str, text: str, heading: str) -> object:

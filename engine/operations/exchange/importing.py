@@ -13,6 +13,7 @@ from engine.model.message import Message
 from engine.operations.exchange import folders, json_lines
 from engine.operations.exchange.sources import entries_of, open_source
 from engine.operations.exchange.text import Entry, fault
+from engine.operations.file_names import readable
 from engine.operations.reading import in_steps
 
 
@@ -24,10 +25,15 @@ def import_messages(
     mapping: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> Progress:
-    """`mapping` says, by heading, what columns of CSV become: "body", "label" or "qty:integer"."""
+    """Stores the messages of a file or a folder, all or none.
+
+    `mapping` says, by heading, what columns of CSV become: "body", "label" or "qty:integer".
+
+    The result has what each column became in `columns`, and what was passed over in `left_out`.
+    """
     path, progress = Path(path), progress or Progress()
     source = open_source(path, mapping or {}, encoding)
-    return _store(queue, entries_of(source, progress), path.name, progress)
+    return _store(queue, entries_of(source, progress, encoding), path.name, progress)
 
 
 def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None = None) -> Progress:
@@ -40,9 +46,9 @@ def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None 
             with reading_errors(path):
                 holds_many = path.is_dir() or json_lines.is_export(path)
             if holds_many:
-                yield from entries_of(
-                    open_source(path, {}, None), progress if len(paths) == 1 else None
-                )
+                part = progress if len(paths) == 1 else Progress()
+                part.left_out = progress.left_out
+                yield from entries_of(open_source(path, {}, None), part)
             else:
                 yield folders.read_file(path)
 
@@ -52,7 +58,7 @@ def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None 
 
 def _store(queue: Queue, entries: Iterable[Entry], name: str, progress: Progress) -> Progress:
     actions = queue.node.actions
-    action, is_stored = actions.begin(Verb.IMPORT, queue, name), False
+    action, is_stored = actions.begin(Verb.IMPORT, queue, readable(name)), False
     step: list[Entry] = []
 
     def messages() -> Iterator[Message]:

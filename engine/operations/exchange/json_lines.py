@@ -1,7 +1,8 @@
-"""JSON Lines: one message to a line."""
+"""JSON Lines: one message to a line. Arrays of messages and indented ones are read too."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -9,17 +10,17 @@ import msgspec
 from engine.api.progress import Progress
 from engine.model.errors import InvalidMessage
 from engine.model.message import Message
-from engine.operations.exchange import records
-from engine.operations.exchange.records import KEYS, Record
+from engine.operations.exchange import json_objects, records
+from engine.operations.exchange.records import KEYS, OWN_DATA, Record
 from engine.operations.exchange.text import Entry, TextFile, fault
 
 ENDINGS = (".jsonl", ".ndjson")
 
 encode_lines = msgspec.json.Encoder().encode_lines
-_decode = msgspec.json.Decoder().decode
+_decode = msgspec.json.Decoder(Record).decode
 _decode_verbatim = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _BODY_TYPES = (str, bytes, type(None))
-_SHAPE = 'Each line must be one whole JSON object, such as {"body": "Hello"}.'
+_TOO_DEEP = "It is nested too deeply."
 
 
 def write(path: Path, steps: Iterable[list[Message]]) -> None:
@@ -36,64 +37,79 @@ def read(
 ) -> Iterator[Entry]:
     """`complete` may change each record before it is read."""
     path = text.path
-    for number, line in enumerate(text.utf8_lines(progress), 1):
-        if line.isspace() or not line:
-            continue
-        try:
-            message = _message(line, complete)
-        except InvalidMessage as error:
-            raise fault(path, number, error) from None
-        except UnicodeError:
-            raise text.misencoded(number) from None
-        except RecursionError:
-            raise fault(path, number, "It is nested too deeply.") from None
-        yield path, number, message
+    try:
+        for number, data, record in _records(text, progress):
+            try:
+                message = _message(record, data, complete)
+            except InvalidMessage as error:
+                raise fault(path, number, error) from None
+            except RecursionError:
+                raise fault(path, number, _TOO_DEEP) from None
+            yield path, number, message
+    except (InvalidMessage, UnicodeError):
+        text.check()  # the wrong encoding is the more useful thing to hear of
+        raise
 
 
 def is_export(path: Path) -> bool:
     """As opposed to someone else's JSON Lines, which is a body like any other."""
-    with suppress(InvalidMessage, UnicodeError, RecursionError):
+    with suppress(InvalidMessage, UnicodeError, StopIteration):
         if path.suffix.lower() in ENDINGS:
-            keys = _object(next(TextFile(path, None).utf8_lines(), b"")).keys()
+            keys = next(_records(TextFile(path, None), None))[2].keys()
             return {"id", "sent_at", "content_type"} < keys <= KEYS
     return False
 
 
-def _message(line: bytes, complete: Callable[[Record], None] | None) -> Message:
-    record = _object(line)
+def _records(text: TextFile, progress: Progress | None) -> Iterator[tuple[int, bytes, Record]]:
+    """Each object with its first line and its text. Those that fill one line are the quickest."""
+    lines = enumerate(text.utf8_lines(progress), 1)
+    for number, line in lines:
+        if line.isspace():
+            continue
+        try:
+            record = _decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            break
+        yield number, line, record
+    else:
+        return
+    for first, data in json_objects.split(text.path, chain([(number, line)], lines)):
+        try:
+            record = _decode(data)
+        except msgspec.DecodeError as error:
+            raise fault(text.path, first, f"{error}.") from None
+        except RecursionError:
+            raise fault(text.path, first, _TOO_DEEP) from None
+        yield first, data, record
+
+
+def _message(record: Record, data: bytes, complete: Callable[[Record], None] | None) -> Message:
     if complete:
         complete(record)
     if not KEYS.issuperset(record):
         record = _respelled(record)
+    if None in record.values():  # as a table's empty cells are written
+        record = {k: v for k, v in record.items() if v is not None or k == "content_type"}
+    records.check_kept(record)
     if not isinstance(record.get("body"), _BODY_TYPES):
         # JSON that stands in place of text is the body, exactly as it was written.
-        record["body"] = bytes(_respelled(_decode_verbatim(line))["body"])
+        record["body"] = bytes(_respelled(_decode_verbatim(data))["body"])
         record.setdefault("content_type", "application/json")
     if isinstance(properties := record.get("properties"), dict):
         for name, value in properties.items():
             if isinstance(value, (dict, list)):
                 properties[name] = records.untyped(value, name)
-    return records.from_record(record)
-
-
-def _object(line: bytes) -> Record:
-    try:
-        record = _decode(line)
-    except msgspec.DecodeError as error:
-        line.decode()  # the wrong encoding is the more useful thing to hear of
-        raise InvalidMessage(f"{error}. {_SHAPE}") from None
-    if not isinstance(record, dict):
-        raise InvalidMessage(_SHAPE)
-    return record
+    message = records.from_record(record)
+    if "value" in record and record["value"] != records.typed(message.value):
+        raise InvalidMessage("Its value differs from its body_base64, which is what is stored.")
+    return message
 
 
 def _respelled(record: Record) -> Record:
     known = {}
     for name, value in record.items():
         if (key := records.key_for(name)) is None:
-            raise InvalidMessage(
-                f"A message has no header “{name:.60}”. Put your own data in body or properties."
-            )
+            raise InvalidMessage(f"A message has no header “{name:.60}”. {OWN_DATA}")
         if key in known:
             raise InvalidMessage(f"“{key}” is given twice.")
         known[key] = value

@@ -30,6 +30,23 @@ KEYS = (
     | DESCRIPTIVE
 )
 
+SET_BY_THE_NODE = frozenset(
+    {
+        "id",
+        "sender",
+        "source",
+        "sent_at",
+        "delivery_count",
+        "message_class",
+        "reason",
+        "destination",
+        "route",
+    }
+)
+
+OWN_DATA = "Put your own data in body or properties."
+
+_PASSED_OVER = DESCRIPTIVE | SET_BY_THE_NODE
 _PLAIN = frozenset({str, int, bool, type(None)})
 _TAGS = frozenset({"float", "decimal", "datetime", "uuid", "bytes"})
 _IN_HEX = ("extension", "signature")
@@ -103,6 +120,26 @@ def key_for(name: str) -> str | None:
     return _BY_LETTERS.get(_letters(name))
 
 
+def check_kept(record: Record) -> None:
+    """Raises for data that stands under a key which an import passes over.
+
+    In what we wrote ourselves those keys only describe the message; in other JSON they are data.
+    """
+    if "content_type" in record and ("id" in record or "sent_at" in record):
+        if record.get("size") and "body" not in record and "body_base64" not in record:
+            raise InvalidMessage("It has a size but no body. Was it printed with --headers?")
+        lost = set() if record.get("event", "arrived") == "arrived" else {"event"}
+        if "value" in record and "body_base64" not in record:
+            lost.add("value")
+    elif "id" in record:  # it keeps its past, unless it is taken for a dead letter
+        lost = record.keys() & (DESCRIPTIVE | {"destination"})
+    else:
+        lost = record.keys() & _PASSED_OVER
+    if lost:
+        name = "value" if "value" in lost else min(lost)
+        raise InvalidMessage(f"“{name}” would not be stored. {OWN_DATA}")
+
+
 def from_record(record: Record) -> Message:
     """Takes the record apart. Its properties must be `untyped` already, and its keys known."""
     record["body"] = _body(record)
@@ -113,6 +150,8 @@ def from_record(record: Record) -> Message:
         record["acknowledge"] = _acknowledge(record["acknowledge"])
     if "message_class" in record:
         record["message_class"] = _member(MessageClass, record["message_class"], "message class")
+    if not record.get("id") and record.get("delay") not in (None, 0, "0"):
+        raise InvalidMessage("An import cannot delay a message. Remove the delay, or use send.")
     if "sent_at" not in record:
         record["sent_at"] = time.time()
     try:

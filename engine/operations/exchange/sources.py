@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from engine.api.progress import Progress
-from engine.files import reading_errors
+from engine.files import opened, reading_errors
 from engine.model.errors import InvalidSetting
 from engine.operations.exchange import csv_reading, folders, json_lines
 from engine.operations.exchange.csv_reading import Sheet
@@ -22,15 +22,17 @@ def open_source(path: Path, mapping: Mapping[str, str], encoding: str | None) ->
         raise InvalidSetting("Only a CSV file has columns to map.")
     if ending is None:
         return path
-    text = TextFile(path, encoding)  # first, since a missing file is the plainer fault
     if ending not in (*json_lines.ENDINGS, ".json"):
-        raise fault(path, 0, "Messages are imported from a .jsonl file, a .csv file or a folder.")
-    return text
+        with opened(path):  # first, since a missing file is the plainer fault
+            cause = "Messages are imported from a .jsonl, .json or .csv file, or a folder."
+            raise fault(path, 0, cause)
+    return TextFile(path, encoding)
 
 
-def entries_of(source: Source, progress: Progress | None) -> Iterator[Entry]:
+def entries_of(source: Source, progress: Progress, encoding: str | None = None) -> Iterator[Entry]:
+    """The messages of a source. `encoding` is that of a folder's side file."""
     if isinstance(source, Sheet):
         return source.read(progress)
     if isinstance(source, TextFile):
         return json_lines.read(source, progress)
-    return folders.read(source, progress)
+    return folders.read(source, progress, encoding)

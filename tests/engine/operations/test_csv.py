@@ -6,6 +6,7 @@ import pytest
 from engine import MessagingError
 from engine.operations.exchange import export_messages, import_messages
 from engine.operations.exchange.previewing import preview
+from tests.engine.bodies.support import Read
 
 CLEAN = 'label,priority,body,qty:integer\nfirst,7,"héllo, wörld",3\nsecond,,bye,\n'
 MEANT = [("first", 7, "héllo, wörld", {"qty": 3}), ("second", 4, "bye", {})]
@@ -39,21 +40,84 @@ def read(orders, path):
         f"Orders, late and lost;;;\n;;;\n{SEMICOLONS}",
         f"Message\n\nExported by,someone\n{CLEAN}",
         CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-32"),
+        CLEAN.replace("second", '\ufeff"label",priority,body,qty:integer\nsecond'),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\n\n  \n"),
         CLEAN.replace("label,priority,body,qty:integer", "Subject ,PRIORITY,Payload,qty:Integer"),
-        CLEAN.replace("second", "label,priority,body,qty:integer\n second "),
+        CLEAN.replace("second", "label,priority,body,qty:integer\nsecond"),
     ],
 )
 def test_files_as_people_save_them_read_the_same(read, content):
     assert read(content) == MEANT
 
 
-def test_an_encoding_can_be_named(read):
-    assert read(CLEAN.encode("mac-roman"), encoding="mac-roman") == MEANT
-    with pytest.raises(MessagingError, match="line 2: It is not UTF-8 text"):
-        read(CLEAN.encode("mac-roman"), encoding="utf-8")
+@pytest.mark.parametrize(
+    ("text", "encoding", "shown"),
+    [("€20", "cp1252", r"\x8020"), ("Łódź", "cp1250", r"\xa3\xf3d\x9f")],
+)
+def test_a_code_page_is_never_guessed(read, orders, path, text, encoding, shown):
+    content = ("body\n" + f"{'plain ' * 9}\n" * 6000 + f"{text}\n").encode(encoding)
+    with pytest.raises(MessagingError, match="--encoding") as refusal:
+        read(content)
+    finding = f"in.csv, line 6,002: “{shown}” is not UTF-8 text."
+    assert str(refusal.value).startswith(finding)
+    assert orders.depth() == 0
+    assert preview(path).misencoded == finding
+    assert preview(path, encoding=encoding).sample == f"Line 6,002 reads “{text}”."
+    import_messages(orders, path, encoding=encoding)
+    assert [*orders.browse()][-1].text == text
+
+
+def test_utf16_needs_its_mark_or_its_name_and_a_mark_overrules_a_name(read):
+    with pytest.raises(MessagingError, match=r"line 1: “b\\x00o.*--encoding"):
+        read("body\nplain".encode("utf-16-le"))
+    assert read(CLEAN.encode("utf-16-le"), encoding="utf-16") == MEANT
+    assert read(CLEAN.encode("utf-8-sig"), encoding="cp1252") == MEANT
+
+
+@pytest.mark.parametrize(
+    ("content", "bodies"),
+    [
+        (",type,body\n0,text,Hello\n1,image,Cat\n", ["Hello", "Cat"]),
+        (",type,text\n0,body,Hello\n1,image,Cat\n", ["Hello", "Cat"]),
+        (",body\n0,text\n1,Cat\n", ["text", "Cat"]),
+        ("body\nfirst\nsecond; text; third\n", ["first", "second; text; third"]),
+        ("message\na\nb; text; c\nd\n", ["a", "b; text; c", "d"]),
+        ("body\nhead;body\na;b\n", ["head;body", "a;b"]),
+        ('body\nHello, world\n"a,\nb"\nc\td\n', ["Hello, world", "a,\nb", "c\td"]),
+        ("Message\nsku;payload\nA;x\n", ["x"]),
+        ("body;price, EUR\nbolt;1,5\n", ["bolt"]),
+        ("n,body\n1,'90s\n2,'=1\n3,'\n4,  indented\n", ["'90s", "'=1", "'", "  indented"]),
+        ("id,sent_at,body\na,1,'=1\n", ["=1"]),
+    ],
+)
+def test_the_headings_are_found_and_bodies_are_kept_as_written(read, content, bodies):
+    assert [body for _, _, body, _ in read(content)] == bodies
+
+
+def test_the_import_and_the_inspector_find_the_same_delimiter(read, path):
+    content = "name;price, EUR\nbolt;1,5\nnut;2,5\n"
+    assert read(content, mapping={"name": "body"})[0] == ("", 4, "bolt", {"price, EUR": "1,5"})
+    assert [*preview(path).columns] == Read(content.encode(), "text/csv").table()[0]
+
+
+def test_spaces_are_kept_unless_the_headings_are_spaced_too(read):
+    assert read("label,p,priority,body\n a , b , 7 ,c") == [(" a ", 7, "c", {"p": " b "})]
+    assert read("label, p, priority, body\n a , b , 7 , c") == [("a", 7, "c", {"p": "b"})]
+
+
+def test_the_result_says_what_was_left_out_and_what_each_column_became(orders, path):
+    path.write_text("Orders\nof May\n\nTitle,Text,delay\na,b,5\n,,\n,,\nTitle,Text,delay\nc,d,6\n")
+    result = import_messages(orders, path)
+    assert result.done == 2
+    assert result.columns == {"Title": "label", "Text": "body", "delay": "delay:string"}
+    assert list(map(str, result.left_out)) == [
+        "lines 1 to 2 (above the headings)",
+        "lines 6 to 7 (empty cells)",
+        "line 8 (the headings again)",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +145,7 @@ def test_what_cannot_be_read_is_named(read, orders, content, problem):
 
 def test_other_columns_are_text_properties_even_if_named_like_what_the_node_sets(read):
     properties = {"id": "007", "text": "'tis", "size": "1.0", "column 4": "x", "size (6)": "y"}
-    assert read("id,text,size,,body,size\n007,'tis,1.0,x, b ,y") == [("", 4, "b ", properties)]
+    assert read("id,text,size,,body,size\n007,'tis,1.0,x, b ,y") == [("", 4, " b ", properties)]
 
 
 def test_columns_can_be_mapped(read):

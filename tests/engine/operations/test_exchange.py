@@ -1,5 +1,8 @@
 import json
+import os
 import stat
+import subprocess
+import sys
 import tracemalloc
 from decimal import Decimal
 
@@ -141,7 +144,7 @@ def test_lines_are_easy_to_write(node, orders, files):
     assert node.actions.log()[0].summary == "import 4 messages from “in.jsonl” to “orders”"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_marks_line_ends_and_blank_lines_do_not_matter(orders, files, encoding, end):
     text = end.join(['{"body": "é"}', "", "  ", '{"body": "b"}', "", ""])
@@ -149,9 +152,31 @@ def test_marks_line_ends_and_blank_lines_do_not_matter(orders, files, encoding, 
     assert bodies(orders) == ["é".encode(), b"b"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_json_may_be_an_array_or_indented(orders, files, end):
+    first, second = {"body": 'a "}] \\', "label": None}, {"body": {"b": [{}]}}
+    for text in (
+        json.dumps([first, second]),
+        json.dumps([first, second], indent=2),
+        json.dumps(first, indent=2) + "\n" + json.dumps(second, indent=2),
+    ):
+        import_messages(orders, written(files, text.replace("\n", end), "in.json"))
+        one, two = orders.receive_many(9)
+        assert (one.text, json.loads(two.body)) == (first["body"], second["body"])
+        assert two.text in text.replace("\n", end)
+
+
+def test_a_value_that_was_edited_is_not_passed_over(orders, files):
+    orders.send({"qty": 1})
+    export_messages(orders, path := files / "out.jsonl")
+    path.write_text(path.read_text().replace('"qty":1', '"qty":2'))
+    with pytest.raises(InvalidMessage, match="line 1: Its value differs"):
+        import_messages(orders, path)
+
+
 def test_another_encoding_must_be_named(orders, files):
     path = written(files, '{}\n{"body": "é"}'.encode("cp1252"))
-    with pytest.raises(InvalidMessage, match="line 2: It is not UTF-8 text"):
+    with pytest.raises(InvalidMessage, match=r"line 2: .*\\xe9.* is not UTF-8 text.*--encoding"):
         import_messages(orders, path)
     with pytest.raises(InvalidSetting, match="no encoding “klingon”"):
         import_messages(orders, path, encoding="klingon")
@@ -163,7 +188,18 @@ def test_another_encoding_must_be_named(orders, files):
     ("line", "cause"),
     [
         ('{"body": "cut', "truncated"),
-        ('[{"body": "a"}]', "one whole JSON object"),
+        ('["a"]', "one whole JSON object"),
+        ('[{"body": "a"},', "array that begins here never ends"),
+        ('{"body": "a"\n{"body": "b"}', "object that begins here never ends"),
+        ('{\n"body": "a",\n}', "trailing comma"),
+        ('{"key": "k", "value": {"a": 1}}', "“value” would not be stored"),
+        ('{"event": "click"}', "“event” would not be stored"),
+        ('{"body": "a", "source": "crm"}', "“source” would not be stored"),
+        ('{"id": "a", "body": "a", "destination": "Graz"}', "“destination” would not be"),
+        ('{"id": "a", "content_type": null, "event": {"a": 1}}', "“event” would not be"),
+        ('{"id": "a", "content_type": null, "value": "x"}', "“value” would not be"),
+        ('{"id": "a", "content_type": null, "size": 5}', "a size but no body"),
+        ('{"body": "a", "delay": 60}', "cannot delay"),
         ('{"priority": 10}', "Priority must be a whole number from 0 to 9"),
         (f'{{"label": "{"x" * 250}"}}', "Label must be text of up to 249"),
         ('{"colour": "red"}', "no header “colour”"),
@@ -288,12 +324,69 @@ def test_any_other_folder_gives_its_files_as_bodies(orders, files):
     for name in ("10.json", "2.PNG", "z", ".DS_Store", "Thumbs.db"):
         written(files, name, name)
     (files / "below").mkdir()
-    import_messages(orders, files)
+    (files / "link").symlink_to("nowhere")
+    assert [each[:2] for each in import_messages(orders, files).left_out] == [
+        (".DS_Store", "hidden"),
+        ("Thumbs.db", "hidden"),
+        ("below", "a folder"),
+        ("link", "not a file"),
+    ]
     assert [(m.label, m.body, m.content_type) for m in orders.browse()] == [
         ("2.PNG", b"2.PNG", "image/png"),
         ("10.json", b"10.json", "application/json"),
         ("z", b"z", "application/octet-stream"),
     ]
+
+
+def test_another_tools_header_files_do_not_become_messages(orders, files):
+    written(files, "body", "msg-0000")
+    written(files, "{}", "msg-0000-headers+properties.json")
+    with pytest.raises(InvalidMessage, match="rabbitmq-dump-queue"):
+        import_messages(orders, files)
+    assert orders.depth() == 0
+
+
+def test_dropped_folders_say_what_they_left_out(orders, files):
+    for name in ("a/one", "b/two"):
+        (files / name).mkdir(parents=True)
+    left_out = import_files(orders, [files / "a", files / "b"]).left_out
+    assert [each.name for each in left_out] == ["one", "two"]
+
+
+IN_ASCII = r"""
+import sys
+from pathlib import Path
+from engine import connect
+from engine.operations.exchange import export_messages, import_messages
+from engine.operations.template_folder import TemplateFolder
+from engine.operations.templates import Template
+from engine.service.exchange import defining, definitions
+
+assert sys.getfilesystemencoding() == "ascii"
+name, templates = "Gr\xf6\xdfe", TemplateFolder(Path("templates"))
+with connect("ascii.mq") as node:
+    source, target = node.create_queue(name), node.create_queue("target")
+    source.send(name, label=name)
+    for out in ("out", "out.csv", "out.jsonl"):
+        export_messages(source, out)
+        import_messages(target, out)
+    import_messages(target, next(Path().glob("d*")))
+    definitions.export_definitions(node, "all.json")
+    assert defining.compare(node, "all.json") == []
+templates.save(name, Template(name))
+assert (templates.names(), templates.load(name.upper()).body) == ([name], name)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere file names are always Unicode")
+def test_files_keep_their_letters_under_an_ascii_locale(files):
+    (files / "dé").mkdir()
+    written(files / "dé", "Größe", "Größe")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run([sys.executable, "-c", IN_ASCII], cwd=files, env=os.environ | plain, check=True)
+    assert (files / "out" / "1-Größe.txt").exists()
+    with connect(files / "ascii.mq") as node:
+        assert [(m.label, m.text) for m in node.open("target").browse()] == [("Größe", "Größe")] * 4
 
 
 def test_dropped_files_are_bodies_unless_they_are_exports(varied, archive, node_path, files):
@@ -305,3 +398,11 @@ def test_dropped_files_are_bodies_unless_they_are_exports(varied, archive, node_
     assert import_files(archive, [files / "ours.jsonl", *theirs]).done == 10
     assert essence(archive)[:8] == essence(varied)
     assert bodies(archive)[8:] == [path.read_bytes() for path in theirs]
+
+
+@pytest.mark.on_brokers
+def test_a_bad_byte_far_into_a_file_stores_nothing(orders, files):
+    path = written(files, b"body\n" + b"a line of plain text\n" * 5000 + b"\x8020\n", "in.csv")
+    with pytest.raises(InvalidMessage, match=r"line 5,002: .*--encoding"):
+        import_messages(orders, path)
+    assert orders.peek() is None

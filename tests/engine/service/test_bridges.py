@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from engine import AccessDenied, InvalidAddress, InvalidSetting, Message, NodeNotFound, connect
 from engine.model.rights import Right
-from engine.operations.exchange import defining, definitions
 from engine.service.bridges.ends import vet
 from engine.service.bridges.flow import MOST_PASSES
 from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, End, State
 from engine.service.bridges.register import Bridges
+from engine.service.exchange import defining, definitions
 from tests.engine.service.bridging import Runner, texts
 from tests.engine.support import eventually
 from tests.served import PASSWORD

@@ -60,8 +60,33 @@ def test_columns_are_previewed_and_mapped(cli, orders, tmp_path):
     ]
     assert cli.json(*arguments, "--preview")[1]["properties"] == {"qty": 3}
     assert orders.depth() == 0
-    assert cli.text(*arguments) == "Imported 1 message to “orders”.\n"
+    assert cli.text(*arguments).splitlines() == [
+        "Imported 1 message to “orders”.",
+        "",
+        "COLUMN  BECAME",
+        "Note    body",
+        "Qty     qty:integer",
+    ]
     assert (orders.peek().text, orders.peek().properties) == ("hello", {"qty": 3})
+
+
+def test_an_import_asks_for_the_encoding_and_says_what_it_left_out(cli, orders, tmp_path):
+    (tmp_path / "in.csv").write_bytes("Prices\nText;n\n€20;1\n".encode("cp1252"))
+    assert "--encoding" in cli.error("import", "orders", "in.csv")
+    arguments = ("import", "orders", "in.csv", "--encoding", "cp1252")
+    assert "Left out line 1 (above the headings).\n" in cli.text(*arguments)
+    (record,) = cli.json(*arguments)
+    assert record["columns"] == {"Text": "body", "n": "n:string"}
+    assert record["left_out"] == [
+        {"name": "in.csv", "reason": "above the headings", "first_line": 1, "last_line": 1}
+    ]
+    assert [message.text for message in orders.browse()] == ["€20", "€20"]
+
+
+def test_what_was_printed_without_bodies_is_not_imported(cli, orders, tmp_path):
+    orders.send("x")
+    (tmp_path / "in.jsonl").write_bytes(cli("browse", "orders", "--json", "--headers"))
+    assert "a size but no body" in cli.error("import", "orders", "in.jsonl")
 
 
 def test_a_bad_file_gives_one_line(cli, orders, tmp_path):

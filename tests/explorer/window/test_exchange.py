@@ -85,6 +85,34 @@ def test_columns_are_mapped_with_a_preview(ui, orders, tmp_path):
     assert (orders.peek().text, orders.peek().properties) == ("é", {"cost": Decimal("1.10")})
 
 
+def test_an_encoding_is_asked_for_with_the_line_that_needs_it(ui, orders, tmp_path):
+    text = "Towns\nlabel,body\n" + "a,plain\n" * 9000 + "z,Łódź\n"
+    (path := tmp_path / "in.csv").write_bytes(text.encode("cp1250"))
+    dialog = import_file(ui, path)
+    ui.reads(dialog.problem, r"line 9,003: “z,\xa3\xf3d\x9f” is not UTF-8 text. Choose")
+    assert not dialog.ok.isEnabled()
+    ui.fill(dialog.encoding, "Windows-1250")
+    ui.reads(dialog.notes, "Line 9,003 reads “z,Łódź”.\nLeft out line 1 (above the headings).")
+    ui.submit(dialog)
+    ui.reads(
+        ui.window.jobs.shortfall,
+        "Imported 9,001 messages to “orders”. Left out line 1 (above the headings).",
+    )
+    assert [*orders.browse()][-1].text == "Łódź"
+
+
+def test_the_encoding_of_definitions_is_asked_for(ui, tmp_path):
+    (tmp_path / "d.json").write_bytes('{"queues": {"Łódź": {}}}'.encode("cp1250"))
+    ui.menu("File", "Import Definitions")
+    ui.choose_file(tmp_path / "d.json")
+    dialog = ui.dialog()
+    ui.reads(dialog.problem, "is not UTF-8 text. Choose")
+    ui.fill(dialog.encoding, "Windows-1250")
+    ui.shows(dialog.table, 1, "Łódź")
+    ui.submit(dialog)
+    ui.until(lambda: ui.item("Łódź"))
+
+
 def test_definitions_are_exported_and_imported_with_a_preview(ui, orders, tmp_path):
     ui.menu("File", "Export Definitions")
     ui.choose_file(tmp_path / "d")

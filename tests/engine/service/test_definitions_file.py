@@ -4,8 +4,10 @@ from uuid import uuid4
 import pytest
 
 from engine import InvalidSetting, QueueExists, connect
-from engine.operations.exchange.defining import apply, compare
-from engine.operations.exchange.definitions import export_definitions
+from engine.service.exchange.defining import apply, compare
+from engine.service.exchange.definitions import export_definitions
+
+NOTIFY = {"queue": "orders", "action": {"do": "notify"}}
 
 
 @pytest.fixture
@@ -26,10 +28,10 @@ def test_all_that_is_defined_goes_to_another_node(node, orders, path, tmp_path):
     node.create_queue("a", target="topic$\\prices\\audit")
     node.open("system$;journal").configure(journal_max_messages=9)
     node.configure(trash_days=2)
-    node.define("trigger", "run", '{"program":["x"],"queue":"orders"}')
-    node.define("alert", "deep", '{"depth":10}')
+    node.define("trigger", "run", json.dumps(NOTIFY, separators=(",", ":")))
+    node.define("alert", "deep", '{"measure":"depth","limit":10}')
     node.create_temporary_queue(), prices.subscribe()
-    assert export_definitions(node, path) == 8
+    assert export_definitions(node, path).done == 8
     assert '\n    "topic$\\\\prices": {\n      "label": "Prices"\n' in path.read_text("utf-8")
     assert compare(node, path) == []
     with connect(tmp_path / "other.mq") as other:
@@ -37,7 +39,8 @@ def test_all_that_is_defined_goes_to_another_node(node, orders, path, tmp_path):
         assert state(other) == state(node)
 
 
-def test_the_difference_is_shown_and_nothing_is_deleted(node, orders, archive, path):
+def test_the_difference_is_shown_and_nothing_is_deleted(node, orders, path):
+    archive = node.create_queue("archive")
     orders.configure(label="old", max_messages=5)
     orders.send("stays")
     node.define("trigger", "same", '{"a": 1, "b": 2}')
@@ -73,6 +76,16 @@ def test_the_difference_is_shown_and_nothing_is_deleted(node, orders, archive, p
         ({"queues": {"far\\a": {}}}, "Write orders"),
         ({"node": {"trash_days": -1}}, "the node: Trash days must be"),
         ({"alerts": {"": {}}}, "at least one character"),
+        ({"trigers": {}}, "unknown field `trigers`"),
+        ({"triggers": {"t": NOTIFY | {"selecter": "a"}}}, "trigger “t”: .*field `selecter`"),
+        ({"triggers": {"t": NOTIFY | {"action": {"do": "notfy"}}}}, "“t”: .*notfy.*action"),
+        ({"triggers": {"t": NOTIFY | {"queue": "ordres"}}}, "“t”: The queue “ordres” is not"),
+        ({"triggers": {"t": NOTIFY | {"action": {"do": "forward", "to": "x"}}}}, "queue “x”"),
+        ({"bridges": {"b": {"source": {"queue": "orders"}, "target": {"queue": "x"}}}}, "“x”"),
+        ({"alerts": {"a": {"measure": "age", "limit": 1, "queue": "x"}}}, "alert “a”: .*“x”"),
+        ('{"queues": {"a": {"journal": true}, "a": {}}}', "“queues”: “a” is given twice"),
+        ('{"queues": {"a": {}}, "Queues": {}}', "“queues” is given twice"),
+        ({"queues": {"a": {"label": "x", "Label": "y"}}}, "“a”: “label” is given twice"),
         ({"queuescope_definitions": 2}, "newer QueueScope"),
         ({"body": "x"}, "not a file of definitions"),
         ('{\n"queues": {},\n}', "line 3: .*trailing comma"),
@@ -83,6 +96,19 @@ def test_what_the_node_would_refuse_is_found_beforehand(node, orders, path, cont
     path.write_text(content if isinstance(content, str) else json.dumps(content))
     with pytest.raises(InvalidSetting, match=rf"^shop\.json.*{problem}"):
         compare(node, path)
+
+
+@pytest.mark.parametrize("is_listed", [True, False], ids=["today's export", "the first version's"])
+def test_an_exported_trigger_whose_queue_is_gone_is_imported(node, path, tmp_path, is_listed):
+    node.define("trigger", "orphan", json.dumps(NOTIFY))
+    export_definitions(node, path)
+    exported = json.loads(path.read_text())
+    assert exported.pop("missing_queues") == ["orders"]
+    if not is_listed:
+        path.write_text(json.dumps(exported))
+    with connect(tmp_path / "other.mq") as other:
+        apply(other, compare(other, path))
+        assert json.loads(other.definitions("trigger")["orphan"]) == NOTIFY
 
 
 def test_a_step_that_still_fails_takes_back_the_others(node, orders, path):
@@ -100,7 +126,8 @@ def test_outgoing_queues_stay_behind_with_the_links(node, orders, path, tmp_path
     node.define("node", "far", "{}")
     node.open("far\\orders").configure(max_messages=5)
     node.create_queue("front", target="far\\orders")
-    assert export_definitions(node, path) == 1
+    result = export_definitions(node, path)
+    assert (result.done, [each.name for each in result.left_out]) == (1, ["front"])
     with connect(tmp_path / "other.mq") as other:
         apply(other, compare(other, path))
         assert [each.address for each in other.list_queues()] == ["orders"]

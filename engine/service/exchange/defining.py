@@ -1,7 +1,7 @@
 """Compares a file of definitions with a node, and makes up the difference. Deletes nothing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,17 +11,21 @@ from msgspec.structs import asdict
 from engine.api.node import Node
 from engine.model.actions import NodeSettings
 from engine.model.address import PRIVATE, TOPIC, check_name, fold, parse_address
-from engine.model.errors import InvalidSetting, MessagingError
+from engine.model.errors import InvalidSetting
 from engine.model.queues import QueueKind, QueueSettings
 from engine.model.roles import Role
-from engine.operations.exchange.definitions import (
-    OPAQUE,
+from engine.selectors import compile_selector
+from engine.service.exchange.definitions import (
+    AUTOMATION,
+    Definitions,
     Settings,
+    blaming,
+    is_missing,
     kept_in,
     lowered,
+    queues_named,
     read_definitions,
 )
-from engine.selectors import compile_selector
 
 
 class Difference(NamedTuple):
@@ -58,16 +62,9 @@ def compare(node: Node, path: Path, encoding: str | None = None) -> list[Differe
     path = Path(path)
     wanted = read_definitions(path, encoding)
     found = list(_queue_differences(node, path, wanted.queues))
-    for kind, given in wanted.opaque.items():
-        present = kept_in(node, kind)
-        for name, definition in given.items():
-            with _blaming(path, f"the {kind} “{name}”"):
-                check_name(name)
-            before = {"definition": present[name]} if name in present else None
-            if before is None or _json(present[name], "sorted") != _json(definition, "sorted"):
-                found.append(Difference(kind, name, before, {"definition": definition}))
+    found += _automation_differences(node, path, wanted)
     if wanted.node is not None:  # last, since a smaller Trash cannot be taken back
-        with _blaming(path, "the node"):
+        with blaming(path, "the node"):
             settings = NodeSettings().changed(lowered(wanted.node))
         if (current := node.settings()) != settings:
             found.append(Difference("node", node.name, *_changes(current, settings)))
@@ -78,7 +75,7 @@ def apply(node: Node, differences: Sequence[Difference]) -> None:
     """If one fails, those before it are taken back."""
     with ExitStack() as undo:
         for kind, name, before, after in differences:
-            if kind in OPAQUE:
+            if kind in AUTOMATION:
                 exactly = node.definitions(kind).get(name)  # approvals are bound to the very text
                 node.define(kind, name, _json(after["definition"]))
                 undo.callback(node.define, kind, name, exactly)
@@ -109,19 +106,40 @@ def _queue_differences(node: Node, path: Path, given: dict[str, Settings]) -> It
     present = {fold(i.address): _Queue(i.address, i.kind, i.settings) for i in node.describe()}
     wanted: dict[str, _Queue] = {}
     for text, values in given.items():
-        with _blaming(path, f"“{text}”"):
+        with blaming(path, f"“{text}”"):
             queue = _queue(text, values)
             if wanted.setdefault(fold(queue.address), queue) is not queue:
                 raise InvalidSetting("It is given twice.")
     everything = wanted | present
     for key, queue in sorted(wanted.items(), key=lambda each: _rank(each[1])):
         old = present.get(key)
-        with _blaming(path, f"“{queue.address}”"):
+        with blaming(path, f"“{queue.address}”"):
             settings = _checked(queue, old, everything)
         before, after = _changes(old.settings if old else QueueSettings(), settings)
         if after or not old:
             name = (old or queue).address
             yield Difference(_noun(queue), name, before if old else None, after)
+
+
+def _automation_differences(node: Node, path: Path, wanted: Definitions) -> Iterator[Difference]:
+    paths = {fold(parse_address(text).path) for text in wanted.queues}
+    for kind, given in wanted.automation.items():
+        present = kept_in(node, kind)
+        for name, definition in given.items():
+            if name in present and _json(present[name], "sorted") == _json(definition, "sorted"):
+                continue
+            with blaming(path, f"the {kind} “{name}”"):
+                stored = AUTOMATION[kind].parse(check_name(name), _json(definition))
+                if stored.problem:
+                    raise InvalidSetting(stored.problem)
+                for queue in queues_named(stored.value):
+                    is_excused = wanted.missing_queues is None or queue in wanted.missing_queues
+                    if not is_excused and is_missing(queue, paths) and not node.exists(queue):
+                        raise InvalidSetting(
+                            f"The queue “{queue}” is not in the file or on the node."
+                        )
+            before = {"definition": present[name]} if name in present else None
+            yield Difference(kind, name, before, {"definition": definition})
 
 
 def _queue(text: str, given: Settings) -> _Queue:
@@ -184,11 +202,3 @@ def _changes(old: msgspec.Struct, new: msgspec.Struct) -> tuple[Settings, Settin
 
 def _json(value: Any, order: Any = None) -> str:
     return msgspec.json.encode(value, order=order).decode()
-
-
-@contextmanager
-def _blaming(path: Path, subject: str) -> Iterator[None]:
-    try:
-        yield
-    except MessagingError as error:
-        raise InvalidSetting(f"{path.name}, {subject}: {error}") from None

@@ -1,0 +1,1 @@
+"""A node's definitions to and from a file."""
