@@ -6,6 +6,7 @@ Python's own sort of a million values would hold the interpreter for a second.
 import math
 import re
 import struct
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -32,12 +33,12 @@ def rank(value: Any) -> bytes:
     if type(value) is str:
         if _NUMERAL.fullmatch(value):
             return _number_rank(Decimal(value))
-        return _TEXT + value[:_LONGEST_TEXT].casefold().encode(errors="replace") if value else b""
+        return _text_rank(value)
     if isinstance(value, datetime):
         return _number_rank(value.timestamp())
     if isinstance(value, int | float | Decimal) and not _is_nan(value):
         return _number_rank(value)
-    return b"" if value is None else rank(value_text(value))
+    return b"" if value is None else _text_rank(value_text(value))
 
 
 def ranks_of(values: Sequence[Any]) -> tuple[bytes, Spans]:
@@ -50,6 +51,11 @@ def ranks_of(values: Sequence[Any]) -> tuple[bytes, Spans]:
             return records.tobytes(), np.full(len(values), records.itemsize, np.int64)
     ranks = list(map(rank, values))
     return b"".join(ranks), np.fromiter(map(len, ranks), np.int64, len(ranks))
+
+
+def _text_rank(text: str) -> bytes:
+    composed = unicodedata.normalize("NFC", text[:_LONGEST_TEXT])
+    return _TEXT + composed.casefold().encode(errors="replace") if text else b""
 
 
 def _is_nan(number: float | Decimal) -> bool:

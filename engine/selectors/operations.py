@@ -4,9 +4,21 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any
 
 from engine.model.message import Message
+from engine.selectors.kinds import (
+    DECIMALS,
+    JMS_TYPES,
+    NUMBERS,
+    UNREADABLE,
+    Timestamp,
+    Written,
+    common_type,
+    decimal,
+    texts_of,
+)
 
 Evaluate = Callable[[Message], Any]
 
@@ -15,7 +27,7 @@ HEADERS: dict[str, Evaluate] = {
     "JMSDeliveryMode": lambda message: "NON_PERSISTENT" if message.express else "PERSISTENT",
     "JMSMessageID": operator.attrgetter("id"),
     "JMSPriority": operator.attrgetter("priority"),
-    "JMSTimestamp": lambda message: int(message.sent_at * 1000),
+    "JMSTimestamp": lambda message: Timestamp(message.sent_at * 1000),
     "JMSType": operator.attrgetter("type"),
     # Counts the delivery that is being considered, so it is 1 for a fresh message.
     "JMSXDeliveryCount": lambda message: message.delivery_count + 1,
@@ -38,11 +50,10 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_NUMBERS = frozenset({int, float})
 
 
 def _divide(left: float, right: float) -> float | None:
-    if type(left) is int and type(right) is int:
+    if isinstance(left, int) and isinstance(right, int):
         if right == 0:
             return None
         return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
@@ -54,6 +65,12 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": _divide,
+}
+_EXACT_ARITHMETIC = {
+    "+": DECIMALS.add,
+    "-": DECIMALS.subtract,
+    "*": DECIMALS.multiply,
+    "/": DECIMALS.divide,
 }
 
 
@@ -67,48 +84,76 @@ def identifier(name: str) -> Evaluate:
 
 def arithmetic(first: Evaluate, rest: Sequence[tuple[str, Evaluate]]) -> Evaluate:
     """A whole chain in one loop, so that its length costs no stack."""
-    steps = [(_ARITHMETIC[symbol], operand) for symbol, operand in rest]
 
     def evaluate(message: Message) -> Any:
         total = first(message)
-        for apply, operand in steps:
+        for symbol, operand in rest:
             value = operand(message)
-            if type(total) not in _NUMBERS or type(value) not in _NUMBERS:
+            if type(total) not in NUMBERS or type(value) not in NUMBERS:
                 return None
-            total = apply(total, value)
-            if type(total) is int:  # Java's long wraps around
-                total = (total + 2**63) % 2**64 - 2**63
+            total = _calculate(symbol, total, value)
         return total
 
     return evaluate
 
 
+def _calculate(symbol: str, a: Any, b: Any) -> Any:
+    kinds = (type(a), type(b))
+    if Decimal in kinds:
+        exact = _EXACT_ARITHMETIC[symbol](decimal(a), decimal(b))
+        return None if symbol == "/" and not b else exact
+    result = _ARITHMETIC[symbol](a, b)
+    if type(result) is int:  # Java's long wraps around
+        return (result + 2**63) % 2**64 - 2**63
+    if Written in kinds and float not in kinds:
+        return Written(result, _EXACT_ARITHMETIC[symbol](decimal(a), decimal(b)))
+    return result
+
+
 def comparison(symbol: str, left: Evaluate, right: Evaluate, converting: bool) -> Evaluate:
-    compare = COMPARISONS[symbol]
-    comparable = _NUMBERS | {str, bool} if symbol in ("=", "<>") else _NUMBERS
+    """A comparison that cannot be made is unknown, so that NOT does not select by it.
+
+    JMS has one exception: a text, a number and a boolean are never equal, less or greater.
+    """
+    compare, ordered = COMPARISONS[symbol], symbol not in ("=", "<>")
+    ready = {int} if ordered else {int, str, bool}
 
     def evaluate(message: Message) -> Any:
         a, b = left(message), right(message)
         if a is None or b is None:
             return None
-        if type(a) is type(b):
-            return type(a) in comparable and compare(a, b)
-        if converting and {type(a), type(b)} - comparable <= {str} and str in (type(a), type(b)):
-            return compare(_converted(a, type(b)), _converted(b, type(a)))
-        # Java promotes the integer, where Python would compare exactly.
-        return type(a) in _NUMBERS and type(b) in _NUMBERS and compare(float(a), float(b))
+        kind: type = type(a)
+        other: type = type(b)
+        if kind is other and kind in ready:
+            return compare(a, b)
+        if convert := common_type(kind, other, ordered, converting):
+            try:
+                a, b = convert(a), convert(b)
+                return compare(a, b) if a == a and b == b else None  # unless one is NaN
+            except UNREADABLE:
+                return None
+        is_unlike = kind is not other and kind in JMS_TYPES and other in JMS_TYPES
+        return False if is_unlike and symbol != "<>" else None
 
     return evaluate
 
 
-def _converted(value: Any, kind: type) -> Any:
-    """Text that is no such number differs from all, and is neither less nor greater."""
-    if type(value) is not str:
-        return value
-    try:
-        return value.lower() == "true" if kind is bool else kind(value)
-    except ValueError:
-        return math.nan
+def membership(operand: Evaluate, choices: Sequence[Any], converting: bool) -> Evaluate:
+    """IN, for choices that are all texts or all numbers."""
+    texts = {each for each in choices if type(each) is str}
+    equals = [comparison("=", operand, constant(each), converting) for each in choices]
+    equals_any = junction(True, equals)
+    chosen: type = type(choices[0])
+
+    def evaluate(message: Message) -> Any:
+        value = operand(message)
+        if texts and type(value) is str:
+            return value in texts
+        kind: type = type(value)
+        is_comparable = value is not None and common_type(kind, chosen, False, converting)
+        return equals_any(message) if is_comparable else None
+
+    return evaluate
 
 
 def junction(decisive: bool, operands: Sequence[Evaluate]) -> Evaluate:
@@ -136,10 +181,15 @@ def is_null(operand: Evaluate) -> Evaluate:
     return lambda message: operand(message) is None
 
 
-def text_test(operand: Evaluate, test: Callable[[str], object]) -> Evaluate:
+def like(operand: Evaluate, pattern: re.Pattern[str]) -> Evaluate:
+    """LIKE, on a text or on the text that is shown for a value."""
+
     def evaluate(message: Message) -> bool | None:
         value = operand(message)
-        return None if value is None else type(value) is str and bool(test(value))
+        if type(value) is str:
+            return bool(pattern.fullmatch(value))
+        texts = texts_of(value)
+        return any(map(pattern.fullmatch, texts)) if texts else None
 
     return evaluate
 

@@ -1,11 +1,14 @@
 """The grammar of selectors, by precedence climbing."""
 
+import re
+from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_SELECTOR_DEPTH
 from engine.selectors import operations as op
+from engine.selectors.kinds import UNREADABLE, moment
 from engine.selectors.operations import Evaluate
 from engine.selectors.tokens import CONVERTING, KEYWORDS, Token, tokenize
 
@@ -18,17 +21,27 @@ _LEVELS = {
     **dict.fromkeys("*/", _PRODUCT),
 }
 _CONDITION, _NUMBER, _TEXT = "a condition", "a number", "text"
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Term(NamedTuple):
     evaluate: Evaluate
     kind: str | None  # None where only the message can tell
     position: int
+    text: str = ""  # if it is a text in quotes
 
     def used_as(self, kind: str) -> Evaluate:
         if self.kind not in (None, kind):
             raise InvalidSelector(f"Expected {kind} here, not {self.kind}", self.position)
         return self.evaluate
+
+    def used_in_order(self) -> Evaluate:
+        """Only numbers and times are less or greater, and a time is written as text."""
+        if not _DATE.match(self.text):
+            return self.used_as(_NUMBER)
+        with suppress(*UNREADABLE):
+            return op.constant(moment(self.text))
+        raise InvalidSelector("Write a time like '2027-01-31 14:30'", self.position)
 
 
 class Parser:
@@ -36,7 +49,8 @@ class Parser:
         self._tokens = tokenize(text)
         self._next = next(self._tokens)
         self._depth = 0
-        self._comparison = partial(op.comparison, converting=text.startswith(CONVERTING))
+        self._converting = text.startswith(CONVERTING)
+        self._comparison = partial(op.comparison, converting=self._converting)
 
     def selector(self) -> Evaluate:
         term = self._expression(_OR)
@@ -69,7 +83,7 @@ class Parser:
         if kind == "name":
             term = Term(op.identifier(value), None, position)
         elif kind == "string":
-            term = Term(op.constant(value), _TEXT, position)
+            term = Term(op.constant(value), _TEXT, position, value)
         elif kind == "number":
             if type(value) is int and value == 2**63:
                 raise InvalidSelector("This number is too large", position)
@@ -90,7 +104,7 @@ class Parser:
             raise InvalidSelector(problem, opener.position)
         kind: str | None
         if opener.kind == "(":
-            evaluate, kind, _ = self._expression(_OR)
+            evaluate, kind, *_ = self._expression(_OR)
             self._expect(")", "“)”")
         elif opener.kind == "NOT":
             evaluate, kind = op.negation(self._expression(_NOT).used_as(_CONDITION)), _CONDITION
@@ -108,37 +122,47 @@ class Parser:
             symbol, right = self._take().kind, self._expression(_SUM)
             if symbol in ("=", "<>"):
                 return self._comparison(symbol, left.evaluate, right.evaluate)
-            return self._comparison(symbol, left.used_as(_NUMBER), right.used_as(_NUMBER))
+            return self._comparison(symbol, left.used_in_order(), right.used_in_order())
         is_null = self._accept("IS")
         negated = self._accept("NOT")
         if is_null:
             self._expect("NULL", "NULL")
             test = op.is_null(left.evaluate)
         elif self._accept("BETWEEN"):
-            return self._between(left.used_as(_NUMBER), negated)
+            return self._between(left.used_in_order(), negated)
         elif self._accept("IN"):
-            test = op.text_test(left.used_as(_TEXT), self._choices().__contains__)
+            kind, choices = self._choices()
+            test = op.membership(left.used_as(kind), choices, self._converting)
         else:
             self._expect("LIKE", "BETWEEN, IN or LIKE")
-            test = op.text_test(left.used_as(_TEXT), op.like_pattern(*self._pattern()).fullmatch)
+            test = op.like(left.used_as(_TEXT), op.like_pattern(*self._pattern()))
         return op.negation(test) if negated else test
 
     def _between(self, value: Evaluate, negated: bool) -> Evaluate:
-        low = self._expression(_SUM).used_as(_NUMBER)
+        low = self._expression(_SUM).used_in_order()
         self._expect("AND", "AND")
-        high = self._expression(_SUM).used_as(_NUMBER)
+        high = self._expression(_SUM).used_in_order()
         to_low, to_high = ("<", ">") if negated else (">=", "<=")
         return op.junction(
             negated, [self._comparison(to_low, value, low), self._comparison(to_high, value, high)]
         )
 
-    def _choices(self) -> set[str]:
+    def _choices(self) -> tuple[str, list[Any]]:
+        """The first decides whether they are texts or numbers."""
         self._expect("(", "“(”")
-        choices = {self._text()}
+        is_number = self._next.kind in ("number", "+", "-")
+        choice = self._number if is_number else self._text
+        choices = [choice()]
         while self._accept(","):
-            choices.add(self._text())
+            choices.append(choice())
         self._expect(")", "“,” or “)”")
-        return choices
+        return _NUMBER if is_number else _TEXT, choices
+
+    def _number(self) -> Any:
+        if self._accept("-"):
+            return -self._expect("number", _NUMBER).value
+        self._accept("+")
+        return self._expect("number", _NUMBER).value
 
     def _pattern(self) -> tuple[str, str | None]:
         pattern = self._text()

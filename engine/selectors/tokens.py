@@ -5,9 +5,11 @@ import re
 import struct
 import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from engine.model.errors import InvalidSelector
+from engine.selectors.kinds import DECIMALS, Written
 
 KEYWORDS = frozenset(
     ["AND", "BETWEEN", "ESCAPE", "FALSE", "IN", "IS", "LIKE", "NOT", "NULL", "OR", "TRUE"]
@@ -87,12 +89,13 @@ def _number(kind: str, word: str, following: str, position: int) -> int | float:
 
 
 def _float(word: str) -> float:
-    value = float(word.rstrip("fFdD"))
+    digits = word.rstrip("fFdD")
+    value = float(digits)
     if word[-1] in "fF":
         value = struct.unpack("<f", struct.pack("<f", value))[0]
     if math.isinf(value):
         raise OverflowError
-    return value
+    return Written(value, Decimal(digits, DECIMALS))
 
 
 def _integer(word: str) -> int:
