@@ -8,6 +8,7 @@ from uuid import UUID
 
 from engine.model.address import fold
 from engine.model.errors import InvalidSetting
+from engine.model.guids import parse_guid
 from engine.model.queues import QueueInfo
 from engine.selectors.operations import COMPARISONS
 
@@ -18,7 +19,7 @@ RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def _guid(value: object) -> UUID:
-    return UUID(str(value).strip())
+    return parse_guid(str(value))
 
 
 def _time(value: float | datetime) -> float:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.model.errors import InvalidAddress
+from engine.model.guids import parse_guid
 from engine.model.limits import MAX_NAME_LENGTH
 
 PRIVATE = "private$"
@@ -100,13 +101,13 @@ def parse_address(text: str) -> Address:
 def _format_name(prefix: str, rest: str) -> Address:
     try:
         if prefix == "public=":
-            return Address(guid=UUID(rest))
+            return Address(guid=parse_guid(rest))
         if prefix == "machine=":
-            return Address(SYSTEM, node=UUID(rest))
+            return Address(SYSTEM, node=parse_guid(rest))
         if prefix == "private=":
             node, number = rest.split("\\")
             if re.fullmatch(r"[0-9a-fA-F]{1,8}", number):
-                return Address(number=int(number, 16), node=UUID(node))
+                return Address(number=int(number, 16), node=parse_guid(node))
         elif direct := re.fullmatch(r"(?:os|tcp):(.+\\.+)", rest, re.I | re.S):
             return _path_name(direct[1])
     except ValueError:

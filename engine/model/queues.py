@@ -1,5 +1,6 @@
 """What a queue is: its settings, and a snapshot of its state."""
 
+from contextlib import suppress
 from enum import Flag, StrEnum
 from typing import Annotated, Any
 from uuid import UUID
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from engine.model.errors import InvalidSetting
+from engine.model.guids import parse_guid
 from engine.model.limits import MAX_NAME_LENGTH
 from engine.model.rules import explain
 
@@ -73,6 +75,9 @@ class QueueSettings(Struct, frozen=True, omit_defaults=True):
         """A checked copy with `changes` applied."""
         if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
             raise InvalidSetting(f"A queue has no setting “{unknown[0]}”.")
+        if isinstance(typed := changes.get("type_guid"), str):
+            with suppress(ValueError):  # the check below explains it
+                changes = changes | {"type_guid": parse_guid(typed)}
         try:
             settings = msgspec.convert(msgspec.structs.asdict(self) | changes, QueueSettings)
             msgspec.json.encode(settings)

@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from engine.model.errors import InvalidMessage
+from engine.model.guids import parse_guid
 
 
 def _boolean(text: str) -> bool:
@@ -41,7 +42,7 @@ TYPES: dict[str, tuple[type, Callable[[str], Any], str]] = {
     "boolean": (bool, _boolean, "true or false"),
     "decimal": (Decimal, Decimal, "19.50"),
     "datetime": (datetime, _time, "2027-01-31 14:30"),
-    "uuid": (UUID, lambda text: UUID(text.strip()), "55ee8f32-cce9-11cf-b108-0020afd61ce9"),
+    "uuid": (UUID, parse_guid, "55ee8f32-cce9-11cf-b108-0020afd61ce9"),
     "bytes": (bytes, bytes.fromhex, "hex digits: 00 ff 1a"),
     "null": (type(None), _null, "nothing"),
     "list": (list, _json_of(list), 'JSON: [1, "two"]'),

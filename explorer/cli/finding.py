@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import click
+
 from engine import Message, Queue
 from engine.api.words import split_words
 from engine.operations.fields import Field, Origin, typed_value
@@ -21,6 +23,8 @@ def find(
     selector: str | None,
     **headers: str | None,
 ) -> Iterator[Message]:
+    if words is not None and not split_words(words):
+        raise click.UsageError("--words is empty. Is a variable not set?")
     wanted = Filter(
         selector or "",
         tuple(

@@ -39,11 +39,24 @@ COUNT = click.IntRange(min=1)
 
 address_argument = click.argument("address", metavar="QUEUE")
 headers_option = click.option("--headers", is_flag=True, help="Leave out the body.")
-selector_option = click.option("--selector", help="Only messages that match this JMS selector.")
+
+
+def filter_option(name: str, help: str, required: bool = False) -> Decorator:
+    """An option that narrows which messages a verb takes. Left empty, it would take them all."""
+
+    def check(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+        if text is not None and not text.strip():
+            raise click.UsageError(f"{name} is empty. Is a variable not set?")
+        return text
+
+    return click.option(name, help=help, required=required, callback=check)
+
+
+selector_option = filter_option("--selector", "Only messages that match this JMS selector.")
 where_options = together(
     selector_option,
-    click.option("--id", help="Only the message with this id."),
-    click.option("--correlation-id", help="Only messages with this correlation id."),
+    filter_option("--id", "Only the message with this id."),
+    filter_option("--correlation-id", "Only messages with this correlation id."),
 )
 
 

@@ -7,7 +7,7 @@ import click
 
 from engine import Capability, Message, Node
 from explorer.cli.composing import compose, message_options, reply_to_option
-from explorer.cli.options import address_argument, timeout_option
+from explorer.cli.options import address_argument, filter_option, timeout_option
 from explorer.cli.output import Output
 from explorer.cli.reading import nothing_in
 from explorer.cli.verb import verb
@@ -78,8 +78,8 @@ def request(node: Node, output: Output, address: str, timeout: float, **options:
 @address_argument
 @message_options
 @reply_to_option
-@click.option("--selector", help="Answer only a request that matches this JMS selector.")
-@click.option("--id", help="Answer the request with this id.")
+@filter_option("--selector", "Answer only a request that matches this JMS selector.")
+@filter_option("--id", "Answer the request with this id.")
 @timeout_option("0", "How long to wait for a request, or “forever”.")
 def reply(
     node: Node,

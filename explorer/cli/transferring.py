@@ -8,7 +8,7 @@ import click
 from engine import Node, Progress, Queue, QueueKind
 from engine.operations import dead_letters, transfer
 from explorer.cli.looking import looking_at, warn_if_final
-from explorer.cli.options import address_argument, selector_option
+from explorer.cli.options import address_argument, filter_option, selector_option
 from explorer.cli.output import Output
 from explorer.cli.verb import connect_to, together, verb
 from explorer.cli.working import confirm, report, working, yes_option
@@ -67,7 +67,7 @@ def copy(
 
 @verb("remove")
 @address_argument
-@click.option("--selector", required=True, help="The JMS selector that the messages match.")
+@filter_option("--selector", "The JMS selector that the messages match.", required=True)
 @yes_option
 def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:
     """Put the messages that match a selector in the Trash."""
