@@ -1,4 +1,4 @@
-"""Makes the same change to many messages, as one action that can be undone."""
+"""Changes one message, or many in the same way, as one action that can be undone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,8 @@ from engine.model.errors import (
 )
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
-from engine.operations.transfer import Keys, choose
+from engine.operations.transfer import Keys, choose, edit
+from engine.operations.well_formed import MalformedBody, new_fault
 
 
 class Left(StrEnum):
@@ -33,6 +34,7 @@ class Left(StrEnum):
     DAMAGED = "with a damaged layer"
     UNENCODABLE = "whose encoding lacks a character of the new text"
     TOO_LARGE = "that would be too large"
+    MALFORMED = "whose body would no longer be well-formed"
     REFUSED = "that could not be delivered"
 
 
@@ -45,8 +47,20 @@ class Mend:
     setting: dict[str, Any] = field(default_factory=dict)  # properties
     removing: tuple[str, ...] = ()
     choice: Choice = AUTOMATIC
+    force: bool = False  # also change the bodies that would no longer be well-formed
 
     def apply(self, message: Message) -> Message | Left:
+        new = self._changed(message)
+        if isinstance(new, Left) or self.force:
+            return new
+        return Left.MALFORMED if new_fault(message, new, self.choice) else new
+
+    def fault(self, message: Message) -> str:
+        """Where the change would break this message's body. Empty if it would not."""
+        new = self._changed(message)
+        return "" if isinstance(new, Left) else new_fault(message, new, self.choice)
+
+    def _changed(self, message: Message) -> Message | Left:
         body = self._body(message) if self.find else message.body
         if isinstance(body, Left):
             return body
@@ -69,6 +83,24 @@ class Mend:
         except MessageTooLarge:
             return Left.TOO_LARGE
         return Left.NO_MATCH if mended is None else mended
+
+
+def revise(
+    queue: Queue,
+    key: int,
+    new: Message,
+    to: Queue | None = None,
+    choice: Choice = AUTOMATIC,
+    force: bool = False,
+) -> str:
+    """Sends `new` in place of one message, and returns its id.
+
+    Raises `MalformedBody` if that would break a well-formed body, unless `force` is given.
+    """
+    for old in [] if force else queue.fetch([key]):
+        if fault := new_fault(old, new, choice):
+            raise MalformedBody(fault)
+    return edit(queue, key, new, to)
 
 
 def trial(

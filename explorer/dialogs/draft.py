@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine import Message
 from engine.model.typed_text import parse_value
 from engine.operations.templates import Maker, Template, typed_pattern
+from engine.operations.well_formed import MalformedBody, declared_fault
 from explorer.dialogs.body_editor import BodyEditor
 from explorer.dialogs.message_dialog import MessageDialog
 from explorer.dialogs.template_menu import TemplateMenu
@@ -29,13 +30,13 @@ class DraftDialog(MessageDialog):
         self.is_template = Switch("&Fill in placeholders")
         self.is_template.setToolTip("Such as {{counter}}. Otherwise all is sent as it is typed.")
         self.templates = TemplateMenu(workspace, self._to_save, self._offer, self.problem.say)
-        self.preview = TemplatePreview(workspace, self.composer)
+        self.preview = TemplatePreview(workspace, self._unchecked_composer)
         self.tabs.setTabVisible(self.tabs.addTab(self.preview, "Preview"), False)
         self.is_template.toggled.connect(self._offer_preview)
 
     def arrange(self, *below: Item, footer: tuple[Item, ...] = ()) -> None:
         templating = row(self.is_template, None, self.templates)
-        self.lay_out(self._top, self.tabs, templating, *below, footer=footer)
+        self.lay_out(self._top, self.tabs, templating, *below, footer=(*footer, self.anyway))
         self.prefer_size(660, 560)
         self.body.text.setFocus()
 
@@ -52,6 +53,23 @@ class DraftDialog(MessageDialog):
         return self._reader(typed_pattern)
 
     def composer(self) -> Callable[[], Maker]:
+        """What gives the maker on a worker, or raises if the body is not of its declared type."""
+        compose = self._unchecked_composer()
+
+        def checked() -> Maker:
+            make = compose()
+            if fault := declared_fault(make(1)):
+                raise MalformedBody(fault)
+            return make
+
+        return compose if self.anyway.value() else checked
+
+    def fail(self, error: object) -> None:
+        super().fail(error)
+        if isinstance(error, MalformedBody):
+            self.anyway.show()
+
+    def _unchecked_composer(self) -> Callable[[], Maker]:
         if self.is_template.value():
             template = self.template()
             return lambda: template().maker()

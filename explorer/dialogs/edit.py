@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message, MessageNotFound, MessagingError
 from engine.bodies.splicing import Unencodable
-from engine.operations import transfer
+from engine.operations.mending import revise
+from engine.operations.well_formed import new_fault
 from explorer.dialogs.body_reviser import BodyReviser, Original
 from explorer.dialogs.message_dialog import MessageDialog
 from explorer.inspector.comparison import Comparison, Differences, differences
@@ -45,7 +46,8 @@ class EditDialog(MessageDialog):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.tabs)
         self._pages.addWidget(self.comparison)
-        footer = (self.replacing, self.back)
+        self.anyway.toggled.connect(self.ok.setEnabled)
+        footer = (self.replacing, self.back, self.anyway)
         self.lay_out(self._top, self._pages, footer=footer)
         self.prefer_size(780, 580)
         self._edit()
@@ -72,6 +74,8 @@ class EditDialog(MessageDialog):
     def _edit(self) -> None:
         self._comparing.cancel()
         self._reviewed = None
+        self.anyway.setChecked(False)
+        self.anyway.hide()
         self._turn(reviewing=False)
         (self.tabs if self.tabs.currentIndex() else self.body.current_field()).setFocus()
 
@@ -84,24 +88,27 @@ class EditDialog(MessageDialog):
         headers["content_type"] = self.body.new_content_type()
         read_body, old, choice = self.body.reader(), self._original.message, self._original.choice
 
-        def compare() -> Iterator[tuple[Message, Differences] | None]:
+        def compare() -> Iterator[tuple[Message, Differences, str] | None]:
             body = read_body()
             new = replace(old, body=body, size=len(body), **headers)
+            fault = new_fault(old, new, choice)
             for found in differences(old, new, choice):
-                yield found and (new, found)
+                yield found and (new, found, fault)
 
         self.comparison.wait()
         self._turn(reviewing=True)
         self._comparing.run(compare, self._show, failed=self._refuse)
 
-    def _show(self, compared: tuple[Message, Differences]) -> None:
-        self._reviewed, found = compared
+    def _show(self, compared: tuple[Message, Differences, str]) -> None:
+        self._reviewed, found, fault = compared
         self.comparison.display(("Original", "Edited"), found)
         body, others = self.comparison.body, self.comparison.properties
         only_others = len(others.changed) and not len(body.changed)
         self.comparison.tabs.setCurrentWidget(others if only_others else body)
-        self.set_busy(False)
-        self.ok.setFocus()
+        self.problem.say(fault)
+        self.anyway.setVisible(bool(fault))
+        self.ok.setEnabled(not fault)
+        (self.back if fault else self.ok).setFocus()
 
     def _refuse(self, error: MessagingError) -> None:
         self._edit()
@@ -114,6 +121,7 @@ class EditDialog(MessageDialog):
         link, address, old = self._link, self.address.text(), self._original.message
         source = self._source if self.replacing.value() else None
         transaction = None if source else link.transaction
+        choice, force = self._original.choice, self.anyway.value()
 
         def send() -> None:
             with link.node.open(address) as target:
@@ -121,7 +129,7 @@ class EditDialog(MessageDialog):
                     target.send(new, transaction=transaction)
                     return
                 with link.open(source) as queue:
-                    transfer.edit(queue, old.key, new, target)
+                    revise(queue, old.key, new, target, choice, force)
 
         def sent(_: None) -> None:
             verb = "Staged" if transaction else "Sent"
@@ -131,10 +139,12 @@ class EditDialog(MessageDialog):
 
         self.set_busy(True)
         self.back.setEnabled(False)
+        self.anyway.setEnabled(False)
         link.changes.run(send, sent, self._fall_short, self)
 
     def _fall_short(self, error: MessagingError) -> None:
         self.back.setEnabled(True)
+        self.anyway.setEnabled(True)
         taken = isinstance(error, MessageNotFound)
         if taken:
             self.replacing.setChecked(False)

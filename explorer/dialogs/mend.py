@@ -20,7 +20,8 @@ from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import delay, label, row
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.notices import Banner
 from explorer.wording import counted
 
 _EXAMPLES = 10
@@ -35,6 +36,7 @@ class _Forecast(NamedTuple):
     changed: int
     left: Counter[Left]
     pairs: list[Pair]
+    fault: str  # of the first body that would no longer be well-formed
     complete: bool
 
 
@@ -54,6 +56,9 @@ class MendDialog(Dialog):
         home = "The queue that each came from" if info.kind.is_part else info.address
         self.address = Text(hint=home, blank=None, choices=link.destinations())
         self.count = label(role="strong", wrap=True)
+        self.fault = Banner("note")
+        self.anyway = Switch("Change those that it would break an&yway")
+        self.anyway.hide()
         self.preview = DifferenceView("The first differences")
         self.preview.setProperty("framed", True)
         for field, name in ((self.name, "Property"), (self.kind, "Change"), (self.value, "Value")):
@@ -65,12 +70,16 @@ class MendDialog(Dialog):
             ("&Send to", self.address),
         )
         promise = f"The originals in “{info.path}” go to the Trash. {link.undo_promise}"
-        self.lay_out(fields, self.count, self.preview, label(promise, "muted", wrap=True))
+        note = label(promise, "muted", wrap=True)
+        self.lay_out(fields, self.count, self.fault, self.preview, note, footer=(self.anyway,))
         self.prefer_size(780, 560)
         self._pause = delay(self, self._foresee, _TYPING_MILLISECONDS)
         for text in (self.sought, self.replacement, self.name, self.value):
             text.textChanged.connect(self._outdate)
         self.kind.currentIndexChanged.connect(self._outdate)
+        self.anyway.toggled.connect(self._outdate)
+        for text in (self.sought, self.replacement):
+            text.textChanged.connect(self._withdraw_anyway)
         self.finished.connect(self._foreseeing.cancel)
         link.closing.connect(self.close)
         self.sought.setFocus()
@@ -105,7 +114,13 @@ class MendDialog(Dialog):
             {name: parse_value(kind, self.value.text(), what)} if is_set else {},
             (name,) if name and not is_set else (),
             self._workspace.choice(link, info.address),
+            self.anyway.value(),
         )
+
+    def _withdraw_anyway(self) -> None:
+        self.anyway.setChecked(False)
+        self.anyway.hide()
+        self.fault.say("")
 
     def _outdate(self) -> None:
         self._foreseeing.cancel()
@@ -135,6 +150,9 @@ class MendDialog(Dialog):
         words += "." if forecast.complete else " so far…"
         self.count.setText(words + f" Left: {_reasons(forecast.left)}." * bool(forecast.left))
         self.ok.setEnabled(bool(forecast.changed))
+        if forecast.fault:
+            self.fault.say(forecast.fault)
+            self.anyway.show()
         if forecast.pairs != self._pairs:
             self._display(forecast.pairs)
 
@@ -144,16 +162,18 @@ class MendDialog(Dialog):
 
 
 def _forecasts(selection: Selection, change: Mend) -> Iterator[_Forecast | None]:
-    changed, left, pairs = 0, Counter[Left](), list[Pair]()
+    changed, left, pairs, fault = 0, Counter[Left](), list[Pair](), ""
     with selection.link.open(selection.info) as queue:
         for seen, (old, new) in enumerate(trial(queue, selection.keys, change), 1):
             if isinstance(new, Left):
                 left[new] += 1
+                if new is Left.MALFORMED and not fault:
+                    fault = f"It would break “{title(old)}”. {change.fault(old)}"
             elif (changed := changed + 1) <= _EXAMPLES:
                 pairs = pairs + (yield from _example(old, new, change))
             if seen % _REPORT_EVERY == 0 or old.size > _LARGE_BYTES:
-                yield _Forecast(changed, left.copy(), pairs, False)
-    yield _Forecast(changed, left, pairs, True)
+                yield _Forecast(changed, left.copy(), pairs, fault, False)
+    yield _Forecast(changed, left, pairs, fault, True)
 
 
 def _example(old: Message, new: Message, change: Mend) -> Work[list[Pair]]:

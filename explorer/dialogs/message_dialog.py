@@ -12,7 +12,7 @@ from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label, panel, row
 from explorer.widgets.dialog import Confirmation, Dialog, form
-from explorer.widgets.fields import Text
+from explorer.widgets.fields import Switch, Text
 
 
 class MessageDialog(Dialog):
@@ -38,6 +38,8 @@ class MessageDialog(Dialog):
         self._naming = panel(row(fields["label"], label("Priority"), fields["priority"]))
         self._naming.setFocusProxy(fields["label"])
         self._top = form(("&Send to", self.address), ("&Label", self._naming))
+        self.anyway = Switch("Send it an&yway")  # offered once the body is found to be malformed
+        self.anyway.hide()
         self.ok.setToolTip("Ctrl+Enter")
         key = QShortcut(QKeySequence("Ctrl+Return"), self)
         key.setAutoRepeat(False)  # held down, it would go straight past a review
