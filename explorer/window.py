@@ -5,7 +5,7 @@ from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
 
 from explorer.actions import catalog
-from explorer.actions.nodes import ask_to_abandon
+from explorer.actions.closing import ask_to_close, losses
 from explorer.automation.automation import Automation
 from explorer.commands import Commands
 from explorer.inspector.pane import InspectorPane
@@ -15,7 +15,7 @@ from explorer.messages.dragging import Dragging
 from explorer.messages.pane import ContentPane
 from explorer.monitor.charts import Charts
 from explorer.monitor.feed import Feed
-from explorer.monitor.jobs import JobStrip, ask_to_cut_short
+from explorer.monitor.jobs import JobStrip
 from explorer.network.watch import watch_networks
 from explorer.state.workspace import Workspace
 from explorer.tree.tree import TreePane
@@ -72,13 +72,9 @@ class MainWindow(QMainWindow):
         self.queues.tree.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unfinished = [link.name for link in self.workspace.links if link.transaction]
-        if unfinished and not self._may_abandon:
+        if not self._may_abandon and (lost := losses(self.workspace, self.workspace.links)):
             event.ignore()
-            ask_to_abandon(self, unfinished, self.close_anyway)
-        elif (running := self.workspace.jobs.unfinished()) and not self._may_abandon:
-            event.ignore()
-            ask_to_cut_short(self, running, self.close_anyway)
+            ask_to_close(self, lost, self.close_anyway)
         elif self.isVisible():
             self._memory.close()
             self.hide()

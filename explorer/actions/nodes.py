@@ -7,12 +7,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine import HeldState, MessagingError, Transaction, TransactionAborted
+from explorer.actions.closing import ask_to_close, losses
 from explorer.actions.messages import RECEIVED
 from explorer.home import own_node_path
-from explorer.monitor.jobs import ask_to_cut_short
 from explorer.monitor.transaction import PENDING_NOTES
 from explorer.state.workspace import Place, Workspace
-from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
 
 # What the note on a pending message turns into.
@@ -52,21 +51,10 @@ def open_samples(window: QWidget, workspace: Workspace) -> None:
 
 
 def close(window: QWidget, workspace: Workspace) -> None:
-    if (link := workspace.link) and link.transaction:
-        ask_to_abandon(window, [link.name], lambda: workspace.close(link))
-    elif link and (running := workspace.jobs.unfinished(link)):
-        ask_to_cut_short(window, running, lambda: workspace.close(link))
+    if (link := workspace.link) and (lost := losses(workspace, [link])):
+        ask_to_close(window, lost, lambda: workspace.close(link))
     elif link:
         workspace.close(link)
-
-
-def ask_to_abandon(window: QWidget, names: list[str], confirmed: Callable[[], object]) -> None:
-    prompt = Confirmation(window, "Roll Back and Close", confirmed)
-    prompt.ask(
-        f"Roll back the open transaction on {' and '.join(names)}?",
-        "What you received in it goes back to its queue, and what you sent in it is dropped.",
-    )
-    prompt.open()
 
 
 def toggle_read_only(window: QWidget, workspace: Workspace) -> None:

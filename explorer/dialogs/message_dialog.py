@@ -1,6 +1,6 @@
 """What all dialogs that write a message share: where it goes, its headers and its properties."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
@@ -57,6 +57,10 @@ class MessageDialog(Dialog):
         return any(each.document().isModified() for each in bodies) or any(
             each.isModified() for each in lines
         )
+
+    def has_work_on(self, links: Collection[Link]) -> bool:
+        """Whether closing those nodes would throw away what has been typed."""
+        return self._link in links and self.isVisible() and self.has_work()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape is easily pressed by a slip, so it asks before what was typed is thrown away."""

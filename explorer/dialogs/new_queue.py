@@ -45,8 +45,16 @@ class CreationDialog(Dialog):
         except MessagingError as error:
             self.fail(error)
             return
+        link, is_temporary = self.link, self.kind.value() == "temporary"
+
+        def created() -> str:
+            address = create().address
+            if is_temporary:
+                link.temporaries.add(address)
+            return address
+
         self.set_busy(True)
-        self.link.changes.run(lambda: create().address, self._created, self.fail, self)
+        link.changes.run(created, self._created, self.fail, self)
 
     def _created(self, address: str) -> None:
         self._workspace.go(Place(self.link, address=address))

@@ -1,14 +1,11 @@
 """A row for each job that is running, or that did not do all that it was asked."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from explorer.state.jobs import Job
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, label, row
-from explorer.widgets.dialog import Confirmation
 from explorer.widgets.notices import Banner
 
 _TICK_MILLISECONDS = 200  # a job that ends before the first tick is never shown
@@ -71,12 +68,3 @@ class JobStrip(QWidget):
             self.shortfall.say(words)
         elif words:
             self._workspace.said.emit(words)
-
-
-def ask_to_cut_short(parent: QWidget, jobs: list[Job], confirmed: Callable[[], object]) -> None:
-    prompt = Confirmation(parent, "Stop and Close", confirmed)
-    prompt.ask(
-        f"Stop this? {'. '.join(job.title for job in jobs)}.",
-        "What has been done so far stays done, and the rest is left as it is.",
-    )
-    prompt.open()

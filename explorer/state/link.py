@@ -28,7 +28,7 @@ from explorer.state.load import Load
 from explorer.state.rates import PACE_SECONDS, WHOLE_NODE, Rates
 from explorer.state.services import Services
 from explorer.state.tasks import Failed, Task, Tasks, explained
-from explorer.state.updates import PREVIEW_BYTES, Update, updates
+from explorer.state.updates import PREVIEW_BYTES, Update, administered, updates
 from explorer.wording import duration_text
 
 T = TypeVar("T")
@@ -54,6 +54,7 @@ class Link(QObject):
         self.name = node.name
         self.scratch = scratch  # thrown away on closing
         self.infos: dict[str, QueueInfo] = {}
+        self.temporaries: set[str] = set()  # the addresses of the queues that end with this link
         self.loaded = False
         self.loads: dict[str, Load] = {}  # on a broker, by address
         self.trouble: MessagingError | None = None  # why it is out of reach
@@ -192,6 +193,8 @@ class Link(QObject):
                 with self.node.watch(max_body=PREVIEW_BYTES) as watcher:
                     for update in updates(self.node, watcher):
                         reported = ""
+                        if self.scratch:  # no event tells of a move in, which closing asks about
+                            update.administered = administered(self.node)
                         self._taken.clear()
                         if self._closing.is_set():
                             return

@@ -53,7 +53,7 @@ class Update:
 
 def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
     """Ends when the watcher or the node is closed, or when starting anew beats catching up."""
-    first = Update(node.describe(), True, True, administered=_administered(node))
+    first = Update(node.describe(), True, True, administered=administered(node))
     yield _with_vitals(node, first)
     behind = 0
     while behind < _MOST_UPDATES_BEHIND and (events := watcher.poll(None)):
@@ -67,7 +67,7 @@ def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
         behind = behind + 1 if is_late else 0
         update.infos = node.describe(None if update.complete else changed)
         if update.complete or _THE_NODE in changed:
-            update.administered = _administered(node)
+            update.administered = administered(node)
         yield _with_vitals(node, update)
 
 
@@ -77,7 +77,8 @@ def _with_vitals(node: Node, update: Update) -> Update:
     return update
 
 
-def _administered(node: Node) -> tuple[NodeSettings, list[Action]]:
+def administered(node: Node) -> tuple[NodeSettings, list[Action]]:
+    """The node's settings, and the actions that can be undone or redone."""
     return node.settings(), node.actions.reversible()
 
 
