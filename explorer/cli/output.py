@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import click
 
+from explorer.cli.backlog import await_reader, check_reader
 from explorer.wording import one_line
 
 BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
@@ -43,15 +44,23 @@ class Output:
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
         with writing():
+            if not data:
+                check_reader(sys.stdout.fileno())
             while rest:  # an unbuffered stream may take only a part
                 rest = rest[sys.stdout.buffer.write(rest) :]
             sys.stdout.buffer.flush()
 
-    def sync(self) -> None:
-        """Makes what was written to a file as safe as it was in the queue."""
+    def sync(self) -> bool:
+        """Waits until the output is on disk or has been read. False if there is no telling."""
         with writing():
-            if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
-                os.fsync(sys.stdout.fileno())
+            descriptor = sys.stdout.fileno()
+            mode = os.fstat(descriptor).st_mode
+            if stat.S_ISREG(mode):
+                os.fsync(descriptor)
+                return True
+            if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
+                return await_reader(descriptor)
+            return not os.isatty(descriptor)  # such as /dev/null
 
 
 @contextmanager

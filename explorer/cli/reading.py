@@ -10,6 +10,7 @@ import click
 
 from engine import Capability, Message, Node, Queue, QueueKind
 from engine.files import read_body, read_stream
+from engine.operations.handover import Handover
 from explorer.cli.looking import looking_at
 from explorer.cli.options import (
     COUNT,
@@ -95,13 +96,13 @@ def receive(
     reason: str | None,
     **where: Any,
 ) -> None:
-    """Write the next message's body, and then remove it."""
+    """Write the next message's body, and remove it once that has been read."""
     if reason is not None and not reject:
         raise click.UsageError("--reason goes with --reject.")
     if reason is not None and Capability.TRACING not in node.capabilities:
         raise click.UsageError("A broker records its own reason; leave out --reason.")
     queue = node.open(address, access="receive", exclusive=exclusive)
-    with looking_at(queue):
+    with looking_at(queue), Handover(queue) as handover:
         for received in range(count):
             with node.transaction() as transaction:
                 if (message := queue.receive(timeout, transaction=transaction, **where)) is None:
@@ -111,9 +112,11 @@ def receive(
                 if not reject:
                     message.check_whole()
                 write_message(output, message)
-                output.sync()
+                is_read = output.sync()
                 if reject:
                     transaction.reject(message, reason)
+                elif not is_read:
+                    handover.commit(transaction, message)
 
 
 @verb("browse")
