@@ -7,6 +7,7 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING
 
 from engine.api.deadline import check_timeout
@@ -14,6 +15,7 @@ from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.model.errors import (
     ConnectionLost,
+    InvalidSetting,
     MessageNotFound,
     MessagingError,
     NodeBusy,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _STOP_CHECK_SECONDS = 0.2
+_NOT_RUN = (CoroutineType, GeneratorType, AsyncGeneratorType)  # their code has yet to start
 
 
 class _Background(Resource):
@@ -141,7 +144,7 @@ class Listener(_Background):
             if message is None:
                 return True
             try:
-                self._callback(message)
+                result = self._callback(message)
             except Exception:
                 _log.exception(
                     "A listener on %s failed; the message goes back", self._queue.address
@@ -149,4 +152,12 @@ class Listener(_Background):
                 with suppress(MessageNotFound):  # the callback has settled it already
                     transaction.rollback([message])
                 return False
+            if isinstance(result, _NOT_RUN):
+                transaction.rollback([message])
+                if isinstance(result, CoroutineType):
+                    result.close()  # or Python would warn of it too
+                raise InvalidSetting(
+                    "A listener's callback must be done with the message when it returns, so it "
+                    "cannot be async or a generator. Wrap a coroutine in asyncio.run."
+                )
         return True

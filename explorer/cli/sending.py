@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from engine import Capability, Message, Node
+from engine.api.replies import reply_selector
+from engine.operations.handover import Handover
 from explorer.cli.composing import compose, message_options, reply_to_option
 from explorer.cli.options import address_argument, filter_option, timeout_option
 from explorer.cli.output import Output
@@ -67,11 +69,20 @@ def request(node: Node, output: Output, address: str, timeout: float, **options:
     """Send a message, wait for the reply and write its body."""
     queue = node.open(address, access="send")
     body, headers = compose(**options)
-    if (answer := queue.request(body, timeout=timeout, **headers)) is None:
-        raise click.ClickException(
-            f"The request was sent, but no reply came within {duration_text(timeout)}."
-        )
-    write_message(output, answer)
+    with node.create_temporary_queue() as replies, node.transaction() as transaction:
+        sent = queue.send(body, reply_to=replies.address, **headers)
+        selector = reply_selector(sent, headers.get("correlation_id"))
+        if (answer := replies.receive(timeout, transaction=transaction, selector=selector)) is None:
+            raise click.ClickException(
+                f"The request was sent, but no reply came within {duration_text(timeout)}."
+            )
+        try:
+            write_message(output, answer)
+            output.sync()
+        except BaseException:  # put back, it would end with the temporary queue
+            transaction.reject(answer, "The output of “request” was not read.")
+            transaction.commit()
+            raise
 
 
 @verb("reply")
@@ -97,11 +108,12 @@ def reply(
     queue = node.open(address)
     body, headers = compose(**options)
     node.require(Capability.TRANSACTIONS)
-    with node.transaction() as transaction:
+    with Handover(queue) as handover, node.transaction() as transaction:
         asked = queue.receive(timeout, transaction=transaction, selector=selector, id=id)
         if asked is None:
             raise nothing_in(queue, selector, id)
         asked.check_whole()
         node.reply(asked, body, transaction=transaction, **headers)
         write_message(output, asked)
-        output.sync()
+        if not output.sync():
+            handover.commit(transaction, asked)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from engine import Capability, InvalidSetting, Message, MessagingError
+from engine.api.replies import reply_selector
 from engine.model.address import TOPIC
 from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
@@ -132,10 +133,11 @@ class SendDialog(DraftDialog):
             # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
             with link.node.create_temporary_queue() as replies:
                 with link.node.open(address) as queue:
-                    sent = queue.send(signer()(replace(compose()(1), reply_to=replies.address)))
+                    asked = signer()(replace(compose()(1), reply_to=replies.address))
+                    selector = reply_selector(queue.send(asked), asked.correlation_id)
                 end, reply = time.monotonic() + REPLY_SECONDS, None
                 while not (reply or stop.is_set()) and time.monotonic() < end:
-                    reply = replies.receive(_STOP_CHECK_SECONDS, correlation_id=sent)
+                    reply = replies.receive(_STOP_CHECK_SECONDS, selector=selector)
                 return reply
 
         def answered(reply: Message | None) -> None:

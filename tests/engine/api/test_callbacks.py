@@ -4,7 +4,7 @@ from queue import SimpleQueue
 
 import pytest
 
-from engine import Message, NodeClosed, QueueNotFound
+from engine import InvalidSetting, Message, NodeClosed, QueueNotFound
 from tests.engine.support import counts, eventually
 
 
@@ -93,3 +93,22 @@ def test_a_listener_in_client_mode_leaves_acknowledging_to_the_client(orders, ca
         first, _ = calls.get(timeout=30), calls.get(timeout=30)
         consumer.acknowledge(first)
     assert [(each.text, each.delivery_count) for each in orders.browse()] == [("b", 1)]
+
+
+async def coroutine(message):
+    pass
+
+
+def generator(message):
+    yield
+
+
+@pytest.mark.parametrize("callback", [coroutine, generator])
+@pytest.mark.parametrize("mode", ["auto", "client"])
+def test_a_callback_that_never_runs_takes_nothing(orders, callback, mode):
+    orders.send("x")
+    with orders.consumer(mode) as consumer:
+        listener = consumer.listen(callback)
+        assert eventually(lambda: not listener.active)
+        assert isinstance(listener.error, InvalidSetting)
+        assert orders.depth() == 1

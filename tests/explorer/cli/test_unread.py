@@ -191,3 +191,23 @@ def test_a_long_run_makes_several_entries(node, orders, monkeypatch):
         while message := orders.receive(transaction=transaction):
             run.commit(transaction, message)
     assert [each.count for each in node.actions.reversible()] == [1, 2]
+
+
+@on_linux
+@pytest.mark.parametrize("correlation_id", [None, "it's mine"])
+def test_a_reply_that_is_not_read_becomes_a_dead_letter(spawn, node, orders, correlation_id):
+    process = spawn("request", "orders", "ping?", "--correlation-id", "it's mine")
+    node.reply(orders.receive(60), "pong!", correlation_id=correlation_id)
+    await_output(process.stdout)
+    process.stdout.close()
+    assert (process.wait(), texts(node.open("system$;deadletter"))) == (141, ["pong!"])
+
+
+def test_a_request_shown_on_a_terminal_is_answered_and_kept(spawn, node, orders):
+    replies = node.create_queue("replies")
+    orders.send("asked", reply_to="replies")
+    ours, theirs = pty.openpty()
+    assert spawn("reply", "orders", "done", stdout=theirs).wait() == 0
+    os.close(ours)
+    os.close(theirs)
+    assert (texts(replies), [each.trashed for each in node.actions.reversible()]) == (["done"], [1])
