@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from engine import Capability, Node
+from engine.operations.file_names import readable
 from engine.urls import restore
 from explorer.cli.looking import looking_at
 from explorer.cli.options import address_argument, selector_option
@@ -173,7 +174,7 @@ def _may_replace(file: Path, yes: bool) -> bool:
 
 
 def _pair(text: str) -> tuple[str, str]:
-    heading, equals, target = text.rpartition("=")
+    heading, equals, target = readable(text).rpartition("=")
     if not equals:
         raise click.UsageError(f"“{text}” is not a mapping such as Quantity=qty:integer.")
     return heading, target

@@ -117,7 +117,7 @@ def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) 
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width, fitting = widths.most_common(1)[0] if widths else (1, len(rows))
     count = next((at for at, row in enumerate(rows) if not _is_title(row, width)), 0)
-    if count <= _MOST_TITLES and _has_headings(rows[count:], content_type):
+    if count <= _MOST_TITLES and has_headings(rows[count:], content_type):
         titles, headings, below = [row[0] for row in rows[:count]], rows[count], rows[count + 1 :]
         regularity = min(fitting / (len(rows) - count), 1)
         return Layout(delimiter, titles, headings, below, width, regularity, lines[count])
@@ -154,8 +154,8 @@ def _is_title(row: list[str], width: int) -> bool:
     return len(row) == 1 < width or (width > 2 and any(row) and not any(row[1:]))
 
 
-def _has_headings(rows: list[list[str]], content_type: str) -> bool:
-    """Not if any value of the first row is a number, or is like the one below it."""
+def has_headings(rows: list[list[str]], content_type: str = "") -> bool:
+    """Whether the first row is headings: not if a value is a number, or like the one below it."""
     if "header=" in content_type:
         return "present" in content_type.partition("header=")[2][:9]
     if len(rows) < 2 or 2 * rows[0].count("") > len(rows[0]):

@@ -17,6 +17,7 @@ _AT_RISK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _EXACT_WHOLE_NUMBERS = range(-(10**11) + 1, 10**11)  # longer ones are shown, and saved, rounded
+_WHOLE_FLOAT = re.compile(r"-?\d{1,15}[.,]0")  # more zeros may be thousands
 
 
 def guarded(text: str) -> str:
@@ -41,13 +42,18 @@ def to_cell(value: object) -> str:
 def from_cell(kind: str, text: str, name: str) -> Any:
     what = f"“{text:.40}” in the column “{name}”"
     if kind not in ("list", "map"):
-        return parse_value(kind, text, what)
+        return parse_value(kind, whole_number(text) if kind == "integer" else text, what)
     try:
         if isinstance(value := untyped(msgspec.json.decode(text), name), TYPES[kind][0]):
             return value
     except (msgspec.DecodeError, RecursionError):
         pass
     raise InvalidMessage(f"{what} is not a {kind} in JSON.")
+
+
+def whole_number(text: str) -> str:
+    """The text without the ".0" that pandas adds to the integers of a column with gaps."""
+    return text[:-2] if text[-1:] == "0" and _WHOLE_FLOAT.fullmatch(text) else text
 
 
 def time_cell(timestamp: float) -> str:

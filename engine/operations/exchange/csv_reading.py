@@ -8,13 +8,19 @@ from pathlib import Path
 
 from engine.api.progress import Progress
 from engine.bodies.charsets import BOM
-from engine.bodies.formats.csv import JUDGED_CHARACTERS, Layout, csv_parser, find_layout
+from engine.bodies.formats.csv import (
+    JUDGED_CHARACTERS,
+    Layout,
+    csv_parser,
+    find_layout,
+    has_headings,
+)
 from engine.model.errors import InvalidMessage
 from engine.model.limits import MAX_PROPERTIES
 from engine.operations.exchange import csv_columns
-from engine.operations.exchange.csv_cells import from_cell, unguarded
+from engine.operations.exchange.csv_cells import from_cell, unguarded, whole_number
 from engine.operations.exchange.csv_columns import BODIES, HEADERS, SKIP, Target
-from engine.operations.exchange.records import Record, from_record
+from engine.operations.exchange.records import Record, from_record, key_for
 from engine.operations.exchange.text import LONGEST_LINE, TOO_LONG, Entry, TextFile, fault
 
 ENDINGS = (".csv", ".tsv")
@@ -56,6 +62,10 @@ class Sheet:
         self.columns = csv_columns.targets(headings, mapping)
         self._has_body = any(Target(name) in self.columns.values() for name in BODIES)
         self._is_guessed = not mapping
+        # "text" or "data" may as well be a value in the first row of a file without headings.
+        rows = [layout.headings, *layout.rows]
+        is_named = any(key_for(heading) in BODIES for heading in headings)
+        self._is_doubtful = len(rows) > 1 and not is_named and not has_headings(rows)
 
     def rows(self, progress: Progress) -> Iterator[Row]:
         """Those that hold a message. `progress` learns which others were left out."""
@@ -79,6 +89,10 @@ class Sheet:
         if self._is_guessed and self.columns and not self._has_body:
             cause = f"No column is headed “body”. {csv_columns.listed([*self.columns])}"
             raise fault(self.path, self.heading_line, f"{cause} Map one of them to the body.")
+        if self._is_guessed and self._is_doubtful:
+            cause = f"It looks like data. {csv_columns.listed([*self.columns])}"
+            advice = "Add a row of headings, or map a column to the body if these are right."
+            raise fault(self.path, self.heading_line, f"{cause} {advice}")
         progress.columns = {heading: str(target) for heading, target in self.columns.items()}
         value, is_padded = self.value, self._is_spaced or self._is_export
         for number, (line, cells) in enumerate(self.rows(progress)):
@@ -190,4 +204,4 @@ def _header(name: str, text: str, heading: str) -> object:
         return from_cell("list" if name == "route" else "map", text, heading)
     if name == "sent_at" and not text.replace(".", "", 1).isdigit():
         return from_cell("datetime", text, heading).timestamp()
-    return text
+    return whole_number(text) if name == "priority" else text

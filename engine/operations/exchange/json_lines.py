@@ -56,7 +56,7 @@ def is_export(path: Path) -> bool:
     with suppress(InvalidMessage, UnicodeError, StopIteration):
         if path.suffix.lower() in ENDINGS:
             keys = next(_records(TextFile(path, None), None))[2].keys()
-            return {"id", "sent_at", "content_type"} < keys <= KEYS
+            return {"id", "content_type"} < keys <= KEYS
     return False
 
 
@@ -90,7 +90,8 @@ def _message(record: Record, data: bytes, complete: Callable[[Record], None] | N
         record = _respelled(record)
     if None in record.values():  # as a table's empty cells are written
         record = {k: v for k, v in record.items() if v is not None or k == "content_type"}
-    records.check_kept(record)
+    if not records.PASSED_OVER.isdisjoint(record):
+        records.check_kept(record)
     if not isinstance(record.get("body"), _BODY_TYPES):
         # JSON that stands in place of text is the body, exactly as it was written.
         record["body"] = bytes(_respelled(_decode_verbatim(data))["body"])
@@ -100,7 +101,7 @@ def _message(record: Record, data: bytes, complete: Callable[[Record], None] | N
             if isinstance(value, (dict, list)):
                 properties[name] = records.untyped(value, name)
     message = records.from_record(record)
-    if "value" in record and record["value"] != records.typed(message.value):
+    if "value" in record and not records.is_value_of(message, record["value"]):
         raise InvalidMessage("Its value differs from its body_base64, which is what is stored.")
     return message
 

@@ -3,7 +3,8 @@
 import math
 import re
 import time
-from base64 import b64decode, b64encode
+from base64 import b64encode
+from binascii import a2b_base64
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -43,15 +44,16 @@ SET_BY_THE_NODE = frozenset(
         "route",
     }
 )
-
+PASSED_OVER = DESCRIPTIVE | SET_BY_THE_NODE  # in a new message
 OWN_DATA = "Put your own data in body or properties."
 
-_PASSED_OVER = DESCRIPTIVE | SET_BY_THE_NODE
 _PLAIN = frozenset({str, int, bool, type(None)})
 _TAGS = frozenset({"float", "decimal", "datetime", "uuid", "bytes"})
 _IN_HEX = ("extension", "signature")
+_RARE = frozenset({*_IN_HEX, "acknowledge", "message_class", "delay"})
 _ESCAPED = bytes(range(32)) + b'"\\'
 _LAST_TIME = 250e9  # later ones have no date
+_unpack = msgspec.msgpack.Decoder().decode
 _charset = lru_cache(64)(declared_charset)
 
 
@@ -128,30 +130,36 @@ def check_kept(record: Record) -> None:
     if "content_type" in record and ("id" in record or "sent_at" in record):
         if record.get("size") and "body" not in record and "body_base64" not in record:
             raise InvalidMessage("It has a size but no body. Was it printed with --headers?")
-        lost = set() if record.get("event", "arrived") == "arrived" else {"event"}
         if "value" in record and "body_base64" not in record:
-            lost.add("value")
+            lost = {"value"}
+        elif record.get("event", "arrived") != "arrived":
+            lost = {"event"}
+        else:
+            return
     elif "id" in record:  # it keeps its past, unless it is taken for a dead letter
         lost = record.keys() & (DESCRIPTIVE | {"destination"})
     else:
-        lost = record.keys() & _PASSED_OVER
+        lost = record.keys() & PASSED_OVER
     if lost:
         name = "value" if "value" in lost else min(lost)
         raise InvalidMessage(f"“{name}” would not be stored. {OWN_DATA}")
 
 
+def is_value_of(message: Message, value: object) -> bool:
+    """Whether this is the `value` that `body_record` gives for the message."""
+    try:  # most maps hold only what JSON has, and this way is much quicker
+        if value == {"map": _unpack(message.body)}:
+            return True
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
+    return value == typed(message.value)
+
+
 def from_record(record: Record) -> Message:
     """Takes the record apart. Its properties must be `untyped` already, and its keys known."""
     record["body"] = _body(record)
-    for name in _IN_HEX:
-        if name in record:
-            record[name] = parse_value("bytes", str(record[name]), f"The {name}")
-    if "acknowledge" in record:
-        record["acknowledge"] = _acknowledge(record["acknowledge"])
-    if "message_class" in record:
-        record["message_class"] = _member(MessageClass, record["message_class"], "message class")
-    if not record.get("id") and record.get("delay") not in (None, 0, "0"):
-        raise InvalidMessage("An import cannot delay a message. Remove the delay, or use send.")
+    if not _RARE.isdisjoint(record):
+        _read_rare(record)
     if "sent_at" not in record:
         record["sent_at"] = time.time()
     try:
@@ -163,6 +171,19 @@ def from_record(record: Record) -> Message:
     if not 0 <= message.delivery_count < 2**32:
         raise InvalidMessage("Delivery count must be a whole number from 0 to 4,294,967,295.")
     return message
+
+
+def _read_rare(record: Record) -> None:
+    """Undoes `_spelled` for the headers that few messages have."""
+    for name in _IN_HEX:
+        if name in record:
+            record[name] = parse_value("bytes", str(record[name]), f"The {name}")
+    if "acknowledge" in record:
+        record["acknowledge"] = _acknowledge(record["acknowledge"])
+    if "message_class" in record:
+        record["message_class"] = _member(MessageClass, record["message_class"], "message class")
+    if not record.get("id") and record.get("delay") not in (None, 0, "0"):
+        raise InvalidMessage("An import cannot delay a message. Remove the delay, or use send.")
 
 
 def _spelled(record: Record, message: Message) -> Record:
@@ -201,7 +222,7 @@ def _body(record: Record) -> bytes:
         if body:
             raise InvalidMessage("There is both a body and a body_base64.")
         try:
-            return b64decode("".join(str(coded).split()), validate=True)
+            return a2b_base64("".join(str(coded).split()), strict_mode=True)
         except ValueError:
             raise InvalidMessage("The body_base64 is not valid base64.") from None
     if not isinstance(body, str):

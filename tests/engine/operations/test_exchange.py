@@ -346,6 +346,11 @@ def test_another_tools_header_files_do_not_become_messages(orders, files):
     assert orders.depth() == 0
 
 
+def test_a_dropped_export_of_a_broker_may_have_no_send_times(orders, files):
+    line = '{"id":"","content_type":null,"body":"a"}\n'
+    assert import_files(orders, [written(files, line * 2)]).done == 2
+
+
 def test_dropped_folders_say_what_they_left_out(orders, files):
     for name in ("a/one", "b/two"):
         (files / name).mkdir(parents=True)
