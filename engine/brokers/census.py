@@ -27,7 +27,9 @@ class Census:
         listed = {each.name: each for each in self._driver.queues()}
         now, touched = time.monotonic(), self._touched.copy()
         recent = sorted(touched, key=touched.__getitem__)[-_FEW:]
-        self._correct(listed, [name for name in recent if now - touched[name] < _LAG_SECONDS])
+        stale = [name for name in recent if now - touched[name] < _LAG_SECONDS]
+        uncounted = [name for name, facts in listed.items() if "depth" in facts.unknown]
+        self._correct(listed, {*stale, *uncounted[:_FEW]})
         self._listed = time.monotonic(), listed
         return listed
 

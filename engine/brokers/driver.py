@@ -17,7 +17,7 @@ from engine.model.message import Message
 class Parcel(Struct, frozen=True, array_like=True, gc=False):
     """A message in the broker's own terms. The fields are part of the ledger's file format.
 
-    Two with the same head and body cannot be told apart, and a look changes neither.
+    Two with the same head, body and routing key cannot be told apart. A look changes none.
     """
 
     head: bytes
@@ -25,6 +25,7 @@ class Parcel(Struct, frozen=True, array_like=True, gc=False):
     deliveries: int = 0  # before this one, or 1 where the broker says only that there were some
     lacks: str = ""  # as in `Message`
     returned: bool = False  # it bears the marks of a dead letter, but is back where it lived
+    routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
 
 
 Taken = tuple[int, Parcel]  # with the tag by which its grip knows it
@@ -42,6 +43,7 @@ class Facts(Struct, frozen=True, gc=False):
     departed: int = 0
     settings: dict[str, Any] | None = None  # those of `QueueSettings` that truly apply
     traits: tuple[tuple[str, str], ...] = ()
+    unknown: tuple[str, ...] = ()  # as in `QueueInfo`, and by its names
 
 
 class Grip(Resource):
@@ -71,6 +73,14 @@ class Grip(Resource):
     @abstractmethod
     def put_back(self, tags: Sequence[int]) -> None:
         """The others stay held."""
+
+    def check(self) -> None:
+        """Raises if the broker is known to have taken back what was held."""
+
+    @property
+    def is_at_risk(self) -> bool:
+        """Whether a break or a time-out could make the broker drop what is held."""
+        return False
 
     @abstractmethod
     def reject(self, tags: Sequence[int]) -> None:
@@ -123,8 +133,11 @@ class Driver(Resource):
         """
 
     @abstractmethod
-    def grip(self, for_a_job: bool) -> Grip:
-        """What an administrator's job puts back must not be dropped as a failed delivery."""
+    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
+        """What an administrator's job puts back must not be dropped as a failed delivery.
+
+        With `in_order`, it keeps its place for as long as that is safe, though it is counted.
+        """
 
     @abstractmethod
     def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
@@ -164,6 +177,17 @@ class Driver(Resource):
     def revived(self, parcel: Parcel) -> Parcel:
         """As it is to be published by a move: a dead letter starts afresh, and any other stays."""
         return parcel
+
+    def edited_id(self, message: Message) -> str | None:
+        """The id that an edit of this message keeps, or None if it is to get a new one."""
+        return None
+
+    def check_sendable(self, message: Message) -> None:
+        """Before it loses its id: raises `InvalidMessage` if sending it anew would alter it."""
+
+    def died_at(self, message: Message) -> float | None:
+        """When a dead letter became one, if the broker has recorded that."""
+        return None
 
     def relay(self, name: str, parcels: Iterable[Parcel], to: str) -> list[bool] | None:
         """The broker's own move, if it has one. Says for each whether it went."""

@@ -102,7 +102,7 @@ class Listing:
         """Returns how far the earlier look has been followed."""
         new.parcels.extend(page)
         for parcel in page:
-            mark = hash((parcel.head, parcel.body))
+            mark = hash((parcel.head, parcel.body, parcel.routing_key))
             seen = old.follower(mark, after) if after < len(old.keys) - 1 else None
             if seen is None:
                 self._newest_key += 1

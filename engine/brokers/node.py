@@ -65,7 +65,6 @@ class BrokerNode(Node):
         self.delivery_keys = count(FRONT // 2)
         self._driver = driver
         self._sender = location.user or identity.user()
-        self._ids = (f"{prefix}\\{number}" for prefix in [uuid4()] for number in count(1))
         self._census = Census(driver)
         self._listings: dict[str, Listing] = {}
         self._watchers: weakref.WeakSet[BrokerWatcher] = weakref.WeakSet()
@@ -159,6 +158,8 @@ class BrokerNode(Node):
             *(uuid5(self.guid, facts.name), QueueSettings(**facts.settings or {}), False, 0.0, 0.0),
             *(facts.ready, facts.unacknowledged, 0, 0, facts.size, facts.arrived, facts.departed),
             facts.traits,
+            facts.consumers,
+            facts.unknown,
         )
 
     def listing(self, name: str) -> Listing:
@@ -170,14 +171,15 @@ class BrokerNode(Node):
             raise errors.InvalidSetting("The transaction belongs to another connection.")
         return transaction
 
-    def stamp(self, messages: Sequence[Message]) -> list[envelope.Envelope]:
-        with self._lock:
-            ids = [next(self._ids) for _ in messages]
-        now = self.clock()
-        return [
-            envelope.stamp(message, id, self._sender, "", now)
-            for message, id in zip(messages, ids, strict=True)
-        ]
+    def stamp(self, messages: Sequence[Message], anew: bool = False) -> list[envelope.Envelope]:
+        """Messages as they are published. Unless `anew`, an id that an application chose stays."""
+        stamped, now = [], self.clock()
+        for message in messages:
+            self._driver.check_sendable(message)
+            kept = None if anew else self._driver.edited_id(message)
+            id = str(uuid4()) if kept is None else kept  # consumers often expect a plain UUID
+            stamped.append(envelope.stamp(message, id, self._sender, "", now))
+        return stamped
 
     def publish(
         self,

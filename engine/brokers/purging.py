@@ -13,6 +13,7 @@ from engine.brokers.queue import BrokerQueue
 from engine.home import home
 from engine.model.actions import Verb
 from engine.model.capabilities import Capability
+from engine.model.errors import DiskFull
 from engine.model.events import Change
 
 if TYPE_CHECKING:
@@ -97,6 +98,11 @@ class Purging:
         keys, count = queue.next_keys(), 0
         with queue.claim(keys, Progress()):
             while keys:
+                if _room_on_disk() < 0:  # the broker's figure for the size is late, or missing
+                    raise DiskFull(
+                        f"This computer's disk has no room for copies. {count:,} messages are "
+                        f"in the Trash, and the rest are still in “{queue.address}”."
+                    )
                 covered, taken = self._actions.remove(id, queue, keys)
                 keys, count = keys[covered:], count + taken
         return count
@@ -104,10 +110,9 @@ class Purging:
     def _why_no_copy(self, facts: Facts) -> str:
         if reason := self._node.driver.why_not_taken(facts.name):
             return reason
-        folder = next(each for each in (home(), *home().parents) if each.exists())
         if facts.size > (self._trash.ledger.settings().trash_max_bytes or facts.size):
             return "The queue is larger than the Trash may be, so no copy is kept."
-        if facts.size > shutil.disk_usage(folder).free - _SPARE_DISK_BYTES:
+        if facts.size > _room_on_disk():
             return "This computer's disk has no room for a copy."
         return ""
 
@@ -121,3 +126,8 @@ class Purging:
             if reason := self._node.driver.why_altered(each):
                 return reason
         return ""
+
+
+def _room_on_disk() -> int:
+    folder = next(each for each in (home(), *home().parents) if each.exists())
+    return shutil.disk_usage(folder).free - _SPARE_DISK_BYTES

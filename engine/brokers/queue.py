@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
 
 _PAGE = 2000
+_RELOOK_SECONDS = 5.0
 _WAIT_SECONDS = 0.25  # at a time, so that other threads can use the transaction in between
 
 
@@ -100,7 +101,7 @@ class BrokerQueue(Queue):
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
     ) -> list[str]:
         self.check(Access.SEND)
-        stamped = [each.whole() for each in self.node.stamp(batch_of(messages))]
+        stamped = [each.whole() for each in self.node.stamp(batch_of(messages), anew=True)]
         parcels = list(map(self.node.driver.parcel, stamped))
         if transaction is not None:
             self.node.require(Capability.TRANSACTIONS)
@@ -211,6 +212,9 @@ class BrokerQueue(Queue):
     def why_unsafe_to_load(self) -> str:
         return self.node.driver.why_unsafe(self.address)
 
+    def died_at(self, message: Message) -> float | None:
+        return self.node.driver.died_at(message)
+
     def front(self) -> Sequence[int] | None:
         return None if Capability.HARMLESS_LOOKS in self.node.capabilities else self.next_keys()
 
@@ -253,7 +257,10 @@ class BrokerQueue(Queue):
         if after and looks and (found := self._first(looks[0], tests, count, after)):
             return looks[0], found  # a cursor walks the list that it began on
         facts = self.facts()
-        state = (where, facts.ready, facts.arrived, facts.departed)
+        state: tuple[object, ...] = (where, facts.ready, facts.arrived, facts.departed)
+        # With no count of arrivals, one that came as another left would never be found.
+        if "arrived" in facts.unknown:
+            state += (time.monotonic() // _RELOOK_SECONDS,)
         if self.node.loads_by_itself and tests and state == self._fruitless:
             return Look(), []
         look = self.current_look(None if tests else count)

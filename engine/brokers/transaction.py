@@ -26,8 +26,10 @@ class _Delivery(NamedTuple):
 
 
 class BrokerTransaction(Transaction):
-    def __init__(self, node: BrokerNode) -> None:
+    def __init__(self, node: BrokerNode, for_a_bridge: bool = False) -> None:
+        """What a bridge puts back has not failed, so the broker must not drop it."""
         self.node = node
+        self._for_a_bridge = for_a_bridge
         self.until_the_end = ExitStack()
         self._grip: Grip | None = None
         self._received: dict[int, _Delivery] = {}
@@ -82,9 +84,17 @@ class BrokerTransaction(Transaction):
 
     def held(self, limit: int = 1000) -> list[Held]:
         limit = count_of(limit, "The limit")
-        with self._lock:
+        with self._lock, ExitStack() as failure:
+            failure.push(self._end_on_a_break)
+            if self._grip:
+                self._grip.check()
             locked = [each.held for each in self._received.values()]
             return locked[:limit] + [held for _, held in self._staged[:limit]]
+
+    @property
+    def is_at_risk(self) -> bool:
+        """Whether a break or a time-out could make the broker drop what a bridge holds."""
+        return self._grip is not None and self._grip.is_at_risk
 
     def _keys(self, only: Iterable[Message] | None) -> list[int]:
         keys = list(self._received if only is None else {each.key: None for each in only})
@@ -98,7 +108,8 @@ class BrokerTransaction(Transaction):
 
     def _gripped(self) -> Grip:
         if self._grip is None:
-            self._grip = self.until_the_end.enter_context(self.node.driver.grip(for_a_job=False))
+            grip = self.node.driver.grip(self._for_a_bridge, in_order=True)
+            self._grip = self.until_the_end.enter_context(grip)
         return self._grip
 
     def _end_on_a_break(self, kind: type[BaseException] | None, *_: object) -> None:

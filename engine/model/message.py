@@ -156,6 +156,11 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     def redelivered(self) -> bool:
         return self.delivery_count > 1
 
+    @property
+    def is_body_withheld(self) -> bool:
+        """A broker gave nothing of its body, which therefore is unknown rather than empty."""
+        return self.lacks.endswith(" body") and not self.size
+
     def check_whole(self) -> None:
         """Before it is sent on or saved."""
         if self.headers_only:

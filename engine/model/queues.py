@@ -109,6 +109,12 @@ class QueueInfo(Struct, frozen=True, gc=False):
     arrived: int  # running totals, from which rates follow
     departed: int
     traits: tuple[tuple[str, str], ...] = ()  # what else a broker says of it, as names and values
+    consumers: int = 0  # on a broker
+    unknown: tuple[str, ...] = ()  # the counts that a broker did not tell, whose 0 means nothing
+
+    def known(self, count: str) -> int | None:
+        """The count of that name, such as "depth", or None if a broker did not tell it."""
+        return None if count in self.unknown else int(getattr(self, count))
 
     @property
     def name(self) -> str:

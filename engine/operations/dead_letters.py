@@ -18,14 +18,14 @@ class Group(NamedTuple):
     reason: str
     origin: str  # the queue in which they died
     keys: "array[int]"
-    last_at: float
+    last_at: float | None  # the latest death, or None if the time of any is unknown
 
 
 class Census:
     """Reads each dead letter only once, however often it is asked."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[tuple[str, str], float]] = {}
+        self._known: dict[int, tuple[tuple[str, str], float | None]] = {}
         self._names: dict[tuple[str, str], tuple[str, str]] = {}  # so that equal ones are shared
 
     def groups(self, queue: Queue) -> list[Group]:
@@ -33,13 +33,17 @@ class Census:
         keys, known = present(queue, None, Progress()), self._known
         for message in messages_at(queue, [key for key in keys if key not in known], bodies=False):
             name = (message.reason or "", message.destination or "")
-            known[message.key] = self._names.setdefault(name, name), message.arrived_at
+            known[message.key] = self._names.setdefault(name, name), queue.died_at(message)
         members: dict[tuple[str, str], array[int]] = defaultdict(partial(array, "q"))
         for key in keys:
             if key in known:
                 members[known[key][0]].append(key)
-        found = [Group(*name, own, known[own[-1]][1]) for name, own in members.items()]
+        found = [Group(*name, own, self._last_death(own)) for name, own in members.items()]
         return sorted(found, key=lambda group: -len(group.keys))
+
+    def _last_death(self, keys: Sequence[int]) -> float | None:
+        times = [at for key in keys if (at := self._known[key][1]) is not None]
+        return max(times) if len(times) == len(keys) else None
 
 
 def replay(queue: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:

@@ -85,5 +85,5 @@ def _cells(group: Group) -> tuple[str, ...]:
         f"{len(group.keys):,}",
         one_line(group.reason),
         group.origin,
-        recent_time_text(group.last_at),
+        "unknown" if group.last_at is None else recent_time_text(group.last_at),
     )

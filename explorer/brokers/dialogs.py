@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine import Capability, Progress, Queue, QueueInfo
 from engine.model.address import usable_name
 from engine.operations import transfer
+from explorer.brokers.wording import count_text
 from explorer.dialogs.new_queue import CreationDialog
 from explorer.state.jobs import Job
 from explorer.state.link import Link
@@ -55,7 +56,7 @@ class TraitsDialog(Dialog):
         columns = (Column("Name", 28, muted=True), Column("Value", 0))
         model = ListModel[tuple[str, str]](columns, lambda pair: [*map(one_line, pair)])
         self.table = Table(model, "What the broker says", framed=True)
-        so_far = ("So far", f"{info.arrived:,} in, {info.departed:,} out")
+        so_far = ("So far", f"{count_text(info, 'arrived')} in, {count_text(info, 'departed')} out")
         model.set_items([*info.traits, so_far])
         note = label(Capability.SETTINGS.value, "muted", wrap=True)
         self.lay_out(form(("Name", Fixed(info.address))), self.table, note)

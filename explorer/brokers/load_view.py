@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from engine import Capability
 from explorer.brokers.loader import load_selected
+from explorer.brokers.wording import messages_text
 from explorer.commands import Commands
 from explorer.state.load import FIRST_MESSAGES, Load
 from explorer.state.workspace import Workspace
@@ -50,7 +51,7 @@ class LoadPanel(QWidget):
         elif load.failure:
             words = ("alert", "The messages cannot be loaded", load.failure)
         else:
-            title = f"{counted(info.depth if info else 0)}, not loaded"
+            title = f"{messages_text(info) if info else counted(0)}, not loaded"
             words = ("queue", title, "" if is_harmless else _MARKED)
         self._picture.name = words[0]
         self._picture.update()

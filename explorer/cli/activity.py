@@ -30,7 +30,7 @@ def show(node: Node, output: Output, address: str) -> None:
     queue = node.open(address)
     record = queue_record(info := queue.info())
     if Capability.TRACING not in node.capabilities:
-        _show_on_broker(output, broker_record(info, node.vitals()))
+        _show_on_broker(output, broker_record(info))
         return
     openers, held = queue.openers(), queue.held()
     if output.as_json:

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import click
 
-from engine import Capability, Node, QueueInfo, QueueKind, Vitals
+from engine import Capability, Node, QueueInfo, QueueKind
 from engine.model.typed_text import parse_value
 from explorer.cli.output import Output
 from explorer.cli.records import broker_record, queue_record
@@ -54,20 +54,20 @@ def find(node: Node, output: Output, criteria: tuple[str, ...]) -> None:
 
 def _write(node: Node, output: Output, infos: list[QueueInfo]) -> None:
     is_own = Capability.SETTINGS in node.capabilities
-    vitals = {} if is_own else node.vitals()
     if output.as_json:
         for info in infos:
-            output.record(queue_record(info) if is_own else broker_record(info, vitals))
+            output.record(queue_record(info) if is_own else broker_record(info))
     elif is_own:
         headings = ("QUEUE", "KIND", "DEPTH", "LOCKED", "DELAYED", "SIZE", "LABEL")
         output.lines(*table(headings, map(_row, infos)))
     else:
-        rows = (_broker_row(info, vitals.get(info.address, Vitals())) for info in infos)
+        rows = map(_broker_row, infos)
         output.lines(*table(("QUEUE", "DEPTH", "IN FLIGHT", "CONSUMERS", "SIZE"), rows))
 
 
-def _broker_row(info: QueueInfo, vitals: Vitals) -> tuple[object, ...]:
-    return (info.address, info.depth, info.locked, vitals.receivers, stored_size(info))
+def _broker_row(info: QueueInfo) -> tuple[object, ...]:
+    counts = (info.known(name) for name in ("depth", "locked", "consumers"))
+    return (info.address, *("?" if each is None else each for each in counts), stored_size(info))
 
 
 def _row(info: QueueInfo) -> tuple[object, ...]:

@@ -5,24 +5,25 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from engine import Held, Message, Opener, QueueInfo, Vitals
+from engine import Held, Message, Opener, QueueInfo
 from engine.operations.exchange import records
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:
     record = {"name": info.name, **asdict(info), "settings": asdict(info.settings)}
+    del record["consumers"], record["unknown"]  # of brokers only
     return dict(msgspec.to_builtins(record))
 
 
-def broker_record(info: QueueInfo, vitals: dict[str, Vitals]) -> dict[str, Any]:
-    """Only what a broker tells."""
-    counts = {name: getattr(info, name) for name in ("depth", "locked", "arrived", "departed")}
+def broker_record(info: QueueInfo) -> dict[str, Any]:
+    """Only what a broker can tell. A count that it did not tell is None."""
+    names = ("depth", "locked", "arrived", "departed", "consumers")
+    counts = {name: info.known(name) for name in names}
     return {
         "name": info.name,
         "address": info.address,
         "kind": info.kind,
         **counts,
-        "consumers": vitals.get(info.address, Vitals()).receivers,
         "size": info.size or None,
         "traits": dict(info.traits),
     }
@@ -41,6 +42,8 @@ def held_record(held: Held) -> dict[str, Any]:
 
 
 def message_record(message: Message) -> dict[str, Any]:
+    if message.is_body_withheld:
+        return records.header_record(message) | {"size": None, "kind": None}
     return records.header_record(message) | (
         {} if message.headers_only else records.body_record(message)
     )

@@ -1,7 +1,7 @@
 """Verbs that put whole queues, or all their messages, in the Trash."""
 
 from engine import Node, QueueInfo, QueueKind
-from explorer.brokers.wording import CONSUMERS_LOSE
+from explorer.brokers.wording import CONSUMERS_LOSE, messages_text
 from explorer.cli.looking import warn_if_final
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output, complain
@@ -17,8 +17,8 @@ def delete(node: Node, output: Output, address: str, yes: bool) -> None:
     """Delete a queue, topic or subscription, with its messages."""
     queue = node.open(address)
     warn_if_final(queue)
-    if (info := queue.info()).kind is QueueKind.BROKER and info.locked:
-        complain(f"{CONSUMERS_LOSE} They hold {counted(info.locked)}.")
+    if (info := queue.info()).kind is QueueKind.BROKER and info.known("locked") != 0:
+        complain(f"{CONSUMERS_LOSE} They hold {messages_text(info, 'locked')}.")
     if not yes:
         action = f"Delete “{info.address}” and its {counted(_stored(info))}"
         if others := _stored_below(info, node.describe()):

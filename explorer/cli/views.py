@@ -6,6 +6,7 @@ from typing import Any
 
 from engine import BodyKind, InvalidMessage, Message
 from engine.model.typed_text import type_name, value_text
+from explorer.brokers.wording import WITHHELD
 from explorer.cli.output import Output
 from explorer.cli.records import header_record, message_record
 from explorer.cli.tables import fields, table
@@ -42,6 +43,8 @@ def record_lines(record: Mapping[str, Any]) -> list[str]:
 
 def preview(message: Message) -> str:
     """The start of the body, with a mark where it is cut."""
+    if message.is_body_withheld:
+        return WITHHELD
     if message.headers_only:
         return "…"
     text = message.body[:_PREVIEW_LENGTH].hex(" ")

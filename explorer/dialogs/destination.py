@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo, QueueKind
+from explorer.brokers.wording import count_text
 from explorer.state.link import Link
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
@@ -83,4 +84,8 @@ class DestinationDialog(Dialog):
 
 def _cells(destination: Destination) -> tuple[str, ...]:
     link, info = destination
-    return info.address, link.name, "" if info.kind is QueueKind.TOPIC else f"{info.depth:,}"
+    return (
+        info.address,
+        link.name,
+        "" if info.kind is QueueKind.TOPIC else count_text(info, "depth"),
+    )

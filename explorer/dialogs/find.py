@@ -8,6 +8,7 @@ from engine import Capability, MessagingError, QueueInfo, QueueKind
 from engine.api.lookup import RELATIONS
 from engine.model.typed_text import TYPES, parse_value
 from explorer.actions import bulk
+from explorer.brokers.wording import count_text
 from explorer.messages.queue_table import traits
 from explorer.state.link import Link
 from explorer.state.workspace import Place, Workspace
@@ -134,5 +135,5 @@ class FindDialog(Dialog):
 
 def _cells(info: QueueInfo) -> tuple[str, ...]:
     stores = info.kind is not QueueKind.TOPIC and not info.settings.target
-    counts = (f"{info.depth:,}", stored_size(info)) if stores else ("", "")
+    counts = (count_text(info, "depth"), stored_size(info)) if stores else ("", "")
     return info.address, *counts, one_line(info.label), ", ".join(traits(info))

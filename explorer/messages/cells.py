@@ -7,6 +7,7 @@ from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
 from engine.operations.fields import Field, Origin, Values
 from engine.operations.sorting import Sort
+from explorer.brokers.wording import WITHHELD
 from explorer.messages.headers import HEADERS
 from explorer.widgets.table_model import Column
 from explorer.wording import one_line, recent_time_text, size_text
@@ -41,10 +42,17 @@ def notes(message: Message) -> str:
 
 def preview(message: Message) -> str:
     """Decodes nothing, so it suits the window's thread."""
+    if message.is_body_withheld:
+        return WITHHELD
     if message.headers_only:
         return ""
     text = plain_glimpse(message)
     return message.body[:64].hex(" ") if text is None else one_line(text)
+
+
+def body_size(message: Message) -> str:
+    """The size of the body, in words."""
+    return "unknown" if message.is_body_withheld else size_text(message.size)
 
 
 def _header(name: str) -> Field:
@@ -59,7 +67,7 @@ _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
     _header("label"): (Column("Label", 15), lambda m: m.label),
     BODY: (Column("Body", 17), lambda m: "(select to read)" if m.headers_only else preview(m)),
     _header("priority"): (Column("Priority", 7, numeric=True), lambda m: str(m.priority)),
-    _header("size"): (Column("Size", 8, numeric=True), lambda m: size_text(m.size)),
+    _header("size"): (Column("Size", 8, numeric=True), body_size),
     _header("arrived_at"): (
         Column("Arrived", 17, muted=True),
         lambda m: recent_time_text(m.arrived_at),

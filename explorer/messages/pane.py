@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
 from engine import Capability, QueueInfo, QueueKind
+from explorer.brokers.wording import messages_text
 from explorer.commands import Commands
 from explorer.messages.listing import MessageList
 from explorer.messages.overview import Overview
@@ -123,7 +124,7 @@ def _counts(link: Link, info: QueueInfo) -> list[str]:
     if info.kind is QueueKind.TOPIC:
         return [f"{counted(info.arrived)} published"]
     if not link.is_live:
-        return [counted(info.depth), stored_size(info), *use_of(link, info)]
+        return [messages_text(info), stored_size(info), *use_of(info)]
     held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}
     return [
         counted(info.depth),

@@ -11,7 +11,6 @@ from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 from engine import Capability, QueueInfo, QueueKind
 from engine.model.activity import Vitals
 from explorer.look.theme import THEME
-from explorer.state.link import Link
 from explorer.state.rates import Pace
 from explorer.state.workspace import Workspace
 from explorer.widgets.table import Table
@@ -56,20 +55,31 @@ def traits(info: QueueInfo) -> list[str]:
     return [mark for mark, applies in marks.items() if applies]
 
 
-def use_of(link: Link, info: QueueInfo) -> list[str]:
-    """Of a broker's queue."""
-    consumers = counted(link.consumers(info.address), "consumer")
-    return [consumers, *[f"{info.locked:,} in flight"] * bool(info.locked)]
+def use_of(info: QueueInfo) -> list[str]:
+    """Of a broker's queue. What the broker did not tell is left out."""
+    words = [] if "consumers" in info.unknown else [counted(info.consumers, "consumer")]
+    return [*words, f"{info.locked:,} in flight"] if info.locked else words
 
 
 def _number(
-    title: str, width: int, value: Callable[[QueueRow], float], show: Callable[[Any], str]
+    title: str,
+    width: int,
+    value: Callable[[QueueRow], float],
+    show: Callable[[Any], str],
+    needs: str = "",
 ) -> Measure:
-    return Measure(
-        Column(title, width, numeric=True),
-        lambda row: show(value(row)) if row.stores or value(row) else "",
-        value,
-    )
+    """`needs` names the count that it rests on, which a broker may not tell."""
+
+    def text(row: QueueRow) -> str:
+        if needs in row.holder.unknown:
+            return "?"
+        return show(value(row)) if row.stores or value(row) else ""
+
+    return Measure(Column(title, width, numeric=True), text, value)
+
+
+def _consumers(row: QueueRow) -> int:
+    return row.info.consumers if row.info.kind is QueueKind.BROKER else row.vitals.receivers
 
 
 def _age_text(row: QueueRow) -> str:
@@ -95,15 +105,15 @@ _TREND = Measure(
     lambda row: row.pace.growth,
 )
 _FLOW = (
-    _number("Messages", 10, lambda row: row.holder.depth, _count_text),
+    _number("Messages", 10, lambda row: row.holder.depth, _count_text, "depth"),
     _TREND,
-    _number("In/s", 6, lambda row: row.pace.arriving, rate_text),
-    _number("Out/s", 6, lambda row: row.pace.leaving, rate_text),
+    _number("In/s", 6, lambda row: row.pace.arriving, rate_text, "arrived"),
+    _number("Out/s", 6, lambda row: row.pace.leaving, rate_text, "departed"),
 )
 _AGE = Measure(Column("Oldest", 8, True), _age_text, lambda row: -(row.vitals.oldest_at or np.inf))
-_CONSUMERS = _number("Consumers", 11, lambda row: row.vitals.receivers, _count_text)
+_CONSUMERS = _number("Consumers", 11, _consumers, _count_text, "consumers")
 _DEAD = _number("Dead", 6, lambda row: row.dead, _count_text)
-_UNACKNOWLEDGED = _number("In flight", 9, lambda row: row.holder.locked, _count_text)
+_UNACKNOWLEDGED = _number("In flight", 9, lambda row: row.holder.locked, _count_text, "locked")
 _EXTRAS = (
     Measure(Column("Size", 9, True), _size_text, lambda row: row.holder.size),
     Measure(Column("Notes", 30, muted=True), _notes, lambda row: _notes(row).casefold()),

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 
 from engine import QueueInfo, QueueKind
 from engine.model.address import SYSTEM
+from explorer.brokers.wording import count_text
 from explorer.look import icons
 from explorer.look.theme import THEME
 from explorer.state.absences import Absence
@@ -131,10 +132,11 @@ class ItemPainter(QStyledItemDelegate):
         colors, link = THEME.colors, item.place.link
         badges = []
         if info and info.kind is not QueueKind.TOPIC:
-            depth = link.holder_of_messages(info).depth
+            holder = link.holder_of_messages(info)
+            depth = holder.depth
             alarming = info.kind is QueueKind.DEADLETTER
             color = (colors.danger if alarming else colors.text) if depth else colors.faint
-            badges.append((f"{depth:,}", color))
+            badges.append((count_text(holder, "depth"), color))
         if item.place.folder is Folder.OUTGOING and not item.isExpanded():
             below = (cast(Item, item.child(row)).info for row in range(item.childCount()))
             if waiting := sum(each.depth + each.locked for each in below if each):

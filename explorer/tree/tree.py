@@ -214,7 +214,7 @@ class QueueTree(QTreeWidget):
 def _traffic(link: Link, info: QueueInfo) -> str:
     pace = link.rates.paces(time.monotonic()).get(info.address, Pace())
     rates = f"{rate_text(pace.arriving)} in and {rate_text(pace.leaving)} out a second"
-    return ", ".join([*use_of(link, info), rates])
+    return ", ".join([*use_of(info), "rates unknown" if "arrived" in info.unknown else rates])
 
 
 def _is_unused(item: Item) -> bool:

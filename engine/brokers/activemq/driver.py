@@ -19,7 +19,13 @@ from engine.model.message import Message
 from engine.model.queues import QueueSettings
 from engine.network.frames import Frame
 
-_COUNTS = ("InFlightCount", "StoreMessageSize", "ConsumerCount", "EnqueueCount", "DequeueCount")
+_COUNTS = {
+    "InFlightCount": "locked",
+    "StoreMessageSize": "size",
+    "ConsumerCount": "consumers",
+    "EnqueueCount": "arrived",
+    "DequeueCount": "departed",
+}
 _ATTRIBUTES = ("Paused", *_COUNTS)
 _PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**23
 _SLOWEST_PURGE = 100  # messages a second
@@ -98,7 +104,7 @@ class ActiveDriver(Driver):
     def visible(self, facts: Facts) -> int:
         return facts.ready + facts.unacknowledged
 
-    def grip(self, for_a_job: bool) -> Grip:
+    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
         return ActiveGrip(self._jolokia, self._lines)
 
     def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
@@ -120,6 +126,9 @@ class ActiveDriver(Driver):
             raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
         return mapping.parcel_of(message, delay, text.is_unconverted(self._jolokia.version))
 
+    def check_sendable(self, message: Message) -> None:
+        mapping.check_types(message)
+
     def revived(self, parcel: Parcel) -> Parcel:
         return mapping.revived(parcel)
 
@@ -138,4 +147,6 @@ def _facts(told: dict[str, Any]) -> Facts:
     depth = max(told["QueueSize"], 0)
     held = min(in_flight, depth)  # what is on its way to a browser counts as in flight too
     settings = {"receive_paused": True} if told["Paused"] is True else None
-    return Facts(told["Name"], depth - held, held, size, consumers, arrived, departed, settings)
+    unknown = [own for name, own in _COUNTS.items() if not isinstance(told[name], int)]
+    counts = depth - held, held, size, consumers, arrived, departed
+    return Facts(told["Name"], *counts, settings, unknown=tuple(unknown))

@@ -30,6 +30,8 @@ COMMANDS = frozenset(("receipt", "transaction", "transformation", "amq-msg-type"
     *("JMSCorrelationID", "JMSDeliveryMode", "JMSExpiration", "JMSPriority", "JMSRedelivered"),
     *("JMSReplyTo", "JMSTimestamp", "JMSType", "JMSXDeliveryCount"),
 }
+# Of a message id, by its session's number. Such a sender gives only strings.
+FROM_STOMP = re.compile(r":-1:\d+:\d+$").search
 _STAMPED = {"message-id": ID, "JMSXUserID": "queuescope-sender"}
 _UNSPEAKABLE = re.compile(r"[\\:\r\n\0]").search
 _BEYOND_FFFF = re.compile("[\U00010000-\U0010ffff]").search

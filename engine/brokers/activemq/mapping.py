@@ -12,6 +12,7 @@ from engine.brokers.activemq import names, text
 from engine.brokers.activemq.head import (
     CAUSE,
     ESCAPED,
+    FROM_STOMP,
     ID,
     OF_A_DELIVERY,
     ORIGIN,
@@ -39,6 +40,7 @@ _OWN = {name: each for name, each in OWN_HEADERS.items() if each[0] not in _NOT_
 _PLAIN = {"correlation-id": "correlation_id", "type": "type", "content-type": "content_type"}
 _RESERVED = STANDARD | OF_A_DELIVERY | {*_PLAIN, *_OWN, ID, TYPES, ESCAPED, ORIGIN}
 _OTHER_DESTINATIONS = ("/topic/", "/remote-temp-queue/", "/remote-temp-topic/")
+_FROM_THE_BROKER = re.compile(r"ID:.+(:-?\d+){4}").fullmatch
 _PACKED = "msgpack"  # in place of a type's name, for a value that its text would not give back
 _UNREADABLE = (ValueError, LookupError, TypeError, OverflowError, RecursionError, InvalidMessage)
 _BAD_TYPES = (*_UNREADABLE, AttributeError, msgspec.MsgspecError)
@@ -88,6 +90,7 @@ def message_of(parcel: Parcel) -> Message:
 
 def parcel_of(message: Message, delay: float, in_java_text: bool) -> Parcel:
     message.check_whole()
+    check_types(message)
     is_text = _is_text(message)
     headers = {ID: message.id} if message.id else {}
     headers["priority"] = str(message.priority)
@@ -118,6 +121,19 @@ def parcel_of(message: Message, delay: float, in_java_text: bool) -> Parcel:
         raise InvalidMessage(why)
     body = text.to_java(message.body) if is_text and in_java_text else message.body
     return Parcel(pack(head), body)
+
+
+def check_types(message: Message) -> None:
+    """Refuses a Java program's message whose consumers would find strings for its numbers."""
+    if not _FROM_THE_BROKER(message.id) or FROM_STOMP(message.id):
+        return
+    for name, value in message.properties.items():
+        if type(value) is not str and not name.startswith(("JMSX", "AMQ_")):
+            raise InvalidMessage(
+                f"STOMP would turn the property “{name}” of message {message.id} into a string, "
+                "which a Java consumer's selector does not take for a number or a boolean. A move "
+                "within the broker keeps its type. To send it anyway, make it a string yourself."
+            )
 
 
 def revived(parcel: Parcel) -> Parcel:

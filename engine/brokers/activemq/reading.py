@@ -10,6 +10,7 @@ from typing import Any
 from engine.api.progress import Progress
 from engine.brokers.activemq import names, text
 from engine.brokers.activemq.head import (
+    FROM_STOMP,
     OF_A_DELIVERY,
     ORIGIN,
     STANDARD,
@@ -44,7 +45,6 @@ _HIDING = (
     *("destination", "subscription", "ack", "redelivered"),
 )
 _UNSEEN = " OR ".join(f"{name} IS NOT NULL" for name in ("JMSXGroupID", *_HIDING))
-_FROM_STOMP = re.compile(r":-1:\d+:\d+$").search  # its session's number; it sends only strings
 _FEW = 50  # so few are quicker to ask about than to sift
 _SMALL_BYTES = 2**16
 _DEAD_LETTER_NAME = re.compile(r"(ActiveMQ\.)?DLQ(\..*)?|.*\.DLQ")
@@ -103,7 +103,7 @@ class Reader:
                 head.is_text, lacks = False, "its object or stream body"
         elif told is not None:
             lacks = "its group or the types of its properties" if body else "its body"
-        if head.is_text and self._has_java_text and not _FROM_STOMP(head.broker_id):
+        if head.is_text and self._has_java_text and not FROM_STOMP(head.broker_id):
             body = text.to_java(body)  # either spelling may come, but Java reads only its own
         return Parcel(pack(head), body, int(frame.headers.get("redelivered") == "true"), lacks)
 
@@ -140,7 +140,7 @@ def _in_doubt(frame: Frame) -> bool:
     headers = frame.headers
     if _is_text(frame) and not frame.body:
         return True
-    if _FROM_STOMP(id_of(frame)):
+    if FROM_STOMP(id_of(frame)):
         return False
     return any(_MAY_BE_TYPED(each) for name, each in headers.items() if name not in _NOT_PROPERTIES)
 

@@ -14,6 +14,12 @@ from engine.model.queues import QueueSettings
 QUEUE_TYPES = ("classic", "quorum", "stream")
 _LIMITS = {"max_messages": "max-length", "max_bytes": "max-length-bytes"}
 _DEPARTURES = ("ack", "deliver_no_ack", "get_no_ack")
+_COUNTS = {
+    "depth": "messages_ready",
+    "locked": "messages_unacknowledged",
+    "size": "message_bytes",
+    "consumers": "consumers",
+}
 _FLAGS = {"durable": "Durable", "auto_delete": "Auto-delete", "exclusive": "Exclusive"}
 _NAMES = {"type": "Type", "policy": "Policy", "operator_policy": "Operator policy"}
 COLUMNS = ",".join(
@@ -56,7 +62,8 @@ def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return given | arguments
 
 
-def facts_of(queue: dict[str, Any]) -> Facts:
+def facts_of(queue: dict[str, Any], has_statistics: bool) -> Facts:
+    """What the management API says of a queue. A new one has no counts for some seconds."""
     arguments, totals = queue.get("arguments") or {}, queue.get("message_stats") or {}
     policy = queue.get("effective_policy_definition") or {}
     traits = [(title, queue[key]) for key, title in _NAMES.items() if queue.get(key)]
@@ -66,6 +73,10 @@ def facts_of(queue: dict[str, Any]) -> Facts:
         for name, value in (arguments | policy).items()
         if name != "x-queue-type"
     ]
+    unknown = [name for name, column in _COUNTS.items() if type(queue.get(column)) is not int]
+    if not has_statistics:
+        unknown += ["arrived", "departed"]
+        traits.append(("Statistics", "off on this broker"))
     return Facts(
         queue["name"],
         ready=queue.get("messages_ready") or 0,
@@ -76,6 +87,7 @@ def facts_of(queue: dict[str, Any]) -> Facts:
         departed=sum(totals.get(name, 0) for name in _DEPARTURES),
         settings=_quotas(arguments, policy),
         traits=tuple(traits),
+        unknown=tuple(unknown),
     )
 
 

@@ -1,6 +1,7 @@
 """What the `x-death` header says of a message."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -42,7 +43,35 @@ def revived(parcel: Parcel) -> Parcel:
     if re.fullmatch("[0-9]{1,12}", lifetime := str(deaths[0].get("original-expiration"))):
         head.native.setdefault("expiration", lifetime.encode())
     kept = [each for each in head.headers if each[0] != HEADER and not each[0].startswith(_TRACES)]
-    return replace(parcel, head=bytes(Head(head.native, kept)))
+    key = _routing_key(deaths[0], parcel.routing_key)
+    return replace(parcel, head=bytes(Head(head.native, kept)), routing_key=key)
+
+
+def key_in(queue: str, parcel: Parcel) -> bytes:
+    """The routing key that a parcel is to have in that queue. Where it died, it has its old one."""
+    key = parcel.routing_key
+    if not parcel.returned and HEADER in parcel.head:
+        deaths = _deaths(Head.parse(parcel.head))
+        if deaths and deaths[0]["queue"] == queue:
+            key = _routing_key(deaths[0], key)
+    return queue.encode() if key is None else key
+
+
+def time_of(properties: dict[str, Any]) -> float | None:
+    """When a message last died. Of repeated deaths, the broker records only the first time."""
+    match properties.get(HEADER.decode()):
+        case [{"time": datetime() as time, "count": 1}, *_]:
+            return time.timestamp()
+    return None
+
+
+def _routing_key(death: dict[str, Any], default: bytes | None) -> bytes | None:
+    """The one that it had as it died, which a dead-letter routing key has since replaced."""
+    match death.get("routing-keys"):
+        case [str() | bytes() as first, *_]:
+            key = first.encode() if isinstance(first, str) else first
+            return key if len(key) <= 255 else default
+    return default
 
 
 def _deaths(head: Head) -> list[dict[str, Any]]:

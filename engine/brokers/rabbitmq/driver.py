@@ -14,6 +14,7 @@ from engine.api.routing import Binding, Routing
 from engine.brokers.access import Login
 from engine.brokers.driver import Driver, Facts, Grip, Parcel
 from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
+from engine.brokers.rabbitmq.addressing import Addresser
 from engine.brokers.rabbitmq.grip import RabbitGrip
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pool import Pool
@@ -50,8 +51,9 @@ class RabbitDriver(Driver):
             self._management.check(server["cluster_name"])
             undo.pop_all()
         self._shapes = Shapes(self._management, int(server["version"].partition(".")[0]))
-        self._publisher = Publisher(self._pool, self._shapes, login.location.user)
         self._routing = RabbitRouting(login.location, self._pool, self._management)
+        addresser = Addresser(self._pool, self._routing)
+        self._publisher = Publisher(self._pool, self._shapes, addresser, login.location.user)
         self._grips: WeakSet[RabbitGrip] = WeakSet()
         self._lock = threading.Lock()
 
@@ -64,22 +66,23 @@ class RabbitDriver(Driver):
             line.call(spec.Basic.Qos(), patience=timeout)
 
     def queues(self) -> list[Facts]:
-        listed = self._management.listed("queues", columns=arguments.COLUMNS)
-        return [arguments.facts_of(queue) for queue in listed]
+        listed = self._management.queues(arguments.COLUMNS)
+        return [arguments.facts_of(queue, self._management.has_statistics) for queue in listed]
 
     def queue(self, name: str) -> Facts | None:
         if names.why_impossible(name) or not (
             queue := self._management.queue(name, arguments.COLUMNS)
         ):
             return None
-        facts = arguments.facts_of(queue)
+        facts = arguments.facts_of(queue, self._management.has_statistics)
         try:
             ready, consumers = self._pool.counts(name)
         except errors.QueueNotFound:
             return None
         except errors.AccessDenied:  # as with another connection's exclusive queue
             return facts
-        return replace(facts, ready=ready, consumers=consumers)
+        unknown = tuple(name for name in facts.unknown if name not in ("depth", "consumers"))
+        return replace(facts, ready=ready, consumers=consumers, unknown=unknown)
 
     def create(self, name: str, settings: Mapping[str, Any]) -> None:
         self._declare(name, _Definition(arguments.for_settings(settings)))
@@ -128,8 +131,10 @@ class RabbitDriver(Driver):
         if page:
             yield page
 
-    def grip(self, for_a_job: bool) -> Grip:
-        grip = RabbitGrip(self._pool, self._shapes, self._publisher, self._routing, for_a_job)
+    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
+        grip = RabbitGrip(
+            self._pool, self._shapes, self._publisher, self._routing, for_a_job, in_order
+        )
         with self._lock:
             self._grips.add(grip)
         return grip
@@ -152,9 +157,15 @@ class RabbitDriver(Driver):
     def revived(self, parcel: Parcel) -> Parcel:
         return deaths.revived(parcel)
 
+    def edited_id(self, message: Message) -> str | None:
+        return mapping.original_id(message)
+
+    def died_at(self, message: Message) -> float | None:
+        return deaths.time_of(message.properties)
+
     def close(self) -> None:
         with self._lock:
-            fragile = [grip for grip in self._grips if grip.has_spares]
+            fragile = [grip for grip in self._grips if grip.is_at_risk]
         for grip in fragile:
             grip.close()
         self._pool.close()

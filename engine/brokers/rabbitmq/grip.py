@@ -12,7 +12,7 @@ from pika import spec
 from engine.api.deadline import Deadline
 from engine.api.progress import Progress
 from engine.brokers.driver import Grip, Parcel, Taken
-from engine.brokers.rabbitmq import reading
+from engine.brokers.rabbitmq import deaths, reading
 from engine.brokers.rabbitmq.connection import Delivery, method_frame
 from engine.brokers.rabbitmq.head import Head, harmless
 from engine.brokers.rabbitmq.pool import Pool
@@ -37,20 +37,31 @@ class RabbitGrip(Grip):
         publisher: Publisher,
         routing: RabbitRouting,
         for_a_job: bool,
+        in_order: bool,
     ) -> None:
         self._pool, self._shapes, self._publisher, self._routing = pool, shapes, publisher, routing
-        self._for_a_job = for_a_job
+        self._for_a_job, self._in_order = for_a_job, in_order
         self._lock = threading.RLock()
         self._reader: reading.Reader | None = None
         self._held: dict[int, _Held] = {}
         self._passed: dict[tuple[str, bytes], deque[int]] = defaultdict(deque)  # by earlier finds
         # Each channel counts from 1, so a tag is its number there plus those of earlier channels.
         self._base = self._last = self._settled = 0
-        self.has_spares = False
+        self._needs_spares = False
+
+    @property
+    def is_at_risk(self) -> bool:
+        return self._needs_spares and bool(self._held)
+
+    def check(self) -> None:
+        with self._lock:
+            if self._reader and self._held:
+                with self._noticing_a_break():
+                    self._reader.line.call(spec.Basic.Qos())
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
         deadline = Deadline(timeout)
-        if self._for_a_job and not self._reader:
+        if self._for_a_job and not (self._reader or self._in_order):
             self._shapes.forget(queue)
         while True:
             shape = self._takeable(self._shapes.recent(queue))
@@ -72,7 +83,7 @@ class RabbitGrip(Grip):
         wanted: dict[bytes, deque[int]] = defaultdict(deque)
         for place, parcel in enumerate(parcels):
             head = harmless(parcel.head, self._publisher.user) if depth is None else parcel.head
-            mark = _mark(head, parcel.body, shape)
+            mark = _mark(head, parcel, queue)
             if passed := self._passed.get((queue, mark)):
                 tags[place] = passed.popleft()
             else:
@@ -90,7 +101,7 @@ class RabbitGrip(Grip):
                             left = left if _has_priorities(shape) else 0
                             continue
                         left -= 1
-                        mark = _mark(parcel.head, parcel.body, shape)
+                        mark = _mark(parcel.head, parcel, queue)
                         if places := wanted.get(mark):
                             tags[places.popleft()] = tag
                             missing -= 1
@@ -149,11 +160,12 @@ class RabbitGrip(Grip):
 
     def _hold(self, deliveries: list[Delivery], shape: Shape) -> list[Taken]:
         is_fragile = self._for_a_job and bool(shape.why_unsafe)
-        self.has_spares |= is_fragile
         taken = []
         for delivery in deliveries:
             self._last, parcel = self._base + delivery.tag, reading.parcel_of(delivery, shape)
             spare = parcel if is_fragile else None
+            if spare and (not self._in_order or shape.may_drop(parcel.deliveries)):
+                self._needs_spares = True
             self._held[self._last] = _Held(shape.name, delivery.routing_key, spare)
             taken.append((self._last, parcel))
         return taken
@@ -173,21 +185,26 @@ class RabbitGrip(Grip):
                 else spec.Basic.Nack(number, is_run, requeue)
                 for number in (numbers[-1:] if is_run else numbers)
             )
-            try:
-                self._reader.line.write(b"".join(map(method_frame, frames)))
-                self._reader.await_settling({self._held[tag].queue for tag in tags})
-            except errors.MessagingError as error:
-                self._let_go()
-                if isinstance(error, errors.NodeError):
-                    raise
-                raise errors.ConnectionLost(f"The messages were taken back. {error}") from None
+            queues = {self._held[tag].queue for tag in tags}
+            with self._noticing_a_break():
+                self._reader.settle(b"".join(map(method_frame, frames)), queues)
             self._settled = numbers[-1] if is_run else self._settled
             for number in numbers:
                 del self._held[self._base + number]
 
+    @contextmanager
+    def _noticing_a_break(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.MessagingError as error:
+            self._let_go()
+            if isinstance(error, errors.NodeError):
+                raise
+            raise errors.ConnectionLost(f"The messages were taken back. {error}") from None
+
     def _publish_spares(self, tags: Sequence[int]) -> None:
         spares: dict[str, dict[int, Parcel]] = defaultdict(dict)
-        for tag in sorted(tags) if self.has_spares else ():
+        for tag in sorted(tags) if self._needs_spares else ():
             if (held := self._held.get(tag)) and held.spare:
                 spares[held.queue][tag] = held.spare
         for queue, own in spares.items():
@@ -207,14 +224,21 @@ class RabbitGrip(Grip):
         self._held.clear()
         keeps_order = self._for_a_job or bool(self._passed)
         self._passed.clear()
-        self._base, self._settled, self.has_spares = self._last, 0, False
+        self._base, self._settled, self._needs_spares = self._last, 0, False
         if reader:
             reader.close(held, keeps_order)
 
 
-def _mark(head: bytes, body: bytes, shape: Shape) -> bytes:
-    """A head's own form says where it ends, so the two can be run together."""
-    return sha256((head if shape.type == "classic" else Head.parse(head).settled()) + body).digest()
+def _mark(head: bytes, parcel: Parcel, queue: str) -> bytes:
+    """Equal for a parcel as it was published and as it comes back.
+
+    Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
+    """
+    key = deaths.key_in(queue, parcel)
+    with suppress(LookupError):  # an older broker passes on a malformed table as it is
+        parsed = Head.parse(head)
+        head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
+    return sha256(b"".join([bytes([len(key)]), key, head, parcel.body])).digest()
 
 
 def _has_priorities(shape: Shape) -> bool:

@@ -30,6 +30,7 @@ _OF_THE_LOOK = (*DELIVERY_COUNTS, STREAM_OFFSET)
 # The broker would act on these, so they travel under other names.
 STAND_INS = {b"CC": b"queuescope-cc", b"BCC": b"queuescope-bcc"}
 USER_STAND_IN = b"queuescope-user-id"
+KEY_STAND_IN = b"queuescope-routing-key"  # where the message could not be published under it
 
 
 @dataclass(slots=True)
@@ -70,7 +71,7 @@ class Head:
         return next((fields.decode(value) for each, value in self.headers if each == name), None)
 
     def settled(self) -> bytes:
-        """Without what a quorum queue or a stream adds on delivery, which also sorts the table."""
+        """Without what a queue adds on delivery, and sorted, as it may leave the table."""
         kept = [entry for entry in self.headers if entry[0] not in _OF_THE_LOOK]
         return bytes(Head(self.native, sorted(kept)))
 

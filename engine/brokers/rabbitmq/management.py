@@ -11,20 +11,21 @@ from engine.brokers.access import Login, Web
 from engine.model import errors
 
 _STEPS = (".", "..")  # in a URL they lead to another resource, however they are escaped
+_WITH_TOTALS = {"enable_queue_totals": "true"}  # counts messages even with the statistics off
 
 
 class Management(Resource):
     def __init__(self, login: Login) -> None:
         self.host = login.location.virtual_host
+        self.has_statistics = True  # until `check` has asked
         self._login = login
         self._web = Web(login, "The management API")
 
     def check(self, cluster: str) -> None:
         """That it answers, and for the broker that AMQP has reached."""
         try:
-            overview = self.request(
-                "GET", "overview", params={"columns": "cluster_name"}, timeout=self._login.timeout
-            )
+            query = {"columns": "cluster_name,disable_stats"}
+            overview = self.request("GET", "overview", params=query, timeout=self._login.timeout)
         except errors.ConnectionRefused:
             raise errors.ConnectionRefused(
                 f"Nothing serves {self._web.url}. Enable the rabbitmq_management plug-in, or give "
@@ -37,6 +38,7 @@ class Management(Resource):
                 f"{self._web.name} belongs to “{overview['cluster_name']}”, not to “{cluster}”. "
                 "Give the right URL with management=."
             )
+        self.has_statistics = not overview.get("disable_stats")
 
     def get(self, *path: str, **query: str) -> Any:
         """None if there is no such thing."""
@@ -50,11 +52,21 @@ class Management(Resource):
             raise self._foreign()
         return found
 
+    def queues(self, columns: str) -> list[dict[str, Any]]:
+        """All queues of the virtual host."""
+        queues = self.listed("queues", columns=columns)
+        if self.has_statistics:
+            return queues
+        # This list can lack queues, so it only adds to the other.
+        counted = self.listed("queues", columns=columns, **_WITH_TOTALS)
+        by_name = {each["name"]: each for each in counted}
+        return [each | by_name.get(each["name"], {}) for each in queues]
+
     def queue(self, name: str, columns: str) -> dict[str, Any] | None:
         if name in _STEPS:
-            listed = self.listed("queues", columns=columns)
-            return next((each for each in listed if each["name"] == name), None)
-        found: dict[str, Any] | None = self.get("queues", self.host, name, columns=columns)
+            return next((each for each in self.queues(columns) if each["name"] == name), None)
+        query = {} if self.has_statistics else _WITH_TOTALS
+        found: dict[str, Any] | None = self.get("queues", self.host, name, columns=columns, **query)
         return found
 
     def bindings_to(self, queue: str) -> list[dict[str, Any]]:

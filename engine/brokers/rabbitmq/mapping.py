@@ -1,7 +1,8 @@
 """From a parcel to a message and back, with nothing lost either way.
 
 Where the table alone would not give the same properties again, `Message.extension` carries them as
-they came. The way back starts from those, and writes anew only what an edit has changed.
+they came, and likewise the routing key. The way back starts from those, and writes anew only what
+an edit has changed.
 """
 
 import math
@@ -18,6 +19,7 @@ from engine.model.errors import InvalidMessage
 from engine.model.message import Message
 
 MAGIC = b"\0AMQP-0-9-1\0"
+_KEYED = MAGIC + b"key"  # then the key as a short string. No properties begin with these letters
 _STAMPS = ("id", "sender", "source", "sent_at")
 _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
@@ -26,10 +28,13 @@ def message_of(parcel: Parcel) -> Message:
     head, found = _read(parcel.head)
     # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
     seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
-    if seems_expired or not (found["id"] and _is_exact(found, parcel.head)):
+    if parcel.routing_key is not None:
+        found["extension"] = _KEYED + fields.short(parcel.routing_key, "The key") + parcel.head
+    elif seems_expired or not (found["id"] and _is_exact(found, parcel.head)):
         found["extension"] = MAGIC + parcel.head
     if not parcel.returned and (death := deaths.latest(head)):
         found["reason"], found["destination"] = death
+        found["arrived_at"] = deaths.time_of(found["properties"]) or 0.0
     return Message(parcel.body, size=len(parcel.body), **found)
 
 
@@ -40,8 +45,25 @@ def parcel_of(message: Message) -> Parcel:
     if message.destination:
         message = replace(message, reason=None)  # `x-death` has it
     if message.extension.startswith(MAGIC):
-        return Parcel(_edited(message.extension[len(MAGIC) :], message), message.body)
+        key, data = _unpacked(message.extension)
+        return Parcel(_edited(data, message), message.body, routing_key=key)
     return Parcel(bytes(table.write(message)), message.body)
+
+
+def original_id(message: Message) -> str | None:
+    """The id, which may be empty, that the AMQP properties in its extension have."""
+    if not message.extension.startswith(MAGIC):
+        return None
+    return str(_read(_unpacked(message.extension)[1])[1]["id"])
+
+
+def _unpacked(extension: bytes) -> tuple[bytes | None, bytes]:
+    """The routing key, if there is one, and the properties."""
+    if not extension.startswith(_KEYED):
+        return None, extension.removeprefix(MAGIC)
+    rest = extension.removeprefix(_KEYED)
+    end = 1 + int.from_bytes(rest[:1])
+    return rest[1:end], rest[end:]
 
 
 def _read(data: bytes) -> tuple[Head, dict[str, Any]]:

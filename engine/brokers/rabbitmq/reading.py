@@ -14,7 +14,7 @@ from engine.brokers import access
 from engine.brokers.driver import Parcel
 from engine.brokers.rabbitmq import deaths, failures
 from engine.brokers.rabbitmq.connection import Delivery, method_frame
-from engine.brokers.rabbitmq.head import DELIVERY_COUNTS, STREAM_OFFSET, Head
+from engine.brokers.rabbitmq.head import DELIVERY_COUNTS, KEY_STAND_IN, STREAM_OFFSET, Head
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model.errors import MessagingError, SharingViolation, TimedOut
@@ -26,6 +26,7 @@ _MOST_PREFETCH = 65_535
 _RETURN_SECONDS = 2.0
 _SLOWEST_RETURN = 10_000  # messages a second
 _NO_CREDIT = {"x-credit": {"credit": LongLong(0), "drain": False}}
+_SENT_BY_US = b"queuescope-sender"
 _GETS = 100  # asked for at once
 _LULL_SECONDS = 0.05
 _STREAM_PREFETCH = 1000
@@ -43,7 +44,21 @@ def parcel_of(delivery: Delivery, shape: Shape) -> Parcel:
             deliveries = max([1, *(n for n in map(head.header, DELIVERY_COUNTS) if type(n) is int)])
     if deaths.HEADER in data:
         returned = deaths.has_returned(Head.parse(data), shape.name)
-    return Parcel(data, delivery.body, deliveries, returned=returned)
+    key: bytes | None = delivery.routing_key
+    if KEY_STAND_IN in data:
+        data, key = _with_true_key(data, key)
+    elif key == shape.name.encode() and _SENT_BY_US in data:
+        key = None  # its sender chose a queue, not a key
+    return Parcel(data, delivery.body, deliveries, returned=returned, routing_key=key)
+
+
+def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]:
+    head = Head.parse(data)
+    value = dict(head.headers).get(KEY_STAND_IN, b"")
+    if not value.startswith(b"S") or len(value[5:]) > 255:  # any sender can write it
+        return data, key
+    kept = [each for each in head.headers if each[0] != KEY_STAND_IN]
+    return bytes(Head(head.native, kept)), value[5:]
 
 
 class Reader:
@@ -53,6 +68,7 @@ class Reader:
         self.line = pool.borrow()
         self._pool = pool
         self._numbers = count()
+        self._is_transacted = False
         self._quorums: dict[str, tuple[Shape, bool]] = {}  # and whether the last was redelivered
 
     def pages(self, shape: Shape, limit: int | None) -> Pages:
@@ -79,13 +95,19 @@ class Reader:
         page = self._next(shape, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
         return self._noted(shape, page + self._cancel(consumer))
 
-    def await_settling(self, queues: Container[str]) -> None:
-        """Acknowledgements have no answer of their own."""
-        self.line.call(spec.Basic.Qos())
-        for shape, _ in self._quorums.values():
-            # The channel holds them back from a busy quorum queue, and forgets them if it closes.
+    def settle(self, frames: bytes, queues: Container[str]) -> None:
+        """Sends acknowledgements, which have no answer of their own, and waits for their effect."""
+        quorums = [shape for shape, _ in self._quorums.values() if shape.name in queues]
+        # The channel holds them back from a busy quorum queue, and forgets them if it closes.
+        # A transaction merges them into one command, so that the queue does not become busy.
+        if not self._is_transacted and any(shape.major_version >= 4 for shape in quorums):
+            self.line.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
+            self._is_transacted = True
+        self.line.write(frames)
+        self.line.call((spec.Tx.Commit if self._is_transacted else spec.Basic.Qos)())
+        for shape in quorums:
             # A consumer with no credit gets nothing, but comes and goes through the queue's log.
-            if shape.name in queues and shape.major_version < 4:
+            if shape.major_version < 4:
                 self._cancel(self._subscribe(shape, 1, _NO_CREDIT), is_owed=False)
 
     def close(self, held: Mapping[str, int], keeps_order: bool) -> None:

@@ -94,12 +94,16 @@ class RabbitRouting(Routing):
     def why_no_dead_letters(self, shape: Shape, routing_key: bytes) -> str:
         """Empty if a message that is rejected there is sure to reach a queue."""
         start = f"RabbitMQ would drop the message, since “{shape.name}”"
-        if not (targets := shape.values("dead-letter-exchange")):
+        if not shape.values("dead-letter-exchange"):
             return f"{start} has no dead-letter exchange."
-        key = [*shape.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
-        if _reaches_a_queue({each.name: each for each in self.exchanges()}, targets[0], key):
+        if keeps_dead_letters({each.name: each for each in self.exchanges()}, shape, routing_key):
             return ""
         return f"{start} has a dead-letter exchange with no binding that is sure to match it."
+
+    def queue_names(self) -> list[str]:
+        """The names of all queues in the virtual host, as they are now."""
+        listed = self._management.listed("queues", columns="name", disable_stats="true")
+        return [each["name"] for each in listed]
 
     def _has_exchange(self, name: str) -> bool:
         listed = self._management.listed("exchanges", columns="name")
@@ -113,6 +117,23 @@ def binding_of(listed: dict[str, Any]) -> Binding:
     )
 
 
+def keeps_dead_letters(exchanges: dict[str, Exchange], shape: Shape, routing_key: bytes) -> bool:
+    """Whether the queue's dead-letter exchange is sure to lead such a message to a queue."""
+    key = [*shape.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
+    return _reaches_a_queue(dict(exchanges), shape.values("dead-letter-exchange")[0], key)
+
+
+def matching_bindings(exchange: Exchange, key: str) -> list[Binding]:
+    """The bindings that a key is sure to match. Of other types of exchange, none is."""
+    return [
+        binding
+        for binding in exchange.bindings
+        if exchange.type == "fanout"
+        or (exchange.type == "direct" and binding.key == key)
+        or (exchange.type == "topic" and _fits(binding.key, key))
+    ]
+
+
 def _check_own(exchange: str) -> None:
     if not exchange:
         raise errors.AccessDenied("The default exchange and its bindings cannot be changed.")
@@ -123,10 +144,7 @@ def _reaches_a_queue(unvisited: dict[str, Exchange], name: str, key: str) -> boo
     exchange = unvisited.pop(name, None)
     return exchange is not None and any(
         not binding.to_exchange or _reaches_a_queue(unvisited, binding.destination, key)
-        for binding in exchange.bindings
-        if exchange.type == "fanout"
-        or (exchange.type == "direct" and binding.key == key)
-        or (exchange.type == "topic" and _fits(binding.key, key))
+        for binding in matching_bindings(exchange, key)
     )
 
 

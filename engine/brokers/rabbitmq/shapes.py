@@ -26,7 +26,9 @@ class Shape:
     policies: list[dict[str, Any]]  # the definitions that may be in force
     is_certain: bool  # that there are no others
     major_version: int
-    counted: tuple[int, int]  # ready messages and their bytes, some seconds ago
+    has_statistics: bool
+    ready: int | None  # messages, some seconds ago
+    ready_bytes: int | None
 
     def values(self, key: str) -> list[Any]:
         """The argument first."""
@@ -46,15 +48,26 @@ class Shape:
         return bool(self.arguments.get("x-single-active-consumer"))
 
     @property
-    def why_unsafe(self) -> str:
-        if self.type != "quorum":
-            return ""
+    def delivery_limit(self) -> int | None:
+        """How often a quorum queue is known to take a message back before it drops it."""
         limits = self.values("delivery-limit")
         if self.major_version >= _DEFAULT_LIMIT_SINCE:
             limits = [limit for limit in limits or [_DEFAULT_LIMIT] if limit >= 0]
-        if limits:
+        return min(limits, default=None)
+
+    def may_drop(self, deliveries: int) -> bool:
+        """Whether a message with so many earlier deliveries may be lost if it is put back."""
+        limit = self.delivery_limit
+        is_spent = limit is not None and deliveries >= limit
+        return self.type == "quorum" and (is_spent or not self.is_certain)
+
+    @property
+    def why_unsafe(self) -> str:
+        if self.type != "quorum":
+            return ""
+        if (limit := self.delivery_limit) is not None:
             return (
-                f"“{self.name}” is a quorum queue with a delivery limit of {min(limits)}. Each "
+                f"“{self.name}” is a quorum queue with a delivery limit of {limit}. Each "
                 "look counts as a delivery, so it could make RabbitMQ drop the messages."
             )
         if not self.is_certain:
@@ -98,9 +111,16 @@ class Shapes:
                 policies.append(queue.get("effective_policy_definition") or {})
                 is_certain = False
         shape = Shape(
-            *(name, queue["type"], queue["auto_delete"], queue["arguments"] or {}),
-            *(policies, is_certain, self.major_version),
-            (queue.get("messages_ready") or 0, queue.get("message_bytes_ready") or 0),
+            name,
+            queue["type"],
+            queue["auto_delete"],
+            queue["arguments"] or {},
+            policies,
+            is_certain,
+            self.major_version,
+            self._management.has_statistics,
+            queue.get("messages_ready"),
+            queue.get("message_bytes_ready"),
         )
         self._recent[name] = time.monotonic(), shape
         return shape

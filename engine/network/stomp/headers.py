@@ -5,10 +5,12 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from msgspec import json
+
 from engine.model.classes import Acknowledge
 from engine.model.errors import InvalidMessage, ProtocolError
 from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
-from engine.model.message import Message
+from engine.model.message import Hop, Message
 from engine.model.typed_text import value_text
 from engine.network.frames import Frame
 from engine.network.stomp.destinations import Destinations
@@ -57,6 +59,11 @@ _DEADLINE = Form(
 _REQUESTS = Form(
     "a sum of 1, 2, 4 and 8", lambda text: Acknowledge(range(Acknowledge.ALL + 1).index(int(text)))
 )
+_ROUTE = Form(
+    "a list of nodes and times",
+    lambda text: json.decode(text, type=tuple[Hop, ...]),
+    lambda route: json.encode(route).decode(),
+)
 
 # Each header with its field of `Message`. These go out whenever they are not the default.
 _BOTH_WAYS = {
@@ -91,6 +98,8 @@ _STAMPS = {
     "queuescope-class": ("message_class", Form("a name", str, lambda each: each.name)),
     "queuescope-reason": ("reason", _TEXT),
     "queuescope-destination": ("destination", _TEXT),
+    "queuescope-route": ("route", _ROUTE),
+    "queuescope-forwarded-by": ("forwarded_by", _TEXT),
 }
 OWN_HEADERS = {
     name: each for name, each in (_BOTH_WAYS | _STAMPS).items() if name.startswith(_OWN_PREFIX)

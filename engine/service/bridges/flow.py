@@ -96,7 +96,7 @@ class Flow(Resource):
         self._check_at = time.monotonic() + IDLE_CHECK_SECONDS
         if not self._is_idle:
             with self._at_source():
-                self._transaction = self._transaction or intake.queue.node.transaction()
+                self._transaction = self._transaction or intake.begin()
                 self._held = intake.take(room, self._transaction)
             if not self._held:
                 self._release()  # a search in vain holds what it has passed
@@ -133,6 +133,10 @@ class Flow(Resource):
                 self._transaction.commit(stored if self._held or intake.is_midway else None)
         self.carried += len(stored)
 
+    def _may_keep(self) -> bool:
+        intake, transaction = self._intake, self._transaction
+        return bool(self._held and intake and transaction and intake.may_keep(transaction))
+
     def _release(self) -> None:
         transaction, self._transaction, self._held = self._transaction, None, []
         if transaction:
@@ -159,6 +163,6 @@ class Flow(Resource):
                 yield queue
         except MessagingError as error:
             self._check_at = 0.0
-            if not self._held:
+            if not self._may_keep():
                 self._release()
             raise Setback(f"At the target: {error}") from None

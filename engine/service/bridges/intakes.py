@@ -1,17 +1,22 @@
 """How a bridge gets a batch out of its source."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 
 from engine.api.actions import STEP_BYTES
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
+from engine.brokers.node import BrokerNode
+from engine.brokers.transaction import BrokerTransaction
 from engine.model.capabilities import Capability
 from engine.model.errors import MessageNotFound, QueuePaused
 from engine.model.message import Message
 from engine.model.queues import QueueInfo
 
 GLANCE_SECONDS = 0.25
+HOLD_SECONDS = 600.0  # RabbitMQ takes messages back after 30 minutes, or 15 in older versions
+RELOOK_SECONDS = 30.0  # where a broker does not count arrivals
 _GROWTH = 4
 
 
@@ -31,6 +36,14 @@ class Intake(ABC):
     def is_midway(self) -> bool:
         """If so, the transaction is to stay open, or the next take would search from the front."""
         return False
+
+    def begin(self) -> Transaction:
+        """A transaction for `take`."""
+        return self.queue.node.transaction()
+
+    def may_keep(self, transaction: Transaction) -> bool:
+        """Whether the batch can go on waiting for a target that fails."""
+        return True
 
     @abstractmethod
     def offers(self) -> bool:
@@ -66,6 +79,15 @@ class _Receiving(Intake):
     """A broker tells no message's size beforehand, so each batch is sized by the one before."""
 
     _count = _GROWTH
+    _taken_at = 0.0
+
+    def begin(self) -> Transaction:
+        assert isinstance(self.queue.node, BrokerNode)
+        return BrokerTransaction(self.queue.node, for_a_bridge=True)
+
+    def may_keep(self, transaction: Transaction) -> bool:
+        assert isinstance(transaction, BrokerTransaction)
+        return not transaction.is_at_risk and time.monotonic() - self._taken_at < HOLD_SECONDS
 
     def offers(self) -> bool:
         if not (is_worth_it := self._is_worth_trying(self.queue.info())):
@@ -73,6 +95,7 @@ class _Receiving(Intake):
         return is_worth_it
 
     def take(self, most: int, transaction: Transaction) -> list[Message]:
+        self._taken_at = time.monotonic()
         if taken := self._receive(min(most, self._count), transaction):
             largest = max(len(each.body) for each in taken)
             self._count = min(_GROWTH * len(taken), STEP_BYTES // (largest + 1) + 1)
@@ -92,6 +115,7 @@ class _Selecting(_Receiving):
 
     _latest = (0, 0)  # the queue's depth and its total of arrivals
     _looked: tuple[int, int] | None = None  # the same at the last look, less what was taken since
+    _looked_at = 0.0
     _finds = 0  # those of its matches that are left
 
     @property
@@ -102,6 +126,8 @@ class _Selecting(_Receiving):
         self._latest = info.depth, info.arrived
         if self.is_midway or self._looked is None:
             return True
+        if "arrived" in info.unknown and time.monotonic() - self._looked_at > RELOOK_SECONDS:
+            return info.depth > 0  # one may have come as another left
         return info.depth > self._looked[0] or info.arrived != self._looked[1]
 
     def _receive(self, count: int, transaction: Transaction) -> list[Message]:
@@ -120,7 +146,7 @@ class _Selecting(_Receiving):
 
     def _look(self) -> None:
         self.queue.node.loads_by_itself = False  # the connection is the bridge's own
-        seen = self.queue.load()
+        seen, self._looked_at = self.queue.load(), time.monotonic()
         self._looked = None if seen.is_cut else self._latest
         self._finds = sum(map(len, self.queue.keys(self._selector)))
         if seen.is_cut and not self._finds:

@@ -10,7 +10,10 @@ from uuid import uuid4
 import pika
 import pytest
 
+from benchmarks.rabbit_witness import QUORUM
 from engine import Message, UnsafeLook, connect
+from engine.model.message import Hop
+from engine.service.bridges import intakes
 from engine.service.bridges.ends import vet
 from engine.service.bridges.flow import MOST_PASSES
 from engine.service.bridges.model import Bridge, End, State
@@ -102,14 +105,72 @@ def test_a_failing_target_uses_up_no_delivery_limit(runner, node, rabbit, channe
     target = node.create_queue("small", max_bytes=3)
     source.send_many(["a", "too long", "c"])
     runner.add(source, target)
-    for _ in range(4):
-        before = runner.fails("is full")
-        assert eventually(lambda before=before: runner.status().error_at > before.error_at)
+    fails_again_and_again(runner, 4)
     target.configure(max_bytes=None)
     runner.reaches(State.RUNNING, carried=3)
     assert texts(target) == ["a", "too long", "c"]
     with pytest.raises(UnsafeLook):
         vet(node, Bridge(End(source.address, rabbit.location), End("small"), "n = 1"))
+
+
+def fails_again_and_again(runner, times):
+    for _ in range(times):
+        before = runner.fails("is full")
+        assert eventually(lambda before=before: runner.status().error_at > before.error_at)
+
+
+@pytest.mark.parametrize("limit", [0, 2])
+def test_a_batch_that_is_held_too_long_goes_back_unharmed(
+    runner, node, rabbit, channel, monkeypatch, limit
+):
+    monkeypatch.setattr(intakes, "HOLD_SECONDS", 0)
+    source = declared(channel, rabbit, queue_type="quorum", delivery_limit=limit)
+    target = node.create_queue("small", max_bytes=1)
+    source.send_many(["aa", "bb", "cc"])
+    runner.add(source, target)
+    fails_again_and_again(runner, 5)
+    target.configure(max_bytes=None)
+    runner.reaches(State.RUNNING, carried=3, backlog=0)
+    assert texts(target) == ["aa", "bb", "cc"]
+
+
+def test_ending_a_bridge_never_drops_what_it_holds(node, rabbit, channel, private_home):
+    source = declared(channel, rabbit, queue_type="quorum", delivery_limit=0)
+    source.send_many(["aa", "bb"])
+    with Runner(node, private_home) as runner:
+        runner.add(source, node.create_queue("small", max_bytes=1))
+        runner.fails("is full")
+    assert [each.text for each in source.receive_many(3, 10)] == ["aa", "bb"]
+
+
+def test_a_batch_that_the_broker_has_taken_back_does_not_cross_twice(runner, node, start_broker):
+    flags = "-rabbit consumer_timeout 1000 -rabbit channel_tick_interval 100"
+    with (
+        start_broker("RabbitMQ", RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=flags) as hasty,
+        connect(hasty.url(), password="guest") as rabbit,
+    ):
+        source = rabbit.create_queue(
+            "source", queue_type="quorum", arguments={"x-delivery-limit": 1}
+        )
+        target = node.create_queue("small", max_bytes=1)
+        source.send_many(["aa", "bb", "cc"])
+        runner.add(source, target)
+        logs = hasty.folder / "log"
+        assert eventually(lambda: any("timed out" in f.read_text() for f in logs.glob("*.log")))
+        fails_again_and_again(runner, 3)
+        target.configure(max_bytes=None)
+        runner.reaches(State.RUNNING, carried=3, backlog=0)
+        runner.switch(False)
+    assert texts(target) == ["aa", "bb", "cc"]
+
+
+def test_a_loop_through_activemq_comes_to_rest_and_keeps_the_route(runner, node, orders, active):
+    far, route = new(active), (Hop("shop: é", 1.5),)
+    node.actions.deliver(orders, [Message("a", id="first", route=route)])
+    runner.add(orders, far)
+    runner.add(far, orders, name="back")
+    assert "circle" in runner.reaches(State.STUCK, carried=MOST_PASSES).error
+    assert (orders.peek().route, orders.peek().properties, far.depth()) == (route, {}, 0)
 
 
 def test_what_a_full_broker_confirms_is_not_sent_again(runner, orders, rabbit, channel):
@@ -139,7 +200,7 @@ def test_a_refused_message_is_tried_once_even_by_a_new_runner(
 
 
 def test_a_selector_looks_again_only_after_a_change(runner, node, orders, rabbit, channel):
-    source = declared(channel, rabbit, queue_type="quorum")
+    source = rabbit.create_queue(f"bridged-{uuid4().hex}", arguments=QUORUM)
     source.send_many(Message(str(n), properties={"n": n}) for n in range(30))
     assert "redelivered" in vet(
         node, Bridge(End(source.address, rabbit.location), End("orders"), "n > 0")

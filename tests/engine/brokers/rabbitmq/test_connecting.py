@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.rabbit_witness import Witness, until
+from benchmarks.rabbit_witness import QUORUM, Witness, until
 from engine import Message, connect
 from engine.api.progress import Progress
 from engine.brokers import access
@@ -84,7 +84,7 @@ def test_each_failure_to_connect_has_its_own_words(rabbitmq, witness, unserved, 
 def test_the_management_tag_is_enough(witness):
     url = witness.url.replace("guest", witness.add_user("management"), 1)
     with connect(url, password="guest") as rabbit:
-        queue = rabbit.create_queue("modest", queue_type="quorum")
+        queue = rabbit.create_queue("modest", arguments=QUORUM)
         queue.send(b"0")
         assert queue.load().count == 1
         with pytest.raises(errors.AccessDenied, match="administrator"):

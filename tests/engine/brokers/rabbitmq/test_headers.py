@@ -4,7 +4,7 @@ import struct
 import time
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from hypothesis import given, settings
@@ -127,11 +127,12 @@ def test_other_clients_see_native_properties(witness, rabbit):
 @pytest.mark.parametrize("head", HEADS.values(), ids=HEADS)
 def test_the_bytes_survive_a_stay_in_a_local_queue(witness, rabbit, orders, raw_heads, head):
     source, target = rabbit.open(witness.queue()), rabbit.open(witness.queue())
-    witness.send(source.address, b"\0\xff", properties=Raw(head))
+    witness.send(source.address, b"\0\xff", b"\0\xff", properties=Raw(head))
+    untouched = witness.channel.basic_get(source.address, auto_ack=True)[1]  # 4.0 sorts its table
     assert transfer.move(source, orders).done == transfer.move(orders, target).done == 1
     transfer.move(target, source)
     [(_, properties, body)] = witness.drain(source.address)
-    assert (properties.raw, body) == (head, b"\0\xff")
+    assert (properties.raw, body) == (untouched.raw, b"\0\xff")
 
 
 def test_an_old_timestamp_does_not_end_a_life_that_rabbitmq_counts_from_arrival(
@@ -168,12 +169,12 @@ def test_odd_types_are_shown_by_their_values():
 
 def test_an_edit_rewrites_only_what_it_changed(witness, rabbit, raw_heads):
     queue = rabbit.open(witness.queue())
-    kept, old, new = (b"small", b"b\1"), (b"n", b"s\0\1"), (b"n", b"s\0\2")
+    kept, old, new = (b"little", b"b\1"), (b"n", b"s\0\1"), (b"n", b"s\0\2")
     witness.send(
         queue.address, b"", properties=Raw(b"\x28\0" + table(kept, old, (b"x", b"V")) + b"\xc8")
     )
     message = queue.peek()
-    transfer.edit(queue, message.key, replace(message, properties={"small": 1, "n": 2}, type="t"))
+    transfer.edit(queue, message.key, replace(message, properties={"little": 1, "n": 2}, type="t"))
     [(_, properties, _)] = witness.drain(queue.address)
     assert properties.raw == b"\x28\x20" + table(kept, new) + b"\xc8" + short(b"t")
 
@@ -183,6 +184,37 @@ def test_a_message_that_is_sent_again_gets_its_new_id(witness, rabbit):
     witness.send(queue.address, b"", message_id="old", headers={"n": 1})
     id = queue.send(queue.receive())
     assert witness.drain(queue.address)[0][1].message_id == id != "old"
+
+
+def test_a_new_id_is_a_plain_uuid(witness, rabbit):
+    queue = rabbit.open(witness.queue())
+    sent = queue.send("a")
+    edited = transfer.edit(queue, queue.peek().key, Message("b"))
+    assert UUID(sent) != UUID(edited) == UUID(witness.drain(queue.address)[0][1].message_id)
+
+
+@pytest.mark.parametrize("id", ["order-17", None])
+def test_an_edit_keeps_the_id_and_the_time_that_an_application_gave(witness, rabbit, id):
+    queue = rabbit.open(witness.queue())
+    witness.send(queue.address, b"old", message_id=id, timestamp=1_500_000_000)
+    message = queue.peek()
+    assert transfer.edit(queue, message.key, replace(message, body=b"new")) == (id or "")
+    [(_, seen, body)] = witness.drain(queue.address)
+    assert (body, seen.message_id, seen.timestamp, seen.headers) == (
+        b"new",
+        id,
+        1_500_000_000,
+        None,
+    )
+
+
+def test_an_edit_that_leaves_the_headers_unsorted_is_undone(witness, rabbit):
+    queue = rabbit.open(witness.queue())
+    witness.send(queue.address, b"0", headers={"z": 1})
+    message = queue.peek()
+    transfer.edit(queue, message.key, replace(message, body=b"1", properties={"z": 1, "a": 2}))
+    assert undo.undo(rabbit).done == 1
+    assert witness.numbers(queue.address) == [0]
 
 
 NAMES = st.sampled_from(
@@ -288,6 +320,19 @@ def test_a_replay_goes_only_to_the_queue_of_the_death(witness, rabbit):
     assert witness.depth(bystander) == 1
     undo.undo(rabbit)
     assert dead.peek().destination == work
+
+
+def test_the_time_of_death_is_the_broker_s_or_unknown(witness, rabbit):
+    dead = rabbit.open(witness.queue())
+    work, before = witness.queue(0, dying_into(dead.address)), int(time.time())
+    witness.send(work, b"0", timestamp=1_500_000_000)
+    witness.kill_first(work)
+    until(dead.depth)
+    [group] = dead_letters.Census().groups(dead)
+    assert before <= group.last_at == dead.peek().arrived_at <= time.time()
+    repeated = {"queue": work, "reason": "rejected", "count": 2, "time": datetime(2020, 1, 1)}
+    witness.send(dead.address, b"1", headers={"x-death": [repeated]})
+    assert [each.last_at for each in dead_letters.Census().groups(dead)] == [None]
 
 
 def test_a_replayed_message_has_its_time_to_live_again(witness, rabbit):

@@ -249,6 +249,13 @@ def test_a_grip_settles_exactly_the_tags_that_it_is_given(witness, driver, argum
     assert sorted(witness.numbers(queue)) == [*range(0, 300, 2), *range(300, 400)]
 
 
+def test_scattered_deletions_from_a_quorum_queue_never_come_back(witness, rabbit):
+    for _ in range(8):  # RabbitMQ 4 forgot them in about one try of five
+        queue = rabbit.open(witness.queue(300, QUORUM))
+        assert transfer.delete(queue, [each.key for each in queue.browse()][1::2]).done == 150
+        assert [int(each.body) for each in queue.browse()] == list(range(0, 300, 2))
+
+
 def test_an_old_tag_never_settles_a_new_delivery(witness, driver):
     queue = witness.queue(2)
     with driver.grip(for_a_job=False) as grip:

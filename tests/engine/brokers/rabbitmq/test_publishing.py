@@ -52,11 +52,12 @@ def test_a_byte_limit_that_drops_is_kept_by_what_was_sent(witness, driver):
 
 
 def test_a_byte_limit_that_drops_reckons_with_uncounted_messages(witness, driver):
-    queue = witness.queue(0, {"x-max-length-bytes": 10})
-    witness.send(queue, b"123456789")
+    queue = witness.queue(0, {"x-max-length-bytes": 1_000_000})
+    witness.send(queue, *[bytes(299_000)] * 3)
     with pytest.raises(errors.QueueFull):
-        driver.publish(queue, parcels(b"22"))
-    assert witness.numbers(queue) == [123456789]
+        driver.publish(queue, parcels(bytes(299_000)))
+    driver.publish(queue, parcels(b"small"))
+    assert witness.depth(queue) == 4
 
 
 def test_the_broker_s_own_refusals_say_which_were_stored(witness, driver):

@@ -63,7 +63,8 @@ def test_settings_become_arguments(witness, rabbit):
     queue = rabbit.create_queue("limited", **given, arguments={"x-message-ttl": 9000})
     listed = witness.web.get(f"queues/{witness.host}/limited").json()
     assert listed["durable"]
-    assert listed["arguments"] == QUORUM | {
+    assert listed["arguments"] == {
+        "x-queue-type": "quorum",
         "x-max-length": 5,
         "x-max-length-bytes": 2**40,
         "x-overflow": "reject-publish",

@@ -1,0 +1,145 @@
+"""Ways to publish into one queue, and no other, under a routing key that is not its name.
+
+A dead-letter exchange routes by that key, so a message that lost it could vanish when it fails.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import NamedTuple
+from uuid import uuid4
+
+from pika import spec
+
+from engine.api.routing import Exchange
+from engine.brokers.rabbitmq import connection, fields, routing
+from engine.brokers.rabbitmq.head import KEY_STAND_IN, Head
+from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.shapes import Shape
+from engine.model import errors
+
+_DIRECT_REPLY = b"amq.rabbitmq.reply-to"  # the default exchange takes these for queues too
+
+
+class Way(NamedTuple):
+    """Where a message is published, and the header that it needs for that, if any."""
+
+    exchange: str
+    key: bytes
+    header: tuple[bytes, bytes] | None = None
+
+    def dressed(self, data: bytes) -> bytes:
+        """A message's properties with the header added."""
+        if not self.header:
+            return data
+        head = Head.parse(data)
+        return bytes(Head(head.native, [*head.headers, self.header]))
+
+
+class Addresser:
+    """Finds the best way that the user's rights allow."""
+
+    def __init__(self, pool: Pool, topology: routing.RabbitRouting) -> None:
+        self._pool, self._topology = pool, topology
+        self._may_write = False  # to a temporary exchange, once that has been tried
+
+    @contextmanager
+    def ways(self, shape: Shape, keys: set[bytes]) -> Iterator[dict[bytes, Way]]:
+        """The way into the queue for each key, good until the block ends."""
+        own = shape.name.encode()
+        ways = {own: Way("", own)}
+        with ExitStack() as stack:
+            if foreign := keys - {own}:
+                target = _Target(shape, self._pool, self._topology)
+                exchange = self._temporary_exchange(shape.name, stack)
+                if exchange and not self._may_write:
+                    self._may_write = target.may_write(exchange, own)
+                if exchange and self._may_write:
+                    ways |= {key: target.through(exchange, key) for key in foreign}
+                else:
+                    ways |= {key: target.with_what_exists(key) for key in foreign}
+            yield ways
+
+    def _temporary_exchange(self, queue: str, stack: ExitStack) -> str | None:
+        """A fanout exchange that feeds only the queue. None if the broker will not allow it."""
+        name = f"queuescope.{uuid4().hex}"
+        with suppress(errors.AccessDenied, errors.SharingViolation):
+            self._pool.call(spec.Exchange.Declare(exchange=name, type="fanout", auto_delete=True))
+            stack.callback(self._delete, name)
+            self._pool.call(spec.Queue.Bind(queue=queue, exchange=name, routing_key=queue))
+            return name
+        return None
+
+    def _delete(self, exchange: str) -> None:
+        with suppress(errors.MessagingError):  # it goes when the broker restarts
+            self._pool.call(spec.Exchange.Delete(exchange=exchange))
+
+
+class _Target:
+    """A queue, and what surrounds it. That is read from the broker only if it matters."""
+
+    def __init__(self, shape: Shape, pool: Pool, topology: routing.RabbitRouting) -> None:
+        self._shape, self._pool, self._topology = shape, pool, topology
+        self._name = shape.name.encode()
+        # The broker routes by this header too, also on a death, and never delivers it.
+        self._blind_copy = b"BCC", fields.encode([shape.name])[0]
+
+    def through(self, exchange: str, key: bytes) -> Way:
+        """By an exchange that leads only here."""
+        needs_name = self._would_vanish(key, rather_than=self._name)
+        return Way(exchange, key, self._blind_copy if needs_name else None)
+
+    def with_what_exists(self, key: bytes) -> Way:
+        """For a user who may not declare an exchange."""
+        if key not in self._queues and not key.startswith(_DIRECT_REPLY):
+            return Way("", key, self._blind_copy)
+        for name in self._exchanges:
+            if name and self._leads_only_here(name, key) and self.may_write(name, key):
+                return self.through(name, key)
+        if self._would_vanish(self._name, rather_than=key):
+            raise errors.AccessDenied(
+                f"“{self._shape.name}” dead-letters by the routing key “{fields.readable(key)}”, "
+                "which is also the name of another queue. To keep that key, you need the "
+                "configure, write and read rights on exchanges whose names begin with "
+                "“queuescope.”."
+            )
+        return Way("", self._name, (KEY_STAND_IN, fields.long(b"S", key)))
+
+    def may_write(self, exchange: str, key: bytes) -> bool:
+        """Whether the user may publish so. It is tried in a transaction that is rolled back."""
+        method = connection.method_frame(spec.Basic.Publish(0, exchange, key))
+        with suppress(errors.AccessDenied), self._pool.lent(publishes=True) as line:
+            line.wait(lambda: not line.blocked)
+            line.reset()
+            line.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
+            line.write(
+                b"".join([method, *connection.content_frames(b"\0\0", b"", line.frame_bytes)])
+            )
+            line.call(spec.Tx.Rollback())  # type: ignore[no-untyped-call]
+            line.reset()
+            return True
+        return False
+
+    @cached_property
+    def _queues(self) -> set[bytes]:
+        return {name.encode() for name in self._topology.queue_names()}
+
+    @cached_property
+    def _exchanges(self) -> dict[str, Exchange]:
+        return {each.name: each for each in self._topology.exchanges()}
+
+    def _would_vanish(self, key: bytes, rather_than: bytes) -> bool:
+        """Whether a death here reaches a queue under the other key, but not under this one."""
+        shape = self._shape
+        if not shape.values("dead-letter-exchange") or shape.values("dead-letter-routing-key"):
+            return False
+        is_kept, is_other_kept = (
+            routing.keeps_dead_letters(self._exchanges, shape, each) for each in (key, rather_than)
+        )
+        return is_other_kept and not is_kept
+
+    def _leads_only_here(self, name: str, key: bytes) -> bool:
+        exchange = self._exchanges[name]
+        matching = routing.matching_bindings(exchange, fields.readable(key))
+        ends = {(each.to_exchange, each.destination) for each in matching}
+        return ends == {(False, self._shape.name)}
