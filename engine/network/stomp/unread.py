@@ -72,6 +72,8 @@ class Unread:
                 if address in (None, each) and end > arrived:
                     self._keepers[each].rollback()
                     del self._ends[each]
+                    for stretch in self._stretches:  # once restored, the same keys may come again
+                        stretch.keys.pop(each, None)
 
     def confirm(self) -> None:
         """The client has read them all."""

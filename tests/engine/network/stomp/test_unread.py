@@ -221,3 +221,12 @@ def test_only_the_latest_are_kept(client, orders, node, restored, limits, monkey
         assert client.texts(1) == [text]
     client.wire.close()
     assert restored(orders) == sent[-3:]
+
+
+def test_an_idle_subscription_lets_go_as_time_passes(client, orders, node, monkeypatch):
+    monkeypatch.setattr(unread, "BUFFERED_BYTES", 0)
+    orders.send_many(FEW)
+    client.subscribe("orders")
+    until(lambda: kept(node) == len(FEW))
+    monkeypatch.setattr(unread, "BUFFERED_SECONDS", 0)
+    until(lambda: not kept(node))
