@@ -15,6 +15,7 @@ from engine.api.cursor import Cursor
 from engine.api.deadline import check_timeout
 from engine.api.listeners import Listener, Notification
 from engine.api.progress import Progress
+from engine.api.replies import reply_selector
 from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
@@ -195,9 +196,9 @@ class Queue(Resource):
         """Sends, and waits on a temporary queue for the reply that `Node.reply` makes."""
         check_timeout(timeout)
         with self.node.create_temporary_queue() as replies:
-            headers["reply_to"] = replies.address
-            sent = self.send(message, **headers)
-            return replies.receive(timeout, correlation_id=sent)
+            asked = as_message(message, headers | {"reply_to": replies.address})
+            selector = reply_selector(self.send(asked), asked.correlation_id)
+            return replies.receive(timeout, selector=selector)
 
     def cursor(self, selector: str | None = None) -> Cursor:
         return Cursor(self, selector)
