@@ -9,6 +9,11 @@ from explorer.times import ZONE
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
 
 _MOST_LISTED = 10
+DOUBLES = (
+    "This can make doubles: the messages stay where they went, and may have been handled there. "
+    "Undo restores only those that it can take back."
+)
+
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -28,15 +33,28 @@ def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
         )
     if progress.unlisted:
         words += f" Left out {counted(progress.unlisted)} beyond the end of the loaded list."
+    if progress.doubtful:
+        words += f" {doubt_text(progress.doubtful)}"
     return f"{words} {left_out_text(progress.left_out)}".rstrip()
 
 
 def left_out_text(parts: Sequence[object]) -> str:
     """A sentence that names the first of what was left out, or nothing if nothing was."""
+    return f"Left out {_first_of(parts)}." if parts else ""
+
+
+def doubt_text(names: Sequence[str]) -> str:
+    """A sentence that names the first of the messages that a broken move may have doubled."""
+    return (
+        f"An earlier move broke off, and may have left {counted(len(names))} twice: "
+        f"{_first_of(names)}."
+    )
+
+
+def _first_of(parts: Sequence[object]) -> str:
     listed = ", ".join(map(str, parts[:_MOST_LISTED]))
-    if len(parts) > _MOST_LISTED:
-        listed += f" and {len(parts) - _MOST_LISTED:,} more"
-    return f"Left out {listed}." if parts else ""
+    more = len(parts) - _MOST_LISTED
+    return f"{listed} and {more:,} more" if more > 0 else listed
 
 
 def cut_short(snapshot: Snapshot) -> str:

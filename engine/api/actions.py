@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
 from engine.api.transaction import Transaction
-from engine.model.actions import Action, Peer, Verb
+from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import AccessDenied, MessageNotFound
 from engine.model.message import Message
 
@@ -28,6 +28,7 @@ class Actions(ABC):
     """
 
     user: str  # whom this connection's actions are put down to
+    log_name = ""  # tells the logs of one node apart: a broker has one in each user's folder
 
     @abstractmethod
     def log(self, limit: int = 1000) -> list[Action]:
@@ -36,6 +37,13 @@ class Actions(ABC):
     @abstractmethod
     def reversible(self) -> list[Action]:
         """Those that can be undone or redone. The one last done, undone or redone is first."""
+
+    @abstractmethod
+    def transaction(self) -> Transaction:
+        """A transaction for receiving by hand: each commit is logged, and can be undone.
+
+        The receive is a real one. Commits that follow each other share one entry of the log.
+        """
 
     @abstractmethod
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
@@ -75,6 +83,27 @@ class Actions(ABC):
         A dead letter or a journal copy starts afresh, with no deliveries and its whole lifetime.
         """
 
+    @abstractmethod
+    def note_step(
+        self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
+    ) -> None:
+        """Notes that copies of held messages are going to another node; or, with None, are not.
+
+        `remove` ends the note. If the transaction ends first, the step is in doubt.
+        """
+
+    @abstractmethod
+    def doubts(self, queue: Queue) -> list[Doubt]:
+        """The steps that moves out of the queue have left in doubt. None of them is under way."""
+
+    @abstractmethod
+    def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
+        """Which of `count` messages a move stored after its first `before`. It stores no more."""
+
+    @abstractmethod
+    def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
+        """Ends a step in doubt, by removing the originals at these positions. It happens once."""
+
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         """As `put`, but for a bridge, with no log. A node that cannot keep ids gives new ones."""
         queue.send_many(messages)
@@ -107,6 +136,14 @@ class Actions(ABC):
         self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         """Undoes or redoes one step, and returns the positions in it for which that worked."""
+
+    @abstractmethod
+    def shelved(self, action: int, batch: int) -> list[int]:
+        """The positions in a step of a move between nodes whose messages this Trash holds."""
+
+    @abstractmethod
+    def restore_copies(self, action: int, progress: Progress) -> None:
+        """Puts back all the originals that the Trash has, takes nothing away, and logs that."""
 
     def turning(self, action: int) -> AbstractContextManager[object]:
         """Around the swaps of one undo or redo, so that a broker is searched only once."""

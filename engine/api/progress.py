@@ -32,6 +32,7 @@ class Progress:
         self.skipped = 0  # held by a consumer, delayed, or gone already
         self.ambiguous = 0  # of the skipped: on a broker, alike in all to one that was not chosen
         self.unlisted = 0  # beyond the end of a broker's list, so the job did not cover them
+        self.doubtful: list[str] = []  # the messages that a broken move may have left twice
         self.share: float | None = None  # from 0 to 1, for work that knows it better than `total`
         self.left_out: list[LeftOut] = []
         self.columns: dict[str, str] = {}  # what each column of an imported CSV file became

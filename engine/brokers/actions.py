@@ -6,6 +6,7 @@ the originals. A break in between can leave a message twice, and never loses one
 
 from __future__ import annotations
 
+import platform
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,16 +19,25 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.brokers import reading
 from engine.brokers.claims import Claim, Piece
+from engine.brokers.crossing import Crossing
 from engine.brokers.driver import Parcel
-from engine.brokers.ledger import Batch
+from engine.brokers.ledger import Batch, Step
 from engine.brokers.purging import Purging
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.spool import Spool
 from engine.brokers.trash import Trash
 from engine.brokers.turning import Turn
+from engine.brokers.undoable import UndoableTransaction
+from engine.home import home
 from engine.local import envelope, identity
-from engine.model.actions import Action, Peer, Verb
-from engine.model.errors import AccessDenied, InvalidSetting, MessagingError, PartlyStored
+from engine.model.actions import Action, ActionState, Arrivals, Doubt, Peer, Settlement, Verb
+from engine.model.errors import (
+    AccessDenied,
+    InvalidSetting,
+    MessagingError,
+    NothingToUndo,
+    PartlyStored,
+)
 from engine.model.message import Message
 from engine.model.queues import Access
 from engine.network.remote import trust
@@ -39,10 +49,13 @@ if TYPE_CHECKING:
 class BrokerActions(Actions):
     def __init__(self, node: BrokerNode) -> None:
         self.user = identity.user()
+        self.log_name = f"{platform.node()}:{home()}"
         self.trash = Trash(node)
         self.purging = Purging(node, self)
         self._node = node
         self._ledger = self.trash.ledger
+        self._crossing = Crossing(node, self.trash)
+        self._under_way: set[int] = set()  # the moves whose steps this connection has locked
         self._staged: dict[int, tuple[str, Spool]] = {}
         self._turns: dict[tuple[int, int], Turn] = {}  # by thread and action
 
@@ -51,6 +64,9 @@ class BrokerActions(Actions):
 
     def reversible(self) -> list[Action]:
         return self.trash.kept()
+
+    def transaction(self) -> Transaction:
+        return UndoableTransaction(self._node, self.trash)
 
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
         self._node.check_writable()
@@ -65,6 +81,8 @@ class BrokerActions(Actions):
         with own.claim(keys, Progress()) as claim:
             covered, pieces = claim.pieces(keys)
             self._finish(action, claim, pieces, Batch(own.address, _parcels(pieces)))
+        if action in self._under_way:
+            self._ledger.note_step(action, own.address, None)
         return covered, len(pieces)
 
     def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
@@ -109,13 +127,36 @@ class BrokerActions(Actions):
         return [reading.message_of(self._node.driver, each.parcel, each.key) for each in pieces]
 
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
-        name, parcels = self._own(queue, Access.SEND).address, self._readmitted(messages)
+        own, parcels = self._own(queue, Access.SEND), self._readmitted(messages)
+        if (entry := self._ledger.entry(action)) and entry.verb is Verb.MOVE_IN:
+            self._crossing.put(action, own, parcels, entry.count)
+        else:
+            self._node.publish(own.address, parcels, lambda at: self.trash.record(action, len(at)))
 
-        def note(stored: Sequence[int]) -> None:
-            batch = Batch(None, [], name, [parcels[at] for at in stored])
-            self.trash.record(action, len(stored), batch)
+    def note_step(
+        self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
+    ) -> None:
+        own, step = self._own(queue, Access.RECEIVE), None
+        if action not in self._under_way:
+            ending = self._node.own(transaction).until_the_end
+            ending.enter_context(self._crossing.under_way(action))
+            ending.callback(self._under_way.discard, action)
+            self._under_way.add(action)
+        if doubt:
+            if (entry := self._ledger.entry(action)) is None or entry.state is ActionState.FINAL:
+                raise NothingToUndo("The Trash was emptied meanwhile, so the action stopped.")
+            with own.claim(doubt.keys, Progress()) as claim:
+                step = Step(_parcels(claim.pieces(doubt.keys)[1]), doubt.before, doubt.depth, doubt)
+        self._ledger.note_step(action, own.address, step)
 
-        self._node.publish(name, parcels, note)
+    def doubts(self, queue: Queue) -> list[Doubt]:
+        return self._crossing.doubts(self._own(queue, Access.RECEIVE))
+
+    def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
+        return self._crossing.arrivals(action, self._own(queue, Access.SEND), before, count)
+
+    def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
+        return self._crossing.settle(action, self._own(queue, Access.RECEIVE), batch, stored)
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         self._node.publish(self._own(queue, Access.SEND).address, self._readmitted(messages))
@@ -158,6 +199,30 @@ class BrokerActions(Actions):
         with self.turning(action) as turn:
             return turn.swap(batch, back, only, dry)
 
+    def shelved(self, action: int, batch: int) -> list[int]:
+        if (found := self._ledger.batch(action, batch)) is None:
+            raise NothingToUndo("That action has become final.")
+        step, undone = found
+        return sorted(set(range(len(step.taken))) - undone if step.source else undone)
+
+    def restore_copies(self, action: int, progress: Progress) -> None:
+        self._node.check_writable()
+        entry, _ = self._ledger.action(action)
+        if (step := self._ledger.step(action)) and entry.count > step.before:
+            # Or its settling would take the restored copies for originals that came back.
+            self._ledger.note_step(action, entry.queue, None)
+        before, whole = progress.done, False
+        try:
+            with self.turning(action) as turn:
+                for batch in range(self.batches(action)):
+                    if progress.cancelled:
+                        return
+                    turn.restore_copies(batch, progress)
+            whole = True
+        finally:
+            if count := progress.done - before:
+                self.trash.conclude(action, Verb.RESTORE, count, whole)
+
     @contextmanager
     def turning(self, action: int) -> Iterator[Turn]:
         """Inside another, it is that one."""
@@ -171,7 +236,7 @@ class BrokerActions(Actions):
                 del self._turns[whose]
 
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        self.trash.conclude(action, back, count, whole)
+        self.trash.conclude(action, Verb.UNDO if back else Verb.REDO, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         self._node.check_writable()

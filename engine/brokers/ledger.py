@@ -16,10 +16,10 @@ from sqlalchemy import Column, Integer, LargeBinary, Table, Text, func
 
 from engine.brokers.driver import Parcel
 from engine.local.failures import STORAGE_ERRORS, translate
-from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb
+from engine.model.actions import Action, ActionState, Doubt, NodeSettings, Peer, Verb
 from engine.model.errors import NodeTooNew, NothingToUndo
 
-_VERSION = 1
+_VERSION = 2
 _MOST_ACTIONS = 10_000
 _BUSY_SECONDS = 30
 _NODE = "node"  # the kind and the name of the definition that holds the settings
@@ -41,6 +41,13 @@ _batches = Table(
     Column("undone", LargeBinary, nullable=False, default=b"[]"),  # positions
     Column("batch", LargeBinary, nullable=False),
 )
+_steps = Table(
+    "steps",
+    _tables,
+    Column("action", Integer, primary_key=True),
+    Column("queue", Text, nullable=False),
+    Column("step", LargeBinary, nullable=False),
+)
 _definitions = Table(
     *("definitions", _tables),
     Column("kind", Text, primary_key=True),
@@ -57,6 +64,18 @@ class Batch(Struct, frozen=True):
     target: str | None = None
     put: list[Parcel] | None = None  # None where they are those that were taken
     by_broker: bool = False  # its own move did it
+    places: list[int] | None = None  # of those that were put, among those that were offered
+
+
+class Step(Struct, frozen=True):
+    """A step of a move between nodes, as it is noted before the broker is asked for anything."""
+
+    parcels: list[Parcel]
+    before: int  # the action's count
+    depth: int  # the queue's
+    doubt: Doubt | None = None  # at the near end
+    is_closed: bool = False  # at the far end: the move may store no more
+    is_unknown: bool = False  # and what was not found there may have arrived
 
 
 class Ledger:
@@ -109,8 +128,10 @@ class Ledger:
             connection.execute(_actions.delete().where(old))
         return id
 
-    def add(self, id: int, count: int, batch: Batch | None = None) -> None:
-        """Once this returns, the batch is on disk."""
+    def add(
+        self, id: int, count: int, batch: Batch | None = None, undone: Sequence[int] = ()
+    ) -> None:
+        """Once this returns, the batch is on disk. Its positions in `undone` stand undone."""
         with self._open() as connection:
             action = _one(connection, id)
             if batch and action.state is ActionState.FINAL and action.verb.is_reversible:
@@ -118,7 +139,7 @@ class Ledger:
             if batch and action.verb.is_reversible:
                 number = _count_batches(id).scalar_subquery()
                 values = {"action": id, "number": number, "batch": msgpack.encode(batch)}
-                connection.execute(_batches.insert().values(values))
+                connection.execute(_batches.insert().values(**values, undone=json.encode(undone)))
                 action = replace(
                     action,
                     trashed=action.trashed + len(batch.taken),
@@ -135,6 +156,35 @@ class Ledger:
             if found := row.first():
                 return _action(found[0]), found[1]
         raise NothingToUndo("That action has become final.")
+
+    def entry(self, id: int) -> Action | None:
+        """The action, in whatever state it is."""
+        return next(
+            map(_action, self._column(sql.select(_actions.c.record).filter_by(id=id))), None
+        )
+
+    def step(self, id: int) -> Step | None:
+        """The action's noted step."""
+        found = self._column(sql.select(_steps.c.step).filter_by(action=id))
+        return msgpack.decode(found[0], type=Step) if found else None
+
+    def actions_with_steps(self, queue: str) -> Sequence[int]:
+        """The ids of the actions on that queue that have a noted step."""
+        return self._column(sql.select(_steps.c.action).filter_by(queue=queue))
+
+    def note_step(self, id: int, queue: str, step: Step | None) -> None:
+        """Replaces the action's noted step. One at the near end lists it, for an undo to find."""
+        with self._open() as connection:
+            connection.execute(_steps.delete().filter_by(action=id))
+            if step:
+                connection.execute(_steps.insert().values((id, queue, msgpack.encode(step))))
+            if record := connection.scalar(sql.select(_actions.c.record).filter_by(id=id)):
+                is_listed = bool(_action(record).count or (step and step.doubt))
+                connection.execute(_actions.update().filter_by(id=id).values(is_listed=is_listed))
+
+    def lock_path(self, id: int) -> Path:
+        """The file whose lock shows that a step of the action is under way."""
+        return self._path.with_suffix(f".step-{id}")
 
     def start_over(self, id: int, definition: str) -> None:
         """For the deletion of a queue, which takes whatever the queue holds each time."""
@@ -202,7 +252,7 @@ class Ledger:
             run("PRAGMA auto_vacuum = FULL")
         run("PRAGMA fullfsync = ON")
         run("BEGIN IMMEDIATE")
-        if version == 0:
+        if version < _VERSION:
             _tables.create_all(connection)
             run(f"PRAGMA user_version = {_VERSION}")
         self._is_ready = version == _VERSION

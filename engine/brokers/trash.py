@@ -67,9 +67,11 @@ class Trash:
             self.note(Verb.EMPTY_TRASH, "", count=count)
         return count
 
-    def conclude(self, id: int, back: bool, count: int, whole: bool) -> None:
+    def conclude(self, id: int, verb: Verb, count: int, whole: bool) -> None:
+        """Logs an undo, a redo or a restoring of copies."""
         action, _ = self.ledger.action(id)
-        turn = self.note(Verb.UNDO if back else Verb.REDO, action.queue, action.summary, count)
+        back = verb is not Verb.REDO
+        turn = self.note(verb, action.queue, action.summary, count)
         self.ledger.change(id, undone=max(0, action.undone + (count if back else -count)))
         if whole:
             state = ActionState.UNDONE if back else ActionState.DONE

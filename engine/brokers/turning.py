@@ -69,6 +69,25 @@ class Turn(Resource):
                 self._node.publish(into, _at(coming, positions), finish)
         return positions
 
+    def restore_copies(self, number: int, progress: Progress) -> None:
+        """Publishes the originals of one batch again, and takes nothing away."""
+        found = self._ledger.batch(self._action, number)
+        if found is None or (source := found[0].source) is None:
+            return
+        batch, undone = found
+        positions = [
+            at
+            for at, parcel in enumerate(batch.taken)
+            if at not in undone and self._node.driver.can_publish(parcel)
+        ]
+
+        def finish(stored: Sequence[int]) -> None:
+            self._ledger.mark(self._action, number, undone | {positions[at] for at in stored})
+            progress.done += len(stored)
+
+        self._changed.add(source)
+        self._node.publish(source, _at(batch.taken, positions), finish)
+
     @cached_property
     def _grip(self) -> Grip:
         return self._node.driver.grip(for_a_job=True)

@@ -10,8 +10,8 @@ from engine.local import identity, ledger, retention
 from engine.local.schema import NEVER, actions, batches, node, trash
 from engine.local.session import Session
 from engine.local.statement import Statement
-from engine.model.actions import Action, ActionState, NodeSettings, Peer, Verb
-from engine.model.errors import NothingToUndo
+from engine.model.actions import OVERTAKEN, Action, ActionState, NodeSettings, Peer, Verb
+from engine.model.errors import NothingToUndo, TransactionAborted
 from engine.model.events import Change
 from engine.model.retention import term_of
 
@@ -54,6 +54,26 @@ _TURN = Statement(
 _UNDONE = Statement(
     lambda count, id: update(actions).where(actions.c.id == id).values(undone=count)
 )
+_PROLONG = Statement(
+    lambda now, id, queue: (
+        update(actions)
+        .where(actions.c.id == id, actions.c.queue == queue, actions.c.turned_at.is_not(None))
+        .where(actions.c.verb == Verb.RECEIVE.value)
+        .values(turned_at=now)
+    )
+)
+_UNLIST = Statement(
+    lambda id: update(actions).where(actions.c.id == id, actions.c["count"] == 0).values(count=None)
+)
+_MOVE_IN = Statement(
+    lambda id, queue: select(actions.c["count"]).where(
+        actions.c.id == id, actions.c.queue == queue, actions.c.verb == Verb.MOVE_IN.value
+    )
+)
+_CLOSE = Statement(
+    lambda id: update(actions).where(actions.c.id == id, actions.c.turn == 0).values(turn=id)
+)
+_LAST_TURN = Statement(lambda id: select(actions.c.turn).where(actions.c.id == id))
 _LOG = Statement(lambda limit: _listed().order_by(actions.c.id.desc()).limit(limit))
 _ONE = Statement(lambda id: _listed().where(actions.c.id == id))
 _REVERSIBLE = Statement(
@@ -104,6 +124,34 @@ def count(session: Session, action: int, more: int) -> None:
     _COUNT(session.cursor, more, action)
 
 
+def prolong(session: Session, action: int | None, queue: str) -> bool:
+    """Has an action on the queue count as done just now, if nothing has been logged since."""
+    cursor = session.cursor
+    return (
+        action == _NEWEST.one(cursor) and _PROLONG(cursor, session.now, action, queue).rowcount > 0
+    )
+
+
+def unlist_if_idle(session: Session, action: int) -> None:
+    """Takes an action that has touched no message off the lists again."""
+    _UNLIST(session.cursor, action)
+
+
+def close_move_in(session: Session, action: int, queue: str) -> int | None:
+    """Has a move into the queue store no more. Gives its count, unless the log has forgotten it."""
+    if row := _MOVE_IN(session.cursor, action, queue).fetchone():
+        _CLOSE(session.cursor, action)
+        return int(row[0] or 0)
+    # One that has stored nothing is dropped as it becomes final.
+    return 0 if action > (_NEWEST.one(session.cursor) or 0) - LOG_ENTRIES else None
+
+
+def require_unclosed(session: Session, action: int) -> None:
+    """Refuses a step of a move that has been settled or undone meanwhile."""
+    if _LAST_TURN.one(session.cursor, action):
+        raise TransactionAborted(OVERTAKEN)
+
+
 def is_open(session: Session, action: int) -> bool:
     return _STATE.one(session.cursor, action) not in (None, ActionState.FINAL)
 
@@ -131,11 +179,10 @@ def reversible(session: Session) -> list[Action]:
     return _actions(session, _REVERSIBLE(session.cursor))
 
 
-def conclude(session: Session, id: int, back: bool, count: int, whole: bool) -> None:
-    action = one(session, id)
-    turn = begin(
-        session, Verb.UNDO if back else Verb.REDO, action.queue, action.summary, None, count
-    )
+def conclude(session: Session, id: int, verb: Verb, count: int, whole: bool) -> None:
+    """Logs an undo, a redo or a restoring of copies."""
+    action, back = one(session, id), verb is not Verb.REDO
+    turn = begin(session, verb, action.queue, action.summary, None, count)
     undone = action.undone + count if back else action.undone - count
     is_all_or_none = whole and action.verb is Verb.DELETE_QUEUE
     _UNDONE(session.cursor, action.count * back if is_all_or_none else max(0, undone), id)

@@ -11,11 +11,12 @@ from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.local import actionlog, envelope, relaying, sending, shelves, undoing
+from engine.local import actionlog, doubts, envelope, relaying, sending, shelves, undoing
 from engine.local.queue import LocalQueue
 from engine.local.reading import whole_number
 from engine.local.session import Session
-from engine.model.actions import Action, Peer, Verb
+from engine.local.transaction import LocalTransaction
+from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import InvalidSetting, NodeError
 from engine.model.message import Message
 from engine.model.queues import Access
@@ -42,6 +43,11 @@ class LocalActions(Actions):
     def reversible(self) -> list[Action]:
         return self._database.read(actionlog.reversible)
 
+    def transaction(self) -> Transaction:
+        transaction = LocalTransaction(self._database, self._store.owner)
+        transaction.undoable = True
+        return transaction
+
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
         return self._step(actionlog.begin, verb, queue.address, detail, peer, sync=False)
 
@@ -52,7 +58,7 @@ class LocalActions(Actions):
         if transaction is None:
             return len(some), self._step(relaying.remove, action, own.id, some)
         return len(some), own.join(transaction).run(
-            relaying.remove, action, own.id, some, sync=True
+            doubts.remove_held, action, own.id, some, sync=True
         )
 
     def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
@@ -73,6 +79,24 @@ class LocalActions(Actions):
 
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
         self._step(relaying.put, action, self._own(queue, Access.SEND).id, self._sealed(messages))
+
+    def note_step(
+        self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
+    ) -> None:
+        own = self._own(queue, Access.RECEIVE)
+        own.join(transaction).run(doubts.note, action, own.id, doubt, sync=True)
+
+    def doubts(self, queue: Queue) -> list[Doubt]:
+        own = self._own(queue, Access.RECEIVE)
+        self._store.forget_the_dead()
+        return self._database.read(doubts.abandoned, own.id)
+
+    def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
+        own = self._own(queue, Access.SEND)
+        return self._step(doubts.arrivals, action, own.address, before, count)
+
+    def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
+        return self._step(doubts.settle, action, self._own(queue, Access.RECEIVE).id, batch, stored)
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         self._step(relaying.deliver, self._own(queue, Access.SEND).id, self._sealed(messages))
@@ -122,8 +146,25 @@ class LocalActions(Actions):
     ) -> list[int]:
         return self._step(undoing.swap, action, batch, back, only, dry)
 
+    def shelved(self, action: int, batch: int) -> list[int]:
+        return self._step(undoing.shelved, action, batch, sync=False)
+
+    def restore_copies(self, action: int, progress: Progress) -> None:
+        count, whole = 0, False
+        try:
+            for batch in range(self.batches(action)):
+                if progress.cancelled:
+                    return
+                restored = self._step(undoing.restore_copies, action, batch)
+                count += restored
+                progress.done += restored
+            whole = True
+        finally:
+            if count:
+                self._step(actionlog.conclude, action, Verb.RESTORE, count, whole)
+
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        self._step(actionlog.conclude, action, back, count, whole)
+        self._step(actionlog.conclude, action, Verb.UNDO if back else Verb.REDO, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         self._step(actionlog.empty_trash, None if actions is None else list(actions))

@@ -70,6 +70,21 @@ def remove(
     return len(sizes)
 
 
+def remove_copied(session: Session, action: int, queue: Record, keys: list[int]) -> set[int]:
+    """Records a step whose copies are on another node. Gives the keys that were still there."""
+    sizes = dict(_SIZES(session.cursor, queue.shelf, session.now, _listed(keys)))
+    if sizes:
+        _trash(session, action, queue, sizes, lives_on=True)
+        _NOTE(session.cursor, action, queue.id, None, _listed(keys), _listed([]))
+        actionlog.count(session, action, len(sizes))
+    return set(sizes)
+
+
+def note_received(session: Session, action: int, queue: Record, keys: list[int]) -> None:
+    """Records a step for messages that were received, and that lie on the action's shelf."""
+    _note(session, action, queue, None, keys, [])
+
+
 def relay(
     session: Session, action: int, queue_id: int, keys: list[int], target_id: int
 ) -> tuple[int, int]:
@@ -116,6 +131,7 @@ def hold(session: Session, queue_id: int, keys: list[int], holder: int) -> list[
 
 def put(session: Session, action: int, queue_id: int, envelopes: Sequence[Envelope]) -> None:
     queue = destination(session, queue_id)
+    actionlog.require_unclosed(session, action)
     if actionlog.is_open(session, action):
         signatures.check(session, queue, envelopes)
         keys = _admit(session, _single(queue), envelopes)

@@ -3,10 +3,11 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeVar, TypeVarTuple, cast
 
 from engine.api.transaction import Transaction
-from engine.local import holds, identity, unread
+from engine.local import holds, identity, undoable, unread
 from engine.local.database import Database
 from engine.local.owners import Owner
 from engine.local.reading import whole_number
@@ -22,6 +23,8 @@ Args = TypeVarTuple("Args")
 class LocalTransaction(Transaction):
     def __init__(self, database: Database, owner: Owner) -> None:
         self.database = database
+        self.undoable = False  # whether its commits leave what was received in the Trash
+        self._action: int | None = None  # that of its last such commit
         self._owner = owner
         self._mutex = threading.RLock()
         self._holder: int | None = None  # until it first holds something
@@ -50,7 +53,10 @@ class LocalTransaction(Transaction):
 
     def commit(self, only: Iterable[Message] | None = None) -> None:
         with self._mutex:
-            self._end(only, lambda s, holder, keys: holds.commit(s, holder, keys, self._rejected))
+            if self.undoable:
+                self._end(only, self._commit_undoably)
+            else:
+                self._end(only, partial(holds.commit, rejected=self._rejected))
 
     def commit_unread(self, keeper: Transaction) -> list[int]:
         if not isinstance(keeper, LocalTransaction) or keeper.database is not self.database:
@@ -101,6 +107,9 @@ class LocalTransaction(Transaction):
         limit = whole_number(limit, "The limit")
         with self._mutex:
             return self.database.read(holds.held_by, self._holder, limit) if self._holder else []
+
+    def _commit_undoably(self, session: Session, holder: int, keys: list[int] | None) -> None:
+        self._action = undoable.commit(session, holder, keys, self._rejected, self._action)
 
     def _end(
         self,

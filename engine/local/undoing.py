@@ -50,6 +50,31 @@ def swap(
     return positions
 
 
+def shelved(session: Session, action: int, number: int) -> list[int]:
+    """The positions of a batch with one side whose messages lie in the Trash."""
+    actionlog.require_open(session, action)
+    row = _BATCH(session.cursor, action, number).fetchone()
+    if row is None:
+        return []
+    keys = json.decode(row[1] if row[0] else row[3])
+    shelf = shelves.shelf_for(session, action, session.known(row[0] or row[2]))
+    present = shelves.present(session, shelf, keys)
+    return [at for at, key in enumerate(keys) if key in present]
+
+
+def restore_copies(session: Session, action: int, number: int) -> int:
+    """Puts back the originals of one batch, and counts them."""
+    actionlog.require_open(session, action)
+    queue_id, keys, *_ = _BATCH(session.cursor, action, number).fetchone()
+    if queue_id is None:
+        return 0
+    queue = _usable(session, queue_id)
+    shelf = shelves.shelf_for(session, action, queue)
+    if sizes := shelves.present(session, shelf, json.decode(keys)):
+        shelves.put_back(session, queue, shelf, sizes)
+    return len(sizes)
+
+
 def restore(session: Session, action: int) -> int:
     """Undoes a purge or a deletion. What it counts may still have to be merged."""
     held = sorted(shelves.of_action(session, action), key=lambda shelf: shelf.queue)

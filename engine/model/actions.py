@@ -10,6 +10,8 @@ from engine.model.errors import InvalidSetting
 from engine.model.queues import Limit
 from engine.model.rules import explain
 
+OVERTAKEN = "This move was settled or undone from elsewhere, so it stopped."
+
 Days = Annotated[float, Meta(ge=0, le=3650, description="a number of days, from 0 to 3,650")]
 
 
@@ -52,6 +54,7 @@ class Verb(StrEnum):
     RELEASE = "release"
     UNDO = "undo"
     REDO = "redo"
+    RESTORE = "restore"  # the Trash's copies, whatever has become of the messages
     EMPTY_TRASH = "empty trash"
 
     @property
@@ -89,6 +92,36 @@ class Peer(Struct, frozen=True):
     action: int
 
 
+class Doubt(Struct, frozen=True):
+    """A step of a move between nodes, as the near end notes it before the copies are sent."""
+
+    action: int
+    batch: int
+    before: int  # how many messages the earlier steps have moved
+    depth: int  # of a broker's queue, with this step's messages still in it
+    keys: list[int]
+    names: list[str]  # by which a person knows the messages
+    far_guid: str
+    far_log: str
+    far_queue: str
+    far_action: int
+
+
+class Arrivals(Struct, frozen=True):
+    """What the far end knows of a step in doubt, by the positions of its messages."""
+
+    stored: list[int] = []
+    unknown: list[int] = []
+
+
+class Settlement(Struct, frozen=True):
+    """What became of the originals whose copies arrived, by their positions among these."""
+
+    moved: int = 0
+    missing: list[int] = []  # someone else has them, so their copies are doubles
+    unknown: list[int] = []  # they may still be in the queue
+
+
 class Action(Struct, frozen=True):
     id: int
     at: float
@@ -110,6 +143,11 @@ class Action(Struct, frozen=True):
         by_message = self.verb not in (Verb.PURGE, Verb.DELETE_QUEUE)
         is_due = (self.state is ActionState.DONE) == back
         return is_due or (by_message and self.left_to_turn(back) > 0)
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether the Trash has originals of messages that the action put somewhere else."""
+        return self.verb in (Verb.MOVE, Verb.REPLAY, Verb.EDIT) and self.left_to_turn(True) > 0
 
     def left_to_turn(self, back: bool) -> int:
         return max(0, self.count - self.undone if back else self.undone)
@@ -144,5 +182,6 @@ _SUMMARIES = {
     Verb.RELEASE: "release the transaction of {detail}, with {count}",
     Verb.UNDO: "undo, for {count}: {detail}",
     Verb.REDO: "redo, for {count}: {detail}",
+    Verb.RESTORE: "restore the copies, for {count}: {detail}",
     Verb.EMPTY_TRASH: "empty the Trash of {count}",
 }

@@ -5,18 +5,18 @@ consumer holds is skipped. The `Progress` that it returns has the true counts.
 """
 
 from array import array
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import lt
 
 from engine.api.actions import STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.queue import Queue
-from engine.model.actions import Peer, Verb
+from engine.model.actions import Verb
 from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied, PartlyStored, QueueFull
 from engine.model.message import Message
+from engine.operations.crossing import Crossing, settle
 from engine.operations.reading import in_steps, messages_at
 
 _SORTED_AT_A_TIME = 50_000
@@ -35,10 +35,21 @@ def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progre
 
 
 def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
+    """Moves them to another queue. Between nodes, it first settles what a broken move has left."""
+    progress, settled = progress or Progress(), 0
+    if is_crossing := to.node.guid != queue.node.guid:
+        settled = settle(queue, to.node, progress)
+        with suppress(AccessDenied):  # one who may only send to it has moved nothing out of it
+            settle(to, queue.node, progress)
     chosen, progress = choose(queue, keys, progress, unseen=True)
-    step = _crossing(queue, to) if to.node.guid != queue.node.guid else _relaying(queue, to)
+    progress.done += settled
+    step = Crossing(queue, to).step if is_crossing else _relaying(queue, to)
+    skipped = progress.skipped
     with queue.claim(chosen, progress):
-        return run_steps(chosen, step, progress)
+        run_steps(chosen, step, progress)
+    if not (keys is None or isinstance(keys, str)):  # they were chosen before the settling
+        progress.skipped = max(skipped, progress.skipped - settled)
+    return progress
 
 
 def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
@@ -151,27 +162,3 @@ def _relaying(queue: Queue, to: Queue) -> Step:
     target, actions = _through(queue, to), queue.node.actions
     action = actions.begin(Verb.MOVE, queue, target.address)
     return lambda keys: actions.relay(action, queue, keys, target)
-
-
-def _crossing(queue: Queue, to: Queue) -> Step:
-    """The originals are locked while they are copied, and go only once the copies are on disk."""
-    near, far = queue.node.actions, to.node.actions
-    queue.node.check_writable()
-    arrival = far.begin(Verb.MOVE_IN, to, _name(queue, to))
-    peer = Peer(to.node.location, str(to.node.guid), arrival)
-    action = near.begin(Verb.MOVE, queue, _name(to, queue), peer)
-
-    def step(keys: Sequence[int]) -> tuple[int, int]:
-        with queue.node.transaction() as transaction:
-            held = near.hold(queue, keys, transaction)
-            if not held:
-                return len(keys), 0
-            try:
-                far.put(arrival, to, held)
-            except PartlyStored as error:
-                near.remove(action, queue, [held[at].key for at in error.stored], transaction)
-                raise
-            near.remove(action, queue, [each.key for each in held], transaction)
-        return bisect_right(keys, held[-1].key), len(held)
-
-    return step

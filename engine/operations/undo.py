@@ -8,7 +8,8 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo
+from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo, QueueNotFound
+from engine.operations.crossing import settle
 from engine.urls import connect, connections
 
 
@@ -76,6 +77,29 @@ def turn(node: Node, action: Action, back: bool, progress: Progress | None = Non
     return progress
 
 
+def restore_copies(node: Node, id: int, progress: Progress | None = None) -> Progress:
+    """Puts back the originals of a move, replay or edit, whatever has become of the messages.
+
+    Unlike `undo` it takes nothing away, so each message may then exist, or be handled, twice.
+    """
+    progress = progress or Progress()
+    progress.total = with_copies(node, id).left_to_turn(True)
+    node.actions.restore_copies(id, progress)
+    if not progress.cancelled:
+        progress.skipped = max(0, progress.total - progress.done)
+    return progress
+
+
+def with_copies(node: Node, id: int) -> Action:
+    """The action whose copies `restore_copies` would put back."""
+    found = next((each for each in node.actions.reversible() if each.id == id), None)
+    if found is None or not found.has_copies:
+        raise NothingToUndo(
+            f"The Trash of “{node.name}” has no copies of a move, replay or edit with the id {id}."
+        )
+    return found
+
+
 def empty_trash(
     node: Node, ids: list[int] | None = None, progress: Progress | None = None
 ) -> Progress:
@@ -89,25 +113,48 @@ def _batches(actions: Actions, action: Action, progress: Progress) -> Iterator[i
     return (each for each in range(actions.batches(action.id)) if not progress.cancelled)
 
 
+def _settled(node: Node, action: Action, other: Node, progress: Progress) -> Action | None:
+    """The move, once no step of it is in doubt. None if it proves to have moved nothing."""
+    with suppress(QueueNotFound), node.open(action.queue) as queue:
+        settle(queue, other, progress)
+    return next((each for each in node.actions.reversible() if each.id == action.id), None)
+
+
 def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress: Progress) -> bool:
-    """A message comes back on one node before it goes on the other, so a crash can lose none."""
     with _far_end(node, action, peer) as other:
+        settled = _settled(node, action, other, progress)
+        progress.total = settled.left_to_turn(back) if settled else 0
+        if settled is None:
+            return False
         near, far = node.actions, other.actions
         # Or whoever recorded the peer could have any action there turned, in this user's name.
         twin = (peer.action, Verb.MOVE_IN, f"{node.name}\\{action.queue}")
         if twin not in ((each.id, each.verb, each.detail) for each in far.reversible()):
-            raise NothingToUndo(f"Node “{other.name}” can no longer take back that move.")
+            raise NothingToUndo(
+                f"Node “{other.name}” can no longer take back that move. "
+                "Restore Copies puts the messages back without it."
+            )
         ends = (near, action.id), (far, peer.action)
-        (giver, giving), (taker, taking) = ends if back else ends[::-1]
-        with taker.turning(taking):
+        giver, taker = ends if back else ends[::-1]
+        with taker[0].turning(taker[1]):
             for batch in _batches(near, action, progress):
-                given = giver.swap(giving, batch, back, taker.swap(taking, batch, back, dry=True))
-                taken = taker.swap(taking, batch, back, given)
-                if len(taken) < len(given):  # a consumer was quicker
-                    giver.swap(giving, batch, not back, sorted(set(given) - set(taken)))
-                progress.done += len(taken)
+                progress.done += _hand_over(*giver, *taker, batch, back)
         far.conclude(peer.action, back, progress.done, not progress.cancelled)
     return not progress.cancelled
+
+
+def _hand_over(
+    giver: Actions, giving: int, taker: Actions, taking: int, batch: int, back: bool
+) -> int:
+    """A message comes back on one node before it goes on the other, so a crash can lose none."""
+    wanted = taker.swap(taking, batch, back, dry=True)
+    given = giver.swap(giving, batch, back, wanted)
+    if len(given) < len(wanted):  # an attempt that was cut short may have given the rest
+        wanted = sorted(set(wanted) - set(giver.shelved(giving, batch)))
+    taken = taker.swap(taking, batch, back, wanted)
+    if missed := set(given) - set(taken):  # a consumer was quicker, or else another undo
+        giver.swap(giving, batch, not back, sorted(missed - set(taker.shelved(taking, batch))))
+    return len(taken)
 
 
 @contextmanager

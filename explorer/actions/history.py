@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QWidget
 
-from engine import Action
+from engine import Action, Verb
 from engine.operations import undo
 from explorer.state.jobs import Job
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.dialog import Confirmation
-from explorer.wording import authorship, counted, one_line, size_text
+from explorer.wording import DOUBLES, authorship, counted, one_line, size_text
 
 
 def next_action(workspace: Workspace, back: bool) -> Action | None:
@@ -31,21 +31,37 @@ def turn_next(window: QWidget, workspace: Workspace, back: bool) -> None:
 
 def turn(window: QWidget, workspace: Workspace, link: Link, action: Action, back: bool) -> None:
     verb, past = ("Undo", "Undid") if back else ("Redo", "Redid")
+    noun = "delivery" if action.verb is Verb.UNREAD else action.verb
 
     def confirmed() -> None:
         workspace.jobs.start(
             Job(link, f"{verb}ing: {action.summary}"),
             lambda progress: (undo.undo if back else undo.redo)(link.node, action.id, progress),
-            lambda count: f"{past} the {action.verb} in “{action.queue}” for {count}",
+            lambda count: f"{past} the {noun} in “{action.queue}” for {count}",
         )
 
     count = action.left_to_turn(back)
     left = f"It remains to be done for {counted(count)}. " * (count < action.count)
+    caution = "A message that has been taken meanwhile is skipped."
+    if back and action.verb in (Verb.RECEIVE, Verb.UNREAD):
+        caution = "What was received can then be received again."
     prompt = Confirmation(window, verb, confirmed, dangerous=False)
-    prompt.ask(
-        f"{verb}: {action.summary}?",
-        f"{authorship(action)} {left}A message that has been taken meanwhile is skipped.",
-    )
+    prompt.ask(f"{verb}: {action.summary}?", f"{authorship(action)} {left}{caution}")
+    prompt.open()
+
+
+def restore_copies(window: QWidget, workspace: Workspace, link: Link, action: Action) -> None:
+    """Warns of doubles, and then puts back the originals that the Trash has."""
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, f"Restoring copies to “{action.queue}”"),
+            lambda progress: undo.restore_copies(link.node, action.id, progress),
+            lambda count: f"Restored {count} to “{action.queue}”",
+        )
+
+    prompt = Confirmation(window, "Restore Copies", confirmed)
+    prompt.ask(f"Restore {counted(action.left_to_turn(True))} to “{action.queue}”?", DOUBLES)
     prompt.open()
 
 

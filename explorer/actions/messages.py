@@ -1,5 +1,6 @@
 """Commands on messages."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file
 
-RECEIVED = "You received this message, so it has left the queue. Save its body if you need it."
+RECEIVED = "You received this message, so it has left the queue. Undo puts it back."
+NO_DEAD_LETTER = "Its sender wanted no dead letter, so it is lost. This cannot be undone."
 _TAKEN = "Someone else has taken that message."
 
 
@@ -82,8 +84,7 @@ def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -
         link.change(info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”."))
 
     prompt = Confirmation(window, "Reject", confirmed)
-    lost = "Its sender wanted no dead letter, so it is lost."
-    fate = "It moves to the dead letters." if shown.message.dead_letter else lost
+    fate = "It moves to the dead letters." if shown.message.dead_letter else NO_DEAD_LETTER
     prompt.ask(
         f"Reject 1 message, “{name}”, from “{info.path}”?",
         fate if link.is_live else "The broker dead-letters it, by its own rules.",
@@ -117,8 +118,9 @@ def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None)
     wanted, choice = workspace.filter, workspace.choice(link, address)
 
     def take(queue: Queue) -> Message | None:
-        receive = partial(queue.receive, transaction=transaction)
-        return first_match(queue, wanted, choice, receive) if key is None else receive(key=key)
+        with nullcontext(transaction) if transaction else link.node.actions.transaction() as unit:
+            receive = partial(queue.receive, transaction=unit)
+            return first_match(queue, wanted, choice, receive) if key is None else receive(key=key)
 
     def done(message: Message | None) -> None:
         if message:

@@ -71,7 +71,7 @@ def ping(window: QWidget, workspace: Workspace) -> None:
 
 def begin(window: QWidget, workspace: Workspace) -> None:
     if link := workspace.link:
-        link.set_transaction(link.node.transaction())
+        link.set_transaction(link.node.actions.transaction())
 
 
 def commit(window: QWidget, workspace: Workspace) -> None:

@@ -18,7 +18,7 @@ class Trash(LiveList[Action]):
     WHEN_EMPTY = (
         "delete",
         "The Trash is empty",
-        "What you delete, purge, move or edit waits here, so that it can be undone.",
+        "What you delete, purge, move, edit or receive waits here, so that it can be undone.",
     )
 
     def __init__(self, workspace: Workspace) -> None:
@@ -33,10 +33,13 @@ class Trash(LiveList[Action]):
         self.total = ElidedLabel("muted")
         self.undo = button("Undo…", lambda: self._turn(True))
         self.redo = button("Redo…", lambda: self._turn(False))
+        self.restore = button("Restore Copies…", self._restore_copies)
         self.forget = button("Discard…", lambda: self._empty(self.selected_items()))
         self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
         self.settings = button("Settings…", self._configure)
-        buttons = row(self.undo, self.redo, self.forget, self.empty, self.settings, spacing=4)
+        buttons = row(
+            self.undo, self.redo, self.restore, self.forget, self.empty, self.settings, spacing=4
+        )
         self.setLayout(
             column(row(self.total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
         )
@@ -55,6 +58,7 @@ class Trash(LiveList[Action]):
         own = [each for each in selected if free and each.verb is not Verb.MOVE_IN]
         self.undo.setEnabled(any(each.can_turn(True) for each in own))
         self.redo.setEnabled(any(each.can_turn(False) for each in own))
+        self.restore.setEnabled(bool(own) and selected[0].has_copies)
         self.forget.setEnabled(free and bool(selected))
         self.empty.setEnabled(free and bool(actions))
         self.settings.setEnabled(free)
@@ -65,6 +69,10 @@ class Trash(LiveList[Action]):
     def _turn(self, back: bool) -> None:
         if self.workspace.link:
             history.turn(self, self.workspace, self.workspace.link, self.selected_items()[0], back)
+
+    def _restore_copies(self) -> None:
+        if link := self.workspace.link:
+            history.restore_copies(self, self.workspace, link, self.selected_items()[0])
 
     def _empty(self, actions: list[Action]) -> None:
         if self.workspace.link:

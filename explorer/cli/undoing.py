@@ -9,11 +9,11 @@ from msgspec import to_builtins
 from engine import Action, Node
 from engine.operations import undo
 from explorer.cli.options import COUNT
-from explorer.cli.output import Output
+from explorer.cli.output import Output, complain
 from explorer.cli.tables import table
 from explorer.cli.verb import verb
 from explorer.cli.working import confirm, report, working, yes_option
-from explorer.wording import counted, duration_text, size_text, time_text
+from explorer.wording import DOUBLES, counted, duration_text, size_text, time_text
 
 
 def _turning(back: bool, summary: str) -> click.Command:
@@ -34,12 +34,31 @@ def _turning(back: bool, summary: str) -> click.Command:
 
 @verb("trash")
 @click.option("--empty", is_flag=True, help="Delete it all for good, and free the disk space.")
+@click.option(
+    "--restore-copies",
+    "restored",
+    type=int,
+    metavar="ID",
+    help="Put back the originals of a move, replay or edit, even if that makes doubles.",
+)
 @click.option("--keep-days", type=float, metavar="N", help="Set how long it keeps things.")
 @yes_option
-def trash(node: Node, output: Output, empty: bool, keep_days: float | None, yes: bool) -> None:
+def trash(
+    node: Node,
+    output: Output,
+    empty: bool,
+    restored: int | None,
+    keep_days: float | None,
+    yes: bool,
+) -> None:
     """List what can be undone or redone."""
+    if empty and restored is not None:
+        raise click.UsageError("Give either --empty or --restore-copies.")
     if keep_days is not None:
         node.configure(trash_days=keep_days)
+    if restored is not None:
+        _restore_copies(node, output, undo.with_copies(node, restored), yes)
+        return
     actions = node.actions.reversible()
     if empty:
         count = counted(sum(each.trashed for each in actions))
@@ -66,6 +85,14 @@ def log(node: Node, output: Output, count: int) -> None:
     actions = node.actions.log(count)[::-1]
     rows = ((str(each.id), time_text(each.at, False), each.who, each.summary) for each in actions)
     _list(output, actions, table(("ID", "WHEN", "WHO", "WHAT"), rows))
+
+
+def _restore_copies(node: Node, output: Output, action: Action, yes: bool) -> None:
+    complain(DOUBLES)
+    confirm(f"Restore {counted(action.left_to_turn(True))} to “{action.queue}”", yes)
+    with working(output, "Restoring") as progress:
+        undo.restore_copies(node, action.id, progress)
+    report(output, progress, lambda count: f"Restored {count} to “{action.queue}”")
 
 
 def _list(output: Output, actions: list[Action], lines: Iterable[str]) -> None:

@@ -9,12 +9,13 @@ from contextlib import ExitStack, contextmanager
 import click
 
 from engine import MessagingError, Progress
-from explorer.cli.output import Output
+from explorer.cli.output import Output, complain
 from explorer.wording import Outcome, counted, one_line, tally
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 _TICK_SECONDS = 0.25
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def confirm(action: str, yes: bool) -> None:
@@ -28,16 +29,23 @@ def confirm(action: str, yes: bool) -> None:
 
 @contextmanager
 def working(output: Output, title: str, begun: Progress | None = None) -> Iterator[Progress]:
-    """The first Ctrl-C cancels at the next step, so that the counts stay true."""
+    """A signal to stop cancels at the next step, so that no step is left half done.
+
+    A second Ctrl-C does not wait.
+    """
     progress = begun or Progress()
 
-    def cancel(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    def cancel(number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         progress.cancel()
 
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, cancel))
+            for number in _STOP_SIGNALS:
+                if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                    stack.callback(signal.signal, number, signal.signal(number, cancel))
+        stack.callback(_name_the_doubtful, progress)
         if sys.stderr and sys.stderr.isatty():
             stack.enter_context(_showing(one_line(title)[:50], progress))
         try:
@@ -55,9 +63,16 @@ def report(output: Output, progress: Progress, outcome: Outcome, **record: objec
     counts = {"count": progress.done, "skipped": progress.skipped, "cancelled": progress.cancelled}
     of_brokers = {"ambiguous": progress.ambiguous, "unlisted": progress.unlisted}
     counts |= {name: count for name, count in of_brokers.items() if count}
+    if progress.doubtful:
+        record["doubtful"] = progress.doubtful
     output.report(record | counts, tally(outcome, progress, progress.cancelled))
     if progress.cancelled:
         raise click.Abort
+
+
+def _name_the_doubtful(progress: Progress) -> None:
+    for name in progress.doubtful:
+        complain(f"May exist twice, since an earlier move broke off: {name}")
 
 
 @contextmanager

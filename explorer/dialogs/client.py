@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from engine import Access, AckMode, Message, MessagingError, QueueInfo
 from engine.api.queue import Where
+from explorer.actions.messages import NO_DEAD_LETTER
 from explorer.dialogs.client_session import ClientSession
 from explorer.messages.cells import title
 from explorer.state.link import Link
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import button, label, panel, row
-from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.dialog import Confirmation, Dialog, form
 from explorer.widgets.fields import Choice, Switch, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
@@ -82,7 +83,7 @@ class ClientDialog(Dialog):
             call("Receive Current", session.receive_current),
         )
         consumer = (
-            call("Receive", lambda: session.consumer.receive()),
+            call("Receive", session.receive),
             call("Acknowledge All", lambda: session.consumer.acknowledge(), "done"),
             call("Recover All", lambda: session.consumer.recover(), "done"),
             self._button("Reject Selected", self._reject),
@@ -163,10 +164,20 @@ class ClientDialog(Dialog):
 
     def _reject(self) -> None:
         chosen = (self.log.items[row].message for row in self.table.selected_rows())
-        if message := next(chosen, None):
-            self._run("Reject", lambda: self._session.consumer.reject(message), "rejected")
-        else:
+        message = next(chosen, None)
+        if message is None:
             self._add([Entry(time.time(), "Reject", "First select a received message below.")])
+            return
+
+        def reject() -> None:
+            self._run("Reject", lambda: self._session.consumer.reject(message), "rejected")
+
+        if message.dead_letter or not self._link.is_live:
+            reject()
+        else:
+            prompt = Confirmation(self, "Reject", reject)
+            prompt.ask(f"Reject 1 message, “{title(message)}”?", NO_DEAD_LETTER)
+            prompt.open()
 
     def _listen(self) -> None:
         listen, heard = self.buttons["Listen"], self._hear("Listener received")

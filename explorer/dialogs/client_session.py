@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from engine import Access, AckMode, Listener, Message, MessagingError, Node, Notification
+from engine import Access, AckMode, Consumer, Listener, Message, MessagingError, Node, Notification
 from engine.api.queue import Where
 
 
@@ -19,10 +19,11 @@ class ClientSession:
         with ExitStack() as resources:
             opened = self._node.open(self._address, access=access, exclusive=exclusive)
             self.queue = resources.enter_context(opened)
-            self.consumer = resources.enter_context(self.queue.consumer(mode, selector))
+            self._mode, self._selector = mode, selector
+            # An automatic consumer uses no transaction, so here this session acknowledges for it.
+            own_mode = AckMode.CLIENT if mode is AckMode.AUTO else mode
+            self.consumer = resources.enter_context(self._undoable_consumer(own_mode))
             self.cursor = self.queue.cursor(selector)
-            self._selector = selector
-            self._transaction = None if mode is AckMode.AUTO else self.consumer.transaction
             self._resources = resources.pop_all()
 
     def close(self) -> None:
@@ -30,8 +31,14 @@ class ClientSession:
             self._notification.close()
         self._resources.close()
 
+    def receive(self) -> Message | None:
+        """Takes the next message, as the consumer does."""
+        return self._acknowledged(self.consumer.receive())
+
     def receive_current(self) -> Message | None:
-        return self.cursor.receive_current(transaction=self._transaction)
+        return self._acknowledged(
+            self.cursor.receive_current(transaction=self.consumer.transaction)
+        )
 
     def send_test(self) -> None:
         self.queue.send("Hello", label="Test message")
@@ -40,7 +47,9 @@ class ClientSession:
         return self.queue.peek(**where)
 
     def receive_by(self, where: Where) -> Message | None:
-        return self.queue.receive(transaction=self._transaction, **where)
+        return self._acknowledged(
+            self.queue.receive(transaction=self.consumer.transaction, **where)
+        )
 
     def notify(self, callback: Callable[[Message], object]) -> None:
         if self._notification:
@@ -49,7 +58,16 @@ class ClientSession:
 
     def listen(self, callback: Callable[[Message], object]) -> None:
         self.queue.receive_many(0)  # fails now, where it can be reported, if receiving is refused
-        self._listener = self.consumer.listen(callback)
+        if self._mode is AckMode.CLIENT:
+            self._listener = self.consumer.listen(callback)
+            return
+        consumer = self._resources.enter_context(self._undoable_consumer(AckMode.CLIENT))
+
+        def handle(message: Message) -> None:
+            consumer.acknowledge()
+            callback(message)
+
+        self._listener = consumer.listen(handle)
 
     @property
     def listener_error(self) -> MessagingError | None:
@@ -59,3 +77,14 @@ class ClientSession:
     def stop_listening(self) -> None:
         if self._listener:
             self._listener.close()
+
+    def _undoable_consumer(self, mode: AckMode) -> Consumer:
+        consumer = self.queue.consumer(mode, self._selector)
+        consumer.transaction = self._node.actions.transaction()
+        return consumer
+
+    def _acknowledged(self, message: Message | None) -> Message | None:
+        if self._mode is AckMode.AUTO:
+            with self.consumer.transaction:  # puts it back if the commit fails
+                return message
+        return message

@@ -43,10 +43,10 @@ class Jobs(QObject):
             stopped = progress.cancelled and not job.endless
             words = tally(outcome, progress, stopped)
             if error:
-                words = f"{error} {words}" if progress.done else f"{job.title} failed. {error}"
-            is_short = (
-                error or stopped or progress.skipped or progress.unlisted or progress.left_out
-            )
+                has_news = progress.done or progress.doubtful
+                words = f"{error} {words}" if has_news else f"{job.title} failed. {error}"
+            remarks = progress.skipped or progress.unlisted or progress.left_out
+            is_short = error or stopped or remarks or progress.doubtful
             self.ended.emit(job, words, not is_short)
             if done and not error:
                 done()

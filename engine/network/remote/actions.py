@@ -9,7 +9,7 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.model.actions import Action, Peer, Verb
+from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import MessageTooLarge
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
@@ -18,6 +18,7 @@ from engine.network.remote.calling import Calls, Handle, read, uninterrupted
 from engine.network.remote.line import Line
 from engine.network.remote.methods import PORTION_BYTES
 from engine.network.remote.packing import portions
+from engine.network.remote.transaction import RemoteTransaction
 
 T = TypeVar("T")
 
@@ -37,6 +38,9 @@ class RemoteActions(Actions):
 
     def reversible(self) -> list[Action]:
         return self._call("reversible")
+
+    def transaction(self) -> Transaction:
+        return RemoteTransaction(self._calls, self._node, undoable=True)
 
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
         if peer:
@@ -65,6 +69,20 @@ class RemoteActions(Actions):
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
         self._call("put", action=action, queue=queue, messages=_one_step(messages))
 
+    def note_step(
+        self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
+    ) -> None:
+        self._call("note_step", action=action, queue=queue, doubt=doubt, transaction=transaction)
+
+    def doubts(self, queue: Queue) -> list[Doubt]:
+        return self._call("doubts", queue=queue)
+
+    def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
+        return self._call("arrivals", action=action, queue=queue, before=before, count=count)
+
+    def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
+        return self._call("settle", action=action, queue=queue, batch=batch, stored=stored)
+
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         self._call("deliver", queue=queue, messages=_one_step(messages))
 
@@ -91,6 +109,12 @@ class RemoteActions(Actions):
         self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         return self._call("swap", action=action, batch=batch, back=back, only=only, dry=dry)
+
+    def shelved(self, action: int, batch: int) -> list[int]:
+        return self._call("shelved", action=action, batch=batch)
+
+    def restore_copies(self, action: int, progress: Progress) -> None:
+        self._follow("Actions.restore_copies", progress, action=action)
 
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
         self._call("conclude", action=action, back=back, count=count, whole=whole)

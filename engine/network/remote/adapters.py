@@ -91,6 +91,11 @@ def _named(keys: list[int] | None) -> list[Message] | None:
     return None if keys is None else [Message(key=key) for key in keys]
 
 
+def _commit_undoably(transaction: Any, only: list[int] | None) -> None:
+    transaction.undoable = True  # a served node is a local one
+    transaction.commit(_named(only))
+
+
 ADAPTERS: dict[str, Callable[..., object]] = {
     "Queue.receive_many": _receive_many,
     "Queue.fetch": _fetch,
@@ -98,6 +103,7 @@ ADAPTERS: dict[str, Callable[..., object]] = {
     "Queue.keys": _keys,
     "Queue.header_values": _header_values,
     "Transaction.commit": lambda transaction, only: transaction.commit(_named(only)),
+    "Transaction.commit_undoably": _commit_undoably,
     "Transaction.rollback": lambda transaction, only: transaction.rollback(_named(only)),
     "Transaction.reject": lambda held, key, reason: held.reject(Message(key=key), reason),
     "Watcher.poll": lambda watcher, timeout: pack_events(watcher.poll(timeout)),

@@ -16,7 +16,7 @@ from engine.api.progress import Progress
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
-from engine.model.actions import Action, NodeSettings, Peer, Verb
+from engine.model.actions import Action, Arrivals, Doubt, NodeSettings, Peer, Settlement, Verb
 from engine.model.activity import Held, HistoryEntry, Opener, Vitals
 from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo
@@ -70,6 +70,7 @@ _Settings = dict[str, Any]
 _Keys = Annotated[list[int], Meta(max_length=PORTION_KEYS)]
 _Messages = Annotated[list[Message], Meta(max_length=PORTION_KEYS)]
 _Replacements = Annotated[dict[int, Message], Meta(max_length=STEP_MESSAGES)]
+_StepSize = Annotated[int, Meta(ge=0, le=STEP_MESSAGES)]
 _Header: Any = Literal[Message.__struct_fields__]
 
 # fmt: off
@@ -116,6 +117,7 @@ _TABLE: dict[type, dict[str, Method]] = {
     Transaction: {
         "commit": _reads(None, only=list[int] | None),
         "commit_unread": _reads(list[int], keeper=Transaction),
+        "commit_undoably": _reads(None, only=list[int] | None),
         "rollback": _reads(None, only=list[int] | None),
         "reject": _reads(None, key=int, reason=_Text),
         "held": _reads(list[Held], limit=int),
@@ -131,6 +133,11 @@ _TABLE: dict[type, dict[str, Method]] = {
                                  to=Queue),
         "hold": _changes(list[Message], queue=Queue, keys=_Keys, transaction=Transaction),
         "put": _changes(None, action=int, queue=Queue, messages=_Messages),
+        "note_step": _changes(None, action=int, queue=Queue, doubt=Doubt | None,
+                              transaction=Transaction),
+        "doubts": _reads(list[Doubt], queue=Queue),
+        "arrivals": _changes(Arrivals, action=int, queue=Queue, before=int, count=_StepSize),
+        "settle": _changes(Settlement, action=int, queue=Queue, batch=int, stored=_Keys),
         "deliver": _changes(None, queue=Queue, messages=_Messages),
         "stage": _changes(None, action=int, queue=Queue, messages=_Messages),
         "publish": _changes(None, action=int, count=int),
@@ -138,6 +145,8 @@ _TABLE: dict[type, dict[str, Method]] = {
         "turn": _changes(None, action=int, back=bool, progress=Progress),
         "batches": _reads(int, action=int),
         "swap": _changes(list[int], action=int, batch=int, back=bool, only=_Keys | None, dry=bool),
+        "shelved": _reads(list[int], action=int, batch=int),
+        "restore_copies": _changes(None, action=int, progress=Progress),
         "conclude": _changes(None, action=int, back=bool, count=int, whole=bool),
         "empty_trash": _changes(None, actions=list[int] | None, progress=Progress),
     },

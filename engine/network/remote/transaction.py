@@ -15,8 +15,9 @@ _UNDONE = "Its messages went back to their queues, and its sends were dropped."
 
 
 class RemoteTransaction(Handle, Transaction):
-    def __init__(self, calls: Calls, node: Node) -> None:
+    def __init__(self, calls: Calls, node: Node, undoable: bool = False) -> None:
         super().__init__(calls)
+        self._commit = "Transaction.commit_undoably" if undoable else "Transaction.commit"
         self._node = node  # a node that nothing refers to closes itself
         self._line: Line | None = None  # while it holds something
         self._uses = 0
@@ -49,7 +50,7 @@ class RemoteTransaction(Handle, Transaction):
         keys = _keys(only)
         with self._committing(is_whole=keys is None):
             if (line := self._live_line()) or keys:
-                self.calls("Transaction.commit", self, None, line, only=keys)
+                self.calls(self._commit, self, None, line, only=keys)
 
     def commit_unread(self, keeper: Transaction) -> list[int]:
         self.calls.own(keeper, "transaction")

@@ -9,9 +9,9 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.model.actions import Action, Peer, Verb
+from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.classes import MessageClass
-from engine.model.errors import AccessDenied, InvalidSetting
+from engine.model.errors import AccessDenied, InvalidSetting, NothingToUndo
 from engine.model.message import Message
 from engine.model.rights import Right
 from engine.service.guard import log
@@ -46,6 +46,10 @@ class GuardedActions(Actions):
 
     def reversible(self) -> list[Action]:
         return log.shown(self._warden, self._actions.reversible())
+
+    def transaction(self) -> Transaction:
+        self._warden.check()
+        return self._actions.transaction()
 
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
         if verb not in TAKING | GIVING:
@@ -84,6 +88,26 @@ class GuardedActions(Actions):
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
         self._actions.put(action, *self._brought(action, GIVING, queue, messages))
 
+    def note_step(
+        self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
+    ) -> None:
+        own = self._permits(queue).handle(Right.RECEIVE)
+        self._keep_to(action, RELAYING, own)
+        if doubt and (doubt.action != action or len(doubt.keys) != len(doubt.names)):
+            raise InvalidSetting("The note does not describe a step of that action.")
+        self._actions.note_step(action, own, doubt, transaction)
+
+    def doubts(self, queue: Queue) -> list[Doubt]:
+        return self._actions.doubts(self._permits(queue).handle(Right.RECEIVE))
+
+    def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
+        own = self._permits(queue).handle(Right.SEND)
+        return self._actions.arrivals(action, own, before, count)
+
+    def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
+        own = self._permits(queue).handle(Right.RECEIVE)
+        return self._actions.settle(action, own, batch, stored)
+
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         own = self._permits(queue).handle(Right.SEND)
         self._actions.deliver(own, self._vouched(queue, messages))
@@ -113,6 +137,19 @@ class GuardedActions(Actions):
     ) -> list[int]:
         log.require_turn(self._warden, action)
         return self._actions.swap(action, batch, back, only, dry)
+
+    def shelved(self, action: int, batch: int) -> list[int]:
+        log.require_turn(self._warden, action)
+        return self._actions.shelved(action, batch)
+
+    def restore_copies(self, action: int, progress: Progress) -> None:
+        """It leaves the queue that the messages went to alone, and so needs no right there."""
+        found = next((each for each in self.reversible() if each.id == action), None)
+        if found is None or not found.has_copies:
+            raise NothingToUndo(f"Node “{self._node.name}” has no copies of action {action}.")
+        for right in (Right.RECEIVE, Right.SEND):
+            self._warden.require(right, found.queue)
+        self._actions.restore_copies(action, progress)
 
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
         log.require_turn(self._warden, action)

@@ -7,7 +7,7 @@ from tests.engine.support import texts
 DAY = 86_400
 YEAR = 365 * DAY
 
-every_ledger = pytest.mark.on_brokers
+every_ledger = pytest.mark.parametrize("reach", ["local", "rabbitmq"])
 
 
 @pytest.fixture

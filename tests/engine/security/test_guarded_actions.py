@@ -141,3 +141,24 @@ def test_the_right_to_receive_is_enough_to_leave_messages_unread(node, orders, e
         assert clerk.actions.remove(action, queue, held, transaction) == (2, 2)
     assert undo.undo(node, action).done == 2
     assert texts(orders) == ["a", "b"]
+
+
+def test_restoring_copies_takes_both_rights_on_their_queue_only(orders, archive, enter, logins):
+    orders.send("one")
+    clerk = enter({"orders": "receive", "archive": "send"})
+    transfer.move(clerk.open("orders"), clerk.open("archive"))
+    (action,) = clerk.actions.reversible()
+    with pytest.raises(AccessDenied, match="send right on “orders”"):
+        undo.restore_copies(clerk, action.id)
+    logins.grant("clerk", "orders", Right.SEND)
+    assert undo.restore_copies(clerk, action.id).done == 1
+    assert (texts(orders), texts(archive)) == (["one"], ["one"])
+
+
+def test_one_who_may_only_send_can_be_moved_to(orders, enter, tmp_path):
+    clerk = enter({"orders": "send"})
+    with connect(tmp_path / "laptop.mq") as laptop:
+        outbox = laptop.create_queue("outbox")
+        outbox.send("one")
+        assert transfer.move(outbox, clerk.open("orders")).done == 1
+    assert texts(orders) == ["one"]

@@ -43,6 +43,7 @@ def test_the_table_has_all_but_what_needs_the_file():
     assert needed - METHODS.keys() == {
         *("Node.back_up", "Node.claim", "Node.claimant", "Node.give_up"),
         *("Node.actions", "Node.close", "Node.transaction", "Watcher.close"),
+        "Actions.transaction",
     }
 
 

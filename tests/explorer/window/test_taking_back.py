@@ -1,0 +1,87 @@
+"""What the window takes by hand can be brought back."""
+
+import pytest
+
+from engine import Message
+from engine.operations.transfer import move
+from tests.explorer.brokers import filled
+from tests.explorer.window.test_client import call, connect
+
+
+@pytest.fixture
+def two(ui, orders):
+    orders.send_many(Message(label=each) for each in "ab")
+    ui.lists("a", "b")
+
+
+def undo(ui, words):
+    ui.reads(ui.window.commands["undo"].text, words)
+    ui.press("Ctrl+Z")
+    ui.confirm(words)
+
+
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_a_receive_is_undone(ui, two, in_transaction):
+    if in_transaction:
+        ui.menu("Transaction", "Begin")
+    ui.press("Ctrl+R")
+    ui.lists("b")
+    if in_transaction:
+        ui.menu("Transaction", "Commit")
+    undo(ui, "receive 1 message from “orders”")
+    ui.lists("a", "b")
+
+
+def test_a_receive_from_a_broker_is_undone(start, rabbit):
+    queue = filled(rabbit, "orders", "a")
+    ui = start(rabbit.location)
+    ui.until(lambda: ui.workspace.link and ui.workspace.link.name == rabbit.name)
+    ui.go("orders")
+    ui.press("Ctrl+R")
+    ui.says("Received “a”")
+    undo(ui, "receive 1 message from “orders”")
+    ui.says("Undid the receive")
+    assert [each.label for each in queue.receive_many(2)] == ["a"]
+
+
+@pytest.mark.parametrize("mode", ["Automatic", "Client", "Dup"])
+@pytest.mark.parametrize("button", ["Receive", "Receive Current", "Listen"])
+def test_what_a_client_takes_is_undone(ui, orders, mode, button):
+    orders.send(label="a")
+    ui.lists("a")
+    client = connect(ui, mode=mode)
+    call(ui, client, button)
+    ui.until(lambda: any(each.message for each in client.log.items))
+    call(ui, client, "Acknowledge All")
+    assert call(ui, client, "Close Queue") == "closed"
+    ui.click(client.cancel)
+    undo(ui, "receive 1 message from “orders”")
+    ui.lists("a")
+
+
+def test_a_client_asks_before_a_reject_that_loses_the_message(ui, orders):
+    orders.send(label="a", dead_letter=False)
+    client = connect(ui)
+    call(ui, client, "Receive")
+    ui.push(client, "Reject Selected")
+    ui.until(lambda: len(ui.dialogs()) == 2)
+    (prompt,) = [each for each in ui.dialogs() if each is not client]
+    assert ("cannot be undone" in prompt.detail.text(), orders.info().locked) == (True, 1)
+    ui.click(prompt.ok)
+    ui.sees(lambda: orders.info().locked, 0)
+
+
+def test_the_trash_restores_copies_after_a_warning(ui, node, orders, two):
+    archive = node.create_queue("archive")
+    move(orders, archive)
+    archive.receive_many(2)
+    ui.menu("Edit", "Trash")
+    trash = ui.page("Trash")
+    ui.shows(trash.table, 0, "Move 2 messages from “orders” to “archive”")
+    ui.row(trash.table, 0)
+    ui.click(trash.restore)
+    assert "doubles" in ui.dialog().detail.text()
+    ui.confirm("Restore 2 messages to “orders”")
+    ui.sees(trash.restore.isEnabled, False)
+    ui.go("orders")
+    ui.lists("a", "b")
