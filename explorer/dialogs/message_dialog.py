@@ -65,7 +65,8 @@ class MessageDialog(Dialog):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape is easily pressed by a slip, so it asks before what was typed is thrown away."""
         escapes = event.matches(QKeySequence.StandardKey.Cancel)
-        if escapes and self.ok.isEnabled() and self.has_work():
+        is_idle = self.ok.isEnabled() or self.problem.text()
+        if escapes and is_idle and self.has_work():
             prompt = Confirmation(self, "Discard", self.reject)
             prompt.ask("Discard this message?", "It has not been sent.")
             prompt.open()

@@ -22,6 +22,8 @@ def test_an_edit_that_breaks_json_waits_for_the_user_to_insist(ui, orders):
     ui.fill(dialog.body.text, "[3")
     ui.click(dialog.ok)
     ui.reads(dialog.problem, "cut short")
+    ui.press("Escape", dialog.back)
+    ui.push(ui.dialog(), "Cancel")  # rather than discard the edit
     ui.fill(dialog.anyway, True)
     ui.submit(dialog)
     assert texts(orders) == ["[3"]
