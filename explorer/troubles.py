@@ -3,6 +3,11 @@
 from engine import CertificateChanged, ConnectionRefused, MessagingError, TimedOut, WrongLogin
 from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
 
+
+class NotAnswering(TimedOut):
+    """A node has been silent for some seconds, though its connection has not failed yet."""
+
+
 _CAUSES = {
     PasswordNeeded: "needs a password",
     WrongLogin: "wrong login",
@@ -26,4 +31,6 @@ def needs_the_user(error: MessagingError | None) -> bool:
 def state_text(error: MessagingError | None) -> str:
     if error is None:
         return "connecting"
+    if isinstance(error, NotAnswering):
+        return "not answering"
     return (needs_the_user(error) and cause(error)) or "offline"

@@ -16,7 +16,7 @@ from explorer.wording import counted, one_line, recent_time_text
 
 _COLUMNS = (Column("Alert", 24), Column("State", 16), Column("Queue", 16), Column("When it has", 0))
 _BREACH_COLUMNS = (Column("Since", 15, muted=True), Column("Alert", 25), Column("What", 0))
-_QUIET = "Quiet"
+_QUIET, _UNKNOWN = "Quiet", "Unknown"
 
 
 class AlertPage(DefinitionPage[Stored[Alert]]):
@@ -27,6 +27,7 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         super().__init__(workspace, TintedTable(model, "Alerts", 1, self._tint))
         self._raised = Counter[str]()  # by name: for how many queues
         self._astray = frozenset[str]()
+        self._is_unknown = False
         self.breaches = TintedTable[Breach](
             ListModel(_BREACH_COLUMNS, _breach_cells, lambda breach: breach),
             "Raised now",
@@ -38,17 +39,25 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
 
     def listen(self, link: Link) -> None:
         link.services.alerts_changed.connect(self.refresh)
+        link.trouble_changed.connect(self.refresh)
 
     def fill(self, link: Link) -> None:
         situation = link.services.situation
-        self._raised = Counter(breach.name for breach in situation.breaches)
+        self._is_unknown = bool(link.trouble)
+        breaches = () if self._is_unknown else situation.breaches
+        self._raised = Counter(breach.name for breach in breaches)
         self._astray = situation.astray
-        queues = len({breach.queue for breach in situation.breaches})
+        queues = len({breach.queue for breach in breaches})
         self.summary.setText(f"Raised for {counted(queues, 'queue')}." if queues else "")
         hint = "An alert tells you when a queue grows deep, falls behind or has dead letters."
         self.table.present(situation.alerts, "alert", "No alerts yet", hint)
-        newest_first = sorted(situation.breaches, key=lambda breach: -breach.since)
-        self.breaches.present(newest_first, "check", "All is quiet", "No queue is past a limit.")
+        if self._is_unknown:
+            self.breaches.present((), "alert", _UNKNOWN, "The node is out of reach.")
+        else:
+            newest_first = sorted(breaches, key=lambda breach: -breach.since)
+            self.breaches.present(
+                newest_first, "check", "All is quiet", "No queue is past a limit."
+            )
 
     def editor(self, link: Link, stored: Stored[Alert] | None) -> Dialog:
         return AlertEditor(self, link, stored)
@@ -65,13 +74,15 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
     def _state(self, stored: Stored[Alert]) -> str:
         if stored.value is None:
             return "Malformed"
+        if self._is_unknown:
+            return _UNKNOWN
         if stored.name in self._astray:
             return "No such queue"
         count = self._raised[stored.name]
         return f"Raised for {count:,}" if count > 1 else "Raised" if count else _QUIET
 
     def _tint(self, stored: Stored[Alert]) -> str:
-        return "muted" if self._state(stored) == _QUIET else "danger"
+        return "muted" if self._state(stored) in (_QUIET, _UNKNOWN) else "danger"
 
     def _open(self, row: int) -> None:
         breach = self.breaches.list.items[row]

@@ -55,6 +55,7 @@ class Overview(QWidget):
         self.table.sort_asked.connect(self._sort_by)
         workspace.place_changed.connect(self._restart)
         workspace.updated.connect(self._take)
+        workspace.reach_changed.connect(self.table.list.repaint)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start(1000)
@@ -96,7 +97,7 @@ class Overview(QWidget):
         if not (link and self.isVisible()):
             return
         was_moving, self._paces = bool(self._paces), link.rates.paces(now)
-        if self._stale and not self._reading and now >= self._rested_at:
+        if self._stale and not (self._reading or link.trouble) and now >= self._rested_at:
             self._stale = False
             taken = partial(self._take_vitals, now)
             self._reading = link.queries.run(link.node.vitals, taken, self._fail, self)

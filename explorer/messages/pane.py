@@ -62,6 +62,7 @@ class ContentPane(QFrame):
         workspace.place_changed.connect(self._offer_tabs)
         workspace.load_changed.connect(self._offer_tabs)
         workspace.mode_changed.connect(self._describe)
+        workspace.reach_changed.connect(self._describe)
         workspace.page_asked.connect(self._show_page)
         self._offer_tabs()
 
@@ -104,7 +105,7 @@ class ContentPane(QFrame):
             title = info.path if place.link.is_live else one_line(info.address)
             facts = [one_line(info.label), *_counts(place.link, holder), *traits(info)]
             facts.append("" if place.link.is_live else f"on {place.link.name}")
-            held = holder.locked + holder.staged + holder.delayed
+            held = 0 if place.link.trouble else holder.locked + holder.staged + holder.delayed
             self.tabs.setTabText(
                 self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
             )
@@ -121,6 +122,8 @@ class ContentPane(QFrame):
 
 
 def _counts(link: Link, info: QueueInfo) -> list[str]:
+    if link.trouble:
+        return [messages_text(info)]
     if info.kind is QueueKind.TOPIC:
         return [f"{counted(info.arrived)} published"]
     if not link.is_live:

@@ -61,6 +61,11 @@ def use_of(info: QueueInfo) -> list[str]:
     return [*words, f"{info.locked:,} in flight"] if info.locked else words
 
 
+def pace_text(rate: float) -> str:
+    """Messages a second, or a question mark if that is unknown."""
+    return "?" if np.isnan(rate) else rate_text(rate)
+
+
 def _number(
     title: str,
     width: int,
@@ -89,6 +94,12 @@ def _age_text(row: QueueRow) -> str:
     return duration_text(max(0, int(time.time() - oldest)))
 
 
+def _growth_text(row: QueueRow) -> str:
+    if not row.stores:
+        return ""
+    return "?" if np.isnan(row.pace.growth) else f"{row.pace.growth:+,}"
+
+
 def _size_text(row: QueueRow) -> str:
     return stored_size(row.holder) if row.stores else ""
 
@@ -101,14 +112,14 @@ _count_text = "{:,}".format
 NAME = Measure(Column("Queue", 0), lambda row: row.info.address, None)
 _TREND = Measure(
     Column("Last minute", 11),
-    lambda row: f"{row.pace.growth:+,}" if row.stores else "",
+    _growth_text,
     lambda row: row.pace.growth,
 )
 _FLOW = (
     _number("Messages", 10, lambda row: row.holder.depth, _count_text, "depth"),
     _TREND,
-    _number("In/s", 6, lambda row: row.pace.arriving, rate_text, "arrived"),
-    _number("Out/s", 6, lambda row: row.pace.leaving, rate_text, "departed"),
+    _number("In/s", 6, lambda row: row.pace.arriving, pace_text, "arrived"),
+    _number("Out/s", 6, lambda row: row.pace.leaving, pace_text, "departed"),
 )
 _AGE = Measure(Column("Oldest", 8, True), _age_text, lambda row: -(row.vitals.oldest_at or np.inf))
 _CONSUMERS = _number("Consumers", 11, _consumers, _count_text, "consumers")
@@ -153,7 +164,7 @@ class QueueTable(Table):
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
         measure = self.measures[section]
         if measure is not _TREND:
-            is_nothing = section > 0 and text == "0"
+            is_nothing = section > 0 and text in ("0", "?")
             color = "faint" if is_nothing else "danger" if measure is _DEAD else None
             self.paint_text(painter, rect, section, text, color)
         elif (
@@ -163,7 +174,12 @@ class QueueTable(Table):
             _paint_sparkline(painter, rect.adjusted(0, 6, 0, -6), depths)
 
     def _cells(self, address: str) -> list[str]:
-        row = self._row_of(address)
+        row, link = self._row_of(address), self._workspace.link
+        if row and link and link.trouble:
+            return [
+                "?" if each.column.numeric or each is _TREND else each.text(row)
+                for each in self.measures
+            ]
         return [each.text(row) if row else "" for each in self.measures]
 
 
@@ -173,10 +189,11 @@ def _paint_sparkline(painter: QPainter, rect: QRect, depths: Any) -> None:
     painter.fillRect(rect.x(), rect.bottom(), rect.width(), 1, QColor(THEME.colors.border))
     if not len(known) or not (span := np.ptp(depths[known])):
         return
-    xs = rect.left() + known * rect.width() / (len(depths) - 1)
-    ys = rect.bottom() + 0.5 - (depths[known] - depths[known].min()) * rect.height() / span
+    xs = rect.left() + np.arange(len(depths)) * rect.width() / (len(depths) - 1)
+    ys = rect.bottom() + 0.5 - (depths - depths[known].min()) * rect.height() / span
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(QPen(QColor(THEME.colors.accent), 1))
-    painter.drawPolyline(list(map(QPointF, xs.tolist(), ys.tolist())))
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):  # between the gaps
+        painter.drawPolyline(list(map(QPointF, xs[run].tolist(), ys[run].tolist())))
     painter.restore()

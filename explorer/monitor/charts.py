@@ -100,24 +100,26 @@ class Charts(QFrame):
         series = (link.rates if link else Rates()).series(address, time.monotonic())
         subject = address or (f"all queues on {link.name}" if link else "")
         self.subject.setText(subject)
-        if link and not link.is_live:
-            self.consumers.setText(counted(link.consumers(address), "consumer"))
-        else:
-            self.consumers.setText("")  # `clear` would repaint each time
+        consumers = link.consumers(address) if link and not link.is_live else None
+        self.consumers.setText("" if consumers is None else counted(consumers, "consumer"))
         drawn = b"".join(map(_likeness, (series.depth, series.arrived, series.departed)))
         if drawn == self._drawn:  # an idle window paints nothing
             return
         self._drawn = drawn
-        self.depth_now.setText(f"{np.nan_to_num(series.depth[-1]):,.0f}")
-        self.arrived.setText(f"{np.nan_to_num(series.arrived[-1]):,.0f} in")
-        self.departed.setText(f"{np.nan_to_num(series.departed[-1]):,.0f} out")
+        self.depth_now.setText(_latest(series.depth))
+        self.arrived.setText(f"{_latest(series.arrived)} in")
+        self.departed.setText(f"{_latest(series.departed)} out")
         if self.plots:
             self.plots[0].draw(_SECONDS, series.depth)
             self.plots[1].draw(_SECONDS, series.arrived, series.departed)
+
+
+def _latest(line: NDArray[np.float64]) -> str:
+    return "?" if np.isnan(line[-1]) else f"{line[-1]:,.0f}"
 
 
 def _likeness(line: NDArray[np.float64]) -> bytes:
     """A level line that only grows longer is worth drawing now and then."""
     known = line[~np.isnan(line)]
     is_level = (known == known[:1]).all()
-    return (known[::_LEVEL_SECONDS] if is_level else line).tobytes()
+    return np.nan_to_num(line[::_LEVEL_SECONDS] if is_level else line, nan=-1).tobytes()

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine import (
     Action,
@@ -21,7 +22,6 @@ from engine import (
     QueueInfo,
     QueueNotFound,
     Transaction,
-    Vitals,
 )
 from engine.network.remote.errors import FINAL
 from explorer.state.load import Load
@@ -29,12 +29,15 @@ from explorer.state.rates import PACE_SECONDS, WHOLE_NODE, Rates
 from explorer.state.services import Services
 from explorer.state.tasks import Failed, Task, Tasks, explained
 from explorer.state.updates import PREVIEW_BYTES, Update, administered, updates
+from explorer.troubles import NotAnswering
 from explorer.wording import duration_text
 
 T = TypeVar("T")
 
 _FRAME_SECONDS = 0.04  # the least time between two updates
 _RETRY_SECONDS = 2.0
+_SILENCE_SECONDS = 5.0  # after which the counts are no longer given as current
+_COUNTS = ("depth", "locked", "size", "consumers", "arrived", "departed")
 _MOST_JOBS = 32
 _PATIENCE_SECONDS = 0.5  # of closing, before it asks whether the node still answers
 
@@ -57,9 +60,8 @@ class Link(QObject):
         self.temporaries: set[str] = set()  # the addresses of the queues that end with this link
         self.loaded = False
         self.loads: dict[str, Load] = {}  # on a broker, by address
-        self.trouble: MessagingError | None = None  # why it is out of reach
+        self.trouble: MessagingError | None = None  # why it is out of reach, and its counts unknown
         self.rates = Rates(1 if self.is_live else PACE_SECONDS)
-        self._vitals: dict[str, Vitals] = {}
         self.settings = NodeSettings()
         self.reversible: list[Action] = []
         self.transaction: Transaction | None = None
@@ -72,12 +74,16 @@ class Link(QObject):
         self._resources = resources
         self._closing = threading.Event()
         self._taken = threading.Event()
+        self._heard_at = time.monotonic()
         self._follower = threading.Thread(target=self._follow, name="queuescope-watch", daemon=True)
 
     def start(self) -> Self:
         """Until then the node is neither watched nor served, and can only be asked."""
         self.services = Services(self.node, self.changes, self)
         self._follower.start()
+        clock = QTimer(self)
+        clock.timeout.connect(self._check_silence)
+        clock.start(1000)
         return self
 
     def can(self, capability: Capability) -> bool:
@@ -132,11 +138,11 @@ class Link(QObject):
         info = self.infos.get(address)
         return self.infos.get(info.parent or "", info) if info and info.kind.is_part else info
 
-    def consumers(self, address: str) -> int:
-        """On a broker: of that queue, or of all."""
-        if address == WHOLE_NODE:
-            return sum(each.receivers for each in self._vitals.values())
-        return self._vitals.get(address, Vitals()).receivers
+    def consumers(self, address: str) -> int | None:
+        """On a broker: of that queue, or of all. None if that is unknown."""
+        infos = (info for info in self.infos.values() if address in (WHOLE_NODE, info.address))
+        counts = [info.known("consumers") for info in infos]
+        return None if self.trouble or None in counts else sum(filter(None, counts))
 
     def destinations(self) -> list[str]:
         """The addresses that can be sent to."""
@@ -192,11 +198,17 @@ class Link(QObject):
             try:
                 with self.node.watch(max_body=PREVIEW_BYTES) as watcher:
                     for update in updates(self.node, watcher):
-                        reported = ""
+                        reported, self._heard_at = "", time.monotonic()
+                        if self._closing.is_set():
+                            return
+                        if self.trouble and not (update and update.complete):
+                            break  # it answers again, and a new watcher tells all anew
+                        if update is None:
+                            continue
                         if self.scratch:  # no event tells of a move in, which closing asks about
                             update.administered = administered(self.node)
                         self._taken.clear()
-                        if self._closing.is_set():
+                        if self._closing.is_set():  # since `detach` may just have set `_taken`
                             return
                         self.waits.post(None, self._apply, update)
                         self._closing.wait(_FRAME_SECONDS)
@@ -211,22 +223,30 @@ class Link(QObject):
     def _report(self, error: MessagingError) -> None:
         if self._closing.is_set():
             return
-        if isinstance(error, (ConnectionLost, *FINAL)):
-            self._set_trouble(error)
-        else:
+        if not isinstance(error, (ConnectionLost, *FINAL)):
             self.failed.emit(error)
+        self._lose_sight(error)
 
-    def _set_trouble(self, trouble: MessagingError | None) -> None:
-        if trouble or self.trouble:
-            self.trouble = trouble
-            self.trouble_changed.emit()
+    def _check_silence(self) -> None:
+        """A frozen node takes far longer to fail than its counts stay believable."""
+        is_silent = time.monotonic() - self._heard_at > _SILENCE_SECONDS
+        if is_silent and self._taken.is_set() and not (self.trouble or self.is_closing):
+            self._lose_sight(NotAnswering(f"{self.name} has stopped answering."))
+
+    def _lose_sight(self, trouble: MessagingError) -> None:
+        if not self.trouble:
+            self.rates.lose(self._heard_at)
+            for address, info in self.infos.items():
+                self.infos[address] = replace(info, unknown=_COUNTS)
+        self.trouble = trouble
+        self.trouble_changed.emit()
 
     def _apply(self, update: Update) -> None:
         self._taken.set()
         if self._closing.is_set():
             return
-        self._set_trouble(None)
-        now = time.monotonic()
+        now = self._heard_at = time.monotonic()
+        is_back = bool(self.trouble) and update.complete
         if update.complete:
             same = {info.guid for info in update.infos}
             update.deleted |= {each for each, info in self.infos.items() if info.guid not in same}
@@ -236,10 +256,13 @@ class Link(QObject):
         for info in update.infos:
             self.rates.note(now, self.infos.get(info.address), info)
             self.infos[info.address] = info
-        self._vitals = update.vitals
         if update.administered:
             self.settings, self.reversible = update.administered
         if not self.loaded:
             self.rates.start(now)
             self.loaded = True
+        if is_back:
+            self.rates.regain(now)
+            self.trouble = None
+            self.trouble_changed.emit()
         self.updated.emit(update)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass
+from math import inf, nan
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,12 +17,13 @@ PACE_SECONDS = 5  # a rate in a table is the mean of this many whole seconds
 WHOLE_NODE = ""
 
 _MOST_POINTS = SPAN_SECONDS + PACE_SECONDS + 2
-_Point = tuple[int, int, int, int]  # the second, the depth, and the running totals in and out
+_COUNTS = ("depth", "arrived", "departed")  # the last two are running totals
+_Point = tuple[float, ...]  # the second, and then the counts. NaN is unknown
 
 
 @dataclass(frozen=True)
 class Series:
-    """One value for each second of the span. NaN is before the queue was seen."""
+    """One value for each second of the span. NaN is unknown."""
 
     depth: NDArray[np.float64]
     arrived: NDArray[np.float64]
@@ -29,9 +31,11 @@ class Series:
 
 
 class Pace(NamedTuple):
+    """How fast a queue moves. NaN is unknown."""
+
     arriving: float = 0.0  # messages a second
     leaving: float = 0.0
-    growth: int = 0  # of the depth, over the span
+    growth: float = 0  # of the depth, over the span
 
 
 class Rates:
@@ -41,23 +45,40 @@ class Rates:
         """A chart's rate is the mean of `smoothing` seconds, for totals that move in steps."""
         self._smoothing = smoothing
         self._points: dict[str, deque[_Point]] = {}
-        self._changed: dict[str, int] = {}  # the second, for those that did so within the span
+        self._changed: dict[str, float] = {}  # the second, for those that did so within the span
+        self._sums = [0, 0, 0]  # of the whole node's counts
+        self._unknown: list[set[str]] = [set(), set(), set()]  # the queues that each sum lacks
+        self._gaps: deque[tuple[int, float]] = deque(maxlen=_MOST_POINTS)  # from, and until
 
     def note(self, now: float, before: QueueInfo | None, after: QueueInfo | None) -> None:
         second = int(now)
         if after:
-            self._put(after.address, (second, after.depth, after.arrived, after.departed))
+            counts = (nan if name in after.unknown else getattr(after, name) for name in _COUNTS)
+            self._put(after.address, (second, *counts))
         elif before:
             self._points.pop(before.address, None)
             self._changed.pop(before.address, None)
         info = after or before
-        if info and info.kind is not QueueKind.TOPIC and not info.kind.is_part:
-            _, depth, arrived, departed = self._points.get(WHOLE_NODE, [(0, 0, 0, 0)])[-1]
-            depth += (after.depth if after else 0) - (before.depth if before else 0)
-            if after:
-                arrived += after.arrived - (before.arrived if before else 0)
-                departed += after.departed - (before.departed if before else 0)
-            self._put(WHOLE_NODE, (second, depth, arrived, departed))
+        if not info or info.kind is QueueKind.TOPIC or info.kind.is_part:
+            return
+        for at, name in enumerate(_COUNTS):
+            if after or name == "depth":  # what passed through a deleted queue still passed
+                self._sums[at] += getattr(after, name, 0) - getattr(before, name, 0)
+            if after and name in after.unknown:
+                self._unknown[at].add(info.address)
+            else:
+                self._unknown[at].discard(info.address)
+        sums = zip(self._sums, self._unknown, strict=True)
+        self._put(WHOLE_NODE, (second, *(nan if lacking else total for total, lacking in sums)))
+
+    def lose(self, heard_at: float) -> None:
+        """Nothing is known after that moment, until `regain`."""
+        self._gaps.append((int(heard_at) + 1, inf))
+
+    def regain(self, now: float) -> None:
+        """The gap lasts at least a second, so what happened during it counts toward no rate."""
+        start, _ = self._gaps.pop()
+        self._gaps.append((min(start, int(now) - 1), int(now)))
 
     def start(self, now: float) -> None:
         """What is known so far is where counting begins, rather than a burst of traffic."""
@@ -74,6 +95,8 @@ class Rates:
         step = self._smoothing
         seconds = np.arange(int(now) - SPAN_SECONDS - 1 - step, int(now) + 1)
         held = points[np.searchsorted(points[:, 0], seconds, "right").clip(1) - 1]
+        for start, end in self._gaps:
+            held[(start <= seconds) & (seconds < end)] = nan
         rates = (held[step:-1] - held[: -1 - step]).clip(0) / step  # a restart resets the totals
         return Series(held[step + 1 :, 1], rates[:, 2], rates[:, 3])
 
@@ -81,7 +104,21 @@ class Rates:
         """Of the queues that have changed within the span."""
         second = int(now)
         self._changed = {a: at for a, at in self._changed.items() if second - at <= SPAN_SECONDS}
-        return {address: _pace(self._points[address], second) for address in self._changed}
+        return {address: self._pace(address, second) for address in self._changed}
+
+    def _pace(self, address: str, second: int) -> Pace:
+        points = self._points[address]
+
+        def held_at(moment: int) -> _Point:
+            if any(start <= moment < end for start, end in self._gaps):
+                return (moment, nan, nan, nan)
+            return points[max(0, bisect_right(points, moment, key=itemgetter(0)) - 1)]
+
+        last, first = held_at(second - 1), held_at(second - 1 - PACE_SECONDS)
+        growth = points[-1][1] - held_at(second - SPAN_SECONDS)[1]
+        # In this order, `max` keeps a NaN.
+        arriving, leaving = (max(last[at] - first[at], 0) / PACE_SECONDS for at in (2, 3))
+        return Pace(arriving, leaving, growth)
 
     def _put(self, address: str, point: _Point) -> None:
         if address not in self._points:  # a new queue starts from nothing
@@ -91,13 +128,3 @@ class Rates:
             points.pop()
         points.append(point)
         self._changed[address] = point[0]
-
-
-def _pace(points: deque[_Point], second: int) -> Pace:
-    def held_at(moment: int) -> _Point:
-        return points[max(0, bisect_right(points, moment, key=itemgetter(0)) - 1)]
-
-    last, first = held_at(second - 1), held_at(second - 1 - PACE_SECONDS)
-    growth = points[-1][1] - held_at(second - SPAN_SECONDS)[1]
-    arriving, leaving = (max(0, last[at] - first[at]) / PACE_SECONDS for at in (2, 3))
-    return Pace(arriving, leaving, growth)

@@ -10,7 +10,6 @@ from engine import (
     AccessDenied,
     Action,
     Arrived,
-    Capability,
     Change,
     Departed,
     Departure,
@@ -23,12 +22,12 @@ from engine import (
     QueueInfo,
     QueueNotFound,
     Returned,
-    Vitals,
     Watcher,
 )
 
 PREVIEW_BYTES = 4096  # longer bodies are not read for a list's preview
 RECENT_ARRIVALS = 10_000
+_BEAT_SECONDS = 1.0
 _GATHER_SECONDS = 0.03
 _MOST_UPDATES_BEHIND = 30
 _THE_NODE = "system$;journal"  # whose changes stand for those of the node as a whole
@@ -43,7 +42,6 @@ class Update:
     emptied: set[str] = field(default_factory=set)
     refilled: set[str] = field(default_factory=set)
     administered: tuple[NodeSettings, list[Action]] | None = None  # if they may have changed
-    vitals: dict[str, Vitals] = field(default_factory=dict)  # of a broker, which tells them anyway
     # For each queue: the messages that became ready, and None for those that no longer are.
     moves: dict[str, dict[int, Message | None]] = field(default_factory=lambda: defaultdict(dict))
     arrivals: deque[Arrived] = field(default_factory=lambda: deque(maxlen=RECENT_ARRIVALS))
@@ -51,12 +49,21 @@ class Update:
     missed: int = 0
 
 
-def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
-    """Ends when the watcher or the node is closed, or when starting anew beats catching up."""
-    first = Update(node.describe(), True, True, administered=administered(node))
-    yield _with_vitals(node, first)
+def updates(node: Node, watcher: Watcher) -> Iterator[Update | None]:
+    """Gives None each second that the node answers with no news.
+
+    Ends when the watcher or the node is closed, or when starting anew beats catching up.
+    """
+    yield Update(node.describe(), True, True, administered=administered(node))
     behind = 0
-    while behind < _MOST_UPDATES_BEHIND and (events := watcher.poll(None)):
+    while behind < _MOST_UPDATES_BEHIND:
+        asked_at = time.monotonic()
+        events = watcher.poll(_BEAT_SECONDS)
+        if not events and time.monotonic() - asked_at < _BEAT_SECONDS / 2:
+            return
+        if not events:
+            yield None
+            continue
         update, changed = Update(), set[str]()
         enough = time.monotonic() + _GATHER_SECONDS
         while events:
@@ -68,13 +75,7 @@ def updates(node: Node, watcher: Watcher) -> Iterator[Update]:
         update.infos = node.describe(None if update.complete else changed)
         if update.complete or _THE_NODE in changed:
             update.administered = administered(node)
-        yield _with_vitals(node, update)
-
-
-def _with_vitals(node: Node, update: Update) -> Update:
-    if Capability.LIVE_LISTS not in node.capabilities:
-        update.vitals = node.vitals()
-    return update
+        yield update
 
 
 def administered(node: Node) -> tuple[NodeSettings, list[Action]]:

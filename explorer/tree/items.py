@@ -137,6 +137,8 @@ class ItemPainter(QStyledItemDelegate):
             alarming = info.kind is QueueKind.DEADLETTER
             color = (colors.danger if alarming else colors.text) if depth else colors.faint
             badges.append((count_text(holder, "depth"), color))
+        if link.trouble:
+            return badges
         if item.place.folder is Folder.OUTGOING and not item.isExpanded():
             below = (cast(Item, item.child(row)).info for row in range(item.childCount()))
             if waiting := sum(each.depth + each.locked for each in below if each):

@@ -61,17 +61,16 @@ class Marks(QObject):
 
     def of(self, place: Place, expanded: bool) -> list[Concern]:
         """The most pressing first."""
-        concerns = []
+        concerns, trouble = [], self._link.trouble
+        if trouble:  # and so nothing is known of the rest
+            return [] if place.folder or place.address else [reach_concern(trouble)]
         if breaches := (self._own if expanded else self._within).get(place):
             badge = counted(len(breaches), "alert") if len(breaches) > 1 else "alert"
             lines = map(breach_text, breaches[:_MOST_EXPLAINED])
             concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
         if place.folder or place.address:
             return concerns
-        trouble = self._link.trouble
-        return (
-            [reach_concern(trouble)] if trouble else concerns + self._of_triggers + self._of_bridges
-        )
+        return concerns + self._of_triggers + self._of_bridges
 
     def _catch_up(self) -> None:
         if self._unplaced:

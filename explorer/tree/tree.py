@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTree
 from engine import QueueInfo, QueueKind
 from explorer.look import icons
 from explorer.look.theme import THEME
-from explorer.messages.queue_table import use_of
+from explorer.messages.queue_table import pace_text, use_of
 from explorer.state.absences import Absence
 from explorer.state.link import Link
 from explorer.state.rates import Pace
@@ -22,7 +22,6 @@ from explorer.tree.marks import Marks
 from explorer.tree.trouble import TroubleStrip
 from explorer.widgets.basics import column, plain_tip, row, search_box
 from explorer.widgets.notices import EmptyState
-from explorer.wording import rate_text
 
 
 class QueueTree(QTreeWidget):
@@ -95,8 +94,9 @@ class QueueTree(QTreeWidget):
         if isinstance(item, Item | AbsentItem):
             info = item.info if isinstance(item, Item) else None
             tip = f"{info.path}\n{info.label}".strip() if info else item.location
-            if info and isinstance(item, Item) and not item.place.link.is_live:
-                tip += f"\n{_traffic(item.place.link, info)}"
+            link = item.place.link if isinstance(item, Item) else None
+            if info and link and not (link.is_live or link.trouble):
+                tip += f"\n{_traffic(link, info)}"
             tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
@@ -213,7 +213,7 @@ class QueueTree(QTreeWidget):
 
 def _traffic(link: Link, info: QueueInfo) -> str:
     pace = link.rates.paces(time.monotonic()).get(info.address, Pace())
-    rates = f"{rate_text(pace.arriving)} in and {rate_text(pace.leaving)} out a second"
+    rates = f"{pace_text(pace.arriving)} in and {pace_text(pace.leaving)} out a second"
     return ", ".join([*use_of(info), "rates unknown" if "arrived" in info.unknown else rates])
 
 
