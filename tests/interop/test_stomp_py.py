@@ -191,10 +191,7 @@ def test_expiry(peer, queue, left):
     [
         ("qty = '10'", ["10"]),
         ("qty LIKE '1%' OR qty IN ('2')", ["2", "10"]),
-        ("qty > 2", ["10"]),
         ("2.1 < qty", ["10", "2.5"]),
-        ("qty BETWEEN 2 AND 3", ["2"]),
-        ("qty <> 10", ["2", "2.5", "many", "true"]),
         ("qty = TRUE", ["true"]),
         ("JMSPriority > 4 OR qty IS NULL", []),
     ],

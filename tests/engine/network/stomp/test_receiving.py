@@ -130,6 +130,21 @@ def test_a_selector_leaves_the_rest(client, orders):
     assert orders.depth() == 497
 
 
+@pytest.mark.parametrize(
+    ("selector", "chosen"),
+    [
+        ("qty > 2", ["10", "2.5"]),
+        ("qty BETWEEN 2 AND 3", ["2", "2.5"]),
+        ("qty <> 10", ["2", "2.5"]),
+    ],
+)
+def test_a_selector_reads_text_as_any_number_unlike_activemq(client, orders, selector, chosen):
+    orders.send_many(Message(qty, properties={"qty": qty}) for qty in ("many", "2", "10", "2.5"))
+    client.subscribe("orders", selector=selector)
+    assert client.texts(2) == chosen
+    assert orders.depth() == 2
+
+
 def test_browsing_changes_nothing(client, orders):
     orders.send_many(Message(each, type=each) for each in NUMBERS)
     client.subscribe("orders", browser="true", ack="client", selector="JMSType <> '1'")
