@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, Queue, QueueInfo, QueueKind
-from explorer.brokers.wording import CONSUMERS_LOSE
+from explorer.brokers.wording import CONSUMERS_LOSE, messages_text
 from explorer.dialogs.removal import RemovalPrompt
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
@@ -25,7 +25,7 @@ def purge(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Que
         if spared:
             holders = "Open transactions" if link.is_live else "Consumers"
             detail += f" {holders} keep the {counted(spared)} that they hold."
-        return f"Purge {counted(count)} from {named(infos)}?", "", detail.strip()
+        return f"Purge {_amount(count, current)} from {named(infos)}?", "", detail.strip()
 
     def report(counts: list[int]) -> str:
         return f"Purged {counted(sum(counts))} from {named(infos)}."
@@ -46,7 +46,7 @@ def delete(parent: QWidget, workspace: Workspace, link: Link, infos: Sequence[Qu
             "dead letter": sum(each.depth for each in below if each.kind is QueueKind.DEADLETTER),
         }
         also = ", ".join(counted(number, noun) for noun, number in going.items() if number)
-        question = f"Delete {named(infos)} with {counted(count)}?"
+        question = f"Delete {named(infos)} with {_amount(count, current)}?"
         return question, f"Also deleted: {also}." * bool(also), CONSUMERS_LOSE * (not link.is_live)
 
     def work() -> None:
@@ -82,6 +82,11 @@ def _purge(queue: Queue) -> int:
 def _descendants(link: Link, addresses: set[str]) -> list[QueueInfo]:
     children = [info for info in link.infos.values() if info.parent in addresses]
     return children and children + _descendants(link, {info.address for info in children})
+
+
+def _amount(count: int, infos: Sequence[QueueInfo]) -> str:
+    uncounted = (messages_text(info) for info in infos if "depth" in info.unknown)
+    return next(uncounted, counted(count))
 
 
 def _confirm(

@@ -98,9 +98,15 @@ def save(window: QWidget, workspace: Workspace) -> None:
     if not (shown := workspace.shown):
         return
 
+    def body() -> bytes:
+        message = whole_message(shown)
+        if message.is_body_withheld:  # an empty file would pass for it
+            message.check_whole()
+        return message.body
+
     def write(path: Path) -> None:
         shown.link.queries.run(  # closing waits for these, so no file is left half written
-            lambda: save_body(path, whole_message(shown).body),
+            lambda: save_body(path, body()),
             lambda _: workspace.said.emit(f"Saved the body to {path}"),
         )
 
