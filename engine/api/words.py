@@ -1,5 +1,6 @@
 """What it means for a message to contain some words."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -7,37 +8,22 @@ from functools import lru_cache
 from typing import Any
 
 from engine.api.spellings import Word
-from engine.bodies import AUTOMATIC, Choice, charsets, unwrap
+from engine.bodies import AUTOMATIC, Body, Choice, Reading, parse, unwrap
+from engine.bodies.appearances import WRAPPED, Declared, declared
 from engine.bodies.contents import preface
-from engine.bodies.format import SAMPLE_BYTES, Layer, Match, Source
-from engine.bodies.registry import KINDS, LAYERS
+from engine.bodies.detection import SKIPPED_BYTES, is_plain_text
+from engine.bodies.format import Format
+from engine.bodies.registry import KINDS
 from engine.model.errors import InvalidSetting
-from engine.model.message import Message, declared_charset
+from engine.model.message import Message
 from engine.model.typed_text import value_text
 
 MAX_WORD_CHARACTERS = 2000  # of all the words of one search together
 SEARCHED_HEADERS = ("label", "id", "correlation_id", "type", "reason", "properties")
 
-_ZLIB_HEADERS = [each.to_bytes(2) for each in range(0, 0x8000, 31) if each & 0x0F20 == 0x0800]
-_SIGNATURES = (
-    *(b"\x1f\x8b\x08", b"BZh", b"\xfd7zXZ", *_ZLIB_HEADERS),
-    *(name.encode(charset) for name in ("RFH ", "DLH ") for charset in ("ascii", "cp500")),
-)
-# A long run without a capital letter is a filler or hex digits, not base64.
-_BASE64 = rb"\s*+(?![0-9a-z]{64})(?:[\w+/-]{40}|[\w+/-]{10,39}+=*+\s*+\Z)"
-_XML_CHARSET = re.compile(
-    rb"""<\?xml[^>]{1,40}encoding\s?=\s?["'](?![Uu][Tt][Ff]-8)([\w.-]{1,30})"""
-)
-# How a body with a layer, or a charset of its own, begins. Only these take the slow way.
-WRAPPED = re.compile(b"|".join([*map(re.escape, _SIGNATURES), _BASE64, _XML_CHARSET.pattern]))
-WRAPPED_FIRST_BYTES = bytes(each[0] for each in _SIGNATURES) + bytes(
-    byte for byte in range(256) if re.match(rb"[\s\w+/<-]", bytes([byte]))
-)
-_NAMES_A_LAYER = re.compile("|".join(layer.id for layer in LAYERS), re.IGNORECASE)
 _WORDS = re.compile(r'["“„]([^"“”]*)(?:["“”](?!\S)|\Z)|(\S+)')
-_BETWEEN_TEXTS = b"\xff"  # no word's UTF-8 holds it, so that none can span two texts
-_GUESSED_CHARSETS = ("cp1252", "iso8859-1", "utf-16-le", "utf-16-be")
-_STEP_BYTES = 2**20
+_BETWEEN_TEXTS = "\udfff"  # no word holds it, so that none can span two texts
+_STEP = 2**20  # of bytes or characters; a search of more would keep other threads waiting
 
 
 def split_words(text: str) -> tuple[str, ...]:
@@ -53,20 +39,31 @@ def compile_words(words: tuple[str, ...]) -> list[Word]:
 
 
 def contains(message: Message, words: Sequence[Word], choice: Choice = AUTOMATIC) -> bool:
+    """Whether each word is in the headers, or in what the inspector shows of the body."""
     headers = header_text(message)
-    missing = [word for word in words if not word.utf8.is_in(headers)]
-    for data, charset in _contents(message, choice) if missing else ():
-        missing = [word for word in missing if not _is_in(word, data, charset)]
-        if not missing:
-            break
-    return not missing
+    missing = [word for word in words if not word.is_written_in(headers)]
+    if not missing:
+        return True
+    data, body_type = message.body, message.body_type
+    if not changes_the_text(choice):
+        choice = AUTOMATIC
+        if declared(body_type) is Declared.NOTHING and _is_plain(data) and not WRAPPED.match(data):
+            return not _not_in(_decoded(data, "utf-8"), missing)
+    body = unwrap(data, body_type, choice)
+    inside = body.inside.data
+    # Base64 may be a token that someone looks for; compressed bytes are only noise.
+    if body.layers and (body.damaged or data.isascii()):
+        missing = _not_in(_decoded(data, "utf-8"), missing)
+    missing = _not_in(_decoded(inside, "utf-8"), missing)
+    if missing and not _is_plain(inside):
+        missing = [word for word in missing if not any(each.is_in(inside) for each in word.guessed)]
+    return not (missing and _not_in(_shown(body), missing))
 
 
-def header_text(message: Any) -> bytes:
-    """Of anything that has the `SEARCHED_HEADERS`."""
+def header_text(message: Any) -> str:
+    """The searched text of anything that has the `SEARCHED_HEADERS`."""
     texts = (message.label, message.id, message.correlation_id, message.type, message.reason)
-    shown = (*filter(None, texts), *value_texts([message.properties]))
-    return _BETWEEN_TEXTS.join(map(str.encode, shown))
+    return _BETWEEN_TEXTS.join((*filter(None, texts), *value_texts([message.properties])))
 
 
 def value_texts(values: Iterable[Any]) -> Iterator[str]:
@@ -85,75 +82,44 @@ def value_texts(values: Iterable[Any]) -> Iterator[str]:
 
 
 def changes_the_text(choice: Choice) -> bool:
-    return bool(choice.encoding) or isinstance(KINDS.get(choice.format or ""), Layer)
+    """Whether a body may show other words with this choice than without."""
+    kind = KINDS.get(choice.format or "text")
+    return bool(choice.encoding) or not (isinstance(kind, Format) and kind.is_text)
 
 
-@lru_cache(maxsize=256)
-def hides_the_text(content_type: str | None) -> bool:
-    """Whether it declares a layer, or a charset that a `Word` has no spelling in."""
-    codec = _codec(declared_charset(content_type), b"")
-    return _is_foreign(codec) or bool(_NAMES_A_LAYER.search(content_type or ""))
+def _is_plain(data: bytes) -> bool:
+    """A long body is judged by its start, as the inspector judges it."""
+    return is_plain_text(data[:SKIPPED_BYTES], whole=len(data) <= SKIPPED_BYTES)
 
 
-def _is_foreign(codec: str | None) -> bool:
-    return codec not in (None, "ascii", "utf-8", *_GUESSED_CHARSETS)
+def _shown(body: Body) -> Iterator[str]:
+    """What the inspector shows, in pieces that follow one another."""
+    if body.format.is_text:
+        yield preface(body) + _BETWEEN_TEXTS
+        if body.inside.encoding != "utf-8":  # which has been searched already
+            yield from _decoded(body.inside.data, body.inside.encoding)
+        return
+    reading = Reading(body, parse(body))
+    yield from reading.pages()
+    # The text puts backslashes into values, and a format's own text leaves out some fields.
+    fields = _BETWEEN_TEXTS.join(["", *reading.tree.values])
+    yield from (fields[at : at + _STEP] for at in range(0, len(fields), _STEP))
 
 
-def _codec(charset: str | None, data: bytes) -> str | None:
-    with suppress(LookupError):
-        return charset and charsets.codec_name(charset, data)
-    return None
-
-
-def _contents(message: Message, choice: Choice) -> Iterator[tuple[bytes, str | None]]:
-    """Each run of bytes to look in, with its codec if that is known."""
-    data, choice = message.body, choice if changes_the_text(choice) else AUTOMATIC
-    charset = choice.encoding or declared_charset(message.content_type)
-    if choice.format or _has_layer(message):
-        body = unwrap(data, message.content_type, choice)
-        # Base64 may be a token that someone looks for; compressed bytes are only noise.
-        if body.layers and (body.damaged or data.isascii()):
-            yield data, None
-        if body.layers:
-            yield preface(body).encode(errors="replace"), None
-            data, charset = body.inside.data, body.inside.charset or charset
-    if not charset and (declaration := _XML_CHARSET.match(data)):
-        charset = declaration[1].decode()
-    codec = _codec(charset, data)
-    yield data, codec
-    if codec and _is_foreign(codec):
-        yield _transcoded(data, codec), None
-
-
-def _has_layer(message: Message) -> bool:
-    """Asks only the layers, where `unwrap` would go on to work out the format."""
-    if _NAMES_A_LAYER.search(message.content_type or ""):
-        return True
-    if not WRAPPED.match(message.body):
-        return False
-    sample = Source(message.body[:SAMPLE_BYTES], len(message.body) <= SAMPLE_BYTES)
-    return any(layer.sniff(sample) is Match.SURE for layer in LAYERS)
-
-
-def _transcoded(data: bytes, codec: str) -> bytes:
-    decode, steps = charsets.decoder(codec).decode, range(0, len(data), _STEP_BYTES)
+def _decoded(data: bytes, codec: str) -> Iterator[str]:
+    # Keeping each invalid byte, as the inspector does, would take far longer.
+    decode = codecs.getincrementaldecoder(codec)("replace").decode
     with suppress(UnicodeError):  # a stateful codec may give up on bytes that are not its own
-        texts = (decode(data[at : at + _STEP_BYTES]) for at in steps)
-        return b"".join(text.encode(errors="replace") for text in texts)
-    return b""
+        for at in range(0, len(data), _STEP):
+            yield decode(data[at : at + _STEP], at + _STEP >= len(data))
 
 
-def _is_in(word: Word, data: bytes, codec: str | None) -> bool:
-    if any(spelling.is_in(data) for spelling in word.certain):
-        return True
-    may_be_other = codec in _GUESSED_CHARSETS or not _is_utf8_text(data)
-    return may_be_other and any(spelling.is_in(data) for spelling in word.guessed)
-
-
-def _is_utf8_text(data: bytes) -> bool:
-    """UTF-16 can be valid UTF-8 too, but then it is full of control characters."""
-    if any(control in data for control in range(9)):
-        return False
-    with suppress(UnicodeError):
-        return data.isascii() or bool(data.decode())
-    return False
+def _not_in(pieces: Iterable[str], words: list[Word]) -> list[Word]:
+    """The words that the joined pieces lack."""
+    text = ""
+    for piece in pieces:
+        if not words:
+            break
+        text = text[-max(word.reach for word in words) :] + piece if text else piece
+        words = [word for word in words if not word.is_in(text)]
+    return words

@@ -7,14 +7,11 @@ from importlib import import_module
 KEEP_INVALID = "queuescope.keep"
 BOM = "\ufeff"
 INVALID = re.compile("[\udc00-\udcff]")
-DETECTED_BYTES = 16 * 2**10
 
 _IBM_NAME = re.compile(
     r"^(?:x-)?(?:ibm|ccsid)[-_]?0*(\d{3,4})$", re.IGNORECASE
 )  # as Java writes them
 
-# What is detected as the first is far more often the second, which reads nearly alike.
-_COMMONER = {"ascii": "utf-8", "iso8859-1": "cp1252", "iso8859-15": "cp1252"}
 # These would swallow the byte-order mark, which is to be shown and kept.
 _WITH_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be", "utf-32": "utf-32-be"}
 
@@ -47,16 +44,9 @@ def codec_name(charset: str, data: bytes) -> str:
     return _WITH_MARK.get(name, name)
 
 
-def detect(data: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(data[:DETECTED_BYTES])["encoding"]
-    name = codec_name(found or "ascii", data)
-    return _COMMONER.get(name, name)
-
-
 def decoder(encoding: str) -> codecs.IncrementalDecoder:
-    return codecs.getincrementaldecoder(encoding)(KEEP_INVALID)
+    errors = "surrogateescape" if encoding == "utf-8" else KEEP_INVALID  # alike, but far quicker
+    return codecs.getincrementaldecoder(encoding)(errors)
 
 
 def title(encoding: str) -> str:

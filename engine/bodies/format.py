@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from engine.bodies import charsets
 from engine.bodies.builder import Builder
+from engine.bodies.detection import detect
 from engine.bodies.problems import Damaged
 
 SAMPLE_BYTES = 4096
@@ -51,7 +52,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        return self.charset or charsets.detect(self.data)
+        return self.charset or detect(self.data, self.whole)
 
     @cached_property
     def text(self) -> str:

@@ -27,7 +27,7 @@ def plain_glimpse(message: Message) -> str | None:
 
 def glimpse(message: Message, choice: Choice = AUTOMATIC) -> str:
     data = message.body[:SAMPLE_BYTES]
-    body = unwrap(data, message.content_type, choice, whole=len(data) == len(message.body))
+    body = unwrap(data, message.body_type, choice, whole=len(data) == len(message.body))
     inside = body.inside
     body.inside = Source(inside.data[:SAMPLE_BYTES], False, inside.charset, inside.content_type)
     if body.format.is_text:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from engine.bodies import charsets
 from engine.bodies.format import Source
 from engine.bodies.indenting import Nesting, indent
+from engine.bodies.phrases import Phrase
 
 PAGE_SIZE = 16 * 2**10
 _KEPT_PIECES = 8
@@ -55,26 +56,26 @@ class Pages:
 
     def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
         """Goes once round from `start`, in any letter case. Gives None now and then while busy."""
-        pattern = re.compile(f"(?=({re.escape(words)}))", re.IGNORECASE)
+        phrase = Phrase(words)
+        parts = [Phrase(each) for each in re.split(r"[][{}:,\s]+", words) if each]
         for turn in range(self.count + 1):
             number = (start.page + (-turn if backwards else turn)) % self.count
             if turn % _PIECES_AT_A_TIME == _PIECES_AT_A_TIME - 1:
                 yield None
-            if not self._may_hold(number, words):
+            if not self._may_hold(number, parts):
                 continue
             text = self.page(number)
-            more = self.page(number + 1)[: len(words) - 1] if number + 1 < self.count else ""
-            starts = [each.start() for each in pattern.finditer(text + more)]
+            more = self.page(number + 1)[: phrase.reach] if number + 1 < self.count else ""
+            spans = [each for each in phrase.spans(text + more) if each[0] < len(text)]
             if not turn:
-                starts = [each for each in starts if (each < start.offset) == backwards]
-            if starts:
-                at = starts[-backwards]
-                over = at + len(words) - len(text)
-                end = Spot(number + 1, over) if over > 0 else Spot(number, at + len(words))
-                yield Spot(number, at), end
+                spans = [each for each in spans if (each[0] < start.offset) == backwards]
+            if spans:
+                at, after = spans[-1 if backwards else 0]
+                over = after - len(text)
+                yield Spot(number, at), Spot(number + 1, over) if over > 0 else Spot(number, after)
                 return
 
-    def _may_hold(self, number: int, words: str) -> bool:
+    def _may_hold(self, number: int, parts: list[Phrase]) -> bool:
         return True
 
     def _piece(self, number: int) -> str:
@@ -130,13 +131,13 @@ class SourcePages(Pages):
             text = indent(text, self._starts[number][1])
         return text if number else self._preface + text
 
-    def _may_hold(self, number: int, words: str) -> bool:
+    def _may_hold(self, number: int, parts: list[Phrase]) -> bool:
         """Spares the indenting of pages that lack one of the words."""
         if not (self._indented and number > 1):
             return True
         around = range(number - 1, min(number + 2, self.count))
-        text = "".join(self._decoded(each)[0] for each in around).casefold()
-        return all(word in text for word in re.split(r"[][{}:,\s]+", words.casefold()))
+        text = "".join(self._decoded(each)[0] for each in around)
+        return all(part.is_in(text) for part in parts)
 
     def _decoded(self, number: int) -> tuple[str, tuple[bytes, int]]:
         if number >= self.ready:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import product, repeat
 from operator import or_
 from typing import NamedTuple
@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.api.spellings import Letter, Spelling
+from engine.bodies.phrases import ACCENTS
 
 Marks = NDArray[np.bool_]
 Places = NDArray[np.intp]
 
 _ANCHOR_BYTES = 3
+_FIRST_ACCENT, _LAST_ACCENT = (int.from_bytes(chr(ACCENTS[at]).encode()) for at in (0, -1))
 
 
 class Bits(NamedTuple):
@@ -30,27 +32,83 @@ class Haystack:
         self.data = data or b""
         self.ends = np.cumsum(lengths, dtype=np.intp)
         self.starts = self.ends - lengths
-        self._bytes = np.frombuffer(self.data, np.uint8)
-        self._masked = {0xFF: self._bytes}
+        self.array = np.frombuffer(self.data, np.uint8)
+        self._masked = {0xFF: self.array}
         self._fitting: dict[Bits, Marks] = {}
         self._anchored: dict[tuple[Bits, ...], Places] = {}
+        self._holders: dict[Spelling, Marks] = {}
 
     def holding(self, spellings: Iterable[Spelling]) -> Marks:
         """For each blob, whether one of the spellings is in it."""
         found = np.zeros(len(self.ends), np.bool_)
         for spelling in spellings:
-            starts, ends = self._matches(spelling.letters)
-            blobs = np.searchsorted(self.ends, starts, "right")
-            found[blobs[ends <= self.ends[blobs]]] = True
+            if spelling not in self._holders:
+                self._holders[spelling] = self._holding(spelling)
+            found |= self._holders[spelling]
         return found
 
-    def beginning(self, pattern: re.Pattern[bytes], first_bytes: bytes) -> Marks:
-        """For each blob, whether it begins with the pattern. Only `first_bytes` can."""
-        is_first, found = np.zeros(256, np.bool_), self.starts < self.ends
-        is_first[list(first_bytes)] = True
-        found[found] = is_first[self._bytes[self.starts[found]]]
-        starts, ends = self.starts[found].tolist(), self.ends[found].tolist()
-        found[found] = list(map(bool, map(pattern.match, repeat(self.data), starts, ends)))
+    def has(self, part: bytes) -> bool:
+        """Whether these few bytes stand anywhere in it. Quicker than `in`."""
+        return bool(len(self._places(tuple(Bits(0xFF, byte) for byte in part))))
+
+    def only(self, chosen: Marks) -> "Haystack":
+        """The same number of blobs, of which all but the chosen are empty."""
+        spans = map(slice, self.starts[chosen].tolist(), self.ends[chosen].tolist())
+        lengths = np.where(chosen, self.ends - self.starts, 0)
+        return Haystack(b"".join(map(self.data.__getitem__, spans)), lengths)
+
+    def having(self, marked: Marks) -> Marks:
+        """For each blob, whether one of its bytes is marked."""
+        if not marked.any():
+            return np.zeros(len(self.ends), np.bool_)
+        found = self._filled.copy()
+        found[found] = np.logical_or.reduceat(marked, self.starts[found])
+        return found
+
+    def counts(self, marked: Marks) -> Places:
+        """For each blob, how many of its bytes are marked. None has 64 KiB."""
+        counts = np.zeros(len(self.ends), np.intp)
+        counts[self._filled] = np.add.reduceat(marked, self.starts[self._filled], dtype=np.uint16)
+        return counts
+
+    def places_of(self, byte: int) -> Places:
+        """Where that byte stands."""
+        return np.flatnonzero(self.array == byte) if byte in self.data else np.empty(0, np.intp)
+
+    def byte_at(self, places: Places) -> NDArray[np.uint8]:
+        """The bytes at these places. Beyond either end, the nearest."""
+        return self.array.take(places, mode="clip")
+
+    def having_first(self, first_bytes: bytes) -> Marks:
+        """For each blob, whether it begins with one of these bytes."""
+        is_first, found = np.zeros(256, np.bool_), self._filled.copy()
+        is_first[np.frombuffer(first_bytes, np.uint8)] = True
+        found[found] = is_first[self.array[self.starts[found]]]
+        return found
+
+    def beginning(self, pattern: re.Pattern[bytes], among: Marks) -> Marks:
+        """For each blob, whether it is `among` those that may begin with the pattern, and does."""
+        starts, ends, found = self.starts[among].tolist(), self.ends[among].tolist(), among.copy()
+        found[among] = list(map(bool, map(pattern.match, repeat(self.data), starts, ends)))
+        return found
+
+    @cached_property
+    def _filled(self) -> Marks:
+        return self.starts < self.ends
+
+    def _holding(self, spelling: Spelling) -> Marks:
+        found = np.zeros(len(self.ends), np.bool_)
+        if spelling.clues and not any(map(self.has, spelling.clues)):
+            return found
+        starts, ends = self._matches(spelling.letters)
+        if not len(starts):
+            return found
+        blobs = np.searchsorted(self.ends, starts, "right")
+        room = self.ends[blobs] - ends
+        following = self.byte_at(ends).astype(np.intp) << 8 | self.byte_at(ends + 1)
+        is_accent = (following >= _FIRST_ACCENT) & (following <= _LAST_ACCENT) & (room > 1)
+        is_accent &= following & 0xC0 == 0x80
+        found[blobs[(room >= 0) & ~(is_accent & spelling.is_utf8)]] = True
         return found
 
     def _matches(self, letters: tuple[Letter, ...]) -> tuple[Places, Places]:
@@ -73,7 +131,7 @@ class Haystack:
             at = moving if forward else moving - len(case)
             fits = (at >= 0) & (at <= len(self.data) - len(case))
             for offset, byte in enumerate(case):
-                fits &= self._bytes.take(at + offset, mode="clip") == byte
+                fits &= self.byte_at(at + offset) == byte
             kept.append(fixed[fits])
             grown.append(at[fits] + len(case) * forward)
         return np.concatenate(kept), np.concatenate(grown)
@@ -89,7 +147,7 @@ class Haystack:
 
     def _fits(self, bits: Bits) -> Marks:
         if bits.mask not in self._masked:
-            self._masked[bits.mask] = self._bytes & np.uint8(bits.mask)
+            self._masked[bits.mask] = self.array & np.uint8(bits.mask)
         if bits not in self._fitting:
             self._fitting[bits] = self._masked[bits.mask] == bits.value
         return self._fitting[bits]

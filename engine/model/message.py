@@ -1,6 +1,7 @@
 """The message: a body of bytes that is never altered, and its headers."""
 
 import re
+from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +18,8 @@ MAP_TYPE = "application/x-queuescope-map+msgpack"
 STREAM_TYPE = "application/x-queuescope-stream+msgpack"
 OBJECT_TYPE = "application/x-java-serialized-object"
 NONE_TYPE = "application/x-queuescope-none"
+# The properties that hold a content encoding: AMQP's, and as STOMP clients spell it.
+CONTENT_ENCODINGS = ("amqp_content_encoding", "content-encoding", "content_encoding")
 
 Body = bytes | bytearray | memoryview | str | dict[str, Any] | list[Any] | None
 Label = Annotated[
@@ -110,17 +113,22 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     def __post_init__(self) -> None:
         if self.body.__class__ is not bytes:
-            body, content_type = _encode(self.body, self.content_type)
+            body, content_type = _encode(self.body, self.content_type, self.properties)
             force_setattr(self, "body", body)
             force_setattr(self, "content_type", content_type)
 
     @property
     def charset(self) -> str:
-        return declared_charset(self.content_type) or "utf-8"
+        return declared_charset(self.body_type) or "utf-8"
+
+    @property
+    def body_type(self) -> str | None:
+        """The content type, with the charset of a content encoding if it names none itself."""
+        return body_type(self.content_type, self.properties)
 
     @property
     def text(self) -> str:
-        """The body in the content type's charset, or else UTF-8."""
+        """The body in its declared charset, or else UTF-8."""
         try:
             return self._whole_body().decode(self.charset)
         except (ValueError, LookupError) as error:
@@ -182,11 +190,27 @@ def declared_charset(content_type: str | None) -> str | None:
     return named[1] if named else None
 
 
-def _encode(body: object, content_type: str | None) -> tuple[bytes, str | None]:
+def body_type(content_type: str | None, properties: dict[str, Any]) -> str | None:
+    """`Message.body_type`, from the headers that decide it."""
+    for name in CONTENT_ENCODINGS:
+        encodings = properties.get(name)
+        if isinstance(encodings, str) and not declared_charset(content_type):
+            # It may name a compression instead, or as well: Spring writes “gzip:UTF-8”.
+            for each in re.findall(r"[\w.-]+", encodings[:100], re.ASCII):
+                with suppress(ValueError, LookupError):
+                    "a".encode(each)
+                    return f"{content_type or ''}; charset={each}"
+    return content_type
+
+
+def _encode(body: object, content_type: str | None, properties: object) -> tuple[bytes, str | None]:
     try:
         match body:
             case str():
-                charset = (content_type and declared_charset(content_type)) or "utf-8"
+                declared = content_type
+                if content_type and isinstance(properties, dict):  # they are checked on sending
+                    declared = body_type(content_type, properties)
+                charset = (declared and declared_charset(declared)) or "utf-8"
                 return body.encode(charset), content_type or TEXT_TYPE
             case bytes() | bytearray() | memoryview():
                 return bytes(body), content_type

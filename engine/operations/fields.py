@@ -48,7 +48,7 @@ class Values:
 
     @cached_property
     def _tree(self) -> Tree:
-        body = unwrap(self._message.body, self._message.content_type, self._choice)
+        body = unwrap(self._message.body, self._message.body_type, self._choice)
         return parse(body, only_fields=True).tree
 
 

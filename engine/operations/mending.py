@@ -71,7 +71,7 @@ class Mend:
         return replace(message, body=body, properties=properties)
 
     def _body(self, message: Message) -> bytes | Left:
-        body = unwrap(message.body, message.content_type, self.choice)
+        body = unwrap(message.body, message.body_type, self.choice)
         if body.damaged:
             return Left.DAMAGED
         if not editing.is_text(body):

@@ -66,7 +66,7 @@ def _describe(number: int, message: Message) -> str:
         lines.append(f"Correlation id: {message.correlation_id}")
     for name, value in message.properties.items():
         lines.append(f"{name}: {value_text(value)}  ({type_name(value)})")
-    body = unwrap(message.body, message.content_type)
+    body = unwrap(message.body, message.body_type)
     text = marked(body.inside.text) if body.format.is_text else glimpse(message)
     return "\n".join([*(one_line(_cut(line)) for line in lines), _cut(text)])
 

@@ -19,7 +19,7 @@ def differences(
     left: Message, right: Message, choice: Choice = AUTOMATIC
 ) -> Iterator[Differences | None]:
     """On a worker."""
-    bodies = [unwrap(each.body, each.content_type, choice) for each in (left, right)]
+    bodies = [unwrap(each.body, each.body_type, choice) for each in (left, right)]
     ours, theirs = map(_lines, (left, right))
     names = sorted(ours | theirs, key=lambda name: name[0])
     yield (yield from compare(*bodies)), [Pair(ours.get(name), theirs.get(name)) for name in names]

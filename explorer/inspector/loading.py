@@ -26,7 +26,7 @@ def whole_message(shown: Shown) -> Message:
 
 def readings(message: Message, choice: Choice) -> Iterator[Reading | None]:
     """Each is fuller than the last, so that a large body shows its start at once."""
-    data, content_type = message.body, message.content_type
+    data, content_type = message.body, message.body_type
     if len(data) > _QUICK_BYTES:
         start = unwrap(data[:_QUICK_BYTES], content_type, choice, whole=False)
         if start.layers:

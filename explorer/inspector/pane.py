@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
-from engine.bodies import charsets
+from engine.bodies.detection import detect
 from explorer.commands import Commands
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import column, delay
@@ -52,4 +52,4 @@ class InspectorPane(QFrame):
 def _warm() -> None:
     """On a worker: what no selection should wait for."""
     import_module(_MODULE)
-    charsets.detect(b"ready")  # the first detection loads its tables
+    detect(b"pr\xeat")  # the first guess loads its tables

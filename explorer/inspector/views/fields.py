@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 
 from engine.bodies.marks import marked
 from engine.bodies.outline import summary
+from engine.bodies.phrases import Phrase
 from engine.bodies.tree import TOP, Shape, Tree
 from explorer.widgets.table import Table
 from explorer.wording import one_line
@@ -52,7 +53,7 @@ def find_field(
     tree: Tree, fields: Sequence[int], start: int, words: str, backwards: bool, by_name: bool
 ) -> Iterator[int | None]:
     """The position of the next field that holds the words. Gives None now and then while busy."""
-    words, start = words.casefold(), max(start, 0) if backwards else start
+    holds, start = Phrase(words).is_in, max(start, 0) if backwards else start
     for turn in range(1, len(fields) + 1):
         position = (start + (-turn if backwards else turn)) % len(fields)
         field = fields[position]
@@ -60,8 +61,8 @@ def find_field(
             parent = tree.parents[field]
             named = by_name and (parent == TOP or tree.shapes[parent] != Shape.LIST)
             within = range(field, field + 1 if by_name else tree.ends[field])
-            if (named and words in tree.names[field].casefold()) or any(
-                words in tree.values[each].casefold() for each in within
+            if (named and holds(tree.names[field])) or any(
+                holds(tree.values[each]) for each in within
             ):
                 yield position
                 return

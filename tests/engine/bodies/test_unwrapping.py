@@ -114,7 +114,7 @@ def test_a_declared_charset_is_used_unless_the_bytes_contradict_it():
 def test_undeclared_western_text_is_windows_1252_and_late_invalid_bytes_are_told():
     text = 'Name;Preis;Menge\r\nMüller;1,10;007\r\n"Stra;ße";12,5;10\r\nÄ;2,00;9\r\n'
     assert Read(text.encode("cp1252")).body.encoding_title == "Windows-1252"
-    assert "not valid UTF-8" in Read(b"plain words " * 2000 + b"M\xfcller").notes
+    assert "not valid UTF-8" in Read("schöne Worte ".encode() * 2000 + b"M\xfcller").notes
 
 
 def test_overrides():

@@ -1,17 +1,20 @@
 import base64
 import bz2
 import gzip
+import html
 import json
 import lzma
 import random
+import unicodedata
 import zlib
 from decimal import Decimal
 
 import pytest
 
 from engine import InvalidSelector, InvalidSetting, Message
-from engine.api.words import WRAPPED, split_words
+from engine.api.words import split_words
 from engine.bodies import AUTOMATIC, Choice
+from engine.bodies.appearances import WRAPPED
 from engine.bodies.registry import LAYERS
 from engine.operations.filters import Filter, holding_messages, search, search_all
 from engine.operations.transfer import delete
@@ -109,8 +112,10 @@ def test_a_declared_charset(orders, charset):
 
 def test_a_chosen_encoding(orders):
     orders.send(SENTENCE.encode("cp500"), label="yes")
-    assert with_words(orders, "needle") == []
+    orders.send("ЁЖ".encode("cp855"), label="too short to guess")
     assert with_words(orders, "needle", Choice(encoding="cp500")) == ["yes"]
+    assert with_words(orders, "ёж") == []
+    assert with_words(orders, "ёж", Choice(encoding="cp855")) == ["too short to guess"]
 
 
 def test_utf8_text_is_not_taken_for_another_encoding(orders):
@@ -191,6 +196,11 @@ VOCABULARY = [
 ]
 VALUES = [*VOCABULARY, *EVERY_TYPE.values(), 3124, -1.5, 1e16, b"\xff\0", Decimal("0.12"), ["é"]]
 ENCODINGS = ["utf-8"] * 4 + ["utf-16", "utf-16-be", "cp1252", "cp500", "shift_jis", "koi8-r"]
+WRITINGS = [
+    *(str, str, json.dumps),
+    lambda text: f"<a>{html.escape(text)}</a>".encode("ascii", "xmlcharrefreplace").decode(),
+    lambda text: unicodedata.normalize("NFD", text),
+]
 
 
 def random_message(chance):
@@ -198,7 +208,7 @@ def random_message(chance):
         words = chance.choices(VOCABULARY, k=chance.randrange(most))
         return chance.choice([str, str.upper, str.title])(chance.choice(" -").join(words))
 
-    encoding, written = chance.choice(ENCODINGS), chance.choice([str, str, json.dumps])(text(5))
+    encoding, written = chance.choice(ENCODINGS), chance.choice(WRITINGS)(text(5))
     body = written.encode(encoding, "replace")
     if chance.random() < 0.2:
         body = chance.randbytes(chance.choice([9, 300])) + body
@@ -221,10 +231,12 @@ def test_search_agrees_with_the_definition_on_random_messages(
     orders, clock, monkeypatch, head_spans
 ):
     monkeypatch.setattr("engine.local.sifting._HEAD_SPANS", head_spans)
+    monkeypatch.setattr("engine.local.sifting._LEAST_ROWS", 80)
+    monkeypatch.setattr("engine.local.sifting._MOST_ROWS", 80)
     chance, start, other = random.Random(head_spans), clock(), orders.node.create_queue("other")
     for _ in range(5):
-        orders.send_many(random_message(chance) for _ in range(450))
-        other.send_many(random_message(chance) for _ in range(20))
+        orders.send_many(random_message(chance) for _ in range(70))
+        other.send_many(random_message(chance) for _ in range(3))
         clock.advance(1)
     delete(orders, [each.key for each in orders.browse()][::9])
     counts = [len(found(orders, Filter(words=(word.swapcase(),)))) for word in VOCABULARY]
