@@ -30,7 +30,10 @@ class Arrival(NamedTuple):
     def mentions(self, words: list[str]) -> bool:
         message = self.event.message
         text = f"{self.link.name}\\{self.event.queue}\n{message.label}\n".casefold()
-        text += message.body.decode(errors="ignore").casefold()
+        try:
+            text += message.body.decode(message.charset, "ignore").casefold()
+        except (LookupError, ValueError):
+            text += message.body.decode(errors="ignore").casefold()
         return all(word in text for word in words)
 
 
@@ -161,7 +164,8 @@ class Feed(QWidget):
         if self.model.arrivals:
             self.table.empty.hide()
         elif self._recent and self.filter.text():
-            self.table.empty.say("search", "No arrival matches", "Try a queue, a label or a word.")
+            hint = "Long or compressed bodies are not read here. Search Whole Node reads them."
+            self.table.empty.say("search", "No arrival matches", hint)
         elif link and not link.is_live:
             hint = "They would have to hand the messages over. The charts show their rates."
             self.table.empty.say("receive", "Brokers report no single arrivals", hint)
