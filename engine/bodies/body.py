@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from engine.bodies import charsets
 from engine.bodies.builder import Builder
+from engine.bodies.detection import is_plain_text
 from engine.bodies.format import SAMPLE_BYTES, Format, Layer, Match, Source
 from engine.bodies.formats.plain import BINARY, TEXT
 from engine.bodies.problems import Cut
@@ -17,6 +18,8 @@ from engine.model.limits import MAX_LAYERS
 from engine.model.message import declared_charset
 
 Kind = TypeVar("Kind", bound=Format | Layer)
+
+_FEWEST_TELLING_BYTES = 24  # a few Chinese characters in UTF-16 may be ASCII by chance
 
 
 @dataclass(frozen=True)
@@ -163,10 +166,12 @@ def _check_charset(sample: Source, charset: str) -> tuple[Source, str]:
     invalid = len(charsets.INVALID.findall(sample.text))
     marked = sample.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
     start = charsets.decoder(sample.charset).decode(sample.data[:4])
+    is_narrow = len(sample.data) >= _FEWEST_TELLING_BYTES and is_plain_text(sample.data, False)
     suspect = (
         (marked and start[:1] != charsets.BOM)
         or invalid * 8 > len(sample.text)
         or "\0" in sample.text
+        or (sample.charset.startswith("utf-16") and is_narrow)
     )
     if suspect and undeclared.is_text and undeclared.encoding != sample.charset:
         real = charsets.title(undeclared.encoding)

@@ -1,5 +1,6 @@
 """The start of a body, for one line of a list."""
 
+import codecs
 from contextlib import suppress
 
 from engine.bodies.body import AUTOMATIC, Choice, unwrap
@@ -16,7 +17,9 @@ _CHARACTERS = 200
 def plain_glimpse(message: Message) -> str | None:
     """None unless the body is plainly text. It takes microseconds."""
     with suppress(ValueError, LookupError):
-        text = " ".join(message.body[:SAMPLE_BYTES].decode(message.charset).split())[:_CHARACTERS]
+        if codecs.lookup(charset := message.charset).name.startswith("utf-16"):
+            return None  # in the wrong byte order, or wrongly declared, it would pass for Chinese
+        text = " ".join(message.body[:SAMPLE_BYTES].decode(charset).split())[:_CHARACTERS]
         # One long word may well be base64.
         if text.isprintable() and not (
             len(text) > 24 and text.isalnum() and message.body.isascii()

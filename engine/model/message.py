@@ -1,5 +1,6 @@
 """The message: a body of bytes that is never altered, and its headers."""
 
+import codecs
 import re
 from contextlib import suppress
 from enum import StrEnum
@@ -129,8 +130,12 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     @property
     def text(self) -> str:
         """The body in its declared charset, or else UTF-8."""
+        body, charset = self._whole_body(), self.charset
         try:
-            return self._whole_body().decode(self.charset)
+            # Without a byte-order mark, Python would take Java's order for Windows's.
+            if body.startswith(b"\0") and codecs.lookup(charset).name == "utf-16":
+                charset = "utf-16-be"
+            return body.decode(charset)
         except (ValueError, LookupError) as error:
             raise InvalidMessage(f"The body is not {self.charset} text: {error}.") from None
 

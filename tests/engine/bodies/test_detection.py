@@ -84,3 +84,13 @@ def test_a_charset_in_the_content_encoding_is_honoured(name, content_type):
 def test_the_content_type_wins_and_gzip_is_no_charset(content_type, encoding, charset):
     properties = {"amqp_content_encoding": encoding}
     assert Message(content_type=content_type, properties=properties).charset == charset
+
+
+def test_declared_utf16_in_javas_order_or_untrue_is_not_shown_as_chinese():
+    declared = "application/json; charset=UTF-16"
+    unmarked, untrue = (
+        Message(each, content_type=declared) for each in (JSON.decode().encode("utf-16-be"), JSON)
+    )
+    assert unmarked.text == JSON.decode()
+    for message in (unmarked, untrue):
+        assert (plain_glimpse(message) or glimpse(message)) == JSON.decode()

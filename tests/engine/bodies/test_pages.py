@@ -67,6 +67,18 @@ def test_marks():
     assert marked(text, True) == "‹BOM›a‹U+00A0›b‹U+200B›·→‹0xFF›‹ESC›‹U+202E›‹CR›¶\n"
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["-2,000", "2.5", "999", "1,234", "1,234.50", "1,000,000"],
+        ["0,125", "1,234", "9,5", "999", "1.234", "1.234,50", "1.000.000"],
+    ],
+)
+def test_rows_sort_by_numbers_with_marks_between_thousands(texts):
+    backwards = texts[::-1]
+    assert [backwards[row] for row in order(backwards, False)] == texts
+
+
 def test_rows_sort_by_exact_numbers():
     texts = ["9007199254740993", "", "b", "10", "9007199254740992", "A", "9,5", "-1e3"]
     assert [texts[row] for row in order(texts, False)] == [
