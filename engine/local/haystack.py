@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache, reduce
 from itertools import product, repeat
-from operator import or_
+from operator import iand, or_
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ Marks = NDArray[np.bool_]
 Places = NDArray[np.intp]
 
 _ANCHOR_BYTES = 3
+_STEP_BYTES = 2**18
 _FIRST_ACCENT, _LAST_ACCENT = (int.from_bytes(chr(ACCENTS[at]).encode()) for at in (0, -1))
 
 
@@ -33,9 +34,6 @@ class Haystack:
         self.ends = np.cumsum(lengths, dtype=np.intp)
         self.starts = self.ends - lengths
         self.array = np.frombuffer(self.data, np.uint8)
-        self._masked = {0xFF: self.array}
-        self._fitting: dict[Bits, Marks] = {}
-        self._anchored: dict[tuple[Bits, ...], Places] = {}
         self._holders: dict[Spelling, Marks] = {}
 
     def holding(self, spellings: Iterable[Spelling]) -> Marks:
@@ -137,20 +135,18 @@ class Haystack:
         return np.concatenate(kept), np.concatenate(grown)
 
     def _places(self, anchor: tuple[Bits, ...]) -> Places:
-        if anchor not in self._anchored:
-            room = len(self.data) - len(anchor) + 1
-            if room <= 0 or any(mask == 0xFF and byte not in self.data for mask, byte in anchor):
-                return np.empty(0, np.intp)
-            shifted = (self._fits(bits)[at : at + room] for at, bits in enumerate(anchor))
-            self._anchored[anchor] = np.flatnonzero(reduce(np.logical_and, shifted))
-        return self._anchored[anchor]
-
-    def _fits(self, bits: Bits) -> Marks:
-        if bits.mask not in self._masked:
-            self._masked[bits.mask] = self.array & np.uint8(bits.mask)
-        if bits not in self._fitting:
-            self._fitting[bits] = self._masked[bits.mask] == bits.value
-        return self._fitting[bits]
+        """Where the anchor stands. In steps, so that its passes stay in the processor's cache."""
+        room, places = len(self.data) - len(anchor) + 1, [np.empty(0, np.intp)]
+        if any(mask == 0xFF and byte not in self.data for mask, byte in anchor):
+            return places[0]
+        masks = {mask for mask, _ in anchor}
+        for start in range(0, room, _STEP_BYTES):
+            size = min(_STEP_BYTES, room - start)
+            part = self.array[start : start + size + len(anchor) - 1]
+            masked = {mask: part if mask == 0xFF else part & mask for mask in masks}
+            fits = (masked[mask][at : at + size] == byte for at, (mask, byte) in enumerate(anchor))
+            places.append(reduce(iand, fits).nonzero()[0] + start)
+        return np.concatenate(places)
 
 
 @lru_cache(maxsize=256)
