@@ -44,9 +44,9 @@ def left_out_text(parts: Sequence[object]) -> str:
 
 
 def doubt_text(names: Sequence[str]) -> str:
-    """A sentence that names the first of the messages that a broken move may have doubled."""
+    """A sentence that names the first of the messages that a broken action may have doubled."""
     return (
-        f"An earlier move broke off, and may have left {counted(len(names))} twice: "
+        f"An earlier action broke off, and may have left {counted(len(names))} twice: "
         f"{_first_of(names)}."
     )
 

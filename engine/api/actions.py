@@ -104,6 +104,13 @@ class Actions(ABC):
     def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
         """Ends a step in doubt, by removing the originals at these positions. It happens once."""
 
+    def recover(self, progress: Progress) -> int:
+        """Settles the steps within the node that broke off, which only a broker's can.
+
+        Returns how many messages that dealt with, and adds to `progress.doubtful`.
+        """
+        return 0
+
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         """As `put`, but for a bridge, with no log. A node that cannot keep ids gives new ones."""
         queue.send_many(messages)

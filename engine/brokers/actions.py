@@ -11,17 +11,18 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.arguments import count_of
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.brokers import reading
+from engine.brokers import exchanges, reading, steplock
 from engine.brokers.claims import Claim, Piece
 from engine.brokers.crossing import Crossing
 from engine.brokers.driver import Parcel
-from engine.brokers.ledger import Batch, Step
+from engine.brokers.ledger import Batch, Exchange, Step
 from engine.brokers.purging import Purging
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.spool import Spool
@@ -56,6 +57,7 @@ class BrokerActions(Actions):
         self._ledger = self.trash.ledger
         self._crossing = Crossing(node, self.trash)
         self._under_way: set[int] = set()  # the moves whose steps this connection has locked
+        self._depths: WeakKeyDictionary[Claim, int] = WeakKeyDictionary()
         self._staged: dict[int, tuple[str, Spool]] = {}
         self._turns: dict[tuple[int, int], Turn] = {}  # by thread and action
 
@@ -78,11 +80,16 @@ class BrokerActions(Actions):
         self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
     ) -> tuple[int, int]:
         own = self._own(queue, Access.RECEIVE)
-        with own.claim(keys, Progress()) as claim:
+        with self._claim(own, keys) as claim:
             covered, pieces = claim.pieces(keys)
-            self._finish(action, claim, pieces, Batch(own.address, _parcels(pieces)))
-        if action in self._under_way:
-            self._ledger.note_step(action, own.address, None)
+            batch = Batch(own.address, _parcels(pieces))
+            if action in self._under_way:  # a move to another node, which has its own note
+                self._finish(action, claim, pieces, batch)
+                self._ledger.note_step(action, own.address, None)
+            elif pieces:
+                exchange = Exchange(self._ledger.batch_count(action), self._depths[claim])
+                with exchanges.noted(self._ledger, action, exchange):
+                    self._finish(action, claim, pieces, batch)
         return covered, len(pieces)
 
     def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
@@ -90,7 +97,7 @@ class BrokerActions(Actions):
         if source.address == target.address:
             raise AccessDenied(f"The messages are in “{source.address}” already.")
         driver = self._node.driver
-        with source.claim(keys, Progress()) as claim:
+        with self._claim(source, keys) as claim:
             covered, listed = claim.listed(keys)
             went = driver.relay(source.address, listed.values(), target.address) if listed else None
             if went is None:
@@ -112,7 +119,7 @@ class BrokerActions(Actions):
         keys = list(new)[:STEP_MESSAGES]
         stamped = dict(zip(keys, self._node.stamp([new[key] for key in keys]), strict=True))
         parcels = {key: self._node.driver.parcel(each.whole()) for key, each in stamped.items()}
-        with source.claim(keys, Progress()) as claim:
+        with self._claim(source, keys) as claim:
             covered, pieces = claim.pieces(keys)
             self._exchange(action, claim, source, pieces, target, [parcels[p.key] for p in pieces])
         return covered, [stamped[each.key].message.id for each in pieces]
@@ -139,7 +146,7 @@ class BrokerActions(Actions):
         own, step = self._own(queue, Access.RECEIVE), None
         if action not in self._under_way:
             ending = self._node.own(transaction).until_the_end
-            ending.enter_context(self._crossing.under_way(action))
+            ending.enter_context(steplock.held(self._ledger.lock_path(action)))
             ending.callback(self._under_way.discard, action)
             self._under_way.add(action)
         if doubt:
@@ -148,6 +155,10 @@ class BrokerActions(Actions):
             with own.claim(doubt.keys, Progress()) as claim:
                 step = Step(_parcels(claim.pieces(doubt.keys)[1]), doubt.before, doubt.depth, doubt)
         self._ledger.note_step(action, own.address, step)
+
+    def recover(self, progress: Progress) -> int:
+        self._node.check_writable()
+        return exchanges.recover(self._node, self._ledger, progress)
 
     def doubts(self, queue: Queue) -> list[Doubt]:
         return self._crossing.doubts(self._own(queue, Access.RECEIVE))
@@ -257,13 +268,28 @@ class BrokerActions(Actions):
             batch = Batch(source.address, taken, target.address, None if put == taken else put)
             self._finish(action, claim, going, batch)
 
-        self._node.publish(target.address, new, finish)
+        if pieces:
+            old = _parcels(pieces)
+            planned = Batch(source.address, old, target.address, None if new == old else new)
+            number, depth = self._ledger.batch_count(action), target.facts().ready
+            exchange = Exchange(number, self._depths[claim], depth, planned)
+            with exchanges.noted(self._ledger, action, exchange):
+                self._node.publish(target.address, new, finish)
         return len(pieces)
+
+    @contextmanager
+    def _claim(self, queue: BrokerQueue, keys: Sequence[int]) -> Iterator[Claim]:
+        """The queue's claim, with the depth that it had before any message was held."""
+        with queue.claim(keys, Progress()) as claim:
+            if claim not in self._depths:
+                self._depths[claim] = queue.facts().ready
+            yield claim
 
     def _finish(self, action: int, claim: Claim, pieces: list[Piece], batch: Batch) -> None:
         if pieces and batch.source is not None:
             self.trash.record(action, len(pieces), batch)
             claim.commit(pieces)
+            self._depths[claim] -= len(pieces)
             self._node.report_gone(batch.source, [each.key for each in pieces])
 
     def _readmitted(self, messages: Sequence[Message]) -> list[Parcel]:

@@ -48,12 +48,21 @@ _steps = Table(
     Column("queue", Text, nullable=False),
     Column("step", LargeBinary, nullable=False),
 )
+_exchanges = Table(
+    "exchanges",
+    _tables,
+    Column("action", Integer, primary_key=True),
+    Column("exchange", LargeBinary, nullable=False),
+)
 _definitions = Table(
     *("definitions", _tables),
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("definition", Text, nullable=False),
 )
+
+
+Side = tuple[str | None, list[Parcel]]
 
 
 class Batch(Struct, frozen=True):
@@ -66,6 +75,11 @@ class Batch(Struct, frozen=True):
     by_broker: bool = False  # its own move did it
     places: list[int] | None = None  # of those that were put, among those that were offered
 
+    def sides(self, back: bool) -> tuple[Side, Side]:
+        """What an undo, or else a redo, publishes and what it takes away, each with its queue."""
+        old, new = (self.source, self.taken), (self.target, self.put or self.taken)
+        return (old, new) if back else (new, old)
+
 
 class Step(Struct, frozen=True):
     """A step of a move between nodes, as it is noted before the broker is asked for anything."""
@@ -76,6 +90,17 @@ class Step(Struct, frozen=True):
     doubt: Doubt | None = None  # at the near end
     is_closed: bool = False  # at the far end: the move may store no more
     is_unknown: bool = False  # and what was not found there may have arrived
+
+
+class Exchange(Struct, frozen=True):
+    """A step within the broker, as it is noted before it publishes or removes anything."""
+
+    number: int  # of the batch that it adds or turns
+    going_depth: int  # of the queue that it takes from, with its messages still there
+    coming_depth: int = 0  # of the queue that it publishes to
+    batch: Batch | None = None  # that it is to add, if it publishes
+    positions: list[int] | None = None  # that it turns, if it is an undo or a redo
+    back: bool = False
 
 
 class Ledger:
@@ -178,9 +203,24 @@ class Ledger:
             connection.execute(_steps.delete().filter_by(action=id))
             if step:
                 connection.execute(_steps.insert().values((id, queue, msgpack.encode(step))))
-            if record := connection.scalar(sql.select(_actions.c.record).filter_by(id=id)):
-                is_listed = bool(_action(record).count or (step and step.doubt))
-                connection.execute(_actions.update().filter_by(id=id).values(is_listed=is_listed))
+            _relist(connection, id, bool(step and step.doubt))
+
+    def exchange(self, id: int) -> Exchange | None:
+        """The action's noted exchange."""
+        found = self._column(sql.select(_exchanges.c.exchange).filter_by(action=id))
+        return msgpack.decode(found[0], type=Exchange) if found else None
+
+    def actions_with_exchanges(self) -> Sequence[int]:
+        """The ids of the actions that have a noted exchange."""
+        return self._column(sql.select(_exchanges.c.action))
+
+    def note_exchange(self, id: int, exchange: Exchange | None) -> None:
+        """Replaces the action's noted exchange, which lists it for an undo to find."""
+        with self._open() as connection:
+            connection.execute(_exchanges.delete().filter_by(action=id))
+            if exchange:
+                connection.execute(_exchanges.insert().values((id, msgpack.encode(exchange))))
+            _relist(connection, id, exchange is not None)
 
     def lock_path(self, id: int) -> Path:
         """The file whose lock shows that a step of the action is under way."""
@@ -251,6 +291,7 @@ class Ledger:
         if version == 0:
             run("PRAGMA auto_vacuum = FULL")
         run("PRAGMA fullfsync = ON")
+        run("PRAGMA secure_delete = ON")
         run("BEGIN IMMEDIATE")
         if version < _VERSION:
             _tables.create_all(connection)
@@ -276,6 +317,12 @@ def _one(connection: sql.Connection, id: int) -> Action:
 def _store(connection: sql.Connection, action: Action, **columns: object) -> None:
     row = _actions.update().filter_by(id=action.id)
     connection.execute(row.values(record=json.encode(action), **columns))
+
+
+def _relist(connection: sql.Connection, id: int, is_in_doubt: bool) -> None:
+    if record := connection.scalar(sql.select(_actions.c.record).filter_by(id=id)):
+        is_listed = is_in_doubt or _action(record).count > 0
+        connection.execute(_actions.update().filter_by(id=id).values(is_listed=is_listed))
 
 
 def _count_batches(id: int) -> sql.Select[Any]:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
 from engine.api.resource import Resource
+from engine.brokers import exchanges
 from engine.brokers.driver import Grip, Parcel
-from engine.brokers.ledger import Ledger
+from engine.brokers.ledger import Exchange, Ledger
 from engine.model.events import Change
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Turn(Resource):
         self._ledger = ledger
         self._action = action
         self._tags: dict[tuple[int, bool], dict[int, int]] = {}  # found, and not removed yet
+        self._depths: dict[str | None, int] = {}  # of the queues that it takes from
         self._changed: set[str | None] = set()
 
     def close(self) -> None:
@@ -37,8 +39,7 @@ class Turn(Resource):
         if (found := self._ledger.batch(self._action, number)) is None:
             return []
         batch, undone = found
-        sides = (batch.source, batch.taken), (batch.target, batch.put or batch.taken)
-        (into, coming), (out_of, going) = sides if back else sides[::-1]
+        (into, coming), (out_of, going) = batch.sides(back)
         wanted = range(len(coming or going)) if only is None else only
         positions = [at for at in wanted if (at in undone) != back]
         self._changed |= {into, out_of}
@@ -52,6 +53,8 @@ class Turn(Resource):
         can_publish = self._node.driver.can_publish
         positions = [at for at in positions if into is None or can_publish(coming[at])]
         if out_of is not None and (number, back) not in self._tags:
+            if out_of not in self._depths:  # before any of its messages is held
+                self._depths[out_of] = self._depth(out_of)
             self._tags[number, back] = self._find(out_of, going, positions)
         tags = self._tags.get((number, back))
         positions = [at for at in positions if tags is None or at in tags]
@@ -61,8 +64,13 @@ class Turn(Resource):
             self._ledger.mark(self._action, number, undone ^ set(swapped))
             if tags:
                 self._grip.commit([tags.pop(at) for at in swapped])
+                self._depths[out_of] -= len(swapped)
 
-        if positions and not dry:
+        if dry or not positions:
+            return positions
+        depths = self._depths.get(out_of, 0), self._depth(into)
+        exchange = Exchange(number, *depths, positions=positions, back=back)
+        with exchanges.noted(self._ledger, self._action, exchange):
             if into is None:
                 finish(range(len(positions)))
             else:
@@ -91,6 +99,10 @@ class Turn(Resource):
     @cached_property
     def _grip(self) -> Grip:
         return self._node.driver.grip(for_a_job=True)
+
+    def _depth(self, queue: str | None) -> int:
+        facts = self._node.driver.queue(queue) if queue else None
+        return facts.ready if facts else 0
 
     def _find(self, queue: str, parcels: list[Parcel], positions: list[int]) -> dict[int, int]:
         if not positions:

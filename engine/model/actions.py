@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from engine.model.errors import InvalidSetting
+from engine.model.message import Message
 from engine.model.queues import Limit
 from engine.model.rules import explain
 
@@ -105,6 +106,11 @@ class Doubt(Struct, frozen=True):
     far_log: str
     far_queue: str
     far_action: int
+
+
+def name_of(message: Message) -> str:
+    """How a person can find a message that is in doubt: by its id, or else by its body."""
+    return message.id or f"no id: “{message.body[:40].decode(errors='replace')}”"
 
 
 class Arrivals(Struct, frozen=True):

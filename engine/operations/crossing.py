@@ -4,7 +4,6 @@ The originals are locked, the step is noted, the copies are stored, and only the
 go. Whoever finds the note of a step that nobody is taking asks the far end what arrived.
 """
 
-import logging
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,11 +12,9 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model import errors
-from engine.model.actions import Arrivals, Doubt, Peer, Verb
+from engine.model.actions import Arrivals, Doubt, Peer, Verb, name_of
 from engine.model.capabilities import Capability
 from engine.model.message import Message
-
-_log = logging.getLogger(__name__)
 
 
 class Crossing:
@@ -68,7 +65,7 @@ class Crossing:
             before=self._moved,
             depth=self._depth - self._moved,
             keys=[each.key for each in held],
-            names=list(map(_name, held)),
+            names=list(map(name_of, held)),
             far_guid=str(self._to.node.guid),
             far_log=self._far.log_name,
             far_queue=self._to.address,
@@ -92,11 +89,7 @@ def _settle(queue: Queue, far: Node, doubt: Doubt, progress: Progress) -> int:
     settled = queue.node.actions.settle(doubt.action, queue, doubt.batch, arrivals.stored)
     doubles = set(settled.missing) - _take_back(far, doubt, settled.missing)
     positions = arrivals.unknown + [arrivals.stored[at] for at in (*doubles, *settled.unknown)]
-    if names := [doubt.names[at] for at in sorted(positions)]:
-        progress.doubtful += names
-        _log.warning(
-            "A broken move from %s may have left %d messages twice.", queue.address, len(names)
-        )
+    progress.doubtful += [doubt.names[at] for at in sorted(positions)]
     return settled.moved
 
 
@@ -120,7 +113,3 @@ def _take_back(far: Node, doubt: Doubt, positions: list[int]) -> set[int]:
 
 def _path(queue: Queue) -> str:
     return f"{queue.node.name}\\{queue.address}"
-
-
-def _name(message: Message) -> str:
-    return message.id or f"no id: “{message.body[:40].decode(errors='replace')}”"

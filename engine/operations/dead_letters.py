@@ -11,7 +11,7 @@ from engine.api.queue import Queue
 from engine.model.actions import Verb
 from engine.model.errors import REFUSALS, QueueNotFound
 from engine.operations.reading import messages_at
-from engine.operations.transfer import Keys, choose, present, run_steps
+from engine.operations.transfer import Keys, choose, present, run_steps, settling
 
 
 class Group(NamedTuple):
@@ -52,7 +52,13 @@ def replay(queue: Queue, keys: Keys = None, progress: Progress | None = None) ->
     A queue that is gone, full or paused holds up no other. Its messages stay, and it is named
     in the error that follows.
     """
-    chosen, progress = choose(queue, keys, progress)
+    progress = progress or Progress()
+    with settling(queue, keys, progress):
+        return _replay(queue, keys, progress)
+
+
+def _replay(queue: Queue, keys: Keys, progress: Progress) -> Progress:
+    chosen, _ = choose(queue, keys, progress)
     actions, problems = queue.node.actions, []
     action = actions.begin(Verb.REPLAY, queue)
     by_origin = _by_origin(queue, chosen, progress)

@@ -27,29 +27,22 @@ Step = Callable[[Sequence[int]], tuple[int, int]]
 
 def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progress:
     """Puts them in the Trash."""
-    chosen, progress = choose(queue, keys, progress, unseen=True)
-    actions = queue.node.actions
-    action = actions.begin(Verb.DELETE, queue)
-    with queue.claim(chosen, progress):
-        return run_steps(chosen, lambda some: actions.remove(action, queue, some), progress)
+    actions, progress = queue.node.actions, progress or Progress()
+    with settling(queue, keys, progress):
+        chosen, _ = choose(queue, keys, progress, unseen=True)
+        action = actions.begin(Verb.DELETE, queue)
+        with queue.claim(chosen, progress):
+            return run_steps(chosen, lambda some: actions.remove(action, queue, some), progress)
 
 
 def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
-    """Moves them to another queue. Between nodes, it first settles what a broken move has left."""
-    progress, settled = progress or Progress(), 0
-    if is_crossing := to.node.guid != queue.node.guid:
-        settled = settle(queue, to.node, progress)
-        with suppress(AccessDenied):  # one who may only send to it has moved nothing out of it
-            settle(to, queue.node, progress)
-    chosen, progress = choose(queue, keys, progress, unseen=True)
-    progress.done += settled
-    step = Crossing(queue, to).step if is_crossing else _relaying(queue, to)
-    skipped = progress.skipped
-    with queue.claim(chosen, progress):
-        run_steps(chosen, step, progress)
-    if not (keys is None or isinstance(keys, str)):  # they were chosen before the settling
-        progress.skipped = max(skipped, progress.skipped - settled)
-    return progress
+    """Moves them to another queue, of this node or of another."""
+    progress, is_crossing = progress or Progress(), to.node.guid != queue.node.guid
+    with settling(queue, keys, progress, to if is_crossing else None):
+        chosen, _ = choose(queue, keys, progress, unseen=True)
+        step = Crossing(queue, to).step if is_crossing else _relaying(queue, to)
+        with queue.claim(chosen, progress):
+            return run_steps(chosen, step, progress)
 
 
 def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
@@ -71,6 +64,27 @@ def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
     """Sends `new` and puts the original in the Trash, both or neither. Returns the new id."""
     target, actions = _through(queue, to or queue), queue.node.actions
     return actions.replace(actions.begin(Verb.EDIT, queue, target.address), queue, key, new, target)
+
+
+@contextmanager
+def settling(
+    queue: Queue, keys: Keys, progress: Progress, far: Queue | None = None
+) -> Iterator[None]:
+    """Around a job. First settles what broken ones left on the node, or on the way to `far`."""
+    settled = queue.node.actions.recover(progress)
+    if far:
+        far.node.actions.recover(progress)
+        settled += settle(queue, far.node, progress)
+        with suppress(AccessDenied):  # one who may only send to it has moved nothing out of it
+            settle(far, queue.node, progress)
+    skipped = progress.skipped
+    yield
+    if not (keys is None or isinstance(keys, str)):  # those that were settled were among them
+        settled = min(settled, progress.skipped - skipped)
+        progress.skipped -= settled
+    elif not far:  # they may be of any queue
+        return
+    progress.done += settled
 
 
 def choose(

@@ -8,7 +8,14 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.model.actions import Action, ActionState, Peer, Verb
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, NodeClosed, NodeNotFound, NothingToUndo, QueueNotFound
+from engine.model.errors import (
+    AccessDenied,
+    ConnectionLost,
+    NodeClosed,
+    NodeNotFound,
+    NothingToUndo,
+    QueueNotFound,
+)
 from engine.operations.crossing import settle
 from engine.urls import connect, connections
 
@@ -56,8 +63,12 @@ def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
 
 def turn(node: Node, action: Action, back: bool, progress: Progress | None = None) -> Progress:
     progress, actions = progress or Progress(), node.actions
-    progress.total = action.left_to_turn(back)
-    whole = False
+    actions.recover(progress)
+    if (current := _listed(node, action.id)) is None:
+        if action.count:
+            raise NothingToUndo("That action has become final.")
+        return progress  # it broke off before it had done anything
+    progress.total, whole = current.left_to_turn(back), False
     try:
         if action.verb in (Verb.PURGE, Verb.DELETE_QUEUE):
             actions.turn(action.id, back, progress)
@@ -83,6 +94,7 @@ def restore_copies(node: Node, id: int, progress: Progress | None = None) -> Pro
     Unlike `undo` it takes nothing away, so each message may then exist, or be handled, twice.
     """
     progress = progress or Progress()
+    node.actions.recover(progress)
     progress.total = with_copies(node, id).left_to_turn(True)
     node.actions.restore_copies(id, progress)
     if not progress.cancelled:
@@ -92,7 +104,7 @@ def restore_copies(node: Node, id: int, progress: Progress | None = None) -> Pro
 
 def with_copies(node: Node, id: int) -> Action:
     """The action whose copies `restore_copies` would put back."""
-    found = next((each for each in node.actions.reversible() if each.id == id), None)
+    found = _listed(node, id)
     if found is None or not found.has_copies:
         raise NothingToUndo(
             f"The Trash of “{node.name}” has no copies of a move, replay or edit with the id {id}."
@@ -105,8 +117,14 @@ def empty_trash(
 ) -> Progress:
     """Makes these actions, or all, final, and gives their space back to the disk."""
     progress = progress or Progress()
+    with suppress(ConnectionLost):  # a broker's Trash can be emptied without the broker
+        node.actions.recover(progress)
     node.actions.empty_trash(ids, progress)
     return progress
+
+
+def _listed(node: Node, id: int) -> Action | None:
+    return next((each for each in node.actions.reversible() if each.id == id), None)
 
 
 def _batches(actions: Actions, action: Action, progress: Progress) -> Iterator[int]:
@@ -117,11 +135,12 @@ def _settled(node: Node, action: Action, other: Node, progress: Progress) -> Act
     """The move, once no step of it is in doubt. None if it proves to have moved nothing."""
     with suppress(QueueNotFound), node.open(action.queue) as queue:
         settle(queue, other, progress)
-    return next((each for each in node.actions.reversible() if each.id == action.id), None)
+    return _listed(node, action.id)
 
 
 def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress: Progress) -> bool:
     with _far_end(node, action, peer) as other:
+        other.actions.recover(progress)
         settled = _settled(node, action, other, progress)
         progress.total = settled.left_to_turn(back) if settled else 0
         if settled is None:

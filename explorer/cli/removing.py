@@ -6,7 +6,7 @@ from explorer.cli.looking import warn_if_final
 from explorer.cli.options import address_argument
 from explorer.cli.output import Output, complain
 from explorer.cli.verb import verb
-from explorer.cli.working import confirm, yes_option
+from explorer.cli.working import confirm, working, yes_option
 from explorer.wording import counted
 
 
@@ -24,7 +24,8 @@ def delete(node: Node, output: Output, address: str, yes: bool) -> None:
         if others := _stored_below(info, node.describe()):
             action += f", and {others:,} more in its journal, dead letters or subscriptions"
         confirm(action, yes)
-    queue.delete()
+    with working(output, "Deleting"):  # so that no signal cuts a broker's step short
+        queue.delete()
     output.report({"deleted": queue.address}, f"Deleted “{queue.address}”.")
 
 
@@ -37,7 +38,8 @@ def purge(node: Node, output: Output, address: str, yes: bool) -> None:
     if not (info := queue.info()).is_stream:  # which refuses
         warn_if_final(queue)
         confirm(f"Purge {counted(info.depth + info.delayed)} from “{info.address}”", yes)
-    count = queue.purge()
+    with working(output, "Purging"):
+        count = queue.purge()
     output.report(
         {"queue": queue.address, "purged": count},
         f"Purged {counted(count)} from “{queue.address}”.",

@@ -72,7 +72,7 @@ def report(output: Output, progress: Progress, outcome: Outcome, **record: objec
 
 def _name_the_doubtful(progress: Progress) -> None:
     for name in progress.doubtful:
-        complain(f"May exist twice, since an earlier move broke off: {name}")
+        complain(f"May exist twice, since an earlier action broke off: {name}")
 
 
 @contextmanager

@@ -26,7 +26,7 @@ _SEARCHED_ENTRIES = 10_000
 _IMPORTING = frozenset({Verb.IMPORT})
 
 
-@closed("replace", "turning")
+@closed("recover", "replace", "turning")
 class GuardedActions(Actions):
     """A step must keep to what its action's entry says, since undo is allowed by that entry."""
 

@@ -1,4 +1,4 @@
-"""A move between nodes is killed at each point of its second step, and then run again or undone."""
+"""A move is killed at each point of its second step, and then run again or undone."""
 
 import signal
 import time
@@ -12,6 +12,7 @@ from engine.operations.transfer import move
 from engine.operations.undo import empty_trash, redo, undo
 from tests.engine.conftest import BROKERS, emptied
 from tests.engine.support import eventually, texts
+from tests.explorer.brokers import LIMITED
 from tests.served import PASSWORD
 
 SENT = list("abcdefgh")
@@ -51,6 +52,8 @@ MOVER = """
     transfer.STEP_MESSAGES = 3
     if job == "move":
         transfer.move(near.open("orders"), far.open("inbox"))
+    elif job == "delete":
+        transfer.delete(near.open("orders"), None)
     else:
         undo.undo(near)
 """
@@ -62,17 +65,19 @@ CASES = [
     *[(kind, "local", point) for kind in BROKERS for point in ("removing", "removed")],
     ("rabbitmq", "activemq", "copied"),
     ("activemq", "rabbitmq", "copied"),
+    *[("rabbitmq", None, point) for point in ("publishing", "published", "removing", "removed")],
 ]
 
 
 class Ends:
     """The two queues of a move, and a process that stops amid it."""
 
-    def __init__(self, open_node, spawn, near, far):
+    def __init__(self, spawn, near, far, settings):
         self._spawn = spawn
-        (self.near, *first), (self.far, *second) = open_node(near, "near"), open_node(far, "far")
+        (self.near, *first), (self.far, *second) = near, far
         self._locations = (*first, *second)
-        self.orders, self.inbox = self.near.create_queue("orders"), self.far.create_queue("inbox")
+        self.orders = self.near.create_queue("orders", **settings)
+        self.inbox = self.far.create_queue("inbox")
 
     def stopped_at(self, point, number=2, job="move"):
         mover = self._spawn(MOVER, job, point, number, *self._locations)
@@ -85,7 +90,7 @@ class Ends:
         mover.wait()
         if hasattr(self.near, "tidy"):
             self.near.tidy()
-        if job == "move":  # a server or a broker takes a moment to notice
+        if job != "undo":  # a server or a broker takes a moment to notice
             steps = number if point == "removed" else number - 1
             assert eventually(lambda: self.orders.depth() == len(SENT) - 3 * steps)
 
@@ -111,8 +116,9 @@ def ends(request, tmp_path, serve, spawn):
             served = serve(host)
             return stack.enter_context(served.connect()), served.url, PASSWORD
 
-        def ends(near="local", far="local"):
-            made = Ends(open_node, spawn, near, far)
+        def ends(near="local", far="local", **settings):
+            first = open_node(near, "near")
+            made = Ends(spawn, first, open_node(far, "far") if far else first, settings)
             made.ids = made.orders.send_many(SENT)
             return made
 
@@ -236,3 +242,20 @@ def test_a_full_broker_leaves_nothing_in_doubt(ends):
     taken = texts(small.receive_many(9))
     assert move(both.orders, both.inbox).doubtful == []
     assert taken + both.contents()[1] == SENT
+
+
+@pytest.mark.parametrize(("far", "point"), [("local", "copied"), (None, "removing")])
+def test_a_queue_that_may_not_be_looked_at_is_settled_from_its_front(ends, far, point):
+    both = ends("rabbitmq", far, **LIMITED)
+    both.kill_at(point)
+    assert move(both.orders, both.inbox).doubtful == []
+    assert (both.orders.depth(), texts(both.inbox.browse())) == (0, SENT)
+
+
+@pytest.mark.parametrize("kind", BROKERS)
+def test_a_killed_deletion_and_its_killed_undo_double_nothing(ends, kind):
+    both = ends(kind, None)
+    both.kill_at("removing", job="delete")
+    both.kill_at("published", job="undo")
+    assert undo(both.near).doubtful == []
+    assert sorted(both.contents()[0]) == SENT

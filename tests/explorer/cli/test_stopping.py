@@ -70,7 +70,7 @@ def test_a_killed_move_is_finished_and_its_doubles_are_named(cli, orders, inbox,
     result = cli.run(*move)
     assert result.output.startswith(b"Moved 1,499 messages")
     assert b"Skipped" not in result.output
-    assert result.errors.endswith(f"an earlier move broke off: {sent[0]}\n")
+    assert result.errors.endswith(f"an earlier action broke off: {sent[0]}\n")
     assert (ids(inbox), orders.depth()) == (sent[1:], 0)
 
 

@@ -1,0 +1,82 @@
+"""Finds out from a broker's queue how far a step had come when it broke off.
+
+A broker keeps no record of what it was sent or told to remove. A message with an id of its own is
+known by that. One without may be another's twin, and counts only if the depth bears it out.
+"""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from engine.api.progress import Progress
+from engine.brokers.driver import Driver, Grip, Parcel
+from engine.brokers.queue import BrokerQueue
+from engine.model.actions import Settlement
+from engine.model.errors import UnsafeLook
+
+
+def arrived(queue: BrokerQueue, parcels: list[Parcel], depth: int) -> list[int]:
+    """The positions of those that are surely there. The queue had `depth` before they were sent."""
+    driver = queue.node.driver
+    growth, distinct = queue.facts().ready - depth, _distinct(driver, parcels)
+    with driver.grip(for_a_job=True) as grip, suppress(UnsafeLook):
+        tags = grip.find(queue.address, parcels, None, Progress())
+        return [at for at in _by_position(tags) if at in distinct or at < growth]
+    return []
+
+
+def returned(
+    grip: Grip, queue: BrokerQueue, parcels: list[Parcel], is_ours: bool
+) -> dict[int, int]:
+    """Holds those that the broker has put back, and gives their tags by position.
+
+    With `is_ours` they are as this program published them, and not as they were delivered.
+    """
+    try:
+        depth = None if is_ours else queue.facts().ready
+        return _by_position(grip.find(queue.address, parcels, depth, Progress()))
+    except UnsafeLook:  # a job takes from the front of such a queue, so that is where they are
+        driver, wanted = queue.node.driver, defaultdict(list)
+        for at, parcel in enumerate(parcels):
+            wanted[_essence(driver, parcel)].append(at)
+        tags = {}
+        for tag, parcel in grip.take(queue.address, len(parcels), 0):
+            if places := wanted[_essence(driver, parcel)]:
+                tags[places.pop(0)] = tag
+        return dict(sorted(tags.items()))
+
+
+def finish_removing(
+    queue: BrokerQueue, parcels: list[Parcel], depth: int, is_ours: bool = False
+) -> Settlement:
+    """Removes them unless the broker has done so. The queue had `depth` with them in it."""
+    driver, ready = queue.node.driver, queue.facts().ready
+    are_back, are_gone = ready == depth, ready == depth - len(parcels)
+    if are_gone and driver.why_unsafe(queue.address):
+        return Settlement()
+    with driver.grip(for_a_job=True) as grip:
+        tags = returned(grip, queue, parcels, is_ours)
+        sure = set(tags) if are_back else tags.keys() & _distinct(driver, parcels)
+        if sure:
+            grip.commit([tags[at] for at in sorted(sure)])
+    doubtful = set(range(len(parcels))) if are_back else set(tags)
+    return Settlement(len(sure), unknown=[] if are_gone else sorted(doubtful - sure))
+
+
+def _by_position(tags: list[int | None]) -> dict[int, int]:
+    return {at: tag for at, tag in enumerate(tags) if tag is not None}
+
+
+def _distinct(driver: Driver, parcels: list[Parcel]) -> set[int]:
+    ids = [driver.message(each).id for each in parcels]
+    counts = Counter(ids)
+    return {at for at, id in enumerate(ids) if id and counts[id] == 1}
+
+
+def _essence(driver: Driver, parcel: Parcel) -> bytes:
+    """What stays the same when a message is put back."""
+    message = driver.message(parcel)
+    properties = {k: v for k, v in message.properties.items() if k != "x-delivery-count"}
+    return msgpack.encode(replace(message, properties=properties, delivery_count=0, extension=b""))
