@@ -18,7 +18,11 @@ def _spelling(*letters: bytes) -> Spelling:
     return Spelling(tuple(frozenset(bytes([each]) for each in letter) for letter in letters))
 
 
-_WIDE_ESCAPE = _spelling(b"\\&_", b"\0", b'u"\\/bfnrt#algqx', b"\0")
+_WIDE_ESCAPES = [
+    _spelling(b"\\", b"\0", b'u"\\/bfnrt', b"\0"),
+    _spelling(b"&", b"\0", b"#algq", b"\0"),
+    _spelling(b"_", b"\0", b"x", b"\0"),
+]
 _WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0|(?:[ -~]\0){4}")
 _WCF_ENVELOPE = _spelling(b"V", b"\x02", b"\x0b", b"\x01")  # which may follow a table of strings
 
@@ -60,7 +64,7 @@ class Screen:
     def _encoded(self) -> Marks:
         bodies = self._bodies
         begins = bodies.beginning(ENCODED, self._has_controls)
-        return begins | bodies.holding([_WIDE_ESCAPE, _WCF_ENVELOPE])
+        return begins | bodies.holding([*_WIDE_ESCAPES, _WCF_ENVELOPE])
 
     @cached_property
     def _with_fields(self) -> Marks:
