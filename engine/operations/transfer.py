@@ -14,7 +14,7 @@ from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.model.actions import Verb
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, PartlyStored, QueueFull
+from engine.model.errors import AccessDenied, InvalidSetting, PartlyStored, QueueFull
 from engine.model.message import Message
 from engine.operations.crossing import Crossing, settle
 from engine.operations.reading import in_steps, messages_at
@@ -70,7 +70,9 @@ def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
 def settling(
     queue: Queue, keys: Keys, progress: Progress, far: Queue | None = None
 ) -> Iterator[None]:
-    """Around a job. First settles what broken ones left on the node, or on the way to `far`."""
+    """Around a job that takes messages. First settles what broken ones left, also at `far`."""
+    if isinstance(keys, str) and not keys.strip():
+        raise InvalidSetting("The selector is empty. To take all the messages, give None.")
     settled = queue.node.actions.recover(progress)
     if far:
         far.node.actions.recover(progress)

@@ -11,6 +11,8 @@ from explorer.wording import counted, cut_short
 def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
     if reason := queue.why_final(keys):
         complain(f"This is final. {reason}")
+    elif keys is None and queue.info().temporary:
+        complain("This is final. The Trash keeps no temporary queue.")
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Long work on a node, which shows its progress and can be cancelled."""
 
+import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,6 +11,8 @@ from engine import MessagingError, Progress
 from explorer.state.link import Link
 from explorer.wording import Outcome, tally
 
+_STEP_SECONDS = 10.0  # after which a node is taken to be frozen
+
 
 @dataclass(eq=False)
 class Job:
@@ -17,6 +21,7 @@ class Job:
     endless: bool = False  # it is meant to be stopped, as a traffic generator is
     only_looks: bool = False  # it may be dropped at any time, and tells of its own outcome
     progress: Progress = field(default_factory=Progress)
+    has_stopped: threading.Event = field(default_factory=threading.Event)
 
 
 class Jobs(QObject):
@@ -51,6 +56,12 @@ class Jobs(QObject):
             if done and not error:
                 done()
 
+        def perform() -> None:
+            try:
+                work(progress)
+            finally:
+                job.has_stopped.set()
+
         def abandon() -> None:
             progress.cancel()
             self.running.remove(job)
@@ -58,9 +69,17 @@ class Jobs(QObject):
 
         self.running.append(job)
         job.link.closing.connect(abandon)
-        job.link.jobs.run(lambda: work(progress), lambda _: end(None), end)
+        job.link.jobs.run(perform, lambda _: end(None), end)
         self.started.emit(job)
         return job
+
+    def finish_steps(self) -> None:
+        """Cancels the jobs and waits for them, since a step may need more nodes than its own."""
+        jobs, deadline = self.unfinished(), time.monotonic() + _STEP_SECONDS
+        for job in jobs:
+            job.progress.cancel()
+        for job in jobs:
+            job.has_stopped.wait(max(0.0, deadline - time.monotonic()))
 
     def unfinished(self, link: Link | None = None) -> list[Job]:
         """On that node, or on any."""

@@ -125,6 +125,7 @@ class Workspace(OpenNodes):
 
     def shut_down(self) -> None:
         self.decoding.stop()
+        self.jobs.finish_steps()
         super().shut_down()
 
     def go(self, place: Place | None, absence: Absence | None = None) -> None:

@@ -1,8 +1,11 @@
 """Receiving by hand, and restoring the Trash's copies."""
 
+from functools import partial
+
 import pytest
 
-from engine import Acknowledge, Departed, Departure, Message, NothingToUndo, Verb
+from engine import Acknowledge, Departed, Departure, InvalidSetting, Message, NothingToUndo, Verb
+from engine.operations.dead_letters import replay
 from engine.operations.transfer import delete, edit, move
 from engine.operations.undo import empty_trash, redo, restore_copies, undo
 from tests.engine.conftest import BROKERS
@@ -85,3 +88,12 @@ def test_restoring_copies_takes_nothing_away(node, orders):
     delete(orders, None)
     with pytest.raises(NothingToUndo, match="no copies"):
         restore_copies(node, node.actions.reversible()[0].id)
+
+
+@pytest.mark.parametrize("selector", ["", " "])
+def test_an_empty_selector_takes_nothing(orders, archive, selector):
+    orders.send("a")
+    for job in (partial(delete, orders), partial(move, orders, archive), partial(replay, orders)):
+        with pytest.raises(InvalidSetting, match="empty"):
+            job(selector)
+    assert orders.depth() == 1

@@ -1,9 +1,16 @@
 """What the window takes by hand can be brought back."""
 
+import time
+from threading import Event
+
 import pytest
 
+import engine
 from engine import Message
+from engine.local.actions import LocalActions
 from engine.operations.transfer import move
+from explorer.state.jobs import Job
+from tests.engine.operations.support import ids
 from tests.explorer.brokers import filled
 from tests.explorer.window.test_client import call, connect
 
@@ -85,3 +92,25 @@ def test_the_trash_restores_copies_after_a_warning(ui, node, orders, two):
     ui.sees(trash.restore.isEnabled, False)
     ui.go("orders")
     ui.lists("a", "b")
+
+
+def test_quitting_lets_a_step_between_nodes_finish(ui, orders, tmp_path, monkeypatch):
+    sent = orders.send_many(["x"] * 1500)
+    with engine.connect(tmp_path / "far.mq") as far:
+        inbox = far.create_queue("inbox")
+        ui.open_node(tmp_path / "far.mq")
+        links = {link.name: link for link in ui.workspace.links}
+        job, put, is_amid_a_step = Job(links["shop"], "Moving"), LocalActions.put, Event()
+
+        def late_put(*arguments):
+            is_amid_a_step.set()
+            job.progress.wait(60)
+            time.sleep(0.2)  # time for the other node to close, if nothing holds it open
+            put(*arguments)
+
+        monkeypatch.setattr(LocalActions, "put", late_put)
+        ends = links["shop"].node.open("orders"), links["far"].node.open("inbox")
+        ui.workspace.jobs.start(job, lambda progress: move(*ends, None, progress), str)
+        ui.until(is_amid_a_step.is_set)
+        ui.window.close_anyway()
+        assert (ids(inbox), ids(orders)) == (sent[:1000], sent[1000:])
