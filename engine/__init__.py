@@ -11,7 +11,16 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
 from engine.model.actions import Action, ActionState, NodeSettings, Verb
-from engine.model.activity import Held, HeldState, HistoryEntry, Opener, Snapshot, Step, Vitals
+from engine.model.activity import (
+    Finding,
+    Held,
+    HeldState,
+    HistoryEntry,
+    Opener,
+    Snapshot,
+    Step,
+    Vitals,
+)
 from engine.model.capabilities import Capability
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import (
@@ -25,6 +34,7 @@ from engine.model.errors import (
     InvalidMessage,
     InvalidSelector,
     InvalidSetting,
+    LogMissing,
     MessageNotFound,
     MessageTooLarge,
     MessagingError,
@@ -88,6 +98,7 @@ __all__ = [
     "Departure",
     "DiskFull",
     "Event",
+    "Finding",
     "Held",
     "HeldState",
     "HistoryEntry",
@@ -96,6 +107,7 @@ __all__ = [
     "InvalidSelector",
     "InvalidSetting",
     "Listener",
+    "LogMissing",
     "Message",
     "MessageClass",
     "MessageNotFound",

@@ -16,7 +16,7 @@ from engine.model.limits import MAX_BODY_BYTES
 _BUFFER_BYTES = 2**18
 _NODE_HEADER = re.compile(rb"SQLite format 3\0..(.).{49}QSCP", re.DOTALL)
 _WAL_MODE = b"\2"
-_BESIDE_A_NODE = re.compile(r"(.+)-(?:wal|shm|bell|owner-\d+)")
+_BESIDE_A_NODE = re.compile(r"(.+)-(?:wal|shm|bell)")
 
 
 def read_body(path: Path) -> bytes:
@@ -102,7 +102,19 @@ def seal(draft: Path) -> None:
         return
     draft.chmod(0o600)
     with draft.open("rb+") as file:
-        os.fsync(file.fileno())
+        sync(file.fileno())
+
+
+def sync(descriptor: int) -> None:
+    """Returns once what was written to the file is on the disk itself."""
+    if sys.platform == "darwin":  # where fsync leaves it in the drive's cache
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    elif sys.platform == "linux":
+        os.fdatasync(descriptor)
+    else:
+        os.fsync(descriptor)
 
 
 def check_replaceable(path: Path, replace: bool) -> None:

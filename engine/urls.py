@@ -88,6 +88,13 @@ def restore(
     return backups.restore(Path(backup), path, progress or Progress(), replace)
 
 
+def forget_log(location: str | os.PathLike[str]) -> None:
+    """Gives up the changes in a node file's lost log, so that the file opens again."""
+    from engine.local import backup as backups
+
+    backups.forget_log(_node_path(location))
+
+
 def _node_path(location: str | os.PathLike[str]) -> Path:
     text = os.fspath(location)
     if url := re.match(r"([a-zA-Z][a-zA-Z0-9+.-]+)://", text):

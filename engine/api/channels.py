@@ -74,6 +74,10 @@ class Channels(ABC):
         """None once it has been abandoned."""
 
     @abstractmethod
+    def doubt(self) -> None:
+        """For a node that has lost its numbers: what waits now will be set aside, and not sent."""
+
+    @abstractmethod
     def mark(self) -> int:
         """A place behind all that has arrived so far."""
 

@@ -17,7 +17,7 @@ from engine.api.routing import Routing
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettings
-from engine.model.activity import HistoryEntry, Vitals
+from engine.model.activity import Finding, HistoryEntry, Vitals
 from engine.model.capabilities import OWN_ENGINE, Capability
 from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound, Unsupported
 from engine.model.message import Body, Message
@@ -112,6 +112,13 @@ class Node(Resource):
     @abstractmethod
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         """Writes the node, as it is at one moment, to a file. Others go on using it meanwhile."""
+
+    def check(self, progress: Progress | None = None) -> list[Finding]:
+        """Reads the whole node, and gives the damage in it: nothing, if it is sound.
+
+        A damaged message is set aside as a dead letter, and is named for as long as it lies there.
+        """
+        raise AccessDenied(Capability.HOSTING.value)
 
     @property
     def channels(self) -> Channels:

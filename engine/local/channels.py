@@ -31,6 +31,9 @@ class LocalChannels(Channels):
     def numbers(self, neighbour: str) -> Numbers | None:
         return self._database.read(forwarding.numbers, neighbour)
 
+    def doubt(self) -> None:
+        self._database.write(forwarding.doubt, sync=True)
+
     def mark(self) -> int:
         return self._database.read(lambda session: session.last_arrival)
 

@@ -43,10 +43,15 @@ def _lane(queue_id: int | None) -> int:
 class Doorbell:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.slots = memoryview(_map(path)).cast("Q")
+        self.slots = memoryview(bytearray(_FILE_BYTES)).cast("Q")
         self._socket = _new_socket()
         self._socket.setblocking(False)
         self._waiters: weakref.WeakValueDictionary[int, Waiter] = weakref.WeakValueDictionary()
+
+    def share(self) -> None:
+        """Joins the other processes, for which it makes a file."""
+        with suppress(OSError, ValueError):  # on a full disk, waiters only look again in time
+            self.slots = memoryview(_map(self._path)).cast("Q")
 
     def waiter(self) -> "Waiter":
         waiter = Waiter(self)
@@ -69,6 +74,7 @@ class Doorbell:
         for reference in self._waiters.valuerefs():  # a copy, while other threads may add
             self.call(reference.key)
         self._socket.close()
+        self.slots = memoryview(bytearray(_FILE_BYTES)).cast("Q")  # which unmaps the file
         if remove:
             with suppress(OSError):
                 self._path.unlink()
@@ -125,10 +131,7 @@ def _map(path: Path) -> mmap.mmap:
     def private(name: str, flags: int) -> int:
         return os.open(name, flags | getattr(os, "O_NOFOLLOW", 0), 0o600)
 
-    try:
-        with open(path, "a+b", buffering=0, opener=private) as file:
-            # Real zeros: touching a sparse page on a full disk would kill the process.
-            file.write(bytes(max(0, _FILE_BYTES - file.tell())))
-            return mmap.mmap(file.fileno(), _FILE_BYTES)
-    except (OSError, ValueError):  # on a full disk, still let people in to look
-        return mmap.mmap(-1, _FILE_BYTES)
+    with open(path, "a+b", buffering=0, opener=private) as file:
+        # Real zeros: touching a sparse page on a full disk would kill the process.
+        file.write(bytes(max(0, _FILE_BYTES - file.tell())))
+        return mmap.mmap(file.fileno(), _FILE_BYTES)

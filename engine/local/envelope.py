@@ -1,12 +1,16 @@
 """A message as it is stored: its headers in one MessagePack blob, beside the untouched body."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
 from msgspec import Struct, msgpack
 from msgspec.structs import force_setattr, replace
 
+from engine.local import checksums
+from engine.local.checksums import ChecksumMismatch, agree
 from engine.model import limits, values
 from engine.model.classes import MessageClass
 from engine.model.errors import InvalidMessage, MessageTooLarge
@@ -20,6 +24,12 @@ _STAMP_BYTES = 64  # what a delivery count may have added since the send
 
 # A row as reads select it: key, deliveries, arrived_at, headers, and the body or None.
 Row = tuple[int, int, float, bytes, bytes | None]
+# Set where a damaged message cannot be set aside. It is then read as a note without its body.
+NOTING_DAMAGE: ContextVar[bool] = ContextVar("noting_damage", default=False)
+
+
+class _Named(Struct):
+    id: str = ""
 
 
 class Envelope(Struct, gc=False):
@@ -116,13 +126,46 @@ def reseal(message: Message, body: bytes, **changes: Any) -> Envelope:
 
 
 def stored(headers: bytes, body: bytes) -> Envelope:
-    return Envelope(decode(headers), bytearray(headers), body)
+    """A message that has not arrived yet, from its row. Raises `ChecksumMismatch`."""
+    if (message := checked(headers, body)) is None:
+        raise ChecksumMismatch([(0, headers)])
+    return Envelope(message, bytearray(headers), body)
+
+
+def checked(headers: bytes, body: bytes | None = None) -> Message | None:
+    """The stored headers, or None if they or the body have changed."""
+    try:
+        return decode(headers) if agree(headers, body) else None
+    except (msgspec.DecodeError, ValueError):
+        return None
+
+
+def salvage(headers: bytes, address: str = "") -> Message:
+    """What can be trusted of a damaged message's headers, with the damage as its reason."""
+    found, part = checked(headers), "body is"
+    if found is None:
+        raw = headers if isinstance(headers, bytes) else b""
+        found, part = Message(extension=raw), "headers are"
+        with suppress(msgspec.DecodeError, ValueError):
+            found = replace(found, id=msgpack.decode(raw, type=_Named).id)
+    name = f"Message {found.id}" if found.id else "A message"
+    place = f" in “{address}”" if address else ""
+    return replace(
+        found,
+        message_class=MessageClass.NACK_DAMAGED,
+        reason=f"{name}{place} was damaged on disk: its {part} not as sent.",
+        destination=None,
+        express=False,
+    )
 
 
 def unseal(rows: Iterable[Row]) -> list[Message]:
-    found = []
+    """The messages in these rows. Raises `ChecksumMismatch` for all that have changed."""
+    found, damaged = [], []
     for key, deliveries, arrived_at, headers, body in rows:
-        message = decode(headers)
+        if (message := checked(headers, body)) is None:
+            damaged.append((key, headers))
+            message, body = replace(salvage(headers), lacks="its body, which is damaged"), b""
         force_setattr(message, "key", key)
         force_setattr(message, "arrived_at", arrived_at)
         if deliveries:
@@ -132,6 +175,8 @@ def unseal(rows: Iterable[Row]) -> list[Message]:
         else:
             force_setattr(message, "body", body)
         found.append(message)
+    if damaged and not NOTING_DAMAGE.get():
+        raise ChecksumMismatch(damaged)
     return found
 
 
@@ -143,7 +188,7 @@ def _sealed(message: Message, body: bytes, limit: int | None = limits.MAX_HEADER
         if len(headers) > limits.MAX_PROPERTY_BYTES:
             _check_size(message, len(headers), limit)
         # Reading it back checks every header's type and range, and proves that it can be read.
-        return Envelope(decode(headers), bytearray(headers), body)
+        return Envelope(decode(headers), checksums.add(headers, body), body)
     except msgspec.ValidationError as error:
         raise InvalidMessage(explain(error, Message)) from None
     except UnicodeError:

@@ -2,6 +2,8 @@
 
 import errno
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -19,12 +21,29 @@ def is_failed_sync(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_FSYNC
 
 
+def is_full(error: BaseException) -> bool:
+    number = getattr(error, "errno", None)
+    is_reported = _code(error) == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT)
+    return is_reported or isinstance(error, errors.DiskFull)
+
+
 def stuck(path: Path, seconds: float) -> errors.NodeBusy:
     return errors.NodeBusy(f"{path} is stuck: another writer has held it for {seconds:g} seconds.")
 
 
 def gone(name: str | Path) -> errors.NodeNotFound:
     return errors.NodeNotFound(f"{name} is gone: it was deleted, moved or replaced.")
+
+
+def parted(path: Path) -> errors.NodeBusy:
+    return errors.NodeBusy(
+        f"{path} or its log was replaced while the node was open. "
+        "It can be used once the programs that have the old one open have closed it."
+    )
+
+
+def not_a_node(path: Path) -> errors.NotANode:
+    return errors.NotANode(f"{path} is not a QueueScope node. It was left as it is.")
 
 
 def read_only(path: Path) -> errors.NodeReadOnly:
@@ -39,12 +58,12 @@ def damaged(path: Path, cause: object) -> errors.NodeDamaged:
 
 def translate(error: BaseException, path: Path) -> errors.NodeError:
     code, number = _code(error), getattr(error, "errno", None)
-    if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
+    if is_full(error):
         return errors.DiskFull(f"The disk that holds {path} is full.")
     if code == sqlite3.SQLITE_READONLY or number in (errno.EACCES, errno.EPERM, errno.EROFS):
         return read_only(path)
     if code == sqlite3.SQLITE_NOTADB:
-        return errors.NotANode(f"{path} is not a QueueScope node. It was left as it is.")
+        return not_a_node(path)
     if is_busy(error):
         return errors.NodeBusy(f"{path} is stuck: another program keeps it locked.")
     if code == sqlite3.SQLITE_IOERR:
@@ -52,6 +71,15 @@ def translate(error: BaseException, path: Path) -> errors.NodeError:
     if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOMEM) or isinstance(error, OSError):
         return errors.NodeError(f"Cannot use {path}: {getattr(error, 'strerror', error)}.")
     return damaged(path, error)
+
+
+@contextmanager
+def errors_of(path: Path) -> Iterator[None]:
+    """Translates what is raised inside."""
+    try:
+        yield
+    except STORAGE_ERRORS as error:
+        raise translate(error, path) from error
 
 
 def _code(error: BaseException) -> int:

@@ -4,16 +4,27 @@ import secrets
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import delete, select, update
 
 from engine.api.channels import MOST_PARCELS, Batch, Numbers, Parcel
-from engine.local import arriving, envelope, followups, holds, ledger, reading, receiving
+from engine.local import (
+    arriving,
+    envelope,
+    followups,
+    holds,
+    ledger,
+    reading,
+    receiving,
+    schema,
+    timers,
+)
 from engine.local.chunks import CHUNK_BYTES, first_chunk
-from engine.local.schema import channels, locks, messages, queues, tickets
+from engine.local.schema import channels, locks, messages, pending, queues, tickets
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
@@ -26,6 +37,7 @@ from engine.model.queues import QueueKind
 
 ABANDONED = -1  # in place of the number of the last batch sent
 
+_IS_OUTGOING = queues.c.kind == QueueKind.OUTGOING.value
 _CHANNEL = Statement(
     lambda neighbour: select(*channels.c["id", "name", "sent", "received"]).where(
         channels.c.neighbour == neighbour
@@ -38,18 +50,25 @@ _SENT = Statement(
     )
 )
 _WAITING = Statement(
-    lambda: select(queues.c.id, queues.c.address).where(
-        queues.c.kind == QueueKind.OUTGOING.value, queues.c.depth > 0
-    )
+    lambda: select(queues.c.id, queues.c.address).where(_IS_OUTGOING, queues.c.depth > 0)
 )
 _HOLDING_BEFORE = Statement(
     lambda mark: select(queues.c.address).where(
-        queues.c.kind == QueueKind.OUTGOING.value,
+        _IS_OUTGOING,
         select(tickets).where(tickets.c.shelf == queues.c.shelf, tickets.c.key <= mark).exists()
         | select(locks).where(locks.c.queue == queues.c.id, locks.c.key <= mark).exists(),
     )
 )
 _HEAD = Statement(lambda shelf, now: reading.ready_rows(shelf, now, messages.c.body))
+_DOUBTFUL_THROUGH = Statement(lambda: select(schema.node.c.doubtful_through))
+_DOUBT = Statement(lambda arrival: update(schema.node).values(doubtful_through=arrival))
+_HASTEN = Statement(
+    lambda: (
+        update(pending)
+        .where(pending.c.shelf.in_(select(queues.c.shelf).where(_IS_OUTGOING)))
+        .values(due_at=0)
+    )
+)
 _IN_DOUBT = Statement(lambda holder: select(locks.c.queue).where(locks.c.holder == holder))
 _UNLOCK = Statement(lambda holder: delete(locks).where(locks.c.holder == holder))
 
@@ -81,7 +100,10 @@ def has_work(session: Session, neighbour: str, nodes: Sequence[str]) -> bool:
 def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
     id, _, number, _ = channel(session, neighbour)
     if not in_doubt(session, neighbour):
-        if number == ABANDONED or not _lock_some(session, -id, nodes):
+        if number == ABANDONED:
+            return None
+        _set_doubtful_aside(session, nodes)
+        if not _lock_some(session, -id, nodes):
             return None
         number += 1
         _SENT(session.cursor, number, name, id)
@@ -129,6 +151,31 @@ def abandon(session: Session, neighbour: str) -> int:
     for queue, dead in held:
         receiving.bury(session, queue, dead, MessageClass.NACK_BAD_DST_Q, reason, locked=-len(dead))
     return sum(len(dead) for _, dead in held)
+
+
+def doubt(session: Session) -> None:
+    """The node has been put back in time, so all that waits in it may have left before."""
+    _HASTEN(session.cursor)  # what is delayed may have fallen due and left too
+    while timers.release_delayed(session):
+        pass
+    _DOUBT(session.cursor, session.last_arrival)
+
+
+def _set_doubtful_aside(session: Session, nodes: Sequence[str]) -> None:
+    """Dead-letters what was waiting when this node was backed up or copied."""
+    through = _DOUBTFUL_THROUGH.one(session.cursor)
+    reason = "This node was restored or copied while this was waiting, so it may have arrived."
+    for queue in _waiting(session, nodes) if through else ():
+        while (reading.key_at(session, queue.id, 0, 0) or reading.LAST_KEY) <= through:
+            found = _HEAD(session.cursor, queue.shelf, session.now)
+            rows = first_chunk(
+                takewhile(lambda row: row[0] <= through, found), lambda row: len(row[4])
+            )
+            receiving.DROP_TICKET.many(session.cursor, [(queue.shelf, row[0]) for row in rows])
+            dead = [replace(each, dead_letter=True) for each in envelope.unseal(rows)]
+            receiving.bury(
+                session, queue, dead, MessageClass.NACK_BAD_DST_Q, reason, depth=-len(dead)
+            )
 
 
 def _waiting(session: Session, nodes: Sequence[str]) -> list[Record]:

@@ -43,7 +43,7 @@ from engine.local.store import Store
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
 from engine.model.actions import NodeSettings
-from engine.model.activity import HistoryEntry, Vitals
+from engine.model.activity import Finding, HistoryEntry, Vitals
 from engine.model.address import PRIVATE, check_name, parse_address
 from engine.model.capabilities import OWN_ENGINE, Capability
 from engine.model.errors import InvalidSetting, NodeDamaged
@@ -165,7 +165,10 @@ class LocalNode(Node):
         return self._database.read(duties.claimant, duty)
 
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
-        backup.back_up(self._database.path, Path(path), progress or Progress(), replace)
+        backup.back_up(self._database, Path(path), progress or Progress(), replace)
+
+    def check(self, progress: Progress | None = None) -> list[Finding]:
+        return backup.check(self._database, progress or Progress())
 
     def history(self, message_id: str) -> list[HistoryEntry]:
         return self._database.read(followups.history_of, identity.printable(str(message_id)))
@@ -177,6 +180,9 @@ class LocalNode(Node):
         """Takes the path of a message: a synced write, read back through another connection."""
         check_timeout(timeout)
         start = time.perf_counter()
+        if self._database.is_backup:  # which a look must not change
+            self._database.read(lambda session: _PINGS.one(session.cursor))
+            return time.perf_counter() - start
         written = self._database.write(_ping, sync=True, patience=timeout)
         if self._database.read(lambda session: _PINGS.one(session.cursor)) < written:
             raise NodeDamaged(f"{self.location} did not keep what was just written to it.")

@@ -1,22 +1,21 @@
 """Proof that a connection lives, and release of what a dead one held.
 
-An owner keeps an exclusive lock on an empty file beside the node. The operating system drops that
-lock when the process ends, and at no other time, so a sleeping laptop loses nothing.
+An owner keeps a lock on a byte of its own in the node's file. The operating system drops that lock
+when the process ends, and at no other time, so a sleeping laptop loses nothing.
 """
 
-import sqlite3
 import threading
-from contextlib import closing, suppress
-from pathlib import Path
 
 from sqlalchemy import delete, select, union
 
-from engine.local import actionlog, catalog, failures, followups, holds, identity, ledger, nodefile
+from engine.local import actionlog, catalog, followups, holds, identity, ledger, nodefile
 from engine.local.database import Database
 from engine.local.schema import claims, holders, openings, owners, queues, trash
 from engine.local.session import Session
 from engine.local.statement import Statement
 from engine.model.events import Change
+
+_ENDED = "Its program ended without closing."
 
 _REGISTER = Statement.insert(owners, "who")
 # A thread may take something just after its connection's release, under an owner with no row.
@@ -44,7 +43,7 @@ class Owner:
         self._database = database
         self._mutex = threading.Lock()
         self._id: int | None = None
-        self._lock: sqlite3.Connection | None = None
+        self._locked: int | None = None  # its number, from just before that is committed
 
     def id(self) -> int:
         if self._id is None:
@@ -59,11 +58,13 @@ class Owner:
 
     def release_dead(self, everyone: bool = False, patience: float = nodefile.BUSY_SECONDS) -> bool:
         """Looks at those who hold messages or temporary queues, or at `everyone`."""
+        if (file := self._database.file) is None:
+            return self._pretend_to_release()
         statement = _ALL if everyone else _HOLDING
         others = self._database.read(lambda session: statement.column(session.cursor))
-        dead = [other for other in others if other != self._id and not self._lives(other)]
+        dead = [other for other in others if other != self._id and not file.has_owner(other)]
         for other in dead:
-            self._release(other, "Its program ended without closing.", patience)
+            self._release(other, _ENDED, patience)
         return bool(dead)
 
     def close(self, patience: float) -> None:
@@ -74,37 +75,33 @@ class Owner:
             self.unlock()
 
     def unlock(self) -> None:
-        if self._lock:
-            self._lock.close()
+        if self._locked and self._database.file:
+            self._database.file.drop_owner(self._locked)
+        self._locked = None
+
+    def _pretend_to_release(self) -> bool:
+        """Where the file is only viewed. It is done in earnest before the first change."""
+
+        def release(session: Session) -> None:
+            for owner in holding:
+                _release(session, owner, _ENDED)
+
+        holding = self._database.read(lambda session: _HOLDING.column(session.cursor))
+        if is_done := bool(holding) and self._database.write_in_passing(release):
+            self._database.owed.add(release)
+        return is_done
 
     def _release(self, owner: int, why: str, patience: float) -> None:
         self._database.write(_release, owner, why, patience=patience)
-        if owner == self._id:
-            self.unlock()
-        with suppress(OSError):
-            self._file(owner).unlink()
-
-    def _file(self, owner: int) -> Path:
-        return nodefile.beside(self._database.path, f"owner-{owner}")
 
     def _register(self, session: Session) -> int:
         # The lock is taken before the row is committed, so nobody sees a live owner without it.
         owner = _REGISTER(session.cursor, identity.who()).lastrowid or 0
         self.unlock()
-        self._lock = sqlite3.connect(
-            self._file(owner), isolation_level=None, check_same_thread=False
-        )
-        self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+        if file := self._database.file:
+            file.add_owner(owner)
+            self._locked = owner
         return owner
-
-    def _lives(self, owner: int) -> bool:
-        path = self._file(owner)
-        try:
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as probe:
-                probe.execute("PRAGMA schema_version")
-        except sqlite3.Error as error:
-            return failures.is_busy(error) or path.exists()  # in doubt, release nothing
-        return False
 
 
 def _release(session: Session, owner: int, why: str) -> None:

@@ -21,7 +21,7 @@ from engine.local.session import Record
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
 from engine.model.activity import Held, Opener
-from engine.model.errors import AccessDenied, InvalidSetting, NodeClosed, QueueNotFound
+from engine.model.errors import AccessDenied, InvalidSetting, NodeClosed, NodeError, QueueNotFound
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo
 
@@ -214,9 +214,14 @@ class LocalQueue(Queue):
         if self._is_alias:  # it may have been pointed elsewhere
             target = self._database.read(lambda session: session.target(session.live(self.id)).id)
         use = (target, self._access or access)
-        if use not in self._registered:
+        if use in self._registered or (access is _PEEK and self._database.file is None):
+            return
+        try:
             self._store.openings.add(self, *use, self._exclusive)
             self._registered.add(use)
+        except NodeError:
+            if access is not _PEEK:  # looking must work even where writing does not
+                raise
 
     def join(self, transaction: Transaction) -> LocalTransaction:
         if (

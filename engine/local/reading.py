@@ -179,9 +179,9 @@ def scan(
         return sorted(key for key in keys if key <= where.through), max(keys) if more else None
     through = min(_KEY_AT.one(*place, span - 1) or LAST_KEY, where.through)
     rows = _MENTIONING(*place, through, where.needle or b"id")  # every blob holds "id"
-    keys, decode, matches = [], envelope.decode, where.test
+    keys, checked, matches = [], envelope.checked, where.test
     for key, deliveries, headers in rows:
-        message = decode(headers)
+        message = checked(headers) or envelope.unseal([(key, 0, 0.0, headers, None)])[0]
         if deliveries:
             message = replace(message, delivery_count=message.delivery_count + deliveries)
         if matches(message):
@@ -198,16 +198,19 @@ def key_at(session: Session, queue_id: int, after: int, offset: int) -> int | No
 def fetch(session: Session, queue_id: int, keys: list[int], max_body: int) -> list[Message]:
     queue = session.target(session.known(queue_id))
     listed, in_row = json.encode(keys).decode(), min(max_body, _LARGE_BODY_BYTES)
-    rows = _FETCH(session.cursor, queue.shelf, queue.id, in_row, listed)
+    rows = _FETCH(session.cursor, queue.shelf, queue.id, in_row, listed).fetchall()
     found = {message.key: message for message in envelope.unseal(rows)}
-    for key, message in found.items():
+    for key, deliveries, arrived_at, headers, _ in rows:
+        message = found[key]
         if message.headers_only and message.size <= max_body:
             # Unlike a query, this makes one copy, and lets other threads run meanwhile.
             blob = session.connection.blobopen(
                 "messages", "body", key & ARRIVAL_MASK, readonly=True
             )
             with blob:
-                found[key] = replace(message, body=blob.read(), headers_only=False)
+                (found[key],) = envelope.unseal(
+                    [(key, deliveries, arrived_at, headers, blob.read())]
+                )
     return [found[key] for key in keys if key in found]
 
 

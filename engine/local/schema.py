@@ -5,7 +5,8 @@ from typing import Any
 from sqlalchemy import Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
 
 APPLICATION_ID = 0x51534350  # "QSCP"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MARK_BYTES = 900
 
 # A key is a message's rank (0 for the most urgent) above its arrival number.
 RANK_SHIFT = 48
@@ -41,7 +42,12 @@ node = Table(
     _counter("reaped_change"),
     _counter("ping"),
     Column("settings", Text, nullable=False, server_default="{}"),
+    _counter("logs"),  # rises whenever the log begins to hold something that the file lacks
+    _counter("doubtful_through"),  # outgoing messages up to this arrival may have left already
 )
+
+# One row, whose bytes are written past SQLite: see `pairing`.
+log_mark = Table("log_mark", metadata, _required("mark", LargeBinary))
 
 queues = Table(
     "queues",

@@ -158,6 +158,8 @@ def shares(
 
 
 def check_room(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    for each in envelopes:  # for `Database`, which knows how much the disk can take
+        session.stored += len(each.headers) + len(each.body)
     if queue.settings.max_messages or queue.settings.max_bytes:
         check_quota(session, queue, len(envelopes), sum(len(each.body) for each in envelopes))
 

@@ -84,14 +84,17 @@ class Record(Struct, frozen=True):
 
 
 class Session:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, is_new_node: bool = False) -> None:
         self.connection = connection
+        self.is_new_node = is_new_node  # this process made the file, and has had it open since
         self.cursor = connection.cursor()
         self.now = 0.0
         self.next_due = NEVER
         self.last_arrival = 0
+        self.erases = True  # it overwrites what it deletes
         self.synced: bool | None = None
         self.needed_sync = False
+        self.stored = 0  # the bytes of the messages that callers have added
         self.touched: set[int | None] = set()  # the queues whose receivers wake; None for no queue
         self.acknowledgements: list[tuple[str, Message]] = []  # sent before the commit
         self.node_name = self.node_guid = ""
@@ -103,6 +106,7 @@ class Session:
         """Called just after BEGIN."""
         self.now = now
         self.needed_sync = False
+        self.stored = 0
         status = _STATUS(self.cursor).fetchone()
         if status is None:
             raise sqlite3.DatabaseError("the node's own record is missing")

@@ -11,7 +11,7 @@ from uuid import UUID
 from msgspec import convert
 
 from engine.api.deadline import Deadline
-from engine.local import failures, identity, ids, nodefile
+from engine.local import failures, identity, nodefile, openfile
 from engine.local.database import Database
 from engine.local.housekeeper import Housekeeper
 from engine.local.openings import Openings
@@ -39,18 +39,11 @@ class Store:
         self._is_wanted = is_wanted
         self._closing = threading.Lock()
         with _registry, ExitStack() as undo:
-            try:
-                nodefile.prepare(path, name, create)
-                self.database = database = Database(path, clock)
+            with failures.errors_of(path):
+                nodefile.find_or_create(path, create)
+                self.database = database = Database(path, name if create else None, clock)
                 undo.callback(database.close)
-                inode = path.stat().st_ino
-            except failures.STORAGE_ERRORS as error:
-                raise failures.translate(error, path) from error
-            if database.read(ids.is_copy, inode):
-                database.write(ids.start_epoch, inode, sync=True)
-            self.name, self.guid = database.read(
-                lambda s: (s.node_name, convert(s.node_guid, UUID))
-            )
+                self.name, self.guid = database.name, convert(database.guid, UUID)
             self.owner = Owner(database)
             self.openings = Openings(database, self.owner)
             self.outbox = Outbox(database, self.name)
@@ -82,17 +75,15 @@ class Store:
 
 
 def belongs_to_open_node(path: Path) -> bool:
-    """Opening and closing such a file would silently drop this process's locks on the node."""
+    """Whether it is the file of a node that this process has open, or one of those beside it."""
     for store in list(_open_stores):
         node = store.database.path
         with suppress(OSError):
             if path.samefile(node):
                 return True
         resolved = Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
-        if resolved.parent == node.parent and resolved.name.startswith(f"{node.name}-"):
-            suffix = resolved.name.removeprefix(f"{node.name}-").rstrip("0123456789")
-            if suffix in ("wal", "shm", "bell", "owner-"):
-                return True
+        if resolved in (nodefile.beside(node, suffix) for suffix in ("wal", "shm", "bell")):
+            return True
     return False
 
 
@@ -102,6 +93,7 @@ def _before_fork() -> None:
     _registry.acquire()
     for store in _open_stores:
         store.database.disconnect()
+    openfile.before_fork()
 
 
 def _after_fork() -> None:
@@ -115,7 +107,7 @@ def _after_fork_in_child() -> None:
         store.database.closed = "This connection belongs to the parent process; connect again."
         store.database.resume()
         store.database.doorbell.close(remove=False)
-        store.owner.unlock()
+    openfile.after_fork_in_child()
     _open_stores.clear()
     _registry.release()
 

@@ -55,13 +55,14 @@ _NEXT_DUE = Statement(
 
 def sweep(session: Session) -> None:
     """Does one chunk of each kind. If more is due, the next transaction goes on."""
-    _release_delayed(session)
+    release_delayed(session)
     _expire(session)
     times = _NEXT_DUE(session.cursor).fetchone()
     session.set_due(min((at for at in times if at is not None), default=NEVER))
 
 
-def _release_delayed(session: Session) -> None:
+def release_delayed(session: Session) -> bool:
+    """Lets a chunk of what is due arrive, and says whether there was any."""
     due = first_chunk(_DUE(session.cursor, session.now), lambda row: len(row[-1]))
     for (queue_id, shelf), group in groupby(due, itemgetter(0, 1)):
         queue, rows = session.known(queue_id), list(group)
@@ -71,6 +72,7 @@ def _release_delayed(session: Session) -> None:
         DROP_PENDING.many(session.cursor, [(row[2],) for row in rows])
         ledger.count(session, queue_id, delayed=-len(rows), size=-sum(len(row[-1]) for row in rows))
         arriving.arrive(session, queue, [envelope.stored(*row[3:]) for row in rows])
+    return bool(due)
 
 
 def _expire(session: Session) -> None:

@@ -70,3 +70,14 @@ class HistoryEntry(Struct, frozen=True):
     queue: str
     who: str
     why: str
+
+
+class Finding(Struct, frozen=True):
+    """Damage that a check of a node has found."""
+
+    problem: str
+    queue: str | None = None
+    id: str | None = None  # of the message, if the damage is to one
+
+    def __str__(self) -> str:
+        return self.problem if self.id is None else f"{self.problem} It lies in “{self.queue}”."

@@ -36,6 +36,7 @@ class MessageClass(IntEnum):
     NACK_RECEIVE_TIMEOUT = 0xC002
     NACK_RECEIVE_TIMEOUT_AT_SENDER = 0xC003
     NACK_RECEIVE_REJECTED = 0xC004
+    NACK_DAMAGED = 0xC0FF  # not one of MSMQ's
 
     @property
     def negative(self) -> bool:
@@ -70,4 +71,5 @@ _MEANINGS = {
     MessageClass.NACK_RECEIVE_TIMEOUT: "It expired before it was received",
     MessageClass.NACK_RECEIVE_TIMEOUT_AT_SENDER: "It expired on its way to another node",
     MessageClass.NACK_RECEIVE_REJECTED: "The receiver rejected it",
+    MessageClass.NACK_DAMAGED: "It was damaged on disk",
 }

@@ -117,12 +117,20 @@ class NodeDamaged(NodeError):
     """The file is corrupt."""
 
 
+class LogMissing(NodeDamaged):
+    """The file was moved or copied without the log that has its latest changes."""
+
+
 class NodeReadOnly(NodeError):
     """The file or its folder cannot be written."""
 
 
 class NodeBusy(NodeError):
     """Another writer has held the node for too long."""
+
+
+class NeedsUpgrade(NodeBusy):
+    """The file is in an earlier format, and cannot be upgraded while others have it open."""
 
 
 class NodeClosed(NodeError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine import Capability, Progress, QueueInfo
+from engine import Capability, Finding, Progress, QueueInfo
 from engine.operations.exchange import export_messages
 from engine.operations.exchange.folders import safe_name
 from explorer.actions import conditions as when
@@ -87,6 +87,30 @@ def back_up(window: QWidget, workspace: Workspace) -> None:
 
     name = f"{safe_name(link.name)}-{date.today()}"
     _ask_where(window, workspace, "Back Up Node", _BACKUPS, name, write)
+
+
+def check(window: QWidget, workspace: Workspace) -> None:
+    """Looks for damage in the node's file, and lists what it finds."""
+    from explorer.dialogs.findings import FindingsDialog
+
+    if not (link := workspace.link):
+        return
+    findings: list[Finding] = []
+
+    def outcome(count: str) -> str:
+        found = counted(len(findings), "fault") if findings else "no damage"
+        return f"Checked {count} and the file, and found {found}"
+
+    def show() -> None:
+        if findings:
+            FindingsDialog(window, link.name, findings).open()
+
+    workspace.jobs.start(
+        Job(link, f"Checking “{link.name}”"),
+        lambda progress: findings.extend(link.node.check(progress)),
+        outcome,
+        show,
+    )
 
 
 def restore(window: QWidget, workspace: Workspace) -> None:
@@ -176,10 +200,13 @@ COMMANDS = (
     Command("node.back_up", "&Back Up Node…", back_up, when.has_node, "save",
             tip="Write the whole node to a file, while others go on using it",
             needs=Capability.HOSTING),
+    Command("node.check", "Chec&k Node", check, when.has_node,
+            tip="Read the whole node, and set aside any message that was damaged on disk",
+            needs=Capability.HOSTING),
     Command("node.restore", "Res&tore Backup…", restore, tip="Make a node from a backup"),
 )
 QUEUE_MENU = ("messages.import", "messages.import_folder", "messages.export")
 LIST_MENU = ("selection.save",)
 FILE_MENU = (*QUEUE_MENU, *LIST_MENU, "-", "definitions.import", "definitions.export", "-",
-             "node.back_up", "node.restore")
+             "node.back_up", "node.restore", "node.check")
 # fmt: on

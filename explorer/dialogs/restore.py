@@ -12,7 +12,7 @@ from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Switch, Text
 from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
-from explorer.wording import counted
+from explorer.wording import tally
 
 _TICK_MILLISECONDS = 100
 
@@ -49,7 +49,8 @@ class RestoreDialog(Dialog):
         def done(kept: Path | None) -> None:
             aside = f" The replaced file is kept as {kept.name}." if kept else ""
             workspace.open_file(location)
-            workspace.said.emit(f"Restored {counted(progress.done)}.{aside}")
+            words = tally(lambda count: f"Restored {count}", progress, cancelled=False)
+            workspace.said.emit(f"{words}{aside}")
             self.accept()
 
         def failed(error: MessagingError) -> None:

@@ -15,7 +15,7 @@ NODE_FILES = "QueueScope nodes (*.mq);;All files (*)"
 
 
 class _ByNameOnly(QAbstractFileIconProvider):
-    """The stock one opens files to guess their type, which would drop an open node's locks."""
+    """The stock one opens files to guess their type, which drops SQLite's locks on them."""
 
     def __init__(self) -> None:
         super().__init__()

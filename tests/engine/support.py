@@ -51,3 +51,10 @@ def sql(path, statement):
 
 def is_intact(path):
     return sql(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+def spoil(path, old, new):
+    """Changes bytes of a closed file, as a failing disk does."""
+    content = path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new))

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import click
 
-from tests.faults import disks, kills, power, soak, writes
+from tests.faults import disks, kills, power, soak, upgrades, writes
 
 
 def _scratch():
@@ -41,6 +41,12 @@ def _writes(options):
             _show("in all", total)
 
 
+def _upgrades(_options):
+    for way in upgrades.WAYS:
+        with _scratch() as folder:
+            _show(way, upgrades.run(folder, way))
+
+
 def _power(options):
     with _scratch() as folder:
         found = power.run(folder, rounds=50)
@@ -68,7 +74,13 @@ def _window(options):
     assert not outcome.has_grown, "The window's memory has grown."
 
 
-PROOFS = {"kills": _kills, "writes": _writes, "power": _power, "window": _window}
+PROOFS = {
+    "kills": _kills,
+    "writes": _writes,
+    "upgrades": _upgrades,
+    "power": _power,
+    "window": _window,
+}
 
 
 @click.command(context_settings={"show_default": True})

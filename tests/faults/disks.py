@@ -28,6 +28,11 @@ def from_then_on(folder, number):
     return _failing(folder, number, 2**31 - 1, errno.ENOSPC)
 
 
+def killed(folder, number):
+    """The process is killed just before that write."""
+    return _failing(folder, number, number, 0)
+
+
 @contextmanager
 def full(folder, number):
     """For a folder on a `small_disk`, which is left with one page fewer than that to spare."""

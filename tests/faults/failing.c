@@ -3,17 +3,19 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
 #include <unistd.h>
 
 char folder[PATH_MAX]; /* empty while nothing is to fail */
-int calls, first, last, cause; /* the calls from `first` to `last` fail, with that errno */
+int calls, first, last, cause; /* the calls from `first` to `last` fail, with that errno; 0 kills */
 
 static int path_fails(const char *path) {
     if (!*folder || strncmp(path, folder, strlen(folder)) || ++calls < first || calls > last)
         return 0;
+    if (!cause) raise(SIGKILL);
     errno = cause;
     return 1;
 }

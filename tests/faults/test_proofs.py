@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.faults import kills, power, soak, writes
+from tests.faults import kills, power, soak, upgrades, writes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are made for Linux")
 
@@ -31,6 +31,12 @@ def test_a_failed_write_leaves_each_operation_whole_or_absent(tmp_path, way):
 def test_a_receive_that_fails_at_any_write_keeps_its_messages_even_after_a_crash(tmp_path):
     ((_, outcomes),) = writes.run(tmp_path, "once", seed=1, names=["receive"])
     assert list(outcomes) == ["refused"]
+
+
+@needs("cc")
+@pytest.mark.parametrize("way", upgrades.WAYS)
+def test_an_upgrade_that_is_cut_short_leaves_a_whole_file_of_either_format(tmp_path, way):
+    assert upgrades.run(tmp_path, way, stride=17).keys() == {"format 1", "format 2"}
 
 
 def test_a_full_disk_leaves_each_operation_whole_or_absent(small_disk):

@@ -12,7 +12,6 @@ from engine import (
     NodeDamaged,
     NodeError,
     NodeNotFound,
-    NodeReadOnly,
     NodeTooNew,
     NotANode,
     connect,
@@ -92,11 +91,6 @@ def test_another_program_s_log_is_left_alone(node_path, spawn):
 def test_a_newer_file_is_refused(saved):
     sql(saved, "PRAGMA user_version = 99")
     assert_refused_untouched(saved, NodeTooNew, "format 99")
-
-
-def test_a_read_only_file_is_refused(saved):
-    saved.chmod(0o400)
-    assert_refused_untouched(saved, NodeReadOnly)
 
 
 @pytest.mark.parametrize("length", [100, 1024, 5000, -4096, -1024, -1])

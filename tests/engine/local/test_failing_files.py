@@ -19,6 +19,12 @@ def another_writer(path):
         yield
 
 
+def limit_pages(node, pages):
+    node.store.database.write(
+        lambda s: s.cursor.execute(f"PRAGMA max_page_count = {pages}").fetchall()
+    )
+
+
 def test_a_node_on_a_disk_that_is_really_full_can_be_read_and_later_goes_on(small_disk):
     path, ballast, confirmed = small_disk / "shop.mq", small_disk / "ballast", []
     ballast.write_bytes(bytes(7 * 2**20))
@@ -39,12 +45,12 @@ def test_a_node_on_a_disk_that_is_really_full_can_be_read_and_later_goes_on(smal
 
 def test_a_full_disk_fails_the_send_and_loses_nothing(node, orders, node_path):
     orders.send("kept")
-    node.store.database.pragma("PRAGMA max_page_count = 1")  # no larger than it is now
+    limit_pages(node, 1)  # no larger than it is now
     for transaction in (None, node.transaction()):
         with pytest.raises(DiskFull):
             orders.send_many(["small", bytes(2**20)], transaction=transaction)
     assert (counts(orders), texts(orders.browse())) == ((1, 0, 0, 0), ["kept"])
-    node.store.database.pragma("PRAGMA max_page_count = 1000000")
+    limit_pages(node, 1000000)
     orders.send("later")
     assert texts(orders.receive_many(9)) == ["kept", "later"]
     assert is_intact(node_path)
@@ -54,11 +60,11 @@ def test_a_commit_that_finds_the_disk_full_can_be_tried_again(node):
     queue, transaction = node.create_queue("orders", journal=True), node.transaction()
     queue.send(bytes(2**20))
     queue.receive(transaction=transaction)
-    node.store.database.pragma("PRAGMA max_page_count = 1")
+    limit_pages(node, 1)
     with pytest.raises(DiskFull):
         transaction.commit()
     assert counts(queue) == (0, 1, 0, 0)
-    node.store.database.pragma("PRAGMA max_page_count = 1000000")
+    limit_pages(node, 1000000)
     transaction.commit()
     assert (counts(queue), len(contents(node, "orders;journal"))) == ((0, 0, 0, 0), 1)
 

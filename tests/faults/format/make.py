@@ -31,6 +31,7 @@ from engine.signing import sign
 from engine.x509 import read_certificate
 from tests.engine.security.support import certificate_file
 
+SAMPLE = Path(__file__).with_name("version-1.mq")
 NOW = 1_798_761_600.0  # the start of 2027, when the certificate in the file is valid
 USER = "operator"
 PROPERTIES = {

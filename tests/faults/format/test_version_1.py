@@ -2,13 +2,11 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from msgspec.structs import asdict
 
 from engine import HeldState, MessageClass, QueueKind, Step, Verb, connect
-from engine.local import schema
 from engine.model.rights import Right
 from engine.operations.undo import redo, undo
 from engine.service.channels.links import Links
@@ -16,9 +14,8 @@ from engine.service.users import Users
 from engine.signing import TRUSTED, Status, verify
 from tests.engine.support import contents, counts, sql, texts
 from tests.faults.format import make
+from tests.faults.format.make import SAMPLE
 from tests.faults.world import audit
-
-SAMPLE = Path(__file__).with_name("version-1.mq")
 
 
 @pytest.fixture
@@ -26,20 +23,43 @@ def copy(node_path):
     return shutil.copyfile(SAMPLE, node_path)
 
 
-@pytest.fixture
-def node(copy, clock):
+@pytest.fixture(params=["as a backup", "as a node"])
+def node(request, copy, clock):
     clock.now = make.NOW
+    if request.param == "as a node":
+        sql(copy, "PRAGMA journal_mode = WAL")
     with connect(copy, create=False, clock=clock) as node:
         yield node
     audit(copy)
 
 
-def test_it_fills_every_table_and_has_the_schema_of_a_new_node(copy, tmp_path):
+def layout(path):
+    """Its format, and its tables and indexes, apart from how their SQL is spaced."""
+    made = sql(path, "SELECT name, sql FROM sqlite_master ORDER BY name")
+    return sql(path, "PRAGMA user_version"), [
+        (name, "".join((text or "").split())) for name, text in made
+    ]
+
+
+def test_it_fills_every_table_and_is_upgraded_to_the_schema_of_a_new_node(copy, tmp_path):
     connect(fresh := tmp_path / "fresh.mq").close()
-    for question in ("PRAGMA user_version", "SELECT name, sql FROM sqlite_master ORDER BY name"):
-        assert sql(copy, question) == sql(fresh, question)
-    assert [name for name in schema.metadata.tables if not sql(copy, f"SELECT * FROM {name}")] == []
+    tables = sql(copy, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    assert [name for (name,) in tables if not sql(copy, f"SELECT * FROM {name}")] == []
+    with connect(copy, clock=lambda: make.NOW) as node:
+        node.create_queue("new")
+        assert node.check() == []
+    assert layout(copy) == layout(fresh)
     audit(copy)
+
+
+@pytest.mark.parametrize("node", ["as a backup"], indirect=True)
+def test_as_a_backup_it_is_read_without_being_changed(node, copy):
+    for info in node.describe():
+        if info.depth:
+            assert len(list(node.open(info.address, access="peek").browse())) == info.depth
+    assert (node.check(), node.ping() > 0) == ([], True)
+    node.close()
+    assert [each.read_bytes() for each in copy.parent.iterdir()] == [SAMPLE.read_bytes()]
 
 
 def test_it_holds_no_path_and_no_private_key():
@@ -109,7 +129,8 @@ def test_what_a_program_held_is_released_but_a_batch_stays_in_doubt(node):
 
 def test_its_trash_can_be_undone(node):
     actions = node.actions.reversible()
-    assert {each.verb for each in actions} == {verb for verb in Verb if verb.is_reversible}
+    verbs = {"delete", "purge", "move", "replay", "edit", "delete queue", "move in"}
+    assert {each.verb for each in actions} == verbs
     for action in actions:
         if not action.peer and action.verb is not Verb.MOVE_IN:
             assert (undo if action.can_turn(True) else redo)(node, action.id).done == 1

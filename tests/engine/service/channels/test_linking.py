@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from engine import Message
 from engine.model import errors
 from engine.network.dialling import dial, greet
 from engine.service.channels import PROTOCOL
@@ -15,7 +16,7 @@ from engine.service.channels.handshake import Handshake, open_wire
 from engine.service.channels.invitations import Invitation
 from engine.service.channels.pairing import join
 from engine.service.serving_state import node_credentials
-from tests.engine.support import contents, sql, texts
+from tests.engine.support import contents, eventually, sql, texts
 
 
 def test_an_invitation_needs_a_served_node_and_leaves_no_secret_in_it(site):
@@ -141,6 +142,33 @@ def test_a_restored_node_must_be_linked_again_and_then_misses_nothing(pair, site
     copy.join(head)
     head.node.open("branch\\orders").send("after")
     assert texts(copy.gets("orders", 1)) == ["after"]
+
+
+@pytest.mark.parametrize("way", ["backup", "older copy"])
+def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_path, way):
+    head, branch = pair
+    branch.stop()
+    outgoing, saved = branch.node.open("Head\\orders"), tmp_path / "saved"
+    outgoing.send_many(["waiting", Message("delayed", delay=3600, dead_letter=False)])
+    if way == "backup":
+        branch.node.back_up(saved)
+    else:
+        assert eventually(branch.node.store.database.checkpoint)
+        shutil.copy(branch.path, saved)
+    branch.start(served=False)
+    assert texts(head.gets("orders", 1)) == ["waiting"]
+    branch.close()
+    shutil.copy(saved, branch.path)
+    restored = site("branch").start(served=False)
+    if way == "older copy":
+        restored.fails("Head", "lost its numbers")
+    restored.node.open("Head\\orders").send("new")
+    head.links.unlink("branch")
+    restored.join(head)
+    assert texts(head.gets("orders", 1)) == ["new"]
+    letters = contents(restored.node, "system$;deadletter")
+    assert texts(letters) == ["waiting", "delayed"]
+    assert all("may have arrived" in each.reason for each in letters)
 
 
 @pytest.mark.parametrize("number", ["sent", "received"])

@@ -1,0 +1,158 @@
+"""A backup, a read-only file and a file on a full disk are read without being changed."""
+
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+
+import pytest
+
+from engine import DiskFull, LogMissing, NodeBusy, NodeReadOnly, connect
+from engine.operations import undo
+from engine.operations.exchange import export_messages
+from engine.urls import restore
+from tests.engine.support import contents, sql, texts
+from tests.faults.format import make
+from tests.faults.world import audit
+
+ARCHIVE = ["moved", "new", "undone", "moved out", "imported"]
+KILLED = """
+    node = connect(path)
+    node.create_queue("archive").send_many(arguments)
+    node.open("archive").receive(transaction=node.transaction())
+    os._exit(0)
+"""
+
+
+def folder_of(path):
+    return {each.name: each.read_bytes() for each in path.parent.glob(f"{path.name}*")}
+
+
+def fill_disk(folder):
+    with suppress(OSError), (folder / "ballast").open("wb", buffering=0) as file:
+        while file.write(bytes(4096)):
+            pass
+
+
+@pytest.fixture
+def format_1(node_path):
+    shutil.copyfile(make.SAMPLE, node_path)
+    sql(node_path, "PRAGMA journal_mode = WAL")
+    return node_path
+
+
+@pytest.fixture(params=["closed", "killed", "format 1"])
+def stored(request, node_path, spawn):
+    if request.param == "format 1":
+        return request.getfixturevalue("format_1")
+    assert spawn(KILLED, *ARCHIVE).wait() == 0
+    if request.param == "closed":
+        connect(node_path).close()
+    return node_path
+
+
+def assert_read_unchanged(path, elsewhere, refusal):
+    before = folder_of(path)
+    with connect(path, clock=lambda: make.NOW) as node:
+        archive = node.open("archive", access="peek")
+        assert texts(archive.browse()) == ARCHIVE
+        assert [len(page) for page in archive.keys(words=["undone"]) if page] == [1]
+        assert export_messages(archive, elsewhere / "export.jsonl").done == 5
+        node.back_up(elsewhere / "backup")
+        with pytest.raises(refusal):
+            node.open("archive").send("x")
+    assert folder_of(path) == before
+    restore(elsewhere / "backup", elsewhere / "new.mq")
+    with connect(elsewhere / "new.mq") as node:
+        assert texts(contents(node, "archive")) == ARCHIVE
+
+
+def test_a_read_only_file_is_read_exported_and_backed_up(stored, tmp_path_factory):
+    stored.chmod(0o400)
+    assert_read_unchanged(stored, tmp_path_factory.mktemp("out"), NodeReadOnly)
+
+
+def test_a_file_on_a_full_disk_is_read_exported_and_backed_up(small_disk, stored, tmp_path_factory):
+    fill_disk(small_disk)
+    assert_read_unchanged(stored, tmp_path_factory.mktemp("out"), DiskFull)
+    with connect(stored) as node:
+        (small_disk / "ballast").unlink()
+        assert texts(node.open("archive").receive_many(9)) == ARCHIVE
+
+
+def test_a_read_only_copy_without_its_log_is_refused(node_path, spawn):
+    assert spawn(KILLED, *ARCHIVE).wait() == 0
+    (copy := shutil.copy(node_path, node_path.with_name("copy.mq"))).chmod(0o400)
+    with pytest.raises(LogMissing):
+        connect(copy)
+
+
+def test_a_backup_is_changed_only_by_a_change(node, orders, tmp_path):
+    orders.send_many(["held", "ready"])
+    orders.receive(transaction=node.transaction())
+    node.back_up(backup := tmp_path / "backup")
+    before = folder_of(backup)
+    with connect(backup) as viewer, connect(backup) as writer:
+        assert texts(contents(viewer, "orders")) == ["held", "ready"]
+        assert viewer.guid == writer.guid != node.guid
+        assert folder_of(backup) == before
+        assert writer.open("orders").receive().text == "held"
+        assert writer.open("orders").send("new").startswith(str(viewer.guid))
+        assert texts(contents(viewer, "orders")) == ["ready", "new"]
+
+
+@pytest.mark.parametrize("size", [10, 3000, 200_000])
+@pytest.mark.parametrize("ballast", [0, 7 * 2**20])
+def test_a_node_that_filled_its_disk_can_be_purged_and_emptied(small_disk, size, ballast):
+    (small_disk / "ballast").write_bytes(bytes(ballast))
+    path, sent = small_disk / "shop.mq", 0
+    with connect(path) as node, suppress(DiskFull):
+        orders = node.create_queue("orders")
+        while True:
+            sent += len(orders.send_many([bytes(size)] * (1 + 2000 // size)))
+    with connect(path) as node:
+        orders = node.open("orders")
+        assert (orders.receive().size, orders.purge()) == (size, sent - 1)
+        undo.empty_trash(node)
+        assert path.stat().st_size < 2**17 + size
+        orders.send(bytes(min(size, 3000)))
+    audit(path)
+
+
+def test_a_format_1_file_is_upgraded_only_when_nothing_else_has_it_open(format_1):
+    with closing(sqlite3.connect(format_1)) as earlier:
+        earlier.execute("SELECT * FROM node").fetchall()
+        node = connect(format_1)
+        assert texts(contents(node, "archive")) == ARCHIVE
+        with pytest.raises(NodeBusy, match="upgraded"):
+            node.open("archive").send("x")
+        assert earlier.execute("PRAGMA user_version").fetchall() == [(1,)]
+    with node:
+        node.open("archive").send("x")
+    assert sql(format_1, "PRAGMA user_version") == [(2,)]
+
+
+def test_programs_that_open_a_format_1_file_at_once_upgrade_it_once(format_1, spawn):
+    children = [spawn('connect(path).open("archive").send("x")') for _ in range(3)]
+    assert [child.wait() for child in children] == [0] * 3
+    with connect(format_1) as node:
+        assert (texts(contents(node, "archive")), node.check()) == ([*ARCHIVE, *"xxx"], [])
+
+
+def test_a_killed_format_1_node_is_upgraded_with_its_log(format_1, spawn):
+    script = """
+        import sqlite3
+        earlier = sqlite3.connect(path, isolation_level=None)
+        earlier.execute("UPDATE node SET name = 'renamed'")
+        os._exit(0)
+    """
+    assert spawn(script).wait() == 0
+    with connect(format_1) as node:
+        assert (node.name, node.check()) == ("renamed", [])
+
+
+def test_a_format_1_copy_put_over_its_killed_upgrade_is_whole(format_1, spawn):
+    before = format_1.read_bytes()
+    assert spawn('connect(path).open("archive").purge(); os._exit(0)').wait() == 0
+    format_1.write_bytes(before)
+    with connect(format_1) as node:
+        assert (texts(contents(node, "archive")), node.check()) == (ARCHIVE, [])
