@@ -77,6 +77,6 @@ def start(location: str | None) -> tuple[QApplication, MainWindow]:
 
 def run(location: str | None = None) -> int:
     application, window = start(location)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close_anyway))
     return application.exec()

@@ -75,7 +75,7 @@ class Channels(ABC):
 
     @abstractmethod
     def doubt(self) -> None:
-        """For a node that has lost its numbers: what waits now will be set aside, and not sent."""
+        """For a node that has lost its numbers: what it held on opening is never sent on."""
 
     @abstractmethod
     def mark(self) -> int:

@@ -6,7 +6,7 @@ import threading
 import time
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NoReturn, Unpack
@@ -23,7 +23,7 @@ from engine.brokers.driver import Facts, Grip
 from engine.brokers.listing import Look
 from engine.model.activity import Snapshot
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, QueueNotFound, Unsupported
+from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, Unsupported
 from engine.model.events import Change
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo
@@ -127,6 +127,9 @@ class BrokerQueue(Queue):
                 messages = self.receive_many(count, timeout, transaction=own, **where)
                 for message in messages:
                     message.check_whole()
+                # The broker may have had the acknowledgement, and then only we have them.
+                with suppress(ConnectionLost):
+                    own.commit()
             return messages
         while True:
             wait = min(deadline.remaining, _WAIT_SECONDS)

@@ -21,6 +21,7 @@ class BrokerWatcher(Watcher):
         self._posted: list[Event] = []
         self._woken = threading.Condition()
         self._is_closed = False
+        self._took = 0.0
         self._known = self._ask()
 
     def post(self, queue: str, event: Event) -> None:
@@ -53,7 +54,9 @@ class BrokerWatcher(Watcher):
         start = time.monotonic()
         known = self._survey()
         now = time.monotonic()
-        self._due = now + max(PERIOD_SECONDS, _REST_FACTOR * (now - start))
+        # One slow answer is a stall, after which fresh counts are most wanted.
+        self._due = now + max(PERIOD_SECONDS, _REST_FACTOR * min(now - start, self._took))
+        self._took = now - start
         return known
 
 

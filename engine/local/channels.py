@@ -32,7 +32,7 @@ class LocalChannels(Channels):
         return self._database.read(forwarding.numbers, neighbour)
 
     def doubt(self) -> None:
-        self._database.write(forwarding.doubt, sync=True)
+        self._database.write(forwarding.doubt, self._database.found_arrivals, sync=True)
 
     def mark(self) -> int:
         return self._database.read(lambda session: session.last_arrival)

@@ -83,7 +83,9 @@ class Database:
             except (NodeReadOnly, DiskFull, NeedsUpgrade):
                 if not self._found.st_size:  # there is nothing to view
                     raise
-            self.name, self.guid = self.read(lambda s: (s.node_name, ids.guid_for(s, self._found)))
+            self.name, self.guid, self.found_arrivals = self.read(
+                lambda s: (s.node_name, ids.guid_for(s, self._found), s.last_arrival)
+            )
         except BaseException:
             self.close()
             raise
@@ -417,7 +419,9 @@ def _run(session: Session, job: Callable[..., T], args: tuple[object, ...]) -> T
 
 def _start_epoch(session: Session, file: os.stat_result) -> None:
     if ids.start_epoch(session, file):
-        forwarding.doubt(session)
+        while timers.release_delayed(session):
+            pass
+        forwarding.doubt(session, session.last_arrival)
 
 
 def _try_to_begin(session: Session) -> bool:

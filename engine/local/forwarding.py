@@ -21,10 +21,9 @@ from engine.local import (
     reading,
     receiving,
     schema,
-    timers,
 )
 from engine.local.chunks import CHUNK_BYTES, first_chunk
-from engine.local.schema import channels, locks, messages, pending, queues, tickets
+from engine.local.schema import channels, locks, messages, queues, tickets
 from engine.local.session import Record, Session
 from engine.local.statement import Statement
 from engine.model.activity import Step
@@ -62,13 +61,6 @@ _HOLDING_BEFORE = Statement(
 _HEAD = Statement(lambda shelf, now: reading.ready_rows(shelf, now, messages.c.body))
 _DOUBTFUL_THROUGH = Statement(lambda: select(schema.node.c.doubtful_through))
 _DOUBT = Statement(lambda arrival: update(schema.node).values(doubtful_through=arrival))
-_HASTEN = Statement(
-    lambda: (
-        update(pending)
-        .where(pending.c.shelf.in_(select(queues.c.shelf).where(_IS_OUTGOING)))
-        .values(due_at=0)
-    )
-)
 _IN_DOUBT = Statement(lambda holder: select(locks.c.queue).where(locks.c.holder == holder))
 _UNLOCK = Statement(lambda holder: delete(locks).where(locks.c.holder == holder))
 
@@ -153,12 +145,9 @@ def abandon(session: Session, neighbour: str) -> int:
     return sum(len(dead) for _, dead in held)
 
 
-def doubt(session: Session) -> None:
-    """The node has been put back in time, so all that waits in it may have left before."""
-    _HASTEN(session.cursor)  # what is delayed may have fallen due and left too
-    while timers.release_delayed(session):
-        pass
-    _DOUBT(session.cursor, session.last_arrival)
+def doubt(session: Session, through: int) -> None:
+    """The node has been put back in time, so what had arrived in it may have left before."""
+    _DOUBT(session.cursor, through)
 
 
 def _set_doubtful_aside(session: Session, nodes: Sequence[str]) -> None:

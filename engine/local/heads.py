@@ -3,13 +3,12 @@
 SQLite joins the blobs and one call decodes them, which spares a Python call for each row.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from msgspec import defstruct, field, json, msgpack, structs
+from msgspec import DecodeError, defstruct, field, json, msgpack, structs
 from sqlalchemy import Integer, LargeBinary, case, cast, func, select
 
 from engine.local.schema import ARRIVAL_MASK, messages
@@ -27,19 +26,6 @@ _NOT_IN_THE_BLOB = ("body", "key", "arrived_at", "delivery_count", "headers_only
 
 def joined(blob: Any) -> Any:
     return cast(func.group_concat(blob, ""), LargeBinary)
-
-
-@contextmanager
-def mapped(session: Session) -> Iterator[None]:
-    """Spares a system call for each page, which halves the time of a scan.
-
-    It lasts for one read only: a disk that fails under a mapping ends the process.
-    """
-    session.cursor.execute(f"PRAGMA mmap_size = {2**40}")
-    try:
-        yield
-    finally:
-        session.cursor.execute("PRAGMA mmap_size = 0")
 
 
 def _of_keys(queue: Any, keys: Any, column: Any) -> Any:
@@ -80,13 +66,14 @@ def values(session: Session, queue_id: int, keys: Sequence[int], name: str) -> l
     queue = session.target(session.known(queue_id))
     listed = json.encode(list(keys)).decode()
     if name == "arrived_at":
-        with mapped(session):
-            ticks = json.decode(_ARRIVAL_TICKS.one(session.cursor, queue.id, listed))
+        ticks = json.decode(_ARRIVAL_TICKS.one(session.cursor, queue.id, listed))
         return [None if each is None else each / _TICKS_PER_SECOND for each in ticks]
     if name not in _FIELDS or name in _NOT_IN_THE_BLOB:
         return None
-    with mapped(session):
-        [(blobs, count)] = _HEADERS(session.cursor, queue.id, listed)
+    [(blobs, count)] = _HEADERS(session.cursor, queue.id, listed)
     if count != len(keys):
         return None
-    return list(map(attrgetter(name), decode(blobs, count, frozenset([name]))))
+    try:
+        return list(map(attrgetter(name), decode(blobs, count, frozenset([name]))))
+    except (DecodeError, ValueError):  # the slow way sets the damaged one aside
+        return None

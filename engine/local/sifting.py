@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from msgspec import json
+from msgspec import DecodeError, json
 from numpy.typing import NDArray
 
 from engine.api.ahead import map_ahead
@@ -24,7 +24,7 @@ from engine.api.words import (
 from engine.local import heads, reading, spans
 from engine.local.batch import Batch
 from engine.local.database import Database
-from engine.local.haystack import Haystack
+from engine.local.haystack import Haystack, Marks
 from engine.local.schema import ARRIVAL_MASK
 from engine.local.session import Session
 from engine.model.limits import MAX_BODY_BYTES
@@ -91,10 +91,7 @@ class Sieve:
         def read(session: Session, start: int, end: int) -> Any:
             queue = reading.source(session, self._queue_id).id
             statement = spans.IN_FILE_ORDER[bool(self._words)]
-            with heads.mapped(session):
-                return statement(session.cursor, queue, after, start, end, *self._times).fetchall()[
-                    0
-                ]
+            return statement(session.cursor, queue, after, start, end, *self._times).fetchall()[0]
 
         later: list[NDArray[np.int64]] = [np.empty(0, np.int64)]
         for page in self._matches_in(self._arrival_spans(first), read):
@@ -122,8 +119,7 @@ class Sieve:
         shelf = reading.source(session, self._queue_id).shelf
         most_deliveries = 0 if self._counts_deliveries else math.inf
         place = (shelf, session.now, after, through, self._newest, *self._times, most_deliveries)
-        with heads.mapped(session):
-            return spans.IN_QUEUE_ORDER[bool(self._words)](session.cursor, *place).fetchall()[0]
+        return spans.IN_QUEUE_ORDER[bool(self._words)](session.cursor, *place).fetchall()[0]
 
     def _sift(self, read: Read, span: Span) -> tuple[list[int], list[int]]:
         """The keys that match, and those that may."""
@@ -132,18 +128,27 @@ class Sieve:
         left_out, keys, lengths = keys[lengths < 0], keys[lengths >= 0], lengths[lengths >= 0]
         fitting = _SPAN_BYTES * len(keys) // sum(map(len, filter(None, blobs)), 1)
         self._rows = min(max(fitting, _LEAST_ROWS), _MOST_ROWS)
-        possible, doubtful = np.ones(len(keys), np.bool_), np.zeros(len(keys), np.bool_)
+        try:
+            possible, doubtful = self._judge(blobs, lengths)
+        except (DecodeError, ValueError):  # one is damaged, and reading each will set it aside
+            possible = doubtful = np.ones(len(keys), np.bool_)
+        unsure = np.concatenate([keys[possible & doubtful], left_out])
+        return np.sort(keys[possible & ~doubtful]).tolist(), np.sort(unsure).tolist()
+
+    def _judge(self, blobs: list[Any], lengths: NDArray[np.int64]) -> tuple[Marks, Marks]:
+        """Which of the messages may match, and which of those are not sure to."""
+        count = len(lengths)
+        possible, doubtful = np.ones(count, np.bool_), np.zeros(count, np.bool_)
         if self._selects:
-            found = map(self._selects, heads.decode(blobs[0], len(keys), self._attributes))
-            possible = np.fromiter(found, np.bool_, len(keys))
+            found = map(self._selects, heads.decode(blobs[0], count, self._attributes))
+            possible = np.fromiter(found, np.bool_, count)
         if self._words and possible.any():
             batch = Batch(*map(Haystack, blobs, np.divmod(lengths, 2**spans.LENGTH_BITS)))
             for word in self._words:
                 holds, may_hold = batch.look_for(word, possible)
                 possible &= holds | may_hold
                 doubtful |= ~holds
-        unsure = np.concatenate([keys[possible & doubtful], left_out])
-        return np.sort(keys[possible & ~doubtful]).tolist(), np.sort(unsure).tolist()
+        return possible, doubtful
 
     def _settle(self, sure: list[int], doubtful: list[int]) -> Iterator["array[int]"]:
         """A page after each few doubts and each large body, so that the caller can stop."""

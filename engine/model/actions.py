@@ -46,7 +46,7 @@ class Verb(StrEnum):
     DELETE_QUEUE = "delete queue"
     MOVE_IN = "move in"  # the far end of a move between nodes, which is undone from the near end
     RECEIVE = "receive"  # by hand
-    UNREAD = "unread"  # handed to a client whose connection then broke
+    UNREAD = "unread"  # handed to a reader who is not known to have read it
     COPY = "copy"
     IMPORT = "import"
     CREATE = "create"
@@ -180,7 +180,7 @@ _SUMMARIES = {
     Verb.COPY: "copy {count} from “{detail}” to {queue}",
     Verb.IMPORT: "import {count} from “{detail}” to {queue}",
     Verb.EDIT: "edit {count} in {queue}",
-    Verb.UNREAD: "hand {count} from {queue} to {detail}, which broke off and may not have read all",
+    Verb.UNREAD: "hand {count} from {queue} to {detail}, which may not have read all",
     Verb.DELETE_QUEUE: "delete {queue} with {count}",
     Verb.CREATE: "create {queue}",
     Verb.CONFIGURE: "set {detail} on {queue}",

@@ -94,8 +94,10 @@ def choose(
 ) -> tuple[Sequence[int], Progress]:
     """The keys in queue order. `unseen` is for a job that takes messages without reading them."""
     progress = progress or Progress()
+    if isinstance(keys, str) and not keys.strip():
+        raise InvalidSetting("The selector is empty. To take every message, give None.")
     if keys is None or isinstance(keys, str):
-        is_all = not (keys and keys.strip())
+        is_all = keys is None
         front = queue.front() if unseen and is_all else None
         chosen = present(queue, keys, progress) if front is None else front
         listed = queue.snapshot() if front is None else None

@@ -26,7 +26,7 @@ def declared_fault(message: Message) -> str:
     """Why the body is not the JSON or XML that its content type declares. Empty if it is."""
     for format in (JSON_LINES, JSON, XML):
         if _declares(message, format):
-            body = unwrap(message.body, message.content_type)
+            body = unwrap(message.body, message.body_type)
             problem = _standard_problem(format, body.inside)
             return _sentence(format, problem) if problem else ""
     return ""
@@ -38,7 +38,7 @@ def new_fault(old: Message, new: Message, choice: Choice = AUTOMATIC) -> str:
         return ""
     if _media_type(new) not in ("", _media_type(old)):  # it is meant to be something else now
         return declared_fault(new)
-    before, after = (unwrap(each.body, each.content_type, choice) for each in (old, new))
+    before, after = (unwrap(each.body, each.body_type, choice) for each in (old, new))
     format = before.format
     if before.damaged:
         return ""

@@ -57,7 +57,7 @@ def peek(
             if message.lacks:
                 complain(f"The broker gave this message without {message.lacks}.")
             if decode:
-                _write_decoded(output, message.body, message.content_type, **how)
+                _write_decoded(output, message.body, message.body_type, **how)
             else:
                 write(output, message)
             is_empty = False
@@ -202,7 +202,7 @@ def _row(message: Message, headers: bool) -> tuple[object, ...]:
         message.id,
         time_text(message.arrived_at) if message.arrived_at else "",
         message.priority,
-        size_text(message.size),
+        "unknown" if message.is_body_withheld else size_text(message.size),
         message.label,
         "" if headers else preview(message),
         " ".join(f"({note})" for note in notes if note),

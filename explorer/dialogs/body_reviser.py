@@ -29,7 +29,7 @@ class Original:
 
     def __init__(self, message: Message, choice: Choice) -> None:
         self.message = message
-        self.body = unwrap(message.body, message.content_type, choice)
+        self.body = unwrap(message.body, message.body_type, choice)
         self.obstacle = editing.obstacle(self.body)
         self.editable = None if self.obstacle else EditableText(self.body)
         self.choice = choice

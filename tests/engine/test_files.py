@@ -17,7 +17,7 @@ def test_no_file_of_an_open_node_is_read_or_overwritten(node, orders, node_path)
     node_path.with_name("soft").symlink_to(node_path)
     node_path.with_name("hard").hardlink_to(node_path)
     paths = list(node_path.parent.iterdir())
-    assert len(paths) == 7
+    assert len(paths) == 6
     for path in paths:
         for use in (read_body, lambda path: save_body(path, b"")):
             with pytest.raises(AccessDenied, match="open node"):

@@ -114,6 +114,7 @@ _IGNORED = {
     *("destination", "content-length", "receipt", "transaction"),
     *("message-id", "subscription", "ack", "redelivered", "timestamp", "browser"),
 }
+_PROPERTY_PREFIX = f"{_OWN_PREFIX}property-"  # before a property that is named like a header
 _RESERVED = _IGNORED | _INCOMING.keys()
 _ADDRESSES = ("reply_to", "admin_queue")
 
@@ -142,6 +143,8 @@ def message_of(frame: Frame, destinations: Destinations) -> Message:
             field, form = known
             if (value := _read(name, text, form)) is not None:
                 fields[field] = destinations.address(value) if field in _ADDRESSES else value
+        elif name.startswith(_PROPERTY_PREFIX):
+            properties[name.removeprefix(_PROPERTY_PREFIX)] = text
         elif name.startswith(_OWN_PREFIX):
             raise InvalidMessage(f"There is no header “{name[:60]}”.")
         else:
@@ -164,8 +167,8 @@ def headers_of(message: Message, destinations: Destinations) -> dict[str, str]:
             headers[name] = destinations.name(value) if field in _ADDRESSES else write(value)
     for name, value in message.properties.items():
         bare = name.strip(" \t\r\n\0")  # as some clients would read it
-        if bare not in _RESERVED and not bare.startswith(_OWN_PREFIX):
-            headers[name] = value_text(value)
+        is_taken = bare in _RESERVED or bare.startswith(_OWN_PREFIX)
+        headers[_PROPERTY_PREFIX + name if is_taken else name] = value_text(value)
     return headers
 
 

@@ -203,7 +203,7 @@ def _spelled(record: Record, message: Message) -> Record:
 
 
 def _body_text(message: Message) -> str | None:
-    body, charset = message.body, _charset(message.content_type) or "utf-8"
+    body, charset = message.body, _charset(message.body_type) or "utf-8"
     if 6 * len(body) > LONGEST_BODY_TEXT:  # JSON spends up to six characters on a byte
         escapes = len(body) - len(body.translate(None, _ESCAPED))
         if len(body) + 5 * escapes > LONGEST_BODY_TEXT:

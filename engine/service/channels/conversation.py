@@ -25,7 +25,6 @@ from engine.service.channels.pairing import adverts_in
 
 BEAT_SECONDS = 5.0
 SILENCE_SECONDS = 20.0
-_DOUBTED = "lost numbers"  # the links on which this node has been found put back in time
 _PARTING_SECONDS = 1.0
 _MOST_FRAME_BYTES = MAX_BODY_BYTES + 16 * 2**20  # the largest message, after a batch's worth
 _REST_PER_SECOND_OF_WORK = 10  # so that traffic that is not ours cannot keep a core busy
@@ -87,9 +86,8 @@ class Conversation:
         with briefly(self._wire):
             say(self._wire, "NUMBERS", ours)
             theirs = content(self._wire.read(SILENCE_SECONDS), "NUMBERS", Numbers)
-        if not ours.cover(theirs) and self._link.id not in self._node.definitions(_DOUBTED):
+        if not ours.cover(theirs):
             self._node.channels.doubt()
-            self._node.define(_DOUBTED, self._link.id, "{}", logged=False)
         for name, one, other in ((self._node.name, ours, theirs), (self._link.name, theirs, ours)):
             if not one.cover(other):
                 raise AccessDenied(

@@ -34,7 +34,7 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
 )
 class GuardedNode(Node):
     location = ""  # where the file lies is no client's business
-    claim = give_up = claimant = back_up = visit = hosting_only
+    claim = give_up = claimant = back_up = check = visit = hosting_only
     channels = property(hosting_only)
 
     def __init__(self, warden: Warden, users: Users) -> None:

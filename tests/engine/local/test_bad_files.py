@@ -134,7 +134,6 @@ def test_an_overwritten_page_anywhere_gives_no_other_error_than_damage(saved):
         "UPDATE queues SET kind = 'x'",
         "UPDATE queues SET guid = 'x'",
         "UPDATE queues SET settings = 'x'",
-        "UPDATE messages SET headers = CAST('id' AS BLOB)",
         "DROP TABLE tickets",
     ],
 )

@@ -108,6 +108,31 @@ def test_it_does_not_keep_the_trash_from_being_emptied(orders, reopen, clock, no
     assert drain(node.watch()) == []
 
 
+@pytest.mark.parametrize("where", [{"selector": "JMSPriority = 4"}, {"words": ["st"]}], ids=str)
+def test_headers_that_cannot_be_decoded_do_not_stop_a_search(node, orders, node_path, where):
+    fill(orders)
+    sql(node_path, "UPDATE messages SET headers = x'c1c1' WHERE arrival = 2")
+    keys = list(chain.from_iterable(orders.keys(**where)))
+    assert texts(orders.fetch(keys)) == SOUND
+    assert [each.queue for each in node.check()] == ["orders;deadletter"]
+
+
+def test_a_file_that_is_cut_under_a_search_gives_an_error(node, orders, node_path, spawn):
+    orders.send_many(["x" * 1000] * 20_000)
+    node.close()
+    script = """
+        pages = connect(path).open("orders").keys(words=["x"])
+        next(pages)
+        os.truncate(path, 2**16)
+        try:
+            list(pages)
+        except NodeError:
+            say("error")
+    """
+    child = spawn(script)
+    assert (child.stdout.read(), child.wait()) == ("error\n", 0)
+
+
 def test_a_large_body_is_checked_too(node, orders, node_path):
     id = orders.send(bytes(2**21) + b"pay 100" + bytes(2**20))
     key = orders.peek(max_body=0).key

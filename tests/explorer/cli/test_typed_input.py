@@ -7,6 +7,7 @@ from uuid import UUID
 import pytest
 
 from engine import InvalidSetting, Message
+from engine.operations import transfer
 
 GUID = UUID("55ee8f32-cce9-11cf-b108-0020afd61ce9")
 PASTED = [
@@ -68,3 +69,22 @@ def test_a_guid_is_taken_as_it_is_pasted(cli, node, pasted, tmp_path):
 def test_what_is_no_guid_is_refused(node, text):
     with pytest.raises(InvalidSetting, match="must be a GUID"):
         node.create_queue("orders", type_guid=text)
+
+
+def test_python_too_refuses_to_remove_by_an_empty_selector(node):
+    orders = node.create_queue("orders")
+    orders.send("x")
+    with pytest.raises(InvalidSetting, match="selector is empty"):
+        transfer.delete(orders, " ")
+    assert orders.depth() == 1
+
+
+def test_a_content_encoding_is_decoded_and_survives_an_export(cli, node, tmp_path):
+    orders, copies = node.create_queue("orders"), node.create_queue("copies")
+    properties = {"amqp_content_encoding": "ISO-8859-15"}
+    for text in ("19,90 €", "Ã©"):
+        orders.send(text, content_type="text/plain", properties=properties)
+    assert "19,90 €" in cli.run("peek", "orders", "--decode").output.decode()
+    cli.run("export", "orders", tmp_path / "all.jsonl")
+    cli.run("import", "copies", tmp_path / "all.jsonl")
+    assert [each.text for each in copies.browse()] == ["19,90 €", "Ã©"]

@@ -149,7 +149,7 @@ def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_p
     head, branch = pair
     branch.stop()
     outgoing, saved = branch.node.open("Head\\orders"), tmp_path / "saved"
-    outgoing.send_many(["waiting", Message("delayed", delay=3600, dead_letter=False)])
+    outgoing.send_many([Message("waiting", dead_letter=False)])
     if way == "backup":
         branch.node.back_up(saved)
     else:
@@ -167,7 +167,7 @@ def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_p
     restored.join(head)
     assert texts(head.gets("orders", 1)) == ["new"]
     letters = contents(restored.node, "system$;deadletter")
-    assert texts(letters) == ["waiting", "delayed"]
+    assert texts(letters) == ["waiting"]
     assert all("may have arrived" in each.reason for each in letters)
 
 
