@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,8 @@ _BUFFER_BYTES = 2**18
 _NODE_HEADER = re.compile(rb"SQLite format 3\0..(.).{49}QSCP", re.DOTALL)
 _WAL_MODE = b"\2"
 _BESIDE_A_NODE = re.compile(r"(.+)-(?:wal|shm|bell)")
+
+open_nodes: list[Path] = []  # the store adds a path for each connection that it has
 
 
 def read_body(path: Path) -> bytes:
@@ -129,10 +131,15 @@ def check_replaceable(path: Path, replace: bool) -> None:
 
 
 def refuse_open_node(path: Path) -> None:
-    # Unless that module is loaded, no node is open; and SQLAlchemy takes a while to import.
-    stores = sys.modules.get("engine.local.store")
-    if stores and stores.belongs_to_open_node(path):
-        raise AccessDenied(f"{path} is part of an open node, which only the engine may touch.")
+    """Raises for the file of a node that this process has open, and for those beside it."""
+    resolved = Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
+    beside = _BESIDE_A_NODE.fullmatch(resolved.name)
+    for node in list(open_nodes):
+        with suppress(OSError):
+            if (beside and resolved.with_name(beside[1]) == node) or path.samefile(node):
+                raise AccessDenied(
+                    f"{path} is part of an open node, which only the engine may touch."
+                )
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from msgspec import convert
 
+from engine import files
 from engine.api.deadline import Deadline
 from engine.local import failures, identity, nodefile, openfile
 from engine.local.database import Database
@@ -50,6 +51,7 @@ class Store:
             self.forget_the_dead()
             self.housekeeper = Housekeeper(database, self.owner, self.openings, self._close_if_lost)
             _open_stores.add(self)
+            files.open_nodes.append(path)
             undo.pop_all()
 
     def close(self) -> None:
@@ -64,6 +66,7 @@ class Store:
             self.database.close()
             self.owner.unlock()  # in case another thread has only just become an owner
             _open_stores.discard(self)
+            files.open_nodes.remove(self.database.path)
 
     def forget_the_dead(self) -> None:
         with suppress(MessagingError):  # looking must work even where writing does not
@@ -72,19 +75,6 @@ class Store:
     def _close_if_lost(self) -> None:
         if not self._is_wanted():
             self.close()
-
-
-def belongs_to_open_node(path: Path) -> bool:
-    """Whether it is the file of a node that this process has open, or one of those beside it."""
-    for store in list(_open_stores):
-        node = store.database.path
-        with suppress(OSError):
-            if path.samefile(node):
-                return True
-        resolved = Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
-        if resolved in (nodefile.beside(node, suffix) for suffix in ("wal", "shm", "bell")):
-            return True
-    return False
 
 
 # SQLite keeps its locks in memory that a forked child inherits without the locks themselves, so
@@ -109,6 +99,7 @@ def _after_fork_in_child() -> None:
         store.database.doorbell.close(remove=False)
     openfile.after_fork_in_child()
     _open_stores.clear()
+    files.open_nodes.clear()
     _registry.release()
 
 

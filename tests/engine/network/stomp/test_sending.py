@@ -123,6 +123,9 @@ def test_properties_go_out_as_text_and_forge_no_header(join, orders, version):
     assert message.body == b"\0\1"
     assert [message.headers[name] for name in typed] == ["3", "true", "1.50", "[1]", "a b"]
     assert not {"queuescope-reason", "ack", " content-length", "type"} & message.headers.keys()
+    assert message.headers["queuescope-property-ack"] == "7"
+    client.send("orders", "", {"queuescope-property-ack": "7"})
+    assert client.take().headers["queuescope-property-ack"] == "7"
 
 
 @pytest.mark.parametrize("names", ["a", "ab"])
