@@ -7,8 +7,10 @@ from benchmarks.adapters import QueueScope
 from benchmarks.adapters.base import BODY, DURABLE
 from benchmarks.report import RATE, rows
 from benchmarks.timing import contestants, round_trip, take_turns
-from engine.local import arriving, envelope, ledger, nodefile
-from engine.local.session import Session
+from engine.local.jobs import arriving
+from engine.local.storage import counters, nodefile
+from engine.local.storage.session import Session
+from engine.model import envelope
 
 
 class Statements(QueueScope):
@@ -30,7 +32,7 @@ class Statements(QueueScope):
         arrival = session.last_arrival + 1
         arriving._STORE(cursor, arrival, queue.id, 5 << 48 | arrival, 0.0, 0.0, *self._row)
         arriving._ISSUE_TICKETS(cursor, queue.shelf, arrival - 1)
-        ledger._COUNT(cursor, 1, 0, 0, 0, len(BODY), 1, 0, queue.id)
+        counters._COUNT(cursor, 1, 0, 0, 0, len(BODY), 1, 0, queue.id)
         cursor.execute("COMMIT")
 
     def close(self):

@@ -83,14 +83,14 @@ def restore(
 ) -> Path | None:
     """Makes a node of a backup. Returns where the file that it replaced is kept, if any."""
     path = _node_path(location)
-    from engine.local import backup as backups
+    from engine.local.runtime import backup as backups
 
     return backups.restore(Path(backup), path, progress or Progress(), replace)
 
 
 def forget_log(location: str | os.PathLike[str]) -> None:
     """Gives up the changes in a node file's lost log, so that the file opens again."""
-    from engine.local import backup as backups
+    from engine.local.runtime import backup as backups
 
     backups.forget_log(_node_path(location))
 

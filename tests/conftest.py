@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import broker_process
 from engine import connect
-from engine.network.remote import line
+from engine.network.remote import connection
 from engine.service import passwords
 from tests.faults import disks
 from tests.served import MemoryKeyring, Served
@@ -78,7 +78,7 @@ def orders(node):
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     """Puts a local node on a port of its own."""
-    monkeypatch.setattr(line, "GOODBYE_SECONDS", 60)  # a loaded machine is not a frozen one
+    monkeypatch.setattr(connection, "GOODBYE_SECONDS", 60)  # a loaded machine is not a frozen one
     monkeypatch.setattr(passwords, "COST", 4)
     with ExitStack() as servers:
         yield lambda node: servers.enter_context(Served(node, tmp_path))

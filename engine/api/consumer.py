@@ -11,7 +11,7 @@ from engine.api.listeners import Listener
 from engine.api.resource import Resource
 from engine.model.errors import InvalidSetting, NodeClosed
 from engine.model.message import Message
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 
 if TYPE_CHECKING:
     from engine.api.queue import Queue

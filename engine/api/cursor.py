@@ -9,7 +9,7 @@ from engine.api.transaction import Transaction
 from engine.model.errors import MessageNotFound
 from engine.model.events import Arrived
 from engine.model.message import Message
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 
 if TYPE_CHECKING:
     from engine.api.queue import Queue

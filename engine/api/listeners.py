@@ -25,7 +25,7 @@ from engine.model.errors import (
 )
 from engine.model.events import Arrived, Change, Missed, QueueChanged, Returned
 from engine.model.message import Message
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 
 if TYPE_CHECKING:
     from engine.api.queue import Queue

@@ -10,7 +10,7 @@ from engine.model.address import fold
 from engine.model.errors import InvalidSetting
 from engine.model.guids import parse_guid
 from engine.model.queues import QueueInfo
-from engine.selectors.operations import COMPARISONS
+from engine.query.selectors.operations import COMPARISONS
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     **COMPARISONS,

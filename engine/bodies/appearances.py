@@ -6,9 +6,9 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from engine.bodies import charsets
 from engine.bodies.format import Format
 from engine.bodies.registry import KINDS
+from engine.bodies.text import charsets
 from engine.model.message import declared_charset
 
 _ZLIB_HEADERS = [each.to_bytes(2) for each in range(0, 0x8000, 31) if each & 0x0F20 == 0x0800]

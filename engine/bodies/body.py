@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from engine.bodies import charsets
 from engine.bodies.builder import Builder
-from engine.bodies.detection import is_plain_text
 from engine.bodies.format import SAMPLE_BYTES, Format, Layer, Match, Source
 from engine.bodies.formats.plain import BINARY, TEXT
 from engine.bodies.problems import Cut
 from engine.bodies.registry import FORMATS, KINDS, LAYERS
+from engine.bodies.text import charsets
+from engine.bodies.text.detection import is_plain_text
 from engine.bodies.tree import Tree
 from engine.model.errors import InvalidSetting
 from engine.model.limits import MAX_LAYERS

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from engine.apart import Work, apart
-from engine.bodies import charsets
 from engine.bodies.body import Body
 from engine.bodies.builder import Builder
 from engine.bodies.format import Reader, Source
 from engine.bodies.outline import outline
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.records import find_tables
+from engine.bodies.text import charsets
 from engine.bodies.tree import TOP, Tree
+from engine.child_process import Work, apart
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_BYTES
 
 _LARGEST_NEARBY_BYTES = 256 * 2**10

@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
-from engine.apart import Work, apart
 from engine.bodies.body import Body
 from engine.bodies.contents import parse
 from engine.bodies.format import View
 from engine.bodies.hexdump import HexPages
 from engine.bodies.reading import Reading
+from engine.child_process import Work, apart
 
 MOST_COMPARED_BYTES = 2**20
 _NEARBY_BYTES = 32 * 2**10

@@ -6,10 +6,10 @@ from itertools import chain
 
 from engine.bodies.body import Body
 from engine.bodies.builder import Builder
-from engine.bodies.charsets import BOM
 from engine.bodies.format import Source
 from engine.bodies.formats.plain import BINARY
-from engine.bodies.splicing import Edit, EncodedText, single_edit, small_edits
+from engine.bodies.text.charsets import BOM
+from engine.bodies.text.splicing import Edit, EncodedText, single_edit, small_edits
 from engine.model.errors import MessageTooLarge
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import BodyKind, Message

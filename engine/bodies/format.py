@@ -7,10 +7,10 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from engine.bodies import charsets
 from engine.bodies.builder import Builder
-from engine.bodies.detection import detect
 from engine.bodies.problems import Damaged
+from engine.bodies.text import charsets
+from engine.bodies.text.detection import detect
 
 SAMPLE_BYTES = 4096
 _NOT_TEXT = re.compile("[\x02-\x08\x0e-\x1a\x80-\x84\x86-\x9f\udc00-\udcff]")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from engine.bodies.body import AUTOMATIC, Choice, unwrap
 from engine.bodies.contents import parse
 from engine.bodies.format import SAMPLE_BYTES, Source
-from engine.bodies.marks import marked
 from engine.bodies.outline import summary
+from engine.bodies.text.marks import marked
 from engine.bodies.tree import ROOT_NAME
 from engine.model.message import Message
 

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.bodies import charsets
 from engine.bodies.format import Source
 from engine.bodies.indenting import Nesting, indent
-from engine.bodies.phrases import Phrase
+from engine.bodies.text import charsets
+from engine.bodies.text.phrases import Phrase
 
 PAGE_SIZE = 16 * 2**10
 _KEPT_PIECES = 8

@@ -2,7 +2,6 @@
 
 from engine.bodies.format import Format, Layer
 from engine.bodies.formats import (
-    activex,
     avro,
     cbor,
     csv,
@@ -10,14 +9,12 @@ from engine.bodies.formats import (
     java,
     json,
     msgpack,
-    nrbf,
     pickle,
     plain,
     protobuf,
-    recordsets,
-    wcf,
     xml,
 )
+from engine.bodies.formats.dotnet import activex, nrbf, recordsets, wcf
 from engine.bodies.layers import base64, compression, ibm_mq
 
 LAYERS = (

@@ -4,9 +4,9 @@ import re
 from array import array
 from decimal import Decimal
 
-from engine.apart import Work, apart
 from engine.bodies.outline import summary
 from engine.bodies.tree import TOP, Records, Tree
+from engine.child_process import Work, apart
 
 _MOST_NEARBY_ROWS = 10_000
 _NUMBER = re.compile(r"\s*[-+]?\d{1,1000}(?:\.\d{1,1000})?(?:[eE][-+]?\d{1,4})?\s*", re.ASCII)

@@ -18,19 +18,19 @@ from engine.api.arguments import count_of
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.brokers import exchanges, reading, steplock
+from engine.brokers import internal_steps, reading, steplock
 from engine.brokers.claims import Claim, Piece
 from engine.brokers.crossing import Crossing
 from engine.brokers.driver import Parcel
-from engine.brokers.ledger import Batch, Exchange, Step
 from engine.brokers.purging import Purging
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.spool import Spool
 from engine.brokers.trash import Trash
-from engine.brokers.turning import Turn
+from engine.brokers.undo_run import Turn
+from engine.brokers.undo_store import Batch, Exchange, Step
 from engine.brokers.undoable import UndoableTransaction
 from engine.home import home
-from engine.local import envelope, identity
+from engine.model import envelope, identity
 from engine.model.actions import Action, ActionState, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import (
     AccessDenied,
@@ -88,7 +88,7 @@ class BrokerActions(Actions):
                 self._ledger.note_step(action, own.address, None)
             elif pieces:
                 exchange = Exchange(self._ledger.batch_count(action), self._depths[claim])
-                with exchanges.noted(self._ledger, action, exchange):
+                with internal_steps.noted(self._ledger, action, exchange):
                     self._finish(action, claim, pieces, batch)
         return covered, len(pieces)
 
@@ -158,7 +158,7 @@ class BrokerActions(Actions):
 
     def recover(self, progress: Progress) -> int:
         self._node.check_writable()
-        return exchanges.recover(self._node, self._ledger, progress)
+        return internal_steps.recover(self._node, self._ledger, progress)
 
     def doubts(self, queue: Queue) -> list[Doubt]:
         return self._crossing.doubts(self._own(queue, Access.RECEIVE))
@@ -273,7 +273,7 @@ class BrokerActions(Actions):
             planned = Batch(source.address, old, target.address, None if new == old else new)
             number, depth = self._ledger.batch_count(action), target.facts().ready
             exchange = Exchange(number, self._depths[claim], depth, planned)
-            with exchanges.noted(self._ledger, action, exchange):
+            with internal_steps.noted(self._ledger, action, exchange):
                 self._node.publish(target.address, new, finish)
         return len(pieces)
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from engine.brokers import searching, steplock
 from engine.brokers.driver import Parcel
-from engine.brokers.exchanges import is_refusal
-from engine.brokers.ledger import Batch, Step
+from engine.brokers.internal_steps import is_refusal
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.trash import Trash
+from engine.brokers.undo_store import Batch, Step
 from engine.model import errors
 from engine.model.actions import OVERTAKEN, ActionState, Arrivals, Doubt, Settlement, Verb
 from engine.model.events import Change

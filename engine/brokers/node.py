@@ -25,8 +25,7 @@ from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher
-from engine.local import envelope, identity
-from engine.model import errors
+from engine.model import envelope, errors, identity
 from engine.model.actions import NodeSettings, Verb
 from engine.model.activity import Vitals
 from engine.model.address import SYSTEM

@@ -27,7 +27,7 @@ from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, Uns
 from engine.model.events import Change
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo
-from engine.selectors import Predicate
+from engine.query.selectors import Predicate
 
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode

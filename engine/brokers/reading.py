@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from engine.api.arguments import count_of
 from engine.api.queue import Where
-from engine.api.words import compile_words, contains
 from engine.brokers.driver import Driver, Parcel
 from engine.brokers.listing import Look
 from engine.model.message import Message
-from engine.selectors import Predicate, compile_selector
+from engine.query.selectors import Predicate, compile_selector
+from engine.query.words import compile_words, contains
 
 
 def message_of(driver: Driver, parcel: Parcel, key: int, delivered: bool = False) -> Message:

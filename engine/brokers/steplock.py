@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from engine.local.failures import STORAGE_ERRORS, translate
+from engine.sqlite_errors import STORAGE_ERRORS, translate
 
 _BUSY_SECONDS = 30
 

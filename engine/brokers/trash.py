@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from msgspec.structs import replace
 
-from engine.brokers.ledger import Batch, Ledger
+from engine.brokers.undo_store import Batch, Ledger
 from engine.home import home
-from engine.local import identity
+from engine.model import identity
 from engine.model.actions import Action, ActionState, Verb
 from engine.model.retention import Term, surplus, term_of
 

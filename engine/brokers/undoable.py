@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, cast
 
 from engine.api.progress import Progress
 from engine.brokers.driver import Grip, Parcel, Taken
-from engine.brokers.ledger import Batch
 from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.trash import Trash
+from engine.brokers.undo_store import Batch
 from engine.model.actions import ActionState, Verb
 from engine.model.errors import MessagingError, NodeError, Unsupported
 from engine.model.message import Message

@@ -7,7 +7,7 @@ from engine.api.transaction import Transaction
 from engine.lab import cast as roles
 from engine.lab.deeds import Forward, Read, Receive, Send
 from engine.lab.scene import Motion, Piece
-from engine.lab.stage import Stage
+from engine.lab.scratch_nodes import Stage
 from engine.lab.tracker import Tracker
 from engine.lab.transcript import literal
 from engine.model.activity import HeldState, Step

@@ -24,7 +24,7 @@ from engine.lab.cast import (
 )
 from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send, Wish
 from engine.model.errors import InvalidSelector
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 
 T = TypeVar("T")
 

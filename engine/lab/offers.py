@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from engine.lab import cast as roles
 from engine.lab import deeds
+from engine.lab.auto_consumer import Worker
 from engine.lab.deeds import Deed
 from engine.lab.lesson import Lesson
 from engine.lab.performance import Performance
-from engine.lab.worker import Worker
 
 _JUMPS = {"1 second": 1, "10 seconds": 10, "1 minute": 60, "1 hour": 3600}
 

@@ -6,14 +6,14 @@ from engine.api.resource import Resource
 from engine.lab import cast as roles
 from engine.lab import deeds, props
 from engine.lab.actor import Actor
+from engine.lab.auto_consumer import Worker
 from engine.lab.deeds import Deed
 from engine.lab.lesson import Lesson
 from engine.lab.scene import Beat, Flight, Motion, Piece
 from engine.lab.scenery import Scenery
-from engine.lab.stage import Stage
+from engine.lab.scratch_nodes import Stage
 from engine.lab.tracker import Tracker
 from engine.lab.transcript import literal
-from engine.lab.worker import Worker
 from engine.model.errors import ConnectionLost, InvalidSetting, MessageNotFound, MessagingError
 from engine.model.message import Message
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from engine.lab import cast as roles
 from engine.lab import props
 from engine.lab.actor import Actor
+from engine.lab.auto_consumer import Worker
 from engine.lab.scene import Figure, Piece, Role, Scene
-from engine.lab.stage import Stage
+from engine.lab.scratch_nodes import Stage
 from engine.lab.tracker import Tracker
-from engine.lab.worker import Worker
 
 MOST_PIECES = 200  # of one queue
 _TO_COME = ("staged", "delayed")  # these have no place in the order yet

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from engine.lab.cast import Subscription
 from engine.lab.scene import Flight, Motion, Piece
-from engine.lab.stage import Stage
+from engine.lab.scratch_nodes import Stage
 from engine.model.activity import Held
 from engine.model.events import Arrived, Departed, Departure, Returned
 from engine.model.message import Message

@@ -11,11 +11,12 @@ from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
-from engine.local import actionlog, doubts, envelope, relaying, sending, shelves, undoing
+from engine.local.jobs import actionlog, doubts, relaying, sending, shelves, undoing
+from engine.local.jobs.reading import whole_number
 from engine.local.queue import LocalQueue
-from engine.local.reading import whole_number
-from engine.local.session import Session
+from engine.local.storage.session import Session
 from engine.local.transaction import LocalTransaction
+from engine.model import envelope
 from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import InvalidSetting, NodeError
 from engine.model.message import Message

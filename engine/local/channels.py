@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from engine.api.channels import Batch, Channels, Numbers
-from engine.local import accepting, forwarding
-from engine.local.database import Database
+from engine.local.jobs import accepting, forwarding
+from engine.local.runtime.database import Database
 
 
 class LocalChannels(Channels):

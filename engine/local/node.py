@@ -19,34 +19,26 @@ from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.local import (
-    actionlog,
-    backup,
-    catalog,
-    describing,
-    duties,
-    followups,
-    holds,
-    identity,
-    nodefile,
-    schema,
-)
 from engine.local.actions import LocalActions
 from engine.local.channels import LocalChannels
-from engine.local.guests import GuestStore
-from engine.local.identity import Guest
+from engine.local.jobs import actionlog, catalog, describing, duties, followups, holds
+from engine.local.jobs.reading import body_limit, whole_number
 from engine.local.queue import LocalQueue
-from engine.local.reading import body_limit, whole_number
-from engine.local.session import Record, Session
-from engine.local.statement import Statement
-from engine.local.store import Store
+from engine.local.runtime import backup
+from engine.local.runtime.guests import GuestStore
+from engine.local.runtime.store import Store
+from engine.local.storage import nodefile, schema
+from engine.local.storage.session import Record, Session
+from engine.local.storage.statement import Statement
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
+from engine.model import identity
 from engine.model.actions import NodeSettings
 from engine.model.activity import Finding, HistoryEntry, Vitals
 from engine.model.address import PRIVATE, check_name, parse_address
 from engine.model.capabilities import OWN_ENGINE, Capability
 from engine.model.errors import InvalidSetting, NodeDamaged
+from engine.model.identity import Guest
 from engine.model.queues import Access, QueueInfo
 
 _PING = Statement(lambda: update(schema.node).values(ping=schema.node.c.ping + 1))

@@ -13,11 +13,13 @@ from engine.api.deadline import Deadline
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.local import catalog, describing, heads, holds, openings, reading, receiving, sending
-from engine.local.browsing import all_keys, browse
-from engine.local.reading import Filter, body_limit, whole_number
-from engine.local.search import Search
-from engine.local.session import Record
+from engine.local.jobs import catalog, describing, holds, reading, receiving, sending
+from engine.local.jobs.reading import Filter, body_limit, whole_number
+from engine.local.runtime import openings
+from engine.local.search import header_columns
+from engine.local.search.browsing import all_keys, browse
+from engine.local.search.first_matches import Search
+from engine.local.storage.session import Record
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
 from engine.model.activity import Held, Opener
@@ -172,13 +174,15 @@ class LocalQueue(Queue):
         self.check(_PEEK)
         if not (selector or words) and since is None and until is None:
             return all_keys(self._database, self.id)
-        from engine.local.sifting import Sieve  # programs that only send start sooner without it
+        from engine.local.search.whole_queue import (
+            Sieve,  # programs that only send start sooner without it
+        )
 
         return Sieve(self._database, self.id, selector, words, since, until).keys()
 
     def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
         self.check(_PEEK)
-        values = self._database.read(heads.values, self.id, keys, name)
+        values = self._database.read(header_columns.values, self.id, keys, name)
         return super().header_values(keys, name) if values is None else values
 
     def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:

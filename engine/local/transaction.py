@@ -7,11 +7,12 @@ from functools import partial
 from typing import TypeVar, TypeVarTuple, cast
 
 from engine.api.transaction import Transaction
-from engine.local import holds, identity, undoable, unread
-from engine.local.database import Database
-from engine.local.owners import Owner
-from engine.local.reading import whole_number
-from engine.local.session import Session
+from engine.local.jobs import holds, undoable, unread
+from engine.local.jobs.reading import whole_number
+from engine.local.runtime.database import Database
+from engine.local.runtime.owners import Owner
+from engine.local.storage.session import Session
+from engine.model import identity
 from engine.model.activity import Held
 from engine.model.errors import InvalidSetting, MessageNotFound, NodeError, TransactionAborted
 from engine.model.message import Message

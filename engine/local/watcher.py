@@ -9,13 +9,14 @@ from sqlalchemy import case, func, literal, literal_column, select
 from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.api.watcher import Watcher
-from engine.local import envelope, ledger
-from engine.local.chunks import first_chunk
-from engine.local.database import Database
-from engine.local.reading import body_within
-from engine.local.schema import ARRIVAL_MASK, changes, messages, queues
-from engine.local.session import Record, Session
-from engine.local.statement import Statement, each
+from engine.local.jobs.reading import body_within
+from engine.local.runtime.database import Database
+from engine.local.storage import counters
+from engine.local.storage.chunks import first_chunk
+from engine.local.storage.schema import ARRIVAL_MASK, changes, messages, queues
+from engine.local.storage.session import Record, Session
+from engine.local.storage.statement import Statement, each
+from engine.model import envelope
 from engine.model.errors import NodeClosed
 from engine.model.events import (
     Arrived,
@@ -146,7 +147,7 @@ class LocalWatcher(Watcher):
                 if row[4]:  # or else its import is not whole yet
                     (message,) = envelope.unseal([(row[2], 0, row[3], row[4], row[5])])
                     events.append(Arrived(queue.address, message))
-            elif row[3] == ledger.IMPORTED:
+            elif row[3] == counters.IMPORTED:
                 shelf, after = json.decode(row[4])
                 importing = _Import(queue.address, shelf, after, row[0])
                 return events, _Position(row[0], row[2], accounted, importing)
@@ -203,9 +204,9 @@ class LocalWatcher(Watcher):
 
 
 def _change_event(queue: str, kind: str, keys: str) -> Event:
-    if kind == ledger.RETURNED:
+    if kind == counters.RETURNED:
         return Returned(queue, json.decode(keys))
-    if kind == ledger.SPARED:
+    if kind == counters.SPARED:
         return Departed(queue, json.decode(keys), Departure.RECEIVED)
     if keys == "[]":
         return QueueChanged(queue, Change(kind))

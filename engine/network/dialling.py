@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from ipaddress import ip_address
 
 from engine.model import errors
-from engine.network.frames import Frame
 from engine.network.wire import Wire
+from engine.protocols.stomp.frames import Frame
 
 DEFAULT_PORT = 61613
 PROTOCOL_HEADER = "queuescope-protocol"

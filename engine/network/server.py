@@ -21,8 +21,8 @@ from engine.model.errors import (
 )
 from engine.network.certificates import Credentials
 from engine.network.dialling import ERROR_HEADER, PROTOCOL_HEADER, place
-from engine.network.frames import Frame, Parser
 from engine.network.wire import Wire
+from engine.protocols.stomp.frames import Frame, Parser
 
 MOST_CONNECTIONS = 500
 MOST_HELD_BYTES = 512 * 2**20  # in all the frames that are on their way in

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from engine.api.resource import Resource
 from engine.model.errors import ConnectionLost, TimedOut
-from engine.network.frames import Frame, Parser, encode
+from engine.protocols.stomp.frames import Frame, Parser, encode
 
 STALL_SECONDS = 30.0  # the longest that the other end may take amid a frame, or to make room
 _PIECE_BYTES = 2**18

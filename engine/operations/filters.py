@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from engine.api.node import Node
 from engine.api.queue import Queue
-from engine.api.words import changes_the_text, compile_words, contains
 from engine.bodies import AUTOMATIC, Choice
 from engine.model.errors import QueueNotFound
 from engine.model.message import Message
 from engine.model.queues import QueueInfo, QueueKind
-from engine.operations.fields import Field, Origin, Value, Values
 from engine.operations.reading import messages_at
-from engine.selectors import compile_selector
+from engine.query.fields import Field, Origin, Value, Values
+from engine.query.selectors import compile_selector
+from engine.query.words import changes_the_text, compile_words, contains
 
 _KEYS_AT_A_TIME = 250
 

@@ -41,7 +41,7 @@ class Handover(Resource):
         self._keeper.rollback()
 
     def _copy_to_ledger(self, message: Message) -> None:
-        from engine.brokers.ledger import Batch  # only brokers need it
+        from engine.brokers.undo_store import Batch  # only brokers need it
 
         node = cast("BrokerNode", self._queue.node)
         batch = Batch(self._queue.address, [node.driver.parcel(message)])

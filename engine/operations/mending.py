@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice, editing, unwrap
-from engine.bodies.splicing import Unencodable
+from engine.bodies.text.splicing import Unencodable
 from engine.model import values
 from engine.model.actions import Verb
 from engine.model.errors import (

@@ -12,9 +12,9 @@ from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
 from engine.model.message import Message
-from engine.operations.fields import Field, Origin, Values
 from engine.operations.ranks import RankStore, Spans, ranks_of
 from engine.operations.reading import messages_at
+from engine.query.fields import Field, Origin, Values
 
 Keys = NDArray[np.int64]
 Rows = NDArray[np.intp]

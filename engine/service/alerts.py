@@ -10,8 +10,8 @@ from engine.model.address import parse_address
 from engine.model.errors import InvalidSetting
 from engine.model.limits import MAX_SECONDS
 from engine.model.queues import QueueInfo, QueueKind
-from engine.service.definitions import Definition, Kind, Stored
-from engine.service.patrol import Patrol
+from engine.service.definitions.kinds import Definition, Kind, Stored
+from engine.service.poller import Patrol
 
 QUIET_SECONDS = 60  # one that starts again sooner than this after its end is no news
 

@@ -10,7 +10,7 @@ from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.network.server import Caller, Server
-from engine.service.definitions import Definition, Kind
+from engine.service.definitions.kinds import Definition, Kind
 from engine.service.serving_state import DUTY
 
 _ROUND_SECONDS = 0.5

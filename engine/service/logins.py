@@ -10,9 +10,9 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError, NodeClosed, WrongLogin
 from engine.network.server import Caller
 from engine.service import passwords
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.account import REVIEW_SECONDS, Account
 from engine.service.guard.node import GuardedNode
-from engine.service.guard.warden import Warden
 from engine.service.throttle import Throttle
 from engine.service.users import LOGINS, Login, User, Users
 

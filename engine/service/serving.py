@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.api.node import Node
 from engine.api.resource import Resource
-from engine.local import identity
+from engine.model import identity
 from engine.model.errors import NodeError
 from engine.network.certificates import Credentials, fingerprint
 from engine.network.dialling import place

@@ -6,7 +6,7 @@ import msgspec
 
 from engine.api.node import Node
 from engine.network.certificates import Credentials, own_credentials
-from engine.service.definitions import Definition, Kind
+from engine.service.definitions.kinds import Definition, Kind
 
 DUTY = "server"
 

@@ -9,7 +9,7 @@ from engine.api.node import Node
 from engine.files import refuse_open_node
 from engine.model.errors import InvalidSetting
 from engine.network.certificates import own_credentials
-from engine.service.definitions import Definition, Kind
+from engine.service.definitions.kinds import Definition, Kind
 from engine.signing import TRUSTED, Signer
 from engine.x509 import Certificate, parse_certificate, read_certificate
 

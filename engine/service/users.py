@@ -13,8 +13,8 @@ from engine.model.capabilities import Capability
 from engine.model.errors import InvalidSetting
 from engine.model.rights import Right, check_pattern, check_reach
 from engine.service import passwords
-from engine.service.approvals import Approvals
-from engine.service.definitions import Definition, Kind
+from engine.service.definitions.approvals import Approvals
+from engine.service.definitions.kinds import Definition, Kind
 
 
 class _Rights(Definition, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, Finding, Progress, QueueInfo
 from engine.operations.exchange import export_messages
-from engine.operations.exchange.folders import safe_name
+from engine.operations.files.folders import safe_name
 from explorer.actions import conditions as when
 from explorer.actions.transfers import on_selection
 from explorer.commands import Command
@@ -46,7 +46,7 @@ def import_folder(window: QWidget, workspace: Workspace) -> None:
 
 
 def export_definitions(window: QWidget, workspace: Workspace) -> None:
-    from engine.service.exchange import definitions
+    from engine.service.definition_files import document
 
     if not (link := workspace.link):
         return
@@ -56,7 +56,7 @@ def export_definitions(window: QWidget, workspace: Workspace) -> None:
             words = f"Exported {counted(result.done, 'definition')} to {path.name}."
             workspace.said.emit(f"{words} {left_out_text(result.left_out)}".rstrip())
 
-        link.queries.run(lambda: definitions.export_definitions(link.node, path, replace), done)
+        link.queries.run(lambda: document.export_definitions(link.node, path, replace), done)
 
     name = f"{safe_name(link.name)}-definitions"
     _ask_where(window, workspace, "Export Definitions", _DEFINITIONS, name, write)

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Sequence
 
 from engine.operations.dead_letters import Census, Group
-from engine.operations.fields import Field, Origin, typed_value
+from engine.query.fields import Field, Origin, typed_value
 from explorer.actions.transfers import replay
 from explorer.messages.live_list import LiveList
 from explorer.state.link import Link

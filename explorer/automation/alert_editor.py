@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, InvalidSetting, QueueKind
 from engine.service.alerts import ALERTS, Alert, Measure
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from explorer.automation.editor import DefinitionEditor, whole
 from explorer.state.link import Link
 from explorer.widgets.dialog import form

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from engine.service.alerts import ALERTS, Alert, Breach, Measure
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from explorer.automation.alert_editor import AlertEditor
 from explorer.automation.page import DefinitionPage
 from explorer.automation.wording import breach_text, limit_text

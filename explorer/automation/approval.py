@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from engine.service.duty import Entry, Register, T
+from engine.service.definitions.supervisor import Entry, Register, T
 from explorer.look.theme import fixed_font
 from explorer.state.link import Link
 from explorer.widgets.basics import column, label, panel

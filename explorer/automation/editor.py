@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueKind
 from engine.model.address import usable_name
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from explorer.state.link import Link
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Text

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from explorer.state.link import Link
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, label, panel, row

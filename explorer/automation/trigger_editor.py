@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine import InvalidSetting
-from engine.service.duty import Entry
+from engine.service.definitions.supervisor import Entry
 from engine.service.triggers.model import (
     MAX_AT_ONCE,
     MAX_DEPTH,

@@ -1,6 +1,6 @@
 """A node's Triggers tab."""
 
-from engine.service.duty import Entry, Standing
+from engine.service.definitions.supervisor import Entry, Standing
 from engine.service.triggers.model import Firing, Outcome, Trigger
 from explorer.automation.approval import ApprovalPrompt
 from explorer.automation.page import DefinitionPage

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from engine.service.alerts import Alert, Breach, Measure
-from engine.service.duty import Entry, Roster, Standing
+from engine.service.definitions.supervisor import Entry, Roster, Standing
 from engine.service.triggers.model import Forward, Run, Trigger, When
 from explorer.wording import counted, duration_text, one_line
 

@@ -12,7 +12,7 @@ from explorer.cli.working import confirm
 from explorer.wording import one_line
 
 if TYPE_CHECKING:
-    from engine.service.duty import Entry, Register, T
+    from engine.service.definitions.supervisor import Entry, Register, T
 
 
 def entry_named(register: Register[T], name: str, even_malformed: bool = False) -> Entry[T]:

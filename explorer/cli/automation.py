@@ -42,7 +42,7 @@ def triggers(node: Node, output: Output, task: str, name: str | None, yes: bool)
 
 
 def _list(node: Node, output: Output) -> None:
-    from engine.service.duty import Register, Roster
+    from engine.service.definitions.supervisor import Register, Roster
     from engine.service.triggers.model import TRIGGERS
     from explorer.automation.wording import runner_text, trigger_cells
 
@@ -60,7 +60,7 @@ def _list(node: Node, output: Output) -> None:
 
 
 def _approve(node: Node, output: Output, name: str, yes: bool) -> None:
-    from engine.service.duty import Register
+    from engine.service.definitions.supervisor import Register
     from engine.service.triggers.model import TRIGGERS
     from explorer.automation.wording import particulars
 
@@ -69,7 +69,7 @@ def _approve(node: Node, output: Output, name: str, yes: bool) -> None:
 
 def _run(node: Node, output: Output) -> None:
     from engine.service.alerts import AlertWatch, Breach, Situation
-    from engine.service.duty import Roster, Standing
+    from engine.service.definitions.supervisor import Roster, Standing
     from engine.service.triggers.model import Firing, Trigger
     from engine.service.triggers.running import trigger_duty
     from explorer.automation.wording import breach_text, runner_text

@@ -62,7 +62,7 @@ def add(
 @verb("list")
 def list_bridges(node: Node, output: Output) -> None:
     """List the bridges, how they fare, and who runs them."""
-    from engine.service.duty import Roster
+    from engine.service.definitions.supervisor import Roster
     from explorer.automation.wording import runner_text
     from explorer.bridges.wording import HEADINGS, cells, trouble_text
 

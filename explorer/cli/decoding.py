@@ -6,8 +6,8 @@ import click
 
 from engine.bodies import Choice, Reading, View, parse, read
 from engine.bodies.hexdump import HexPages
-from engine.bodies.marks import marked
 from engine.bodies.outline import outline, summary
+from engine.bodies.text.marks import marked
 from engine.bodies.tree import TOP, Tree
 from explorer.cli.output import Output
 from explorer.cli.tables import table

@@ -96,10 +96,10 @@ def import_(
 @yes_option
 def export_definitions(node: Node, output: Output, file: Path, yes: bool) -> None:
     """Write the node's queues, settings, triggers, bridges and alerts to a JSON file."""
-    from engine.service.exchange import definitions
+    from engine.service.definition_files import document
 
     node.require(Capability.SETTINGS)
-    result = definitions.export_definitions(node, file, _may_replace(file, yes))
+    result = document.export_definitions(node, file, _may_replace(file, yes))
     left_out = [each._asdict() for each in result.left_out]
     words = f"Exported {counted(result.done, 'definition')} to {file}."
     output.report(
@@ -117,19 +117,19 @@ def import_definitions(
     node: Node, output: Output, file: Path, encoding: str | None, preview: bool, yes: bool
 ) -> None:
     """Show how a file of definitions differs from the node, and apply it. Deletes nothing."""
-    from engine.service.exchange import defining
+    from engine.service.definition_files import importing
 
     node.require(Capability.SETTINGS)
-    differences = defining.compare(node, file, encoding)
+    differences = importing.compare(node, file, encoding)
     for each in differences:
         words = f"{each.verb.capitalize()} {each.kind} “{each.name}”  {each.details}"
         output.report(msgspec.to_builtins(each._asdict()), words.rstrip())
-    summary = defining.summary(differences)
+    summary = importing.summary(differences)
     if not differences:
         output.report({"applied": 0}, "The node has all these definitions already.")
     elif not preview:
         confirm(f"Import these definitions ({summary}) to “{node.name}”", yes)
-        defining.apply(node, differences)
+        importing.apply(node, differences)
         output.report({"applied": len(differences)}, f"Imported the definitions: {summary}.")
 
 
@@ -183,7 +183,7 @@ def _pair(text: str) -> tuple[str, str]:
 def _show_preview(
     output: Output, file: Path, mapping: dict[str, str], encoding: str | None
 ) -> None:
-    from engine.operations.exchange.previewing import preview, properties_text
+    from engine.operations.files.previewing import preview, properties_text
 
     found = preview(file, mapping, encoding)
     columns = {heading: str(target) for heading, target in found.columns.items()}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import click
 
 from engine import Message, Queue
-from engine.api.words import split_words
-from engine.operations.fields import Field, Origin, typed_value
 from engine.operations.filters import Filter, search
+from engine.query.fields import Field, Origin, typed_value
+from engine.query.words import split_words
 from explorer.times import parse_period
 
 _KEYS_AT_A_TIME = 100

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from engine import Held, Message, Opener, QueueInfo
-from engine.operations.exchange import records
+from engine.operations.files import records
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message
 from engine.bodies import Body, Choice, editing, unwrap
-from engine.bodies.charsets import INVALID
 from engine.bodies.editing import EditableText
 from engine.bodies.formats.plain import TEXT
+from engine.bodies.text.charsets import INVALID
 from engine.files import read_body, save_body
 from explorer.dialogs.body_editor import CONTENT_TYPES, TextEditor
 from explorer.state.tasks import Failed

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.model.typed_text import TYPES
-from engine.operations.exchange.csv_columns import BODIES, HEADERS, SKIP, Target
+from engine.operations.files.csv_columns import BODIES, HEADERS, SKIP, Target
 from explorer.widgets.basics import column, label, row
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.table import Table

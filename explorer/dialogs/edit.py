@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message, MessageNotFound, MessagingError
-from engine.bodies.splicing import Unencodable
+from engine.bodies.text.splicing import Unencodable
 from engine.operations.mending import revise
 from engine.operations.well_formed import new_fault
 from explorer.dialogs.body_reviser import BodyReviser, Original

@@ -1,6 +1,6 @@
 """Asks for the encoding of a text file."""
 
-from engine.bodies import charsets
+from engine.bodies.text import charsets
 from explorer.widgets.basics import label
 from explorer.widgets.fields import Choice
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine.operations.exchange.text import Misencoded
-from engine.service.exchange.defining import Difference, apply, compare, summary
+from engine.operations.files.text import Misencoded
+from engine.service.definition_files.importing import Difference, apply, compare, summary
 from explorer.dialogs.encoding_choice import EncodingChoice
 from explorer.state.link import Link
 from explorer.state.tasks import Latest

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Message, QueueInfo
 from engine.operations.exchange import import_messages
-from engine.operations.exchange.previewing import Preview, preview, properties_text
+from engine.operations.files.previewing import Preview, preview, properties_text
 from explorer.dialogs.column_mapping import ColumnMapping
 from explorer.dialogs.encoding_choice import EncodingChoice
 from explorer.messages import cells

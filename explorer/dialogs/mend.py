@@ -7,8 +7,8 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from engine import Message, MessagingError, Progress
-from engine.apart import Work
 from engine.bodies.difference import Pair
+from engine.child_process import Work
 from engine.model.typed_text import TYPES, parse_value
 from engine.operations.mending import Left, Mend, mend, trial
 from explorer.inspector.comparison import differences

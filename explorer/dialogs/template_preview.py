@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from engine import Message, MessagingError
 from engine.bodies import unwrap
 from engine.bodies.glimpse import glimpse
-from engine.bodies.marks import marked
+from engine.bodies.text.marks import marked
 from engine.model.typed_text import type_name, value_text
 from engine.operations.placeholders import PLACEHOLDERS
 from engine.operations.templates import Maker

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from engine import InvalidSetting, MessagingError, Progress, QueueInfo
 from engine.operations.templates import Maker, Template
 from engine.operations.traffic import Failures, Pace, consume, generate
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 from explorer.dialogs.draft import DraftDialog
 from explorer.state.jobs import Job
 from explorer.state.link import Link

@@ -6,11 +6,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from engine.bodies import Reading, View, charsets
+from engine.bodies import Reading, View
 from engine.bodies.hexdump import HexPages
 from engine.bodies.outline import outline
+from engine.bodies.text import charsets
 from engine.bodies.tree import Tree
-from engine.operations.fields import Field, Origin, body_value
+from engine.query.fields import Field, Origin, body_value
 from explorer.inspector.field_menu import add_list_commands
 from explorer.inspector.stage import Stage
 from explorer.inspector.views.fields import FieldView

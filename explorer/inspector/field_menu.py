@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QMenu
 
-from engine.operations.fields import Field, Value
+from engine.query.fields import Field, Value
 from explorer.look.icons import icon
 from explorer.state.workspace import Workspace
 

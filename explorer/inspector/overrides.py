@@ -7,8 +7,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QWidget
 
-from engine.bodies import AUTOMATIC, Choice, charsets
+from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.registry import KINDS
+from engine.bodies.text import charsets
 
 _ENCODINGS = {
     "Unicode": "utf-8 utf-16-le utf-16-be utf-32-le utf-32-be",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
-from engine.bodies.detection import detect
+from engine.bodies.text.detection import detect
 from explorer.commands import Commands
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import column, delay

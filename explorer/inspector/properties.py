@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu
 
 from engine import Message
 from engine.model.typed_text import type_name, value_text
-from engine.operations.fields import Field, Origin, Values
+from engine.query.fields import Field, Origin, Values
 from explorer.inspector.field_menu import add_list_commands
 from explorer.look.icons import icon
 from explorer.messages.headers import HEADERS

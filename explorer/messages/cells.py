@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from engine import Message, MessageClass
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
-from engine.operations.fields import Field, Origin, Values
 from engine.operations.sorting import Sort
+from engine.query.fields import Field, Origin, Values
 from explorer.brokers.wording import WITHHELD
 from explorer.messages.headers import HEADERS
 from explorer.widgets.table_model import Column

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
-from engine.operations.fields import Field
+from engine.query.fields import Field
 from explorer.messages.cells import DEAD_FIELDS, HEADER_FIELDS, NOTES, USUAL_FIELDS, column_of
 from explorer.messages.model import MessageModel
 from explorer.messages.sorter import Sorter

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from engine import InvalidSelector, MessagingError
-from engine.operations.fields import Field, Value
 from engine.operations.filters import Filter
+from engine.query.fields import Field, Value
 from explorer.dialogs.period import PRESETS, PeriodDialog, period_text
 from explorer.dialogs.save_filter import SaveFilterDialog
 from explorer.look.icons import icon

@@ -8,9 +8,9 @@ from PySide6.QtCore import Signal
 
 from engine import Message, QueueInfo
 from engine.bodies import AUTOMATIC, Choice
-from engine.operations.fields import Field
 from engine.operations.filters import Filter
 from engine.operations.sorting import rows_among
+from engine.query.fields import Field
 from explorer.messages.cells import USUAL_FIELDS, column_of
 from explorer.messages.lineup import Lineup, Source
 from explorer.messages.rows import Rows

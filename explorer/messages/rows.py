@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import Message, MessagingError, QueueInfo
 from engine.bodies import Choice
-from engine.operations.fields import Field, Origin
 from engine.operations.reading import messages_at
+from engine.query.fields import Field, Origin
 from explorer.messages.cells import cells, needs_decoding
 from explorer.state.link import Link
 from explorer.state.tasks import Task

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from engine import Message, Queue
-from engine.selectors.operations import HEADERS
-from engine.selectors.tokens import KEYWORDS
+from engine.query.selectors.operations import HEADERS
+from engine.query.selectors.tokens import KEYWORDS
 
 _SAMPLED_MESSAGES = 500
 _MOST_NAMES = 2000

@@ -8,7 +8,7 @@ from engine import Capability
 from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import State, Survey, survey
-from engine.service.patrol import RETRY_SECONDS, Patrol
+from engine.service.poller import RETRY_SECONDS, Patrol
 from explorer.home import home
 from explorer.state.link import Link
 from explorer.state.nodes import OpenNodes

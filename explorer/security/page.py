@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QSplitter
 
 from engine import MessagingError
 from engine.service import trust
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from engine.service.users import User, Users
 from explorer.automation.page import DefinitionPage
 from explorer.home import home

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from engine import InvalidSetting
 from engine.model.address import check_name
 from engine.model.rights import Right
-from engine.service.definitions import Stored
+from engine.service.definitions.kinds import Stored
 from engine.service.users import User, Users
 from explorer.automation.editor import DefinitionEditor
 from explorer.home import home

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 
 from engine import InvalidSetting, Node, QueueInfo
 from engine.bodies import AUTOMATIC, Choice
-from engine.operations.fields import Field
+from engine.query.fields import Field
 from explorer.home import home
 from explorer.state.query import Query
 from explorer.times import ZONE

@@ -5,11 +5,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from engine.api.words import compile_words, split_words
-from engine.operations.fields import Field, Value
 from engine.operations.filters import Filter
-from engine.selectors import compile_selector
-from engine.selectors.guessing import looks_like_selector
+from engine.query.fields import Field, Value
+from engine.query.selectors import compile_selector
+from engine.query.selectors.guessing import looks_like_selector
+from engine.query.words import compile_words, split_words
 from explorer.times import looks_like_shown_time, parse_period
 
 

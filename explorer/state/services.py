@@ -11,8 +11,8 @@ from engine.service.alerts import AlertWatch, Breach, Situation
 from engine.service.bridges.model import Bridge
 from engine.service.bridges.register import Bridges, Report
 from engine.service.bridges.running import BridgeDuty
-from engine.service.duty import Register, Roster, Standing
-from engine.service.patrol import Patrol
+from engine.service.definitions.supervisor import Register, Roster, Standing
+from engine.service.poller import Patrol
 from engine.service.triggers.model import TRIGGERS, Firing, Outcome, Trigger
 from engine.service.triggers.running import trigger_duty
 from explorer.home import home

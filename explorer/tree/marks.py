@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from engine import MessagingError
 from engine.service.alerts import Breach
 from engine.service.bridges.model import State
-from engine.service.duty import Standing
+from engine.service.definitions.supervisor import Standing
 from explorer.automation.wording import breach_text, runner_text
 from explorer.state.link import Link
 from explorer.state.workspace import Folder, Place

@@ -10,7 +10,7 @@ from benchmarks import broker_process
 from engine import MessagingError, connect
 from engine.brokers.activemq.driver import ActiveDriver
 from engine.brokers.rabbitmq.driver import RabbitDriver
-from engine.local import database
+from engine.local.runtime import database
 from tests.served import PASSWORD
 
 BROKERS = {"rabbitmq": RabbitDriver, "activemq": ActiveDriver}

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from weakref import WeakSet
 
 LOOPBACK = "127.0.0.1"
-_DECODER = [sys.executable, "-P", "-m", "engine.apart"]
+_DECODER = [sys.executable, "-P", "-m", "engine.child_process"]
 
 
 def environment(folder):

@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from engine import Message, connect
-from engine.local.ledger import SPENDING
-from engine.local.schema import ARRIVAL_MASK
+from engine.local.storage.counters import SPENDING
+from engine.local.storage.schema import ARRIVAL_MASK
 from engine.operations.exchange import import_messages
 from tests.engine.support import sql
 

@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from engine.bodies.builder import scalar
-from engine.bodies.charsets import KEEP_INVALID
 from engine.bodies.format import Format, Match, Source
 from engine.bodies.formats.exact import moment_text, shortest_float32
 from engine.bodies.formats.graph import Budget, Node, reader
 from engine.bodies.formats.guessing import guess
 from engine.bodies.problems import Cut, Damaged
+from engine.bodies.text.charsets import KEEP_INVALID
 from engine.bodies.tree import Shape
 from engine.model.message import MAP_TYPE, STREAM_TYPE
 from engine.model.values import read_extension

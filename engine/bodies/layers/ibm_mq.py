@@ -4,11 +4,11 @@ from typing import Literal
 from xml.etree.ElementTree import Element
 
 from engine.bodies.builder import Builder
-from engine.bodies.charsets import BOM, KEEP_INVALID, codec_name
 from engine.bodies.format import Layer, Source, Unwrapped, signature
 from engine.bodies.formats import xml_parsing
 from engine.bodies.layers import ibm_mq_codes as codes
 from engine.bodies.problems import Cut, Damaged, PastLimit
+from engine.bodies.text.charsets import BOM, KEEP_INVALID, codec_name
 from engine.bodies.tree import TOP, Shape
 from engine.model.limits import MAX_HEADER_BYTES
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from engine.brokers.access import Login
 from engine.brokers.activemq import mapping, publishing, relaying, text
-from engine.brokers.activemq.grip import ActiveGrip
+from engine.brokers.activemq.hold import ActiveGrip
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.lines import Lines
+from engine.brokers.activemq.pool import Lines
 from engine.brokers.activemq.reading import Reader
 from engine.brokers.driver import Driver, Facts, Grip, Parcel
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.message import Message
 from engine.model.queues import QueueSettings
-from engine.network.frames import Frame
+from engine.protocols.stomp.frames import Frame
 
 _COUNTS = {
     "InFlightCount": "locked",

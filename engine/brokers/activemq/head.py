@@ -12,7 +12,7 @@ from engine.brokers.activemq.names import LONGEST_HEADER, QUEUE
 from engine.brokers.driver import Parcel
 from engine.model.errors import InvalidMessage
 from engine.model.limits import MAX_PROPERTIES, MAX_PROPERTY_BYTES
-from engine.network.frames import Frame
+from engine.protocols.stomp.frames import Frame
 
 ID = "queuescope_id"  # a selector cannot name a property with a hyphen
 TYPES = "queuescope-types"

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from engine.brokers.activemq import names
+from engine.brokers.activemq.connection import SELECTOR, Line
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.line import SELECTOR, Line
 from engine.brokers.activemq.reading import id_of
-from engine.network.frames import Frame
+from engine.protocols.stomp.frames import Frame
 
 _PAUSE_SECONDS = 0.02  # after so long a silence, the broker is asked whether more is to come
 _TICK_SECONDS = 1.0

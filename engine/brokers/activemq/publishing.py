@@ -12,10 +12,10 @@ from typing import Any
 
 from engine.brokers.access import Login
 from engine.brokers.activemq import mapping, names, text
-from engine.brokers.activemq.grip import ActiveGrip
 from engine.brokers.activemq.head import COMMANDS, STANDARD, renamed, unpack, why_unsendable
+from engine.brokers.activemq.hold import ActiveGrip
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.lines import Lines
+from engine.brokers.activemq.pool import Lines
 from engine.brokers.driver import Parcel
 from engine.model.errors import MessagingError, PartlyStored
 

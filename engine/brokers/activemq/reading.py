@@ -9,6 +9,7 @@ from typing import Any
 
 from engine.api.progress import Progress
 from engine.brokers.activemq import names, text
+from engine.brokers.activemq.connection import Line
 from engine.brokers.activemq.head import (
     FROM_STOMP,
     OF_A_DELIVERY,
@@ -20,12 +21,11 @@ from engine.brokers.activemq.head import (
     unescape,
 )
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.line import Line
-from engine.brokers.activemq.lines import Lines
 from engine.brokers.activemq.mapping import types_text
+from engine.brokers.activemq.pool import Lines
 from engine.brokers.driver import Parcel
 from engine.model.typed_text import type_name
-from engine.network.frames import Frame
+from engine.protocols.stomp.frames import Frame
 
 _NOT_PROPERTIES = STANDARD | OF_A_DELIVERY
 _JAVA_TYPES = {

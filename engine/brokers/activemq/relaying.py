@@ -10,11 +10,11 @@ from itertools import groupby, islice
 
 from engine.api.progress import Progress
 from engine.brokers.activemq import names
-from engine.brokers.activemq.grip import ActiveGrip
 from engine.brokers.activemq.head import ORIGIN, unpack, why_unsendable
+from engine.brokers.activemq.hold import ActiveGrip
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.lines import Lines
 from engine.brokers.activemq.mapping import revived
+from engine.brokers.activemq.pool import Lines
 from engine.brokers.activemq.reading import Reader, page_in
 from engine.brokers.driver import Parcel
 from engine.model.errors import Unsupported

@@ -12,11 +12,12 @@ from uuid import uuid4
 from pika import spec
 
 from engine.api.routing import Exchange
-from engine.brokers.rabbitmq import connection, fields, routing
-from engine.brokers.rabbitmq.head import KEY_STAND_IN, Head
+from engine.brokers.rabbitmq import pika_connection, routing
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model import errors
+from engine.protocols.amqp import fields
+from engine.protocols.amqp.head import KEY_STAND_IN, Head
 
 _DIRECT_REPLY = b"amq.rabbitmq.reply-to"  # the default exchange takes these for queues too
 
@@ -107,13 +108,13 @@ class _Target:
 
     def may_write(self, exchange: str, key: bytes) -> bool:
         """Whether the user may publish so. It is tried in a transaction that is rolled back."""
-        method = connection.method_frame(spec.Basic.Publish(0, exchange, key))
+        method = pika_connection.method_frame(spec.Basic.Publish(0, exchange, key))
         with suppress(errors.AccessDenied), self._pool.lent(publishes=True) as line:
             line.wait(lambda: not line.blocked)
             line.reset()
             line.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
             line.write(
-                b"".join([method, *connection.content_frames(b"\0\0", b"", line.frame_bytes)])
+                b"".join([method, *pika_connection.content_frames(b"\0\0", b"", line.frame_bytes)])
             )
             line.call(spec.Tx.Rollback())  # type: ignore[no-untyped-call]
             line.reset()

@@ -1,128 +1,211 @@
-"""pika's connection, with the frames of messages left undecoded.
+"""One connection with one channel, driven by whichever thread uses it. No wait is endless."""
 
-pika logs in, encrypts and beats the heart. It would also decode each message's properties, which
-is slow and changes their types, so all that is not for channel 0 is read here.
-"""
-
-from struct import Struct
-from typing import Any, NamedTuple
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
 
 import pika
-from pika import frame, spec
-from pika.exceptions import InvalidFrameError
+from pika import spec
+from pika.adapters.select_connection import IOLoop
 
-CHANNEL = 1
-FRAMING_BYTES = 8
-_START = Struct(">BHI")
-_CONTENT = Struct(">HxxQ")
-_TAG = Struct(">Q?B")  # with the redelivered flag, and the length of the exchange's name
-_END = bytes([spec.FRAME_END])
-_DELIVER = spec.Basic.Deliver.INDEX.to_bytes(4)
-_PIECE_BYTES = 2**18  # pika copies the rest of a piece whenever the socket takes only a part
+from engine.api.resource import Resource
+from engine.brokers import access
+from engine.brokers.rabbitmq import failures
+from engine.brokers.rabbitmq.pika_connection import Delivery, RawConnection, method_frame
+from engine.model import errors
 
-
-class Delivery(NamedTuple):
-    consumer: bytes  # empty if it was fetched singly
-    tag: int
-    redelivered: bool
-    routing_key: bytes
-    head: bytes
-    body: bytes
+BLOCKED_SECONDS = 3.0  # an alarm often passes at once
+_TICK_SECONDS = 0.1
+_GOODBYE_SECONDS = 0.5
+_CLOSE_OK = method_frame(spec.Channel.CloseOk())  # type: ignore[no-untyped-call]
+_UNASKED = (spec.Basic.Ack, spec.Basic.Nack, spec.Basic.Return, spec.Basic.Cancel)
 
 
-def framed(kind: int, payload: bytes) -> bytes:
-    return _START.pack(kind, CHANNEL, len(payload)) + payload + _END
-
-
-def method_frame(method: Any) -> bytes:
-    return frame.Method(CHANNEL, method).marshal()
-
-
-def content_frames(head: bytes, body: bytes, frame_bytes: int) -> list[bytes]:
-    frames = [
-        framed(spec.FRAME_HEADER, _CONTENT.pack(spec.BasicProperties.INDEX, len(body)) + head)
-    ]
-    step = frame_bytes - FRAMING_BYTES
-    for start in range(0, len(body), step):
-        frames.append(framed(spec.FRAME_BODY, body[start : start + step]))
-    return frames
-
-
-def head_limit(frame_bytes: int) -> int:
-    return frame_bytes - FRAMING_BYTES - _CONTENT.size
-
-
-class RawConnection(pika.SelectConnection):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.methods: list[Any] = []
-        self.deliveries: list[Delivery] = []
-        self.frames_heard = 0  # heart-beats aside
-        self._unread = bytearray()
-        self._envelope: tuple[bytes, int, bool, bytes] | None = None
-        self._head, self._missing = b"", 0
-        self._pieces: list[bytes] = []
-        super().__init__(*arguments, **options)
+class Line(Resource):
+    def __init__(self, login: access.Login, closing: threading.Event) -> None:
+        self.place = login.location.place
+        self.blocked = ""  # the broker's reason, while it reads nothing from this line
+        self.published = self.confirmed = self.largest = 0  # on this channel
+        self._login, self._closing = login, closing
+        self._lock = threading.RLock()
+        self._broken: errors.MessagingError | None = None
+        self._refusal: errors.MessagingError | None = None  # with which the channel was closed
+        self._has_channel = self._has_loop = False
+        self._replies: list[Any] = []
+        self._notices: list[Any] = []
+        parameters = _parameters(login)
+        self._loop = IOLoop()
+        self._loop.activate_poller()
+        self._has_loop = True
+        self._pika = RawConnection(
+            parameters,
+            on_open_error_callback=self._on_failure,
+            on_close_callback=self._on_close,
+            custom_ioloop=self._loop,
+        )
+        self._pika.add_on_connection_blocked_callback(self._on_blocked)
+        self._pika.add_on_connection_unblocked_callback(self._on_blocked)
+        try:
+            self.wait(lambda: self._pika.is_open, patience=math.inf)  # pika has the time-out
+        except BaseException:
+            self.close()
+            raise
+        self.frame_bytes: int = self._pika.params.frame_max
+        self.server: dict[Any, Any] = self._pika.server_properties or {}
 
     @property
-    def unsent_bytes(self) -> int:
-        return self._get_write_buffer_size() if self.is_open else 0
+    def is_broken(self) -> bool:
+        return self._broken is not None
 
-    def write(self, data: bytes) -> None:
-        self.bytes_sent += len(data)  # by which pika decides whether to beat
-        for start in range(0, len(data), _PIECE_BYTES):
-            self._adapter_emit_data(data[start : start + _PIECE_BYTES])
+    @property
+    def has_deliveries(self) -> bool:
+        return bool(self._pika.deliveries)
 
-    def abort(self) -> None:
-        if self.is_open or self.is_closing:
-            self._terminate_stream(ConnectionAbortedError())
-        else:
-            self.close()
+    @property
+    def has_notices(self) -> bool:
+        return bool(self._notices)
 
-    def _on_data_available(self, data_in: bytes) -> None:
-        unread = self._unread
-        unread += data_in
-        start, length = 0, len(unread)
-        while length - start >= FRAMING_BYTES:
-            kind, channel, size = _START.unpack_from(unread, start)
-            if channel > CHANNEL or not 0 < kind <= spec.FRAME_HEARTBEAT:
-                raise InvalidFrameError("not AMQP")
-            end = start + size + FRAMING_BYTES
-            if end > length:
-                break
-            if channel:
-                self.frames_heard += 1
-                self.bytes_received += end - start
-                self._on_frame(kind, bytes(unread[start + _START.size : end - 1]))
+    def deliveries(self) -> list[Delivery]:
+        with self._lock:
+            found, self._pika.deliveries = self._pika.deliveries, []
+        return found
+
+    def notices(self) -> list[Any]:
+        """Confirmations, returns and cancellations."""
+        with self._lock:
+            found, self._notices = self._notices, []
+        return found
+
+    def write(self, frames: bytes) -> None:
+        with self._lock:
+            self._check()
+            if not self._has_channel:
+                self._has_channel = True
+                self.call(spec.Channel.Open())
+            self._pika.write(frames)
+
+    def call(self, method: Any, patience: float | None = None) -> Any:
+        with self._lock:
+            self.write(method_frame(method))
+            self.wait(lambda: self._replies, patience=patience)
+            return self._replies.pop()
+
+    def get(self, queue: str, count: int) -> list[Delivery]:
+        """Asks for them one by one, but all at once."""
+        with self._lock:
+            self.write(method_frame(spec.Basic.Get(queue=queue)) * count)
+            self.wait(lambda: len(self._replies) + len(self._pika.deliveries) >= count)
+            self._replies.clear()
+            return self.deliveries()
+
+    def wait(
+        self, done: Callable[[], object], seconds: float = math.inf, patience: float | None = None
+    ) -> bool:
+        """Says whether it is done. With no `seconds`, a long silence is a fault."""
+        patience = access.PATIENCE_SECONDS if patience is None else patience
+        with self._lock:
+            now = stirred = time.monotonic()
+            end, signs = now + seconds, None
+            while not done():
+                self._check()
+                if now >= end:
+                    return False
+                if signs != (signs := (self._pika.frames_heard, self._pika.unsent_bytes)):
+                    stirred = now
+                if self.blocked and now - stirred > BLOCKED_SECONDS:
+                    raise failures.Blocked(self.blocked)
+                if end == math.inf and now - stirred > patience:
+                    self._broken = errors.TimedOut(f"{self.place} did not answer in time.")
+                    self._check()
+                self._turn(min(end - now, _TICK_SECONDS))
+                now = time.monotonic()
+            return True
+
+    def tend(self) -> None:
+        """From any thread: beats the heart and notices a break, unless the line is in use."""
+        if self._lock.acquire(blocking=False):
+            try:
+                if not self._broken:
+                    self._turn(0)
+            finally:
+                self._lock.release()
+
+    def reset(self) -> None:
+        """Closes the channel, which puts all that it holds back in its place."""
+        with self._lock:
+            if self._has_channel and not self._refusal:
+                self.write(method_frame(spec.Channel.Close(200, "", 0, 0)))
+                self.wait(self._has_closed)
+            self._has_channel, self._refusal = False, None
+            self.published = self.confirmed = self.largest = 0
+            self._replies, self._notices, self._pika.deliveries = [], [], []
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._has_loop:
+                return
+            is_polite = self._pika.is_open and not (self._broken or self.blocked)
+            self._broken = self._broken or failures.closed()
+            if is_polite:
+                self._pika.close()
+                self._await_end()
+            if not self._pika.is_closed:
+                self._pika.abort()
+                self._await_end()
+            self._has_loop = False
+            self._loop.close()
+
+    def _has_closed(self) -> bool:
+        self._pika.deliveries.clear()
+        self._refusal = None  # if the two closes cross, the broker still answers ours
+        return any(isinstance(reply, spec.Channel.CloseOk) for reply in self._replies)
+
+    def _await_end(self) -> None:
+        end = time.monotonic() + _GOODBYE_SECONDS
+        while not self._pika.is_closed and time.monotonic() < end:
+            self._turn(_TICK_SECONDS)
+
+    def _check(self) -> None:
+        if self._closing.is_set():
+            raise failures.closed()
+        if error := self._broken or self._refusal:
+            raise type(error)(*error.args)
+
+    def _turn(self, seconds: float) -> None:
+        timer = self._loop.call_later(seconds, lambda: None)
+        self._loop.poll()
+        self._loop.process_timeouts()
+        self._loop.remove_timeout(timer)
+        methods, self._pika.methods = self._pika.methods, []
+        for method in methods:
+            if isinstance(method, spec.Channel.Close):
+                self._refusal = failures.refusal(method.reply_code or 0, method.reply_text)
+                if self._pika.is_open:
+                    self._pika.write(_CLOSE_OK)
             else:
-                super()._on_data_available(bytes(unread[start:end]))
-            start = end
-        del unread[:start]
+                (self._notices if isinstance(method, _UNASKED) else self._replies).append(method)
 
-    def _on_frame(self, kind: int, payload: bytes) -> None:
-        if kind == spec.FRAME_METHOD:
-            self._on_method(payload)
-            return
-        if kind == spec.FRAME_HEADER:
-            self._head, self._missing = payload[_CONTENT.size :], _CONTENT.unpack_from(payload)[1]
-        else:
-            self._pieces.append(payload)
-            self._missing -= len(payload)
-        if not self._missing:
-            if self._envelope:
-                body = b"".join(self._pieces)
-                self.deliveries.append(Delivery(*self._envelope, self._head, body))
-            self._pieces.clear()
+    def _on_failure(self, _: object, error: BaseException) -> None:
+        self._broken = self._broken or failures.of_connecting(self._login.location, error)
 
-    def _on_method(self, payload: bytes) -> None:
-        if payload.startswith(_DELIVER):
-            at = 5 + payload[4]
-            tag, again, skipped = _TAG.unpack_from(payload, at)
-            self._envelope = payload[5:at], tag, again, payload[at + _TAG.size + skipped + 1 :]
-            return
-        index = int.from_bytes(payload[:4])
-        if index == spec.Basic.GetOk.INDEX:
-            tag, again, skipped = _TAG.unpack_from(payload, 4)
-            self._envelope = b"", tag, again, payload[4 + _TAG.size + skipped + 1 : -4]
-        else:
-            self._envelope = None  # the content of a returned message is of no use
-            self.methods.append(spec.methods[index]().decode(payload, 4))
+    def _on_close(self, _: object, error: BaseException) -> None:
+        self._broken = self._broken or failures.of_break(self.place, error)
+
+    def _on_blocked(self, _: object, frame: Any) -> None:
+        self.blocked = getattr(frame.method, "reason", "")
+
+
+def _parameters(login: access.Login) -> pika.ConnectionParameters:
+    location = login.location
+    return pika.ConnectionParameters(
+        location.host,
+        location.port,
+        location.virtual_host,
+        pika.PlainCredentials(location.user, login.password),
+        ssl_options=pika.SSLOptions(login.tls, location.host) if location.tls else None,
+        socket_timeout=min(login.timeout, threading.TIMEOUT_MAX),
+        stack_timeout=min(login.timeout, threading.TIMEOUT_MAX),
+        client_properties={"connection_name": "QueueScope"},
+    )

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.brokers.driver import Parcel
-from engine.brokers.rabbitmq.head import Head
+from engine.protocols.amqp.head import Head
 
 HEADER = b"x-death"
 _TRACES = (b"x-first-death-", b"x-last-death-")

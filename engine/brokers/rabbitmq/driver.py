@@ -15,7 +15,7 @@ from engine.brokers.access import Login
 from engine.brokers.driver import Driver, Facts, Grip, Parcel
 from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
 from engine.brokers.rabbitmq.addressing import Addresser
-from engine.brokers.rabbitmq.grip import RabbitGrip
+from engine.brokers.rabbitmq.hold import RabbitGrip
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.publishing import Publisher

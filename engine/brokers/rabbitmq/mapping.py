@@ -12,11 +12,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.brokers.driver import Parcel
-from engine.brokers.rabbitmq import deaths, fields, table
-from engine.brokers.rabbitmq.head import USER_STAND_IN, Head
+from engine.brokers.rabbitmq import deaths
 from engine.model import limits, values
 from engine.model.errors import InvalidMessage
 from engine.model.message import Message
+from engine.protocols.amqp import fields, table
+from engine.protocols.amqp.head import USER_STAND_IN, Head
 
 MAGIC = b"\0AMQP-0-9-1\0"
 _KEYED = MAGIC + b"key"  # then the key as a short string. No properties begin with these letters

@@ -10,7 +10,7 @@ from pika import spec
 from engine.api.resource import Resource
 from engine.brokers.access import Login
 from engine.brokers.rabbitmq import failures
-from engine.brokers.rabbitmq.line import Line
+from engine.brokers.rabbitmq.connection import Line
 from engine.model.errors import MessagingError
 
 _TENDING_SECONDS = 0.5

@@ -9,13 +9,13 @@ from pika import spec
 
 from engine.api.deadline import Deadline
 from engine.brokers.driver import Parcel
-from engine.brokers.rabbitmq import connection, deaths, failures
+from engine.brokers.rabbitmq import deaths, failures, pika_connection
 from engine.brokers.rabbitmq.addressing import Addresser, Way
-from engine.brokers.rabbitmq.head import Head, harmless
-from engine.brokers.rabbitmq.line import Line
+from engine.brokers.rabbitmq.connection import Line
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape, Shapes
 from engine.model import errors
+from engine.protocols.amqp.head import Head, harmless
 
 _BURST_BYTES = 2**18
 _SURELY_TAKEN_BYTES = 4096
@@ -52,7 +52,10 @@ class Publisher:
                 way.dressed(harmless(parcel.head, self.user))
                 for way, parcel in zip(ways, parcels, strict=True)
             ]
-            size, limit = max(map(len, heads), default=0), connection.head_limit(line.frame_bytes)
+            size, limit = (
+                max(map(len, heads), default=0),
+                pika_connection.head_limit(line.frame_bytes),
+            )
             if size > limit:
                 raise errors.MessageTooLarge(
                     f"The headers take {size:,} bytes; this broker's limit is {limit:,}."
@@ -148,7 +151,7 @@ class _Batch:
     def _write(self, ways: list[Way], heads: list[bytes], bodies: list[bytes]) -> None:
         line = self._line
         methods = {
-            way: connection.method_frame(
+            way: pika_connection.method_frame(
                 spec.Basic.Publish(0, way.exchange, way.key, mandatory=True)
             )
             for way in set(ways)
@@ -166,7 +169,7 @@ class _Batch:
                 self._await_confirmations()
                 line.largest = len(body)
             frames.append(methods[way])
-            frames += connection.content_frames(head, body, line.frame_bytes)
+            frames += pika_connection.content_frames(head, body, line.frame_bytes)
             size += len(head) + len(body)
             line.published += 1
             self._open[line.published] = None

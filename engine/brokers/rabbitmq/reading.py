@@ -13,11 +13,11 @@ from engine.api.deadline import Deadline
 from engine.brokers import access
 from engine.brokers.driver import Parcel
 from engine.brokers.rabbitmq import deaths, failures
-from engine.brokers.rabbitmq.connection import Delivery, method_frame
-from engine.brokers.rabbitmq.head import DELIVERY_COUNTS, KEY_STAND_IN, STREAM_OFFSET, Head
+from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model.errors import MessagingError, SharingViolation, TimedOut
+from engine.protocols.amqp.head import DELIVERY_COUNTS, KEY_STAND_IN, STREAM_OFFSET, Head
 
 # Of each round of a search over the last. A quorum queue keeps the order of what at most 32
 # consumers put back, and each round is a consumer.

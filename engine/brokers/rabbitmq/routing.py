@@ -8,12 +8,13 @@ from pika import spec
 
 from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
 from engine.brokers.location import BrokerLocation
-from engine.brokers.rabbitmq import fields, names
+from engine.brokers.rabbitmq import names
 from engine.brokers.rabbitmq.arguments import checked
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pool import Pool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model import errors
+from engine.protocols.amqp import fields
 
 _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
 

@@ -15,7 +15,7 @@ from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.network.remote import trust
 from engine.network.remote.calling import Calls, Handle, read, uninterrupted
-from engine.network.remote.line import Line
+from engine.network.remote.connection import Line
 from engine.network.remote.methods import PORTION_BYTES
 from engine.network.remote.packing import portions
 from engine.network.remote.transaction import RemoteTransaction

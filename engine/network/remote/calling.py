@@ -13,7 +13,7 @@ from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.model import errors
 from engine.network.remote.client import Client
-from engine.network.remote.line import Line, Reply
+from engine.network.remote.connection import Line, Reply
 from engine.network.remote.methods import METHODS
 
 T = TypeVar("T")

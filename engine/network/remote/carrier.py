@@ -7,9 +7,9 @@ from contextlib import suppress
 from engine.api.resource import Resource
 from engine.model.errors import ConnectionLost, ProtocolError
 from engine.model.limits import MAX_BODY_BYTES
-from engine.network.frames import Frame
 from engine.network.remote.methods import PORTION_BYTES
 from engine.network.wire import Wire
+from engine.protocols.stomp.frames import Frame
 
 _BEAT_SECONDS = 1.0
 MOST_CALL_BYTES = MAX_BODY_BYTES + 2 * PORTION_BYTES

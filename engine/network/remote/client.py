@@ -12,8 +12,8 @@ from msgspec import DecodeError, msgpack
 from engine.model import errors
 from engine.network.dialling import dial, greet
 from engine.network.remote import passwords, trust
+from engine.network.remote.connection import SILENCE_SECONDS, Line
 from engine.network.remote.errors import FINAL, OtherNode, PasswordNeeded
-from engine.network.remote.line import SILENCE_SECONDS, Line
 from engine.network.remote.location import Location
 from engine.network.remote.methods import PROTOCOL, Welcome
 from engine.network.wire import Wire

@@ -14,7 +14,6 @@ from engine.api.watcher import Watcher
 from engine.model import errors
 from engine.model.values import read_extension
 from engine.network.dialling import PROTOCOL_HEADER
-from engine.network.frames import Frame
 from engine.network.remote.adapters import ADAPTERS
 from engine.network.remote.carrier import MOST_CALL_BYTES, MOST_REPLY_BYTES, Carrier
 from engine.network.remote.holdings import Holdings
@@ -22,6 +21,7 @@ from engine.network.remote.methods import KINDS, METHODS, PROTOCOL, Opened, Page
 from engine.network.remote.packing import exact
 from engine.network.server import Admit, Caller, Protocol, error_headers
 from engine.network.wire import Wire
+from engine.protocols.stomp.frames import Frame
 
 __all__ = ["PROTOCOL", "remote_protocol"]
 

@@ -23,7 +23,7 @@ from engine.network.remote import trust
 from engine.network.remote.actions import RemoteActions
 from engine.network.remote.calling import Calls, read, uninterrupted
 from engine.network.remote.client import Client
-from engine.network.remote.line import Line
+from engine.network.remote.connection import Line
 from engine.network.remote.location import Location
 from engine.network.remote.queue import RemoteQueue
 from engine.network.remote.transaction import RemoteTransaction

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from msgspec import Raw, msgpack
 from msgspec.structs import replace
 
-from engine.local import envelope
+from engine.model import envelope
 from engine.model.activity import Held
 from engine.model.errors import InvalidMessage
 from engine.model.events import Arrived, Event

@@ -9,7 +9,7 @@ from engine.model.activity import Held
 from engine.model.errors import ConnectionLost, MessagingError, TransactionAborted
 from engine.model.message import Message
 from engine.network.remote.calling import Calls, Handle
-from engine.network.remote.line import Line
+from engine.network.remote.connection import Line
 
 _UNDONE = "Its messages went back to their queues, and its sends were dropped."
 

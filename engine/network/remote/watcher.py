@@ -10,7 +10,7 @@ from engine.api.watcher import Watcher
 from engine.model.errors import MessagingError, NodeClosed
 from engine.model.events import Event, Missed
 from engine.network.remote.calling import Calls, Handle, readable, waiting
-from engine.network.remote.line import Line
+from engine.network.remote.connection import Line
 from engine.network.remote.packing import unpack_events
 
 

@@ -1,11 +1,11 @@
 """STOMP 1.0 to 1.2, in the dialects of both ActiveMQ and RabbitMQ."""
 
 from engine.api.node import Node
-from engine.network.frames import Frame
 from engine.network.server import Admit, Caller, Protocol
 from engine.network.stomp.greeting import ClientIds, Heart, agree_on_version
 from engine.network.stomp.pump import Commons
 from engine.network.stomp.session import Session
+from engine.protocols.stomp.frames import Frame
 
 
 def stomp_protocol(host: Node, admit: Admit) -> Protocol:

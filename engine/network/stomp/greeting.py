@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 from engine.api.resource import Resource
 from engine.model.errors import ConnectionLost, ProtocolError
-from engine.network.frames import Frame
 from engine.network.server import refuse
 from engine.network.wire import STALL_SECONDS, Wire
+from engine.protocols.stomp.frames import Frame
 
 VERSIONS = ("1.0", "1.1", "1.2")
 _SHORTEST_BEAT_MILLISECONDS = 100

@@ -12,8 +12,8 @@ from engine.model.errors import InvalidMessage, ProtocolError
 from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
 from engine.model.message import Hop, Message
 from engine.model.typed_text import value_text
-from engine.network.frames import Frame
 from engine.network.stomp.destinations import Destinations
+from engine.protocols.stomp.frames import Frame
 
 _OWN_PREFIX = "queuescope-"
 _AT_ONCE = 1e-6  # a lifetime must be above 0

@@ -9,16 +9,16 @@ from engine.api.node import Node
 from engine.api.queue import Queue
 from engine.model.errors import AccessDenied, NodeBusy, QueuePaused
 from engine.model.message import Message
-from engine.network.frames import encode
 from engine.network.server import refuse
 from engine.network.stomp.deliveries import Deliveries, Tags
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
-from engine.network.stomp.lookout import Lookout
+from engine.network.stomp.shared_watcher import Lookout
 from engine.network.stomp.terms import Mode, Terms
 from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
-from engine.selectors import compile_selector
+from engine.protocols.stomp.frames import encode
+from engine.query.selectors import compile_selector
 
 MOST_PUMPS = 2048  # of one server
 MOST_EAGER = 16  # that wait on their queues by themselves, which is quickest

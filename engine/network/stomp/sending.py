@@ -9,9 +9,9 @@ from engine.api.transaction import Transaction
 from engine.model.errors import QueueNotFound
 from engine.model.message import Message
 from engine.model.queues import Access
-from engine.network.frames import Frame
 from engine.network.stomp.destinations import Destinations, is_temporary
 from engine.network.stomp.headers import message_of, required
+from engine.protocols.stomp.frames import Frame
 
 _KEPT_HANDLES = 1024
 

@@ -7,7 +7,6 @@ from itertools import groupby
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.errors import MessagingError, ProtocolError, TransactionAborted
-from engine.network.frames import Frame, encode
 from engine.network.server import Caller, refuse
 from engine.network.stomp.deliveries import Outcome
 from engine.network.stomp.destinations import Destinations
@@ -19,6 +18,7 @@ from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
 from engine.network.stomp.unread import Unread
 from engine.network.wire import STALL_SECONDS
+from engine.protocols.stomp.frames import Frame, encode
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
 _CLOSING_SECONDS = 0.25  # how long a client gets to close first

@@ -16,12 +16,12 @@ from engine.model.errors import (
     QueuePaused,
 )
 from engine.model.queues import Access, QueueKind
-from engine.network.frames import Frame
 from engine.network.stomp.deliveries import Deliveries
 from engine.network.stomp.destinations import TEMPORARY_QUEUE
 from engine.network.stomp.headers import required
 from engine.network.stomp.pump import Outlet, Pump
 from engine.network.stomp.terms import Terms, durable_name, terms_of
+from engine.protocols.stomp.frames import Frame
 
 MOST_SUBSCRIPTIONS = 256
 _WILDCARD = re.compile(r"[./][*>#](\.|$)")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.model.errors import ProtocolError
-from engine.network.frames import Frame
 from engine.network.stomp.destinations import is_topic
 from engine.network.stomp.headers import FLAG, NUMBER, Form, option, required
-from engine.selectors import compile_selector
-from engine.selectors.tokens import CONVERTING
+from engine.protocols.stomp.frames import Frame
+from engine.query.selectors import compile_selector
+from engine.query.selectors.tokens import CONVERTING
 
 DEFAULT_PREFETCH = 1000
 MOST_PREFETCH = 65_535

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from engine.api.node import Node
 from engine.api.transaction import Transaction
 from engine.model.errors import MessagingError, NodeBusy, ProtocolError
-from engine.network.frames import Frame
 from engine.network.stomp.deliveries import Deliveries, Numbered, Outcome
 from engine.network.stomp.headers import required
+from engine.protocols.stomp.frames import Frame
 
 MOST_TRANSACTIONS = 64
 MOST_ANSWERS = 100_000  # in all of them

@@ -10,9 +10,9 @@ from engine.brokers.location import BrokerLocation
 from engine.model.address import parse_address
 from engine.model.errors import InvalidSetting
 from engine.network.remote.location import Location
-from engine.selectors import compile_selector
-from engine.service.definitions import Definition, Kind
-from engine.service.duty import Runnable
+from engine.query.selectors import compile_selector
+from engine.service.definitions.kinds import Definition, Kind
+from engine.service.definitions.supervisor import Runnable
 from engine.urls import is_broker, is_remote
 
 _Moment = Annotated[float, Meta(ge=0, le=2**34)]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from engine.api.node import Node
 from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, State, Status
 from engine.service.channels.keeping import keep, read
-from engine.service.duty import Entry, Register, Standing
+from engine.service.definitions.supervisor import Entry, Register, Standing
 
 _AT_REST = {
     Standing.MALFORMED: State.MALFORMED,

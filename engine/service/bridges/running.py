@@ -18,7 +18,7 @@ from engine.model.errors import MessagingError
 from engine.service.bridges.flow import Flow, Impasse, Setback
 from engine.service.bridges.model import Bridge, State
 from engine.service.bridges.register import Bridges, Report
-from engine.service.duty import Duty, Roster
+from engine.service.definitions.supervisor import Duty, Roster
 
 _log = logging.getLogger(__name__)
 

@@ -12,15 +12,15 @@ from engine.model.address import fold
 from engine.model.errors import AccessDenied, ConnectionLost, LinkPaused
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.rights import matches
-from engine.network.frames import Frame
 from engine.network.server import refuse
 from engine.network.wire import Wire
-from engine.service.channels import atlas
-from engine.service.channels.atlas import Atlas
+from engine.protocols.stomp.frames import Frame
+from engine.service.channels import network_state
 from engine.service.channels.handshake import briefly, content, say
 from engine.service.channels.keeping import read
 from engine.service.channels.links import Links
 from engine.service.channels.model import LINKS, MOST_NODES, Link, Marker, Name
+from engine.service.channels.network_state import Atlas
 from engine.service.channels.pairing import adverts_in
 
 BEAT_SECONDS = 5.0
@@ -106,9 +106,9 @@ class Conversation:
             case "VERSIONS":
                 self._their_versions = content(frame, "VERSIONS", _Versions)
             case "MARKER":
-                atlas.update(self._node, marker=content(frame, "MARKER", Marker))
+                network_state.update(self._node, marker=content(frame, "MARKER", Marker))
             case _:
-                atlas.update(self._node, adverts_in(frame))
+                network_state.update(self._node, adverts_in(frame))
 
     def _may_send(self, address: str) -> bool:
         patterns = self._link.may_send

@@ -11,12 +11,12 @@ from engine.api.resource import Resource
 from engine.model.errors import AccessDenied, LinkPaused, MessagingError
 from engine.network.server import refuse
 from engine.network.wire import Wire
-from engine.service.channels.atlas import seat
 from engine.service.channels.conversation import Conversation, LinkChanged
 from engine.service.channels.handshake import Handshake, briefly, open_wire
 from engine.service.channels.keeping import holding
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link, Trouble
+from engine.service.channels.network_state import seat
 from engine.service.channels.pairing import own_address
 
 FIRST_RETRY_SECONDS = 0.25

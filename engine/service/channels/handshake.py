@@ -15,8 +15,8 @@ from engine.api.node import Node
 from engine.model.errors import AccessDenied, CertificateChanged, MessagingError, ProtocolError
 from engine.network.certificates import fingerprint
 from engine.network.dialling import PROTOCOL_HEADER, dial, error_of, greet, place
-from engine.network.frames import Frame
 from engine.network.wire import Wire
+from engine.protocols.stomp.frames import Frame
 from engine.service.channels.model import MOST_NODES, Digest, Name, Port, check_node_name
 from engine.service.serving_state import node_credentials, served_at
 

@@ -16,8 +16,8 @@ from engine.api.node import Node
 from engine.model.errors import AccessDenied, InvalidSetting, NodeError
 from engine.model.limits import MAX_SECONDS
 from engine.service.channels.model import check_node_name
-from engine.service.definitions import Kind
-from engine.service.duty import Register, Runnable
+from engine.service.definitions.kinds import Kind
+from engine.service.definitions.supervisor import Register, Runnable
 from engine.service.serving_state import served_at
 
 USUAL_SECONDS = 3600.0

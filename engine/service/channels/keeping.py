@@ -11,7 +11,7 @@ import msgspec
 
 from engine.api.node import Node
 from engine.model.errors import MessagingError, NodeBusy
-from engine.service.definitions import Definition, Kind
+from engine.service.definitions.kinds import Definition, Kind
 
 T = TypeVar("T", bound=Definition)
 

@@ -12,10 +12,10 @@ from engine.api.node import Node
 from engine.model.address import fold
 from engine.model.errors import InvalidSetting, QueueNotFound
 from engine.model.rights import check_reach
-from engine.service.channels import atlas
+from engine.service.channels import network_state
 from engine.service.channels.keeping import keep, read, turn
 from engine.service.channels.model import LINKS, TROUBLES, Link, Trouble
-from engine.service.duty import Entry, Register
+from engine.service.definitions.supervisor import Entry, Register
 
 _REPEAT_SECONDS = 1.0  # failures of a neighbour's calls are noted no more often
 _LONGEST_ERROR = 500
@@ -60,7 +60,7 @@ class Links(Register[Link]):
             buried = self.node.channels.abandon(entry.value.id) if entry.value else 0
             self.remove(entry.name)
             keep(self.node, TROUBLES, entry.name, None)
-        atlas.update(self.node)
+        network_state.update(self.node)
         return buried
 
     def trouble(self, name: str) -> Trouble | None:
@@ -97,7 +97,7 @@ class Links(Register[Link]):
         if approved:  # first, since only the definition wakes those who run it
             self.approve(stored)
         self.node.define(LINKS.name, name, text)
-        atlas.update(self.node)
+        network_state.update(self.node)
 
 
 def set_report_queue(node: Node, address: str | None) -> None:

@@ -9,8 +9,8 @@ from engine.api.channels import KNOWN_NODES
 from engine.model.address import ITSELF, check_name, fold
 from engine.model.errors import InvalidSetting
 from engine.model.queues import QueueLabel
-from engine.service.definitions import Definition, Kind
-from engine.service.duty import Runnable
+from engine.service.definitions.kinds import Definition, Kind
+from engine.service.definitions.supervisor import Runnable
 
 MOST_NODES = 100
 MOST_COST = 1_000_000

@@ -11,9 +11,9 @@ from engine.api.node import Node
 from engine.model.address import fold
 from engine.model.errors import AccessDenied, ConnectionLost, ProtocolError
 from engine.network.dialling import is_loopback
-from engine.network.frames import Frame
 from engine.network.wire import Wire
-from engine.service.channels import atlas, invitations
+from engine.protocols.stomp.frames import Frame
+from engine.service.channels import invitations, network_state
 from engine.service.channels.handshake import (
     ANSWER_SECONDS,
     Handshake,
@@ -105,7 +105,7 @@ def _tell_adverts(node: Node, wire: Wire) -> None:
 
 def _hear_adverts(node: Node, wire: Wire) -> None:
     wire.parser.most_body_bytes = MOST_NODES * MOST_ADVERT_BYTES
-    atlas.update(node, adverts_in(wire.read(ANSWER_SECONDS)))
+    network_state.update(node, adverts_in(wire.read(ANSWER_SECONDS)))
 
 
 def _known(node: Node) -> dict[str, UUID]:

@@ -11,17 +11,17 @@ from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.address import fold
 from engine.model.errors import AccessDenied, LinkPaused, MessagingError, NodeClosed
-from engine.network.frames import Frame
 from engine.network.server import Caller
 from engine.network.wire import Wire
-from engine.service.channels import atlas, pairing
+from engine.protocols.stomp.frames import Frame
+from engine.service.channels import network_state, pairing
 from engine.service.channels.conversation import Conversation, LinkChanged
 from engine.service.channels.dialler import Dialler
 from engine.service.channels.handshake import Handshake, Hello, briefly
 from engine.service.channels.keeping import holding
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link
-from engine.service.duty import Duty
+from engine.service.definitions.supervisor import Duty
 
 
 class Channels(Resource):
@@ -48,7 +48,7 @@ class Channels(Resource):
             link = self._link_of(other, wire)
             caller.welcome(f"node {link.name}")
             self._replace_earlier_call(wire, link)
-            with holding(links.node, atlas.seat(link)) as is_ours:
+            with holding(links.node, network_state.seat(link)) as is_ours:
                 if not is_ours:
                     raise AccessDenied(f"Node “{links.node.name}” still has another connection.")
                 handshake.introduce(handshake.hello())
@@ -127,10 +127,13 @@ class _Dialling(Duty[Link]):
         self._diallers = [each for each in self._diallers if not each.closed]
         dues += [each.attend() for each in self._diallers]
         if not self.node.read_only and any(each.approved for each in self._links.entries()):
-            known = atlas.update(self.node)
+            known = network_state.update(self.node)
             told = known.adverts[fold(self.node.name)].edges
-            if told != atlas.own_advert(self.node, known.routes, self.node.describe()).edges:
-                dues.append(atlas.BACKLOG_SECONDS)
+            if (
+                told
+                != network_state.own_advert(self.node, known.routes, self.node.describe()).edges
+            ):
+                dues.append(network_state.BACKLOG_SECONDS)
         return min((due for due in dues if due is not None), default=None)
 
     def _add(self, _: str, link: Link) -> Dialler:

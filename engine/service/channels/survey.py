@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from engine.api.node import Node
 from engine.model.address import TOPIC, fold
-from engine.service.channels.atlas import Atlas, own_advert, waiting
 from engine.service.channels.keeping import read
 from engine.service.channels.links import Links
 from engine.service.channels.model import (
@@ -19,8 +18,9 @@ from engine.service.channels.model import (
     Route,
     Trouble,
 )
+from engine.service.channels.network_state import Atlas, own_advert, waiting
 from engine.service.channels.topology import Path, Topology
-from engine.service.duty import Entry, Standing
+from engine.service.definitions.supervisor import Entry, Standing
 
 
 class State(StrEnum):

@@ -15,11 +15,11 @@ from engine.model.errors import AccessDenied, InvalidSetting, NothingToUndo
 from engine.model.message import Message
 from engine.model.rights import Right
 from engine.service.guard import log
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.closed import closed, hosting_only
 from engine.service.guard.permits import Permits
 from engine.service.guard.queue import GuardedQueue
 from engine.service.guard.scope import GIVING, RELAYING, TAKING, Scope
-from engine.service.guard.warden import Warden
 
 _KEPT_ACTIONS = 1000
 _SEARCHED_ENTRIES = 10_000

@@ -6,9 +6,9 @@ from engine.model.errors import InvalidSetting
 from engine.model.rights import Right
 from engine.service import trust
 from engine.service.alerts import ALERTS
-from engine.service.definitions import Kind, T
+from engine.service.definitions.kinds import Kind, T
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.closed import hosting_only
-from engine.service.guard.warden import Warden
 from engine.service.users import USERS, Users
 from engine.signing import TRUSTED
 

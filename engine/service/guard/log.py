@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from engine.model.actions import Action, Peer, Verb
 from engine.model.errors import NothingToUndo, QueueNotFound
 from engine.model.rights import Right
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.scope import RELAYING, Scope
-from engine.service.guard.warden import Warden
 
 # `connect` opens no such address, so an undo on this machine never goes where a client said.
 _CLIENTS = "client-of-this-node://"

@@ -18,10 +18,10 @@ from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo
 from engine.model.rights import Right
 from engine.service.guard import definitions
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.actions import GuardedActions
 from engine.service.guard.closed import closed, hosting_only
 from engine.service.guard.queue import GuardedQueue
-from engine.service.guard.warden import Warden
 from engine.service.guard.watcher import GuardedWatcher
 from engine.service.users import Users
 

@@ -9,7 +9,7 @@ from engine.api.queue import Queue
 from engine.model.errors import AccessDenied, QueueNotFound, QueuePaused
 from engine.model.message import Message
 from engine.model.rights import Right
-from engine.service.guard.warden import Warden
+from engine.service.guard.access_checker import Warden
 
 T = TypeVar("T")
 

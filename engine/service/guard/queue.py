@@ -15,10 +15,10 @@ from engine.model.address import check_name
 from engine.model.message import Body, Message
 from engine.model.queues import QueueInfo
 from engine.model.rights import Right
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
 from engine.service.guard.permits import Permits
-from engine.service.guard.warden import Warden
 from engine.service.guard.watcher import GuardedWatcher
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from engine.model.address import SYSTEM, Part
 from engine.model.errors import NodeClosed
 from engine.model.events import Arrived, Change, Departed, Event, Missed, QueueChanged, Returned
 from engine.model.rights import Right
+from engine.service.guard.access_checker import Warden
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
-from engine.service.guard.warden import Warden
 
 _OF_MESSAGES = (Arrived, Departed, Returned)
 # It stands for the node as a whole, such as its Trash.

@@ -12,7 +12,7 @@ from engine.model.errors import AccessDenied, InvalidMessage, MessagingError, Qu
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
 from engine.service.onward import onward
-from engine.service.patrol import RETRY_SECONDS
+from engine.service.poller import RETRY_SECONDS
 from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
 from engine.service.triggers.model import Forward, Outcome
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from engine.model.address import parse_address
 from engine.model.errors import InvalidSetting
-from engine.selectors import compile_selector
-from engine.service.definitions import Definition, Kind
-from engine.service.duty import Runnable
+from engine.query.selectors import compile_selector
+from engine.service.definitions.kinds import Definition, Kind
+from engine.service.definitions.supervisor import Runnable
 
 MAX_DEPTH = 1_000_000
 MAX_AT_ONCE = 32

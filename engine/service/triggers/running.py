@@ -14,9 +14,9 @@ from engine.model.errors import AccessDenied, MessagingError, QueueNotFound
 from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
-from engine.selectors import compile_selector
-from engine.service.duty import Duty, Register, Roster
-from engine.service.patrol import RETRY_SECONDS
+from engine.query.selectors import compile_selector
+from engine.service.definitions.supervisor import Duty, Register, Roster
+from engine.service.poller import RETRY_SECONDS
 from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect, counted
 from engine.service.triggers.forwarding import Forwarding
 from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When

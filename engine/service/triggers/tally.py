@@ -18,7 +18,7 @@ from engine.model.events import (
     Returned,
 )
 from engine.model.message import Message
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 from engine.service.triggers.model import Trigger
 
 SPARE_KEYS = 10_000  # beyond the threshold; the rest are read when these have gone

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView
 
 from engine.bodies.difference import Pair, common_start
-from engine.bodies.marks import marked
+from engine.bodies.text.marks import marked
 from explorer.look.theme import THEME, fixed_font
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import NO_KEYS, Column, ComputedModel

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import Signal
 
-from engine.bodies.marks import marked
 from engine.bodies.outline import summary
-from engine.bodies.phrases import Phrase
+from engine.bodies.text.marks import marked
+from engine.bodies.text.phrases import Phrase
 from engine.bodies.tree import TOP, Shape, Tree
 from explorer.widgets.table import Table
 from explorer.wording import one_line

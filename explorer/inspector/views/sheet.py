@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from PySide6.QtGui import QColor, QFont, QTextLayout, QTextOption
 
 from engine.bodies import Syntax
-from engine.bodies.marks import mark
+from engine.bodies.text.marks import mark
 from explorer.inspector.views.highlighting import Span, spans
 from explorer.look.theme import THEME
 

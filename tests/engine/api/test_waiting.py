@@ -3,7 +3,7 @@
 import pytest
 
 from engine import AccessDenied, NodeClosed, QueueNotFound, QueuePaused
-from engine.local import database, doorbell
+from engine.local.runtime import database, doorbell
 from tests.engine.support import eventually, is_waiting
 
 

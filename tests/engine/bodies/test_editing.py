@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from engine.bodies import Choice, editing, unwrap
 from engine.bodies.editing import EditableText
-from engine.bodies.splicing import Unencodable
+from engine.bodies.text.splicing import Unencodable
 
 SAMPLES = Path(__file__).parent / "samples"
 AWKWARD = "one\r\ntwo\u00a0x\nthree\u2028\u2029\rfour\0\ufdd0\ufeff😀\r\n"

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from engine import Message
 from engine.bodies import Choice, read
 from engine.bodies.glimpse import glimpse
-from engine.bodies.marks import marked
 from engine.bodies.outline import summary
 from engine.bodies.registry import KINDS
+from engine.bodies.text.marks import marked
 from tests.engine.bodies.support import INDEX, sample
 
 MOST_BYTES = 64 * 2**20

@@ -4,14 +4,14 @@ import psutil
 import pytest
 
 from engine import MessagingError
-from engine.apart import apart
 from engine.bodies import read, unwrap
 from engine.bodies.contents import parse_aside
 from engine.bodies.difference import Pair, compare
 from engine.bodies.hexdump import HexPages
-from engine.bodies.marks import marked
 from engine.bodies.pages import PAGE_SIZE, MadePages, Spot
 from engine.bodies.sorting import order
+from engine.bodies.text.marks import marked
+from engine.child_process import apart
 
 
 def outcome(work):

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from engine.bodies.formats.dotnet import Cursor
-from engine.bodies.formats.wcf_records import Transcriber
+from engine.bodies.formats.dotnet.primitives import Cursor
+from engine.bodies.formats.dotnet.wcf_records import Transcriber
 from tests.engine.bodies.support import SAMPLES, Read, sample
 
 TRAIL = ["WCF binary XML"]

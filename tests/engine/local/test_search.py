@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from engine import AccessDenied, Message, connect
-from engine.local import envelope
+from engine.model import envelope
 
 WANTED = "wanted"
 

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 
 from engine import Acknowledge, Message, MessagingError, connect
-from engine.local import followups, reaper
+from engine.local.jobs import followups, reaper
 from tests.engine.support import eventually, reap, sql, texts
 
 

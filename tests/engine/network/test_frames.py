@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import ProtocolError
-from engine.network.frames import Frame, Parser, encode
+from engine.protocols.stomp.frames import Frame, Parser, encode
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 TEXT = st.text("ab:\\\r\n é😀", max_size=6)

@@ -5,7 +5,7 @@ import pytest
 
 from engine import MessagingError
 from engine.operations.exchange import export_messages, import_messages
-from engine.operations.exchange.previewing import preview
+from engine.operations.files.previewing import preview
 from tests.engine.bodies.support import Read
 
 CLEAN = 'label,priority,body,qty:integer\nfirst,7,"héllo, wörld",3\nsecond,,bye,\n'

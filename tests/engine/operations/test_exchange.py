@@ -22,8 +22,8 @@ from engine import (
     connect,
 )
 from engine.operations.exchange import export_messages, import_files, import_messages
-from engine.operations.exchange.folders import SIDE_FILE
-from engine.operations.exchange.text import LONGEST_LINE
+from engine.operations.files.folders import SIDE_FILE
+from engine.operations.files.text import LONGEST_LINE
 from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, keys
 
 NAMES = ["out.jsonl", "out.csv", "out"]
@@ -365,7 +365,7 @@ from engine import connect
 from engine.operations.exchange import export_messages, import_messages
 from engine.operations.template_folder import TemplateFolder
 from engine.operations.templates import Template
-from engine.service.exchange import defining, definitions
+from engine.service.definition_files import defining, definitions
 
 assert sys.getfilesystemencoding() == "ascii"
 name, templates = "Gr\xf6\xdfe", TemplateFolder(Path("templates"))

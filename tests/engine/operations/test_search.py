@@ -12,13 +12,13 @@ from decimal import Decimal
 import pytest
 
 from engine import InvalidSelector, InvalidSetting, Message
-from engine.api.words import split_words
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.appearances import WRAPPED
 from engine.bodies.registry import LAYERS
 from engine.operations.filters import Filter, holding_messages, search, search_all
 from engine.operations.transfer import delete
-from engine.selectors.guessing import looks_like_selector
+from engine.query.selectors.guessing import looks_like_selector
+from engine.query.words import split_words
 from tests.engine.operations.support import EVERY_TYPE
 
 SENTENCE = "The parcel for Müller went to Straße 5, a needle in it"
@@ -230,9 +230,9 @@ def random_message(chance):
 def test_search_agrees_with_the_definition_on_random_messages(
     orders, clock, monkeypatch, head_spans
 ):
-    monkeypatch.setattr("engine.local.sifting._HEAD_SPANS", head_spans)
-    monkeypatch.setattr("engine.local.sifting._LEAST_ROWS", 80)
-    monkeypatch.setattr("engine.local.sifting._MOST_ROWS", 80)
+    monkeypatch.setattr("engine.local.search.whole_queue._HEAD_SPANS", head_spans)
+    monkeypatch.setattr("engine.local.search.whole_queue._LEAST_ROWS", 80)
+    monkeypatch.setattr("engine.local.search.whole_queue._MOST_ROWS", 80)
     chance, start, other = random.Random(head_spans), clock(), orders.node.create_queue("other")
     for _ in range(5):
         orders.send_many(random_message(chance) for _ in range(70))

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from engine import Message
-from engine.api.words import compile_words, contains
 from engine.bodies import read
-from engine.bodies.escapes import resolved
 from engine.bodies.pages import Spot
-from engine.local.haystack import Haystack
-from engine.local.unescaping import Escapes
+from engine.bodies.text.escapes import resolved
+from engine.local.search.haystack import Haystack
+from engine.local.search.unescaping import Escapes
+from engine.query.words import compile_words, contains
 from tests.engine.bodies.hidden_words import HIDDEN
 from tests.engine.bodies.support import INDEX, SAMPLES
 
@@ -97,5 +97,5 @@ def test_ordinary_json_and_xml_are_settled_without_reading_them_one_by_one(order
         "<a>Müller &amp; S&#246;hne</a>",
     ]
     orders.send_many([*texts, "8=FIX.4.4\x0135=D\x01"])
-    monkeypatch.setattr("engine.local.sifting.contains", pytest.fail)
+    monkeypatch.setattr("engine.local.search.whole_queue.contains", pytest.fail)
     assert [len(found(orders, word)) for word in ("müller & söhne", "köln", "70412")] == [2, 0, 0]

@@ -8,8 +8,8 @@ import pytest
 
 from engine import Message
 from engine.bodies.tree import ROOT_NAME
-from engine.operations.fields import Field, Origin
 from engine.operations.sorting import Order, Sort
+from engine.query.fields import Field, Origin
 from tests.engine.operations.support import keys
 
 VALUE = Field(Origin.PROPERTY, "value")

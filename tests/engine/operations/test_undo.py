@@ -14,7 +14,8 @@ from engine import (
     Verb,
     connect,
 )
-from engine.local import identity, shelves
+from engine.local.jobs import shelves
+from engine.model import identity
 from engine.operations.dead_letters import replay
 from engine.operations.transfer import delete, edit, move
 from engine.operations.undo import empty_trash, next_action, redo, undo

@@ -16,8 +16,8 @@ from engine import (
     connect,
 )
 from engine.operations import mending, transfer
-from engine.operations.exchange.exporting import export_messages
-from engine.operations.exchange.importing import import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.service import trust
 from engine.signing import TRUSTED, Status, sign, verify
 from engine.x509 import read_certificate

@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 
 from engine import InvalidSelector, Message
-from engine.selectors import compile_selector
+from engine.query.selectors import compile_selector
 
 SUITE = json.loads(Path(__file__).with_name("selectors.json").read_text(encoding="utf-8"))
 MESSAGES = [Message(**headers) for headers in SUITE["messages"]]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from engine import connect
-from engine.service.duty import Register, Roster, Standing
+from engine.service.definitions.supervisor import Register, Roster, Standing
 from engine.service.triggers.model import TRIGGERS, Outcome, Trigger
 from engine.service.triggers.running import trigger_duty
 from tests.engine.support import eventually

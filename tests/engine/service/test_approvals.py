@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from engine import InvalidSetting, connect
-from engine.service.duty import Register, Standing
+from engine.service.definitions.supervisor import Register, Standing
 from engine.service.triggers.model import TRIGGERS, Forward, Notify, Trigger
 from tests.engine.support import eventually
 

@@ -12,7 +12,7 @@ from engine.service.bridges.ends import vet
 from engine.service.bridges.flow import MOST_PASSES
 from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, End, State
 from engine.service.bridges.register import Bridges
-from engine.service.exchange import defining, definitions
+from engine.service.definition_files import document, importing
 from tests.engine.service.bridging import Runner, texts
 from tests.engine.support import eventually
 from tests.served import PASSWORD
@@ -218,7 +218,7 @@ def test_the_network_shows_and_takes_no_bridge(runner, node, orders, inbox, serv
             with pytest.raises(AccessDenied):
                 remote.define(kind, "b", "{}")
         assert "depot" not in repr(remote.actions.log())
-        assert definitions.kept_in(remote, BRIDGES.name) == {}
+        assert document.kept_in(remote, BRIDGES.name) == {}
 
 
 def test_a_delivery_over_the_network_needs_the_right_and_names_its_user(node, orders, serve):
@@ -237,11 +237,11 @@ def test_a_delivery_over_the_network_needs_the_right_and_names_its_user(node, or
 
 def test_an_export_or_a_backup_carries_no_approval(runner, node, orders, inbox, tmp_path):
     runner.add(orders, inbox)
-    definitions.export_definitions(node, tmp_path / "all.json")
+    document.export_definitions(node, tmp_path / "all.json")
     node.back_up(tmp_path / "copy.mq")
     with ExitStack() as stack:
         new, copy = (stack.enter_context(connect(tmp_path / n)) for n in ("new.mq", "copy.mq"))
-        defining.apply(new, defining.compare(new, tmp_path / "all.json"))
+        importing.apply(new, importing.compare(new, tmp_path / "all.json"))
         for each in (new, copy):
             (report,) = Bridges(each, runner.home).reports()
             assert report.value == runner.bridges.entries()[0].value

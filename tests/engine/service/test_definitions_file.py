@@ -4,8 +4,8 @@ from uuid import uuid4
 import pytest
 
 from engine import InvalidSetting, QueueExists, connect
-from engine.service.exchange.defining import apply, compare
-from engine.service.exchange.definitions import export_definitions
+from engine.service.definition_files.document import export_definitions
+from engine.service.definition_files.importing import apply, compare
 
 NOTIFY = {"queue": "orders", "action": {"do": "notify"}}
 

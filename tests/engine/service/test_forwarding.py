@@ -1,7 +1,7 @@
 from decimal import Decimal
 
 from engine import Message
-from engine.service.duty import Register
+from engine.service.definitions.supervisor import Register
 from engine.service.triggers.model import TRIGGERS, Forward, Outcome, Trigger, When
 from tests.engine.support import eventually, texts
 

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from engine import Message, connect
-from engine.local.sifting import Sieve
+from engine.local.search.whole_queue import Sieve
 from explorer.times import ZONE
 from tests.explorer.window.driver import cells
 

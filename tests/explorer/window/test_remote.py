@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 
 from engine import connect
 from engine.model.rights import Right
-from engine.network.remote import client, line
+from engine.network.remote import client, connection
 from explorer.state import absences, link
 from explorer.state.workspace import Folder
 from tests.explorer.window.driver import LEFT, PLAIN
@@ -221,7 +221,7 @@ def test_a_frozen_node_stalls_neither_other_nodes_nor_quitting(
     start, orders, node_path, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
-    for module in (line, client):
+    for module in (connection, client):
         monkeypatch.setattr(module, "SILENCE_SECONDS", 3600)  # so that any wait fails the test
     connect(tmp_path / "depot.mq").close()
     with server_process(node_path) as (process, url):

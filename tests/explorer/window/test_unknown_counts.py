@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from engine import NodeDamaged
-from engine.network.remote import client, line
+from engine.network.remote import client, connection
 from engine.service.alerts import ALERTS, Alert, Measure
 from explorer.state import link
 from explorer.state.rates import WHOLE_NODE, Rates
@@ -91,7 +91,7 @@ def test_a_frozen_node_is_unknown_long_before_its_connection_fails(
 ):
     monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
     monkeypatch.setattr(link, "_SILENCE_SECONDS", 1.5)
-    for module in (line, client):
+    for module in (connection, client):
         monkeypatch.setattr(module, "SILENCE_SECONDS", 3600)
     with server_process(node_path) as (process, url):
         ui = start(url)

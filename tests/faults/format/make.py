@@ -22,7 +22,7 @@ from engine.operations.exchange import import_files
 from engine.service import trust
 from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.bridges.model import BRIDGES, Bridge, End
-from engine.service.channels import atlas
+from engine.service.channels import network_state
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link
 from engine.service.triggers.model import TRIGGERS, Forward, Notify, Run, Trigger, When
@@ -143,7 +143,7 @@ def _define(node, home):
     users.add("app", secrets.token_hex())
     users.grant("app", "orders", Right.SEND, Right.PEEK)
     Links(node, home).add(LINK)
-    atlas.update(node)
+    network_state.update(node)
     outgoing = node.open("branch\\orders")
     outgoing.send("in doubt")
     node.channels.take(LINK.id, LINK.name, [LINK.name])
@@ -166,7 +166,7 @@ def make(path):
     with (
         TemporaryDirectory() as folder,
         chdir(folder),
-        patch("engine.local.identity._own_user", lambda: USER),
+        patch("engine.model.identity._own_user", lambda: USER),
         connect("shop.mq", clock=lambda: NOW) as node,
         connect("other.mq", clock=lambda: NOW) as other,
     ):

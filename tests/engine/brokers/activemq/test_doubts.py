@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from engine import InvalidMessage
 from engine.operations import dead_letters, transfer
-from engine.operations.exchange.exporting import export_messages
+from engine.operations.files.exporting import export_messages
 
 
 def test_a_withheld_body_is_not_called_empty(broker, java, source, tmp_path):

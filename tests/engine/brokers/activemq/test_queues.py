@@ -4,8 +4,8 @@ from uuid import uuid4
 import pytest
 
 from engine.api.progress import Progress
+from engine.brokers.activemq.connection import Line
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.line import Line
 from engine.model import errors
 from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
 

@@ -11,7 +11,7 @@ from benchmarks.rabbit_witness import QUORUM, Witness, until
 from engine import Message, connect
 from engine.api.progress import Progress
 from engine.brokers import access
-from engine.brokers.rabbitmq import line
+from engine.brokers.rabbitmq import connection
 from engine.model import errors
 from engine.network.certificates import own_credentials
 from engine.operations import transfer
@@ -153,7 +153,7 @@ def test_an_idle_transaction_outlasts_the_heart_beat(own):
 
 
 def test_an_alarm_refuses_sends_and_lets_the_queue_be_drained(strict, own, monkeypatch):
-    monkeypatch.setattr(line, "BLOCKED_SECONDS", 0.2)
+    monkeypatch.setattr(connection, "BLOCKED_SECONDS", 0.2)
     queue = own.create_queue("alarmed")
     queue.send(b"before")
     set_disk_limit(strict, "9000000GB")
@@ -165,7 +165,7 @@ def test_an_alarm_refuses_sends_and_lets_the_queue_be_drained(strict, own, monke
         assert queue.receive().body == b"before"
     finally:
         set_disk_limit(strict, "50MB")
-    monkeypatch.setattr(line, "BLOCKED_SECONDS", 30)
+    monkeypatch.setattr(connection, "BLOCKED_SECONDS", 30)
     queue.send(b"after")
     assert {each.body for each in queue.browse()} - {b"in doubt"} == {b"after"}
 

@@ -15,8 +15,7 @@ from benchmarks.rabbit_witness import QUORUM, Raw, until
 from engine import Message, bodies
 from engine.brokers.driver import Parcel
 from engine.brokers.rabbitmq import mapping
-from engine.local import envelope
-from engine.model import errors
+from engine.model import envelope, errors
 from engine.model.classes import Acknowledge
 from engine.operations import dead_letters, transfer, undo
 

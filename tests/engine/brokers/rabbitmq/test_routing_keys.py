@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from benchmarks.rabbit_witness import QUORUM, until
 from engine import connect
 from engine.brokers.driver import Parcel
-from engine.brokers.ledger import Batch
 from engine.brokers.rabbitmq import mapping
+from engine.brokers.undo_store import Batch
 from engine.model import errors
 from engine.operations import dead_letters, transfer, undo
-from engine.operations.exchange.exporting import export_messages
-from engine.operations.exchange.importing import import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 
 
 class Shop:

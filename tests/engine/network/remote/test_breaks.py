@@ -18,7 +18,7 @@ from engine import (
     Verb,
     connect,
 )
-from engine.network.remote import line
+from engine.network.remote import connection
 from engine.network.remote.carrier import Carrier
 from tests.engine.support import counts, eventually, is_waiting, texts
 from tests.served import PASSWORD, freeze, server_process
@@ -178,7 +178,7 @@ def test_a_frozen_server_fails_all_that_waits_and_is_used_again_later(
     with server_process(node_path) as (process, url), connect(url, password=PASSWORD) as remote:
         queue = remote.open("orders")
         with monkeypatch.context() as patch:
-            patch.setattr(line, "SILENCE_SECONDS", 1.5)
+            patch.setattr(connection, "SILENCE_SECONDS", 1.5)
             queue.depth()
             freeze(process)
             waits = [threads.submit(queue.peek, None), threads.submit(queue.depth)]

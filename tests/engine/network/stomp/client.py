@@ -6,7 +6,7 @@ import pytest
 
 from engine.model.errors import ConnectionLost
 from engine.network.dialling import dial
-from engine.network.frames import encode
+from engine.protocols.stomp.frames import encode
 
 PATIENCE = 20
 

@@ -3,7 +3,7 @@
 import pytest
 
 from engine import Message
-from engine.network.frames import encode
+from engine.protocols.stomp.frames import encode
 
 
 def bring(node, queue, *ids):

@@ -5,7 +5,7 @@ import pytest
 from engine import Message
 from engine.local.queue import LocalQueue
 from engine.model.errors import ConnectionLost
-from engine.network.stomp import deliveries, lookout, pump, subscriptions, terms
+from engine.network.stomp import deliveries, pump, shared_watcher, subscriptions, terms
 from tests.engine.network.stomp.client import frame, until
 
 NUMBERS = ["0", "1", "2", "3"]
@@ -285,9 +285,9 @@ def test_answers_to_released_messages_are_refused(client, orders, node):
 def sound_sleep(monkeypatch):
     """Only the lookout's bell wakes a pump."""
     monkeypatch.setattr(pump, "MOST_EAGER", 0)
-    monkeypatch.setattr(lookout, "SHORTEST_SLEEP_SECONDS", 600)
-    asleep, sleep = threading.Semaphore(0), lookout.Lookout.sleep
-    monkeypatch.setattr(lookout.Lookout, "sleep", lambda *it: (asleep.release(), sleep(*it)))
+    monkeypatch.setattr(shared_watcher, "SHORTEST_SLEEP_SECONDS", 600)
+    asleep, sleep = threading.Semaphore(0), shared_watcher.Lookout.sleep
+    monkeypatch.setattr(shared_watcher.Lookout, "sleep", lambda *it: (asleep.release(), sleep(*it)))
     return asleep.acquire
 
 

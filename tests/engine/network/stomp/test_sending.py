@@ -5,7 +5,7 @@ import pytest
 
 from engine import Acknowledge, Message, MessageClass
 from engine.api.channels import KNOWN_NODES
-from engine.local.database import Database
+from engine.local.runtime.database import Database
 from engine.network.stomp import destinations, sending
 from tests.engine.network.stomp.client import frame
 

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.local import holds
+from engine.local.jobs import holds
 from engine.model.errors import DiskFull
 from engine.network.stomp import transactions
 

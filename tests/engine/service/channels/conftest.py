@@ -7,7 +7,7 @@ from tests.engine.service.channels.network import Site
 
 @pytest.fixture
 def site(tmp_path, private_home, monkeypatch):
-    monkeypatch.setattr("engine.service.patrol._LEAST_REST_SECONDS", 0.01)
+    monkeypatch.setattr("engine.service.poller._LEAST_REST_SECONDS", 0.01)
     monkeypatch.setattr("engine.service.channels.dialler.FIRST_RETRY_SECONDS", 0.02)
     monkeypatch.setattr("engine.service.channels.dialler.LAST_RETRY_SECONDS", 0.2)
     with ExitStack() as stack:

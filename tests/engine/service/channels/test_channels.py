@@ -10,9 +10,9 @@ from msgspec import msgpack
 from engine import Acknowledge, Message
 from engine.api.channels import Batch, Numbers, Parcel
 from engine.model import errors
-from engine.service.channels.atlas import Atlas
 from engine.service.channels.handshake import Handshake, open_wire, say
 from engine.service.channels.model import Advert, Marker
+from engine.service.channels.network_state import Atlas
 from tests.engine.support import contents, eventually, texts
 
 

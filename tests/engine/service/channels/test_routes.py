@@ -52,7 +52,7 @@ def test_a_request_its_reply_acknowledgements_and_reports_cross_two_hops(square)
 
 
 def test_order_survives_a_change_of_route_with_messages_stuck_in_the_middle(square, monkeypatch):
-    monkeypatch.setattr("engine.service.channels.atlas.BACKLOG_SECONDS", 0.05)
+    monkeypatch.setattr("engine.service.channels.network_state.BACKLOG_SECONDS", 0.05)
     a, b, _, d = square
     b.links.change("d", enabled=False)
     d.fails("b", "has paused the link")
@@ -105,7 +105,7 @@ def test_messages_go_round_when_the_middle_loses_its_link(square):
 
 
 def test_a_neighbour_cannot_make_outgoing_queues_without_end(square, monkeypatch):
-    monkeypatch.setattr("engine.local.accepting.MOST_OUTGOING_QUEUES", 2)
+    monkeypatch.setattr("engine.local.jobs.accepting.MOST_OUTGOING_QUEUES", 2)
     a, b, _, d = square
     a.node.open("d\\orders").send("leaves its queue empty")
     d.gets("orders", 1)

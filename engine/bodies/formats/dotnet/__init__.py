@@ -1,0 +1,1 @@
+"""The formats of .NET and of MSMQ's formatters."""

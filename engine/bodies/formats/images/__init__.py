@@ -1,0 +1,59 @@
+"""Pictures: their size and metadata as fields, and their pixels for the window."""
+
+from typing import NamedTuple
+
+from engine.bodies.builder import Builder
+from engine.bodies.format import Format, Match, Source, View
+from engine.bodies.formats.images.file_types import Kind, kind_of
+from engine.bodies.problems import Cut, Damaged
+
+_MEDIA_TYPES = tuple(
+    f"image/{subtype}"
+    for subtype in (
+        *("png", "x-png", "apng", "jpeg", "jpg", "pjpeg", "gif", "webp", "tiff", "tif", "x-tiff"),
+        *("bmp", "x-bmp", "x-ms-bmp", "ico", "x-icon", "vnd.microsoft.icon"),
+    )
+)
+
+
+class Picture(NamedTuple):
+    width: int
+    height: int
+    rgba: bytes
+    full_width: int
+    full_height: int
+    problem: str  # a sentence, if only a part could be read
+
+
+def pixels(data: bytes, longest_side: int) -> Picture:
+    """The first frame, upright and scaled down to fit. Raises `Damaged` if nothing can be read."""
+    from engine.bodies.formats.images import pillow  # Pillow is slow to import
+
+    image, full_size, problem = pillow.render(data, _kind(data), longest_side)
+    sentence = problem.sentence("image") if problem else ""
+    return Picture(*image.size, image.tobytes(), *full_size, sentence)
+
+
+def _read(source: Source, builder: Builder) -> None:
+    from engine.bodies.formats.images import pillow
+
+    kind = _kind(source.data)
+    builder.open(None, "image")
+    builder.word("format", kind.name, "")
+    pillow.describe(source.data, kind, builder)
+    builder.close()
+    if kind.is_cut(source.data):
+        raise Cut(len(source.data))
+
+
+def _kind(data: bytes) -> Kind:
+    if kind := kind_of(data):
+        return kind
+    raise Damaged("it is no PNG, JPEG, GIF, BMP, WebP, TIFF or ICO file", 0)
+
+
+def _sniff(sample: Source) -> Match:
+    return Match.SURE if kind_of(sample.data) else Match.NO
+
+
+IMAGE = Format("image", "Image", _MEDIA_TYPES, _sniff, _read, View.IMAGE)

@@ -1,0 +1,1 @@
+"""Bodies as characters: encodings, escapes, and finding and changing words."""

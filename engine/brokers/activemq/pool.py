@@ -1,0 +1,98 @@
+"""The STOMP connections of one driver."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from engine.api.resource import Resource
+from engine.brokers.access import Login, unreachable
+from engine.brokers.activemq.connection import Line
+from engine.model import errors
+from engine.network.wire import Wire
+
+_SPARE_LINES = 4
+
+
+class Lines(Resource):
+    """Lends connections, and can end them all from any thread."""
+
+    def __init__(self, login: Login, on_login: Callable[[str], None]) -> None:
+        self._login, self._on_login = login, on_login
+        self._lock = threading.Lock()
+        self._spare: list[Line] = []
+        self._lent: set[Line] = set()
+        self.is_closed = False
+
+    def borrow(self, timeout: float | None = None) -> Line:
+        """One that has just answered."""
+        while True:
+            with self._lock:
+                self.check_open()
+                if not self._spare:
+                    break
+                self._lent.add(line := self._spare.pop())
+            try:
+                line.ping(timeout or line.patience)
+            except errors.MessagingError as error:
+                self.discard(line)
+                if isinstance(error, errors.TimedOut):
+                    raise
+            else:
+                return line
+        return self._dial(timeout or self._login.timeout)
+
+    def give_back(self, line: Line) -> None:
+        with self._lock:
+            if line.is_reusable and not self.is_closed and len(self._spare) < _SPARE_LINES:
+                self._lent.discard(line)
+                self._spare.append(line)
+                return
+        self.discard(line)
+
+    def discard(self, line: Line) -> None:
+        line.close()
+        with self._lock:
+            self._lent.discard(line)
+
+    @contextmanager
+    def guarding(self, line: Line) -> Iterator[None]:
+        """An error may leave frames on their way, so it ends the line."""
+        try:
+            yield
+        except BaseException as error:
+            self.discard(line)
+            if isinstance(error, errors.ConnectionLost | errors.NotANode):
+                self.check_open()
+            raise
+
+    @contextmanager
+    def lent(self) -> Iterator[Line]:
+        with self.guarding(line := self.borrow()):
+            yield line
+        self.give_back(line)
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise errors.NodeClosed("The connection to the broker is closed.")
+
+    def close(self) -> None:
+        with self._lock:
+            self.is_closed = True
+            lines, self._spare = [*self._spare, *self._lent], []
+        for line in lines:
+            line.close()
+
+    def _dial(self, timeout: float) -> Line:
+        where = self._login.location
+        try:
+            connection = socket.create_connection((where.host, where.port), timeout)
+        except (OSError, ValueError) as error:
+            raise unreachable(where.place, error) from None
+        with self.guarding(line := Line(Wire(connection, where.place))):
+            with self._lock:
+                self.check_open()
+                self._lent.add(line)
+            line.log_in(self._login, timeout)
+            self._on_login(line.session)
+        return line

@@ -1,0 +1,246 @@
+"""Messages held unacknowledged on a channel of their own."""
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from typing import NamedTuple
+
+from pika import spec
+
+from engine.api.deadline import Deadline
+from engine.api.progress import Progress
+from engine.brokers.driver import Grip, Parcel, Taken
+from engine.brokers.rabbitmq import deaths, reading
+from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
+from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.publishing import Publisher
+from engine.brokers.rabbitmq.routing import RabbitRouting
+from engine.brokers.rabbitmq.shapes import Shape, Shapes
+from engine.model import errors
+from engine.model.capabilities import Capability
+from engine.protocols.amqp.head import Head, harmless
+
+
+class _Held(NamedTuple):
+    queue: str
+    routing_key: bytes
+    spare: Parcel | None  # to publish again, where putting it back could drop it
+
+
+class RabbitGrip(Grip):
+    def __init__(
+        self,
+        pool: Pool,
+        shapes: Shapes,
+        publisher: Publisher,
+        routing: RabbitRouting,
+        for_a_job: bool,
+        in_order: bool,
+    ) -> None:
+        self._pool, self._shapes, self._publisher, self._routing = pool, shapes, publisher, routing
+        self._for_a_job, self._in_order = for_a_job, in_order
+        self._lock = threading.RLock()
+        self._reader: reading.Reader | None = None
+        self._held: dict[int, _Held] = {}
+        self._passed: dict[tuple[str, bytes], deque[int]] = defaultdict(deque)  # by earlier finds
+        # Each channel counts from 1, so a tag is its number there plus those of earlier channels.
+        self._base = self._last = self._settled = 0
+        self._needs_spares = False
+
+    @property
+    def is_at_risk(self) -> bool:
+        return self._needs_spares and bool(self._held)
+
+    def check(self) -> None:
+        with self._lock:
+            if self._reader and self._held:
+                with self._noticing_a_break():
+                    self._reader.line.call(spec.Basic.Qos())
+
+    def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
+        deadline = Deadline(timeout)
+        if self._for_a_job and not (self._reader or self._in_order):
+            self._shapes.forget(queue)
+        while True:
+            shape = self._takeable(self._shapes.recent(queue))
+            with self._reading(shape) as reader:
+                found = [each for page in reader.pages(shape, count) for each in page]
+                if not found and deadline.remaining:
+                    found = reader.await_one(shape, deadline)
+                if found or not deadline.remaining:
+                    return self._hold(found, shape)
+
+    def find(
+        self, queue: str, parcels: Sequence[Parcel], depth: int | None, progress: Progress
+    ) -> list[int | None]:
+        shape = self._takeable(self._shapes.read(queue))
+        ready = self._pool.counts(queue)[0]
+        if shape.why_unsafe and not (self._for_a_job and depth is None and ready <= len(parcels)):
+            raise errors.UnsafeLook(shape.why_unsafe)
+        tags: list[int | None] = [None] * len(parcels)
+        wanted: dict[bytes, deque[int]] = defaultdict(deque)
+        for place, parcel in enumerate(parcels):
+            head = harmless(parcel.head, self._publisher.user) if depth is None else parcel.head
+            mark = _mark(head, parcel, queue)
+            if passed := self._passed.get((queue, mark)):
+                tags[place] = passed.popleft()
+            else:
+                wanted[mark].append(place)
+        missing = step = tags.count(None)
+        left = ready if depth is None else depth
+        with self._reading(shape) as reader:
+            while missing and min(left, ready) > 0 and not progress.cancelled:
+                asked, before = min(step, left, ready), ready
+                for page in reader.pages(shape, asked):
+                    ready -= len(page)
+                    for tag, parcel in self._hold(page, shape):
+                        if depth is not None and not parcel.deliveries:
+                            # A later arrival. Only a priority can put it ahead of the others.
+                            left = left if _has_priorities(shape) else 0
+                            continue
+                        left -= 1
+                        mark = _mark(parcel.head, parcel, queue)
+                        if places := wanted.get(mark):
+                            tags[places.popleft()] = tag
+                            missing -= 1
+                        else:
+                            self._passed[queue, mark].append(tag)
+                if before - ready < asked:
+                    break
+                step *= reading.GROWTH
+        return tags
+
+    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, Parcel]] = ()) -> None:
+        if sends:
+            raise errors.Unsupported(Capability.TRANSACTIONS.value)
+        self._settle(tags, requeue=None)
+
+    def put_back(self, tags: Sequence[int]) -> None:
+        with self._lock:
+            self._publish_spares(tags)
+            if (rest := self._held.keys() & tags) == self._held.keys():
+                self._let_go()  # unlike a nack, this keeps their places in a quorum queue
+            else:
+                self._settle(list(rest), requeue=True)
+
+    def reject(self, tags: Sequence[int]) -> None:
+        for queue, key in {self._held[tag][:2] for tag in tags if tag in self._held}:
+            if reason := self._routing.why_no_dead_letters(self._shapes.read(queue), key):
+                raise errors.Unsupported(reason)
+        self._settle(tags, requeue=False)
+
+    def close(self) -> None:
+        with self._lock:
+            try:
+                with suppress(errors.MessagingError):
+                    self._publish_spares(list(self._held))
+            finally:
+                self._let_go()
+
+    def _takeable(self, shape: Shape) -> Shape:
+        if shape.why_not_taken:
+            raise errors.Unsupported(shape.why_not_taken)
+        return shape
+
+    @contextmanager
+    def _reading(self, shape: Shape) -> Iterator[reading.Reader]:
+        if self._reader and self._reader.line.is_broken and not self._held:
+            self._let_go()
+        self._reader = self._reader or reading.Reader(self._pool)
+        try:
+            yield self._reader
+        except BaseException as error:
+            # A consumer may be left, or the channel closed. Other refusals come before either.
+            if not isinstance(error, errors.AccessDenied | errors.QueueNotFound) or not self._held:
+                self.close()
+            self._shapes.forget(shape.name)
+            raise
+
+    def _hold(self, deliveries: list[Delivery], shape: Shape) -> list[Taken]:
+        is_fragile = self._for_a_job and bool(shape.why_unsafe)
+        taken = []
+        for delivery in deliveries:
+            self._last, parcel = self._base + delivery.tag, reading.parcel_of(delivery, shape)
+            spare = parcel if is_fragile else None
+            if spare and (not self._in_order or shape.may_drop(parcel.deliveries)):
+                self._needs_spares = True
+            self._held[self._last] = _Held(shape.name, delivery.routing_key, spare)
+            taken.append((self._last, parcel))
+        return taken
+
+    def _settle(self, tags: Sequence[int], requeue: bool | None) -> None:
+        """With None, they are acknowledged."""
+        if not tags:
+            return
+        with self._lock:
+            if not (self._reader and all(tag in self._held for tag in tags)):
+                raise errors.ConnectionLost("RabbitMQ has taken the messages back.")
+            numbers = sorted({tag - self._base for tag in tags})
+            is_run = numbers[-1] - self._settled == len(numbers) and numbers[0] > self._settled
+            frames = (
+                spec.Basic.Ack(number, is_run)
+                if requeue is None
+                else spec.Basic.Nack(number, is_run, requeue)
+                for number in (numbers[-1:] if is_run else numbers)
+            )
+            queues = {self._held[tag].queue for tag in tags}
+            with self._noticing_a_break():
+                self._reader.settle(b"".join(map(method_frame, frames)), queues)
+            self._settled = numbers[-1] if is_run else self._settled
+            for number in numbers:
+                del self._held[self._base + number]
+
+    @contextmanager
+    def _noticing_a_break(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.MessagingError as error:
+            self._let_go()
+            if isinstance(error, errors.NodeError):
+                raise
+            raise errors.ConnectionLost(f"The messages were taken back. {error}") from None
+
+    def _publish_spares(self, tags: Sequence[int]) -> None:
+        spares: dict[str, dict[int, Parcel]] = defaultdict(dict)
+        for tag in sorted(tags) if self._needs_spares else ():
+            if (held := self._held.get(tag)) and held.spare:
+                spares[held.queue][tag] = held.spare
+        for queue, own in spares.items():
+            if self._reader:  # after a break the broker has them already, and would get doubles
+                self._reader.line.call(spec.Basic.Qos())
+            try:
+                self._publisher.publish(queue, list(own.values()))
+            except errors.PartlyStored as error:
+                in_order = list(own)
+                self.commit([in_order[place] for place in error.stored])
+                raise
+            self.commit(list(own))
+
+    def _let_go(self) -> None:
+        reader, self._reader = self._reader, None
+        held = Counter(each.queue for each in self._held.values())
+        self._held.clear()
+        keeps_order = self._for_a_job or bool(self._passed)
+        self._passed.clear()
+        self._base, self._settled, self._needs_spares = self._last, 0, False
+        if reader:
+            reader.close(held, keeps_order)
+
+
+def _mark(head: bytes, parcel: Parcel, queue: str) -> bytes:
+    """Equal for a parcel as it was published and as it comes back.
+
+    Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
+    """
+    key = deaths.key_in(queue, parcel)
+    with suppress(LookupError):  # an older broker passes on a malformed table as it is
+        parsed = Head.parse(head)
+        head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
+    return sha256(b"".join([bytes([len(key)]), key, head, parcel.body])).digest()
+
+
+def _has_priorities(shape: Shape) -> bool:
+    is_new_quorum = shape.type == "quorum" and shape.major_version >= 4
+    return is_new_quorum or "x-max-priority" in shape.arguments

@@ -1,0 +1,115 @@
+"""Undoes or redoes an action on a broker, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from engine.api.progress import Progress
+from engine.api.resource import Resource
+from engine.brokers import internal_steps
+from engine.brokers.driver import Grip, Parcel
+from engine.brokers.undo_store import Exchange, Ledger
+from engine.model.events import Change
+
+if TYPE_CHECKING:
+    from engine.brokers.node import BrokerNode
+
+
+class Turn(Resource):
+    def __init__(self, node: BrokerNode, ledger: Ledger, action: int) -> None:
+        self._node = node
+        self._ledger = ledger
+        self._action = action
+        self._tags: dict[tuple[int, bool], dict[int, int]] = {}  # found, and not removed yet
+        self._depths: dict[str | None, int] = {}  # of the queues that it takes from
+        self._changed: set[str | None] = set()
+
+    def close(self) -> None:
+        if "_grip" in vars(self):
+            self._grip.close()
+        for queue in filter(None, self._changed):
+            self._node.report(queue, Change.REFILLED)
+
+    def swap(
+        self, number: int, back: bool, only: list[int] | None = None, dry: bool = False
+    ) -> list[int]:
+        """One side of the batch is published again, where the other can still be taken away."""
+        if (found := self._ledger.batch(self._action, number)) is None:
+            return []
+        batch, undone = found
+        (into, coming), (out_of, going) = batch.sides(back)
+        wanted = range(len(coming or going)) if only is None else only
+        positions = [at for at in wanted if (at in undone) != back]
+        self._changed |= {into, out_of}
+
+        if batch.by_broker and into and out_of:
+            went = self._node.driver.relay(out_of, _at(going, positions), into) or []
+            positions = [at for at, has_gone in zip(positions, went, strict=True) if has_gone]
+            self._ledger.mark(self._action, number, undone ^ set(positions))
+            return positions
+
+        can_publish = self._node.driver.can_publish
+        positions = [at for at in positions if into is None or can_publish(coming[at])]
+        if out_of is not None and (number, back) not in self._tags:
+            if out_of not in self._depths:  # before any of its messages is held
+                self._depths[out_of] = self._depth(out_of)
+            self._tags[number, back] = self._find(out_of, going, positions)
+        tags = self._tags.get((number, back))
+        positions = [at for at in positions if tags is None or at in tags]
+
+        def finish(stored: Sequence[int]) -> None:
+            swapped = [positions[each] for each in stored]
+            self._ledger.mark(self._action, number, undone ^ set(swapped))
+            if tags:
+                self._grip.commit([tags.pop(at) for at in swapped])
+                self._depths[out_of] -= len(swapped)
+
+        if dry or not positions:
+            return positions
+        depths = self._depths.get(out_of, 0), self._depth(into)
+        exchange = Exchange(number, *depths, positions=positions, back=back)
+        with internal_steps.noted(self._ledger, self._action, exchange):
+            if into is None:
+                finish(range(len(positions)))
+            else:
+                self._node.publish(into, _at(coming, positions), finish)
+        return positions
+
+    def restore_copies(self, number: int, progress: Progress) -> None:
+        """Publishes the originals of one batch again, and takes nothing away."""
+        found = self._ledger.batch(self._action, number)
+        if found is None or (source := found[0].source) is None:
+            return
+        batch, undone = found
+        positions = [
+            at
+            for at, parcel in enumerate(batch.taken)
+            if at not in undone and self._node.driver.can_publish(parcel)
+        ]
+
+        def finish(stored: Sequence[int]) -> None:
+            self._ledger.mark(self._action, number, undone | {positions[at] for at in stored})
+            progress.done += len(stored)
+
+        self._changed.add(source)
+        self._node.publish(source, _at(batch.taken, positions), finish)
+
+    @cached_property
+    def _grip(self) -> Grip:
+        return self._node.driver.grip(for_a_job=True)
+
+    def _depth(self, queue: str | None) -> int:
+        facts = self._node.driver.queue(queue) if queue else None
+        return facts.ready if facts else 0
+
+    def _find(self, queue: str, parcels: list[Parcel], positions: list[int]) -> dict[int, int]:
+        if not positions:
+            return {}
+        tags = self._grip.find(queue, _at(parcels, positions), None, Progress())
+        return {at: tag for at, tag in zip(positions, tags, strict=True) if tag is not None}
+
+
+def _at(parcels: list[Parcel], positions: list[int]) -> list[Parcel]:
+    return [parcels[at] for at in positions]

@@ -1,0 +1,1 @@
+"""What keeps a node file open and in order: connections, transactions, locks and upkeep."""

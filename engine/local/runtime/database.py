@@ -1,0 +1,435 @@
+"""Runs jobs in SQLite transactions: one writer, and as many readers as there are threads."""
+
+import os
+import random
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar, TypeVarTuple
+
+from engine import sqlite_errors
+from engine.api.deadline import Deadline
+from engine.local.jobs import damage, forwarding, sending, timers
+from engine.local.runtime.doorbell import Doorbell, Waiter
+from engine.local.runtime.openfile import LeftUnchanged, OpenFile
+from engine.local.runtime.viewing import Outdated, ReadOnlyView
+from engine.local.storage import ids, nodefile, space
+from engine.local.storage.nodefile import BUSY_SECONDS
+from engine.local.storage.schema import FORMAT_VERSION, NEVER
+from engine.local.storage.session import MustSync, Session
+from engine.model import envelope
+from engine.model.checksums import ChecksumMismatch
+from engine.model.errors import (
+    DiskFull,
+    MessagingError,
+    NeedsUpgrade,
+    NodeClosed,
+    NodeNotFound,
+    NodeReadOnly,
+)
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
+_VERIFY_SECONDS = 0.01
+_READER_SWEEP_SECONDS = 0.05
+_UPKEEP_SECONDS = 2.0
+_IDLE_READERS = 64  # many waiting subscribers would otherwise open a connection for each look
+
+
+class Database:
+    """A node's file. A blank one becomes node `name`, if that is given.
+
+    A backup, and a file that cannot be written, are only viewed until something is to be changed.
+    """
+
+    def __init__(self, path: Path, name: str | None, clock: Callable[[], float]) -> None:
+        self.path = path
+        self.clock = clock
+        self.closed: str | None = None  # why it can no longer be used
+        self.next_due = NEVER
+        self.owed: set[Callable[[Session], object]] = set()  # failed clean-ups, left to the upkeep
+        self.file: OpenFile | None = None  # None while it is only viewed
+        self.is_backup = False  # and only viewed so far
+        self.free_bytes = space.ROOMY_BYTES
+        self._write_lock = threading.Lock()
+        self._pool = threading.Condition()
+        self._readers: list[Session] = []
+        self._reading = 0
+        self._sync_guess = True
+        self._verify_at = 0.0
+        self._gone: str | None = None
+        self._writer: Session | None = None
+        self._found = path.stat()
+        self._view = ReadOnlyView(path)
+        self.doorbell = Doorbell(nodefile.beside(path, "bell"))
+        try:
+            try:
+                with sqlite_errors.errors_of(path):
+                    self._open_file(name, spare_backup=True)
+            except LeftUnchanged:
+                self.is_backup = True
+            except (NodeReadOnly, DiskFull, NeedsUpgrade):
+                if not self._found.st_size:  # there is nothing to view
+                    raise
+            self.name, self.guid, self.found_arrivals = self.read(
+                lambda s: (s.node_name, ids.guid_for(s, self._found), s.last_arrival)
+            )
+        except BaseException:
+            self.close()
+            raise
+
+    def write(
+        self,
+        job: Callable[[Session, *Args], T],
+        *args: *Args,
+        sync: bool | None = False,
+        patience: float = BUSY_SECONDS,
+    ) -> T:
+        """Runs a job that changes the node, and commits.
+
+        With `sync=None`, it guesses from the last such job whether this one will require a sync.
+        """
+        if not (self._write_lock.acquire(False) or self._write_lock.acquire(timeout=patience)):
+            raise sqlite_errors.stuck(self.path, patience)
+        try:
+            return self._write(job, args, sync, patience)
+        except sqlite_errors.STORAGE_ERRORS as error:
+            raise sqlite_errors.translate(error, self.path) from error
+        finally:
+            self._write_lock.release()
+
+    def read(self, job: Callable[[Session, *Args], T], *args: *Args) -> T:
+        """Runs a job that only looks, on one moment of the node."""
+        suspects = None
+        while True:
+            try:
+                return self._read(job, args)
+            except Outdated:
+                continue
+            except ChecksumMismatch as mismatch:
+                is_new, suspects = mismatch.found != suspects, mismatch.found
+            if not (is_new and self.file and self.write_in_passing(damage.set_aside, suspects)):
+                token = envelope.NOTING_DAMAGE.set(True)
+                try:
+                    return self.read(job, *args)
+                finally:
+                    envelope.NOTING_DAMAGE.reset(token)
+
+    def open_to_write(self) -> OpenFile:
+        """Ends the mere viewing of the file, or raises why that cannot be."""
+        self._check_open()
+        return self.file or self._open_file(None, spare_backup=False)
+
+    def write_in_passing(
+        self,
+        job: Callable[[Session, *Args], object],
+        *args: *Args,
+        patience: float = _UPKEEP_SECONDS,
+    ) -> bool:
+        """Tries a change that nobody asked for, since looking must work where writing does not."""
+
+        def pretended(session: Session) -> None:
+            session.start(self.clock())
+            _run(session, job, args)
+
+        with (
+            suppress(MessagingError, Outdated, ChecksumMismatch),
+            sqlite_errors.errors_of(self.path),
+        ):
+            if self.file is None:
+                return self._view.pretend(pretended)
+            self.write(job, *args, patience=patience)
+            return True
+        return False
+
+    def wait_for(
+        self, attempt: Callable[[], T], deadline: Deadline, waiter: Waiter, queue_id: int | None
+    ) -> T:
+        """Repeats `attempt` whenever the queue (with None, any) changes, until it succeeds."""
+        while True:
+            waiter.arm(queue_id)  # first, so that no change can fall between attempt and wait
+            result = attempt()
+            remaining = deadline.remaining
+            if result or not remaining or waiter.cancelled:
+                return result
+            due_in = self.next_due - self.clock() if self.file else remaining
+            waiter.wait(min(remaining, RECHECK_SECONDS, due_in))
+
+    def checkpoint(self, truncate: bool = False) -> bool:
+        """Merges the log into the file, and says whether all of it went. It soon gives up."""
+        with sqlite_errors.errors_of(self.path), self._file_locked() as file:
+            return file.checkpoint(truncate)
+
+    def look_at_file(self) -> None:
+        """Lets reads fail while the file is gone, and makes it whole wherever it has gone to."""
+        with sqlite_errors.errors_of(self.path), self._file_locked() as file:
+            try:
+                with suppress(NodeReadOnly):
+                    file.verify(thoroughly=False)
+                self._gone = None
+            except NodeNotFound as error:
+                self._gone = str(error)
+                file.checkpoint()
+
+    @contextmanager
+    def reader(self) -> Iterator[Session]:
+        """A connection for reading, outside any transaction."""
+        with self._pool:
+            session = self._readers.pop() if self._readers and not self.closed else None
+            self._reading += 1
+        try:
+            if self._gone:
+                raise NodeNotFound(self._gone)
+            if self.file is None:
+                self._check_open()
+                with self._view.session() as viewing:
+                    try:
+                        yield viewing
+                    finally:
+                        _end(viewing)
+            else:
+                session = session or self._connect(self.file, BUSY_SECONDS)
+                try:
+                    yield session
+                finally:
+                    _end(session)
+        except sqlite_errors.STORAGE_ERRORS as error:
+            raise sqlite_errors.translate(error, self.path) from error
+        finally:
+            with self._pool:
+                self._reading -= 1
+                if session and len(self._readers) < _IDLE_READERS:
+                    self._readers.append(session)
+                elif session:
+                    session.connection.close()
+
+    def disconnect(self) -> None:
+        """Closes every connection, and keeps all jobs waiting until `resume`."""
+        while True:
+            self._write_lock.acquire()
+            self._pool.acquire()
+            if not self._reading:
+                break
+            self.resume()  # a reader may need the write lock to finish
+            time.sleep(0.001)
+        for session in filter(None, [*self._readers, self._writer]):
+            session.connection.close()
+        self._readers.clear()
+        self._writer = None
+        self._view.disconnect()
+
+    def resume(self) -> None:
+        self._pool.release()
+        self._write_lock.release()
+
+    def close(self) -> None:
+        self.closed = f"The connection to {self.path} is closed."
+        self.disconnect()
+        self.resume()
+        self.doorbell.close(remove=bool(self.file and self.file.close()))
+
+    def _open_file(self, name: str | None, spare_backup: bool) -> OpenFile:
+        if not nodefile.is_writable(self.path):
+            raise sqlite_errors.read_only(self.path)
+        if self.path.stat().st_ino != self._found.st_ino:
+            raise sqlite_errors.gone(self.path)
+        self._view.disconnect()
+        file = OpenFile.open(self.path, name, spare_backup)
+        try:
+            self._writer = session = self._connect(file, busy_seconds=0)
+            session.start(self.clock())
+            if ids.guid_for(session, self._found) != session.node_guid:
+                self._transact(file, session, _start_epoch, (self._found,), True, BUSY_SECONDS)
+            for job in self.owed:  # which has been pretended so far
+                self._transact(file, session, job, (), False, BUSY_SECONDS)
+            self.owed.clear()
+        except BaseException:
+            if self._writer:
+                self._writer.connection.close()
+            self._writer = None
+            file.close()
+            raise
+        self.doorbell.share()
+        self.file, self.is_backup = file, False
+        return file
+
+    def _write(
+        self, job: Callable[..., T], args: tuple[object, ...], sync: bool | None, patience: float
+    ) -> T:
+        file = self.file or self.open_to_write()
+        session = self._writer = self._writer or self._connect(file, busy_seconds=0)
+        return self._transact(file, session, job, args, sync, patience)
+
+    def _transact(
+        self,
+        file: OpenFile,
+        session: Session,
+        job: Callable[..., T],
+        args: tuple[object, ...],
+        sync: bool | None,
+        patience: float,
+    ) -> T:
+        synced = self._sync_guess if sync is None else sync
+        suspects: list[tuple[int, bytes]] = []
+        if not file.try_to_lock():
+            self._retry(file.try_to_lock, patience)
+        try:
+            while True:
+                try:
+                    changes = session.connection.total_changes
+                    self._begin(file, session, synced or bool(suspects), patience)
+                    if suspects:
+                        if not damage.set_aside(session, suspects):
+                            raise sqlite_errors.damaged(self.path, "a message cannot be read")
+                        self._commit(file, session)
+                        suspects = []
+                        continue
+                    result = _run(session, job, args)
+                    if session.connection.total_changes == changes:
+                        session.cursor.execute("COMMIT")
+                    else:
+                        self._commit(file, session)
+                    break
+                except MustSync:
+                    session.abort()
+                    synced = True
+                except ChecksumMismatch as mismatch:
+                    session.abort()
+                    suspects = mismatch.found
+                except BaseException as error:
+                    session.abort()
+                    self._recover(file, session, error, patience)
+                    raise
+        finally:
+            file.unlock()
+        self.next_due = session.next_due
+        if session.touched:
+            if sync is None:
+                self._sync_guess = session.needed_sync
+            self.doorbell.ring(session.touched)
+            session.touched.clear()
+        return result
+
+    def _begin(self, file: OpenFile, session: Session, sync: bool, patience: float) -> None:
+        if time.monotonic() > self._verify_at:
+            file.verify()
+            self._measure_disk(session)
+            self._verify_at = time.monotonic() + _VERIFY_SECONDS
+        elif sync:
+            file.verify(thoroughly=False)
+        if sync is not session.synced:
+            session.cursor.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+            session.synced = sync
+        if not _try_to_begin(session):  # another program has SQLite's own lock
+            self._retry(lambda: _try_to_begin(session), patience)
+        session.start(self.clock())
+
+    def _commit(self, file: OpenFile, session: Session) -> None:
+        if session.stored and self.free_bytes - 2 * session.stored < space.ROOMY_BYTES:
+            space.check_to_store(session.cursor, self.path, session.stored)
+            self._measure_disk(session)
+        file.commit(session.cursor, space.log_limit(self.free_bytes))
+
+    def _measure_disk(self, session: Session) -> None:
+        self.free_bytes = space.free_bytes(self.path)
+        # Overwriting what is deleted takes as much room in the log. Freed pages then go instead.
+        if (erases := self.free_bytes >= space.ROOMY_BYTES) != session.erases:
+            session.cursor.execute(f"PRAGMA secure_delete = {'ON' if erases else 'FAST'}")
+            session.cursor.fetchall()
+            session.erases = erases
+
+    def _recover(
+        self, file: OpenFile, session: Session, error: BaseException, patience: float
+    ) -> None:
+        with suppress(MessagingError, *sqlite_errors.STORAGE_ERRORS):
+            if sqlite_errors.is_failed_sync(error):
+                # The commit is whole in the log, and would count after a crash. This overwrites it.
+                self._begin(file, session, True, patience)
+                session.cursor.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                session.cursor.execute("COMMIT")
+            elif sqlite_errors.is_full(error):
+                file.checkpoint(truncate=True)
+        session.abort()
+
+    def _retry(self, attempt: Callable[[], bool], patience: float) -> None:
+        # SQLite's own wait backs off to 100 ms, which lets a busy neighbour starve us.
+        deadline = Deadline(patience)
+        while deadline.remaining:
+            self._check_open()
+            time.sleep(random.uniform(0, 0.0005 if deadline.remaining > patience - 1 else 0.005))
+            if attempt():
+                return
+        raise sqlite_errors.stuck(self.path, patience)
+
+    def _read(self, job: Callable[..., T], args: tuple[object, ...], is_swept: bool = False) -> T:
+        with self.reader() as session:
+            session.cursor.execute("BEGIN")
+            session.start(self.clock())
+            self.next_due = session.next_due
+            if is_swept or session.next_due > session.now:
+                return job(session, *args)
+        self.write_in_passing(lambda _: None, patience=_READER_SWEEP_SECONDS)
+        return self._read(job, args, is_swept=True)
+
+    def _connect(self, file: OpenFile, busy_seconds: float) -> Session:
+        self._check_open()
+        if not file.is_in_place():
+            raise sqlite_errors.gone(self.path)
+        return Session(nodefile.open_connection(self.path, busy_seconds), file.is_new)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise NodeClosed(self.closed)
+
+    @contextmanager
+    def _file_locked(self) -> Iterator[OpenFile]:
+        if not self._write_lock.acquire(timeout=_UPKEEP_SECONDS):
+            raise sqlite_errors.stuck(self.path, _UPKEEP_SECONDS)
+        try:
+            self._check_open()
+            if (file := self.file) is None:
+                raise sqlite_errors.read_only(self.path)
+            if not file.try_to_lock():
+                self._retry(file.try_to_lock, _READER_SWEEP_SECONDS)
+            try:
+                yield file
+            finally:
+                file.unlock()
+        finally:
+            self._write_lock.release()
+
+
+def _run(session: Session, job: Callable[..., T], args: tuple[object, ...]) -> T:
+    if session.next_due <= session.now:
+        timers.sweep(session)
+    result = job(session, *args)
+    if session.acknowledgements:
+        sending.post_acknowledgements(session)
+    return result
+
+
+def _start_epoch(session: Session, file: os.stat_result) -> None:
+    if ids.start_epoch(session, file):
+        while timers.release_delayed(session):
+            pass
+        forwarding.doubt(session, session.last_arrival)
+
+
+def _try_to_begin(session: Session) -> bool:
+    try:
+        session.cursor.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if not sqlite_errors.is_busy(error):
+            raise
+        return False
+    return True
+
+
+def _end(session: Session) -> None:
+    session.cursor.execute("")  # drops rows left unread, which would pin the snapshot
+    session.connection.rollback()

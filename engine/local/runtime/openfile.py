@@ -1,0 +1,358 @@
+"""A node file that this process has open for writing: its locks, its mark and its checkpoints."""
+
+import mmap
+import os
+import random
+import secrets
+import sqlite3
+import stat
+import struct
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import update
+
+from engine import files, sqlite_errors
+from engine.api.deadline import Deadline
+from engine.local.runtime import upgrades
+from engine.local.storage import nodefile, pairing, schema, space
+from engine.local.storage.locks import LockableFile
+from engine.local.storage.nodefile import BUSY_SECONDS, beside
+from engine.local.storage.pairing import ANY_LOG, CONNECTED, INDEX_IN_USE, LOGS, Mark
+from engine.local.storage.statement import Statement
+from engine.model.errors import MessagingError, NodeBusy, NodeNotFound
+
+# Bytes of the file that stand for locks. None of them ever holds data.
+_WRITING, _OPENING = 0x40000200, 0x40000201
+_LOG_USERS, _OWNERS = 2**48, 2**49  # plus a number for the log, or the owner's id
+
+# The start of the log's index: the log's frames, its salt, and the frames that the file has too.
+_INDEX = struct.Struct("=16xI12x8s56xI")
+_MOST_NEW_LOGS = 2**32
+_READERS_MILLISECONDS = 200  # how long the emptying of the log waits for its readers
+
+_SET_LOGS = Statement(lambda logs: update(schema.node).values(logs=logs))
+
+_open_files: dict[tuple[Path, int], "OpenFile"] = {}
+_registry = threading.RLock()
+
+
+class LeftUnchanged(Exception):
+    """The file is a backup, and nobody has asked to change it."""
+
+
+class OpenFile:
+    """One for all of a process's connections to a file, since closing it drops SQLite's locks.
+
+    It repeats those locks in a form that nothing drops. Commits and checkpoints take turns under
+    its write lock, which also avoids the WAL-reset bug of SQLite before 3.51.3.
+    """
+
+    def __init__(self, path: Path, name: str | None, spare_backup: bool) -> None:
+        self.path = path
+        self._name, self._log_name = str(path), str(beside(path, "wal"))
+        self.is_new = False  # this process made it
+        self._users = 0
+        self._writing = threading.Lock()
+        self._owners: set[int] = set()
+        self._marked: tuple[bytes, int] | None = None  # the log as this process last marked it
+        self._mark, self._mark_bytes = Mark(), b"?"  # as last read or written
+        self._logs = 0  # the highest that the mark has said
+        self._is_overwritten = False
+        self._checkpointed_at = 0
+        with ExitStack() as resources:
+            self._file = resources.enter_context(LockableFile(path, writable=True))
+            self._inode = os.fstat(self._file.descriptor).st_ino
+            with self._opening():
+                is_shared = self._is_shared()
+                if not is_shared:
+                    self._prepare(name, spare_backup)
+                self._keeper: sqlite3.Connection | None = nodefile.open_connection(path)
+                resources.callback(self.disconnect)
+                self._join(self._keeper, resources)
+                if is_shared:
+                    self._check_shared(self._keeper)
+                elif (mark := self._read_mark()).logs != (logs := LOGS.one(self._keeper.cursor())):
+                    self._write_mark(mark._replace(logs=logs))  # a crash came between the two
+            self._resources = resources.pop_all()
+
+    @classmethod
+    def open(cls, path: Path, name: str | None, spare_backup: bool) -> "OpenFile":
+        """A blank file becomes node `name`, if one is given. Each call needs a `close`."""
+        with _registry:
+            key = (path, path.stat().st_ino)
+            if file := _open_files.get(key):
+                file.check_rejoinable()
+            else:
+                file = _open_files[key] = cls(path, name, spare_backup)
+            file._users += 1
+            return file
+
+    def close(self) -> bool:
+        """Says whether the log has gone. The last program to close merges it into the file."""
+        with _registry:
+            self._users -= 1
+            if self._users or not _open_files.pop((self.path, self._inode), None):
+                return False
+            with (
+                self._resources,
+                suppress(MessagingError, *sqlite_errors.STORAGE_ERRORS),
+                self._opening(),
+            ):
+                return self._leave()
+            return False
+
+    def disconnect(self) -> None:
+        """Closes its own SQLite connection, until that is next needed."""
+        if self._keeper:
+            self._keeper.close()
+        self._keeper = None
+
+    def try_to_lock(self) -> bool:
+        """Takes the write lock, if it is free."""
+        if not self._writing.acquire(False):
+            return False
+        is_taken = False
+        try:
+            is_taken = self._file.lock(_WRITING)
+        finally:
+            if not is_taken:
+                self._writing.release()
+        return is_taken
+
+    def unlock(self) -> None:
+        """Gives back the write lock."""
+        try:
+            self._file.unlock(_WRITING)
+        finally:
+            self._writing.release()
+
+    def add_owner(self, owner: int) -> None:
+        """Shows all programs that this owner lives, until `drop_owner` or the process's end."""
+        self._file.lock(_OWNERS + owner, shared=True)
+        self._owners.add(owner)
+
+    def drop_owner(self, owner: int) -> None:
+        self._owners.discard(owner)
+        with suppress(OSError, ValueError):  # the file is closed already
+            self._file.unlock(_OWNERS + owner)
+
+    def has_owner(self, owner: int) -> bool:
+        try:
+            return owner in self._owners or self._file.is_locked(_OWNERS + owner)
+        except (OSError, ValueError):
+            return True  # in doubt, release nothing
+
+    def is_in_place(self) -> bool:
+        """Whether the file still has its name."""
+        return _inode(self._name) == self._inode
+
+    def check_rejoinable(self) -> None:
+        """Refuses another connection once the file and its log have been parted."""
+        if self.try_to_lock():
+            with suppress(NodeNotFound), ExitStack() as locked:
+                locked.callback(self.unlock)
+                self._read_mark()
+        if self._is_overwritten or _inode(self._log_name) != self._log_inode:
+            raise sqlite_errors.parted(self.path)
+
+    # The rest needs the write lock.
+
+    def verify(self, thoroughly: bool = True) -> None:
+        """Raises if a commit would not reach the file. SQLite itself would confirm it even so."""
+        try:
+            status = os.stat(self._name)  # noqa: PTH116 (Path.stat takes twice as long)
+        except FileNotFoundError:
+            raise sqlite_errors.gone(self._name) from None
+        if status.st_ino != self._inode:
+            raise sqlite_errors.gone(self._name)
+        self._read_mark()
+        if thoroughly:
+            has_log = _inode(self._log_name) == self._log_inode
+        else:  # a look at the log's times makes the next sync twice as slow
+            has_log = os.access(self._log_name, os.F_OK)
+        if not has_log:
+            raise sqlite_errors.gone(self._log_name)
+        if not status.st_mode & stat.S_IWUSR:
+            raise sqlite_errors.read_only(self.path)
+
+    def commit(self, cursor: sqlite3.Cursor, log_limit: int) -> None:
+        """Commits changes, and merges the log into the file if it has that many bytes."""
+        frames, salt, merged = _INDEX.unpack_from(self._index)
+        if (salt, merged) == self._marked and frames > merged:
+            cursor.execute("COMMIT")
+        else:
+            self._commit_and_mark(cursor)
+        frames = _INDEX.unpack_from(self._index)[0]
+        if (frames - self._checkpointed_at) * self._page_size > log_limit:
+            with suppress(MessagingError, *sqlite_errors.STORAGE_ERRORS):  # the commit stands
+                self.checkpoint()
+
+    def checkpoint(self, truncate: bool = False) -> bool:
+        """Merges the log into the file, as far as readers allow. Says whether it all went."""
+        mark = self._read_mark()
+        frames, _, merged = _INDEX.unpack_from(self._index)
+        if frames == merged and not (truncate or mark.in_flux):
+            return True
+        if not self._keeper:
+            self.verify()
+            self._keeper = nodefile.open_connection(self.path)
+        self._checkpointed_at = frames
+        if frames > merged:
+            self._write_mark(mark._replace(in_flux=True, path=os.fsencode(self.path)))
+        self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        frames, salt, merged = _INDEX.unpack_from(self._index)
+        if frames > merged:
+            return False
+        self._write_mark(Mark(LOGS.one(self._keeper.cursor()), salt))
+        if truncate:
+            self._keeper.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
+            return not self._keeper.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        return True
+
+    def _commit_and_mark(self, cursor: sqlite3.Cursor) -> None:
+        """The salt of a new log is known only after its first commit. Until then, any will do."""
+        before, here = self._read_mark().logs, os.fsencode(self.path)
+        # A random start tells this file's numbers from those of any other.
+        logs = max(before, LOGS.one(cursor)) + 1 if before else secrets.randbits(60) + 1
+        _SET_LOGS(cursor, logs)
+        cursor.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")  # so the log has it too
+        self._write_mark(Mark(before, ANY_LOG, True, here))
+        files.sync(self._file.descriptor)
+        cursor.execute("COMMIT")
+        _, salt, merged = _INDEX.unpack_from(self._index)
+        self._checkpointed_at = min(self._checkpointed_at, merged)
+        with suppress(OSError):  # the commit stands, and the next one marks again
+            self._write_mark(Mark(logs, salt, False, here))
+            self._marked = (salt, merged)
+
+    def _read_mark(self) -> Mark:
+        """Raises if something else has been copied over the file."""
+        data = self._file.read(self._mark_offset, schema.MARK_BYTES)
+        if data != self._mark_bytes:
+            mark = Mark.read(self._file, self._mark_offset)
+            if not mark or (self._logs and not 0 <= mark.logs - self._logs < _MOST_NEW_LOGS):
+                self._is_overwritten = True
+            else:
+                self._mark, self._mark_bytes, self._logs = mark, data, mark.logs
+        if self._is_overwritten:
+            raise sqlite_errors.gone(self._name)
+        return self._mark
+
+    def _write_mark(self, mark: Mark) -> None:
+        data = mark.pack()
+        self._file.write(self._mark_offset, data)
+        self._mark, self._mark_bytes, self._logs = mark, data, mark.logs
+
+    @contextmanager
+    def _opening(self) -> Iterator[None]:
+        """Programs open and close the file one at a time."""
+        deadline = Deadline(BUSY_SECONDS)
+        while not self._file.lock(_OPENING):
+            if not deadline.remaining:
+                raise NodeBusy(f"{self.path} is being upgraded or closed by another program.")
+            time.sleep(random.uniform(0, 0.005))
+        try:
+            yield
+        finally:
+            self._file.unlock(_OPENING)
+
+    def _log_lock(self) -> int:
+        """The byte that all who use the file with the log beside it have locked."""
+        inodes = (_inode(self._log_name), _inode(str(beside(self.path, "shm"))))
+        return _LOG_USERS + zlib.crc32(repr(inodes).encode())
+
+    def _is_shared(self) -> bool:
+        """Whether the file is open elsewhere. Raises unless that is with the log beside it."""
+        header = nodefile.read_header(self._file, self.path)
+        if self._file.is_locked(self._log_lock()):
+            if not header.is_wal:
+                raise sqlite_errors.parted(self.path)
+            return True
+        if self._file.is_locked(_LOG_USERS, 2**32):
+            raise NodeBusy(
+                f"{self.path} is open under another name, or without its log. "
+                "It can be used once the programs that have it open have closed it."
+            )
+        if pairing.is_log_in_use(self.path) and not self._file.is_locked(*CONNECTED):
+            raise sqlite_errors.parted(self.path)
+        return False
+
+    def _prepare(self, name: str | None, spare_backup: bool) -> None:
+        """Makes sure, for the first to open it, that the file is a whole node of this format."""
+        if beside(self.path, "journal").exists():  # its making was cut short
+            with closing(nodefile.connect(self.path)) as connection:
+                connection.execute("PRAGMA schema_version")
+        found = pairing.survey(self._file, self.path)
+        if not found.header.format and (name is None or beside(self.path, "wal").exists()):
+            raise sqlite_errors.not_a_node(self.path)
+        if found.is_backup and spare_backup:
+            raise LeftUnchanged
+        space.check_to_open(self.path, rewrite=0 < found.header.format < schema.FORMAT_VERSION)
+        if not (found.has_own_log or pairing.is_log_in_use(self.path)):
+            pairing.set_log_aside(self.path)
+        if not found.is_current:
+            upgrades.upgrade(self._file, self.path, name or "")
+        self.is_new = not found.header.format
+
+    def _join(self, keeper: sqlite3.Connection, resources: ExitStack) -> None:
+        self._mark_offset = pairing.mark_offset(keeper)
+        (self._page_size,) = keeper.execute("PRAGMA page_size").fetchone()
+        self._log_inode, self._own_lock = _inode(self._log_name), self._log_lock()
+        self._index_file = resources.enter_context(LockableFile(beside(self.path, "shm")))
+        self._index = resources.enter_context(
+            mmap.mmap(self._index_file.descriptor, _INDEX.size, access=mmap.ACCESS_READ)
+        )
+        self._file.lock(self._own_lock, shared=True)
+        self._file.lock(*CONNECTED, shared=True)
+        self._index_file.lock(INDEX_IN_USE, shared=True)
+        resources.callback(self.disconnect)
+
+    def _check_shared(self, keeper: sqlite3.Connection) -> None:
+        """Raises if something was copied over the file while others had it open."""
+        logs = LOGS.one(keeper.cursor())
+        for _ in range(3):  # a writer may be marking it just now
+            mark = Mark.read(self._file, self._mark_offset)
+            if mark and (mark.in_flux or 0 <= mark.logs - logs < _MOST_NEW_LOGS):
+                return
+            time.sleep(0.001)
+        raise sqlite_errors.parted(self.path)
+
+    def _leave(self) -> bool:
+        """Unless the locks are given up here, SQLite leaves the log as it is on closing."""
+        self._file.unlock(self._own_lock)
+        if self._file.is_locked(self._own_lock) or not self.checkpoint(not self.is_in_place()):
+            return False
+        has_log = _inode(self._log_name) == self._log_inode
+        self._index.close()
+        self._index_file.close()
+        if has_log and self.is_in_place():
+            self._file.unlock(*CONNECTED)
+        elif has_log:
+            pairing.set_log_aside(self.path)
+        self.disconnect()
+        return not os.path.exists(self._log_name)  # noqa: PTH110
+
+
+def before_fork() -> None:
+    """Closes SQLite's connections, whose record of locks would mislead the child."""
+    for file in _open_files.values():
+        file.disconnect()
+
+
+def after_fork_in_child() -> None:
+    """Lets go of the parent's files, whose locks would otherwise outlive the parent."""
+    for file in _open_files.values():
+        file._resources.close()
+    _open_files.clear()
+
+
+def _inode(name: str) -> int | None:
+    try:
+        return os.stat(name).st_ino  # noqa: PTH116
+    except OSError:
+        return None

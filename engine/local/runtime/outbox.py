@@ -1,0 +1,133 @@
+"""Stamps outgoing messages, and lets threads that send at the same time share one commit."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from engine.api.arguments import batch_of
+from engine.local.jobs import sending
+from engine.local.runtime.database import Database
+from engine.local.storage import ids
+from engine.local.storage.session import Session
+from engine.model import envelope, identity
+from engine.model.envelope import Envelope
+from engine.model.errors import NodeError
+from engine.model.message import Body, Message
+
+_MOST_SPARE_IDS = 65_536
+_GATHERING_SECONDS = 0.0002  # the longest wait for each thread that is expected
+
+
+class _Parcel:
+    def __init__(self, queue_id: int, envelopes: list[Envelope], sync: bool) -> None:
+        self.queue_id = queue_id
+        self.envelopes = envelopes
+        self.sync = sync
+        self.done = False
+        self.error: BaseException | None = None
+        self.signal = threading.Lock()
+        self.signal.acquire()
+
+    def wake(self) -> None:
+        with suppress(RuntimeError):  # woken twice
+            self.signal.release()
+
+
+class Outbox:
+    def __init__(self, database: Database, node_name: str) -> None:
+        self._database = database
+        self._node_name = node_name
+        self._user = identity.user()
+        self._numbering = threading.Lock()
+        self._prefix = ""
+        self._next_number = self._end_number = self._spare = 0
+        self._leading = threading.Lock()
+        self._waiting: deque[_Parcel] = deque()
+        self._crowd = 1  # how many threads were sending at the last commit
+
+    def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
+        batch = batch_of(messages)
+        with self._numbering:
+            if self._next_number + len(batch) > self._end_number:
+                self._reserve(len(batch))
+            first = self._next_number
+            self._next_number += len(batch)
+        prefix, user, node, now = (
+            self._prefix,
+            sender or self._user,
+            self._node_name,
+            self._database.clock(),
+        )
+        return [
+            envelope.stamp(message, f"{prefix}{number}", user, node, now)
+            for number, message in enumerate(batch, first)
+        ]
+
+    def send(self, queue_id: int, envelopes: list[Envelope]) -> None:
+        sync = False
+        for each in envelopes:
+            if not each.message.express:
+                sync = True
+                break
+        if self._crowd < 2 and not self._waiting and self._leading.acquire(False):
+            try:
+                return self._database.write(sending.send, queue_id, envelopes, sync=sync)
+            finally:
+                self._step_down(1)
+        parcel = _Parcel(queue_id, envelopes, sync)
+        self._waiting.append(parcel)
+        due_at = time.monotonic() + self._crowd * _GATHERING_SECONDS
+        while not parcel.done:
+            # Those who shared the last commit are probably on their way. The last to come leads.
+            if len(self._waiting) < self._crowd and (left := due_at - time.monotonic()) > 0:
+                parcel.signal.acquire(timeout=left)
+            elif self._leading.acquire(False):
+                parcels = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                try:
+                    self._commit(parcels)
+                finally:
+                    self._step_down(len(parcels))
+            else:  # the time-out covers a successor who was interrupted before taking over
+                parcel.signal.acquire(timeout=0.05)
+        if parcel.error:
+            raise parcel.error
+        return None
+
+    def _reserve(self, count: int) -> None:
+        # Reserving ever more keeps syncs rare for a busy sender, and gaps small for a brief one.
+        self._prefix, numbers = self._database.write(ids.reserve, count + self._spare, sync=True)
+        self._next_number, self._end_number = numbers.start, numbers.stop
+        self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
+
+    def _step_down(self, served: int) -> None:
+        self._crowd = served + len(self._waiting)
+        self._leading.release()
+        if self._waiting:
+            with suppress(IndexError):
+                self._waiting[0].wake()
+
+    def _commit(self, parcels: Sequence[_Parcel]) -> None:
+        error: BaseException | None = NodeError("The send was interrupted in another thread.")
+        try:
+            self._database.write(_send_all, parcels, sync=any(parcel.sync for parcel in parcels))
+            error = None
+        except Exception as failure:
+            error = failure
+            if len(parcels) > 1 and not isinstance(failure, NodeError):
+                for parcel in parcels:  # one sender's mistake must not fail the others
+                    self._commit([parcel])
+        finally:
+            for parcel in parcels:
+                if not parcel.done:
+                    parcel.error, parcel.done = error, True
+                    parcel.wake()
+
+
+def _send_all(session: Session, parcels: Sequence[_Parcel]) -> None:
+    by_queue: dict[int, list[Envelope]] = {}
+    for parcel in parcels:
+        by_queue.setdefault(parcel.queue_id, []).extend(parcel.envelopes)
+    for queue_id, envelopes in by_queue.items():
+        sending.send(session, queue_id, envelopes)

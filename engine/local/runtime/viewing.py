@@ -1,0 +1,106 @@
+"""Reads a node file without changing it, or making any file beside it."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from engine import sqlite_errors
+from engine.local.storage import nodefile, pairing
+from engine.local.storage.locks import LockableFile
+from engine.local.storage.session import Session
+
+_MOST_COPIED_BYTES = 512 * 2**20
+
+
+class Outdated(Exception):
+    """The file was changed during a read that held no lock, so the read must be done again."""
+
+
+class ReadOnlyView:
+    """For a backup, a read-only file, and a file on a full disk.
+
+    What would happen by itself in the node, such as the release of what dead programs held, is
+    made to happen in a copy in memory.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._inode = path.stat().st_ino
+        self._mutex = threading.RLock()
+        self._idle: list[Session] = []
+        self._copy: Session | None = None
+        self._seen: object = None
+
+    def disconnect(self) -> None:
+        with self._mutex:
+            for session in filter(None, [*self._idle, self._copy]):
+                session.connection.close()
+            self._idle, self._copy = [], None
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """Raises `Outdated` at its end if what it read cannot be trusted."""
+        if self._is_live():
+            # It is closed again at once, so as never to hold up an upgrade.
+            with closing(nodefile.connect(self._path, "mode=ro")) as connection:
+                connection.execute("PRAGMA trusted_schema = OFF")
+                yield Session(connection)
+            return
+        with self._mutex:
+            if (seen := self._look()) != self._seen:
+                self.disconnect()
+                self._seen = seen
+            if self._copy:
+                yield self._copy
+                return
+            session = self._idle.pop() if self._idle else Session(self._connect())
+        try:
+            yield session
+        finally:
+            with self._mutex:
+                self._idle.append(session)
+            if self._look() != seen:
+                raise Outdated
+
+    def pretend(self, job: Callable[[Session], object]) -> bool:
+        """Runs a job that writes, on the copy. A file that is too large, or in use, has none."""
+        with self._mutex:
+            if self._is_live() or self._path.stat().st_size > _MOST_COPIED_BYTES:
+                return False
+            with self.session() as session:
+                if not self._copy:
+                    self._copy = Session(sqlite3.connect(":memory:", check_same_thread=False))
+                    self._copy.synced = True
+                    session.connection.backup(self._copy.connection)
+            with self._copy.connection:
+                job(self._copy)
+            return True
+
+    def _is_live(self) -> bool:
+        return pairing.is_log_in_use(self._path) and self._survey().has_own_log
+
+    def _look(self) -> object:
+        found = []
+        with suppress(FileNotFoundError):
+            found.append(self._path.stat())
+            found.append(nodefile.beside(self._path, "wal").stat())
+        if not found or found[0].st_ino != self._inode:
+            raise sqlite_errors.gone(self._path)
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found]
+
+    def _survey(self) -> pairing.Survey:
+        with LockableFile(self._path) as file:
+            found = pairing.survey(file, self._path)
+        if not found.header.format:
+            raise sqlite_errors.not_a_node(self._path)
+        return found
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._survey().has_own_log:
+            connection = pairing.read_with_log(self._path)
+        else:
+            connection = nodefile.connect(self._path, "mode=ro&immutable=1")
+        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;")
+        return connection

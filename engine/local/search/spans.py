@@ -1,0 +1,81 @@
+"""Reads many messages in one row: their keys, their blobs' lengths, and the joined blobs."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from msgspec import json
+from sqlalchemy import case, func, select, true
+
+from engine.local.jobs import reading
+from engine.local.search import header_columns
+from engine.local.storage.schema import ARRIVAL_MASK, RANK_SHIFT, messages, tickets
+from engine.local.storage.session import Session
+from engine.local.storage.statement import Statement, each
+from engine.model.limits import MAX_PRIORITY
+
+LENGTH_BITS = 16
+
+
+def _columns(with_bodies: bool, key: Any, is_plain: Any) -> list[Any]:
+    """A row that is left out has the length -1."""
+    headers, body = messages.c.headers, messages.c.body
+    is_plain &= func.length(headers) <= header_columns.BULKY_BYTES
+    blobs, lengths = [headers], func.length(headers).op("<<")(LENGTH_BITS)
+    if with_bodies:
+        is_plain &= func.length(body) <= header_columns.BULKY_BYTES
+        blobs, lengths = [headers, body], lengths.op("|")(func.length(body))
+    return [
+        func.json_group_array(key),
+        func.json_group_array(case((is_plain, lengths), else_=-1)),
+        *(header_columns.joined(case((is_plain, blob))) for blob in blobs),
+    ]
+
+
+def _in_queue_order(with_bodies: bool, *values: Any) -> Any:
+    shelf, now, after, through, newest, since, until, most_deliveries = values
+    columns = _columns(with_bodies, tickets.c.key, tickets.c.deliveries <= most_deliveries)
+    return (
+        reading.ready(shelf, now, *columns)
+        .select_from(reading.TICKETED)
+        .where(tickets.c.key > after, tickets.c.key <= through, messages.c.arrival <= newest)
+        .where(messages.c.arrived_at >= since, messages.c.arrived_at < until)
+        .order_by(None)
+    )
+
+
+def _in_file_order(with_bodies: bool, *values: Any) -> Any:
+    """Ready or not."""
+    queue, after_key, after, through, since, until = values
+    return (
+        select(*_columns(with_bodies, messages.c.key, true()))
+        .where(messages.c.arrival > after, messages.c.arrival <= through)
+        .where(messages.c.queue == queue, messages.c.key > after_key)
+        .where(messages.c.arrived_at >= since, messages.c.arrived_at < until)
+    )
+
+
+# By whether the bodies are wanted.
+IN_QUEUE_ORDER = [Statement(partial(_in_queue_order, bodies), 8) for bodies in (False, True)]
+IN_FILE_ORDER = [Statement(partial(_in_file_order, bodies), 6) for bodies in (False, True)]
+
+_READY = Statement(
+    lambda shelf, now, keys: reading.ready(shelf, now, tickets.c.key).where(
+        tickets.c.key.in_(each(keys))
+    )
+)
+
+
+def still_ready(session: Session, queue_id: int, keys: Sequence[int]) -> list[int]:
+    shelf = reading.source(session, queue_id).shelf
+    return _READY.column(session.cursor, shelf, session.now, json.encode(list(keys)).decode())
+
+
+def dense_start(session: Session, queue_id: int) -> int | None:
+    """The queue's first arrival number, if most of the rows from there on are its messages."""
+    heads_of_ranks = (
+        reading.key_at(session, queue_id, rank << RANK_SHIFT, 0) for rank in range(MAX_PRIORITY + 1)
+    )
+    first = min((key & ARRIVAL_MASK for key in heads_of_ranks if key), default=None)
+    is_dense = first and 3 * reading.depth(session, queue_id) > 2 * (session.last_arrival - first)
+    return first if is_dense else None

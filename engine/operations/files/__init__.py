@@ -1,0 +1,1 @@
+"""Messages to and from files: JSON Lines, CSV, and folders of bodies."""

@@ -1,0 +1,1 @@
+"""Wire formats, to and from bytes. Nothing here does any input or output."""

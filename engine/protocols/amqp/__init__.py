@@ -1,0 +1,1 @@
+"""AMQP 0-9-1's typed values and message properties."""

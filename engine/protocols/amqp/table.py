@@ -1,0 +1,127 @@
+"""The table between a message's headers and AMQP's properties, as docs/rabbitmq.md gives it."""
+
+from contextlib import suppress
+from typing import Any, get_type_hints
+
+import msgspec
+from msgspec import json
+
+from engine.model import limits
+from engine.model.errors import InvalidMessage
+from engine.model.message import Message
+from engine.protocols.amqp import fields
+from engine.protocols.amqp.head import STAND_INS, USER_STAND_IN, Head
+
+_TEXTS = ("content_type", "correlation_id", "type", "reply_to")
+_AS_PROPERTIES = {
+    f"amqp_{name}": name for name in ("content_encoding", "user_id", "app_id", "cluster_id")
+}
+_CARRIED = (
+    *("label", "time_to_reach_queue", "delay", "app_specific", "extension", "admin_queue"),
+    *("acknowledge", "journal", "dead_letter", "trace", "signature", "sender", "source"),
+    *("reason", "forwarded_by"),
+)
+_OWN = {f"queuescope-{name.replace('_', '-')}".encode(): name for name in _CARRIED} | {
+    b"queuescope-class": "message_class"
+}
+_SENT_AT, _LIFETIME = b"queuescope-sent-at", b"queuescope-time-to-live"  # where AMQP would round
+_ROUTE, _TYPES = b"queuescope-route", b"queuescope-types"  # in JSON
+_FIELDS = _OWN | {_SENT_AT: "sent_at", _LIFETIME: "time_to_live", _ROUTE: "route"}
+_RESERVED = {*_FIELDS, _TYPES}
+_TRUE_NAMES = {stand_in: name for name, stand_in in STAND_INS.items()} | {
+    USER_STAND_IN: b"amqp_user_id"
+}
+_HINTS = get_type_hints(Message, include_extras=True)
+_BLANK = Message()
+_PERSISTENT, _TRANSIENT = b"\2", b"\1"
+_MOMENT_SECONDS = 0.001  # a lifetime must be above 0
+_LAST_SECOND = 253_402_214_400  # of those that a date can show
+_MOST_MILLISECONDS = 315_360_000_000  # ten years
+
+
+def spelling(header: bytes) -> bytes:
+    """The name under which `write` gives a header that `read` has seen."""
+    return STAND_INS.get(header) or fields.readable(header).encode()
+
+
+def read(head: Head) -> dict[str, Any]:
+    """The fields of a `Message`. What does not fit one is left out."""
+    native = head.native
+    found: dict[str, Any] = {
+        name: fields.readable(native[name]) for name in _TEXTS if name in native
+    }
+    found["id"] = fields.readable(native.get("message_id", b""))
+    found["express"] = native.get("delivery_mode") != _PERSISTENT
+    if "priority" in native:
+        found["priority"] = min(native["priority"][0], limits.MAX_PRIORITY)
+    if (expiration := native.get("expiration", b"")).isdigit():
+        seconds = min(int(expiration), limits.MAX_SECONDS * 1000) / 1000
+        found["time_to_live"] = max(seconds, _MOMENT_SECONDS)
+    stamp = int.from_bytes(native.get("timestamp", b""))
+    found["sent_at"] = stamp if stamp < _LAST_SECOND else stamp / 1000  # many write milliseconds
+    properties: dict[str, Any] = {}
+    types = None
+    for header, value in head.headers:
+        if header in _RESERVED:
+            with suppress(msgspec.MsgspecError, TypeError, ValueError, RecursionError):
+                if header == _TYPES:
+                    types = json.decode(fields.decode(value))
+                else:
+                    found[_FIELDS[header]] = _field(header, fields.decode(value))
+        elif header and len(properties) < limits.MAX_PROPERTIES - len(_AS_PROPERTIES):
+            properties[fields.readable(_TRUE_NAMES.get(header, header))] = fields.decode(value)
+    if "expiration" not in native:  # a dead letter has lost it
+        found.pop("time_to_live", None)
+    found["sent_at"] = float(found["sent_at"]) if 0 < found["sent_at"] < _LAST_SECOND else 0.0
+    for name, own in _AS_PROPERTIES.items():
+        if own in native:
+            properties[name] = fields.readable(native[own])
+    found["properties"] = fields.retyped(properties, types) if types else properties
+    return found
+
+
+def write(message: Message) -> Head:
+    """The headers are sorted, as the broker leaves them whenever it adds one."""
+    native = {
+        name: text.encode() for name in _TEXTS if (text := getattr(message, name)) is not None
+    }
+    native["delivery_mode"] = _TRANSIENT if message.express else _PERSISTENT
+    native["priority"] = bytes([message.priority])
+    own = {
+        header: value
+        for header, name in _OWN.items()
+        if (value := getattr(message, name)) != getattr(_BLANK, name)
+    }
+    if message.id:
+        native["message_id"] = message.id.encode()
+    if message.sent_at > 0:
+        native["timestamp"] = int(message.sent_at).to_bytes(8)
+        if message.sent_at % 1:
+            own[_SENT_AT] = message.sent_at
+    if lifetime := message.time_to_live:
+        milliseconds = min(max(round(lifetime * 1000), 1), _MOST_MILLISECONDS)
+        native["expiration"] = b"%d" % milliseconds
+        if milliseconds / 1000 != lifetime:
+            own[_LIFETIME] = lifetime
+    if message.route:
+        own[_ROUTE] = json.encode(message.route).decode()
+    properties = dict(message.properties)
+    for name, native_name in _AS_PROPERTIES.items():
+        if isinstance(properties.get(name), str):
+            native[native_name] = properties.pop(name).encode()
+    headers, types = fields.encode_each(properties.items())
+    for header, _ in headers:
+        if header in _RESERVED:
+            raise InvalidMessage(f"On RabbitMQ, no property can be named “{header.decode()}”.")
+    if types:
+        own[_TYPES] = json.encode(types, order="sorted").decode()
+    headers = [(STAND_INS.get(header, header), value) for header, value in headers]
+    headers += [(header, fields.encode(value)[0]) for header, value in own.items()]
+    return Head(native, sorted(headers))
+
+
+def _field(header: bytes, value: Any) -> Any:
+    hint = _HINTS[_FIELDS[header]]
+    if header == _ROUTE:
+        return json.decode(value, type=hint)
+    return msgspec.convert(value, hint, builtin_types=(bytes,))

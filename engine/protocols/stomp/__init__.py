@@ -1,0 +1,1 @@
+"""STOMP's frames and header values."""

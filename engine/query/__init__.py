@@ -1,0 +1,1 @@
+"""Asking about messages: selectors, words, and the fields to sort and filter by."""

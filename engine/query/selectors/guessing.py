@@ -1,0 +1,30 @@
+"""Tells a selector, even a faulty one, from plain words."""
+
+import re
+
+from engine.query.selectors.operations import HEADERS
+
+_NAME = r"(?:[^\W\d]|\$)[\w$.-]*+"
+_OPERAND = rf"(?:{_NAME}|[-+]?[\d.]++|'[^']*+')"
+_OPENING = r"\s*+(?:\(\s*+|(?i:NOT)\b\s*+)*+"
+_SUM = rf"{_OPERAND}(?:[\s()]*+[-+*/][\s(]*+{_OPERAND})*+[\s)]*+"
+_TEST = r"""(?:
+    [=>] | <(?!/) | != | (?<!\w)(?:
+        (?:NOT\s+)?(?:LIKE|BETWEEN)\b | (?:NOT\s+)?IN\s*(?:[('\d]|$) | IS(?:\s+N[OU]|\s*$)
+        | (?i:(?:not\s+)?(?:like\s*['"%]|in\s*\(|between\s+[-+.\d]) | is\s+(?:not\s+)?null\b)
+    )
+)"""
+_JOINED = rf"(?:{_NAME}[\s)]*+(?:(?i:AND|OR)\b{_OPENING}))"
+_ATTEMPT = re.compile(
+    rf"""{_OPENING}(?:
+        {_JOINED}*{_SUM}{_TEST}
+        | {_NAME}[\s)]++(?:AND|OR)\b
+        | (?:{"|".join(HEADERS)})\b
+    ) | [\s(]*+NOT\s+[a-z_]\w*[\s)]*$""",
+    re.VERBOSE,
+)
+
+
+def looks_like_selector(text: str) -> bool:
+    """A lone name is a valid selector too, but far more often meant as a word."""
+    return bool(_ATTEMPT.match(text))

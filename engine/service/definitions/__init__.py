@@ -1,0 +1,1 @@
+"""What a node keeps for its services, who approved it, and who runs it."""

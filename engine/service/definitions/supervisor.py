@@ -1,0 +1,147 @@
+"""Runs a node's approved definitions of one kind, in one connection at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
+
+from engine.api.node import Node
+from engine.api.resource import Resource
+from engine.model.errors import MessagingError
+from engine.service.definitions.approvals import Approvals
+from engine.service.definitions.kinds import Definition, Kind, Stored
+from engine.service.poller import RETRY_SECONDS, Patrol
+
+
+class Runnable(Definition, frozen=True, kw_only=True):
+    enabled: bool = True
+
+
+T = TypeVar("T", bound=Runnable)
+
+
+class Standing(StrEnum):
+    MALFORMED = "malformed"
+    OFF = "off"
+    UNAPPROVED = "awaits approval"
+    ON = "on"
+
+
+@dataclass(frozen=True)
+class Entry(Stored[T]):
+    approved: bool = False
+
+    @property
+    def standing(self) -> Standing:
+        if self.value is None:
+            return Standing.MALFORMED
+        if not self.value.enabled:
+            return Standing.OFF
+        return Standing.ON if self.approved else Standing.UNAPPROVED
+
+
+@dataclass(frozen=True)
+class Roster(Generic[T]):
+    entries: tuple[Entry[T], ...] = ()
+    runner: str | None = None  # who has the duty
+    here: bool = False  # it is this connection
+
+    def having(self, standing: Standing) -> list[Entry[T]]:
+        return [entry for entry in self.entries if entry.standing is standing]
+
+
+class Register(Generic[T]):
+    """A node's definitions of one kind, together with this user's approvals of them."""
+
+    def __init__(self, node: Node, kind: Kind[T], home: Path) -> None:
+        self.node = node
+        self.noun = kind.name
+        self.duty = f"{kind.name}s"
+        self._kind = kind
+        self._approvals = Approvals(home, node, kind.name)
+
+    def entries(self) -> tuple[Entry[T], ...]:
+        return tuple(
+            Entry(**vars(each), approved=each in self._approvals)
+            for each in self._kind.read(self.node)
+        )
+
+    def approve(self, seen: Stored[T]) -> None:
+        """It covers what the user has seen, and not what may be stored by now."""
+        self._approvals.grant(seen)
+
+    def save(self, name: str, value: T, replacing: str | None = None) -> None:
+        """This user wrote it, so it is approved."""
+        self.approve(self._kind.save(self.node, name, value, replacing))
+        if replacing is not None and replacing != name:
+            self._approvals.revoke(replacing)
+
+    def switch(self, seen: Entry[T], on: bool) -> None:
+        """Keeps an approval, but never gives one."""
+        if seen.value:
+            value = replace(seen.value, enabled=on)
+            stored = self._kind.save(self.node, seen.name, value, seen.name)
+            if seen.approved:
+                self.approve(stored)
+
+    def remove(self, name: str) -> None:
+        self._kind.remove(self.node, name)
+        self._approvals.revoke(name)
+
+
+class Duty(Patrol, Generic[T]):
+    """`launch` starts what a definition stands for. Both callbacks run on the duty's thread."""
+
+    def __init__(
+        self,
+        register: Register[T],
+        launch: Callable[[str, T], Resource],
+        changed: Callable[[Roster[T]], object],
+    ) -> None:
+        super().__init__(register.node)
+        self._register = register
+        self._launch = launch
+        self._changed = changed
+        self._roster: Roster[T] | None = None
+        self._claimed = False
+        self._running: dict[tuple[str, str], Resource] = {}  # by name and text
+
+    def look(self) -> float | None:
+        node, duty, entries = self.node, self._register.duty, self._register.entries()
+        wanted = {
+            (entry.name, entry.text): entry.value
+            for entry in entries
+            if entry.value and entry.standing is Standing.ON and not node.read_only
+        }
+        if not wanted:  # so that it stands in nobody's way
+            self._resign()
+        elif not self._claimed and node.claimant(duty) is None:
+            self._claimed = node.claim(duty)
+        for key in self._running.keys() - wanted.keys():
+            self._running.pop(key).close()
+        for key, value in wanted.items():
+            if self._claimed and key not in self._running:
+                self._running[key] = self._launch(key[0], value)
+        roster = Roster(entries, node.claimant(duty), self._claimed)
+        if roster != self._roster:
+            self._roster = roster
+            self._changed(roster)
+        # Another process may grant an approval, and the node would not hear of it.
+        waiting = roster.having(Standing.UNAPPROVED) or len(wanted) > len(self._running)
+        return RETRY_SECONDS if waiting else None
+
+    def close(self) -> None:
+        super().close()
+        with suppress(MessagingError):  # the claim then ends with the connection
+            self._resign()
+
+    def _resign(self) -> None:
+        while self._running:
+            self._running.popitem()[1].close()
+        if self._claimed:
+            self.node.give_up(self._register.duty)
+            self._claimed = False
