@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.window import in_process, rest, run_until
 from engine import connect
 from engine.bodies import View
-from explorer.app import start
+from explorer.shell.app import start
 from explorer.state.workspace import Place
 
 LARGE = 100 * 2**20

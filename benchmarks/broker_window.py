@@ -12,7 +12,7 @@ from benchmarks.broker_process import LOGIN, PASSWORD, Broker
 from benchmarks.window import in_process, report, run_until
 from engine import connect
 from engine.brokers.rabbitmq.driver import RabbitDriver
-from explorer.app import start
+from explorer.shell.app import start
 from explorer.state.workspace import Folder, Place
 
 WATCHED_SECONDS = 20

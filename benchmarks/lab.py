@@ -9,7 +9,7 @@ from time import perf_counter
 from PySide6.QtCore import QEventLoop, QSize
 
 from engine import Message
-from explorer.app import start
+from explorer.shell.app import start
 
 OPENING_BUDGET_MILLISECONDS, FRAME_BUDGET_MILLISECONDS = 500, 16
 IN_FLIGHT, FRAMES = 200, 300
@@ -79,7 +79,7 @@ def main():
         until(lambda: window.charts.plots)
         began = perf_counter()
         window.commands["lab.lessons"].trigger()
-        from explorer.lab.window import open_lab
+        from explorer.features.lab.window import open_lab
 
         lab = open_lab(window)
         lab.resize(1280, 720)

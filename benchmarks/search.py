@@ -23,7 +23,7 @@ from engine import Message, connect
 from engine.operations.filters import search
 from engine.operations.sorting import Order, Sort
 from engine.query.fields import Field, Origin
-from explorer.app import start
+from explorer.shell.app import start
 from explorer.state.query import Query
 from explorer.state.workspace import Place
 

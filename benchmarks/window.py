@@ -17,7 +17,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from benchmarks.adapters.base import BODY
 from engine import Message, connect
-from explorer.app import start
+from explorer.shell.app import start
 from explorer.state.workspace import Place
 
 ARRIVALS_PER_SECOND = 20_000

@@ -6,7 +6,9 @@ from functools import partial
 
 import click
 
-from explorer.cli import (
+from explorer.cli.common.output import complain, writing
+from explorer.cli.common.verb import node_option
+from explorer.cli.verbs import (
     activity,
     automation,
     bridging,
@@ -28,8 +30,6 @@ from explorer.cli import (
     users,
     watch,
 )
-from explorer.cli.output import complain, writing
-from explorer.cli.verb import node_option
 
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
@@ -76,7 +76,7 @@ def _window_if_no_verb(
 
 
 def _open_window(location: str | None) -> int:
-    from explorer.app import run  # the verbs must work where Qt does not
+    from explorer.shell.app import run  # the verbs must work where Qt does not
 
     sys.exit(run(location))
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError, Progress
-from explorer.state.link import Link
-from explorer.wording import Outcome, tally
+from explorer.state.open_node import Link
+from explorer.text.wording import Outcome, tally
 
 _STEP_SECONDS = 10.0  # after which a node is taken to be frozen
 

@@ -10,8 +10,8 @@ from engine import InvalidAddress, MessagingError, Node
 from engine.network.remote.errors import FINAL
 from engine.urls import is_remote
 from explorer.home import connect_to
-from explorer.state.absences import Absences
-from explorer.state.link import Link
+from explorer.state.offline_nodes import Absences
+from explorer.state.open_node import Link
 from explorer.state.preferences import Preferences
 from explorer.state.tasks import Failed, Tasks
 from explorer.state.updates import Update

@@ -12,7 +12,7 @@ from engine.bodies import AUTOMATIC, Choice
 from engine.query.fields import Field
 from explorer.home import home
 from explorer.state.query import Query
-from explorer.times import ZONE
+from explorer.text.times import ZONE
 
 
 def settings_file() -> QSettings:

@@ -10,7 +10,7 @@ from engine.query.fields import Field, Value
 from engine.query.selectors import compile_selector
 from engine.query.selectors.guessing import looks_like_selector
 from engine.query.words import compile_words, split_words
-from explorer.times import looks_like_shown_time, parse_period
+from explorer.text.times import looks_like_shown_time, parse_period
 
 
 class Mode(StrEnum):

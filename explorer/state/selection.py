@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine import QueueInfo
-from explorer.state.link import Link
+from explorer.state.open_node import Link
 
 
 @dataclass(frozen=True)

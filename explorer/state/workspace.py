@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject, Signal
 from engine import Capability, Message, MessagingError, QueueInfo, QueueKind
 from engine.bodies import AUTOMATIC, Choice
 from engine.operations.filters import Filter
-from explorer.state.absences import Absence
 from explorer.state.jobs import Jobs
-from explorer.state.link import Link
 from explorer.state.load import Load
 from explorer.state.nodes import OpenNodes
+from explorer.state.offline_nodes import Absence
+from explorer.state.open_node import Link
 from explorer.state.selection import Selection
 from explorer.state.tasks import Tasks
 from explorer.state.updates import Update

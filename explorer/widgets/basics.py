@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from explorer.look.icons import icon
+from explorer.widgets.icons import icon
 
 Item = QWidget | QLayout | None  # None is stretch
 Margins = tuple[int, int, int, int]

@@ -9,7 +9,7 @@ from PySide6.QtCore import QFileInfo, Qt
 from PySide6.QtGui import QAbstractFileIconProvider, QIcon
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from explorer.look.icons import icon
+from explorer.widgets.icons import icon
 
 NODE_FILES = "QueueScope nodes (*.mq);;All files (*)"
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
-from explorer.look import icons
-from explorer.look.theme import THEME
+from explorer.widgets import icons
 from explorer.widgets.basics import button, column, label, row, tool_button
+from explorer.widgets.theme import THEME
 
 _LONGEST_NOTICE = 600
 

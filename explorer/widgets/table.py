@@ -11,10 +11,10 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRe
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from explorer.look import icons
-from explorer.look.theme import THEME
+from explorer.widgets import icons
 from explorer.widgets.notices import EmptyState
 from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, Column, Index, KeyedModel, Keys
+from explorer.widgets.theme import THEME
 
 _PADDING = 8
 _LONGEST_CELL = 400

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from engine import InvalidSetting
-from explorer.times import ZONE, looks_like_shown_time, parse_period
-from explorer.wording import recent_time_text, time_text
+from explorer.text.times import ZONE, looks_like_shown_time, parse_period
+from explorer.text.wording import recent_time_text, time_text
 
 NOON = datetime(2027, 1, 31, 12, tzinfo=UTC).timestamp()
 

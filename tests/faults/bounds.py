@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QDialog
 
-from explorer.automation.trigger_editor import TriggerEditor
-from explorer.server.page import ServerPage
+from explorer.features.automation.trigger_editor import TriggerEditor
+from explorer.features.server.page import ServerPage
 
 # Any other dialog is only opened and closed, so a new one is left alone until it is listed here.
 _HARMLESS_DIALOGS = {

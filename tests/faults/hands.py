@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from explorer.actions.catalog import COMMANDS
+from explorer.shell.catalog import COMMANDS
 from tests.explorer.window.driver import LEFT, PLAIN, RIGHT
 from tests.faults.bounds import is_out_of_bounds
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from PySide6.QtCore import QEvent, QObject, QTimer
 
-from explorer import app
+from explorer.shell import app
 from tests.faults import fence
 from tests.faults.hands import Hands
 

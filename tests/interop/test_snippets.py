@@ -7,7 +7,7 @@ import pytest
 
 from engine.service.serving import Serving
 from engine.service.serving_state import Endpoint
-from explorer.server.snippets import Target, snippets
+from explorer.features.server.snippets import Target, snippets
 from tests.interop.nodejs import ENVIRONMENT, needs_node
 
 LOGIN, PASSWORD, QUEUE = "zoë's $app", "secret-word", "private$\\it's"

@@ -1,7 +1,7 @@
 import pytest
 
 from engine import connect
-from explorer.wording import time_text
+from explorer.text.wording import time_text
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ def test_every_verb_takes_node_and_json(cli, name):
 def test_no_verb_opens_the_window(monkeypatch, arguments, variable, location):
     opened = []
     app = SimpleNamespace(run=lambda where: opened.append(where) or 7)
-    monkeypatch.setitem(sys.modules, "explorer.app", app)
+    monkeypatch.setitem(sys.modules, "explorer.shell.app", app)
     monkeypatch.setenv("QUEUESCOPE_NODE", variable)
     with pytest.raises(SystemExit, match="7"):
         main(arguments)

@@ -21,11 +21,11 @@ from PySide6.QtWidgets import (
 )
 
 from engine.bodies import View
-from explorer.inspector.views.text import TextView
+from explorer.features.inspector.views.text import TextView
+from explorer.shell.window import MainWindow
 from explorer.state.workspace import Folder, Place
 from explorer.widgets.fields import Amount
 from explorer.widgets.table import Table
-from explorer.window import MainWindow
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN = Qt.KeyboardModifier.NoModifier

@@ -5,10 +5,10 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from explorer.lab.captions import captions, status
-from explorer.lab.conductor import Phase
-from explorer.lab.marks import name_of
-from explorer.lab.window import LabWindow
+from explorer.features.lab.captions import captions, status
+from explorer.features.lab.conductor import Phase
+from explorer.features.lab.marks import name_of
+from explorer.features.lab.window import LabWindow
 from tests.explorer.window.driver import LEFT, PLAIN
 
 

@@ -4,7 +4,7 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from engine import Message, connect
-from explorer.actions import clipboard
+from explorer.features.transfer import clipboard
 from tests.engine.operations.support import EVERY_TYPE, essence, ids
 from tests.explorer.window.driver import LEFT, PLAIN, cells
 

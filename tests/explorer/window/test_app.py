@@ -1,10 +1,12 @@
+from importlib.util import find_spec
+
 from tests.explorer.window.driver import elsewhere
 
 PING_AND_QUIT = """
 import warnings
 from PySide6.QtCore import QTimer
 from explorer import app
-from explorer.dialogs.ping import PingDialog
+from explorer.features.connections.ping import PingDialog
 
 warnings.showwarning = print
 application, window = app.start(None)
@@ -34,15 +36,24 @@ window.close()
 """
 NOT_AT_START = {
     *("chardet", "cryptography", "httpx", "keyring", "numpy.ma", "pika", "PIL", "pyqtgraph"),
-    *("explorer.dialogs.send", "explorer.inspector.inspector", "explorer.lab"),
-    *("explorer.admin", "explorer.network.page", "explorer.server"),
+    *(
+        "explorer.features.compose.send",
+        "explorer.features.inspector.inspector",
+        "explorer.features.lab",
+    ),
+    *(
+        "explorer.features.transfer.trash",
+        "explorer.features.network.page",
+        "explorer.features.server",
+    ),
 }
 
 
 def test_the_queues_are_shown_before_anything_heavy_is_imported():
     imported = set(elsewhere(LIST_MODULES).split())
-    assert "explorer.messages.overview" in imported
+    assert "explorer.features.queues.overview" in imported
     assert not imported & NOT_AT_START
+    assert all(map(find_spec, NOT_AT_START))  # or a name that has gone stale would pass
 
 
 def test_the_application_quits_without_a_warning_after_a_ping():

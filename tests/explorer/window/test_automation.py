@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QSystemTrayIcon
 from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.definitions.supervisor import Register
 from engine.service.triggers.model import TRIGGERS, Forward, Notify, Run, Trigger, When
-from explorer.look.theme import THEME
 from explorer.state.workspace import Folder
+from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import cells, pixels
 
 

@@ -6,15 +6,15 @@ from PySide6.QtWidgets import QApplication
 
 from engine import connect
 from explorer import log
-from explorer.dialogs.help import ErrorDialog
-from explorer.errors import ErrorReporter
-from explorer.look.theme import THEME
+from explorer.shell.errors import ErrorReporter
+from explorer.shell.help import ErrorDialog
+from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import elsewhere
 
 STAY_OPEN = """
 import sys
 from explorer import app
-from explorer.look.theme import THEME
+from explorer.widgets.theme import THEME
 
 application, window = app.start(None)
 window.workspace.open_file(sys.argv[1], go="orders")
@@ -27,7 +27,7 @@ import sys
 from PySide6.QtCore import QTimer, qWarning
 from PySide6.QtWidgets import QApplication
 from explorer import app
-from explorer.dialogs.help import ErrorDialog
+from explorer.shell.help import ErrorDialog
 
 application, window = app.start(None)
 secret = sys.argv[1]

@@ -2,7 +2,7 @@ import pytest
 
 from engine import connect
 from engine.service.bridges.model import BRIDGES, Bridge, End
-from explorer.look.theme import THEME
+from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import pixels, rows
 from tests.explorer.window.test_automation import marks, page_of
 

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine import Capability
-from explorer.actions import clipboard
+from explorer.features.transfer import clipboard
 from explorer.home import connect_to
 from explorer.state.workspace import Folder
 from tests.explorer import brokers

@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
-from explorer.actions.catalog import COMMANDS, CONTEXT_MENUS, MENUS
-from explorer.look.theme import DARK, LIGHT
+from explorer.shell.catalog import COMMANDS, CONTEXT_MENUS, MENUS
 from explorer.widgets.table import Table
+from explorer.widgets.theme import DARK, LIGHT
 from tests.explorer.window.driver import pixels
 
 

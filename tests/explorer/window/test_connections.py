@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.broker_process import PASSWORD
 from engine import MessagingError
-from explorer.dialogs import connection
-from explorer.state import absences, link
+from explorer.features.connections import dialog
+from explorer.state import offline_nodes, open_node
 from tests.explorer.brokers import filled
 from tests.explorer.window.test_remote import has_state, select_last
 from tests.served import frozen
@@ -13,8 +13,8 @@ from tests.served import frozen
 
 @pytest.fixture(autouse=True)
 def _eager(monkeypatch):
-    monkeypatch.setattr(absences, "RETRY_MILLISECONDS", 100)
-    monkeypatch.setattr(link, "_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(offline_nodes, "RETRY_MILLISECONDS", 100)
+    monkeypatch.setattr(open_node, "_RETRY_SECONDS", 0.1)
 
 
 def own_name(ui):
@@ -37,7 +37,7 @@ def dialled(monkeypatch):
         urls.append(url)
         raise MessagingError("Noted.")
 
-    monkeypatch.setattr(connection, "connect", note)
+    monkeypatch.setattr(dialog, "connect", note)
     return urls
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from engine import Message, connect
 from engine.local.search.whole_queue import Sieve
-from explorer.times import ZONE
+from explorer.text.times import ZONE
 from tests.explorer.window.driver import cells
 
 ARRIVED = 5

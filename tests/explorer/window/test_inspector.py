@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication
 
 from engine import Message
 from engine.bodies import read
-from explorer.inspector.views.tree import TreeView
-from explorer.look.theme import THEME
+from explorer.features.inspector.views.tree import TreeView
+from explorer.widgets.theme import THEME
 from tests.engine.bodies.support import INDEX, sample
 from tests.explorer.window.driver import LEFT, PLAIN, cells, pixels, rows
 

@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from engine.lab.lesson import lessons
 from engine.lab.player import Player
-from explorer.inspector.field_menu import add_list_commands
-from explorer.lab.captions import captions
-from explorer.lab.conductor import Phase
-from explorer.lab.layout import Layout, plan
-from explorer.lab.marks import Mark
-from explorer.lab.painting import remark
-from explorer.lab.routes import cross
+from explorer.features.inspector.field_menu import add_list_commands
+from explorer.features.lab.captions import captions
+from explorer.features.lab.conductor import Phase
+from explorer.features.lab.layout import Layout, plan
+from explorer.features.lab.marks import Mark
+from explorer.features.lab.painting import remark
+from explorer.features.lab.routes import cross
 from tests.explorer.window.driver import elsewhere, pixels
 from tests.explorer.window.lab_driver import LabDriver
 
@@ -71,7 +71,7 @@ def lab(start, tmp_path):
 
 
 def test_the_start_does_not_import_the_lab():
-    code = "import sys, explorer.app; print([each for each in sys.modules if '.lab' in each])"
+    code = "import sys, explorer.shell.app; print([each for each in sys.modules if '.lab' in each])"
     assert elsewhere(code).strip() == "[]"
 
 

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from engine.service.channels.pairing import join
-from explorer.look.theme import THEME
+from explorer.widgets.theme import THEME
 from tests.engine.service.channels.network import Site
 from tests.engine.support import texts
 from tests.explorer.window.driver import cells, pixels, rows

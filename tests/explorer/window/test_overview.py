@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
-from explorer.look.theme import THEME
 from explorer.state.rates import Rates
+from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import cells, pixels
 
 

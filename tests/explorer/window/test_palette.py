@@ -1,7 +1,7 @@
 from PySide6.QtTest import QTest
 
 from engine import connect
-from explorer.actions.catalog import COMMANDS
+from explorer.shell.catalog import COMMANDS
 from tests.explorer.window.driver import cells, rows
 
 

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from engine import connect
 from engine.model.rights import Right
 from engine.network.remote import client, connection
-from explorer.state import absences, link
+from explorer.state import offline_nodes, open_node
 from explorer.state.workspace import Folder
 from tests.explorer.window.driver import LEFT, PLAIN
 from tests.served import PASSWORD, USER, freeze, server_process
@@ -14,8 +14,8 @@ from tests.served import PASSWORD, USER, freeze, server_process
 
 @pytest.fixture(autouse=True)
 def _eager(monkeypatch):
-    monkeypatch.setattr(absences, "RETRY_MILLISECONDS", 50)
-    monkeypatch.setattr(link, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(offline_nodes, "RETRY_MILLISECONDS", 50)
+    monkeypatch.setattr(open_node, "_RETRY_SECONDS", 0.05)
 
 
 @pytest.fixture

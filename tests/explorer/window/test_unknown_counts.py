@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from engine import NodeDamaged
 from engine.network.remote import client, connection
 from engine.service.alerts import ALERTS, Alert, Measure
-from explorer.state import link
+from explorer.state import open_node
 from explorer.state.rates import WHOLE_NODE, Rates
 from tests.explorer.window.driver import cells, rows
 from tests.explorer.window.test_remote import add, has_state
@@ -18,7 +18,7 @@ from tests.served import PASSWORD, freeze, server_process
 
 @pytest.fixture(autouse=True)
 def _eager(monkeypatch):
-    monkeypatch.setattr(link, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(open_node, "_RETRY_SECONDS", 0.05)
 
 
 def started(info, smoothing=1):
@@ -90,7 +90,7 @@ def test_a_frozen_node_is_unknown_long_before_its_connection_fails(
     start, orders, node_path, monkeypatch
 ):
     monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
-    monkeypatch.setattr(link, "_SILENCE_SECONDS", 1.5)
+    monkeypatch.setattr(open_node, "_SILENCE_SECONDS", 1.5)
     for module in (connection, client):
         monkeypatch.setattr(module, "SILENCE_SECONDS", 3600)
     with server_process(node_path) as (process, url):

@@ -1,5 +1,5 @@
 from explorer.home import own_node_path
-from explorer.look.theme import THEME
+from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import elsewhere, pixels
 
 SENDER = """

@@ -1,7 +1,7 @@
 from uuid import uuid4
 
 from engine import connect
-from explorer.cli import records, views
+from explorer.cli.common import records, views
 from tests.engine.brokers.activemq.support import Java
 from tests.explorer.window.driver import rows
 from tests.explorer.window.test_brokers import on  # noqa: F401

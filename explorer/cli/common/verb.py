@@ -1,0 +1,103 @@
+"""What all verbs share: the choice of node, the form of the output, and one-line errors."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from engine import MessagingError, Node
+from engine.network.remote.errors import PasswordNeeded
+from explorer import home
+from explorer.cli.common.output import Output
+from explorer.log import log_path
+
+Function = Callable[..., None]
+Decorator = Callable[[Function], Function]
+
+_log = logging.getLogger(__name__)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+
+
+def node_option(envvar: str | None = None) -> Decorator:
+    return click.option(
+        "--node",
+        "location",
+        metavar="FILE_OR_URL",
+        envvar=envvar,
+        help="The node to use. Default: QUEUESCOPE_NODE, else your own node.",
+    )
+
+
+def verb(name: str, *, creates_node: bool = False) -> Callable[[Function], click.Command]:
+    """Makes a command of a function that takes the open node, an `Output` and its own options."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def run(location: str | None, output: Output, **options: Any) -> None:
+            with connect_to(location, creates_node) as node:
+                function(node, output, **options)
+
+        return connecting_verb(name)(run)
+
+    return decorate
+
+
+def connecting_verb(name: str) -> Callable[[Function], click.Command]:
+    """As `verb`, for a function that takes the node's location and connects by itself."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def run(location: str | None, as_json: bool, **options: Any) -> None:
+            location = click.get_current_context().obj if location is None else location
+            with plain_errors():
+                function(location, Output(as_json), **options)
+
+        command = click.command(name)(run)
+        node_option()(command)
+        json_option(command)
+        return command
+
+    return decorate
+
+
+def together(*options: Decorator) -> Decorator:
+    """Several options as one decorator."""
+    return lambda function: functools.reduce(lambda f, add: add(f), reversed(options), function)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user typed, so that the defaults remain the engine's."""
+    source = click.get_current_context().get_parameter_source
+    typed = click.core.ParameterSource.COMMANDLINE
+    return {name: value for name, value in options.items() if source(name) is typed}
+
+
+def connect_to(location: str | None, create: bool = False, timeout: float | None = None) -> Node:
+    """On a terminal, it asks for a password that is missing."""
+    try:
+        return home.connect_to(location, create, timeout=timeout)
+    except PasswordNeeded:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise
+    password = click.prompt(f"Password for {location}", hide_input=True, err=True)
+    return home.connect_to(location, create, timeout=timeout, password=password)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (click.ClickException, click.Abort, click.exceptions.Exit):
+        raise
+    except KeyboardInterrupt:  # Click would print an empty line
+        raise click.Abort from None
+    except (MessagingError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+    except Exception as error:
+        _log.exception("Unexpected error in a verb")
+        raise click.ClickException(f"Unexpected error: {error!r}. See {log_path()}") from None

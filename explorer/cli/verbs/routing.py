@@ -1,0 +1,119 @@
+"""Verbs for RabbitMQ's exchanges, bindings and virtual hosts."""
+
+import click
+from msgspec import to_builtins
+
+from engine import Node
+from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange
+from explorer.cli.common.output import Output
+from explorer.cli.common.tables import table
+from explorer.cli.common.verb import Decorator, together, verb
+from explorer.cli.common.working import confirm, yes_option
+from explorer.text.brokers import arguments_text, exchange_name, target_text
+
+_binding_options = together(
+    click.argument("exchange"),
+    click.argument("destination", metavar="QUEUE"),
+    click.option("--key", default="", help="The routing key or pattern."),
+    click.option("--to-exchange", is_flag=True, help="QUEUE names an exchange."),
+)
+
+
+def _changing_options(noun: str) -> Decorator:
+    return together(
+        click.option("--create", metavar="NAME", help=f"Make this {noun}."),
+        click.option("--delete", metavar="NAME", help=f"Delete this {noun}. That is final."),
+        yes_option,
+    )
+
+
+@verb("exchanges")
+@_changing_options("exchange")
+@click.option("--type", type=click.Choice(EXCHANGE_TYPES), default="direct", help="With --create.")
+def exchanges(
+    node: Node, output: Output, create: str | None, delete: str | None, type: str, yes: bool
+) -> None:
+    """List RabbitMQ's exchanges and bindings, or make or delete an exchange."""
+    _check_one(create, delete)
+    if create is not None:
+        node.routing.create_exchange(create, type)
+        output.report({"created": create}, f"Created the exchange “{create}”.")
+    elif delete is not None:
+        routing = node.routing
+        confirm(f"Delete the exchange “{delete}” and its bindings for good", yes)
+        routing.delete_exchange(delete)
+        output.report({"deleted": delete}, f"Deleted the exchange “{delete}”.")
+    elif output.as_json:
+        for each in node.routing.exchanges():
+            output.record(to_builtins(each))
+    else:
+        rows = [row for each in node.routing.exchanges() for row in _rows(each)]
+        output.lines(*table(("EXCHANGE", "TYPE", "TO", "KEY", "ARGUMENTS"), rows))
+
+
+@verb("bind")
+@_binding_options
+def bind(
+    node: Node, output: Output, exchange: str, destination: str, key: str, to_exchange: bool
+) -> None:
+    """Bind a queue to an exchange of RabbitMQ."""
+    node.routing.bind(binding := Binding(exchange, destination, key, to_exchange))
+    output.report(to_builtins(binding), f"Bound {target_text(binding)} to “{exchange}”.")
+
+
+@verb("unbind")
+@_binding_options
+@yes_option
+def unbind(
+    node: Node,
+    output: Output,
+    exchange: str,
+    destination: str,
+    key: str,
+    to_exchange: bool,
+    yes: bool,
+) -> None:
+    """Remove the binding of a queue to an exchange of RabbitMQ."""
+    routing, binding = node.routing, Binding(exchange, destination, key, to_exchange)
+    what = f"{target_text(binding)} from “{exchange}”"
+    confirm(f"Unbind {what}", yes)
+    routing.unbind(binding)
+    output.report(to_builtins(binding), f"Unbound {what}.")
+
+
+@verb("virtual-hosts")
+@_changing_options("virtual host")
+def virtual_hosts(
+    node: Node, output: Output, create: str | None, delete: str | None, yes: bool
+) -> None:
+    """List RabbitMQ's virtual hosts with their URLs, or make or delete one."""
+    _check_one(create, delete)
+    routing = node.routing
+    if create is not None:
+        routing.create_virtual_host(create)
+        output.report({"created": create}, f"Created the virtual host “{create}”.")
+    elif delete is not None:
+        confirm(f"Delete the virtual host “{delete}” and its exchanges for good", yes)
+        routing.delete_virtual_host(delete)
+        output.report({"deleted": delete}, f"Deleted the virtual host “{delete}”.")
+    elif output.as_json:
+        for name, url in routing.virtual_hosts().items():
+            output.record({"name": name, "url": url})
+    else:
+        output.lines(*table(("VIRTUAL HOST", "URL"), routing.virtual_hosts().items()))
+
+
+def _check_one(create: str | None, delete: str | None) -> None:
+    if None not in (create, delete):
+        raise click.UsageError("Give --create or --delete, not both.")
+
+
+def _rows(exchange: Exchange) -> list[tuple[str, ...]]:
+    bound = [
+        (each.destination + " (exchange)" * each.to_exchange, each.key, arguments_text(each))
+        for each in exchange.bindings
+    ]
+    return [(exchange_name(exchange.name), exchange.type, *each) for each in bound or [("",) * 3]]
+
+
+VERBS = (exchanges, bind, unbind, virtual_hosts)

@@ -1,0 +1,124 @@
+"""The verb that puts a node on the network."""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from engine import Node
+from explorer.cli.common.output import Output, complain
+from explorer.cli.common.verb import verb
+from explorer.home import home
+
+if TYPE_CHECKING:
+    from engine.service.bridges.register import Report
+    from engine.service.serving import Serving
+    from engine.service.triggers.model import Firing
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@verb("serve", creates_node=True)
+@click.option("--host", default="127.0.0.1", help="Default: 127.0.0.1. All but loopback needs TLS.")
+@click.option("--port", type=click.IntRange(0, 65_535), help="Default: 61613. 0 picks a free one.")
+@click.option("--certificate", type=_FILE, help="In PEM. Default: one made for the node.")
+@click.option("--key", type=_FILE, help="The certificate's key, unless that file holds it.")
+def serve(
+    node: Node,
+    output: Output,
+    host: str,
+    port: int | None,
+    certificate: Path | None,
+    key: Path | None,
+) -> None:
+    """Put the node on the network, until Ctrl-C.
+
+    One port takes STOMP clients, remote administration and linked nodes. The node's channels and
+    approved triggers and bridges run meanwhile.
+    """
+    from engine.network.certificates import Credentials
+    from engine.network.dialling import DEFAULT_PORT
+    from engine.service.bridges.running import BridgeDuty
+    from engine.service.serving import Serving
+    from engine.service.triggers.running import trigger_duty
+
+    if key and not certificate:
+        raise click.UsageError("--key goes with --certificate.")
+    credentials = Credentials(certificate, key) if certificate else None
+    with (
+        _until_stopped(),
+        Serving(node, home(), host, DEFAULT_PORT if port is None else port, credentials) as serving,
+        trigger_duty(node, home(), lambda _: None, _tell_of) as triggers,
+        BridgeDuty(node, home(), partial(_tell_of_bridges, {})) as bridges,
+    ):
+        triggers.start()
+        bridges.start()
+        _announce(node, output, serving)
+        while True:
+            time.sleep(3600)
+
+
+def _announce(node: Node, output: Output, serving: Serving) -> None:
+    from engine.network.dialling import place
+    from explorer.text.server import logins_text
+
+    endpoint, tls, users = serving.endpoint, serving.server.needs_tls, serving.logins.all()
+    if notice := logins_text(users):
+        complain(f"{notice} See “queuescope user --help”.")
+    address = place(endpoint.host, endpoint.port)
+    record = {
+        "node": node.name,
+        "address": address,
+        "host": endpoint.host,
+        "port": endpoint.port,
+        "tls_only": tls,
+        "fingerprint": endpoint.fingerprint,
+        "logins": [name for name, user in users.items() if user.approved],
+        "unapproved": [name for name, user in users.items() if not user.approved],
+    }
+    security = f" with TLS only, fingerprint {endpoint.fingerprint}" * tls
+    output.report(record, f"Serving “{node.name}” on {address}{security}")
+
+
+def _tell_of(firing: Firing) -> None:
+    from engine.service.triggers.model import Outcome
+
+    if firing.outcome in (Outcome.FAILED, Outcome.NOTICE):
+        with suppress(OSError):  # serving matters more than being heard
+            complain(f"Trigger “{firing.trigger}”: {firing.text}")
+
+
+def _tell_of_bridges(told: dict[str, str], _: object, reports: tuple[Report, ...]) -> None:
+    """Each trouble once, however often it is tried again."""
+    from engine.service.bridges.model import State
+
+    for each in reports:
+        state = each.status.state
+        awaits = "It awaits approval." * (state is State.UNAPPROVED)
+        trouble = each.status.error if state.is_failing else each.problem or awaits
+        if trouble and trouble != told.get(each.name):
+            with suppress(OSError):
+                complain(f"Bridge “{each.name}”: {trouble}")
+        told[each.name] = trouble
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    stops = (signal.SIGINT, signal.SIGTERM)
+    before = {each: signal.signal(each, signal.default_int_handler) for each in stops}
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+VERBS = (serve,)

@@ -1,0 +1,118 @@
+"""Verbs that move, copy, remove and replay messages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from engine import Node, Progress, Queue, QueueKind
+from engine.operations import dead_letters, transfer
+from explorer.cli.common.looking import looking_at, warn_if_final
+from explorer.cli.common.options import address_argument, filter_option, selector_option
+from explorer.cli.common.output import Output
+from explorer.cli.common.verb import connect_to, together, verb
+from explorer.cli.common.working import confirm, report, working, yes_option
+from explorer.text.wording import counted
+
+_route_options = together(
+    click.argument("source", metavar="FROM"),
+    click.argument("target", metavar="TO"),
+    selector_option,
+    click.option("--to-node", metavar="FILE_OR_URL", help="The node of TO, if it is another."),
+    yes_option,
+)
+
+
+@verb("move")
+@_route_options
+def move(
+    node: Node,
+    output: Output,
+    source: str,
+    target: str,
+    selector: str | None,
+    to_node: str | None,
+    yes: bool,
+) -> None:
+    """Move messages to another queue. It can be undone."""
+    queue = node.open(source)
+    with _target(node, target, to_node) as (to, name):
+        keys, left = _chosen(queue, selector, unseen=True)
+        confirm(f"Move {counted(len(keys))} from “{queue.address}” to “{name}”", yes)
+        with working(output, "Moving", left) as progress:
+            transfer.move(queue, to, keys, progress)
+    report(output, progress, lambda count: f"Moved {count} to “{name}”", moved=progress.done)
+
+
+@verb("copy")
+@_route_options
+def copy(
+    node: Node,
+    output: Output,
+    source: str,
+    target: str,
+    selector: str | None,
+    to_node: str | None,
+    yes: bool,
+) -> None:
+    """Copy messages to another queue, or to a topic."""
+    with (
+        _target(node, target, to_node) as (to, name),
+        looking_at(node.open(source)) as queue,
+        working(output, "Copying") as progress,
+    ):
+        transfer.copy(queue, to, selector, progress)
+    report(output, progress, lambda count: f"Copied {count} to “{name}”", copied=progress.done)
+
+
+@verb("remove")
+@address_argument
+@filter_option("--selector", "The JMS selector that the messages match.", required=True)
+@yes_option
+def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:
+    """Put the messages that match a selector in the Trash."""
+    queue = node.open(address)
+    keys, left = _chosen(queue, selector)
+    warn_if_final(queue, keys)
+    confirm(f"Remove {counted(len(keys))} from “{queue.address}”", yes)
+    with working(output, "Removing", left) as progress:
+        transfer.delete(queue, keys, progress)
+    report(output, progress, lambda count: f"Removed {count} from “{queue.address}”")
+
+
+@verb("replay")
+@address_argument
+@selector_option
+@yes_option
+def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
+    """Return a queue's dead letters, or the messages of a journal, to where they came from."""
+    queue = node.open(address)
+    if not (kind := queue.info().kind).is_part and kind is not QueueKind.BROKER:
+        queue = node.open(f"{queue.address};deadletter")
+    keys, left = _chosen(queue, selector)
+    confirm(f"Replay {counted(len(keys))} from “{queue.address}”", yes)
+    with working(output, "Replaying", left) as progress:
+        dead_letters.replay(queue, keys, progress)
+    report(output, progress, lambda count: f"Replayed {count} from “{queue.address}”")
+
+
+def _chosen(
+    queue: Queue, selector: str | None, unseen: bool = False
+) -> tuple[Sequence[int], Progress]:
+    """Before the question, so that the answer covers just the messages that it counts."""
+    with looking_at(queue):
+        return transfer.choose(queue, selector, Progress(), unseen)
+
+
+@contextmanager
+def _target(node: Node, address: str, location: str | None) -> Iterator[tuple[Queue, str]]:
+    if location is None:
+        queue = node.open(address)
+        yield queue, queue.address
+    else:
+        with connect_to(location) as other:
+            queue = other.open(address)
+            yield queue, f"{other.name}\\{queue.address}"
+
+
+VERBS = (move, copy, remove, replay)

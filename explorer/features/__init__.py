@@ -1,0 +1,1 @@
+"""The window's features. Each has its own commands, dialogs and tabs."""

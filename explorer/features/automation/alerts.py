@@ -1,0 +1,96 @@
+"""A node's Alerts tab."""
+
+from collections import Counter
+
+from engine.service.alerts import ALERTS, Alert, Breach, Measure
+from engine.service.definitions.kinds import Stored
+from explorer.features.automation.alert_editor import AlertEditor
+from explorer.shared.definition_page import DefinitionPage
+from explorer.state.open_node import Link
+from explorer.state.workspace import Place, Workspace
+from explorer.text.automation import breach_text, limit_text
+from explorer.text.wording import counted, one_line, recent_time_text
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
+
+_COLUMNS = (Column("Alert", 24), Column("State", 16), Column("Queue", 16), Column("When it has", 0))
+_BREACH_COLUMNS = (Column("Since", 15, muted=True), Column("Alert", 25), Column("What", 0))
+_QUIET, _UNKNOWN = "Quiet", "Unknown"
+
+
+class AlertPage(DefinitionPage[Stored[Alert]]):
+    NOUN = "alert"
+
+    def __init__(self, workspace: Workspace) -> None:
+        model = ListModel[Stored[Alert]](_COLUMNS, self._cells, lambda stored: stored.name)
+        super().__init__(workspace, TintedTable(model, "Alerts", 1, self._tint))
+        self._raised = Counter[str]()  # by name: for how many queues
+        self._astray = frozenset[str]()
+        self._is_unknown = False
+        self.breaches = TintedTable[Breach](
+            ListModel(_BREACH_COLUMNS, _breach_cells, lambda breach: breach),
+            "Raised now",
+            2,
+            lambda _: "danger",
+        )
+        self.breaches.opened.connect(self._open)
+        self.lay_out((), "Raised now", self.breaches)
+
+    def listen(self, link: Link) -> None:
+        link.services.alerts_changed.connect(self.refresh)
+        link.trouble_changed.connect(self.refresh)
+
+    def fill(self, link: Link) -> None:
+        situation = link.services.situation
+        self._is_unknown = bool(link.trouble)
+        breaches = () if self._is_unknown else situation.breaches
+        self._raised = Counter(breach.name for breach in breaches)
+        self._astray = situation.astray
+        queues = len({breach.queue for breach in breaches})
+        self.summary.setText(f"Raised for {counted(queues, 'queue')}." if queues else "")
+        hint = "An alert tells you when a queue grows deep, falls behind or has dead letters."
+        self.table.present(situation.alerts, "alert", "No alerts yet", hint)
+        if self._is_unknown:
+            self.breaches.present((), "alert", _UNKNOWN, "The node is out of reach.")
+        else:
+            newest_first = sorted(breaches, key=lambda breach: -breach.since)
+            self.breaches.present(
+                newest_first, "check", "All is quiet", "No queue is past a limit."
+            )
+
+    def editor(self, link: Link, stored: Stored[Alert] | None) -> Dialog:
+        return AlertEditor(self, link, stored)
+
+    def remove(self, link: Link, name: str) -> None:
+        ALERTS.remove(link.node, name)
+
+    def _cells(self, stored: Stored[Alert]) -> tuple[str, ...]:
+        name, state, alert = one_line(stored.name), self._state(stored), stored.value
+        if alert is None:
+            return name, state, "", one_line(stored.problem)
+        return name, state, one_line(alert.queue or "Every queue"), limit_text(alert)
+
+    def _state(self, stored: Stored[Alert]) -> str:
+        if stored.value is None:
+            return "Malformed"
+        if self._is_unknown:
+            return _UNKNOWN
+        if stored.name in self._astray:
+            return "No such queue"
+        count = self._raised[stored.name]
+        return f"Raised for {count:,}" if count > 1 else "Raised" if count else _QUIET
+
+    def _tint(self, stored: Stored[Alert]) -> str:
+        return "muted" if self._state(stored) in (_QUIET, _UNKNOWN) else "danger"
+
+    def _open(self, row: int) -> None:
+        breach = self.breaches.list.items[row]
+        is_dead = breach.alert.measure is Measure.DEAD_LETTERS
+        address = f"{breach.queue.partition(';')[0]};deadletter" if is_dead else breach.queue
+        if link := self.workspace.link:
+            self.workspace.go(Place(link, address=address))
+
+
+def _breach_cells(breach: Breach) -> tuple[str, ...]:
+    return recent_time_text(breach.since), one_line(breach.name), breach_text(breach)

@@ -1,0 +1,105 @@
+"""A node's Triggers tab."""
+
+from engine.service.definitions.supervisor import Entry, Standing
+from engine.service.triggers.model import Firing, Outcome, Trigger
+from explorer.features.automation.trigger_editor import TriggerEditor
+from explorer.shared.approval import ApprovalPrompt
+from explorer.shared.definition_page import DefinitionPage
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+from explorer.text.automation import particulars, runner_text, trigger_cells
+from explorer.text.wording import one_line, recent_time_text
+from explorer.widgets.basics import button
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
+
+_COLUMNS = (
+    Column("Trigger", 17),
+    Column("State", 14),
+    Column("Queue", 13),
+    Column("When", 19),
+    Column("Action", 0),
+)
+_FIRING_COLUMNS = (Column("When", 12, muted=True), Column("Trigger", 19), Column("Outcome", 0))
+_TINTS = {
+    "Failing": "danger",
+    "Malformed": "danger",
+    "Awaits approval": "second_series",
+    "Not running": "second_series",
+    "Off": "muted",
+}
+
+
+class TriggerPage(DefinitionPage[Entry[Trigger]]):
+    NOUN = "trigger"
+
+    def __init__(self, workspace: Workspace) -> None:
+        model = ListModel[Entry[Trigger]](_COLUMNS, self._cells, lambda entry: entry.name)
+        table = TintedTable(model, "Triggers", 1, lambda entry: _TINTS.get(self._state(entry)))
+        super().__init__(workspace, table)
+        self.approve = button("Approve…", self._approve)
+        self.switch = button("Turn Off", self._switch)
+        self.firings = TintedTable[Firing](
+            ListModel(_FIRING_COLUMNS, _firing_cells),
+            "Latest firings",
+            2,
+            lambda firing: "danger" if firing.outcome is Outcome.FAILED else None,
+        )
+        self.lay_out((self.approve, self.switch), "Latest firings", self.firings)
+
+    def listen(self, link: Link) -> None:
+        link.services.triggers_changed.connect(self.refresh)
+
+    def fill(self, link: Link) -> None:
+        roster = link.services.roster
+        self.summary.setText(
+            "This window is running the node's triggers." if roster.here else runner_text(roster)
+        )
+        hint = "When messages arrive, a trigger notifies you, forwards them or runs a program."
+        self.table.present(roster.entries, "trigger", "No triggers yet", hint)
+        hint = "What triggers do while this window runs them is listed here."
+        self.firings.present(list(link.services.firings), "journal", "Nothing has fired", hint)
+
+    def editor(self, link: Link, stored: Entry[Trigger] | None) -> Dialog:
+        return TriggerEditor(self, link, stored)
+
+    def remove(self, link: Link, name: str) -> None:
+        link.services.register.remove(name)
+
+    def trouble(self, stored: Entry[Trigger]) -> str:
+        link = self.workspace.link
+        failure = link.services.failures.get(stored.name) if link else None
+        return failure.text if failure else stored.problem
+
+    def describe(self) -> None:
+        super().describe()
+        entry = self.selected
+        sound = self.writable and bool(entry and entry.value)
+        self.approve.setEnabled(sound and not (entry and entry.approved))
+        self.switch.setEnabled(sound)
+        self.switch.setText("Turn On" if entry and entry.standing is Standing.OFF else "Turn Off")
+
+    def _cells(self, entry: Entry[Trigger]) -> tuple[str, ...]:
+        return one_line(entry.name), self._state(entry), *trigger_cells(entry)
+
+    def _state(self, entry: Entry[Trigger]) -> str:
+        link = self.workspace.link
+        if link is None or entry.standing is not Standing.ON:
+            return entry.standing.capitalize()
+        if entry.name in link.services.failures:
+            return "Failing"
+        return "Running" if link.services.roster.runner else "Not running"
+
+    def _approve(self) -> None:
+        if (link := self.workspace.link) and (entry := self.selected):
+            ApprovalPrompt(self, link, link.services.register, entry, particulars).open()
+
+    def _switch(self) -> None:
+        if (link := self.workspace.link) and (entry := self.selected):
+            on = entry.standing is Standing.OFF
+            link.services.change(lambda: link.services.register.switch(entry, on))
+
+
+def _firing_cells(firing: Firing) -> tuple[str, ...]:
+    return recent_time_text(firing.at), one_line(firing.trigger), one_line(firing.text)

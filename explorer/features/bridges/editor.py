@@ -1,0 +1,141 @@
+"""The form for one bridge."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from engine import InvalidSetting, QueueKind
+from engine.service.bridges.ends import caution, vet
+from engine.service.bridges.model import Bridge, End
+from engine.service.bridges.register import Report
+from explorer.shared.definition_editor import DefinitionEditor
+from explorer.state.open_node import Link
+from explorer.text.wording import one_line
+from explorer.widgets.basics import label, row
+from explorer.widgets.dialog import form
+from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.icons import icon
+from explorer.widgets.notices import Banner
+
+_HINT = (
+    "It moves each message, and removes the original once the copy is confirmed. After a crash, "
+    "some may arrive twice. To choose another node, open it first."
+)
+
+
+class EndPicker(QWidget):
+    """A queue on one of the open nodes, or on the node that the end has had so far."""
+
+    def __init__(
+        self, own: Link, links: Sequence[Link], end: End | None, is_source: bool, usual: str = ""
+    ) -> None:
+        super().__init__()
+        self._is_source = is_source
+        self._links = {"": own} | {each.node.location: each for each in links if each is not own}
+        names = {location: link.name for location, link in self._links.items()}
+        if end and end.node not in names:
+            names[end.node] = f"{end.node_name} (not open)"
+        namesakes = [*names.values()]
+        choices = {_caption(name, at, namesakes.count(name) > 1): at for at, name in names.items()}
+        self.node = Choice(choices, end.node if end else usual)
+        self.node.setAccessibleName("Source node" if is_source else "Target node")
+        self.queue = Text(
+            end.queue if end else None, "A queue" if is_source else "A queue or topic"
+        )
+        self.queue.setAccessibleName("Source queue" if is_source else "Target queue")
+        self.all = self.queue.addAction(icon("down"), Text.ActionPosition.TrailingPosition)
+        self.all.setToolTip("Show the node's queues")
+        self.all.triggered.connect(self._show_queues)
+        layout = row(self.node, self.queue)
+        layout.setStretch(0, 1)
+        layout.setStretch(1, 1)
+        self.node.setMinimumWidth(120)
+        self.setLayout(layout)
+        self.setFocusProxy(self.queue)
+        self.node.currentIndexChanged.connect(self._offer_queues)
+        self._offer_queues()
+
+    @property
+    def link(self) -> Link | None:
+        return self._links.get(self.node.value())
+
+    def value(self) -> End:
+        typed = self.queue.text()  # a broker's queue may have spaces around its name
+        if not (queue := typed if self.link and typed in self.link.infos else typed.strip()):
+            raise InvalidSetting(
+                f"Name the queue to {'take from' if self._is_source else 'send to'}."
+            )
+        return End(queue, self.node.value())
+
+    def _offer_queues(self) -> None:
+        link, offered = self.link, []
+        if link and self._is_source:
+            barren = (QueueKind.TOPIC, QueueKind.OUTGOING)
+            offered = [info.address for info in link.infos.values() if info.kind not in barren]
+        elif link:
+            offered = link.destinations()
+        self.queue.setCompleter(None)  # type: ignore[arg-type]
+        self.queue.offer(offered)
+        self.all.setEnabled(bool(offered))
+
+    def _show_queues(self) -> None:
+        self.queue.setFocus()
+        self.queue.completer().setCompletionPrefix("")
+        self.queue.completer().complete()
+
+
+def _caption(name: str, location: str, is_ambiguous: bool) -> str:
+    remark = " (this node)" if not location else f" ({location})" * is_ambiguous
+    return one_line(name + remark)
+
+
+class BridgeEditor(DefinitionEditor):
+    def __init__(
+        self, parent: QWidget, link: Link, links: Sequence[Link], report: Report | None
+    ) -> None:
+        super().__init__(parent, link, "Bridge", report)
+        given = report.value if report else None
+        # A scratch node would be thrown away with the messages that an outside bridge took to it.
+        others = [each for each in links if each is not link and each.scratch == link.scratch]
+        far = others[-1].node.location if others else ""
+        self.source = EndPicker(link, others, given.source if given else None, True)
+        self.target = EndPicker(link, others, given.target if given else None, False, far)
+        hint = "All messages. Or, for example: amount > 1000"
+        self.selector = Text(given.selector if given else None, hint)
+        self.enabled = Switch("&On", given.enabled if given else True)
+        self.warning, self.caution = Banner("note"), Banner("note")
+        fields = form(
+            ("&From", self.source),
+            ("&To", self.target),
+            ("&Selector", self.selector),
+            ("&Name", self.name),
+            ("", label(_HINT, "muted", wrap=True)),
+        )
+        self.lay_out(self.warning, fields, self.caution, None, footer=(self.enabled,))
+        if given and report and not report.approved:
+            self.warning.say(
+                "You have not approved this bridge. Saving logs in at its ends, and approves it."
+            )
+        self.setMinimumWidth(620)
+        self.selector.textChanged.connect(self._warn_of_looks)
+        self.source.node.currentIndexChanged.connect(self._warn_of_looks)
+        self._warn_of_looks()
+        self.source.setFocus()
+
+    def saving(self) -> Callable[[], object]:
+        source, target = self.source.value(), self.target.value()
+        selector = self.selector.text().strip() or None
+        bridge = Bridge(source, target, selector, enabled=self.enabled.value())
+        name = self.chosen_name(f"{source.queue} to {target.queue}")
+        node, bridges, replacing = self.link.node, self.link.services.bridges, self.replacing
+
+        def save() -> None:
+            vet(node, bridge)
+            bridges.save(name, bridge, replacing)
+
+        return save
+
+    def _warn_of_looks(self) -> None:
+        link = self.source.link
+        self.caution.say(caution(link.node, self.selector.text().strip()) if link else "")
+        self.fit()

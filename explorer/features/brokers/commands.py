@@ -1,0 +1,48 @@
+"""Commands on the list of a broker's queue."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import QueueInfo
+from explorer.features.brokers.loader import load_selected
+from explorer.features.queues.commands import on_queue
+from explorer.state.commands import Command
+from explorer.state.conditions import changing, stream, unloaded
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+
+_MARKS = "RabbitMQ marks them as redelivered"
+
+
+def _refresh(window: QWidget, workspace: Workspace) -> None:
+    load_selected(workspace, workspace.load.limit if workspace.load else None)
+
+
+@on_queue
+def _rescue(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.features.queues.broker_dialogs import MoveToLocalDialog
+
+    MoveToLocalDialog(window, workspace, link, info).open()
+
+
+def _is_idle(workspace: Workspace) -> object:
+    return workspace.load and not workspace.load.running
+
+
+def _hindrance(workspace: Workspace) -> str:
+    if workspace.link and workspace.link.is_live:
+        return "The lists of this node are always current."
+    return (workspace.load and workspace.load.unsafe) or unloaded(workspace)
+
+
+# fmt: off
+COMMANDS = (
+    Command("list.refresh", "Refres&h Messages", _refresh, _is_idle, "refresh", "Ctrl+F5",
+            f"Load the messages anew; {_MARKS}", hindrance=_hindrance),
+    Command("list.load_all", "Load All Messa&ges", lambda _, w: load_selected(w, None), _is_idle,
+            tip=f"Load every message of the queue; {_MARKS}", hindrance=_hindrance),
+    Command("queue.rescue", "Move to a Local &Queue…", _rescue, changing(lambda w: w.load), "move",
+            tip="Move all messages of a broker's queue to this computer, without looking at them",
+            hindrance=stream),
+)
+# fmt: on
+QUEUE_MENU = ("list.refresh", "list.load_all", "queue.rescue")

@@ -1,0 +1,146 @@
+"""A RabbitMQ virtual host's exchanges, and the bindings of the selected one."""
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
+from explorer.features.brokers.routing_page import Change, RoutingPage
+from explorer.state.workspace import Place, Workspace
+from explorer.text.brokers import arguments_text, exchange_name, target_text
+from explorer.text.wording import counted, one_line
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.fields import Choice, Text
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.value_table import ValueTable
+
+_COLUMNS = (
+    Column("Exchange", 0),
+    Column("Type", 12),
+    Column("Lasts", 18, muted=True),
+    Column("Bindings", 10, numeric=True),
+)
+_BINDING_COLUMNS = (Column("To", 28), Column("Key", 24), Column("Arguments", 0, muted=True))
+_BAR = (14, 8, 12, 4)
+
+
+class ExchangePage(RoutingPage[Exchange]):
+    WHEN_EMPTY = ("exchange", "No exchanges", "An exchange hands messages to the queues it binds.")
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, ListModel(_COLUMNS, _cells, lambda e: e.name), "Exchanges")
+        self._bindings = ListModel[Binding](_BINDING_COLUMNS, _binding_cells, repr)
+        self.bindings = Table(self._bindings, "Bindings")
+        self._total, self._subject = ElidedLabel("muted"), ElidedLabel("strong")
+        self.new = button("New Exchange…", self._create)
+        self.delete = button("Delete…", self._delete)
+        self.bind = button("Bind…", self._bind)
+        self.unbind = button("Unbind…", self._unbind)
+        layout = column(
+            row(self._total, self.new, self.delete, spacing=4, margins=_BAR),
+            self.table,
+            row(self._subject, self.bind, self.unbind, spacing=4, margins=_BAR),
+            self.bindings,
+            spacing=0,
+        )
+        layout.setStretch(1, 3)
+        layout.setStretch(3, 2)
+        self.setLayout(layout)
+        self.table.picked.connect(self.describe)
+        self.bindings.picked.connect(self._enable)
+        self.bindings.opened.connect(self._open)
+
+    def read(self, routing: Routing) -> list[Exchange]:
+        return sorted(routing.exchanges(), key=lambda e: (_is_built_in(e), e.name.casefold()))
+
+    def describe(self) -> None:
+        exchange, empty = self.selected, self.bindings.empty
+        self._total.setText(counted(count, "exchange") if (count := len(self.model.items)) else "")
+        name = exchange and one_line(exchange_name(exchange.name))
+        self._subject.setText(f"Bindings of {name}" if name else "Bindings")
+        self._bindings.set_items(exchange.bindings if exchange else ())
+        if exchange is None:
+            empty.say("exchange", "No exchange selected", "Select one to see where it routes.")
+        elif exchange.bindings:
+            empty.hide()
+        else:
+            empty.say("exchange", "No bindings", "What is published to it reaches no queue.")
+        self._enable()
+
+    def _enable(self) -> None:
+        exchange = self.selected if self.workspace.is_writable else None
+        self.new.setEnabled(self.workspace.is_writable)
+        self.delete.setEnabled(bool(exchange and not _is_built_in(exchange)))
+        self.bind.setEnabled(bool(exchange and exchange.name))
+        self.unbind.setEnabled(bool(exchange and exchange.name and self.bindings.selected_rows()))
+
+    def _open(self, row: int) -> None:
+        binding, link = self._bindings.items[row], self.workspace.link
+        names = [each.name for each in self.model.items]
+        if binding.to_exchange and binding.destination in names:
+            self.table.choose(names.index(binding.destination))
+        elif link and not binding.to_exchange:
+            self.workspace.go(Place(link, address=binding.destination))
+
+    def _create(self) -> None:
+        name, kind = Text(), Choice({each: each for each in EXCHANGE_TYPES})
+
+        def read() -> tuple[Change, str]:
+            typed, chosen = name.text(), kind.value()
+            return lambda r: r.create_exchange(typed, chosen), f"Created the exchange “{typed}”."
+
+        self.ask("New Exchange", "Create", [("&Name", name), ("&Type", kind)], read)
+
+    def _delete(self) -> None:
+        if exchange := self.selected:
+            name, bindings = exchange.name, counted(len(exchange.bindings), "binding")
+            self.confirm(
+                "Delete",
+                f"Delete the exchange “{name}” with {bindings}?",
+                "This is final, and programs that publish to it will fail. Queues are not touched.",
+                lambda routing: routing.delete_exchange(name),
+                f"Deleted the exchange “{name}”.",
+            )
+
+    def _bind(self) -> None:
+        exchange, link = self.selected, self.workspace.link
+        if not (exchange and link):
+            return
+        names = [*link.destinations(), *(each.name for each in self.model.items if each.name)]
+        to, kind = Text(choices=names), Choice({"A queue": False, "An exchange": True})
+        key = Text(hint="Such as orders.*.eu" if exchange.type == "topic" else "")
+        rows: list[tuple[str, QWidget | QLayout]] = [("&To", to), ("&Which is", kind)]
+        arguments = ValueTable("header") if exchange.type == "headers" else None
+        rows.append(("&Match", arguments) if arguments else ("Routing &key", key))
+
+        def read() -> tuple[Change, str]:
+            matched = arguments.as_dict() if arguments else {}
+            binding = Binding(exchange.name, to.text(), key.text(), kind.value(), matched)
+            return lambda r: r.bind(binding), f"Bound {target_text(binding)} to “{exchange.name}”."
+
+        self.ask(f"Bind to {exchange.name}", "Bind", rows, read)
+
+    def _unbind(self) -> None:
+        binding = self._bindings.items[self.bindings.selected_rows()[0]]
+        what = f"{target_text(binding)} from “{binding.exchange}”"
+        self.confirm(
+            "Unbind",
+            f"Unbind {what}{f' for the key “{binding.key}”' * bool(binding.key)}?",
+            "RabbitMQ drops what no other binding matches. To undo this, bind it again.",
+            lambda routing: routing.unbind(binding),
+            f"Unbound {what}.",
+        )
+
+
+def _is_built_in(exchange: Exchange) -> bool:
+    return not exchange.name or exchange.name.startswith("amq.")
+
+
+def _cells(exchange: Exchange) -> tuple[str, ...]:
+    lasts = "durable" if exchange.durable else "until a restart"
+    count = f"{len(exchange.bindings):,}"
+    return one_line(exchange_name(exchange.name)), one_line(exchange.type), lasts, count
+
+
+def _binding_cells(binding: Binding) -> tuple[str, ...]:
+    to = binding.destination + " (exchange)" * binding.to_exchange
+    return one_line(to), one_line(binding.key), one_line(arguments_text(binding))

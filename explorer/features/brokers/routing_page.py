@@ -1,0 +1,91 @@
+"""What the tabs for exchanges and for virtual hosts share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from engine import Capability, MessagingError
+from engine.api.routing import Routing
+from explorer.shared.live_list import LiveList
+from explorer.state.open_node import Link
+from explorer.widgets.dialog import Confirmation, Dialog, form
+
+T = TypeVar("T")
+Change = Callable[[Routing], object]
+
+
+class RoutingPage(LiveList[T]):
+    def read(self, routing: Routing) -> list[T]:
+        raise NotImplementedError
+
+    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
+        link = self.workspace.link
+        if link is None or not link.can(Capability.ROUTING):
+            return None
+        return link, lambda: self.read(link.node.routing)
+
+    def report(self, error: Exception) -> None:
+        self.model.set_items([])
+        self.table.empty.say("alert", "They cannot be listed", str(error))
+        self.describe()
+
+    def changed(self, report: str) -> None:
+        self.workspace.said.emit(report)
+        self.refresh()
+
+    def confirm(self, verb: str, question: str, detail: str, change: Change, report: str) -> None:
+        if not (link := self.workspace.link):
+            return
+
+        def confirmed() -> None:
+            link.changes.run(lambda: change(link.node.routing), lambda _: self.changed(report))
+
+        prompt = Confirmation(self, verb, confirmed)
+        prompt.ask(question, detail)
+        prompt.open()
+
+    def ask(
+        self,
+        title: str,
+        verb: str,
+        rows: list[tuple[str, QWidget | QLayout]],
+        read: Callable[[], tuple[Change, str]],
+    ) -> None:
+        """`read` gives the change that the fields ask for, and the words for its success."""
+        if link := self.workspace.link:
+            _ChangeDialog(self, link, title, verb, rows, read).open()
+
+
+class _ChangeDialog(Dialog):
+    def __init__(
+        self,
+        page: RoutingPage[T],
+        link: Link,
+        title: str,
+        verb: str,
+        rows: list[tuple[str, QWidget | QLayout]],
+        read: Callable[[], tuple[Change, str]],
+    ) -> None:
+        super().__init__(page, title, verb)
+        self._changed, self._link, self._read = page.changed, link, read
+        self.fields = {caption.replace("&", ""): field for caption, field in rows}
+        self.lay_out(form(*rows), None)
+        self.setMinimumWidth(520)
+        self.focusNextChild()
+        link.closing.connect(self.close)
+
+    def submit(self) -> None:
+        try:
+            change, report = self._read()
+        except MessagingError as error:
+            self.fail(error)
+            return
+
+        def done(_: object) -> None:
+            self._changed(report)
+            self.accept()
+
+        node = self._link.node
+        self.set_busy(True)
+        self._link.changes.run(lambda: change(node.routing), done, self.fail, self)

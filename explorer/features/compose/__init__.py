@@ -1,0 +1,1 @@
+"""Sending, receiving and editing single messages; templates and test traffic."""

@@ -1,0 +1,127 @@
+"""The body of a message that is being edited: its text, or a file to take its place."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtGui import QTextCursor, QTextDocument
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from engine import Message
+from engine.bodies import Body, Choice, editing, unwrap
+from engine.bodies.editing import EditableText
+from engine.bodies.formats.plain import TEXT
+from engine.bodies.text.charsets import INVALID
+from engine.files import read_body, save_body
+from explorer.features.compose.body_editor import CONTENT_TYPES, TextEditor
+from explorer.state.tasks import Failed
+from explorer.state.workspace import Workspace
+from explorer.text.wording import size_text
+from explorer.widgets import fields
+from explorer.widgets.basics import button, column, label, panel, row
+from explorer.widgets.file_dialogs import ask_for_file
+
+_LINE_ENDS = {"\n": "LF", "\r\n": "CRLF", "\r": "CR", "\x85": "NEL"}
+_MOST_EXPLAINED_SIGNS = 8
+
+
+class Original:
+    """A message, made ready for editing. On a worker."""
+
+    def __init__(self, message: Message, choice: Choice) -> None:
+        self.message = message
+        self.body = unwrap(message.body, message.body_type, choice)
+        self.obstacle = editing.obstacle(self.body)
+        self.editable = None if self.obstacle else EditableText(self.body)
+        self.choice = choice
+        if self.editable and not self.body.format.is_text:
+            # Text with stray bytes is described and compared as text, and not in hex.
+            self.body.format = TEXT
+            self.choice = Choice(TEXT.id, self.body.inside.encoding)
+        self.summary = _summary(self.body, self.editable)
+
+
+class BodyReviser(QWidget):
+    def __init__(self, workspace: Workspace, original: Original, failed: Failed) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._original = original
+        self._failed = failed
+        editable, layers = original.editable, original.body.layers
+        self.text = TextEditor("The body is empty")
+        self.text.setPlainText(editable.text if editable else "")
+        self.file = fields.Text(hint="Without one, the body stays as it is")
+        self.file.setAccessibleName("File")
+        names = ", ".join(layer.name for layer in layers)
+        self.rewrap = fields.Switch(f"&Put the layers back around it: {names}", on=True)
+        self.source = fields.Choice({"Edit the text": True, "Replace from a file": False})
+        self.source.setAccessibleName("Source of the body")
+        self.content_type = fields.Text(
+            original.message.content_type, "Content type (optional)", None, CONTENT_TYPES
+        )
+        self.summary = label(original.summary, "muted", wrap=True)
+        advice = f"{original.obstacle} Save it, change it elsewhere, and choose the result."
+        self.advice = label(advice.strip(), wrap=True)
+        save = button(f"Sa&ve {'Unwrapped ' * bool(layers)}Body…", self._ask_to_save)
+        choosing = row(self.file, button("Bro&wse…", self._browse))
+        stack = QStackedWidget()
+        stack.addWidget(self.text)
+        stack.addWidget(panel(column(self.advice, row(save, None), choosing, self.rewrap, None)))
+        top = row(self.source, self.content_type)
+        self.setLayout(column(top, stack, self.summary, margins=(0, 12, 0, 0)))
+        self.rewrap.setVisible(bool(layers))
+        self.source.currentIndexChanged.connect(stack.setCurrentIndex)
+        self.source.setCurrentIndex(0 if editable else 1)
+        self.source.setEnabled(bool(editable))
+
+    def current_field(self) -> QWidget:
+        return self.text if self.source.value() else self.file
+
+    def reader(self) -> Callable[[], bytes]:
+        """What gives the new body on a worker."""
+        body, editable, name = self._original.body, self._original.editable, self.file.text()
+        if editable and self.source.value():
+            typed = self.text.typed()
+            return lambda: editable.body_with(typed)
+        if not name:
+            return lambda: body.sent
+        if self.rewrap.value():
+            return lambda: editing.rewrapped(body, read_body(Path(name)))
+        return lambda: read_body(Path(name))
+
+    def new_content_type(self) -> str | None:
+        own = self._original.message.content_type
+        return own if self.content_type.text() == (own or "") else self.content_type.value()
+
+    def point_at(self, character: str) -> None:
+        self.text.moveCursor(QTextCursor.MoveOperation.Start)
+        self.text.find(character, QTextDocument.FindFlag.FindCaseSensitively)
+        self.text.setFocus()
+
+    def _browse(self) -> None:
+        ask_for_file(self, "New Body", lambda path: self.file.setText(str(path)))
+
+    def _ask_to_save(self) -> None:
+        ask_for_file(self, "Save Body", self._save, new_name="body.bin")
+
+    def _save(self, path: Path) -> None:
+        def saved(_: None) -> None:
+            self.file.setText(str(path))
+            self._workspace.said.emit(f"Saved the body to {path}")
+
+        data = self._original.body.inside.data
+        self._workspace.tasks.run(lambda: save_body(path, data), saved, self._failed, self)
+
+
+def _summary(body: Body, editable: EditableText | None) -> str:
+    facts = [" → ".join(body.trail), size_text(len(body.inside.data))]
+    if not editable:
+        return " · ".join(facts)
+    facts += [body.encoding_title, " and ".join(_LINE_ENDS[end] for end in editable.line_ends)]
+    signs = [f"{sign} is {_name(character)}" for sign, character in editable.stand_ins.items()]
+    more = ["…"] * (len(signs) > _MOST_EXPLAINED_SIGNS)
+    return " · ".join(filter(None, [*facts, ", ".join(signs[:_MOST_EXPLAINED_SIGNS] + more)]))
+
+
+def _name(character: str) -> str:
+    code = ord(character)
+    return f"the invalid byte {code & 0xFF:02X}" if INVALID.match(character) else f"U+{code:04X}"

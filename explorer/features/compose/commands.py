@@ -1,0 +1,96 @@
+"""Commands that edit messages, make them from templates, and make or take traffic."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import QueueInfo
+from explorer.features.queues.commands import on_queue
+from explorer.state import conditions as when
+from explorer.state.commands import Command
+from explorer.state.conditions import changing
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+
+
+def _edit(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.compose.body_reviser import Original
+    from explorer.features.compose.edit import EditDialog
+    from explorer.features.compose.mend import MendDialog
+    from explorer.shared.loading import whole_message
+
+    if workspace.selected_count > 1 and (selection := workspace.selection()):
+        MendDialog(window, workspace, selection).show()
+    elif shown := workspace.shown:
+        choice = workspace.choice(shown.link, shown.address)
+        shown.link.queries.run(
+            lambda: Original(whole_message(shown), choice),
+            lambda original: EditDialog(window, workspace, shown, original).show(),
+        )
+
+
+def _use_as_template(window: QWidget, workspace: Workspace) -> None:
+    from engine.operations.templates import Template
+    from explorer.features.compose.send import SendDialog
+    from explorer.shared.loading import whole_message
+
+    if not (shown := workspace.shown):
+        return
+
+    def compose(template: Template) -> None:
+        address = shown.message.destination or shown.address
+        dialog = SendDialog(window, workspace, shown.link, address)
+        dialog.load(template)
+        dialog.show()
+
+    shown.link.queries.run(lambda: Template.of(whole_message(shown)), compose)
+
+
+@on_queue
+def _generate(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.features.compose.traffic import GenerateDialog
+
+    GenerateDialog(window, workspace, link, info.address).show()
+
+
+@on_queue
+def _consume(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.features.compose.traffic import ConsumeDialog
+
+    ConsumeDialog(window, workspace, link, info).open()
+
+
+def _open_palette(window: QWidget, workspace: Workspace) -> None:
+    from explorer.shared.palette import Palette
+
+    Palette(window, workspace).open()
+
+
+def _shows_changeable(workspace: Workspace) -> object:
+    """What is shown may be of another node than the selected one."""
+    return workspace.shown and not workspace.shown.link.node.read_only
+
+
+def _incomplete(workspace: Workspace) -> str:
+    lacks = workspace.selected_count <= 1 and workspace.shown and workspace.shown.message.lacks
+    return "The broker gave this message only in part." if lacks else ""
+
+
+# fmt: off
+COMMANDS = (
+    Command("message.edit", "&Edit and Resend…", _edit,
+            changing(lambda w: w.selected_count > 1 or _shows_changeable(w)), "edit", "F2",
+            "Edit the message, or make one change to all that are selected", "Edit",
+            hindrance=lambda w: when.stream(w) or _incomplete(w)),
+    Command("message.template", "Use &as Template…", _use_as_template, changing(_shows_changeable),
+            "template", tip="Write a new message or a template, starting from this one",
+            hindrance=_incomplete),
+    Command("traffic.generate", "&Generate Traffic…", _generate, when.sendable, "play",
+            tip="Send messages from a template at a set rate"),
+    Command("traffic.consume", "Test &Consumer…", _consume, changing(when.readable), "receive",
+            tip="Remove messages at a set rate, as a program would", hindrance=when.stream),
+    Command("palette", "Command &Palette…", _open_palette,
+            icon="search", key="Ctrl+Shift+K", tip="Find any command or queue by a few letters"),
+)
+# fmt: on
+MESSAGE_MENU = ("message.edit", "message.template", "-", "traffic.generate", "traffic.consume")
+VIEW_MENU = ("palette",)
+LIST_MENU = ("message.edit", "message.template")

@@ -1,0 +1,151 @@
+"""Edits a message, shows the difference, and then sends just what was shown."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from engine import Message, MessageNotFound, MessagingError
+from engine.bodies.text.splicing import Unencodable
+from engine.operations.mending import revise
+from engine.operations.well_formed import new_fault
+from explorer.features.compose.body_reviser import BodyReviser, Original
+from explorer.features.compose.message_dialog import MessageDialog
+from explorer.features.inspector.comparison import Comparison, Differences, differences
+from explorer.shared.cells import title
+from explorer.state.tasks import Latest
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.basics import button
+from explorer.widgets.fields import Switch
+
+_GONE = "The original has left its queue, so this can only be sent as a new message."
+_TAKEN = "Someone else has taken the original, so nothing was sent. Send sends this as a new one."
+
+
+class EditDialog(MessageDialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, shown: Shown, original: Original
+    ) -> None:
+        message, link = original.message, shown.link
+        heading, address = f"Edit “{title(message)}”", message.destination or shown.address
+        super().__init__(parent, heading, "Review", workspace, link, address)
+        self._original = original
+        self._source = None if shown.note else link.infos.get(shown.address)
+        self._reviewed: Message | None = None
+        self._comparing = Latest(workspace.decoding, self)
+        self.body = BodyReviser(workspace, original, self.fail)
+        self.add_body(self.body)
+        self.headers.load(message)
+        self.properties.load(message.properties)
+        self.comparison = Comparison()
+        self.replacing = Switch("Replace the &original", on=bool(self._source))
+        self.replacing.setEnabled(bool(self._source))
+        tip = f"It goes to the Trash. {link.undo_promise}"
+        self.replacing.setToolTip(tip if self._source else _GONE)
+        self.back = button("&Back", self._edit)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.tabs)
+        self._pages.addWidget(self.comparison)
+        self.anyway.toggled.connect(self.ok.setEnabled)
+        footer = (self.replacing, self.back, self.anyway)
+        self.lay_out(self._top, self._pages, footer=footer)
+        self.prefer_size(780, 580)
+        self._edit()
+
+    def submit(self) -> None:
+        if self._reviewed is None:
+            self._review()
+        else:
+            self._send(self._reviewed)
+
+    def reject(self) -> None:
+        """Not while it is being sent, since a failure would then be told to no one."""
+        if self.back.isEnabled() or self._link.is_closing:
+            self._comparing.cancel()
+            super().reject()
+
+    def _turn(self, reviewing: bool) -> None:
+        self._pages.setCurrentIndex(int(reviewing))
+        self._naming.setDisabled(reviewing)
+        self.back.setVisible(reviewing)
+        self.ok.setText("Send" if reviewing else "Review")
+        self.set_busy(reviewing)
+
+    def _edit(self) -> None:
+        self._comparing.cancel()
+        self._reviewed = None
+        self.anyway.setChecked(False)
+        self.anyway.hide()
+        self._turn(reviewing=False)
+        (self.tabs if self.tabs.currentIndex() else self.body.current_field()).setFocus()
+
+    def _review(self) -> None:
+        try:
+            headers = self.headers.values() | {"properties": self.properties.as_dict()}
+        except MessagingError as error:
+            self.fail(error)
+            return
+        headers["content_type"] = self.body.new_content_type()
+        read_body, old, choice = self.body.reader(), self._original.message, self._original.choice
+
+        def compare() -> Iterator[tuple[Message, Differences, str] | None]:
+            body = read_body()
+            new = replace(old, body=body, size=len(body), **headers)
+            fault = new_fault(old, new, choice)
+            for found in differences(old, new, choice):
+                yield found and (new, found, fault)
+
+        self.comparison.wait()
+        self._turn(reviewing=True)
+        self._comparing.run(compare, self._show, failed=self._refuse)
+
+    def _show(self, compared: tuple[Message, Differences, str]) -> None:
+        self._reviewed, found, fault = compared
+        self.comparison.display(("Original", "Edited"), found)
+        body, others = self.comparison.body, self.comparison.properties
+        only_others = len(others.changed) and not len(body.changed)
+        self.comparison.tabs.setCurrentWidget(others if only_others else body)
+        self.problem.say(fault)
+        self.anyway.setVisible(bool(fault))
+        self.ok.setEnabled(not fault)
+        (self.back if fault else self.ok).setFocus()
+
+    def _refuse(self, error: MessagingError) -> None:
+        self._edit()
+        self.fail(error)
+        if isinstance(error, Unencodable):
+            self.tabs.setCurrentWidget(self.body)
+            self.body.point_at(error.character)
+
+    def _send(self, new: Message) -> None:
+        link, address, old = self._link, self.address.text(), self._original.message
+        source = self._source if self.replacing.value() else None
+        transaction = None if source else link.transaction
+        choice, force = self._original.choice, self.anyway.value()
+
+        def send() -> None:
+            with link.node.open(address) as target:
+                if source is None:
+                    target.send(new, transaction=transaction)
+                    return
+                with link.open(source) as queue:
+                    revise(queue, old.key, new, target, choice, force)
+
+        def sent(_: None) -> None:
+            verb = "Staged" if transaction else "Sent"
+            instead = ", in place of the original" * bool(source)
+            self._workspace.said.emit(f"{verb} “{title(old)}” to “{address}”{instead}.")
+            self.accept()
+
+        self.set_busy(True)
+        self.back.setEnabled(False)
+        self.anyway.setEnabled(False)
+        link.changes.run(send, sent, self._fall_short, self)
+
+    def _fall_short(self, error: MessagingError) -> None:
+        self.back.setEnabled(True)
+        self.anyway.setEnabled(True)
+        taken = isinstance(error, MessageNotFound)
+        if taken:
+            self.replacing.setChecked(False)
+        self.fail(_TAKEN if taken else error)

@@ -1,0 +1,190 @@
+"""Makes one change to all the selected messages, after showing what it would do."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Message, MessagingError, Progress
+from engine.bodies.difference import Pair
+from engine.child_process import Work
+from engine.model.typed_text import TYPES, parse_value
+from engine.operations.mending import Left, Mend, mend, trial
+from explorer.features.inspector.comparison import differences
+from explorer.features.inspector.views.difference import DifferenceView
+from explorer.shared.cells import title
+from explorer.state.jobs import Job
+from explorer.state.selection import Selection
+from explorer.state.tasks import Latest
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted
+from explorer.widgets.basics import delay, label, row
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.notices import Banner
+
+_EXAMPLES = 10
+_LINES_OF_EACH = 6
+_REPORT_EVERY = 200
+_LARGE_BYTES = 2**16  # after each such body, so that a new question soon ends the old one
+_TYPING_MILLISECONDS = 200
+_REMOVE = "remove it"
+
+
+class _Forecast(NamedTuple):
+    changed: int
+    left: Counter[Left]
+    pairs: list[Pair]
+    fault: str  # of the first body that would no longer be well-formed
+    complete: bool
+
+
+class MendDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, selection: Selection) -> None:
+        link, info = selection.link, selection.info
+        super().__init__(parent, f"Edit {counted(len(selection.keys), 'Message')}", "Mend")
+        self._workspace = workspace
+        self._selection = selection
+        self._foreseeing = Latest(workspace.decoding, self)
+        self._pairs: list[Pair] = []
+        self.sought = Text(hint="Exact text in the body; messages without it stay as they are")
+        self.replacement = Text(hint="Nothing")
+        self.name = Text(hint="Name (optional)")
+        self.kind = Choice({f"set to {each}": each for each in TYPES} | {_REMOVE: _REMOVE})
+        self.value = Text(hint="Value")
+        home = "The queue that each came from" if info.kind.is_part else info.address
+        self.address = Text(hint=home, blank=None, choices=link.destinations())
+        self.count = label(role="strong", wrap=True)
+        self.fault = Banner("note")
+        self.anyway = Switch("Change those that it would break an&yway")
+        self.anyway.hide()
+        self.preview = DifferenceView("The first differences")
+        self.preview.setProperty("framed", True)
+        for field, name in ((self.name, "Property"), (self.kind, "Change"), (self.value, "Value")):
+            field.setAccessibleName(name)
+        fields = form(
+            ("&Find", self.sought),
+            ("&Replace with", self.replacement),
+            ("Property", row(self.name, self.kind, self.value)),
+            ("&Send to", self.address),
+        )
+        promise = f"The originals in “{info.path}” go to the Trash. {link.undo_promise}"
+        note = label(promise, "muted", wrap=True)
+        self.lay_out(fields, self.count, self.fault, self.preview, note, footer=(self.anyway,))
+        self.prefer_size(780, 560)
+        self._pause = delay(self, self._foresee, _TYPING_MILLISECONDS)
+        for text in (self.sought, self.replacement, self.name, self.value):
+            text.textChanged.connect(self._outdate)
+        self.kind.currentIndexChanged.connect(self._outdate)
+        self.anyway.toggled.connect(self._outdate)
+        for text in (self.sought, self.replacement):
+            text.textChanged.connect(self._withdraw_anyway)
+        self.finished.connect(self._foreseeing.cancel)
+        link.closing.connect(self.close)
+        self.sought.setFocus()
+        self._foresee()
+
+    def submit(self) -> None:
+        link, info, keys = self._selection.link, self._selection.info, self._selection.keys
+        change, to, left = self._change(), self.address.value(), Counter[Left]()
+        where = f"“{to or info.address}”" if to or not info.kind.is_part else "their queues"
+
+        def work(progress: Progress) -> None:
+            mend(link.open(info), keys, change, to, progress, left)
+
+        def outcome(count: str) -> str:
+            return f"Mended {count}, now in {where}" + f". Left {_reasons(left)}" * bool(left)
+
+        def start(_: object) -> None:
+            self._workspace.jobs.start(Job(link, f"Mending in “{info.address}”"), work, outcome)
+            self.accept()
+
+        # A mistyped queue is better found while all that was typed is still here.
+        self.set_busy(True)
+        link.queries.run(lambda: to and link.node.open(to).close(), start, self.fail, self)
+
+    def _change(self) -> Mend:
+        link, info = self._selection.link, self._selection.info
+        name, kind, what = self.name.text(), self.kind.value(), "The property's value"
+        is_set = bool(name) and kind != _REMOVE
+        return Mend(
+            self.sought.text(),
+            self.replacement.text(),
+            {name: parse_value(kind, self.value.text(), what)} if is_set else {},
+            (name,) if name and not is_set else (),
+            self._workspace.choice(link, info.address),
+            self.anyway.value(),
+        )
+
+    def _withdraw_anyway(self) -> None:
+        self.anyway.setChecked(False)
+        self.anyway.hide()
+        self.fault.say("")
+
+    def _outdate(self) -> None:
+        self._foreseeing.cancel()
+        self.value.setEnabled(self.kind.value() != _REMOVE)
+        self.set_busy(True)
+        self._pause.start()
+
+    def _foresee(self) -> None:
+        selection = self._selection
+        self.ok.setEnabled(False)
+        self._display([])
+        if not (self.sought.text() or self.name.text()):
+            self.count.setText("Type the text to replace, or name a property.")
+            return
+        try:
+            change = self._change()
+        except MessagingError as error:
+            self.count.setText(str(error))
+            return
+        self.count.setText("Looking…")
+        self._foreseeing.run(
+            lambda: _forecasts(selection, change), self._show, failed=self.problem.say
+        )
+
+    def _show(self, forecast: _Forecast) -> None:
+        words = f"{forecast.changed:,} of {counted(len(self._selection.keys))} will change"
+        words += "." if forecast.complete else " so far…"
+        self.count.setText(words + f" Left: {_reasons(forecast.left)}." * bool(forecast.left))
+        self.ok.setEnabled(bool(forecast.changed))
+        if forecast.fault:
+            self.fault.say(forecast.fault)
+            self.anyway.show()
+        if forecast.pairs != self._pairs:
+            self._display(forecast.pairs)
+
+    def _display(self, pairs: list[Pair]) -> None:
+        self._pairs = pairs
+        self.preview.display(("Original", "Mended"), pairs)
+
+
+def _forecasts(selection: Selection, change: Mend) -> Iterator[_Forecast | None]:
+    changed, left, pairs, fault = 0, Counter[Left](), list[Pair](), ""
+    with selection.link.open(selection.info) as queue:
+        for seen, (old, new) in enumerate(trial(queue, selection.keys, change), 1):
+            if isinstance(new, Left):
+                left[new] += 1
+                if new is Left.MALFORMED and not fault:
+                    fault = f"It would break “{title(old)}”. {change.fault(old)}"
+            elif (changed := changed + 1) <= _EXAMPLES:
+                pairs = pairs + (yield from _example(old, new, change))
+            if seen % _REPORT_EVERY == 0 or old.size > _LARGE_BYTES:
+                yield _Forecast(changed, left.copy(), pairs, fault, False)
+    yield _Forecast(changed, left, pairs, fault, True)
+
+
+def _example(old: Message, new: Message, change: Mend) -> Work[list[Pair]]:
+    """Its name, and then the first lines that differ."""
+    lines = [Pair(title(old), title(old))]
+    for found in differences(old, new, change.choice):
+        for pairs in (found[0].pairs, found[1]) if found else ():
+            lines += [each for each in pairs if each.left != each.right][:_LINES_OF_EACH]
+        yield
+    return lines
+
+
+def _reasons(left: Counter[Left]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in left.most_common())

@@ -1,0 +1,145 @@
+"""Commands on messages."""
+
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
+from engine.files import save_body
+from engine.operations.filters import Filter, first_match
+from explorer.features.monitor.transaction import PENDING_NOTES
+from explorer.features.queues.commands import on_queue
+from explorer.shared.cells import short_id, title
+from explorer.state.open_node import Link
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.dialog import Confirmation
+from explorer.widgets.file_dialogs import ask_for_file
+
+RECEIVED = "You received this message, so it has left the queue. Undo puts it back."
+NO_DEAD_LETTER = "Its sender wanted no dead letter, so it is lost. This cannot be undone."
+_TAKEN = "Someone else has taken that message."
+
+
+@on_queue
+def send(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    from explorer.features.compose.send import SendDialog
+
+    SendDialog(window, workspace, link, info.address).show()
+
+
+def reply(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.compose.send import SendDialog
+
+    if (shown := workspace.shown) and shown.message.reply_to:
+        SendDialog(window, workspace, shown.link, shown.message.reply_to, shown.message).show()
+
+
+@on_queue
+def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    def done(message: Message | None) -> None:
+        if message is None:
+            workspace.said.emit(f"“{info.address}” has no {_sought(wanted)} to peek at.")
+        elif info.settings.target:
+            workspace.show(Shown(link, link.holder_of_messages(info).address, message))
+            workspace.revealing.emit(workspace.shown)
+        else:
+            workspace.reveal(Shown(link, info.address, message))
+
+    def first() -> Message | None:
+        queue = link.listed(info)
+        return first_match(queue, wanted, choice, partial(queue.peek, max_body=0))
+
+    wanted, choice = workspace.filter, workspace.choice(link, info.address)
+    link.queries.run(first, done)
+
+
+@on_queue
+def receive_next(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    _receive(workspace, link, info, None)
+
+
+@on_queue
+def receive_shown(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    if workspace.shown:
+        _receive(workspace, link, info, workspace.shown.message.key)
+
+
+@on_queue
+def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    if not (shown := workspace.shown):
+        return
+    name = title(shown.message)
+
+    def take_and_reject(queue: Queue) -> None:
+        with link.node.transaction() as transaction:
+            message = queue.receive(key=shown.message.key, transaction=transaction)
+            if message is None:
+                raise MessageNotFound(_TAKEN)
+            transaction.reject(message, "An operator rejected it.")
+
+    def confirmed() -> None:
+        link.change(info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”."))
+
+    prompt = Confirmation(window, "Reject", confirmed)
+    fate = "It moves to the dead letters." if shown.message.dead_letter else NO_DEAD_LETTER
+    prompt.ask(
+        f"Reject 1 message, “{name}”, from “{info.path}”?",
+        fate if link.is_live else "The broker dead-letters it, by its own rules.",
+    )
+    prompt.open()
+
+
+def save(window: QWidget, workspace: Workspace) -> None:
+    from explorer.shared.loading import whole_message
+
+    if not (shown := workspace.shown):
+        return
+
+    def body() -> bytes:
+        message = whole_message(shown)
+        if message.is_body_withheld:  # an empty file would pass for it
+            message.check_whole()
+        return message.body
+
+    def write(path: Path) -> None:
+        shown.link.queries.run(  # closing waits for these, so no file is left half written
+            lambda: save_body(path, body()),
+            lambda _: workspace.said.emit(f"Saved the body to {path}"),
+        )
+
+    ask_for_file(window, "Save Body", write, new_name=f"message-{short_id(shown.message.id)}.bin")
+
+
+def copy_id(window: QWidget, workspace: Workspace) -> None:
+    if workspace.shown:
+        QGuiApplication.clipboard().setText(workspace.shown.message.id)
+        workspace.said.emit("Copied the message's id.")
+
+
+def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None) -> None:
+    transaction, address = link.transaction, link.holder_of_messages(info).address
+    wanted, choice = workspace.filter, workspace.choice(link, address)
+
+    def take(queue: Queue) -> Message | None:
+        with nullcontext(transaction) if transaction else link.node.actions.transaction() as unit:
+            receive = partial(queue.receive, transaction=unit)
+            return first_match(queue, wanted, choice, receive) if key is None else receive(key=key)
+
+    def done(message: Message | None) -> None:
+        if message:
+            note = PENDING_NOTES[HeldState.LOCKED] if transaction else RECEIVED
+            workspace.show(Shown(link, address, message, note))
+            workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
+        else:
+            workspace.said.emit(
+                f"“{address}” has no {_sought(wanted)} to receive." if key is None else _TAKEN
+            )
+
+    link.change(info, take, done)
+
+
+def _sought(wanted: Filter) -> str:
+    return "message that matches the filter" if wanted else "message"

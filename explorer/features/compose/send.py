@@ -1,0 +1,152 @@
+"""Writes and sends a message. If that fails, the dialog stays open with all that was typed."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from engine import Capability, InvalidSetting, Message, MessagingError
+from engine.api.replies import reply_selector
+from engine.model.address import TOPIC
+from engine.operations.reading import in_steps
+from engine.operations.templates import Maker
+from explorer.features.compose.draft import DraftDialog
+from explorer.features.security.signing_fields import SigningFields
+from explorer.shared.cells import title
+from explorer.shared.completion import offer_far_addresses
+from explorer.state.open_node import Link
+from explorer.state.workspace import Shown, Workspace
+from explorer.text.wording import counted
+from explorer.widgets.dialog import form
+from explorer.widgets.fields import Switch, Whole
+
+MOST_COPIES = 10_000_000
+REPLY_SECONDS = 60
+_STOP_CHECK_SECONDS = 0.2
+
+
+class SendDialog(DraftDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        link: Link,
+        address: str,
+        request: Message | None = None,
+    ) -> None:
+        heading = f"{'Reply' if request else 'Send a Message'} on {link.name}"
+        super().__init__(parent, heading, "Send", workspace, link, address)
+        self._sent = 0
+        self._numbered = 0  # by earlier tries, so that a template's counter carries on
+        self._working = False
+        self._stop = threading.Event()
+        self.copies = Whole(1, 1, MOST_COPIES)
+        self.wait_for_reply = Switch("Wait for a reply")
+        self.wait_for_reply.setToolTip(f"On a temporary queue, for up to {REPLY_SECONDS} seconds")
+        self.wait_for_reply.toggled.connect(self.copies.setDisabled)
+        self.wait_for_reply.toggled.connect(self.headers.fields["reply_to"].setDisabled)
+        self.signing = SigningFields()
+        self.tabs.insertTab(self.tabs.indexOf(self.preview), self.signing, "Signature")
+        self._progress = QProgressBar()
+        self._progress.setTextVisible(False)
+        self._progress.hide()
+        footer = (form(("&Copies", self.copies)), self.wait_for_reply)
+        self.arrange(self._progress, footer=footer)
+        self.wait_for_reply.setVisible(link.can(Capability.TEMPORARY_QUEUES))
+        if link.is_live:
+            offer_far_addresses(link, self.address)
+        if request:
+            self.headers.fields["correlation_id"].setText(request.id)
+            self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])
+
+    def submit(self) -> None:
+        try:
+            compose, self._signer = self.composer(), self.signing.signer()
+            if self.wait_for_reply.value() and self._link.transaction:
+                raise InvalidSetting("No reply can come while the request waits for a commit.")
+        except MessagingError as error:
+            self.fail(error)
+            return
+        self._numbered, self._sent = self._numbered + self._sent, 0
+        self._stop.clear()
+        self.set_busy(True)
+        (self._request if self.wait_for_reply.value() else self._send)(compose, self.address.text())
+
+    def set_busy(self, busy: bool) -> None:
+        super().set_busy(busy)
+        self._working = busy and not self.wait_for_reply.value()
+        self._progress.setVisible(busy)
+        self.ok.setText("Send")
+        self.cancel.setText("Stop" if self._working else "Cancel")
+
+    def reject(self) -> None:
+        """While copies are going out, stops them first, so that the count can be reported."""
+        self._stop.set()
+        if not self._working or self._link.is_closing:
+            super().reject()
+
+    def _send(self, compose: Callable[[], Maker], address: str) -> None:
+        link, transaction, stop = self._link, self._link.transaction, self._stop
+        copies, first, signer = self.copies.value(), self._numbered + 1, self._signer
+
+        def batches() -> Iterator[int]:
+            messages, sent = map(signer(), map(compose(), range(first, first + copies))), 0
+            with link.node.open(address) as queue:
+                for batch in in_steps(messages):
+                    if stop.is_set() or link.is_closing:
+                        return
+                    sent += len(queue.send_many(batch, transaction=transaction))
+                    yield sent
+
+        def finished() -> None:
+            verb = "Staged" if transaction else "Sent"
+            report = f"{verb} {counted(self._sent)} to “{address}”."
+            if address.startswith(TOPIC):
+                report += " A topic keeps nothing: only matching subscriptions have a copy."
+            self._workspace.said.emit(report)
+            if self._sent < copies:
+                self._fall_short("Stopped.")
+            else:
+                self.accept()
+
+        self._progress.setRange(0, copies)
+        self._progress.setValue(0)
+        link.changes.stream(batches, self._count, finished, self._fall_short, self)
+
+    def _count(self, sent: int) -> None:
+        self._sent = sent
+        self._progress.setValue(sent)
+
+    def _fall_short(self, cause: object) -> None:
+        copies = self.copies.value()
+        if self._sent:
+            self.copies.setValue(copies - self._sent)
+            cause = f"{cause} {self._sent:,} of {copies:,} copies were sent; Send sends the rest."
+        self.fail(cause)
+
+    def _request(self, compose: Callable[[], Maker], address: str) -> None:
+        link, workspace, stop, signer = self._link, self._workspace, self._stop, self._signer
+
+        def ask() -> Message | None:
+            # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
+            with link.node.create_temporary_queue() as replies:
+                with link.node.open(address) as queue:
+                    asked = signer()(replace(compose()(1), reply_to=replies.address))
+                    selector = reply_selector(queue.send(asked), asked.correlation_id)
+                end, reply = time.monotonic() + REPLY_SECONDS, None
+                while not (reply or stop.is_set()) and time.monotonic() < end:
+                    reply = replies.receive(_STOP_CHECK_SECONDS, selector=selector)
+                return reply
+
+        def answered(reply: Message | None) -> None:
+            if reply is None:
+                self.fail(f"The request was sent, but no reply came in {REPLY_SECONDS} seconds.")
+                return
+            workspace.show(Shown(link, address, reply, "This is the reply to your request."))
+            self.accept()
+
+        self._progress.setRange(0, 0)
+        self.ok.setText(f"Waiting up to {REPLY_SECONDS} s…")
+        link.waits.run(ask, answered, self.fail, self)

@@ -1,0 +1,133 @@
+"""Starts a traffic generator or a test consumer."""
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from engine import InvalidSetting, MessagingError, Progress, QueueInfo
+from engine.operations.templates import Maker, Template
+from engine.operations.traffic import Failures, Pace, consume, generate
+from engine.query.selectors import compile_selector
+from explorer.features.compose.draft import DraftDialog
+from explorer.state.jobs import Job
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import label, row
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import SECONDS, Amount, Choice, Text
+
+_STARTER = Template(
+    '{"number": {{counter}}, "at": "{{now}}", "amount": {{random 1.00 99.99}}}',
+    {"label": "Test {{counter}}", "content_type": "application/json"},
+)
+
+
+class _PaceFields:
+    def __init__(self) -> None:
+        self.rate = Text("10")
+        self.rate.setAccessibleName("Messages a second")
+        self.count = Amount("The count", None, "No limit")
+        self.duration = Amount("The duration", None, "Until stopped", SECONDS)
+
+    def rows(self) -> list[tuple[str, QWidget | QLayout]]:
+        return [
+            ("Rate", row(self.rate, label("messages a second"))),
+            ("C&ount", self.count),
+            ("D&uration", self.duration),
+        ]
+
+    def value(self) -> Pace:
+        count = self.count.value()
+        rate = _number(self.rate, "The rate")
+        return Pace(rate, None if count is None else int(count), self.duration.value())
+
+
+class GenerateDialog(DraftDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, address: str) -> None:
+        title = f"Generate Traffic on {link.name}"
+        super().__init__(parent, title, "Start", workspace, link, address)
+        self.pace = _PaceFields()
+        self.arrange(form(*self.pace.rows()))
+        self.prefer_size(660, 660)
+        self.load(_STARTER)
+
+    def submit(self) -> None:
+        link, address = self._link, self.address.text()
+        try:
+            compose, pace = self.composer(), self.pace.value()
+        except MessagingError as error:
+            self.fail(error)
+            return
+
+        def send_the_first() -> Maker:
+            """So that a mistake shows while all that was typed is still here."""
+            make = compose()
+            with link.node.open(address) as queue:
+                queue.send(make(1))
+            return make
+
+        def start(make: Maker) -> None:
+            def work(progress: Progress) -> None:
+                with link.node.open(address) as queue:
+                    generate(queue, make, pace, progress)
+
+            job = Job(link, f"Sending {pace.rate:,g} a second to “{address}”", endless=True)
+            job.progress.done = 1
+            self._workspace.jobs.start(job, work, lambda count: f"Sent {count} to “{address}”")
+            self.accept()
+
+        self.set_busy(True)
+        link.changes.run(send_the_first, start, self.fail, self)
+
+
+class ConsumeDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+        super().__init__(parent, "Test Consumer", "Remove Messages")
+        self._workspace = workspace
+        self._link = link
+        self._info = info
+        self.ok.setProperty("role", "danger")
+        self.warning = label(f"This removes messages from “{info.path}”.", "strong", wrap=True)
+        detail = (
+            "It receives them as a program would, so they skip the Trash and cannot be restored."
+        )
+        self.pace = _PaceFields()
+        self.selector = Text(hint="All messages, whatever the list's filter", blank=None)
+        self.percent = Text("0")
+        self.percent.setAccessibleName("Percent that fail")
+        self.failure = Choice({"are rolled back": False, "are rejected as dead letters": True})
+        self.failure.setAccessibleName("What becomes of failures")
+        failing = row(self.percent, label("%"), self.failure)
+        fields = form(*self.pace.rows(), ("&Selector", self.selector), ("Failures", failing))
+        self.lay_out(self.warning, label(detail, "muted", wrap=True), fields)
+        self.cancel.setDefault(True)  # as before anything else that cannot be undone
+        self.setMinimumWidth(480)
+        self.pace.rate.setFocus()
+        link.closing.connect(self.close)
+
+    def submit(self) -> None:
+        link, info, selector = self._link, self._info, self.selector.value()
+        try:
+            pace = self.pace.value()
+            failures = Failures(_number(self.percent, "The share"), self.failure.value())
+            compile_selector(selector)
+        except MessagingError as error:
+            self.fail(error)
+            return
+
+        def work(progress: Progress) -> None:
+            with link.open(info) as queue:
+                consume(queue, pace, selector, failures, progress)
+
+        def outcome(count: str) -> str:
+            return f"Received {count} from “{info.address}”: {failures.words(job.progress.done)}"
+
+        job = Job(link, f"Removing {pace.rate:,g} a second from “{info.address}”", endless=True)
+        self._workspace.jobs.start(job, work, outcome)
+        self.accept()
+
+
+def _number(field: Text, what: str) -> float:
+    try:
+        return float(field.text())
+    except ValueError:
+        problem = f"{what} must be a number such as 2.5, not “{field.text()}”."
+        raise InvalidSetting(problem) from None

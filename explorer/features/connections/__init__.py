@@ -1,0 +1,1 @@
+"""Opening, pinging and closing nodes."""

@@ -1,0 +1,185 @@
+"""The fields that say where a served node or a broker is, and how to speak to it."""
+
+import re
+from urllib.parse import unquote
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from engine import InvalidSetting, MessagingError
+from engine.brokers.location import BrokerLocation, Product
+from engine.network.dialling import DEFAULT_PORT, is_loopback
+from engine.network.remote.location import Location
+from explorer.text.locations import Remote, parse_url
+from explorer.widgets.basics import button, label, panel, row
+from explorer.widgets.dialog import form
+from explorer.widgets.fields import Choice, Switch, Text, Whole
+from explorer.widgets.file_dialogs import ask_for_file
+
+_KINDS = {"QueueScope node": None} | {each.title: each for each in Product}
+_URL_WITH_PASSWORD = re.compile(r"([^/]*//[^:/?@]*):([^/?]*)(@.*)")
+
+
+class ConnectionForm(QWidget):
+    moved = Signal()  # it names another host or port
+    refused = Signal(object)  # why a pasted URL will not do, or ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kind = Choice(_KINDS)
+        self.host = Text(hint="A name or an address, or paste a URL")
+        self.port = Whole(DEFAULT_PORT, 1, 65535)
+        self.user, self.password = Text(), Text()
+        self.password.setEchoMode(QLineEdit.EchoMode.Password)
+        self.remember = Switch("Remember the password in the system keyring")
+        self.virtual_host = Text(hint="/", blank="/")
+        self.web, self._web_caption = Text(), label()
+        self.tls = Switch("Encrypt with TLS", True)
+        self.fingerprint = Text(hint="Optional; else the first one seen is pinned")
+        self.authority = Text(hint="Optional; else the system's authorities are trusted")
+        self.consent = Switch("Connect unencrypted all the same")
+        self.warning = label(role="error", wrap=True)
+        self._authority_row = panel(row(self.authority, button("Browse…", self._browse)))
+        self._form = form(
+            ("&Kind", self.kind),
+            ("Host", row(self.host, label("Port"), self.port)),
+            ("&User", self.user),
+            ("&Password", self.password),
+            ("", self.remember),
+            ("&Virtual host", self.virtual_host),
+        )
+        self._form.addRow(self._web_caption, self.web)
+        for caption, field in (
+            ("", self.tls),
+            ("&Fingerprint", self.fingerprint),
+            ("Authority file", self._authority_row),
+            ("", self.warning),
+            ("", self.consent),
+        ):
+            self._form.addRow(caption, field)
+        self.setLayout(self._form)
+        self._form.setRowVisible(self.remember, False)
+        for name in ("host", "port", "authority"):
+            getattr(self, name).setAccessibleName(name.capitalize())
+        self._typed, self._was_near, self._usual_port = "", False, DEFAULT_PORT
+        self._exposed: list[str] = []
+        self.host.textEdited.connect(self._notice_paste)
+        self.host.editingFinished.connect(self._take_url)
+        for signal in (self.host.textChanged, self.port.valueChanged):
+            signal.connect(self.moved)
+        for signal in (self.moved, self.kind.currentIndexChanged, self.tls.toggled):
+            signal.connect(self._adapt)
+        self.web.textChanged.connect(self._adapt)
+        self._adapt()
+
+    def offer_keyring(self, exists: bool) -> None:
+        self._form.setRowVisible(self.remember, exists)
+
+    def fill(self, known: Remote) -> None:
+        """Consent is left to the user."""
+        product = known.product if isinstance(known, BrokerLocation) else None
+        self.kind.setCurrentIndex(list(_KINDS.values()).index(product))
+        self.host.setText(known.host)
+        self.user.setText(known.user)
+        if isinstance(known, BrokerLocation):
+            self.tls.setChecked(known.tls)
+            self.virtual_host.setText(known.virtual_host)
+            self.web.setText(known.web)
+            self.authority.setText(known.authority)
+        else:
+            self.tls.setChecked(known.is_encrypted)
+            self.fingerprint.setText(known.fingerprint)
+        self.port.setValue(known.port)
+        self._typed = known.host
+
+    def location(self) -> Remote:
+        """Raises a `MessagingError` for what must not be dialled."""
+        self._take_url()
+        if "://" in self._host:
+            parse_url(self._host)
+        typed, product = self._as_typed(), self.kind.value()
+        if not (typed.host and (typed.user or product is Product.ACTIVEMQ)):
+            raise InvalidSetting("Enter the host, and your user name there.")
+        if re.search(r"[/?#@\s]", typed.host):
+            raise InvalidSetting("A host is a name or an address, such as depot.example.")
+        if isinstance(typed, Location):
+            return Location.parse(typed.url)
+        checked = BrokerLocation.parse(str(typed))
+        if checked.exposed and not checked.consented:
+            raise InvalidSetting(f"Nothing was sent. Use TLS, or tick “{self.consent.text()}”.")
+        return checked
+
+    @property
+    def _host(self) -> str:
+        return self.host.text().strip().strip("[]")
+
+    def _as_typed(self) -> Remote:
+        user, port, tls = self.user.text().strip(), self.port.value(), self.tls.value()
+        if (product := self.kind.value()) is None:
+            return Location(user, self._host, port, tls, self.fingerprint.text())
+        return BrokerLocation(
+            *(product, user, self._host, port, tls),
+            self.virtual_host.value() if product is Product.RABBITMQ else "/",
+            *(self.web.text().strip(), self.authority.text().strip(), self.consent.value()),
+        )
+
+    def _notice_paste(self, text: str) -> None:
+        is_pasted, self._typed = text[:-1] != self._typed and self._typed[:-1] != text, text
+        if is_pasted:
+            self._take_url()
+
+    def _take_url(self) -> None:
+        url, password = self.host.text().strip(), ""
+        if "://" not in url:
+            return
+        if parts := _URL_WITH_PASSWORD.fullmatch(url):
+            url, password = parts[1] + parts[3], unquote(parts[2])
+            self.host.setText(url)
+        self.password.setText(password)  # one that was typed was meant for another place
+        try:
+            self.fill(parse_url(url))
+            self.refused.emit("")
+        except MessagingError as error:
+            self.refused.emit(error)
+
+    def _adapt(self) -> None:
+        product, is_near = self.kind.value(), is_loopback(self._host)
+        if is_near != self._was_near or not (product or is_near):
+            self._was_near = is_near
+            self.tls.setChecked(not is_near)
+        self.tls.setEnabled(bool(product or is_near))
+        usual = product.ports[self.tls.value()] if product else DEFAULT_PORT
+        before, self._usual_port = self._usual_port, usual
+        if self.port.value() == before:
+            self.port.setValue(usual)
+        for field, applies in (
+            (self.virtual_host, product is Product.RABBITMQ),
+            (self.web, product),
+            (self.fingerprint, not product),
+            (self._authority_row, product),
+        ):
+            self._form.setRowVisible(field, bool(applies))
+        typed = self._as_typed()
+        if isinstance(typed, BrokerLocation):
+            self._web_caption.setText(f"{typed.product.option.capitalize()} URL")
+            self.web.setAccessibleName(self._web_caption.text())
+            self.web.setPlaceholderText(typed.web_url if typed.host else "The usual one")
+        self._warn(typed)
+
+    def _warn(self, typed: Remote) -> None:
+        try:
+            exposed = typed.exposed if isinstance(typed, BrokerLocation) and typed.host else []
+        except ValueError:  # half a URL
+            exposed = []
+        if exposed != self._exposed:  # the tick was for other places
+            self._exposed = exposed
+            self.consent.setChecked(False)
+        self.warning.setText(
+            f"Anyone on the way to {' and '.join(exposed)} could read the password and messages."
+        )
+        for each in (self.warning, self.consent):
+            self._form.setRowVisible(each, bool(exposed))
+
+    def _browse(self) -> None:
+        kinds = "Certificates (*.pem *.crt);;All files (*)"
+        ask_for_file(self, "Authority File", lambda path: self.authority.setText(str(path)), kinds)

@@ -1,0 +1,212 @@
+"""Commands that take messages, definitions and whole nodes to files and back."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import date
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Capability, Finding, Progress, QueueInfo
+from engine.operations.exchange import export_messages
+from engine.operations.files.folders import safe_name
+from explorer.features.transfer.commands import on_selection
+from explorer.state import conditions as when
+from explorer.state.commands import Command
+from explorer.state.jobs import Job
+from explorer.state.open_node import Link
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted, left_out_text
+from explorer.widgets.dialog import Confirmation
+from explorer.widgets.file_dialogs import ask_for_file, ask_for_folder
+
+_EXPORTS = "JSON Lines, which loses nothing (*.jsonl);;CSV (*.csv);;A folder of bodies (*)"
+_IMPORTS = "JSON and CSV (*.jsonl *.ndjson *.json *.csv *.tsv);;All files (*)"
+_DEFINITIONS = "Definitions (*.json);;All files (*)"
+_BACKUPS = "QueueScope backups (*.mqbackup);;All files (*)"
+
+
+def export_queue(window: QWidget, workspace: Workspace) -> None:
+    if (link := workspace.link) and (info := workspace.info):
+        _export(window, workspace, "Export Messages", link, info, None)
+
+
+@on_selection
+def save_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _export(window, workspace, "Save Selected", selection.link, selection.info, selection.keys)
+
+
+def import_file(window: QWidget, workspace: Workspace) -> None:
+    ask_for_file(window, "Import Messages", _previewing(window, workspace), _IMPORTS)
+
+
+def import_folder(window: QWidget, workspace: Workspace) -> None:
+    ask_for_folder(window, "Import Folder", _previewing(window, workspace))
+
+
+def export_definitions(window: QWidget, workspace: Workspace) -> None:
+    from engine.service.definition_files import document
+
+    if not (link := workspace.link):
+        return
+
+    def write(path: Path, replace: bool) -> None:
+        def done(result: Progress) -> None:
+            words = f"Exported {counted(result.done, 'definition')} to {path.name}."
+            workspace.said.emit(f"{words} {left_out_text(result.left_out)}".rstrip())
+
+        link.queries.run(lambda: document.export_definitions(link.node, path, replace), done)
+
+    name = f"{safe_name(link.name)}-definitions"
+    _ask_where(window, workspace, "Export Definitions", _DEFINITIONS, name, write)
+
+
+def import_definitions(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.files.import_definitions import ImportDefinitionsDialog
+
+    if link := workspace.link:
+        ask_for_file(
+            window,
+            "Import Definitions",
+            lambda path: ImportDefinitionsDialog(window, workspace, link, path).open(),
+            _DEFINITIONS,
+        )
+
+
+def back_up(window: QWidget, workspace: Workspace) -> None:
+    if not (link := workspace.link):
+        return
+
+    def write(path: Path, replace: bool) -> None:
+        workspace.jobs.start(
+            Job(link, f"Backing up “{link.name}”"),
+            lambda progress: link.node.back_up(path, progress, replace),
+            lambda count: f"Backed up {count} to {path.name}",
+        )
+
+    name = f"{safe_name(link.name)}-{date.today()}"
+    _ask_where(window, workspace, "Back Up Node", _BACKUPS, name, write)
+
+
+def check(window: QWidget, workspace: Workspace) -> None:
+    """Looks for damage in the node's file, and lists what it finds."""
+    from explorer.features.files.findings import FindingsDialog
+
+    if not (link := workspace.link):
+        return
+    findings: list[Finding] = []
+
+    def outcome(count: str) -> str:
+        found = counted(len(findings), "fault") if findings else "no damage"
+        return f"Checked {count} and the file, and found {found}"
+
+    def show() -> None:
+        if findings:
+            FindingsDialog(window, link.name, findings).open()
+
+    workspace.jobs.start(
+        Job(link, f"Checking “{link.name}”"),
+        lambda progress: findings.extend(link.node.check(progress)),
+        outcome,
+        show,
+    )
+
+
+def restore(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.files.restore import RestoreDialog
+
+    ask_for_file(
+        window,
+        "Restore Backup",
+        lambda path: RestoreDialog(window, workspace, path).open(),
+        _BACKUPS,
+    )
+
+
+def _export(
+    window: QWidget,
+    workspace: Workspace,
+    title: str,
+    link: Link,
+    info: QueueInfo,
+    keys: Sequence[int] | None,
+) -> None:
+    def write(path: Path, replace: bool) -> None:
+        workspace.jobs.start(
+            Job(link, f"Exporting “{info.address}”"),
+            lambda progress: export_messages(
+                link.open(info), path, keys, progress, replace=replace
+            ),
+            lambda count: f"Exported {count} to {path.name}",
+        )
+
+    _ask_where(window, workspace, title, _EXPORTS, safe_name(info.name) or "messages", write)
+
+
+def _previewing(window: QWidget, workspace: Workspace) -> Callable[[Path], object]:
+    from explorer.features.files.import_messages import ImportDialog
+
+    link, info = workspace.link, workspace.info
+
+    def show(path: Path) -> None:
+        if link and info:
+            ImportDialog(window, workspace, link, info, path).open()
+
+    return show
+
+
+def _ask_where(
+    window: QWidget,
+    workspace: Workspace,
+    title: str,
+    kinds: str,
+    name: str,
+    write: Callable[[Path, bool], object],
+) -> None:
+    """`write` is told whether it may replace a file."""
+
+    def ask_if_taken(path: Path, is_taken: bool) -> None:
+        if not is_taken:
+            write(path, False)
+            return
+        prompt = Confirmation(window, "Replace", lambda: write(path, True))
+        prompt.ask(f"Replace {path.name}?", "It stays as it is until the new file is complete.")
+        prompt.open()
+
+    def chosen(path: Path) -> None:
+        workspace.tasks.run(lambda: os.path.lexists(path), lambda taken: ask_if_taken(path, taken))
+
+    ask_for_file(window, title, chosen, kinds, name, replaces=False)
+
+
+# fmt: off
+COMMANDS = (
+    Command("messages.import", "&Import Messages…", import_file, when.fillable, "import",
+            "Ctrl+Shift+I", "Store the messages of a JSON Lines or CSV file in the queue"),
+    Command("messages.import_folder", "Import &Folder…", import_folder, when.fillable,
+            tip="Store each file of a folder as a message"),
+    Command("messages.export", "E&xport Messages…", export_queue, when.readable, "export",
+            tip="Write the queue's messages as JSON Lines, CSV or a folder of bodies",
+            hindrance=when.unloaded),
+    Command("selection.save", "Save Se&lected…", save_selected, when.has_selection, "export",
+            tip="Write the selected messages as JSON Lines, CSV or a folder of bodies"),
+    Command("definitions.import", "Import &Definitions…", import_definitions, when.writable,
+            tip="Compare a file of definitions with the node, and apply it",
+            needs=Capability.SETTINGS),
+    Command("definitions.export", "&Export Definitions…", export_definitions, when.has_node,
+            tip="Write the node's queues, settings, triggers, bridges and alerts to a file",
+            needs=Capability.SETTINGS),
+    Command("node.back_up", "&Back Up Node…", back_up, when.has_node, "save",
+            tip="Write the whole node to a file, while others go on using it",
+            needs=Capability.HOSTING),
+    Command("node.check", "Chec&k Node", check, when.has_node,
+            tip="Read the whole node, and set aside any message that was damaged on disk",
+            needs=Capability.HOSTING),
+    Command("node.restore", "Res&tore Backup…", restore, tip="Make a node from a backup"),
+)
+QUEUE_MENU = ("messages.import", "messages.import_folder", "messages.export")
+LIST_MENU = ("selection.save",)
+FILE_MENU = (*QUEUE_MENU, *LIST_MENU, "-", "definitions.import", "definitions.export", "-",
+             "node.back_up", "node.restore", "node.check")
+# fmt: on

@@ -1,0 +1,21 @@
+"""The context menu of a property, a header or a body's field."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QMenu
+
+from engine.query.fields import Field, Value
+from explorer.state.workspace import Workspace
+from explorer.widgets.icons import icon
+
+Subject = Callable[[], tuple[Field, Value]]
+
+
+def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> None:
+    if workspace.place is None:  # so there is no list, as in the lab
+        return
+    menu.addSeparator()
+    filtering = menu.addAction(icon("filter"), "&Filter by This Value")
+    filtering.triggered.connect(lambda: workspace.narrowing.emit(*subject()))
+    showing = menu.addAction(icon("columns"), "Show as a &Column")
+    showing.triggered.connect(lambda: workspace.adding_column.emit(subject()[0]))

@@ -1,0 +1,114 @@
+"""One message: its body, properties, history and relations. Or two, side by side."""
+
+from dataclasses import replace
+
+from msgspec import structs
+from PySide6.QtWidgets import QFrame, QTabWidget
+
+from engine import Capability, Message, MessagingError
+from explorer.features.inspector.body import BodyView
+from explorer.features.inspector.comparison import Comparison, differences
+from explorer.features.inspector.properties import PropertyTable, entries
+from explorer.features.inspector.story import Related, Timeline
+from explorer.features.security.verdict import VerdictLine
+from explorer.shared.cells import full_title, title
+from explorer.shared.loading import whole_message
+from explorer.state.commands import Commands
+from explorer.state.tasks import Latest
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import ElidedLabel, column, offer_tab, panel
+from explorer.widgets.notices import Banner
+
+_LACKS = "The broker gave it without {}, so it can only be moved within that broker, or deleted."
+
+
+class Inspector(QFrame):
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._identity: object = None
+        self._body: bytes | None = None  # once read, it is kept for saving
+        self._comparing = Latest(workspace.decoding, self)
+        self.setProperty("role", "surface")
+        self.title = ElidedLabel("strong")
+        self.verdict = VerdictLine(workspace)
+        self.note = Banner("note")
+        self.body = BodyView(workspace, commands)
+        self.properties = PropertyTable(workspace)
+        self.history = Timeline(workspace)
+        self.related = Related(workspace)
+        self.comparison = Comparison()
+        self.tabs = QTabWidget()
+        for page, name in (
+            (self.body, "Body"),
+            (self.properties, "Properties"),
+            (self.history, "History"),
+            (self.related, "Related"),
+        ):
+            self.tabs.addTab(page, name)
+        heading = column(self.title, self.verdict, spacing=2, margins=(16, 10, 16, 2))
+        self._content = panel(column(self.note, heading, self.tabs, spacing=0))
+        self.setLayout(column(self._content, self.comparison))
+        self.body.message_read.connect(self._keep_body)
+        workspace.shown_changed.connect(self._show)
+        workspace.compared_changed.connect(self._compare)
+        self._show()
+        self._compare()
+
+    def find_in_body(self) -> None:
+        self.tabs.setCurrentWidget(self.body)
+        self.body.find_bar.start()
+
+    def _arrange(self) -> None:
+        shown, compared = self._workspace.shown, self._workspace.compared
+        self._content.setVisible(bool(shown and not compared))
+        self.comparison.setVisible(bool(compared))
+
+    def _show(self) -> None:
+        shown = self._workspace.shown
+        self._arrange()
+        identity = shown and (shown.link, shown.address, shown.message.id, shown.message.key)
+        is_another, self._identity = identity != self._identity, identity
+        if is_another:  # otherwise the body stays where the user scrolled it
+            self._body = None
+            self.body.load(shown)
+            self.verdict.restart()
+            self.history.restart()
+            self.related.restart()
+        if shown is None:
+            return
+        self.title.setText(title(shown.message))
+        reason, lacks = shown.message.reason, shown.message.lacks
+        notes = (shown.note, lacks and _LACKS.format(lacks), reason and f"Reason: {reason}")
+        self.note.say(" ".join(filter(None, notes)))
+        offer_tab(self.tabs, self.history, shown.link.can(Capability.TRACING))
+        self.properties.entries.set_items(entries(shown.message))
+        self._restore_body()
+
+    def _keep_body(self, message: Message) -> None:
+        self._body = message.body
+        self._restore_body()
+
+    def _restore_body(self) -> None:
+        """So that it can be saved even after it has left its queue."""
+        shown = self._workspace.shown
+        if shown and shown.message.headers_only and self._body is not None:
+            whole = structs.replace(shown.message, body=self._body, headers_only=False)
+            self._workspace.show(replace(shown, message=whole))
+
+    def _compare(self) -> None:
+        self._comparing.cancel()
+        self.comparison.wait()
+        self._arrange()
+        if compared := self._workspace.compared:
+            left, right = compared
+            choice = self._workspace.choice(left.link, left.address)
+            titles = full_title(left.message), full_title(right.message)
+            self._comparing.run(
+                lambda: differences(whole_message(left), whole_message(right), choice),
+                lambda found: self.comparison.display(titles, found),
+                failed=self._fail_to_compare,
+            )
+
+    def _fail_to_compare(self, error: MessagingError) -> None:
+        self.comparison.verdict.setText(f"They cannot be compared. {error}")

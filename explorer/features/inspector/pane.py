@@ -1,0 +1,55 @@
+"""The bottom of the window's middle: the inspector, or a hint while it has nothing to show."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame
+
+from engine.bodies.text.detection import detect
+from explorer.state.commands import Commands
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import column, delay
+from explorer.widgets.lazy_page import LazyPage
+from explorer.widgets.notices import EmptyState
+
+if TYPE_CHECKING:
+    from explorer.features.inspector.inspector import Inspector
+
+_MODULE = "explorer.features.inspector.inspector"
+_WARMING_MILLISECONDS = 300  # the list comes first
+
+
+class InspectorPane(QFrame):
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setProperty("role", "surface")
+        self.lazy = LazyPage(f"{_MODULE}:Inspector", workspace, commands)
+        self.setLayout(column(self.lazy))
+        self.empty = EmptyState(self)
+        self._warming = delay(self, lambda: workspace.decoding.run(_warm), _WARMING_MILLISECONDS)
+        workspace.shown_changed.connect(self._arrange)
+        workspace.compared_changed.connect(self._arrange)
+        self._arrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._warming.start()
+
+    def find_in_body(self) -> None:
+        cast("Inspector", self.lazy.page).find_in_body()
+
+    def _arrange(self) -> None:
+        has_message = bool(self._workspace.shown or self._workspace.compared)
+        self.lazy.setVisible(has_message)
+        if has_message:
+            self.empty.hide()
+        else:
+            hint = "Select one to read it, or two to compare them."
+            self.empty.say("peek", "No message selected", hint)
+
+
+def _warm() -> None:
+    """On a worker: what no selection should wait for."""
+    import_module(_MODULE)
+    detect(b"pr\xeat")  # the first guess loads its tables

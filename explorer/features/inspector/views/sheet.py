@@ -1,0 +1,123 @@
+"""One page of text, broken into rows that fit the view."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from PySide6.QtGui import QColor, QFont, QTextLayout, QTextOption
+
+from engine.bodies import Syntax
+from engine.bodies.text.marks import mark
+from explorer.features.inspector.views.highlighting import Span, spans
+from explorer.widgets.theme import THEME
+
+_TAB = "    "
+_UNUSUAL = re.compile("[^ -~]")
+_UNEVEN = re.compile("\r(?!\n)|[^ -~\r\n\xa1-\xac\xae-\u02ff\u0370-\u052f]")  # not one column wide
+
+
+class Style(NamedTuple):
+    syntax: Syntax
+    columns: int
+    revealing: bool
+
+
+@lru_cache(maxsize=4096)
+def _shown(character: str, revealing: bool) -> str:
+    sign = mark(character, revealing)
+    return sign.strip("\t").ljust(len(_TAB)) if character == "\t" else sign.strip("\n")
+
+
+@lru_cache(maxsize=4096)
+def _columns(character: str, revealing: bool) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(each) in "WF" else 1
+        for each in _shown(character, revealing)
+    )
+
+
+class Row:
+    """Laid out for painting. Offsets count the page's characters, whatever stands for them here."""
+
+    def __init__(self, sheet: "Sheet", number: int, font: QFont) -> None:
+        self.start, self.end = sheet.starts[number], sheet.starts[number + 1]
+        text, revealing = sheet.text[self.start : self.end], sheet.style.revealing
+        if not revealing and text.endswith("\n"):
+            text = text.removesuffix("\n").removesuffix("\r")
+        colors = sheet.colors(self.start, self.end)
+        self._positions: list[int] | range = range(len(text) + 1)
+        if revealing or _UNUSUAL.search(text):
+            signs = [_shown(each, revealing) for each in text]
+            colors += [
+                (at, at + 1, "faint" if character in " \t\r\n" else "danger")
+                for at, (character, sign) in enumerate(zip(text, signs, strict=True), self.start)
+                if sign != character
+            ]
+            units = (len(sign.encode("utf-16-le")) // 2 for sign in signs)
+            self._positions, text = list(accumulate(units, initial=0)), "".join(signs)
+        self.layout = QTextLayout(text, font)
+        option = QTextOption()
+        option.setWrapMode(QTextOption.WrapMode.NoWrap)
+        self.layout.setTextOption(option)
+        self.layout.setFormats([self._range(*each) for each in colors])
+        self.layout.beginLayout()
+        self._line = self.layout.createLine()
+        self.layout.endLayout()
+
+    def x(self, offset: int) -> float:
+        found: Any = self._line.cursorToX(self._position(offset))
+        return float(found[0])
+
+    def offset(self, x: float) -> int:
+        return self.start + bisect_left(self._positions, self._line.xToCursor(x))
+
+    def _position(self, offset: int) -> int:
+        return self._positions[max(0, min(offset - self.start, len(self._positions) - 1))]
+
+    def _range(self, start: int, end: int, color: str) -> Any:
+        colored: Any = QTextLayout.FormatRange()
+        colored.start = self._position(start)
+        colored.length = self._position(end) - colored.start
+        colored.format.setForeground(QColor(getattr(THEME.colors, color)))
+        return colored
+
+
+class Sheet:
+    def __init__(self, text: str, style: Style) -> None:
+        self.text = text
+        self.style = style
+        self.starts = [0, *self._row_ends()] if text else [0, 0]
+        self.row_count = len(self.starts) - 1
+
+    def row_at(self, offset: int) -> int:
+        return min(bisect_right(self.starts, offset), self.row_count) - 1
+
+    def colors(self, start: int, end: int) -> list[Span]:
+        first = bisect_right(self._spans, start, key=lambda span: span[1])
+        return self._spans[first : bisect_left(self._spans, end, key=lambda span: span[0])]
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return spans(self.text, self.style.syntax)
+
+    def _row_ends(self) -> Iterator[int]:
+        """A long line breaks after a space if there is one near the edge."""
+        text, (_, most, revealing) = self.text, self.style
+        edges: Sequence[int] = range(len(text) + 1)  # in columns
+        if _UNEVEN.search(text):
+            edges = list(accumulate((_columns(each, revealing) for each in text), initial=0))
+        elif max(map(len, lines := text.splitlines(keepends=True))) <= most:
+            yield from accumulate(map(len, lines))
+            return
+        end = 0
+        while (start := end) < len(text):
+            limit = max(bisect_right(edges, edges[start] + most) - 1, start + 1)
+            end = text.find("\n", start, limit + 1) + 1
+            if not end and limit < len(text):
+                end = text.rfind(" ", start + (limit - start) * 2 // 3, limit) + 1
+            end = end or limit
+            yield end

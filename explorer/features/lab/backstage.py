@@ -1,0 +1,80 @@
+"""The player, on the one thread that may touch it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject
+
+from engine import Node
+from engine.lab.lesson import Lesson
+from engine.lab.player import Offer, Player
+from engine.lab.scene import Beat, Scene
+from explorer.features.lab.marks import Mark, marks_in
+from explorer.state.tasks import Failed, Task, Tasks
+
+Move = Callable[[Player], Sequence[Beat]]
+
+
+class Report(NamedTuple):
+    """What a move did, and how things stand after it."""
+
+    beats: Sequence[Beat]
+    scene: Scene
+    position: int
+    nodes: dict[str, Node]
+    code: str
+    missed: list[str]  # the outcomes of the latest step, unless the user has stepped in
+    offers: dict[str | None, list[Offer]]  # by figure; None for the lesson as a whole
+
+
+class Rehearsal(NamedTuple):
+    """What the lesson will show if the user leaves it alone."""
+
+    marks: frozenset[Mark] = frozenset()
+    misses: Sequence[str] = ()
+
+
+def rehearse(lesson: Lesson) -> Rehearsal:
+    with Player(lesson) as understudy:
+        beats = (beat for _ in lesson.steps for beat in understudy.step())
+        marks = frozenset(mark for beat in beats for mark in marks_in(beat))
+        return Rehearsal(marks, understudy.misses)
+
+
+class Backstage(Tasks):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(1, parent)
+        self._player: Player | None = None
+
+    def cast(self, lesson: Lesson, done: Callable[[Report], object], failed: Failed) -> Task:
+        def begin() -> Report:
+            self._dismiss()
+            self._player = Player(lesson)
+            return self._report(lambda _: ())
+
+        return self.run(begin, done, failed)
+
+    def make(self, move: Move, done: Callable[[Report], object], failed: Failed) -> Task:
+        return self.run(lambda: self._report(move), done, failed)
+
+    def write_program(self, done: Callable[[str], object]) -> None:
+        """Only on demand, since it takes a rehearsal of the whole lesson."""
+        self.run(lambda: self._player.program() if self._player else "", done)
+
+    def dismiss(self) -> None:
+        self.run(self._dismiss)
+
+    def _dismiss(self) -> None:
+        player, self._player = self._player, None
+        if player:
+            player.close()
+
+    def _report(self, move: Move) -> Report:
+        player = self._player
+        assert player
+        beats, scene, position = move(player), player.scene(), player.position
+        offers = {id: player.offers(id) for id in (None, *(each.id for each in scene.figures))}
+        findings = player.findings[-1] if position and not player.has_stepped_in else []
+        missed = [f"{each}." for each in findings if not each.is_met]
+        nodes, code = dict(player.nodes), player.code(position)
+        return Report(beats, scene, position, nodes, code, missed, offers)

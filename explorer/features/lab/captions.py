@@ -1,0 +1,64 @@
+"""The words on each figure, and where they go."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import QRectF
+
+from engine.lab.scene import Figure, Role
+from explorer.features.lab.layout import Layout, box_around
+from explorer.features.lab.lettering import LEFT, Text, text_width
+from explorer.features.lab.seating import REST_WIDTH
+from explorer.text.wording import counted
+from explorer.widgets.theme import THEME
+
+_DOWN = {Role.NODE: "no power", Role.LINK: "cut", Role.QUEUE: "offline", Role.TOPIC: "offline"}
+_COUNTED = {Role.PRODUCER: "sent", Role.CONSUMER: "done"}
+
+
+def status(figure: Figure) -> str:
+    """Such as "slow · 3 done"."""
+    state = figure.caption or _DOWN.get(figure.role, "stopped") * figure.is_down
+    verb = _COUNTED.get(figure.role)
+    count = (f"{figure.count:,} {verb}" if verb else counted(figure.count)) * bool(figure.count)
+    return " · ".join(filter(None, (state, count)))
+
+
+def captions(layout: Layout, figure: Figure) -> Iterator[Text]:
+    box, colors = layout.boxes[figure.id], THEME.colors
+    tone = colors.danger if figure.is_down else colors.muted
+    if figure.role is Role.LINK:
+        if state := _DOWN[Role.LINK] if figure.is_down else figure.caption:
+            width = text_width(state, 11, True) + 2
+            below = QRectF(box.center().x() - width / 2, box.bottom() + 3, width, 16)
+            yield Text(state, below, tone, 11, True)
+    elif figure.role is Role.NODE:
+        plate = layout.nameplates[figure.id]
+        yield Text(figure.title, plate.adjusted(19, 0, 0, 0), tone, 12, True, LEFT)
+        if state := status(figure):
+            width = min(box.width() - 20, text_width(state, 11, True) + 2)
+            edge = QRectF(box.right() - 16 - width, box.bottom() - 6, width, 16)
+            yield Text(state, edge, tone, 11, True)
+    else:
+        title = QRectF(box.left() + 5, box.top() + 5, box.width() - 10, 20)
+        if figure.role is Role.QUEUE:
+            yield Text(figure.title, title.adjusted(21, 0, 0, 0), colors.text, 13, True, LEFT)
+        else:
+            yield Text(figure.title, title, colors.text, 13, True)
+        yield from _footing(status(figure), box, tone)
+        _, rest, place = layout.seating(figure)
+        if rest:
+            slot = box_around(place, REST_WIDTH, 18)
+            yield Text(f"+{rest}" if rest < 1000 else f"+{rest // 1000}k", slot, colors.text, 12)
+
+
+def _footing(words: str, card: QRectF, color: str) -> Iterator[Text]:
+    """On two lines, if one is too short."""
+    line = QRectF(card.left() + 5, card.bottom() - 24, card.width() - 10, 20)
+    if text_width(words, 11) <= line.width() or " " not in words:
+        yield Text(words, line, color)
+        return
+    spaces = [n for n, letter in enumerate(words) if letter == " "]
+    cut = min(spaces, key=lambda n: abs(2 * n - len(words)) - 8 * (words[n + 1 : n + 2] == "·"))
+    for number, half in enumerate((words[:cut], words[cut:])):
+        box = QRectF(line.left(), card.bottom() - 27 + 12 * number, line.width(), 12)
+        yield Text(half.strip(" ·"), box, color, 10)

@@ -1,0 +1,222 @@
+"""Takes a lesson through its steps, questions and invitations."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError
+from engine.lab.lesson import Lesson, Step
+from engine.lab.player import Offer, Player
+from engine.lab.scene import Beat, Scene
+from explorer.features.lab.backstage import Backstage, Move, Rehearsal, Report, rehearse
+from explorer.features.lab.playback import Playback
+from explorer.state.tasks import Task, Tasks
+from explorer.widgets.basics import delay
+
+_REST_MILLISECONDS_PER_LETTER = 20  # after a step, whose text was on show while it played
+
+
+class Phase(Enum):
+    CLOSED = auto()  # no lesson is open
+    RESTING = auto()
+    ASKING = auto()  # what happens next
+    WORKING = auto()  # the player is
+    SHOWING = auto()  # the beats that it gave
+    INVITING = auto()  # the user to act for a figure
+
+
+class Conductor(QObject):
+    changed = Signal()
+    charted = Signal(object)  # all the Scenes so far
+    rehearsed = Signal()
+    failed = Signal(object)
+
+    lesson: Lesson  # these two, once it is no longer CLOSED
+    report: Report
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.backstage = Backstage(self)
+        self.wings = Tasks(1, self)  # for rehearsals, which no step should wait for
+        self.rehearsal = Rehearsal()
+        self.playback = Playback(self)
+        self.phase = Phase.CLOSED
+        self.number = 0  # of the step that is explained; 0 is the introduction
+        self.guess: int | None = None
+        self.is_playing = False  # from step to step, by itself
+        self._halts: list[Phase] = []  # where the coming step still has to wait for the user
+        self._task: Task | None = None
+        self._rehearsing: Task | None = None
+        self._scenes: list[tuple[int, Scene]] = []  # each with the player's position
+        self._rest = delay(self, self.forward)
+        self.backstage.failed.connect(self.failed)
+        self.playback.landed.connect(self._record)
+        self.playback.ended.connect(self._settle)
+
+    @property
+    def step(self) -> Step | None:
+        return self.lesson.steps[self.number - 1] if self.number else None
+
+    @property
+    def is_asking(self) -> bool:
+        """Also while something that the user did meanwhile is shown."""
+        return Phase.ASKING in self._halts
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase is Phase.RESTING and self.number == len(self.lesson.steps)
+
+    @property
+    def misses(self) -> Sequence[str]:
+        """Of the step that has just been shown; in the introduction, of all."""
+        if not self.number:
+            return self.rehearsal.misses
+        return self.report.missed if self.phase is Phase.RESTING else ()
+
+    def open(self, lesson: Lesson) -> None:
+        def begin(report: Report) -> None:
+            self.lesson = lesson
+            self._arrive(report)
+            self._rehearsing = self.wings.run(lambda: rehearse(lesson), note, self.failed.emit)
+
+        def note(rehearsal: Rehearsal) -> None:
+            self.rehearsal = rehearsal
+            self.rehearsed.emit()
+
+        self.close()
+        self._task = self.backstage.cast(lesson, begin, self.failed.emit)
+
+    def close(self) -> None:
+        self._interrupt()
+        if self._rehearsing:
+            self._rehearsing.cancel()
+        self.rehearsal = Rehearsal()
+        self.backstage.dismiss()
+        self._enter(Phase.CLOSED)
+
+    def play(self) -> None:
+        self.is_playing = True
+        if self.phase is Phase.SHOWING:
+            self.playback.resume()
+        elif self.is_over:
+            self.restart()
+            self.is_playing = True
+        elif self.phase is not Phase.INVITING:
+            self.forward()
+        self.changed.emit()
+
+    def pause(self) -> None:
+        self.is_playing = False
+        self._rest.stop()
+        self.playback.pause()
+        self.changed.emit()
+
+    @property
+    def invitation(self) -> list[Offer]:
+        step = self.step
+        return self.report.offers.get(step.asks_user, []) if step and step.asks_user else []
+
+    def forward(self) -> None:
+        """Finishes what is under way, or else goes on. What the user skips, the script decides."""
+        if self.playback.is_running:
+            self.playback.skip()
+        elif self.phase is Phase.SHOWING:
+            self.playback.resume()
+            self.changed.emit()
+        elif self.phase in self._halts:
+            self._halts.remove(self.phase)
+            self._settle()
+        elif self.phase is Phase.RESTING and not self.is_over:
+            self._begin_step()
+
+    def answer(self, guess: int) -> None:
+        self._land()
+        if self.phase is Phase.ASKING:
+            self.guess = guess
+            self.forward()
+
+    def back(self) -> None:
+        self._go_to(max(0, self.number - 1))
+
+    def restart(self) -> None:
+        self._go_to(0)
+
+    def act(self, offer: Offer, text: str | None = None) -> None:
+        self._land()
+        if self.phase not in (Phase.WORKING, Phase.CLOSED):
+            if offer in self.invitation:
+                self._halts.clear()
+            self._make(lambda player: player.act(offer.deed, text))
+
+    def _land(self) -> None:
+        """What is still in the air, the engine has already done."""
+        if self.phase is Phase.SHOWING:
+            self.playback.skip()
+
+    def _begin_step(self) -> None:
+        step = self.lesson.steps[self.number]
+        self.number, self.guess = self.number + 1, None
+        self._halts = [Phase.ASKING] * bool(step.question) + [Phase.INVITING] * bool(
+            self.invitation
+        )
+        self._settle()
+
+    def _make(self, move: Move) -> None:
+        self._enter(Phase.WORKING)
+        self._task = self.backstage.make(move, self._show, self._fail)
+
+    def _go_to(self, position: int) -> None:
+        self._interrupt()
+        self.number = position
+        self._enter(Phase.WORKING)
+        self._task = self.backstage.make(
+            lambda player: [Beat((), player.go_to(position))], self._arrive, self._fail
+        )
+
+    def _interrupt(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self.is_playing, self._halts = False, []
+        self.playback.pause()
+
+    def _arrive(self, report: Report) -> None:
+        self.report, self.number, self.guess = report, report.position, None
+        past = (report.position, report.scene.seconds)
+        self._scenes = [
+            (n, each) for n, each in self._scenes if past[0] and (n, each.seconds) <= past
+        ]
+        self.playback.show(report.scene)
+        self._settle()
+
+    def _show(self, report: Report) -> None:
+        self.report = report
+        self.playback.load(report.beats)
+        self.playback.resume()
+        self._enter(Phase.SHOWING)
+
+    def _fail(self, error: MessagingError) -> None:
+        self.is_playing, self.number, self._halts = False, self.report.position, []
+        self._settle()
+        self.failed.emit(error)
+
+    def _record(self, scene: Scene) -> None:
+        self._scenes.append((self.report.position, scene))
+        self.charted.emit([scene for _, scene in self._scenes])
+
+    def _settle(self) -> None:
+        if self.number == self.report.position:
+            self.is_playing &= self.number < len(self.lesson.steps)
+            self._enter(Phase.RESTING)
+            if self.is_playing:
+                rest = len(self.step.text) * _REST_MILLISECONDS_PER_LETTER if self.step else 0
+                self._rest.start(round(rest / self.playback.speed))
+        elif self._halts:
+            self._enter(self._halts[0])
+        else:
+            self._make(Player.step)
+
+    def _enter(self, phase: Phase) -> None:
+        self._rest.stop()
+        self.phase = phase
+        self.changed.emit()

@@ -1,0 +1,140 @@
+"""One moment on the stage: the figures, and where each message is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from engine.lab.scene import Beat, Figure, Flight, Motion, Piece, Scene
+from explorer.features.lab.layout import Layout
+from explorer.features.lab.marks import piece_width
+from explorer.features.lab.routes import Point, Way, along, between
+
+_LONGEST_STAGGER = 0.8  # the share of a beat after which the last of a convoy sets out
+_STAGGER = 0.2
+_FALL = 60  # the length of a lost message's way, which is down
+_FAILS_AT = 0.8  # of its way
+
+Seat = tuple[str, str, int]  # a figure, a message's id, and which of its copies there
+Seats = dict[Seat, tuple[Piece, Point]]
+
+
+class Token(NamedTuple):
+    piece: Piece
+    at: Point
+    opacity: float = 1.0
+    motion: Motion | None = None  # None at rest
+
+
+class Frame(NamedTuple):
+    layout: Layout
+    figures: tuple[Figure, ...]
+    tokens: list[Token]
+    remark: str
+
+
+class Passage:
+    """From one scene to that of the next beat. What all its frames share is worked out once."""
+
+    def __init__(self, layout: Layout, before: Scene, beat: Beat) -> None:
+        self.layout, self.before, self.beat = layout, before, beat
+        (self._old, self._old_rests), (self._new, self._new_rests) = map(
+            self._seats, (before, beat.scene)
+        )
+        self._awaited = {(each.target, each.piece.message.id) for each in beat.flights}
+        self._flown = self._awaited | {
+            (each.source, each.piece.message.id) for each in beat.flights
+        }
+
+    def frame(self, progress: float) -> Frame:
+        """`progress` runs from 0 to 1."""
+        if progress >= 1:
+            tokens = [Token(*seated) for seated in self._new.values()]
+            return Frame(self.layout, self.beat.scene.figures, tokens, self.beat.remark)
+        tokens = [*self._resting(progress), *self._flying(progress)]
+        return Frame(self.layout, self._figures, tokens, self.beat.remark)
+
+    @cached_property
+    def _figures(self) -> tuple[Figure, ...]:
+        """What is flown to counts nothing before it has landed."""
+        targets = {target for target, _ in self._awaited}
+        old = {each.id: each for each in self.before.figures if each.id in targets}
+        return tuple(
+            replace(old[each.id], is_down=each.is_down) if each.id in old else each
+            for each in self.beat.scene.figures
+        )
+
+    @cached_property
+    def _journeys(self) -> list[tuple[Flight, Way, float, float]]:
+        """Each with its way, and the shares of the beat before it sets out and that it takes."""
+        flights = self.beat.flights
+        convoys, ahead = Counter((f.source, f.target) for f in flights), Counter[object]()
+        journeys = []
+        for flight in flights:
+            ends = flight.source, flight.target
+            followers = convoys[ends] - 1
+            gap = min(_STAGGER, _LONGEST_STAGGER / max(1, followers))
+            journeys.append((flight, self._way(flight), gap * ahead[ends], 1 - gap * followers))
+            ahead[ends] += 1
+        return journeys
+
+    def _seats(self, scene: Scene) -> tuple[Seats, dict[str, Point]]:
+        """And for each figure, where those go that have none."""
+        seats, rests = {}, {}
+        for figure in scene.figures:
+            if figure.id in self.layout.boxes:
+                slots, _, rests[figure.id] = self.layout.seating(figure)
+                copies = Counter[str]()
+                for piece, slot in zip(figure.pieces, slots, strict=False):
+                    seats[figure.id, piece.message.id, copies[piece.message.id]] = piece, slot
+                    copies[piece.message.id] += 1
+        return seats, rests
+
+    def _way(self, flight: Flight) -> Way:
+        start = self._place(self._old, self._old_rests, flight.source, flight)
+        if flight.target is None:
+            return [start, (start[0], start[1] + _FALL)]
+        wire = (
+            self.layout.way(flight.source, flight.target) if flight.target != flight.source else []
+        )
+        half = piece_width(flight.piece.message) / 2 + 2  # a wire may run along the stage's edge
+        wire = [(min(max(x, half), self.layout.room.right() - half), y) for x, y in wire]
+        if flight.motion is Motion.FAILS:  # it must not seem to get in
+            return [start, *wire]
+        return [start, *wire, self._place(self._new, self._new_rests, flight.target, flight)]
+
+    def _place(self, seats: Seats, rests: dict[str, Point], id: str, flight: Flight) -> Point:
+        """Its seat in that figure, or else the "+N"."""
+        if seated := seats.get((id, flight.piece.message.id, 0)):
+            return seated[1]
+        return rests.get(id) or self.layout.centre(id)
+
+    def _resting(self, progress: float) -> Iterator[Token]:
+        for seat, (piece, slot) in self._old.items():
+            if seat in self._new:
+                later, new_slot = self._new[seat]
+                is_awaited = seat[:2] in self._awaited  # so it stays locked until it is back
+                yield Token(
+                    piece if is_awaited else later, between(slot, new_slot, _eased(progress))
+                )
+            elif seat[:2] not in self._flown:
+                yield Token(piece, slot, 1 - progress)
+        for seat, (piece, slot) in self._new.items():
+            if seat not in self._old and seat[:2] not in self._flown:
+                yield Token(piece, slot, progress)
+
+    def _flying(self, progress: float) -> Iterator[Token]:
+        for flight, way, wait, duration in self._journeys:
+            share = _eased(min(1, max(0, (progress - wait) / duration)))
+            if flight.motion is Motion.FAILS or flight.target is None:
+                opacity = min(1, 5 * (1 - share))
+                at = along(way, _FAILS_AT * min(1, 2 * share))
+                yield Token(flight.piece, at, opacity, flight.motion)
+            elif share or (flight.source, flight.piece.message.id, 0) in self._old:
+                yield Token(flight.piece, along(way, share), 1, flight.motion)
+
+
+def _eased(share: float) -> float:
+    return share * share * (3 - 2 * share)

@@ -1,0 +1,50 @@
+"""The explorer's own inspector, for the messages of a lesson."""
+
+from contextlib import ExitStack
+
+from PySide6.QtWidgets import QDialog, QWidget
+
+from engine import Node
+from engine.lab.scene import Piece
+from explorer.features.inspector.inspector import Inspector
+from explorer.shell.catalog import COMMANDS
+from explorer.state.commands import Commands
+from explorer.state.open_node import Link
+from explorer.state.tasks import Tasks
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.basics import column, plain_title
+from explorer.widgets.notices import Banner
+
+_NOTES = {
+    "locked": "Locked: a consumer holds it, and has not finished with it.",
+    "staged": "Staged: it arrives when its transaction commits.",
+    "delayed": "Delayed: it arrives when it falls due.",
+}
+
+
+class InspectorDialog(QDialog):
+    def __init__(self, parent: QWidget, player_thread: Tasks) -> None:
+        super().__init__(parent)
+        self._player_thread = player_thread
+        self.workspace = Workspace(self)
+        saving = [command for command in COMMANDS if command.id == "message.save"]
+        self.inspector = Inspector(self.workspace, Commands(self, self.workspace, saving, {}))
+        self.problem = Banner("error", closable=True)
+        self.setLayout(column(self.problem, self.inspector, spacing=0))
+        self.resize(760, 440)
+        self.workspace.failed.connect(self.problem.say)
+        self.finished.connect(lambda: self.workspace.show(None))
+
+    def inspect(self, node: Node, piece: Piece) -> None:
+        link, note = self._link_to(node), _NOTES.get(piece.state, "")
+        self.problem.say("")
+        self.workspace.show(Shown(link, piece.address, piece.message, note))
+        self.setWindowTitle(plain_title(f"{piece.address} on {node.name}"))
+        self.show()
+        self.activateWindow()
+
+    def _link_to(self, node: Node) -> Link:
+        """It is never started: the node stays the player's, and is read on the player's thread."""
+        link = Link(node, ExitStack(), True, None)
+        link.queries = self._player_thread
+        return link

@@ -1,0 +1,185 @@
+"""Where everything stands. Lengths are in the stage's own units, which `scale` makes pixels."""
+
+from collections.abc import Sequence
+from itertools import pairwise, product
+from math import dist
+from statistics import median_low
+
+from PySide6.QtCore import QPointF, QRectF, QSize
+
+from engine.lab.scene import Figure, Role, Scene
+from explorer.features.lab.grid import Span, edges, gutters, least
+from explorer.features.lab.routes import Gutters, Point, Way, between, nearest, route
+from explorer.features.lab.seating import Seating, seating
+
+_CARD_HEIGHT = 92
+_WIDTHS = {Role.QUEUE: (146, 500), Role.TOPIC: (112, 140)}  # the least and the most
+_ACTOR_WIDTH = (118, 140)
+_GAP_X, _GAP_Y, _LINK_GAP = (42, 110), (48, 84), (96, 170)
+_MARGIN, _HEADER, _FOOTER = 22, 38, 34
+_FRAME_PADDING, _FRAME_TITLE = 10, 24
+_LINK_SIZE = 30
+_SMALLEST_ROOM = (820, 420)  # so that a small cast is not blown up to fill the stage
+
+
+class Layout:
+    """It serves every scene with the same `plan`."""
+
+    def __init__(self, scene: Scene, size: QSize) -> None:
+        self.plan, self.size = plan(scene), size
+        self.boxes: dict[str, QRectF] = {}
+        self.nameplates: dict[str, QRectF] = {}  # of the nodes
+        self._figures = {each.id: each for each in scene.figures}
+        self._place_cards(_cells(scene))
+        for node in (each for each in scene.figures if each.role is Role.NODE):
+            self._place_node(node)
+        for link in (each for each in scene.figures if each.role is Role.LINK):
+            self._place_link(link, scene.wires)
+        self.wires: dict[tuple[str, str], Way] = {}
+        self._unwired: dict[tuple[str, str], Way] = {}
+        for wire in sorted(scene.wires, key=lambda ends: dist(*map(self.centre, ends))):
+            self.wires[wire] = self.way(*wire)
+        self._heads_left = {id for id in self._figures if self._is_read_from_left(id)}
+
+    def centre(self, id: str) -> Point:
+        centre = self.boxes[id].center()
+        return centre.x(), centre.y()
+
+    def tray(self, id: str) -> QRectF:
+        """The part of a card in which pieces lie."""
+        box = self.boxes[id]
+        return QRectF(box.left() + 6, box.top() + 27, box.width() - 12, 38)
+
+    def heading(self, id: str) -> int:
+        """1 if a queue's head is on its right, or else -1."""
+        return -1 if id in self._heads_left else 1
+
+    def seating(self, figure: Figure) -> Seating:
+        return seating(figure, self.tray(figure.id), self.heading(figure.id))
+
+    def way(self, source: str, target: str) -> Way:
+        """Along the wire, if there is one."""
+        if way := self.wires.get((source, target)) or self.wires.get((target, source), [])[::-1]:
+            return way
+        if (source, target) not in self._unwired:
+            stops = (source, *self._links_between(source, target), target)
+            legs = (self._route(a, b, (source, target)) for a, b in pairwise(stops))
+            self._unwired[source, target] = [point for leg in legs for point in leg]
+        return self._unwired[source, target]
+
+    def cables(self, link: Figure) -> list[Way]:
+        """The wires that use a link; without any, ways from it to the frames of its nodes."""
+        if used := [
+            way for wire, way in self.wires.items() if link.id in self._links_between(*wire)
+        ]:
+            return used
+        plug = self.boxes[link.id]
+        facing = (nearest(self.boxes[end], self.centre(link.id)) for end in link.ends or ())
+        cards = [box for id, box in self.boxes.items() if self._figures[id].at]
+        return [route(plug, box_around(point, 0.5), self._gutters, cards, ()) for point in facing]
+
+    def _place_cards(self, cells: dict[str, tuple[int, int]]) -> None:
+        columns, rows = (sorted({at[axis] for at in cells.values()}) for axis in (0, 1))
+        in_column, in_row = (
+            [[self._figures[id] for id, at in cells.items() if at[axis] == line] for line in lines]
+            for axis, lines in enumerate((columns, rows))
+        )
+        across = _spans([max(map(_width, each)) for each in in_column], in_column, _GAP_X)
+        down = _spans([(_CARD_HEIGHT, _CARD_HEIGHT)] * len(rows), in_row, _GAP_Y)
+        top, bottom = _HEADER + _FRAME_TITLE + 4, _FOOTER + _MARGIN
+        needs = (least(across) + 2 * _MARGIN, least(down) + top + bottom)
+        needs = (max(needs[0], _SMALLEST_ROOM[0]), max(needs[1], _SMALLEST_ROOM[1]))
+        self.scale = max(0.01, min(self.size.width() / needs[0], self.size.height() / needs[1]))
+        width, height = self.size.width() / self.scale, self.size.height() / self.scale
+        self.room = QRectF(0, 0, width, height)
+        self.header = QRectF(_MARGIN, 4, width - 2 * _MARGIN, _HEADER - 6)
+        self.footer = QRectF(_MARGIN, height - _FOOTER, width - 2 * _MARGIN, _FOOTER - 4)
+        xs, ys = edges(across, _MARGIN, width - _MARGIN), edges(down, top, height - bottom)
+        self._gutters = Gutters(gutters(xs, 16, 16), gutters(ys, 30, 28))
+        for id, (column, row) in cells.items():
+            left, right = xs[2 * columns.index(column) :][:2]
+            card = min(right - left, _width(self._figures[id])[1])
+            y = ys[2 * rows.index(row)]
+            self.boxes[id] = QRectF((left + right - card) / 2, y, card, _CARD_HEIGHT)
+
+    def _place_node(self, node: Figure) -> None:
+        inside = self.boxes.get(node.id, QRectF())
+        for figure in self._figures.values():
+            if figure.node == node.id and figure.role in (Role.QUEUE, Role.TOPIC):
+                inside = inside.united(self.boxes[figure.id])
+        pad = _FRAME_PADDING
+        frame = self.boxes[node.id] = inside.adjusted(-pad, -_FRAME_TITLE, pad, pad)
+        width = min(frame.width() - 2 * pad, 26 + 8 * len(node.title))
+        self.nameplates[node.id] = QRectF(frame.left() + pad, frame.top() + 3, width, 18)
+
+    def _place_link(self, link: Figure, wires: Sequence[tuple[str, str]]) -> None:
+        """In the free spot that is nearest to where most of its traffic would pass."""
+        assert link.ends
+        crossing = [wire for wire in wires if link.id in self._links_between(*wire)]
+        pairs = crossing or [link.ends]
+        halves = [between(self.centre(a), self.centre(b), 0.5) for a, b in pairs]
+        ideal = median_low(x for x, _ in halves), median_low(y for _, y in halves)
+        xs, ys = zip(
+            *map(self.centre, self.boxes.keys() - self.nameplates or self.boxes), strict=True
+        )
+        spots = product({*xs, *self._gutters.xs}, {*ys, *self._gutters.ys})
+        boxes = [
+            box_around(spot, _LINK_SIZE) for spot in sorted(spots, key=lambda p: dist(p, ideal))
+        ]
+        free = (box for box in boxes if not any(map(box.intersects, self.boxes.values())))
+        self.boxes[link.id] = next(free, boxes[0])
+
+    def _links_between(self, source: str, target: str) -> list[str]:
+        ends = [self._figures[id] for id in (source, target)]
+        nodes = {each.node for each in ends if each.role in (Role.QUEUE, Role.TOPIC)}
+        return [id for id, each in self._figures.items() if each.ends and {*each.ends} == nodes][:1]
+
+    def _route(self, source: str, target: str, wire: tuple[str, str]) -> Way:
+        passable = {source, target, *self.nameplates}
+        obstacles = [box for id, box in self.boxes.items() if id not in passable]
+        taken = [way for other, way in self.wires.items() if not self._may_merge(wire, other)]
+        start, end = self.boxes[source], self.boxes[target]
+        return route(start, end, self._gutters, [*obstacles, *self.nameplates.values()], taken)
+
+    def _may_merge(self, wire: tuple[str, str], other: tuple[str, str]) -> bool:
+        """Wires may share a link, or fan out of one figure or into one. None may feign a link."""
+        links, other_links = self._links_between(*wire), self._links_between(*other)
+        if other_links and links in ([], other_links):
+            return bool(links)
+        return wire[0] == other[0] or wire[1] == other[1]
+
+    def _is_read_from_left(self, id: str) -> bool:
+        targets = [target for source, target in self.wires if source == id]
+        readers = [each for each in targets if self._figures[each].role is Role.CONSUMER]
+        return sum(self.centre(each)[0] - self.centre(id)[0] for each in readers or targets) < -1
+
+
+def plan(scene: Scene) -> object:
+    """All of a scene that its layout depends on."""
+    return [(each.id, each.title, each.at, each.node) for each in scene.figures], scene.wires
+
+
+def box_around(centre: Point, width: float, height: float | None = None) -> QRectF:
+    box = QRectF(0, 0, width, height or width)
+    box.moveCenter(QPointF(*centre))
+    return box
+
+
+def _cells(scene: Scene) -> dict[str, tuple[int, int]]:
+    """A node with nothing on it gets a cell of its own, below the rest."""
+    cells = {each.id: each.at for each in scene.figures if each.at}
+    used = {each.node for each in scene.figures if each.role in (Role.QUEUE, Role.TOPIC)}
+    bare = [each.id for each in scene.figures if each.role is Role.NODE and each.id not in used]
+    below = max((row for _, row in cells.values()), default=0) + 1
+    return cells | {id: (column, below) for column, id in enumerate(bare)}
+
+
+def _width(figure: Figure) -> Span:
+    return _WIDTHS.get(figure.role, _ACTOR_WIDTH)
+
+
+def _spans(sizes: Sequence[Span], lines: Sequence[Sequence[Figure]], gap: Span) -> list[Span]:
+    """Columns or rows, with gaps between them that are wider where one node ends at another."""
+    nodes = [{each.node for each in line if each.role in _WIDTHS} for line in lines]
+    gaps = [_LINK_GAP if a and b and a != b else gap for a, b in pairwise(nodes)]
+    return [*sizes[:1], *(each for pair in zip(gaps, sizes[1:], strict=True) for each in pair)]

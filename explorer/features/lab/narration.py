@@ -1,0 +1,108 @@
+"""The step's explanation, its question, and what the user is invited to do."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSizePolicy
+
+from engine.lab.lesson import Question
+from explorer.features.lab.conductor import Conductor, Phase
+from explorer.widgets.basics import column, label, panel, row
+
+Option = tuple[str, Callable[[], object]]
+
+
+class _OptionButton(QPushButton):
+    """Its text wraps, which that of a plain button does not."""
+
+    def __init__(self, number: int, text: str, chosen: Callable[[], object]) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setAccessibleName(text)
+        self.setAutoDefault(True)  # so that Enter presses it
+        self._inside = row(label(str(number), "key"), label(text, wrap=True), margins=(10, 7, 8, 7))
+        self._inside.setStretch(1, 1)
+        self.setLayout(self._inside)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.clicked.connect(lambda: chosen())
+
+
+class Narration(QScrollArea):
+    offer_chosen = Signal(object)
+
+    def __init__(self, conductor: Conductor) -> None:
+        super().__init__()
+        self._conductor = conductor
+        self.place, self.title = label(role="muted"), label(role="title", wrap=True)
+        self.text, self.verdict = label(role="prose", wrap=True), label(role="verdict", wrap=True)
+        self.prompt = label(role="strong", wrap=True)
+        self.misses = label(role="error", wrap=True)
+        self.options: list[QPushButton] = []
+        self._options = column(spacing=6)
+        heading = column(self.place, self.title, spacing=2)
+        parts = (heading, self.verdict, self.text, self.misses, self.prompt, self._options, None)
+        self.setWidget(panel(column(*parts, spacing=10, margins=(16, 14, 16, 10)), "surface"))
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        conductor.changed.connect(self._follow)
+        conductor.rehearsed.connect(self._tell_misses)
+
+    def _tell_misses(self) -> None:
+        misses = self._conductor.misses
+        self.misses.setText("\n".join(["✗ Not as the lesson expects:", *misses] if misses else []))
+        self.misses.setVisible(bool(misses))
+
+    def _follow(self) -> None:
+        conductor = self._conductor
+        if conductor.phase is Phase.CLOSED:
+            return
+        lesson, step = conductor.lesson, conductor.step
+        title, text = (step.title, step.text) if step else (lesson.title, lesson.summary)
+        question, verdict, prompt = step and step.question, "", ""
+        options: list[Option] = []
+        if question and conductor.is_asking:
+            title, text = "What happens next?", question.text
+            options = [
+                (each, partial(conductor.answer, n)) for n, each in enumerate(question.choices)
+            ]
+        elif question:
+            verdict = _verdict(question, conductor.guess)
+        if conductor.phase is Phase.INVITING:
+            prompt, offers = "Your turn:", conductor.invitation
+            options = [(each.title, partial(self.offer_chosen.emit, each)) for each in offers]
+        count = len(lesson.steps)
+        self.place.setText(f"Step {conductor.number} of {count}" if step else f"{count} steps")
+        for widget, words in (
+            (self.title, title),
+            (self.text, text),
+            (self.verdict, verdict),
+            (self.prompt, prompt),
+        ):
+            widget.setText(words)
+            widget.setVisible(bool(words))
+        self._tell_misses()
+        self._offer(options)
+
+    def _offer(self, options: list[Option]) -> None:
+        for old in self.options:
+            self._options.removeWidget(old)
+            old.hide()
+            old.deleteLater()
+        self.options = [_OptionButton(n + 1, *option) for n, option in enumerate(options)]
+        for new in self.options:
+            self._options.addWidget(new)
+            new.show()
+
+
+def _verdict(question: Question, guess: int | None) -> str:
+    lead = (
+        "The answer"
+        if guess is None
+        else "✓ Right"
+        if guess == question.answer
+        else "✗ No. The answer"
+    )
+    return f"{lead}: {question.choices[question.answer]}"

@@ -1,0 +1,187 @@
+"""The lab's window: the list of the lessons, or one of them; and presenting it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QMouseEvent, QShortcut
+from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QWidget
+
+from engine.files import save_body
+from engine.lab.lesson import lessons, load
+from explorer.features.lab import exporting
+from explorer.features.lab.conductor import Conductor, Phase
+from explorer.features.lab.shelf import Shelf
+from explorer.features.lab.theatre import Theatre
+from explorer.widgets.basics import ElidedLabel, column, panel, plain_title, row, tool_button
+from explorer.widgets.file_dialogs import ask_for_file
+from explorer.widgets.menus import menu_button
+from explorer.widgets.notices import Banner
+
+_TITLE = "QueueScope Lab"
+_PICTURES = {"PNG": exporting.png, "SVG": exporting.svg}
+
+
+class LabWindow(QWidget):
+    def __init__(self, main: QWidget) -> None:
+        super().__init__(main, Qt.WindowType.Window)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.conductor = conductor = Conductor(self)
+        self.problem = Banner("error", closable=True)
+        self.shelf, self.theatre = Shelf(self.ask_for_lesson), Theatre(conductor)
+        self.title = ElidedLabel("strong")
+        self.tabs = tool_button("columns", "Depths, Python or Names (T)", self.theatre.turn_tab)
+        self.bar = self._make_bar()
+        self.blank = panel(column(), "blank")
+        page = column(self.bar, self.theatre, spacing=0)
+        page.setStretch(1, 1)
+        self._lesson_page = panel(page)
+        self._pages = QStackedLayout()
+        for each in (self.shelf, self._lesson_page, self.blank):
+            self._pages.addWidget(each)
+        self.setLayout(column(self.problem, self._pages, spacing=0))
+        self.setWindowTitle(_TITLE)
+        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize() * 0.95))
+        self._bind_keys()
+        self.shelf.chosen.connect(conductor.open)
+        conductor.changed.connect(self._follow)
+        conductor.failed.connect(self.problem.say)
+        conductor.backstage.run(lessons, self.shelf.stock)
+        main.installEventFilter(self)
+
+    def ask_for_lesson(self) -> None:
+        def read(path: Path) -> None:
+            self.conductor.backstage.run(lambda: load(path), self.conductor.open)
+
+        ask_for_file(self, "Open Lesson File", read, "Lessons (*.toml);;All files (*)")
+
+    def present(self, is_on: bool) -> None:
+        state, full = self.windowState(), Qt.WindowState.WindowFullScreen
+        self.setWindowState(state | full if is_on else state & ~full)
+        self.theatre.stage.setFocus()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.WindowStateChange:
+            self.theatre.set_large(self.isFullScreen())
+            self.tabs.setVisible(self.isFullScreen())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The main window hides itself once it is sure to close."""
+        if event.type() == QEvent.Type.Hide and not event.spontaneous():
+            self.close()
+        return False
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """The player's thread removes the scratch nodes and then ends; an exit waits for that."""
+        self.conductor.close()
+        self.conductor.backstage.stop()
+        self.conductor.wings.stop()
+        self.theatre.shut_down()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Space is no shortcut, so that it can still press a button."""
+        if event.key() == Qt.Key.Key_Space:
+            is_slide = self.isFullScreen()
+            self._on_key(self.conductor.forward if is_slide else self.theatre.controls.toggle)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._on_key(lambda: None)
+
+    def _make_bar(self) -> QFrame:
+        export = menu_button("export", "Export the stage as a picture", self._offer_exports)
+        leave = tool_button("learn", "All lessons (Ctrl+L)", self.conductor.close)
+        present = tool_button(
+            "present", "Full screen, for a projector (F5)", self._toggle_presenting
+        )
+        self.tabs.hide()
+        buttons = {"Lessons": leave, "Tabs": self.tabs, "Export": export, "Present": present}
+        for text, each in buttons.items():
+            each.setText(text)
+            each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        parts = (leave, self.title, self.theatre.controls, self.tabs, export, present)
+        return panel(row(*parts, margins=(8, 5, 8, 6)), "bar")
+
+    def _bind_keys(self) -> None:
+        conductor = self.conductor
+        for keys, run in (
+            ("Right PgDown", conductor.forward),
+            ("Left PgUp", conductor.back),
+            ("Home", conductor.restart),
+            ("P", self.theatre.controls.toggle),
+            ("T", self.theatre.turn_tab),
+            ("F5 Shift+F5", self._toggle_presenting),
+            ("Esc", partial(self.present, False)),
+            ("B .", self._go_blank),
+            ("Ctrl+L", conductor.close),
+        ):
+            self._bind(keys, partial(self._on_key, run))
+        self._bind("Ctrl+O", self.ask_for_lesson)
+        self._bind("Ctrl+W", self.close)
+
+    def _bind(self, keys: str, run: Callable[[], object]) -> None:
+        shortcut = QShortcut(self)
+        shortcut.setKeys([QKeySequence(key) for key in keys.split()])
+        shortcut.setAutoRepeat(False)
+        shortcut.activated.connect(run)
+
+    def _on_key(self, run: Callable[[], object]) -> None:
+        """On a blank screen, any of the keys only brings the lesson back."""
+        if self.blank.isVisible():
+            self._turn_to(self._lesson_page)
+        elif self.theatre.isVisible():
+            run()
+
+    def _toggle_presenting(self) -> None:
+        self.present(not self.isFullScreen())
+
+    def _go_blank(self) -> None:
+        self.conductor.pause()
+        self._turn_to(self.blank)
+
+    def _turn_to(self, page: QWidget) -> None:
+        self._pages.setCurrentWidget(page)
+        (self.theatre.stage if page is self._lesson_page else page).setFocus()
+
+    def _follow(self) -> None:
+        conductor = self.conductor
+        if conductor.phase is Phase.CLOSED:
+            self.problem.say("")
+            self.theatre.stage.clear()
+            self.setWindowTitle(_TITLE)
+            self.present(False)
+            self._turn_to(self.shelf)
+            self.shelf.focus_first()
+        elif self._pages.currentWidget() is self.shelf:
+            self.title.setText(conductor.lesson.title)
+            self.setWindowTitle(plain_title(f"{conductor.lesson.title} – {_TITLE}"))
+            self._turn_to(self._lesson_page)
+        elif conductor.phase is Phase.WORKING:
+            self.problem.say("")
+
+    def _offer_exports(self, menu: QMenu) -> None:
+        for kind in _PICTURES:
+            menu.addAction(f"As {kind}…", partial(self._export, kind))
+
+    def _export(self, kind: str) -> None:
+        conductor, stage, ending = self.conductor, self.theatre.stage, kind.lower()
+        conductor.pause()
+        picture = _PICTURES[kind](stage.frame(), stage.legend)
+        ask_for_file(
+            self,
+            "Export the Stage",
+            lambda path: conductor.backstage.run(lambda: save_body(path, picture)),
+            f"{kind} pictures (*.{ending})",
+            f"{conductor.lesson.name}-{conductor.number}.{ending}",
+        )
+
+
+def open_lab(main: QWidget) -> LabWindow:
+    """There is one for each main window."""
+    labs = (each for each in main.children() if isinstance(each, LabWindow) and each.isVisible())
+    lab = next(labs, None) or LabWindow(main)
+    lab.setWindowState(lab.windowState() & ~Qt.WindowState.WindowMinimized)
+    lab.show()
+    lab.raise_()
+    lab.activateWindow()
+    return lab

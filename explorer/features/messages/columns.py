@@ -1,0 +1,106 @@
+"""Which columns the message list has. Each queue keeps its own."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QMenu
+
+from engine.query.fields import Field
+from explorer.features.messages.model import MessageModel
+from explorer.features.messages.sorter import Sorter
+from explorer.shared.cells import DEAD_FIELDS, HEADER_FIELDS, NOTES, USUAL_FIELDS, column_of
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import attach_menu, plain_caption
+from explorer.widgets.table import Table
+
+
+class ColumnChooser(QObject):
+    def __init__(self, workspace: Workspace, table: Table, model: MessageModel) -> None:
+        super().__init__(table)
+        self._workspace = workspace
+        self._table = table
+        self._model = model
+        self._header = header = table.horizontalHeader()
+        self._arranging = False
+        self.sorter = Sorter(table, model)
+        attach_menu(header, self.fill_menu)
+        header.sectionResized.connect(self._resized)
+        workspace.adding_column.connect(self.add)
+        workspace.preferences.changed.connect(self._follow)
+        workspace.load_changed.connect(self._follow)
+        workspace.preferences.zone_changed.connect(model.reword)
+
+    def arrange(self) -> None:
+        """For the queue that is listed now."""
+        self._follow(anew=True)
+
+    def add(self, field: Field) -> None:
+        fields = self._model.fields
+        if field not in fields:
+            at = len(fields) - (fields[-1] == NOTES)
+            self._choose((*fields[:at], field, *fields[at:]))
+        if field in self._model.fields:
+            section = self._model.fields.index(field)
+            self._table.horizontalScrollBar().setValue(
+                self._header.sectionPosition(section + 1) - self._table.viewport().width()
+            )
+
+    def fill_menu(self, menu: QMenu) -> None:
+        fields = self._model.fields
+        for field in fields:
+            self._offer(menu, field, partial(self._choose, tuple(f for f in fields if f != field)))
+        menu.addSeparator()
+        more = menu.addMenu("&More Columns")
+        for field in HEADER_FIELDS:
+            if field not in fields:
+                self._offer(more, field, partial(self.add, field))
+        menu.addAction("&Reset Columns", self._reset)
+        menu.addSeparator()
+        self.sorter.fill_menu(menu.addMenu("&Sort By"))
+
+    def _offer(self, menu: QMenu, field: Field, toggle: "partial[None]") -> None:
+        action = menu.addAction(plain_caption(column_of(field).title), toggle)
+        action.setCheckable(True)
+        action.setChecked(field in self._model.fields)
+        action.setEnabled(tuple(self._model.fields) != (field,))
+
+    def _choose(self, fields: tuple[Field, ...]) -> None:
+        if self._model.info:
+            self._workspace.preferences.change(self._model.info, columns=fields)
+
+    def _reset(self) -> None:
+        if self._model.info:
+            self._workspace.preferences.change(self._model.info, columns=(), widths={})
+            self.arrange()
+
+    def _follow(self, anew: bool = False) -> None:
+        link, info = self._model.link, self._model.info
+        if not (link and info):
+            return
+        look, choice = (
+            self._workspace.preferences.of(info),
+            self._workspace.choice(link, info.address),
+        )
+        fields = look.columns or (
+            DEAD_FIELDS if self._workspace.lists_dead_letters else USUAL_FIELDS
+        )
+        if not anew and (fields, choice) == (self._model.fields, self._model.choice):
+            return
+        self._arranging = True
+        self._model.set_fields(fields, choice)
+        self._table.set_columns(list(map(column_of, fields)))
+        for section, column in enumerate(self._model.columns[:-1]):
+            if column.title in look.widths:
+                self._header.resizeSection(section, look.widths[column.title])
+        self._arranging = False
+        self.sorter.follow_columns()
+
+    def _resized(self, section: int) -> None:
+        if not self._arranging and section < self._header.count() - 1:  # the last one stretches
+            self._keep_widths()
+
+    def _keep_widths(self) -> None:
+        columns = enumerate(self._model.columns[:-1])
+        widths = {column.title: self._header.sectionSize(section) for section, column in columns}
+        if self._model.info:
+            self._workspace.preferences.change(self._model.info, widths=widths)

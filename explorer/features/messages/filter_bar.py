@@ -1,0 +1,194 @@
+"""Where the user says which messages to list."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+
+from engine import InvalidSelector, MessagingError
+from engine.operations.filters import Filter
+from engine.query.fields import Field, Value
+from explorer.features.messages.filter_box import FilterBox
+from explorer.features.messages.period import PRESETS, PeriodDialog, period_text
+from explorer.features.messages.save_filter import SaveFilterDialog
+from explorer.features.messages.search_status import SearchStatus
+from explorer.shared.cells import column_of
+from explorer.state.preferences import Preferences
+from explorer.state.query import ANY_TIME, Mode, Period, Query
+from explorer.text.wording import one_line
+from explorer.widgets.basics import column, delay, plain_caption, plain_tip, row
+from explorer.widgets.icons import icon
+from explorer.widgets.menus import add_choice, menu_button
+from explorer.widgets.notices import Banner
+
+_TYPING_MILLISECONDS = 300
+_LONGEST_CONDITION = 40
+_MODES = {
+    Mode.WORDS: "Plain &Words",
+    Mode.SELECTOR: "JMS &Selector",
+    Mode.TIME: "&Time of Arrival",
+}
+
+
+class FilterBar(QWidget):
+    changed = Signal()
+
+    def __init__(self, preferences: Preferences, margin: int = 12) -> None:
+        super().__init__()
+        self._preferences = preferences
+        self.query = Query()  # as it is typed
+        self.filter = Filter()  # as it was when it last made sense
+        self.text = FilterBox()
+        self.mode = menu_button("filter", "What the text is taken for", self._fill_modes)
+        self.mode.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.times = menu_button("temporary", "Time of arrival", self._fill_times)
+        self.saved = menu_button("star", "Saved filters", self._fill_saved)
+        self.status = SearchStatus()
+        self.problem = Banner("error")
+        self.chips: list[QToolButton] = []
+        self._sound = Query()
+        self._chip_row = row(None, spacing=4, margins=(margin, 0, margin, 0))
+        self._typing = delay(self, self._pause, _TYPING_MILLISECONDS)
+        tools = (self.mode, self.times, self.saved, self.status)
+        bar = row(self.text, *tools, spacing=4, margins=(margin, margin * 2 // 3, margin, 4))
+        bar.setStretch(0, 1)
+        self.setLayout(column(bar, self._chip_row, self.problem, self.status.note, spacing=0))
+        self.text.textChanged.connect(self._typed)
+        self.text.returnPressed.connect(self._insist)
+        self.text.escaped.connect(self.status.stop_asked)
+        self.status.busy_changed.connect(self._allow_escape)
+        preferences.zone_changed.connect(self._show_chips)
+        self._show_mode()
+
+    def clear(self) -> None:
+        """Tells no one."""
+        self._fill_in(Query())
+        self.problem.say("")
+        self.filter, self._sound = Filter(), Query()
+
+    def use(self, query: Query) -> None:
+        self._fill_in(query)
+        self._apply()
+
+    def narrow(self, field: Field, value: Value | None) -> None:
+        """None takes the field's condition away."""
+        others = tuple(each for each in self.query.equal if each[0] != field)
+        self._change(equal=(*others, (field, value)) if value else others)
+
+    def _fill_times(self, menu: QMenu) -> None:
+        period = self.query.period
+        add_choice(menu, "&Any Time", period == ANY_TIME, partial(self._set_period, ANY_TIME))
+        for seconds, words in PRESETS.items():
+            choose = partial(self._set_period, Period(last=seconds))
+            add_choice(menu, f"Last {words.title()}", period.last == seconds, choose)
+        menu.addSeparator()
+        is_typed = period != ANY_TIME and not period.last
+        add_choice(
+            menu, "&Between…", is_typed, lambda: PeriodDialog(self, period, self._set_period).open()
+        )
+
+    def _fill_saved(self, menu: QMenu) -> None:
+        preferences, forget = self._preferences, QMenu("&Forget", menu)
+        for name, query in sorted(preferences.saved_filters().items()):
+            caption = plain_caption(one_line(name))
+            menu.addAction(caption, partial(self._use_saved, query))
+            forget.addAction(caption, partial(preferences.save_filter, name, None))
+        menu.addSeparator()
+        save = menu.addAction("&Save This Filter…", self._save)
+        save.setEnabled(not self._apply() and bool(self.filter))
+        menu.addMenu(forget).setEnabled(not forget.isEmpty())
+
+    def _fill_modes(self, menu: QMenu) -> None:
+        for mode, caption in _MODES.items():
+            choose = partial(self._change, chosen_mode=mode)
+            add_choice(menu, caption, mode is self.query.mode, choose)
+
+    def _save(self) -> None:
+        SaveFilterDialog(self, self._preferences, self.query).open()
+
+    def _use_saved(self, query: Query) -> None:
+        self.use(replace(query, period=query.period.starting_now()))
+
+    def _set_period(self, period: Period) -> None:
+        self._change(period=period.starting_now())
+
+    def _change(self, **changes: Any) -> None:
+        self.use(replace(self.query, **changes))
+
+    def _fill_in(self, query: Query) -> None:
+        if query.text != self.text.text():
+            self.text.setText(query.text)
+        self._typing.stop()
+        self.query = query
+        self._show_mode()
+        self._show_chips()
+
+    def _typed(self, text: str) -> None:
+        """A chosen mode lasts until the box is emptied."""
+        mode = self.query.chosen_mode if text else None
+        self.query = replace(self.query, text=text, chosen_mode=mode)
+        self._show_mode()
+        self._typing.start()
+
+    def _apply(self) -> MessagingError | None:
+        self._typing.stop()
+        problem = None
+        try:
+            wanted, self._sound = self.query.filter(), self.query
+        except MessagingError as error:
+            sound_text = {"text": self._sound.text, "chosen_mode": self._sound.mode}
+            wanted, problem = replace(self.query, **sound_text).filter(), error
+        self.problem.say(problem or "")
+        if wanted != self.filter:
+            self.filter = wanted
+            self.changed.emit()
+        return problem
+
+    def _pause(self) -> None:
+        """Text that is being completed is not wrong yet."""
+        if self._apply() and self.text.offers.isVisible():
+            self.problem.say("")
+            self._typing.start()
+
+    def _insist(self) -> None:
+        if isinstance(error := self._apply(), InvalidSelector):
+            self.text.point_at(error.position)
+
+    def _allow_escape(self, busy: bool) -> None:
+        self.text.can_escape = busy
+
+    def _show_mode(self) -> None:
+        self.mode.setText(self.query.mode)
+        self.text.is_selector = self.query.mode is Mode.SELECTOR
+
+    def _show_chips(self) -> None:
+        for chip in self.chips:
+            chip.hide()
+            chip.deleteLater()
+        self.chips = [self._condition_chip(*each) for each in self.query.equal]
+        if self.query.period != ANY_TIME:
+            words = period_text(self.query.period)
+            self.chips.append(_chip(words, words, partial(self._set_period, ANY_TIME)))
+        for position, chip in enumerate(self.chips):
+            self._chip_row.insertWidget(position, chip)
+
+    def _condition_chip(self, field: Field, value: Value) -> QToolButton:
+        shown = f"“{value.text}”" if value.kind == "string" else value.text
+        words = one_line(f"{column_of(field).title} = {shown}"[:1000])
+        brief = words[:_LONGEST_CONDITION] + "…" * (len(words) > _LONGEST_CONDITION)
+        return _chip(brief, words, partial(self.narrow, field, None))
+
+
+def _chip(brief: str, words: str, take_away: Callable[[], object]) -> QToolButton:
+    chip = QToolButton()
+    chip.setProperty("role", "chip")
+    chip.setText(plain_caption(brief))
+    chip.setToolTip(plain_tip(f"{words}\nClick to take this condition away."))
+    chip.setIcon(icon("close"))
+    chip.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    chip.setMinimumWidth(40)
+    chip.clicked.connect(lambda: take_away())
+    return chip

@@ -1,0 +1,248 @@
+"""The list of a queue's ready messages, with its filter."""
+
+from dataclasses import replace
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, QueueInfo, QueueKind, QueueNotFound
+from explorer.features.brokers.load_view import LoadPanel, SnapshotBar
+from explorer.features.brokers.loader import Loader
+from explorer.features.messages.columns import ColumnChooser
+from explorer.features.messages.filter_bar import FilterBar
+from explorer.features.messages.model import MessageModel
+from explorer.features.messages.table import MessageTable
+from explorer.features.messages.vocabulary import sample
+from explorer.state.commands import Commands
+from explorer.state.open_node import Link
+from explorer.state.selection import Selection
+from explorer.state.updates import Update
+from explorer.state.workspace import Shown, Workspace
+from explorer.widgets.basics import column, delay
+
+GONE = "This message is no longer in the queue."
+_NO_MATCH_HINT = (
+    "Change or clear the filter. For bodies in an undeclared code page, first choose it under "
+    "Read As, and remember it for this queue."
+)
+_WHEN_EMPTY = {
+    QueueKind.JOURNAL: ("The journal is empty", "Copies of journaled messages appear here."),
+    QueueKind.DEADLETTER: ("No dead letters", "Expired, rejected and poison messages come here."),
+    QueueKind.SUBSCRIPTION: ("No backlog", "What is sent to the topic from now on waits here."),
+}
+
+
+class MessageList(QWidget):
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._commands = commands
+        self.model = MessageModel()
+        self.table = MessageTable(self.model)
+        self.bar = FilterBar(workspace.preferences)
+        self.columns = ColumnChooser(workspace, self.table, self.model)
+        self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
+        self._failure = ""  # why the list could not be read
+        self._pair: list[int] = []  # the keys of the two that are compared
+        self.loader = Loader(workspace, self)
+        self.load_panel, self.snapshot_bar = LoadPanel(workspace, commands), SnapshotBar(commands)
+        parts = (self.snapshot_bar, self.bar, self.table, self.load_panel)
+        self.setLayout(column(*parts, spacing=0))
+        self._follow_load()
+        workspace.load_changed.connect(self._follow_load)
+        commands.attach_menu(self.table, "message")
+        self.bar.changed.connect(self._list)
+        self.bar.text.entered.connect(self._learn_vocabulary)
+        self.bar.status.stop_asked.connect(self.model.lineup.stop)
+        self.bar.status.again_asked.connect(self.model.lineup.reload)
+        self.table.picked.connect(self._compare_soon)
+        self.table.picked.connect(self._count_selected)
+        workspace.selection = self._selection
+        self._comparing = delay(self, self._compare)
+        self.model.rows_read.connect(self._compare_soon)
+        workspace.narrowing.connect(self.bar.narrow)
+        self.table.chosen.connect(self._choose)
+        self.model.rows_read.connect(self._show_awaited)
+        self.model.shifted.connect(self._describe)
+        self.model.lineup.progressed.connect(self._describe)
+        self.model.lineup.loaded.connect(self._select_shown)
+        self.model.failed.connect(self._fail)
+        workspace.place_changed.connect(self._follow_place)
+        workspace.updated.connect(self._take)
+        workspace.revealing.connect(self._reveal)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._count_selected()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._count_selected()
+
+    def _follow_place(self) -> None:
+        self.model.lineup.sort = None
+        self.bar.text.vocabulary.clear()
+        self._list_all()
+        self._follow_load()
+
+    def _follow_load(self) -> None:
+        load = self._workspace.load
+        is_listed = bool(load is None or load.snapshot)
+        had_focus = self.load_panel.isAncestorOf(self.window().focusWidget() or self.table)
+        self.bar.setVisible(is_listed)
+        self.table.setVisible(is_listed)
+        self.load_panel.setVisible(not is_listed)
+        self.snapshot_bar.setVisible(bool(load and is_listed))
+        if load:
+            self.load_panel.describe(load)
+            self.snapshot_bar.describe(load)
+            self._follow_holder()
+        if had_focus and is_listed:
+            self.table.setFocus()
+
+    def _follow_holder(self) -> None:
+        """An alias may be repointed, and a broker's queue is listed only once it is loaded."""
+        due, listed = self._to_list(), self.model.info
+        if (due and due.guid) != (listed and listed.guid):
+            self._list()
+
+    def _list_all(self) -> None:
+        self.bar.clear()
+        self._list()
+
+    def _to_list(self) -> QueueInfo | None:
+        link, info = self._workspace.link, self._workspace.info
+        holder = link.holder_of_messages(info) if link and info else None
+        if (load := self._workspace.load) and not load.snapshot:
+            return None
+        return holder if holder and holder.kind is not QueueKind.TOPIC else None
+
+    def _list(self) -> None:
+        self._awaited_key = None
+        self._recover()
+        self._workspace.filter = self.bar.filter
+        before = self.model.info
+        self.table.scrollToTop()
+        self.model.show(self._workspace.link, self._to_list(), self.bar.filter)
+        if (before and before.guid) != (self.model.info and self.model.info.guid):
+            self.columns.arrange()
+
+    def _learn_vocabulary(self) -> None:
+        link, info, keys = self.model.link, self.model.info, self.model.keys
+        if link and info:
+            learn = self.bar.text.learn
+            link.queries.run(lambda: sample(link.listed(info), keys.data), learn, self._fail, self)
+
+    def _selection(self) -> Selection | None:
+        link, info, keys = self.model.link, self.model.info, self.table.selected_keys()
+        return Selection(link, info, keys.data) if link and info and len(keys) else None
+
+    def _count_selected(self) -> None:
+        count = self.table.selected_count() if self.isVisible() else 0  # no command acts unseen
+        if count != self._workspace.selected_count:
+            self._workspace.selected_count = count
+            self._workspace.selection_changed.emit()
+
+    def _compare_soon(self) -> None:
+        self._comparing.start()  # once the rows have stopped shifting
+
+    def _compare(self) -> None:
+        link, info = self.model.link, self.model.info
+        is_pair = self._workspace.selected_count == 2
+        both = list(
+            filter(None, map(self.model.message, self.table.selected_rows() if is_pair else ()))
+        )
+        pair = [each.key for each in both] if len(both) == 2 else []
+        if pair != self._pair:
+            self._pair = pair
+            sides = [Shown(link, info.address, each) for each in both] if link and info else []
+            self._workspace.compare((sides[0], sides[1]) if pair and sides else None)
+
+    def _take(self, link: Link, update: Update) -> None:
+        if link is not self._workspace.link:
+            return
+        listed = self.model.info
+        self._follow_holder()
+        if update.complete:  # it is read anew
+            self._recover()
+        self.model.take(update)
+        shown = self._workspace.shown
+        if shown and listed and shown.link is link and shown.address == listed.address:
+            moves = update.moves.get(listed.address, {})
+            back = moves.get(shown.message.key)
+            # With fewer deliveries, it is news from before the message was received.
+            if back and back.delivery_count >= shown.message.delivery_count:
+                self._workspace.show(replace(shown, message=back, note=""))
+            elif not shown.note and (
+                shown.message.key in moves or listed.address in update.emptied
+            ):
+                self._workspace.show(replace(shown, note=GONE))
+
+    def _choose(self, row: int) -> None:
+        self._awaited_key = int(self.model.keys[row])
+        self._show_awaited()
+
+    def _show_awaited(self) -> None:
+        link, info, shown = self.model.link, self.model.info, self._workspace.shown
+        row = None if self._awaited_key is None else self.model.row_of(self._awaited_key)
+        if link and info and row is not None and (message := self.model.message(row)):
+            self._awaited_key = None
+            if (
+                not (shown and shown.message.key == message.key and shown.link is link)
+                or shown.note
+            ):
+                self._workspace.show(Shown(link, info.address, message))
+
+    def _reveal(self, shown: Shown) -> None:
+        model = self.model
+        listed = model.row_of(shown.message.key) is not None
+        if not listed and (model.filter.reads_bodies or not model.filter.matches(shown.message)):
+            self._list_all()
+        self._select_shown()
+
+    def _select_shown(self) -> None:
+        shown, listed = self._workspace.shown, self.model.info
+        if shown and shown.note == GONE and not shown.link.is_live:
+            self._workspace.show(None)  # it may be back, under a new key
+        if not shown or self.model.loading or shown.note:
+            return
+        here = listed and shown.link is self.model.link and shown.address == listed.address
+        row = self.model.row_of(shown.message.key) if here else None
+        if row is None and not (self.model.filter or self.model.lineup.awaits(shown.message.key)):
+            self.table.clearSelection()
+            self._workspace.show(replace(shown, note=GONE))
+        elif row is not None and not self.table.is_selected(row):
+            self.table.choose(row)
+
+    def _fail(self, error: MessagingError) -> None:
+        if not isinstance(error, QueueNotFound):  # the tree is about to show that
+            self._failure = str(error)
+            self.bar.problem.say(error)
+            self._describe()
+
+    def _recover(self) -> None:
+        if self.bar.problem.text() == self._failure:
+            self.bar.problem.say("")
+        self._failure = ""
+
+    def _describe(self) -> None:
+        model, info = self.model, self.model.info
+        lineup, status = model.lineup, self.bar.status
+        if lineup.sorted_share is not None:
+            status.show_sorting(lineup.sorted_share)
+        elif model.filter:
+            status.show_found(lineup.found, model.loading, lineup.incomplete)
+        else:
+            status.hide_all()
+        if len(model.keys) or model.loading or info is None:
+            self.table.empty.hide()
+        elif self._failure:
+            self.table.empty.say("alert", "This queue cannot be read", self._failure)
+        elif lineup.incomplete:
+            self.table.empty.say("search", "Nothing found so far", "Later messages may match.")
+        elif model.filter:
+            self.table.empty.say("search", "No message matches", _NO_MATCH_HINT)
+        elif info.kind in _WHEN_EMPTY:
+            self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
+        else:
+            hint = "Send one from here or from a program; it appears the moment it arrives."
+            hint = "Refresh the list to see any that have come." if self._workspace.load else hint
+            self.table.empty.say("message", "No messages", hint, [self._commands["message.send"]])

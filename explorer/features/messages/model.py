@@ -1,0 +1,130 @@
+"""The ready messages of one queue. It holds all their keys, and reads only the rows in view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import Signal
+
+from engine import Message, QueueInfo
+from engine.bodies import AUTOMATIC, Choice
+from engine.operations.filters import Filter
+from engine.operations.sorting import rows_among
+from engine.query.fields import Field
+from explorer.features.messages.row_order import Lineup, Source
+from explorer.features.messages.rows import Rows
+from explorer.features.messages.shifts import Carry, unmoved
+from explorer.shared.cells import USUAL_FIELDS, column_of
+from explorer.state.open_node import Link
+from explorer.state.updates import Update
+from explorer.widgets.basics import delay
+from explorer.widgets.table_model import KeyedModel, Keys
+
+_ROWS_AROUND = 60  # read on each side of those in view, so that scrolling finds them there
+
+
+class MessageModel(KeyedModel):
+    rows_read = Signal()
+    failed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(list(map(column_of, USUAL_FIELDS)))
+        self.link: Link | None = None
+        self.info: QueueInfo | None = None
+        self.filter = Filter()
+        self.fields: Sequence[Field] = USUAL_FIELDS
+        self.choice = AUTOMATIC
+        self.lineup = Lineup(self)
+        self.carry: Carry = unmoved  # while the rows shift: where they go
+        self._rows: Rows | None = None
+        self._wanted: list[int] = []
+        self._soon = delay(self, self._read_wanted)
+        self.lineup.changed.connect(self._take_keys)
+        self.lineup.failed.connect(self.failed)
+
+    @property
+    def loading(self) -> bool:
+        return self.lineup.loading
+
+    def show(self, link: Link | None, info: QueueInfo | None, wanted: Filter) -> None:
+        self.link, self.info, self.filter = link, info, wanted
+        self._start_rows()
+        self.lineup.start(Source(link, info, wanted, self.choice) if link and info else None)
+
+    def set_fields(self, fields: Sequence[Field], choice: Choice) -> None:
+        """The view must be given the matching columns."""
+        self.fields, self.choice = fields, choice
+        self._start_rows()
+        self.lineup.read_as(choice)
+
+    def reword(self) -> None:
+        if self._rows:
+            self._rows.forget_cells()
+        self.repaint()
+
+    def take(self, update: Update) -> None:
+        if self.info is None:
+            return
+        is_reloaded = self.link and not self.link.is_live and self.info.address in update.refilled
+        if update.complete or is_reloaded:  # the selection and the scroll position stay
+            self.lineup.reload()
+        elif self.info.address in update.emptied | update.refilled:
+            self.show(self.link, self.info, self.filter)
+        elif (moves := update.moves.get(self.info.address)) and (rows := self._rows):
+            ready = [message for message in moves.values() if message]
+            rows.remember([*ready[-_ROWS_AROUND:], *(each for each in ready if each.key in rows)])
+            self.lineup.move({key: message is not None for key, message in moves.items()})
+
+    def rows_of(self, keys: Keys) -> NDArray[np.intp]:
+        if not (self.lineup.is_sorted and len(keys)):
+            return super().rows_of(keys)
+        return np.flatnonzero(self.keys == keys) if len(keys) == 1 else rows_among(self.keys, keys)
+
+    def message(self, row: int) -> Message | None:
+        """None until it has been read, which this asks for."""
+        self.cells(row)
+        return self._rows.message(int(self.keys[row])) if self._rows else None
+
+    def cells(self, row: int) -> Sequence[str] | None:
+        if self._rows is None:
+            return None
+        key = int(self.keys[row])
+        cells = self._rows.cells(key)
+        if self._rows.lacks(key):
+            self._wanted.append(row)
+            self._soon.start()
+        return cells
+
+    def _start_rows(self) -> None:
+        if self._rows:
+            self._rows.deleteLater()
+        self._rows, self._wanted = None, []
+        if self.link and self.info:
+            self._rows = Rows(self.link, self.info, self.fields, self.choice, self)
+            self._rows.read.connect(self._take_rows)
+            self._rows.failed.connect(self.failed)
+
+    def _take_keys(self, carry: Carry) -> None:
+        self.carry = carry
+        self.set_keys(self.lineup.keys)  # `rows_of` copes with any order, so it need not sort them
+        self.carry = unmoved
+
+    def _read_wanted(self) -> None:
+        rows = self._rows
+        if rows is None or rows.is_reading:
+            return
+        wanted, self._wanted = self._wanted[-200:], []  # the newest wishes win
+        around = {row // _ROWS_AROUND + step for row in wanted for step in (-1, 0, 1)}
+        keys = [
+            key
+            for block in around - {-1}
+            for key in self.keys[block * _ROWS_AROUND : (block + 1) * _ROWS_AROUND].tolist()
+            if rows.lacks(key)
+        ]
+        if keys:
+            rows.fetch(keys)
+
+    def _take_rows(self) -> None:
+        self.repaint()
+        self.rows_read.emit()
+        self._soon.start()

@@ -1,0 +1,150 @@
+"""Searches every queue of a node, with its dead letters and journals."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, QueueInfo, QueueNotFound
+from engine.operations.filters import holding_messages, search_all
+from explorer.features.messages.filter_bar import FilterBar
+from explorer.features.messages.found import FoundModel
+from explorer.features.messages.vocabulary import Vocabulary, sample
+from explorer.state.open_node import Link
+from explorer.state.query import Query
+from explorer.state.tasks import Latest
+from explorer.state.workspace import Place, Shown, Workspace
+from explorer.text.wording import counted
+from explorer.widgets.basics import ElidedLabel, button
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.table import Table
+
+_SAMPLED_QUEUES = 50
+_SAMPLED_MESSAGES = 100  # of each
+
+
+class NodeSearch(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, link: Link, use: Callable[[Query], object]
+    ) -> None:
+        """`use` filters the window's message list."""
+        super().__init__(parent, f"Search {link.name}", None)
+        self._workspace = workspace
+        self._link = link
+        self._use = use
+        self._search = Latest(link.queries, self)
+        self._searching = self._incomplete = False
+        self._matched: set[str] = set()
+        self.bar = FilterBar(workspace.preferences, margin=0)
+        self.model = FoundModel(link)
+        self.table = Table(self.model, "Messages found", framed=True)
+        self.summary = ElidedLabel("muted")
+        self.reveal = button("&Open Message", lambda: self._reveal(self._row()))
+        self.in_queue = button("Show in &Queue", self._show_in_queue)
+        self.in_queue.setToolTip("List this queue's matches in the window, to act on them")
+        self.lay_out(self.bar, self.table, self.summary, footer=(self.reveal, self.in_queue))
+        self.bar.changed.connect(self._start)
+        self.bar.text.entered.connect(self._learn_vocabulary)
+        self.bar.status.stop_asked.connect(self._stop)
+        self.bar.status.again_asked.connect(self._start)
+        self.model.shifted.connect(self._describe)
+        self.table.selectionModel().selectionChanged.connect(self._describe)
+        self.table.opened.connect(self._reveal)
+        workspace.preferences.zone_changed.connect(self.model.reword)
+        link.closing.connect(self.close)
+        self.finished.connect(self._stop)
+        self._describe()
+        self.prefer_size(960, 540)
+        self.bar.text.setFocus()
+
+    def _queues(self) -> list[QueueInfo]:
+        link = self._link
+        loaded = (link.infos[address] for address, load in link.loads.items() if load.snapshot)
+        infos = holding_messages(link.infos.values()) if link.is_live else loaded
+        return sorted(infos, key=lambda info: info.address.casefold())
+
+    def _scope(self) -> str:
+        loads = [each for each in self._link.loads.values() if each.snapshot]
+        count = counted(sum(each.count for each in loads))
+        return f"Only what is loaded is searched: {count} of {counted(len(loads), 'queue')}."
+
+    def _start(self) -> None:
+        link, wanted = self._link, self.bar.filter
+        infos = {info.address: info for info in self._queues()}
+        choices = {address: self._workspace.choice(link, address) for address in infos}
+
+        def add(found: tuple[str, "array[int]"]) -> None:
+            address, keys = found
+            if keys:
+                self._matched.add(address)
+                self.model.add(infos[address], choices[address], keys)
+
+        self._search.cancel()
+        self._searching, self._incomplete, self._matched = bool(wanted), False, set()
+        self.problem.say("")
+        self.model.clear()
+        if wanted:
+            self._search.run(
+                lambda: search_all(link.node, choices, wanted), add, self._finish, self._fail
+            )
+
+    def _finish(self) -> None:
+        self._searching = False
+        self.model.show_all()
+
+    def _stop(self) -> None:
+        self._search.cancel()
+        self._incomplete = self._searching
+        self._finish()
+
+    def _fail(self, error: MessagingError) -> None:
+        self._stop()
+        self.fail(error)
+
+    def _learn_vocabulary(self) -> None:
+        link, infos = self._link, self._queues()[:_SAMPLED_QUEUES]
+
+        def samples() -> Iterator[Vocabulary]:
+            for info in infos:
+                with suppress(QueueNotFound):
+                    yield sample(link.open(info), count=_SAMPLED_MESSAGES)
+
+        link.queries.stream(samples, self.bar.text.learn, None, self.fail, self)
+
+    def _row(self) -> int:
+        return self.table.currentIndex().row()
+
+    def _reveal(self, row: int) -> None:
+        if message := self.model.message(row):
+            self._workspace.reveal(Shown(self._link, self.model.info(row).address, message))
+
+    def _show_in_queue(self) -> None:
+        address = self.model.info(self._row()).address
+        if address not in self._link.infos:
+            self.fail(f"“{address}” has been deleted.")
+            return
+        self._workspace.go(Place(self._link, address=address))
+        self._use(self.bar.query)
+
+    def _describe(self) -> None:
+        found, empty = self.model.found, self.table.empty
+        for each in (self.reveal, self.in_queue):
+            each.setEnabled(bool(self.table.selected_ranges()))
+        where = f"{counted(found)} in {counted(len(self._matched), 'queue')}"
+        scope = "" if self._link.is_live else self._scope()
+        self.summary.setText(". ".join(filter(None, (where * bool(found), scope))))
+        if self.bar.filter:
+            self.bar.status.show_found(found, self._searching, self._incomplete)
+        else:
+            self.bar.status.hide_all()
+        if found or self._searching:
+            empty.hide()
+        elif self._incomplete:
+            empty.say("search", "Nothing found so far", "Later messages may match.")
+        elif self.bar.filter:
+            empty.say("search", "No message matches", "Change the filter.")
+        elif scope:
+            empty.say("search", "Search the loaded lists", "A search reads nothing from a broker.")
+        else:
+            empty.say("search", "Search all queues", "Dead letters and journals are searched too.")

@@ -1,0 +1,227 @@
+"""Which keys the message list has, and in what order: it searches, sorts, and then keeps up."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError, Queue, QueueInfo
+from engine.bodies import Choice
+from engine.operations.filters import Filter, matching, search
+from engine.operations.sorting import Order, Shift, Sort
+from explorer.features.messages import shifts
+from explorer.features.messages.shifts import Carry
+from explorer.state.open_node import Link
+from explorer.state.tasks import Task
+from explorer.widgets.basics import delay
+from explorer.widgets.table_model import NO_KEYS, Keys
+
+_ARRIVALS_AT_A_TIME = 5000
+_SHOWING_MILLISECONDS = 200  # each repaint takes time from the search
+
+
+class Source(NamedTuple):
+    link: Link
+    info: QueueInfo
+    filter: Filter
+    choice: Choice
+
+    def open(self) -> Queue:
+        return self.link.listed(self.info)
+
+
+class Lineup(QObject):
+    """One task at a time works on the keys. Moves wait for it, and may overlap with its reads."""
+
+    changed = Signal(object)  # a Carry
+    progressed = Signal()
+    rearranged = Signal()
+    loaded = Signal()
+    failed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.keys = NO_KEYS
+        self.sort: Sort | None = None
+        self.incomplete = False
+        self.sorted_share: float | None = None  # while it is sorting
+        self._source: Source | None = None
+        self._task: Task | None = None
+        self._pages: list[Keys] | None = None  # while it is searching
+        self._found = NO_KEYS  # what is being sorted
+        self._order: Order | None = None
+        self._moves: dict[int, bool] = {}  # whether each is ready now
+        self._placing: dict[int, bool] = {}
+        self._showing = delay(self, self._show_progress, _SHOWING_MILLISECONDS)
+
+    @property
+    def loading(self) -> bool:
+        return self._pages is not None or self.sorted_share is not None
+
+    @property
+    def is_sorted(self) -> bool:
+        return self._order is not None
+
+    @property
+    def found(self) -> int:
+        return len(self.keys) if self._pages is None else sum(map(len, self._pages))
+
+    def awaits(self, key: int) -> bool:
+        return self._moves.get(key, self._placing.get(key, False))
+
+    def start(self, source: Source | None) -> None:
+        self._source, self._order = source, None
+        self.reload()
+        self._show(NO_KEYS)
+
+    def reload(self) -> None:
+        self._abandon()
+        self._moves, self.incomplete = {}, False
+        if source := self._source:
+            self._pages = []
+            self._task = source.link.queries.stream(
+                lambda: search(source.open(), source.filter, source.choice),
+                self._add_page,
+                self._finish_search,
+                self._fail,
+                self,
+            )
+        self.progressed.emit()
+
+    def read_as(self, choice: Choice) -> None:
+        if self._source and choice != self._source.choice:
+            self._source = self._source._replace(choice=choice)
+            if self._source.filter.reads_bodies or self.sort:
+                self.reload()
+
+    def sort_by(self, sort: Sort | None) -> None:
+        self.sort = sort
+        if self._pages is None:
+            self._arrange(self._found if self.loading else self.keys)
+
+    def stop(self) -> None:
+        """A search keeps what it has found; a sort gives way to queue order."""
+        if self._pages is not None:
+            self.incomplete = True
+            self._finish_search()
+        elif self.loading:
+            self.sort_by(None)
+
+    def move(self, moves: dict[int, bool]) -> None:
+        self._moves |= moves
+        self._place_moves()
+
+    def _abandon(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = self._pages = self.sorted_share = None
+        self._moves, self._placing, self._found = self._placing | self._moves, {}, NO_KEYS
+
+    def _show(self, keys: Keys, carry: Carry | None = None) -> None:
+        old, self.keys = self.keys, keys
+        self.changed.emit(carry or shifts.by_key(old, keys))
+
+    def _add_page(self, page: "array[int]") -> None:
+        if page and self._pages is not None:
+            self._pages.append(np.frombuffer(page, np.int64))
+            if not len(self.keys):
+                self._show_progress()
+            else:
+                self._show_soon()
+
+    def _show_soon(self) -> None:
+        if not self._showing.isActive():
+            self._showing.start()
+
+    def _show_progress(self) -> None:
+        """A list that is being read anew stays as it is, until there is more to show."""
+        if self._pages and self.found > len(self.keys) and not self.is_sorted:
+            self._pages = [np.concatenate(self._pages)]
+            self._show(self._pages[0])
+        self.progressed.emit()
+
+    def _finish_search(self) -> None:
+        found = np.concatenate([NO_KEYS, *(self._pages or ())])
+        if self.sort or self.is_sorted:
+            self._arrange(found)
+        else:
+            self._abandon()
+            self._finish_loading(found)
+
+    def _fail(self, error: MessagingError) -> None:
+        self.stop()
+        self.failed.emit(error)
+
+    def _arrange(self, found: Keys) -> None:
+        source, sort, old = self._source, self.sort, self.keys
+        if source is None:
+            return
+
+        def work() -> Iterator[float | tuple[Order | None, Keys, Carry]]:
+            keys = np.sort(found)
+            if sort is None:
+                yield None, keys, shifts.reshuffled(old, keys, slice(None))
+                return
+            order = Order(source.open(), sort, source.choice)
+            yield from order.arrange(keys)
+            yield order, order.keys, shifts.reshuffled(old, keys, order.sources)
+
+        def take(news: float | tuple[Order | None, Keys, Carry]) -> None:
+            if isinstance(news, tuple):
+                before = self._order and self._order.sort
+                self._abandon()
+                self._order = news[0]
+                self._finish_loading(*news[1:])
+                if sort != before:
+                    self.rearranged.emit()
+            else:
+                self.sorted_share = news
+                self._show_soon()
+
+        self._abandon()
+        self._found, self.sorted_share = found, 0.0
+        self._task = source.link.queries.stream(work, take, None, self._fail, self)
+        self.progressed.emit()
+
+    def _finish_loading(self, keys: Keys, carry: Carry | None = None) -> None:
+        self._show(keys, carry)
+        self._place_moves()
+        self.loaded.emit()
+
+    def _place_moves(self) -> None:
+        source, order, keys = self._source, self._order, self.keys
+        if self._task or not (source and self._moves):
+            return
+        gone = [key for key, is_ready in self._moves.items() if not is_ready]
+        ready = [key for key, is_ready in self._moves.items() if is_ready]
+        if not (source.filter or order):
+            self._moves = {}
+            self._take_shift(shifts.in_queue_order(keys, gone, ready))
+            return
+        ready, later = ready[:_ARRIVALS_AT_A_TIME], ready[_ARRIVALS_AT_A_TIME:]
+        self._placing, self._moves = self._moves, dict.fromkeys(later, True)
+
+        def work() -> tuple[Keys, Shift]:
+            fitting, wanted = ready, source.filter
+            if wanted:
+                fitting = matching(source.open(), wanted, ready, source.choice).tolist()
+            leaving = [*gone, *set(ready).difference(fitting)]
+            if order is None:
+                return shifts.in_queue_order(keys, leaving, fitting)
+            shift = order.change(leaving, fitting)
+            return order.keys, shift
+
+        self._task = source.link.queries.run(work, self._take_shift, self._fail_to_place, self)
+
+    def _take_shift(self, result: tuple[Keys, Shift]) -> None:
+        keys, shift = result
+        self._task, self._placing = None, {}
+        if keys is not self.keys:
+            self._show(keys, shifts.along(shift))
+        self._place_moves()
+
+    def _fail_to_place(self, error: MessagingError) -> None:
+        self._abandon()  # the next move tries again
+        self.failed.emit(error)

@@ -1,0 +1,137 @@
+"""Inviting, joining, and the settings of a channel and of the report queue."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QTextOption
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from engine.service.channels import model
+from engine.service.channels.invitations import USUAL_SECONDS, invite
+from engine.service.channels.links import set_report_queue
+from engine.service.channels.pairing import join
+from explorer.features.network.watch import NetworkWatch
+from explorer.text.network import NEW_LINK
+from explorer.widgets.basics import button, label
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import ENTER, Choice, Text, Whole
+from explorer.widgets.theme import fixed_font
+
+_LIFETIMES = {"10 minutes": 600, "1 hour": USUAL_SECONDS, "1 day": 86400, "1 week": 7 * 86400}
+
+
+class _NetworkDialog(Dialog):
+    def __init__(self, parent: QWidget, watch: NetworkWatch, title: str, verb: str) -> None:
+        super().__init__(parent, title, verb)
+        self._link, self._links = watch.link, watch.links
+        self.setMinimumWidth(520)
+        watch.link.closing.connect(self.reject)
+
+    def _attempt(
+        self, work: Callable[[], Any], done: Callable[[Any], object] | None = None
+    ) -> None:
+        self.set_busy(True)
+        self._link.jobs.run(work, done or (lambda _: self.accept()), self.fail, self)
+
+
+class InviteDialog(_NetworkDialog):
+    def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
+        super().__init__(parent, watch, f"Invite a Node to {watch.link.name}", "Make Invitation")
+        self.host = Text(hint="As this node is served", blank=None)
+        self.lifetime = Choice(_LIFETIMES, USUAL_SECONDS)
+        self.word = _WordBox("The invitation appears here")
+        self.word.setReadOnly(True)
+        self.copy = button("Copy", self._copy)
+        self.copy.setEnabled(False)
+        self.cancel.setText("Close")
+        hint = (
+            "An invitation works once. Whoever uses it can send to any queue here or on linked "
+            "nodes, so pass it on privately. This node must be served until then; see its "
+            "Server tab."
+        )
+        fields = form(("&Reached at", self.host), ("&Expires after", self.lifetime))
+        self.lay_out(label(hint, "muted", wrap=True), fields, self.word, footer=(self.copy,))
+
+    def submit(self) -> None:
+        node, home, host = self._links.node, self._links.home, self.host.value()
+        self._attempt(partial(invite, node, home, host, None, self.lifetime.value()), self._show)
+
+    def _show(self, word: str) -> None:
+        self.set_busy(False)
+        self.word.setPlainText(word)
+        self.ok.setText("Make Another")
+        self.copy.setEnabled(True)
+        self.copy.setFocus()
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.word.toPlainText())
+
+
+class JoinDialog(_NetworkDialog):
+    def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
+        super().__init__(parent, watch, f"Link {watch.link.name} to Another Node", "Link")
+        self.word = _WordBox("Paste the other node's invitation")
+        self.lay_out(label(NEW_LINK, "muted", wrap=True), self.word)
+
+    def submit(self) -> None:
+        self._attempt(partial(join, self._links.node, self._links.home, self.word.toPlainText()))
+
+
+class ChannelDialog(_NetworkDialog):
+    def __init__(self, parent: QWidget, watch: NetworkWatch, link: model.Link) -> None:
+        super().__init__(parent, watch, f"Channel to {link.name}", "Save")
+        self._name = link.name
+        self.cost = Whole(link.cost, 1, model.MOST_COST)
+        self.host, self.port = Text(link.host), Whole(link.port, 0, 2**16 - 1)
+        self.port.setSpecialValueText("None: it calls this node")
+        for each in (self.host, self.port):
+            each.setEnabled(bool(link.fingerprint))
+        patterns = "*" if link.may_send is None else ", ".join(link.may_send)
+        self.may_send = Text(patterns, "Nowhere")
+        hint = (
+            "Routes take the least sum of costs, and a link costs the higher of what its two ends "
+            "say. Separate patterns with commas, as in: orders, bill*, branch\\*"
+        )
+        fields = form(
+            ("&Cost", self.cost),
+            ("It &may send to", self.may_send),
+            ("&Host", self.host),
+            ("&Port", self.port),
+        )
+        self.lay_out(fields, label(hint, "muted", wrap=True))
+
+    def submit(self) -> None:
+        settings = {name: getattr(self, name).value() for name in ("cost", "host", "port")}
+        patterns = tuple(filter(None, map(str.strip, self.may_send.text().split(","))))
+        settings["may_send"] = None if patterns == ("*",) else patterns
+        self._attempt(partial(self._links.change, self._name, **settings))
+
+
+class ReportsDialog(_NetworkDialog):
+    def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
+        super().__init__(parent, watch, f"Report Queue of {watch.link.name}", "Save")
+        now, choices = watch.link.settings.report_queue, watch.link.destinations()
+        self.queue = Text(now, "None", None, choices)
+        hint = "It gets a report whenever a traced message from here leaves or reaches a node."
+        self.lay_out(form(("&Report queue", self.queue)), label(hint, "muted", wrap=True))
+
+    def submit(self) -> None:
+        self._attempt(partial(set_report_queue, self._links.node, self.queue.value()))
+
+
+class _WordBox(QPlainTextEdit):
+    def __init__(self, hint: str) -> None:
+        super().__init__()
+        self.setPlaceholderText(hint)
+        self.setAccessibleName("Invitation")
+        self.setFont(fixed_font())
+        self.setTabChangesFocus(True)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
+        self.setFixedHeight(5 * self.fontMetrics().height())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER:
+            event.ignore()  # so that the dialog gets it
+        else:
+            super().keyPressEvent(event)

@@ -1,0 +1,82 @@
+"""Runs the channels of one open node, and keeps a survey of its network."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import Capability
+from engine.service.channels import Channels
+from engine.service.channels.links import Links
+from engine.service.channels.survey import State, Survey, survey
+from engine.service.poller import RETRY_SECONDS, Patrol
+from explorer.home import home
+from explorer.state.nodes import OpenNodes
+from explorer.state.open_node import Link
+
+
+class _Surveyor(Patrol):
+    def __init__(self, links: Links, changed: Callable[[Survey], object]) -> None:
+        super().__init__(links.node)
+        self._links = links
+        self._changed = changed
+        self._last: Survey | None = None
+
+    def look(self) -> float | None:
+        if (found := survey(self._links)) != self._last:
+            self._last = found
+            self._changed(found)
+        # Another process may grant an approval, and the node would not hear of it.
+        awaits = any(each.state is State.UNAPPROVED for each in found.channels)
+        return RETRY_SECONDS if awaits else None
+
+
+class NetworkWatch(QObject):
+    """Starting and stopping go through the link's changes, which end before its node closes."""
+
+    changed = Signal()
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self.link = link
+        self.links = Links(link.node, home())
+        self.survey = Survey(link.name)
+        self._channels: Channels | None = None
+        self._surveyor = _Surveyor(self.links, lambda s: link.changes.post(None, self._take, s))
+        link.changes.run(self._surveyor.start)
+        link.closing.connect(self._close)
+        self.follow_mode()
+
+    def follow_mode(self) -> None:
+        wanted = not self.link.node.read_only
+        self.link.changes.run(lambda: self._switch(wanted))
+
+    def refresh(self) -> None:
+        """On a worker, after an approval."""
+        self._surveyor.refresh()
+        if self._channels:
+            self._channels.refresh()
+
+    def _close(self) -> None:
+        self.link.changes.run(lambda: self._switch(False))
+        self.link.changes.run(self._surveyor.close)
+
+    def _switch(self, on: bool) -> None:
+        if on and not self._channels:
+            self._channels = Channels(self.link.node, self.links.home)
+        elif self._channels and not on:
+            self._channels.close()
+            self._channels = None
+
+    def _take(self, found: Survey) -> None:
+        self.survey = found
+        self.changed.emit()
+
+
+def watch_networks(nodes: OpenNodes) -> None:
+    """Channels run whether or not anyone looks. The page finds each watch below its link."""
+
+    def adopt(link: Link) -> None:
+        if link.can(Capability.HOSTING):
+            nodes.mode_changed.connect(NetworkWatch(link).follow_mode)
+
+    nodes.for_each_link(adopt)

@@ -1,0 +1,1 @@
+"""Creating, listing, changing and deleting queues."""

@@ -1,0 +1,70 @@
+"""The window's own server for one open node."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError
+from engine.network.dialling import DEFAULT_PORT
+from engine.service.serving_state import DUTY, Endpoint, served_at
+from engine.service.users import User, Users
+from explorer.home import home
+from explorer.state.open_node import Link
+
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class Status:
+    endpoint: Endpoint | None = None
+    other: str | None = None  # who serves the node, if not this window
+    users: dict[str, User] = field(default_factory=dict)
+
+
+class Host(QObject):
+    """It starts and stops among the link's changes, which run in order and before it closes."""
+
+    changed = Signal()
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self.address = LOOPBACK, DEFAULT_PORT  # the last that was asked for
+        self.wanted = False
+        self.problem = ""
+        self._link = link
+        self._stop: Callable[[], None] | None = None
+        link.closing.connect(self.stop)
+
+    def start(self, host: str, port: int) -> None:
+        self.address, self.wanted, self.problem = (host, port), True, ""
+        self._link.changes.run(lambda: self._serve(host, port), self._done, self._fail, self)
+
+    def stop(self) -> None:
+        if self.wanted:
+            self.wanted = False
+            self._link.changes.run(self._end, self._done, self._fail, self)
+
+    def status(self) -> Status:
+        """On a worker."""
+        node = self._link.node
+        other = None if self._stop or self.wanted else node.claimant(DUTY)
+        return Status(served_at(node), other, Users(node, home()).all())
+
+    def _serve(self, host: str, port: int) -> None:
+        from engine.service.serving import Serving  # the window opens sooner without it
+
+        self._stop = Serving(self._link.node, home(), host, port).close
+
+    def _end(self) -> None:
+        if self._stop:
+            self._stop()
+        self._stop = None
+
+    def _done(self, _: None) -> None:
+        self.changed.emit()
+
+    def _fail(self, error: MessagingError) -> None:
+        self.stop()
+        self.problem = str(error)
+        self.changed.emit()

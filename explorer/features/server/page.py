@@ -1,0 +1,158 @@
+"""The switch that puts a node on the network, above its connections and the snippets."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QTabWidget
+
+from engine import Capability, MessagingError, QueueKind
+from engine.network.dialling import is_loopback, place
+from explorer.features.server.connection_list import ConnectionList
+from explorer.features.server.host import LOOPBACK, Host, Status
+from explorer.features.server.program_panel import ProgramPanel
+from explorer.features.server.snippets import Target
+from explorer.state.open_node import Link
+from explorer.state.tasks import Task
+from explorer.state.workspace import Workspace
+from explorer.text.server import logins_text
+from explorer.text.wording import one_line
+from explorer.widgets.basics import ElidedLabel, column, label, row
+from explorer.widgets.fields import Switch, Text, Whole
+from explorer.widgets.notices import Banner
+from explorer.widgets.page import Page
+
+_QUEUES = (QueueKind.PUBLIC, QueueKind.PRIVATE)
+
+
+class ServerPage(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._hosts: dict[Link, Host] = {}
+        self._shown: Host | None = None
+        self._status = Status()
+        self._asking: Task | None = None
+        self.switch = Switch("Serve this node")
+        self.host, self.port = Text(hint=LOOPBACK, blank=LOOPBACK), Whole(0, 0, 65_535)
+        self.port.setSpecialValueText("Any")
+        self.state = ElidedLabel("muted")
+        self.fingerprint = label(role="muted")
+        self.fingerprint.setMinimumWidth(1)
+        self.fingerprint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.problem, self.notice = Banner("error"), Banner("note")
+        self.connections, self.program = ConnectionList(workspace), ProgramPanel()
+        self._lay_out()
+        self._clock = QTimer(self)
+        self._clock.setInterval(1000)
+        self._clock.timeout.connect(self._ask)
+        self.switch.clicked.connect(self._turn)
+        workspace.for_each_link(self._adopt)
+        workspace.link_removed.connect(self._forget)
+        workspace.place_changed.connect(self._follow_place)
+        workspace.mode_changed.connect(self._follow_modes)
+        self._follow_place()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start()
+        self._refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _lay_out(self) -> None:
+        self.first_stop = self.switch
+        self.host.setMaximumWidth(200)
+        self.host.setAccessibleName("Host")
+        self.port.setAccessibleName("Port")
+        tabs = QTabWidget()
+        tabs.addTab(self.connections, "Connections")
+        tabs.addTab(self.program, "Connect a Program")
+        choices = row(self.switch, None, label("Host"), self.host, label("Port"), self.port)
+        top = column(choices, self.state, self.fingerprint, spacing=2, margins=(14, 8, 12, 6))
+        self.setLayout(column(top, self.problem, self.notice, tabs, spacing=0))
+
+    def _adopt(self, link: Link) -> None:
+        if Capability.HOSTING in link.node.capabilities:
+            self._hosts[link] = Host(link)
+            self._hosts[link].changed.connect(self._refresh)
+
+    def _forget(self, link: Link) -> None:
+        self._hosts.pop(link, None)
+
+    def _follow_place(self) -> None:
+        link = self._workspace.link
+        host = self._hosts.get(link) if link else None
+        if host is not self._shown:
+            self._shown, self._status = host, Status()
+            if host:
+                self._show_address(*host.address)
+            self._refresh()
+
+    def _follow_modes(self) -> None:
+        for link, host in self._hosts.items():
+            if link.node.read_only:
+                host.stop()
+        self._refresh()
+
+    def _turn(self, on: bool) -> None:
+        if self._shown and on:
+            self._shown.start(self.host.value().strip(), self.port.value())
+        elif self._shown:
+            self._shown.stop()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+        self._asking = None
+        self._describe()
+        self._ask()
+
+    def _ask(self) -> None:
+        link = self._workspace.link
+        if link and self._shown and self.isVisible() and not self._asking:
+            self._asking = link.queries.run(self._shown.status, self._take, self._fail, self)
+
+    def _take(self, status: Status) -> None:
+        self._asking, self._status = None, status
+        self._describe()
+
+    def _fail(self, error: MessagingError) -> None:
+        self._asking = None
+        self.problem.say(error)
+
+    def _describe(self) -> None:
+        link, host, status = self._workspace.link, self._shown, self._status
+        if not (link and host):
+            return
+        endpoint, is_on = status.endpoint, host.wanted or bool(status.other)
+        self.switch.setChecked(is_on)
+        self.switch.setEnabled(not (status.other or link.node.read_only))
+        for field in (self.host, self.port):
+            field.setEnabled(not is_on)
+        if endpoint and is_on:
+            self._show_address(endpoint.host, endpoint.port)
+        self.state.setText(_state_text(status, is_on))
+        self.fingerprint.setText(
+            f"Certificate, SHA-256: {endpoint.fingerprint}" if endpoint else ""
+        )
+        self.fingerprint.setVisible(bool(endpoint))
+        self.problem.say(one_line(host.problem))
+        notice = one_line(logins_text(status.users)) if endpoint else ""
+        self.notice.say(notice and f"{notice} See the Security tab.")
+        target = Target.of(endpoint) if endpoint else Target(*host.address, fingerprint="")
+        queues = (each.address for each in link.infos.values() if each.kind in _QUEUES)
+        self.program.aim(target, status.users, queues)
+
+    def _show_address(self, host: str, port: int) -> None:
+        self.host.setText(host)
+        self.port.setValue(port)
+
+
+def _state_text(status: Status, is_on: bool) -> str:
+    if not (endpoint := status.endpoint):
+        return (
+            "Starting…" if is_on else "Off. One port takes STOMP, remote windows and linked nodes."
+        )
+    reach = "for this machine only" if is_loopback(endpoint.host) else "with TLS only"
+    by = f" by {one_line(status.other)}" if status.other else ""
+    return f"Served on {place(endpoint.host, endpoint.port)}{by}, {reach}."

@@ -1,0 +1,66 @@
+"""The panel that shows how a program connects."""
+
+from collections.abc import Iterable, Mapping
+
+from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit, QWidget
+
+from engine.network.dialling import DEFAULT_PORT
+from engine.service.users import User
+from explorer.features.server.snippets import Target, snippets
+from explorer.features.server.trial import lack_text, queue_to_try
+from explorer.text.wording import one_line
+from explorer.widgets.basics import button, column, label, row
+from explorer.widgets.fields import Text
+from explorer.widgets.notices import Banner
+from explorer.widgets.theme import fixed_font
+
+_USUAL = Target("127.0.0.1", DEFAULT_PORT, "")
+_ANY_LOGIN = "app"
+
+
+class ProgramPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._target = _USUAL
+        self._users: Mapping[str, User] = {}
+        self._queues: list[str] = []
+        self.notice = Banner("note")
+        self.language = QComboBox()
+        self.language.addItems(list(snippets(_USUAL, "", "")))
+        self.login, self.queue = Text(hint=_ANY_LOGIN), Text()
+        self.code = QPlainTextEdit()
+        self.code.setReadOnly(True)
+        self.code.setFont(fixed_font())
+        self.code.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.copy = button("Copy", lambda: QApplication.clipboard().setText(self._snippet()))
+        named = (self.language, self.login, self.queue, self.code)
+        for widget, name in zip(named, ("Language", "Login", "Queue", "Snippet"), strict=True):
+            widget.setAccessibleName(name)
+        choices = (self.language, label("Login"), self.login, label("Queue"), self.queue, self.copy)
+        self.setLayout(column(row(*choices), self.notice, self.code, margins=(14, 8, 12, 10)))
+        self.language.currentIndexChanged.connect(self._write)
+        self.login.textChanged.connect(self._write)
+        self.queue.textChanged.connect(self._write)
+        self._write()
+
+    def aim(self, target: Target, users: Mapping[str, User], queues: Iterable[str]) -> None:
+        self._target, self._queues = target, list(queues)
+        self._users = {name: user for name, user in users.items() if user.approved}
+        self.login.setPlaceholderText(next(iter(self._users), _ANY_LOGIN))
+        self._write()
+
+    def _snippet(self) -> str:
+        login, queue = _meant(self.login), _meant(self.queue)
+        return snippets(self._target, login, queue)[self.language.currentText()]
+
+    def _write(self) -> None:
+        login = _meant(self.login)
+        user = self._users.get(login, User(admin=True))  # nothing is known against it
+        self.queue.setPlaceholderText(queue_to_try(user, self._queues))
+        self.notice.say(one_line(lack_text(login, user, _meant(self.queue), self._queues)))
+        if (snippet := self._snippet()) != self.code.toPlainText():  # or a selection would go
+            self.code.setPlainText(snippet)
+
+
+def _meant(field: Text) -> str:
+    return field.text() or field.placeholderText()

@@ -1,0 +1,1 @@
+"""Moving, copying, replaying and deleting messages; undo, the Trash and the log."""

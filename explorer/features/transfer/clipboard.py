@@ -1,0 +1,132 @@
+"""Cut, copy and paste. What travels says where the messages are; they stay until it is pasted."""
+
+from array import array
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from PySide6.QtCore import QMimeData, QUrl
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, QueueInfo
+from explorer.features.transfer.commands import carry, on_selection
+from explorer.state.jobs import Job
+from explorer.state.open_node import Link
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted
+
+MESSAGES_TYPE = "application/x-queuescope-messages"
+_MOST_IN_A_FILE = 5000
+_MOST_BYTES_IN_A_FILE = 128 * 2**20
+
+
+class Parcel(msgspec.Struct):
+    node: str
+    queue: str
+    keys: bytes
+    is_cut: bool
+
+
+@on_selection
+def cut(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _offer(workspace, selection, is_cut=True)
+
+
+@on_selection
+def copy(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _offer(workspace, selection, is_cut=False)
+
+
+def paste(window: QWidget, workspace: Workspace) -> None:
+    link, info, clipboard = workspace.link, workspace.info, QGuiApplication.clipboard()
+    data = clipboard.mimeData()
+    if not (link and info):
+        return
+    if data and (found := unpack(workspace, data)):
+        carry(workspace, found[0], link, info, moving=found[1])
+        if found[1]:
+            clipboard.clear()
+    elif data and (paths := files_in(data)):
+        send_files(workspace, link, info, paths)
+    else:
+        workspace.said.emit("The clipboard holds no files, and no messages of an open node.")
+
+
+def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
+    names = str(selection.link.node.guid), str(selection.info.guid)
+    parcel, data = (
+        Parcel(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut),
+        QMimeData(),
+    )
+    data.setData(MESSAGES_TYPE, msgspec.msgpack.encode(parcel))
+    return data
+
+
+def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | None:
+    """The messages, and whether they were cut; or None unless their node is open here."""
+    try:
+        parcel = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=Parcel)
+        keys = array("q", parcel.keys)
+    except ValueError:
+        return None
+    for link in workspace.links:
+        for info in link.infos.values() if str(link.node.guid) == parcel.node else ():
+            if str(info.guid) == parcel.queue:
+                return Selection(link, info, keys), parcel.is_cut
+    return None
+
+
+def files_in(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+def send_files(workspace: Workspace, link: Link, info: QueueInfo, paths: list[Path]) -> None:
+    from engine.operations.exchange import import_files
+
+    workspace.jobs.start(
+        Job(link, f"Sending {counted(len(paths), 'file')} to “{info.address}”"),
+        lambda progress: import_files(link.open(info), paths, progress),
+        lambda count: f"Sent {count} to “{info.address}”",
+    )
+
+
+def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], object]) -> None:
+    """For the desktop, a modest selection also travels as a file that loses nothing."""
+    from engine.operations.exchange import export_messages
+
+    link, keys = selection.link, selection.keys
+
+    def write() -> Path | None:
+        queue = link.listed(selection.info)
+        if len(keys) > _MOST_IN_A_FILE:
+            return None
+        if sum(each.size for each in queue.fetch(keys, max_body=0)) > _MOST_BYTES_IN_A_FILE:
+            return None
+        path = link.scratch_folder() / f"{counted(len(keys)).replace(',', '')}.jsonl"
+        export_messages(queue, path, keys)
+        return path
+
+    def done(path: Path | MessagingError | None) -> None:
+        data = pack(selection, is_cut)
+        if isinstance(path, Path):
+            data.setUrls([QUrl.fromLocalFile(path)])
+        ready(data)
+
+    link.queries.run(write, done, done)
+
+
+def _offer(workspace: Workspace, selection: Selection, is_cut: bool) -> None:
+    clipboard, first = QGuiApplication.clipboard(), pack(selection, is_cut)
+    parcel = first.data(MESSAGES_TYPE)
+
+    def add_file(data: QMimeData) -> None:
+        if (held := clipboard.mimeData()) and held.data(MESSAGES_TYPE) == parcel:
+            clipboard.setMimeData(data)
+
+    clipboard.setMimeData(first)
+    with_file(selection, is_cut, add_file)
+    then = "They move when you paste them." if is_cut else "Paste them in a queue or a folder."
+    workspace.said.emit(f"{'Cut' if is_cut else 'Copied'} {counted(len(selection.keys))}. {then}")

@@ -1,0 +1,102 @@
+"""Commands on the selected messages, however many."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Progress, QueueInfo
+from engine.operations import dead_letters, transfer
+from explorer.shared.destination import DestinationDialog
+from explorer.shared.removal import RemovalPrompt
+from explorer.state.jobs import Job
+from explorer.state.open_node import Link
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted
+from explorer.widgets.dialog import Confirmation
+
+
+def on_selection(
+    action: Callable[[QWidget, Workspace, Selection], object],
+) -> Callable[[QWidget, Workspace], None]:
+    """Fixes the messages at the moment of the command, whatever arrives or is selected later."""
+
+    def run(window: QWidget, workspace: Workspace) -> None:
+        if selection := workspace.selection():
+            action(window, workspace, selection)
+
+    return run
+
+
+@on_selection
+def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    link, info = selection.link, selection.info
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, f"Deleting from “{info.address}”"),
+            lambda progress: transfer.delete(link.open(info), selection.keys, progress),
+            lambda count: f"Deleted {count} from “{info.address}”",
+        )
+
+    prompt = RemovalPrompt(window, "Delete", confirmed, link, [info], selection.keys)
+    prompt.tell(f"Delete {counted(len(selection.keys))} from “{info.path}”?")
+    prompt.open()
+
+
+@on_selection
+def move_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _ask_where(window, workspace, selection, moving=True)
+
+
+@on_selection
+def copy_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _ask_where(window, workspace, selection, moving=False)
+
+
+@on_selection
+def replay_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    replay(window, workspace, selection)
+
+
+def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    link, info = selection.link, selection.info
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, f"Replaying from “{info.address}”"),
+            lambda progress: dead_letters.replay(link.open(info), selection.keys, progress),
+            lambda count: f"Replayed {count} from “{info.address}”",
+        )
+
+    prompt = Confirmation(window, "Replay", confirmed, dangerous=False)
+    prompt.ask(
+        f"Replay {counted(len(selection.keys))} from “{info.path}”?",
+        "Each returns to the queue that it came from, with its delivery count and time limits "
+        "started afresh.",
+    )
+    prompt.open()
+
+
+def carry(
+    workspace: Workspace, selection: Selection, to_link: Link, to: QueueInfo, moving: bool
+) -> None:
+    link, info = selection.link, selection.info
+    where = f"“{to.address if to_link is link else to.path}”"
+
+    def work(progress: Progress) -> None:
+        operation = transfer.move if moving else transfer.copy
+        operation(link.open(info), to_link.open(to), selection.keys, progress)
+
+    workspace.jobs.start(
+        Job(link, f"{'Moving' if moving else 'Copying'} to {where}"),
+        work,
+        lambda count: f"{'Moved' if moving else 'Copied'} {count} to {where}",
+    )
+
+
+def _ask_where(window: QWidget, workspace: Workspace, selection: Selection, moving: bool) -> None:
+    def chosen(link: Link, info: QueueInfo) -> None:
+        carry(workspace, selection, link, info, moving)
+
+    DestinationDialog(window, workspace, selection, moving, chosen).open()

@@ -1,0 +1,83 @@
+"""Undo, redo and the Trash."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Action, Verb
+from engine.operations import undo
+from explorer.state.jobs import Job
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+from explorer.text.wording import DOUBLES, authorship, counted, one_line, size_text
+from explorer.widgets.dialog import Confirmation
+
+
+def next_action(workspace: Workspace, back: bool) -> Action | None:
+    link = workspace.link
+    if link is None or workspace.jobs.busy(link):
+        return None
+    return undo.latest(link.reversible, link.user, back)
+
+
+def caption(workspace: Workspace, back: bool) -> str:
+    action = next_action(workspace, back)
+    what = f": {one_line(action.summary)}".replace("&", "&&") if action else ""
+    return f"{'&Undo' if back else '&Redo'}{what}…"
+
+
+def turn_next(window: QWidget, workspace: Workspace, back: bool) -> None:
+    if workspace.link and (action := next_action(workspace, back)):
+        turn(window, workspace, workspace.link, action, back)
+
+
+def turn(window: QWidget, workspace: Workspace, link: Link, action: Action, back: bool) -> None:
+    verb, past = ("Undo", "Undid") if back else ("Redo", "Redid")
+    noun = "delivery" if action.verb is Verb.UNREAD else action.verb
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, f"{verb}ing: {action.summary}"),
+            lambda progress: (undo.undo if back else undo.redo)(link.node, action.id, progress),
+            lambda count: f"{past} the {noun} in “{action.queue}” for {count}",
+        )
+
+    count = action.left_to_turn(back)
+    left = f"It remains to be done for {counted(count)}. " * (count < action.count)
+    caution = "A message that has been taken meanwhile is skipped."
+    if back and action.verb in (Verb.RECEIVE, Verb.UNREAD):
+        caution = "What was received can then be received again."
+    prompt = Confirmation(window, verb, confirmed, dangerous=False)
+    prompt.ask(f"{verb}: {action.summary}?", f"{authorship(action)} {left}{caution}")
+    prompt.open()
+
+
+def restore_copies(window: QWidget, workspace: Workspace, link: Link, action: Action) -> None:
+    """Warns of doubles, and then puts back the originals that the Trash has."""
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, f"Restoring copies to “{action.queue}”"),
+            lambda progress: undo.restore_copies(link.node, action.id, progress),
+            lambda count: f"Restored {count} to “{action.queue}”",
+        )
+
+    prompt = Confirmation(window, "Restore Copies", confirmed)
+    prompt.ask(f"Restore {counted(action.left_to_turn(True))} to “{action.queue}”?", DOUBLES)
+    prompt.open()
+
+
+def empty_trash(window: QWidget, workspace: Workspace, link: Link, actions: list[Action]) -> None:
+    count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(link, "Emptying the Trash"),
+            lambda progress: undo.empty_trash(link.node, [each.id for each in actions], progress),
+            lambda _: f"Emptied the Trash of {counted(count)}",
+        )
+
+    prompt = Confirmation(window, "Delete for Good", confirmed)
+    prompt.ask(
+        f"Delete {counted(count)} ({size_text(size)}) in the Trash of “{link.name}” for good?",
+        f"{counted(len(actions), 'action')} can then no longer be undone or redone.",
+    )
+    prompt.open()

@@ -1,0 +1,95 @@
+"""What can still be undone or redone, for how long, and how much room it takes."""
+
+import time
+from collections.abc import Callable
+
+from engine import Action, Verb
+from explorer.features.transfer import history
+from explorer.features.transfer.trash_settings import TrashSettingsDialog
+from explorer.shared.live_list import LiveList
+from explorer.state.open_node import Link
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted, duration_text, one_line, recent_time_text, size_text
+from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.table_model import Column, ListModel
+
+
+class Trash(LiveList[Action]):
+    WHEN_EMPTY = (
+        "delete",
+        "The Trash is empty",
+        "What you delete, purge, move, edit or receive waits here, so that it can be undone.",
+    )
+
+    def __init__(self, workspace: Workspace) -> None:
+        columns = (
+            Column("Action", 0),
+            Column("By", 8, muted=True),
+            Column("When", 15, muted=True),
+            Column("Size", 8, numeric=True),
+            Column("Kept for", 8, numeric=True, muted=True),
+        )
+        super().__init__(workspace, ListModel(columns, _cells, lambda each: each.id), "Trash")
+        self.total = ElidedLabel("muted")
+        self.undo = button("Undo…", lambda: self._turn(True))
+        self.redo = button("Redo…", lambda: self._turn(False))
+        self.restore = button("Restore Copies…", self._restore_copies)
+        self.forget = button("Discard…", lambda: self._empty(self.selected_items()))
+        self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
+        self.settings = button("Settings…", self._configure)
+        buttons = row(
+            self.undo, self.redo, self.restore, self.forget, self.empty, self.settings, spacing=4
+        )
+        self.setLayout(
+            column(row(self.total, buttons, margins=(14, 8, 12, 4)), self.table, spacing=0)
+        )
+        self.table.picked.connect(self.describe)
+        self.table.opened.connect(self._open)
+
+    def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:
+        link = self.workspace.link
+        return (link, link.node.actions.reversible) if link else None
+
+    def describe(self) -> None:
+        link, actions, selected = self.workspace.link, self.model.items, self.selected_items()
+        count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
+        self.total.setText(f"{counted(count)}, {size_text(size)}")
+        free = bool(link and not link.node.read_only and not self.workspace.jobs.busy(link))
+        own = [each for each in selected if free and each.verb is not Verb.MOVE_IN]
+        self.undo.setEnabled(any(each.can_turn(True) for each in own))
+        self.redo.setEnabled(any(each.can_turn(False) for each in own))
+        self.restore.setEnabled(bool(own) and selected[0].has_copies)
+        self.forget.setEnabled(free and bool(selected))
+        self.empty.setEnabled(free and bool(actions))
+        self.settings.setEnabled(free)
+
+    def _open(self) -> None:
+        (self.undo if self.undo.isEnabled() else self.redo).click()
+
+    def _turn(self, back: bool) -> None:
+        if self.workspace.link:
+            history.turn(self, self.workspace, self.workspace.link, self.selected_items()[0], back)
+
+    def _restore_copies(self) -> None:
+        if link := self.workspace.link:
+            history.restore_copies(self, self.workspace, link, self.selected_items()[0])
+
+    def _empty(self, actions: list[Action]) -> None:
+        if self.workspace.link:
+            history.empty_trash(self, self.workspace, self.workspace.link, actions)
+
+    def _configure(self) -> None:
+        if self.workspace.link:
+            TrashSettingsDialog(self, self.workspace.link).open()
+
+
+def _cells(action: Action) -> tuple[str, ...]:
+    summary = one_line(action.standing + action.summary)
+    left = duration_text(max(0, round((action.final_at or 0) - time.time())))
+    return (
+        summary[0].upper() + summary[1:],
+        one_line(action.user),
+        recent_time_text(action.at),
+        size_text(action.trashed_bytes),
+        left,
+    )

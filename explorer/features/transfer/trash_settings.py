@@ -1,0 +1,37 @@
+"""How long, and how much, a node's Trash keeps."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import InvalidSetting
+from explorer.state.open_node import Link
+from explorer.widgets.basics import label
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import BYTES, SECONDS, Amount
+
+
+class TrashSettingsDialog(Dialog):
+    def __init__(self, parent: QWidget, link: Link) -> None:
+        super().__init__(parent, f"Trash of {link.name}", "Save")
+        self._link = link
+        settings = link.settings
+        self.time = Amount("The time", round(settings.trash_days * SECONDS["days"]), "7", SECONDS)
+        self.room = Amount("The size", settings.trash_max_bytes, "No limit", BYTES)
+        self.lay_out(
+            form(("&Keep for", self.time), ("&At most", self.room)),
+            label("Past either limit, the oldest actions become final.", "muted"),
+        )
+
+    def submit(self) -> None:
+        try:
+            seconds, size = self.time.value(), self.room.value()
+        except InvalidSetting as error:
+            self.fail(error)
+            return
+        node, days = self._link.node, None if seconds is None else seconds / SECONDS["days"]
+        self.set_busy(True)
+        self._link.changes.run(
+            lambda: node.configure(trash_days=days, trash_max_bytes=size),
+            lambda _: self.accept(),
+            self.fail,
+            self,
+        )

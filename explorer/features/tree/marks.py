@@ -1,0 +1,125 @@
+"""What the tree says of a node's reach, alerts, triggers and bridges."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from engine import MessagingError
+from engine.service.alerts import Breach
+from engine.service.bridges.model import State
+from engine.service.definitions.supervisor import Standing
+from explorer.state.open_node import Link
+from explorer.state.workspace import Folder, Place
+from explorer.text.automation import breach_text, runner_text
+from explorer.text.troubles import needs_the_user, state_text
+from explorer.text.wording import counted, one_line
+
+_MOST_EXPLAINED = 8
+_BRIDGE_WORDS = {
+    State.STUCK: ("stuck", "danger"),
+    State.MALFORMED: ("malformed", "danger"),
+    State.WAITING: ("waiting", "second_series"),
+    State.STOPPED: ("not running", "second_series"),
+    State.UNAPPROVED: ("to approve", "second_series"),
+}
+
+
+class Concern(NamedTuple):
+    icon: str
+    badge: str
+    color: str  # a field of the theme's colours
+    explanation: str
+
+
+def reach_concern(error: MessagingError | None) -> Concern:
+    """Of a node that is not reached: not yet, or for that reason."""
+    if error is None:
+        return Concern("node", state_text(error), "muted", "Connecting…")
+    color = "danger" if needs_the_user(error) else "second_series"
+    return Concern("alert", state_text(error), color, str(error))
+
+
+class Marks(QObject):
+    """Worked out when they change, so that painting a row needs only a look-up."""
+
+    changed = Signal()
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
+        self._link = link
+        self._own: dict[Place, list[Breach]] = {}
+        self._within: dict[Place, list[Breach]] = {}  # its own, and those of all below it
+        self._of_triggers: list[Concern] = []
+        self._of_bridges: list[Concern] = []
+        self._unplaced = False  # an alert has outrun the news of its queue
+        link.services.alerts_changed.connect(self._follow_alerts)
+        link.services.triggers_changed.connect(self._follow_triggers)
+        link.services.bridges_changed.connect(self._follow_bridges)
+        link.trouble_changed.connect(self.changed)
+        link.updated.connect(self._catch_up)
+
+    def of(self, place: Place, expanded: bool) -> list[Concern]:
+        """The most pressing first."""
+        concerns, trouble = [], self._link.trouble
+        if trouble:  # and so nothing is known of the rest
+            return [] if place.folder or place.address else [reach_concern(trouble)]
+        if breaches := (self._own if expanded else self._within).get(place):
+            badge = counted(len(breaches), "alert") if len(breaches) > 1 else "alert"
+            lines = map(breach_text, breaches[:_MOST_EXPLAINED])
+            concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
+        if place.folder or place.address:
+            return concerns
+        return concerns + self._of_triggers + self._of_bridges
+
+    def _catch_up(self) -> None:
+        if self._unplaced:
+            self._follow_alerts()
+
+    def _follow_alerts(self) -> None:
+        self._own, self._within = defaultdict(list), defaultdict(list)
+        breaches = self._link.services.situation.breaches
+        self._unplaced = any(each.queue not in self._link.infos for each in breaches)
+        for breach in breaches:
+            self._own[Place(self._link, address=breach.queue)].append(breach)
+            for place in self._way_up(breach.queue):
+                self._within[place].append(breach)
+        self.changed.emit()
+
+    def _follow_triggers(self) -> None:
+        services = self._link.services
+        roster = services.roster
+        waiting = len(roster.having(Standing.UNAPPROVED))
+        broken = [entry.name for entry in roster.having(Standing.MALFORMED)] + [*services.failures]
+        self._of_triggers = []
+        if services.unattended:
+            self._warn("triggers not running", "second_series", runner_text(roster))
+        if waiting:
+            words = f"{counted(waiting, 'trigger')} to approve"
+            self._warn(words, "second_series", f"{words}, on the node's Triggers tab.")
+        if broken:
+            words = f"{counted(len(broken), 'trigger')} failing"
+            self._warn(words, "danger", f"{words}: {one_line(', '.join(broken))}.")
+        self.changed.emit()
+
+    def _follow_bridges(self) -> None:
+        self._of_bridges, reports = [], self._link.services.reports
+        for state, (words, color) in _BRIDGE_WORDS.items():
+            if names := [each.name for each in reports if each.status.state is state]:
+                badge = f"{counted(len(names), 'bridge')} {words}"
+                explanation = f"{badge}: {one_line(', '.join(names))}. See the node's Bridges tab."
+                self._of_bridges.append(Concern("bridge", badge, color, explanation))
+        self.changed.emit()
+
+    def _warn(self, badge: str, color: str, explanation: str) -> None:
+        self._of_triggers.append(Concern("trigger", badge, color, explanation))
+
+    def _way_up(self, address: str) -> list[Place]:
+        link, places = self._link, []
+        info = link.infos.get(address)
+        while info:
+            places.append(Place(link, address=info.address))
+            if folder := Folder.of(info):
+                places.append(Place(link, folder))
+            info = link.infos.get(info.parent or "")
+        return [*places, Place(link)]

@@ -1,0 +1,234 @@
+"""Nodes, their folders and their queues, with live counts and a filter."""
+
+import time
+from bisect import bisect
+from typing import cast
+
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker
+from PySide6.QtGui import QColor, QHelpEvent, QPainter
+from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
+
+from engine import QueueInfo, QueueKind
+from explorer.features.queues.queue_table import pace_text, use_of
+from explorer.features.tree.items import AbsentItem, Item, ItemPainter, short_name
+from explorer.features.tree.marks import Marks
+from explorer.features.tree.trouble import TroubleStrip
+from explorer.state.offline_nodes import Absence
+from explorer.state.open_node import Link
+from explorer.state.rates import Pace
+from explorer.state.updates import Update
+from explorer.state.workspace import Folder, Place, Workspace
+from explorer.widgets import icons
+from explorer.widgets.basics import column, plain_tip, row, search_box
+from explorer.widgets.notices import EmptyState
+from explorer.widgets.theme import THEME
+
+
+class QueueTree(QTreeWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._items: dict[Place, Item] = {}
+        self._absent: dict[Absence, AbsentItem] = {}
+        self._filter = ""
+        self._aim: QTreeWidgetItem | None = None
+        self.setAccessibleName("Nodes and queues")
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(18)
+        self.setItemDelegate(ItemPainter(self))
+        self.empty = EmptyState(self.viewport())
+        self.currentItemChanged.connect(self._picked)
+        workspace.link_added.connect(self._add_node)
+        workspace.link_removed.connect(self._remove_node)
+        workspace.absences.added.connect(self._add_absence)
+        workspace.absences.changed.connect(self._repaint)
+        workspace.absences.removed.connect(self._remove_absence)
+        workspace.updated.connect(self._take)
+        workspace.place_changed.connect(self._follow_place)
+
+    def item_at(self, place: Place) -> Item | None:
+        return self._items.get(place)
+
+    def aim_at(self, item: QTreeWidgetItem | None) -> None:
+        """Marks where a drag would drop."""
+        self._aim = item
+        self.viewport().update()
+
+    def set_filter(self, text: str) -> None:
+        self._filter = text.strip().casefold()
+        nodes = [item for place, item in self._items.items() if not (place.folder or place.address)]
+        with QSignalBlocker(self):
+            found = [self._apply_filter(node) for node in nodes]
+        if self._filter and not any(found):
+            self.empty.say("search", "No queue matches", "The filter looks at names and labels.")
+        else:
+            self.empty.hide()
+
+    def drawRow(
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
+    ) -> None:
+        item, rect, colors = self.itemFromIndex(index), self.visualRect(index), THEME.colors
+        if item.isSelected() or item is self._aim:
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(
+                QColor(colors.accent if self.hasFocus() or item is self._aim else colors.selection)
+            )
+            painter.setBrush(QColor(colors.selection))
+            whole = QRect(4, rect.y() + 1, self.viewport().width() - 9, rect.height() - 3)
+            painter.drawRoundedRect(whole.toRectF().translated(0.5, 0.5), 5, 5)
+            painter.restore()
+        if item.childCount():
+            arrow = QRect(rect.x() - 13, rect.center().y() - 5, 12, 12)
+            icons.draw(painter, arrow, "down" if item.isExpanded() else "next", colors.muted)
+        self.itemDelegate().paint(painter, option, index)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        item = self.itemAt(event.pos())
+        if isinstance(item, Item | AbsentItem):
+            info = item.info if isinstance(item, Item) else None
+            tip = f"{info.path}\n{info.label}".strip() if info else item.location
+            link = item.place.link if isinstance(item, Item) else None
+            if info and link and not (link.is_live or link.trouble):
+                tip += f"\n{_traffic(link, info)}"
+            tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
+            QToolTip.showText(event.globalPos(), plain_tip(tip), self)
+        return True
+
+    def _picked(self, item: Item | AbsentItem | None) -> None:
+        if isinstance(item, AbsentItem):
+            self._workspace.go(None, item.absence)
+        elif item:
+            self._workspace.go(item.place)
+
+    def _follow_place(self) -> None:
+        place, absence = self._workspace.place, self._workspace.absence
+        item = self._items.get(place) if place else absence and self._absent.get(absence)
+        if place and not item and (info := self._workspace.info):
+            item = self._add_queue(place.link, info)
+        if item and item is not self.currentItem():
+            with QSignalBlocker(self):
+                self.setCurrentItem(item)
+            self.scrollToItem(item)
+
+    def _add_node(self, link: Link) -> None:
+        marks = Marks(link)
+        marks.changed.connect(self.viewport().update)
+        node = self._items[Place(link)] = Item(Place(link), link.name, marks)
+        self._add_at_the_top(node)
+        node.setExpanded(True)
+        for folder in Folder.all_of(link):
+            item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
+            node.addChild(item)
+            item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
+            item.setHidden(_is_unused(item))
+
+    def _add_absence(self, absence: Absence) -> None:
+        self._absent[absence] = AbsentItem(absence)
+        self._add_at_the_top(self._absent[absence])
+
+    def _add_at_the_top(self, item: Item | AbsentItem) -> None:
+        def rank(row: int) -> int:
+            return self._workspace.rank(cast(Item, self.topLevelItem(row)).location)
+
+        rows = range(self.topLevelItemCount())
+        self.insertTopLevelItem(bisect(rows, self._workspace.rank(item.location), key=rank), item)
+
+    def _remove_absence(self, absence: Absence) -> None:
+        with QSignalBlocker(self):
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._absent.pop(absence)))
+            self._follow_place()
+
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+    def _remove_node(self, link: Link) -> None:
+        with QSignalBlocker(self):
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._items[Place(link)]))
+        self._items = {place: item for place, item in self._items.items() if place.link is not link}
+
+    def _take(self, link: Link, update: Update) -> None:
+        known = len(self._items)
+        with QSignalBlocker(self):
+            for address in sorted(update.deleted, key=len, reverse=True):  # children first
+                item = self._items.pop(Place(link, address=address), None)
+                if item and (parent := item.parent()):
+                    parent.removeChild(item)
+            for info in update.infos:
+                if self._is_worth_a_row(link, info):
+                    self._add_queue(link, info)
+                if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
+                    self._add_queue(link, part)
+            if not self._filter and (outgoing := self.item_at(Place(link, Folder.OUTGOING))):
+                outgoing.setHidden(_is_unused(outgoing))
+        if self._filter and (update.configured or update.deleted or len(self._items) != known):
+            self.set_filter(self._filter)
+        self.viewport().update()
+
+    @staticmethod
+    def _is_worth_a_row(link: Link, info: QueueInfo) -> bool:
+        """A queue's journal and dead letters appear once they are in use."""
+        return not (info.parent and info.kind.is_part and not info.depth)
+
+    def _add_queue(self, link: Link, info: QueueInfo) -> Item:
+        place = Place(link, address=info.address)
+        if place not in self._items:
+            above = link.infos.get(info.parent or "")
+            folder = Folder.of(info) or Folder.SYSTEM
+            parent = self._add_queue(link, above) if above else self._items[Place(link, folder)]
+            item = self._items[place] = Item(place, short_name(info), parent.marks)
+            parent.insertChild(self._position(parent, item), item)
+            if info.kind is QueueKind.SUBSCRIPTION:
+                parent.setExpanded(True)
+        return self._items[place]
+
+    @staticmethod
+    def _position(parent: Item, item: Item) -> int:
+        def order(row: int) -> str:
+            return cast(Item, parent.child(row)).order
+
+        count = parent.childCount()
+        if not count or order(count - 1) <= item.order:  # as when a whole node is loaded
+            return count
+        return bisect(range(count), item.order, key=order)
+
+    def _apply_filter(self, item: Item, parent_matches: bool = False) -> bool:
+        info = item.info
+        own = bool(info and self._filter in f"{item.order}\n{info.label.casefold()}")
+        children = [item.child(row) for row in range(item.childCount())]
+        below = [self._apply_filter(each, own) for each in children if isinstance(each, Item)]
+        shown = (not self._filter or own or parent_matches or any(below)) and not _is_unused(item)
+        if item.isHidden() == shown:
+            item.setHidden(not shown)
+        if self._filter and any(below) and not own:
+            item.setExpanded(True)
+        return shown
+
+
+def _traffic(link: Link, info: QueueInfo) -> str:
+    pace = link.rates.paces(time.monotonic()).get(info.address, Pace())
+    rates = f"{pace_text(pace.arriving)} in and {pace_text(pace.leaving)} out a second"
+    return ", ".join([*use_of(info), "rates unknown" if "arrived" in info.unknown else rates])
+
+
+def _is_unused(item: Item) -> bool:
+    """Most nodes send to no other, and are spared that folder."""
+    return item.place.folder is Folder.OUTGOING and not item.childCount()
+
+
+class TreePane(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setMinimumWidth(190)
+        self.tree = QueueTree(workspace)
+        self.trouble = TroubleStrip(workspace)
+        self.filter = search_box("Filter queues")
+        self.filter.textChanged.connect(self.tree.set_filter)
+        top = row(self.filter, margins=(8, 8, 8, 0))
+        self.setLayout(column(top, self.tree, self.trouble, spacing=6))

@@ -1,0 +1,71 @@
+"""The strip under the tree that says why a node is out of reach, and what can be done."""
+
+from PySide6.QtWidgets import QFrame, QSizePolicy
+
+from engine import MessagingError
+from engine.network.remote.errors import PasswordNeeded
+from explorer.state.offline_nodes import Absence
+from explorer.state.workspace import Workspace
+from explorer.text.troubles import needs_the_user, state_text
+from explorer.widgets.basics import button, column, label, row
+
+_ADVICE = {
+    "needs a password": "Its password is not kept on this machine.",
+    "needs consent": "It would be spoken to unencrypted, so nothing was sent.",
+    "changed certificate": "It showed another certificate than before, so no password was sent.",
+}
+
+
+class TroubleStrip(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setProperty("role", "note")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.title, self.reason = label(role="strong", wrap=True), label(wrap=True)
+        self.reason.setMinimumWidth(1)
+        self.log_in = button("Log In…", self._log_in_to_selected, "primary")
+        self.remove = button("Remove", self._remove)
+        buttons = row(self.log_in, self.remove, None)
+        self.setLayout(
+            column(self.title, self.reason, buttons, spacing=6, margins=(12, 10, 12, 10))
+        )
+        for signal in (workspace.place_changed, workspace.reach_changed):
+            signal.connect(self._describe)
+        workspace.absences.changed.connect(self._follow)
+        self.hide()
+
+    def _follow(self, absence: Absence) -> None:
+        self._describe()
+        if isinstance(absence.error, PasswordNeeded):
+            self._log_in(absence)
+
+    def _describe(self) -> None:
+        absence, link = self._workspace.absence, self._workspace.link
+        if absence:
+            self._say(absence.error)
+        elif link and link.trouble:
+            self._say(link.trouble)
+        self.log_in.setVisible(bool(absence and absence.remote and needs_the_user(absence.error)))
+        self.remove.setVisible(bool(absence))
+        self.setVisible(bool(absence or (link and link.trouble)))
+
+    def _say(self, error: MessagingError | None) -> None:
+        state = state_text(error)
+        self.title.setText(state.capitalize())
+        hope = "" if needs_the_user(error) else " It is tried again every few seconds."
+        self.reason.setText(_ADVICE.get(state) or (f"{str(error)[:300]}{hope}" if error else ""))
+        self.reason.setVisible(bool(error))
+
+    def _log_in_to_selected(self) -> None:
+        if absence := self._workspace.absence:
+            self._log_in(absence)
+
+    def _log_in(self, absence: Absence) -> None:
+        from explorer.features.connections.dialog import ConnectionDialog
+
+        ConnectionDialog(self.window(), self._workspace, absence).show()
+
+    def _remove(self) -> None:
+        if absence := self._workspace.absence:
+            self._workspace.absences.remove(absence.location)

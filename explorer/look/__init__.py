@@ -1,1 +1,0 @@
-"""Colours, icons and fonts."""

@@ -1,0 +1,1 @@
+"""Lists and dialogs that know about nodes, and that several features use."""

@@ -1,0 +1,91 @@
+"""Asks to which queue, on any open node, messages are to go."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QWidget
+
+from engine import QueueInfo, QueueKind
+from explorer.state.open_node import Link
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.text.brokers import count_text
+from explorer.text.wording import counted
+from explorer.widgets.basics import label, search_box
+from explorer.widgets.dialog import Dialog
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import Column, ListModel
+
+Destination = tuple[Link, QueueInfo]
+
+
+def takes(link: Link, info: QueueInfo, selection: Selection | None, moving: bool) -> bool:
+    """Whether messages can be moved there, or else copied."""
+    holder = link.holder_of_messages(info)
+    if link.node.read_only or holder.kind.is_part:
+        return False
+    is_source = selection and selection.link is link and selection.info.guid == holder.guid
+    return not (moving and (is_source or holder.kind is QueueKind.TOPIC))
+
+
+class DestinationDialog(Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        selection: Selection,
+        moving: bool,
+        chosen: Callable[[Link, QueueInfo], object],
+    ) -> None:
+        verb = "Move" if moving else "Copy"
+        super().__init__(parent, f"{verb} To", verb)
+        self._chosen = chosen
+        self._all = [
+            (link, info)
+            for link in sorted(workspace.links, key=lambda each: each is not selection.link)
+            for info in sorted(link.infos.values(), key=lambda each: each.address.casefold())
+            if takes(link, info, selection, moving)
+        ]
+        what = f"{counted(len(selection.keys))} from “{selection.info.path}”"
+        self.question = label(f"{verb} {what} to:", "strong", wrap=True)
+        self.name = search_box("Type a queue's name")
+        columns = (Column("Queue", 0), Column("Node", 24, muted=True), Column("Messages", 9, True))
+        self.model = ListModel[Destination](columns, _cells, lambda each: each[1].guid)
+        self.table = Table(self.model, "Queues", framed=True)
+        self.lay_out(self.question, self.name, self.table)
+        self.prefer_size(620, 420)
+        self.name.textChanged.connect(self._narrow)
+        self.table.opened.connect(self.submit)
+        self._narrow("")
+
+    def submit(self) -> None:
+        for row in self.table.selected_rows():
+            self.accept()
+            self._chosen(*self.model.items[row])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.name.hasFocus():
+            self.table.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
+
+    def _narrow(self, text: str) -> None:
+        typed = text.strip().casefold()
+        found = [each for each in self._all if typed in each[1].path.casefold()]
+        self.model.set_items(sorted(found, key=lambda each: each[1].name.casefold() != typed))
+        self.ok.setEnabled(bool(found))
+        if found:
+            self.table.choose(0)
+            self.table.empty.hide()
+        else:
+            self.table.empty.say("search", "No queue can take them", "Create one, or open a node.")
+
+
+def _cells(destination: Destination) -> tuple[str, ...]:
+    link, info = destination
+    return (
+        info.address,
+        link.name,
+        "" if info.kind is QueueKind.TOPIC else count_text(info, "depth"),
+    )

@@ -1,0 +1,105 @@
+"""A table that reads its rows from a node, and keeps them current while it is in view."""
+
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+
+from engine import QueueNotFound
+from explorer.state.open_node import Link
+from explorer.state.tasks import Task
+from explorer.state.workspace import Workspace
+from explorer.widgets.page import Page
+from explorer.widgets.table import Table
+from explorer.widgets.table_model import ListModel
+
+T = TypeVar("T")
+
+
+class LiveList(Page, Generic[T]):
+    """It reads again when its node changes, and each second for the ages it shows."""
+
+    WHEN_EMPTY: tuple[str, str, str]  # an icon, a title and a hint
+
+    def __init__(self, workspace: Workspace, model: ListModel[T], name: str) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.model = model
+        self.table = Table(model, name)
+        self.first_stop = self.table
+        self._task: Task | None = None
+        self._stale = False
+        self._asked_at = 0.0
+        self._rest = QTimer(self)
+        self._rest.setSingleShot(True)
+        self._rest.timeout.connect(self._go_on)
+        self._clock = QTimer(self)
+        self._clock.setInterval(1000)
+        self._clock.timeout.connect(self.refresh)
+        workspace.updated.connect(self.refresh)
+        workspace.mode_changed.connect(self.refresh)
+        workspace.jobs.ended.connect(self.refresh)
+        workspace.place_changed.connect(self.restart)
+
+    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
+        raise NotImplementedError
+
+    def describe(self) -> None:
+        """Called when the rows have changed."""
+
+    def selected_items(self) -> list[T]:
+        return [self.model.items[row] for row in self.table.selected_rows()]
+
+    @property
+    def selected(self) -> T | None:
+        return next(iter(self.selected_items()), None)
+
+    def restart(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
+        self._rest.stop()
+        self.model.set_items([])
+        self.describe()
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._stale = self._task is not None
+        if self.isVisible() and not self._stale and (reader := self.reader()):
+            link, read = reader
+            if link.trouble:  # the tree says so, and an update tells when it is back
+                return
+            self._asked_at = time.monotonic()
+            self._task = link.queries.run(read, self._take, self._fail, self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start()
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _take(self, items: list[T]) -> None:
+        self.model.set_items(items)
+        if items:
+            self.table.empty.hide()
+        else:
+            self.table.empty.say(*self.WHEN_EMPTY)
+        self.describe()
+        # A costly read earns a longer rest, so that steady traffic cannot keep a core busy.
+        self._rest.start(round((time.monotonic() - self._asked_at) * 5000))
+
+    def _go_on(self) -> None:
+        self._task = None
+        if self._stale:
+            self.refresh()
+
+    def _fail(self, error: Exception) -> None:
+        self._task = None
+        self.report(error)
+
+    def report(self, error: Exception) -> None:
+        if not isinstance(error, QueueNotFound):
+            self.workspace.failed.emit(error)

@@ -1,0 +1,53 @@
+"""The question before messages are deleted, with the truth about undoing it."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from engine import MessagingError, QueueInfo
+from explorer.state.open_node import Link
+from explorer.widgets.dialog import Confirmation
+
+_TEMPORARY = "For a temporary queue, this is final."
+
+
+class RemovalPrompt(Confirmation):
+    """On a broker, it cannot be confirmed until it is known whether a whole copy can be kept."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        verb: str,
+        confirmed: Callable[[], object],
+        link: Link,
+        infos: Sequence[QueueInfo],
+        keys: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(parent, verb, confirmed)
+        is_temporary = keys is None and any(info.temporary for info in infos)
+        self._promise = _TEMPORARY if is_temporary else link.undo_promise
+        self._details = ("", "")
+
+        def foresee() -> str:
+            reasons = filter(None, (link.open(info).why_final(keys) for info in infos))
+            return next((f"This is final. {each}" for each in reasons), link.undo_promise)
+
+        if not link.is_live:
+            self._promise = "Asking whether this can be undone…"
+            self.set_busy(True)
+            link.waits.run(foresee, self._take_promise, self._refuse, self)
+
+    def tell(self, question: str, before: str = "", after: str = "") -> None:
+        self._details = (before, after)
+        self.ask(question, f"{before} {self._promise} {after}".strip())
+
+    def _take_promise(self, promise: str) -> None:
+        self._promise = promise
+        self.tell(self.question.text(), *self._details)
+        self.set_busy(False)
+        self.adjustSize()
+
+    def _refuse(self, error: MessagingError) -> None:
+        self._take_promise("")
+        self.problem.say(error)
+        self.ok.setEnabled(False)

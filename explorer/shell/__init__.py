@@ -1,0 +1,1 @@
+"""The main window: it puts the features together, and orders their commands and tabs."""

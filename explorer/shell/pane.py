@@ -1,0 +1,139 @@
+"""The top of the window's middle: what is selected in the tree, with a heading."""
+
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
+
+from engine import Capability, QueueInfo, QueueKind
+from explorer.features.messages.listing import MessageList
+from explorer.features.queues.overview import Overview
+from explorer.features.queues.queue_table import traits, use_of
+from explorer.state.commands import Commands
+from explorer.state.open_node import Link
+from explorer.state.workspace import Place, Workspace
+from explorer.text.brokers import messages_text
+from explorer.text.wording import counted, one_line, size_text, stored_size
+from explorer.widgets.basics import ElidedLabel, column, offer_tab
+from explorer.widgets.lazy_page import LazyPage
+
+# The tabs after the first: each one's class, and what a node must be able to do to have it.
+_QUEUE_TABS = {
+    "By Reason": ("explorer.features.transfer.dead_groups:DeadGroups", None),
+    "Held": ("explorer.features.queues.holders:HeldList", Capability.TRACING),
+    "Open By": ("explorer.features.queues.holders:OpenerList", Capability.TRACING),
+}
+_NODE_TABS = {
+    "Exchanges": ("explorer.features.brokers.exchanges:ExchangePage", Capability.ROUTING),
+    "Virtual Hosts": (
+        "explorer.features.brokers.virtual_hosts:VirtualHostPage",
+        Capability.ROUTING,
+    ),
+    "Trash": ("explorer.features.transfer.trash:Trash", None),
+    "Log": ("explorer.features.transfer.log:Log", None),
+    "Triggers": ("explorer.features.automation.triggers:TriggerPage", Capability.HOSTING),
+    "Alerts": ("explorer.features.automation.alerts:AlertPage", None),
+    "Bridges": ("explorer.features.bridges.page:BridgePage", Capability.HOSTING),
+    "Network": ("explorer.features.network.page:NetworkPage", Capability.HOSTING),
+    "Server": ("explorer.features.server.page:ServerPage", Capability.HOSTING),
+    "Security": ("explorer.features.security.page:SecurityPage", Capability.USERS),
+}
+
+
+class ContentPane(QFrame):
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setProperty("role", "surface")
+        self.title = ElidedLabel("title")
+        self.summary = ElidedLabel("muted")
+        self.overview = Overview(workspace, commands)
+        self.messages = MessageList(workspace, commands)
+        self.pages: dict[str, LazyPage] = {}
+        self.tabs, self.node_tabs = QTabWidget(), QTabWidget()
+        self.tabs.addTab(self.messages, "Messages")
+        self.node_tabs.addTab(self.overview, "Queues")
+        for tabs, listed in ((self.tabs, _QUEUE_TABS), (self.node_tabs, _NODE_TABS)):
+            for title, (kind, _) in listed.items():
+                self.pages[title] = LazyPage(kind, workspace)
+                tabs.addTab(self.pages[title], title)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.node_tabs)
+        self._stack.addWidget(self.tabs)
+        heading = column(self.title, self.summary, spacing=2, margins=(16, 12, 16, 6))
+        self.setLayout(column(heading, self._stack, spacing=0))
+        workspace.place_changed.connect(self._describe)
+        workspace.updated.connect(self._describe)
+        workspace.revealing.connect(self._show_messages)
+        workspace.place_changed.connect(self._offer_tabs)
+        workspace.load_changed.connect(self._offer_tabs)
+        workspace.mode_changed.connect(self._describe)
+        workspace.reach_changed.connect(self._describe)
+        workspace.page_asked.connect(self._show_page)
+        self._offer_tabs()
+
+    @property
+    def lists_messages(self) -> bool:
+        return self._stack.currentWidget() is self.tabs
+
+    def _show_messages(self) -> None:
+        self.tabs.setCurrentWidget(self.messages)
+
+    def _show_page(self, title: str) -> None:
+        if title == "Messages":
+            self._show_messages()
+            (self.messages if self.lists_messages else self.overview).table.setFocus()
+        elif link := self._workspace.link:
+            self._workspace.go(Place(link))
+            self.node_tabs.setCurrentWidget(self.pages[title])
+            self.pages[title].setFocus()
+
+    def _offer_tabs(self) -> None:
+        place = self._workspace.place
+        is_node = bool(place and not (place.folder or place.address))
+        self.node_tabs.tabBar().setVisible(is_node)
+        if not is_node:
+            self.node_tabs.setCurrentWidget(self.overview)
+        for tabs, listed in ((self.tabs, _QUEUE_TABS), (self.node_tabs, _NODE_TABS)):
+            for title, (_, needs) in listed.items():
+                if needs:
+                    offer_tab(tabs, self.pages[title], self._workspace.can(needs))
+        offer_tab(self.tabs, self.pages["By Reason"], self._workspace.lists_dead_letters)
+
+    def _describe(self) -> None:
+        place, info = self._workspace.place, self._workspace.info
+        holder = place.link.holder_of_messages(info) if place and info else None
+        stores = holder is not None and holder.kind is not QueueKind.TOPIC
+        self._stack.setCurrentWidget(self.tabs if stores else self.node_tabs)
+        if place is None:
+            title, facts = "", []
+        elif info and holder:
+            title = info.path if place.link.is_live else one_line(info.address)
+            facts = [one_line(info.label), *_counts(place.link, holder), *traits(info)]
+            facts.append("" if place.link.is_live else f"on {place.link.name}")
+            held = 0 if place.link.trouble else holder.locked + holder.staged + holder.delayed
+            self.tabs.setTabText(
+                self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
+            )
+        elif place.folder:
+            title, facts = place.folder.value, [f"On {place.link.name}"]
+        else:
+            scratch = "A scratch node: it is thrown away when closed"
+            title, facts = (
+                place.link.name,
+                [scratch if place.link.scratch else place.link.node.location],
+            )
+        self.title.setText(title + "  (read-only)" * bool(place and place.link.node.read_only))
+        self.summary.setText("  ·  ".join(filter(None, facts)))
+
+
+def _counts(link: Link, info: QueueInfo) -> list[str]:
+    if link.trouble:
+        return [messages_text(info)]
+    if info.kind is QueueKind.TOPIC:
+        return [f"{counted(info.arrived)} published"]
+    if not link.is_live:
+        return [messages_text(info), stored_size(info), *use_of(info)]
+    held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}
+    return [
+        counted(info.depth),
+        size_text(info.size),
+        *(f"{count:,} {state}" for state, count in held.items() if count),
+    ]

@@ -1,0 +1,73 @@
+"""Commands that find, sort and lay out messages."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from explorer.features.messages.listing import MessageList
+from explorer.shell.pane import ContentPane
+from explorer.state import conditions as when
+from explorer.state.commands import Command
+from explorer.state.query import Query
+from explorer.state.workspace import Workspace
+from explorer.text.times import ZONE
+from explorer.widgets.menus import drop_menu
+
+
+def _listing(window: QWidget) -> MessageList:
+    """Brings it into view."""
+    content = window.findChild(ContentPane)
+    assert isinstance(content, ContentPane)
+    content.tabs.setCurrentWidget(content.messages)
+    return content.messages
+
+
+def _on_list(act: Callable[[MessageList], object]) -> Callable[[QWidget, Workspace], object]:
+    return lambda window, _: act(_listing(window))
+
+
+def _search_node(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.messages.node_search import NodeSearch
+
+    def use(query: Query) -> None:
+        listing = _listing(window)
+        listing.bar.use(query)
+        window.activateWindow()
+        listing.table.setFocus()
+
+    if workspace.link:
+        NodeSearch(window, workspace, workspace.link, use).show()
+
+
+def _toggle_utc(window: QWidget, workspace: Workspace) -> None:
+    workspace.preferences.show_utc(not ZONE.utc)
+    workspace.show(workspace.shown)  # the inspector words its times anew
+    for widget in QApplication.allWidgets():
+        QWidget.update(widget)  # item views hide it behind an `update` of their own
+
+
+# fmt: off
+COMMANDS = (
+    Command("search.node", "&Search Whole Node…", _search_node, when.has_node, "search",
+            "Ctrl+Shift+G", "Search the messages of all queues, dead letters and journals"),
+    Command("filter.times", "Filter by T&ime…",
+            _on_list(lambda listing: listing.bar.times.click()), when.readable, "temporary",
+            hindrance=when.unloaded),
+    Command("filter.saved", "Saved &Filters…",
+            _on_list(lambda listing: listing.bar.saved.click()), when.readable, "star",
+            hindrance=when.unloaded),
+    Command("list.sort", "Sort &By…",
+            _on_list(lambda listing: drop_menu(listing.table.horizontalHeader(),
+                                               listing.columns.sorter.fill_menu)),
+            when.readable, key="Ctrl+Shift+O", tip="Sort the messages by a column",
+            hindrance=when.unloaded),
+    Command("list.columns", "Choose &Columns…",
+            _on_list(lambda listing: drop_menu(listing.table.horizontalHeader(),
+                                               listing.columns.fill_menu)),
+            when.readable, "columns", hindrance=when.unloaded),
+    Command("times.utc", "Times in &UTC", _toggle_utc, tip="Show all times in UTC or in local time",
+            checked=lambda _: ZONE.utc),
+)
+# fmt: on
+EDIT_MENU = ("search.node", "filter.times", "filter.saved")
+VIEW_MENU = ("list.sort", "list.columns", "times.utc")

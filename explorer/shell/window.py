@@ -1,0 +1,200 @@
+"""The main window: where the panes, menus and toolbar go."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
+
+from explorer.features.automation.automation import Automation
+from explorer.features.connections.closing import ask_to_close, losses
+from explorer.features.inspector.pane import InspectorPane
+from explorer.features.monitor.charts import Charts
+from explorer.features.monitor.feed import Feed
+from explorer.features.monitor.jobs import JobStrip
+from explorer.features.network.watch import watch_networks
+from explorer.features.tree.tree import TreePane
+from explorer.shell import catalog
+from explorer.shell.dragging import Dragging
+from explorer.shell.pane import ContentPane
+from explorer.state.commands import Commands
+from explorer.state.memory import Memory, Piece
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import column, panel, plain_title
+from explorer.widgets.icons import logo
+from explorer.widgets.lazy_page import LazyPage
+from explorer.widgets.notices import Banner
+
+_LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+_STATUS_MILLISECONDS = 8000
+_NARROW_PIXELS = 720
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, location: str | None = None) -> None:
+        super().__init__()
+        self._may_abandon = False
+        self.workspace = workspace = Workspace(self)
+        self._memory = Memory(workspace, self)
+        self.commands = commands = Commands(
+            self, workspace, catalog.COMMANDS, catalog.CONTEXT_MENUS
+        )
+        self.problem = Banner("error", closable=True)
+        self.queues = TreePane(workspace)
+        self.content = ContentPane(workspace, commands)
+        self.inspector = InspectorPane(workspace, commands)
+        self.feed = Feed(workspace)
+        self.charts = Charts(workspace)
+        self.transaction = LazyPage(
+            "explorer.features.monitor.transaction:TransactionPanel", workspace, commands
+        )
+        self.jobs = JobStrip(workspace)
+        self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
+        self.automation = Automation(workspace, self)
+        watch_networks(workspace)
+        self._arrange()
+        self._memory.restore_look()  # only now, or each change of parent would style all anew
+        self.commands.refresh()
+        self._add_menus()
+        self.setWindowIcon(logo())
+        self._default_layout = {name: save() for name, (save, _) in self._pieces().items()}
+        self._memory.restore_layout(self._pieces())
+        workspace.failed.connect(self.problem.say)
+        workspace.said.connect(self._say)
+        self.queues.tree.currentItemChanged.connect(self._dismiss_problem)
+        for signal in (
+            workspace.place_changed,
+            workspace.transaction_changed,
+            workspace.shown_changed,
+            workspace.mode_changed,
+        ):
+            signal.connect(self._follow)
+        self._follow()
+        self._memory.restore_nodes(location)
+        self.queues.tree.setFocus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_abandon and (lost := losses(self.workspace, self.workspace.links)):
+            event.ignore()
+            ask_to_close(self, lost, self.close_anyway)
+        elif self.isVisible():
+            self._memory.close()
+            self.hide()
+            self.workspace.shut_down()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The toolbar gives up its words rather than its last buttons."""
+        roomy = self.width() >= self._toolbar_width
+        styles = Qt.ToolButtonStyle
+        self.toolbar.setToolButtonStyle(
+            styles.ToolButtonTextBesideIcon if roomy else styles.ToolButtonIconOnly
+        )
+
+    def close_anyway(self) -> None:
+        self._may_abandon = True
+        self.close()
+
+    def _arrange(self) -> None:
+        self._splitter = QSplitter(Qt.Orientation.Vertical)
+        self._splitter.setHandleWidth(1)
+        self._splitter.setMinimumWidth(360)
+        self._splitter.setChildrenCollapsible(False)
+        self._splitter.addWidget(self.content)
+        self._splitter.addWidget(self.inspector)
+        self._splitter.setSizes([4700, 3500])
+        middle = column(self.problem, self._splitter, self.jobs, spacing=0)
+        middle.setStretch(1, 1)
+        self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
+        self._transaction_dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
+        feed = self._dock("Arrivals", self.feed, _RIGHT)
+        charts = self._dock("Activity", self.charts, _RIGHT)
+        tree = self._dock("Queues", self.queues, _LEFT)
+        tree.setTitleBarWidget(QWidget())
+        # Last, since the Tab key goes round in this order, and pages built later join its end.
+        self.setCentralWidget(panel(middle))
+        self._docks = (tree, feed, charts)
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() * 0.95))
+        widths = [self.width() * 18 // 100, self.width() * 25 // 100]
+        self.resizeDocks([tree, feed], widths, Qt.Orientation.Horizontal)
+        self.resizeDocks(
+            [self._transaction_dock, feed, charts], [230, 470, 350], Qt.Orientation.Vertical
+        )
+        self.statusBar().setSizeGripEnabled(False)
+        if self.width() < _NARROW_PIXELS:  # the View menu brings them back
+            feed.hide()
+            charts.hide()
+
+    def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(widget)
+        features = QDockWidget.DockWidgetFeature
+        dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
+        self.addDockWidget(area, dock)
+        return dock
+
+    def _add_menus(self) -> None:
+        menus = {title: self.menuBar().addMenu(title) for title in catalog.MENUS}
+        for title, ids in catalog.MENUS.items():
+            self.commands.fill(menus[title], ids)
+        view = menus["&View"]
+        view.addActions([dock.toggleViewAction() for dock in self._docks])
+        view.addAction("&Reset Layout").triggered.connect(self._reset_layout)
+        view.addSeparator()
+        for text, key, start in (
+            ("Filter &Queues", "Ctrl+E", self.queues.filter.setFocus),
+            ("&Find in Messages or Body", "Ctrl+F", self._find),
+        ):
+            action = view.addAction(text)
+            action.setShortcut(QKeySequence(key))
+            action.triggered.connect(start)
+        self.toolbar = self.addToolBar("Toolbar")
+        self.toolbar.setObjectName("Toolbar")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(16, 16))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        self.commands.fill(self.toolbar, catalog.TOOLBAR)
+        self._toolbar_width = self.toolbar.sizeHint().width()
+        tree = self.queues.tree
+        self.commands.attach_menu(tree, lambda: "queue" if self.workspace.info else "node")
+        table = self.content.messages.table
+        for widget, ids in ((tree, catalog.TREE_COMMANDS), (table, catalog.LIST_COMMANDS)):
+            for id in ids:
+                self.commands[id].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                widget.addAction(self.commands[id])
+
+    def _find(self) -> None:
+        focused = self.focusWidget()
+        if focused and self.inspector.isAncestorOf(focused) and not self.workspace.compared:
+            self.inspector.find_in_body()
+        else:
+            self.content.messages.bar.text.setFocus()
+
+    def _pieces(self) -> dict[str, Piece]:
+        return {
+            "window": (self.saveGeometry, self.restoreGeometry),
+            "docks": (self.saveState, self.restoreState),
+            "splitter": (self._splitter.saveState, self._splitter.restoreState),
+        }
+
+    def _reset_layout(self) -> None:
+        for name, (_, restore) in self._pieces().items():
+            if name != "window":
+                restore(self._default_layout[name])
+        self._follow()
+
+    def _dismiss_problem(self) -> None:
+        self.problem.say("")
+
+    def _say(self, text: str) -> None:
+        self._dismiss_problem()
+        self.statusBar().showMessage(text, _STATUS_MILLISECONDS)
+
+    def _follow(self) -> None:
+        link, info = self.workspace.link, self.workspace.info
+        subject = info.path if info else link.name if link else None
+        mode = " (read-only)" * bool(link and link.node.read_only)
+        self.setWindowTitle(
+            plain_title(f"{subject}{mode} – QueueScope") if subject else "QueueScope"
+        )
+        self._transaction_dock.setVisible(bool(link and link.transaction))
+        self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)

@@ -1,0 +1,138 @@
+"""Each command is declared once, and feeds the menus, the toolbar, context menus and its key."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QAction, QHelpEvent, QKeySequence, QMouseEvent
+from PySide6.QtWidgets import QAbstractItemView, QMenu, QToolBar, QToolTip, QWidget
+
+from engine import Capability
+from explorer.state.workspace import Workspace
+from explorer.widgets.basics import attach_menu
+from explorer.widgets.icons import icon
+
+SEPARATOR = "-"
+
+
+@dataclass(frozen=True)
+class Command:
+    id: str
+    text: str
+    run: Callable[[QWidget, Workspace], object]
+    enabled: Callable[[Workspace], object] = lambda _: True
+    icon: str | None = None
+    key: str | None = None
+    tip: str = ""
+    short_text: str | None = None  # for the toolbar
+    checked: Callable[[Workspace], bool] | None = None
+    caption: Callable[[Workspace], str] | None = None  # where the text depends on the moment
+    needs: Capability | None = None
+    hindrance: Callable[[Workspace], str] = lambda _: ""  # another reason that is worth telling
+
+    def refusal(self, workspace: Workspace) -> str:
+        if self.needs and workspace.link and not workspace.can(self.needs):
+            return self.needs.value
+        return self.hindrance(workspace)
+
+
+class Commands(QObject):
+    def __init__(
+        self,
+        window: QWidget,
+        workspace: Workspace,
+        declared: Iterable[Command],
+        context_menus: Mapping[str, Sequence[str]],
+    ) -> None:
+        super().__init__(window)
+        self._window = window
+        self._workspace = workspace
+        self._context_menus = context_menus
+        self._actions: dict[str, tuple[Command, QAction]] = {}
+        self._refusals: dict[QAction, str] = {}
+        for command in declared:
+            self._add(command)
+        for signal in (
+            workspace.place_changed,
+            workspace.shown_changed,
+            workspace.updated,
+            workspace.transaction_changed,
+            workspace.selection_changed,
+            workspace.load_changed,
+            workspace.mode_changed,
+            workspace.jobs.started,
+            workspace.jobs.ended,
+        ):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def __getitem__(self, id: str) -> QAction:
+        return self._actions[id][1]
+
+    def refresh(self) -> None:
+        for command, action in self._actions.values():
+            refusal = command.refusal(self._workspace)
+            action.setEnabled(not refusal and bool(command.enabled(self._workspace)))
+            if refusal != self._refusals.get(action):
+                self._refusals[action] = refusal
+                action.setStatusTip(refusal or command.tip)
+                action.setToolTip(refusal or _tip(command, action))
+            if command.checked:
+                action.setChecked(command.checked(self._workspace))
+            if command.caption:
+                action.setText(command.caption(self._workspace))
+
+    def eventFilter(self, menu: QObject, event: QEvent) -> bool:
+        """A menu says nothing of a disabled entry by itself."""
+        if not (isinstance(event, QHelpEvent | QMouseEvent) and isinstance(menu, QMenu)):
+            return False
+        spot = event.pos() if isinstance(event, QHelpEvent) else event.position().toPoint()
+        action = menu.actionAt(spot)
+        if not (action and (refusal := self._refusals.get(action))):
+            return False
+        action.showStatusText(self._window)
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), refusal, menu, menu.actionGeometry(action))
+        return isinstance(event, QHelpEvent)
+
+    def fill(self, container: QMenu | QToolBar, ids: Iterable[str]) -> None:
+        if isinstance(container, QMenu):
+            container.installEventFilter(self)
+        for id in ids:
+            if id == SEPARATOR:
+                container.addSeparator()
+            else:
+                container.addAction(self[id])
+
+    def attach_menu(self, view: QAbstractItemView, name: str | Callable[[], str]) -> None:
+        """Gives a view the context menu of that name, with the commands that apply just then."""
+
+        def fill(menu: QMenu) -> None:
+            ids = self._context_menus[name if isinstance(name, str) else name()]
+            self.fill(menu, (id for id in ids if id == SEPARATOR or self[id].isEnabled()))
+
+        attach_menu(view, fill)
+
+    def _add(self, command: Command) -> None:
+        if command.id in self._actions:
+            raise ValueError(f"two commands are called {command.id}")
+        action = QAction(command.text, self)
+        action.setCheckable(command.checked is not None)
+        action.setAutoRepeat(False)  # a key that is held down must not drain a queue
+        if command.icon:
+            action.setIcon(icon(command.icon))
+        if command.short_text:
+            action.setIconText(command.short_text)
+        if command.key:
+            action.setShortcut(QKeySequence(command.key))
+        action.triggered.connect(lambda: self._run(command))
+        self._actions[command.id] = (command, action)
+
+    def _run(self, command: Command) -> None:
+        command.run(self._window, self._workspace)
+        self.refresh()
+
+
+def _tip(command: Command, action: QAction) -> str:
+    key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    return (command.tip or action.iconText()) + f" ({key})" * bool(key)

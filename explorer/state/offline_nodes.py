@@ -1,0 +1,73 @@
+"""The nodes that belong in the tree but are not open, and the attempts to open them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from engine import MessagingError, Node
+from engine.urls import is_remote
+from explorer.home import connect_to
+from explorer.state.tasks import Tasks
+from explorer.text.locations import name_of, parse_url
+from explorer.text.troubles import needs_the_user
+
+RETRY_MILLISECONDS = 3000
+
+
+class Absence(QObject):
+    def __init__(self, url: str, name: str, go: str | None, parent: QObject) -> None:
+        super().__init__(parent)
+        self.url = url  # as it was given, so with any fingerprint
+        self.remote = parse_url(url) if is_remote(url) else None
+        self.location = str(self.remote or url)
+        self.name = name or (name_of(self.remote) if self.remote else Path(url).stem)
+        self.go = go  # as for `Workspace.open_file`
+        self.error: MessagingError | None = None  # None until an attempt has failed
+
+
+class Absences(QObject):
+    added = Signal(object)
+    changed = Signal(object)
+    removed = Signal(object)
+
+    def __init__(self, found: Callable[[Node, str | None], object], parent: QObject) -> None:
+        super().__init__(parent)
+        self.all: dict[str, Absence] = {}
+        self._found = found
+        self._tasks = Tasks(None, self)  # so that none waits for another, nor quitting for any
+
+    def add(self, url: str, name: str, go: str | None, error: MessagingError | None = None) -> None:
+        """Without `error`, it is tried at once."""
+        absence = Absence(url, name, go, self)
+        self.remove(absence.location)
+        self.all[absence.location] = absence
+        self.added.emit(absence)
+        if error:
+            self._fail(absence, error)
+        else:
+            self._try(absence)
+
+    def remove(self, location: str) -> None:
+        if absence := self.all.pop(location, None):
+            self.removed.emit(absence)
+            absence.deleteLater()
+
+    def stop(self) -> None:
+        self._tasks.stop()
+
+    def _try(self, absence: Absence) -> None:
+        def found(node: Node) -> None:
+            self._found(node, absence.go)
+            self.remove(absence.location)  # a file's path may have led to another
+
+        url, failed = absence.url, partial(self._fail, absence)
+        self._tasks.run(lambda: connect_to(url), found, failed, absence)
+
+    def _fail(self, absence: Absence, error: MessagingError) -> None:
+        absence.error = error
+        absence.go = None  # by the time that it is back, the user is elsewhere
+        self.changed.emit(absence)
+        if not needs_the_user(error):
+            QTimer.singleShot(RETRY_MILLISECONDS, absence, lambda: self._try(absence))

@@ -1,0 +1,69 @@
+"""Triggers and alerts in words, for the window and the command line alike."""
+
+import math
+from typing import Any
+
+from engine.service.alerts import Alert, Breach, Measure
+from engine.service.definitions.supervisor import Entry, Roster, Standing
+from engine.service.triggers.model import Forward, Run, Trigger, When
+from explorer.text.wording import counted, duration_text, one_line
+
+
+def condition_text(trigger: Trigger) -> str:
+    when = {
+        When.EVERY: "Every arrival",
+        When.FIRST: "First arrival",
+        When.DEPTH: f"Depth {trigger.depth:,}",
+    }[trigger.when]
+    return f"{when}, {one_line(trigger.selector)}" if trigger.selector else when
+
+
+def action_text(trigger: Trigger) -> str:
+    match trigger.action:
+        case Forward(to, copy):
+            return f"{'Copy' if copy else 'Move'} to {one_line(to)}"
+        case Run(command):
+            return f"Run {' '.join(command)}"
+    return "Notify"
+
+
+def trigger_cells(entry: Entry[Trigger]) -> tuple[str, str, str]:
+    """Its queue, its condition and its action."""
+    if trigger := entry.value:
+        return one_line(trigger.queue), condition_text(trigger), action_text(trigger)
+    return "", "", one_line(entry.problem)
+
+
+def particulars(trigger: Trigger) -> list[str]:
+    """All that an approval covers, in lines."""
+    lines = [f"Queue: {one_line(trigger.queue)}", f"When: {condition_text(trigger)}"]
+    if not isinstance(run := trigger.action, Run):
+        return [f"Action: {action_text(trigger)}", *lines]
+    program, *arguments = run.command
+    return [
+        f"Program: {program}",
+        *(f"Argument {n} of {len(arguments)}: {each}" for n, each in enumerate(arguments, 1)),
+        *lines,
+        "Input: the message's body, headers and properties",
+        f"The message: {'is received if it exits with 0' if run.receive else 'stays in its queue'}",
+        f"Limits: {duration_text(run.timeout)} each, {run.at_once} at once",
+    ]
+
+
+def runner_text(roster: Roster[Any], duty: str = "triggers") -> str:
+    if roster.runner and not roster.here:
+        return f"{one_line(roster.runner)} is running this node's {duty}."
+    if roster.runner:
+        return f"This process is running the node's {duty}."
+    return f"No process is running this node's {duty}." * bool(roster.having(Standing.ON))
+
+
+def limit_text(alert: Alert) -> str:
+    if alert.measure is Measure.AGE:
+        return f"a message that has waited {duration_text(alert.limit)}"
+    noun = "message" if alert.measure is Measure.DEPTH else "dead letter"
+    return f"{counted(math.ceil(alert.limit), noun)} or more"
+
+
+def breach_text(breach: Breach) -> str:
+    return f"“{breach.queue}” has {limit_text(breach.alert)}."

@@ -1,0 +1,65 @@
+"""Bridges in words, for the window and the command line alike."""
+
+from engine.service.bridges.model import Bridge, End, State
+from engine.service.bridges.register import Report
+from engine.urls import is_remote
+from explorer.text.wording import clock_text, one_line, time_text
+
+HEADINGS = ("Bridge", "State", "Carried", "Backlog", "From", "To")
+TINTS = {
+    State.RUNNING: "accent",
+    **dict.fromkeys((State.STARTING, State.PAUSED), "muted"),
+    **dict.fromkeys((State.WAITING, State.STOPPED, State.UNAPPROVED), "second_series"),
+    **dict.fromkeys((State.STUCK, State.MALFORMED), "danger"),
+}
+
+
+def end_text(end: End) -> str:
+    return one_line(f"{end.queue} on {end.node_name}" if end.node else end.queue)
+
+
+def backlog_text(report: Report) -> str:
+    if (backlog := report.status.backlog) is None:
+        return ""
+    return f"{'≤ ' * bool(backlog and report.value and report.value.selector)}{backlog:,}"
+
+
+def cells(report: Report) -> tuple[str, ...]:
+    bridge, status = report.value, report.status
+    source, target = map(end_text, (bridge.source, bridge.target)) if bridge else ("", "")
+    if bridge and bridge.selector:
+        source += f", {one_line(bridge.selector)}"
+    counts = f"{status.carried:,}", backlog_text(report)
+    return one_line(report.name), status.state.capitalize(), *counts, source, target
+
+
+def trouble_text(report: Report) -> str:
+    """Of one that is failing or malformed."""
+    status = report.status
+    if status.state is State.STUCK:
+        return f"{status.error} Move or delete that message, or resume the bridge to try it again."
+    if status.state is State.WAITING and status.retry_at:
+        return f"{status.error} Next try at {clock_text(status.retry_at)}."
+    return report.problem
+
+
+def past_trouble_text(report: Report) -> str:
+    status = report.status
+    if status.state.is_failing or not status.error:
+        return ""
+    return f"Last error, {time_text(status.error_at, milliseconds=False)}. {status.error}"
+
+
+def particulars(bridge: Bridge) -> list[str]:
+    """All that an approval covers, in lines."""
+    source, target = bridge.source, bridge.target
+    lines = [
+        f"Takes from: {source.queue}",
+        f"  on: {source.node or 'this node'}",
+        f"Sends to: {target.queue}",
+        f"  on: {target.node or 'this node'}",
+        f"Messages: {bridge.selector or 'all'}",
+    ]
+    if is_remote(source.node) or is_remote(target.node):
+        lines += ["Logs in at each URL with QUEUESCOPE_PASSWORD, or your password for it."]
+    return list(map(one_line, lines))

@@ -1,0 +1,32 @@
+"""Users and certificates in words, for the window and the command line."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from explorer.text.wording import one_line
+
+if TYPE_CHECKING:
+    from engine.service.users import User
+    from engine.x509 import Certificate
+
+CERTIFICATE_HEADINGS = ("Subject", "Valid until", "Fingerprint")
+
+
+def state_text(user: User) -> str:
+    return "Approved" if user.approved else "Awaits approval"
+
+
+def rights_text(user: User) -> str:
+    if user.admin:
+        return "all, as an administrator"
+    granted = (f"{', '.join(rights)} on {pattern}" for pattern, rights in user.grants.items())
+    return one_line("; ".join(granted)) or "none"
+
+
+def certificate_cells(fingerprint: str, certificate: Certificate | None) -> tuple[str, str, str]:
+    if certificate is None:
+        return "(unreadable)", "", one_line(fingerprint)
+    until = datetime.fromtimestamp(int(certificate.valid_until), UTC).date()
+    return one_line(certificate.subject), str(until), fingerprint

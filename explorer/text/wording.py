@@ -1,0 +1,115 @@
+"""Counts, sizes and times as people read them, in the window and on the command line alike."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
+from explorer.text.times import ZONE
+
+Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
+
+_MOST_LISTED = 10
+DOUBLES = (
+    "This can make doubles: the messages stay where they went, and may have been handled there. "
+    "Undo restores only those that it can take back."
+)
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def counted(count: int, noun: str = "message") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
+    """What long work has really done."""
+    words = f"{'Cancelled. ' * cancelled}{outcome(counted(progress.done))}."
+    if missing := progress.skipped - progress.ambiguous:
+        words += f" Skipped {counted(missing)}: held by a consumer, delayed, or already gone."
+    if progress.ambiguous:
+        words += (
+            f" Skipped {counted(progress.ambiguous)} as ambiguous: the broker cannot tell "
+            "identical messages apart, so choose all of them or none."
+        )
+    if progress.unlisted:
+        words += f" Left out {counted(progress.unlisted)} beyond the end of the loaded list."
+    if progress.doubtful:
+        words += f" {doubt_text(progress.doubtful)}"
+    return f"{words} {left_out_text(progress.left_out)}".rstrip()
+
+
+def left_out_text(parts: Sequence[object]) -> str:
+    """A sentence that names the first of what was left out, or nothing if nothing was."""
+    return f"Left out {_first_of(parts)}." if parts else ""
+
+
+def doubt_text(names: Sequence[str]) -> str:
+    """A sentence that names the first of the messages that a broken action may have doubled."""
+    return (
+        f"An earlier action broke off, and may have left {counted(len(names))} twice: "
+        f"{_first_of(names)}."
+    )
+
+
+def _first_of(parts: Sequence[object]) -> str:
+    listed = ", ".join(map(str, parts[:_MOST_LISTED]))
+    more = len(parts) - _MOST_LISTED
+    return f"{listed} and {more:,} more" if more > 0 else listed
+
+
+def cut_short(snapshot: Snapshot) -> str:
+    return f"The broker cut the list short, at {snapshot.count:,} of {counted(snapshot.depth)}."
+
+
+def authorship(action: Action) -> str:
+    return f"{one_line(action.who)} did this at {time_text(action.at, milliseconds=False)}."
+
+
+def size_text(size: float) -> str:
+    if size < 1024:
+        return f"{size:,.0f} B"
+    for unit in ("KiB", "MiB", "GiB"):  # noqa: B007 (the last one is used)
+        size /= 1024
+        if size < 1024:
+            break
+    return f"{size:,.1f} {unit}"
+
+
+def stored_size(info: QueueInfo) -> str:
+    """Empty where a broker does not tell it."""
+    return "" if info.kind is QueueKind.BROKER and not info.size else size_text(info.size)
+
+
+def rate_text(rate: float) -> str:
+    return f"{rate:.1f}" if 0 < rate < 10 else f"{rate:,.0f}"
+
+
+def time_text(timestamp: float, milliseconds: bool = True) -> str:
+    precision = "milliseconds" if milliseconds else "seconds"
+    return ZONE.moment(timestamp).isoformat(" ", precision) + ZONE.mark
+
+
+def clock_text(timestamp: float) -> str:
+    """For what has just happened, in the narrowest of columns."""
+    return f"{ZONE.moment(timestamp):%H:%M:%S}{'Z' * ZONE.utc}"
+
+
+def recent_time_text(timestamp: float) -> str:
+    """For narrow columns: today's times without the date, and others to the minute."""
+    if not timestamp:  # a broker's message may carry none
+        return ""
+    moment = ZONE.moment(timestamp)
+    text = moment.isoformat(" ", "milliseconds")
+    return (text[11:] if moment.date() == ZONE.today() else text[:16]) + ZONE.mark
+
+
+def duration_text(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= length:
+            return f"{round(seconds / length, 1):,g} {unit}"
+    return f"{seconds * 1000:.3g} ms" if seconds else "0 s"
+
+
+def one_line(text: str) -> str:
+    """Shows control characters as symbols, so that text cannot break a row or steer a terminal."""
+    return _CONTROLS.sub(lambda c: chr(0x2400 + ord(c[0])) if c[0] < " " else "\ufffd", text)
