@@ -88,7 +88,7 @@ def fill(path):
 
 def open_queue(window, address):
     model = window.content.messages.model
-    window.workspace.go(Place(window.workspace.link, address=address))
+    window.workspace.go(Place(window.workspace.open_node, address=address))
     run_until(lambda: not model.loading and model.cells(0))
     rest(0.2)
 
@@ -158,7 +158,7 @@ def main():
         in_process(fill, path).join()
         _, window = start(path)
         run_until(lambda: window.charts.plots and not window.workspace.opening)
-        run_until(lambda: window.workspace.link.loaded)
+        run_until(lambda: window.workspace.open_node.loaded)
         measure_small(window)
         measure_large(window)
         window.close()

@@ -57,7 +57,7 @@ def measure(url, count):
     run_until(lambda: window.charts.plots)
 
     def is_listed():
-        folder = tree.item_at(Place(workspace.link, Folder.QUEUES))
+        folder = tree.item_at(Place(workspace.open_node, Folder.QUEUES))
         return folder and folder.childCount() == count
 
     workspace.open_file(url)

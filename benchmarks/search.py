@@ -99,8 +99,8 @@ def measure_window(window, path):
     workspace, listing = window.workspace, window.content.messages
     model, table = listing.model, listing.table
     workspace.open_file(path)
-    run_until(lambda: not workspace.opening and workspace.link.loaded)
-    workspace.go(Place(workspace.link, address="big"))
+    run_until(lambda: not workspace.opening and workspace.open_node.loaded)
+    workspace.go(Place(workspace.open_node, address="big"))
     run_until(lambda: not model.loading)
     rest(1)
 
@@ -127,10 +127,10 @@ def measure_window(window, path):
     sender = in_process(traffic, path)
     _, stall = run_until(lambda: not sender.is_alive())
     report(f"{ARRIVALS_PER_SECOND:,} arrivals a second, sorted: longest stall", stall)
-    link = workspace.link
-    late, _ = run_until(lambda: model.rowCount() == link.infos["big"].depth)
+    open_node = workspace.open_node
+    late, _ = run_until(lambda: model.rowCount() == open_node.infos["big"].depth)
     report("  until the list has caught up", late)
-    workspace.close(link)
+    workspace.close(open_node)
 
 
 def main():

@@ -137,11 +137,11 @@ def measure_start(path):
     report("  as a ratio to it", ours / floor, "x")
 
 
-def measure_list(window, link, depth):
+def measure_list(window, open_node, depth):
     listing, go = window.content.messages, window.workspace.go
     model, table = listing.model, listing.table
     began = time.perf_counter()
-    go(Place(link, address="big"))
+    go(Place(open_node, address="big"))
     run_until(lambda: model.rowCount() and model.cells(0))
     report("open the queue: first rows", time.perf_counter() - began)
     _, stall = run_until(lambda: not model.loading)
@@ -169,9 +169,9 @@ def measure_selector(window, depth):
             report("  longest stall", stall)
 
 
-def measure_traffic(window, link, path, depth):
+def measure_traffic(window, open_node, path, depth):
     lags = []
-    link.updated.connect(
+    open_node.updated.connect(
         lambda update: (
             update.arrivals and lags.append(time.time() - update.arrivals[0].message.arrived_at)
         )
@@ -205,12 +205,12 @@ def main():
         _, window = start(path)
         _, stall = run_until(lambda: window.charts.plots and not window.workspace.opening)
         report("  longest stall until the charts are there", stall)
-        link = window.workspace.link
-        run_until(lambda: link.loaded)
-        measure_list(window, link, depth)
+        open_node = window.workspace.open_node
+        run_until(lambda: open_node.loaded)
+        measure_list(window, open_node, depth)
         measure_idling()
         measure_selector(window, depth)
-        measure_traffic(window, link, path, depth)
+        measure_traffic(window, open_node, path, depth)
         window.close()
         report("start, until the rows of the last queue are on screen", process_seconds(STARTING))
 

@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 from engine.model.limits import MAX_HEADER_BYTES
 
 MOST_HOPS = 15
-MOST_PARCELS = 1000  # in one batch
+MAX_BATCH_MESSAGES = 1000  # in one batch
 KNOWN_NODES = "node"  # the kind of definition whose folded names are the nodes that can be sent to
 
 
-class Parcel(Struct, array_like=True, gc=False):
+class ChannelMessage(Struct, array_like=True, gc=False):
     to: Annotated[str, Meta(max_length=1000)]  # with the node's name in front
     headers: Annotated[bytes, Meta(max_length=2 * MAX_HEADER_BYTES)]  # they grow on the way
     body: bytes
@@ -21,7 +21,7 @@ class Parcel(Struct, array_like=True, gc=False):
 
 class Batch(Struct):
     number: int  # rises by one for each batch to that neighbour
-    parcels: Annotated[list[Parcel], Meta(max_length=MOST_PARCELS)]
+    parcels: Annotated[list[ChannelMessage], Meta(max_length=MAX_BATCH_MESSAGES)]
 
 
 class Numbers(Struct, frozen=True):

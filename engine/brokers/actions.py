@@ -20,13 +20,13 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.brokers import internal_steps, reading, steplock
 from engine.brokers.claims import Claim, Piece
-from engine.brokers.crossing import Crossing
-from engine.brokers.driver import Parcel
+from engine.brokers.crossing import BrokerCrossing
+from engine.brokers.driver import RawMessage
 from engine.brokers.purging import Purging
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.spool import Spool
-from engine.brokers.trash import Trash
-from engine.brokers.undo_run import Turn
+from engine.brokers.trash import BrokerTrash
+from engine.brokers.undo_run import UndoRun
 from engine.brokers.undo_store import Batch, Exchange, Step
 from engine.brokers.undoable import UndoableTransaction
 from engine.home import home
@@ -51,15 +51,15 @@ class BrokerActions(Actions):
     def __init__(self, node: BrokerNode) -> None:
         self.user = identity.user()
         self.log_name = f"{platform.node()}:{home()}"
-        self.trash = Trash(node)
+        self.trash = BrokerTrash(node)
         self.purging = Purging(node, self)
         self._node = node
         self._ledger = self.trash.ledger
-        self._crossing = Crossing(node, self.trash)
+        self._crossing = BrokerCrossing(node, self.trash)
         self._under_way: set[int] = set()  # the moves whose steps this connection has locked
         self._depths: WeakKeyDictionary[Claim, int] = WeakKeyDictionary()
         self._staged: dict[int, tuple[str, Spool]] = {}
-        self._turns: dict[tuple[int, int], Turn] = {}  # by thread and action
+        self._turns: dict[tuple[int, int], UndoRun] = {}  # by thread and action
 
     def log(self, limit: int = 1000) -> list[Action]:
         return self.trash.dated(self._ledger.log(count_of(limit, "The limit")))
@@ -235,12 +235,12 @@ class BrokerActions(Actions):
                 self.trash.conclude(action, Verb.RESTORE, count, whole)
 
     @contextmanager
-    def turning(self, action: int) -> Iterator[Turn]:
+    def turning(self, action: int) -> Iterator[UndoRun]:
         """Inside another, it is that one."""
         if outer := self._turns.get(whose := (threading.get_ident(), action)):
             yield outer
             return
-        with Turn(self._node, self._ledger, action) as self._turns[whose]:
+        with UndoRun(self._node, self._ledger, action) as self._turns[whose]:
             try:
                 yield self._turns[whose]
             finally:
@@ -260,7 +260,7 @@ class BrokerActions(Actions):
         source: BrokerQueue,
         pieces: list[Piece],
         target: BrokerQueue,
-        new: list[Parcel],
+        new: list[RawMessage],
     ) -> int:
         def finish(stored: Sequence[int]) -> None:
             going, put = [pieces[at] for at in stored], [new[at] for at in stored]
@@ -292,7 +292,7 @@ class BrokerActions(Actions):
             self._depths[claim] -= len(pieces)
             self._node.report_gone(batch.source, [each.key for each in pieces])
 
-    def _readmitted(self, messages: Sequence[Message]) -> list[Parcel]:
+    def _readmitted(self, messages: Sequence[Message]) -> list[RawMessage]:
         sealed = envelope.admit(messages, self._node.clock(), self._node.stamp)
         return [self._node.driver.parcel(each.whole()) for each in sealed]
 
@@ -303,5 +303,5 @@ class BrokerActions(Actions):
         return queue
 
 
-def _parcels(pieces: Iterable[Piece]) -> list[Parcel]:
+def _parcels(pieces: Iterable[Piece]) -> list[RawMessage]:
     return [each.parcel for each in pieces]

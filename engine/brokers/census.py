@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from engine.brokers.driver import Driver, Facts
+from engine.brokers.driver import Driver, QueueStats
 from engine.model.errors import InvalidAddress
 
 _FEW = 16  # so many are asked about one by one, which gives current counts
@@ -13,17 +13,17 @@ _LAG_SECONDS = 12.0  # of a broker's own statistics
 _FRESH_SECONDS = 2.0
 
 
-class Census:
+class QueueCounts:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._listed: tuple[float, dict[str, Facts]] = (-_FRESH_SECONDS, {})
+        self._listed: tuple[float, dict[str, QueueStats]] = (-_FRESH_SECONDS, {})
         self._touched: dict[str, float] = {}
 
     def touch(self, name: str) -> None:
         """This connection has changed the queue, which the statistics do not show yet."""
         self._touched[name] = time.monotonic()
 
-    def survey(self) -> dict[str, Facts]:
+    def survey(self) -> dict[str, QueueStats]:
         listed = {each.name: each for each in self._driver.queues()}
         now, touched = time.monotonic(), self._touched.copy()
         recent = sorted(touched, key=touched.__getitem__)[-_FEW:]
@@ -33,28 +33,28 @@ class Census:
         self._listed = time.monotonic(), listed
         return listed
 
-    def recent(self, seconds: float = _FRESH_SECONDS) -> dict[str, Facts]:
+    def recent(self, seconds: float = _FRESH_SECONDS) -> dict[str, QueueStats]:
         at, listed = self._listed
         is_fresh = time.monotonic() - at < seconds
         is_untouched = at > max(self._touched.copy().values(), default=0)
         return listed if is_fresh and is_untouched else self.survey()
 
-    def all(self) -> list[Facts]:
+    def all(self) -> list[QueueStats]:
         listed = dict(self.recent() if len(self._listed[1]) > _MANY else self.survey())
         if len(listed) <= _FEW:
             self._correct(listed, list(listed))
         return sorted(listed.values(), key=lambda each: each.name)
 
-    def some(self, names: Collection[str]) -> list[Facts]:
+    def some(self, names: Collection[str]) -> list[QueueStats]:
         found = map(self.recent().get if len(names) > _FEW else self._one, names)
         return list(filter(None, found))
 
-    def _one(self, name: str) -> Facts | None:
+    def _one(self, name: str) -> QueueStats | None:
         with suppress(InvalidAddress):
             return self._driver.queue(name)
         return None
 
-    def _correct(self, listed: dict[str, Facts], names: Iterable[str]) -> None:
+    def _correct(self, listed: dict[str, QueueStats], names: Iterable[str]) -> None:
         for name in names:
             with suppress(InvalidAddress):  # it can be listed, but not addressed
                 if facts := self._driver.queue(name):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engine.api.actions import STEP_BYTES, STEP_MESSAGES
 from engine.api.progress import Progress
 from engine.api.resource import Resource
-from engine.brokers.driver import Driver, Grip, Parcel, Taken
+from engine.brokers.driver import Driver, MessageHold, RawMessage, Taken
 from engine.brokers.listing import Listing, Look
 from engine.brokers.spool import Excerpt, one_step
 
@@ -19,11 +19,11 @@ _FIRST_TAKE = 16  # until the size of the messages is known
 class Piece(NamedTuple):
     key: int
     tag: int
-    parcel: Parcel
+    parcel: RawMessage
 
 
 def find(
-    grip: Grip, queue: str, look: Look, positions: Sequence[int], progress: Progress
+    grip: MessageHold, queue: str, look: Look, positions: Sequence[int], progress: Progress
 ) -> Iterator[tuple[int, int]]:
     """The positions of those that are still there, with their tags."""
     tags = grip.find(queue, Excerpt(look.parcels, positions), len(look.keys), progress)
@@ -41,11 +41,11 @@ class Claim(Resource):
         self._listing = listing
         self._keys = keys
         self._progress = progress
-        self._grip: Grip | None = None
+        self._grip: MessageHold | None = None
         self._taken: dict[int, Taken] = {}
         self._next_take = _FIRST_TAKE
 
-    def listed(self, keys: Sequence[int]) -> tuple[int, dict[int, Parcel]]:
+    def listed(self, keys: Sequence[int]) -> tuple[int, dict[int, RawMessage]]:
         """How many keys one step covers, and the parcels of those that may be sought."""
         places = self._places
         known = [key for key in keys[:STEP_MESSAGES] if key in places]
@@ -107,7 +107,7 @@ class Claim(Resource):
         ]
         return len(pieces) or len(keys), pieces
 
-    def _gripped(self) -> Grip:
+    def _gripped(self) -> MessageHold:
         self._grip = self._grip or self._driver.grip(for_a_job=True)
         return self._grip
 

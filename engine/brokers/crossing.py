@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from engine.brokers import searching, steplock
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.internal_steps import is_refusal
 from engine.brokers.queue import BrokerQueue
-from engine.brokers.trash import Trash
+from engine.brokers.trash import BrokerTrash
 from engine.brokers.undo_store import Batch, Step
 from engine.model import errors
 from engine.model.actions import OVERTAKEN, ActionState, Arrivals, Doubt, Settlement, Verb
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
 
 
-class Crossing:
+class BrokerCrossing:
     """Both ends. The methods are those of `Actions`."""
 
-    def __init__(self, node: BrokerNode, trash: Trash) -> None:
+    def __init__(self, node: BrokerNode, trash: BrokerTrash) -> None:
         self._node = node
         self._trash = trash
         self._ledger = trash.ledger
@@ -38,7 +38,7 @@ class Crossing:
                 found.append(step.doubt)
         return found
 
-    def put(self, action: int, queue: BrokerQueue, parcels: list[Parcel], before: int) -> None:
+    def put(self, action: int, queue: BrokerQueue, parcels: list[RawMessage], before: int) -> None:
         """Publishes a step's copies, with a note that outlasts a break."""
         name, ledger = queue.address, self._ledger
         if (last := ledger.step(action)) and last.is_closed:
@@ -94,7 +94,7 @@ class Crossing:
         self._node.report(queue.address, Change.REFILLED)
         return settled
 
-    def _remove(self, action: int, queue: BrokerQueue, parcels: list[Parcel]) -> Settlement:
+    def _remove(self, action: int, queue: BrokerQueue, parcels: list[RawMessage]) -> Settlement:
         with self._node.driver.grip(for_a_job=True) as grip:
             tags = searching.returned(grip, queue, parcels, is_ours=False)
             missing = [at for at in range(len(parcels)) if at not in tags]
@@ -106,7 +106,9 @@ class Crossing:
                 grip.commit(list(tags.values()))
         return Settlement(len(tags), missing)
 
-    def _record(self, action: int, name: str, parcels: list[Parcel], places: Sequence[int]) -> None:
+    def _record(
+        self, action: int, name: str, parcels: list[RawMessage], places: Sequence[int]
+    ) -> None:
         entry = self._ledger.entry(action)
         if places and entry:
             batch = Batch(None, [], name, [parcels[at] for at in places], places=list(places))

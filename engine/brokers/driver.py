@@ -14,7 +14,7 @@ from engine.model.errors import Unsupported
 from engine.model.message import Message
 
 
-class Parcel(Struct, frozen=True, array_like=True, gc=False):
+class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     """A message in the broker's own terms. The fields are part of the ledger's file format.
 
     Two with the same head, body and routing key cannot be told apart. A look changes none.
@@ -28,10 +28,10 @@ class Parcel(Struct, frozen=True, array_like=True, gc=False):
     routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
 
 
-Taken = tuple[int, Parcel]  # with the tag by which its grip knows it
+Taken = tuple[int, RawMessage]  # with the tag by which its grip knows it
 
 
-class Facts(Struct, frozen=True, gc=False):
+class QueueStats(Struct, frozen=True, gc=False):
     """What a broker says of a queue."""
 
     name: str
@@ -46,7 +46,7 @@ class Facts(Struct, frozen=True, gc=False):
     unknown: tuple[str, ...] = ()  # as in `QueueInfo`, and by its names
 
 
-class Grip(Resource):
+class MessageHold(Resource):
     """Keeps messages from other consumers. Closing it, or a break, puts them back in their places.
 
     It is used by one thread at a time, and takes no more messages than it is asked for.
@@ -58,7 +58,7 @@ class Grip(Resource):
 
     @abstractmethod
     def find(
-        self, queue: str, parcels: Sequence[Parcel], depth: int | None, progress: Progress
+        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         """The tag of each, or None if it is not there. Equal ones match in their order.
 
@@ -67,7 +67,7 @@ class Grip(Resource):
         """
 
     @abstractmethod
-    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, Parcel]] = ()) -> None:
+    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
         """Removes them, and returns once the broker has. `sends` come only with TRANSACTIONS."""
 
     @abstractmethod
@@ -100,11 +100,11 @@ class Driver(Resource):
         """One real round trip on the protocol that carries messages."""
 
     @abstractmethod
-    def queues(self) -> list[Facts]:
+    def queues(self) -> list[QueueStats]:
         """The counts may be some seconds old."""
 
     @abstractmethod
-    def queue(self, name: str) -> Facts | None:
+    def queue(self, name: str) -> QueueStats | None:
         """With a count of ready messages that is current."""
 
     @abstractmethod
@@ -126,32 +126,32 @@ class Driver(Resource):
         """The broker's own, which leaves no copy."""
 
     @abstractmethod
-    def look(self, name: str, limit: int | None) -> Generator[list[Parcel], None, None]:
+    def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
         """The messages in queue order, a page at a time. Once it ends or is closed, none is held.
 
         Raises `UnsafeLook` where `why_unsafe` has a reason.
         """
 
     @abstractmethod
-    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
+    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
         """What an administrator's job puts back must not be dropped as a failed delivery.
 
         With `in_order`, it keeps its place for as long as that is safe, though it is counted.
         """
 
     @abstractmethod
-    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
         """To that queue and no other. Returns once all are confirmed, and drops none to make room.
 
         Raises `PartlyStored` if the broker confirmed only some.
         """
 
     @abstractmethod
-    def message(self, parcel: Parcel) -> Message:
+    def message(self, parcel: RawMessage) -> Message:
         """Never raises, and the result can be stored on a local node."""
 
     @abstractmethod
-    def parcel(self, message: Message) -> Parcel:
+    def parcel(self, message: Message) -> RawMessage:
         """Raises `InvalidMessage` for what the protocol cannot carry."""
 
     def why_unsafe(self, name: str) -> str:
@@ -162,19 +162,19 @@ class Driver(Resource):
         """Empty unless the queue gives up no messages, as with a stream."""
         return ""
 
-    def visible(self, facts: Facts) -> int:
+    def visible(self, facts: QueueStats) -> int:
         """How many messages a whole look at the queue would give."""
         return facts.ready
 
-    def can_publish(self, parcel: Parcel) -> bool:
+    def can_publish(self, parcel: RawMessage) -> bool:
         """Of one that was read."""
         return not parcel.lacks
 
-    def why_altered(self, parcel: Parcel) -> str:
+    def why_altered(self, parcel: RawMessage) -> str:
         """Empty unless the broker's other clients would find it changed if it were published."""
         return ""
 
-    def revived(self, parcel: Parcel) -> Parcel:
+    def revived(self, parcel: RawMessage) -> RawMessage:
         """As it is to be published by a move: a dead letter starts afresh, and any other stays."""
         return parcel
 
@@ -189,7 +189,7 @@ class Driver(Resource):
         """When a dead letter became one, if the broker has recorded that."""
         return None
 
-    def relay(self, name: str, parcels: Iterable[Parcel], to: str) -> list[bool] | None:
+    def relay(self, name: str, parcels: Iterable[RawMessage], to: str) -> list[bool] | None:
         """The broker's own move, if it has one. Says for each whether it went."""
         return None
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
 from engine.brokers import searching, steplock
-from engine.brokers.driver import Parcel
-from engine.brokers.undo_store import Batch, Exchange, Ledger
+from engine.brokers.driver import RawMessage
+from engine.brokers.undo_store import Batch, Exchange, UndoStore
 from engine.model import errors
 from engine.model.actions import ActionState, name_of
 from engine.model.events import Change
@@ -21,7 +21,7 @@ from engine.model.events import Change
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
 
-Outcome = tuple[int, list[Parcel]]  # how many were finished, and those that may exist twice
+Outcome = tuple[int, list[RawMessage]]  # how many were finished, and those that may exist twice
 
 
 def is_refusal(error: errors.MessagingError) -> bool:
@@ -32,7 +32,7 @@ def is_refusal(error: errors.MessagingError) -> bool:
 
 
 @contextmanager
-def noted(ledger: Ledger, action: int, exchange: Exchange) -> Iterator[None]:
+def noted(ledger: UndoStore, action: int, exchange: Exchange) -> Iterator[None]:
     """Around a step. Its note stays if the process dies or the connection breaks."""
     with steplock.held(ledger.lock_path(action)):
         ledger.note_exchange(action, exchange)
@@ -45,7 +45,7 @@ def noted(ledger: Ledger, action: int, exchange: Exchange) -> Iterator[None]:
         ledger.note_exchange(action, None)
 
 
-def recover(node: BrokerNode, ledger: Ledger, progress: Progress) -> int:
+def recover(node: BrokerNode, ledger: UndoStore, progress: Progress) -> int:
     """As `Actions.recover`."""
     finished = 0
     for action in ledger.actions_with_exchanges():
@@ -62,7 +62,9 @@ def recover(node: BrokerNode, ledger: Ledger, progress: Progress) -> int:
 
 
 class _Broken:
-    def __init__(self, node: BrokerNode, ledger: Ledger, action: int, exchange: Exchange) -> None:
+    def __init__(
+        self, node: BrokerNode, ledger: UndoStore, action: int, exchange: Exchange
+    ) -> None:
         self._node, self._ledger, self._action, self._exchange = node, ledger, action, exchange
         found = ledger.batch(action, exchange.number)
         self._recorded = found[0] if found else None
@@ -94,7 +96,7 @@ class _Broken:
             for queue in filter(None, (into, out_of)):
                 self._node.report(queue, Change.REFILLED)
 
-    def _remove(self, name: str | None, parcels: list[Parcel]) -> Outcome:
+    def _remove(self, name: str | None, parcels: list[RawMessage]) -> Outcome:
         if name is None or not self._node.exists(name):
             return 0, []
         depth, is_ours = self._exchange.going_depth, self._exchange.positions is not None
@@ -133,5 +135,5 @@ class _Broken:
             self._ledger.add(self._action, len(done), part)
 
 
-def _at(parcels: list[Parcel], positions: list[int]) -> list[Parcel]:
+def _at(parcels: list[RawMessage], positions: list[int]) -> list[RawMessage]:
     return [parcels[at] for at in positions]

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import cached_property
 
 from engine.api.progress import Progress
-from engine.brokers.driver import Driver, Parcel
+from engine.brokers.driver import Driver, RawMessage
 from engine.brokers.spool import Spool
 from engine.model.activity import Snapshot
 from engine.model.capabilities import Capability
@@ -98,7 +98,7 @@ class Listing:
         for look in self.looks:
             look.gone |= gone
 
-    def _add(self, new: Look, page: list[Parcel], old: Look, after: int) -> int:
+    def _add(self, new: Look, page: list[RawMessage], old: Look, after: int) -> int:
         """Returns how far the earlier look has been followed."""
         new.parcels.extend(page)
         for parcel in page:

@@ -17,9 +17,9 @@ from engine.api.node import Node
 from engine.api.routing import Routing
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.brokers.census import Census
+from engine.brokers.census import QueueCounts
 from engine.brokers.claims import FRONT
-from engine.brokers.driver import Driver, Facts, Parcel
+from engine.brokers.driver import Driver, QueueStats, RawMessage
 from engine.brokers.listing import Listing
 from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
@@ -64,7 +64,7 @@ class BrokerNode(Node):
         self.delivery_keys = count(FRONT // 2)
         self._driver = driver
         self._sender = location.user or identity.user()
-        self._census = Census(driver)
+        self._census = QueueCounts(driver)
         self._listings: dict[str, Listing] = {}
         self._watchers: weakref.WeakSet[BrokerWatcher] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -151,7 +151,7 @@ class BrokerNode(Node):
 
     # The rest is for this package.
 
-    def info_of(self, facts: Facts) -> QueueInfo:
+    def info_of(self, facts: QueueStats) -> QueueInfo:
         return QueueInfo(
             *(facts.name, QueueKind.BROKER, None, f"{self.name}\\{facts.name}", ""),
             *(uuid5(self.guid, facts.name), QueueSettings(**facts.settings or {}), False, 0.0, 0.0),
@@ -183,7 +183,7 @@ class BrokerNode(Node):
     def publish(
         self,
         queue: str,
-        parcels: Sequence[Parcel],
+        parcels: Sequence[RawMessage],
         confirmed: Callable[[Sequence[int]], object] = len,
     ) -> None:
         """`confirmed` gets the positions of those that the broker has stored, even if it raises."""
@@ -199,7 +199,7 @@ class BrokerNode(Node):
         confirmed(range(len(parcels)))
 
     def watcher(self, queue: str | None) -> Watcher:
-        def survey() -> dict[str, Facts]:
+        def survey() -> dict[str, QueueStats]:
             if queue is None:
                 return self._census.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
             return {each.name: each for each in self._census.some([queue])}

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
-from engine.brokers.driver import Facts, Parcel
+from engine.brokers.driver import QueueStats, RawMessage
 from engine.brokers.queue import BrokerQueue
 from engine.home import home
 from engine.model.actions import Verb
@@ -107,7 +107,7 @@ class Purging:
                 keys, count = keys[covered:], count + taken
         return count
 
-    def _why_no_copy(self, facts: Facts) -> str:
+    def _why_no_copy(self, facts: QueueStats) -> str:
         if reason := self._node.driver.why_not_taken(facts.name):
             return reason
         if facts.size > (self._trash.ledger.settings().trash_max_bytes or facts.size):
@@ -116,7 +116,7 @@ class Purging:
             return "This computer's disk has no room for a copy."
         return ""
 
-    def _why_not_whole(self, parcels: Iterable[Parcel]) -> str:
+    def _why_not_whole(self, parcels: Iterable[RawMessage]) -> str:
         for each in parcels:
             if each.lacks:
                 without = f"The broker gives a message without {each.lacks}"

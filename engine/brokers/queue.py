@@ -19,7 +19,7 @@ from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.brokers import claims, reading
 from engine.brokers.claims import FRONT, Claim
-from engine.brokers.driver import Facts, Grip
+from engine.brokers.driver import MessageHold, QueueStats
 from engine.brokers.listing import Look
 from engine.model.activity import Snapshot
 from engine.model.capabilities import Capability
@@ -63,7 +63,7 @@ class BrokerQueue(Queue):
         if self._access and access not in self._access:
             raise opened_only_for(self.address, self._access)
 
-    def facts(self) -> Facts:
+    def facts(self) -> QueueStats:
         if facts := self.node.driver.queue(self.address):
             return facts
         raise QueueNotFound(f"{self.node.name} has no queue “{self.address}”.")
@@ -276,7 +276,7 @@ class BrokerQueue(Queue):
     ) -> list[tuple[int, Message]]:
         return list(islice(reading.matching(self.node.driver, look, tests, after), count))
 
-    def _take(self, count: int, wait: float, grip: Grip) -> list[tuple[int, Message]]:
+    def _take(self, count: int, wait: float, grip: MessageHold) -> list[tuple[int, Message]]:
         node = self.node
         return [
             (tag, reading.message_of(node.driver, parcel, next(node.delivery_keys), True))
@@ -284,7 +284,7 @@ class BrokerQueue(Queue):
         ]
 
     def _take_matching(
-        self, tests: list[Predicate], where: Where, count: int, wait: float, grip: Grip
+        self, tests: list[Predicate], where: Where, count: int, wait: float, grip: MessageHold
     ) -> list[tuple[int, Message]]:
         driver, facts = self.node.driver, self.facts()
         held = driver.visible(facts) - facts.ready  # so many of those found may be out of reach

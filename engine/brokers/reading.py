@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from engine.api.arguments import count_of
 from engine.api.queue import Where
-from engine.brokers.driver import Driver, Parcel
+from engine.brokers.driver import Driver, RawMessage
 from engine.brokers.listing import Look
 from engine.model.message import Message
 from engine.query.selectors import Predicate, compile_selector
 from engine.query.words import compile_words, contains
 
 
-def message_of(driver: Driver, parcel: Parcel, key: int, delivered: bool = False) -> Message:
+def message_of(driver: Driver, parcel: RawMessage, key: int, delivered: bool = False) -> Message:
     message = driver.message(parcel)
     return replace(
         message,

@@ -11,13 +11,13 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from engine.api.progress import Progress
-from engine.brokers.driver import Driver, Grip, Parcel
+from engine.brokers.driver import Driver, MessageHold, RawMessage
 from engine.brokers.queue import BrokerQueue
 from engine.model.actions import Settlement
 from engine.model.errors import UnsafeLook
 
 
-def arrived(queue: BrokerQueue, parcels: list[Parcel], depth: int) -> list[int]:
+def arrived(queue: BrokerQueue, parcels: list[RawMessage], depth: int) -> list[int]:
     """The positions of those that are surely there. The queue had `depth` before they were sent."""
     driver = queue.node.driver
     growth, distinct = queue.facts().ready - depth, _distinct(driver, parcels)
@@ -28,7 +28,7 @@ def arrived(queue: BrokerQueue, parcels: list[Parcel], depth: int) -> list[int]:
 
 
 def returned(
-    grip: Grip, queue: BrokerQueue, parcels: list[Parcel], is_ours: bool
+    grip: MessageHold, queue: BrokerQueue, parcels: list[RawMessage], is_ours: bool
 ) -> dict[int, int]:
     """Holds those that the broker has put back, and gives their tags by position.
 
@@ -49,7 +49,7 @@ def returned(
 
 
 def finish_removing(
-    queue: BrokerQueue, parcels: list[Parcel], depth: int, is_ours: bool = False
+    queue: BrokerQueue, parcels: list[RawMessage], depth: int, is_ours: bool = False
 ) -> Settlement:
     """Removes them unless the broker has done so. The queue had `depth` with them in it."""
     driver, ready = queue.node.driver, queue.facts().ready
@@ -69,13 +69,13 @@ def _by_position(tags: list[int | None]) -> dict[int, int]:
     return {at: tag for at, tag in enumerate(tags) if tag is not None}
 
 
-def _distinct(driver: Driver, parcels: list[Parcel]) -> set[int]:
+def _distinct(driver: Driver, parcels: list[RawMessage]) -> set[int]:
     ids = [driver.message(each).id for each in parcels]
     counts = Counter(ids)
     return {at for at, id in enumerate(ids) if id and counts[id] == 1}
 
 
-def _essence(driver: Driver, parcel: Parcel) -> bytes:
+def _essence(driver: Driver, parcel: RawMessage) -> bytes:
     """What stays the same when a message is put back."""
     message = driver.message(parcel)
     properties = {k: v for k, v in message.properties.items() if k != "x-delivery-count"}

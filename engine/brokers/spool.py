@@ -12,12 +12,12 @@ from typing import overload
 from msgspec import msgpack
 
 from engine.api.actions import STEP_BYTES, STEP_MESSAGES
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.files import writing_errors
 
 _IN_MEMORY_BYTES = 16 * 2**20
 _encode = msgpack.Encoder().encode
-_decode = msgpack.Decoder(Parcel).decode
+_decode = msgpack.Decoder(RawMessage).decode
 
 
 class Spool:
@@ -32,20 +32,20 @@ class Spool:
     def __len__(self) -> int:
         return len(self._ends) - 1
 
-    def __getitem__(self, position: int) -> Parcel:
+    def __getitem__(self, position: int) -> RawMessage:
         start, end = self._ends[position], self._ends[position + 1]
         with self._lock:
             self._file.seek(start)
             return _decode(self._file.read(end - start))
 
-    def extend(self, parcels: Iterable[Parcel]) -> None:
+    def extend(self, parcels: Iterable[RawMessage]) -> None:
         records = list(map(_encode, parcels))
         with self._lock, writing_errors(Path(gettempdir())):
             end = self._file.seek(self._ends[-1])
             self._file.write(b"".join(records))
             self._ends.extend(list(accumulate(map(len, records), initial=end))[1:])
 
-    def steps(self) -> Iterator[list[Parcel]]:
+    def steps(self) -> Iterator[list[RawMessage]]:
         start = 0
         while start < len(self):
             some = one_step(map(self.__getitem__, range(start, len(self))))
@@ -53,7 +53,7 @@ class Spool:
             yield some
 
 
-class Excerpt(Sequence[Parcel]):
+class Excerpt(Sequence[RawMessage]):
     """Some of a spool's parcels, each read only when it is asked for."""
 
     def __init__(self, spool: Spool, positions: Sequence[int]) -> None:
@@ -64,16 +64,16 @@ class Excerpt(Sequence[Parcel]):
         return len(self._positions)
 
     @overload
-    def __getitem__(self, index: int) -> Parcel: ...
+    def __getitem__(self, index: int) -> RawMessage: ...
     @overload
     def __getitem__(self, index: slice) -> "Excerpt": ...
-    def __getitem__(self, index: int | slice) -> "Parcel | Excerpt":
+    def __getitem__(self, index: int | slice) -> "RawMessage | Excerpt":
         if isinstance(index, slice):
             return Excerpt(self._spool, self._positions[index])
         return self._spool[self._positions[index]]
 
 
-def one_step(parcels: Iterable[Parcel]) -> list[Parcel]:
+def one_step(parcels: Iterable[RawMessage]) -> list[RawMessage]:
     """The first of them, as many as one step of an action should handle."""
     some, size = [], 0
     for parcel in parcels:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from engine.api.arguments import count_of
 from engine.api.transaction import Transaction
-from engine.brokers.driver import Grip, Parcel
+from engine.brokers.driver import MessageHold, RawMessage
 from engine.model.activity import Held, HeldState
 from engine.model.errors import ConnectionLost, MessageNotFound
 from engine.model.message import Message
@@ -31,14 +31,14 @@ class BrokerTransaction(Transaction):
         self.node = node
         self._for_a_bridge = for_a_bridge
         self.until_the_end = ExitStack()
-        self._grip: Grip | None = None
+        self._grip: MessageHold | None = None
         self._received: dict[int, _Delivery] = {}
         self._rejected: set[int] = set()
-        self._staged: list[tuple[Parcel, Held]] = []
+        self._staged: list[tuple[RawMessage, Held]] = []
         self._lock = threading.RLock()
 
     def receive(
-        self, queue: str, take: Callable[[Grip], list[tuple[int, Message]]]
+        self, queue: str, take: Callable[[MessageHold], list[tuple[int, Message]]]
     ) -> list[Message]:
         with self._lock, ExitStack() as failure:
             failure.push(self._end_on_a_break)
@@ -48,7 +48,7 @@ class BrokerTransaction(Transaction):
                 self._received[message.key] = _Delivery(tag, held)
             return [message for _, message in taken]
 
-    def stage(self, queue: str, messages: Sequence[Message], parcels: Sequence[Parcel]) -> None:
+    def stage(self, queue: str, messages: Sequence[Message], parcels: Sequence[RawMessage]) -> None:
         with self._lock:
             for message, parcel in zip(messages, parcels, strict=True):
                 self._staged.append((parcel, self._held(queue, HeldState.STAGED, message)))
@@ -106,7 +106,7 @@ class BrokerTransaction(Transaction):
         headers = replace(message, body=b"", headers_only=bool(message.body))
         return Held(queue, state, headers, self.node.clock())
 
-    def _gripped(self) -> Grip:
+    def _gripped(self) -> MessageHold:
         if self._grip is None:
             grip = self.node.driver.grip(self._for_a_bridge, in_order=True)
             self._grip = self.until_the_end.enter_context(grip)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from msgspec.structs import replace
 
-from engine.brokers.undo_store import Batch, Ledger
+from engine.brokers.undo_store import Batch, UndoStore
 from engine.home import home
 from engine.model import identity
 from engine.model.actions import Action, ActionState, Verb
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 _TERMS = "trash terms"
 
 
-class Trash:
+class BrokerTrash:
     def __init__(self, node: BrokerNode) -> None:
         path = home() / "brokers" / f"{node.guid}.ledger"
-        self.ledger = Ledger(path, identity.user(), identity.who())
+        self.ledger = UndoStore(path, identity.user(), identity.who())
         self._node = node
 
     def record(self, action: int, count: int, batch: Batch | None = None) -> None:

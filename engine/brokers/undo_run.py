@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.brokers import internal_steps
-from engine.brokers.driver import Grip, Parcel
-from engine.brokers.undo_store import Exchange, Ledger
+from engine.brokers.driver import MessageHold, RawMessage
+from engine.brokers.undo_store import Exchange, UndoStore
 from engine.model.events import Change
 
 if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
 
 
-class Turn(Resource):
-    def __init__(self, node: BrokerNode, ledger: Ledger, action: int) -> None:
+class UndoRun(Resource):
+    def __init__(self, node: BrokerNode, ledger: UndoStore, action: int) -> None:
         self._node = node
         self._ledger = ledger
         self._action = action
@@ -97,19 +97,19 @@ class Turn(Resource):
         self._node.publish(source, _at(batch.taken, positions), finish)
 
     @cached_property
-    def _grip(self) -> Grip:
+    def _grip(self) -> MessageHold:
         return self._node.driver.grip(for_a_job=True)
 
     def _depth(self, queue: str | None) -> int:
         facts = self._node.driver.queue(queue) if queue else None
         return facts.ready if facts else 0
 
-    def _find(self, queue: str, parcels: list[Parcel], positions: list[int]) -> dict[int, int]:
+    def _find(self, queue: str, parcels: list[RawMessage], positions: list[int]) -> dict[int, int]:
         if not positions:
             return {}
         tags = self._grip.find(queue, _at(parcels, positions), None, Progress())
         return {at: tag for at, tag in zip(positions, tags, strict=True) if tag is not None}
 
 
-def _at(parcels: list[Parcel], positions: list[int]) -> list[Parcel]:
+def _at(parcels: list[RawMessage], positions: list[int]) -> list[RawMessage]:
     return [parcels[at] for at in positions]

@@ -14,7 +14,7 @@ from msgspec import Struct, json, msgpack
 from msgspec.structs import replace
 from sqlalchemy import Column, Integer, LargeBinary, Table, Text, func
 
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.model.actions import Action, ActionState, Doubt, NodeSettings, Peer, Verb
 from engine.model.errors import NodeTooNew, NothingToUndo
 from engine.sqlite_errors import STORAGE_ERRORS, translate
@@ -62,16 +62,16 @@ _definitions = Table(
 )
 
 
-Side = tuple[str | None, list[Parcel]]
+Side = tuple[str | None, list[RawMessage]]
 
 
 class Batch(Struct, frozen=True):
     """What one step took from a queue and put in one. Positions pair them."""
 
     source: str | None
-    taken: list[Parcel]
+    taken: list[RawMessage]
     target: str | None = None
-    put: list[Parcel] | None = None  # None where they are those that were taken
+    put: list[RawMessage] | None = None  # None where they are those that were taken
     by_broker: bool = False  # its own move did it
     places: list[int] | None = None  # of those that were put, among those that were offered
 
@@ -84,7 +84,7 @@ class Batch(Struct, frozen=True):
 class Step(Struct, frozen=True):
     """A step of a move between nodes, as it is noted before the broker is asked for anything."""
 
-    parcels: list[Parcel]
+    parcels: list[RawMessage]
     before: int  # the action's count
     depth: int  # the queue's
     doubt: Doubt | None = None  # at the near end
@@ -103,7 +103,7 @@ class Exchange(Struct, frozen=True):
     back: bool = False
 
 
-class Ledger:
+class UndoStore:
     def __init__(self, path: Path, user: str, who: str) -> None:
         self._path = path
         self._author = user, who

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from engine.api.progress import Progress
-from engine.brokers.driver import Grip, Parcel, Taken
+from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.brokers.transaction import BrokerTransaction
-from engine.brokers.trash import Trash
+from engine.brokers.trash import BrokerTrash
 from engine.brokers.undo_store import Batch
 from engine.model.actions import ActionState, Verb
 from engine.model.errors import MessagingError, NodeError, Unsupported
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class _Witness:
     """Stands in for a grip during one receive, and remembers each tag's parcel."""
 
-    def __init__(self, grip: Grip, parcels: dict[int, Parcel]) -> None:
+    def __init__(self, grip: MessageHold, parcels: dict[int, RawMessage]) -> None:
         self._grip = grip
         self._parcels = parcels
 
@@ -32,7 +32,7 @@ class _Witness:
         return taken
 
     def find(
-        self, queue: str, parcels: Sequence[Parcel], depth: int | None, progress: Progress
+        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         tags = self._grip.find(queue, parcels, depth, progress)
         self._parcels.update((tag, parcels[at]) for at, tag in enumerate(tags) if tag is not None)
@@ -42,18 +42,18 @@ class _Witness:
 class UndoableTransaction(BrokerTransaction):
     """What `Actions.transaction` gives on a broker."""
 
-    def __init__(self, node: BrokerNode, trash: Trash) -> None:
+    def __init__(self, node: BrokerNode, trash: BrokerTrash) -> None:
         super().__init__(node)
         self._trash = trash
-        self._parcels: dict[int, Parcel] = {}  # by tag
+        self._parcels: dict[int, RawMessage] = {}  # by tag
         self._action: int | None = None
 
     def receive(
-        self, queue: str, take: Callable[[Grip], list[tuple[int, Message]]]
+        self, queue: str, take: Callable[[MessageHold], list[tuple[int, Message]]]
     ) -> list[Message]:
         with self._lock:
             taken = super().receive(
-                queue, lambda grip: take(cast(Grip, _Witness(grip, self._parcels)))
+                queue, lambda grip: take(cast(MessageHold, _Witness(grip, self._parcels)))
             )
             if not all(self.node.driver.can_publish(self._parcel(each.key)) for each in taken):
                 self.rollback(taken)
@@ -83,10 +83,10 @@ class UndoableTransaction(BrokerTransaction):
             finally:
                 self._parcels = {one.tag: self._parcels[one.tag] for one in self._received.values()}
 
-    def _parcel(self, key: int) -> Parcel:
+    def _parcel(self, key: int) -> RawMessage:
         return self._parcels[self._received[key].tag]
 
-    def _keep(self, queue: str, parcels: list[Parcel]) -> int:
+    def _keep(self, queue: str, parcels: list[RawMessage]) -> int:
         ledger, now = self._trash.ledger, self.node.clock()
         newest = [(each.id, each.queue, each.state) for each in ledger.log(1)]
         if self._action and newest == [(self._action, queue, ActionState.DONE)]:

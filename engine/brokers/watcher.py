@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from engine.api.deadline import Deadline
 from engine.api.watcher import Watcher
-from engine.brokers.driver import Facts
+from engine.brokers.driver import QueueStats
 from engine.model.events import Change, Event, QueueChanged
 
 PERIOD_SECONDS = 1.0
@@ -15,7 +15,7 @@ _MOST_POSTED = 10_000
 
 
 class BrokerWatcher(Watcher):
-    def __init__(self, survey: Callable[[], dict[str, Facts]], queue: str | None) -> None:
+    def __init__(self, survey: Callable[[], dict[str, QueueStats]], queue: str | None) -> None:
         self._survey = survey
         self._queue = queue
         self._posted: list[Event] = []
@@ -50,7 +50,7 @@ class BrokerWatcher(Watcher):
             self._is_closed = True
             self._woken.notify_all()
 
-    def _ask(self) -> dict[str, Facts]:
+    def _ask(self) -> dict[str, QueueStats]:
         start = time.monotonic()
         known = self._survey()
         now = time.monotonic()
@@ -60,7 +60,7 @@ class BrokerWatcher(Watcher):
         return known
 
 
-def _differences(before: dict[str, Facts], after: dict[str, Facts]) -> Iterator[Event]:
+def _differences(before: dict[str, QueueStats], after: dict[str, QueueStats]) -> Iterator[Event]:
     gone: Iterable[str] = before.keys() - after.keys()
     yield from (QueueChanged(name, Change.DELETED) for name in gone)
     for name, facts in after.items():

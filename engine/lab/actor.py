@@ -7,7 +7,7 @@ from engine.api.transaction import Transaction
 from engine.lab import cast as roles
 from engine.lab.deeds import Forward, Read, Receive, Send
 from engine.lab.scene import Motion, Piece
-from engine.lab.scratch_nodes import Stage
+from engine.lab.scratch_nodes import ScratchNodes
 from engine.lab.tracker import Tracker
 from engine.lab.transcript import literal
 from engine.model.activity import HeldState, Step
@@ -22,7 +22,9 @@ _PLAIN_HEADERS = (
 
 
 class Actor:
-    def __init__(self, id: str, stage: Stage, tracker: Tracker, is_audited: bool = False) -> None:
+    def __init__(
+        self, id: str, stage: ScratchNodes, tracker: Tracker, is_audited: bool = False
+    ) -> None:
         self.id = id
         self.node = stage.wiring.node_of(id)
         self.sent = 0

@@ -4,7 +4,7 @@ from engine.api.consumer import Consumer
 from engine.lab import cast as roles
 from engine.lab.actor import Actor
 from engine.lab.scene import Motion, Piece
-from engine.lab.scratch_nodes import Stage
+from engine.lab.scratch_nodes import ScratchNodes
 from engine.lab.tracker import Tracker
 from engine.model.errors import MessagingError
 from engine.model.message import Message
@@ -13,9 +13,14 @@ SLOWDOWN = 4
 PLAIN_ANSWER = "Done"
 
 
-class Worker(Actor):
+class AutoConsumer(Actor):
     def __init__(
-        self, id: str, member: roles.Consumer, stage: Stage, tracker: Tracker, is_audited: bool
+        self,
+        id: str,
+        member: roles.Consumer,
+        stage: ScratchNodes,
+        tracker: Tracker,
+        is_audited: bool,
     ) -> None:
         super().__init__(id, stage, tracker, is_audited)
         self.member = member

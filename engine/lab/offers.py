@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from engine.lab import cast as roles
 from engine.lab import deeds
-from engine.lab.auto_consumer import Worker
+from engine.lab.auto_consumer import AutoConsumer
 from engine.lab.deeds import Deed
 from engine.lab.lesson import Lesson
 from engine.lab.performance import Performance
@@ -46,7 +46,7 @@ def offers(lesson: Lesson, performance: Performance, id: str | None) -> Iterator
             yield from _to_queue(lesson, performance, id)
 
 
-def _to_consumer(worker: Worker) -> Iterator[Offer]:
+def _to_consumer(worker: AutoConsumer) -> Iterator[Offer]:
     id = worker.id
     if worker.state == "by hand":
         yield Offer("Peek", deeds.Peek(id))

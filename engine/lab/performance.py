@@ -6,12 +6,12 @@ from engine.api.resource import Resource
 from engine.lab import cast as roles
 from engine.lab import deeds, props
 from engine.lab.actor import Actor
-from engine.lab.auto_consumer import Worker
+from engine.lab.auto_consumer import AutoConsumer
 from engine.lab.deeds import Deed
 from engine.lab.lesson import Lesson
 from engine.lab.scene import Beat, Flight, Motion, Piece
 from engine.lab.scenery import Scenery
-from engine.lab.scratch_nodes import Stage
+from engine.lab.scratch_nodes import ScratchNodes
 from engine.lab.tracker import Tracker
 from engine.lab.transcript import literal
 from engine.model.errors import ConnectionLost, InvalidSetting, MessageNotFound, MessagingError
@@ -22,9 +22,9 @@ MOST_ROUNDS = 100  # of work in one wait; a failing consumer would never run out
 
 class Performance(Resource):
     def __init__(self, lesson: Lesson) -> None:
-        self.stage = stage = Stage(lesson)
+        self.stage = stage = ScratchNodes(lesson)
         self.actors: dict[str, Actor] = {}
-        self.workers: dict[str, Worker] = {}
+        self.workers: dict[str, AutoConsumer] = {}
         self.is_shown = True  # without an audience, no scene is read between deeds
         self._tracker = Tracker(stage)
         self._scenery = Scenery(stage, self._tracker, self.actors, lesson.money)
@@ -158,7 +158,7 @@ class Performance(Resource):
             raise ConnectionLost(f"“{self.stage.cast[id].title}” is not running.")
         return self.actors[id]
 
-    def _call(self, caller: Actor, server: Worker, text: str) -> None:
+    def _call(self, caller: Actor, server: AutoConsumer, text: str) -> None:
         request, transcript = Message(text), self.stage.transcript
         motion = Motion.TRAVELS if server.is_up else Motion.FAILS
         target = None if server.state == "absent" else server.id
@@ -170,7 +170,7 @@ class Performance(Resource):
         answer = Piece(server.node, "", Message(server.answer(text)))
         self._tracker.fly(server.id, caller.id, answer, Motion.TRAVELS)
 
-    def _decide(self, worker: Worker, choice: str) -> None:
+    def _decide(self, worker: AutoConsumer, choice: str) -> None:
         """All of the choice's deeds, in one transaction."""
         if not worker.has_case():
             raise MessageNotFound(f"“{worker.member.title}” has nothing to decide.")
@@ -183,7 +183,7 @@ class Performance(Resource):
             raise
         worker.commit()
 
-    def _stop(self, worker: Worker, is_sudden: bool) -> None:
+    def _stop(self, worker: AutoConsumer, is_sudden: bool) -> None:
         worker.leave(is_sudden)
         worker.state = "stopped"
         reads = worker.member.reads
@@ -201,7 +201,7 @@ class Performance(Resource):
 
     def _hire(self, id: str, member: roles.Consumer, is_audited: bool) -> None:
         self.stage.cast[id] = member
-        worker = Worker(id, member, self.stage, self._tracker, is_audited)
+        worker = AutoConsumer(id, member, self.stage, self._tracker, is_audited)
         self.actors[id] = self.workers[id] = worker
 
     def _cut(self, id: str) -> None:

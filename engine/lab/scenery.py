@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from engine.lab import cast as roles
 from engine.lab import props
 from engine.lab.actor import Actor
-from engine.lab.auto_consumer import Worker
+from engine.lab.auto_consumer import AutoConsumer
 from engine.lab.scene import Figure, Piece, Role, Scene
-from engine.lab.scratch_nodes import Stage
+from engine.lab.scratch_nodes import ScratchNodes
 from engine.lab.tracker import Tracker
 
 MOST_PIECES = 200  # of one queue
@@ -16,7 +16,7 @@ _TO_COME = ("staged", "delayed")  # these have no place in the order yet
 
 class Scenery:
     def __init__(
-        self, stage: Stage, tracker: Tracker, actors: Mapping[str, Actor], money: str | None
+        self, stage: ScratchNodes, tracker: Tracker, actors: Mapping[str, Actor], money: str | None
     ) -> None:
         self._stage = stage
         self._tracker = tracker
@@ -46,11 +46,11 @@ class Scenery:
                 return Figure(id, Role.PRODUCER, member.title, member.at, count=count)
             case roles.Consumer():
                 worker = self._actors[id]
-                assert isinstance(worker, Worker)
+                assert isinstance(worker, AutoConsumer)
                 return None if worker.state == "absent" else self._consumer(worker)
         return self._store(id, member)
 
-    def _consumer(self, worker: Worker) -> Figure:
+    def _consumer(self, worker: AutoConsumer) -> Figure:
         member = worker.member
         notes = {
             "stopped": worker.state == "stopped",

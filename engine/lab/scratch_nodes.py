@@ -18,7 +18,7 @@ from engine.urls import connect
 START = 1_800_000_000  # any fixed moment makes runs repeatable
 
 
-class Stage(Resource):
+class ScratchNodes(Resource):
     def __init__(self, lesson: Lesson) -> None:
         self.cast = dict(lesson.cast)  # consumers may join it
         self.wiring = Wiring(self.cast, lesson.deeds())

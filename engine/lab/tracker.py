@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from engine.lab.cast import Subscription
 from engine.lab.scene import Flight, Motion, Piece
-from engine.lab.scratch_nodes import Stage
+from engine.lab.scratch_nodes import ScratchNodes
 from engine.model.activity import Held
 from engine.model.events import Arrived, Departed, Departure, Returned
 from engine.model.message import Message
@@ -13,7 +13,7 @@ from engine.model.message import Message
 class Tracker:
     """An event says where a message arrived but not from where, so this remembers."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: ScratchNodes) -> None:
         self.flights: list[Flight] = []
         self.remarks: list[str] = []
         self._stage = stage

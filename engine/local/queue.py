@@ -18,7 +18,7 @@ from engine.local.jobs.reading import Filter, body_limit, whole_number
 from engine.local.runtime import openings
 from engine.local.search import header_columns
 from engine.local.search.browsing import all_keys, browse
-from engine.local.search.first_matches import Search
+from engine.local.search.first_matches import FirstMatches
 from engine.local.storage.session import Record
 from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
@@ -56,7 +56,7 @@ class LocalQueue(Queue):
         self._exclusive = exclusive
         self._temporary = temporary  # this handle made it, and closing the handle ends it
         self._closed = False
-        self._searches: dict[str, Search] = {}
+        self._searches: dict[str, FirstMatches] = {}
         self._registered: set[tuple[int, Access]] = set()
         self._may_send = self._may_receive = False  # shortcuts past `_use`
         if access:
@@ -175,10 +175,10 @@ class LocalQueue(Queue):
         if not (selector or words) and since is None and until is None:
             return all_keys(self._database, self.id)
         from engine.local.search.whole_queue import (
-            Sieve,  # programs that only send start sooner without it
+            QueueSearch,  # programs that only send start sooner without it
         )
 
-        return Sieve(self._database, self.id, selector, words, since, until).keys()
+        return QueueSearch(self._database, self.id, selector, words, since, until).keys()
 
     def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
         self.check(_PEEK)
@@ -236,7 +236,7 @@ class LocalQueue(Queue):
         return transaction
 
     def _take(
-        self, count: int, search: Search | None, transaction: Transaction | None
+        self, count: int, search: FirstMatches | None, transaction: Transaction | None
     ) -> list[Message]:
         while True:
             # The search runs outside the write lock, so a rival may get there first.
@@ -249,12 +249,12 @@ class LocalQueue(Queue):
                 return taken
 
     def _take_again(
-        self, count: int, search: Search | None, transaction: Transaction | None
+        self, count: int, search: FirstMatches | None, transaction: Transaction | None
     ) -> list[Message]:
         """A caller who does not wait should still get what a process that just died had locked."""
         return self._take(count, search, transaction) if self._store.owner.release_dead() else []
 
-    def _search(self, where: Where) -> Search | None:
+    def _search(self, where: Where) -> FirstMatches | None:
         """Keeps the latest few, so that a consumer does not scan its backlog for each message."""
         if all(value is None for value in where.values()):
             return None
@@ -262,9 +262,11 @@ class LocalQueue(Queue):
             return search
         if len(self._searches) >= _KEPT_SEARCHES:
             self._searches = {}
-        return self._searches.setdefault(name, Search(self._database, self.id, Filter.of(where)))
+        return self._searches.setdefault(
+            name, FirstMatches(self._database, self.id, Filter.of(where))
+        )
 
-    def _first(self, search: Search | None, max_body: int) -> Message | None:
+    def _first(self, search: FirstMatches | None, max_body: int) -> Message | None:
         read = self._database.read
         if search is None:
             return next(iter(read(reading.page, self.id, 0, reading.LAST_KEY, 1, max_body)), None)

@@ -21,7 +21,7 @@ class Group(NamedTuple):
     last_at: float | None  # the latest death, or None if the time of any is unknown
 
 
-class Census:
+class DeadLetterGroups:
     """Reads each dead letter only once, however often it is asked."""
 
     def __init__(self) -> None:

@@ -22,12 +22,12 @@ from engine.urls import connect, connections
 
 def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
     """Without an id, this user's latest action."""
-    return turn(node, next_action(node, True, id), True, progress)
+    return undo_or_redo(node, next_action(node, True, id), True, progress)
 
 
 def redo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
     """Without an id, what this user last undid."""
-    return turn(node, next_action(node, False, id), False, progress)
+    return undo_or_redo(node, next_action(node, False, id), False, progress)
 
 
 def next_action(node: Node, back: bool, id: int | None = None) -> Action:
@@ -61,7 +61,9 @@ def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
     return None if undone and any(each.id > undone.id for each in since) else undone
 
 
-def turn(node: Node, action: Action, back: bool, progress: Progress | None = None) -> Progress:
+def undo_or_redo(
+    node: Node, action: Action, back: bool, progress: Progress | None = None
+) -> Progress:
     progress, actions = progress or Progress(), node.actions
     actions.recover(progress)
     if (current := _listed(node, action.id)) is None:

@@ -11,7 +11,7 @@ from engine.model.errors import InvalidSetting
 from engine.model.limits import MAX_SECONDS
 from engine.model.queues import QueueInfo, QueueKind
 from engine.service.definitions.kinds import Definition, Kind, Stored
-from engine.service.poller import Patrol
+from engine.service.poller import NodePoller
 
 QUIET_SECONDS = 60  # one that starts again sooner than this after its end is no news
 
@@ -54,7 +54,7 @@ class Situation:
     astray: frozenset[str] = frozenset()  # the names of those whose queue does not exist
 
 
-class AlertWatch(Patrol):
+class AlertWatch(NodePoller):
     """It only reads. `changed` runs on its thread, and also gets the breaches that are news."""
 
     def __init__(

@@ -48,7 +48,7 @@ def disconnect(node: Node, connection: Connection) -> None:
     node.define(_DISMISSALS, connection.id, "{}", logged=False)
 
 
-class Switchboard(Resource):
+class ConnectionRegistry(Resource):
     """The server's side. `kinds` has a word for each protocol."""
 
     def __init__(self, node: Node, server: Server, kinds: Mapping[str, str]) -> None:

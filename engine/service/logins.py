@@ -10,7 +10,7 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError, NodeClosed, WrongLogin
 from engine.network.server import Caller
 from engine.service import passwords
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.account import REVIEW_SECONDS, Account
 from engine.service.guard.node import GuardedNode
 from engine.service.throttle import Throttle
@@ -27,7 +27,7 @@ class Logins(Users, Resource):
         self._secret = secrets.token_bytes(32)
         self._proofs: dict[str, bytes] = {}  # of each user's last right password
         self._changing = threading.RLock()
-        self._guests: dict[Warden, Caller] = {}
+        self._guests: dict[AccessChecker, Caller] = {}
         self._deserted = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -43,10 +43,10 @@ class Logins(Users, Resource):
             self.review()
             account = self._account(login, proven.hash) or Account(login, proven)
             visit = self.node.visit(login, f"{login} ({caller.wire.peer})")
-            warden = Warden(visit, account, caller.wire.encrypted, self.review, self._leave)
-            self._guests[warden] = caller
+            checker = AccessChecker(visit, account, caller.wire.encrypted, self.review, self._leave)
+            self._guests[checker] = caller
             self._keep_watch()
-        return GuardedNode(warden, self)
+        return GuardedNode(checker, self)
 
     def review(self) -> None:
         """Puts what is stored into force now, instead of within a second."""
@@ -72,8 +72,8 @@ class Logins(Users, Resource):
         with self._changing:
             self._closing.set()
             guests = list(self._guests)
-        for warden in guests:
-            warden.close()
+        for checker in guests:
+            checker.close()
 
     def _approved(self, name: str, stored: dict[str, str]) -> Login | None:
         entry = LOGINS.parse(name, stored.get(name, ""))
@@ -93,7 +93,7 @@ class Logins(Users, Resource):
         return None
 
     def _account(self, name: str, hash: str) -> Account | None:
-        accounts = (warden.account for warden in self._guests if not warden.account.ended)
+        accounts = (checker.account for checker in self._guests if not checker.account.ended)
         return next(
             (each for each in accounts if (each.name, each.login.hash) == (name, hash)), None
         )
@@ -106,9 +106,9 @@ class Logins(Users, Resource):
             )
             self._thread.start()
 
-    def _leave(self, warden: Warden) -> None:
+    def _leave(self, checker: AccessChecker) -> None:
         with self._changing:
-            self._guests.pop(warden, None)
+            self._guests.pop(checker, None)
             if self._guests or self._thread is None:
                 return
             thread, self._thread = self._thread, None
@@ -121,9 +121,9 @@ class Logins(Users, Resource):
             with self._changing:
                 # A round after their end, so that a last answer or an error could still go out.
                 ended = {each: by for each, by in self._guests.items() if each.account.ended}
-            for warden, caller in ended.items():
+            for checker, caller in ended.items():
                 caller.wire.interrupt()
-                warden.close()
+                checker.close()
             try:
                 self.review()
             except NodeClosed:

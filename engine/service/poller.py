@@ -15,7 +15,7 @@ _LEAST_REST_SECONDS = 0.25
 _REST_PER_SECOND_OF_WORK = 10  # so that steady traffic cannot keep a core busy
 
 
-class Patrol(Resource):
+class NodePoller(Resource):
     def __init__(self, node: Node) -> None:
         self.node = node
         self._closed = False

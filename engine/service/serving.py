@@ -14,7 +14,7 @@ from engine.network.remote import hosting
 from engine.network.server import STOMP, Server
 from engine.network.stomp import stomp_protocol
 from engine.service import channels
-from engine.service.connections import Switchboard
+from engine.service.connections import ConnectionRegistry
 from engine.service.logins import Logins
 from engine.service.serving_state import (
     DUTY,
@@ -51,7 +51,7 @@ class Serving(Resource):
             }
             self.server = parts.enter_context(Server(host, port, credentials, protocols))
             parts.callback(self.logins.close)  # or the server would wait for slowed logins
-            parts.enter_context(Switchboard(claimant, self.server, _KINDS))
+            parts.enter_context(ConnectionRegistry(claimant, self.server, _KINDS))
             self.endpoint = Endpoint(self.server.host, self.server.port, certificate)
             publish_endpoint(claimant, self.endpoint)
             self._parts = parts.pop_all()

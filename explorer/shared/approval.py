@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine.service.definitions.supervisor import Entry, Register, T
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import one_line
 from explorer.widgets.basics import column, label, panel
 from explorer.widgets.dialog import Dialog
@@ -23,17 +23,17 @@ class ApprovalPrompt(Dialog):
     def __init__(
         self,
         parent: QWidget,
-        link: Link,
+        open_node: OpenNode,
         register: Register[T],
         entry: Entry[T],
         particulars: Callable[[T], list[str]],
     ) -> None:
         super().__init__(parent, f"Approve {register.noun.capitalize()}", "Approve")
         assert entry.value
-        self._services = link.services
+        self._services = open_node.services
         self._approve = lambda: register.approve(entry)
         self.ok.setProperty("role", "danger")
-        question = f"Let “{one_line(entry.name)}” run on {link.name}?"
+        question = f"Let “{one_line(entry.name)}” run on {open_node.name}?"
         self.question = label(question, "strong", wrap=True)
         self.particulars = QPlainTextEdit("\n".join(particulars(entry.value)))
         self.particulars.setReadOnly(True)
@@ -45,7 +45,7 @@ class ApprovalPrompt(Dialog):
         self.cancel.setDefault(True)
         self.cancel.setFocus()
         self.prefer_size(620, 380)
-        link.closing.connect(self.reject)
+        open_node.closing.connect(self.reject)
 
     def submit(self) -> None:
         self.set_busy(True)

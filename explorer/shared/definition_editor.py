@@ -8,22 +8,24 @@ from PySide6.QtWidgets import QWidget
 from engine import MessagingError, QueueKind
 from engine.model.address import usable_name
 from engine.service.definitions.kinds import Stored
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import one_line
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Text
 
 
 class DefinitionEditor(Dialog):
-    def __init__(self, parent: QWidget, link: Link, noun: str, stored: Stored[Any] | None) -> None:
+    def __init__(
+        self, parent: QWidget, open_node: OpenNode, noun: str, stored: Stored[Any] | None
+    ) -> None:
         title = f"{noun} {one_line(stored.name)}" if stored else f"New {noun}"
         super().__init__(parent, title, "Save")
-        self.link = link
+        self.open_node = open_node
         self.replacing = stored.name if stored else None
         self.name = Text(self.replacing, "Optional")
         if stored and stored.problem:
             self.problem.say(f"Saving replaces a malformed definition. {stored.problem}")
-        link.closing.connect(self.reject)
+        open_node.closing.connect(self.reject)
 
     def saving(self) -> Callable[[], object]:
         """Reads the form, and returns the work of storing it."""
@@ -36,7 +38,7 @@ class DefinitionEditor(Dialog):
             self.fail(error)
             return
         self.set_busy(True)
-        self.link.services.change(work, lambda _: self.accept(), self.fail, self)
+        self.open_node.services.change(work, lambda _: self.accept(), self.fail, self)
 
     def chosen_name(self, otherwise: str) -> str:
         return self.name.text().strip() or usable_name(otherwise)
@@ -45,7 +47,7 @@ class DefinitionEditor(Dialog):
         """It suggests all that holds messages."""
         holders = [
             info.address
-            for info in self.link.infos.values()
+            for info in self.open_node.infos.values()
             if not (info.kind is QueueKind.TOPIC or info.settings.target)
         ]
         return Text(address, hint, None, holders)

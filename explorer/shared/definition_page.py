@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from engine.service.definitions.kinds import Stored
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, label, panel, row
@@ -40,7 +40,7 @@ class DefinitionPage(Page, Generic[S]):
             shortcut = QShortcut(QKeySequence(key), table)
             shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
             shortcut.activated.connect(target.click)
-        workspace.for_each_link(self.listen)
+        workspace.for_each_open_node(self.listen)
         workspace.place_changed.connect(self.refresh)
         workspace.mode_changed.connect(self.refresh)
 
@@ -60,16 +60,16 @@ class DefinitionPage(Page, Generic[S]):
         top = row(self.summary, buttons, margins=(14, 8, 12, 4))
         self.setLayout(column(top, *body, spacing=0))
 
-    def listen(self, link: Link) -> None:
+    def listen(self, open_node: OpenNode) -> None:
         raise NotImplementedError
 
-    def fill(self, link: Link) -> None:
+    def fill(self, open_node: OpenNode) -> None:
         raise NotImplementedError
 
-    def editor(self, link: Link, stored: S | None) -> Dialog:
+    def editor(self, open_node: OpenNode, stored: S | None) -> Dialog:
         raise NotImplementedError
 
-    def remove(self, link: Link, name: str) -> None:
+    def remove(self, open_node: OpenNode, name: str) -> None:
         """On a worker."""
         raise NotImplementedError
 
@@ -85,8 +85,8 @@ class DefinitionPage(Page, Generic[S]):
         return self.workspace.is_writable
 
     def refresh(self) -> None:
-        if self.isVisible() and self.workspace.link:
-            self.fill(self.workspace.link)
+        if self.isVisible() and self.workspace.open_node:
+            self.fill(self.workspace.open_node)
             self.describe()
 
     def describe(self) -> None:
@@ -102,13 +102,15 @@ class DefinitionPage(Page, Generic[S]):
         self._edit(self.selected)
 
     def _edit(self, stored: S | None) -> None:
-        if self.workspace.link:
-            self.editor(self.workspace.link, stored).open()
+        if self.workspace.open_node:
+            self.editor(self.workspace.open_node, stored).open()
 
     def _ask_to_delete(self) -> None:
-        if (link := self.workspace.link) and (stored := self.selected):
+        if (open_node := self.workspace.open_node) and (stored := self.selected):
             prompt = Confirmation(
-                self, "Delete", lambda: link.services.change(lambda: self.remove(link, stored.name))
+                self,
+                "Delete",
+                lambda: open_node.services.change(lambda: self.remove(open_node, stored.name)),
             )
             question = f"Delete the {self.NOUN} “{one_line(stored.name)}”?"
             prompt.ask(question, "This cannot be undone. No message is touched.")

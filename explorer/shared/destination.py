@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo, QueueKind
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.brokers import count_text
@@ -17,15 +17,17 @@ from explorer.widgets.dialog import Dialog
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
-Destination = tuple[Link, QueueInfo]
+Destination = tuple[OpenNode, QueueInfo]
 
 
-def takes(link: Link, info: QueueInfo, selection: Selection | None, moving: bool) -> bool:
+def takes(open_node: OpenNode, info: QueueInfo, selection: Selection | None, moving: bool) -> bool:
     """Whether messages can be moved there, or else copied."""
-    holder = link.holder_of_messages(info)
-    if link.node.read_only or holder.kind.is_part:
+    holder = open_node.holder_of_messages(info)
+    if open_node.node.read_only or holder.kind.is_part:
         return False
-    is_source = selection and selection.link is link and selection.info.guid == holder.guid
+    is_source = (
+        selection and selection.open_node is open_node and selection.info.guid == holder.guid
+    )
     return not (moving and (is_source or holder.kind is QueueKind.TOPIC))
 
 
@@ -36,16 +38,18 @@ class DestinationDialog(Dialog):
         workspace: Workspace,
         selection: Selection,
         moving: bool,
-        chosen: Callable[[Link, QueueInfo], object],
+        chosen: Callable[[OpenNode, QueueInfo], object],
     ) -> None:
         verb = "Move" if moving else "Copy"
         super().__init__(parent, f"{verb} To", verb)
         self._chosen = chosen
         self._all = [
-            (link, info)
-            for link in sorted(workspace.links, key=lambda each: each is not selection.link)
-            for info in sorted(link.infos.values(), key=lambda each: each.address.casefold())
-            if takes(link, info, selection, moving)
+            (open_node, info)
+            for open_node in sorted(
+                workspace.open_nodes, key=lambda each: each is not selection.open_node
+            )
+            for info in sorted(open_node.infos.values(), key=lambda each: each.address.casefold())
+            if takes(open_node, info, selection, moving)
         ]
         what = f"{counted(len(selection.keys))} from “{selection.info.path}”"
         self.question = label(f"{verb} {what} to:", "strong", wrap=True)
@@ -83,9 +87,9 @@ class DestinationDialog(Dialog):
 
 
 def _cells(destination: Destination) -> tuple[str, ...]:
-    link, info = destination
+    open_node, info = destination
     return (
         info.address,
-        link.name,
+        open_node.name,
         "" if info.kind is QueueKind.TOPIC else count_text(info, "depth"),
     )

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from engine import QueueNotFound
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.workspace import Workspace
 from explorer.widgets.page import Page
@@ -43,7 +43,7 @@ class LiveList(Page, Generic[T]):
         workspace.jobs.ended.connect(self.refresh)
         workspace.place_changed.connect(self.restart)
 
-    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
+    def reader(self) -> tuple[OpenNode, Callable[[], list[T]]] | None:
         raise NotImplementedError
 
     def describe(self) -> None:
@@ -68,11 +68,11 @@ class LiveList(Page, Generic[T]):
     def refresh(self) -> None:
         self._stale = self._task is not None
         if self.isVisible() and not self._stale and (reader := self.reader()):
-            link, read = reader
-            if link.trouble:  # the tree says so, and an update tells when it is back
+            open_node, read = reader
+            if open_node.trouble:  # the tree says so, and an update tells when it is back
                 return
             self._asked_at = time.monotonic()
-            self._task = link.queries.run(read, self._take, self._fail, self)
+            self._task = open_node.queries.run(read, self._take, self._fail, self)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start()

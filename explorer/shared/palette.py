@@ -9,7 +9,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.basics import search_box
 from explorer.widgets.dialog import Dialog
@@ -20,7 +20,7 @@ _MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_Pa
 _MOST_FOUND = 500
 
 
-class Entry(NamedTuple):
+class PaletteEntry(NamedTuple):
     name: str
     where: str  # a menu or a node
     key: str
@@ -35,7 +35,7 @@ class _Entries(Table):
             Column("Where", 22, muted=True),
             Column("Key", 14, True, True),
         )
-        self.entries = ListModel[Entry](columns, _cells)
+        self.entries = ListModel[PaletteEntry](columns, _cells)
         super().__init__(self.entries, "Commands and queues", framed=True)
         self.horizontalHeader().hide()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -107,7 +107,7 @@ def _ranks(typed: str, texts: Sequence[tuple[str, str]]) -> dict[int, int]:
     return ranks
 
 
-def _commands(actions: Sequence[QAction], where: str) -> Iterator[Entry]:
+def _commands(actions: Sequence[QAction], where: str) -> Iterator[PaletteEntry]:
     for action in actions:
         name = re.sub("&(.)", r"\1", action.text()).removesuffix("…")
         if isinstance(menu := action.menu(), QMenu):
@@ -115,26 +115,28 @@ def _commands(actions: Sequence[QAction], where: str) -> Iterator[Entry]:
         elif action.isVisible() and not action.isSeparator():
             key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             state = ", on" * action.isChecked() if action.isEnabled() else ", unavailable"
-            yield Entry(name, where + state, key, action.isEnabled(), action.trigger)
+            yield PaletteEntry(name, where + state, key, action.isEnabled(), action.trigger)
 
 
-def _queues(workspace: Workspace) -> Iterator[Entry]:
-    for link in workspace.links:
-        where = f"Queue on {link.name}"
+def _queues(workspace: Workspace) -> Iterator[PaletteEntry]:
+    for open_node in workspace.open_nodes:
+        where = f"Queue on {open_node.name}"
         # A journal or dead letters that are not in use have no row in the tree to go to.
         listed = [
             info.address
-            for info in link.infos.values()
+            for info in open_node.infos.values()
             if info.depth or not (info.parent and info.kind.is_part)
         ]
         for address in sorted(listed, key=str.casefold):
-            yield Entry(address, where, "", True, partial(_go, workspace, link, address))
+            yield PaletteEntry(
+                address, where, "", True, partial(_go, workspace, open_node, address)
+            )
 
 
-def _go(workspace: Workspace, link: Link, address: str) -> None:
-    workspace.go(Place(link, address=address))
+def _go(workspace: Workspace, open_node: OpenNode, address: str) -> None:
+    workspace.go(Place(open_node, address=address))
     workspace.page_asked.emit("Messages")
 
 
-def _cells(entry: Entry) -> tuple[str, str, str]:
+def _cells(entry: PaletteEntry) -> tuple[str, str, str]:
     return entry.name, entry.where, entry.key

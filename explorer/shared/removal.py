@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.dialog import Confirmation
 
 _TEMPORARY = "For a temporary queue, this is final."
@@ -19,23 +19,23 @@ class RemovalPrompt(Confirmation):
         parent: QWidget,
         verb: str,
         confirmed: Callable[[], object],
-        link: Link,
+        open_node: OpenNode,
         infos: Sequence[QueueInfo],
         keys: Sequence[int] | None = None,
     ) -> None:
         super().__init__(parent, verb, confirmed)
         is_temporary = keys is None and any(info.temporary for info in infos)
-        self._promise = _TEMPORARY if is_temporary else link.undo_promise
+        self._promise = _TEMPORARY if is_temporary else open_node.undo_promise
         self._details = ("", "")
 
         def foresee() -> str:
-            reasons = filter(None, (link.open(info).why_final(keys) for info in infos))
-            return next((f"This is final. {each}" for each in reasons), link.undo_promise)
+            reasons = filter(None, (open_node.open(info).why_final(keys) for info in infos))
+            return next((f"This is final. {each}" for each in reasons), open_node.undo_promise)
 
-        if not link.is_live:
+        if not open_node.has_live_lists:
             self._promise = "Asking whether this can be undone…"
             self.set_busy(True)
-            link.waits.run(foresee, self._take_promise, self._refuse, self)
+            open_node.waits.run(foresee, self._take_promise, self._refuse, self)
 
     def tell(self, question: str, before: str = "", after: str = "") -> None:
         self._details = (before, after)

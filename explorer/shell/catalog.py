@@ -94,8 +94,9 @@ COMMANDS = (
     Command("node.ping", "&Ping Node…", nodes.ping, when.has_node, "ping", "Ctrl+G",
             "Time real round trips to the node", "Ping"),
     Command("node.read_only", "&Read-Only", nodes.toggle_read_only,
-            lambda w: w.link and not w.link.transaction, tip="Look at the node, but change nothing",
-            checked=lambda w: bool(w.link and w.link.node.read_only)),
+            lambda w: w.open_node and not w.open_node.transaction,
+            tip="Look at the node, but change nothing",
+            checked=lambda w: bool(w.open_node and w.open_node.node.read_only)),
     Command("quit", "&Quit", lambda window, _: window.close(), key="Ctrl+Q"),
 
     Command("queue.new", "&New Queue…", queues.new_queue, when.writable, "new", "Ctrl+N",

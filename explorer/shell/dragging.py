@@ -10,7 +10,7 @@ from explorer.features.transfer.commands import carry
 from explorer.features.tree.items import Item
 from explorer.features.tree.tree import QueueTree
 from explorer.shared.destination import takes
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.widgets.icons import icon
 from explorer.widgets.table import Table
@@ -62,7 +62,9 @@ class Dragging(QObject):
         found, paths = clipboard.unpack(self._workspace, data), clipboard.files_in(data)
         selection = found[0] if found else None
         moving = bool(
-            selection and not selection.link.node.read_only and not event.modifiers() & _COPY_KEYS
+            selection
+            and not selection.open_node.node.read_only
+            and not event.modifiers() & _COPY_KEYS
         )
         target = self._target(viewport, item)
         if not (target and (selection or paths) and takes(*target, selection, moving)):
@@ -80,8 +82,8 @@ class Dragging(QObject):
         else:
             clipboard.send_files(self._workspace, *target, paths)
 
-    def _target(self, viewport: QWidget, item: object) -> tuple[Link, QueueInfo] | None:
+    def _target(self, viewport: QWidget, item: object) -> tuple[OpenNode, QueueInfo] | None:
         if isinstance(item, Item):
-            return (item.place.link, item.info) if item.info else None
-        link, info = self._workspace.link, self._workspace.info
-        return (link, info) if link and info and viewport is self._viewports[0] else None
+            return (item.place.open_node, item.info) if item.info else None
+        open_node, info = self._workspace.open_node, self._workspace.info
+        return (open_node, info) if open_node and info and viewport is self._viewports[0] else None

@@ -7,7 +7,7 @@ from explorer.features.messages.listing import MessageList
 from explorer.features.queues.overview import Overview
 from explorer.features.queues.queue_table import traits, use_of
 from explorer.state.commands import Commands
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import messages_text
 from explorer.text.wording import counted, one_line, size_text, stored_size
@@ -26,8 +26,8 @@ _NODE_TABS = {
         "explorer.features.brokers.virtual_hosts:VirtualHostPage",
         Capability.ROUTING,
     ),
-    "Trash": ("explorer.features.transfer.trash:Trash", None),
-    "Log": ("explorer.features.transfer.log:Log", None),
+    "Trash": ("explorer.features.transfer.trash:TrashPage", None),
+    "Log": ("explorer.features.transfer.log:LogPage", None),
     "Triggers": ("explorer.features.automation.triggers:TriggerPage", Capability.HOSTING),
     "Alerts": ("explorer.features.automation.alerts:AlertPage", None),
     "Bridges": ("explorer.features.bridges.page:BridgePage", Capability.HOSTING),
@@ -80,8 +80,8 @@ class ContentPane(QFrame):
         if title == "Messages":
             self._show_messages()
             (self.messages if self.lists_messages else self.overview).table.setFocus()
-        elif link := self._workspace.link:
-            self._workspace.go(Place(link))
+        elif open_node := self._workspace.open_node:
+            self._workspace.go(Place(open_node))
             self.node_tabs.setCurrentWidget(self.pages[title])
             self.pages[title].setFocus()
 
@@ -99,37 +99,37 @@ class ContentPane(QFrame):
 
     def _describe(self) -> None:
         place, info = self._workspace.place, self._workspace.info
-        holder = place.link.holder_of_messages(info) if place and info else None
+        holder = place.open_node.holder_of_messages(info) if place and info else None
         stores = holder is not None and holder.kind is not QueueKind.TOPIC
         self._stack.setCurrentWidget(self.tabs if stores else self.node_tabs)
         if place is None:
             title, facts = "", []
         elif info and holder:
-            title = info.path if place.link.is_live else one_line(info.address)
-            facts = [one_line(info.label), *_counts(place.link, holder), *traits(info)]
-            facts.append("" if place.link.is_live else f"on {place.link.name}")
-            held = 0 if place.link.trouble else holder.locked + holder.staged + holder.delayed
+            title = info.path if place.open_node.has_live_lists else one_line(info.address)
+            facts = [one_line(info.label), *_counts(place.open_node, holder), *traits(info)]
+            facts.append("" if place.open_node.has_live_lists else f"on {place.open_node.name}")
+            held = 0 if place.open_node.trouble else holder.locked + holder.staged + holder.delayed
             self.tabs.setTabText(
                 self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
             )
         elif place.folder:
-            title, facts = place.folder.value, [f"On {place.link.name}"]
+            title, facts = place.folder.value, [f"On {place.open_node.name}"]
         else:
             scratch = "A scratch node: it is thrown away when closed"
             title, facts = (
-                place.link.name,
-                [scratch if place.link.scratch else place.link.node.location],
+                place.open_node.name,
+                [scratch if place.open_node.scratch else place.open_node.node.location],
             )
-        self.title.setText(title + "  (read-only)" * bool(place and place.link.node.read_only))
+        self.title.setText(title + "  (read-only)" * bool(place and place.open_node.node.read_only))
         self.summary.setText("  ·  ".join(filter(None, facts)))
 
 
-def _counts(link: Link, info: QueueInfo) -> list[str]:
-    if link.trouble:
+def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:
+    if open_node.trouble:
         return [messages_text(info)]
     if info.kind is QueueKind.TOPIC:
         return [f"{counted(info.arrived)} published"]
-    if not link.is_live:
+    if not open_node.has_live_lists:
         return [messages_text(info), stored_size(info), *use_of(info)]
     held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}
     return [

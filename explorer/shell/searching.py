@@ -35,8 +35,8 @@ def _search_node(window: QWidget, workspace: Workspace) -> None:
         window.activateWindow()
         listing.table.setFocus()
 
-    if workspace.link:
-        NodeSearch(window, workspace, workspace.link, use).show()
+    if workspace.open_node:
+        NodeSearch(window, workspace, workspace.open_node, use).show()
 
 
 def _toggle_utc(window: QWidget, workspace: Workspace) -> None:

@@ -72,7 +72,7 @@ class MainWindow(QMainWindow):
         self.queues.tree.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_abandon and (lost := losses(self.workspace, self.workspace.links)):
+        if not self._may_abandon and (lost := losses(self.workspace, self.workspace.open_nodes)):
             event.ignore()
             ask_to_close(self, lost, self.close_anyway)
         elif self.isVisible():
@@ -190,11 +190,11 @@ class MainWindow(QMainWindow):
         self.statusBar().showMessage(text, _STATUS_MILLISECONDS)
 
     def _follow(self) -> None:
-        link, info = self.workspace.link, self.workspace.info
-        subject = info.path if info else link.name if link else None
-        mode = " (read-only)" * bool(link and link.node.read_only)
+        open_node, info = self.workspace.open_node, self.workspace.info
+        subject = info.path if info else open_node.name if open_node else None
+        mode = " (read-only)" * bool(open_node and open_node.node.read_only)
         self.setWindowTitle(
             plain_title(f"{subject}{mode} – QueueScope") if subject else "QueueScope"
         )
-        self._transaction_dock.setVisible(bool(link and link.transaction))
+        self._transaction_dock.setVisible(bool(open_node and open_node.transaction))
         self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)

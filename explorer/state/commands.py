@@ -31,7 +31,7 @@ class Command:
     hindrance: Callable[[Workspace], str] = lambda _: ""  # another reason that is worth telling
 
     def refusal(self, workspace: Workspace) -> str:
-        if self.needs and workspace.link and not workspace.can(self.needs):
+        if self.needs and workspace.open_node and not workspace.can(self.needs):
             return self.needs.value
         return self.hindrance(workspace)
 

@@ -14,7 +14,7 @@ def queue(test: Callable[[QueueInfo], object]) -> Test:
 
 def holder(test: Callable[[QueueInfo], object]) -> Test:
     """Looks through an alias."""
-    return lambda w: w.link and w.info and test(w.link.holder_of_messages(w.info))
+    return lambda w: w.open_node and w.info and test(w.open_node.holder_of_messages(w.info))
 
 
 def changing(test: Test) -> Test:
@@ -23,7 +23,7 @@ def changing(test: Test) -> Test:
 
 
 def has_node(workspace: Workspace) -> object:
-    return workspace.link
+    return workspace.open_node
 
 
 def unloaded(workspace: Workspace) -> str:
@@ -43,14 +43,14 @@ def has_selection(workspace: Workspace) -> object:
 
 
 def in_transaction(workspace: Workspace) -> object:
-    return workspace.link and workspace.link.transaction
+    return workspace.open_node and workspace.open_node.transaction
 
 
 def shows_ready_message(workspace: Workspace) -> object:
     """And no other is selected, so that there is no doubt which one is meant."""
     shown = workspace.shown
     listed = holder(lambda info: shown and info.address == shown.address)(workspace)
-    is_ready = shown and listed and shown.link is workspace.link and not shown.note
+    is_ready = shown and listed and shown.open_node is workspace.open_node and not shown.note
     return is_ready and workspace.selected_count <= 1
 
 

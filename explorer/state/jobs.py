@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError, Progress
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import Outcome, tally
 
 _STEP_SECONDS = 10.0  # after which a node is taken to be frozen
@@ -16,7 +16,7 @@ _STEP_SECONDS = 10.0  # after which a node is taken to be frozen
 
 @dataclass(eq=False)
 class Job:
-    link: Link
+    open_node: OpenNode
     title: str  # such as: Moving to “archive”
     endless: bool = False  # it is meant to be stopped, as a traffic generator is
     only_looks: bool = False  # it may be dropped at any time, and tells of its own outcome
@@ -43,7 +43,7 @@ class Jobs(QObject):
         progress = job.progress
 
         def end(error: MessagingError | None) -> None:
-            job.link.closing.disconnect(abandon)
+            job.open_node.closing.disconnect(abandon)
             self.running.remove(job)
             stopped = progress.cancelled and not job.endless
             words = tally(outcome, progress, stopped)
@@ -68,8 +68,8 @@ class Jobs(QObject):
             self.ended.emit(job, "", True)
 
         self.running.append(job)
-        job.link.closing.connect(abandon)
-        job.link.jobs.run(perform, lambda _: end(None), end)
+        job.open_node.closing.connect(abandon)
+        job.open_node.jobs.run(perform, lambda _: end(None), end)
         self.started.emit(job)
         return job
 
@@ -81,10 +81,10 @@ class Jobs(QObject):
         for job in jobs:
             job.has_stopped.wait(max(0.0, deadline - time.monotonic()))
 
-    def unfinished(self, link: Link | None = None) -> list[Job]:
+    def unfinished(self, open_node: OpenNode | None = None) -> list[Job]:
         """On that node, or on any."""
         changing = (job for job in self.running if not (job.endless or job.only_looks))
-        return [job for job in changing if link in (None, job.link)]
+        return [job for job in changing if open_node in (None, job.open_node)]
 
-    def busy(self, link: Link) -> bool:
-        return bool(self.unfinished(link))
+    def busy(self, open_node: OpenNode) -> bool:
+        return bool(self.unfinished(open_node))

@@ -56,10 +56,12 @@ class Memory(QObject):
     def restore_nodes(self, location: str | None) -> None:
         """Opens the remembered nodes, and starts saving. `location` is one more, to be selected."""
         workspace, settings = self._workspace, self._settings
-        workspace.link_added.connect(lambda link: self._note(link.node.location))
-        workspace.absences.added.connect(lambda absence: self._note(absence.location))
-        workspace.link_removed.connect(lambda _: self._soon.start())
-        workspace.absences.removed.connect(lambda _: self._soon.start())
+        workspace.open_node_added.connect(lambda open_node: self._note(open_node.node.location))
+        workspace.offline_nodes.added.connect(
+            lambda offline_node: self._note(offline_node.location)
+        )
+        workspace.open_node_removed.connect(lambda _: self._soon.start())
+        workspace.offline_nodes.removed.connect(lambda _: self._soon.start())
         self._clock.start(_LOOK_MILLISECONDS)
         remembered = _stored_nodes(settings) or {str(own_node_path()): ""}
         self._files = {each for each in remembered if not is_remote(each)}
@@ -92,11 +94,15 @@ class Memory(QObject):
         values |= {f"layout/{name}": save() for name, (save, _) in self._pieces.items()}
         if not workspace.opening:
             self._seen |= self._files  # each is in the tree by now, if perhaps by another path
-            if place and place.link.loaded:
-                values["selected/node"] = place.link.node.location
+            if place and place.open_node.loaded:
+                values["selected/node"] = place.open_node.node.location
                 values["selected/queue"] = place.address or ""
-        names = {link.node.location: link.name for link in workspace.links if not link.scratch}
-        names |= {location: each.name for location, each in workspace.absences.all.items()}
+        names = {
+            open_node.node.location: open_node.name
+            for open_node in workspace.open_nodes
+            if not open_node.scratch
+        }
+        names |= {location: each.name for location, each in workspace.offline_nodes.all.items()}
         nodes = {location: names[location] for location in sorted(names, key=workspace.rank)}
         return _State(values, nodes, self._seen - nodes.keys())
 

@@ -10,8 +10,8 @@ from engine import InvalidAddress, MessagingError, Node
 from engine.network.remote.errors import FINAL
 from engine.urls import is_remote
 from explorer.home import connect_to
-from explorer.state.offline_nodes import Absences
-from explorer.state.open_node import Link
+from explorer.state.offline_nodes import OfflineNodes
+from explorer.state.open_node import OpenNode
 from explorer.state.preferences import Preferences
 from explorer.state.tasks import Failed, Tasks
 from explorer.state.updates import Update
@@ -20,8 +20,8 @@ from explorer.state.updates import Update
 class OpenNodes(QObject):
     """It knows nothing of the user's place, which `Workspace` adds."""
 
-    link_added = Signal(object)
-    link_removed = Signal(object)
+    open_node_added = Signal(object)
+    open_node_removed = Signal(object)
     updated = Signal(object, object)  # a Link and an Update
     mode_changed = Signal()  # a node has become read-only, or writable
     reach_changed = Signal()  # a node has gone offline, or is back
@@ -30,8 +30,8 @@ class OpenNodes(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.links: list[Link] = []
-        self.absences = Absences(self.adopt, self)
+        self.open_nodes: list[OpenNode] = []
+        self.offline_nodes = OfflineNodes(self.adopt, self)
         self.preferences = Preferences(self)
         self.tasks = Tasks(2, self)  # for what concerns no open node
         self.tasks.failed.connect(self.failed)
@@ -43,11 +43,11 @@ class OpenNodes(QObject):
     def opening(self) -> bool:
         return not self._openers.idle
 
-    def for_each_link(self, adopt: Callable[[Link], object]) -> None:
+    def for_each_open_node(self, adopt: Callable[[OpenNode], object]) -> None:
         """Those that are open now, and those that will be."""
-        for link in self.links:
-            adopt(link)
-        self.link_added.connect(adopt)
+        for open_node in self.open_nodes:
+            adopt(open_node)
+        self.open_node_added.connect(adopt)
 
     def rank(self, location: str) -> int:
         """Nodes keep the order in which they were asked for, whichever answers first."""
@@ -66,14 +66,14 @@ class OpenNodes(QObject):
 
         def missed(error: MessagingError) -> None:
             if name is not None:
-                self.absences.add(location, name, None, error)
+                self.offline_nodes.add(location, name, None, error)
 
         if not is_remote(location):
             self.rank(location)
             self.open(connected, False, go, missed)
             return
         try:
-            self.absences.add(location, name or "", go)
+            self.offline_nodes.add(location, name or "", go)
         except InvalidAddress as error:
             self.failed.emit(error)
 
@@ -105,72 +105,76 @@ class OpenNodes(QObject):
         resources.enter_context(node)
         self._claim(node, resources, False, go)
 
-    def set_read_only(self, link: Link, read_only: bool) -> None:
-        link.node.read_only = read_only
-        self.preferences.keep_mode(link.node)
+    def set_read_only(self, open_node: OpenNode, read_only: bool) -> None:
+        open_node.node.read_only = read_only
+        self.preferences.keep_mode(open_node.node)
         self.mode_changed.emit()
 
-    def close(self, link: Link) -> None:
-        link.detach()
-        self.links.remove(link)
-        self._leave(link)
-        self.link_removed.emit(link)
-        self.tasks.run(link.close, lambda _: link.deleteLater())
+    def close(self, open_node: OpenNode) -> None:
+        open_node.detach()
+        self.open_nodes.remove(open_node)
+        self._leave(open_node)
+        self.open_node_removed.emit(open_node)
+        self.tasks.run(open_node.close, lambda _: open_node.deleteLater())
 
     def shut_down(self) -> None:
         """Waits for changes that are under way, so call it once the window is hidden."""
-        links, self.links = self.links, []
-        self.absences.stop()
+        open_nodes, self.open_nodes = self.open_nodes, []
+        self.offline_nodes.stop()
         for tasks in (self._openers, self.tasks):
             tasks.stop()
             tasks.join()
-        for link in links:
-            link.detach()
-        with ThreadPoolExecutor(len(links) or 1) as closers:  # so that dead ones wait side by side
-            list(closers.map(Link.close, links))
+        for open_node in open_nodes:
+            open_node.detach()
+        with ThreadPoolExecutor(
+            len(open_nodes) or 1
+        ) as closers:  # so that dead ones wait side by side
+            list(closers.map(OpenNode.close, open_nodes))
         while self._unclaimed:
             self._unclaimed.pop().close()
 
-    def _arrive(self, link: Link, go: str | None) -> None:
+    def _arrive(self, open_node: OpenNode, go: str | None) -> None:
         """A node that was asked for is open, or was so already."""
 
-    def _leave(self, link: Link) -> None:
+    def _leave(self, open_node: OpenNode) -> None:
         """Before anyone is told that it is closed."""
 
-    def _take(self, link: Link, update: Update) -> None:
-        self.updated.emit(link, update)
+    def _take(self, open_node: OpenNode, update: Update) -> None:
+        self.updated.emit(open_node, update)
 
-    def _lose(self, link: Link, error: MessagingError) -> None:
+    def _lose(self, open_node: OpenNode, error: MessagingError) -> None:
         """Only a new connection can help."""
-        self.close(link)
-        self.absences.add(link.node.location, link.name, None, error)
+        self.close(open_node)
+        self.offline_nodes.add(open_node.node.location, open_node.name, None, error)
 
     def _claim(self, node: Node, resources: ExitStack, scratch: bool, go: str | None) -> None:
-        link = next((each for each in self.links if each.node.location == node.location), None)
-        if link:
+        open_node = next(
+            (each for each in self.open_nodes if each.node.location == node.location), None
+        )
+        if open_node:
             self._discard(resources)
         else:
             self._unclaimed.discard(resources)
             node.read_only = self.preferences.is_read_only(node)
             node.loads_by_itself = False
-            link = self._add(Link(node, resources, scratch, self).start())
-        self._arrive(link, go)
-        self.absences.remove(node.location)
+            open_node = self._add(OpenNode(node, resources, scratch, self).start())
+        self._arrive(open_node, go)
+        self.offline_nodes.remove(node.location)
 
     def _discard(self, resources: ExitStack) -> None:
         self._unclaimed.discard(resources)
         self.tasks.run(resources.close)
 
-    def _add(self, link: Link) -> Link:
-        self.links.append(link)
-        link.updated.connect(lambda update: self._take(link, update))
-        link.failed.connect(self.failed)
-        link.trouble_changed.connect(lambda: self._follow_trouble(link))
-        link.transaction_changed.connect(self.transaction_changed)
-        self.link_added.emit(link)
-        return link
+    def _add(self, open_node: OpenNode) -> OpenNode:
+        self.open_nodes.append(open_node)
+        open_node.updated.connect(lambda update: self._take(open_node, update))
+        open_node.failed.connect(self.failed)
+        open_node.trouble_changed.connect(lambda: self._follow_trouble(open_node))
+        open_node.transaction_changed.connect(self.transaction_changed)
+        self.open_node_added.emit(open_node)
+        return open_node
 
-    def _follow_trouble(self, link: Link) -> None:
-        if isinstance(link.trouble, FINAL):
-            self._lose(link, link.trouble)
+    def _follow_trouble(self, open_node: OpenNode) -> None:
+        if isinstance(open_node.trouble, FINAL):
+            self._lose(open_node, open_node.trouble)
         self.reach_changed.emit()

@@ -16,7 +16,7 @@ from explorer.text.troubles import needs_the_user
 RETRY_MILLISECONDS = 3000
 
 
-class Absence(QObject):
+class OfflineNode(QObject):
     def __init__(self, url: str, name: str, go: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self.url = url  # as it was given, so with any fingerprint
@@ -27,47 +27,47 @@ class Absence(QObject):
         self.error: MessagingError | None = None  # None until an attempt has failed
 
 
-class Absences(QObject):
+class OfflineNodes(QObject):
     added = Signal(object)
     changed = Signal(object)
     removed = Signal(object)
 
     def __init__(self, found: Callable[[Node, str | None], object], parent: QObject) -> None:
         super().__init__(parent)
-        self.all: dict[str, Absence] = {}
+        self.all: dict[str, OfflineNode] = {}
         self._found = found
         self._tasks = Tasks(None, self)  # so that none waits for another, nor quitting for any
 
     def add(self, url: str, name: str, go: str | None, error: MessagingError | None = None) -> None:
         """Without `error`, it is tried at once."""
-        absence = Absence(url, name, go, self)
-        self.remove(absence.location)
-        self.all[absence.location] = absence
-        self.added.emit(absence)
+        offline_node = OfflineNode(url, name, go, self)
+        self.remove(offline_node.location)
+        self.all[offline_node.location] = offline_node
+        self.added.emit(offline_node)
         if error:
-            self._fail(absence, error)
+            self._fail(offline_node, error)
         else:
-            self._try(absence)
+            self._try(offline_node)
 
     def remove(self, location: str) -> None:
-        if absence := self.all.pop(location, None):
-            self.removed.emit(absence)
-            absence.deleteLater()
+        if offline_node := self.all.pop(location, None):
+            self.removed.emit(offline_node)
+            offline_node.deleteLater()
 
     def stop(self) -> None:
         self._tasks.stop()
 
-    def _try(self, absence: Absence) -> None:
+    def _try(self, offline_node: OfflineNode) -> None:
         def found(node: Node) -> None:
-            self._found(node, absence.go)
-            self.remove(absence.location)  # a file's path may have led to another
+            self._found(node, offline_node.go)
+            self.remove(offline_node.location)  # a file's path may have led to another
 
-        url, failed = absence.url, partial(self._fail, absence)
-        self._tasks.run(lambda: connect_to(url), found, failed, absence)
+        url, failed = offline_node.url, partial(self._fail, offline_node)
+        self._tasks.run(lambda: connect_to(url), found, failed, offline_node)
 
-    def _fail(self, absence: Absence, error: MessagingError) -> None:
-        absence.error = error
-        absence.go = None  # by the time that it is back, the user is elsewhere
-        self.changed.emit(absence)
+    def _fail(self, offline_node: OfflineNode, error: MessagingError) -> None:
+        offline_node.error = error
+        offline_node.go = None  # by the time that it is back, the user is elsewhere
+        self.changed.emit(offline_node)
         if not needs_the_user(error):
-            QTimer.singleShot(RETRY_MILLISECONDS, absence, lambda: self._try(absence))
+            QTimer.singleShot(RETRY_MILLISECONDS, offline_node, lambda: self._try(offline_node))

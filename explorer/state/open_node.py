@@ -42,7 +42,7 @@ _MOST_JOBS = 32
 _PATIENCE_SECONDS = 0.5  # of closing, before it asks whether the node still answers
 
 
-class Link(QObject):
+class OpenNode(QObject):
     updated = Signal(object)  # an Update, after `infos` has taken it in
     failed = Signal(object)
     transaction_changed = Signal()
@@ -61,7 +61,7 @@ class Link(QObject):
         self.loaded = False
         self.loads: dict[str, Load] = {}  # on a broker, by address
         self.trouble: MessagingError | None = None  # why it is out of reach, and its counts unknown
-        self.rates = Rates(1 if self.is_live else PACE_SECONDS)
+        self.rates = Rates(1 if self.has_live_lists else PACE_SECONDS)
         self.settings = NodeSettings()
         self.reversible: list[Action] = []
         self.transaction: Transaction | None = None
@@ -95,14 +95,14 @@ class Link(QObject):
         return self.node.actions.user if self.loaded else ""
 
     @property
-    def is_live(self) -> bool:
+    def has_live_lists(self) -> bool:
         """Or else its lists are loaded, as a broker's are."""
         return self.can(Capability.LIVE_LISTS)
 
     def open(self, info: QueueInfo) -> Queue:
         """On a worker: that very queue, and never a later one of the same name."""
         queue = self.node.open(info.address)
-        if self.is_live and queue.info().guid != info.guid:  # a broker's goes by the name
+        if self.has_live_lists and queue.info().guid != info.guid:  # a broker's goes by the name
             raise QueueNotFound(f"“{info.address}” has been deleted.")
         return queue
 
@@ -153,7 +153,7 @@ class Link(QObject):
     @property
     def undo_promise(self) -> str:
         period = duration_text(self.settings.trash_seconds)
-        means = "" if self.is_live else ", from a copy on this computer"
+        means = "" if self.has_live_lists else ", from a copy on this computer"
         return f"You can undo this for {period}{means}."
 
     @property

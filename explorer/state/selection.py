@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine import QueueInfo
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 
 
 @dataclass(frozen=True)
 class Selection:
-    link: Link
+    open_node: OpenNode
     info: QueueInfo
     keys: Sequence[int]

@@ -10,9 +10,9 @@ from engine import Capability, Node
 from engine.service.alerts import AlertWatch, Breach, Situation
 from engine.service.bridges.model import Bridge
 from engine.service.bridges.register import Bridges, Report
-from engine.service.bridges.running import BridgeDuty
-from engine.service.definitions.supervisor import Register, Roster, Standing
-from engine.service.poller import Patrol
+from engine.service.bridges.running import BridgeSupervisor
+from engine.service.definitions.supervisor import Register, ServiceList, ServiceState
+from engine.service.poller import NodePoller
 from engine.service.triggers.model import TRIGGERS, Firing, Outcome, Trigger
 from engine.service.triggers.running import trigger_duty
 from explorer.home import home
@@ -33,11 +33,11 @@ class Services(QObject):
     def __init__(self, node: Node, changes: Tasks, parent: QObject) -> None:
         super().__init__(parent)
         self.register = Register(node, TRIGGERS, home())
-        self.roster = Roster[Trigger]()
+        self.service_list = ServiceList[Trigger]()
         self.firings: deque[Firing] = deque(maxlen=KEPT_FIRINGS)  # the newest first
         self.failures: dict[str, Firing] = {}  # of the triggers whose latest firing failed
         self.bridges = Bridges(node, home())
-        self.bridge_roster = Roster[Bridge]()
+        self.bridge_service_list = ServiceList[Bridge]()
         self.reports: tuple[Report, ...] = ()  # of the bridges
         self.situation = Situation()
         self._changes = changes
@@ -45,21 +45,21 @@ class Services(QObject):
         self._fresh: deque[Firing] = deque()
         self._awaited = False
         self._frame = delay(self, self._take_firings, _FRAME_MILLISECONDS)
-        self._patrols: list[Patrol] = [
+        self._patrols: list[NodePoller] = [
             AlertWatch(node, lambda *news: changes.post(None, self._alert, *news))
         ]
         if Capability.HOSTING in node.capabilities:
             staff = partial(changes.post, None, self._staff)
             self._patrols.append(trigger_duty(node, home(), staff, self._fired))
             self._patrols.append(
-                BridgeDuty(node, home(), partial(changes.post, None, self._bridged))
+                BridgeSupervisor(node, home(), partial(changes.post, None, self._bridged))
             )
         for patrol in self._patrols:
             patrol.start()
 
     @property
     def unattended(self) -> bool:
-        return bool(self.roster.having(Standing.ON)) and not self.roster.runner
+        return bool(self.service_list.having(ServiceState.ON)) and not self.service_list.runner
 
     def change(
         self,
@@ -85,12 +85,12 @@ class Services(QObject):
         for patrol in self._patrols:
             patrol.close()
 
-    def _staff(self, roster: Roster[Trigger]) -> None:
-        self.roster = roster
+    def _staff(self, service_list: ServiceList[Trigger]) -> None:
+        self.service_list = service_list
         self.triggers_changed.emit()
 
-    def _bridged(self, roster: Roster[Bridge], reports: tuple[Report, ...]) -> None:
-        self.bridge_roster, self.reports = roster, reports
+    def _bridged(self, service_list: ServiceList[Bridge], reports: tuple[Report, ...]) -> None:
+        self.bridge_service_list, self.reports = service_list, reports
         self.bridges_changed.emit()
 
     def _fired(self, firing: Firing) -> None:

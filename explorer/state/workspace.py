@@ -12,8 +12,8 @@ from engine.operations.filters import Filter
 from explorer.state.jobs import Jobs
 from explorer.state.load import Load
 from explorer.state.nodes import OpenNodes
-from explorer.state.offline_nodes import Absence
-from explorer.state.open_node import Link
+from explorer.state.offline_nodes import OfflineNode
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.tasks import Tasks
 from explorer.state.updates import Update
@@ -33,8 +33,8 @@ class Folder(Enum):
         return None if info.parent else _FOLDERS.get(info.kind, Folder.SYSTEM)
 
     @staticmethod
-    def all_of(link: Link) -> "list[Folder]":
-        has_kinds = link.can(Capability.SETTINGS)
+    def all_of(open_node: OpenNode) -> "list[Folder]":
+        has_kinds = open_node.can(Capability.SETTINGS)
         return [each for each in Folder if (each is not Folder.QUEUES) == has_kinds]
 
 
@@ -51,7 +51,7 @@ _FOLDERS = {
 class Place:
     """A node, one of its folders, or a queue."""
 
-    link: Link
+    open_node: OpenNode
     folder: Folder | None = None
     address: str | None = None
 
@@ -60,7 +60,7 @@ class Place:
 class Shown:
     """The message in the inspector. Its body may still have to be read."""
 
-    link: Link
+    open_node: OpenNode
     address: str
     message: Message
     note: str = ""  # why it is not a ready message of that queue
@@ -80,8 +80,8 @@ class Workspace(OpenNodes):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.absences.removed.connect(self._leave_absence)
-        self.absence: Absence | None = None  # the one that is selected, while no place is
+        self.offline_nodes.removed.connect(self._leave_offline_node)
+        self.offline_node: OfflineNode | None = None  # the one that is selected, while no place is
         self.place: Place | None = None
         self.shown: Shown | None = None
         self.compared: tuple[Shown, Shown] | None = None
@@ -94,24 +94,24 @@ class Workspace(OpenNodes):
         self._awaited: Place | None = None
 
     @property
-    def link(self) -> Link | None:
-        return self.place.link if self.place else None
+    def open_node(self) -> OpenNode | None:
+        return self.place.open_node if self.place else None
 
     @property
     def info(self) -> QueueInfo | None:
-        return self.place.link.infos.get(self.place.address or "") if self.place else None
+        return self.place.open_node.infos.get(self.place.address or "") if self.place else None
 
     @property
     def is_writable(self) -> bool:
-        return bool(self.link and not self.link.node.read_only)
+        return bool(self.open_node and not self.open_node.node.read_only)
 
     @property
     def load(self) -> Load | None:
         """None unless a broker's queue is selected."""
-        link, info = self.link, self.info
-        if link is None or info is None or link.is_live:
+        open_node, info = self.open_node, self.info
+        if open_node is None or info is None or open_node.has_live_lists:
             return None
-        return link.loads.setdefault(info.address, Load())
+        return open_node.loads.setdefault(info.address, Load())
 
     @property
     def lists_dead_letters(self) -> bool:
@@ -121,23 +121,23 @@ class Workspace(OpenNodes):
 
     def can(self, capability: Capability) -> bool:
         """Whether the selected node can."""
-        return bool(self.link and self.link.can(capability))
+        return bool(self.open_node and self.open_node.can(capability))
 
     def shut_down(self) -> None:
         self.decoding.stop()
         self.jobs.finish_steps()
         super().shut_down()
 
-    def go(self, place: Place | None, absence: Absence | None = None) -> None:
+    def go(self, place: Place | None, offline_node: OfflineNode | None = None) -> None:
         """A queue that the watcher has not reported yet is selected as soon as it does."""
         self._awaited = None
-        if place and place.address and place.address not in place.link.infos:
+        if place and place.address and place.address not in place.open_node.infos:
             self._awaited = place
-            if self.link is place.link:
+            if self.open_node is place.open_node:
                 return
-            place = Place(place.link)
-        if (place, absence) != (self.place, self.absence):
-            self.place, self.absence = place, absence
+            place = Place(place.open_node)
+        if (place, offline_node) != (self.place, self.offline_node):
+            self.place, self.offline_node = place, offline_node
             self.compare(None)
             self.show(None)
             self.place_changed.emit()
@@ -152,53 +152,63 @@ class Workspace(OpenNodes):
             self.compared = pair
             self.compared_changed.emit()
 
-    def choice(self, link: Link, address: str) -> Choice:
+    def choice(self, open_node: OpenNode, address: str) -> Choice:
         """How the queue's bodies are read, which goes for its journal and dead letters too."""
-        info = link.whole_queue(address)
+        info = open_node.whole_queue(address)
         return self.preferences.of(info).choice if info else AUTOMATIC
 
     def remember(self, shown: Shown, choice: Choice) -> None:
-        if info := shown.link.whole_queue(shown.address):
+        if info := shown.open_node.whole_queue(shown.address):
             self.preferences.change(info, choice=choice)
 
     def reveal(self, shown: Shown) -> None:
         """Goes to a message's queue, and selects it if it is still there."""
-        if shown.address in shown.link.infos:
-            self.go(Place(shown.link, address=shown.address))
+        if shown.address in shown.open_node.infos:
+            self.go(Place(shown.open_node, address=shown.address))
         self.show(shown)
         self.revealing.emit(shown)
 
-    def _arrive(self, link: Link, go: str | None) -> None:
-        is_elsewhere = self.place or (self.absence and self.absence.location != link.node.location)
+    def _arrive(self, open_node: OpenNode, go: str | None) -> None:
+        is_elsewhere = self.place or (
+            self.offline_node and self.offline_node.location != open_node.node.location
+        )
         if go is not None or not is_elsewhere:
-            self.go(Place(link, address=go or None))
+            self.go(Place(open_node, address=go or None))
 
-    def _leave(self, link: Link) -> None:
-        if self.shown and self.shown.link is link:
+    def _leave(self, open_node: OpenNode) -> None:
+        if self.shown and self.shown.open_node is open_node:
             self.show(None)
-        if self.link is link:
+        if self.open_node is open_node:
             self._go_to_the_first()
 
-    def _lose(self, link: Link, error: MessagingError) -> None:
-        was_here = self.link is link
-        super()._lose(link, error)
+    def _lose(self, open_node: OpenNode, error: MessagingError) -> None:
+        was_here = self.open_node is open_node
+        super()._lose(open_node, error)
         if was_here:
-            self.go(None, self.absences.all[link.node.location])
+            self.go(None, self.offline_nodes.all[open_node.node.location])
 
-    def _leave_absence(self, absence: Absence) -> None:
-        if absence is self.absence:
+    def _leave_offline_node(self, offline_node: OfflineNode) -> None:
+        if offline_node is self.offline_node:
             self._go_to_the_first()
 
     def _go_to_the_first(self) -> None:
-        self.go(Place(self.links[0]) if self.links else None)
+        self.go(Place(self.open_nodes[0]) if self.open_nodes else None)
 
-    def _take(self, link: Link, update: Update) -> None:
-        if self.place and self.place.link is link and self.place.address in update.deleted:
-            self.place = Place(link)
+    def _take(self, open_node: OpenNode, update: Update) -> None:
+        if (
+            self.place
+            and self.place.open_node is open_node
+            and self.place.address in update.deleted
+        ):
+            self.place = Place(open_node)
             self.place_changed.emit()
-        if self.shown and self.shown.link is link and self.shown.address in update.deleted:
+        if (
+            self.shown
+            and self.shown.open_node is open_node
+            and self.shown.address in update.deleted
+        ):
             self.show(replace(self.shown, note="Its queue was deleted."))
-        super()._take(link, update)
+        super()._take(open_node, update)
         awaited = self._awaited
-        if awaited and awaited.link is link and awaited.address in link.infos:
+        if awaited and awaited.open_node is open_node and awaited.address in open_node.infos:
             self.go(awaited)

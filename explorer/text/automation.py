@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from engine.service.alerts import Alert, Breach, Measure
-from engine.service.definitions.supervisor import Entry, Roster, Standing
+from engine.service.definitions.supervisor import Entry, ServiceList, ServiceState
 from engine.service.triggers.model import Forward, Run, Trigger, When
 from explorer.text.wording import counted, duration_text, one_line
 
@@ -50,12 +50,12 @@ def particulars(trigger: Trigger) -> list[str]:
     ]
 
 
-def runner_text(roster: Roster[Any], duty: str = "triggers") -> str:
-    if roster.runner and not roster.here:
-        return f"{one_line(roster.runner)} is running this node's {duty}."
-    if roster.runner:
+def runner_text(service_list: ServiceList[Any], duty: str = "triggers") -> str:
+    if service_list.runner and not service_list.here:
+        return f"{one_line(service_list.runner)} is running this node's {duty}."
+    if service_list.runner:
         return f"This process is running the node's {duty}."
-    return f"No process is running this node's {duty}." * bool(roster.having(Standing.ON))
+    return f"No process is running this node's {duty}." * bool(service_list.having(ServiceState.ON))
 
 
 def limit_text(alert: Alert) -> str:

@@ -66,19 +66,21 @@ class Wanderer(QObject):
     def _come_back(self):
         """Or else most of the walk would be in a window whose nodes are closed or read-only."""
         workspace = self.window.workspace
-        known = {link.node.location for link in workspace.links} | set(workspace.absences.all)
+        known = {open_node.node.location for open_node in workspace.open_nodes} | set(
+            workspace.offline_nodes.all
+        )
         for location in set(self._locations) - known:
             workspace.open_file(location, go="orders")
-        for link in workspace.links:
-            workspace.set_read_only(link, False)
+        for open_node in workspace.open_nodes:
+            workspace.set_read_only(open_node, False)
 
     def _report(self):
         faulthandler.dump_traceback_later(_FROZEN_SECONDS, exit=True)
         self._reports += 1
         if self._reports % 10 == 0:
             self._come_back()
-        links = self.window.workspace.links
-        is_reachable = any("://" in each.node.location and not each.trouble for each in links)
+        open_nodes = self.window.workspace.open_nodes
+        is_reachable = any("://" in each.node.location and not each.trouble for each in open_nodes)
         self._returns += is_reachable and not self._was_reachable
         self._was_reachable = is_reachable
         report = {

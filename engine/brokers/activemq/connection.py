@@ -20,7 +20,7 @@ _WEAR_OF_A_FRAME = 2**11
 SELECTOR = "activemq.selector"
 
 
-class Line(Resource):
+class StompConnection(Resource):
     """For one thread at a time. After any error it is of no more use."""
 
     def __init__(self, wire: Wire) -> None:

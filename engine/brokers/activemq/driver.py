@@ -8,11 +8,11 @@ from typing import Any
 
 from engine.brokers.access import Login
 from engine.brokers.activemq import mapping, publishing, relaying, text
-from engine.brokers.activemq.hold import ActiveGrip
+from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import Lines
+from engine.brokers.activemq.pool import ConnectionPool
 from engine.brokers.activemq.reading import Reader
-from engine.brokers.driver import Driver, Facts, Grip, Parcel
+from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.message import Message
@@ -38,7 +38,7 @@ class ActiveDriver(Driver):
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
-        self._lines = Lines(login, self._jolokia.bind)
+        self._lines = ConnectionPool(login, self._jolokia.bind)
         self._login = login
         with ExitStack() as undo:
             undo.push(self)
@@ -48,10 +48,10 @@ class ActiveDriver(Driver):
     def ping(self, timeout: float) -> None:
         self._lines.give_back(self._lines.borrow(timeout))
 
-    def queues(self) -> list[Facts]:
+    def queues(self) -> list[QueueStats]:
         return list(map(_facts, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
 
-    def queue(self, name: str) -> Facts | None:
+    def queue(self, name: str) -> QueueStats | None:
         try:
             return _facts(self._jolokia.of_queue(name, *_ATTRIBUTES))
         except errors.QueueNotFound:
@@ -87,7 +87,7 @@ class ActiveDriver(Driver):
         self._jolokia.run(name, "purge()", longer=size / _SLOWEST_PURGE)
         return size
 
-    def look(self, name: str, limit: int | None) -> Generator[list[Parcel], None, None]:
+    def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
         reader = Reader(name, self._jolokia, self._lines)
         with self._lines.lent() as line:
             page: list[Frame] = []
@@ -101,25 +101,25 @@ class ActiveDriver(Driver):
         if page:
             yield reader.parcels(page)
 
-    def visible(self, facts: Facts) -> int:
+    def visible(self, facts: QueueStats) -> int:
         return facts.ready + facts.unacknowledged
 
-    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
-        return ActiveGrip(self._jolokia, self._lines)
+    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+        return ActiveHold(self._jolokia, self._lines)
 
-    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
         publishing.publish(self._jolokia, self._lines, self._login, name, parcels)
 
-    def can_publish(self, parcel: Parcel) -> bool:
+    def can_publish(self, parcel: RawMessage) -> bool:
         return publishing.can_publish(parcel)
 
-    def why_altered(self, parcel: Parcel) -> str:
+    def why_altered(self, parcel: RawMessage) -> str:
         return publishing.why_altered(parcel)
 
-    def message(self, parcel: Parcel) -> Message:
+    def message(self, parcel: RawMessage) -> Message:
         return mapping.message_of(parcel)
 
-    def parcel(self, message: Message) -> Parcel:
+    def parcel(self, message: Message) -> RawMessage:
         now = time.time()
         delay = message.delay and max((message.sent_at or now) + message.delay - now, 0)
         if delay and not self._jolokia.of_broker("JMSJobScheduler"):
@@ -129,10 +129,10 @@ class ActiveDriver(Driver):
     def check_sendable(self, message: Message) -> None:
         mapping.check_types(message)
 
-    def revived(self, parcel: Parcel) -> Parcel:
+    def revived(self, parcel: RawMessage) -> RawMessage:
         return mapping.revived(parcel)
 
-    def relay(self, name: str, parcels: Iterable[Parcel], to: str) -> list[bool]:
+    def relay(self, name: str, parcels: Iterable[RawMessage], to: str) -> list[bool]:
         return relaying.relay(self._jolokia, self._lines, name, list(parcels), to)
 
     def close(self) -> None:
@@ -140,7 +140,7 @@ class ActiveDriver(Driver):
         self._jolokia.close()
 
 
-def _facts(told: dict[str, Any]) -> Facts:
+def _facts(told: dict[str, Any]) -> QueueStats:
     in_flight, size, consumers, arrived, departed = (
         max(told[name], 0) if isinstance(told[name], int) else 0 for name in _COUNTS
     )
@@ -149,4 +149,4 @@ def _facts(told: dict[str, Any]) -> Facts:
     settings = {"receive_paused": True} if told["Paused"] is True else None
     unknown = [own for name, own in _COUNTS.items() if not isinstance(told[name], int)]
     counts = depth - held, held, size, consumers, arrived, departed
-    return Facts(told["Name"], *counts, settings, unknown=tuple(unknown))
+    return QueueStats(told["Name"], *counts, settings, unknown=tuple(unknown))

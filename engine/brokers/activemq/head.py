@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, msgpack
 
 from engine.brokers.activemq.names import LONGEST_HEADER, QUEUE
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.model.errors import InvalidMessage
 from engine.model.limits import MAX_PROPERTIES, MAX_PROPERTY_BYTES
 from engine.protocols.stomp.frames import Frame
@@ -103,7 +103,7 @@ def why_unsendable(head: Head) -> str:
     return ""
 
 
-def sending(queue: str, parcel: Parcel) -> Frame:
+def sending(queue: str, parcel: RawMessage) -> Frame:
     head = unpack(parcel.head)
     if parcel.lacks:
         raise InvalidMessage(f"The broker gave message {head.id} without {parcel.lacks}.")

@@ -11,9 +11,9 @@ from engine.brokers.activemq import names
 from engine.brokers.activemq.head import ID, sending, unpack
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import Lines
+from engine.brokers.activemq.pool import ConnectionPool
 from engine.brokers.activemq.reading import Reader, id_of, page_in
-from engine.brokers.driver import Grip, Parcel, Taken
+from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.model import errors
 from engine.protocols.stomp.frames import Frame
 
@@ -27,8 +27,8 @@ class _Held(NamedTuple):
     is_express: bool
 
 
-class ActiveGrip(Grip):
-    def __init__(self, jolokia: Jolokia, lines: Lines) -> None:
+class ActiveHold(MessageHold):
+    def __init__(self, jolokia: Jolokia, lines: ConnectionPool) -> None:
         self._jolokia, self._lines = jolokia, lines
         self._holder: Holder | None = None  # only while something is held
         self._held: dict[int, _Held] = {}
@@ -54,7 +54,7 @@ class ActiveGrip(Grip):
             return [(self._tag(queue, id_of(frame), parcel), parcel) for frame, parcel in pairs]
 
     def find(
-        self, queue: str, parcels: Sequence[Parcel], depth: int | None, progress: Progress
+        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         self._jolokia.of_queue(queue)
         found: dict[str, int] = {}
@@ -75,7 +75,7 @@ class ActiveGrip(Grip):
                         found[each] = self._tag(queue, each, parcels[wanted[each]])
         return [found.pop(each, None) for each in ids]
 
-    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, Parcel]] = ()) -> None:
+    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
         frames = [sending(queue, parcel) for queue, parcel in sends]
         targets = {queue for queue, _ in sends}
         for queue in targets:
@@ -133,7 +133,7 @@ class ActiveGrip(Grip):
                 self._held.clear()
                 self._lines.give_back(holder.line)
 
-    def _tag(self, queue: str, broker_id: str, parcel: Parcel) -> int:
+    def _tag(self, queue: str, broker_id: str, parcel: RawMessage) -> int:
         is_express = unpack(parcel.head).headers.get("persistent") != "true"
         self._held[tag := next(self._tags)] = _Held((queue, broker_id), is_express)
         return tag
@@ -161,7 +161,7 @@ class ActiveGrip(Grip):
                 raise errors.QueueFull(f"The broker has no room in “{queue}”. Nothing was stored.")
 
     def _locate(
-        self, holder: Holder, queue: str, parcels: Sequence[Parcel], progress: Progress
+        self, holder: Holder, queue: str, parcels: Sequence[RawMessage], progress: Progress
     ) -> list[str]:
         """The broker's ids of what we published, which are the newest with their ids."""
         ours = [unpack(parcel.head).id for parcel in parcels]

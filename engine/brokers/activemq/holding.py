@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from engine.brokers.activemq import names
-from engine.brokers.activemq.connection import SELECTOR, Line
+from engine.brokers.activemq.connection import SELECTOR, StompConnection
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.reading import id_of
 from engine.protocols.stomp.frames import Frame
@@ -33,7 +33,7 @@ class _Subscription:
 
 
 class Holder:
-    def __init__(self, line: Line, jolokia: Jolokia) -> None:
+    def __init__(self, line: StompConnection, jolokia: Jolokia) -> None:
         self.line, self._jolokia = line, jolokia
         self._subscriptions: dict[str, _Subscription] = {}
         self._holding: dict[Place, str] = {}

@@ -23,7 +23,7 @@ from engine.brokers.activemq.head import (
     unpack,
     why_unsendable,
 )
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.model import values
 from engine.model.classes import MessageClass
 from engine.model.errors import InvalidMessage
@@ -46,7 +46,7 @@ _UNREADABLE = (ValueError, LookupError, TypeError, OverflowError, RecursionError
 _BAD_TYPES = (*_UNREADABLE, AttributeError, msgspec.MsgspecError)
 
 
-def message_of(parcel: Parcel) -> Message:
+def message_of(parcel: RawMessage) -> Message:
     head = unpack(parcel.head)
     message_id, rest = head.id, head.headers
     fields: dict[str, Any] = {"sender": rest.get("JMSXUserID", "")}
@@ -88,7 +88,7 @@ def message_of(parcel: Parcel) -> Message:
     )
 
 
-def parcel_of(message: Message, delay: float, in_java_text: bool) -> Parcel:
+def parcel_of(message: Message, delay: float, in_java_text: bool) -> RawMessage:
     message.check_whole()
     check_types(message)
     is_text = _is_text(message)
@@ -120,7 +120,7 @@ def parcel_of(message: Message, delay: float, in_java_text: bool) -> Parcel:
     if why := why_unsendable(head):
         raise InvalidMessage(why)
     body = text.to_java(message.body) if is_text and in_java_text else message.body
-    return Parcel(pack(head), body)
+    return RawMessage(pack(head), body)
 
 
 def check_types(message: Message) -> None:
@@ -136,7 +136,7 @@ def check_types(message: Message) -> None:
             )
 
 
-def revived(parcel: Parcel) -> Parcel:
+def revived(parcel: RawMessage) -> RawMessage:
     head = unpack(parcel.head)
     if ORIGIN not in head.headers:
         return parcel

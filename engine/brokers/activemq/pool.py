@@ -7,24 +7,24 @@ from contextlib import contextmanager
 
 from engine.api.resource import Resource
 from engine.brokers.access import Login, unreachable
-from engine.brokers.activemq.connection import Line
+from engine.brokers.activemq.connection import StompConnection
 from engine.model import errors
 from engine.network.wire import Wire
 
 _SPARE_LINES = 4
 
 
-class Lines(Resource):
+class ConnectionPool(Resource):
     """Lends connections, and can end them all from any thread."""
 
     def __init__(self, login: Login, on_login: Callable[[str], None]) -> None:
         self._login, self._on_login = login, on_login
         self._lock = threading.Lock()
-        self._spare: list[Line] = []
-        self._lent: set[Line] = set()
+        self._spare: list[StompConnection] = []
+        self._lent: set[StompConnection] = set()
         self.is_closed = False
 
-    def borrow(self, timeout: float | None = None) -> Line:
+    def borrow(self, timeout: float | None = None) -> StompConnection:
         """One that has just answered."""
         while True:
             with self._lock:
@@ -42,7 +42,7 @@ class Lines(Resource):
                 return line
         return self._dial(timeout or self._login.timeout)
 
-    def give_back(self, line: Line) -> None:
+    def give_back(self, line: StompConnection) -> None:
         with self._lock:
             if line.is_reusable and not self.is_closed and len(self._spare) < _SPARE_LINES:
                 self._lent.discard(line)
@@ -50,13 +50,13 @@ class Lines(Resource):
                 return
         self.discard(line)
 
-    def discard(self, line: Line) -> None:
+    def discard(self, line: StompConnection) -> None:
         line.close()
         with self._lock:
             self._lent.discard(line)
 
     @contextmanager
-    def guarding(self, line: Line) -> Iterator[None]:
+    def guarding(self, line: StompConnection) -> Iterator[None]:
         """An error may leave frames on their way, so it ends the line."""
         try:
             yield
@@ -67,7 +67,7 @@ class Lines(Resource):
             raise
 
     @contextmanager
-    def lent(self) -> Iterator[Line]:
+    def lent(self) -> Iterator[StompConnection]:
         with self.guarding(line := self.borrow()):
             yield line
         self.give_back(line)
@@ -83,13 +83,13 @@ class Lines(Resource):
         for line in lines:
             line.close()
 
-    def _dial(self, timeout: float) -> Line:
+    def _dial(self, timeout: float) -> StompConnection:
         where = self._login.location
         try:
             connection = socket.create_connection((where.host, where.port), timeout)
         except (OSError, ValueError) as error:
             raise unreachable(where.place, error) from None
-        with self.guarding(line := Line(Wire(connection, where.place))):
+        with self.guarding(line := StompConnection(Wire(connection, where.place))):
             with self._lock:
                 self.check_open()
                 self._lent.add(line)

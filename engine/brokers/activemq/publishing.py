@@ -13,10 +13,10 @@ from typing import Any
 from engine.brokers.access import Login
 from engine.brokers.activemq import mapping, names, text
 from engine.brokers.activemq.head import COMMANDS, STANDARD, renamed, unpack, why_unsendable
-from engine.brokers.activemq.hold import ActiveGrip
+from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import Lines
-from engine.brokers.driver import Parcel
+from engine.brokers.activemq.pool import ConnectionPool
+from engine.brokers.driver import RawMessage
 from engine.model.errors import MessagingError, PartlyStored
 
 _SEND = "sendTextMessage(java.util.Map,java.lang.String,java.lang.String,java.lang.String)"
@@ -26,7 +26,7 @@ _AT_ONCE = 100
 
 
 def publish(
-    jolokia: Jolokia, lines: Lines, login: Login, queue: str, parcels: Sequence[Parcel]
+    jolokia: Jolokia, lines: ConnectionPool, login: Login, queue: str, parcels: Sequence[RawMessage]
 ) -> None:
     jolokia.of_queue(queue)
     account = (login.location.user, login.password) if login.location.user else (None, None)
@@ -36,7 +36,7 @@ def publish(
         for is_typed, run in groupby(range(len(parcels)), lambda at: typed[at] is not None):
             places = list(run)
             if not is_typed:
-                with ActiveGrip(jolokia, lines) as grip:
+                with ActiveHold(jolokia, lines) as grip:
                     grip.commit((), [(queue, parcels[at]) for at in places])
                 stored += places
                 continue
@@ -56,11 +56,11 @@ def publish(
         raise partly from None
 
 
-def can_publish(parcel: Parcel) -> bool:
+def can_publish(parcel: RawMessage) -> bool:
     return not parcel.lacks and (not why_unsendable(unpack(parcel.head)) or bool(_typed(parcel)))
 
 
-def why_altered(parcel: Parcel) -> str:
+def why_altered(parcel: RawMessage) -> str:
     head = unpack(parcel.head)
     if not head.java_types or _typed(parcel):
         return ""
@@ -71,7 +71,7 @@ def why_altered(parcel: Parcel) -> str:
     )
 
 
-def _typed(parcel: Parcel) -> tuple[dict[str, Any], str] | None:
+def _typed(parcel: RawMessage) -> tuple[dict[str, Any], str] | None:
     """The properties and the text for Jolokia, if STOMP would alter it and Jolokia would not."""
     head = unpack(parcel.head)
     if parcel.lacks or not head.is_text or not (head.java_types or head.hidden):

@@ -9,7 +9,7 @@ from typing import Any
 
 from engine.api.progress import Progress
 from engine.brokers.activemq import names, text
-from engine.brokers.activemq.connection import Line
+from engine.brokers.activemq.connection import StompConnection
 from engine.brokers.activemq.head import (
     FROM_STOMP,
     OF_A_DELIVERY,
@@ -22,8 +22,8 @@ from engine.brokers.activemq.head import (
 )
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.mapping import types_text
-from engine.brokers.activemq.pool import Lines
-from engine.brokers.driver import Parcel
+from engine.brokers.activemq.pool import ConnectionPool
+from engine.brokers.driver import RawMessage
 from engine.model.typed_text import type_name
 from engine.protocols.stomp.frames import Frame
 
@@ -53,7 +53,7 @@ _DEAD_LETTER_NAME = re.compile(r"(ActiveMQ\.)?DLQ(\..*)?|.*\.DLQ")
 class Reader:
     """Raises `QueueNotFound` when it is made, as a missing queue would look empty."""
 
-    def __init__(self, queue: str, jolokia: Jolokia, lines: Lines) -> None:
+    def __init__(self, queue: str, jolokia: Jolokia, lines: ConnectionPool) -> None:
         facts = jolokia.of_queue(queue, "DLQ")
         self.queue, self.depth = queue, facts["QueueSize"]
         # The broker forgets which queues hold dead letters when it restarts.
@@ -61,7 +61,7 @@ class Reader:
         self._jolokia, self._lines = jolokia, lines
         self._has_java_text = text.is_unconverted(jolokia.version)
 
-    def parcels(self, frames: Sequence[Frame]) -> list[Parcel]:
+    def parcels(self, frames: Sequence[Frame]) -> list[RawMessage]:
         told = self._ask(filter(_is_easy, frames)) if len(frames) < _FEW else {}
         rest = {id_of(frame): frame for frame in frames if id_of(frame) not in told}
         doubts = {key for key, frame in rest.items() if _in_doubt(frame)}
@@ -87,7 +87,7 @@ class Reader:
                         batch = [each for each in batch if more and each not in more]
         return found.intersection(ids)
 
-    def _parcel(self, frame: Frame, told: dict[str, Any] | None) -> Parcel:
+    def _parcel(self, frame: Frame, told: dict[str, Any] | None) -> RawMessage:
         headers = {name: each for name, each in frame.headers.items() if name not in OF_A_DELIVERY}
         head, body, lacks = Head(headers, _is_text(frame)), frame.body, ""
         unescape(headers)
@@ -105,11 +105,11 @@ class Reader:
             lacks = "its group or the types of its properties" if body else "its body"
         if head.is_text and self._has_java_text and not FROM_STOMP(head.broker_id):
             body = text.to_java(body)  # either spelling may come, but Java reads only its own
-        return Parcel(pack(head), body, int(frame.headers.get("redelivered") == "true"), lacks)
+        return RawMessage(pack(head), body, int(frame.headers.get("redelivered") == "true"), lacks)
 
 
 def page_in(
-    jolokia: Jolokia, line: Line, queue: str, depth: int | None, progress: Progress
+    jolokia: Jolokia, line: StompConnection, queue: str, depth: int | None, progress: Progress
 ) -> None:
     """Brings messages within reach of selectors: that deep, or as the broker's memory allows."""
     reached = -1

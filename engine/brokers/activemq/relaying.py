@@ -11,12 +11,12 @@ from itertools import groupby, islice
 from engine.api.progress import Progress
 from engine.brokers.activemq import names
 from engine.brokers.activemq.head import ORIGIN, unpack, why_unsendable
-from engine.brokers.activemq.hold import ActiveGrip
+from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.mapping import revived
-from engine.brokers.activemq.pool import Lines
+from engine.brokers.activemq.pool import ConnectionPool
 from engine.brokers.activemq.reading import Reader, page_in
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.model.errors import Unsupported
 
 _AT_ONCE = 500
@@ -24,13 +24,13 @@ _MOVE = "moveMatchingMessagesTo(java.lang.String,java.lang.String,int)"
 
 
 def relay(
-    jolokia: Jolokia, lines: Lines, source: str, parcels: Sequence[Parcel], to: str
+    jolokia: Jolokia, lines: ConnectionPool, source: str, parcels: Sequence[RawMessage], to: str
 ) -> list[bool]:
     """They are held meanwhile, as the broker would move even what a consumer is working on."""
     depth, target = Reader(source, jolokia, lines).depth, Reader(to, jolokia, lines)
     if source == to:
         return [False] * len(parcels)
-    with ActiveGrip(jolokia, lines) as grip:
+    with ActiveHold(jolokia, lines) as grip:
         tags = _find(grip, source, parcels, depth)
         ids = {at: grip.broker_id(tag) for at, tag in tags.items()}
         origins = {at: grip.origin(tag) for at, tag in tags.items()}
@@ -55,7 +55,7 @@ def relay(
     return [ids.get(at) in gone for at in range(len(parcels))]
 
 
-def _find(grip: ActiveGrip, queue: str, parcels: Sequence[Parcel], size: int) -> dict[int, int]:
+def _find(grip: ActiveHold, queue: str, parcels: Sequence[RawMessage], size: int) -> dict[int, int]:
     tags: dict[int, int] = {}
     for depth in (0, size, None):  # at hand, further down, or published again by us
         if absent := [at for at in range(len(parcels)) if at not in tags]:
@@ -64,12 +64,12 @@ def _find(grip: ActiveGrip, queue: str, parcels: Sequence[Parcel], size: int) ->
     return dict(sorted(tags.items()))
 
 
-def _is_exact(parcel: Parcel) -> bool:
+def _is_exact(parcel: RawMessage) -> bool:
     head = unpack(parcel.head)
     return not (parcel.lacks or head.java_types or why_unsendable(head))
 
 
-def _twins(jolokia: Jolokia, lines: Lines, ids: list[str], to: str) -> set[str]:
+def _twins(jolokia: Jolokia, lines: ConnectionPool, ids: list[str], to: str) -> set[str]:
     """The ids that the target holds already."""
     # A move or a death overwrites the origin, so any of them may be one of several copies.
     if jolokia.of_queue(to, "DequeueCount")["DequeueCount"]:

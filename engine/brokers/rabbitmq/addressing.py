@@ -13,7 +13,7 @@ from pika import spec
 
 from engine.api.routing import Exchange
 from engine.brokers.rabbitmq import pika_connection, routing
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model import errors
 from engine.protocols.amqp import fields
@@ -40,7 +40,7 @@ class Way(NamedTuple):
 class Addresser:
     """Finds the best way that the user's rights allow."""
 
-    def __init__(self, pool: Pool, topology: routing.RabbitRouting) -> None:
+    def __init__(self, pool: ConnectionPool, topology: routing.RabbitRouting) -> None:
         self._pool, self._topology = pool, topology
         self._may_write = False  # to a temporary exchange, once that has been tried
 
@@ -79,7 +79,7 @@ class Addresser:
 class _Target:
     """A queue, and what surrounds it. That is read from the broker only if it matters."""
 
-    def __init__(self, shape: Shape, pool: Pool, topology: routing.RabbitRouting) -> None:
+    def __init__(self, shape: Shape, pool: ConnectionPool, topology: routing.RabbitRouting) -> None:
         self._shape, self._pool, self._topology = shape, pool, topology
         self._name = shape.name.encode()
         # The broker routes by this header too, also on a death, and never delivers it.

@@ -7,7 +7,7 @@ from msgspec import json
 from pika import data
 from pika.exceptions import AMQPError
 
-from engine.brokers.driver import Facts
+from engine.brokers.driver import QueueStats
 from engine.model.errors import InvalidSetting, Unsupported
 from engine.model.queues import QueueSettings
 
@@ -62,7 +62,7 @@ def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return given | arguments
 
 
-def facts_of(queue: dict[str, Any], has_statistics: bool) -> Facts:
+def facts_of(queue: dict[str, Any], has_statistics: bool) -> QueueStats:
     """What the management API says of a queue. A new one has no counts for some seconds."""
     arguments, totals = queue.get("arguments") or {}, queue.get("message_stats") or {}
     policy = queue.get("effective_policy_definition") or {}
@@ -77,7 +77,7 @@ def facts_of(queue: dict[str, Any], has_statistics: bool) -> Facts:
     if not has_statistics:
         unknown += ["arrived", "departed"]
         traits.append(("Statistics", "off on this broker"))
-    return Facts(
+    return QueueStats(
         queue["name"],
         ready=queue.get("messages_ready") or 0,
         unacknowledged=queue.get("messages_unacknowledged") or 0,

@@ -23,7 +23,7 @@ _CLOSE_OK = method_frame(spec.Channel.CloseOk())  # type: ignore[no-untyped-call
 _UNASKED = (spec.Basic.Ack, spec.Basic.Nack, spec.Basic.Return, spec.Basic.Cancel)
 
 
-class Line(Resource):
+class AmqpConnection(Resource):
     def __init__(self, login: access.Login, closing: threading.Event) -> None:
         self.place = login.location.place
         self.blocked = ""  # the broker's reason, while it reads nothing from this line

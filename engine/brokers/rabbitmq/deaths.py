@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.protocols.amqp.head import Head
 
 HEADER = b"x-death"
@@ -34,7 +34,7 @@ def has_returned(head: Head, queue: str) -> bool:
     return any(death["queue"] == queue for death in (deaths if has_waited else deaths[:1]))
 
 
-def revived(parcel: Parcel) -> Parcel:
+def revived(parcel: RawMessage) -> RawMessage:
     if parcel.returned or HEADER not in parcel.head:
         return parcel
     head = Head.parse(parcel.head)
@@ -47,7 +47,7 @@ def revived(parcel: Parcel) -> Parcel:
     return replace(parcel, head=bytes(Head(head.native, kept)), routing_key=key)
 
 
-def key_in(queue: str, parcel: Parcel) -> bytes:
+def key_in(queue: str, parcel: RawMessage) -> bytes:
     """The routing key that a parcel is to have in that queue. Where it died, it has its old one."""
     key = parcel.routing_key
     if not parcel.returned and HEADER in parcel.head:

@@ -12,12 +12,12 @@ from pika import spec
 
 from engine.api.routing import Binding, Routing
 from engine.brokers.access import Login
-from engine.brokers.driver import Driver, Facts, Grip, Parcel
+from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
 from engine.brokers.rabbitmq.addressing import Addresser
-from engine.brokers.rabbitmq.hold import RabbitGrip
+from engine.brokers.rabbitmq.hold import RabbitHold
 from engine.brokers.rabbitmq.management import Management
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
 from engine.brokers.rabbitmq.shapes import Shapes
@@ -42,7 +42,7 @@ class RabbitDriver(Driver):
 
     def __init__(self, login: Login) -> None:
         with ExitStack() as undo:
-            self._pool = undo.enter_context(Pool(login))
+            self._pool = undo.enter_context(ConnectionPool(login))
             with self._pool.lent() as line:
                 server = line.server
             if server.get("product") != "RabbitMQ":
@@ -54,7 +54,7 @@ class RabbitDriver(Driver):
         self._routing = RabbitRouting(login.location, self._pool, self._management)
         addresser = Addresser(self._pool, self._routing)
         self._publisher = Publisher(self._pool, self._shapes, addresser, login.location.user)
-        self._grips: WeakSet[RabbitGrip] = WeakSet()
+        self._grips: WeakSet[RabbitHold] = WeakSet()
         self._lock = threading.Lock()
 
     @property
@@ -65,11 +65,11 @@ class RabbitDriver(Driver):
         with self._pool.lent() as line:
             line.call(spec.Basic.Qos(), patience=timeout)
 
-    def queues(self) -> list[Facts]:
+    def queues(self) -> list[QueueStats]:
         listed = self._management.queues(arguments.COLUMNS)
         return [arguments.facts_of(queue, self._management.has_statistics) for queue in listed]
 
-    def queue(self, name: str) -> Facts | None:
+    def queue(self, name: str) -> QueueStats | None:
         if names.why_impossible(name) or not (
             queue := self._management.queue(name, arguments.COLUMNS)
         ):
@@ -111,12 +111,12 @@ class RabbitDriver(Driver):
             raise errors.Unsupported(reason)
         return int(self._pool.call(spec.Queue.Purge(queue=name)).message_count)
 
-    def look(self, name: str, limit: int | None) -> Generator[list[Parcel], None, None]:
+    def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
         shape = self._shapes.read(name)
         if shape.why_unsafe:
             raise errors.UnsafeLook(shape.why_unsafe)
         reader = reading.Reader(self._pool)
-        page: list[Parcel] = []
+        page: list[RawMessage] = []
         size = held = 0
         try:
             for found in (reader.stream if shape.type == "stream" else reader.pages)(shape, limit):
@@ -131,21 +131,21 @@ class RabbitDriver(Driver):
         if page:
             yield page
 
-    def grip(self, for_a_job: bool, in_order: bool = False) -> Grip:
-        grip = RabbitGrip(
+    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+        grip = RabbitHold(
             self._pool, self._shapes, self._publisher, self._routing, for_a_job, in_order
         )
         with self._lock:
             self._grips.add(grip)
         return grip
 
-    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
         self._publisher.publish(name, parcels)
 
-    def message(self, parcel: Parcel) -> Message:
+    def message(self, parcel: RawMessage) -> Message:
         return mapping.message_of(parcel)
 
-    def parcel(self, message: Message) -> Parcel:
+    def parcel(self, message: Message) -> RawMessage:
         return mapping.parcel_of(message)
 
     def why_unsafe(self, name: str) -> str:
@@ -154,7 +154,7 @@ class RabbitDriver(Driver):
     def why_not_taken(self, name: str) -> str:
         return self._shapes.recent(name).why_not_taken
 
-    def revived(self, parcel: Parcel) -> Parcel:
+    def revived(self, parcel: RawMessage) -> RawMessage:
         return deaths.revived(parcel)
 
     def edited_id(self, message: Message) -> str | None:

@@ -11,10 +11,10 @@ from pika import spec
 
 from engine.api.deadline import Deadline
 from engine.api.progress import Progress
-from engine.brokers.driver import Grip, Parcel, Taken
+from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.brokers.rabbitmq import deaths, reading
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting
 from engine.brokers.rabbitmq.shapes import Shape, Shapes
@@ -26,13 +26,13 @@ from engine.protocols.amqp.head import Head, harmless
 class _Held(NamedTuple):
     queue: str
     routing_key: bytes
-    spare: Parcel | None  # to publish again, where putting it back could drop it
+    spare: RawMessage | None  # to publish again, where putting it back could drop it
 
 
-class RabbitGrip(Grip):
+class RabbitHold(MessageHold):
     def __init__(
         self,
-        pool: Pool,
+        pool: ConnectionPool,
         shapes: Shapes,
         publisher: Publisher,
         routing: RabbitRouting,
@@ -73,7 +73,7 @@ class RabbitGrip(Grip):
                     return self._hold(found, shape)
 
     def find(
-        self, queue: str, parcels: Sequence[Parcel], depth: int | None, progress: Progress
+        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         shape = self._takeable(self._shapes.read(queue))
         ready = self._pool.counts(queue)[0]
@@ -112,7 +112,7 @@ class RabbitGrip(Grip):
                 step *= reading.GROWTH
         return tags
 
-    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, Parcel]] = ()) -> None:
+    def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
         if sends:
             raise errors.Unsupported(Capability.TRANSACTIONS.value)
         self._settle(tags, requeue=None)
@@ -203,7 +203,7 @@ class RabbitGrip(Grip):
             raise errors.ConnectionLost(f"The messages were taken back. {error}") from None
 
     def _publish_spares(self, tags: Sequence[int]) -> None:
-        spares: dict[str, dict[int, Parcel]] = defaultdict(dict)
+        spares: dict[str, dict[int, RawMessage]] = defaultdict(dict)
         for tag in sorted(tags) if self._needs_spares else ():
             if (held := self._held.get(tag)) and held.spare:
                 spares[held.queue][tag] = held.spare
@@ -229,7 +229,7 @@ class RabbitGrip(Grip):
             reader.close(held, keeps_order)
 
 
-def _mark(head: bytes, parcel: Parcel, queue: str) -> bytes:
+def _mark(head: bytes, parcel: RawMessage, queue: str) -> bytes:
     """Equal for a parcel as it was published and as it comes back.
 
     Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.

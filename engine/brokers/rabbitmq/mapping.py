@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths
 from engine.model import limits, values
 from engine.model.errors import InvalidMessage
@@ -25,7 +25,7 @@ _STAMPS = ("id", "sender", "source", "sent_at")
 _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
 
-def message_of(parcel: Parcel) -> Message:
+def message_of(parcel: RawMessage) -> Message:
     head, found = _read(parcel.head)
     # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
     seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
@@ -39,7 +39,7 @@ def message_of(parcel: Parcel) -> Message:
     return Message(parcel.body, size=len(parcel.body), **found)
 
 
-def parcel_of(message: Message) -> Parcel:
+def parcel_of(message: Message) -> RawMessage:
     message.check_whole()
     if message.delay and message.sent_at + message.delay > time.time():
         raise InvalidMessage("RabbitMQ cannot delay a message.")
@@ -47,8 +47,8 @@ def parcel_of(message: Message) -> Parcel:
         message = replace(message, reason=None)  # `x-death` has it
     if message.extension.startswith(MAGIC):
         key, data = _unpacked(message.extension)
-        return Parcel(_edited(data, message), message.body, routing_key=key)
-    return Parcel(bytes(table.write(message)), message.body)
+        return RawMessage(_edited(data, message), message.body, routing_key=key)
+    return RawMessage(bytes(table.write(message)), message.body)
 
 
 def original_id(message: Message) -> str | None:

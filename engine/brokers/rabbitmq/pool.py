@@ -10,14 +10,14 @@ from pika import spec
 from engine.api.resource import Resource
 from engine.brokers.access import Login
 from engine.brokers.rabbitmq import failures
-from engine.brokers.rabbitmq.connection import Line
+from engine.brokers.rabbitmq.connection import AmqpConnection
 from engine.model.errors import MessagingError
 
 _TENDING_SECONDS = 0.5
 _MOST_IDLE = 4
 
 
-class Pool(Resource):
+class ConnectionPool(Resource):
     """Lines that publish are kept apart, since an alarm blocks them, and the others must go on."""
 
     def __init__(self, login: Login) -> None:
@@ -25,18 +25,18 @@ class Pool(Resource):
         self.last_put_back: dict[str, int] = {}  # how many, by quorum queue
         self._login = login
         self._lock = threading.Lock()
-        self._lines: set[Line] = set()
-        self._idle: dict[bool, list[Line]] = {False: [], True: []}
+        self._lines: set[AmqpConnection] = set()
+        self._idle: dict[bool, list[AmqpConnection]] = {False: [], True: []}
         self._keeper = threading.Thread(target=self._keep, name="RabbitMQ heart", daemon=True)
         self._keeper.start()
 
-    def borrow(self, publishes: bool = False) -> Line:
+    def borrow(self, publishes: bool = False) -> AmqpConnection:
         while line := self._next_idle(publishes):
             line.tend()
             if not line.is_broken:
                 return line
             self._drop(line)
-        line = Line(self._login, self.closing)
+        line = AmqpConnection(self._login, self.closing)
         with self._lock:
             if not self.closing.is_set():
                 self._lines.add(line)
@@ -44,12 +44,12 @@ class Pool(Resource):
         line.close()
         raise failures.closed()
 
-    def give_back(self, line: Line) -> None:
+    def give_back(self, line: AmqpConnection) -> None:
         """With all that it holds."""
         self._return(line, publishes=False, resets=True)
 
     @contextmanager
-    def lent(self, publishes: bool = False) -> Iterator[Line]:
+    def lent(self, publishes: bool = False) -> Iterator[AmqpConnection]:
         """For work that holds no messages."""
         line = self.borrow(publishes)
         try:
@@ -80,14 +80,14 @@ class Pool(Resource):
         for line in lines:
             line.close()
 
-    def _next_idle(self, publishes: bool) -> Line | None:
+    def _next_idle(self, publishes: bool) -> AmqpConnection | None:
         with self._lock:
             if self.closing.is_set():
                 raise failures.closed()
             idle = self._idle[publishes]
             return idle.pop() if idle else None
 
-    def _return(self, line: Line, publishes: bool, resets: bool) -> None:
+    def _return(self, line: AmqpConnection, publishes: bool, resets: bool) -> None:
         with suppress(MessagingError):
             if resets:
                 line.reset()
@@ -97,7 +97,7 @@ class Pool(Resource):
                     return
         self._drop(line)
 
-    def _drop(self, line: Line) -> None:
+    def _drop(self, line: AmqpConnection) -> None:
         with self._lock:
             self._lines.discard(line)
         line.close()

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pika import spec
 
 from engine.api.deadline import Deadline
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths, failures, pika_connection
 from engine.brokers.rabbitmq.addressing import Addresser, Way
-from engine.brokers.rabbitmq.connection import Line
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.connection import AmqpConnection
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.shapes import Shape, Shapes
 from engine.model import errors
 from engine.protocols.amqp.head import Head, harmless
@@ -25,13 +25,15 @@ _RECOUNT_SECONDS = 0.5
 
 
 class Publisher:
-    def __init__(self, pool: Pool, shapes: Shapes, addresser: Addresser, user: str) -> None:
+    def __init__(
+        self, pool: ConnectionPool, shapes: Shapes, addresser: Addresser, user: str
+    ) -> None:
         self.user = user.encode()
         self._pool, self._shapes, self._addresser = pool, shapes, addresser
         self._limited = threading.Lock()  # so that two threads do not count on the same room
         self._lately: dict[str, deque[tuple[float, int, int]]] = defaultdict(deque)
 
-    def publish(self, name: str, parcels: Sequence[Parcel]) -> None:
+    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
         shape = self._shapes.recent(name)
         if shape.type == "stream":
             _check_flat(parcels)
@@ -41,7 +43,7 @@ class Publisher:
                 return self._send(shape, parcels)
         return self._send(shape, parcels)
 
-    def _send(self, shape: Shape, parcels: Sequence[Parcel]) -> None:
+    def _send(self, shape: Shape, parcels: Sequence[RawMessage]) -> None:
         keys = [deaths.key_in(shape.name, parcel) for parcel in parcels]
         with (
             self._addresser.ways(shape, set(keys)) as by_key,
@@ -62,7 +64,7 @@ class Publisher:
                 )
             _Batch(line, shape.name).send(ways, heads, [parcel.body for parcel in parcels])
 
-    def _check_room(self, shape: Shape, parcels: Sequence[Parcel]) -> None:
+    def _check_room(self, shape: Shape, parcels: Sequence[RawMessage]) -> None:
         ready = self._ready(shape)
         most, most_bytes = shape.least("max-length"), shape.least("max-length-bytes")
         dropping = " without dropping its oldest messages" * shape.drops_head
@@ -115,7 +117,7 @@ class Publisher:
 
 
 class _Batch:
-    def __init__(self, line: Line, name: str) -> None:
+    def __init__(self, line: AmqpConnection, name: str) -> None:
         self._line, self._name = line, name
         self._open: dict[int, None] = {}  # by their numbers on the channel, in order
         self._stored: list[int] = []
@@ -195,7 +197,7 @@ class _Batch:
         return not self._open
 
 
-def _check_flat(parcels: Sequence[Parcel]) -> None:
+def _check_flat(parcels: Sequence[RawMessage]) -> None:
     for parcel in parcels:
         for name, value in Head.parse(parcel.head).headers:
             if value[:1] in b"AF":

@@ -11,10 +11,10 @@ from pika.data import LongLong
 
 from engine.api.deadline import Deadline
 from engine.brokers import access
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths, failures
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model.errors import MessagingError, SharingViolation, TimedOut
 from engine.protocols.amqp.head import DELIVERY_COUNTS, KEY_STAND_IN, STREAM_OFFSET, Head
@@ -35,7 +35,7 @@ _STREAM_SECONDS = 1.0  # the wait for a first message, after which a stream coun
 Pages = Iterator[list[Delivery]]
 
 
-def parcel_of(delivery: Delivery, shape: Shape) -> Parcel:
+def parcel_of(delivery: Delivery, shape: Shape) -> RawMessage:
     data, deliveries, returned = delivery.head, int(delivery.redelivered), False
     if shape.type != "classic":
         head = Head.parse(data)
@@ -49,7 +49,7 @@ def parcel_of(delivery: Delivery, shape: Shape) -> Parcel:
         data, key = _with_true_key(data, key)
     elif key == shape.name.encode() and _SENT_BY_US in data:
         key = None  # its sender chose a queue, not a key
-    return Parcel(data, delivery.body, deliveries, returned=returned, routing_key=key)
+    return RawMessage(data, delivery.body, deliveries, returned=returned, routing_key=key)
 
 
 def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]:
@@ -64,7 +64,7 @@ def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]
 class Reader:
     """No consumer outlives a call, so the broker sends nothing that was not asked for."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: ConnectionPool) -> None:
         self.line = pool.borrow()
         self._pool = pool
         self._numbers = count()

@@ -11,7 +11,7 @@ from engine.brokers.location import BrokerLocation
 from engine.brokers.rabbitmq import names
 from engine.brokers.rabbitmq.arguments import checked
 from engine.brokers.rabbitmq.management import Management
-from engine.brokers.rabbitmq.pool import Pool
+from engine.brokers.rabbitmq.pool import ConnectionPool
 from engine.brokers.rabbitmq.shapes import Shape
 from engine.model import errors
 from engine.protocols.amqp import fields
@@ -20,7 +20,9 @@ _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
 
 
 class RabbitRouting(Routing):
-    def __init__(self, location: BrokerLocation, pool: Pool, management: Management) -> None:
+    def __init__(
+        self, location: BrokerLocation, pool: ConnectionPool, management: Management
+    ) -> None:
         self._location, self._pool, self._management = location, pool, management
 
     def virtual_hosts(self) -> dict[str, str]:

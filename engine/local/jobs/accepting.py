@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import func, select, update
 
-from engine.api.channels import MOST_HOPS, Batch, Parcel
+from engine.api.channels import MOST_HOPS, Batch, ChannelMessage
 from engine.local.jobs import actionlog, arriving, catalog, followups, forwarding, sending
 from engine.local.storage.schema import channels, openings, queues
 from engine.local.storage.session import Record, Session
@@ -67,7 +67,7 @@ def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) ->
                     _bury(session, to, each, *refusal, may_send)
 
 
-def _opened(parcel: Parcel) -> Envelope:
+def _opened(parcel: ChannelMessage) -> Envelope:
     try:
         message = replace(envelope.decode(parcel.headers), body=parcel.body, headers_only=False)
         return envelope.reseal(message, envelope.checked_body(message), size=len(parcel.body))

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import delete, select, update
 
-from engine.api.channels import MOST_PARCELS, Batch, Numbers, Parcel
+from engine.api.channels import MAX_BATCH_MESSAGES, Batch, ChannelMessage, Numbers
 from engine.local.jobs import arriving, followups, holds, reading, receiving
 from engine.local.storage import counters, schema
 from engine.local.storage.chunks import CHUNK_BYTES, first_chunk
@@ -93,7 +93,7 @@ def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> B
         number += 1
         _SENT(session.cursor, number, name, id)
     parcels = [
-        Parcel(queue.address, bytes(_leaving(session, message).headers), message.body)
+        ChannelMessage(queue.address, bytes(_leaving(session, message).headers), message.body)
         for queue, held in _locked(session, -id)
         for message in held
     ]
@@ -172,7 +172,7 @@ def _lock_some(session: Session, holder: int, nodes: Sequence[str]) -> bool:
     """Each queue gets a share of the batch, so that a long backlog holds up no other."""
     waiting = _waiting(session, nodes)
     secrets.SystemRandom().shuffle(waiting)
-    room, size = MOST_PARCELS, 0
+    room, size = MAX_BATCH_MESSAGES, 0
     for number, queue in enumerate(waiting):
         found = _HEAD(session.cursor, queue.shelf, session.now)
         share = zip(range(max(1, room // (len(waiting) - number))), found, strict=False)
@@ -183,7 +183,7 @@ def _lock_some(session: Session, holder: int, nodes: Sequence[str]) -> bool:
         room, size = room - len(rows), size + sum(len(row[3]) + len(row[4]) for row in rows)
         if room <= 0 or size >= CHUNK_BYTES:
             break
-    return room < MOST_PARCELS
+    return room < MAX_BATCH_MESSAGES
 
 
 def _locked(session: Session, holder: int) -> Iterator[tuple[Record, list[Message]]]:

@@ -20,7 +20,7 @@ _MOST_SPARE_IDS = 65_536
 _GATHERING_SECONDS = 0.0002  # the longest wait for each thread that is expected
 
 
-class _Parcel:
+class _PendingSend:
     def __init__(self, queue_id: int, envelopes: list[Envelope], sync: bool) -> None:
         self.queue_id = queue_id
         self.envelopes = envelopes
@@ -44,7 +44,7 @@ class Outbox:
         self._prefix = ""
         self._next_number = self._end_number = self._spare = 0
         self._leading = threading.Lock()
-        self._waiting: deque[_Parcel] = deque()
+        self._waiting: deque[_PendingSend] = deque()
         self._crowd = 1  # how many threads were sending at the last commit
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
@@ -76,7 +76,7 @@ class Outbox:
                 return self._database.write(sending.send, queue_id, envelopes, sync=sync)
             finally:
                 self._step_down(1)
-        parcel = _Parcel(queue_id, envelopes, sync)
+        parcel = _PendingSend(queue_id, envelopes, sync)
         self._waiting.append(parcel)
         due_at = time.monotonic() + self._crowd * _GATHERING_SECONDS
         while not parcel.done:
@@ -108,7 +108,7 @@ class Outbox:
             with suppress(IndexError):
                 self._waiting[0].wake()
 
-    def _commit(self, parcels: Sequence[_Parcel]) -> None:
+    def _commit(self, parcels: Sequence[_PendingSend]) -> None:
         error: BaseException | None = NodeError("The send was interrupted in another thread.")
         try:
             self._database.write(_send_all, parcels, sync=any(parcel.sync for parcel in parcels))
@@ -125,7 +125,7 @@ class Outbox:
                     parcel.wake()
 
 
-def _send_all(session: Session, parcels: Sequence[_Parcel]) -> None:
+def _send_all(session: Session, parcels: Sequence[_PendingSend]) -> None:
     by_queue: dict[int, list[Envelope]] = {}
     for parcel in parcels:
         by_queue.setdefault(parcel.queue_id, []).extend(parcel.envelopes)

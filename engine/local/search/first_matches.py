@@ -20,7 +20,7 @@ from engine.local.storage.statement import Statement
 _EPOCH = Statement(lambda id: select(queues.c.shelf, queues.c.returned).where(queues.c.id == id))
 
 
-class Search:
+class FirstMatches:
     def __init__(self, database: Database, queue_id: int, where: Filter) -> None:
         self._database = database
         self._queue_id = queue_id

@@ -39,7 +39,7 @@ Span = tuple[int, int]  # after this key or arrival number, and through that
 Read = Callable[[Session, int, int], Any]
 
 
-class Sieve:
+class QueueSearch:
     def __init__(
         self,
         database: Database,

@@ -15,7 +15,7 @@ from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.network.remote import trust
 from engine.network.remote.calling import Calls, Handle, read, uninterrupted
-from engine.network.remote.connection import Line
+from engine.network.remote.connection import RemoteConnection
 from engine.network.remote.methods import PORTION_BYTES
 from engine.network.remote.packing import portions
 from engine.network.remote.transaction import RemoteTransaction
@@ -27,7 +27,9 @@ _HANDLES = {"queue": "queue", "to": "queue", "transaction": "transaction"}
 
 
 class RemoteActions(Actions):
-    def __init__(self, calls: Calls, node: Node, user: str, staged_on: dict[int, Line]) -> None:
+    def __init__(
+        self, calls: Calls, node: Node, user: str, staged_on: dict[int, RemoteConnection]
+    ) -> None:
         self.user = user
         self._calls = calls
         self._node = node  # a node that nothing refers to closes itself
@@ -123,13 +125,13 @@ class RemoteActions(Actions):
         chosen = None if actions is None else list(actions)
         self._follow("Actions.empty_trash", progress, actions=chosen)
 
-    def _staging(self, action: int) -> Line:
+    def _staging(self, action: int) -> RemoteConnection:
         """What is staged goes with its connection, so the rest must not follow on another."""
         return self._staged_on.get(action) or self._staged_on.setdefault(
             action, self._calls.client.line()
         )
 
-    def _call(self, name: str, line: Line | None = None, /, **arguments: Any) -> T:  # type: ignore[type-var]
+    def _call(self, name: str, line: RemoteConnection | None = None, /, **arguments: Any) -> T:  # type: ignore[type-var]
         for argument, what in _HANDLES.items():
             self._calls.own(arguments.get(argument), what)
         return self._calls(f"Actions.{name}", None, None, line, **arguments)

@@ -13,7 +13,7 @@ from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.model import errors
 from engine.network.remote.client import Client
-from engine.network.remote.connection import Line, Reply
+from engine.network.remote.connection import RemoteConnection, Reply
 from engine.network.remote.methods import METHODS
 
 T = TypeVar("T")
@@ -31,10 +31,10 @@ class Handle:
         self.number = next(_numbers)
         self.forget = weakref.finalize(self, calls.client.forgotten.append, self.number)
 
-    def attach(self, line: Line) -> None:
+    def attach(self, line: RemoteConnection) -> None:
         """Before each call that names it: makes it known on that line, or raises."""
 
-    def took_part(self, line: Line, result: object) -> None:
+    def took_part(self, line: RemoteConnection, result: object) -> None:
         """After each call that had it as an argument, and succeeded."""
 
 
@@ -48,7 +48,7 @@ class Calls:
         name: str,
         on: Handle | None = None,
         keep_as: Handle | None = None,
-        line: Line | None = None,
+        line: RemoteConnection | None = None,
         /,
         **arguments: Any,
     ) -> T:
@@ -63,7 +63,7 @@ class Calls:
 
     def start(
         self,
-        line: Line,
+        line: RemoteConnection,
         name: str,
         on: Handle | None,
         keep_as: Handle | None,
@@ -87,7 +87,7 @@ class Calls:
             return thing
         raise errors.InvalidSetting(f"The {what} belongs to another connection.")
 
-    def _plain(self, line: Line, value: object) -> object:
+    def _plain(self, line: RemoteConnection, value: object) -> object:
         if isinstance(value, Handle):
             value.attach(line)
             return value.number
@@ -115,7 +115,7 @@ def readable() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted(line: Line) -> Iterator[None]:
+def uninterrupted(line: RemoteConnection) -> Iterator[None]:
     """After Ctrl-C amid a call, only a new connection undoes what the caller never heard of."""
     try:
         yield

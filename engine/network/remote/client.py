@@ -12,7 +12,7 @@ from msgspec import DecodeError, msgpack
 from engine.model import errors
 from engine.network.dialling import dial, greet
 from engine.network.remote import passwords, trust
-from engine.network.remote.connection import SILENCE_SECONDS, Line
+from engine.network.remote.connection import SILENCE_SECONDS, RemoteConnection
 from engine.network.remote.errors import FINAL, OtherNode, PasswordNeeded
 from engine.network.remote.location import Location
 from engine.network.remote.methods import PROTOCOL, Welcome
@@ -32,7 +32,7 @@ class Client:
         self._dialling = threading.Lock()
         self._line = self._dial()
 
-    def line(self, timeout: float = _LOGIN_SECONDS) -> Line:
+    def line(self, timeout: float = _LOGIN_SECONDS) -> RemoteConnection:
         with self._dialling:
             self.check_open()
             if not (self._line.is_open or isinstance(self._line.failure, FINAL)):
@@ -54,8 +54,8 @@ class Client:
         """As `close`, for when nothing refers to the node. It may run on any thread."""
         self._line.cut(errors.NodeClosed())
 
-    def _dial(self) -> Line:
-        return Line(self._location.place, self._log_in, self.forgotten)
+    def _dial(self) -> RemoteConnection:
+        return RemoteConnection(self._location.place, self._log_in, self.forgotten)
 
     def _log_in(self) -> Wire:
         location = self._location

@@ -39,7 +39,7 @@ class Reply:
         raise error_of(reply)
 
 
-class Line:
+class RemoteConnection:
     """Its own thread dials, so that nobody is stuck in a connection that is given up."""
 
     def __init__(self, place: str, log_in: Callable[[], Wire], forgotten: deque[int]) -> None:

@@ -23,7 +23,7 @@ from engine.network.remote import trust
 from engine.network.remote.actions import RemoteActions
 from engine.network.remote.calling import Calls, read, uninterrupted
 from engine.network.remote.client import Client
-from engine.network.remote.connection import Line
+from engine.network.remote.connection import RemoteConnection
 from engine.network.remote.location import Location
 from engine.network.remote.queue import RemoteQueue
 from engine.network.remote.transaction import RemoteTransaction
@@ -48,7 +48,7 @@ class RemoteNode(Node):
         assert welcome
         self.name, self.guid, self._user = welcome.name, welcome.guid, welcome.user
         self.location = str(location)
-        self._staged_on: dict[int, Line] = {}
+        self._staged_on: dict[int, RemoteConnection] = {}
         trust.note_named(self.location)
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ from engine.model.queues import QueueInfo
 from engine.model.values import read_extension
 from engine.network.remote import traffic
 from engine.network.remote.calling import Calls, Handle, readable, sendable, waiting
-from engine.network.remote.connection import Line
+from engine.network.remote.connection import RemoteConnection
 from engine.network.remote.methods import PORTION_KEYS, Opened
 from engine.network.remote.packing import little_endian
 from engine.network.remote.watcher import RemoteWatcher
@@ -47,7 +47,7 @@ class RemoteQueue(Handle, Queue):
     def __repr__(self) -> str:
         return f"<Queue {self.node.name}\\{self.address}>"
 
-    def attach(self, line: Line) -> None:
+    def attach(self, line: RemoteConnection) -> None:
         with self._reopening:
             if line is self._line:
                 return

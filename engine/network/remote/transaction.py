@@ -9,7 +9,7 @@ from engine.model.activity import Held
 from engine.model.errors import ConnectionLost, MessagingError, TransactionAborted
 from engine.model.message import Message
 from engine.network.remote.calling import Calls, Handle
-from engine.network.remote.connection import Line
+from engine.network.remote.connection import RemoteConnection
 
 _UNDONE = "Its messages went back to their queues, and its sends were dropped."
 
@@ -19,12 +19,12 @@ class RemoteTransaction(Handle, Transaction):
         super().__init__(calls)
         self._commit = "Transaction.commit_undoably" if undoable else "Transaction.commit"
         self._node = node  # a node that nothing refers to closes itself
-        self._line: Line | None = None  # while it holds something
+        self._line: RemoteConnection | None = None  # while it holds something
         self._uses = 0
         self._spoilt = False
         self._in_doubt = False
 
-    def attach(self, line: Line | None) -> None:
+    def attach(self, line: RemoteConnection | None) -> None:
         if self._in_doubt:
             raise ConnectionLost(
                 "The connection broke amid the commit, which may or may not have taken effect. "
@@ -35,7 +35,7 @@ class RemoteTransaction(Handle, Transaction):
         if self._line not in (None, line):
             raise TransactionAborted(f"The connection broke amid this transaction. {_UNDONE}")
 
-    def took_part(self, line: Line, result: object) -> None:
+    def took_part(self, line: RemoteConnection, result: object) -> None:
         if result != []:
             self._uses += 1
             self._line = self._line or line
@@ -94,7 +94,7 @@ class RemoteTransaction(Handle, Transaction):
         if is_whole and uses == self._uses:  # or else another thread has joined the next one
             self._start_afresh()
 
-    def _live_line(self) -> Line | None:
+    def _live_line(self) -> RemoteConnection | None:
         """The one that it holds something on. It does not reconnect only to find that gone."""
         if line := self._line:
             self.calls.client.check_open()

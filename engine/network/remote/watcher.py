@@ -10,7 +10,7 @@ from engine.api.watcher import Watcher
 from engine.model.errors import MessagingError, NodeClosed
 from engine.model.events import Event, Missed
 from engine.network.remote.calling import Calls, Handle, readable, waiting
-from engine.network.remote.connection import Line
+from engine.network.remote.connection import RemoteConnection
 from engine.network.remote.packing import unpack_events
 
 
@@ -41,7 +41,7 @@ class RemoteWatcher(Handle, Watcher):
         self.forget()
         self._line.report_forgotten()  # which ends a poll
 
-    def _begin(self, line: Line) -> Line:
+    def _begin(self, line: RemoteConnection) -> RemoteConnection:
         name = "Queue.watch" if self._queue else "Node.watch"
         self.calls(name, self._queue, self, line, max_body=self._max_body)
         return line

@@ -13,7 +13,7 @@ from engine.network.server import refuse
 from engine.network.stomp.deliveries import Deliveries, Tags
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
-from engine.network.stomp.shared_watcher import Lookout
+from engine.network.stomp.shared_watcher import SharedWatcher
 from engine.network.stomp.terms import Mode, Terms
 from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
@@ -33,7 +33,7 @@ class Commons:
     """What the pumps of one server share."""
 
     def __init__(self, host: Node) -> None:
-        self.lookout = Lookout(host)
+        self.shared_watcher = SharedWatcher(host)
         self.places = threading.BoundedSemaphore(MOST_PUMPS)
         self.eager = threading.BoundedSemaphore(MOST_EAGER)
         self.looking = threading.BoundedSemaphore(_MOST_LOOKING)
@@ -87,7 +87,7 @@ class Pump:
             if self.terms.browsing:
                 self._browse()
             else:
-                with self._outlet.commons.lookout.ringing(self._bell):
+                with self._outlet.commons.shared_watcher.ringing(self._bell):
                     self._consume()
         except Exception as error:
             if not self._stopping.is_set():  # or else it has only met its closed handle
@@ -141,12 +141,12 @@ class Pump:
                     return None
                 if self._may_be_alias:
                     target = queue.info().settings.target
-                    commons.lookout.aim(self._bell, filter(None, [queue.address, target]))
+                    commons.shared_watcher.aim(self._bell, filter(None, [queue.address, target]))
                     self._may_be_alias = target is not None
                 if first := queue.peek(max_body=0, selector=self._selector):
                     return first
             self._outlet.unread.trim()
-            commons.lookout.sleep(self._bell)
+            commons.shared_watcher.sleep(self._bell)
 
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
         """At least one, and as many more as fit. In turn, so that they are the ones measured."""

@@ -16,7 +16,7 @@ _REST_SECONDS = 0.01  # so that a busy node's changes are read many at a time
 _MANY_EVENTS = 500
 
 
-class Lookout:
+class SharedWatcher:
     """It only rings bells, so it needs no guard. Its thread runs only while there are any."""
 
     def __init__(self, node: Node) -> None:

@@ -32,11 +32,11 @@ MOST_PASSES = 3  # so that a message which someone has moved back by hand crosse
 IDLE_CHECK_SECONDS = 5.0
 
 
-class Setback(Exception):
+class RetryLater(Exception):
     """One end has failed. A later step may succeed."""
 
 
-class Impasse(Exception):
+class BridgeStuck(Exception):
     """The target can never take the next message, which is back in its source."""
 
 
@@ -70,7 +70,7 @@ class Flow(Resource):
 
     def backlog(self, reconnect: bool = False) -> int | None:
         if self._intake or reconnect:
-            with suppress(Setback), self._at_source() as intake:
+            with suppress(RetryLater), self._at_source() as intake:
                 return 0 if self._is_idle else intake.queue.depth() + len(self._held)
         return None
 
@@ -116,7 +116,7 @@ class Flow(Resource):
                 if isinstance(error, QueueFull):
                     raise
                 self._release()
-                raise Impasse(f"It stopped at {mention(some[0])}. {error}") from None
+                raise BridgeStuck(f"It stopped at {mention(some[0])}. {error}") from None
         self._size = min(2 * self._size, STEP_MESSAGES)
         self._commit(some)
 
@@ -154,7 +154,7 @@ class Flow(Resource):
         except MessagingError as error:
             self._intake, self._is_idle = None, False
             self._release()
-            raise Setback(f"At the source: {error}") from None
+            raise RetryLater(f"At the source: {error}") from None
 
     @contextmanager
     def _at_target(self) -> Iterator[Queue]:
@@ -165,4 +165,4 @@ class Flow(Resource):
             self._check_at = 0.0
             if not self._may_keep():
                 self._release()
-            raise Setback(f"At the target: {error}") from None
+            raise RetryLater(f"At the target: {error}") from None

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from engine.api.node import Node
 from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, State, Status
 from engine.service.channels.keeping import keep, read
-from engine.service.definitions.supervisor import Entry, Register, Standing
+from engine.service.definitions.supervisor import Entry, Register, ServiceState
 
 _AT_REST = {
-    Standing.MALFORMED: State.MALFORMED,
-    Standing.OFF: State.PAUSED,
-    Standing.UNAPPROVED: State.UNAPPROVED,
-    Standing.ON: State.STOPPED,
+    ServiceState.MALFORMED: State.MALFORMED,
+    ServiceState.OFF: State.PAUSED,
+    ServiceState.UNAPPROVED: State.UNAPPROVED,
+    ServiceState.ON: State.STOPPED,
 }
 
 
@@ -34,7 +34,7 @@ class Bridges(Register[Bridge]):
         reports = []
         for entry in entries:
             status = statuses.get(entry.name, Status())
-            if not (runner and entry.standing is Standing.ON):
+            if not (runner and entry.standing is ServiceState.ON):
                 state = _AT_REST[entry.standing]
                 status = replace(status, state=state, backlog=None, retry_at=None)
             reports.append(Report(**vars(entry), status=status))

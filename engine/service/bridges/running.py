@@ -15,10 +15,10 @@ from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.errors import MessagingError
-from engine.service.bridges.flow import Flow, Impasse, Setback
+from engine.service.bridges.flow import BridgeStuck, Flow, RetryLater
 from engine.service.bridges.model import Bridge, State
 from engine.service.bridges.register import Bridges, Report
-from engine.service.definitions.supervisor import Duty, Roster
+from engine.service.definitions.supervisor import ServiceList, Supervisor
 
 _log = logging.getLogger(__name__)
 
@@ -27,10 +27,10 @@ LONGEST_RETRY_SECONDS = 15.0
 REPORT_SECONDS = 1.0
 _GRACE_SECONDS = 2.0  # for a batch that is under way when the bridge is stopped
 
-Changed = Callable[[Roster[Bridge], tuple[Report, ...]], object]
+Changed = Callable[[ServiceList[Bridge], tuple[Report, ...]], object]
 
 
-class BridgeDuty(Duty[Bridge]):
+class BridgeSupervisor(Supervisor[Bridge]):
     """Runs the node's bridges from `start` until `close`. `changed` hears of them, whoever does."""
 
     def __init__(self, node: Node, home: Path, changed: Changed) -> None:
@@ -41,8 +41,8 @@ class BridgeDuty(Duty[Bridge]):
 
     def look(self) -> float | None:
         due = super().look()
-        assert self._roster
-        if (seen := (self._roster, self._bridges.reports())) != self._seen:
+        assert self._service_list
+        if (seen := (self._service_list, self._bridges.reports())) != self._seen:
             self._seen = seen
             self._reported(*seen)
         return due
@@ -77,7 +77,7 @@ class RunningBridge(Resource):
                     self._step()
                     rest = 0.0
                     continue
-                except (Setback, MessagingError) as error:
+                except (RetryLater, MessagingError) as error:
                     problem = str(error)
                 except Exception as error:
                     _log.exception("Unexpected error in a bridge")
@@ -101,7 +101,7 @@ class RunningBridge(Resource):
             return
         try:
             self._flow.step()
-        except Impasse as error:
+        except BridgeStuck as error:
             failure = {"error": str(error), "error_at": time.time(), "retry_at": None}
             self._note(state=State.STUCK, backlog=self._flow.backlog(), **failure)
         else:

@@ -20,7 +20,7 @@ from engine.service.channels.handshake import briefly, content, say
 from engine.service.channels.keeping import read
 from engine.service.channels.links import Links
 from engine.service.channels.model import LINKS, MOST_NODES, Link, Marker, Name
-from engine.service.channels.network_state import Atlas
+from engine.service.channels.network_state import NetworkState
 from engine.service.channels.pairing import adverts_in
 
 BEAT_SECONDS = 5.0
@@ -154,7 +154,7 @@ class Conversation:
             self._take_leave(stored_link)
         # On each round, since a call that crossed this one may fail after it has begun.
         self._links.note_success(self._link)
-        known = Atlas.of(self._node)
+        known = NetworkState.of(self._node)
         # Adverts go first, so that the neighbour knows each node that a message names.
         if not self._share_adverts(known) or self._in_doubt:
             return False
@@ -182,7 +182,7 @@ class Conversation:
         self._heard_out.wait(_PARTING_SECONDS)
         raise self._failure
 
-    def _share_adverts(self, known: Atlas) -> bool:
+    def _share_adverts(self, known: NetworkState) -> bool:
         """Each end says which versions it has, and is sent what is newer."""
         ours, theirs = known.versions, self._their_versions
         if ours != self._told_versions:

@@ -35,14 +35,14 @@ BACKLOG_SECONDS = 3.0  # the least time between two adverts that differ only in 
 
 
 @dataclass(frozen=True)
-class Atlas:
+class NetworkState:
     adverts: dict[str, Advert]  # the node's own among them
     routes: dict[str, Route]
     markers: dict[str, Marker]
 
     @staticmethod
-    def of(node: Node) -> "Atlas":
-        return Atlas(read(node, ADVERTS), read(node, ROUTES), read(node, MARKERS))
+    def of(node: Node) -> "NetworkState":
+        return NetworkState(read(node, ADVERTS), read(node, ROUTES), read(node, MARKERS))
 
     @property
     def versions(self) -> dict[str, int]:
@@ -86,13 +86,13 @@ def own_advert(node: Node, routes: dict[str, Route], infos: list[QueueInfo]) -> 
     return Advert(node.name, node.guid, 0, edges, listings=listings)
 
 
-def update(node: Node, news: Iterable[Advert] = (), marker: Marker | None = None) -> Atlas:
+def update(node: Node, news: Iterable[Advert] = (), marker: Marker | None = None) -> NetworkState:
     """Takes in what a neighbour has told, moves the routes on, and renews the node's advert."""
-    news, before = list(news), Atlas.of(node)
+    news, before = list(news), NetworkState.of(node)
     if _next(node, before, news, marker) == before:  # a turn would wake all watchers
         return before
     with turn(node, "routing"):
-        before = Atlas.of(node)
+        before = NetworkState.of(node)
         after = _next(node, before, news, marker)
         keep_all(node, MARKERS, before.markers, after.markers)
         keep_all(node, ROUTES, before.routes, after.routes)  # in force before they are advertised
@@ -100,7 +100,9 @@ def update(node: Node, news: Iterable[Advert] = (), marker: Marker | None = None
     return after
 
 
-def _next(node: Node, before: Atlas, news: list[Advert], marker: Marker | None) -> Atlas:
+def _next(
+    node: Node, before: NetworkState, news: list[Advert], marker: Marker | None
+) -> NetworkState:
     here, now = fold(node.name), time.time_ns() // 1000
     own = own_advert(node, before.routes, node.describe())
     adverts = dict(before.adverts)
@@ -109,7 +111,9 @@ def _next(node: Node, before: Atlas, news: list[Advert], marker: Marker | None) 
         if known is None or known.version < advert.version:
             adverts[name] = advert
     topology = Topology(here, adverts | {here: own})
-    heard = Atlas({name: adverts[name] for name in topology.paths if name in adverts}, {}, {})
+    heard = NetworkState(
+        {name: adverts[name] for name in topology.paths if name in adverts}, {}, {}
+    )
     markers = _markers(node, before.markers, marker, heard, {here, *topology.paths})
     last = before.adverts.get(here)
     version = max(now, last.version + 1 if last else 0)
@@ -127,11 +131,11 @@ def _next(node: Node, before: Atlas, news: list[Advert], marker: Marker | None) 
     )
     if last and _says_no_more(own, last, abs(now - last.version) < BACKLOG_SECONDS * 1e6):
         own = last
-    return Atlas(heard.adverts | {here: own}, routes, markers)
+    return NetworkState(heard.adverts | {here: own}, routes, markers)
 
 
 def _markers(
-    node: Node, before: dict[str, Marker], new: Marker | None, heard: Atlas, nodes: set[str]
+    node: Node, before: dict[str, Marker], new: Marker | None, heard: NetworkState, nodes: set[str]
 ) -> dict[str, Marker]:
     """The latest of each origin and destination, until its answer has been seen."""
     markers = dict(before)

@@ -21,7 +21,7 @@ from engine.service.channels.handshake import Handshake, Hello, briefly
 from engine.service.channels.keeping import holding
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link
-from engine.service.definitions.supervisor import Duty
+from engine.service.definitions.supervisor import Supervisor
 
 
 class Channels(Resource):
@@ -116,7 +116,7 @@ class Channels(Resource):
             raise
 
 
-class _Dialling(Duty[Link]):
+class _Dialling(Supervisor[Link]):
     def __init__(self, links: Links) -> None:
         super().__init__(links, self._add, lambda _: None)
         self._links = links

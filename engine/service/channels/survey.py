@@ -18,9 +18,9 @@ from engine.service.channels.model import (
     Route,
     Trouble,
 )
-from engine.service.channels.network_state import Atlas, own_advert, waiting
+from engine.service.channels.network_state import NetworkState, own_advert, waiting
 from engine.service.channels.topology import Path, Topology
-from engine.service.definitions.supervisor import Entry, Standing
+from engine.service.definitions.supervisor import Entry, ServiceState
 
 
 class State(StrEnum):
@@ -109,7 +109,7 @@ def directory(node: Node) -> tuple[Listed, ...]:
 
 def survey(links: Links) -> Survey:
     node, entries = links.node, links.entries()
-    here, known, infos = fold(node.name), Atlas.of(node), node.describe()
+    here, known, infos = fold(node.name), NetworkState.of(node), node.describe()
     backlogs = +waiting(infos)
     if not entries:
         return Survey(node.name, stranded=dict(backlogs))
@@ -152,7 +152,7 @@ def _state(entry: Entry[Link], edge: Edge, runner: str | None) -> State:
         return State.MALFORMED
     if not entry.approved:
         return State.UNAPPROVED
-    if entry.standing is Standing.OFF:
+    if entry.standing is ServiceState.OFF:
         return State.PAUSED
     if edge.up:
         return State.RUNNING

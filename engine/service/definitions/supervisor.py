@@ -14,7 +14,7 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.service.definitions.approvals import Approvals
 from engine.service.definitions.kinds import Definition, Kind, Stored
-from engine.service.poller import RETRY_SECONDS, Patrol
+from engine.service.poller import RETRY_SECONDS, NodePoller
 
 
 class Runnable(Definition, frozen=True, kw_only=True):
@@ -24,7 +24,7 @@ class Runnable(Definition, frozen=True, kw_only=True):
 T = TypeVar("T", bound=Runnable)
 
 
-class Standing(StrEnum):
+class ServiceState(StrEnum):
     MALFORMED = "malformed"
     OFF = "off"
     UNAPPROVED = "awaits approval"
@@ -36,21 +36,21 @@ class Entry(Stored[T]):
     approved: bool = False
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> ServiceState:
         if self.value is None:
-            return Standing.MALFORMED
+            return ServiceState.MALFORMED
         if not self.value.enabled:
-            return Standing.OFF
-        return Standing.ON if self.approved else Standing.UNAPPROVED
+            return ServiceState.OFF
+        return ServiceState.ON if self.approved else ServiceState.UNAPPROVED
 
 
 @dataclass(frozen=True)
-class Roster(Generic[T]):
+class ServiceList(Generic[T]):
     entries: tuple[Entry[T], ...] = ()
     runner: str | None = None  # who has the duty
     here: bool = False  # it is this connection
 
-    def having(self, standing: Standing) -> list[Entry[T]]:
+    def having(self, standing: ServiceState) -> list[Entry[T]]:
         return [entry for entry in self.entries if entry.standing is standing]
 
 
@@ -93,20 +93,20 @@ class Register(Generic[T]):
         self._approvals.revoke(name)
 
 
-class Duty(Patrol, Generic[T]):
+class Supervisor(NodePoller, Generic[T]):
     """`launch` starts what a definition stands for. Both callbacks run on the duty's thread."""
 
     def __init__(
         self,
         register: Register[T],
         launch: Callable[[str, T], Resource],
-        changed: Callable[[Roster[T]], object],
+        changed: Callable[[ServiceList[T]], object],
     ) -> None:
         super().__init__(register.node)
         self._register = register
         self._launch = launch
         self._changed = changed
-        self._roster: Roster[T] | None = None
+        self._service_list: ServiceList[T] | None = None
         self._claimed = False
         self._running: dict[tuple[str, str], Resource] = {}  # by name and text
 
@@ -115,7 +115,7 @@ class Duty(Patrol, Generic[T]):
         wanted = {
             (entry.name, entry.text): entry.value
             for entry in entries
-            if entry.value and entry.standing is Standing.ON and not node.read_only
+            if entry.value and entry.standing is ServiceState.ON and not node.read_only
         }
         if not wanted:  # so that it stands in nobody's way
             self._resign()
@@ -126,12 +126,12 @@ class Duty(Patrol, Generic[T]):
         for key, value in wanted.items():
             if self._claimed and key not in self._running:
                 self._running[key] = self._launch(key[0], value)
-        roster = Roster(entries, node.claimant(duty), self._claimed)
-        if roster != self._roster:
-            self._roster = roster
-            self._changed(roster)
+        service_list = ServiceList(entries, node.claimant(duty), self._claimed)
+        if service_list != self._service_list:
+            self._service_list = service_list
+            self._changed(service_list)
         # Another process may grant an approval, and the node would not hear of it.
-        waiting = roster.having(Standing.UNAPPROVED) or len(wanted) > len(self._running)
+        waiting = service_list.having(ServiceState.UNAPPROVED) or len(wanted) > len(self._running)
         return RETRY_SECONDS if waiting else None
 
     def close(self) -> None:

@@ -22,7 +22,7 @@ from engine.model.rights import Right, lineage
 from engine.service.guard.account import Account
 
 
-class Warden:
+class AccessChecker:
     """A hidden queue gets the same answer as one that does not exist."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Warden:
         account: Account,
         encrypted: bool,
         review: Callable[[], None],
-        leave: Callable[["Warden"], None],
+        leave: Callable[["AccessChecker"], None],
     ) -> None:
         self.node = node  # the visit, which checks nothing
         self.account = account

@@ -15,7 +15,7 @@ from engine.model.errors import AccessDenied, InvalidSetting, NothingToUndo
 from engine.model.message import Message
 from engine.model.rights import Right
 from engine.service.guard import log
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.closed import closed, hosting_only
 from engine.service.guard.permits import Permits
 from engine.service.guard.queue import GuardedQueue
@@ -32,33 +32,33 @@ class GuardedActions(Actions):
 
     forward = hosting_only
 
-    def __init__(self, node: Node, warden: Warden) -> None:
-        self.user = warden.account.name
+    def __init__(self, node: Node, checker: AccessChecker) -> None:
+        self.user = checker.account.name
         self._node = node
-        self._warden = warden
-        self._actions = warden.node.actions
+        self._checker = checker
+        self._actions = checker.node.actions
 
     def log(self, limit: int = 1000) -> list[Action]:
         found = self._actions.log(limit)
-        if len(found) == limit < _SEARCHED_ENTRIES and not self._warden.is_admin:
+        if len(found) == limit < _SEARCHED_ENTRIES and not self._checker.is_admin:
             found = self._actions.log(_SEARCHED_ENTRIES)
-        return log.shown(self._warden, found)[:limit]
+        return log.shown(self._checker, found)[:limit]
 
     def reversible(self) -> list[Action]:
-        return log.shown(self._warden, self._actions.reversible())
+        return log.shown(self._checker, self._actions.reversible())
 
     def transaction(self) -> Transaction:
-        self._warden.check()
+        self._checker.check()
         return self._actions.transaction()
 
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
         if verb not in TAKING | GIVING:
             raise InvalidSetting(f"Only the node begins a “{verb}”.")
         own = self._permits(queue).handle(Right.RECEIVE if verb in TAKING else Right.SEND)
-        if verb in RELAYING and detail and not peer and (target := self._warden.find(detail)):
-            detail = self._warden.shown(target).settings.target or target.address
+        if verb in RELAYING and detail and not peer and (target := self._checker.find(detail)):
+            detail = self._checker.shown(target).settings.target or target.address
         action = self._actions.begin(verb, own, detail, peer and log.disarmed(peer, self.user))
-        begun = self._warden.account.begun
+        begun = self._checker.account.begun
         begun[action] = Scope.of(verb, own.address, detail, bool(peer))
         for old in list(begun)[:-_KEPT_ACTIONS]:
             begun.pop(old, None)
@@ -117,7 +117,7 @@ class GuardedActions(Actions):
 
     def publish(self, action: int, count: int) -> None:
         if scope := self._keep_to(action, _IMPORTING):
-            self._warden.require(Right.SEND, scope.queue)
+            self._checker.require(Right.SEND, scope.queue)
         self._actions.publish(action, count)
 
     def abandon(self, action: int) -> None:
@@ -125,21 +125,21 @@ class GuardedActions(Actions):
         self._actions.abandon(action)
 
     def turn(self, action: int, back: bool, progress: Progress) -> None:
-        log.require_turn(self._warden, action)
+        log.require_turn(self._checker, action)
         self._actions.turn(action, back, progress)
 
     def batches(self, action: int) -> int:
-        log.require_turn(self._warden, action)
+        log.require_turn(self._checker, action)
         return self._actions.batches(action)
 
     def swap(
         self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        log.require_turn(self._warden, action)
+        log.require_turn(self._checker, action)
         return self._actions.swap(action, batch, back, only, dry)
 
     def shelved(self, action: int, batch: int) -> list[int]:
-        log.require_turn(self._warden, action)
+        log.require_turn(self._checker, action)
         return self._actions.shelved(action, batch)
 
     def restore_copies(self, action: int, progress: Progress) -> None:
@@ -148,19 +148,19 @@ class GuardedActions(Actions):
         if found is None or not found.has_copies:
             raise NothingToUndo(f"Node “{self._node.name}” has no copies of action {action}.")
         for right in (Right.RECEIVE, Right.SEND):
-            self._warden.require(right, found.queue)
+            self._checker.require(right, found.queue)
         self._actions.restore_copies(action, progress)
 
     def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        log.require_turn(self._warden, action)
+        log.require_turn(self._checker, action)
         self._actions.conclude(action, back, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         wanted = None if actions is None else set(actions)
         chosen = [each for each in self.reversible() if wanted is None or each.id in wanted]
         for each in chosen:
-            self._warden.require(Right.MANAGE, each.queue)
-        if chosen or self._warden.is_admin:
+            self._checker.require(Right.MANAGE, each.queue)
+        if chosen or self._checker.is_admin:
             self._actions.empty_trash([each.id for each in chosen], progress)
 
     def _permits(self, queue: Queue) -> Permits:
@@ -196,9 +196,9 @@ class GuardedActions(Actions):
         queue: Queue | None = None,
         target: Queue | None = None,
     ) -> Scope | None:
-        self._warden.check()
-        scope = self._warden.account.begun.get(action)
-        if self._warden.is_admin or (
+        self._checker.check()
+        scope = self._checker.account.begun.get(action)
+        if self._checker.is_admin or (
             scope
             and scope.verb in verbs
             and (queue is None or queue.address == scope.queue)

@@ -7,7 +7,7 @@ from engine.model.rights import Right
 from engine.service import trust
 from engine.service.alerts import ALERTS
 from engine.service.definitions.kinds import Kind, T
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.closed import hosting_only
 from engine.service.users import USERS, Users
 from engine.signing import TRUSTED
@@ -15,55 +15,55 @@ from engine.signing import TRUSTED
 _LONGEST_DEFINITION = 2**18
 
 
-def read(warden: Warden, users: Users, kind: str) -> dict[str, str]:
-    warden.check()
+def read(checker: AccessChecker, users: Users, kind: str) -> dict[str, str]:
+    checker.check()
     if kind == USERS.name:
-        warden.require_admin("see the users")
+        checker.require_admin("see the users")
         return {name: msgspec.json.encode(user).decode() for name, user in users.all().items()}
     if kind == ALERTS.name:
         return {
             each.name: each.text
-            for each in ALERTS.read(warden.node)
-            if warden.is_admin or (each.value and _is_in_sight(warden, each.value.queue))
+            for each in ALERTS.read(checker.node)
+            if checker.is_admin or (each.value and _is_in_sight(checker, each.value.queue))
         }
-    return warden.node.definitions(kind) if kind == TRUSTED else hosting_only()
+    return checker.node.definitions(kind) if kind == TRUSTED else hosting_only()
 
 
-def write(warden: Warden, users: Users, kind: str, name: str, text: str | None) -> None:
+def write(checker: AccessChecker, users: Users, kind: str, name: str, text: str | None) -> None:
     if text and len(text) > _LONGEST_DEFINITION:
         raise InvalidSetting("A definition has at most 256 KiB.")
     if kind == USERS.name:
-        warden.require_admin("change the users")
+        checker.require_admin("change the users")
         if text is None:
             users.remove(name)
         else:
             users.save(name, _parsed(USERS, name, text))
         return
     if kind == TRUSTED:
-        warden.require_admin("change which certificates the node trusts")
+        checker.require_admin("change which certificates the node trusts")
         if text is not None and trust.described(name, text) is None:
             raise InvalidSetting("A trusted certificate is named by its fingerprint.")
     elif kind == ALERTS.name:
-        warden.check()
-        for each in (warden.node.definitions(kind).get(name), text):
-            if each is not None and not warden.is_admin:
-                _check_alert(warden, name, each)
+        checker.check()
+        for each in (checker.node.definitions(kind).get(name), text):
+            if each is not None and not checker.is_admin:
+                _check_alert(checker, name, each)
     else:
         hosting_only()
-    warden.node.define(kind, name, text)
+    checker.node.define(kind, name, text)
 
 
-def _is_in_sight(warden: Warden, queue: str | None) -> bool:
-    return queue is None or warden.find(queue) is not None
+def _is_in_sight(checker: AccessChecker, queue: str | None) -> bool:
+    return queue is None or checker.find(queue) is not None
 
 
-def _check_alert(warden: Warden, name: str, text: str) -> None:
+def _check_alert(checker: AccessChecker, name: str, text: str) -> None:
     queue = _parsed(ALERTS, name, text).queue
-    info = warden.find(queue) if queue else None
+    info = checker.find(queue) if queue else None
     if info is None:
-        warden.require_admin("change alerts on queues without the manage right")
+        checker.require_admin("change alerts on queues without the manage right")
     else:
-        warden.require(Right.MANAGE, info.address)
+        checker.require(Right.MANAGE, info.address)
 
 
 def _parsed(kind: Kind[T], name: str, text: str) -> T:

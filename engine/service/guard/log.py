@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from engine.model.actions import Action, Peer, Verb
 from engine.model.errors import NothingToUndo, QueueNotFound
 from engine.model.rights import Right
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.scope import RELAYING, Scope
 
 # `connect` opens no such address, so an undo on this machine never goes where a client said.
@@ -20,57 +20,57 @@ def disarmed(peer: Peer, user: str) -> Peer:
     return replace(peer, location=_prefix(user) + peer.location)
 
 
-def shown(warden: Warden, actions: Iterable[Action]) -> list[Action]:
-    warden.check()
-    return [_told(warden, each) for each in actions if _is_in_sight(warden, each)]
+def shown(checker: AccessChecker, actions: Iterable[Action]) -> list[Action]:
+    checker.check()
+    return [_told(checker, each) for each in actions if _is_in_sight(checker, each)]
 
 
-def require_turn(warden: Warden, id: int) -> None:
+def require_turn(checker: AccessChecker, id: int) -> None:
     """An undo can be redone, so it takes the rights of both directions."""
-    warden.check()
-    if warden.is_admin:
+    checker.check()
+    if checker.is_admin:
         return
-    listed = (each for each in warden.node.actions.reversible() if each.id == id)
-    action = next((each for each in listed if _is_in_sight(warden, each)), None)
+    listed = (each for each in checker.node.actions.reversible() if each.id == id)
+    action = next((each for each in listed if _is_in_sight(checker, each)), None)
     if action is None:
-        raise NothingToUndo(f"Node “{warden.node.name}” has no action {id} to undo or redo.")
+        raise NothingToUndo(f"Node “{checker.node.name}” has no action {id} to undo or redo.")
     if action.verb is Verb.DELETE_QUEUE:
-        warden.require(Right.MANAGE, action.queue)
+        checker.require(Right.MANAGE, action.queue)
         return
     _, queue, target = Scope.of(action.verb, action.queue, action.detail, bool(action.peer))
     for text in dict.fromkeys((queue, target)):
-        _require_both_ways(warden, text)
+        _require_both_ways(checker, text)
 
 
-def _require_both_ways(warden: Warden, text: str | None) -> None:
-    info = warden.find(text) if text else None
+def _require_both_ways(checker: AccessChecker, text: str | None) -> None:
+    info = checker.find(text) if text else None
     if info and info.settings.target is None:
-        warden.require(Right.RECEIVE, info.address)
-        warden.require(Right.SEND, info.address)
+        checker.require(Right.RECEIVE, info.address)
+        checker.require(Right.SEND, info.address)
     elif info or not text:  # an alias may have stood for another queue at the time
-        warden.require_admin("undo an action whose entry does not name all of its queues")
-    elif warden.account.sees(text):
+        checker.require_admin("undo an action whose entry does not name all of its queues")
+    elif checker.account.sees(text):
         raise QueueNotFound(f"“{text}” has been deleted. Undo that first.")
     else:
-        raise warden.refusal(Right.RECEIVE, _UNTOLD)
+        raise checker.refusal(Right.RECEIVE, _UNTOLD)
 
 
-def _is_in_sight(warden: Warden, action: Action) -> bool:
+def _is_in_sight(checker: AccessChecker, action: Action) -> bool:
     is_of_the_node = (
-        action.verb in (Verb.CONFIGURE, Verb.REMOVE) and action.queue == warden.node.name
+        action.verb in (Verb.CONFIGURE, Verb.REMOVE) and action.queue == checker.node.name
     )
     is_of_a_queue = bool(action.queue) and not is_of_the_node
-    return warden.is_admin or (is_of_a_queue and warden.may(Right.PEEK, action.queue))
+    return checker.is_admin or (is_of_a_queue and checker.may(Right.PEEK, action.queue))
 
 
-def _told(warden: Warden, action: Action) -> Action:
-    name = warden.account.name
+def _told(checker: AccessChecker, action: Action) -> Action:
+    name = checker.account.name
     if peer := action.peer:  # anyone else's location is a place that this user never chose
         is_own = peer.location.startswith(_prefix(name))
         location = peer.location.removeprefix(_prefix(name)) if is_own else _CLIENTS
         action = replace(action, peer=replace(peer, location=location))
-    is_plain = action.verb in _NAMING_A_QUEUE and warden.account.sees(action.detail)
-    if warden.is_admin or action.user == name or is_plain or not action.detail:
+    is_plain = action.verb in _NAMING_A_QUEUE and checker.account.sees(action.detail)
+    if checker.is_admin or action.user == name or is_plain or not action.detail:
         return action
     return replace(action, detail=_UNTOLD)
 

@@ -18,7 +18,7 @@ from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo
 from engine.model.rights import Right
 from engine.service.guard import definitions
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.actions import GuardedActions
 from engine.service.guard.closed import closed, hosting_only
 from engine.service.guard.queue import GuardedQueue
@@ -37,11 +37,11 @@ class GuardedNode(Node):
     claim = give_up = claimant = back_up = check = visit = hosting_only
     channels = property(hosting_only)
 
-    def __init__(self, warden: Warden, users: Users) -> None:
-        self.name = warden.node.name
-        self.guid = warden.node.guid
-        self._warden = warden
-        self._node = warden.node
+    def __init__(self, checker: AccessChecker, users: Users) -> None:
+        self.name = checker.node.name
+        self.guid = checker.node.guid
+        self._checker = checker
+        self._node = checker.node
         self._users = users
 
     @property
@@ -53,65 +53,65 @@ class GuardedNode(Node):
         self._node.read_only = wanted or self._users.node.read_only
 
     def close(self) -> None:
-        self._warden.close()
+        self._checker.close()
 
     def create_queue(self, address: str, **settings: Any) -> Queue:
-        self._warden.require(Right.MANAGE, parse_address(address).path or address)
-        return self._guarded(self._node.create_queue(address, **self._warden.aimed(settings)))
+        self._checker.require(Right.MANAGE, parse_address(address).path or address)
+        return self._guarded(self._node.create_queue(address, **self._checker.aimed(settings)))
 
     def create_topic(self, name: str, **settings: Any) -> Queue:
-        self._warden.require(Right.MANAGE, f"{TOPIC}\\{check_name(name)}")
-        return self._guarded(self._node.create_topic(name, **self._warden.aimed(settings)))
+        self._checker.require(Right.MANAGE, f"{TOPIC}\\{check_name(name)}")
+        return self._guarded(self._node.create_topic(name, **self._checker.aimed(settings)))
 
     def create_temporary_queue(self, **settings: Any) -> Queue:
-        make = partial(self._node.create_temporary_queue, **self._warden.aimed(settings))
-        return self._guarded(self._warden.make_temporary(make))
+        make = partial(self._node.create_temporary_queue, **self._checker.aimed(settings))
+        return self._guarded(self._checker.make_temporary(make))
 
     def create_temporary_topic(self, **settings: Any) -> Queue:
-        make = partial(self._node.create_temporary_topic, **self._warden.aimed(settings))
-        return self._guarded(self._warden.make_temporary(make))
+        make = partial(self._node.create_temporary_topic, **self._checker.aimed(settings))
+        return self._guarded(self._checker.make_temporary(make))
 
     def open(
         self, address: str, *, access: Access | str | None = None, exclusive: bool = False
     ) -> Queue:
-        warden, rights = self._warden, _rights_for(access, exclusive)
-        info = warden.reach(address, next(iter(rights), None))
+        checker, rights = self._checker, _rights_for(access, exclusive)
+        info = checker.reach(address, next(iter(rights), None))
         for right in rights:
-            warden.permit(right, info.settings.target or info.address, address)
+            checker.permit(right, info.settings.target or info.address, address)
         opening: dict[str, Any] = {"access": access, "exclusive": exclusive}
         if info.settings.target is None:
             return self._guarded(self._node.open(info.address, **opening))
-        alias = GuardedQueue(self, warden, self._node.open(info.address), **opening)
+        alias = GuardedQueue(self, checker, self._node.open(info.address), **opening)
         if access or exclusive:  # it counts as open from now on
             alias.permits.handle(None)
         return alias
 
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
-        warden = self._warden
-        warden.check()
-        if warden.is_admin:
+        checker = self._checker
+        checker.check()
+        if checker.is_admin:
             return self._node.describe(addresses)
         if addresses is None:
-            found = [info for info in self._node.describe() if warden.account.sees(info.address)]
+            found = [info for info in self._node.describe() if checker.account.sees(info.address)]
         else:
-            found = [*{info.guid: info for info in map(warden.find, addresses) if info}.values()]
-        return list(map(warden.shown, found))
+            found = [*{info.guid: info for info in map(checker.find, addresses) if info}.values()]
+        return list(map(checker.shown, found))
 
     def transaction(self) -> Transaction:
         """It can hold only what guarded queues have let into it."""
-        self._warden.check()
+        self._checker.check()
         return self._node.transaction()
 
     def release(self, holder: int) -> int:
-        self._warden.require_admin("release someone's transaction")
+        self._checker.require_admin("release someone's transaction")
         return self._node.release(holder)
 
     def history(self, message_id: str) -> list[HistoryEntry]:
-        self._warden.check()
+        self._checker.check()
         entries = self._node.history(message_id)
-        if self._warden.is_admin:
+        if self._checker.is_admin:
             return entries
-        may_peek = partial(self._warden.may, Right.PEEK)
+        may_peek = partial(self._checker.may, Right.PEEK)
         if not any(each.queue and may_peek(each.queue) for each in entries):
             return []
         return [  # what happened on other nodes names no queue
@@ -125,47 +125,47 @@ class GuardedNode(Node):
     def related(
         self, message: Message, among: Iterable[str] | None = None
     ) -> Iterator[tuple[str, Message]]:
-        self._warden.check()
+        self._checker.check()
         return (
-            each for each in self._node.related(message, among) if self._warden.may_read(each[0])
+            each for each in self._node.related(message, among) if self._checker.may_read(each[0])
         )
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
-        self._warden.check()
-        return GuardedWatcher(self._warden, self._node.watch(max_body=max_body))
+        self._checker.check()
+        return GuardedWatcher(self._checker, self._node.watch(max_body=max_body))
 
     def ping(self, timeout: float = 2.0) -> float:
-        self._warden.check()
+        self._checker.check()
         return self._node.ping(timeout)
 
     @property
     def actions(self) -> Actions:
-        return GuardedActions(self, self._warden)
+        return GuardedActions(self, self._checker)
 
     def settings(self) -> NodeSettings:
-        self._warden.check()
+        self._checker.check()
         settings = self._node.settings()
-        return settings if self._warden.is_admin else replace(settings, report_queue=None)
+        return settings if self._checker.is_admin else replace(settings, report_queue=None)
 
     def configure(self, **settings: Any) -> NodeSettings:
-        self._warden.require_admin("change the node's settings")
+        self._checker.require_admin("change the node's settings")
         return self._node.configure(**settings)
 
     def vitals(self) -> dict[str, Vitals]:
-        self._warden.check()
+        self._checker.check()
         found = self._node.vitals().items()
-        return {address: each for address, each in found if self._warden.may(Right.PEEK, address)}
+        return {address: each for address, each in found if self._checker.may(Right.PEEK, address)}
 
     def definitions(self, kind: str) -> dict[str, str]:
-        return definitions.read(self._warden, self._users, kind)
+        return definitions.read(self._checker, self._users, kind)
 
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         """It is always logged."""
         self.check_writable()
-        definitions.write(self._warden, self._users, kind, name, definition)
+        definitions.write(self._checker, self._users, kind, name, definition)
 
     def _guarded(self, queue: Queue) -> Queue:
-        return GuardedQueue(self, self._warden, queue)
+        return GuardedQueue(self, self._checker, queue)
 
 
 def _rights_for(access: Access | str | None, exclusive: bool) -> list[Right]:

@@ -9,15 +9,15 @@ from engine.api.queue import Queue
 from engine.model.errors import AccessDenied, QueueNotFound, QueuePaused
 from engine.model.message import Message
 from engine.model.rights import Right
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 
 T = TypeVar("T")
 
 
 class Permits:
-    def __init__(self, warden: Warden, named: Queue, opening: dict[str, Any]) -> None:
-        self._warden = warden
-        self._account = warden.account
+    def __init__(self, checker: AccessChecker, named: Queue, opening: dict[str, Any]) -> None:
+        self._checker = checker
+        self._account = checker.account
         self._named = named
         self._opening = opening
         self._is_alias = named.info().settings.target is not None
@@ -34,7 +34,7 @@ class Permits:
             return self._named
         if self._is_alias:
             return self._follow(right)
-        self._warden.permit(right, self._named.address)
+        self._checker.permit(right, self._named.address)
         self._rounds[right] = round
         return self._named
 
@@ -47,7 +47,7 @@ class Permits:
                 and each.admin_queue
                 and self._vetted != (round, each.admin_queue)
             ):
-                self._warden.check_admin_queue(each.admin_queue)
+                self._checker.check_admin_queue(each.admin_queue)
                 self._vetted = round, each.admin_queue
         return batch
 
@@ -59,11 +59,11 @@ class Permits:
 
     def _follow(self, right: Right | None) -> Queue:
         """Through the alias itself, a repointing could slip in between the check and the use."""
-        self._warden.check()
+        self._checker.check()
         alias, settings = self._named.address, self._named.info().settings
-        found = next(iter(self._warden.node.describe([settings.target or ""])), None)
+        found = next(iter(self._checker.node.describe([settings.target or ""])), None)
         target = found.address if found else settings.target or ""
-        self._warden.permit(right, target, alias)
+        self._checker.permit(right, target, alias)
         if right is Right.SEND and settings.send_paused:
             raise QueuePaused(f"Sending to “{alias}” is paused.")
         if right is Right.RECEIVE and settings.receive_paused:
@@ -76,7 +76,7 @@ class Permits:
             if found.guid not in self._finals:
                 self._close_finals()
                 # By its GUID, so that no other queue can have taken its place.
-                final = self._warden.node.open(f"PUBLIC={found.guid}", **self._opening)
+                final = self._checker.node.open(f"PUBLIC={found.guid}", **self._opening)
                 self._finals[found.guid] = final
             return self._finals[found.guid]
 

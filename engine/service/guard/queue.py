@@ -15,7 +15,7 @@ from engine.model.address import check_name
 from engine.model.message import Body, Message
 from engine.model.queues import QueueInfo
 from engine.model.rights import Right
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
 from engine.service.guard.permits import Permits
@@ -30,12 +30,12 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
     *("load", "snapshot", "why_unsafe_to_load", "why_final", "front", "claim", "died_at"),
 )
 class GuardedQueue(Queue):
-    def __init__(self, node: Node, warden: Warden, named: Queue, **opening: Any) -> None:
+    def __init__(self, node: Node, checker: AccessChecker, named: Queue, **opening: Any) -> None:
         """`opening` has the keywords of `Node.open`, for what an alias stands for."""
         self.node = node
         self.address = named.address
-        self.permits = Permits(warden, named, opening)
-        self._warden = warden
+        self.permits = Permits(checker, named, opening)
+        self._checker = checker
         self._named = named
         self._for = self.permits.handle
 
@@ -43,38 +43,38 @@ class GuardedQueue(Queue):
         self.permits.close()
 
     def info(self) -> QueueInfo:
-        self._warden.check()
-        if not self._warden.may(None, self.address):
+        self._checker.check()
+        if not self._checker.may(None, self.address):
             self._for(None)
-        return self._warden.shown(self._named.info())
+        return self._checker.shown(self._named.info())
 
     def depth(self) -> int:
         return self._for(None).depth()
 
     def configure(self, **settings: Any) -> QueueInfo:
-        self._warden.require(_MANAGE, self.address)
-        info = self._named.configure(**self._warden.aimed(settings))
-        self._warden.review()
-        return self._warden.shown(info)
+        self._checker.require(_MANAGE, self.address)
+        info = self._named.configure(**self._checker.aimed(settings))
+        self._checker.review()
+        return self._checker.shown(info)
 
     def purge(self) -> int:
-        self._warden.require(_RECEIVE, self.address)
+        self._checker.require(_RECEIVE, self.address)
         return self._named.purge()
 
     def delete(self) -> None:
-        self._warden.require(_MANAGE, self.address)
+        self._checker.require(_MANAGE, self.address)
         self._named.delete()
 
     def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
-        warden, topic = self._warden, self._for(_RECEIVE)
+        checker, topic = self._checker, self._for(_RECEIVE)
         if name is None:
-            made = warden.make_temporary(lambda: topic.subscribe(selector=selector))
-            return GuardedQueue(self.node, warden, made)
+            made = checker.make_temporary(lambda: topic.subscribe(selector=selector))
+            return GuardedQueue(self.node, checker, made)
         address = f"{topic.address}\\{check_name(name)}"
-        existing = warden.find(address)
+        existing = checker.find(address)
         if existing is None or existing.settings.selector != selector:
-            warden.require(_MANAGE, address)
-        return GuardedQueue(self.node, warden, topic.subscribe(name, selector=selector))
+            checker.require(_MANAGE, address)
+        return GuardedQueue(self.node, checker, topic.subscribe(name, selector=selector))
 
     def send_many(
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
@@ -129,7 +129,7 @@ class GuardedQueue(Queue):
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         queue = self._for(_PEEK)
-        return GuardedWatcher(self._warden, queue.watch(max_body=max_body), queue.address)
+        return GuardedWatcher(self._checker, queue.watch(max_body=max_body), queue.address)
 
     def openers(self) -> list[Opener]:
         return self._for(_PEEK).openers()
@@ -138,9 +138,9 @@ class GuardedQueue(Queue):
         return self._for(_PEEK).held(limit)
 
     def _while_permitted(self, queue: Queue, items: Iterator[T]) -> Iterator[T]:
-        account, round = self._warden.account, -1
+        account, round = self._checker.account, -1
         for item in items:
             if round != account.round:
                 round = account.round
-                self._warden.permit(_PEEK, queue.address)
+                self._checker.permit(_PEEK, queue.address)
             yield item

@@ -9,7 +9,7 @@ from engine.model.address import SYSTEM, Part
 from engine.model.errors import NodeClosed
 from engine.model.events import Arrived, Change, Departed, Event, Missed, QueueChanged, Returned
 from engine.model.rights import Right
-from engine.service.guard.access_checker import Warden
+from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
 
@@ -22,11 +22,13 @@ _OF_THE_NODE = [
 
 @closed("arrivals")
 class GuardedWatcher(Watcher):
-    def __init__(self, warden: Warden, watcher: Watcher, address: str | None = None) -> None:
-        self._warden = warden
+    def __init__(
+        self, checker: AccessChecker, watcher: Watcher, address: str | None = None
+    ) -> None:
+        self._checker = checker
         self._watcher = watcher
         self._address = address  # None for the whole node
-        self._login = warden.account.login
+        self._login = checker.account.login
 
     def close(self) -> None:
         self._watcher.close()
@@ -46,28 +48,28 @@ class GuardedWatcher(Watcher):
                 return shown
 
     def _shown(self, events: list[Event]) -> list[Event]:
-        warden = self._warden
-        warden.check()
+        checker = self._checker
+        checker.check()
         if self._address:
-            warden.permit(Right.PEEK, self._address)
-        may_read = cache(warden.may_read)
+            checker.permit(Right.PEEK, self._address)
+        may_read = cache(checker.may_read)
         shown = [told for event in events if (told := self._told(event, may_read))]
         # Whoever sees a queue sees its counts, and so must hear that they have changed.
         unread = {event.queue for event in events if isinstance(event, _OF_MESSAGES)}
         shown += [
             QueueChanged(queue, Change.USED)
             for queue in sorted(unread)
-            if not may_read(queue) and warden.account.sees(queue)
+            if not may_read(queue) and checker.account.sees(queue)
         ]
-        before, self._login = self._login, warden.account.login
+        before, self._login = self._login, checker.account.login
         if self._login is not before and not self._address:
             shown.append(Missed(0))  # other queues are in sight now, so all must be read anew
         return shown
 
     def _told(self, event: Event, may_read: Callable[[str], bool]) -> Event | None:
         if isinstance(event, Missed):  # the node's count includes hidden queues
-            return event if self._address or self._warden.is_admin else Missed(0)
+            return event if self._address or self._checker.is_admin else Missed(0)
         if isinstance(event, QueueChanged):
-            is_seen = self._warden.account.sees(event.queue) or event in _OF_THE_NODE
+            is_seen = self._checker.account.sees(event.queue) or event in _OF_THE_NODE
             return event if is_seen else None
         return event if may_read(event.queue) else None

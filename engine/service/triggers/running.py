@@ -15,7 +15,7 @@ from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
 from engine.query.selectors import compile_selector
-from engine.service.definitions.supervisor import Duty, Register, Roster
+from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
 from engine.service.poller import RETRY_SECONDS
 from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect, counted
 from engine.service.triggers.forwarding import Forwarding
@@ -29,10 +29,10 @@ Fired = Callable[[Firing], object]
 
 
 def trigger_duty(
-    node: Node, home: Path, changed: Callable[[Roster[Trigger]], object], fired: Fired
-) -> Duty[Trigger]:
+    node: Node, home: Path, changed: Callable[[ServiceList[Trigger]], object], fired: Fired
+) -> Supervisor[Trigger]:
     """Runs the node's triggers from `start` until `close`. `fired` is called on any thread."""
-    return Duty(
+    return Supervisor(
         Register(node, TRIGGERS, home),
         lambda name, trigger: RunningTrigger(node, name, trigger, fired),
         changed,

@@ -42,20 +42,22 @@ def triggers(node: Node, output: Output, task: str, name: str | None, yes: bool)
 
 
 def _list(node: Node, output: Output) -> None:
-    from engine.service.definitions.supervisor import Register, Roster
+    from engine.service.definitions.supervisor import Register, ServiceList
     from engine.service.triggers.model import TRIGGERS
     from explorer.text.automation import runner_text, trigger_cells
 
     register = Register(node, TRIGGERS, home())
-    roster = Roster(register.entries(), node.claimant(register.duty))
+    service_list = ServiceList(register.entries(), node.claimant(register.duty))
     if output.as_json:
-        for entry in roster.entries:
+        for entry in service_list.entries:
             state = {"state": entry.standing, "problem": entry.problem or None}
             definition = {"definition": msgspec.to_builtins(entry.value)}
-            output.record({"name": entry.name, **state, "runner": roster.runner, **definition})
+            output.record(
+                {"name": entry.name, **state, "runner": service_list.runner, **definition}
+            )
         return
-    rows = [(entry.name, entry.standing, *trigger_cells(entry)) for entry in roster.entries]
-    lines = [*table(("Name", "State", "Queue", "When", "Action"), rows), runner_text(roster)]
+    rows = [(entry.name, entry.standing, *trigger_cells(entry)) for entry in service_list.entries]
+    lines = [*table(("Name", "State", "Queue", "When", "Action"), rows), runner_text(service_list)]
     output.lines(*filter(None, lines))
 
 
@@ -69,7 +71,7 @@ def _approve(node: Node, output: Output, name: str, yes: bool) -> None:
 
 def _run(node: Node, output: Output) -> None:
     from engine.service.alerts import AlertWatch, Breach, Situation
-    from engine.service.definitions.supervisor import Roster, Standing
+    from engine.service.definitions.supervisor import ServiceList, ServiceState
     from engine.service.triggers.model import Firing, Trigger
     from engine.service.triggers.running import trigger_duty
     from explorer.text.automation import breach_text, runner_text
@@ -80,11 +82,11 @@ def _run(node: Node, output: Output) -> None:
     def say(record: dict[str, Any], text: str) -> None:
         writes.put(partial(output.report, record, text))
 
-    def staffed(roster: Roster[Trigger]) -> None:
-        waiting = [entry.name for entry in roster.having(Standing.UNAPPROVED)]
-        malformed = [entry.name for entry in roster.having(Standing.MALFORMED)]
-        record = {"event": "runner", "runner": roster.runner, "here": roster.here}
-        words = [runner_text(roster) or "No trigger is on."]
+    def staffed(service_list: ServiceList[Trigger]) -> None:
+        waiting = [entry.name for entry in service_list.having(ServiceState.UNAPPROVED)]
+        malformed = [entry.name for entry in service_list.having(ServiceState.MALFORMED)]
+        record = {"event": "runner", "runner": service_list.runner, "here": service_list.here}
+        words = [runner_text(service_list) or "No trigger is on."]
         words += [f"“{name}” awaits approval." for name in waiting]
         words += [f"“{name}” is malformed." for name in malformed]
         say(record | {"unapproved": waiting, "malformed": malformed}, " ".join(words))

@@ -62,7 +62,7 @@ def add(
 @verb("list")
 def list_bridges(node: Node, output: Output) -> None:
     """List the bridges, how they fare, and who runs them."""
-    from engine.service.definitions.supervisor import Roster
+    from engine.service.definitions.supervisor import ServiceList
     from explorer.text.automation import runner_text
     from explorer.text.bridges import HEADINGS, cells, trouble_text
 
@@ -77,7 +77,7 @@ def list_bridges(node: Node, output: Output) -> None:
             )
         return
     troubles = [f"“{each.name}”: {text}" for each in reports if (text := trouble_text(each))]
-    who = runner_text(Roster(reports, runner), bridges.duty)
+    who = runner_text(ServiceList(reports, runner), bridges.duty)
     output.lines(*table(HEADINGS, list(map(cells, reports))), *troubles, *filter(None, [who]))
 
 

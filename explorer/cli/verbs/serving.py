@@ -45,7 +45,7 @@ def serve(
     """
     from engine.network.certificates import Credentials
     from engine.network.dialling import DEFAULT_PORT
-    from engine.service.bridges.running import BridgeDuty
+    from engine.service.bridges.running import BridgeSupervisor
     from engine.service.serving import Serving
     from engine.service.triggers.running import trigger_duty
 
@@ -56,7 +56,7 @@ def serve(
         _until_stopped(),
         Serving(node, home(), host, DEFAULT_PORT if port is None else port, credentials) as serving,
         trigger_duty(node, home(), lambda _: None, _tell_of) as triggers,
-        BridgeDuty(node, home(), partial(_tell_of_bridges, {})) as bridges,
+        BridgeSupervisor(node, home(), partial(_tell_of_bridges, {})) as bridges,
     ):
         triggers.start()
         bridges.start()

@@ -21,15 +21,15 @@ def _turning(back: bool, summary: str) -> click.Command:
 
     @click.argument("id", type=int, required=False)
     @click.option("--yes", "-y", is_flag=True, hidden=True)  # it never asks
-    def turn(node: Node, output: Output, id: int | None, yes: bool) -> None:
+    def undo_or_redo(node: Node, output: Output, id: int | None, yes: bool) -> None:
         action = undo.next_action(node, back, id)
         with working(output, f"{name.capitalize()}ing") as progress:
-            undo.turn(node, action, back, progress)
+            undo.undo_or_redo(node, action, back, progress)
         what = f"{past} “{action.summary}”, by {action.user}, for"
         report(output, progress, lambda count: f"{what} {count}", action=_record(action))
 
-    turn.__doc__ = summary
-    return verb(name)(turn)
+    undo_or_redo.__doc__ = summary
+    return verb(name)(undo_or_redo)
 
 
 @verb("trash")

@@ -8,7 +8,7 @@ from engine import Capability, InvalidSetting, QueueKind
 from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.definitions.kinds import Stored
 from explorer.shared.definition_editor import DefinitionEditor, whole
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.dialog import form
 from explorer.widgets.fields import SECONDS, Amount, Choice
 
@@ -20,12 +20,12 @@ _MEASURES = {
 
 
 class AlertEditor(DefinitionEditor):
-    def __init__(self, parent: QWidget, link: Link, stored: Stored[Alert] | None) -> None:
-        super().__init__(parent, link, "Alert", stored)
+    def __init__(self, parent: QWidget, open_node: OpenNode, stored: Stored[Alert] | None) -> None:
+        super().__init__(parent, open_node, "Alert", stored)
         alert = (stored.value if stored else None) or Alert(Measure.DEPTH, 1000)
         is_age = alert.measure is Measure.AGE
         self.queue = self.queue_field(alert.queue, "Every queue")
-        measures = _MEASURES if link.can(Capability.TRACING) else {"Depth": Measure.DEPTH}
+        measures = _MEASURES if open_node.can(Capability.TRACING) else {"Depth": Measure.DEPTH}
         self.measure = Choice(measures, alert.measure)
         self.count = Amount("The limit", 1 if is_age else whole(alert.limit), "")
         self.age = Amount("The limit", whole(alert.limit) if is_age else 300, "", SECONDS)
@@ -47,7 +47,7 @@ class AlertEditor(DefinitionEditor):
         limit = (self.age if measure is Measure.AGE else self.count).value()
         alert = Alert(measure, limit or 0, queue)
         name = self.chosen_name(f"{measure.capitalize()} of {queue or 'any queue'}")
-        node, replacing = self.link.node, self.replacing
+        node, replacing = self.open_node.node, self.replacing
 
         def save() -> None:
             if queue and node.open(queue).info().kind is QueueKind.TOPIC:

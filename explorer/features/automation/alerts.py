@@ -6,7 +6,7 @@ from engine.service.alerts import ALERTS, Alert, Breach, Measure
 from engine.service.definitions.kinds import Stored
 from explorer.features.automation.alert_editor import AlertEditor
 from explorer.shared.definition_page import DefinitionPage
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.automation import breach_text, limit_text
 from explorer.text.wording import counted, one_line, recent_time_text
@@ -37,13 +37,13 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         self.breaches.opened.connect(self._open)
         self.lay_out((), "Raised now", self.breaches)
 
-    def listen(self, link: Link) -> None:
-        link.services.alerts_changed.connect(self.refresh)
-        link.trouble_changed.connect(self.refresh)
+    def listen(self, open_node: OpenNode) -> None:
+        open_node.services.alerts_changed.connect(self.refresh)
+        open_node.trouble_changed.connect(self.refresh)
 
-    def fill(self, link: Link) -> None:
-        situation = link.services.situation
-        self._is_unknown = bool(link.trouble)
+    def fill(self, open_node: OpenNode) -> None:
+        situation = open_node.services.situation
+        self._is_unknown = bool(open_node.trouble)
         breaches = () if self._is_unknown else situation.breaches
         self._raised = Counter(breach.name for breach in breaches)
         self._astray = situation.astray
@@ -59,11 +59,11 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
                 newest_first, "check", "All is quiet", "No queue is past a limit."
             )
 
-    def editor(self, link: Link, stored: Stored[Alert] | None) -> Dialog:
-        return AlertEditor(self, link, stored)
+    def editor(self, open_node: OpenNode, stored: Stored[Alert] | None) -> Dialog:
+        return AlertEditor(self, open_node, stored)
 
-    def remove(self, link: Link, name: str) -> None:
-        ALERTS.remove(link.node, name)
+    def remove(self, open_node: OpenNode, name: str) -> None:
+        ALERTS.remove(open_node.node, name)
 
     def _cells(self, stored: Stored[Alert]) -> tuple[str, ...]:
         name, state, alert = one_line(stored.name), self._state(stored), stored.value
@@ -88,8 +88,8 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         breach = self.breaches.list.items[row]
         is_dead = breach.alert.measure is Measure.DEAD_LETTERS
         address = f"{breach.queue.partition(';')[0]};deadletter" if is_dead else breach.queue
-        if link := self.workspace.link:
-            self.workspace.go(Place(link, address=address))
+        if open_node := self.workspace.open_node:
+            self.workspace.go(Place(open_node, address=address))
 
 
 def _breach_cells(breach: Breach) -> tuple[str, ...]:

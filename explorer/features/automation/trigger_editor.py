@@ -16,7 +16,7 @@ from engine.service.triggers.model import (
     When,
 )
 from explorer.shared.definition_editor import DefinitionEditor, whole
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import form
 from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
@@ -41,8 +41,8 @@ _PROGRAM_HINT = (
 
 
 class TriggerEditor(DefinitionEditor):
-    def __init__(self, parent: QWidget, link: Link, entry: Entry[Trigger] | None) -> None:
-        super().__init__(parent, link, "Trigger", entry)
+    def __init__(self, parent: QWidget, open_node: OpenNode, entry: Entry[Trigger] | None) -> None:
+        super().__init__(parent, open_node, "Trigger", entry)
         given = entry.value if entry else None
         trigger = given or Trigger("queue", Notify())
         forward = trigger.action if isinstance(trigger.action, Forward) else None
@@ -57,7 +57,7 @@ class TriggerEditor(DefinitionEditor):
         self.selector = Text(trigger.selector, "All messages. Or, for example: amount > 1000")
         self.action = Choice(_ACTIONS, doing)
         self.target = Text(
-            forward.to if forward else None, "A queue or topic", "", link.destinations()
+            forward.to if forward else None, "A queue or topic", "", open_node.destinations()
         )
         self.program = Text(run.command[0] if run else None, "A name on the PATH, or a path")
         self.arguments = QPlainTextEdit("\n".join(usual.command[1:]))
@@ -103,7 +103,11 @@ class TriggerEditor(DefinitionEditor):
         action, enabled = self._action(), self.enabled.value()
         trigger = Trigger(queue, action, when, depth, selector, enabled=enabled)
         name = self.chosen_name(f"{self.action.value().capitalize()} on {queue}")
-        node, register, replacing = self.link.node, self.link.services.register, self.replacing
+        node, register, replacing = (
+            self.open_node.node,
+            self.open_node.services.register,
+            self.replacing,
+        )
 
         def save() -> None:
             # A slip in a name is better found now than when the first message arrives.

@@ -1,11 +1,11 @@
 """A node's Triggers tab."""
 
-from engine.service.definitions.supervisor import Entry, Standing
+from engine.service.definitions.supervisor import Entry, ServiceState
 from engine.service.triggers.model import Firing, Outcome, Trigger
 from explorer.features.automation.trigger_editor import TriggerEditor
 from explorer.shared.approval import ApprovalPrompt
 from explorer.shared.definition_page import DefinitionPage
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.automation import particulars, runner_text, trigger_cells
 from explorer.text.wording import one_line, recent_time_text
@@ -48,28 +48,30 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
         )
         self.lay_out((self.approve, self.switch), "Latest firings", self.firings)
 
-    def listen(self, link: Link) -> None:
-        link.services.triggers_changed.connect(self.refresh)
+    def listen(self, open_node: OpenNode) -> None:
+        open_node.services.triggers_changed.connect(self.refresh)
 
-    def fill(self, link: Link) -> None:
-        roster = link.services.roster
+    def fill(self, open_node: OpenNode) -> None:
+        service_list = open_node.services.service_list
         self.summary.setText(
-            "This window is running the node's triggers." if roster.here else runner_text(roster)
+            "This window is running the node's triggers."
+            if service_list.here
+            else runner_text(service_list)
         )
         hint = "When messages arrive, a trigger notifies you, forwards them or runs a program."
-        self.table.present(roster.entries, "trigger", "No triggers yet", hint)
+        self.table.present(service_list.entries, "trigger", "No triggers yet", hint)
         hint = "What triggers do while this window runs them is listed here."
-        self.firings.present(list(link.services.firings), "journal", "Nothing has fired", hint)
+        self.firings.present(list(open_node.services.firings), "journal", "Nothing has fired", hint)
 
-    def editor(self, link: Link, stored: Entry[Trigger] | None) -> Dialog:
-        return TriggerEditor(self, link, stored)
+    def editor(self, open_node: OpenNode, stored: Entry[Trigger] | None) -> Dialog:
+        return TriggerEditor(self, open_node, stored)
 
-    def remove(self, link: Link, name: str) -> None:
-        link.services.register.remove(name)
+    def remove(self, open_node: OpenNode, name: str) -> None:
+        open_node.services.register.remove(name)
 
     def trouble(self, stored: Entry[Trigger]) -> str:
-        link = self.workspace.link
-        failure = link.services.failures.get(stored.name) if link else None
+        open_node = self.workspace.open_node
+        failure = open_node.services.failures.get(stored.name) if open_node else None
         return failure.text if failure else stored.problem
 
     def describe(self) -> None:
@@ -78,27 +80,29 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
         sound = self.writable and bool(entry and entry.value)
         self.approve.setEnabled(sound and not (entry and entry.approved))
         self.switch.setEnabled(sound)
-        self.switch.setText("Turn On" if entry and entry.standing is Standing.OFF else "Turn Off")
+        self.switch.setText(
+            "Turn On" if entry and entry.standing is ServiceState.OFF else "Turn Off"
+        )
 
     def _cells(self, entry: Entry[Trigger]) -> tuple[str, ...]:
         return one_line(entry.name), self._state(entry), *trigger_cells(entry)
 
     def _state(self, entry: Entry[Trigger]) -> str:
-        link = self.workspace.link
-        if link is None or entry.standing is not Standing.ON:
+        open_node = self.workspace.open_node
+        if open_node is None or entry.standing is not ServiceState.ON:
             return entry.standing.capitalize()
-        if entry.name in link.services.failures:
+        if entry.name in open_node.services.failures:
             return "Failing"
-        return "Running" if link.services.roster.runner else "Not running"
+        return "Running" if open_node.services.service_list.runner else "Not running"
 
     def _approve(self) -> None:
-        if (link := self.workspace.link) and (entry := self.selected):
-            ApprovalPrompt(self, link, link.services.register, entry, particulars).open()
+        if (open_node := self.workspace.open_node) and (entry := self.selected):
+            ApprovalPrompt(self, open_node, open_node.services.register, entry, particulars).open()
 
     def _switch(self) -> None:
-        if (link := self.workspace.link) and (entry := self.selected):
-            on = entry.standing is Standing.OFF
-            link.services.change(lambda: link.services.register.switch(entry, on))
+        if (open_node := self.workspace.open_node) and (entry := self.selected):
+            on = entry.standing is ServiceState.OFF
+            open_node.services.change(lambda: open_node.services.register.switch(entry, on))
 
 
 def _firing_cells(firing: Firing) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from engine.service.bridges.ends import caution, vet
 from engine.service.bridges.model import Bridge, End
 from engine.service.bridges.register import Report
 from explorer.shared.definition_editor import DefinitionEditor
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import one_line
 from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import form
@@ -27,12 +27,19 @@ class EndPicker(QWidget):
     """A queue on one of the open nodes, or on the node that the end has had so far."""
 
     def __init__(
-        self, own: Link, links: Sequence[Link], end: End | None, is_source: bool, usual: str = ""
+        self,
+        own: OpenNode,
+        open_nodes: Sequence[OpenNode],
+        end: End | None,
+        is_source: bool,
+        usual: str = "",
     ) -> None:
         super().__init__()
         self._is_source = is_source
-        self._links = {"": own} | {each.node.location: each for each in links if each is not own}
-        names = {location: link.name for location, link in self._links.items()}
+        self._open_nodes = {"": own} | {
+            each.node.location: each for each in open_nodes if each is not own
+        }
+        names = {location: open_node.name for location, open_node in self._open_nodes.items()}
         if end and end.node not in names:
             names[end.node] = f"{end.node_name} (not open)"
         namesakes = [*names.values()]
@@ -56,24 +63,26 @@ class EndPicker(QWidget):
         self._offer_queues()
 
     @property
-    def link(self) -> Link | None:
-        return self._links.get(self.node.value())
+    def open_node(self) -> OpenNode | None:
+        return self._open_nodes.get(self.node.value())
 
     def value(self) -> End:
         typed = self.queue.text()  # a broker's queue may have spaces around its name
-        if not (queue := typed if self.link and typed in self.link.infos else typed.strip()):
+        if not (
+            queue := typed if self.open_node and typed in self.open_node.infos else typed.strip()
+        ):
             raise InvalidSetting(
                 f"Name the queue to {'take from' if self._is_source else 'send to'}."
             )
         return End(queue, self.node.value())
 
     def _offer_queues(self) -> None:
-        link, offered = self.link, []
-        if link and self._is_source:
+        open_node, offered = self.open_node, []
+        if open_node and self._is_source:
             barren = (QueueKind.TOPIC, QueueKind.OUTGOING)
-            offered = [info.address for info in link.infos.values() if info.kind not in barren]
-        elif link:
-            offered = link.destinations()
+            offered = [info.address for info in open_node.infos.values() if info.kind not in barren]
+        elif open_node:
+            offered = open_node.destinations()
         self.queue.setCompleter(None)  # type: ignore[arg-type]
         self.queue.offer(offered)
         self.all.setEnabled(bool(offered))
@@ -91,15 +100,23 @@ def _caption(name: str, location: str, is_ambiguous: bool) -> str:
 
 class BridgeEditor(DefinitionEditor):
     def __init__(
-        self, parent: QWidget, link: Link, links: Sequence[Link], report: Report | None
+        self,
+        parent: QWidget,
+        open_node: OpenNode,
+        open_nodes: Sequence[OpenNode],
+        report: Report | None,
     ) -> None:
-        super().__init__(parent, link, "Bridge", report)
+        super().__init__(parent, open_node, "Bridge", report)
         given = report.value if report else None
         # A scratch node would be thrown away with the messages that an outside bridge took to it.
-        others = [each for each in links if each is not link and each.scratch == link.scratch]
+        others = [
+            each
+            for each in open_nodes
+            if each is not open_node and each.scratch == open_node.scratch
+        ]
         far = others[-1].node.location if others else ""
-        self.source = EndPicker(link, others, given.source if given else None, True)
-        self.target = EndPicker(link, others, given.target if given else None, False, far)
+        self.source = EndPicker(open_node, others, given.source if given else None, True)
+        self.target = EndPicker(open_node, others, given.target if given else None, False, far)
         hint = "All messages. Or, for example: amount > 1000"
         self.selector = Text(given.selector if given else None, hint)
         self.enabled = Switch("&On", given.enabled if given else True)
@@ -127,7 +144,11 @@ class BridgeEditor(DefinitionEditor):
         selector = self.selector.text().strip() or None
         bridge = Bridge(source, target, selector, enabled=self.enabled.value())
         name = self.chosen_name(f"{source.queue} to {target.queue}")
-        node, bridges, replacing = self.link.node, self.link.services.bridges, self.replacing
+        node, bridges, replacing = (
+            self.open_node.node,
+            self.open_node.services.bridges,
+            self.replacing,
+        )
 
         def save() -> None:
             vet(node, bridge)
@@ -136,6 +157,6 @@ class BridgeEditor(DefinitionEditor):
         return save
 
     def _warn_of_looks(self) -> None:
-        link = self.source.link
-        self.caution.say(caution(link.node, self.selector.text().strip()) if link else "")
+        open_node = self.source.open_node
+        self.caution.say(caution(open_node.node, self.selector.text().strip()) if open_node else "")
         self.fit()

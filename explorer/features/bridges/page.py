@@ -5,7 +5,7 @@ from engine.service.bridges.register import Report
 from explorer.features.bridges.editor import BridgeEditor
 from explorer.shared.approval import ApprovalPrompt
 from explorer.shared.definition_page import DefinitionPage
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text import bridges
 from explorer.text.automation import runner_text
@@ -34,21 +34,21 @@ class BridgePage(DefinitionPage[Report]):
         self.past = Banner("note")
         self.arrange((self.approve, self.switch), table, self.problem, self.past)
 
-    def listen(self, link: Link) -> None:
-        link.services.bridges_changed.connect(self.refresh)
+    def listen(self, open_node: OpenNode) -> None:
+        open_node.services.bridges_changed.connect(self.refresh)
 
-    def fill(self, link: Link) -> None:
-        roster = link.services.bridge_roster
+    def fill(self, open_node: OpenNode) -> None:
+        service_list = open_node.services.bridge_service_list
         own = "This window is running the node's bridges."
-        self.summary.setText(own if roster.here else runner_text(roster, "bridges"))
+        self.summary.setText(own if service_list.here else runner_text(service_list, "bridges"))
         hint = "A bridge keeps moving messages from a queue to one on any other node or broker."
-        self.table.present(link.services.reports, "bridge", "No bridges yet", hint)
+        self.table.present(open_node.services.reports, "bridge", "No bridges yet", hint)
 
-    def editor(self, link: Link, stored: Report | None) -> Dialog:
-        return BridgeEditor(self, link, self.workspace.links, stored)
+    def editor(self, open_node: OpenNode, stored: Report | None) -> Dialog:
+        return BridgeEditor(self, open_node, self.workspace.open_nodes, stored)
 
-    def remove(self, link: Link, name: str) -> None:
-        link.services.bridges.remove(name)
+    def remove(self, open_node: OpenNode, name: str) -> None:
+        open_node.services.bridges.remove(name)
 
     def trouble(self, stored: Report) -> str:
         return bridges.trouble_text(stored)
@@ -63,12 +63,16 @@ class BridgePage(DefinitionPage[Report]):
         self.past.say(one_line(bridges.past_trouble_text(report)) if report else "")
 
     def _approve(self) -> None:
-        if (link := self.workspace.link) and (report := self.selected):
-            ApprovalPrompt(self, link, link.services.bridges, report, bridges.particulars).open()
+        if (open_node := self.workspace.open_node) and (report := self.selected):
+            ApprovalPrompt(
+                self, open_node, open_node.services.bridges, report, bridges.particulars
+            ).open()
 
     def _switch(self) -> None:
-        if (link := self.workspace.link) and (report := self.selected):
-            link.services.change(lambda: link.services.bridges.switch(report, _is_halted(report)))
+        if (open_node := self.workspace.open_node) and (report := self.selected):
+            open_node.services.change(
+                lambda: open_node.services.bridges.switch(report, _is_halted(report))
+            )
 
 
 def _is_halted(report: Report) -> bool:

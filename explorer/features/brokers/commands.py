@@ -7,7 +7,7 @@ from explorer.features.brokers.loader import load_selected
 from explorer.features.queues.commands import on_queue
 from explorer.state.commands import Command
 from explorer.state.conditions import changing, stream, unloaded
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 
 _MARKS = "RabbitMQ marks them as redelivered"
@@ -18,10 +18,10 @@ def _refresh(window: QWidget, workspace: Workspace) -> None:
 
 
 @on_queue
-def _rescue(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def _rescue(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     from explorer.features.queues.broker_dialogs import MoveToLocalDialog
 
-    MoveToLocalDialog(window, workspace, link, info).open()
+    MoveToLocalDialog(window, workspace, open_node, info).open()
 
 
 def _is_idle(workspace: Workspace) -> object:
@@ -29,7 +29,7 @@ def _is_idle(workspace: Workspace) -> object:
 
 
 def _hindrance(workspace: Workspace) -> str:
-    if workspace.link and workspace.link.is_live:
+    if workspace.open_node and workspace.open_node.has_live_lists:
         return "The lists of this node are always current."
     return (workspace.load and workspace.load.unsafe) or unloaded(workspace)
 

@@ -74,12 +74,12 @@ class ExchangePage(RoutingPage[Exchange]):
         self.unbind.setEnabled(bool(exchange and exchange.name and self.bindings.selected_rows()))
 
     def _open(self, row: int) -> None:
-        binding, link = self._bindings.items[row], self.workspace.link
+        binding, open_node = self._bindings.items[row], self.workspace.open_node
         names = [each.name for each in self.model.items]
         if binding.to_exchange and binding.destination in names:
             self.table.choose(names.index(binding.destination))
-        elif link and not binding.to_exchange:
-            self.workspace.go(Place(link, address=binding.destination))
+        elif open_node and not binding.to_exchange:
+            self.workspace.go(Place(open_node, address=binding.destination))
 
     def _create(self) -> None:
         name, kind = Text(), Choice({each: each for each in EXCHANGE_TYPES})
@@ -102,10 +102,10 @@ class ExchangePage(RoutingPage[Exchange]):
             )
 
     def _bind(self) -> None:
-        exchange, link = self.selected, self.workspace.link
-        if not (exchange and link):
+        exchange, open_node = self.selected, self.workspace.open_node
+        if not (exchange and open_node):
             return
-        names = [*link.destinations(), *(each.name for each in self.model.items if each.name)]
+        names = [*open_node.destinations(), *(each.name for each in self.model.items if each.name)]
         to, kind = Text(choices=names), Choice({"A queue": False, "An exchange": True})
         key = Text(hint="Such as orders.*.eu" if exchange.type == "topic" else "")
         rows: list[tuple[str, QWidget | QLayout]] = [("&To", to), ("&Which is", kind)]

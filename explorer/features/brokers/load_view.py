@@ -42,7 +42,7 @@ class LoadPanel(QWidget):
         return f"{self.title.text()} {self.hint.text()}" * self.isVisible()
 
     def describe(self, load: Load) -> None:
-        link, info = self._workspace.link, self._workspace.info
+        open_node, info = self._workspace.open_node, self._workspace.info
         is_harmless = self._workspace.can(Capability.HARMLESS_LOOKS) or (info and info.is_stream)
         if load.unsafe:
             words = ("alert", "Looking could lose messages", load.unsafe)
@@ -61,7 +61,7 @@ class LoadPanel(QWidget):
         self._loading.setVisible(not load.unsafe)
         self._loading.setEnabled(is_asked and not load.running)
         self.rescue.setVisible(bool(load.unsafe))
-        self.rescue.setEnabled(bool(link and not link.node.read_only))
+        self.rescue.setEnabled(bool(open_node and not open_node.node.read_only))
 
     def _load(self) -> None:
         load_selected(self._workspace, self.count.value())

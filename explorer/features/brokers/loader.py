@@ -10,7 +10,7 @@ from engine import Capability, MessagingError, Progress, Queue, QueueInfo, Snaps
 from engine.operations.filters import Filter, search
 from explorer.state.jobs import Job
 from explorer.state.load import Load
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task, explained
 from explorer.state.updates import Update
 from explorer.state.workspace import Workspace
@@ -27,23 +27,23 @@ class _Check(NamedTuple):
 
 
 def load_selected(workspace: Workspace, limit: int | None) -> None:
-    link, info, load = workspace.link, workspace.info, workspace.load
-    if not (link and info and load) or load.running:
+    open_node, info, load = workspace.open_node, workspace.info, workspace.load
+    if not (open_node and info and load) or load.running:
         return
-    job = Job(link, f"Loading “{info.address}”", only_looks=True)
+    job = Job(open_node, f"Loading “{info.address}”", only_looks=True)
 
     def work(progress: Progress) -> None:
         try:
-            queue = link.open(info)
+            queue = open_node.open(info)
             before = queue.info()
-            link.jobs.post(None, take, queue, queue.load(limit, progress), before)
+            open_node.jobs.post(None, take, queue, queue.load(limit, progress), before)
         except Exception as error:
-            link.jobs.post(None, fail, explained(error))
+            open_node.jobs.post(None, fail, explained(error))
 
     def take(queue: Queue, snapshot: Snapshot, before: QueueInfo) -> None:
         load.queue, load.snapshot, load.baseline, load.limit = queue, snapshot, before, limit
         load.removed, load.has_changed, load.unsafe = 0, False, ""
-        link.queries.stream(lambda: _seek_dead_letters(queue), note_dead, None, lambda _: None)
+        open_node.queries.stream(lambda: _seek_dead_letters(queue), note_dead, None, lambda _: None)
         end()
 
     def note_dead(has_some: bool) -> None:
@@ -89,10 +89,10 @@ class Loader(QObject):
         workspace.place_changed.connect(self._arrive)
         workspace.updated.connect(self._take)
         workspace.jobs.ended.connect(self._follow_job)
-        workspace.link_added.connect(self._listen)
+        workspace.open_node_added.connect(self._listen)
 
-    def _listen(self, link: Link) -> None:
-        link.changes.drained.connect(self._follow_action)
+    def _listen(self, open_node: OpenNode) -> None:
+        open_node.changes.drained.connect(self._follow_action)
 
     def _arrive(self) -> None:
         if self._automatic:
@@ -101,9 +101,9 @@ class Loader(QObject):
         self._is_new = True
         self._settling.start()
 
-    def _take(self, link: Link, update: Update) -> None:
+    def _take(self, open_node: OpenNode, update: Update) -> None:
         info, load = self._workspace.info, self._workspace.load
-        if link is not self._workspace.link or not (info and load):
+        if open_node is not self._workspace.open_node or not (info and load):
             return
         self._is_new |= update.complete and bool(load.failure)  # the broker is back
         if any(each is info for each in update.infos):
@@ -132,8 +132,8 @@ class Loader(QObject):
 
     def _ask(self) -> None:
         workspace = self._workspace
-        link, info, load = workspace.link, workspace.info, workspace.load
-        if not (link and info and load) or load.running or workspace.jobs.busy(link):
+        open_node, info, load = workspace.open_node, workspace.info, workspace.load
+        if not (open_node and info and load) or load.running or workspace.jobs.busy(open_node):
             return
         if self._asking:
             self._ask_soon()
@@ -141,14 +141,14 @@ class Loader(QObject):
         is_new, recounts = self._is_new, self._is_new or self._refreshes
 
         def check() -> _Check:
-            queue = link.listed(info)
+            queue = open_node.listed(info)
             unsafe = queue.why_unsafe_to_load() if is_new else load.unsafe
             present = sum(map(len, queue.keys())) if recounts else load.count
             return _Check(queue.info(), unsafe, queue.snapshot(), present)
 
         if is_new or load.snapshot:
             take = partial(self._answer, load, load.snapshot)
-            self._asking = link.waits.run(check, take, partial(self._fail, load), self)
+            self._asking = open_node.waits.run(check, take, partial(self._fail, load), self)
 
     def _answer(self, load: Load, asked_of: Snapshot | None, check: _Check) -> None:
         self._asking = None

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from engine import Capability, MessagingError
 from engine.api.routing import Routing
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.dialog import Confirmation, Dialog, form
 
 T = TypeVar("T")
@@ -19,11 +19,11 @@ class RoutingPage(LiveList[T]):
     def read(self, routing: Routing) -> list[T]:
         raise NotImplementedError
 
-    def reader(self) -> tuple[Link, Callable[[], list[T]]] | None:
-        link = self.workspace.link
-        if link is None or not link.can(Capability.ROUTING):
+    def reader(self) -> tuple[OpenNode, Callable[[], list[T]]] | None:
+        open_node = self.workspace.open_node
+        if open_node is None or not open_node.can(Capability.ROUTING):
             return None
-        return link, lambda: self.read(link.node.routing)
+        return open_node, lambda: self.read(open_node.node.routing)
 
     def report(self, error: Exception) -> None:
         self.model.set_items([])
@@ -35,11 +35,13 @@ class RoutingPage(LiveList[T]):
         self.refresh()
 
     def confirm(self, verb: str, question: str, detail: str, change: Change, report: str) -> None:
-        if not (link := self.workspace.link):
+        if not (open_node := self.workspace.open_node):
             return
 
         def confirmed() -> None:
-            link.changes.run(lambda: change(link.node.routing), lambda _: self.changed(report))
+            open_node.changes.run(
+                lambda: change(open_node.node.routing), lambda _: self.changed(report)
+            )
 
         prompt = Confirmation(self, verb, confirmed)
         prompt.ask(question, detail)
@@ -53,27 +55,27 @@ class RoutingPage(LiveList[T]):
         read: Callable[[], tuple[Change, str]],
     ) -> None:
         """`read` gives the change that the fields ask for, and the words for its success."""
-        if link := self.workspace.link:
-            _ChangeDialog(self, link, title, verb, rows, read).open()
+        if open_node := self.workspace.open_node:
+            _ChangeDialog(self, open_node, title, verb, rows, read).open()
 
 
 class _ChangeDialog(Dialog):
     def __init__(
         self,
         page: RoutingPage[T],
-        link: Link,
+        open_node: OpenNode,
         title: str,
         verb: str,
         rows: list[tuple[str, QWidget | QLayout]],
         read: Callable[[], tuple[Change, str]],
     ) -> None:
         super().__init__(page, title, verb)
-        self._changed, self._link, self._read = page.changed, link, read
+        self._changed, self._open_node, self._read = page.changed, open_node, read
         self.fields = {caption.replace("&", ""): field for caption, field in rows}
         self.lay_out(form(*rows), None)
         self.setMinimumWidth(520)
         self.focusNextChild()
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
 
     def submit(self) -> None:
         try:
@@ -86,6 +88,6 @@ class _ChangeDialog(Dialog):
             self._changed(report)
             self.accept()
 
-        node = self._link.node
+        node = self._open_node.node
         self.set_busy(True)
-        self._link.changes.run(lambda: change(node.routing), done, self.fail, self)
+        self._open_node.changes.run(lambda: change(node.routing), done, self.fail, self)

@@ -31,8 +31,8 @@ class VirtualHostPage(RoutingPage[Host]):
         return sorted(routing.virtual_hosts().items())
 
     def describe(self) -> None:
-        host, link = self.selected, self.workspace.link
-        is_another = bool(host and link and host[1] != link.node.location)
+        host, open_node = self.selected, self.workspace.open_node
+        is_another = bool(host and open_node and host[1] != open_node.node.location)
         count = len(self.model.items)
         self._total.setText(counted(count, "virtual host") if count else "")
         self.open.setEnabled(is_another)

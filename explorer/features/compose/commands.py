@@ -7,7 +7,7 @@ from explorer.features.queues.commands import on_queue
 from explorer.state import conditions as when
 from explorer.state.commands import Command
 from explorer.state.conditions import changing
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 
 
@@ -20,8 +20,8 @@ def _edit(window: QWidget, workspace: Workspace) -> None:
     if workspace.selected_count > 1 and (selection := workspace.selection()):
         MendDialog(window, workspace, selection).show()
     elif shown := workspace.shown:
-        choice = workspace.choice(shown.link, shown.address)
-        shown.link.queries.run(
+        choice = workspace.choice(shown.open_node, shown.address)
+        shown.open_node.queries.run(
             lambda: Original(whole_message(shown), choice),
             lambda original: EditDialog(window, workspace, shown, original).show(),
         )
@@ -37,25 +37,25 @@ def _use_as_template(window: QWidget, workspace: Workspace) -> None:
 
     def compose(template: Template) -> None:
         address = shown.message.destination or shown.address
-        dialog = SendDialog(window, workspace, shown.link, address)
+        dialog = SendDialog(window, workspace, shown.open_node, address)
         dialog.load(template)
         dialog.show()
 
-    shown.link.queries.run(lambda: Template.of(whole_message(shown)), compose)
+    shown.open_node.queries.run(lambda: Template.of(whole_message(shown)), compose)
 
 
 @on_queue
-def _generate(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def _generate(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     from explorer.features.compose.traffic import GenerateDialog
 
-    GenerateDialog(window, workspace, link, info.address).show()
+    GenerateDialog(window, workspace, open_node, info.address).show()
 
 
 @on_queue
-def _consume(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def _consume(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     from explorer.features.compose.traffic import ConsumeDialog
 
-    ConsumeDialog(window, workspace, link, info).open()
+    ConsumeDialog(window, workspace, open_node, info).open()
 
 
 def _open_palette(window: QWidget, workspace: Workspace) -> None:
@@ -66,7 +66,7 @@ def _open_palette(window: QWidget, workspace: Workspace) -> None:
 
 def _shows_changeable(workspace: Workspace) -> object:
     """What is shown may be of another node than the selected one."""
-    return workspace.shown and not workspace.shown.link.node.read_only
+    return workspace.shown and not workspace.shown.open_node.node.read_only
 
 
 def _incomplete(workspace: Workspace) -> str:

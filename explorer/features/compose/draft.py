@@ -12,7 +12,7 @@ from explorer.features.compose.body_editor import BodyEditor
 from explorer.features.compose.message_dialog import MessageDialog
 from explorer.features.compose.template_menu import TemplateMenu
 from explorer.features.compose.template_preview import TemplatePreview
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import Item, row
 from explorer.widgets.dialog import Confirmation
@@ -22,9 +22,15 @@ from explorer.widgets.value_table import Parser
 
 class DraftDialog(MessageDialog):
     def __init__(
-        self, parent: QWidget, title: str, verb: str, workspace: Workspace, link: Link, address: str
+        self,
+        parent: QWidget,
+        title: str,
+        verb: str,
+        workspace: Workspace,
+        open_node: OpenNode,
+        address: str,
     ) -> None:
-        super().__init__(parent, title, verb, workspace, link, address)
+        super().__init__(parent, title, verb, workspace, open_node, address)
         self.body = BodyEditor()
         self.add_body(self.body)
         self.is_template = Switch("&Fill in placeholders")

@@ -26,11 +26,11 @@ class EditDialog(MessageDialog):
     def __init__(
         self, parent: QWidget, workspace: Workspace, shown: Shown, original: Original
     ) -> None:
-        message, link = original.message, shown.link
+        message, open_node = original.message, shown.open_node
         heading, address = f"Edit “{title(message)}”", message.destination or shown.address
-        super().__init__(parent, heading, "Review", workspace, link, address)
+        super().__init__(parent, heading, "Review", workspace, open_node, address)
         self._original = original
-        self._source = None if shown.note else link.infos.get(shown.address)
+        self._source = None if shown.note else open_node.infos.get(shown.address)
         self._reviewed: Message | None = None
         self._comparing = Latest(workspace.decoding, self)
         self.body = BodyReviser(workspace, original, self.fail)
@@ -40,7 +40,7 @@ class EditDialog(MessageDialog):
         self.comparison = Comparison()
         self.replacing = Switch("Replace the &original", on=bool(self._source))
         self.replacing.setEnabled(bool(self._source))
-        tip = f"It goes to the Trash. {link.undo_promise}"
+        tip = f"It goes to the Trash. {open_node.undo_promise}"
         self.replacing.setToolTip(tip if self._source else _GONE)
         self.back = button("&Back", self._edit)
         self._pages = QStackedWidget()
@@ -60,7 +60,7 @@ class EditDialog(MessageDialog):
 
     def reject(self) -> None:
         """Not while it is being sent, since a failure would then be told to no one."""
-        if self.back.isEnabled() or self._link.is_closing:
+        if self.back.isEnabled() or self._open_node.is_closing:
             self._comparing.cancel()
             super().reject()
 
@@ -118,17 +118,17 @@ class EditDialog(MessageDialog):
             self.body.point_at(error.character)
 
     def _send(self, new: Message) -> None:
-        link, address, old = self._link, self.address.text(), self._original.message
+        open_node, address, old = self._open_node, self.address.text(), self._original.message
         source = self._source if self.replacing.value() else None
-        transaction = None if source else link.transaction
+        transaction = None if source else open_node.transaction
         choice, force = self._original.choice, self.anyway.value()
 
         def send() -> None:
-            with link.node.open(address) as target:
+            with open_node.node.open(address) as target:
                 if source is None:
                     target.send(new, transaction=transaction)
                     return
-                with link.open(source) as queue:
+                with open_node.open(source) as queue:
                     revise(queue, old.key, new, target, choice, force)
 
         def sent(_: None) -> None:
@@ -140,7 +140,7 @@ class EditDialog(MessageDialog):
         self.set_busy(True)
         self.back.setEnabled(False)
         self.anyway.setEnabled(False)
-        link.changes.run(send, sent, self._fall_short, self)
+        open_node.changes.run(send, sent, self._fall_short, self)
 
     def _fall_short(self, error: MessagingError) -> None:
         self.back.setEnabled(True)

@@ -42,7 +42,7 @@ class _Forecast(NamedTuple):
 
 class MendDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, selection: Selection) -> None:
-        link, info = selection.link, selection.info
+        open_node, info = selection.open_node, selection.info
         super().__init__(parent, f"Edit {counted(len(selection.keys), 'Message')}", "Mend")
         self._workspace = workspace
         self._selection = selection
@@ -54,7 +54,7 @@ class MendDialog(Dialog):
         self.kind = Choice({f"set to {each}": each for each in TYPES} | {_REMOVE: _REMOVE})
         self.value = Text(hint="Value")
         home = "The queue that each came from" if info.kind.is_part else info.address
-        self.address = Text(hint=home, blank=None, choices=link.destinations())
+        self.address = Text(hint=home, blank=None, choices=open_node.destinations())
         self.count = label(role="strong", wrap=True)
         self.fault = Banner("note")
         self.anyway = Switch("Change those that it would break an&yway")
@@ -69,7 +69,7 @@ class MendDialog(Dialog):
             ("Property", row(self.name, self.kind, self.value)),
             ("&Send to", self.address),
         )
-        promise = f"The originals in “{info.path}” go to the Trash. {link.undo_promise}"
+        promise = f"The originals in “{info.path}” go to the Trash. {open_node.undo_promise}"
         note = label(promise, "muted", wrap=True)
         self.lay_out(fields, self.count, self.fault, self.preview, note, footer=(self.anyway,))
         self.prefer_size(780, 560)
@@ -81,31 +81,39 @@ class MendDialog(Dialog):
         for text in (self.sought, self.replacement):
             text.textChanged.connect(self._withdraw_anyway)
         self.finished.connect(self._foreseeing.cancel)
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
         self.sought.setFocus()
         self._foresee()
 
     def submit(self) -> None:
-        link, info, keys = self._selection.link, self._selection.info, self._selection.keys
+        open_node, info, keys = (
+            self._selection.open_node,
+            self._selection.info,
+            self._selection.keys,
+        )
         change, to, left = self._change(), self.address.value(), Counter[Left]()
         where = f"“{to or info.address}”" if to or not info.kind.is_part else "their queues"
 
         def work(progress: Progress) -> None:
-            mend(link.open(info), keys, change, to, progress, left)
+            mend(open_node.open(info), keys, change, to, progress, left)
 
         def outcome(count: str) -> str:
             return f"Mended {count}, now in {where}" + f". Left {_reasons(left)}" * bool(left)
 
         def start(_: object) -> None:
-            self._workspace.jobs.start(Job(link, f"Mending in “{info.address}”"), work, outcome)
+            self._workspace.jobs.start(
+                Job(open_node, f"Mending in “{info.address}”"), work, outcome
+            )
             self.accept()
 
         # A mistyped queue is better found while all that was typed is still here.
         self.set_busy(True)
-        link.queries.run(lambda: to and link.node.open(to).close(), start, self.fail, self)
+        open_node.queries.run(
+            lambda: to and open_node.node.open(to).close(), start, self.fail, self
+        )
 
     def _change(self) -> Mend:
-        link, info = self._selection.link, self._selection.info
+        open_node, info = self._selection.open_node, self._selection.info
         name, kind, what = self.name.text(), self.kind.value(), "The property's value"
         is_set = bool(name) and kind != _REMOVE
         return Mend(
@@ -113,7 +121,7 @@ class MendDialog(Dialog):
             self.replacement.text(),
             {name: parse_value(kind, self.value.text(), what)} if is_set else {},
             (name,) if name and not is_set else (),
-            self._workspace.choice(link, info.address),
+            self._workspace.choice(open_node, info.address),
             self.anyway.value(),
         )
 
@@ -163,7 +171,7 @@ class MendDialog(Dialog):
 
 def _forecasts(selection: Selection, change: Mend) -> Iterator[_Forecast | None]:
     changed, left, pairs, fault = 0, Counter[Left](), list[Pair](), ""
-    with selection.link.open(selection.info) as queue:
+    with selection.open_node.open(selection.info) as queue:
         for seen, (old, new) in enumerate(trial(queue, selection.keys, change), 1):
             if isinstance(new, Left):
                 left[new] += 1

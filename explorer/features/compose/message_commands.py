@@ -13,7 +13,7 @@ from engine.operations.filters import Filter, first_match
 from explorer.features.monitor.transaction import PENDING_NOTES
 from explorer.features.queues.commands import on_queue
 from explorer.shared.cells import short_id, title
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file
@@ -24,70 +24,76 @@ _TAKEN = "Someone else has taken that message."
 
 
 @on_queue
-def send(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def send(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     from explorer.features.compose.send import SendDialog
 
-    SendDialog(window, workspace, link, info.address).show()
+    SendDialog(window, workspace, open_node, info.address).show()
 
 
 def reply(window: QWidget, workspace: Workspace) -> None:
     from explorer.features.compose.send import SendDialog
 
     if (shown := workspace.shown) and shown.message.reply_to:
-        SendDialog(window, workspace, shown.link, shown.message.reply_to, shown.message).show()
+        SendDialog(window, workspace, shown.open_node, shown.message.reply_to, shown.message).show()
 
 
 @on_queue
-def peek(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def peek(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     def done(message: Message | None) -> None:
         if message is None:
             workspace.said.emit(f"“{info.address}” has no {_sought(wanted)} to peek at.")
         elif info.settings.target:
-            workspace.show(Shown(link, link.holder_of_messages(info).address, message))
+            workspace.show(Shown(open_node, open_node.holder_of_messages(info).address, message))
             workspace.revealing.emit(workspace.shown)
         else:
-            workspace.reveal(Shown(link, info.address, message))
+            workspace.reveal(Shown(open_node, info.address, message))
 
     def first() -> Message | None:
-        queue = link.listed(info)
+        queue = open_node.listed(info)
         return first_match(queue, wanted, choice, partial(queue.peek, max_body=0))
 
-    wanted, choice = workspace.filter, workspace.choice(link, info.address)
-    link.queries.run(first, done)
+    wanted, choice = workspace.filter, workspace.choice(open_node, info.address)
+    open_node.queries.run(first, done)
 
 
 @on_queue
-def receive_next(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
-    _receive(workspace, link, info, None)
+def receive_next(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
+) -> None:
+    _receive(workspace, open_node, info, None)
 
 
 @on_queue
-def receive_shown(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def receive_shown(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
+) -> None:
     if workspace.shown:
-        _receive(workspace, link, info, workspace.shown.message.key)
+        _receive(workspace, open_node, info, workspace.shown.message.key)
 
 
 @on_queue
-def reject(window: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+def reject(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     if not (shown := workspace.shown):
         return
     name = title(shown.message)
 
     def take_and_reject(queue: Queue) -> None:
-        with link.node.transaction() as transaction:
+        with open_node.node.transaction() as transaction:
             message = queue.receive(key=shown.message.key, transaction=transaction)
             if message is None:
                 raise MessageNotFound(_TAKEN)
             transaction.reject(message, "An operator rejected it.")
 
     def confirmed() -> None:
-        link.change(info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”."))
+        open_node.change(
+            info, take_and_reject, lambda _: workspace.said.emit(f"Rejected “{name}”.")
+        )
 
     prompt = Confirmation(window, "Reject", confirmed)
     fate = "It moves to the dead letters." if shown.message.dead_letter else NO_DEAD_LETTER
     prompt.ask(
         f"Reject 1 message, “{name}”, from “{info.path}”?",
-        fate if link.is_live else "The broker dead-letters it, by its own rules.",
+        fate if open_node.has_live_lists else "The broker dead-letters it, by its own rules.",
     )
     prompt.open()
 
@@ -105,7 +111,7 @@ def save(window: QWidget, workspace: Workspace) -> None:
         return message.body
 
     def write(path: Path) -> None:
-        shown.link.queries.run(  # closing waits for these, so no file is left half written
+        shown.open_node.queries.run(  # closing waits for these, so no file is left half written
             lambda: save_body(path, body()),
             lambda _: workspace.said.emit(f"Saved the body to {path}"),
         )
@@ -119,26 +125,30 @@ def copy_id(window: QWidget, workspace: Workspace) -> None:
         workspace.said.emit("Copied the message's id.")
 
 
-def _receive(workspace: Workspace, link: Link, info: QueueInfo, key: int | None) -> None:
-    transaction, address = link.transaction, link.holder_of_messages(info).address
-    wanted, choice = workspace.filter, workspace.choice(link, address)
+def _receive(workspace: Workspace, open_node: OpenNode, info: QueueInfo, key: int | None) -> None:
+    transaction, address = open_node.transaction, open_node.holder_of_messages(info).address
+    wanted, choice = workspace.filter, workspace.choice(open_node, address)
 
     def take(queue: Queue) -> Message | None:
-        with nullcontext(transaction) if transaction else link.node.actions.transaction() as unit:
+        with (
+            nullcontext(transaction)
+            if transaction
+            else open_node.node.actions.transaction() as unit
+        ):
             receive = partial(queue.receive, transaction=unit)
             return first_match(queue, wanted, choice, receive) if key is None else receive(key=key)
 
     def done(message: Message | None) -> None:
         if message:
             note = PENDING_NOTES[HeldState.LOCKED] if transaction else RECEIVED
-            workspace.show(Shown(link, address, message, note))
+            workspace.show(Shown(open_node, address, message, note))
             workspace.said.emit(f"Received “{title(message)}” from “{address}”.")
         else:
             workspace.said.emit(
                 f"“{address}” has no {_sought(wanted)} to receive." if key is None else _TAKEN
             )
 
-    link.change(info, take, done)
+    open_node.change(info, take, done)
 
 
 def _sought(wanted: Filter) -> str:

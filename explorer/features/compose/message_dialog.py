@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
 from engine import Capability
 from explorer.features.compose.header_fields import HeaderFields
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label, panel, row
 from explorer.widgets.dialog import Confirmation, Dialog, form
@@ -19,19 +19,25 @@ class MessageDialog(Dialog):
     """Subclasses put the body's tab first, and lay the parts out."""
 
     def __init__(
-        self, parent: QWidget, title: str, verb: str, workspace: Workspace, link: Link, address: str
+        self,
+        parent: QWidget,
+        title: str,
+        verb: str,
+        workspace: Workspace,
+        open_node: OpenNode,
+        address: str,
     ) -> None:
         super().__init__(parent, title, verb)
         self._workspace = workspace
-        self._link = link
-        destinations = link.destinations()
+        self._open_node = open_node
+        destinations = open_node.destinations()
         self.address = Text(address, choices=destinations)
         self.headers = HeaderFields(destinations)
         self.properties = ValueTable("property")
         self.tabs = QTabWidget()
         self.tabs.addTab(panel(row(self.properties, margins=(0, 12, 0, 0))), "Properties")
-        for name, page in self.headers.pages(link.node.capabilities).items():
-            applies = name != "Reports" or link.can(Capability.TRACING)
+        for name, page in self.headers.pages(open_node.node.capabilities).items():
+            applies = name != "Reports" or open_node.can(Capability.TRACING)
             self.tabs.setTabVisible(self.tabs.addTab(page, name), applies)
         fields = self.headers.fields
         fields["label"].setAccessibleName("Label")
@@ -44,7 +50,7 @@ class MessageDialog(Dialog):
         key = QShortcut(QKeySequence("Ctrl+Return"), self)
         key.setAutoRepeat(False)  # held down, it would go straight past a review
         key.activated.connect(self.ok.click)
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
 
     def add_body(self, body: QWidget) -> None:
         self.tabs.insertTab(0, body, "Body")
@@ -58,9 +64,9 @@ class MessageDialog(Dialog):
             each.isModified() for each in lines
         )
 
-    def has_work_on(self, links: Collection[Link]) -> bool:
+    def has_work_on(self, open_nodes: Collection[OpenNode]) -> bool:
         """Whether closing those nodes would throw away what has been typed."""
-        return self._link in links and self.isVisible() and self.has_work()
+        return self._open_node in open_nodes and self.isVisible() and self.has_work()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape is easily pressed by a slip, so it asks before what was typed is thrown away."""

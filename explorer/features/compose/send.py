@@ -16,7 +16,7 @@ from explorer.features.compose.draft import DraftDialog
 from explorer.features.security.signing_fields import SigningFields
 from explorer.shared.cells import title
 from explorer.shared.completion import offer_far_addresses
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import counted
 from explorer.widgets.dialog import form
@@ -32,12 +32,12 @@ class SendDialog(DraftDialog):
         self,
         parent: QWidget,
         workspace: Workspace,
-        link: Link,
+        open_node: OpenNode,
         address: str,
         request: Message | None = None,
     ) -> None:
-        heading = f"{'Reply' if request else 'Send a Message'} on {link.name}"
-        super().__init__(parent, heading, "Send", workspace, link, address)
+        heading = f"{'Reply' if request else 'Send a Message'} on {open_node.name}"
+        super().__init__(parent, heading, "Send", workspace, open_node, address)
         self._sent = 0
         self._numbered = 0  # by earlier tries, so that a template's counter carries on
         self._working = False
@@ -54,9 +54,9 @@ class SendDialog(DraftDialog):
         self._progress.hide()
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
         self.arrange(self._progress, footer=footer)
-        self.wait_for_reply.setVisible(link.can(Capability.TEMPORARY_QUEUES))
-        if link.is_live:
-            offer_far_addresses(link, self.address)
+        self.wait_for_reply.setVisible(open_node.can(Capability.TEMPORARY_QUEUES))
+        if open_node.has_live_lists:
+            offer_far_addresses(open_node, self.address)
         if request:
             self.headers.fields["correlation_id"].setText(request.id)
             self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])
@@ -64,7 +64,7 @@ class SendDialog(DraftDialog):
     def submit(self) -> None:
         try:
             compose, self._signer = self.composer(), self.signing.signer()
-            if self.wait_for_reply.value() and self._link.transaction:
+            if self.wait_for_reply.value() and self._open_node.transaction:
                 raise InvalidSetting("No reply can come while the request waits for a commit.")
         except MessagingError as error:
             self.fail(error)
@@ -84,18 +84,18 @@ class SendDialog(DraftDialog):
     def reject(self) -> None:
         """While copies are going out, stops them first, so that the count can be reported."""
         self._stop.set()
-        if not self._working or self._link.is_closing:
+        if not self._working or self._open_node.is_closing:
             super().reject()
 
     def _send(self, compose: Callable[[], Maker], address: str) -> None:
-        link, transaction, stop = self._link, self._link.transaction, self._stop
+        open_node, transaction, stop = self._open_node, self._open_node.transaction, self._stop
         copies, first, signer = self.copies.value(), self._numbered + 1, self._signer
 
         def batches() -> Iterator[int]:
             messages, sent = map(signer(), map(compose(), range(first, first + copies))), 0
-            with link.node.open(address) as queue:
+            with open_node.node.open(address) as queue:
                 for batch in in_steps(messages):
-                    if stop.is_set() or link.is_closing:
+                    if stop.is_set() or open_node.is_closing:
                         return
                     sent += len(queue.send_many(batch, transaction=transaction))
                     yield sent
@@ -113,7 +113,7 @@ class SendDialog(DraftDialog):
 
         self._progress.setRange(0, copies)
         self._progress.setValue(0)
-        link.changes.stream(batches, self._count, finished, self._fall_short, self)
+        open_node.changes.stream(batches, self._count, finished, self._fall_short, self)
 
     def _count(self, sent: int) -> None:
         self._sent = sent
@@ -127,12 +127,17 @@ class SendDialog(DraftDialog):
         self.fail(cause)
 
     def _request(self, compose: Callable[[], Maker], address: str) -> None:
-        link, workspace, stop, signer = self._link, self._workspace, self._stop, self._signer
+        open_node, workspace, stop, signer = (
+            self._open_node,
+            self._workspace,
+            self._stop,
+            self._signer,
+        )
 
         def ask() -> Message | None:
             # `Queue.request` cannot be given up, and would keep its queue and thread to the end.
-            with link.node.create_temporary_queue() as replies:
-                with link.node.open(address) as queue:
+            with open_node.node.create_temporary_queue() as replies:
+                with open_node.node.open(address) as queue:
                     asked = signer()(replace(compose()(1), reply_to=replies.address))
                     selector = reply_selector(queue.send(asked), asked.correlation_id)
                 end, reply = time.monotonic() + REPLY_SECONDS, None
@@ -144,9 +149,9 @@ class SendDialog(DraftDialog):
             if reply is None:
                 self.fail(f"The request was sent, but no reply came in {REPLY_SECONDS} seconds.")
                 return
-            workspace.show(Shown(link, address, reply, "This is the reply to your request."))
+            workspace.show(Shown(open_node, address, reply, "This is the reply to your request."))
             self.accept()
 
         self._progress.setRange(0, 0)
         self.ok.setText(f"Waiting up to {REPLY_SECONDS} s…")
-        link.waits.run(ask, answered, self.fail, self)
+        open_node.waits.run(ask, answered, self.fail, self)

@@ -8,7 +8,7 @@ from engine.operations.traffic import Failures, Pace, consume, generate
 from engine.query.selectors import compile_selector
 from explorer.features.compose.draft import DraftDialog
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import Dialog, form
@@ -41,16 +41,18 @@ class _PaceFields:
 
 
 class GenerateDialog(DraftDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, address: str) -> None:
-        title = f"Generate Traffic on {link.name}"
-        super().__init__(parent, title, "Start", workspace, link, address)
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, address: str
+    ) -> None:
+        title = f"Generate Traffic on {open_node.name}"
+        super().__init__(parent, title, "Start", workspace, open_node, address)
         self.pace = _PaceFields()
         self.arrange(form(*self.pace.rows()))
         self.prefer_size(660, 660)
         self.load(_STARTER)
 
     def submit(self) -> None:
-        link, address = self._link, self.address.text()
+        open_node, address = self._open_node, self.address.text()
         try:
             compose, pace = self.composer(), self.pace.value()
         except MessagingError as error:
@@ -60,29 +62,31 @@ class GenerateDialog(DraftDialog):
         def send_the_first() -> Maker:
             """So that a mistake shows while all that was typed is still here."""
             make = compose()
-            with link.node.open(address) as queue:
+            with open_node.node.open(address) as queue:
                 queue.send(make(1))
             return make
 
         def start(make: Maker) -> None:
             def work(progress: Progress) -> None:
-                with link.node.open(address) as queue:
+                with open_node.node.open(address) as queue:
                     generate(queue, make, pace, progress)
 
-            job = Job(link, f"Sending {pace.rate:,g} a second to “{address}”", endless=True)
+            job = Job(open_node, f"Sending {pace.rate:,g} a second to “{address}”", endless=True)
             job.progress.done = 1
             self._workspace.jobs.start(job, work, lambda count: f"Sent {count} to “{address}”")
             self.accept()
 
         self.set_busy(True)
-        link.changes.run(send_the_first, start, self.fail, self)
+        open_node.changes.run(send_the_first, start, self.fail, self)
 
 
 class ConsumeDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
+    ) -> None:
         super().__init__(parent, "Test Consumer", "Remove Messages")
         self._workspace = workspace
-        self._link = link
+        self._open_node = open_node
         self._info = info
         self.ok.setProperty("role", "danger")
         self.warning = label(f"This removes messages from “{info.path}”.", "strong", wrap=True)
@@ -101,10 +105,10 @@ class ConsumeDialog(Dialog):
         self.cancel.setDefault(True)  # as before anything else that cannot be undone
         self.setMinimumWidth(480)
         self.pace.rate.setFocus()
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
 
     def submit(self) -> None:
-        link, info, selector = self._link, self._info, self.selector.value()
+        open_node, info, selector = self._open_node, self._info, self.selector.value()
         try:
             pace = self.pace.value()
             failures = Failures(_number(self.percent, "The share"), self.failure.value())
@@ -114,13 +118,15 @@ class ConsumeDialog(Dialog):
             return
 
         def work(progress: Progress) -> None:
-            with link.open(info) as queue:
+            with open_node.open(info) as queue:
                 consume(queue, pace, selector, failures, progress)
 
         def outcome(count: str) -> str:
             return f"Received {count} from “{info.address}”: {failures.words(job.progress.done)}"
 
-        job = Job(link, f"Removing {pace.rate:,g} a second from “{info.address}”", endless=True)
+        job = Job(
+            open_node, f"Removing {pace.rate:,g} a second from “{info.address}”", endless=True
+        )
         self._workspace.jobs.start(job, work, outcome)
         self.accept()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QApplication, QWidget
 
 from engine import ActionState, Verb
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted
 from explorer.widgets.dialog import Confirmation
@@ -20,14 +20,14 @@ class Loss(NamedTuple):
     detail: str
 
 
-def losses(workspace: Workspace, links: Sequence[Link]) -> list[Loss]:
+def losses(workspace: Workspace, open_nodes: Sequence[OpenNode]) -> list[Loss]:
     """All that closing these nodes would cost, the gravest first."""
     return [
-        *_temporary_queues(links),
-        *_scratch_nodes(links),
-        *_transactions(links),
-        *_jobs(workspace, links),
-        *_drafts(links),
+        *_temporary_queues(open_nodes),
+        *_scratch_nodes(open_nodes),
+        *_transactions(open_nodes),
+        *_jobs(workspace, open_nodes),
+        *_drafts(open_nodes),
     ]
 
 
@@ -40,12 +40,12 @@ def ask_to_close(window: QWidget, lost: Sequence[Loss], close: Callable[[], obje
     prompt.open()
 
 
-def _temporary_queues(links: Sequence[Link]) -> Iterator[Loss]:
+def _temporary_queues(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
     counts = [
         info.depth + info.delayed + info.locked
-        for link in links
-        for info in link.infos.values()
-        if link.temporaries & {info.address, info.parent}
+        for open_node in open_nodes
+        for info in open_node.infos.values()
+        if open_node.temporaries & {info.address, info.parent}
     ]
     if any(counts):
         queues = counted(sum(map(bool, counts)), "temporary queue")
@@ -57,19 +57,19 @@ def _temporary_queues(links: Sequence[Link]) -> Iterator[Loss]:
         )
 
 
-def _scratch_nodes(links: Sequence[Link]) -> Iterator[Loss]:
-    for link in links:
-        moves = (each for each in link.reversible if each.verb is Verb.MOVE_IN)
-        if link.scratch and any(each.state is ActionState.DONE for each in moves):
+def _scratch_nodes(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
+    for open_node in open_nodes:
+        moves = (each for each in open_node.reversible if each.verb is Verb.MOVE_IN)
+        if open_node.scratch and any(each.state is ActionState.DONE for each in moves):
             yield Loss(
                 "Discard",
-                f"Discard the messages that you moved to {link.name}?",
+                f"Discard the messages that you moved to {open_node.name}?",
                 "It is a scratch node, which is thrown away. To keep them, undo the move first.",
             )
 
 
-def _transactions(links: Sequence[Link]) -> Iterator[Loss]:
-    if names := [link.name for link in links if link.transaction]:
+def _transactions(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
+    if names := [open_node.name for open_node in open_nodes if open_node.transaction]:
         yield Loss(
             "Roll Back",
             f"Roll back the open transaction on {' and '.join(names)}?",
@@ -77,8 +77,8 @@ def _transactions(links: Sequence[Link]) -> Iterator[Loss]:
         )
 
 
-def _jobs(workspace: Workspace, links: Sequence[Link]) -> Iterator[Loss]:
-    if titles := [job.title for job in workspace.jobs.unfinished() if job.link in links]:
+def _jobs(workspace: Workspace, open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
+    if titles := [job.title for job in workspace.jobs.unfinished() if job.open_node in open_nodes]:
         yield Loss(
             "Stop",
             f"Stop this? {'. '.join(titles)}.",
@@ -86,11 +86,11 @@ def _jobs(workspace: Workspace, links: Sequence[Link]) -> Iterator[Loss]:
         )
 
 
-def _drafts(links: Sequence[Link]) -> Iterator[Loss]:
+def _drafts(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
     from explorer.features.compose.message_dialog import MessageDialog
 
     dialogs = (each for each in QApplication.topLevelWidgets() if isinstance(each, MessageDialog))
-    if drafts := [each for each in dialogs if each.has_work_on(links)]:
+    if drafts := [each for each in dialogs if each.has_work_on(open_nodes)]:
         yield Loss(
             "Discard",
             f"Discard {counted(len(drafts))} that you are writing?",

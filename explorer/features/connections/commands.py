@@ -44,34 +44,36 @@ def open_own(window: QWidget, workspace: Workspace) -> None:
 def open_samples(window: QWidget, workspace: Workspace) -> None:
     from explorer.state.samples import FIRST_QUEUE, start_samples
 
-    if link := next((link for link in workspace.links if link.scratch), None):
-        workspace.go(Place(link))
+    if open_node := next(
+        (open_node for open_node in workspace.open_nodes if open_node.scratch), None
+    ):
+        workspace.go(Place(open_node))
     elif not workspace.opening:
         workspace.open(start_samples, scratch=True, go=FIRST_QUEUE)
 
 
 def close(window: QWidget, workspace: Workspace) -> None:
-    if (link := workspace.link) and (lost := losses(workspace, [link])):
-        ask_to_close(window, lost, lambda: workspace.close(link))
-    elif link:
-        workspace.close(link)
+    if (open_node := workspace.open_node) and (lost := losses(workspace, [open_node])):
+        ask_to_close(window, lost, lambda: workspace.close(open_node))
+    elif open_node:
+        workspace.close(open_node)
 
 
 def toggle_read_only(window: QWidget, workspace: Workspace) -> None:
-    if link := workspace.link:
-        workspace.set_read_only(link, not link.node.read_only)
+    if open_node := workspace.open_node:
+        workspace.set_read_only(open_node, not open_node.node.read_only)
 
 
 def ping(window: QWidget, workspace: Workspace) -> None:
     from explorer.features.connections.ping import PingDialog
 
-    if workspace.link:
-        PingDialog(window, workspace.link).show()
+    if workspace.open_node:
+        PingDialog(window, workspace.open_node).show()
 
 
 def begin(window: QWidget, workspace: Workspace) -> None:
-    if link := workspace.link:
-        link.set_transaction(link.node.actions.transaction())
+    if open_node := workspace.open_node:
+        open_node.set_transaction(open_node.node.actions.transaction())
 
 
 def commit(window: QWidget, workspace: Workspace) -> None:
@@ -85,20 +87,20 @@ def roll_back(window: QWidget, workspace: Workspace) -> None:
 def _end(
     workspace: Workspace, end: Callable[[Transaction], None], report: str, notes: dict[str, str]
 ) -> None:
-    link = workspace.link
-    if not (link and (transaction := link.transaction)):
+    open_node = workspace.open_node
+    if not (open_node and (transaction := open_node.transaction)):
         return
 
     def done(_: None) -> None:
-        if (shown := workspace.shown) and shown.link is link and shown.note in notes:
+        if (shown := workspace.shown) and shown.open_node is open_node and shown.note in notes:
             workspace.show(replace(shown, note=notes[shown.note]))
         workspace.said.emit(report)
 
     def failed(error: MessagingError) -> None:
         if not isinstance(error, TransactionAborted):  # it is still open, and can be tried again
-            link.set_transaction(transaction)
+            open_node.set_transaction(transaction)
         workspace.failed.emit(error)
 
     # At once, so that nothing more can join it behind the commit.
-    link.set_transaction(None)
-    link.changes.run(lambda: end(transaction), done, failed)
+    open_node.set_transaction(None)
+    open_node.changes.run(lambda: end(transaction), done, failed)

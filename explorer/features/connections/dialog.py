@@ -12,7 +12,7 @@ from engine.network.remote import passwords, trust
 from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
 from engine.network.remote.location import Location
 from explorer.features.connections.form import ConnectionForm
-from explorer.state.offline_nodes import Absence
+from explorer.state.offline_nodes import OfflineNode
 from explorer.state.tasks import Tasks
 from explorer.state.workspace import Workspace
 from explorer.text.locations import Remote
@@ -28,12 +28,12 @@ _NO_KEYRING = "There is no system keyring, so you are asked for the password at 
 
 class ConnectionDialog(Dialog):
     def __init__(
-        self, parent: QWidget, workspace: Workspace, absence: Absence | None = None
+        self, parent: QWidget, workspace: Workspace, offline_node: OfflineNode | None = None
     ) -> None:
-        title = f"Log In to {absence.name}" if absence else "Add Connection"
-        super().__init__(parent, title, "Log In" if absence else "Add")
+        title = f"Log In to {offline_node.name}" if offline_node else "Add Connection"
+        super().__init__(parent, title, "Log In" if offline_node else "Add")
         self._workspace = workspace
-        self._replaces = absence and absence.location
+        self._replaces = offline_node and offline_node.location
         self._shown = ""  # the fingerprint of a certificate that was refused
         self._tasks = Tasks(None, self)
         self.form = form = ConnectionForm()
@@ -47,12 +47,14 @@ class ConnectionDialog(Dialog):
         form.moved.connect(self.trust.hide)  # it was another node's certificate
         form.refused.connect(self.problem.say)
         self._tasks.run(passwords.can_remember, self._offer_keyring)
-        (form.password if absence else form.host).setFocus()
-        if absence and (known := absence.remote):
+        (form.password if offline_node else form.host).setFocus()
+        if offline_node and (known := offline_node.remote):
             form.fill(known)
             form.consent.setChecked(isinstance(known, BrokerLocation) and known.consented)
-            if absence.error and not isinstance(absence.error, PasswordNeeded | ConsentNeeded):
-                self.fail(absence.error)
+            if offline_node.error and not isinstance(
+                offline_node.error, PasswordNeeded | ConsentNeeded
+            ):
+                self.fail(offline_node.error)
 
     def submit(self) -> None:
         remember = self.form.remember.isChecked()
@@ -114,7 +116,7 @@ class ConnectionDialog(Dialog):
 
     def _add(self, node: Node) -> None:
         if self._replaces and self._replaces != node.location:
-            self._workspace.absences.remove(self._replaces)
+            self._workspace.offline_nodes.remove(self._replaces)
         self._workspace.adopt(node, "")
         self.accept()
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, MessagingError, PingReport
 from explorer.features.monitor.charts import PLOT_MODULE
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.troubles import cause
 from explorer.text.wording import duration_text
 from explorer.widgets.basics import ElidedLabel, column, label, panel, row
@@ -24,9 +24,9 @@ _PAUSE_MILLISECONDS = 100
 
 
 class PingDialog(Dialog):
-    def __init__(self, parent: QWidget, link: Link) -> None:
-        super().__init__(parent, f"Ping {link.name}", "Ping Again")
-        self._link = link
+    def __init__(self, parent: QWidget, open_node: OpenNode) -> None:
+        super().__init__(parent, f"Ping {open_node.name}", "Ping Again")
+        self._open_node = open_node
         self.report = PingReport()
         self.plot: Plot | None = None
         self.cancel.setText("Close")
@@ -40,23 +40,32 @@ class PingDialog(Dialog):
         )
         chart = panel(self._frame, "surface")
         chart.setMinimumHeight(170)
-        way = "is" if Capability.HOSTING in link.node.capabilities else "goes over the network to"
+        way = (
+            "is"
+            if Capability.HOSTING in open_node.node.capabilities
+            else "goes over the network to"
+        )
         words = f"Each ping {way} a synced write that is then read back."
-        how = label(words if link.is_live else "Each ping is a round trip to the broker.", "muted")
+        how = label(
+            words if open_node.has_live_lists else "Each ping is a round trip to the broker.",
+            "muted",
+        )
         self.lay_out(column(self.status, how, spacing=2), row(*tiles), chart)
         self.prefer_size(520, 380)
         self._pause = QTimer(self)
         self._pause.setSingleShot(True)
         self._pause.setInterval(_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._ping)
-        link.closing.connect(self.close)
-        link.waits.run(lambda: importlib.import_module(PLOT_MODULE), self._add_plot, owner=self)
+        open_node.closing.connect(self.close)
+        open_node.waits.run(
+            lambda: importlib.import_module(PLOT_MODULE), self._add_plot, owner=self
+        )
         self.submit()
 
     def submit(self) -> None:
         self.report = PingReport()
         self.set_busy(True)
-        self.status.setText(f"Pinging {self._link.name}…")
+        self.status.setText(f"Pinging {self._open_node.name}…")
         self._ping()
 
     def _add_plot(self, _: object) -> None:
@@ -68,7 +77,7 @@ class PingDialog(Dialog):
         self._draw()
 
     def _ping(self) -> None:
-        self._link.waits.run(self._link.node.ping, self._record, self._lose, self)
+        self._open_node.waits.run(self._open_node.node.ping, self._record, self._lose, self)
 
     def _lose(self, error: MessagingError) -> None:
         why = cause(error)
@@ -85,7 +94,9 @@ class PingDialog(Dialog):
             self.figures[name].setText("–" if value is None else duration_text(value))
         self.figures["Loss"].setText(f"{report.loss:.0%}")
         count = len(report.seconds)
-        self.status.setText(f"{self._link.name} answered {len(report.answered)} of {count} pings")
+        self.status.setText(
+            f"{self._open_node.name} answered {len(report.answered)} of {count} pings"
+        )
         self._draw()
         if count < PINGS:
             self._pause.start()

@@ -14,7 +14,7 @@ from explorer.features.transfer.commands import on_selection
 from explorer.state import conditions as when
 from explorer.state.commands import Command
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted, left_out_text
@@ -28,13 +28,13 @@ _BACKUPS = "QueueScope backups (*.mqbackup);;All files (*)"
 
 
 def export_queue(window: QWidget, workspace: Workspace) -> None:
-    if (link := workspace.link) and (info := workspace.info):
-        _export(window, workspace, "Export Messages", link, info, None)
+    if (open_node := workspace.open_node) and (info := workspace.info):
+        _export(window, workspace, "Export Messages", open_node, info, None)
 
 
 @on_selection
 def save_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    _export(window, workspace, "Save Selected", selection.link, selection.info, selection.keys)
+    _export(window, workspace, "Save Selected", selection.open_node, selection.info, selection.keys)
 
 
 def import_file(window: QWidget, workspace: Workspace) -> None:
@@ -48,7 +48,7 @@ def import_folder(window: QWidget, workspace: Workspace) -> None:
 def export_definitions(window: QWidget, workspace: Workspace) -> None:
     from engine.service.definition_files import document
 
-    if not (link := workspace.link):
+    if not (open_node := workspace.open_node):
         return
 
     def write(path: Path, replace: bool) -> None:
@@ -56,36 +56,38 @@ def export_definitions(window: QWidget, workspace: Workspace) -> None:
             words = f"Exported {counted(result.done, 'definition')} to {path.name}."
             workspace.said.emit(f"{words} {left_out_text(result.left_out)}".rstrip())
 
-        link.queries.run(lambda: document.export_definitions(link.node, path, replace), done)
+        open_node.queries.run(
+            lambda: document.export_definitions(open_node.node, path, replace), done
+        )
 
-    name = f"{safe_name(link.name)}-definitions"
+    name = f"{safe_name(open_node.name)}-definitions"
     _ask_where(window, workspace, "Export Definitions", _DEFINITIONS, name, write)
 
 
 def import_definitions(window: QWidget, workspace: Workspace) -> None:
     from explorer.features.files.import_definitions import ImportDefinitionsDialog
 
-    if link := workspace.link:
+    if open_node := workspace.open_node:
         ask_for_file(
             window,
             "Import Definitions",
-            lambda path: ImportDefinitionsDialog(window, workspace, link, path).open(),
+            lambda path: ImportDefinitionsDialog(window, workspace, open_node, path).open(),
             _DEFINITIONS,
         )
 
 
 def back_up(window: QWidget, workspace: Workspace) -> None:
-    if not (link := workspace.link):
+    if not (open_node := workspace.open_node):
         return
 
     def write(path: Path, replace: bool) -> None:
         workspace.jobs.start(
-            Job(link, f"Backing up “{link.name}”"),
-            lambda progress: link.node.back_up(path, progress, replace),
+            Job(open_node, f"Backing up “{open_node.name}”"),
+            lambda progress: open_node.node.back_up(path, progress, replace),
             lambda count: f"Backed up {count} to {path.name}",
         )
 
-    name = f"{safe_name(link.name)}-{date.today()}"
+    name = f"{safe_name(open_node.name)}-{date.today()}"
     _ask_where(window, workspace, "Back Up Node", _BACKUPS, name, write)
 
 
@@ -93,7 +95,7 @@ def check(window: QWidget, workspace: Workspace) -> None:
     """Looks for damage in the node's file, and lists what it finds."""
     from explorer.features.files.findings import FindingsDialog
 
-    if not (link := workspace.link):
+    if not (open_node := workspace.open_node):
         return
     findings: list[Finding] = []
 
@@ -103,11 +105,11 @@ def check(window: QWidget, workspace: Workspace) -> None:
 
     def show() -> None:
         if findings:
-            FindingsDialog(window, link.name, findings).open()
+            FindingsDialog(window, open_node.name, findings).open()
 
     workspace.jobs.start(
-        Job(link, f"Checking “{link.name}”"),
-        lambda progress: findings.extend(link.node.check(progress)),
+        Job(open_node, f"Checking “{open_node.name}”"),
+        lambda progress: findings.extend(open_node.node.check(progress)),
         outcome,
         show,
     )
@@ -128,15 +130,15 @@ def _export(
     window: QWidget,
     workspace: Workspace,
     title: str,
-    link: Link,
+    open_node: OpenNode,
     info: QueueInfo,
     keys: Sequence[int] | None,
 ) -> None:
     def write(path: Path, replace: bool) -> None:
         workspace.jobs.start(
-            Job(link, f"Exporting “{info.address}”"),
+            Job(open_node, f"Exporting “{info.address}”"),
             lambda progress: export_messages(
-                link.open(info), path, keys, progress, replace=replace
+                open_node.open(info), path, keys, progress, replace=replace
             ),
             lambda count: f"Exported {count} to {path.name}",
         )
@@ -147,11 +149,11 @@ def _export(
 def _previewing(window: QWidget, workspace: Workspace) -> Callable[[Path], object]:
     from explorer.features.files.import_messages import ImportDialog
 
-    link, info = workspace.link, workspace.info
+    open_node, info = workspace.open_node, workspace.info
 
     def show(path: Path) -> None:
-        if link and info:
-            ImportDialog(window, workspace, link, info, path).open()
+        if open_node and info:
+            ImportDialog(window, workspace, open_node, info, path).open()
 
     return show
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine.operations.files.text import Misencoded
 from engine.service.definition_files.importing import Difference, apply, compare, summary
 from explorer.features.files.encoding_choice import EncodingChoice
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.text.wording import one_line
@@ -21,12 +21,14 @@ _COLUMNS = (Column("What", 18, muted=True), Column("Name", 24), Column("Settings
 
 
 class ImportDefinitionsDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, path: Path) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, path: Path
+    ) -> None:
         super().__init__(parent, "Import Definitions", "Import")
-        self._workspace, self._link, self._path = workspace, link, path
-        self._latest = Latest(link.queries, self)
+        self._workspace, self._open_node, self._path = workspace, open_node, path
+        self._latest = Latest(open_node.queries, self)
         self.encoding = EncodingChoice()
-        self.question = label(f"Import {path.name} to “{link.name}”", "strong", wrap=True)
+        self.question = label(f"Import {path.name} to “{open_node.name}”", "strong", wrap=True)
         self.model = ListModel[Difference](_COLUMNS, _cells)
         self.table = Table(self.model, "Differences", framed=True)
         self.details = Fixed("")  # a long definition can be read to its end here
@@ -46,17 +48,17 @@ class ImportDefinitionsDialog(Dialog):
         self._read()
 
     def submit(self) -> None:
-        node, differences = self._link.node, self.model.items
+        node, differences = self._open_node.node, self.model.items
 
         def done(_: None) -> None:
             self._workspace.said.emit(f"Imported the definitions: {summary(differences)}.")
             self.accept()
 
         self.set_busy(True)
-        self._link.changes.run(lambda: apply(node, differences), done, self.fail, self)
+        self._open_node.changes.run(lambda: apply(node, differences), done, self.fail, self)
 
     def _read(self) -> None:
-        node, path, encoding = self._link.node, self._path, self.encoding.value()
+        node, path, encoding = self._open_node.node, self._path, self.encoding.value()
         self.set_busy(True)
         self._latest.run(lambda: [compare(node, path, encoding)], self._show, failed=self._refuse)
 

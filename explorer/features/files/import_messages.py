@@ -12,7 +12,7 @@ from explorer.features.files.column_mapping import ColumnMapping
 from explorer.features.files.encoding_choice import EncodingChoice
 from explorer.shared import cells
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.text.wording import left_out_text, one_line, size_text
@@ -34,11 +34,16 @@ _IN_STEPS = "The file is checked first. A broker that fails or fills up may stor
 
 class ImportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo, path: Path
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        open_node: OpenNode,
+        info: QueueInfo,
+        path: Path,
     ) -> None:
         super().__init__(parent, "Import Messages", "Import")
-        self._workspace, self._link, self._info, self._path = workspace, link, info, path
-        self._latest = Latest(link.queries, self)
+        self._workspace, self._open_node, self._info, self._path = workspace, open_node, info, path
+        self._latest = Latest(open_node.queries, self)
         self.question = label(f"Import {path.name} to “{info.path}”", "strong", wrap=True)
         self.description = ElidedLabel("muted")
         self.encoding = EncodingChoice()
@@ -55,7 +60,7 @@ class ImportDialog(Dialog):
             self.columns,
             label("The first messages", "strong"),
             self.table,
-            footer=(label(_AS_ONE if link.is_live else _IN_STEPS, "muted"),),
+            footer=(label(_AS_ONE if open_node.has_live_lists else _IN_STEPS, "muted"),),
         )
         self.prefer_size(940, 640)
         self.encoding.activated.connect(self._read_afresh)
@@ -63,13 +68,13 @@ class ImportDialog(Dialog):
         self._read()
 
     def submit(self) -> None:
-        link, info, path = self._link, self._info, self._path
+        open_node, info, path = self._open_node, self._info, self._path
         mapping, encoding = dict(self.columns.chosen), self.encoding.value()
         self.accept()
         self._workspace.jobs.start(
-            Job(link, f"Importing {path.name}"),
+            Job(open_node, f"Importing {path.name}"),
             lambda progress: import_messages(
-                link.open(info), path, progress, mapping=mapping, encoding=encoding
+                open_node.open(info), path, progress, mapping=mapping, encoding=encoding
             ),
             lambda count: f"Imported {count} to “{info.address}”",
         )

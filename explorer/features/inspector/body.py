@@ -14,7 +14,7 @@ from engine.bodies.reading import is_long_text
 from explorer.features.inspector.copying import Copier
 from explorer.features.inspector.find_bar import FindBar
 from explorer.features.inspector.overrides import OverrideMenu
-from explorer.features.inspector.stage import NOTHING, Stage
+from explorer.features.inspector.stage import NOTHING, BodyViews
 from explorer.shared.loading import readings, whole_message
 from explorer.state.commands import Commands
 from explorer.state.tasks import Latest
@@ -37,7 +37,7 @@ class BodyView(QWidget):
         self._liked: dict[str, View] = {}  # what the user last chose for each format
         self._loading = Latest(workspace.decoding, self)
         self._blanking = delay(self, self._show_waiting, _PATIENCE_MILLISECONDS)
-        self.stage = stage = Stage(workspace.decoding)
+        self.stage = stage = BodyViews(workspace.decoding)
         self.empty = EmptyState(stage)
         self.notes = Banner("note")
         self.find_bar = FindBar()
@@ -91,7 +91,7 @@ class BodyView(QWidget):
         if shown is None:
             self._show_waiting()
             return
-        remembered = self._workspace.choice(shown.link, shown.address)
+        remembered = self._workspace.choice(shown.open_node, shown.address)
         self.overrides.choice = chosen = choice or remembered
         self.overrides.remembered = chosen == remembered != AUTOMATIC
         self._blanking.start()

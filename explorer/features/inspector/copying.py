@@ -13,7 +13,7 @@ from engine.bodies.text import charsets
 from engine.bodies.tree import Tree
 from engine.query.fields import Field, Origin, body_value
 from explorer.features.inspector.field_menu import add_list_commands
-from explorer.features.inspector.stage import Stage
+from explorer.features.inspector.stage import BodyViews
 from explorer.features.inspector.views.fields import FieldView
 from explorer.features.inspector.views.text import TextView
 from explorer.state.workspace import Workspace
@@ -22,7 +22,7 @@ from explorer.widgets.icons import icon
 
 
 class Copier(QObject):
-    def __init__(self, stage: Stage, workspace: Workspace) -> None:
+    def __init__(self, stage: BodyViews, workspace: Workspace) -> None:
         super().__init__(stage)
         self._stage = stage
         self._workspace = workspace

@@ -67,7 +67,7 @@ class Inspector(QFrame):
     def _show(self) -> None:
         shown = self._workspace.shown
         self._arrange()
-        identity = shown and (shown.link, shown.address, shown.message.id, shown.message.key)
+        identity = shown and (shown.open_node, shown.address, shown.message.id, shown.message.key)
         is_another, self._identity = identity != self._identity, identity
         if is_another:  # otherwise the body stays where the user scrolled it
             self._body = None
@@ -81,7 +81,7 @@ class Inspector(QFrame):
         reason, lacks = shown.message.reason, shown.message.lacks
         notes = (shown.note, lacks and _LACKS.format(lacks), reason and f"Reason: {reason}")
         self.note.say(" ".join(filter(None, notes)))
-        offer_tab(self.tabs, self.history, shown.link.can(Capability.TRACING))
+        offer_tab(self.tabs, self.history, shown.open_node.can(Capability.TRACING))
         self.properties.entries.set_items(entries(shown.message))
         self._restore_body()
 
@@ -102,7 +102,7 @@ class Inspector(QFrame):
         self._arrange()
         if compared := self._workspace.compared:
             left, right = compared
-            choice = self._workspace.choice(left.link, left.address)
+            choice = self._workspace.choice(left.open_node, left.address)
             titles = full_title(left.message), full_title(right.message)
             self._comparing.run(
                 lambda: differences(whole_message(left), whole_message(right), choice),

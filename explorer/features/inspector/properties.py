@@ -20,7 +20,7 @@ from explorer.widgets.table_model import Column, ListModel
 _LONGEST_SHOWN = 2000
 
 
-class Entry(NamedTuple):
+class PropertyRow(NamedTuple):
     name: str
     value: str
     kind: str
@@ -31,26 +31,26 @@ class Entry(NamedTuple):
         return self.field.origin is Origin.HEADER
 
 
-def entries(message: Message) -> list[Entry]:
+def entries(message: Message) -> list[PropertyRow]:
     own = [
-        Entry(name, value_text(value), type_name(value), Field(Origin.PROPERTY, name))
+        PropertyRow(name, value_text(value), type_name(value), Field(Origin.PROPERTY, name))
         for name, value in message.properties.items()
     ]
     return own + [
-        Entry(header.title, str(text), "header", Field(Origin.HEADER, name))
+        PropertyRow(header.title, str(text), "header", Field(Origin.HEADER, name))
         for name, header in HEADERS.items()
         if (text := header.text(message))
     ]
 
 
-def _cells(entry: Entry) -> tuple[str, str, str]:
+def _cells(entry: PropertyRow) -> tuple[str, str, str]:
     return one_line(entry.name[:_LONGEST_SHOWN]), entry.kind, one_line(entry.value[:_LONGEST_SHOWN])
 
 
 class PropertyTable(Table):
     def __init__(self, workspace: Workspace) -> None:
         columns = (Column("Name", 22), Column("Type", 9, muted=True), Column("Value", 0))
-        self.entries = ListModel[Entry](columns, _cells, lambda entry: entry.field)
+        self.entries = ListModel[PropertyRow](columns, _cells, lambda entry: entry.field)
         super().__init__(self.entries, "Properties")
         self._workspace = workspace
         attach_menu(self, self._fill_menu)

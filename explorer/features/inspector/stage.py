@@ -24,7 +24,7 @@ _LONGEST_IMAGE_SIDE = 2048
 _WIDE_HEX_COLUMNS = HexPages(b"").row_width
 
 
-class Stage(QStackedWidget):
+class BodyViews(QStackedWidget):
     searched = Signal(str)  # how the search stands
 
     def __init__(self, tasks: Tasks) -> None:

@@ -6,7 +6,7 @@ from itertools import islice
 from engine import HistoryEntry, Message, MessageClass
 from explorer.shared.cells import title
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import duration_text, one_line, recent_time_text
 from explorer.widgets.basics import column
@@ -34,9 +34,13 @@ class Timeline(LiveList[HistoryEntry]):
         super().__init__(workspace, ListModel(columns, self._cells, lambda each: each), "History")
         self.setLayout(column(self.table))
 
-    def reader(self) -> tuple[Link, Callable[[], list[HistoryEntry]]] | None:
+    def reader(self) -> tuple[OpenNode, Callable[[], list[HistoryEntry]]] | None:
         shown = self.workspace.shown
-        return (shown.link, lambda: shown.link.node.history(shown.message.id)) if shown else None
+        return (
+            (shown.open_node, lambda: shown.open_node.node.history(shown.message.id))
+            if shown
+            else None
+        )
 
     def _cells(self, entry: HistoryEntry) -> tuple[str, ...]:
         after = duration_text(max(0.0, entry.at - self.model.items[0].at))
@@ -63,17 +67,23 @@ class Related(LiveList[tuple[str, Message]]):
         self.setLayout(column(self.table))
         self.table.opened.connect(self._jump)
 
-    def reader(self) -> tuple[Link, Callable[[], list[tuple[str, Message]]]] | None:
+    def reader(self) -> tuple[OpenNode, Callable[[], list[tuple[str, Message]]]] | None:
         shown = self.workspace.shown
         if shown is None:
             return None
-        link = shown.link
-        among = None if link.is_live else [name for name, each in link.loads.items() if each.queue]
-        return link, lambda: list(islice(link.node.related(shown.message, among), _MOST_RELATED))
+        open_node = shown.open_node
+        among = (
+            None
+            if open_node.has_live_lists
+            else [name for name, each in open_node.loads.items() if each.queue]
+        )
+        return open_node, lambda: list(
+            islice(open_node.node.related(shown.message, among), _MOST_RELATED)
+        )
 
     def describe(self) -> None:
         shown = self.workspace.shown
-        if shown and not (shown.link.is_live or self.model.items):
+        if shown and not (shown.open_node.has_live_lists or self.model.items):
             hint = "On a broker, only the lists that you have loaded are searched."
             self.table.empty.say("reply", "No related message is loaded", hint)
 
@@ -92,4 +102,4 @@ class Related(LiveList[tuple[str, Message]]):
 
     def _jump(self, row: int) -> None:
         if shown := self.workspace.shown:
-            self.workspace.reveal(Shown(shown.link, *self.model.items[row]))
+            self.workspace.reveal(Shown(shown.open_node, *self.model.items[row]))

@@ -9,7 +9,7 @@ from engine.lab.scene import Piece
 from explorer.features.inspector.inspector import Inspector
 from explorer.shell.catalog import COMMANDS
 from explorer.state.commands import Commands
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Tasks
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column, plain_title
@@ -36,15 +36,15 @@ class InspectorDialog(QDialog):
         self.finished.connect(lambda: self.workspace.show(None))
 
     def inspect(self, node: Node, piece: Piece) -> None:
-        link, note = self._link_to(node), _NOTES.get(piece.state, "")
+        open_node, note = self._open_node_to(node), _NOTES.get(piece.state, "")
         self.problem.say("")
-        self.workspace.show(Shown(link, piece.address, piece.message, note))
+        self.workspace.show(Shown(open_node, piece.address, piece.message, note))
         self.setWindowTitle(plain_title(f"{piece.address} on {node.name}"))
         self.show()
         self.activateWindow()
 
-    def _link_to(self, node: Node) -> Link:
+    def _open_node_to(self, node: Node) -> OpenNode:
         """It is never started: the node stays the player's, and is read on the player's thread."""
-        link = Link(node, ExitStack(), True, None)
-        link.queries = self._player_thread
-        return link
+        open_node = OpenNode(node, ExitStack(), True, None)
+        open_node.queries = self._player_thread
+        return open_node

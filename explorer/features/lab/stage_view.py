@@ -29,7 +29,7 @@ _TURNS = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1}
 _CHOOSING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Menu)
 
 
-class Stage(QWidget):
+class StageView(QWidget):
     piece_chosen = Signal(object)
     figure_chosen = Signal(object, QPoint)  # a Figure, or None for the floor; where on the screen
 

@@ -15,7 +15,7 @@ from explorer.features.lab.inspecting import InspectorDialog
 from explorer.features.lab.narration import Narration
 from explorer.features.lab.offering import TextPrompt, add_offers, add_pieces
 from explorer.features.lab.reference import Reference
-from explorer.features.lab.stage_view import Stage
+from explorer.features.lab.stage_view import StageView
 
 _LINES_ON_A_SLIDE = 40  # which sets the size of a presentation's type
 
@@ -26,7 +26,7 @@ class Theatre(QSplitter):
         self._conductor = conductor
         self._inspecting: InspectorDialog | None = None
         self._is_large = False
-        self.stage = Stage(conductor.playback)
+        self.stage = StageView(conductor.playback)
         self.controls = Controls(conductor, self._take)
         self.narration, self.reference = Narration(conductor), Reference(conductor)
         self._side = QSplitter(Qt.Orientation.Vertical)

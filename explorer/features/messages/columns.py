@@ -74,12 +74,12 @@ class ColumnChooser(QObject):
             self.arrange()
 
     def _follow(self, anew: bool = False) -> None:
-        link, info = self._model.link, self._model.info
-        if not (link and info):
+        open_node, info = self._model.open_node, self._model.info
+        if not (open_node and info):
             return
         look, choice = (
             self._workspace.preferences.of(info),
-            self._workspace.choice(link, info.address),
+            self._workspace.choice(open_node, info.address),
         )
         fields = look.columns or (
             DEAD_FIELDS if self._workspace.lists_dead_letters else USUAL_FIELDS

@@ -11,7 +11,7 @@ from engine import Message, QueueInfo
 from engine.bodies import Choice
 from explorer.features.messages.rows import Rows
 from explorer.shared.cells import DEAD_FIELDS, column_of
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import delay
 from explorer.widgets.table_model import NO_KEYS, Column, KeyedModel
 
@@ -31,9 +31,9 @@ class _Section:
 class FoundModel(KeyedModel):
     """Rows are only ever added at the end, so each one's number serves as its key."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, open_node: OpenNode) -> None:
         super().__init__([Column("Queue", 17), *map(column_of, DEAD_FIELDS)])
-        self._link = link
+        self._open_node = open_node
         self._sections: list[_Section] = []
         self._soon = delay(self, self.show_all, _SHOWING_MILLISECONDS)
 
@@ -49,7 +49,7 @@ class FoundModel(KeyedModel):
 
     def add(self, info: QueueInfo, choice: Choice, keys: "array[int]") -> None:
         if not self._sections or self._sections[-1].info is not info:
-            rows = Rows(self._link, info, DEAD_FIELDS, choice, self)
+            rows = Rows(self._open_node, info, DEAD_FIELDS, choice, self)
             rows.read.connect(self.repaint)
             self._sections.append(_Section(info, self.found, rows))
         self._sections[-1].keys += keys

@@ -14,7 +14,7 @@ from explorer.features.messages.model import MessageModel
 from explorer.features.messages.table import MessageTable
 from explorer.features.messages.vocabulary import sample
 from explorer.state.commands import Commands
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.updates import Update
 from explorer.state.workspace import Shown, Workspace
@@ -53,8 +53,8 @@ class MessageList(QWidget):
         commands.attach_menu(self.table, "message")
         self.bar.changed.connect(self._list)
         self.bar.text.entered.connect(self._learn_vocabulary)
-        self.bar.status.stop_asked.connect(self.model.lineup.stop)
-        self.bar.status.again_asked.connect(self.model.lineup.reload)
+        self.bar.status.stop_asked.connect(self.model.row_order.stop)
+        self.bar.status.again_asked.connect(self.model.row_order.reload)
         self.table.picked.connect(self._compare_soon)
         self.table.picked.connect(self._count_selected)
         workspace.selection = self._selection
@@ -64,8 +64,8 @@ class MessageList(QWidget):
         self.table.chosen.connect(self._choose)
         self.model.rows_read.connect(self._show_awaited)
         self.model.shifted.connect(self._describe)
-        self.model.lineup.progressed.connect(self._describe)
-        self.model.lineup.loaded.connect(self._select_shown)
+        self.model.row_order.progressed.connect(self._describe)
+        self.model.row_order.loaded.connect(self._select_shown)
         self.model.failed.connect(self._fail)
         workspace.place_changed.connect(self._follow_place)
         workspace.updated.connect(self._take)
@@ -78,7 +78,7 @@ class MessageList(QWidget):
         self._count_selected()
 
     def _follow_place(self) -> None:
-        self.model.lineup.sort = None
+        self.model.row_order.sort = None
         self.bar.text.vocabulary.clear()
         self._list_all()
         self._follow_load()
@@ -109,8 +109,8 @@ class MessageList(QWidget):
         self._list()
 
     def _to_list(self) -> QueueInfo | None:
-        link, info = self._workspace.link, self._workspace.info
-        holder = link.holder_of_messages(info) if link and info else None
+        open_node, info = self._workspace.open_node, self._workspace.info
+        holder = open_node.holder_of_messages(info) if open_node and info else None
         if (load := self._workspace.load) and not load.snapshot:
             return None
         return holder if holder and holder.kind is not QueueKind.TOPIC else None
@@ -121,19 +121,21 @@ class MessageList(QWidget):
         self._workspace.filter = self.bar.filter
         before = self.model.info
         self.table.scrollToTop()
-        self.model.show(self._workspace.link, self._to_list(), self.bar.filter)
+        self.model.show(self._workspace.open_node, self._to_list(), self.bar.filter)
         if (before and before.guid) != (self.model.info and self.model.info.guid):
             self.columns.arrange()
 
     def _learn_vocabulary(self) -> None:
-        link, info, keys = self.model.link, self.model.info, self.model.keys
-        if link and info:
+        open_node, info, keys = self.model.open_node, self.model.info, self.model.keys
+        if open_node and info:
             learn = self.bar.text.learn
-            link.queries.run(lambda: sample(link.listed(info), keys.data), learn, self._fail, self)
+            open_node.queries.run(
+                lambda: sample(open_node.listed(info), keys.data), learn, self._fail, self
+            )
 
     def _selection(self) -> Selection | None:
-        link, info, keys = self.model.link, self.model.info, self.table.selected_keys()
-        return Selection(link, info, keys.data) if link and info and len(keys) else None
+        open_node, info, keys = self.model.open_node, self.model.info, self.table.selected_keys()
+        return Selection(open_node, info, keys.data) if open_node and info and len(keys) else None
 
     def _count_selected(self) -> None:
         count = self.table.selected_count() if self.isVisible() else 0  # no command acts unseen
@@ -145,7 +147,7 @@ class MessageList(QWidget):
         self._comparing.start()  # once the rows have stopped shifting
 
     def _compare(self) -> None:
-        link, info = self.model.link, self.model.info
+        open_node, info = self.model.open_node, self.model.info
         is_pair = self._workspace.selected_count == 2
         both = list(
             filter(None, map(self.model.message, self.table.selected_rows() if is_pair else ()))
@@ -153,11 +155,15 @@ class MessageList(QWidget):
         pair = [each.key for each in both] if len(both) == 2 else []
         if pair != self._pair:
             self._pair = pair
-            sides = [Shown(link, info.address, each) for each in both] if link and info else []
+            sides = (
+                [Shown(open_node, info.address, each) for each in both]
+                if open_node and info
+                else []
+            )
             self._workspace.compare((sides[0], sides[1]) if pair and sides else None)
 
-    def _take(self, link: Link, update: Update) -> None:
-        if link is not self._workspace.link:
+    def _take(self, open_node: OpenNode, update: Update) -> None:
+        if open_node is not self._workspace.open_node:
             return
         listed = self.model.info
         self._follow_holder()
@@ -165,7 +171,7 @@ class MessageList(QWidget):
             self._recover()
         self.model.take(update)
         shown = self._workspace.shown
-        if shown and listed and shown.link is link and shown.address == listed.address:
+        if shown and listed and shown.open_node is open_node and shown.address == listed.address:
             moves = update.moves.get(listed.address, {})
             back = moves.get(shown.message.key)
             # With fewer deliveries, it is news from before the message was received.
@@ -181,15 +187,15 @@ class MessageList(QWidget):
         self._show_awaited()
 
     def _show_awaited(self) -> None:
-        link, info, shown = self.model.link, self.model.info, self._workspace.shown
+        open_node, info, shown = self.model.open_node, self.model.info, self._workspace.shown
         row = None if self._awaited_key is None else self.model.row_of(self._awaited_key)
-        if link and info and row is not None and (message := self.model.message(row)):
+        if open_node and info and row is not None and (message := self.model.message(row)):
             self._awaited_key = None
             if (
-                not (shown and shown.message.key == message.key and shown.link is link)
+                not (shown and shown.message.key == message.key and shown.open_node is open_node)
                 or shown.note
             ):
-                self._workspace.show(Shown(link, info.address, message))
+                self._workspace.show(Shown(open_node, info.address, message))
 
     def _reveal(self, shown: Shown) -> None:
         model = self.model
@@ -200,13 +206,17 @@ class MessageList(QWidget):
 
     def _select_shown(self) -> None:
         shown, listed = self._workspace.shown, self.model.info
-        if shown and shown.note == GONE and not shown.link.is_live:
+        if shown and shown.note == GONE and not shown.open_node.has_live_lists:
             self._workspace.show(None)  # it may be back, under a new key
         if not shown or self.model.loading or shown.note:
             return
-        here = listed and shown.link is self.model.link and shown.address == listed.address
+        here = (
+            listed and shown.open_node is self.model.open_node and shown.address == listed.address
+        )
         row = self.model.row_of(shown.message.key) if here else None
-        if row is None and not (self.model.filter or self.model.lineup.awaits(shown.message.key)):
+        if row is None and not (
+            self.model.filter or self.model.row_order.awaits(shown.message.key)
+        ):
             self.table.clearSelection()
             self._workspace.show(replace(shown, note=GONE))
         elif row is not None and not self.table.is_selected(row):
@@ -225,18 +235,18 @@ class MessageList(QWidget):
 
     def _describe(self) -> None:
         model, info = self.model, self.model.info
-        lineup, status = model.lineup, self.bar.status
-        if lineup.sorted_share is not None:
-            status.show_sorting(lineup.sorted_share)
+        row_order, status = model.row_order, self.bar.status
+        if row_order.sorted_share is not None:
+            status.show_sorting(row_order.sorted_share)
         elif model.filter:
-            status.show_found(lineup.found, model.loading, lineup.incomplete)
+            status.show_found(row_order.found, model.loading, row_order.incomplete)
         else:
             status.hide_all()
         if len(model.keys) or model.loading or info is None:
             self.table.empty.hide()
         elif self._failure:
             self.table.empty.say("alert", "This queue cannot be read", self._failure)
-        elif lineup.incomplete:
+        elif row_order.incomplete:
             self.table.empty.say("search", "Nothing found so far", "Later messages may match.")
         elif model.filter:
             self.table.empty.say("search", "No message matches", _NO_MATCH_HINT)

@@ -11,11 +11,11 @@ from engine.bodies import AUTOMATIC, Choice
 from engine.operations.filters import Filter
 from engine.operations.sorting import rows_among
 from engine.query.fields import Field
-from explorer.features.messages.row_order import Lineup, Source
+from explorer.features.messages.row_order import RowOrder, RowSource
 from explorer.features.messages.rows import Rows
 from explorer.features.messages.shifts import Carry, unmoved
 from explorer.shared.cells import USUAL_FIELDS, column_of
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.updates import Update
 from explorer.widgets.basics import delay
 from explorer.widgets.table_model import KeyedModel, Keys
@@ -29,33 +29,35 @@ class MessageModel(KeyedModel):
 
     def __init__(self) -> None:
         super().__init__(list(map(column_of, USUAL_FIELDS)))
-        self.link: Link | None = None
+        self.open_node: OpenNode | None = None
         self.info: QueueInfo | None = None
         self.filter = Filter()
         self.fields: Sequence[Field] = USUAL_FIELDS
         self.choice = AUTOMATIC
-        self.lineup = Lineup(self)
+        self.row_order = RowOrder(self)
         self.carry: Carry = unmoved  # while the rows shift: where they go
         self._rows: Rows | None = None
         self._wanted: list[int] = []
         self._soon = delay(self, self._read_wanted)
-        self.lineup.changed.connect(self._take_keys)
-        self.lineup.failed.connect(self.failed)
+        self.row_order.changed.connect(self._take_keys)
+        self.row_order.failed.connect(self.failed)
 
     @property
     def loading(self) -> bool:
-        return self.lineup.loading
+        return self.row_order.loading
 
-    def show(self, link: Link | None, info: QueueInfo | None, wanted: Filter) -> None:
-        self.link, self.info, self.filter = link, info, wanted
+    def show(self, open_node: OpenNode | None, info: QueueInfo | None, wanted: Filter) -> None:
+        self.open_node, self.info, self.filter = open_node, info, wanted
         self._start_rows()
-        self.lineup.start(Source(link, info, wanted, self.choice) if link and info else None)
+        self.row_order.start(
+            RowSource(open_node, info, wanted, self.choice) if open_node and info else None
+        )
 
     def set_fields(self, fields: Sequence[Field], choice: Choice) -> None:
         """The view must be given the matching columns."""
         self.fields, self.choice = fields, choice
         self._start_rows()
-        self.lineup.read_as(choice)
+        self.row_order.read_as(choice)
 
     def reword(self) -> None:
         if self._rows:
@@ -65,18 +67,22 @@ class MessageModel(KeyedModel):
     def take(self, update: Update) -> None:
         if self.info is None:
             return
-        is_reloaded = self.link and not self.link.is_live and self.info.address in update.refilled
+        is_reloaded = (
+            self.open_node
+            and not self.open_node.has_live_lists
+            and self.info.address in update.refilled
+        )
         if update.complete or is_reloaded:  # the selection and the scroll position stay
-            self.lineup.reload()
+            self.row_order.reload()
         elif self.info.address in update.emptied | update.refilled:
-            self.show(self.link, self.info, self.filter)
+            self.show(self.open_node, self.info, self.filter)
         elif (moves := update.moves.get(self.info.address)) and (rows := self._rows):
             ready = [message for message in moves.values() if message]
             rows.remember([*ready[-_ROWS_AROUND:], *(each for each in ready if each.key in rows)])
-            self.lineup.move({key: message is not None for key, message in moves.items()})
+            self.row_order.move({key: message is not None for key, message in moves.items()})
 
     def rows_of(self, keys: Keys) -> NDArray[np.intp]:
-        if not (self.lineup.is_sorted and len(keys)):
+        if not (self.row_order.is_sorted and len(keys)):
             return super().rows_of(keys)
         return np.flatnonzero(self.keys == keys) if len(keys) == 1 else rows_among(self.keys, keys)
 
@@ -99,14 +105,16 @@ class MessageModel(KeyedModel):
         if self._rows:
             self._rows.deleteLater()
         self._rows, self._wanted = None, []
-        if self.link and self.info:
-            self._rows = Rows(self.link, self.info, self.fields, self.choice, self)
+        if self.open_node and self.info:
+            self._rows = Rows(self.open_node, self.info, self.fields, self.choice, self)
             self._rows.read.connect(self._take_rows)
             self._rows.failed.connect(self.failed)
 
     def _take_keys(self, carry: Carry) -> None:
         self.carry = carry
-        self.set_keys(self.lineup.keys)  # `rows_of` copes with any order, so it need not sort them
+        self.set_keys(
+            self.row_order.keys
+        )  # `rows_of` copes with any order, so it need not sort them
         self.carry = unmoved
 
     def _read_wanted(self) -> None:

@@ -11,7 +11,7 @@ from engine.operations.filters import holding_messages, search_all
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.found import FoundModel
 from explorer.features.messages.vocabulary import Vocabulary, sample
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.query import Query
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Place, Shown, Workspace
@@ -26,18 +26,22 @@ _SAMPLED_MESSAGES = 100  # of each
 
 class NodeSearch(Dialog):
     def __init__(
-        self, parent: QWidget, workspace: Workspace, link: Link, use: Callable[[Query], object]
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        open_node: OpenNode,
+        use: Callable[[Query], object],
     ) -> None:
         """`use` filters the window's message list."""
-        super().__init__(parent, f"Search {link.name}", None)
+        super().__init__(parent, f"Search {open_node.name}", None)
         self._workspace = workspace
-        self._link = link
+        self._open_node = open_node
         self._use = use
-        self._search = Latest(link.queries, self)
+        self._search = Latest(open_node.queries, self)
         self._searching = self._incomplete = False
         self._matched: set[str] = set()
         self.bar = FilterBar(workspace.preferences, margin=0)
-        self.model = FoundModel(link)
+        self.model = FoundModel(open_node)
         self.table = Table(self.model, "Messages found", framed=True)
         self.summary = ElidedLabel("muted")
         self.reveal = button("&Open Message", lambda: self._reveal(self._row()))
@@ -52,27 +56,29 @@ class NodeSearch(Dialog):
         self.table.selectionModel().selectionChanged.connect(self._describe)
         self.table.opened.connect(self._reveal)
         workspace.preferences.zone_changed.connect(self.model.reword)
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
         self.finished.connect(self._stop)
         self._describe()
         self.prefer_size(960, 540)
         self.bar.text.setFocus()
 
     def _queues(self) -> list[QueueInfo]:
-        link = self._link
-        loaded = (link.infos[address] for address, load in link.loads.items() if load.snapshot)
-        infos = holding_messages(link.infos.values()) if link.is_live else loaded
+        open_node = self._open_node
+        loaded = (
+            open_node.infos[address] for address, load in open_node.loads.items() if load.snapshot
+        )
+        infos = holding_messages(open_node.infos.values()) if open_node.has_live_lists else loaded
         return sorted(infos, key=lambda info: info.address.casefold())
 
     def _scope(self) -> str:
-        loads = [each for each in self._link.loads.values() if each.snapshot]
+        loads = [each for each in self._open_node.loads.values() if each.snapshot]
         count = counted(sum(each.count for each in loads))
         return f"Only what is loaded is searched: {count} of {counted(len(loads), 'queue')}."
 
     def _start(self) -> None:
-        link, wanted = self._link, self.bar.filter
+        open_node, wanted = self._open_node, self.bar.filter
         infos = {info.address: info for info in self._queues()}
-        choices = {address: self._workspace.choice(link, address) for address in infos}
+        choices = {address: self._workspace.choice(open_node, address) for address in infos}
 
         def add(found: tuple[str, "array[int]"]) -> None:
             address, keys = found
@@ -86,7 +92,7 @@ class NodeSearch(Dialog):
         self.model.clear()
         if wanted:
             self._search.run(
-                lambda: search_all(link.node, choices, wanted), add, self._finish, self._fail
+                lambda: search_all(open_node.node, choices, wanted), add, self._finish, self._fail
             )
 
     def _finish(self) -> None:
@@ -103,28 +109,28 @@ class NodeSearch(Dialog):
         self.fail(error)
 
     def _learn_vocabulary(self) -> None:
-        link, infos = self._link, self._queues()[:_SAMPLED_QUEUES]
+        open_node, infos = self._open_node, self._queues()[:_SAMPLED_QUEUES]
 
         def samples() -> Iterator[Vocabulary]:
             for info in infos:
                 with suppress(QueueNotFound):
-                    yield sample(link.open(info), count=_SAMPLED_MESSAGES)
+                    yield sample(open_node.open(info), count=_SAMPLED_MESSAGES)
 
-        link.queries.stream(samples, self.bar.text.learn, None, self.fail, self)
+        open_node.queries.stream(samples, self.bar.text.learn, None, self.fail, self)
 
     def _row(self) -> int:
         return self.table.currentIndex().row()
 
     def _reveal(self, row: int) -> None:
         if message := self.model.message(row):
-            self._workspace.reveal(Shown(self._link, self.model.info(row).address, message))
+            self._workspace.reveal(Shown(self._open_node, self.model.info(row).address, message))
 
     def _show_in_queue(self) -> None:
         address = self.model.info(self._row()).address
-        if address not in self._link.infos:
+        if address not in self._open_node.infos:
             self.fail(f"“{address}” has been deleted.")
             return
-        self._workspace.go(Place(self._link, address=address))
+        self._workspace.go(Place(self._open_node, address=address))
         self._use(self.bar.query)
 
     def _describe(self) -> None:
@@ -132,7 +138,7 @@ class NodeSearch(Dialog):
         for each in (self.reveal, self.in_queue):
             each.setEnabled(bool(self.table.selected_ranges()))
         where = f"{counted(found)} in {counted(len(self._matched), 'queue')}"
-        scope = "" if self._link.is_live else self._scope()
+        scope = "" if self._open_node.has_live_lists else self._scope()
         self.summary.setText(". ".join(filter(None, (where * bool(found), scope))))
         if self.bar.filter:
             self.bar.status.show_found(found, self._searching, self._incomplete)

@@ -13,7 +13,7 @@ from engine.operations.filters import Filter, matching, search
 from engine.operations.sorting import Order, Shift, Sort
 from explorer.features.messages import shifts
 from explorer.features.messages.shifts import Carry
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.widgets.basics import delay
 from explorer.widgets.table_model import NO_KEYS, Keys
@@ -22,17 +22,17 @@ _ARRIVALS_AT_A_TIME = 5000
 _SHOWING_MILLISECONDS = 200  # each repaint takes time from the search
 
 
-class Source(NamedTuple):
-    link: Link
+class RowSource(NamedTuple):
+    open_node: OpenNode
     info: QueueInfo
     filter: Filter
     choice: Choice
 
     def open(self) -> Queue:
-        return self.link.listed(self.info)
+        return self.open_node.listed(self.info)
 
 
-class Lineup(QObject):
+class RowOrder(QObject):
     """One task at a time works on the keys. Moves wait for it, and may overlap with its reads."""
 
     changed = Signal(object)  # a Carry
@@ -47,7 +47,7 @@ class Lineup(QObject):
         self.sort: Sort | None = None
         self.incomplete = False
         self.sorted_share: float | None = None  # while it is sorting
-        self._source: Source | None = None
+        self._source: RowSource | None = None
         self._task: Task | None = None
         self._pages: list[Keys] | None = None  # while it is searching
         self._found = NO_KEYS  # what is being sorted
@@ -71,7 +71,7 @@ class Lineup(QObject):
     def awaits(self, key: int) -> bool:
         return self._moves.get(key, self._placing.get(key, False))
 
-    def start(self, source: Source | None) -> None:
+    def start(self, source: RowSource | None) -> None:
         self._source, self._order = source, None
         self.reload()
         self._show(NO_KEYS)
@@ -81,7 +81,7 @@ class Lineup(QObject):
         self._moves, self.incomplete = {}, False
         if source := self._source:
             self._pages = []
-            self._task = source.link.queries.stream(
+            self._task = source.open_node.queries.stream(
                 lambda: search(source.open(), source.filter, source.choice),
                 self._add_page,
                 self._finish_search,
@@ -182,7 +182,7 @@ class Lineup(QObject):
 
         self._abandon()
         self._found, self.sorted_share = found, 0.0
-        self._task = source.link.queries.stream(work, take, None, self._fail, self)
+        self._task = source.open_node.queries.stream(work, take, None, self._fail, self)
         self.progressed.emit()
 
     def _finish_loading(self, keys: Keys, carry: Carry | None = None) -> None:
@@ -213,7 +213,7 @@ class Lineup(QObject):
             shift = order.change(leaving, fitting)
             return order.keys, shift
 
-        self._task = source.link.queries.run(work, self._take_shift, self._fail_to_place, self)
+        self._task = source.open_node.queries.run(work, self._take_shift, self._fail_to_place, self)
 
     def _take_shift(self, result: tuple[Keys, Shift]) -> None:
         keys, shift = result

@@ -11,7 +11,7 @@ from engine.bodies import Choice
 from engine.operations.reading import messages_at
 from engine.query.fields import Field, Origin
 from explorer.shared.cells import cells, needs_decoding
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.updates import PREVIEW_BYTES
 
@@ -31,10 +31,15 @@ class Rows(QObject):
     failed = Signal(object)
 
     def __init__(
-        self, link: Link, info: QueueInfo, fields: Sequence[Field], choice: Choice, parent: QObject
+        self,
+        open_node: OpenNode,
+        info: QueueInfo,
+        fields: Sequence[Field],
+        choice: Choice,
+        parent: QObject,
     ) -> None:
         super().__init__(parent)
-        self._link = link
+        self._open_node = open_node
         self._info = info
         self._fields = fields
         self._choice = choice
@@ -79,20 +84,20 @@ class Rows(QObject):
         """The keys whose messages are here already get their decoded cells."""
         known = [self._rows[key].message for key in keys if key in self._rows]
         unknown = [key for key in keys if key not in self._rows]
-        link, info, fields, choice = self._link, self._info, self._fields, self._choice
+        open_node, info, fields, choice = self._open_node, self._info, self._fields, self._choice
 
         def decoded(message: Message) -> _Row:
             whole = message
             wanted = any(field.origin is Origin.BODY for field in fields)
             if wanted and message.headers_only and message.size <= _LARGEST_DECODED_BYTES:
-                whole = next(messages_at(link.listed(info), [message.key]), message)
+                whole = next(messages_at(open_node.listed(info), [message.key]), message)
             return _Row(message, cells(whole, fields, choice), is_final=True)
 
         def work() -> list[_Row]:
-            fetched = link.listed(info).fetch(unknown, max_body=PREVIEW_BYTES)
+            fetched = open_node.listed(info).fetch(unknown, max_body=PREVIEW_BYTES)
             return [*map(_Row, fetched), *map(decoded, known)]
 
-        self._reader = link.queries.run(
+        self._reader = open_node.queries.run(
             work, lambda rows: self._take(keys, rows), lambda error: self._fail(keys, error), self
         )
 

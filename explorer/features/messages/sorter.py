@@ -17,36 +17,40 @@ class Sorter(QObject):
         super().__init__(table)
         self._table = table
         self._model = model
-        self._lineup = model.lineup
+        self._row_order = model.row_order
         table.sort_asked.connect(self._take_click)
-        self._lineup.progressed.connect(self._mark_heading)
+        self._row_order.progressed.connect(self._mark_heading)
 
     def fill_menu(self, menu: QMenu) -> None:
-        sort = self._lineup.sort
-        add_choice(menu, "&Queue Order", sort is None, partial(self._lineup.sort_by, None))
+        sort = self._row_order.sort
+        add_choice(menu, "&Queue Order", sort is None, partial(self._row_order.sort_by, None))
         menu.addSeparator()
         for field in self._model.fields:
-            by_field = partial(self._lineup.sort_by, sort_by(field, bool(sort and sort.descending)))
+            by_field = partial(
+                self._row_order.sort_by, sort_by(field, bool(sort and sort.descending))
+            )
             is_chosen = bool(sort and sort.field == field)
             add_choice(menu, plain_caption(column_of(field).title), is_chosen, by_field)
         menu.addSeparator()
-        turn = partial(self._lineup.sort_by, sort and sort._replace(descending=not sort.descending))
+        turn = partial(
+            self._row_order.sort_by, sort and sort._replace(descending=not sort.descending)
+        )
         add_choice(menu, "&Descending", bool(sort and sort.descending), turn).setEnabled(bool(sort))
 
     def follow_columns(self) -> None:
         """An order that no heading explains would only puzzle."""
-        if self._lineup.sort and self._lineup.sort.field not in self._model.fields:
-            self._lineup.sort_by(None)
+        if self._row_order.sort and self._row_order.sort.field not in self._model.fields:
+            self._row_order.sort_by(None)
         self._mark_heading()
 
     def _take_click(self, section: int, descending: bool) -> None:
         field = self._model.fields[section]
-        is_third = self._lineup.sort == sort_by(field, descending=True)
-        self._lineup.sort_by(None if is_third else sort_by(field, descending))
+        is_third = self._row_order.sort == sort_by(field, descending=True)
+        self._row_order.sort_by(None if is_third else sort_by(field, descending))
         self._mark_heading()
 
     def _mark_heading(self) -> None:
-        sort = self._lineup.sort
+        sort = self._row_order.sort
         if sort and sort.field in self._model.fields:
             self._table.show_order(self._model.fields.index(sort.field), sort.descending)
         else:

@@ -42,7 +42,7 @@ class MessageTable(Table):
         self.setSelectionModel(self._selection)
         self._selection.forgot.connect(self._report)
         self.verticalScrollBar().valueChanged.connect(self._follow_view)
-        model.lineup.rearranged.connect(self._show_start)
+        model.row_order.rearranged.connect(self._show_start)
 
     def selected_count(self) -> int:
         untold = self._selection.untold
@@ -120,5 +120,5 @@ class MessageTable(Table):
     def _keep_visible_rows(self) -> None:
         """Where all in view have gone, keys say nothing of the place in a sorted list."""
         stays = (self.rows.row_of(key) is not None for key in self._visible)
-        if not self._model.lineup.is_sorted or any(stays):
+        if not self._model.row_order.is_sorted or any(stays):
             super()._keep_visible_rows()

@@ -62,7 +62,7 @@ class Charts(QFrame):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start()
-        if self._workspace.links:
+        if self._workspace.open_nodes:
             self._load_plots()
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -95,12 +95,14 @@ class Charts(QFrame):
         self.departed.setStyleSheet(f"color: {THEME.colors.second_series}")
 
     def _draw(self) -> None:
-        link, info = self._workspace.link, self._workspace.info
-        address = link.holder_of_messages(info).address if link and info else WHOLE_NODE
-        series = (link.rates if link else Rates()).series(address, time.monotonic())
-        subject = address or (f"all queues on {link.name}" if link else "")
+        open_node, info = self._workspace.open_node, self._workspace.info
+        address = open_node.holder_of_messages(info).address if open_node and info else WHOLE_NODE
+        series = (open_node.rates if open_node else Rates()).series(address, time.monotonic())
+        subject = address or (f"all queues on {open_node.name}" if open_node else "")
         self.subject.setText(subject)
-        consumers = link.consumers(address) if link and not link.is_live else None
+        consumers = (
+            open_node.consumers(address) if open_node and not open_node.has_live_lists else None
+        )
         self.consumers.setText("" if consumers is None else counted(consumers, "consumer"))
         drawn = b"".join(map(_likeness, (series.depth, series.arrived, series.departed)))
         if drawn == self._drawn:  # an idle window paints nothing

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from engine import Arrived, QueueKind
 from engine.model.address import PRIVATE, TOPIC
 from explorer.shared.cells import preview, title
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.updates import RECENT_ARRIVALS, Update
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import clock_text, counted, one_line
@@ -24,12 +24,12 @@ from explorer.widgets.table_model import Column, KeyedModel
 
 class Arrival(NamedTuple):
     key: int  # falls with time, so that the newest sorts first
-    link: Link
+    open_node: OpenNode
     event: Arrived
 
     def mentions(self, words: list[str]) -> bool:
         message = self.event.message
-        text = f"{self.link.name}\\{self.event.queue}\n{message.label}\n".casefold()
+        text = f"{self.open_node.name}\\{self.event.queue}\n{message.label}\n".casefold()
         try:
             text += message.body.decode(message.charset, "ignore").casefold()
         except (LookupError, ValueError):
@@ -55,13 +55,13 @@ class FeedModel(KeyedModel):
         self.arrivals = self._coming
 
     def cells(self, row: int) -> Sequence[str]:
-        _, link, event = self.arrivals[row]
+        _, open_node, event = self.arrivals[row]
         message = event.message
         queue = event.queue
         if queue.startswith((f"{PRIVATE}\\", f"{TOPIC}\\")):  # but a node's name stays
             queue = queue.rpartition("\\")[2]
-        if link is not self._workspace.link:
-            queue += f" on {link.name}"
+        if open_node is not self._workspace.open_node:
+            queue += f" on {open_node.name}"
         summary = one_line(message.label) or preview(message) or title(message)
         return clock_text(message.arrived_at), queue, summary
 
@@ -93,18 +93,20 @@ class Feed(QWidget):
         self.table.clicked.connect(self._clicked)
         self.table.opened.connect(self._jump)
         workspace.updated.connect(self._take)
-        workspace.link_removed.connect(self._forget)
+        workspace.open_node_removed.connect(self._forget)
         workspace.place_changed.connect(self.model.repaint)
         workspace.place_changed.connect(self._describe)
         self._describe()
 
-    def _take(self, link: Link, update: Update) -> None:
+    def _take(self, open_node: OpenNode, update: Update) -> None:
         if not (update.arrived or update.missed):
             return
         # A journal's copies would echo every receive.
         journals = {each.address for each in update.infos if each.kind is QueueKind.JOURNAL}
         events = [event for event in update.arrivals if event.queue not in journals]
-        fresh = [Arrival(key, link, event) for event, key in zip(events, self._keys, strict=False)]
+        fresh = [
+            Arrival(key, open_node, event) for event, key in zip(events, self._keys, strict=False)
+        ]
         arrived = update.arrived - (len(update.arrivals) - len(events))
         self._recent.extend(fresh)
         self._seen += arrived
@@ -137,9 +139,9 @@ class Feed(QWidget):
         self._seen = self._missed = self._while_paused = 0
         self._refill()
 
-    def _forget(self, link: Link) -> None:
+    def _forget(self, open_node: OpenNode) -> None:
         self._recent = deque(
-            (each for each in self._recent if each.link is not link), RECENT_ARRIVALS
+            (each for each in self._recent if each.open_node is not open_node), RECENT_ARRIVALS
         )
         self._refill()
 
@@ -147,8 +149,8 @@ class Feed(QWidget):
         self._jump(index.row())
 
     def _jump(self, row: int) -> None:
-        _, link, event = self.model.arrivals[row]
-        self._workspace.reveal(Shown(link, event.queue, event.message))
+        _, open_node, event = self.model.arrivals[row]
+        self._workspace.reveal(Shown(open_node, event.queue, event.message))
 
     def _describe(self) -> None:
         facts = [counted(self._seen, "arrival")]
@@ -158,7 +160,7 @@ class Feed(QWidget):
             facts.append(f"the last {RECENT_ARRIVALS:,} are kept")
         if self._missed:
             facts.append(f"{self._missed:,} missed")
-        if (link := self._workspace.link) and not link.is_live:
+        if (open_node := self._workspace.open_node) and not open_node.has_live_lists:
             facts = [f"{facts[0]}; brokers report none"] if self._seen else []
         self.status.setText(", ".join(facts))
         if self.model.arrivals:
@@ -166,7 +168,7 @@ class Feed(QWidget):
         elif self._recent and self.filter.text():
             hint = "Long or compressed bodies are not read here. Search Whole Node reads them."
             self.table.empty.say("search", "No arrival matches", hint)
-        elif link and not link.is_live:
+        elif open_node and not open_node.has_live_lists:
             hint = "They would have to hand the messages over. The charts show their rates."
             self.table.empty.say("receive", "Brokers report no single arrivals", hint)
         else:

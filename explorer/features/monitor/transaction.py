@@ -7,7 +7,7 @@ from explorer.features.queues.holders import MOST_SHOWN, held_identity
 from explorer.shared.cells import title
 from explorer.shared.live_list import LiveList
 from explorer.state.commands import Commands
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
@@ -36,10 +36,12 @@ class TransactionPanel(LiveList[Held]):
         self.table.chosen.connect(self._choose)
         workspace.transaction_changed.connect(self.restart)
 
-    def reader(self) -> tuple[Link, Callable[[], list[Held]]] | None:
-        link = self.workspace.link
-        transaction = link.transaction if link else None
-        return (link, lambda: transaction.held(MOST_SHOWN)) if link and transaction else None
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Held]]] | None:
+        open_node = self.workspace.open_node
+        transaction = open_node.transaction if open_node else None
+        return (
+            (open_node, lambda: transaction.held(MOST_SHOWN)) if open_node and transaction else None
+        )
 
     def describe(self) -> None:
         more = "+" * (len(self.model.items) >= MOST_SHOWN)
@@ -55,8 +57,10 @@ class TransactionPanel(LiveList[Held]):
 
     def _choose(self, row: int) -> None:
         held = self.model.items[row]
-        if link := self.workspace.link:
-            self.workspace.show(Shown(link, held.queue, held.message, PENDING_NOTES[held.state]))
+        if open_node := self.workspace.open_node:
+            self.workspace.show(
+                Shown(open_node, held.queue, held.message, PENDING_NOTES[held.state])
+            )
 
 
 def _cells(held: Held) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ class ChannelList(QWidget):
         chosen = self.selected
         ails = chosen and chosen.state is not State.RUNNING
         self.problem.say(one_line(trouble_text(chosen)) if chosen and ails else "")
-        channel = chosen if self._watch and not self._watch.link.node.read_only else None
+        channel = chosen if self._watch and not self._watch.open_node.node.read_only else None
         link = channel.entry.value if channel else None
         self.pause.setText("Resume" if link and not link.enabled else "Pause")
         for each in (self.pause, self.edit):
@@ -113,7 +113,7 @@ class ChannelList(QWidget):
     ) -> None:
         prompt = Confirmation(self, verb, lambda: _change(watch, work))
         prompt.ask(f"{verb} the link to “{one_line(channel.name)}”?", one_line(detail))
-        watch.link.closing.connect(prompt.reject)
+        watch.open_node.closing.connect(prompt.reject)
         prompt.open()
 
 
@@ -122,7 +122,7 @@ def _change(watch: NetworkWatch, work: Callable[[Links], object]) -> None:
         work(watch.links)
         watch.refresh()
 
-    watch.link.changes.run(in_force)
+    watch.open_node.changes.run(in_force)
 
 
 def _tint(channel: Channel) -> str:

@@ -24,20 +24,22 @@ _LIFETIMES = {"10 minutes": 600, "1 hour": USUAL_SECONDS, "1 day": 86400, "1 wee
 class _NetworkDialog(Dialog):
     def __init__(self, parent: QWidget, watch: NetworkWatch, title: str, verb: str) -> None:
         super().__init__(parent, title, verb)
-        self._link, self._links = watch.link, watch.links
+        self._open_node, self._links = watch.open_node, watch.links
         self.setMinimumWidth(520)
-        watch.link.closing.connect(self.reject)
+        watch.open_node.closing.connect(self.reject)
 
     def _attempt(
         self, work: Callable[[], Any], done: Callable[[Any], object] | None = None
     ) -> None:
         self.set_busy(True)
-        self._link.jobs.run(work, done or (lambda _: self.accept()), self.fail, self)
+        self._open_node.jobs.run(work, done or (lambda _: self.accept()), self.fail, self)
 
 
 class InviteDialog(_NetworkDialog):
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
-        super().__init__(parent, watch, f"Invite a Node to {watch.link.name}", "Make Invitation")
+        super().__init__(
+            parent, watch, f"Invite a Node to {watch.open_node.name}", "Make Invitation"
+        )
         self.host = Text(hint="As this node is served", blank=None)
         self.lifetime = Choice(_LIFETIMES, USUAL_SECONDS)
         self.word = _WordBox("The invitation appears here")
@@ -70,7 +72,7 @@ class InviteDialog(_NetworkDialog):
 
 class JoinDialog(_NetworkDialog):
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
-        super().__init__(parent, watch, f"Link {watch.link.name} to Another Node", "Link")
+        super().__init__(parent, watch, f"Link {watch.open_node.name} to Another Node", "Link")
         self.word = _WordBox("Paste the other node's invitation")
         self.lay_out(label(NEW_LINK, "muted", wrap=True), self.word)
 
@@ -110,8 +112,8 @@ class ChannelDialog(_NetworkDialog):
 
 class ReportsDialog(_NetworkDialog):
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
-        super().__init__(parent, watch, f"Report Queue of {watch.link.name}", "Save")
-        now, choices = watch.link.settings.report_queue, watch.link.destinations()
+        super().__init__(parent, watch, f"Report Queue of {watch.open_node.name}", "Save")
+        now, choices = watch.open_node.settings.report_queue, watch.open_node.destinations()
         self.queue = Text(now, "None", None, choices)
         hint = "It gets a report whenever a traced message from here leaves or reaches a node."
         self.lay_out(form(("&Report queue", self.queue)), label(hint, "muted", wrap=True))

@@ -13,7 +13,7 @@ from explorer.features.network.dialogs import InviteDialog, JoinDialog, ReportsD
 from explorer.features.network.directory import Directory
 from explorer.features.network.map import NetworkMap
 from explorer.features.network.watch import NetworkWatch
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.network import IN_USE, RouteRow, route_rows
 from explorer.text.wording import counted, one_line
@@ -35,7 +35,7 @@ class NetworkPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._watches: dict[Link, NetworkWatch] = {}
+        self._watches: dict[OpenNode, NetworkWatch] = {}
         self.summary = ElidedLabel("muted")
         self.invite = button("Invite…", lambda: self._open(InviteDialog))
         self.join = button("Join…", lambda: self._open(JoinDialog))
@@ -60,8 +60,8 @@ class NetworkPage(Page):
             column(row(self.summary, buttons, margins=(14, 8, 12, 4)), splitter, spacing=0)
         )
         self.first_stop = self.channels.table
-        workspace.for_each_link(self._adopt)
-        workspace.link_removed.connect(self._forget)
+        workspace.for_each_open_node(self._adopt)
+        workspace.open_node_removed.connect(self._forget)
         workspace.place_changed.connect(self._refresh)
         workspace.mode_changed.connect(self._refresh)
 
@@ -70,29 +70,29 @@ class NetworkPage(Page):
 
     @property
     def _watch(self) -> NetworkWatch | None:
-        link = self._workspace.link
-        return self._watches.get(link) if link else None
+        open_node = self._workspace.open_node
+        return self._watches.get(open_node) if open_node else None
 
-    def _adopt(self, link: Link) -> None:
-        if isinstance(watch := link.findChild(NetworkWatch), NetworkWatch):
-            self._watches[link] = watch
+    def _adopt(self, open_node: OpenNode) -> None:
+        if isinstance(watch := open_node.findChild(NetworkWatch), NetworkWatch):
+            self._watches[open_node] = watch
             watch.changed.connect(self._refresh)
-            link.services.bridges_changed.connect(self._refresh)
+            open_node.services.bridges_changed.connect(self._refresh)
 
-    def _forget(self, link: Link) -> None:
-        self._watches.pop(link, None)
+    def _forget(self, open_node: OpenNode) -> None:
+        self._watches.pop(open_node, None)
         self.channels.present(None)
         self._refresh()
 
     def _refresh(self) -> None:
         if not (self.isVisible() and (watch := self._watch)):
             return
-        survey, writable = watch.survey, not watch.link.node.read_only
-        bridges = len(watch.link.services.reports)
+        survey, writable = watch.survey, not watch.open_node.node.read_only
+        bridges = len(watch.open_node.services.reports)
         self.summary.setText(_summary(survey, bridges))
         for each in (self.invite, self.join, self.reports):
             each.setEnabled(writable)
-        self.map.present(survey, watch.link.services.reports)
+        self.map.present(survey, watch.open_node.services.reports)
         self._scroller.setVisible(not self.map.is_empty)
         self.channels.present(watch)
         hint = "Each node that links lead to is listed here, with its least-cost route."
@@ -105,7 +105,7 @@ class NetworkPage(Page):
 
     def _send_to(self, address: str) -> None:
         if self._watch:
-            SendDialog(self, self._workspace, self._watch.link, address).open()
+            SendDialog(self, self._workspace, self._watch.open_node, address).open()
 
 
 def _summary(survey: Survey, bridges: int) -> str:

@@ -8,13 +8,13 @@ from engine import Capability
 from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import State, Survey, survey
-from engine.service.poller import RETRY_SECONDS, Patrol
+from engine.service.poller import RETRY_SECONDS, NodePoller
 from explorer.home import home
 from explorer.state.nodes import OpenNodes
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 
 
-class _Surveyor(Patrol):
+class _Surveyor(NodePoller):
     def __init__(self, links: Links, changed: Callable[[Survey], object]) -> None:
         super().__init__(links.node)
         self._links = links
@@ -35,20 +35,22 @@ class NetworkWatch(QObject):
 
     changed = Signal()
 
-    def __init__(self, link: Link) -> None:
-        super().__init__(link)
-        self.link = link
-        self.links = Links(link.node, home())
-        self.survey = Survey(link.name)
+    def __init__(self, open_node: OpenNode) -> None:
+        super().__init__(open_node)
+        self.open_node = open_node
+        self.links = Links(open_node.node, home())
+        self.survey = Survey(open_node.name)
         self._channels: Channels | None = None
-        self._surveyor = _Surveyor(self.links, lambda s: link.changes.post(None, self._take, s))
-        link.changes.run(self._surveyor.start)
-        link.closing.connect(self._close)
+        self._surveyor = _Surveyor(
+            self.links, lambda s: open_node.changes.post(None, self._take, s)
+        )
+        open_node.changes.run(self._surveyor.start)
+        open_node.closing.connect(self._close)
         self.follow_mode()
 
     def follow_mode(self) -> None:
-        wanted = not self.link.node.read_only
-        self.link.changes.run(lambda: self._switch(wanted))
+        wanted = not self.open_node.node.read_only
+        self.open_node.changes.run(lambda: self._switch(wanted))
 
     def refresh(self) -> None:
         """On a worker, after an approval."""
@@ -57,12 +59,12 @@ class NetworkWatch(QObject):
             self._channels.refresh()
 
     def _close(self) -> None:
-        self.link.changes.run(lambda: self._switch(False))
-        self.link.changes.run(self._surveyor.close)
+        self.open_node.changes.run(lambda: self._switch(False))
+        self.open_node.changes.run(self._surveyor.close)
 
     def _switch(self, on: bool) -> None:
         if on and not self._channels:
-            self._channels = Channels(self.link.node, self.links.home)
+            self._channels = Channels(self.open_node.node, self.links.home)
         elif self._channels and not on:
             self._channels.close()
             self._channels = None
@@ -75,8 +77,8 @@ class NetworkWatch(QObject):
 def watch_networks(nodes: OpenNodes) -> None:
     """Channels run whether or not anyone looks. The page finds each watch below its link."""
 
-    def adopt(link: Link) -> None:
-        if link.can(Capability.HOSTING):
-            nodes.mode_changed.connect(NetworkWatch(link).follow_mode)
+    def adopt(open_node: OpenNode) -> None:
+        if open_node.can(Capability.HOSTING):
+            nodes.mode_changed.connect(NetworkWatch(open_node).follow_mode)
 
-    nodes.for_each_link(adopt)
+    nodes.for_each_open_node(adopt)

@@ -9,7 +9,7 @@ from engine.model.address import usable_name
 from engine.operations import transfer
 from explorer.features.queues.new_queue import CreationDialog
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import count_text
 from explorer.text.wording import counted, one_line
@@ -23,13 +23,15 @@ _TYPES = {"Classic": "classic", "Quorum: replicated across the cluster": "quorum
 
 
 class NewBrokerQueueDialog(CreationDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link) -> None:
-        super().__init__(parent, workspace, link, f"New Queue on {link.name}", Choice(_TYPES))
+    def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
+        super().__init__(
+            parent, workspace, open_node, f"New Queue on {open_node.name}", Choice(_TYPES)
+        )
         self.limits = {
             "max_messages": Amount("Most messages", None, "No limit"),
             "max_bytes": Amount("Most bytes", None, "No limit", BYTES),
         }
-        self._has_settings = link.can(Capability.ROUTING)
+        self._has_settings = open_node.can(Capability.ROUTING)
         fields = form(
             ("&Name", self.name),
             ("&Type", self.kind),
@@ -42,7 +44,7 @@ class NewBrokerQueueDialog(CreationDialog):
         self.name.setFocus()
 
     def creator(self) -> Callable[[], Queue]:
-        node, name = self.link.node, self.name.text()
+        node, name = self.open_node.node, self.name.text()
         limits = {name: field.value() for name, field in self.limits.items()}
         settings: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
         if self._has_settings:
@@ -51,7 +53,7 @@ class NewBrokerQueueDialog(CreationDialog):
 
 
 class TraitsDialog(Dialog):
-    def __init__(self, parent: QWidget, link: Link, info: QueueInfo) -> None:
+    def __init__(self, parent: QWidget, open_node: OpenNode, info: QueueInfo) -> None:
         super().__init__(parent, f"Properties of {info.address}", None)
         columns = (Column("Name", 28, muted=True), Column("Value", 0))
         model = ListModel[tuple[str, str]](columns, lambda pair: [*map(one_line, pair)])
@@ -63,17 +65,19 @@ class TraitsDialog(Dialog):
         self.prefer_size(600, 420)
 
 
-def lasting_local_nodes(workspace: Workspace) -> list[Link]:
-    local = (each for each in workspace.links if each.can(Capability.HOSTING))
+def lasting_local_nodes(workspace: Workspace) -> list[OpenNode]:
+    local = (each for each in workspace.open_nodes if each.can(Capability.HOSTING))
     return [each for each in local if not (each.scratch or each.node.read_only)]
 
 
 class MoveToLocalDialog(Dialog):
     """It takes from the front and never looks, so it is safe on any queue."""
 
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
+    ) -> None:
         super().__init__(parent, "Move to a Local Queue", "Move")
-        self._workspace, self._link, self._info = workspace, link, info
+        self._workspace, self._open_node, self._info = workspace, open_node, info
         nodes = lasting_local_nodes(workspace)
         self.node = Choice({f"{each.name} ({each.node.location})": each for each in nodes})
         self.node.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -91,7 +95,7 @@ class MoveToLocalDialog(Dialog):
         if not nodes:
             self.problem.say("First open a node of your own, with File ▸ Open My Node.")
             self.ok.setEnabled(False)
-        for each in (link, *nodes):
+        for each in (open_node, *nodes):
             each.closing.connect(self.close)
 
     def submit(self) -> None:
@@ -106,16 +110,16 @@ class MoveToLocalDialog(Dialog):
         self.set_busy(True)
         local.changes.run(target, lambda to: self._start(local, to), self.fail, self)
 
-    def _start(self, local: Link, to: QueueInfo) -> None:
-        workspace, link, info = self._workspace, self._link, self._info
+    def _start(self, local: OpenNode, to: QueueInfo) -> None:
+        workspace, open_node, info = self._workspace, self._open_node, self._info
 
         def work(progress: Progress) -> None:
-            transfer.move(link.open(info), local.open(to), progress=progress)
+            transfer.move(open_node.open(info), local.open(to), progress=progress)
 
         def follow() -> None:
-            if workspace.place == Place(link, address=info.address) and not local.is_closing:
+            if workspace.place == Place(open_node, address=info.address) and not local.is_closing:
                 workspace.go(Place(local, address=to.address))
 
-        job = Job(link, f"Moving to “{to.path}”")
+        job = Job(open_node, f"Moving to “{to.path}”")
         workspace.jobs.start(job, work, lambda count: f"Moved {count} to “{to.path}”", follow)
         self.accept()

@@ -13,7 +13,7 @@ from engine.api.queue import Where
 from explorer.features.compose.message_commands import NO_DEAD_LETTER
 from explorer.features.queues.client_session import ClientSession
 from explorer.shared.cells import title
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import clock_text
 from explorer.widgets.basics import button, label, panel, row
@@ -31,7 +31,7 @@ _MODES = {
 }
 
 
-class Entry(NamedTuple):
+class ClientEntry(NamedTuple):
     at: float
     call: str
     outcome: str
@@ -39,13 +39,17 @@ class Entry(NamedTuple):
 
 
 class ClientDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, info: QueueInfo) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
+    ) -> None:
         super().__init__(parent, f"Client of {info.path}", None)
         self._workspace = workspace
-        self._link = link
-        self._address = link.holder_of_messages(info).address
-        self._session = ClientSession(link.node, info.address)
-        self._heard: deque[Entry] = deque(maxlen=_LOG_ENTRIES)  # filled by a listener's thread
+        self._open_node = open_node
+        self._address = open_node.holder_of_messages(info).address
+        self._session = ClientSession(open_node.node, info.address)
+        self._heard: deque[ClientEntry] = deque(
+            maxlen=_LOG_ENTRIES
+        )  # filled by a listener's thread
         self._is_open = False
         self.access, self.mode = Choice(_ACCESSES), Choice(_MODES)
         self.exclusive = Switch("Exclusive")
@@ -60,7 +64,7 @@ class ClientDialog(Dialog):
         self._calls = panel(self._call_buttons())
         self.buttons["Listen"].setCheckable(True)
         columns = (Column("Time", 8, muted=True), Column("Call", 20), Column("Outcome", 0))
-        self.log = ListModel[Entry](columns, lambda e: (clock_text(e.at), e.call, e.outcome))
+        self.log = ListModel[ClientEntry](columns, lambda e: (clock_text(e.at), e.call, e.outcome))
         self.table = Table(self.log, "Calls", framed=True)
         self.table.empty.say(
             "client", "Open the queue, then make calls", "Each outcome is listed here."
@@ -71,7 +75,7 @@ class ClientDialog(Dialog):
         self._collector.setInterval(100)
         self._collector.timeout.connect(self._collect)
         self.finished.connect(self._finish)
-        link.closing.connect(self.close)
+        open_node.closing.connect(self.close)
         self._show_state(False)
         self.prefer_size(760, 560)
 
@@ -121,15 +125,17 @@ class ClientDialog(Dialog):
         then: Callable[[bool], object] = bool,
     ) -> None:
         def done(message: Message | None) -> None:
-            self._add([_entry(call, message) if message else Entry(time.time(), call, otherwise)])
+            self._add(
+                [_entry(call, message) if message else ClientEntry(time.time(), call, otherwise)]
+            )
             self.table.choose(0)
             then(True)
 
         def failed(error: MessagingError) -> None:
-            self._add([Entry(time.time(), call, f"{type(error).__name__}: {error}")])
+            self._add([ClientEntry(time.time(), call, f"{type(error).__name__}: {error}")])
             then(False)
 
-        self._link.changes.run(work, done, failed, self)
+        self._open_node.changes.run(work, done, failed, self)
 
     def _open_or_close(self) -> None:
         session = self._session
@@ -158,7 +164,9 @@ class ClientDialog(Dialog):
 
     def _by(self, verb: str, work: Callable[[Where], Message | None]) -> None:
         text = self.wanted.text()
-        id = f"{self._link.node.guid}\\{text}" if text.isdecimal() else text  # as lists show it
+        id = (
+            f"{self._open_node.node.guid}\\{text}" if text.isdecimal() else text
+        )  # as lists show it
         where = Where(id=id) if self.by.value() == "id" else Where(correlation_id=text)
         self._run(f"{verb} by {self.by.currentText().lower()}", lambda: work(where), "no message")
 
@@ -166,13 +174,15 @@ class ClientDialog(Dialog):
         chosen = (self.log.items[row].message for row in self.table.selected_rows())
         message = next(chosen, None)
         if message is None:
-            self._add([Entry(time.time(), "Reject", "First select a received message below.")])
+            self._add(
+                [ClientEntry(time.time(), "Reject", "First select a received message below.")]
+            )
             return
 
         def reject() -> None:
             self._run("Reject", lambda: self._session.consumer.reject(message), "rejected")
 
-        if message.dead_letter or not self._link.is_live:
+        if message.dead_letter or not self._open_node.has_live_lists:
             reject()
         else:
             prompt = Confirmation(self, "Reject", reject)
@@ -193,11 +203,11 @@ class ClientDialog(Dialog):
     def _collect(self) -> None:
         if self.buttons["Listen"].isChecked() and (error := self._session.listener_error):
             self.buttons["Listen"].setChecked(False)
-            self._heard.append(Entry(time.time(), "Listener stopped", str(error)))
+            self._heard.append(ClientEntry(time.time(), "Listener stopped", str(error)))
         if self._heard:
             self._add([self._heard.popleft() for _ in range(len(self._heard))])
 
-    def _add(self, oldest_first: list[Entry]) -> None:
+    def _add(self, oldest_first: list[ClientEntry]) -> None:
         self.table.empty.hide()
         self.log.set_items([*reversed(oldest_first), *self.log.items][:_LOG_ENTRIES])
         self.table.scrollToTop()
@@ -206,12 +216,12 @@ class ClientDialog(Dialog):
         entry = self.log.items[row]
         if entry.message:
             note = f"From the client's log, at “{entry.call}”. It may have moved since."
-            self._workspace.show(Shown(self._link, self._address, entry.message, note))
+            self._workspace.show(Shown(self._open_node, self._address, entry.message, note))
 
     def _finish(self) -> None:
-        self._link.changes.run(self._session.close)
+        self._open_node.changes.run(self._session.close)
 
 
-def _entry(call: str, message: Message) -> Entry:
+def _entry(call: str, message: Message) -> ClientEntry:
     again = f" (delivery {message.delivery_count})" if message.delivery_count > 1 else ""
-    return Entry(time.time(), call, title(message) + again, message)
+    return ClientEntry(time.time(), call, title(message) + again, message)

@@ -9,7 +9,7 @@ from engine.api.lookup import RELATIONS
 from engine.model.typed_text import TYPES, parse_value
 from explorer.features.queues import bulk
 from explorer.features.queues.queue_table import traits
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import count_text
 from explorer.text.wording import counted, one_line, stored_size
@@ -43,14 +43,14 @@ _COLUMNS = (
 
 
 class FindDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link) -> None:
-        super().__init__(parent, f"Find Queues on {link.name}", "Find")
+    def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
+        super().__init__(parent, f"Find Queues on {open_node.name}", "Find")
         self._workspace = workspace
-        self._link = link
+        self._open_node = open_node
         self.cancel.setText("Close")
         self.criteria: dict[str, tuple[Choice, Text]] = {}
         grid = QGridLayout()
-        has_settings = link.can(Capability.SETTINGS)  # or else only the names are known
+        has_settings = open_node.can(Capability.SETTINGS)  # or else only the names are known
         criteria = list(_CRITERIA.items())[: None if has_settings else 1]
         for number, (name, (caption, kind, usual)) in enumerate(criteria):
             relations = {each: each for each in RELATIONS if kind == "string" or each != "contains"}
@@ -64,22 +64,28 @@ class FindDialog(Dialog):
         self.table.empty.say("search", "Fill in any criteria", "With none, Find lists all queues.")
         self.table.opened.connect(self._go)
         self.summary = label(role="muted")
-        self.purge = button("Purge…", lambda: bulk.purge(self, workspace, link, self._chosen()))
-        self.delete = button("Delete…", lambda: bulk.delete(self, workspace, link, self._chosen()))
+        self.purge = button(
+            "Purge…", lambda: bulk.purge(self, workspace, open_node, self._chosen())
+        )
+        self.delete = button(
+            "Delete…", lambda: bulk.delete(self, workspace, open_node, self._chosen())
+        )
         self.pause = QPushButton("Pause")
         self.pause.setAutoDefault(False)
         menu = QMenu(self.pause)
         for text, settings in _PAUSES.items():
             menu.addAction(text).triggered.connect(
-                lambda _=False, to=settings: bulk.configure(workspace, link, self._chosen(), **to)
+                lambda _=False, to=settings: bulk.configure(
+                    workspace, open_node, self._chosen(), **to
+                )
             )
         self.pause.setMenu(menu)
         self.lay_out(grid, self.table, row(self.summary, None, self.pause, self.purge, self.delete))
         self.pause.setVisible(has_settings)
         self.table.selectionModel().selectionChanged.connect(self._describe)
-        link.updated.connect(self._refresh)
-        link.failed.connect(self.fail)
-        link.closing.connect(self.close)
+        open_node.updated.connect(self._refresh)
+        open_node.failed.connect(self.fail)
+        open_node.closing.connect(self.close)
         self._describe()
         self.prefer_size(860, 520)
         self.criteria["name"][1].setFocus()
@@ -98,8 +104,8 @@ class FindDialog(Dialog):
             self.fail(error)
             return
         self.set_busy(True)
-        self._link.queries.run(
-            lambda: self._link.node.find_queues(**wanted), self._list, self.fail, self
+        self._open_node.queries.run(
+            lambda: self._open_node.node.find_queues(**wanted), self._list, self.fail, self
         )
 
     def _list(self, infos: list[QueueInfo]) -> None:
@@ -113,7 +119,7 @@ class FindDialog(Dialog):
         self._describe()
 
     def _refresh(self) -> None:
-        current = (self._link.infos.get(info.address) for info in self.model.items)
+        current = (self._open_node.infos.get(info.address) for info in self.model.items)
         found = {info.guid for info in self.model.items}
         self.model.set_items([info for info in current if info and info.guid in found])
         self._describe()
@@ -130,7 +136,7 @@ class FindDialog(Dialog):
             each.setEnabled(chosen > 0)
 
     def _go(self, row: int) -> None:
-        self._workspace.go(Place(self._link, address=self.model.items[row].address))
+        self._workspace.go(Place(self._open_node, address=self.model.items[row].address))
 
 
 def _cells(info: QueueInfo) -> tuple[str, ...]:

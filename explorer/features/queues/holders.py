@@ -7,7 +7,7 @@ from dataclasses import replace
 from engine import Access, Held, HeldState, Opener
 from explorer.shared.cells import title
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import counted, duration_text, one_line, time_text
 from explorer.widgets.basics import ElidedLabel, button, column, row
@@ -58,9 +58,13 @@ class HeldList(LiveList[Held]):
         self.setLayout(column(bar, self.table, spacing=0))
         self.table.chosen.connect(self._choose)
 
-    def reader(self) -> tuple[Link, Callable[[], list[Held]]] | None:
-        link, info = self.workspace.link, self.workspace.info
-        return (link, lambda: link.open(info).held(MOST_SHOWN)) if link and info else None
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Held]]] | None:
+        open_node, info = self.workspace.open_node, self.workspace.info
+        return (
+            (open_node, lambda: open_node.open(info).held(MOST_SHOWN))
+            if open_node and info
+            else None
+        )
 
     def describe(self) -> None:
         selected = self.selected
@@ -76,21 +80,23 @@ class HeldList(LiveList[Held]):
             self.workspace.show(replace(shown, note="It is no longer held."))
 
     def _choose(self, row: int) -> None:
-        held, link = self.model.items[row], self.workspace.link
+        held, open_node = self.model.items[row], self.workspace.open_node
         self.describe()
-        if link:
-            self.workspace.show(Shown(link, held.queue, held.message, HELD_NOTES[held.state]))
+        if open_node:
+            self.workspace.show(Shown(open_node, held.queue, held.message, HELD_NOTES[held.state]))
 
     def _ask_to_release(self) -> None:
-        held, link = self.selected, self.workspace.link
-        if not (held and link and (holder := held.holder)):
+        held, open_node = self.selected, self.workspace.open_node
+        if not (held and open_node and (holder := held.holder)):
             return
 
         def done(count: int) -> None:
             self.workspace.said.emit(f"Released {held.who}; {counted(count)} went back.")
 
         prompt = Confirmation(
-            self, "Release", lambda: link.changes.run(lambda: link.node.release(holder), done)
+            self,
+            "Release",
+            lambda: open_node.changes.run(lambda: open_node.node.release(holder), done),
         )
         here = sum(each.holder == holder for each in self.model.items)
         prompt.ask(
@@ -113,9 +119,9 @@ class OpenerList(LiveList[Opener]):
         super().__init__(workspace, ListModel(columns, _opener_cells, lambda each: each), "Openers")
         self.setLayout(column(self.table))
 
-    def reader(self) -> tuple[Link, Callable[[], list[Opener]]] | None:
-        link, info = self.workspace.link, self.workspace.info
-        return (link, lambda: link.open(info).openers()) if link and info else None
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Opener]]] | None:
+        open_node, info = self.workspace.open_node, self.workspace.info
+        return (open_node, lambda: open_node.open(info).openers()) if open_node and info else None
 
 
 def _held_cells(held: Held) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from engine import MessagingError, Queue, QueueInfo, QueueSettings
 from engine.model.address import PRIVATE, check_name
 from engine.model.roles import Role
 from explorer.features.queues.form import QueueForm
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Choice, Text
@@ -20,11 +20,11 @@ class CreationDialog(Dialog):
     """A name, a choice of kind, and whatever else a subclass adds."""
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, link: Link, title: str, kind: Choice
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, title: str, kind: Choice
     ) -> None:
         super().__init__(parent, title, "Create")
         self._workspace = workspace
-        self.link = link
+        self.open_node = open_node
         self.name = Text()
         self.kind = kind
         self.kind.currentIndexChanged.connect(self.adapt)
@@ -45,25 +45,27 @@ class CreationDialog(Dialog):
         except MessagingError as error:
             self.fail(error)
             return
-        link, is_temporary = self.link, self.kind.value() == "temporary"
+        open_node, is_temporary = self.open_node, self.kind.value() == "temporary"
 
         def created() -> str:
             address = create().address
             if is_temporary:
-                link.temporaries.add(address)
+                open_node.temporaries.add(address)
             return address
 
         self.set_busy(True)
-        link.changes.run(created, self._created, self.fail, self)
+        open_node.changes.run(created, self._created, self.fail, self)
 
     def _created(self, address: str) -> None:
-        self._workspace.go(Place(self.link, address=address))
+        self._workspace.go(Place(self.open_node, address=address))
         self._workspace.said.emit(f"Created “{address}”.")
         self.accept()
 
 
 class NewQueueDialog(CreationDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, private: bool) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, private: bool
+    ) -> None:
         kinds = {
             "Public": "public",
             "Private: reached only by its full address": "private",
@@ -71,8 +73,8 @@ class NewQueueDialog(CreationDialog):
             _TEMPORARY: "temporary",
         }
         kind = Choice(kinds, "private" if private else "public")
-        super().__init__(parent, workspace, link, f"New Queue on {link.name}", kind)
-        self.form = QueueForm(QueueSettings(), link.destinations())
+        super().__init__(parent, workspace, open_node, f"New Queue on {open_node.name}", kind)
+        self.form = QueueForm(QueueSettings(), open_node.destinations())
         self.lay_out(form(("&Name", self.name), ("&Kind", self.kind)), self.form)
         self.adapt()
         self.name.setFocus()
@@ -83,7 +85,7 @@ class NewQueueDialog(CreationDialog):
         self.form.offer(roles.get(self.kind.value(), Role.QUEUE).settings)
 
     def creator(self) -> Callable[[], Queue]:
-        node, kind, settings = self.link.node, self.kind.value(), self.form.values()
+        node, kind, settings = self.open_node.node, self.kind.value(), self.form.values()
         if kind == "temporary":
             return lambda: node.create_temporary_queue(**settings)
         name = check_name(self.name.text())
@@ -92,28 +94,30 @@ class NewQueueDialog(CreationDialog):
 
 
 class NewTopicDialog(CreationDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
         kind = Choice({"Lasting": "lasting", _TEMPORARY: "temporary"})
-        super().__init__(parent, workspace, link, f"New Topic on {link.name}", kind)
+        super().__init__(parent, workspace, open_node, f"New Topic on {open_node.name}", kind)
         self.label = Text(hint="A description")
         self.lay_out(form(("&Name", self.name), ("&Kind", self.kind), ("La&bel", self.label)))
         self.name.setFocus()
 
     def creator(self) -> Callable[[], Queue]:
-        node, name, label = self.link.node, self.name.text(), self.label.text()
+        node, name, label = self.open_node.node, self.name.text(), self.label.text()
         if self.kind.value() == "temporary":
             return lambda: node.create_temporary_topic(label=label)
         return lambda: node.create_topic(name, label=label)
 
 
 class SubscribeDialog(CreationDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, link: Link, topic: QueueInfo) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, topic: QueueInfo
+    ) -> None:
         kinds = {
             "Durable: it collects until it is deleted": "durable",
             "Transient: it ends when this window closes the node": "temporary",
         }
         super().__init__(
-            parent, workspace, link, f"New Subscription to {topic.name}", Choice(kinds)
+            parent, workspace, open_node, f"New Subscription to {topic.name}", Choice(kinds)
         )
         self._topic = topic
         self.selector = Text(hint="All messages, or such as region = 'EU'", blank=None)
@@ -122,12 +126,14 @@ class SubscribeDialog(CreationDialog):
 
     def creator(self) -> Callable[[], Queue]:
         name = check_name(self.name.text()) if self.kind.value() == "durable" else None
-        link, topic, selector = self.link, self._topic, self.selector.value()
+        open_node, topic, selector = self.open_node, self._topic, self.selector.value()
 
         def subscribe() -> Queue:
             # Subscribing again would silently replace the selector of the existing one.
-            if name and link.node.exists(f"{link.holder_of_messages(topic).address}\\{name}"):
+            if name and open_node.node.exists(
+                f"{open_node.holder_of_messages(topic).address}\\{name}"
+            ):
                 raise MessagingError(f"“{topic.name}” already has the subscription “{name}”.")
-            return link.open(topic).subscribe(name, selector=selector)
+            return open_node.open(topic).subscribe(name, selector=selector)
 
         return subscribe

@@ -11,7 +11,7 @@ from engine import MessagingError, QueueInfo, QueueKind
 from engine.model.activity import Vitals
 from explorer.features.queues.queue_table import NAME, QueueRow, QueueTable
 from explorer.state.commands import Commands
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.rates import Pace
 from explorer.state.tasks import Task
 from explorer.state.updates import Update
@@ -23,9 +23,9 @@ _IDLE, _STILL = Vitals(), Pace()
 
 
 def members(place: Place) -> list[QueueInfo]:
-    infos = place.link.infos.values()
+    infos = place.open_node.infos.values()
     if place.address:
-        topic = place.link.holder_of_messages(place.link.infos[place.address])
+        topic = place.open_node.holder_of_messages(place.open_node.infos[place.address])
         return [info for info in infos if info.parent == topic.address]
     if place.folder:
         return [info for info in infos if Folder.of(info) is place.folder]
@@ -65,11 +65,11 @@ class Overview(QWidget):
         self._clock.stop()
 
     def _row(self, address: str) -> QueueRow | None:
-        link = self._workspace.link
-        if not (link and (info := link.infos.get(address))):
+        open_node = self._workspace.open_node
+        if not (open_node and (info := open_node.infos.get(address))):
             return None
-        holder = link.holder_of_messages(info)
-        held, dead = holder.address, link.infos.get(f"{holder.address};deadletter")
+        holder = open_node.holder_of_messages(info)
+        held, dead = holder.address, open_node.infos.get(f"{holder.address};deadletter")
         vitals, pace = self._vitals.get(held, _IDLE), self._paces.get(held, _STILL)
         return QueueRow(info, holder, vitals, pace, dead.depth if dead else 0)
 
@@ -82,25 +82,25 @@ class Overview(QWidget):
         self._list()
         self._tick()
 
-    def _take(self, link: Link, update: Update) -> None:
-        if link is not self._workspace.link:
+    def _take(self, open_node: OpenNode, update: Update) -> None:
+        if open_node is not self._workspace.open_node:
             return
         self._stale = True
         reshaped = update.complete or update.configured or update.deleted
-        if reshaped or len(link.infos) != self._known:
+        if reshaped or len(open_node.infos) != self._known:
             self._list()
         else:
             self.table.list.repaint()
 
     def _tick(self) -> None:
-        link, now = self._workspace.link, time.monotonic()
-        if not (link and self.isVisible()):
+        open_node, now = self._workspace.open_node, time.monotonic()
+        if not (open_node and self.isVisible()):
             return
-        was_moving, self._paces = bool(self._paces), link.rates.paces(now)
-        if self._stale and not (self._reading or link.trouble) and now >= self._rested_at:
+        was_moving, self._paces = bool(self._paces), open_node.rates.paces(now)
+        if self._stale and not (self._reading or open_node.trouble) and now >= self._rested_at:
             self._stale = False
             taken = partial(self._take_vitals, now)
-            self._reading = link.queries.run(link.node.vitals, taken, self._fail, self)
+            self._reading = open_node.queries.run(open_node.node.vitals, taken, self._fail, self)
         elif was_moving and self.table.order[0] is not NAME:
             self._sort()
         self.table.list.repaint()
@@ -137,9 +137,9 @@ class Overview(QWidget):
 
     def _list(self) -> None:
         place, info, commands = self._workspace.place, self._workspace.info, self._commands
-        self._known = len(place.link.infos) if place else 0
+        self._known = len(place.open_node.infos) if place else 0
         is_topic = bool(
-            place and info and place.link.holder_of_messages(info).kind is QueueKind.TOPIC
+            place and info and place.open_node.holder_of_messages(info).kind is QueueKind.TOPIC
         )
         listed = members(place) if place and (is_topic or not place.address) else []
         self._by_name = sorted((each.address for each in listed), key=str.casefold)
@@ -147,10 +147,10 @@ class Overview(QWidget):
         self.table.list.repaint()
         self.table.horizontalHeader().setVisible(bool(listed))
         say = self.table.empty.say
-        if listed or (place and not place.link.loaded):
+        if listed or (place and not place.open_node.loaded):
             self.table.empty.hide()
-        elif absence := self._workspace.absence:
-            say("alert", f"{absence.name} is not open", absence.location)
+        elif offline_node := self._workspace.offline_node:
+            say("alert", f"{offline_node.name} is not open", offline_node.location)
         elif place is None:
             actions = [commands["node.own"], commands["node.open"], commands["node.samples"]]
             say("node", "No node is open", "A node is a file that holds queues.", actions)
@@ -160,7 +160,7 @@ class Overview(QWidget):
         elif place.folder is Folder.TOPICS:
             hint = "A topic hands each message to all of its subscriptions."
             say("topic", "No topics yet", hint, [commands["topic.new"]])
-        elif place.folder or not place.link.is_live:
+        elif place.folder or not place.open_node.has_live_lists:
             hint = "A queue keeps messages until someone receives them."
             what = (place.folder or Folder.QUEUES).value.lower()
             say("queue", f"No {what} yet", hint, [commands["queue.new"]])
@@ -171,5 +171,5 @@ class Overview(QWidget):
             say("queue", "This node has no queues yet", hint, actions)
 
     def _open(self, row: int) -> None:
-        if link := self._workspace.link:
-            self._workspace.go(Place(link, address=self.table.list.items[row]))
+        if open_node := self._workspace.open_node:
+            self._workspace.go(Place(open_node, address=self.table.list.items[row]))

@@ -6,20 +6,20 @@ from engine import MessagingError, Queue, QueueInfo
 from engine.model.roles import Role
 from explorer.features.queues.form import QueueForm
 from explorer.features.security.queue_rights import QueueRights
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import time_text
 from explorer.widgets.dialog import Dialog, form, form_page
 from explorer.widgets.fields import Fixed
 
 
 class QueuePropertiesDialog(Dialog):
-    def __init__(self, parent: QWidget, link: Link, info: QueueInfo) -> None:
+    def __init__(self, parent: QWidget, open_node: OpenNode, info: QueueInfo) -> None:
         changeable = Role.of(info.address, info.kind, info.settings, info.temporary).settings
         is_fixed = info.kind.is_part and info.parent
         super().__init__(parent, f"Properties of {info.address}", None if is_fixed else "Save")
-        self._link = link
+        self._open_node = open_node
         self._info = info
-        self.form = QueueForm(info.settings, link.destinations())
+        self.form = QueueForm(info.settings, open_node.destinations())
         self.form.addTab(
             form_page(
                 ("Format name", Fixed(info.format_name)),
@@ -31,7 +31,7 @@ class QueuePropertiesDialog(Dialog):
             "Identity",
         )
         self.form.offer(changeable)
-        self.rights = QueueRights(link, info)
+        self.rights = QueueRights(open_node, info)
         self.form.extend("Security", self.rights)
         self.form.fields["transactional"].setEnabled(False)
         self.form.fields["transactional"].setToolTip("This is fixed when a queue is created")
@@ -55,4 +55,4 @@ class QueuePropertiesDialog(Dialog):
             save_rights()
 
         self.set_busy(True)
-        self._link.change(self._info, save, lambda _: self.accept(), self.fail, self)
+        self._open_node.change(self._info, save, lambda _: self.accept(), self.fail, self)

@@ -150,8 +150,8 @@ class QueueTable(Table):
         self.choose_columns()
 
     def choose_columns(self) -> None:
-        link = self._workspace.link
-        is_traced = link is None or link.can(Capability.TRACING)
+        open_node = self._workspace.open_node
+        is_traced = open_node is None or open_node.can(Capability.TRACING)
         held = (_AGE, _CONSUMERS, _DEAD) if is_traced else (_CONSUMERS, _UNACKNOWLEDGED)
         roomy = self.width() >= _ROOMY_DIGITS * self.fontMetrics().horizontalAdvance("0")
         measures = [NAME, *_FLOW, *held, *_EXTRAS * roomy]
@@ -175,14 +175,16 @@ class QueueTable(Table):
             color = "faint" if is_nothing else "danger" if measure is _DEAD else None
             self.paint_text(painter, rect, section, text, color)
         elif (
-            text and (item := self._row_of(self.list.items[row])) and (link := self._workspace.link)
+            text
+            and (item := self._row_of(self.list.items[row]))
+            and (open_node := self._workspace.open_node)
         ):
-            depths = link.rates.series(item.holder.address, time.monotonic()).depth
+            depths = open_node.rates.series(item.holder.address, time.monotonic()).depth
             _paint_sparkline(painter, rect.adjusted(0, 6, 0, -6), depths)
 
     def _cells(self, address: str) -> list[str]:
-        row, link = self._row_of(address), self._workspace.link
-        if row and link and link.trouble:
+        row, open_node = self._row_of(address), self._workspace.open_node
+        if row and open_node and open_node.trouble:
             return [
                 "?" if each.column.numeric or each is _TREND else each.text(row)
                 for each in self.measures

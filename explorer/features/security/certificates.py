@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from engine.service import trust
 from engine.x509 import Certificate
 from explorer.home import home
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.security import CERTIFICATE_HEADINGS, certificate_cells
 from explorer.widgets.basics import button, column, label, row
@@ -59,26 +59,33 @@ class TrustedCertificates(QWidget):
         ask_for_file(self, "Trust a Certificate", self._offer, CERTIFICATE_FILES)
 
     def _offer(self, file: Path | None) -> None:
-        if link := self._workspace.link:
-            link.queries.run(
+        if open_node := self._workspace.open_node:
+            open_node.queries.run(
                 lambda: trust.certificate_in(home(), file),
                 lambda found: self._ask(
-                    link, "Trust", (found.fingerprint, found), lambda: trust.trust(link.node, found)
+                    open_node,
+                    "Trust",
+                    (found.fingerprint, found),
+                    lambda: trust.trust(open_node.node, found),
                 ),
                 owner=self,
             )
 
     def _ask_to_distrust(self) -> None:
-        if link := self._workspace.link:
+        if open_node := self._workspace.open_node:
             chosen = self.table.list.items[self.table.selected_rows()[0]]
-            self._ask(link, "Distrust", chosen, lambda: trust.distrust(link.node, chosen[0]))
+            self._ask(
+                open_node, "Distrust", chosen, lambda: trust.distrust(open_node.node, chosen[0])
+            )
 
-    def _ask(self, link: Link, verb: str, which: Trusted, work: Callable[[], object]) -> None:
+    def _ask(
+        self, open_node: OpenNode, verb: str, which: Trusted, work: Callable[[], object]
+    ) -> None:
         subject, until, fingerprint = certificate_cells(*which)
-        prompt = Confirmation(self, verb, lambda: link.changes.run(work))
+        prompt = Confirmation(self, verb, lambda: open_node.changes.run(work))
         groups = " ".join(fingerprint[at : at + 8] for at in range(0, len(fingerprint), 8))
         prompt.ask(
-            f"{verb} “{subject[:200]}” on {link.name}?",
+            f"{verb} “{subject[:200]}” on {open_node.name}?",
             f"Valid until: {until}\nFingerprint: {groups}",
         )
         prompt.open()

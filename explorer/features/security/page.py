@@ -11,7 +11,7 @@ from explorer.features.security.certificates import TrustedCertificates
 from explorer.features.security.user_editor import UserEditor
 from explorer.home import home
 from explorer.shared.definition_page import DefinitionPage
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.updates import Update
 from explorer.state.workspace import Workspace
@@ -31,7 +31,7 @@ class SecurityPage(DefinitionPage[Stored[User]]):
     def __init__(self, workspace: Workspace) -> None:
         model = ListModel[Stored[User]](_COLUMNS, _cells, lambda each: each.name)
         super().__init__(workspace, TintedTable(model, "Users", 1, _tint))
-        self._link: Link | None = None  # whose users are shown
+        self._open_node: OpenNode | None = None  # whose users are shown
         self._administers = False
         self._reads: list[Task] = []
         self.approve = button("Approve…", self._ask_to_approve)
@@ -51,29 +51,29 @@ class SecurityPage(DefinitionPage[Stored[User]]):
     def writable(self) -> bool:
         return self._administers and super().writable
 
-    def listen(self, link: Link) -> None:
-        link.updated.connect(self._follow)
+    def listen(self, open_node: OpenNode) -> None:
+        open_node.updated.connect(self._follow)
 
-    def fill(self, link: Link) -> None:
+    def fill(self, open_node: OpenNode) -> None:
         for each in self._reads:
             each.cancel()
-        if link is not self._link:
-            self._link, self._administers = link, False
+        if open_node is not self._open_node:
+            self._open_node, self._administers = open_node, False
             self.table.list.set_items([])
             self.certificates.table.list.set_items([])
-        node, read = link.node, link.queries.run
+        node, read = open_node.node, open_node.queries.run
         self._reads = [
             read(lambda: Users(node, home()).all(), self._present, self._excuse, self),
             read(lambda: trust.trusted(node), self.certificates.present, self._excuse, self),
         ]
 
-    def editor(self, link: Link, stored: Stored[User] | None) -> Dialog:
-        editor = UserEditor(self, link, stored)
+    def editor(self, open_node: OpenNode, stored: Stored[User] | None) -> Dialog:
+        editor = UserEditor(self, open_node, stored)
         editor.accepted.connect(self.refresh)  # the node tells nothing of the approval
         return editor
 
-    def remove(self, link: Link, name: str) -> None:
-        Users(link.node, home()).remove(name)
+    def remove(self, open_node: OpenNode, name: str) -> None:
+        Users(open_node.node, home()).remove(name)
 
     def describe(self) -> None:
         super().describe()
@@ -98,18 +98,22 @@ class SecurityPage(DefinitionPage[Stored[User]]):
         self.describe()
 
     def _ask_to_approve(self) -> None:
-        if (link := self.workspace.link) and (seen := self.selected) and (user := seen.value):
+        if (
+            (open_node := self.workspace.open_node)
+            and (seen := self.selected)
+            and (user := seen.value)
+        ):
 
             def approve() -> None:
-                Users(link.node, home()).save(seen.name, user)
+                Users(open_node.node, home()).save(seen.name, user)
 
             prompt = Confirmation(
                 self,
                 "Approve",
-                lambda: link.changes.run(approve, lambda _: self.refresh(), None, self),
+                lambda: open_node.changes.run(approve, lambda _: self.refresh(), None, self),
             )
             prompt.ask(
-                f"Let “{one_line(seen.name)}” log in to {link.name}?",
+                f"Let “{one_line(seen.name)}” log in to {open_node.name}?",
                 "You did not save this user here, so someone else may know its password. "
                 f"Its rights: {rights_text(user)}.",
             )

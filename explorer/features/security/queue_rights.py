@@ -9,15 +9,15 @@ from engine.model.rights import Right, exactly, rights_on
 from engine.service.users import User, Users
 from explorer.features.security.rights_grid import RightsGrid, RightsRow
 from explorer.home import home
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, column, label
 
 
 class QueueRights(QWidget):
-    def __init__(self, link: Link, info: QueueInfo) -> None:
+    def __init__(self, open_node: OpenNode, info: QueueInfo) -> None:
         super().__init__()
-        self._node = node = link.node
+        self._node = node = open_node.node
         self._info = info
         self._pattern = exactly(info.address)
         self._initial: dict[str, set[Right]] = {}
@@ -31,7 +31,7 @@ class QueueRights(QWidget):
         elif info.kind.is_part and info.parent:
             self.note.setText(f"The rights on “{info.parent}” cover it.")
         else:
-            link.queries.run(lambda: Users(node, home()).all(), self._fill, self._excuse, self)
+            open_node.queries.run(lambda: Users(node, home()).all(), self._fill, self._excuse, self)
 
     def saving(self) -> Callable[[], None]:
         """Only what was edited, so that someone else's change in the meantime stands."""

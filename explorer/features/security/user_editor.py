@@ -12,7 +12,7 @@ from engine.service.users import User, Users
 from explorer.features.security.rights_grid import RightsGrid, RightsRow
 from explorer.home import home
 from explorer.shared.definition_editor import DefinitionEditor
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import button, column, label, panel, row
 from explorer.widgets.dialog import form
 from explorer.widgets.fields import Switch, Text
@@ -22,8 +22,8 @@ _UNAPPROVED = "Saving also approves this user, with its present password unless 
 
 
 class UserEditor(DefinitionEditor):
-    def __init__(self, parent: QWidget, link: Link, stored: Stored[User] | None) -> None:
-        super().__init__(parent, link, "User", stored)
+    def __init__(self, parent: QWidget, open_node: OpenNode, stored: Stored[User] | None) -> None:
+        super().__init__(parent, open_node, "User", stored)
         user = (stored and stored.value) or User()
         self.name.setPlaceholderText("")
         self.name.setReadOnly(bool(stored))
@@ -60,11 +60,11 @@ class UserEditor(DefinitionEditor):
             if granted := rights.value():
                 pattern = field.text().strip()
                 user = user.having(pattern, user.granted(pattern) | granted)
-        node, store = self.link.node, Users.create if self.replacing is None else Users.save
+        node, store = self.open_node.node, Users.create if self.replacing is None else Users.save
         return lambda: store(Users(node, home()), name, user)
 
     def _append(self, pattern: str, rights: Collection[Right]) -> Text:
-        field = Text(pattern, _PATTERN_HINT, choices=self.link.destinations())
+        field = Text(pattern, _PATTERN_HINT, choices=self.open_node.destinations())
         field.setAccessibleName("Pattern")
         self.rows.append((field, RightsRow(rights)))
         self._grid.add(*self.rows[-1])

@@ -3,7 +3,7 @@
 from engine import MessagingError
 from engine.signing import TRUSTED, Status, Verdict, verify
 from explorer.shared.loading import whole_message
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.updates import Update
 from explorer.state.workspace import Workspace
@@ -27,7 +27,7 @@ class VerdictLine(ElidedLabel):
         self.setVisible(bool(shown and shown.message.signature))
         self._check()
 
-    def _follow(self, _: Link, update: Update) -> None:
+    def _follow(self, _: OpenNode, update: Update) -> None:
         if update.configured:  # the node may trust other certificates now
             self._check()
 
@@ -36,8 +36,8 @@ class VerdictLine(ElidedLabel):
             self._task.cancel()
         shown = self._workspace.shown
         if shown and shown.message.signature:
-            self._task = shown.link.queries.run(
-                lambda: verify(whole_message(shown), shown.link.node.definitions(TRUSTED)),
+            self._task = shown.open_node.queries.run(
+                lambda: verify(whole_message(shown), shown.open_node.node.definitions(TRUSTED)),
                 self._present,
                 self._excuse,
                 self,

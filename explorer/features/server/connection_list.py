@@ -7,7 +7,7 @@ from functools import partial
 from engine import Capability
 from engine.service.connections import Connection, connections, disconnect
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted, duration_text, one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
@@ -36,13 +36,13 @@ class ConnectionList(LiveList[Line]):
         self.setLayout(column(top, self.table, spacing=0))
         self.table.picked.connect(self.describe)
 
-    def reader(self) -> tuple[Link, Callable[[], list[Line]]] | None:
-        link = self.workspace.link
-        if not (link and Capability.HOSTING in link.node.capabilities):
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Line]]] | None:
+        open_node = self.workspace.open_node
+        if not (open_node and Capability.HOSTING in open_node.node.capabilities):
             return None
-        return link, lambda: [
+        return open_node, lambda: [
             (each, number)
-            for each in connections(link.node)
+            for each in connections(open_node.node)
             for number in range(len(each.subscriptions) or 1)
         ]
 
@@ -56,9 +56,9 @@ class ConnectionList(LiveList[Line]):
         return {connection for connection, _ in self.selected_items()}
 
     def _disconnect(self) -> None:
-        if link := self.workspace.link:
+        if open_node := self.workspace.open_node:
             for connection in self._selected():
-                link.changes.run(partial(disconnect, link.node, connection))
+                open_node.changes.run(partial(disconnect, open_node.node, connection))
 
 
 def _cells(line: Line) -> tuple[str, ...]:

@@ -10,13 +10,13 @@ from engine.network.dialling import DEFAULT_PORT
 from engine.service.serving_state import DUTY, Endpoint, served_at
 from engine.service.users import User, Users
 from explorer.home import home
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 
 LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
-class Status:
+class ServerStatus:
     endpoint: Endpoint | None = None
     other: str | None = None  # who serves the node, if not this window
     users: dict[str, User] = field(default_factory=dict)
@@ -27,34 +27,34 @@ class Host(QObject):
 
     changed = Signal()
 
-    def __init__(self, link: Link) -> None:
-        super().__init__(link)
+    def __init__(self, open_node: OpenNode) -> None:
+        super().__init__(open_node)
         self.address = LOOPBACK, DEFAULT_PORT  # the last that was asked for
         self.wanted = False
         self.problem = ""
-        self._link = link
+        self._open_node = open_node
         self._stop: Callable[[], None] | None = None
-        link.closing.connect(self.stop)
+        open_node.closing.connect(self.stop)
 
     def start(self, host: str, port: int) -> None:
         self.address, self.wanted, self.problem = (host, port), True, ""
-        self._link.changes.run(lambda: self._serve(host, port), self._done, self._fail, self)
+        self._open_node.changes.run(lambda: self._serve(host, port), self._done, self._fail, self)
 
     def stop(self) -> None:
         if self.wanted:
             self.wanted = False
-            self._link.changes.run(self._end, self._done, self._fail, self)
+            self._open_node.changes.run(self._end, self._done, self._fail, self)
 
-    def status(self) -> Status:
+    def status(self) -> ServerStatus:
         """On a worker."""
-        node = self._link.node
+        node = self._open_node.node
         other = None if self._stop or self.wanted else node.claimant(DUTY)
-        return Status(served_at(node), other, Users(node, home()).all())
+        return ServerStatus(served_at(node), other, Users(node, home()).all())
 
     def _serve(self, host: str, port: int) -> None:
         from engine.service.serving import Serving  # the window opens sooner without it
 
-        self._stop = Serving(self._link.node, home(), host, port).close
+        self._stop = Serving(self._open_node.node, home(), host, port).close
 
     def _end(self) -> None:
         if self._stop:

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QTabWidget
 from engine import Capability, MessagingError, QueueKind
 from engine.network.dialling import is_loopback, place
 from explorer.features.server.connection_list import ConnectionList
-from explorer.features.server.host import LOOPBACK, Host, Status
+from explorer.features.server.host import LOOPBACK, Host, ServerStatus
 from explorer.features.server.program_panel import ProgramPanel
 from explorer.features.server.snippets import Target
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.workspace import Workspace
 from explorer.text.server import logins_text
@@ -27,9 +27,9 @@ class ServerPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._hosts: dict[Link, Host] = {}
+        self._hosts: dict[OpenNode, Host] = {}
         self._shown: Host | None = None
-        self._status = Status()
+        self._status = ServerStatus()
         self._asking: Task | None = None
         self.switch = Switch("Serve this node")
         self.host, self.port = Text(hint=LOOPBACK, blank=LOOPBACK), Whole(0, 0, 65_535)
@@ -45,8 +45,8 @@ class ServerPage(Page):
         self._clock.setInterval(1000)
         self._clock.timeout.connect(self._ask)
         self.switch.clicked.connect(self._turn)
-        workspace.for_each_link(self._adopt)
-        workspace.link_removed.connect(self._forget)
+        workspace.for_each_open_node(self._adopt)
+        workspace.open_node_removed.connect(self._forget)
         workspace.place_changed.connect(self._follow_place)
         workspace.mode_changed.connect(self._follow_modes)
         self._follow_place()
@@ -70,26 +70,26 @@ class ServerPage(Page):
         top = column(choices, self.state, self.fingerprint, spacing=2, margins=(14, 8, 12, 6))
         self.setLayout(column(top, self.problem, self.notice, tabs, spacing=0))
 
-    def _adopt(self, link: Link) -> None:
-        if Capability.HOSTING in link.node.capabilities:
-            self._hosts[link] = Host(link)
-            self._hosts[link].changed.connect(self._refresh)
+    def _adopt(self, open_node: OpenNode) -> None:
+        if Capability.HOSTING in open_node.node.capabilities:
+            self._hosts[open_node] = Host(open_node)
+            self._hosts[open_node].changed.connect(self._refresh)
 
-    def _forget(self, link: Link) -> None:
-        self._hosts.pop(link, None)
+    def _forget(self, open_node: OpenNode) -> None:
+        self._hosts.pop(open_node, None)
 
     def _follow_place(self) -> None:
-        link = self._workspace.link
-        host = self._hosts.get(link) if link else None
+        open_node = self._workspace.open_node
+        host = self._hosts.get(open_node) if open_node else None
         if host is not self._shown:
-            self._shown, self._status = host, Status()
+            self._shown, self._status = host, ServerStatus()
             if host:
                 self._show_address(*host.address)
             self._refresh()
 
     def _follow_modes(self) -> None:
-        for link, host in self._hosts.items():
-            if link.node.read_only:
+        for open_node, host in self._hosts.items():
+            if open_node.node.read_only:
                 host.stop()
         self._refresh()
 
@@ -108,11 +108,11 @@ class ServerPage(Page):
         self._ask()
 
     def _ask(self) -> None:
-        link = self._workspace.link
-        if link and self._shown and self.isVisible() and not self._asking:
-            self._asking = link.queries.run(self._shown.status, self._take, self._fail, self)
+        open_node = self._workspace.open_node
+        if open_node and self._shown and self.isVisible() and not self._asking:
+            self._asking = open_node.queries.run(self._shown.status, self._take, self._fail, self)
 
-    def _take(self, status: Status) -> None:
+    def _take(self, status: ServerStatus) -> None:
         self._asking, self._status = None, status
         self._describe()
 
@@ -121,12 +121,12 @@ class ServerPage(Page):
         self.problem.say(error)
 
     def _describe(self) -> None:
-        link, host, status = self._workspace.link, self._shown, self._status
-        if not (link and host):
+        open_node, host, status = self._workspace.open_node, self._shown, self._status
+        if not (open_node and host):
             return
         endpoint, is_on = status.endpoint, host.wanted or bool(status.other)
         self.switch.setChecked(is_on)
-        self.switch.setEnabled(not (status.other or link.node.read_only))
+        self.switch.setEnabled(not (status.other or open_node.node.read_only))
         for field in (self.host, self.port):
             field.setEnabled(not is_on)
         if endpoint and is_on:
@@ -140,7 +140,7 @@ class ServerPage(Page):
         notice = one_line(logins_text(status.users)) if endpoint else ""
         self.notice.say(notice and f"{notice} See the Security tab.")
         target = Target.of(endpoint) if endpoint else Target(*host.address, fingerprint="")
-        queues = (each.address for each in link.infos.values() if each.kind in _QUEUES)
+        queues = (each.address for each in open_node.infos.values() if each.kind in _QUEUES)
         self.program.aim(target, status.users, queues)
 
     def _show_address(self, host: str, port: int) -> None:
@@ -148,7 +148,7 @@ class ServerPage(Page):
         self.port.setValue(port)
 
 
-def _state_text(status: Status, is_on: bool) -> str:
+def _state_text(status: ServerStatus, is_on: bool) -> str:
     if not (endpoint := status.endpoint):
         return (
             "Starting…" if is_on else "Off. One port takes STOMP, remote windows and linked nodes."

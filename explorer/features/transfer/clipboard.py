@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from engine import MessagingError, QueueInfo
 from explorer.features.transfer.commands import carry, on_selection
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted
@@ -23,7 +23,7 @@ _MOST_IN_A_FILE = 5000
 _MOST_BYTES_IN_A_FILE = 128 * 2**20
 
 
-class Parcel(msgspec.Struct):
+class ClipboardRef(msgspec.Struct):
     node: str
     queue: str
     keys: bytes
@@ -41,24 +41,24 @@ def copy(window: QWidget, workspace: Workspace, selection: Selection) -> None:
 
 
 def paste(window: QWidget, workspace: Workspace) -> None:
-    link, info, clipboard = workspace.link, workspace.info, QGuiApplication.clipboard()
+    open_node, info, clipboard = workspace.open_node, workspace.info, QGuiApplication.clipboard()
     data = clipboard.mimeData()
-    if not (link and info):
+    if not (open_node and info):
         return
     if data and (found := unpack(workspace, data)):
-        carry(workspace, found[0], link, info, moving=found[1])
+        carry(workspace, found[0], open_node, info, moving=found[1])
         if found[1]:
             clipboard.clear()
     elif data and (paths := files_in(data)):
-        send_files(workspace, link, info, paths)
+        send_files(workspace, open_node, info, paths)
     else:
         workspace.said.emit("The clipboard holds no files, and no messages of an open node.")
 
 
 def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
-    names = str(selection.link.node.guid), str(selection.info.guid)
+    names = str(selection.open_node.node.guid), str(selection.info.guid)
     parcel, data = (
-        Parcel(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut),
+        ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut),
         QMimeData(),
     )
     data.setData(MESSAGES_TYPE, msgspec.msgpack.encode(parcel))
@@ -68,14 +68,14 @@ def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
 def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | None:
     """The messages, and whether they were cut; or None unless their node is open here."""
     try:
-        parcel = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=Parcel)
+        parcel = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=ClipboardRef)
         keys = array("q", parcel.keys)
     except ValueError:
         return None
-    for link in workspace.links:
-        for info in link.infos.values() if str(link.node.guid) == parcel.node else ():
+    for open_node in workspace.open_nodes:
+        for info in open_node.infos.values() if str(open_node.node.guid) == parcel.node else ():
             if str(info.guid) == parcel.queue:
-                return Selection(link, info, keys), parcel.is_cut
+                return Selection(open_node, info, keys), parcel.is_cut
     return None
 
 
@@ -83,12 +83,14 @@ def files_in(data: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 
-def send_files(workspace: Workspace, link: Link, info: QueueInfo, paths: list[Path]) -> None:
+def send_files(
+    workspace: Workspace, open_node: OpenNode, info: QueueInfo, paths: list[Path]
+) -> None:
     from engine.operations.exchange import import_files
 
     workspace.jobs.start(
-        Job(link, f"Sending {counted(len(paths), 'file')} to “{info.address}”"),
-        lambda progress: import_files(link.open(info), paths, progress),
+        Job(open_node, f"Sending {counted(len(paths), 'file')} to “{info.address}”"),
+        lambda progress: import_files(open_node.open(info), paths, progress),
         lambda count: f"Sent {count} to “{info.address}”",
     )
 
@@ -97,15 +99,15 @@ def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], o
     """For the desktop, a modest selection also travels as a file that loses nothing."""
     from engine.operations.exchange import export_messages
 
-    link, keys = selection.link, selection.keys
+    open_node, keys = selection.open_node, selection.keys
 
     def write() -> Path | None:
-        queue = link.listed(selection.info)
+        queue = open_node.listed(selection.info)
         if len(keys) > _MOST_IN_A_FILE:
             return None
         if sum(each.size for each in queue.fetch(keys, max_body=0)) > _MOST_BYTES_IN_A_FILE:
             return None
-        path = link.scratch_folder() / f"{counted(len(keys)).replace(',', '')}.jsonl"
+        path = open_node.scratch_folder() / f"{counted(len(keys)).replace(',', '')}.jsonl"
         export_messages(queue, path, keys)
         return path
 
@@ -115,7 +117,7 @@ def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], o
             data.setUrls([QUrl.fromLocalFile(path)])
         ready(data)
 
-    link.queries.run(write, done, done)
+    open_node.queries.run(write, done, done)
 
 
 def _offer(workspace: Workspace, selection: Selection, is_cut: bool) -> None:

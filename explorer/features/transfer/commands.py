@@ -9,7 +9,7 @@ from engine.operations import dead_letters, transfer
 from explorer.shared.destination import DestinationDialog
 from explorer.shared.removal import RemovalPrompt
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted
@@ -30,16 +30,16 @@ def on_selection(
 
 @on_selection
 def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    link, info = selection.link, selection.info
+    open_node, info = selection.open_node, selection.info
 
     def confirmed() -> None:
         workspace.jobs.start(
-            Job(link, f"Deleting from “{info.address}”"),
-            lambda progress: transfer.delete(link.open(info), selection.keys, progress),
+            Job(open_node, f"Deleting from “{info.address}”"),
+            lambda progress: transfer.delete(open_node.open(info), selection.keys, progress),
             lambda count: f"Deleted {count} from “{info.address}”",
         )
 
-    prompt = RemovalPrompt(window, "Delete", confirmed, link, [info], selection.keys)
+    prompt = RemovalPrompt(window, "Delete", confirmed, open_node, [info], selection.keys)
     prompt.tell(f"Delete {counted(len(selection.keys))} from “{info.path}”?")
     prompt.open()
 
@@ -60,12 +60,12 @@ def replay_selected(window: QWidget, workspace: Workspace, selection: Selection)
 
 
 def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    link, info = selection.link, selection.info
+    open_node, info = selection.open_node, selection.info
 
     def confirmed() -> None:
         workspace.jobs.start(
-            Job(link, f"Replaying from “{info.address}”"),
-            lambda progress: dead_letters.replay(link.open(info), selection.keys, progress),
+            Job(open_node, f"Replaying from “{info.address}”"),
+            lambda progress: dead_letters.replay(open_node.open(info), selection.keys, progress),
             lambda count: f"Replayed {count} from “{info.address}”",
         )
 
@@ -79,24 +79,24 @@ def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
 
 
 def carry(
-    workspace: Workspace, selection: Selection, to_link: Link, to: QueueInfo, moving: bool
+    workspace: Workspace, selection: Selection, to_open_node: OpenNode, to: QueueInfo, moving: bool
 ) -> None:
-    link, info = selection.link, selection.info
-    where = f"“{to.address if to_link is link else to.path}”"
+    open_node, info = selection.open_node, selection.info
+    where = f"“{to.address if to_open_node is open_node else to.path}”"
 
     def work(progress: Progress) -> None:
         operation = transfer.move if moving else transfer.copy
-        operation(link.open(info), to_link.open(to), selection.keys, progress)
+        operation(open_node.open(info), to_open_node.open(to), selection.keys, progress)
 
     workspace.jobs.start(
-        Job(link, f"{'Moving' if moving else 'Copying'} to {where}"),
+        Job(open_node, f"{'Moving' if moving else 'Copying'} to {where}"),
         work,
         lambda count: f"{'Moved' if moving else 'Copied'} {count} to {where}",
     )
 
 
 def _ask_where(window: QWidget, workspace: Workspace, selection: Selection, moving: bool) -> None:
-    def chosen(link: Link, info: QueueInfo) -> None:
-        carry(workspace, selection, link, info, moving)
+    def chosen(open_node: OpenNode, info: QueueInfo) -> None:
+        carry(workspace, selection, open_node, info, moving)
 
     DestinationDialog(window, workspace, selection, moving, chosen).open()

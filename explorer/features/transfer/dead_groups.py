@@ -3,11 +3,11 @@
 from array import array
 from collections.abc import Callable, Sequence
 
-from engine.operations.dead_letters import Census, Group
+from engine.operations.dead_letters import DeadLetterGroups, Group
 from engine.query.fields import Field, Origin, typed_value
 from explorer.features.transfer.commands import replay
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted, one_line, recent_time_text
@@ -29,7 +29,7 @@ class DeadGroups(LiveList[Group]):
             Column("Died in", 14),
             Column("Latest", 15, muted=True),
         )
-        self._census = Census()
+        self._census = DeadLetterGroups()
         model = ListModel[Group](columns, _cells, lambda each: (each.reason, each.origin))
         super().__init__(workspace, model, "Dead letters by reason")
         self._total = ElidedLabel("muted")
@@ -46,16 +46,16 @@ class DeadGroups(LiveList[Group]):
         self.table.opened.connect(self._narrow)
 
     def restart(self) -> None:
-        self._census = Census()
+        self._census = DeadLetterGroups()
         super().restart()
 
-    def reader(self) -> tuple[Link, Callable[[], list[Group]]] | None:
-        link, info, census = self.workspace.link, self.workspace.info, self._census
-        if not (link and info):
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Group]]] | None:
+        open_node, info, census = self.workspace.open_node, self.workspace.info, self._census
+        if not (open_node and info):
             return None
         # On a broker, any queue may hold dead letters among other messages.
-        return link, lambda: [
-            g for g in census.groups(link.listed(info)) if g.origin or link.is_live
+        return open_node, lambda: [
+            g for g in census.groups(open_node.listed(info)) if g.origin or open_node.has_live_lists
         ]
 
     def describe(self) -> None:
@@ -73,11 +73,11 @@ class DeadGroups(LiveList[Group]):
             self.workspace.page_asked.emit("Messages")
 
     def _replay(self, groups: Sequence[Group]) -> None:
-        link, info, keys = self.workspace.link, self.workspace.info, array("q")
+        open_node, info, keys = self.workspace.open_node, self.workspace.info, array("q")
         for group in groups:
             keys += group.keys
-        if link and info:
-            replay(self, self.workspace, Selection(link, info, keys))
+        if open_node and info:
+            replay(self, self.workspace, Selection(open_node, info, keys))
 
 
 def _cells(group: Group) -> tuple[str, ...]:

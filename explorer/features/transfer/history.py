@@ -5,17 +5,17 @@ from PySide6.QtWidgets import QWidget
 from engine import Action, Verb
 from engine.operations import undo
 from explorer.state.jobs import Job
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import DOUBLES, authorship, counted, one_line, size_text
 from explorer.widgets.dialog import Confirmation
 
 
 def next_action(workspace: Workspace, back: bool) -> Action | None:
-    link = workspace.link
-    if link is None or workspace.jobs.busy(link):
+    open_node = workspace.open_node
+    if open_node is None or workspace.jobs.busy(open_node):
         return None
-    return undo.latest(link.reversible, link.user, back)
+    return undo.latest(open_node.reversible, open_node.user, back)
 
 
 def caption(workspace: Workspace, back: bool) -> str:
@@ -25,18 +25,22 @@ def caption(workspace: Workspace, back: bool) -> str:
 
 
 def turn_next(window: QWidget, workspace: Workspace, back: bool) -> None:
-    if workspace.link and (action := next_action(workspace, back)):
-        turn(window, workspace, workspace.link, action, back)
+    if workspace.open_node and (action := next_action(workspace, back)):
+        turn(window, workspace, workspace.open_node, action, back)
 
 
-def turn(window: QWidget, workspace: Workspace, link: Link, action: Action, back: bool) -> None:
+def turn(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, action: Action, back: bool
+) -> None:
     verb, past = ("Undo", "Undid") if back else ("Redo", "Redid")
     noun = "delivery" if action.verb is Verb.UNREAD else action.verb
 
     def confirmed() -> None:
         workspace.jobs.start(
-            Job(link, f"{verb}ing: {action.summary}"),
-            lambda progress: (undo.undo if back else undo.redo)(link.node, action.id, progress),
+            Job(open_node, f"{verb}ing: {action.summary}"),
+            lambda progress: (undo.undo if back else undo.redo)(
+                open_node.node, action.id, progress
+            ),
             lambda count: f"{past} the {noun} in “{action.queue}” for {count}",
         )
 
@@ -50,13 +54,15 @@ def turn(window: QWidget, workspace: Workspace, link: Link, action: Action, back
     prompt.open()
 
 
-def restore_copies(window: QWidget, workspace: Workspace, link: Link, action: Action) -> None:
+def restore_copies(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, action: Action
+) -> None:
     """Warns of doubles, and then puts back the originals that the Trash has."""
 
     def confirmed() -> None:
         workspace.jobs.start(
-            Job(link, f"Restoring copies to “{action.queue}”"),
-            lambda progress: undo.restore_copies(link.node, action.id, progress),
+            Job(open_node, f"Restoring copies to “{action.queue}”"),
+            lambda progress: undo.restore_copies(open_node.node, action.id, progress),
             lambda count: f"Restored {count} to “{action.queue}”",
         )
 
@@ -65,19 +71,23 @@ def restore_copies(window: QWidget, workspace: Workspace, link: Link, action: Ac
     prompt.open()
 
 
-def empty_trash(window: QWidget, workspace: Workspace, link: Link, actions: list[Action]) -> None:
+def empty_trash(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, actions: list[Action]
+) -> None:
     count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
 
     def confirmed() -> None:
         workspace.jobs.start(
-            Job(link, "Emptying the Trash"),
-            lambda progress: undo.empty_trash(link.node, [each.id for each in actions], progress),
+            Job(open_node, "Emptying the Trash"),
+            lambda progress: undo.empty_trash(
+                open_node.node, [each.id for each in actions], progress
+            ),
             lambda _: f"Emptied the Trash of {counted(count)}",
         )
 
     prompt = Confirmation(window, "Delete for Good", confirmed)
     prompt.ask(
-        f"Delete {counted(count)} ({size_text(size)}) in the Trash of “{link.name}” for good?",
+        f"Delete {counted(count)} ({size_text(size)}) in the Trash of “{open_node.name}” for good?",
         f"{counted(len(actions), 'action')} can then no longer be undone or redone.",
     )
     prompt.open()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from engine import Action
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import one_line, recent_time_text
 from explorer.widgets.basics import column
@@ -13,7 +13,7 @@ from explorer.widgets.table_model import Column, ListModel
 _MOST_SHOWN = 2000
 
 
-class Log(LiveList[Action]):
+class LogPage(LiveList[Action]):
     WHEN_EMPTY = ("journal", "Nothing has been done yet", "Changes to queues are listed here.")
 
     def __init__(self, workspace: Workspace) -> None:
@@ -21,9 +21,9 @@ class Log(LiveList[Action]):
         super().__init__(workspace, ListModel(columns, _cells, lambda each: each.id), "Log")
         self.setLayout(column(self.table))
 
-    def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:
-        link = self.workspace.link
-        return (link, lambda: link.node.actions.log(_MOST_SHOWN)) if link else None
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Action]]] | None:
+        open_node = self.workspace.open_node
+        return (open_node, lambda: open_node.node.actions.log(_MOST_SHOWN)) if open_node else None
 
 
 def _cells(action: Action) -> tuple[str, ...]:

@@ -7,14 +7,14 @@ from engine import Action, Verb
 from explorer.features.transfer import history
 from explorer.features.transfer.trash_settings import TrashSettingsDialog
 from explorer.shared.live_list import LiveList
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import counted, duration_text, one_line, recent_time_text, size_text
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
 
 
-class Trash(LiveList[Action]):
+class TrashPage(LiveList[Action]):
     WHEN_EMPTY = (
         "delete",
         "The Trash is empty",
@@ -46,15 +46,21 @@ class Trash(LiveList[Action]):
         self.table.picked.connect(self.describe)
         self.table.opened.connect(self._open)
 
-    def reader(self) -> tuple[Link, Callable[[], list[Action]]] | None:
-        link = self.workspace.link
-        return (link, link.node.actions.reversible) if link else None
+    def reader(self) -> tuple[OpenNode, Callable[[], list[Action]]] | None:
+        open_node = self.workspace.open_node
+        return (open_node, open_node.node.actions.reversible) if open_node else None
 
     def describe(self) -> None:
-        link, actions, selected = self.workspace.link, self.model.items, self.selected_items()
+        open_node, actions, selected = (
+            self.workspace.open_node,
+            self.model.items,
+            self.selected_items(),
+        )
         count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
         self.total.setText(f"{counted(count)}, {size_text(size)}")
-        free = bool(link and not link.node.read_only and not self.workspace.jobs.busy(link))
+        free = bool(
+            open_node and not open_node.node.read_only and not self.workspace.jobs.busy(open_node)
+        )
         own = [each for each in selected if free and each.verb is not Verb.MOVE_IN]
         self.undo.setEnabled(any(each.can_turn(True) for each in own))
         self.redo.setEnabled(any(each.can_turn(False) for each in own))
@@ -67,20 +73,22 @@ class Trash(LiveList[Action]):
         (self.undo if self.undo.isEnabled() else self.redo).click()
 
     def _turn(self, back: bool) -> None:
-        if self.workspace.link:
-            history.turn(self, self.workspace, self.workspace.link, self.selected_items()[0], back)
+        if self.workspace.open_node:
+            history.turn(
+                self, self.workspace, self.workspace.open_node, self.selected_items()[0], back
+            )
 
     def _restore_copies(self) -> None:
-        if link := self.workspace.link:
-            history.restore_copies(self, self.workspace, link, self.selected_items()[0])
+        if open_node := self.workspace.open_node:
+            history.restore_copies(self, self.workspace, open_node, self.selected_items()[0])
 
     def _empty(self, actions: list[Action]) -> None:
-        if self.workspace.link:
-            history.empty_trash(self, self.workspace, self.workspace.link, actions)
+        if self.workspace.open_node:
+            history.empty_trash(self, self.workspace, self.workspace.open_node, actions)
 
     def _configure(self) -> None:
-        if self.workspace.link:
-            TrashSettingsDialog(self, self.workspace.link).open()
+        if self.workspace.open_node:
+            TrashSettingsDialog(self, self.workspace.open_node).open()
 
 
 def _cells(action: Action) -> tuple[str, ...]:

@@ -3,17 +3,17 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import InvalidSetting
-from explorer.state.open_node import Link
+from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import BYTES, SECONDS, Amount
 
 
 class TrashSettingsDialog(Dialog):
-    def __init__(self, parent: QWidget, link: Link) -> None:
-        super().__init__(parent, f"Trash of {link.name}", "Save")
-        self._link = link
-        settings = link.settings
+    def __init__(self, parent: QWidget, open_node: OpenNode) -> None:
+        super().__init__(parent, f"Trash of {open_node.name}", "Save")
+        self._open_node = open_node
+        settings = open_node.settings
         self.time = Amount("The time", round(settings.trash_days * SECONDS["days"]), "7", SECONDS)
         self.room = Amount("The size", settings.trash_max_bytes, "No limit", BYTES)
         self.lay_out(
@@ -27,9 +27,9 @@ class TrashSettingsDialog(Dialog):
         except InvalidSetting as error:
             self.fail(error)
             return
-        node, days = self._link.node, None if seconds is None else seconds / SECONDS["days"]
+        node, days = self._open_node.node, None if seconds is None else seconds / SECONDS["days"]
         self.set_busy(True)
-        self._link.changes.run(
+        self._open_node.changes.run(
             lambda: node.configure(trash_days=days, trash_max_bytes=size),
             lambda _: self.accept(),
             self.fail,

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 from engine import QueueInfo, QueueKind
 from engine.model.address import SYSTEM
 from explorer.features.tree.marks import Concern, Marks, reach_concern
-from explorer.state.offline_nodes import Absence
+from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.brokers import count_text
 from explorer.widgets import icons
@@ -45,12 +45,12 @@ class Item(QTreeWidgetItem):
         super().__init__([name])
         self.place = place
         self.marks = marks
-        self.location = place.link.node.location
+        self.location = place.open_node.node.location
         self.order = name.casefold()
 
     @property
     def info(self) -> QueueInfo | None:
-        return self.place.link.infos.get(self.place.address or "")
+        return self.place.open_node.infos.get(self.place.address or "")
 
     @property
     def concerns(self) -> list[Concern]:
@@ -60,14 +60,14 @@ class Item(QTreeWidgetItem):
 class AbsentItem(QTreeWidgetItem):
     """A node that is not open."""
 
-    def __init__(self, absence: Absence) -> None:
-        super().__init__([absence.name])
-        self.absence = absence
-        self.location = absence.location
+    def __init__(self, offline_node: OfflineNode) -> None:
+        super().__init__([offline_node.name])
+        self.offline_node = offline_node
+        self.location = offline_node.location
 
     @property
     def concerns(self) -> list[Concern]:
-        return [reach_concern(self.absence.error)]
+        return [reach_concern(self.offline_node.error)]
 
 
 class ItemPainter(QStyledItemDelegate):
@@ -92,7 +92,7 @@ class ItemPainter(QStyledItemDelegate):
         assert isinstance(item, Item | AbsentItem)
         colors, is_node = THEME.colors, not index.parent().isValid()
         rect = self._tree.visualRect(index).adjusted(2, 0, -12, 0)
-        is_live = isinstance(item, Item) and not item.place.link.trouble
+        has_live_lists = isinstance(item, Item) and not item.place.open_node.trouble
         name = _icon_name(item) if isinstance(item, Item) else "node"
         tint = colors.accent if is_node or item.isSelected() else colors.muted
         concerns = item.concerns
@@ -108,11 +108,11 @@ class ItemPainter(QStyledItemDelegate):
             forms = (text, text.rpartition(" ")[2], "●" * (" " in text))
             fitting = (each for each in forms if width_of(each) + for_name <= rect.width())
             if shown := next(fitting, ""):
-                _paint_badge(painter, rect, shown, color if is_live else colors.faint)
+                _paint_badge(painter, rect, shown, color if has_live_lists else colors.faint)
         for concern in concerns:
             if width_of(concern.badge) + for_name <= rect.width():
                 _paint_badge(painter, rect, concern.badge, getattr(colors, concern.color))
-            elif not is_live:  # part of the reason is better than none
+            elif not has_live_lists:  # part of the reason is better than none
                 room = rect.width() - for_name
                 text = painter.fontMetrics().elidedText(concern.badge, _ELIDE, room)
                 _paint_badge(painter, rect, text, getattr(colors, concern.color))
@@ -120,7 +120,7 @@ class ItemPainter(QStyledItemDelegate):
             font = painter.font()
             font.setWeight(QFont.Weight.DemiBold)
             painter.setFont(font)
-        painter.setPen(QColor(colors.text if is_live else colors.muted))
+        painter.setPen(QColor(colors.text if has_live_lists else colors.muted))
         elide = Qt.TextElideMode.ElideMiddle if is_node else _ELIDE  # brokers differ at the end
         text = painter.fontMetrics().elidedText(item.text(0), elide, rect.width())
         painter.drawText(rect, int(LEFT), text)
@@ -129,22 +129,22 @@ class ItemPainter(QStyledItemDelegate):
     @staticmethod
     def _badges(item: Item, info: QueueInfo | None) -> list[tuple[str, str]]:
         """From right to left."""
-        colors, link = THEME.colors, item.place.link
+        colors, open_node = THEME.colors, item.place.open_node
         badges = []
         if info and info.kind is not QueueKind.TOPIC:
-            holder = link.holder_of_messages(info)
+            holder = open_node.holder_of_messages(info)
             depth = holder.depth
             alarming = info.kind is QueueKind.DEADLETTER
             color = (colors.danger if alarming else colors.text) if depth else colors.faint
             badges.append((count_text(holder, "depth"), color))
-        if link.trouble:
+        if open_node.trouble:
             return badges
         if item.place.folder is Folder.OUTGOING and not item.isExpanded():
             below = (cast(Item, item.child(row)).info for row in range(item.childCount()))
             if waiting := sum(each.depth + each.locked for each in below if each):
                 badges.append((f"{waiting:,}", colors.text))
         owner = SYSTEM if item.place.folder is Folder.SYSTEM else item.place.address
-        dead = link.infos.get(f"{owner};deadletter") if owner else None
+        dead = open_node.infos.get(f"{owner};deadletter") if owner else None
         if dead and dead.depth and not item.isExpanded():
             badges.append((f"{dead.depth:,} dead", colors.danger))
         if info and (info.settings.send_paused or info.settings.receive_paused):
@@ -157,7 +157,7 @@ def _icon_name(item: Item) -> str:
         return icons.icon_name(info)
     if item.place.folder:
         return _FOLDER_ICONS[item.place.folder]
-    return "samples" if item.place.link.scratch else "node"
+    return "samples" if item.place.open_node.scratch else "node"
 
 
 def _paint_badge(painter: QPainter, room: QRect, text: str, color: str) -> None:

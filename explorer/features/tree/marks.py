@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from engine import MessagingError
 from engine.service.alerts import Breach
 from engine.service.bridges.model import State
-from engine.service.definitions.supervisor import Standing
-from explorer.state.open_node import Link
+from engine.service.definitions.supervisor import ServiceState
+from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.automation import breach_text, runner_text
 from explorer.text.troubles import needs_the_user, state_text
@@ -45,23 +45,23 @@ class Marks(QObject):
 
     changed = Signal()
 
-    def __init__(self, link: Link) -> None:
-        super().__init__(link)
-        self._link = link
+    def __init__(self, open_node: OpenNode) -> None:
+        super().__init__(open_node)
+        self._open_node = open_node
         self._own: dict[Place, list[Breach]] = {}
         self._within: dict[Place, list[Breach]] = {}  # its own, and those of all below it
         self._of_triggers: list[Concern] = []
         self._of_bridges: list[Concern] = []
         self._unplaced = False  # an alert has outrun the news of its queue
-        link.services.alerts_changed.connect(self._follow_alerts)
-        link.services.triggers_changed.connect(self._follow_triggers)
-        link.services.bridges_changed.connect(self._follow_bridges)
-        link.trouble_changed.connect(self.changed)
-        link.updated.connect(self._catch_up)
+        open_node.services.alerts_changed.connect(self._follow_alerts)
+        open_node.services.triggers_changed.connect(self._follow_triggers)
+        open_node.services.bridges_changed.connect(self._follow_bridges)
+        open_node.trouble_changed.connect(self.changed)
+        open_node.updated.connect(self._catch_up)
 
     def of(self, place: Place, expanded: bool) -> list[Concern]:
         """The most pressing first."""
-        concerns, trouble = [], self._link.trouble
+        concerns, trouble = [], self._open_node.trouble
         if trouble:  # and so nothing is known of the rest
             return [] if place.folder or place.address else [reach_concern(trouble)]
         if breaches := (self._own if expanded else self._within).get(place):
@@ -78,22 +78,24 @@ class Marks(QObject):
 
     def _follow_alerts(self) -> None:
         self._own, self._within = defaultdict(list), defaultdict(list)
-        breaches = self._link.services.situation.breaches
-        self._unplaced = any(each.queue not in self._link.infos for each in breaches)
+        breaches = self._open_node.services.situation.breaches
+        self._unplaced = any(each.queue not in self._open_node.infos for each in breaches)
         for breach in breaches:
-            self._own[Place(self._link, address=breach.queue)].append(breach)
+            self._own[Place(self._open_node, address=breach.queue)].append(breach)
             for place in self._way_up(breach.queue):
                 self._within[place].append(breach)
         self.changed.emit()
 
     def _follow_triggers(self) -> None:
-        services = self._link.services
-        roster = services.roster
-        waiting = len(roster.having(Standing.UNAPPROVED))
-        broken = [entry.name for entry in roster.having(Standing.MALFORMED)] + [*services.failures]
+        services = self._open_node.services
+        service_list = services.service_list
+        waiting = len(service_list.having(ServiceState.UNAPPROVED))
+        broken = [entry.name for entry in service_list.having(ServiceState.MALFORMED)] + [
+            *services.failures
+        ]
         self._of_triggers = []
         if services.unattended:
-            self._warn("triggers not running", "second_series", runner_text(roster))
+            self._warn("triggers not running", "second_series", runner_text(service_list))
         if waiting:
             words = f"{counted(waiting, 'trigger')} to approve"
             self._warn(words, "second_series", f"{words}, on the node's Triggers tab.")
@@ -103,7 +105,7 @@ class Marks(QObject):
         self.changed.emit()
 
     def _follow_bridges(self) -> None:
-        self._of_bridges, reports = [], self._link.services.reports
+        self._of_bridges, reports = [], self._open_node.services.reports
         for state, (words, color) in _BRIDGE_WORDS.items():
             if names := [each.name for each in reports if each.status.state is state]:
                 badge = f"{counted(len(names), 'bridge')} {words}"
@@ -115,11 +117,11 @@ class Marks(QObject):
         self._of_triggers.append(Concern("trigger", badge, color, explanation))
 
     def _way_up(self, address: str) -> list[Place]:
-        link, places = self._link, []
-        info = link.infos.get(address)
+        open_node, places = self._open_node, []
+        info = open_node.infos.get(address)
         while info:
-            places.append(Place(link, address=info.address))
+            places.append(Place(open_node, address=info.address))
             if folder := Folder.of(info):
-                places.append(Place(link, folder))
-            info = link.infos.get(info.parent or "")
-        return [*places, Place(link)]
+                places.append(Place(open_node, folder))
+            info = open_node.infos.get(info.parent or "")
+        return [*places, Place(open_node)]

@@ -13,8 +13,8 @@ from explorer.features.queues.queue_table import pace_text, use_of
 from explorer.features.tree.items import AbsentItem, Item, ItemPainter, short_name
 from explorer.features.tree.marks import Marks
 from explorer.features.tree.trouble import TroubleStrip
-from explorer.state.offline_nodes import Absence
-from explorer.state.open_node import Link
+from explorer.state.offline_nodes import OfflineNode
+from explorer.state.open_node import OpenNode
 from explorer.state.rates import Pace
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
@@ -29,7 +29,7 @@ class QueueTree(QTreeWidget):
         super().__init__()
         self._workspace = workspace
         self._items: dict[Place, Item] = {}
-        self._absent: dict[Absence, AbsentItem] = {}
+        self._absent: dict[OfflineNode, AbsentItem] = {}
         self._filter = ""
         self._aim: QTreeWidgetItem | None = None
         self.setAccessibleName("Nodes and queues")
@@ -39,11 +39,11 @@ class QueueTree(QTreeWidget):
         self.setItemDelegate(ItemPainter(self))
         self.empty = EmptyState(self.viewport())
         self.currentItemChanged.connect(self._picked)
-        workspace.link_added.connect(self._add_node)
-        workspace.link_removed.connect(self._remove_node)
-        workspace.absences.added.connect(self._add_absence)
-        workspace.absences.changed.connect(self._repaint)
-        workspace.absences.removed.connect(self._remove_absence)
+        workspace.open_node_added.connect(self._add_node)
+        workspace.open_node_removed.connect(self._remove_node)
+        workspace.offline_nodes.added.connect(self._add_offline_node)
+        workspace.offline_nodes.changed.connect(self._repaint)
+        workspace.offline_nodes.removed.connect(self._remove_offline_node)
         workspace.updated.connect(self._take)
         workspace.place_changed.connect(self._follow_place)
 
@@ -94,44 +94,46 @@ class QueueTree(QTreeWidget):
         if isinstance(item, Item | AbsentItem):
             info = item.info if isinstance(item, Item) else None
             tip = f"{info.path}\n{info.label}".strip() if info else item.location
-            link = item.place.link if isinstance(item, Item) else None
-            if info and link and not (link.is_live or link.trouble):
-                tip += f"\n{_traffic(link, info)}"
+            open_node = item.place.open_node if isinstance(item, Item) else None
+            if info and open_node and not (open_node.has_live_lists or open_node.trouble):
+                tip += f"\n{_traffic(open_node, info)}"
             tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
 
     def _picked(self, item: Item | AbsentItem | None) -> None:
         if isinstance(item, AbsentItem):
-            self._workspace.go(None, item.absence)
+            self._workspace.go(None, item.offline_node)
         elif item:
             self._workspace.go(item.place)
 
     def _follow_place(self) -> None:
-        place, absence = self._workspace.place, self._workspace.absence
-        item = self._items.get(place) if place else absence and self._absent.get(absence)
+        place, offline_node = self._workspace.place, self._workspace.offline_node
+        item = self._items.get(place) if place else offline_node and self._absent.get(offline_node)
         if place and not item and (info := self._workspace.info):
-            item = self._add_queue(place.link, info)
+            item = self._add_queue(place.open_node, info)
         if item and item is not self.currentItem():
             with QSignalBlocker(self):
                 self.setCurrentItem(item)
             self.scrollToItem(item)
 
-    def _add_node(self, link: Link) -> None:
-        marks = Marks(link)
+    def _add_node(self, open_node: OpenNode) -> None:
+        marks = Marks(open_node)
         marks.changed.connect(self.viewport().update)
-        node = self._items[Place(link)] = Item(Place(link), link.name, marks)
+        node = self._items[Place(open_node)] = Item(Place(open_node), open_node.name, marks)
         self._add_at_the_top(node)
         node.setExpanded(True)
-        for folder in Folder.all_of(link):
-            item = self._items[Place(link, folder)] = Item(Place(link, folder), folder.value, marks)
+        for folder in Folder.all_of(open_node):
+            item = self._items[Place(open_node, folder)] = Item(
+                Place(open_node, folder), folder.value, marks
+            )
             node.addChild(item)
             item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
             item.setHidden(_is_unused(item))
 
-    def _add_absence(self, absence: Absence) -> None:
-        self._absent[absence] = AbsentItem(absence)
-        self._add_at_the_top(self._absent[absence])
+    def _add_offline_node(self, offline_node: OfflineNode) -> None:
+        self._absent[offline_node] = AbsentItem(offline_node)
+        self._add_at_the_top(self._absent[offline_node])
 
     def _add_at_the_top(self, item: Item | AbsentItem) -> None:
         def rank(row: int) -> int:
@@ -140,48 +142,56 @@ class QueueTree(QTreeWidget):
         rows = range(self.topLevelItemCount())
         self.insertTopLevelItem(bisect(rows, self._workspace.rank(item.location), key=rank), item)
 
-    def _remove_absence(self, absence: Absence) -> None:
+    def _remove_offline_node(self, offline_node: OfflineNode) -> None:
         with QSignalBlocker(self):
-            self.takeTopLevelItem(self.indexOfTopLevelItem(self._absent.pop(absence)))
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._absent.pop(offline_node)))
             self._follow_place()
 
     def _repaint(self) -> None:
         self.viewport().update()
 
-    def _remove_node(self, link: Link) -> None:
+    def _remove_node(self, open_node: OpenNode) -> None:
         with QSignalBlocker(self):
-            self.takeTopLevelItem(self.indexOfTopLevelItem(self._items[Place(link)]))
-        self._items = {place: item for place, item in self._items.items() if place.link is not link}
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._items[Place(open_node)]))
+        self._items = {
+            place: item for place, item in self._items.items() if place.open_node is not open_node
+        }
 
-    def _take(self, link: Link, update: Update) -> None:
+    def _take(self, open_node: OpenNode, update: Update) -> None:
         known = len(self._items)
         with QSignalBlocker(self):
             for address in sorted(update.deleted, key=len, reverse=True):  # children first
-                item = self._items.pop(Place(link, address=address), None)
+                item = self._items.pop(Place(open_node, address=address), None)
                 if item and (parent := item.parent()):
                     parent.removeChild(item)
             for info in update.infos:
-                if self._is_worth_a_row(link, info):
-                    self._add_queue(link, info)
-                if info.settings.journal and (part := link.infos.get(f"{info.address};journal")):
-                    self._add_queue(link, part)
-            if not self._filter and (outgoing := self.item_at(Place(link, Folder.OUTGOING))):
+                if self._is_worth_a_row(open_node, info):
+                    self._add_queue(open_node, info)
+                if info.settings.journal and (
+                    part := open_node.infos.get(f"{info.address};journal")
+                ):
+                    self._add_queue(open_node, part)
+            if not self._filter and (outgoing := self.item_at(Place(open_node, Folder.OUTGOING))):
                 outgoing.setHidden(_is_unused(outgoing))
         if self._filter and (update.configured or update.deleted or len(self._items) != known):
             self.set_filter(self._filter)
         self.viewport().update()
 
     @staticmethod
-    def _is_worth_a_row(link: Link, info: QueueInfo) -> bool:
+    def _is_worth_a_row(open_node: OpenNode, info: QueueInfo) -> bool:
         """A queue's journal and dead letters appear once they are in use."""
         return not (info.parent and info.kind.is_part and not info.depth)
 
-    def _add_queue(self, link: Link, info: QueueInfo) -> Item:
-        place = Place(link, address=info.address)
+    def _add_queue(self, open_node: OpenNode, info: QueueInfo) -> Item:
+        place = Place(open_node, address=info.address)
         if place not in self._items:
-            above = link.infos.get(info.parent or "")
+            above = open_node.infos.get(info.parent or "")
             folder = Folder.of(info) or Folder.SYSTEM
-            parent = self._add_queue(link, above) if above else self._items[Place(link, folder)]
+            parent = (
+                self._add_queue(open_node, above)
+                if above
+                else self._items[Place(open_node, folder)]
+            )
             item = self._items[place] = Item(place, short_name(info), parent.marks)
             parent.insertChild(self._position(parent, item), item)
             if info.kind is QueueKind.SUBSCRIPTION:
@@ -211,8 +221,8 @@ class QueueTree(QTreeWidget):
         return shown
 
 
-def _traffic(link: Link, info: QueueInfo) -> str:
-    pace = link.rates.paces(time.monotonic()).get(info.address, Pace())
+def _traffic(open_node: OpenNode, info: QueueInfo) -> str:
+    pace = open_node.rates.paces(time.monotonic()).get(info.address, Pace())
     rates = f"{pace_text(pace.arriving)} in and {pace_text(pace.leaving)} out a second"
     return ", ".join([*use_of(info), "rates unknown" if "arrived" in info.unknown else rates])
 

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from engine import MessagingError
 from engine.network.remote.errors import PasswordNeeded
-from explorer.state.offline_nodes import Absence
+from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Workspace
 from explorer.text.troubles import needs_the_user, state_text
 from explorer.widgets.basics import button, column, label, row
@@ -32,23 +32,25 @@ class TroubleStrip(QFrame):
         )
         for signal in (workspace.place_changed, workspace.reach_changed):
             signal.connect(self._describe)
-        workspace.absences.changed.connect(self._follow)
+        workspace.offline_nodes.changed.connect(self._follow)
         self.hide()
 
-    def _follow(self, absence: Absence) -> None:
+    def _follow(self, offline_node: OfflineNode) -> None:
         self._describe()
-        if isinstance(absence.error, PasswordNeeded):
-            self._log_in(absence)
+        if isinstance(offline_node.error, PasswordNeeded):
+            self._log_in(offline_node)
 
     def _describe(self) -> None:
-        absence, link = self._workspace.absence, self._workspace.link
-        if absence:
-            self._say(absence.error)
-        elif link and link.trouble:
-            self._say(link.trouble)
-        self.log_in.setVisible(bool(absence and absence.remote and needs_the_user(absence.error)))
-        self.remove.setVisible(bool(absence))
-        self.setVisible(bool(absence or (link and link.trouble)))
+        offline_node, open_node = self._workspace.offline_node, self._workspace.open_node
+        if offline_node:
+            self._say(offline_node.error)
+        elif open_node and open_node.trouble:
+            self._say(open_node.trouble)
+        self.log_in.setVisible(
+            bool(offline_node and offline_node.remote and needs_the_user(offline_node.error))
+        )
+        self.remove.setVisible(bool(offline_node))
+        self.setVisible(bool(offline_node or (open_node and open_node.trouble)))
 
     def _say(self, error: MessagingError | None) -> None:
         state = state_text(error)
@@ -58,14 +60,14 @@ class TroubleStrip(QFrame):
         self.reason.setVisible(bool(error))
 
     def _log_in_to_selected(self) -> None:
-        if absence := self._workspace.absence:
-            self._log_in(absence)
+        if offline_node := self._workspace.offline_node:
+            self._log_in(offline_node)
 
-    def _log_in(self, absence: Absence) -> None:
+    def _log_in(self, offline_node: OfflineNode) -> None:
         from explorer.features.connections.dialog import ConnectionDialog
 
-        ConnectionDialog(self.window(), self._workspace, absence).show()
+        ConnectionDialog(self.window(), self._workspace, offline_node).show()
 
     def _remove(self) -> None:
-        if absence := self._workspace.absence:
-            self._workspace.absences.remove(absence.location)
+        if offline_node := self._workspace.offline_node:
+            self._workspace.offline_nodes.remove(offline_node.location)

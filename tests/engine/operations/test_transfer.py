@@ -13,7 +13,7 @@ from engine import (
     Step,
     connect,
 )
-from engine.operations.dead_letters import Census, replay
+from engine.operations.dead_letters import DeadLetterGroups, replay
 from engine.operations.transfer import copy, delete, edit, move
 from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, ids, keys
 from tests.engine.support import contents, counts, drain, is_intact, texts
@@ -157,7 +157,7 @@ def test_dead_letters_are_grouped_and_return_afresh(node, orders, clock):
     sent = orders.send_many(Message("x", time_to_live=100, properties=EVERY_TYPE) for _ in range(6))
     kill(node, orders, "No such customer", 2)
     clock.advance(101)
-    dead, census = node.open("orders;deadletter"), Census()
+    dead, census = node.open("orders;deadletter"), DeadLetterGroups()
     expired, rejected = census.groups(dead)
     assert (len(expired.keys), len(rejected.keys)) == (4, 2)
     assert (rejected.reason, rejected.origin) == ("No such customer", "orders")

@@ -1,6 +1,6 @@
 from engine.service.bridges.model import Bridge, End, State
 from engine.service.bridges.register import Bridges
-from engine.service.bridges.running import BridgeDuty
+from engine.service.bridges.running import BridgeSupervisor
 from tests.engine.support import eventually
 
 
@@ -14,7 +14,7 @@ class Runner:
     def __init__(self, node, home):
         self.node, self.home = node, home
         self.bridges = Bridges(node, home)
-        self._duty = BridgeDuty(node, home, lambda *_: None)
+        self._duty = BridgeSupervisor(node, home, lambda *_: None)
 
     def __enter__(self):
         self._duty.start()

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from engine import connect
-from engine.service.definitions.supervisor import Register, Roster, Standing
+from engine.service.definitions.supervisor import Register, ServiceList, ServiceState
 from engine.service.triggers.model import TRIGGERS, Outcome, Trigger
 from engine.service.triggers.running import trigger_duty
 from tests.engine.support import eventually
@@ -16,7 +16,7 @@ class Runner:
 
     def __init__(self, node, home):
         self.node = node
-        self.roster = Roster()
+        self.service_list = ServiceList()
         self.firings = []
         self.register = Register(node, TRIGGERS, home)
         self.duty = trigger_duty(node, home, self._staffed, self.firings.append)
@@ -25,10 +25,12 @@ class Runner:
     def add(self, action, name="t", queue="orders", **more):
         self.register.save(name, Trigger(queue, action, **more))
         self.duty.refresh()
-        assert eventually(lambda: self.standings().get(name) is Standing.ON and self.roster.here)
+        assert eventually(
+            lambda: self.standings().get(name) is ServiceState.ON and self.service_list.here
+        )
 
     def standings(self):
-        return {entry.name: entry.standing for entry in self.roster.entries}
+        return {entry.name: entry.standing for entry in self.service_list.entries}
 
     def texts(self, outcome):
         return [each.text for each in self.firings if each.outcome is outcome]
@@ -40,8 +42,8 @@ class Runner:
     def fails(self, words):
         assert eventually(lambda: any(words in each for each in self.texts(Outcome.FAILED)))
 
-    def _staffed(self, roster):
-        self.roster = roster
+    def _staffed(self, service_list):
+        self.service_list = service_list
 
 
 @pytest.fixture(autouse=True)

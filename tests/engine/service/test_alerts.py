@@ -29,43 +29,43 @@ def node(node_path, clock):
 
 
 @pytest.fixture
-def lookout(node, clock):
-    lookout = Lookout(node, clock)
-    with lookout.watch:
-        yield lookout
+def shared_watcher(node, clock):
+    shared_watcher = Lookout(node, clock)
+    with shared_watcher.watch:
+        yield shared_watcher
 
 
-def test_the_watch_follows_definitions_and_depths(node, orders, lookout):
-    lookout.watch.start()
+def test_the_watch_follows_definitions_and_depths(node, orders, shared_watcher):
+    shared_watcher.watch.start()
     ALERTS.save(node, "deep", Alert(Measure.DEPTH, 2, "ORDERS"))
     orders.send_many(list("ab"))
-    assert eventually(lambda: lookout.raised() == [("deep", "orders")])
+    assert eventually(lambda: shared_watcher.raised() == [("deep", "orders")])
     orders.receive()
-    assert eventually(lambda: lookout.raised() == [])
+    assert eventually(lambda: shared_watcher.raised() == [])
 
 
-def test_a_flapping_alert_is_news_once(node, orders, lookout, clock):
+def test_a_flapping_alert_is_news_once(node, orders, shared_watcher, clock):
     ALERTS.save(node, "deep", Alert(Measure.DEPTH, 1))
     for seconds, told in ((0, 1), (1, 1), (QUIET_SECONDS - 1, 1), (QUIET_SECONDS, 2)):
         clock.advance(seconds)
         orders.send()
-        assert lookout.look() == lookout.look() == [("deep", "orders")]
+        assert shared_watcher.look() == shared_watcher.look() == [("deep", "orders")]
         orders.receive()
-        assert (lookout.look(), len(lookout.news)) == ([], told)
+        assert (shared_watcher.look(), len(shared_watcher.news)) == ([], told)
 
 
-def test_an_age_is_due_when_the_oldest_message_reaches_it(node, orders, lookout, clock):
+def test_an_age_is_due_when_the_oldest_message_reaches_it(node, orders, shared_watcher, clock):
     ALERTS.save(node, "slow", Alert(Measure.AGE, 300))
-    assert lookout.watch.look() is None
+    assert shared_watcher.watch.look() is None
     orders.send(priority=0)
     clock.advance(100)
     orders.send(priority=9)
-    assert (lookout.watch.look(), lookout.raised()) == (pytest.approx(200), [])
+    assert (shared_watcher.watch.look(), shared_watcher.raised()) == (pytest.approx(200), [])
     clock.advance(201)
-    assert lookout.look() == [("slow", "orders")]
+    assert shared_watcher.look() == [("slow", "orders")]
 
 
-def test_dead_letters_count_for_their_queue_and_not_as_a_depth(node, orders, lookout):
+def test_dead_letters_count_for_their_queue_and_not_as_a_depth(node, orders, shared_watcher):
     node.create_queue("calm")
     ALERTS.save(node, "any", Alert(Measure.DEAD_LETTERS, 1))
     ALERTS.save(node, "deep", Alert(Measure.DEPTH, 1))
@@ -73,16 +73,16 @@ def test_dead_letters_count_for_their_queue_and_not_as_a_depth(node, orders, loo
     orders.send()
     with node.transaction() as transaction:
         transaction.reject(orders.receive(transaction=transaction))
-    assert lookout.look() == [("any", "orders"), ("named", "orders")]
+    assert shared_watcher.look() == [("any", "orders"), ("named", "orders")]
 
 
-def test_bad_alerts_are_shown_and_stop_no_other(node, orders, lookout):
+def test_bad_alerts_are_shown_and_stop_no_other(node, orders, shared_watcher):
     node.define("alert", "bad", '{"measure": "depth", "limit": -1}')
     astray = {"absent": "absent", "foreign": "elsewhere\\orders", "label": "LABEL:"}
     node.create_queue("another")  # so that the label is ambiguous
     for name, queue in (astray | {"sound": "orders"}).items():
         ALERTS.save(node, name, Alert(Measure.DEPTH, 1, queue))
     orders.send()
-    assert lookout.look() == [("sound", "orders")]
-    assert lookout.situation.astray == set(astray)
-    assert "The limit must be above 0" in lookout.situation.alerts[1].problem
+    assert shared_watcher.look() == [("sound", "orders")]
+    assert shared_watcher.situation.astray == set(astray)
+    assert "The limit must be above 0" in shared_watcher.situation.alerts[1].problem

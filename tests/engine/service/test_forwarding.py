@@ -108,10 +108,10 @@ def test_a_killed_runner_is_taken_over_and_each_message_arrives_once(
     first = spawn(RUNNER, private_home)
     assert first.stdout.readline() == "Moved 1,000 messages to “archive”.\n"
     second = start()
-    assert eventually(lambda: second.roster.runner)
-    assert f"process {first.pid}" in second.roster.runner
-    assert (second.roster.here, archive.depth()) == (False, 1000)
+    assert eventually(lambda: second.service_list.runner)
+    assert f"process {first.pid}" in second.service_list.runner
+    assert (second.service_list.here, archive.depth()) == (False, 1000)
     first.kill()
-    assert eventually(lambda: second.roster.here and archive.depth() >= 3000)
+    assert eventually(lambda: second.service_list.here and archive.depth() >= 3000)
     assert texts(archive.browse()) == bodies
     assert (orders.depth(), orders.info().locked) == (0, 0)

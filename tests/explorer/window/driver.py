@@ -107,7 +107,9 @@ class Driver:
 
     def settle(self):
         workspace = self.workspace
-        self.until(lambda: not workspace.opening and all(each.loaded for each in workspace.links))
+        self.until(
+            lambda: not workspace.opening and all(each.loaded for each in workspace.open_nodes)
+        )
 
     # Hands
 
@@ -229,9 +231,17 @@ class Driver:
 
     def item(self, where, node=None):
         """An address, a folder or None for the node itself; on the selected node unless named."""
-        links = self.workspace.links
-        link = next(each for each in links if each.name == node) if node else self.workspace.link
-        place = Place(link, where) if isinstance(where, Folder) else Place(link, address=where)
+        open_nodes = self.workspace.open_nodes
+        open_node = (
+            next(each for each in open_nodes if each.name == node)
+            if node
+            else self.workspace.open_node
+        )
+        place = (
+            Place(open_node, where)
+            if isinstance(where, Folder)
+            else Place(open_node, address=where)
+        )
         return self.tree.item_at(place)
 
     def go(self, where, node=None):

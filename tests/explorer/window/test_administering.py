@@ -47,7 +47,7 @@ def test_delete_undo_and_redo_by_keys(ui, orders, three):
     ui.says("Deleted 2 messages")
     ui.reads(ui.window.commands["undo"], "delete 2 messages from “orders”")
     ui.press("Ctrl+Z")
-    assert ui.workspace.link.user in ui.dialog().detail.text()
+    assert ui.workspace.open_node.user in ui.dialog().detail.text()
     ui.confirm("Undo: delete 2 messages")
     ui.lists("d", "a", "b", "c")
     ui.until(ui.window.commands["redo"].isEnabled)

@@ -120,7 +120,7 @@ def test_a_read_only_node_runs_nothing_and_the_tree_says_so(ui, node, private_ho
     page = page_of(ui, "triggers")
     ui.shows(page.table, 1, "Running")
     ui.row(page.table, 0)
-    ui.workspace.set_read_only(ui.workspace.link, True)
+    ui.workspace.set_read_only(ui.workspace.open_node, True)
     ui.shows(page.table, 1, "Not running")
     assert marks(ui, None) == ["triggers not running"]
     buttons = (page.new, page.edit, page.approve, page.switch, page.delete)

@@ -51,7 +51,9 @@ window.close()
 
 
 def locations(ui):
-    return [link.node.location for link in ui.workspace.links] + [*ui.workspace.absences.all]
+    return [open_node.node.location for open_node in ui.workspace.open_nodes] + [
+        *ui.workspace.offline_nodes.all
+    ]
 
 
 def test_a_killed_window_comes_back_as_it_was(start, qtbot, orders, node_path, private_home):

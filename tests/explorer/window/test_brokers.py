@@ -21,7 +21,7 @@ def on(start):
 
     def on(node, address=None):
         drivers.append(ui := start(node.location))
-        ui.until(lambda: ui.workspace.link and ui.workspace.link.name == node.name)
+        ui.until(lambda: ui.workspace.open_node and ui.workspace.open_node.name == node.name)
         ui.settle()
         ui.go(address)
         ui.panel, ui.bar = ui.content.messages.load_panel, ui.content.messages.snapshot_bar
@@ -81,11 +81,11 @@ def test_a_new_queue_does_not_get_the_list_of_its_deleted_namesake(on, rabbit):
     ui.until(ui.panel.count.isEnabled)
     ui.click(ui.panel.load)
     ui.reads(ui.bar, "2 of 2 messages")
-    link = ui.workspace.link
+    open_node = ui.workspace.open_node
     queue.delete()
-    ui.until(lambda: "work" not in link.infos)
+    ui.until(lambda: "work" not in open_node.infos)
     rabbit.create_queue("work")
-    ui.until(lambda: "work" in link.infos)
+    ui.until(lambda: "work" in open_node.infos)
     ui.go("work")
     ui.until(lambda: ui.workspace.load.unsafe is not None)
     ui.reads(ui.panel, "0 messages, not loaded")
@@ -246,7 +246,7 @@ def test_exchanges_bindings_and_virtual_hosts(on, rabbit):
     answer(hosts.new, Name=name)
     ui.until(lambda: name in cells(hosts.table, 0))
     ui.row(hosts.table, cells(hosts.table, 0).index(name), double=True)
-    ui.until(lambda: ui.workspace.link.name.endswith(name))
+    ui.until(lambda: ui.workspace.open_node.name.endswith(name))
     ui.press("Ctrl+W")
     ui.go(None, rabbit.name)
     ui.turn_to(hosts)

@@ -15,14 +15,14 @@ def declines(ui, keys, *words):
 @pytest.mark.parametrize("keys", ["Ctrl+Q", "Ctrl+W"])
 def test_closing_asks_before_it_drops_a_temporary_queues_messages(ui, node, keys):
     ui.create("", "Temporary")
-    link, queue = ui.workspace.link, node.open(ui.workspace.info.address)
+    open_node, queue = ui.workspace.open_node, node.open(ui.workspace.info.address)
     queue.send_many(["a", "b"])
     ui.counts(queue.address, 2)
     declines(ui, keys, "Discard 2 messages in 1 temporary queue?")
     assert queue.depth() == 2
     ui.press(keys)
     ui.click(ui.dialog().ok)
-    assert link not in ui.workspace.links
+    assert open_node not in ui.workspace.open_nodes
 
 
 def test_closing_asks_nothing_of_empty_temporary_queues_or_another_programs(ui, node):
@@ -46,8 +46,8 @@ def test_one_prompt_names_a_transaction_and_an_unsent_message(ui):
 def test_closing_the_samples_asks_about_messages_that_were_moved_there(ui, orders):
     orders.send("real")
     ui.menu("File", "Try Sample Queues")
-    ui.until(lambda: ui.workspace.link.scratch and ui.workspace.info)
-    samples = ui.workspace.link
+    ui.until(lambda: ui.workspace.open_node.scratch and ui.workspace.info)
+    samples = ui.workspace.open_node
     transfer.move(orders, samples.node.open("orders"))
     ui.until(lambda: samples.reversible)
     declines(ui, "Ctrl+W", "Discard the messages that you moved to samples?")

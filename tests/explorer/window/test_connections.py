@@ -18,7 +18,9 @@ def _eager(monkeypatch):
 
 
 def own_name(ui):
-    return ui.until(lambda: [each.name for each in ui.workspace.links if each.is_live])[0]
+    return ui.until(lambda: [each.name for each in ui.workspace.open_nodes if each.has_live_lists])[
+        0
+    ]
 
 
 def pasted(ui, url):

@@ -147,7 +147,7 @@ def test_a_node_is_backed_up_and_restored_beside_itself(ui, orders, node_path, t
     ui.refused(dialog, "is in use")
     ui.fill(dialog.target, proposed)
     ui.submit(dialog)
-    ui.sees(lambda: ui.workspace.link.node.location, str(tmp_path / "b-restored.mq"))
+    ui.sees(lambda: ui.workspace.open_node.node.location, str(tmp_path / "b-restored.mq"))
     ui.go("orders")
     ui.lists("kept")
     with connect(node_path) as original:

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from engine import Message, connect
-from engine.local.search.whole_queue import Sieve
+from engine.local.search.whole_queue import QueueSearch
 from explorer.text.times import ZONE
 from tests.explorer.window.driver import cells
 
@@ -28,14 +28,14 @@ def _local_time_afterwards(monkeypatch):
 @pytest.fixture
 def gate(monkeypatch):
     """Holds each search after its first page, until it is set."""
-    gate, keys = threading.Event(), Sieve.keys
+    gate, keys = threading.Event(), QueueSearch.keys
 
     def held(sieve):
         for page in keys(sieve):
             yield page
             gate.wait(20)
 
-    monkeypatch.setattr(Sieve, "keys", held)
+    monkeypatch.setattr(QueueSearch, "keys", held)
     yield gate
     gate.set()
 

@@ -147,7 +147,7 @@ def test_a_click_opens_the_real_message_in_flight_or_at_rest(lab, monkeypatch):
     monkeypatch.setattr(type(lab.ui), "inspector", dialog.inspector)
     lab.ui.sees(lab.ui.body, "Order 1")
     lab.ui.shows(dialog.inspector.history.table, 3, "orders", "orders")
-    assert (dialog.workspace.links, len(lab.ui.workspace.links)) == ([], 1)
+    assert (dialog.workspace.open_nodes, len(lab.ui.workspace.open_nodes)) == ([], 1)
     lab.ui.press("Esc", dialog)
     lab.step(3)
     lab.click_at(lab.token("Order 2").at)

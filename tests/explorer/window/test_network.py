@@ -83,13 +83,13 @@ def test_a_channel_shows_its_trouble_and_is_steered(ui, page, head, node):
 
 
 def test_channels_stop_with_a_read_only_or_closed_node(ui, page, head):
-    link = ui.workspace.link
-    ui.workspace.set_read_only(link, True)
+    open_node = ui.workspace.open_node
+    ui.workspace.set_read_only(open_node, True)
     ui.shows(page.channels.table, 1, "Not running")
     assert not page.join.isEnabled()
-    ui.workspace.set_read_only(link, False)
+    ui.workspace.set_read_only(open_node, False)
     ui.shows(page.channels.table, 1, "Running")
-    ui.workspace.close(link)
+    ui.workspace.close(open_node)
     head.reaches("shop", "awaits a call")
 
 

@@ -22,7 +22,7 @@ with open(sys.argv[1], "r+b") as file:
 def test_queues_of_one_name_on_two_nodes_stay_apart(ui, orders, tmp_path):
     ui.menu("File", "New Node")
     ui.choose_file(tmp_path / "depot")
-    ui.sees(lambda: ui.workspace.link.name, "depot")
+    ui.sees(lambda: ui.workspace.open_node.name, "depot")
     ui.create("orders")
     ui.send(label="at the depot")
     ui.lists("at the depot")
@@ -55,14 +55,14 @@ def test_closing_a_node_closes_its_dialogs_and_keeps_its_messages(ui, orders):
 
 def test_samples_run_in_a_scratch_node_that_goes_with_the_window(start):
     ui = start()
-    own = ui.workspace.link
+    own = ui.workspace.open_node
     ui.push(ui.content.overview, "Try Sample Queues")
     ui.until(lambda: ui.list.model().rowCount() and ui.feed.model.rowCount())
-    scratch = Path(ui.workspace.link.node.location)
+    scratch = Path(ui.workspace.open_node.node.location)
     assert own.node.list_queues() == []
     ui.press("Ctrl+Q")
     assert not scratch.parent.exists()
-    assert [link.name for link in start().workspace.links] == [own.name]
+    assert [open_node.name for open_node in start().workspace.open_nodes] == [own.name]
 
 
 @pytest.mark.parametrize(

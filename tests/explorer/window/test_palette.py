@@ -41,4 +41,4 @@ def test_it_goes_to_a_queue_of_another_node(ui, tmp_path):
     assert cells(palette.table, 0) == ["<b>a&b [x] 1", "<b>a&b [x] 2"]
     ui.press("Down", palette.search)
     ui.press("Return", palette.search)
-    assert (ui.workspace.link.name, ui.workspace.info.address) == ("far", "<b>a&b [x] 2")
+    assert (ui.workspace.open_node.name, ui.workspace.info.address) == ("far", "<b>a&b [x] 2")

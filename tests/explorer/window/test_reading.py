@@ -143,13 +143,13 @@ def test_the_feed_shows_a_message_that_was_consumed_at_once(ui, orders):
 
 def test_a_late_report_of_its_arrival_does_not_undo_a_receive(ui, orders):
     updates = []
-    ui.workspace.link.updated.connect(updates.append)
+    ui.workspace.open_node.updated.connect(updates.append)
     fill(orders, "a")
     ui.lists("a")
     arrival = next(update for update in updates if update.arrived)
     ui.tool("Receive")
     ui.reads(ui.inspector.note, "You received")
-    ui.workspace.updated.emit(ui.workspace.link, arrival)
+    ui.workspace.updated.emit(ui.workspace.open_node, arrival)
     assert "You received" in ui.inspector.note.text()
 
 

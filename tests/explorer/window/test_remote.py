@@ -78,7 +78,7 @@ def test_a_tab_that_a_remote_node_lacks_gives_way_to_its_queues(start, served, t
     ui.submit(form(ui, served))
     ui.shows(ui.content.overview.table, 0, "orders")
     assert ui.content.overview.isVisible()
-    ui.until(lambda: ui.workspace.link.queries.idle)
+    ui.until(lambda: ui.workspace.open_node.queries.idle)
     assert not ui.window.problem.text()
     assert not ui.page("Server").problem.text()
 
@@ -185,7 +185,7 @@ def test_a_queue_that_cannot_be_read_says_why(start, served, orders):
 
 def test_a_move_to_a_remote_node_is_undone_through_the_open_connection(start, served, orders):
     ui = start()
-    own = ui.workspace.link.name
+    own = ui.workspace.open_node.name
     ui.create("outbox")
     ui.send(label="travelling")
     add(ui, served)
@@ -226,7 +226,7 @@ def test_a_frozen_node_stalls_neither_other_nodes_nor_quitting(
     connect(tmp_path / "depot.mq").close()
     with server_process(node_path) as (process, url):
         ui = start(url)
-        own = ui.workspace.links[0].name
+        own = ui.workspace.open_nodes[0].name
         has_state(ui, "shop")
         ui.go("orders", "shop")
         freeze(process)

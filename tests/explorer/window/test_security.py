@@ -69,7 +69,7 @@ def test_on_a_remote_node_only_an_administrator_sees_users(
     logins.add("operator", PASSWORD, is_admin)
     monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
     ui = start(f"queuescope://operator@127.0.0.1:{served.port}")
-    ui.until(lambda: ui.workspace.link)
+    ui.until(lambda: ui.workspace.open_node)
     page = security_page(ui)
     if is_admin:
         add_clerk(ui, page)

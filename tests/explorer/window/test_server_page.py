@@ -58,9 +58,9 @@ def test_the_server_stops_with_its_link(ui, page, node, how):
     switch_on(ui, page)
     ui.until(lambda: served_at(node))
     if how == "closed":
-        ui.workspace.close(ui.workspace.link)
+        ui.workspace.close(ui.workspace.open_node)
     else:
-        ui.workspace.set_read_only(ui.workspace.link, True)
+        ui.workspace.set_read_only(ui.workspace.open_node, True)
     ui.sees(lambda: served_at(node), None)
 
 

@@ -42,7 +42,7 @@ def test_a_receive_is_undone(ui, two, in_transaction):
 def test_a_receive_from_a_broker_is_undone(start, rabbit):
     queue = filled(rabbit, "orders", "a")
     ui = start(rabbit.location)
-    ui.until(lambda: ui.workspace.link and ui.workspace.link.name == rabbit.name)
+    ui.until(lambda: ui.workspace.open_node and ui.workspace.open_node.name == rabbit.name)
     ui.go("orders")
     ui.press("Ctrl+R")
     ui.says("Received “a”")
@@ -99,8 +99,8 @@ def test_quitting_lets_a_step_between_nodes_finish(ui, orders, tmp_path, monkeyp
     with engine.connect(tmp_path / "far.mq") as far:
         inbox = far.create_queue("inbox")
         ui.open_node(tmp_path / "far.mq")
-        links = {link.name: link for link in ui.workspace.links}
-        job, put, is_amid_a_step = Job(links["shop"], "Moving"), LocalActions.put, Event()
+        open_nodes = {open_node.name: open_node for open_node in ui.workspace.open_nodes}
+        job, put, is_amid_a_step = Job(open_nodes["shop"], "Moving"), LocalActions.put, Event()
 
         def late_put(*arguments):
             is_amid_a_step.set()
@@ -109,7 +109,7 @@ def test_quitting_lets_a_step_between_nodes_finish(ui, orders, tmp_path, monkeyp
             put(*arguments)
 
         monkeypatch.setattr(LocalActions, "put", late_put)
-        ends = links["shop"].node.open("orders"), links["far"].node.open("inbox")
+        ends = open_nodes["shop"].node.open("orders"), open_nodes["far"].node.open("inbox")
         ui.workspace.jobs.start(job, lambda progress: move(*ends, None, progress), str)
         ui.until(is_amid_a_step.is_set)
         ui.window.close_anyway()

@@ -81,7 +81,7 @@ def test_an_offline_node_gives_no_count_or_alert_as_current(start, node, orders,
     served.start()
     ui.counts("orders", 502)
     ui.sees(lambda: cells(ui.page("Alerts").table, 1), ["Raised"])
-    series = ui.workspace.link.rates.series("orders", time.monotonic() + 3)
+    series = ui.workspace.open_node.rates.series("orders", time.monotonic() + 3)
     assert np.nanmax(series.arrived) == 0
 
 
@@ -111,7 +111,7 @@ def test_a_file_that_cannot_be_read_is_unknown_too(ui, orders, monkeypatch):
         raise NodeDamaged("The disk failed.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(ui.workspace.link.node, "describe", fail)
+        patch.setattr(ui.workspace.open_node.node, "describe", fail)
         orders.send("x")
         ui.sees(lambda: ui.badges("orders"), ["?"])
         ui.reads(ui.window.queues.trouble.reason, "The disk failed.")

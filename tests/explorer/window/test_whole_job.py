@@ -12,8 +12,8 @@ with engine.connect(sys.argv[1]) as node:
 
 def test_create_send_watch_read_ping_and_find_it_all_after_a_restart(start, node, node_path):
     ui = start()
-    own = ui.workspace.link.name
-    assert ui.workspace.link.node.location == str(own_node_path())
+    own = ui.workspace.open_node.name
+    assert ui.workspace.open_node.node.location == str(own_node_path())
     ui.reads(ui.content.overview.table.empty, "no queues yet")
     ui.open_node(node_path)
     ui.go(None, own)
@@ -61,7 +61,7 @@ def test_create_send_watch_read_ping_and_find_it_all_after_a_restart(start, node
     assert not ui.window.isVisible()
 
     ui = start()
-    assert [link.name for link in ui.workspace.links] == [own, "shop"]
+    assert [open_node.name for open_node in ui.workspace.open_nodes] == [own, "shop"]
     ui.lists(*labels)
     assert ui.tree.currentItem().text(0) == "orders"
     assert not ui.window.charts.isVisible()

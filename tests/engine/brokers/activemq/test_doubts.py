@@ -19,7 +19,9 @@ def test_a_withheld_body_is_not_called_empty(broker, java, source, tmp_path):
 
 def test_the_time_of_death_is_unknown(broker, java, source):
     java.send(source, "a")
-    assert [each.last_at for each in dead_letters.Census().groups(broker.open(source))] == [None]
+    assert [
+        each.last_at for each in dead_letters.DeadLetterGroups().groups(broker.open(source))
+    ] == [None]
 
 
 def test_a_java_program_s_numbers_never_become_strings_unasked(broker, java, source, target):

@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from engine.api.progress import Progress
-from engine.brokers.activemq.connection import Line
+from engine.brokers.activemq.connection import StompConnection
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.model import errors
 from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
@@ -53,13 +53,13 @@ def test_nothing_else_makes_a_queue(driver, source):
 
 @pytest.mark.parametrize("use", ["look", "take"])
 def test_a_queue_deleted_just_before_a_subscription_stays_deleted(driver, source, monkeypatch, use):
-    subscribe = Line.subscribe
+    subscribe = StompConnection.subscribe
 
     def delete_first(*arguments):
         driver.delete(source)
         return subscribe(*arguments)
 
-    monkeypatch.setattr(Line, "subscribe", delete_first)
+    monkeypatch.setattr(StompConnection, "subscribe", delete_first)
     with driver.grip(False) as grip:
         assert (look(driver, source) if use == "look" else grip.take(source, 1, 0.1)) == []
     assert driver.queue(source) is None

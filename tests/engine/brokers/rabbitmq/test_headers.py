@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from benchmarks.rabbit_witness import QUORUM, Raw, until
 from engine import Message, bodies
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
 from engine.model import envelope, errors
 from engine.model.classes import Acknowledge
@@ -148,7 +148,7 @@ def test_an_old_timestamp_does_not_end_a_life_that_rabbitmq_counts_from_arrival(
 
 
 def test_odd_types_are_shown_by_their_values():
-    message = mapping.message_of(Parcel(HEADS["odd types"], b""))
+    message = mapping.message_of(RawMessage(HEADS["odd types"], b""))
     assert message.properties == {
         "int8": -1,
         "uint8": 255,
@@ -163,7 +163,9 @@ def test_odd_types_are_shown_by_their_values():
         "twice": 2,
         "map": {"n": 1},
     }
-    assert mapping.message_of(Parcel(HEADS["time in milliseconds"], b"")).sent_at == 1700000000.123
+    assert (
+        mapping.message_of(RawMessage(HEADS["time in milliseconds"], b"")).sent_at == 1700000000.123
+    )
 
 
 def test_an_edit_rewrites_only_what_it_changed(witness, rabbit, raw_heads):
@@ -244,7 +246,7 @@ VALUES = st.recursive(
 @given(st.lists(st.tuples(NAMES, VALUES), max_size=4), st.binary(max_size=2))
 def test_any_table_can_be_stored_and_comes_back(entries, id):
     head = b"\x20\x80" + table(*entries) + short(id)
-    stored = envelope.readmit(mapping.message_of(Parcel(head, b"")), 1.0).whole()
+    stored = envelope.readmit(mapping.message_of(RawMessage(head, b"")), 1.0).whole()
     assert mapping.parcel_of(stored).head == head
 
 
@@ -264,7 +266,7 @@ def test_any_table_can_be_stored_and_comes_back(entries, id):
     ids=["many", "swelling", "deep", "malformed"],
 )
 def test_a_table_past_the_local_limits_can_still_be_stored(orders, entries):
-    orders.send(message := mapping.message_of(Parcel(b"\x20\0" + table(*entries), b"")))
+    orders.send(message := mapping.message_of(RawMessage(b"\x20\0" + table(*entries), b"")))
     assert orders.peek().extension == message.extension != b""
 
 
@@ -312,7 +314,7 @@ def test_a_replay_goes_only_to_the_queue_of_the_death(witness, rabbit):
     witness.channel.basic_publish(work, "", b"0")
     witness.kill_first(work)
     until(dead.depth)
-    [group] = dead_letters.Census().groups(dead)
+    [group] = dead_letters.DeadLetterGroups().groups(dead)
     assert (group.reason, group.origin) == ("The receiver rejected it.", work)
     assert dead_letters.replay(dead).done == 1
     assert rabbit.open(work).peek().properties == {}
@@ -327,11 +329,11 @@ def test_the_time_of_death_is_the_broker_s_or_unknown(witness, rabbit):
     witness.send(work, b"0", timestamp=1_500_000_000)
     witness.kill_first(work)
     until(dead.depth)
-    [group] = dead_letters.Census().groups(dead)
+    [group] = dead_letters.DeadLetterGroups().groups(dead)
     assert before <= group.last_at == dead.peek().arrived_at <= time.time()
     repeated = {"queue": work, "reason": "rejected", "count": 2, "time": datetime(2020, 1, 1)}
     witness.send(dead.address, b"1", headers={"x-death": [repeated]})
-    assert [each.last_at for each in dead_letters.Census().groups(dead)] == [None]
+    assert [each.last_at for each in dead_letters.DeadLetterGroups().groups(dead)] == [None]
 
 
 def test_a_replayed_message_has_its_time_to_live_again(witness, rabbit):

@@ -2,13 +2,13 @@ import pytest
 
 from benchmarks.rabbit_witness import QUORUM, STREAM, Witness
 from engine import Message
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.model import errors
 from engine.operations import transfer, undo
 
 
 def parcels(*bodies):
-    return [Parcel(b"\0\0", body) for body in bodies]
+    return [RawMessage(b"\0\0", body) for body in bodies]
 
 
 @pytest.mark.parametrize("size", [0, 131_063, 131_064, 131_065, 3_000_000])

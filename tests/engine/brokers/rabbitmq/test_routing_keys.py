@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.rabbit_witness import QUORUM, until
 from engine import connect
-from engine.brokers.driver import Parcel
+from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
 from engine.brokers.undo_store import Batch
 from engine.model import errors
@@ -177,7 +177,9 @@ def test_a_replay_that_would_lose_a_needed_key_is_refused(witness):
 def test_what_was_stored_without_a_key_goes_by_the_queue_s_name(witness, driver):
     queue = witness.queue()
     released = msgpack.encode({"source": queue, "taken": [[b"\0\0", b"0", 1, "", False]]})
-    kept_locally = replace(driver.message(Parcel(b"\0\0", b"1")), extension=mapping.MAGIC + b"\0\0")
+    kept_locally = replace(
+        driver.message(RawMessage(b"\0\0", b"1")), extension=mapping.MAGIC + b"\0\0"
+    )
     driver.publish(
         queue, [*msgpack.decode(released, type=Batch).taken, driver.parcel(kept_locally)]
     )

@@ -286,8 +286,10 @@ def sound_sleep(monkeypatch):
     """Only the lookout's bell wakes a pump."""
     monkeypatch.setattr(pump, "MOST_EAGER", 0)
     monkeypatch.setattr(shared_watcher, "SHORTEST_SLEEP_SECONDS", 600)
-    asleep, sleep = threading.Semaphore(0), shared_watcher.Lookout.sleep
-    monkeypatch.setattr(shared_watcher.Lookout, "sleep", lambda *it: (asleep.release(), sleep(*it)))
+    asleep, sleep = threading.Semaphore(0), shared_watcher.SharedWatcher.sleep
+    monkeypatch.setattr(
+        shared_watcher.SharedWatcher, "sleep", lambda *it: (asleep.release(), sleep(*it))
+    )
     return asleep.acquire
 
 

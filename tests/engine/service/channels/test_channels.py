@@ -8,11 +8,11 @@ import pytest
 from msgspec import msgpack
 
 from engine import Acknowledge, Message
-from engine.api.channels import Batch, Numbers, Parcel
+from engine.api.channels import Batch, ChannelMessage, Numbers
 from engine.model import errors
 from engine.service.channels.handshake import Handshake, open_wire, say
 from engine.service.channels.model import Advert, Marker
-from engine.service.channels.network_state import Atlas
+from engine.service.channels.network_state import NetworkState
 from tests.engine.support import contents, eventually, texts
 
 
@@ -174,7 +174,7 @@ def by_hand(head, branch):
         yield wire
 
 
-PARCEL = Parcel("Head\\orders", msgpack.encode({}), b"x")
+PARCEL = ChannelMessage("Head\\orders", msgpack.encode({}), b"x")
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,11 @@ PARCEL = Parcel("Head\\orders", msgpack.encode({}), b"x")
         ("PURGE", "orders", "no use for “PURGE”"),
         ("BATCH", Batch(1, [PARCEL] * 1001), "length <= 1000"),
         ("BATCH", Batch(2, [PARCEL]), "cannot follow"),
-        ("BATCH", Batch(1, [PARCEL, Parcel("Head\\orders", b"\xc1", b"")]), "cannot be read"),
+        (
+            "BATCH",
+            Batch(1, [PARCEL, ChannelMessage("Head\\orders", b"\xc1", b"")]),
+            "cannot be read",
+        ),
         ("ADVERTS", [{"name": "a\\b", "guid": uuid4(), "version": 1}], "cannot contain"),
     ],
 )
@@ -202,7 +206,7 @@ def test_nothing_is_kept_about_nodes_to_which_no_link_leads(pair):
         say(wire, "MARKER", Marker("ghost", "head", 1))
         say(wire, "BATCH", Batch(1, [PARCEL]))
         head.gets("orders", 1)
-    known = Atlas.of(head.node)
+    known = NetworkState.of(head.node)
     assert (set(known.adverts), known.markers) == ({"head", "branch"}, {})
     assert known.adverts["head"].guid == head.node.guid
 
@@ -225,7 +229,7 @@ def test_a_new_link_makes_no_queue_and_reaches_no_part_of_one(pair):
     head.node.create_topic("prices").subscribe("audit")
     before = {each.address for each in head.node.describe()}
     closed = ("missing", "orders;journal", "orders;deadletter", "topic$\\prices\\audit")
-    parcels = [Parcel(f"Head\\{each}", PARCEL.headers, b"x") for each in closed]
+    parcels = [ChannelMessage(f"Head\\{each}", PARCEL.headers, b"x") for each in closed]
     with by_hand(*pair) as wire:
         say(wire, "BATCH", Batch(1, parcels))
         assert len(head.gets("system$;deadletter", 4)) == 4
