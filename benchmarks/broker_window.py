@@ -8,12 +8,12 @@ import time
 
 import httpx
 
-from benchmarks.broker_process import LOGIN, PASSWORD, Broker
 from benchmarks.window import in_process, report, run_until
 from engine import connect
 from engine.brokers.rabbitmq.driver import RabbitDriver
 from explorer.shell.app import start
 from explorer.state.workspace import Folder, Place
+from tests.support.broker_process import LOGIN, PASSWORD, Broker
 
 WATCHED_SECONDS = 20
 BUSY_QUEUES = 200

@@ -1,80 +1,23 @@
 """The rate at which a backlog crosses one and two hops between served nodes on loopback."""
 
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from itertools import pairwise
-from pathlib import Path
 
 import click
 
-from engine import Message, connect
-from engine.api.channels import KNOWN_NODES
-from engine.service.channels.invitations import invite
-from engine.service.channels.pairing import join
-from engine.service.serving_state import DUTY, served_at
+from engine import Message
+from tests.support.serve_process import PATIENCE_SECONDS, ServeProcess, wait_for
 
-ROOT = Path(__file__).parent.parent
-PATIENCE_SECONDS = 90
 LAYOUT = "{:<6} {:>12} {:>22}"
-
-
-def wait_for(condition, what):
-    give_up = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        if time.monotonic() > give_up:
-            raise TimeoutError(f"Waited in vain for {what}.")
-        time.sleep(0.005)
-    return result
-
-
-class Served(ExitStack):
-    """A node with a `queuescope serve` process, on a port that the system picks each time."""
-
-    def __init__(self, folder, name):
-        super().__init__()
-        self.home = Path(folder, "home")
-        self.log = Path(folder, f"{name}.log")
-        self.node = self.enter_context(connect(Path(folder, f"{name}.mq")))
-        self.start()
-        self.callback(self.kill)
-
-    def start(self):
-        command = ["-m", "explorer", "serve", "--port", "0", "--node", self.node.location]
-        environment = os.environ | {"QUEUESCOPE_HOME": str(self.home)}
-        with self.log.open("ab") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, *command], cwd=ROOT, env=environment, stdout=log, stderr=log
-            )
-
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
-
-    @property
-    def port(self):
-        """None unless the present process is serving."""
-        is_ours = f"process {self._process.pid})" in (self.node.claimant(DUTY) or "")
-        endpoint = served_at(self.node) if is_ours and self._process.poll() is None else None
-        return endpoint and endpoint.port
-
-    def join(self, other, port=None):
-        wait_for(lambda: other.port, f"{other.node.name} to be served")
-        join(self.node, self.home, invite(other.node, other.home, port=port), tells_address=False)
-
-    def open(self, other, queue):
-        wait_for(lambda: other.node.name in self.node.definitions(KNOWN_NODES), "a route")
-        return self.node.open(f"{other.node.name}\\{queue}")
 
 
 def measure(hops, count):
     """Messages a second, and the median milliseconds that a lone one takes."""
     with tempfile.TemporaryDirectory(prefix="queuescope-") as folder, ExitStack() as stack:
-        row = [stack.enter_context(Served(folder, f"node{n}")) for n in range(hops + 1)]
+        row = [stack.enter_context(ServeProcess(folder, f"node{n}")) for n in range(hops + 1)]
         orders = row[-1].node.create_queue("orders")
         for near, far in pairwise(row):
             near.join(far)

@@ -10,10 +10,10 @@ from functools import partial
 import click
 import pika
 
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD, Broker
-from benchmarks.rabbit_witness import Witness
 from engine import connect
 from engine.operations import transfer
+from tests.support.broker_process import HOST, LOGIN, PASSWORD, Broker
+from tests.support.rabbit_witness import Witness
 
 LAYOUT = "{:<34} {:>11} {:>9} {:>9} {:>9} {:>7}"
 PREFETCH = 1000

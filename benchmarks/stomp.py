@@ -13,8 +13,9 @@ from time import perf_counter
 
 import click
 
-from benchmarks import report, servers
+from benchmarks import report
 from benchmarks.stomp_client import PATIENCE_SECONDS, Client, frame, header
+from tests.support import servers
 
 BODY = b"x" * 1024
 DEEP = 50_000

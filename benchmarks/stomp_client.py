@@ -4,7 +4,7 @@ import socket
 import ssl
 import uuid
 
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD
+from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 PATIENCE_SECONDS = 60
 

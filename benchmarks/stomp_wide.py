@@ -10,8 +10,9 @@ from time import perf_counter
 
 import click
 
-from benchmarks import report, servers
+from benchmarks import report
 from benchmarks.stomp_client import Client, frame, header
+from tests.support import servers
 
 SMALL = b"x" * 100
 _PER_CONNECTION = 250  # of subscriptions

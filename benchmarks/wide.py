@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from time import perf_counter
 from unittest.mock import patch
 
-from benchmarks import servers
 from benchmarks.adapters import QueueScope
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD
 from benchmarks.report import Row
 from benchmarks.workloads import WORKLOADS, verbs
 from engine import connect
+from tests.support import servers
+from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 
 def run(options):

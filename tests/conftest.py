@@ -4,12 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks import broker_process
 from engine import connect
 from engine.network.remote import connection
 from engine.service import passwords
 from tests.faults import disks
-from tests.served import MemoryKeyring, Served
+from tests.support import broker_process
+from tests.support.served import MemoryKeyring, Served
 
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import pytest
 
-from benchmarks import broker_process
 from engine import MessagingError, connect
 from engine.brokers.activemq.driver import ActiveDriver
 from engine.brokers.rabbitmq.driver import RabbitDriver
 from engine.local.runtime import database
-from tests.served import PASSWORD
+from tests.support import broker_process
+from tests.support.served import PASSWORD
 
 BROKERS = {"rabbitmq": RabbitDriver, "activemq": ActiveDriver}
 _PRELUDE = """\

@@ -4,8 +4,8 @@ import time
 
 import stomp
 
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD
 from engine import Message
+from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 BROWSE_CAP = 6
 LIMITED = {"queue_type": "quorum", "arguments": {"x-delivery-limit": 2}}

@@ -2,9 +2,9 @@ from uuid import uuid4
 
 import pytest
 
-from benchmarks.broker_process import PASSWORD
 from engine import connect
 from tests.explorer.brokers import BROWSE_CAP
+from tests.support.broker_process import PASSWORD
 
 
 @pytest.fixture

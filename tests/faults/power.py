@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.channels import ROOT
 from engine import Message, connect
 from engine.service.serving import Serving
 from tests.engine.network.stomp.client import Client
-from tests.served import PASSWORD, USER
+from tests.support import ROOT
+from tests.support.served import PASSWORD, USER
 
 THREADS = 16
 _FILES = ("shop.mq", "shop.mq-wal")

@@ -11,12 +11,13 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.channels import ROOT, Served
 from engine import Message, MessagingError, connect
 from engine.service.users import Users
 from tests.engine.service.channels.proxy import Proxy
 from tests.faults import fence
-from tests.served import PASSWORD, USER
+from tests.support import ROOT
+from tests.support.serve_process import ServeProcess
+from tests.support.served import PASSWORD, USER
 
 MOST_GROWTH = 1.1
 _BODIES = sorted((ROOT / "tests/engine/bodies/samples").glob("*.bin"))
@@ -48,7 +49,7 @@ def run(folder, seconds, seed, uptime=40, steps=0, watch=lambda report: None):
     """For at least so many seconds and steps. The served node stays up for about `uptime`."""
     folder, chance, reports, outages = Path(folder).resolve(), random.Random(seed), [], 0
     with ExitStack() as stack:
-        far = stack.enter_context(Served(folder, "far"))
+        far = stack.enter_context(ServeProcess(folder, "far"))
         proxy = stack.enter_context(closing(Proxy(lambda: far.port)))  # it keeps the port ours
         _admit(far)
         stack.enter_context(_Traffic([stack.enter_context(connect(folder / "shop.mq")), far.node]))

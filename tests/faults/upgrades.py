@@ -15,6 +15,7 @@ from tests.engine.support import sql
 from tests.faults import disks
 from tests.faults.format import make
 from tests.faults.world import audit
+from tests.support import ROOT
 
 WAYS = {"killed": disks.killed, "once": disks.once, "from then on": disks.from_then_on}
 
@@ -22,9 +23,8 @@ WAYS = {"killed": disks.killed, "once": disks.once, "from then on": disks.from_t
 def run(folder, way, stride=1):
     """Counts the formats in which the file was left."""
     command = [sys.executable, "-m", __name__, folder, way, str(stride)]
-    root = Path(__file__).parents[2]
     return Counter(
-        json.loads(subprocess.check_output(command, cwd=root, env=disks.preloading(folder)))
+        json.loads(subprocess.check_output(command, cwd=ROOT, env=disks.preloading(folder)))
     )
 
 

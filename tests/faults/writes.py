@@ -9,12 +9,12 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from benchmarks.channels import ROOT
 from engine import MessagingError, NodeDamaged
 from engine.api import actions
 from tests.faults import disks
 from tests.faults.operations import PLANS, PLANS_FOR_ONCE, Script
 from tests.faults.world import FAR, World, difference, is_doubled, priority
+from tests.support import ROOT
 
 OPERATIONS = PLANS | PLANS_FOR_ONCE
 WAYS = {"once": disks.once, "from then on": disks.from_then_on, "full": disks.full}

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from benchmarks import servers
+from tests.support import servers
 
 
 @pytest.fixture(scope="session", params=os.environ.get("INTEROP_SERVERS", servers.OURS).split())

@@ -5,7 +5,7 @@ from queue import SimpleQueue
 import pytest
 import stomp
 
-from benchmarks.servers import HOST, LOGIN, PASSWORD
+from tests.support.servers import HOST, LOGIN, PASSWORD
 
 PATIENCE = 20
 VERSIONS = {"1.0": stomp.Connection10, "1.1": stomp.Connection11, "1.2": stomp.Connection12}

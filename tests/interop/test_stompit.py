@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.servers import HOST, LOGIN, PASSWORD
 from tests.interop.nodejs import ENVIRONMENT, needs_node
+from tests.support.servers import HOST, LOGIN, PASSWORD
 
 SCENARIOS = Path(__file__).with_name("stompit_scenarios.js")
 

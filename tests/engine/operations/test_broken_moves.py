@@ -6,14 +6,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks import broker_process
 from engine import Message, NothingToUndo, PartlyStored, connect
 from engine.operations.transfer import move
 from engine.operations.undo import empty_trash, redo, undo
 from tests.engine.conftest import BROKERS, emptied
 from tests.engine.support import eventually, texts
 from tests.explorer.brokers import LIMITED
-from tests.served import PASSWORD
+from tests.support import broker_process
+from tests.support.served import PASSWORD
 
 SENT = list("abcdefgh")
 LIMIT = {"x-max-length-bytes": 5, "x-overflow": "reject-publish"}

@@ -21,7 +21,7 @@ from engine.operations.transfer import delete, edit, move
 from engine.operations.undo import empty_trash, next_action, redo, undo
 from tests.engine.operations.support import CancelledAfter, ids, keys
 from tests.engine.support import counts, drain, eventually, sql, texts
-from tests.served import USER
+from tests.support.served import USER
 
 DAY = 86_400
 ACTIONS = {

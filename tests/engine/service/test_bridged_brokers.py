@@ -10,7 +10,6 @@ from uuid import uuid4
 import pika
 import pytest
 
-from benchmarks.rabbit_witness import QUORUM
 from engine import Message, UnsafeLook, connect
 from engine.model.message import Hop
 from engine.service.bridges import intakes
@@ -19,6 +18,7 @@ from engine.service.bridges.flow import MOST_PASSES
 from engine.service.bridges.model import Bridge, End, State
 from tests.engine.service.bridging import Runner, texts
 from tests.engine.support import eventually
+from tests.support.rabbit_witness import QUORUM
 
 pytestmark = [
     pytest.mark.usefixtures("brisk_bridges"),

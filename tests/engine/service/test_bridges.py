@@ -15,7 +15,7 @@ from engine.service.bridges.register import Bridges
 from engine.service.definition_files import document, importing
 from tests.engine.service.bridging import Runner, texts
 from tests.engine.support import eventually
-from tests.served import PASSWORD
+from tests.support.served import PASSWORD
 
 pytestmark = pytest.mark.usefixtures("brisk_bridges")
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from engine import connect
-from tests.served import PASSWORD
+from tests.support.served import PASSWORD
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from engine.operations import handover
 from engine.operations.undo import undo
 from engine.service.users import Users
 from tests.engine.network.stomp.client import Client, until
-from tests.served import PASSWORD
+from tests.support.served import PASSWORD
 
 pty = pytest.importorskip("pty", reason="needs POSIX terminals and signals")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can ask a pipe")

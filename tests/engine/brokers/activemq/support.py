@@ -9,11 +9,11 @@ from uuid import uuid4
 
 import stomp
 
-from benchmarks.broker_process import HOST, LOGIN, PASSWORD
 from engine import Message
 from engine.brokers.access import Login
 from engine.brokers.activemq.driver import ActiveDriver
 from engine.brokers.location import BrokerLocation
+from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 
 def driver_of(url, password=PASSWORD, timeout=30):

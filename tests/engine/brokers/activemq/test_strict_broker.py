@@ -6,14 +6,14 @@ from subprocess import run
 
 import pytest
 
-from benchmarks.broker_process import HOST, PASSWORD
 from engine import connect
 from engine.api.progress import Progress
 from engine.brokers import access
 from engine.model import errors
 from engine.operations import transfer
 from tests.engine.brokers.activemq.support import counts, driver_of, fill, look, texts
-from tests.served import frozen
+from tests.support.broker_process import HOST, PASSWORD
+from tests.support.served import frozen
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import pika
 import pytest
 
-from benchmarks.rabbit_witness import Witness
 from engine import connect
+from tests.support.rabbit_witness import Witness
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.rabbit_witness import QUORUM, Witness, until
 from engine import Message, connect
 from engine.api.progress import Progress
 from engine.brokers import access
@@ -15,7 +14,8 @@ from engine.brokers.rabbitmq import connection
 from engine.model import errors
 from engine.network.certificates import own_credentials
 from engine.operations import transfer
-from tests.served import frozen
+from tests.support.rabbit_witness import QUORUM, Witness, until
+from tests.support.served import frozen
 
 MOST_BYTES = 100_000
 

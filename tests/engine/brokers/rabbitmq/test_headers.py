@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
-from benchmarks.rabbit_witness import QUORUM, Raw, until
 from engine import Message, bodies
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
 from engine.model import envelope, errors
 from engine.model.classes import Acknowledge
 from engine.operations import dead_letters, transfer, undo
+from tests.support.rabbit_witness import QUORUM, Raw, until
 
 TYPED = {
     "int": -(2**63),

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.rabbit_witness import QUORUM, STREAM, Witness, until
 from engine import connect
 from engine.api.progress import Progress
 from engine.brokers.rabbitmq import reading
 from engine.model import errors
 from engine.operations import transfer
+from tests.support.rabbit_witness import QUORUM, STREAM, Witness, until
 
 LIMITED = QUORUM | {"x-delivery-limit": 1}
 SINGLE = {"x-single-active-consumer": True}

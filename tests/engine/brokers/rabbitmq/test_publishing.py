@@ -1,10 +1,10 @@
 import pytest
 
-from benchmarks.rabbit_witness import QUORUM, STREAM, Witness
 from engine import Message
 from engine.brokers.driver import RawMessage
 from engine.model import errors
 from engine.operations import transfer, undo
+from tests.support.rabbit_witness import QUORUM, STREAM, Witness
 
 
 def parcels(*bodies):

@@ -1,10 +1,10 @@
 import pytest
 
-from benchmarks.rabbit_witness import QUORUM, Witness, until
 from engine import connect
 from engine.api.routing import Binding
 from engine.model import errors
 from engine.operations import undo
+from tests.support.rabbit_witness import QUORUM, Witness, until
 
 ODD_NAMES = [
     ".",

@@ -6,7 +6,6 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from benchmarks.rabbit_witness import QUORUM, until
 from engine import connect
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
@@ -15,6 +14,7 @@ from engine.model import errors
 from engine.operations import dead_letters, transfer, undo
 from engine.operations.files.exporting import export_messages
 from engine.operations.files.importing import import_messages
+from tests.support.rabbit_witness import QUORUM, until
 
 
 class Shop:

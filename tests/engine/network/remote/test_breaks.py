@@ -21,7 +21,7 @@ from engine import (
 from engine.network.remote import connection
 from engine.network.remote.carrier import Carrier
 from tests.engine.support import counts, eventually, is_waiting, texts
-from tests.served import PASSWORD, freeze, server_process
+from tests.support.served import PASSWORD, freeze, server_process
 
 
 @pytest.fixture

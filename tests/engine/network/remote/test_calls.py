@@ -29,7 +29,7 @@ from engine.network.remote.methods import METHODS, PORTION_BYTES, PROTOCOL
 from engine.operations.undo import redo, undo
 from tests.engine.operations.support import EVERY_TYPE, keys
 from tests.engine.support import counts, drain, eventually, is_waiting, texts
-from tests.served import PASSWORD, USER
+from tests.support.served import PASSWORD, USER
 
 HALF = bytes(PORTION_BYTES // 2)
 

@@ -22,7 +22,7 @@ from engine.operations.transfer import delete, move
 from engine.operations.undo import redo, undo
 from tests.engine.operations.support import keys
 from tests.engine.support import contents, texts
-from tests.served import PASSWORD, MemoryKeyring
+from tests.support.served import PASSWORD, MemoryKeyring
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import click
 
-from benchmarks.channels import Served, wait_for
 from engine import Message
 from tests.engine.service.channels.proxy import Proxy
+from tests.support.serve_process import ServeProcess, wait_for
 
 QUEUES = {"orders": {}, "ledger": {"transactional": True}}
 MOST_UNDER_WAY = 1500
@@ -62,7 +62,9 @@ def run(folder, messages, strikes, seed):
     """Gives the faults, and what was done to bring them about."""
     chance, done = random.Random(seed), Counter()
     with ExitStack() as stack:
-        row = [stack.enter_context(Served(folder, name)) for name in ("head", "hub", "branch")]
+        row = [
+            stack.enter_context(ServeProcess(folder, name)) for name in ("head", "hub", "branch")
+        ]
         proxies = []
         for near, far in pairwise(row):
             proxies.append(stack.enter_context(closing(Proxy(lambda far=far: far.port))))

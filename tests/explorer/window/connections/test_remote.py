@@ -9,7 +9,7 @@ from engine.network.remote import client, connection
 from explorer.state import offline_nodes, open_node
 from explorer.state.workspace import Folder
 from tests.explorer.window.driver import LEFT, PLAIN
-from tests.served import PASSWORD, USER, freeze, server_process
+from tests.support.served import PASSWORD, USER, freeze, server_process
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-from tests.explorer.window.test_editing import edit, review, type_at_start
+from tests.explorer.window.compose.test_editing import edit, review, type_at_start
 
 
 def texts(queue):

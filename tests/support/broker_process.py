@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-ROOT = Path(__file__).parent.parent
+from tests.support import ROOT
+
 HOST = "127.0.0.1"
 LOGIN = PASSWORD = "guest"
 _RABBITMQ = Path(os.environ.get("RABBITMQ_ROOT") or "/", "usr/lib/rabbitmq")

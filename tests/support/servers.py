@@ -8,9 +8,9 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from benchmarks import broker_process
-from benchmarks.broker_process import LOGIN, PASSWORD, ROOT, Broker
 from engine import connect
+from tests.support import broker_process
+from tests.support.broker_process import LOGIN, PASSWORD, ROOT, Broker
 
 HOST = broker_process.HOST
 OURS = "queuescope"

@@ -8,7 +8,7 @@ from uuid import uuid4
 import httpx
 import pika
 
-from benchmarks.broker_process import HOST, IS_RABBITMQ_4, LOGIN, PASSWORD
+from tests.support.broker_process import HOST, IS_RABBITMQ_4, LOGIN, PASSWORD
 
 # RabbitMQ 4 has a delivery limit unless it is turned off, and 3.10 would take -1 for a limit.
 QUORUM = {"x-queue-type": "quorum"} | ({"x-delivery-limit": -1} if IS_RABBITMQ_4 else {})

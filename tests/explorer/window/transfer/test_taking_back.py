@@ -12,7 +12,7 @@ from engine.operations.transfer import move
 from explorer.state.jobs import Job
 from tests.engine.operations.support import ids
 from tests.explorer.brokers import filled
-from tests.explorer.window.test_client import call, connect
+from tests.explorer.window.queues.test_client import call, connect
 
 
 @pytest.fixture

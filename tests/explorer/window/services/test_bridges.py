@@ -4,7 +4,7 @@ from engine import connect
 from engine.service.bridges.model import BRIDGES, Bridge, End
 from explorer.widgets.theme import THEME
 from tests.explorer.window.driver import pixels, rows
-from tests.explorer.window.test_automation import marks, page_of
+from tests.explorer.window.services.test_automation import marks, page_of
 
 pytestmark = pytest.mark.usefixtures("brisk_bridges")
 

@@ -9,7 +9,7 @@ from engine.service.logins import Logins
 from engine.service.users import Users
 from engine.signing import TRUSTED, verify
 from tests.engine.security.support import caller, certificate_file
-from tests.served import PASSWORD
+from tests.support.served import PASSWORD
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from explorer.home import connect_to
 from explorer.state.workspace import Folder
 from tests.explorer import brokers
 from tests.explorer.brokers import BROWSE_CAP, LIMITED, drained, filled
+from tests.explorer.window.connections.test_connections import own_name
 from tests.explorer.window.driver import cells, rows
-from tests.explorer.window.test_administering import drop_on
-from tests.explorer.window.test_connections import own_name
+from tests.explorer.window.transfer.test_administering import drop_on
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 

@@ -2,13 +2,13 @@ import sys
 
 import pytest
 
-from benchmarks.broker_process import PASSWORD
 from engine import MessagingError
 from explorer.features.connections import dialog
 from explorer.state import offline_nodes, open_node
 from tests.explorer.brokers import filled
-from tests.explorer.window.test_remote import has_state, select_last
-from tests.served import frozen
+from tests.explorer.window.connections.test_remote import has_state, select_last
+from tests.support.broker_process import PASSWORD
+from tests.support.served import frozen
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,8 @@ from uuid import uuid4
 from engine import connect
 from explorer.cli.common import records, views
 from tests.engine.brokers.activemq.support import Java
+from tests.explorer.window.brokers.test_brokers import on  # noqa: F401
 from tests.explorer.window.driver import rows
-from tests.explorer.window.test_brokers import on  # noqa: F401
 
 
 def test_an_object_body_is_called_withheld(on, activemq, monkeypatch):  # noqa: F811

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from subprocess import PIPE
 
 import psutil
@@ -16,6 +15,7 @@ from engine.network.certificates import own_credentials
 from engine.network.remote.hosting import PROTOCOL, remote_protocol
 from engine.network.server import Server
 from engine.service.logins import Logins
+from tests.support import ROOT
 
 USER, PASSWORD = "admin", "marker-5ecret"
 
@@ -79,7 +79,7 @@ _SERVER = """
 import sys
 from pathlib import Path
 from engine import connect
-from tests.served import Served
+from tests.support.served import Served
 with connect(sys.argv[1]) as node, Served(node, Path(sys.argv[1]).parent) as served:
     print(served.url, flush=True)
     sys.stdin.read()
@@ -89,8 +89,8 @@ with connect(sys.argv[1]) as node, Served(node, Path(sys.argv[1]).parent) as ser
 @contextmanager
 def server_process(path):
     """Gives the process, which a test may freeze or kill, and its URL."""
-    command, root = [sys.executable, "-c", _SERVER, path], Path(__file__).parents[1]
-    with subprocess.Popen(command, cwd=root, stdin=PIPE, stdout=PIPE, text=True) as process:
+    command = [sys.executable, "-c", _SERVER, path]
+    with subprocess.Popen(command, cwd=ROOT, stdin=PIPE, stdout=PIPE, text=True) as process:
         try:
             yield process, process.stdout.readline().strip()
         finally:

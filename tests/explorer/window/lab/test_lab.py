@@ -17,7 +17,7 @@ from explorer.features.lab.marks import Mark
 from explorer.features.lab.painting import remark
 from explorer.features.lab.routes import cross
 from tests.explorer.window.driver import elsewhere, pixels
-from tests.explorer.window.lab_driver import LabDriver
+from tests.explorer.window.lab.driver import LabDriver
 
 STAGE = QSize(946, 680)  # in a window of 1280 by 720
 BLUE = "#0072b2"

@@ -1,7 +1,7 @@
 """The Tab key reaches the same stops in both directions, and comes round again."""
 
 from engine.bodies import View
-from tests.explorer.window.lab_driver import LabDriver
+from tests.explorer.window.lab.driver import LabDriver
 
 
 def stops(window, forwards):

@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from tests.explorer.window.driver import cells
-from tests.explorer.window.test_inspector import show
+from tests.explorer.window.messages.test_inspector import show
 
 
 def test_a_content_encoding_and_an_escape_are_read_in_the_list_and_the_inspector(ui, orders):

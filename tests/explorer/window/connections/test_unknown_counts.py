@@ -11,9 +11,9 @@ from engine.network.remote import client, connection
 from engine.service.alerts import ALERTS, Alert, Measure
 from explorer.state import open_node
 from explorer.state.rates import WHOLE_NODE, Rates
+from tests.explorer.window.connections.test_remote import add, has_state
 from tests.explorer.window.driver import cells, rows
-from tests.explorer.window.test_remote import add, has_state
-from tests.served import PASSWORD, freeze, server_process
+from tests.support.served import PASSWORD, freeze, server_process
 
 
 @pytest.fixture(autouse=True)
