@@ -235,7 +235,7 @@ def test_what_a_client_left_unread_is_restored_only_by_its_id(node, orders):
     undo(node)
     action = leave_unread(orders)
     assert node.actions.log()[0].summary == (
-        "hand 3 messages from “orders” to client 7, which broke off and may not have read all"
+        "hand 3 messages from “orders” to client 7, which may not have read all"
     )
     with pytest.raises(NothingToUndo):
         undo(node)
