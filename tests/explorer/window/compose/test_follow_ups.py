@@ -99,5 +99,5 @@ def test_the_history_follows_a_traced_message(ui):
     table = ui.inspector.history.table
     ui.reads(ui.inspector.note, "You received")
     ui.turn_to(table)
-    ui.sees(lambda: cells(table, 2)[-3:], ["locked", "rolled back", "received"])
+    ui.sees(lambda: cells(table, 2)[-4:], ["locked", "rolled back", "locked", "received"])
     assert cells(table, 2)[0] == "sent"
