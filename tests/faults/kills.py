@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from engine import Progress
+from engine.operations.crossing import settle
 from tests.faults.operations import PLANS, Script
 from tests.faults.world import FAR, World, difference, is_doubled, message
 
@@ -44,6 +46,8 @@ def run(folder, kills, seed, most=1600):
                 )
                 outcome = _outcome(last, state)
                 tally[last.name if confirmed < begun else "between operations"][outcome] += 1
+                if last.name == "move between nodes":
+                    state = _settled(world, last)
                 state = _clear_up(world, state)
     return tally
 
@@ -86,6 +90,15 @@ def _outcome(operation, state):
     if state == operation.stages[0]:
         return "absent"
     return "on both nodes" if is_doubled(state) else "some steps"
+
+
+def _settled(world, move):
+    """The next move begins so. Each message is then on one node only."""
+    progress = Progress()
+    settle(world.queue("orders"), world.far, progress)
+    state = world.state()
+    assert (state in move.stages, is_doubled(state), progress.doubtful) == (True, False, [])
+    return state
 
 
 def _clear_up(world, state):
