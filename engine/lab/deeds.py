@@ -22,7 +22,7 @@ Property = (
 Properties = Annotated[dict[Line, Property], Meta(max_length=20)]
 
 
-class _Deed(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do", tag=str.lower):
+class _Deed(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do"):
     pass
 
 
@@ -34,7 +34,7 @@ class ByConsumer(ByActor, frozen=True):
     pass
 
 
-class Send(ByActor, frozen=True):
+class Send(ByActor, frozen=True, tag="send"):
     to: Id
     text: Text
     count: Count = 1  # a burst, whose texts are numbered
@@ -53,24 +53,24 @@ class Send(ByActor, frozen=True):
     transaction: bool = False
 
 
-class Call(ByActor, frozen=True):
+class Call(ByActor, frozen=True, tag="call"):
     """With no queue between the two."""
 
     server: Id
     text: Text
 
 
-class History(ByActor, frozen=True):
+class History(ByActor, frozen=True, tag="history"):
     """Asks the node what became of a traced message that `who` sent."""
 
     text: Text
 
 
-class Commit(ByActor, frozen=True):
+class Commit(ByActor, frozen=True, tag="commit"):
     pass
 
 
-class Rollback(ByActor, frozen=True):
+class Rollback(ByActor, frozen=True, tag="rollback"):
     pass
 
 
@@ -80,61 +80,61 @@ class Read(ByConsumer, frozen=True):
     answer_to: Text | None = None  # the text of a request that `who` sent
 
 
-class Peek(Read, frozen=True):
+class Peek(Read, frozen=True, tag="peek"):
     pass
 
 
-class Receive(Read, frozen=True):
+class Receive(Read, frozen=True, tag="receive"):
     transaction: bool = False
 
 
-class Forward(ByConsumer, frozen=True):
+class Forward(ByConsumer, frozen=True, tag="forward"):
     """Sends on the message that `who` last received."""
 
     to: Id
     transaction: bool = False
 
 
-class Decide(ByConsumer, frozen=True):
+class Decide(ByConsumer, frozen=True, tag="decide"):
     choice: Line
 
 
-class Start(ByConsumer, frozen=True):
+class Start(ByConsumer, frozen=True, tag="start"):
     pass
 
 
-class Stop(ByConsumer, frozen=True):
+class Stop(ByConsumer, frozen=True, tag="stop"):
     """It finishes the message in hand first."""
 
 
-class Crash(ByConsumer, frozen=True):
+class Crash(ByConsumer, frozen=True, tag="crash"):
     pass
 
 
-class Make(ByConsumer, frozen=True):
+class Make(ByConsumer, frozen=True, tag="make"):
     slow: bool | None = None
     failing: bool | None = None
 
 
-class Add(_Deed, frozen=True):
+class Add(_Deed, frozen=True, tag="add"):
     """One more running consumer, in a free cell."""
 
     like: Id
 
 
-class Subscribe(_Deed, frozen=True):
+class Subscribe(_Deed, frozen=True, tag="subscribe"):
     subscription: Id
 
 
-class Cut(_Deed, frozen=True):
+class Cut(_Deed, frozen=True, tag="cut"):
     what: Id  # a link, or a node for its power
 
 
-class Restore(_Deed, frozen=True):
+class Restore(_Deed, frozen=True, tag="restore"):
     what: Id
 
 
-class Wait(_Deed, frozen=True):
+class Wait(_Deed, frozen=True, tag="wait"):
     seconds: Seconds
 
 
