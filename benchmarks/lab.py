@@ -13,7 +13,7 @@ from explorer.shell.app import start
 
 OPENING_BUDGET_MILLISECONDS, FRAME_BUDGET_MILLISECONDS = 500, 16
 IN_FLIGHT, FRAMES = 200, 300
-ALL_SET_OUT = 0.81  # of the beat
+ALL_SET_OUT = 0.81  # of the transition
 
 
 def until(condition):
@@ -41,7 +41,7 @@ def open_lesson(lab, card):
 
 def crowd(scene):
     """Messages of all looks, spread over the scene's wires."""
-    from engine.lab.scene import Beat, Flight, Motion, Piece
+    from engine.lab.scene import Flight, Motion, Piece, Transition
 
     motions = [each for each in Motion if each is not Motion.FAILS]
 
@@ -50,15 +50,15 @@ def crowd(scene):
         ends = scene.wires[n % len(scene.wires)]
         return Flight(*ends, Piece("", "", message), motions[n % len(motions)])
 
-    return Beat(tuple(map(flight, range(IN_FLIGHT))), scene, "A remark changes the scenery.")
+    return Transition(tuple(map(flight, range(IN_FLIGHT))), scene, "A remark changes the scenery.")
 
 
 def frames(lab):
-    """All those of one beat. The first draws the scenery, and each look is drawn as it sets out."""
+    """Those of one transition. The first draws the scenery, and each look as it sets out."""
     playback, stage = lab.conductor.playback, lab.theatre.stage
-    playback.show(playback.beat.scene)
+    playback.show(playback.transition.scene)
     lab.repaint()
-    playback.load([crowd(playback.beat.scene)])
+    playback.load([crowd(playback.transition.scene)])
     for number in range(FRAMES):
         playback.progress = number / FRAMES
         yield milliseconds(stage.repaint)
@@ -93,7 +93,7 @@ def main():
             times, full = list(frames(lab)), round(ALL_SET_OUT * FRAMES)
             what = f"A frame with {IN_FLIGHT} in flight, {size.width()}x{size.height()}"
             report(what, times[full:], FRAME_BUDGET_MILLISECONDS)
-            report("  the beat's first frame", times[:1], FRAME_BUDGET_MILLISECONDS)
+            report("  the transition's first frame", times[:1], FRAME_BUDGET_MILLISECONDS)
             report("  while they set out", times[1:full], FRAME_BUDGET_MILLISECONDS)
             lab.resize(size - QSize(8, 8))
             print(f"  all drawn anew at another size: {milliseconds(lab.repaint):.1f} ms")

@@ -9,20 +9,20 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from engine.lab.cast import (
-    Cast,
+from engine.lab.actions import AckKind, Action, ByConsumer, Decide, Forward, Read, Send
+from engine.lab.members import (
     Consumer,
     DeadLetters,
     Journal,
     Link,
     Member,
+    Members,
+    Node,
     Outgoing,
     Placed,
     Queue,
-    Site,
     kind_of,
 )
-from engine.lab.deeds import ByConsumer, Decide, Deed, Forward, Read, Send, Wish
 from engine.model.errors import InvalidSelector
 from engine.query.selectors import compile_selector
 
@@ -62,8 +62,8 @@ _PLAIN_WORDS = {
 }
 _VALUES = {
     "is": [kind_of(each) for each in get_args(Member)],
-    "do": [kind_of(each) for each in get_args(Deed)],
-    "acknowledge": get_args(Wish),
+    "do": [kind_of(each) for each in get_args(Action)],
+    "acknowledge": get_args(AckKind),
     **{key: get_args(Consumer.__annotations__[key]) for key in ("state", "mode")},
 }
 
@@ -90,54 +90,56 @@ def converted(data: object, kind: type[T], place: str) -> T:
     raise Mistake(f"{problem}.", ", ".join(filter(None, (place, path))))
 
 
-def read_cast(data: dict[str, Any]) -> Cast:
+def read_members(data: dict[str, Any]) -> Members:
     """With every title and node filled in."""
     any_member: Any = Member
-    cast: Cast = {id: converted(each, any_member, f"cast.{id}") for id, each in data.items()}
-    if not 1 <= sum(isinstance(each, Site) for each in cast.values()) <= MOST_NODES:
+    members: Members = {id: converted(each, any_member, f"cast.{id}") for id, each in data.items()}
+    if not 1 <= sum(isinstance(each, Node) for each in members.values()) <= MOST_NODES:
         raise Mistake(f"A lesson has from 1 to {MOST_NODES} nodes.", "cast")
-    for id, member in cast.items():
+    for id, member in members.items():
         if not _ID.fullmatch(id):
             raise Mistake("An id is a word of a to z, digits and _, not localhost.", f"cast.{id}")
-        _check_keys(member, cast, f"cast.{id}")
-    cast = {id: _completed(id, cast) for id in cast}
+        _check_keys(member, members, f"cast.{id}")
+    members = {id: _completed(id, members) for id in members}
     taken: dict[object, str] = {}
-    for id, member in cast.items():
-        _check_member(id, member, cast, taken)
-    return cast
+    for id, member in members.items():
+        _check_member(id, member, members, taken)
+    return members
 
 
-def check_deeds(deeds: Iterable[Deed], cast: Cast, label: str) -> None:
-    for number, deed in enumerate(deeds, 1):
+def check_actions(actions: Iterable[Action], members: Members, label: str) -> None:
+    for number, action in enumerate(actions, 1):
         place = f"{label} {number}"
-        _check_keys(deed, cast, place)
-        if isinstance(deed, ByConsumer):
-            check_id(deed.who, ("consumer",), cast, f"{place}, who")
-        match deed:
-            case Read(reads=str(queue)) if _home(queue, cast) != _home(deed.who, cast):
-                raise Mistake(f"“{queue}” is not on the node of “{deed.who}”.", f"{place}, reads")
-            case Decide() if deed.choice not in getattr(cast[deed.who], "choices", ()):
-                raise Mistake(f"“{deed.who}” has no choice “{deed.choice}”.", f"{place}, choice")
-            case Send(delay=int()) if not _is_own_queue(deed.to, deed.who, cast):
+        _check_keys(action, members, place)
+        if isinstance(action, ByConsumer):
+            check_id(action.who, ("consumer",), members, f"{place}, who")
+        match action:
+            case Read(reads=str(queue)) if _home(queue, members) != _home(action.who, members):
+                raise Mistake(f"“{queue}” is not on the node of “{action.who}”.", f"{place}, reads")
+            case Decide() if action.choice not in getattr(members[action.who], "choices", ()):
+                raise Mistake(
+                    f"“{action.who}” has no choice “{action.choice}”.", f"{place}, choice"
+                )
+            case Send(delay=int()) if not _is_own_queue(action.to, action.who, members):
                 raise Mistake("A delay needs a queue on the sender's node.", f"{place}, delay")
-            case Send() if deed.acknowledge and not deed.admin_queue:
+            case Send() if action.acknowledge and not action.admin_queue:
                 raise Mistake("Acknowledgements need an admin_queue.", f"{place}, acknowledge")
 
 
-def check_id(id: str, kinds: tuple[str, ...], cast: Cast, place: str) -> None:
-    if id not in cast:
-        similar = get_close_matches(id.lower(), cast, 1)
+def check_id(id: str, kinds: tuple[str, ...], members: Members, place: str) -> None:
+    if id not in members:
+        similar = get_close_matches(id.lower(), members, 1)
         hint = f"; did you mean “{similar[0]}”?" if similar else "."
         raise Mistake(f"The cast has no “{id}”{hint}", place)
-    if kind_of(cast[id]) not in kinds:
+    if kind_of(members[id]) not in kinds:
         raise Mistake(f"“{id}” is not a {' or '.join(kinds)}.", place)
 
 
-def _check_keys(entry: Struct, cast: Cast, place: str) -> None:
+def _check_keys(entry: Struct, members: Members, place: str) -> None:
     for key, value in asdict(entry).items():
         if key in _REFERENCES and value is not None and (key, value) != ("node", ""):
             for id in value if isinstance(value, tuple) else [value]:
-                check_id(id, _REFERENCES[key], cast, f"{place}, {key}")
+                check_id(id, _REFERENCES[key], members, f"{place}, {key}")
         elif key == "selector":
             try:
                 compile_selector(value)
@@ -145,7 +147,7 @@ def _check_keys(entry: Struct, cast: Cast, place: str) -> None:
                 raise Mistake(str(error), f"{place}, selector") from None
 
 
-def _check_member(id: str, member: Member, cast: Cast, taken: dict[object, str]) -> None:
+def _check_member(id: str, member: Member, members: Members, taken: dict[object, str]) -> None:
     place = f"cast.{id}"
     if isinstance(member, Placed) and (other := taken.setdefault(member.at, id)) != id:
         raise Mistake(f"“{other}” is in that cell already.", f"{place}, at")
@@ -153,46 +155,46 @@ def _check_member(id: str, member: Member, cast: Cast, taken: dict[object, str])
         case Link(between=ends):
             if ends[0] == ends[1] or taken.setdefault(frozenset(ends), id) != id:
                 raise Mistake("A link joins two nodes that have none yet.", f"{place}, between")
-        case Outgoing() if member.node == _home(member.to, cast):
+        case Outgoing() if member.node == _home(member.to, members):
             raise Mistake("An outgoing queue leads to another node.", f"{place}, to")
         case Journal(of=owner) | DeadLetters(of=owner) | Outgoing(to=owner):
             if (other := taken.setdefault((kind_of(member), member.node, owner), id)) != id:
                 raise Mistake(f"“{other}” shows that queue already.", place)
         case Queue(max_messages=int(limit)) if len(member.holds) > limit:
             raise Mistake("That is more than its max_messages.", f"{place}, holds")
-        case Site(reports=str(queue)) if _home(queue, cast) != id:
+        case Node(reports=str(queue)) if _home(queue, members) != id:
             raise Mistake(f"“{queue}” is on another node.", f"{place}, reports")
         case Consumer():
-            for title, deeds in member.choices.items():
+            for title, actions in member.choices.items():
                 label = f"{place}, choices.{title}"
-                if not all(isinstance(each, Send | Read | Forward) for each in deeds):
+                if not all(isinstance(each, Send | Read | Forward) for each in actions):
                     raise Mistake("A choice can only send, peek, receive and forward.", label)
-                check_deeds(deeds, cast, f"{label}, deed")
-                if any(getattr(each, "who", id) != id for each in deeds):
+                check_actions(actions, members, f"{label}, deed")
+                if any(getattr(each, "who", id) != id for each in actions):
                     raise Mistake(f"The deeds of a choice are those of “{id}”.", label)
 
 
-def _completed(id: str, cast: Cast) -> Member:
-    member = cast[id]
+def _completed(id: str, members: Members) -> Member:
+    member = members[id]
     is_named_as_is = kind_of(member) in ("queue", "topic", "subscription")
     title = member.title or (id if is_named_as_is else id.replace("_", " ").capitalize())
     if not isinstance(member, Placed):
         return replace(member, title=title)
-    if member.node not in ("", home := _home(id, cast)):
+    if member.node not in ("", home := _home(id, members)):
         raise Mistake(f"It belongs to node “{home}”.", f"cast.{id}, node")
     return replace(member, title=title, node=home)
 
 
-def _is_own_queue(id: str, actor: str, cast: Cast) -> bool:
-    return isinstance(cast[id], Queue) and _home(id, cast) == _home(actor, cast)
+def _is_own_queue(id: str, client: str, members: Members) -> bool:
+    return isinstance(members[id], Queue) and _home(id, members) == _home(client, members)
 
 
-def _home(id: str, cast: Cast) -> str:
+def _home(id: str, members: Members) -> str:
     """The node of what it belongs to or reads; else the one that it names; else the first."""
-    member = cast[id]
+    member = members[id]
     if not isinstance(member, Placed):
         return id
     for key in ("of", "topic", "reads"):
         if owner := getattr(member, key, None):
-            return _home(owner, cast)
-    return member.node or next(id for id, each in cast.items() if isinstance(each, Site))
+            return _home(owner, members)
+    return member.node or next(id for id, each in members.items() if isinstance(each, Node))

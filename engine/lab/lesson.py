@@ -7,13 +7,13 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 import resources
-from engine.lab.cast import Cast
-from engine.lab.checking import Mistake, check_deeds, check_id, converted, read_cast
-from engine.lab.deeds import Deed, Id, Line, Send, Text
+from engine.lab.actions import Action, Id, OneLine, Send, Text
+from engine.lab.checking import Mistake, check_actions, check_id, converted, read_members
+from engine.lab.members import Members
 from engine.lab.outcomes import Outcome
 from engine.model.errors import MessagingError
 
@@ -28,25 +28,25 @@ class InvalidLesson(MessagingError):
 class Names(Struct, frozen=True, forbid_unknown_fields=True):
     """What other systems call the lesson's concept."""
 
-    msmq: Line = ""
-    jms: Line = ""
-    ibm_mq: Line = ""
+    msmq: OneLine = ""
+    jms: OneLine = ""
+    ibm_mq: OneLine = ""
 
 
 class Question(Struct, frozen=True, forbid_unknown_fields=True):
     """Asked before its step is played."""
 
     text: Text
-    choices: Annotated[tuple[Line, ...], Meta(min_length=2, max_length=5)]
+    choices: Annotated[tuple[OneLine, ...], Meta(min_length=2, max_length=5)]
     answer: Annotated[int, Meta(ge=0)]  # an index into the choices
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
-    title: Line
+    title: OneLine
     text: Text
     question: Question | None = None
     asks_user: Id | None = None  # whose offers to put forward before the step is played
-    deeds: Annotated[tuple[Deed, ...], Meta(max_length=30)] = ()
+    actions: Annotated[tuple[Action, ...], Meta(max_length=30)] = field(default=(), name="deeds")
     expect: dict[Id, Outcome] = {}
     total: int | None = None  # of the lesson's money, afterwards
 
@@ -56,23 +56,23 @@ class Lesson(Struct, frozen=True):
     title: str
     summary: str
     names: Names
-    cast: Cast
+    members: Members
     steps: tuple[Step, ...]
     money: str | None = None  # the property that says what a message is worth
 
-    def deeds(self) -> list[Deed]:
-        return [deed for step in self.steps for deed in step.deeds]
+    def actions(self) -> list[Action]:
+        return [action for step in self.steps for action in step.actions]
 
 
 class _File(Struct, forbid_unknown_fields=True):
     """The cast and the steps are converted one by one, so that a mistake can name its own."""
 
-    title: Line
+    title: OneLine
     summary: Text
     cast: Annotated[dict[str, Any], Meta(max_length=40)]
     step: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=50)]
     names: Names = Names()
-    money: Line | None = None
+    money: OneLine | None = None
 
 
 def lessons() -> list[Lesson]:
@@ -126,16 +126,16 @@ def _cause(error: str, text: str) -> str:
 
 def _lesson(name: str, data: dict[str, Any]) -> Lesson:
     file = converted(data, _File, "")
-    cast = read_cast(file.cast)
-    steps = [_step(each, f"step {n}", cast, file.money) for n, each in enumerate(file.step, 1)]
+    members = read_members(file.cast)
+    steps = [_step(each, f"step {n}", members, file.money) for n, each in enumerate(file.step, 1)]
     summary = _flowed(file.summary)
-    lesson = Lesson(name, file.title, summary, file.names, cast, tuple(steps), file.money)
-    if sum(deed.count for deed in lesson.deeds() if isinstance(deed, Send)) > MOST_MESSAGES:
+    lesson = Lesson(name, file.title, summary, file.names, members, tuple(steps), file.money)
+    if sum(action.count for action in lesson.actions() if isinstance(action, Send)) > MOST_MESSAGES:
         raise Mistake(f"The steps send at most {MOST_MESSAGES:,} messages in all.")
     return lesson
 
 
-def _step(data: dict[str, Any], place: str, cast: Cast, money: str | None) -> Step:
+def _step(data: dict[str, Any], place: str, members: Members, money: str | None) -> Step:
     expect = {
         id: converted(outcome, Outcome, f"{place}, expect.{id}")
         for id, outcome in converted(
@@ -143,12 +143,12 @@ def _step(data: dict[str, Any], place: str, cast: Cast, money: str | None) -> St
         ).items()
     }
     step = converted(data, Step, place)
-    check_deeds(step.deeds, cast, f"{place}, deed")
+    check_actions(step.actions, members, f"{place}, deed")
     for id, outcome in expect.items():
         for key in outcome.wanted():
-            check_id(id, outcome.kinds_for(key), cast, f"{place}, expect.{id}.{key}")
+            check_id(id, outcome.kinds_for(key), members, f"{place}, expect.{id}.{key}")
     if step.asks_user is not None:
-        check_id(step.asks_user, ("consumer",), cast, f"{place}, asks_user")
+        check_id(step.asks_user, ("consumer",), members, f"{place}, asks_user")
     if step.question and step.question.answer >= len(step.question.choices):
         raise Mistake("There is no such choice; the first is 0.", f"{place}, question.answer")
     if step.total is not None and not money:

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterable, Sequence
 
 import engine
-from engine.lab import props
+from engine.lab import helpers
 from engine.lab.lesson import Lesson
 
 _STANDARD = {
@@ -13,20 +13,20 @@ _STANDARD = {
     "permutations": "itertools",
     "TemporaryDirectory": "tempfile",
 }
-_PROPS = {
+_HELPERS = {
     name: function
-    for name, function in vars(props).items()
-    if inspect.isfunction(function) and function.__module__ == props.__name__
+    for name, function in vars(helpers).items()
+    if inspect.isfunction(function) and function.__module__ == helpers.__name__
 }
 
 
-def program(lesson: Lesson, pages: Sequence[str], nodes: Iterable[str]) -> str:
+def program(lesson: Lesson, blocks: Sequence[str], nodes: Iterable[str]) -> str:
     """The first page is the set-up. `nodes` are the variables to close at the end."""
-    steps = enumerate(zip(lesson.steps, pages[1:], strict=True), 1)
-    parts = [pages[0], *(f"# {n}. {step.title}\n{page}".strip() for n, (step, page) in steps)]
+    steps = enumerate(zip(lesson.steps, blocks[1:], strict=True), 1)
+    parts = [blocks[0], *(f"# {n}. {step.title}\n{block}".strip() for n, (step, block) in steps)]
     parts.append("\n".join([*(f"{node}.close()" for node in nodes), "folder.cleanup()"]))
     code = "\n\n".join(parts)
-    for name, function in reversed(_PROPS.items()):  # each may use those before it
+    for name, function in reversed(_HELPERS.items()):  # each may use those before it
         if name in _names(code):
             code = f"{inspect.getsource(function)}\n\n{code}"
     used = _names(code)

@@ -65,7 +65,7 @@ class Flight(Struct, frozen=True):
     motion: Motion = Motion.TRAVELS
 
 
-class Beat(Struct, frozen=True):
+class Transition(Struct, frozen=True):
     """Flights that set out together, and the scene once they have landed."""
 
     flights: tuple[Flight, ...]

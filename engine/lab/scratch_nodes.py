@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from engine.api.node import Node
 from engine.api.queue import Queue
 from engine.api.resource import Resource
-from engine.lab import cast as roles
-from engine.lab import props
+from engine.lab import helpers, members
 from engine.lab.lesson import Lesson
 from engine.lab.transcript import Transcript
 from engine.lab.wiring import Wiring
@@ -20,9 +19,9 @@ START = 1_800_000_000  # any fixed moment makes runs repeatable
 
 class ScratchNodes(Resource):
     def __init__(self, lesson: Lesson) -> None:
-        self.cast = dict(lesson.cast)  # consumers may join it
-        self.wiring = Wiring(self.cast, lesson.deeds())
-        self.transcript = Transcript(self.cast)
+        self.members = dict(lesson.members)  # consumers may join it
+        self.wiring = Wiring(self.members, lesson.actions())
+        self.transcript = Transcript(self.members)
         self.seconds = 0
         self.nodes: dict[str, Node] = {}
         self.queues: dict[str, Queue] = {}  # by id; only the subscriptions that exist
@@ -31,7 +30,7 @@ class ScratchNodes(Resource):
         self._far_queues: dict[tuple[str, str], Queue] = {}
         with ExitStack() as stack:
             self._connect(stack)
-            self._furnish()
+            self._create_queues()
             self._opened = stack.pop_all()
 
     def close(self) -> None:
@@ -50,7 +49,7 @@ class ScratchNodes(Resource):
 
     def check_power(self, node: str) -> None:
         if node in self.cut:
-            raise ConnectionLost(f"“{self.cast[node].title}” has no power.")
+            raise ConnectionLost(f"“{self.members[node].title}” has no power.")
 
     def address(self, node: str, id: str) -> str:
         """Of a queue or topic, as that node spells it."""
@@ -63,28 +62,30 @@ class ScratchNodes(Resource):
         if self.wiring.node_of(id) != node:
             return self._far_queue(node, id)
         if id not in self.queues:
-            raise QueueNotFound(f"“{self.cast[id].title}” is not subscribed.")
+            raise QueueNotFound(f"“{self.members[id].title}” is not subscribed.")
         return self.queues[id]
 
     def subscribe(self, id: str) -> None:
-        member = self.cast[id]
-        if isinstance(member, roles.Subscription) and id not in self.queues:
+        member = self.members[id]
+        if isinstance(member, members.Subscription) and id not in self.queues:
             topic, name = self.queue(member.node, member.topic), [id] if member.durable else []
             self._place(id, self.transcript.call(topic.subscribe, *name, selector=member.selector))
 
     def end_if_transient(self, id: str) -> None:
-        member = self.cast[id]
-        if isinstance(member, roles.Subscription) and not member.durable and id in self.queues:
+        member = self.members[id]
+        if isinstance(member, members.Subscription) and not member.durable and id in self.queues:
             self.transcript.call(self.queues.pop(id).close)
 
     def carry(self) -> str | None:
         """Takes one batch over the first working link that has one. Returns the node it left."""
-        for id, link in self.cast.items():
-            if isinstance(link, roles.Link) and self.cut.isdisjoint([id, *link.between]):
+        for id, link in self.members.items():
+            if isinstance(link, members.Link) and self.cut.isdisjoint([id, *link.between]):
                 for near, far in (link.between, link.between[::-1]):
                     paths = self.wiring.routes.values()
                     beyond = [path[-1] for path in paths if path[:2] == (near, far)]
-                    if self.transcript.call(props.carry, self.nodes[near], self.nodes[far], beyond):
+                    if self.transcript.call(
+                        helpers.carry, self.nodes[near], self.nodes[far], beyond
+                    ):
                         return near
                     self.transcript.retract()
         return None
@@ -94,40 +95,40 @@ class ScratchNodes(Resource):
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="queuescope-lesson-")))
         transcript.write("folder = TemporaryDirectory()")
         transcript.write(f"now = {START:_}  # a clock that moves only when told to")
-        for id, member in self.cast.items():
-            if isinstance(member, roles.Site):
+        for id, member in self.members.items():
+            if isinstance(member, members.Node):
                 # Not `id` alone, which may be a name that Windows keeps for a device.
                 node = connect(folder / f"node-{id}.mq", name=id, clock=self._now)
                 transcript.write(f'connect(f"{{folder.name}}/{id}.mq", clock=lambda: now)')
                 self.nodes[id] = stack.enter_context(node)
                 transcript.keep(node, transcript.variable(id, is_id=True))
         if len(self.nodes) > 1:
-            transcript.call(props.introduce, *self.nodes.values())
+            transcript.call(helpers.introduce, *self.nodes.values())
 
-    def _furnish(self) -> None:
+    def _create_queues(self) -> None:
         call = self.transcript.call
-        for id, member in self.cast.items():
-            if isinstance(member, roles.Queue):
+        for id, member in self.members.items():
+            if isinstance(member, members.Queue):
                 keys = ("journal", "transactional", "max_messages", "max_deliveries")
                 settings = {key: value for key in keys if (value := getattr(member, key))}
                 self._place(id, call(self.nodes[member.node].create_queue, id, **settings))
-                for stock in member.holds:
-                    call(self.queues[id].send, stock.text, properties=stock.properties)
-            elif isinstance(member, roles.Topic):
+                for initial in member.holds:
+                    call(self.queues[id].send, initial.text, properties=initial.properties)
+            elif isinstance(member, members.Topic):
                 self._place(id, call(self.nodes[member.node].create_topic, id))
-        for id, member in self.cast.items():  # these depend on those
+        for id, member in self.members.items():  # these depend on those
             match member:
-                case roles.Subscription(later=False):
+                case members.Subscription(later=False):
                     self.subscribe(id)
-                case roles.Journal() | roles.DeadLetters():
+                case members.Journal() | members.DeadLetters():
                     owner = "system$" if member.of == member.node else member.of
-                    address = f"{owner};{roles.kind_of(member)}"
+                    address = f"{owner};{members.kind_of(member)}"
                     self._place(id, call(self.nodes[member.node].open, address))
-                case roles.Outgoing():
+                case members.Outgoing():
                     address = self.address(member.node, member.to)
                     self._place(id, call(self.nodes[member.node].open, address))
                     self._far_queues[member.node, member.to] = self.queues[id]
-                case roles.Site(reports=str(queue)):
+                case members.Node(reports=str(queue)):
                     call(self.nodes[id].configure, report_queue=queue)
 
     def _far_queue(self, node: str, id: str) -> Queue:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from engine.lab.cast import Subscription
+from engine.lab.members import Subscription
 from engine.lab.scene import Flight, Motion, Piece
 from engine.lab.scratch_nodes import ScratchNodes
 from engine.model.activity import Held
@@ -13,18 +13,18 @@ from engine.model.message import Message
 class Tracker:
     """An event says where a message arrived but not from where, so this remembers."""
 
-    def __init__(self, stage: ScratchNodes) -> None:
+    def __init__(self, scratch: ScratchNodes) -> None:
         self.flights: list[Flight] = []
         self.remarks: list[str] = []
-        self._stage = stage
-        self._watchers = {id: node.watch(max_body=None) for id, node in stage.nodes.items()}
+        self._scratch = scratch
+        self._watchers = {id: node.watch(max_body=None) for id, node in scratch.nodes.items()}
         self._places: dict[str | None, str] = {}  # the figure where it was last, by message id
         self._messages: dict[str, Message] = {}  # by id
         self._copies: dict[tuple[str, int], Message] = {}  # by node and key
         self._holders: dict[tuple[str, int], str] = {}
         self._staged: set[tuple[str, str, str]] = set()
-        for id, queue in stage.queues.items():
-            for message in queue.browse() if getattr(stage.cast[id], "holds", ()) else ():
+        for id, queue in scratch.queues.items():
+            for message in queue.browse() if getattr(scratch.members[id], "holds", ()) else ():
                 self._copies[queue.node.name, message.key] = self._messages[message.id] = message
 
     def close(self) -> None:
@@ -34,8 +34,8 @@ class Tracker:
     def fly(self, source: str, target: str | None, piece: Piece, motion: Motion) -> None:
         self.flights.append(Flight(source, target, piece, motion))
 
-    def sent(self, actor: str, id: str, draft: Message) -> None:
-        self._places[id] = actor
+    def sent(self, client: str, id: str, draft: Message) -> None:
+        self._places[id] = client
         self._messages[id] = replace(draft, id=id)
 
     def message(self, id: str) -> Message:
@@ -45,12 +45,12 @@ class Tracker:
         """No watcher reports a message before its commit, or before it falls due."""
         if (mark := (node, held.queue, held.message.id)) not in self._staged:
             self._staged.add(mark)
-            if here := self._stage.figure_at(node, held.queue):
+            if here := self._scratch.figure_at(node, held.queue):
                 source = self._source(here, held.message)
                 self.fly(source, here, self.piece(node, held), Motion.TRAVELS)
 
-    def locked(self, actor: str, piece: Piece) -> None:
-        self._holders[piece.node, piece.message.key] = actor
+    def locked(self, client: str, piece: Piece) -> None:
+        self._holders[piece.node, piece.message.key] = client
         self._copies[piece.node, piece.message.key] = piece.message
 
     def piece(self, node: str, held: Held) -> Piece:
@@ -72,7 +72,7 @@ class Tracker:
 
     def _arrived(self, node: str, address: str, message: Message) -> None:
         self._copies[node, message.key] = self._messages[message.id] = message
-        here, piece = self._stage.figure_at(node, address), Piece(node, address, message)
+        here, piece = self._scratch.figure_at(node, address), Piece(node, address, message)
         source = self._source(here, message)
         if address.endswith(";deadletter"):
             self.fly(source, here, piece, Motion.DIES)
@@ -84,7 +84,7 @@ class Tracker:
             self._places[message.id] = here or source
 
     def _moved(self, node: str, key: int, event: Departed | Returned) -> None:
-        if not (here := self._stage.figure_at(node, event.queue)):
+        if not (here := self._scratch.figure_at(node, event.queue)):
             return
         piece = Piece(node, event.queue, self._copies[node, key])
         self._places[piece.message.id] = here
@@ -97,6 +97,6 @@ class Tracker:
 
     def _source(self, here: str | None, message: Message) -> str:
         """An acknowledgement or a report sets out from the message that it is about."""
-        if here and isinstance(member := self._stage.cast[here], Subscription):
+        if here and isinstance(member := self._scratch.members[here], Subscription):
             return member.topic
         return self._places.get(message.id) or self._places[message.correlation_id]

@@ -6,7 +6,7 @@ import keyword
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
-from engine.lab import props
+from engine.lab import helpers
 from engine.model.classes import Acknowledge
 from engine.model.errors import MessagingError
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _LONGEST_LOOP = 30  # statements
 _TAKEN = {"now", "done", "folder", "connect", "suppress", *keyword.kwlist}
-_TAKEN |= {*vars(props), *vars(builtins)}
+_TAKEN |= {*vars(helpers), *vars(builtins)}
 
 
 class Transcript:
@@ -66,7 +66,7 @@ class Transcript:
         named = (f"{key}={self.spelling(v)}" for key, v in kwargs.items() if v is not None)
         return ", ".join([*map(self.spelling, args), *named])
 
-    def turn_page(self) -> str:
+    def take_code(self) -> str:
         """All that was written since the last turn."""
         statements, self._statements = self._statements, []
         return "\n".join(_looped(statements))

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from uuid import UUID
 
-from engine.lab import cast as roles
-from engine.lab.cast import Cast
-from engine.lab.deeds import Call, Deed, Forward, Read, Send
+from engine.lab import members
+from engine.lab.actions import Action, Call, Forward, Read, Send
+from engine.lab.members import Members
 
 Routes = dict[tuple[str, str], tuple[str, ...]]  # the nodes on the way, by the first and last
 
 
-def routes(cast: Cast) -> Routes:
+def routes(members_by_id: Members) -> Routes:
     """By least cost, as real channels choose them."""
-    links = [each for each in cast.values() if isinstance(each, roles.Link)]
+    links = [each for each in members_by_id.values() if isinstance(each, members.Link)]
     if not links:
         return {}
     # Most lessons open sooner without these.
@@ -33,62 +33,62 @@ def routes(cast: Cast) -> Routes:
 
 
 class Wiring:
-    def __init__(self, cast: Cast, deeds: list[Deed]) -> None:
-        self._cast = cast
-        self._deeds = deeds
-        self.routes = routes(cast)
+    def __init__(self, members_by_id: Members, actions: list[Action]) -> None:
+        self._members = members_by_id
+        self._actions = actions
+        self.routes = routes(members_by_id)
 
     def wires(self) -> list[tuple[str, str]]:
-        ways = [way for id in self._cast for way in self._of_member(id)]
-        ways += [way for deed in self._deeds for way in self._of_deed(deed)]
+        ways = [way for id in self._members for way in self._of_member(id)]
+        ways += [way for action in self._actions for way in self._of_action(action)]
         return list(dict.fromkeys(ways))
 
     def node_of(self, id: str) -> str:
-        member = self._cast[id]
-        return member.node if isinstance(member, roles.Placed) else id
+        member = self._members[id]
+        return member.node if isinstance(member, members.Placed) else id
 
     def outgoing(self, node: str, queue: str) -> str | None:
         """The figure in which messages for that queue wait on that node."""
-        for id, member in self._cast.items():
-            if isinstance(member, roles.Outgoing) and (member.node, member.to) == (node, queue):
+        for id, member in self._members.items():
+            if isinstance(member, members.Outgoing) and (member.node, member.to) == (node, queue):
                 return id
         return None
 
     def _of_member(self, id: str) -> Iterator[tuple[str, str]]:
-        match member := self._cast[id]:
-            case roles.Subscription():
+        match member := self._members[id]:
+            case members.Subscription():
                 yield member.topic, id
-            case roles.Journal() | roles.DeadLetters() if member.of != member.node:
+            case members.Journal() | members.DeadLetters() if member.of != member.node:
                 yield member.of, id
-            case roles.Consumer():
+            case members.Consumer():
                 yield member.reads, id
-                for deeds in member.choices.values():
-                    yield from (way for deed in deeds for way in self._of_deed(deed))
+                for actions in member.choices.values():
+                    yield from (way for action in actions for way in self._of_action(action))
 
-    def _of_deed(self, deed: Deed) -> Iterator[tuple[str, str]]:
-        match deed:
+    def _of_action(self, action: Action) -> Iterator[tuple[str, str]]:
+        match action:
             case Call():
-                yield deed.who, deed.server
+                yield action.who, action.server
             case Read(reads=str(queue)):
-                yield queue, deed.who
+                yield queue, action.who
             case Forward() | Send():
-                yield from self._between(deed.who, deed.to)
-        if isinstance(deed, Send):
-            yield from self._in_return(deed)
+                yield from self._between(action.who, action.to)
+        if isinstance(action, Send):
+            yield from self._in_return(action)
 
-    def _in_return(self, deed: Send) -> Iterator[tuple[str, str]]:
+    def _in_return(self, action: Send) -> Iterator[tuple[str, str]]:
         """The ways of the acknowledgements, replies, copies and reports that it asks for."""
-        home = self.node_of(deed.who)
-        stops = [stop for _, stop in self._between(deed.who, deed.to)]
-        if deed.admin_queue:
-            yield from self._between(deed.to, deed.admin_queue)
-        for id, member in self._cast.items():
+        home = self.node_of(action.who)
+        stops = [stop for _, stop in self._between(action.who, action.to)]
+        if action.admin_queue:
+            yield from self._between(action.to, action.admin_queue)
+        for id, member in self._members.items():
             match member:
-                case roles.Consumer() if deed.reply_to and member.reads == deed.to:
-                    yield from self._between(id, deed.reply_to)
-                case roles.Journal() if deed.journal and member.of == home:
+                case members.Consumer() if action.reply_to and member.reads == action.to:
+                    yield from self._between(id, action.reply_to)
+                case members.Journal() if action.journal and member.of == home:
                     yield stops[0], id
-                case roles.Site(reports=str(queue)) if deed.trace and id == home:
+                case members.Node(reports=str(queue)) if action.trace and id == home:
                     yield from ((stop, queue) for stop in stops)
 
     def _between(self, source: str, queue: str) -> Iterator[tuple[str, str]]:

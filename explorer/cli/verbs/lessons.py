@@ -37,7 +37,7 @@ def run(_location: str | None, output: Output, name: str) -> None:
         )
     with Player(lesson or load(name)) as player:
         for number, step in enumerate(player.lesson.steps, 1):
-            remarks = [beat.remark for beat in player.step() if beat.remark]
+            remarks = [transition.remark for transition in player.step() if transition.remark]
             findings = player.findings[-1]
             if output.as_json:
                 met = all(each.is_met for each in findings)

@@ -8,17 +8,17 @@ from PySide6.QtCore import QObject
 from engine import Node
 from engine.lab.lesson import Lesson
 from engine.lab.player import Offer, Player
-from engine.lab.scene import Beat, Scene
+from engine.lab.scene import Scene, Transition
 from explorer.features.lab.marks import Mark, marks_in
 from explorer.state.tasks import Failed, Task, Tasks
 
-Move = Callable[[Player], Sequence[Beat]]
+Move = Callable[[Player], Sequence[Transition]]
 
 
 class Report(NamedTuple):
     """What a move did, and how things stand after it."""
 
-    beats: Sequence[Beat]
+    transitions: Sequence[Transition]
     scene: Scene
     position: int
     nodes: dict[str, Node]
@@ -36,8 +36,8 @@ class Rehearsal(NamedTuple):
 
 def rehearse(lesson: Lesson) -> Rehearsal:
     with Player(lesson) as understudy:
-        beats = (beat for _ in lesson.steps for beat in understudy.step())
-        marks = frozenset(mark for beat in beats for mark in marks_in(beat))
+        transitions = (transition for _ in lesson.steps for transition in understudy.step())
+        marks = frozenset(mark for transition in transitions for mark in marks_in(transition))
         return Rehearsal(marks, understudy.misses)
 
 
@@ -72,9 +72,9 @@ class Backstage(Tasks):
     def _report(self, move: Move) -> Report:
         player = self._player
         assert player
-        beats, scene, position = move(player), player.scene(), player.position
+        transitions, scene, position = move(player), player.scene(), player.position
         offers = {id: player.offers(id) for id in (None, *(each.id for each in scene.figures))}
         findings = player.findings[-1] if position and not player.has_stepped_in else []
         missed = [f"{each}." for each in findings if not each.is_met]
         nodes, code = dict(player.nodes), player.code(position)
-        return Report(beats, scene, position, nodes, code, missed, offers)
+        return Report(transitions, scene, position, nodes, code, missed, offers)

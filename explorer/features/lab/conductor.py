@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from engine import MessagingError
 from engine.lab.lesson import Lesson, Step
 from engine.lab.player import Offer, Player
-from engine.lab.scene import Beat, Scene
+from engine.lab.scene import Scene, Transition
 from explorer.features.lab.backstage import Backstage, Move, Rehearsal, Report, rehearse
 from explorer.features.lab.playback import Playback
 from explorer.state.tasks import Task, Tasks
@@ -22,7 +22,7 @@ class Phase(Enum):
     RESTING = auto()
     ASKING = auto()  # what happens next
     WORKING = auto()  # the player is
-    SHOWING = auto()  # the beats that it gave
+    SHOWING = auto()  # the transitions that it gave
     INVITING = auto()  # the user to act for a figure
 
 
@@ -147,7 +147,7 @@ class Conductor(QObject):
         if self.phase not in (Phase.WORKING, Phase.CLOSED):
             if offer in self.invitation:
                 self._halts.clear()
-            self._make(lambda player: player.act(offer.deed, text))
+            self._make(lambda player: player.act(offer.action, text))
 
     def _land(self) -> None:
         """What is still in the air, the engine has already done."""
@@ -171,7 +171,7 @@ class Conductor(QObject):
         self.number = position
         self._enter(Phase.WORKING)
         self._task = self.backstage.make(
-            lambda player: [Beat((), player.go_to(position))], self._arrive, self._fail
+            lambda player: [Transition((), player.go_to(position))], self._arrive, self._fail
         )
 
     def _interrupt(self) -> None:
@@ -191,7 +191,7 @@ class Conductor(QObject):
 
     def _show(self, report: Report) -> None:
         self.report = report
-        self.playback.load(report.beats)
+        self.playback.load(report.transitions)
         self.playback.resume()
         self._enter(Phase.SHOWING)
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from engine.lab.scene import Beat, Figure, Flight, Motion, Piece, Scene
+from engine.lab.scene import Figure, Flight, Motion, Piece, Scene, Transition
 from explorer.features.lab.layout import Layout
 from explorer.features.lab.marks import piece_width
 from explorer.features.lab.routes import Point, Way, along, between
 
-_LONGEST_STAGGER = 0.8  # the share of a beat after which the last of a convoy sets out
+_LONGEST_STAGGER = 0.8  # the share of a transition after which the last of a convoy sets out
 _STAGGER = 0.2
 _FALL = 60  # the length of a lost message's way, which is down
 _FAILS_AT = 0.8  # of its way
@@ -36,25 +36,25 @@ class Frame(NamedTuple):
 
 
 class Passage:
-    """From one scene to that of the next beat. What all its frames share is worked out once."""
+    """From one scene to the next. What all its frames share is worked out once."""
 
-    def __init__(self, layout: Layout, before: Scene, beat: Beat) -> None:
-        self.layout, self.before, self.beat = layout, before, beat
+    def __init__(self, layout: Layout, before: Scene, transition: Transition) -> None:
+        self.layout, self.before, self.transition = layout, before, transition
         (self._old, self._old_rests), (self._new, self._new_rests) = map(
-            self._seats, (before, beat.scene)
+            self._seats, (before, transition.scene)
         )
-        self._awaited = {(each.target, each.piece.message.id) for each in beat.flights}
+        self._awaited = {(each.target, each.piece.message.id) for each in transition.flights}
         self._flown = self._awaited | {
-            (each.source, each.piece.message.id) for each in beat.flights
+            (each.source, each.piece.message.id) for each in transition.flights
         }
 
     def frame(self, progress: float) -> Frame:
         """`progress` runs from 0 to 1."""
         if progress >= 1:
             tokens = [Token(*seated) for seated in self._new.values()]
-            return Frame(self.layout, self.beat.scene.figures, tokens, self.beat.remark)
+            return Frame(self.layout, self.transition.scene.figures, tokens, self.transition.remark)
         tokens = [*self._resting(progress), *self._flying(progress)]
-        return Frame(self.layout, self._figures, tokens, self.beat.remark)
+        return Frame(self.layout, self._figures, tokens, self.transition.remark)
 
     @cached_property
     def _figures(self) -> tuple[Figure, ...]:
@@ -63,13 +63,13 @@ class Passage:
         old = {each.id: each for each in self.before.figures if each.id in targets}
         return tuple(
             replace(old[each.id], is_down=each.is_down) if each.id in old else each
-            for each in self.beat.scene.figures
+            for each in self.transition.scene.figures
         )
 
     @cached_property
     def _journeys(self) -> list[tuple[Flight, Way, float, float]]:
-        """Each with its way, and the shares of the beat before it sets out and that it takes."""
-        flights = self.beat.flights
+        """Each with its way, and the shares of the time before it sets out and that it takes."""
+        flights = self.transition.flights
         convoys, ahead = Counter((f.source, f.target) for f in flights), Counter[object]()
         journeys = []
         for flight in flights:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from engine import Message, MessageClass
-from engine.lab.scene import Beat, Motion, Piece
+from engine.lab.scene import Motion, Piece, Transition
 from explorer.text.wording import one_line
 
 PIECE_WIDTH = 28  # at least
@@ -59,10 +59,10 @@ def marks(piece: Piece, motion: Motion | None = None) -> tuple[Mark, ...]:
     return tuple(mark for mark in found if mark)
 
 
-def marks_in(beat: Beat) -> Iterator[Mark]:
-    for flight in beat.flights:
+def marks_in(transition: Transition) -> Iterator[Mark]:
+    for flight in transition.flights:
         yield from marks(flight.piece, flight.motion)
-    for figure in beat.scene.figures:
+    for figure in transition.scene.figures:
         for piece in figure.pieces:
             yield from marks(piece)
 

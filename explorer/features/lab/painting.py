@@ -28,7 +28,7 @@ def paint(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
 
 
 def paint_scenery(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
-    """All that stands still during a beat."""
+    """All that stands still during a transition."""
     layout, colors = frame.layout, THEME.colors
     _begin(painter, layout)
     painter.fillRect(layout.room, QColor(colors.surface))

@@ -1,25 +1,25 @@
-"""Plays beats one after another, in the viewer's time."""
+"""Plays transitions one after another, in the viewer's time."""
 
 from collections import deque
 from collections.abc import Sequence
 
 from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 
-from engine.lab.scene import Beat, Scene
+from engine.lab.scene import Scene, Transition
 
 _CHANGE_SECONDS, _FLIGHT_SECONDS, _SECONDS_PER_FLIGHT, _LONGEST_SECONDS = 0.4, 1.2, 0.15, 5
-_UNHURRIED_BEATS, _MOST_HASTE = 8, 3  # a step of more beats than that is played faster
+_UNHURRIED_TRANSITIONS, _MOST_HASTE = 8, 3  # a step of more transitions than that is played faster
 
 
-def _seconds(beat: Beat) -> float:
-    if not (beat.flights or beat.remark):
+def _seconds(transition: Transition) -> float:
+    if not (transition.flights or transition.remark):
         return _CHANGE_SECONDS
-    return min(_LONGEST_SECONDS, _FLIGHT_SECONDS + _SECONDS_PER_FLIGHT * len(beat.flights))
+    return min(_LONGEST_SECONDS, _FLIGHT_SECONDS + _SECONDS_PER_FLIGHT * len(transition.flights))
 
 
 class Playback(QObject):
     moved = Signal()
-    began = Signal(object)  # a Beat
+    began = Signal(object)  # a Transition
     landed = Signal(object)  # its Scene
     ended = Signal()
 
@@ -27,9 +27,9 @@ class Playback(QObject):
         super().__init__(parent)
         self.speed = 1.0
         self.before = Scene(0, (), ())
-        self.beat = Beat((), self.before)
+        self.transition = Transition((), self.before)
         self.progress = 1.0
-        self._coming: deque[Beat] = deque()
+        self._coming: deque[Transition] = deque()
         self._haste = 1.0
         self._watch = QElapsedTimer()
         self._timer = QTimer(self)
@@ -48,15 +48,15 @@ class Playback(QObject):
     def show(self, scene: Scene) -> None:
         self.pause()
         self._coming.clear()
-        self.before, self.beat, self.progress = scene, Beat((), scene), 1.0
-        self.began.emit(self.beat)
+        self.before, self.transition, self.progress = scene, Transition((), scene), 1.0
+        self.began.emit(self.transition)
         self.landed.emit(scene)
         self.moved.emit()
 
-    def load(self, beats: Sequence[Beat]) -> None:
+    def load(self, transitions: Sequence[Transition]) -> None:
         """They wait for `resume`."""
-        self._coming.extend(beats or [Beat((), self.beat.scene)])
-        self._haste = min(_MOST_HASTE, max(1, len(beats) / _UNHURRIED_BEATS))
+        self._coming.extend(transitions or [Transition((), self.transition.scene)])
+        self._haste = min(_MOST_HASTE, max(1, len(transitions) / _UNHURRIED_TRANSITIONS))
         self._begin()
         self.moved.emit()
 
@@ -69,24 +69,28 @@ class Playback(QObject):
         self._timer.stop()
 
     def skip(self) -> None:
-        """To the end of the last beat."""
+        """To the end of the last transition."""
         while self.is_midway:
             self._land()
 
     def advance(self, seconds: float) -> None:
-        self.progress += seconds * self.speed * self._haste / _seconds(self.beat)
+        self.progress += seconds * self.speed * self._haste / _seconds(self.transition)
         if self.is_midway:
             self.moved.emit()
         else:
             self._land()
 
     def _begin(self) -> None:
-        self.before, self.beat, self.progress = self.beat.scene, self._coming.popleft(), 0.0
-        self.began.emit(self.beat)
+        self.before, self.transition, self.progress = (
+            self.transition.scene,
+            self._coming.popleft(),
+            0.0,
+        )
+        self.began.emit(self.transition)
 
     def _land(self) -> None:
         self.progress = 1.0
-        self.landed.emit(self.beat.scene)
+        self.landed.emit(self.transition.scene)
         if self._coming:
             self._begin()
         else:

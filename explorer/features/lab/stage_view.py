@@ -43,11 +43,11 @@ class StageView(QWidget):
         self.legend: set[Mark] = set()
         self._playback = playback
         self._passage = Passage(
-            Layout(playback.before, self.size()), playback.before, playback.beat
+            Layout(playback.before, self.size()), playback.before, playback.transition
         )
         self._scenery: tuple[object, QPixmap] = (None, QPixmap())
         self._current: str | None = None  # the figure that the keyboard is on
-        playback.began.connect(lambda beat: self.explain(marks_in(beat)))
+        playback.began.connect(lambda transition: self.explain(marks_in(transition)))
         playback.moved.connect(self.update)
 
     def clear(self) -> None:
@@ -60,11 +60,11 @@ class StageView(QWidget):
 
     def frame(self) -> Frame:
         playback, passage = self._playback, self._passage
-        layout, scene = passage.layout, playback.beat.scene
-        if layout.size != self.size() or passage.beat is not playback.beat:
+        layout, scene = passage.layout, playback.transition.scene
+        if layout.size != self.size() or passage.transition is not playback.transition:
             if (layout.size, layout.plan) != (self.size(), plan(scene)):
                 layout = Layout(scene, self.size())
-            self._passage = Passage(layout, playback.before, playback.beat)
+            self._passage = Passage(layout, playback.before, playback.transition)
         return self._passage.frame(playback.progress)
 
     def paintEvent(self, event: QPaintEvent) -> None:

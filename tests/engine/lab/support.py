@@ -11,18 +11,18 @@ def texts(scene, id):
     return [piece.message.text for piece in figure(scene, id).pieces]
 
 
-def flights(beats):
+def flights(transitions):
     return [
         (flight.source, flight.target, flight.piece.message.text, flight.motion)
-        for beat in beats
-        for flight in beat.flights
+        for transition in transitions
+        for flight in transition.flights
     ]
 
 
 def choose(player, id, title, text=None):
     (offer,) = [each for each in player.offers(id) if each.title == title]
     assert offer.needs_text == (text is not None)
-    return player.act(offer.deed, text)
+    return player.act(offer.action, text)
 
 
 def without_guids(scene):

@@ -43,7 +43,7 @@ def run_both_ways(path):
 def test_a_byte_order_mark_and_crlf_are_fine(path):
     path.write_text(LESSON, "utf-8-sig", newline="\r\n")
     lesson = load(path)
-    assert (lesson.name, lesson.title, lesson.cast["reader"].node) == ("mine", "Mine", "office")
+    assert (lesson.name, lesson.title, lesson.members["reader"].node) == ("mine", "Mine", "office")
 
 
 @pytest.mark.parametrize(
@@ -138,9 +138,9 @@ def test_a_delayed_message_waits_in_sight_and_is_taken_when_due(path):
         expect.reader.done = ["Hello"]"""
     path.write_text(lesson, "utf-8")
     with Player(load(path)) as player:
-        beats = player.step()
+        transitions = player.step()
         assert [each.state for each in figure(player.scene(), "inbox").pieces] == ["delayed"]
-        ways = [each[:2] for each in flights(beats + player.step())]
+        ways = [each[:2] for each in flights(transitions + player.step())]
     assert ways == [("sender", "inbox"), ("inbox", "reader")]
     run_both_ways(path)
     path.write_text(lesson.replace('to = "inbox"', 'to = "news"').replace("[cast]", TOPIC), "utf-8")

@@ -4,9 +4,9 @@ from typing import get_args
 
 from msgspec.structs import fields
 
-from engine.lab.cast import Member, Stock, kind_of
-from engine.lab.deeds import Deed
+from engine.lab.actions import Action
 from engine.lab.lesson import Names, Question, Step, _File
+from engine.lab.members import InitialMessage, Member, kind_of
 from engine.lab.outcomes import Outcome
 
 
@@ -32,11 +32,11 @@ def test_the_keys_of_the_cast():
         "producer": "at node title",
         "consumer": "answers at choices fails_on mode node reads seconds selector state title",
     }
-    assert keys(Stock) == "properties text"
+    assert keys(InitialMessage) == "properties text"
 
 
 def test_the_keys_of_the_deeds():
-    assert keys_by_kind(Deed, "do") == {
+    assert keys_by_kind(Action, "do") == {
         "send": "acknowledge admin_queue count delay express journal label priority properties "
         "reply_to text time_to_live time_to_reach_queue to trace transaction who",
         "call": "server text who",

@@ -34,13 +34,22 @@ def test_it_is_short_asks_a_question_and_keeps_its_nodes_apart(lesson):
 def test_it_meets_its_outcomes_the_same_way_each_time(lesson):
     def run():
         with Player(lesson) as player:
-            beats = [beat for _ in lesson.steps for beat in player.step()]
+            transitions = [transition for _ in lesson.steps for transition in player.step()]
             assert (player.misses, player.step()) == ([], [])
             assert player.findings[-1]
-        for beat in beats:
-            ways = [(each.source, each.target) for each in beat.flights if each.motion == "travels"]
-            assert all(way in beat.scene.wires or way[::-1] in beat.scene.wires for way in ways)
-        return [(flights([beat]), without_guids(beat.scene), beat.remark) for beat in beats]
+        for transition in transitions:
+            ways = [
+                (each.source, each.target)
+                for each in transition.flights
+                if each.motion == "travels"
+            ]
+            assert all(
+                way in transition.scene.wires or way[::-1] in transition.scene.wires for way in ways
+            )
+        return [
+            (flights([transition]), without_guids(transition.scene), transition.remark)
+            for transition in transitions
+        ]
 
     assert run() == run()
 
@@ -61,16 +70,18 @@ def test_its_program_runs_as_shown(lesson, pytestconfig):
 def meddle(player, chance):
     ids = [None, *(each.id for each in player.scene().figures)]
     offer = chance.choice([offer for id in ids for offer in player.offers(id)])
-    return player.act(offer.deed, "Mine" if offer.needs_text else None)
+    return player.act(offer.action, "Mine" if offer.needs_text else None)
 
 
-def check_stage(lesson, beats):
-    for beat in beats:
-        ids = {each.id for each in beat.scene.figures}
-        cells = [each.at for each in beat.scene.figures if each.at]
+def check_stage(lesson, transitions):
+    for transition in transitions:
+        ids = {each.id for each in transition.scene.figures}
+        cells = [each.at for each in transition.scene.figures if each.at]
         assert len(set(cells)) == len(cells)
-        assert all(each.source in ids and each.target in {None, *ids} for each in beat.flights)
-        assert not lesson.money or money(beat.scene) == 500
+        assert all(
+            each.source in ids and each.target in {None, *ids} for each in transition.flights
+        )
+        assert not lesson.money or money(transition.scene) == 500
 
 
 @each_lesson
@@ -109,12 +120,12 @@ def test_the_banks_keep_their_total_on_every_path(north, south):
                 assert titles == ["Approve", "Refuse"] * has_case
                 if has_case and choices[clerk]:
                     check_stage(lesson, choose(player, clerk, choices[clerk]))
-            check_stage(lesson, beats := player.step())
+            check_stage(lesson, transitions := player.step())
         scene = player.scene()
         assert not [miss for miss in player.misses if "total" in miss]
     refusers = [bank for bank, choice in (("North", north), ("South", south)) if choice == "Refuse"]
     result = f"{refusers[0]} refused" if refusers else "Paid"
-    assert flights(beats) == [("results", "customer", result, "travels")]
+    assert flights(transitions) == [("results", "customer", result, "travels")]
     assert (len(texts(scene, "payer")), len(texts(scene, "payee"))) == (
         (3, 2) if refusers else (2, 3)
     )
@@ -125,7 +136,7 @@ def test_a_clerk_cannot_pay_from_an_empty_account():
     with Player(LESSONS["bank-transfer"]) as player:
         choose(player, "customer", "Send a burst of 10", "Pay")
         for _ in range(4):
-            beats = choose(player, "north_clerk", "Approve")
-        assert flights(beats)[-1] == ("north_clerk", "requests", "Pay 4", "returns")
-        assert beats[-1].remark == "“Payer's account” has no message to give."
+            transitions = choose(player, "north_clerk", "Approve")
+        assert flights(transitions)[-1] == ("north_clerk", "requests", "Pay 4", "returns")
+        assert transitions[-1].remark == "“Payer's account” has no message to give."
         assert (figure(player.scene(), "requests").count, money(player.scene())) == (7, 500)

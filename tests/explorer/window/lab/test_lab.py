@@ -271,7 +271,11 @@ def faults_of_texts(layout, scene, words):
 def test_nothing_on_a_lessons_stage_overlaps_or_is_cut_off(lesson):
     with Player(lesson) as player:
         shown = [(player.scene(), "")]
-        shown += [(beat.scene, beat.remark) for _ in lesson.steps for beat in player.step()]
+        shown += [
+            (transition.scene, transition.remark)
+            for _ in lesson.steps
+            for transition in player.step()
+        ]
     faults, layout = set(), None
     for scene, words in shown:
         if not layout or layout.plan != plan(scene):

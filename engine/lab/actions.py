@@ -7,38 +7,38 @@ from msgspec import Meta, Struct
 from engine.model.message import Priority
 
 Id = Annotated[str, Meta(max_length=40)]
-Line = Annotated[str, Meta(max_length=120, pattern=r"\A[^\x00-\x1f]*\Z")]
+OneLine = Annotated[str, Meta(max_length=120, pattern=r"\A[^\x00-\x1f]*\Z")]
 Text = Annotated[str, Meta(max_length=1000)]
 Selector = Annotated[str, Meta(max_length=500)]
 Seconds = Annotated[int, Meta(ge=1, le=366 * 24 * 3600)]
 Count = Annotated[int, Meta(ge=1, le=200)]
-Wish = Literal["arrival", "receive", "not_arrived", "not_received"]
+AckKind = Literal["arrival", "receive", "not_arrived", "not_received"]
 Property = (
     bool
     | Text
     | Annotated[int, Meta(ge=-(10**15), le=10**15)]
     | Annotated[float, Meta(ge=-1e15, le=1e15)]
 )
-Properties = Annotated[dict[Line, Property], Meta(max_length=20)]
+Properties = Annotated[dict[OneLine, Property], Meta(max_length=20)]
 
 
-class _Deed(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do"):
+class _Action(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do"):
     pass
 
 
-class ByActor(_Deed, frozen=True):
+class ByClient(_Action, frozen=True):
     who: Id
 
 
-class ByConsumer(ByActor, frozen=True):
+class ByConsumer(ByClient, frozen=True):
     pass
 
 
-class Send(ByActor, frozen=True, tag="send"):
+class Send(ByClient, frozen=True, tag="send"):
     to: Id
     text: Text
     count: Count = 1  # a burst, whose texts are numbered
-    label: Line | None = None
+    label: OneLine | None = None
     priority: Priority | None = None
     properties: Properties = {}
     express: bool = False
@@ -47,30 +47,30 @@ class Send(ByActor, frozen=True, tag="send"):
     time_to_reach_queue: Seconds | None = None
     reply_to: Id | None = None
     admin_queue: Id | None = None
-    acknowledge: frozenset[Wish] = frozenset()
+    acknowledge: frozenset[AckKind] = frozenset()
     journal: bool = False
     trace: bool = False
     transaction: bool = False
 
 
-class Call(ByActor, frozen=True, tag="call"):
+class Call(ByClient, frozen=True, tag="call"):
     """With no queue between the two."""
 
     server: Id
     text: Text
 
 
-class History(ByActor, frozen=True, tag="history"):
+class History(ByClient, frozen=True, tag="history"):
     """Asks the node what became of a traced message that `who` sent."""
 
     text: Text
 
 
-class Commit(ByActor, frozen=True, tag="commit"):
+class Commit(ByClient, frozen=True, tag="commit"):
     pass
 
 
-class Rollback(ByActor, frozen=True, tag="rollback"):
+class Rollback(ByClient, frozen=True, tag="rollback"):
     pass
 
 
@@ -96,7 +96,7 @@ class Forward(ByConsumer, frozen=True, tag="forward"):
 
 
 class Decide(ByConsumer, frozen=True, tag="decide"):
-    choice: Line
+    choice: OneLine
 
 
 class Start(ByConsumer, frozen=True, tag="start"):
@@ -116,28 +116,28 @@ class Make(ByConsumer, frozen=True, tag="make"):
     failing: bool | None = None
 
 
-class Add(_Deed, frozen=True, tag="add"):
+class Add(_Action, frozen=True, tag="add"):
     """One more running consumer, in a free cell."""
 
     like: Id
 
 
-class Subscribe(_Deed, frozen=True, tag="subscribe"):
+class Subscribe(_Action, frozen=True, tag="subscribe"):
     subscription: Id
 
 
-class Cut(_Deed, frozen=True, tag="cut"):
+class Cut(_Action, frozen=True, tag="cut"):
     what: Id  # a link, or a node for its power
 
 
-class Restore(_Deed, frozen=True, tag="restore"):
+class Restore(_Action, frozen=True, tag="restore"):
     what: Id
 
 
-class Wait(_Deed, frozen=True, tag="wait"):
+class Wait(_Action, frozen=True, tag="wait"):
     seconds: Seconds
 
 
-Deed = (Send | Call | History | Commit | Rollback | Peek | Receive | Forward | Decide) | (
+Action = (Send | Call | History | Commit | Rollback | Peek | Receive | Forward | Decide) | (
     Start | Stop | Crash | Make | Add | Subscribe | Cut | Restore | Wait
 )

@@ -4,8 +4,8 @@ from typing import Any
 
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
-from engine.lab import cast as roles
-from engine.lab.deeds import Forward, Read, Receive, Send
+from engine.lab import members
+from engine.lab.actions import Forward, Read, Receive, Send
 from engine.lab.scene import Motion, Piece
 from engine.lab.scratch_nodes import ScratchNodes
 from engine.lab.tracker import Tracker
@@ -21,18 +21,18 @@ _PLAIN_HEADERS = (
 )
 
 
-class Actor:
+class Client:
     def __init__(
-        self, id: str, stage: ScratchNodes, tracker: Tracker, is_audited: bool = False
+        self, id: str, scratch: ScratchNodes, tracker: Tracker, is_checked: bool = False
     ) -> None:
         self.id = id
-        self.node = stage.wiring.node_of(id)
+        self.node = scratch.wiring.node_of(id)
         self.sent = 0
         self.done: list[str] = []  # the texts of what it has finished
-        self._stage = stage
+        self._scratch = scratch
         self._tracker = tracker
-        self._transcript = stage.transcript
-        self._is_audited = is_audited  # so the program too must note what it finishes
+        self._transcript = scratch.transcript
+        self._is_checked = is_checked  # so the program too must note what it finishes
         self._transaction: Transaction | None = None
         self._uncommitted: list[Message] = []
         self._last: Message | None = None
@@ -46,66 +46,70 @@ class Actor:
         """What its transaction has locked or staged."""
         return self._held_by(self._transaction)
 
-    def send(self, deed: Send) -> list[str]:
-        headers, call = self._headers(deed), self._transcript.call
-        numbered = [f"{deed.text} {n}" for n in range(1, deed.count + 1)]
-        drafts = [Message(text, **headers) for text in (numbered if numbered[1:] else [deed.text])]
+    def send(self, action: Send) -> list[str]:
+        headers, call = self._headers(action), self._transcript.call
+        numbered = [f"{action.text} {n}" for n in range(1, action.count + 1)]
+        drafts = [
+            Message(text, **headers) for text in (numbered if numbered[1:] else [action.text])
+        ]
         try:
-            queue, transaction = self._stage.queue(self.node, deed.to), self._within(deed)
-            if deed.count > 1:
-                self._transcript.spell(drafts, self._burst_code(deed, headers))
+            queue, transaction = self._scratch.queue(self.node, action.to), self._within(action)
+            if action.count > 1:
+                self._transcript.spell(drafts, self._burst_code(action, headers))
                 ids = call(queue.send_many, drafts, transaction=transaction)
             else:
-                ids = [call(queue.send, deed.text, **headers, transaction=transaction)]
+                ids = [call(queue.send, action.text, **headers, transaction=transaction)]
         except MessagingError:
-            target = self._stage.wiring.outgoing(self.node, deed.to) or deed.to
+            target = self._scratch.wiring.outgoing(self.node, action.to) or action.to
             for draft in drafts:
                 self._tracker.fly(self.id, target, Piece(self.node, "", draft), Motion.FAILS)
             raise
-        if deed.count == 1 and (deed.reply_to or deed.trace):
+        if action.count == 1 and (action.reply_to or action.trace):
             name = self._variable(f"id_{self.sent + 1}")
-            self._ids[deed.text] = self._transcript.keep(ids[0], name)
+            self._ids[action.text] = self._transcript.keep(ids[0], name)
         self._note_sent(ids, drafts)
-        for held in queue.held() if deed.delay else ():
+        for held in queue.held() if action.delay else ():
             if held.state is HeldState.DELAYED:
                 self._tracker.staged(self.node, held)
         return ids
 
-    def forward(self, deed: Forward) -> list[str]:
+    def forward(self, action: Forward) -> list[str]:
         if self._last is None:
             raise MessageNotFound("Nothing has been received that could be sent on.")
-        queue, transaction = self._stage.queue(self.node, deed.to), self._within(deed)
+        queue, transaction = self._scratch.queue(self.node, action.to), self._within(action)
         ids = [self._transcript.call(queue.send, self._last, transaction=transaction)]
         self._note_sent(ids, [self._last])
         return ids
 
-    def read(self, deed: Read, member: roles.Consumer) -> None:
-        source = deed.reads or member.reads
-        queue, call = self._stage.queue(self.node, source), self._transcript.call
+    def read(self, action: Read, member: members.Consumer) -> None:
+        source = action.reads or member.reads
+        queue, call = self._scratch.queue(self.node, source), self._transcript.call
         where = Where(
-            selector=deed.selector or (None if deed.reads else member.selector),
-            correlation_id=None if deed.answer_to is None else self._id_of(deed.answer_to),
+            selector=action.selector or (None if action.reads else member.selector),
+            correlation_id=None if action.answer_to is None else self._id_of(action.answer_to),
         )
-        if isinstance(deed, Receive):
-            message = call(queue.receive, **where, transaction=self._within(deed))
+        if isinstance(action, Receive):
+            message = call(queue.receive, **where, transaction=self._within(action))
         else:
             message = call(queue.peek, **where)
         if message is None:
-            raise MessageNotFound(f"“{self._stage.cast[source].title}” has no message to give.")
-        if not isinstance(deed, Receive):
+            raise MessageNotFound(
+                f"“{self._scratch.members[source].title}” has no message to give."
+            )
+        if not isinstance(action, Receive):
             piece = Piece(self.node, queue.address, message)
             self._tracker.fly(source, self.id, piece, Motion.LOOKED_AT)
             return
         name = f"message_{len(self._uncommitted) + 1}" if self._uncommitted else "message"
-        self._last = self._took(source, queue, message, name, deed.transaction).message
-        if deed.transaction:
+        self._last = self._took(source, queue, message, name, action.transaction).message
+        if action.transaction:
             self._uncommitted.append(message)
         else:
             self.finish(message)
 
     def history(self, text: str) -> str:
-        self._stage.check_power(self.node)
-        entries = self._transcript.call(self._stage.nodes[self.node].history, self._id_of(text))
+        self._scratch.check_power(self.node)
+        entries = self._transcript.call(self._scratch.nodes[self.node].history, self._id_of(text))
         stored = {Step.ARRIVED: f"Stored on node {self.node}"}  # maybe only in an outgoing queue
         steps = (
             entry.why.rstrip(".") or stored.get(entry.step, entry.step.capitalize())
@@ -124,7 +128,7 @@ class Actor:
             self._transcript.call(self._transaction.rollback)
             self._uncommitted, self._last = [], None
             for piece in held:
-                here = self._stage.figure_at(self.node, piece.address)
+                here = self._scratch.figure_at(self.node, piece.address)
                 if here and piece.state == HeldState.STAGED:
                     self._tracker.fly(here, None, piece, Motion.FAILS)
 
@@ -135,7 +139,7 @@ class Actor:
 
     def finish(self, message: Message) -> None:
         self.done.append(message.text)
-        if self._is_audited:
+        if self._is_checked:
             text = f"{self._transcript.spelling(message)}.text"
             self._transcript.write(f"done[{literal(self.id)}].append({text})")
 
@@ -159,27 +163,27 @@ class Actor:
             if held.state is HeldState.STAGED:
                 self._tracker.staged(self.node, held)
 
-    def _within(self, deed: Send | Receive | Forward) -> Transaction | None:
-        if deed.transaction and not self._transaction:
-            transaction = self._transcript.call(self._stage.nodes[self.node].transaction)
+    def _within(self, action: Send | Receive | Forward) -> Transaction | None:
+        if action.transaction and not self._transaction:
+            transaction = self._transcript.call(self._scratch.nodes[self.node].transaction)
             self._transaction = self._transcript.keep(transaction, self._variable("tx"))
-        return self._transaction if deed.transaction else None
+        return self._transaction if action.transaction else None
 
-    def _headers(self, deed: Send) -> dict[str, Any]:
-        headers = {key: value for key in _PLAIN_HEADERS if (value := getattr(deed, key))}
-        if deed.priority is not None:
-            headers["priority"] = deed.priority
+    def _headers(self, action: Send) -> dict[str, Any]:
+        headers = {key: value for key in _PLAIN_HEADERS if (value := getattr(action, key))}
+        if action.priority is not None:
+            headers["priority"] = action.priority
         for key in ("reply_to", "admin_queue"):
-            if queue := getattr(deed, key):
-                headers[key] = self._stage.address(self.node, queue)
-        if wishes := sum(Acknowledge[each.upper()] for each in deed.acknowledge):
-            headers["acknowledge"] = Acknowledge(wishes)
+            if queue := getattr(action, key):
+                headers[key] = self._scratch.address(self.node, queue)
+        if flags := sum(Acknowledge[each.upper()] for each in action.acknowledge):
+            headers["acknowledge"] = Acknowledge(flags)
         return headers
 
-    def _burst_code(self, deed: Send, headers: dict[str, Any]) -> str:
-        text = "f" + literal(deed.text.replace("{", "{{").replace("}", "}}") + " {n}")
+    def _burst_code(self, action: Send, headers: dict[str, Any]) -> str:
+        text = "f" + literal(action.text.replace("{", "{{").replace("}", "}}") + " {n}")
         message = f"Message({text}, {self._transcript.arguments(**headers)})" if headers else text
-        return f"[{message} for n in range(1, {deed.count + 1})]"
+        return f"[{message} for n in range(1, {action.count + 1})]"
 
     def _id_of(self, text: str) -> str:
         if text not in self._ids:
@@ -188,6 +192,8 @@ class Actor:
 
     def _variable(self, name: str) -> str:
         """Says whose it is, unless this is the only consumer."""
-        cast = self._stage.cast
-        is_alone = [id for id in cast if isinstance(cast[id], roles.Consumer)] == [self.id]
+        members_by_id = self._scratch.members
+        is_alone = [
+            id for id in members_by_id if isinstance(members_by_id[id], members.Consumer)
+        ] == [self.id]
         return self._transcript.variable(name if is_alone else f"{self.id}_{name}")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from engine.lab.deeds import Deed, Id, Line, Properties, Selector, Text
+from engine.lab.actions import Action, Id, OneLine, Properties, Selector, Text
 
 COLUMNS, ROWS = 5, 4
 
@@ -13,10 +13,10 @@ Limit = Annotated[int, Meta(ge=1, le=1000)]
 
 
 class _Member(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="is"):
-    title: Line = ""  # loading makes one from the id
+    title: OneLine = ""  # loading makes one from the id
 
 
-class Site(_Member, frozen=True, tag="node"):
+class Node(_Member, frozen=True, tag="node"):
     reports: Id | None = None  # the queue that hears where traced messages have got to
 
 
@@ -30,13 +30,13 @@ class Placed(_Member, frozen=True, kw_only=True):
     node: Id = ""  # loading fills it in
 
 
-class Stock(Struct, frozen=True, forbid_unknown_fields=True):
+class InitialMessage(Struct, frozen=True, forbid_unknown_fields=True):
     text: Text
     properties: Properties = {}
 
 
 class Queue(Placed, frozen=True, tag="queue"):
-    holds: Annotated[tuple[Stock, ...], Meta(max_length=20)] = ()  # from the start
+    holds: Annotated[tuple[InitialMessage, ...], Meta(max_length=20)] = ()  # from the start
     journal: bool = False
     transactional: bool = False
     max_messages: Limit | None = None
@@ -79,13 +79,13 @@ class Consumer(Placed, frozen=True, tag="consumer"):
     fails_on: Text | None = None
     answers: Annotated[dict[Text, Text], Meta(max_length=20)] = {}
     choices: Annotated[
-        dict[Line, Annotated[tuple[Deed, ...], Meta(max_length=10)]], Meta(max_length=5)
+        dict[OneLine, Annotated[tuple[Action, ...], Meta(max_length=10)]], Meta(max_length=5)
     ] = {}
 
 
 Store = Queue | Subscription | Journal | DeadLetters | Outgoing
-Member = Site | Link | Topic | Store | Producer | Consumer
-Cast = dict[str, Member]
+Member = Node | Link | Topic | Store | Producer | Consumer
+Members = dict[str, Member]
 
 
 def kind_of(member: Struct | type[Struct]) -> str:
@@ -93,10 +93,12 @@ def kind_of(member: Struct | type[Struct]) -> str:
     return str(member.__struct_config__.tag)
 
 
-def free_cell(cast: Cast, beside: Consumer) -> tuple[int, int] | None:
+def free_cell(members: Members, beside: Consumer) -> tuple[int, int] | None:
     """The nearest in its column, unless a node's frame may reach there."""
     column, row = beside.at
-    others = [each for each in cast.values() if isinstance(each, Placed) and each.at[0] == column]
+    others = [
+        each for each in members.values() if isinstance(each, Placed) and each.at[0] == column
+    ]
     if not all(isinstance(each, Producer | Consumer) for each in others):
         return None
     free = sorted(set(range(ROWS)) - {each.at[1] for each in others}, reverse=True)
