@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from engine.model import checksums, limits, values
 from engine.model.checksums import ChecksumMismatch, agree
 from engine.model.classes import MessageClass
 from engine.model.errors import InvalidMessage, MessageTooLarge
+from engine.model.headers import NODE_HEADERS
 from engine.model.message import Message
 from engine.model.rules import explain
 
@@ -20,6 +22,11 @@ _encode = msgpack.Encoder().encode
 decode = msgpack.Decoder(Message, ext_hook=values.read_extension).decode
 _NORMAL = MessageClass.NORMAL
 _STAMP_BYTES = 64  # what a delivery count may have added since the send
+_STAMPED = ("id", "size", "sender", "source", "sent_at")
+# The other headers that a node sets tell of a message's past, and a send clears them.
+_NO_PAST = {header.name: header.default for header in NODE_HEADERS if header.name not in _STAMPED}
+_past_of = attrgetter(*_NO_PAST)
+_BLANK_PAST = tuple(_NO_PAST.values())
 
 # A row as reads select it: key, deliveries, arrived_at, headers, and the body or None.
 Row = tuple[int, int, float, bytes, bytes | None]
@@ -43,27 +50,8 @@ class Envelope(Struct, gc=False):
 def stamp(message: Message, id: str, sender: str, source: str, now: float) -> Envelope:
     """Checks a message that is being sent, and sets all that the node is to set."""
     body = checked_body(message)
-    if (
-        message.id
-        or message.key
-        or message.reason
-        or message.message_class
-        or message.delivery_count
-        or message.destination
-        or message.route
-        or message.forwarded_by
-    ):
-        message = replace(
-            message,
-            key=0,
-            arrived_at=0.0,
-            delivery_count=0,
-            message_class=_NORMAL,
-            reason=None,
-            destination=None,
-            route=(),
-            forwarded_by="",
-        )
+    if _past_of(message) != _BLANK_PAST:
+        message = replace(message, **_NO_PAST)
     return _sealed(
         replace(
             message, body=b"", id=id, size=len(body), sender=sender, source=source, sent_at=now

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from engine.bodies.editing import MOST_EDITED_BYTES, is_typable
 from engine.model.errors import InvalidMessage
+from engine.model.headers import SENDER_HEADERS
 from engine.model.message import Body, BodyKind, Message
 from engine.model.typed_text import parse_value
 from engine.operations.placeholders import Occasion, compile_pattern, escape, has_placeholders
@@ -20,7 +20,10 @@ _FILLED_HEADERS = {
     "correlation_id": "the correlation id",
     "properties": "the property",
 }
-_SENDERS_HEADERS = tuple(takewhile(lambda name: name != "signature", Message.__struct_fields__[1:]))
+_SENDERS_HEADERS = [
+    "properties",
+    *(each.name for each in SENDER_HEADERS if each.name != "signature"),
+]
 
 
 class Slot(NamedTuple):

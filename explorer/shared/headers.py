@@ -1,20 +1,47 @@
 """The headers of a message as people read them, for the inspector and for the list's columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from engine import Acknowledge, Message, MessageClass
+from engine.model import headers
+from engine.model.headers import HeaderType
 from explorer.text.wording import duration_text, size_text, time_text
 
 
-class Header(NamedTuple):
+class ShownHeader(NamedTuple):
+    """A header's title, and what gives its text: an empty one where it has nothing to say."""
+
     title: str
-    text: Callable[[Message], object]  # something false where it has nothing to say
+    text: Callable[[Message], str]
+
+
+def _text(header: headers.Header, message: Message) -> str:
+    """The header's value in words, unless it is the default."""
+    value = getattr(message, header.name)
+    if value == header.default:
+        return ""
+    match header.type:
+        case HeaderType.FLAG:
+            return "yes" if value else "no"
+        case HeaderType.SECONDS:
+            return duration_text(value)
+        case HeaderType.TIME:
+            return time_text(value)
+        case HeaderType.BYTES:
+            return bytes.hex(value, " ")
+        case HeaderType.ACKNOWLEDGE:
+            asked = [flag.name or "" for flag in Acknowledge if flag in value]
+            return ", ".join(asked).lower().replace("_", " ")
+        case HeaderType.ROUTE:
+            return " → ".join([*(hop.node for hop in value), "here"])
+    return str(value)
 
 
 def _class(message: Message) -> str:
     number = message.message_class
-    return number.name + f" (0x{number:04X})" * (number is not MessageClass.NORMAL)
+    return number.name if number is MessageClass.NORMAL else f"{number.name} (0x{number:04X})"
 
 
 def _size(message: Message) -> str:
@@ -24,51 +51,27 @@ def _size(message: Message) -> str:
     return f"{message.kind}, {message.size:,} bytes{rounded}"
 
 
-def _acknowledge(message: Message) -> str:
-    asked = [flag.name or "" for flag in Acknowledge if flag in message.acknowledge]
-    return ", ".join(asked).lower().replace("_", " ")
+def _expiry(message: Message) -> str:
+    return time_text(message.expires_at) if message.expires_at else ""
 
 
-def _route(message: Message) -> object:
-    return message.route and " → ".join([*(hop.node for hop in message.route), "here"])
-
-
-def _duration(seconds: float | None) -> object:
-    return seconds and duration_text(seconds)
-
-
-# By the attribute of `Message`.
-HEADERS = {
-    "reason": Header("Reason", lambda m: m.reason),
-    "destination": Header("Original queue", lambda m: m.destination),
-    "label": Header("Label", lambda m: m.label),
-    "id": Header("Id", lambda m: m.id),
-    "correlation_id": Header("Correlation id", lambda m: m.correlation_id),
-    "type": Header("Type", lambda m: m.type),
-    "priority": Header("Priority", lambda m: str(m.priority)),
-    "express": Header("Delivery", lambda m: "express" if m.express else "recoverable"),
-    "message_class": Header("Class", _class),
-    "size": Header("Body", _size),
-    "content_type": Header("Content type", lambda m: m.content_type),
-    "sent_at": Header("Sent", lambda m: m.sent_at and time_text(m.sent_at)),
-    "arrived_at": Header("Arrived", lambda m: m.arrived_at and time_text(m.arrived_at)),
-    "sender": Header("Sender", lambda m: m.sender),
-    "source": Header("Source node", lambda m: m.source),
-    "route": Header("Route", _route),
-    "delivery_count": Header("Delivery count", lambda m: str(m.delivery_count)),
-    "delay": Header("Delay", lambda m: _duration(m.delay)),
-    "time_to_reach_queue": Header(
-        "Time to reach the queue", lambda m: _duration(m.time_to_reach_queue)
-    ),
-    "time_to_live": Header("Time to be received", lambda m: _duration(m.time_to_live)),
-    "expires_at": Header("Expires", lambda m: m.expires_at and time_text(m.expires_at)),
-    "reply_to": Header("Response queue", lambda m: m.reply_to),
-    "admin_queue": Header("Administration queue", lambda m: m.admin_queue),
-    "acknowledge": Header("Acknowledge", _acknowledge),
-    "journal": Header("Source journal", lambda m: m.journal and "yes"),
-    "dead_letter": Header("Dead-letter on failure", lambda m: not m.dead_letter and "no"),
-    "trace": Header("Traced", lambda m: m.trace and "yes"),
-    "app_specific": Header("App-specific", lambda m: m.app_specific),
-    "extension": Header("Extension", lambda m: m.extension.hex(" ")),
-    "key": Header("Lookup key", lambda m: m.key),
+# These have something to say even when they are the default.
+_ALWAYS_SHOWN: dict[str, Callable[[Message], str]] = {
+    "priority": lambda message: str(message.priority),
+    "express": lambda message: "express" if message.express else "recoverable",
+    "message_class": _class,
+    "size": _size,
+    "delivery_count": lambda message: str(message.delivery_count),
 }
+_NEVER_SHOWN = ("signature", "forwarded_by")  # their values mean nothing to a person
+
+
+def _shown() -> Iterator[tuple[str, ShownHeader]]:
+    for name, header in headers.HEADERS.items():
+        if name not in _NEVER_SHOWN:
+            yield name, ShownHeader(header.title, _ALWAYS_SHOWN.get(name, partial(_text, header)))
+        if name == "time_to_live":
+            yield "expires_at", ShownHeader("Expires", _expiry)
+
+
+HEADERS = dict(_shown())  # by the attribute of `Message`

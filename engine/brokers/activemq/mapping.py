@@ -1,4 +1,4 @@
-"""Between a parcel and a message, by the table in docs/activemq.md."""
+"""Between a parcel and a message, by the table in docs/headers.md."""
 
 import json
 import re
@@ -27,17 +27,36 @@ from engine.brokers.driver import RawMessage
 from engine.model import values
 from engine.model.classes import MessageClass
 from engine.model.errors import InvalidMessage
+from engine.model.headers import TRAVELLING_HEADERS
 from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
 from engine.model.message import TEXT_TYPE, BodyKind, Message
 from engine.model.typed_text import parse_value, type_name, value_text
-from engine.network.stomp.headers import OWN_HEADERS
+from engine.protocols.stomp.forms import STANDARD_NAMES, form_of
 
 DELAY = "AMQ_SCHEDULED_DELAY"
+# The headers that JMS, or the broker, has a name for.
+NATIVE_NAMES = {
+    "id": ID,
+    "sent_at": "JMSTimestamp",
+    "priority": "JMSPriority",
+    "express": "JMSDeliveryMode",
+    "time_to_live": "JMSExpiration",
+    "content_type": "content-type",
+    "correlation_id": "JMSCorrelationID",
+    "type": "JMSType",
+    "reply_to": "JMSReplyTo",
+    "delay": DELAY,
+}
+NOT_CARRIED = ("delivery_count", "reason", "destination")  # the broker keeps its own account
+# The rest go as properties.
+_OWN = {
+    header.prefixed_name: (header.name, form_of(header))
+    for header in TRAVELLING_HEADERS
+    if header.name not in (*NATIVE_NAMES, *NOT_CARRIED)
+}
+_PLAIN = {STANDARD_NAMES[field]: field for field in ("correlation_id", "type", "content_type")}
 _BLANK = Message()
 _FIELD_TYPES = {each.name: each.type for each in msgspec.structs.fields(Message)}
-_NOT_CARRIED = ("delivery_count", "reason", "destination")
-_OWN = {name: each for name, each in OWN_HEADERS.items() if each[0] not in _NOT_CARRIED}
-_PLAIN = {"correlation-id": "correlation_id", "type": "type", "content-type": "content_type"}
 _RESERVED = STANDARD | OF_A_DELIVERY | {*_PLAIN, *_OWN, ID, TYPES, ESCAPED, ORIGIN}
 _OTHER_DESTINATIONS = ("/topic/", "/remote-temp-queue/", "/remote-temp-topic/")
 _FROM_THE_BROKER = re.compile(r"ID:.+(:-?\d+){4}").fullmatch

@@ -11,13 +11,14 @@ from engine.network.server import Caller, refuse
 from engine.network.stomp.deliveries import Outcome
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.greeting import trim_if_old
-from engine.network.stomp.headers import FLAG, option
+from engine.network.stomp.headers import option
 from engine.network.stomp.pump import Commons, Outlet
 from engine.network.stomp.sending import Sender
 from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
 from engine.network.stomp.unread import Unread
 from engine.network.wire import STALL_SECONDS
+from engine.protocols.stomp.forms import FLAG
 from engine.protocols.stomp.frames import Frame, encode
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read

@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from engine.model.errors import ProtocolError
 from engine.network.stomp.destinations import is_topic
-from engine.network.stomp.headers import FLAG, NUMBER, Form, option, required
+from engine.network.stomp.headers import option, required
+from engine.protocols.stomp.forms import FLAG, NUMBER, Form
 from engine.protocols.stomp.frames import Frame
 from engine.query.selectors import compile_selector
 from engine.query.selectors.tokens import CONVERTING

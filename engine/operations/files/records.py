@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import InvalidMessage
+from engine.model.headers import HEADERS, NODE_HEADERS, HeaderType
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import TEXT_TYPE, BodyKind, Message, declared_charset
 from engine.model.rules import explain
@@ -24,32 +25,20 @@ Record = dict[str, Any]
 LONGEST_BODY_TEXT = MAX_BODY_BYTES * 4 // 3 + 4  # as base64
 
 # These describe one stored copy, or are there to be read, so an import passes over them.
-DESCRIPTIVE = frozenset({"key", "size", "arrived_at", "kind", "value", "event", "queue"})
-KEYS = (
-    (frozenset(Message.__struct_fields__) - {"headers_only", "lacks"})
-    | {"body_base64"}
-    | DESCRIPTIVE
+DESCRIPTIVE = frozenset(
+    {name for name, header in HEADERS.items() if not header.travels}
+    | {"kind", "value", "event", "queue"}
 )
+KEYS = frozenset({*HEADERS, "properties", "body", "body_base64"}) | DESCRIPTIVE
 
-SET_BY_THE_NODE = frozenset(
-    {
-        "id",
-        "sender",
-        "source",
-        "sent_at",
-        "delivery_count",
-        "message_class",
-        "reason",
-        "destination",
-        "route",
-    }
-)
+# Even a new message keeps `forwarded_by`, or it could go round a loop of bridges for ever.
+SET_BY_THE_NODE = frozenset(each.name for each in NODE_HEADERS if each.travels) - {"forwarded_by"}
 PASSED_OVER = DESCRIPTIVE | SET_BY_THE_NODE  # in a new message
 OWN_DATA = "Put your own data in body or properties."
 
 _PLAIN = frozenset({str, int, bool, type(None)})
 _TAGS = frozenset({"float", "decimal", "datetime", "uuid", "bytes"})
-_IN_HEX = ("extension", "signature")
+_IN_HEX = tuple(name for name, header in HEADERS.items() if header.type is HeaderType.BYTES)
 _RARE = frozenset({*_IN_HEX, "acknowledge", "message_class", "delay"})
 _ESCAPED = bytes(range(32)) + b'"\\'
 _LAST_TIME = 250e9  # later ones have no date

@@ -1,4 +1,4 @@
-"""The table between a message's headers and AMQP's properties, as docs/rabbitmq.md gives it."""
+"""The table between a message's headers and AMQP's properties, as docs/headers.md gives it."""
 
 from contextlib import suppress
 from typing import Any, get_type_hints
@@ -8,6 +8,7 @@ from msgspec import json
 
 from engine.model import limits
 from engine.model.errors import InvalidMessage
+from engine.model.headers import TRAVELLING_HEADERS
 from engine.model.message import Message
 from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import STAND_INS, USER_STAND_IN, Head
@@ -16,23 +17,30 @@ _TEXTS = ("content_type", "correlation_id", "type", "reply_to")
 _AS_PROPERTIES = {
     f"amqp_{name}": name for name in ("content_encoding", "user_id", "app_id", "cluster_id")
 }
-_CARRIED = (
-    *("label", "time_to_reach_queue", "delay", "app_specific", "extension", "admin_queue"),
-    *("acknowledge", "journal", "dead_letter", "trace", "signature", "sender", "source"),
-    *("reason", "forwarded_by"),
-)
-_OWN = {f"queuescope-{name.replace('_', '-')}".encode(): name for name in _CARRIED} | {
-    b"queuescope-class": "message_class"
+# The headers that AMQP has a property for.
+NATIVE_NAMES = {name: name for name in _TEXTS} | {
+    "id": "message_id",
+    "sent_at": "timestamp",
+    "priority": "priority",
+    "express": "delivery_mode",
+    "time_to_live": "expiration",
+}
+NOT_CARRIED = ("delivery_count", "destination")  # the broker keeps its own account of these
+# The rest go among AMQP's `headers`: each name there, with its field and that field's default.
+_OWN = {
+    header.prefixed_name.encode(): (header.name, header.default)
+    for header in TRAVELLING_HEADERS
+    if header.name not in (*NATIVE_NAMES, *NOT_CARRIED)
 }
 _SENT_AT, _LIFETIME = b"queuescope-sent-at", b"queuescope-time-to-live"  # where AMQP would round
 _ROUTE, _TYPES = b"queuescope-route", b"queuescope-types"  # in JSON
-_FIELDS = _OWN | {_SENT_AT: "sent_at", _LIFETIME: "time_to_live", _ROUTE: "route"}
+_FIELDS = {header: name for header, (name, _) in _OWN.items()}
+_FIELDS |= {_SENT_AT: "sent_at", _LIFETIME: "time_to_live"}
 _RESERVED = {*_FIELDS, _TYPES}
 _TRUE_NAMES = {stand_in: name for name, stand_in in STAND_INS.items()} | {
     USER_STAND_IN: b"amqp_user_id"
 }
 _HINTS = get_type_hints(Message, include_extras=True)
-_BLANK = Message()
 _PERSISTENT, _TRANSIENT = b"\2", b"\1"
 _MOMENT_SECONDS = 0.001  # a lifetime must be above 0
 _LAST_SECOND = 253_402_214_400  # of those that a date can show
@@ -89,8 +97,8 @@ def write(message: Message) -> Head:
     native["priority"] = bytes([message.priority])
     own = {
         header: value
-        for header, name in _OWN.items()
-        if (value := getattr(message, name)) != getattr(_BLANK, name)
+        for header, (name, default) in _OWN.items()
+        if (value := getattr(message, name)) != default
     }
     if message.id:
         native["message_id"] = message.id.encode()

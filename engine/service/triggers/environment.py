@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from engine.model.headers import HEADERS, HeaderType
 from engine.model.message import Message
 from engine.model.typed_text import value_text
 
@@ -14,9 +15,13 @@ MAX_VALUE_BYTES = 16 * 2**10
 MAX_TOTAL_BYTES = 128 * 2**10
 _MAX_NAME_LENGTH = 64
 _MOST_NAMED_OMISSIONS = 100
-_HEADERS = (
-    *("id", "label", "priority", "content_type", "correlation_id", "type", "reply_to"),
-    *("app_specific", "size", "sender", "delivery_count", "reason", "destination"),
+_PLAIN_TYPES = (HeaderType.TEXT, HeaderType.ADDRESS, HeaderType.NUMBER, HeaderType.TIME)
+_ONLY_FOR_NODES = ("key", "arrived_at", "source", "forwarded_by", "admin_queue")
+# What a program is told: the texts, numbers and times that describe the message to a receiver.
+PASSED_HEADERS = tuple(
+    header
+    for header in HEADERS.values()
+    if header.type in _PLAIN_TYPES and header.name not in _ONLY_FOR_NODES
 )
 
 
@@ -42,10 +47,12 @@ def environment(message: Message, node: str, queue: str, trigger: str) -> dict[s
 
 
 def _values(message: Message) -> Iterator[tuple[str, str]]:
-    for header in _HEADERS:
-        if (value := getattr(message, header)) is not None:
-            yield header.upper(), str(value)
-    yield "SENT_AT", datetime.fromtimestamp(message.sent_at, UTC).isoformat()
+    for header in PASSED_HEADERS:
+        value = getattr(message, header.name)
+        if header.type is HeaderType.TIME:
+            value = datetime.fromtimestamp(value, UTC).isoformat()
+        if value is not None:
+            yield header.name.upper(), str(value)
     for name, value in message.properties.items():
         plain = re.sub(r"[^A-Za-z0-9]", "_", name[:_MAX_NAME_LENGTH]).upper()
         yield f"PROPERTY_{plain}", value_text(value)

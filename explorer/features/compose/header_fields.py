@@ -3,17 +3,37 @@
 from collections.abc import Collection
 from typing import Any
 
-from msgspec.structs import asdict
 from PySide6.QtWidgets import QWidget
 
 from engine import Acknowledge, Capability, Message
+from engine.model.headers import HEADERS, SENDER_HEADERS, Header, HeaderType
 from engine.model.limits import MAX_PRIORITY
 from engine.model.typed_text import parse_value, value_text
 from explorer.widgets.basics import row
 from explorer.widgets.dialog import form_page
 from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
 
-_DEFAULTS = asdict(Message())
+_WITHOUT_A_FIELD = ("content_type", "acknowledge", "signature")  # each is set in a way of its own
+# What a field says while it is empty, or a switch beside it. Otherwise that is its meaning.
+_HINTS = {
+    "label": "Shown in lists",
+    "correlation_id": "In a reply, the request's id",
+    "type": "Any name, such as order",
+    "reply_to": "Where replies should go",
+    "app_specific": "A number for your own use",
+    "extension": "Bytes for your own use, in hex",
+    "delay": "None",
+    "time_to_live": "For ever",
+    "time_to_reach_queue": "For ever",
+    "dead_letter": "Keep it as a dead letter if it fails",
+    "admin_queue": "Where acknowledgements go",
+    "journal": "Keep a copy in the node's journal",
+    "trace": "Record its history",
+}
+_DELIVERY_MODES = {
+    "Recoverable: on disk before the send returns": False,
+    "Express: faster, but a power cut may lose it": True,
+}
 _NEEDS = {
     "delay": Capability.DELAYS,
     "time_to_reach_queue": Capability.TRACING,
@@ -22,27 +42,13 @@ _NEEDS = {
 
 
 class HeaderFields:
+    """The widgets in which the user edits a message's headers. `addresses` are suggested."""
+
     def __init__(self, addresses: Collection[str]) -> None:
-        delivery = {
-            "Recoverable: on disk before the send returns": False,
-            "Express: faster, but a power cut may lose it": True,
-        }
         self.fields: dict[str, Any] = {
-            "label": Text(hint="Shown in lists"),
-            "priority": Whole(4, 0, MAX_PRIORITY),
-            "correlation_id": Text(hint="In a reply, the request's id", blank=None),
-            "type": Text(hint="Any name, such as order", blank=None),
-            "reply_to": Text(hint="Where replies should go", blank=None, choices=addresses),
-            "app_specific": Amount("App-specific", None, "A number for your own use"),
-            "extension": Text(hint="Bytes for your own use, in hex"),
-            "express": Choice(delivery),
-            "delay": Amount("The delay", None, "None", SECONDS),
-            "time_to_live": Amount("The time to be received", None, "For ever", SECONDS),
-            "time_to_reach_queue": Amount("The time to reach the queue", None, "For ever", SECONDS),
-            "dead_letter": Switch("Keep it as a dead letter if it fails", on=True),
-            "admin_queue": Text(hint="Where acknowledgements go", blank=None, choices=addresses),
-            "journal": Switch("Keep a copy in the node's journal"),
-            "trace": Switch("Record its history"),
+            header.name: _field(header, addresses)
+            for header in SENDER_HEADERS
+            if header.name not in _WITHOUT_A_FIELD
         }
         self.fields["priority"].setToolTip("9 is received first, 0 last")
         self.acknowledge = {
@@ -55,6 +61,7 @@ class HeaderFields:
         self._loaded: dict[str, tuple[Any, Any]] = {}  # as its field read then, and as it was
 
     def pages(self, capabilities: Collection[Capability]) -> dict[str, QWidget]:
+        """The dialog's pages by title, without the rows that such a node would not act on."""
         field, switches = self.fields, list(self.acknowledge.values())
         pages = {
             "Headers": form_page(
@@ -85,6 +92,7 @@ class HeaderFields:
         return pages
 
     def load(self, message: Message) -> None:
+        """Shows the headers of a message in the fields."""
         self._was_signed = bool(message.signature)
         for name, field in self.fields.items():
             _show(field, getattr(message, name))
@@ -93,18 +101,41 @@ class HeaderFields:
         self._loaded = {name: (read, getattr(message, name)) for name, read in self._read().items()}
 
     def values(self) -> dict[str, Any]:
-        """What is as it was loaded is exact, even an empty text that a field takes for none."""
+        """The headers as keywords of `Message`.
+
+        One that was not edited is exact, even an empty text that its field takes for none.
+        """
         values = self._read()
         values |= {name: own for name, (read, own) in self._loaded.items() if values[name] == read}
         if self._was_signed:  # its signer has not seen the edits
             values["signature"] = None
-        return {name: _DEFAULTS[name] if each is None else each for name, each in values.items()}
+        return {
+            name: HEADERS[name].default if each is None else each for name, each in values.items()
+        }
 
     def _read(self) -> dict[str, Any]:
         values = {name: field.value() for name, field in self.fields.items()}
         values["extension"] = parse_value("bytes", values["extension"], "The extension")
         asked = (flag for flag, box in self.acknowledge.items() if box.value())
         return values | {"acknowledge": Acknowledge(sum(asked))}
+
+
+def _field(header: Header, addresses: Collection[str]) -> QWidget:
+    if header.name == "priority":
+        return Whole(header.default, 0, MAX_PRIORITY)
+    if header.name == "express":
+        return Choice(_DELIVERY_MODES)
+    hint = _HINTS.get(header.name, header.meaning)
+    match header.type:
+        case HeaderType.FLAG:
+            return Switch(hint, on=header.default)
+        case HeaderType.NUMBER:
+            return Amount(header.title, None, hint)
+        case HeaderType.SECONDS:
+            return Amount(f"The {header.title.lower()}", None, hint, SECONDS)
+        case HeaderType.ADDRESS:
+            return Text(hint=hint, blank=None, choices=addresses)
+    return Text(hint=hint, blank=None if header.default is None else "")
 
 
 def _show(field: QWidget, value: Any) -> None:

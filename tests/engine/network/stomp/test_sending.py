@@ -203,7 +203,7 @@ def test_options_and_escapes_make_no_queues_of_their_own(client, node):
 
 
 def test_an_expiration_of_0_is_time_enough_for_a_consumer_that_waits(client, monkeypatch):
-    monkeypatch.setattr("engine.network.stomp.headers._MOMENT_SECONDS", 60)
+    monkeypatch.setattr("engine.protocols.stomp.forms._MOMENT_SECONDS", 60)
     client.subscribe("/queue/orders")
     client.send("/queue/orders", "now or never", expiration=0)
     assert client.take().headers["expiration"] == "60000"
