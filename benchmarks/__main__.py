@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import click
 
-from benchmarks import bound, command, depth, features, fsyncs, rates, report, threads, wake, wide
+from benchmarks import report
 from benchmarks.adapters import ADAPTERS, QueueScope
+from benchmarks.store import bound, command, depth, features, fsyncs, rates, threads, wake, wide
 
 ENGINE = {
     "rates": rates,
@@ -21,11 +22,21 @@ ENGINE = {
     "wide": wide,
     "fsyncs": fsyncs,
 }
-# Each has a process to itself, and options of its own under `python -m benchmarks.NAME`.
-PROGRAMS = (
-    *("window", "bodies", "search", "administration", "exchange", "lab", "remote", "channels"),
-    *("stomp", "stomp_wide", "rabbitmq", "broker_window"),
-)
+# Each has a process to itself, and options of its own under `python -m MODULE`.
+PROGRAMS = {
+    "window": "benchmarks.gui.window",
+    "bodies": "benchmarks.gui.bodies",
+    "search": "benchmarks.gui.search",
+    "administration": "benchmarks.operations.administration",
+    "exchange": "benchmarks.operations.exchange",
+    "lab": "benchmarks.gui.lab",
+    "remote": "benchmarks.network.remote",
+    "channels": "benchmarks.network.channels",
+    "stomp": "benchmarks.network.stomp",
+    "stomp_wide": "benchmarks.network.stomp_wide",
+    "rabbitmq": "benchmarks.network.rabbitmq",
+    "broker_window": "benchmarks.gui.broker_window",
+}
 PEERS = [name for name in ADAPTERS if name != QueueScope.name]
 COUNT = click.IntRange(min=1)
 
@@ -49,7 +60,7 @@ def main(suites, peers, as_json, **settings):
     for suite in suites or (*ENGINE, *PROGRAMS):
         if suite in PROGRAMS:
             click.echo(f"# {suite}")
-            if subprocess.run([sys.executable, "-m", f"benchmarks.{suite}"]).returncode:
+            if subprocess.run([sys.executable, "-m", PROGRAMS[suite]]).returncode:
                 failed.append(suite)
         elif as_json:
             for row in ENGINE[suite].run(options):

@@ -42,3 +42,16 @@ def test_every_public_name_has_a_docstring():
 def test_no_folder_has_too_many_files(top):
     sizes = Counter(path.parent for path in (ROOT / top).rglob("*.py"))
     assert {str(each): n for each, n in sizes.items() if n > MOST_FILES_IN_A_FOLDER} == {}
+
+
+def imported_packages(path):
+    for each in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(each, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in each.names)
+        elif isinstance(each, ast.ImportFrom) and each.module:
+            yield each.module.partition(".")[0]
+
+
+def test_tests_import_nothing_from_benchmarks():
+    tests = (ROOT / "tests").rglob("*.py")
+    assert [path for path in tests if "benchmarks" in imported_packages(path)] == []

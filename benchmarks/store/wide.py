@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from benchmarks.adapters import QueueScope
 from benchmarks.report import Row
-from benchmarks.workloads import WORKLOADS, verbs
+from benchmarks.store.workloads import WORKLOADS, verbs
 from engine import connect
 from tests.support import servers
 from tests.support.broker_process import HOST, LOGIN, PASSWORD

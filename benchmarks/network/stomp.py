@@ -1,6 +1,6 @@
 """STOMP beside ActiveMQ and RabbitMQ, where Debian's packages are installed.
 
-Run it as `python -m benchmarks.stomp`. Every server syncs a persistent message before its receipt.
+Every server syncs a persistent message before its receipt.
 """
 
 import json
@@ -14,7 +14,7 @@ from time import perf_counter
 import click
 
 from benchmarks import report
-from benchmarks.stomp_client import PATIENCE_SECONDS, Client, frame, header
+from benchmarks.network.stomp_client import PATIENCE_SECONDS, Client, frame, header
 from tests.support import servers
 
 BODY = b"x" * 1024

@@ -1,7 +1,7 @@
 """Each feature of STOMP at the usual size and at ten times that.
 
-Run it as `python -m benchmarks.stomp_wide`. A figure is the time for one item of the job, so a
-ratio well below 1 shows a cost that grows faster than the job.
+A figure is the time for one item of the job, so a ratio well below 1 shows a cost that grows faster
+than the job.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,7 @@ from time import perf_counter
 import click
 
 from benchmarks import report
-from benchmarks.stomp_client import Client, frame, header
+from benchmarks.network.stomp_client import Client, frame, header
 from tests.support import servers
 
 SMALL = b"x" * 100

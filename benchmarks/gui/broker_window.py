@@ -8,7 +8,7 @@ import time
 
 import httpx
 
-from benchmarks.window import in_process, report, run_until
+from benchmarks.gui.window import in_process, report, run_until
 from engine import connect
 from engine.brokers.rabbitmq.driver import RabbitDriver
 from explorer.shell.app import start

@@ -11,14 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.window import (
-    ARRIVALS_PER_SECOND,
-    in_process,
-    report,
-    rest,
-    run_until,
-    traffic,
-)
+from benchmarks.gui.window import ARRIVALS_PER_SECOND, in_process, report, rest, run_until, traffic
 from engine import Message, connect
 from engine.operations.filters import search
 from engine.operations.sorting import Order, Sort

@@ -21,7 +21,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.window import in_process, rest, run_until
+from benchmarks.gui.window import in_process, rest, run_until
 from engine import connect
 from engine.bodies import View
 from explorer.shell.app import start

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.adapters.base import BATCH
 from benchmarks.adapters.ours import NEVER
-from benchmarks.command import wall_ms
+from benchmarks.store.command import wall_ms
 from engine import Message
 
 SMALL = b"x" * 100

@@ -1,0 +1,1 @@
+"""The real window. Without a display, these run offscreen."""

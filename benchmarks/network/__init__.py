@@ -1,0 +1,1 @@
+"""Served nodes, channels, STOMP and brokers."""

@@ -1,0 +1,1 @@
+"""Bulk work on a deep queue, while another process sends."""

@@ -1,0 +1,1 @@
+"""The local store, mostly beside its peers."""
