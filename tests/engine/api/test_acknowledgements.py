@@ -5,6 +5,8 @@ import pytest
 from engine import Acknowledge, InvalidMessage, MessageClass, QueueNotFound, Step
 from tests.engine.support import contents, reap
 
+pytestmark = pytest.mark.contract
+
 FATES = {
     "received": MessageClass.ACK_RECEIVE,
     "expired": MessageClass.NACK_RECEIVE_TIMEOUT,

@@ -7,6 +7,8 @@ import pytest
 from engine import InvalidSetting, Message, NodeClosed, QueueNotFound
 from tests.engine.support import counts, eventually
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def calls():

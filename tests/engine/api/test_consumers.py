@@ -3,6 +3,8 @@ import pytest
 from engine import AckMode, MessageClass, MessageNotFound
 from tests.engine.support import contents, counts, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.on_brokers
 def test_an_automatic_consumer_removes_a_message_as_it_returns_it(orders):

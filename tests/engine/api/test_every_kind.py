@@ -23,7 +23,7 @@ from engine.operations.undo import empty_trash, redo, undo
 from tests.engine.operations.support import EVERY_TYPE, ids, keys
 from tests.engine.support import eventually, texts
 
-pytestmark = pytest.mark.on_brokers
+pytestmark = [pytest.mark.contract, pytest.mark.on_brokers]
 HEADERS = {"label": "é", "correlation_id": "c", "type": "t", "priority": 7, "app_specific": 5}
 
 

@@ -5,6 +5,8 @@ import pytest
 from engine import Access, AccessDenied, InvalidSetting, QueueNotFound, SharingViolation
 from tests.engine.support import contents, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.parametrize(
     ("access", "allowed"),

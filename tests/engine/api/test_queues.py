@@ -17,6 +17,8 @@ from engine import (
 )
 from tests.engine.support import contents, texts
 
+pytestmark = pytest.mark.contract
+
 
 def test_queues_and_messages_survive_a_restart(node, node_path, clock):
     queue = node.create_queue("orders", label="Billing", journal=True, type_guid=UUID(int=5))

@@ -3,6 +3,8 @@ import pytest
 from engine import Message, QueueFull
 from tests.engine.support import contents, counts, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.parametrize("quota", [{"max_messages": 3}, {"max_bytes": 6}])
 def test_a_full_queue_stores_nothing_of_a_batch(node, quota):

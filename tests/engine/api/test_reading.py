@@ -5,6 +5,8 @@ import pytest
 from engine import Capability, InvalidMessage, InvalidSetting, Message, MessageNotFound
 from tests.engine.support import reap, texts
 
+pytestmark = pytest.mark.contract
+
 
 def test_the_most_urgent_comes_first_and_then_the_oldest(orders):
     orders.send_many(Message(str(n), priority=p) for n, p in enumerate([4, 0, 9, 4, 9]))

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.parametrize("correlation_id", [None, "it's mine"])
 def test_a_reply_may_have_the_requests_correlation_id_or_none(orders, other, correlation_id):

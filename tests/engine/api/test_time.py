@@ -1,7 +1,11 @@
 """Time to be received, time to reach the queue, and delayed delivery."""
 
+import pytest
+
 from engine import Message, MessageClass, connect
 from tests.engine.support import contents, counts, reap, texts
+
+pytestmark = pytest.mark.contract
 
 
 def test_an_expired_message_is_dead_lettered_for_good_unless_it_opted_out(node, orders, clock):

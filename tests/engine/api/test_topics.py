@@ -3,6 +3,8 @@ import pytest
 from engine import AccessDenied, InvalidSelector, Message, QueueFull, QueuePaused, connect
 from tests.engine.support import contents, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def prices(node):

@@ -11,6 +11,8 @@ from engine import (
 )
 from tests.engine.support import contents, counts, eventually, reap, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture
 def transaction(node):

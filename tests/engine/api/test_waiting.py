@@ -6,6 +6,8 @@ from engine import AccessDenied, NodeClosed, QueueNotFound, QueuePaused
 from engine.local.runtime import database, doorbell
 from tests.engine.support import eventually, is_waiting
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.fixture(autouse=True, params=["native", "udp"])
 def only_the_doorbell(request, monkeypatch):

@@ -5,6 +5,8 @@ import pytest
 from engine import Arrived, Change, Departed, Departure, Missed, QueueChanged, Returned, connect
 from tests.engine.support import drain, reap, texts
 
+pytestmark = pytest.mark.contract
+
 
 def arrivals(events):
     return [(event.queue, event.message.text) for event in events if isinstance(event, Arrived)]

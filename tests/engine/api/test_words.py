@@ -2,6 +2,8 @@ import pytest
 
 from tests.engine.bodies.hidden_words import HIDDEN
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.on_brokers
 def test_what_escapes_and_code_pages_hide_is_found(orders):

@@ -18,6 +18,8 @@ from engine.operations.transfer import copy, delete, edit, move
 from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, ids, keys
 from tests.engine.support import contents, counts, drain, is_intact, texts
 
+pytestmark = pytest.mark.contract
+
 
 @pytest.mark.parametrize("operation", [move, copy])
 def test_bytes_headers_and_types_survive(orders, target, operation):
