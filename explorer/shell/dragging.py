@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo
 from explorer.features.transfer import clipboard
-from explorer.features.transfer.commands import carry
+from explorer.features.transfer.actions import carry
 from explorer.features.tree.items import Item
 from explorer.features.tree.tree import QueueTree
 from explorer.shared.destination import takes

@@ -1,12 +1,15 @@
 """The top of the window's middle: what is selected in the tree, with a heading."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
-from engine import Capability, QueueInfo, QueueKind
+from engine import QueueInfo, QueueKind
 from explorer.features.messages.listing import MessageList
 from explorer.features.queues.overview import Overview
 from explorer.features.queues.queue_table import traits, use_of
-from explorer.state.commands import Commands
+from explorer.state.commands import Commands, Tab
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import messages_text
@@ -14,31 +17,15 @@ from explorer.text.wording import counted, one_line, size_text, stored_size
 from explorer.widgets.basics import ElidedLabel, column, offer_tab
 from explorer.widgets.lazy_page import LazyPage
 
-# The tabs after the first: each one's class, and what a node must be able to do to have it.
-_QUEUE_TABS = {
-    "By Reason": ("explorer.features.transfer.dead_groups:DeadGroups", None),
-    "Held": ("explorer.features.queues.holders:HeldList", Capability.TRACING),
-    "Open By": ("explorer.features.queues.holders:OpenerList", Capability.TRACING),
-}
-_NODE_TABS = {
-    "Exchanges": ("explorer.features.brokers.exchanges:ExchangePage", Capability.ROUTING),
-    "Virtual Hosts": (
-        "explorer.features.brokers.virtual_hosts:VirtualHostPage",
-        Capability.ROUTING,
-    ),
-    "Trash": ("explorer.features.transfer.trash:TrashPage", None),
-    "Log": ("explorer.features.transfer.log:LogPage", None),
-    "Triggers": ("explorer.features.automation.triggers:TriggerPage", Capability.HOSTING),
-    "Alerts": ("explorer.features.automation.alerts:AlertPage", None),
-    "Bridges": ("explorer.features.bridges.page:BridgePage", Capability.HOSTING),
-    "Network": ("explorer.features.network.page:NetworkPage", Capability.HOSTING),
-    "Server": ("explorer.features.server.page:ServerPage", Capability.HOSTING),
-    "Security": ("explorer.features.security.page:SecurityPage", Capability.USERS),
-}
-
 
 class ContentPane(QFrame):
-    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        commands: Commands,
+        queue_tabs: Sequence[Tab],
+        node_tabs: Sequence[Tab],
+    ) -> None:
         super().__init__()
         self._workspace = workspace
         self.setProperty("role", "surface")
@@ -50,10 +37,11 @@ class ContentPane(QFrame):
         self.tabs, self.node_tabs = QTabWidget(), QTabWidget()
         self.tabs.addTab(self.messages, "Messages")
         self.node_tabs.addTab(self.overview, "Queues")
-        for tabs, listed in ((self.tabs, _QUEUE_TABS), (self.node_tabs, _NODE_TABS)):
-            for title, (kind, _) in listed.items():
-                self.pages[title] = LazyPage(kind, workspace)
-                tabs.addTab(self.pages[title], title)
+        self._declared = {self.tabs: queue_tabs, self.node_tabs: node_tabs}
+        for tabs, declared in self._declared.items():
+            for tab in declared:
+                self.pages[tab.title] = LazyPage(partial(tab.load, workspace), tab.manual)
+                tabs.addTab(self.pages[tab.title], tab.title)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.node_tabs)
         self._stack.addWidget(self.tabs)
@@ -61,6 +49,7 @@ class ContentPane(QFrame):
         self.setLayout(column(heading, self._stack, spacing=0))
         workspace.place_changed.connect(self._describe)
         workspace.updated.connect(self._describe)
+        self.messages.wanted.connect(self._show_messages)
         workspace.revealing.connect(self._show_messages)
         workspace.place_changed.connect(self._offer_tabs)
         workspace.load_changed.connect(self._offer_tabs)
@@ -91,11 +80,9 @@ class ContentPane(QFrame):
         self.node_tabs.tabBar().setVisible(is_node)
         if not is_node:
             self.node_tabs.setCurrentWidget(self.overview)
-        for tabs, listed in ((self.tabs, _QUEUE_TABS), (self.node_tabs, _NODE_TABS)):
-            for title, (_, needs) in listed.items():
-                if needs:
-                    offer_tab(tabs, self.pages[title], self._workspace.can(needs))
-        offer_tab(self.tabs, self.pages["By Reason"], self._workspace.lists_dead_letters)
+        for tabs, declared in self._declared.items():
+            for tab in declared:
+                offer_tab(tabs, self.pages[tab.title], tab.is_offered(self._workspace))
 
     def _describe(self) -> None:
         place, info = self._workspace.place, self._workspace.info

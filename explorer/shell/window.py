@@ -1,5 +1,7 @@
 """The main window: where the panes, menus and toolbar go."""
 
+from functools import partial
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
@@ -39,13 +41,11 @@ class MainWindow(QMainWindow):
         )
         self.problem = Banner("error", closable=True)
         self.queues = TreePane(workspace)
-        self.content = ContentPane(workspace, commands)
+        self.content = ContentPane(workspace, commands, catalog.QUEUE_TABS, catalog.NODE_TABS)
         self.inspector = InspectorPane(workspace, commands)
         self.feed = Feed(workspace)
         self.charts = Charts(workspace)
-        self.transaction = LazyPage(
-            "explorer.features.monitor.transaction:TransactionPanel", workspace, commands
-        )
+        self.transaction = LazyPage(partial(_transaction_panel, workspace, commands), "concepts")
         self.jobs = JobStrip(workspace)
         self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self.automation = Automation(workspace, self)
@@ -198,3 +198,9 @@ class MainWindow(QMainWindow):
         )
         self._transaction_dock.setVisible(bool(open_node and open_node.transaction))
         self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)
+
+
+def _transaction_panel(workspace: Workspace, commands: Commands) -> QWidget:
+    from explorer.features.monitor.transaction import TransactionPanel
+
+    return TransactionPanel(workspace, commands)

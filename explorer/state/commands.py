@@ -1,4 +1,4 @@
-"""Each command is declared once, and feeds the menus, the toolbar, context menus and its key."""
+"""What a feature declares: commands and tabs. `Commands` turns the commands into Qt's actions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,20 +7,31 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QAction, QHelpEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QAbstractItemView, QMenu, QToolBar, QToolTip, QWidget
 
-from engine import Capability
+from engine import Capability, QueueInfo
+from explorer.state.conditions import Condition, has_node
+from explorer.state.open_node import OpenNode
+from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu
 from explorer.widgets.icons import icon
 
 SEPARATOR = "-"
 
+Run = Callable[[QWidget, Workspace], object]
+
 
 @dataclass(frozen=True)
 class Command:
+    """Something that the user can do: one entry for the menus, toolbar, palette and keyboard.
+
+    A feature lists it in the `COMMANDS` of its commands.py, and shell/catalog.py puts its id in a
+    menu. `run` is called with the window and the workspace.
+    """
+
     id: str
-    text: str
-    run: Callable[[QWidget, Workspace], object]
-    enabled: Callable[[Workspace], object] = lambda _: True
+    text: str  # "&" marks the letter that picks it in a menu
+    run: Run
+    enabled: Condition = lambda _: True
     icon: str | None = None
     key: str | None = None
     tip: str = ""
@@ -31,12 +42,67 @@ class Command:
     hindrance: Callable[[Workspace], str] = lambda _: ""  # another reason that is worth telling
 
     def refusal(self, workspace: Workspace) -> str:
+        """Why the command cannot run now, in words for the user, or ""."""
         if self.needs and workspace.open_node and not workspace.can(self.needs):
             return self.needs.value
         return self.hindrance(workspace)
 
 
+@dataclass(frozen=True)
+class Tab:
+    """A tab of a node or a queue, which is built when it is first shown.
+
+    A feature lists it in the `TABS` of its commands.py, and shell/catalog.py gives it a place.
+    """
+
+    id: str
+    title: str
+    needs: Capability | None
+    load: Callable[[Workspace], QWidget]  # imports the page's module, and builds the page
+    manual: str  # the page of the manual that describes it, such as "bridges"
+    menu_text: str = ""  # with `icon`, for the command that leads to a node's tab
+    icon: str | None = None
+    offered: Condition = lambda _: True
+
+    def is_offered(self, workspace: Workspace) -> bool:
+        """Whether the selected node or queue has this tab."""
+        return (not self.needs or workspace.can(self.needs)) and bool(self.offered(workspace))
+
+    def command(self) -> Command:
+        """The command that leads to this tab of the selected node. It has the tab's id."""
+        return Command(
+            self.id,
+            self.menu_text or self.title,
+            lambda _, workspace: workspace.page_asked.emit(self.title),
+            has_node,
+            self.icon,
+            needs=self.needs,
+        )
+
+
+def on_queue(action: Callable[[QWidget, Workspace, OpenNode, QueueInfo], object]) -> Run:
+    """Passes a command the queue that is selected as it starts, whatever is selected later."""
+
+    def run(window: QWidget, workspace: Workspace) -> None:
+        if workspace.open_node and workspace.info:
+            action(window, workspace, workspace.open_node, workspace.info)
+
+    return run
+
+
+def on_selection(action: Callable[[QWidget, Workspace, Selection], object]) -> Run:
+    """Passes a command the messages that are selected as it starts, whatever arrives later."""
+
+    def run(window: QWidget, workspace: Workspace) -> None:
+        if selection := workspace.selection():
+            action(window, workspace, selection)
+
+    return run
+
+
 class Commands(QObject):
+    """A window's actions, one for each command, kept in step with the workspace."""
+
     def __init__(
         self,
         window: QWidget,

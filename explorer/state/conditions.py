@@ -5,19 +5,19 @@ from collections.abc import Callable
 from engine import QueueInfo, QueueKind
 from explorer.state.workspace import Workspace
 
-Test = Callable[[Workspace], object]
+Condition = Callable[[Workspace], object]
 
 
-def queue(test: Callable[[QueueInfo], object]) -> Test:
+def queue(test: Callable[[QueueInfo], object]) -> Condition:
     return lambda workspace: workspace.info and test(workspace.info)
 
 
-def holder(test: Callable[[QueueInfo], object]) -> Test:
+def holder(test: Callable[[QueueInfo], object]) -> Condition:
     """Looks through an alias."""
     return lambda w: w.open_node and w.info and test(w.open_node.holder_of_messages(w.info))
 
 
-def changing(test: Test) -> Test:
+def changing(test: Condition) -> Condition:
     """For a command that a read-only node refuses."""
     return lambda w: w.is_writable and test(w)
 

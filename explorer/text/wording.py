@@ -9,6 +9,7 @@ from explorer.text.times import ZONE
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
 
 _MOST_LISTED = 10
+NO_DEAD_LETTER = "Its sender wanted no dead letter, so it is lost. This cannot be undone."
 DOUBLES = (
     "This can make doubles: the messages stay where they went, and may have been handled there. "
     "Undo restores only those that it can take back."

@@ -1,7 +1,7 @@
 """A part of the window that is imported and built when first shown, so that the start is quick."""
 
+from collections.abc import Callable
 from functools import cached_property
-from pkgutil import resolve_name
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -11,16 +11,21 @@ from explorer.widgets.page import Page
 
 
 class LazyPage(Page):
-    """`kind` is "module:Class". That class has missed all signals so far, and must catch up."""
+    """Stands in for a page until it is needed.
 
-    def __init__(self, kind: str, *arguments: object) -> None:
+    `load` imports and builds the page, which has missed all signals so far and must catch up.
+    `manual` names the page of the manual that describes it, such as "bridges".
+    """
+
+    def __init__(self, load: Callable[[], QWidget], manual: str) -> None:
         super().__init__()
-        self._kind = kind
-        self._arguments = arguments
+        self._load = load
+        self.manual = manual
 
     @cached_property
     def page(self) -> QWidget:
-        page: QWidget = resolve_name(self._kind)(*self._arguments)
+        """The real page, which is built on first use."""
+        page = self._load()
         self.setLayout(layout := column(page))
         self.first_stop = page
         page.show()

@@ -1,11 +1,10 @@
-"""Commands on the list of a broker's queue."""
+"""Commands on the list of a broker's queue, and a broker's tabs."""
 
 from PySide6.QtWidgets import QWidget
 
-from engine import QueueInfo
+from engine import Capability, QueueInfo
 from explorer.features.brokers.loader import load_selected
-from explorer.features.queues.commands import on_queue
-from explorer.state.commands import Command
+from explorer.state.commands import Command, Tab, on_queue
 from explorer.state.conditions import changing, stream, unloaded
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
@@ -34,6 +33,18 @@ def _hindrance(workspace: Workspace) -> str:
     return (workspace.load and workspace.load.unsafe) or unloaded(workspace)
 
 
+def _exchanges(workspace: Workspace) -> QWidget:
+    from explorer.features.brokers.exchanges import ExchangePage
+
+    return ExchangePage(workspace)
+
+
+def _virtual_hosts(workspace: Workspace) -> QWidget:
+    from explorer.features.brokers.virtual_hosts import VirtualHostPage
+
+    return VirtualHostPage(workspace)
+
+
 # fmt: off
 COMMANDS = (
     Command("list.refresh", "Refres&h Messages", _refresh, _is_idle, "refresh", "Ctrl+F5",
@@ -44,5 +55,10 @@ COMMANDS = (
             tip="Move all messages of a broker's queue to this computer, without looking at them",
             hindrance=stream),
 )
+TABS = (
+    Tab("page.exchanges", "Exchanges", Capability.ROUTING, _exchanges, "rabbitmq", "E&xchanges",
+        "exchange"),
+    Tab("page.virtual_hosts", "Virtual Hosts", Capability.ROUTING, _virtual_hosts, "rabbitmq",
+        "&Virtual Hosts", "node"),
+)
 # fmt: on
-QUEUE_MENU = ("list.refresh", "list.load_all", "queue.rescue")

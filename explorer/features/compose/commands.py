@@ -1,11 +1,11 @@
-"""Commands that edit messages, make them from templates, and make or take traffic."""
+"""Commands that send, receive and edit messages, and make or take test traffic."""
 
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo
-from explorer.features.queues.commands import on_queue
+from explorer.features.compose import actions
 from explorer.state import conditions as when
-from explorer.state.commands import Command
+from explorer.state.commands import Command, on_queue
 from explorer.state.conditions import changing
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
@@ -58,12 +58,6 @@ def _consume(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Q
     ConsumeDialog(window, workspace, open_node, info).open()
 
 
-def _open_palette(window: QWidget, workspace: Workspace) -> None:
-    from explorer.shared.palette import Palette
-
-    Palette(window, workspace).open()
-
-
 def _shows_changeable(workspace: Workspace) -> object:
     """What is shown may be of another node than the selected one."""
     return workspace.shown and not workspace.shown.open_node.node.read_only
@@ -76,6 +70,21 @@ def _incomplete(workspace: Workspace) -> str:
 
 # fmt: off
 COMMANDS = (
+    Command("message.send", "&Send Message…", actions.send, when.sendable, "send", "Ctrl+M",
+            "Send a message to the queue", "Send"),
+    Command("message.peek", "Pee&k at Next", actions.peek, when.readable, "peek", "Ctrl+K",
+            "Show the next message, and leave it in the queue", "Peek", hindrance=when.unloaded),
+    Command("message.receive", "&Receive Next", actions.receive_next, changing(when.readable),
+            "receive", "Ctrl+R", "Take the next message out of the queue, and show it", "Receive",
+            hindrance=when.stream),
+    Command("message.receive_shown", "Receive T&his Message", actions.receive_shown,
+            changing(when.shows_ready_message), key="Ctrl+Shift+R", hindrance=when.stream),
+    Command("message.reject", "Re&ject This Message…", actions.reject,
+            lambda w: when.shows_ready_message(w) and when.fillable(w),
+            "deadletter", tip="Move the message to the dead letters", hindrance=when.stream),
+    Command("message.reply", "Repl&y…", actions.reply,
+            changing(lambda w: w.shown and w.shown.message.reply_to), "reply", "Ctrl+Y",
+            "Send a reply to the message's response queue", "Reply"),
     Command("message.edit", "&Edit and Resend…", _edit,
             changing(lambda w: w.selected_count > 1 or _shows_changeable(w)), "edit", "F2",
             "Edit the message, or make one change to all that are selected", "Edit",
@@ -87,10 +96,5 @@ COMMANDS = (
             tip="Send messages from a template at a set rate"),
     Command("traffic.consume", "Test &Consumer…", _consume, changing(when.readable), "receive",
             tip="Remove messages at a set rate, as a program would", hindrance=when.stream),
-    Command("palette", "Command &Palette…", _open_palette,
-            icon="search", key="Ctrl+Shift+K", tip="Find any command or queue by a few letters"),
 )
 # fmt: on
-MESSAGE_MENU = ("message.edit", "message.template", "-", "traffic.generate", "traffic.consume")
-VIEW_MENU = ("palette",)
-LIST_MENU = ("message.edit", "message.template")

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine import HeldState, MessagingError, Transaction, TransactionAborted
-from explorer.features.compose.message_commands import RECEIVED
+from engine import Capability, HeldState, MessagingError, Transaction, TransactionAborted
+from explorer.features.compose.actions import RECEIVED
 from explorer.features.connections.closing import ask_to_close, losses
 from explorer.features.monitor.transaction import PENDING_NOTES
 from explorer.home import own_node_path
+from explorer.state import conditions as when
+from explorer.state.commands import Command
+from explorer.state.conditions import changing
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.file_dialogs import NODE_FILES, ask_for_file
 
@@ -35,6 +38,12 @@ def new(window: QWidget, workspace: Workspace) -> None:
 
 def open_file(window: QWidget, workspace: Workspace) -> None:
     ask_for_file(window, "Open Node", lambda path: workspace.open_file(str(path)), NODE_FILES)
+
+
+def add_connection(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.connections.dialog import ConnectionDialog
+
+    ConnectionDialog(window, workspace).show()
 
 
 def open_own(window: QWidget, workspace: Workspace) -> None:
@@ -104,3 +113,34 @@ def _end(
     # At once, so that nothing more can join it behind the commit.
     open_node.set_transaction(None)
     open_node.changes.run(lambda: end(transaction), done, failed)
+
+
+# fmt: off
+COMMANDS = (
+    Command("node.new", "&New Node…", new, tip="Create a node file"),
+    Command("node.open", "&Open Node…", open_file, icon="folder", key="Ctrl+O",
+            tip="Open a node file beside the others", short_text="Open Node"),
+    Command("node.remote", "&Add Connection…", add_connection, icon="public",
+            tip="Open a node that is served elsewhere, RabbitMQ or ActiveMQ"),
+    Command("node.own", "Open &My Node", open_own, icon="node",
+            tip="Open your own node, which the command line uses too"),
+    Command("node.samples", "Try &Sample Queues", open_samples, icon="samples",
+            tip="Open a scratch node with sample queues and live traffic"),
+    Command("node.close", "&Close Node", close, when.has_node, key="Ctrl+W",
+            tip="Take the node out of the tree; its file stays"),
+    Command("node.ping", "&Ping Node…", ping, when.has_node, "ping", "Ctrl+G",
+            "Time real round trips to the node", "Ping"),
+    Command("node.read_only", "&Read-Only", toggle_read_only,
+            lambda w: w.open_node and not w.open_node.transaction,
+            tip="Look at the node, but change nothing",
+            checked=lambda w: bool(w.open_node and w.open_node.node.read_only)),
+
+    Command("transaction.begin", "&Begin", begin,
+            changing(lambda w: not when.in_transaction(w)), "begin", "Ctrl+T",
+            "Begin a transaction: sends and receives wait for the commit", "Transaction",
+            needs=Capability.TRANSACTIONS),
+    Command("transaction.commit", "&Commit", commit, when.in_transaction, "check",
+            "Ctrl+Shift+T"),
+    Command("transaction.rollback", "&Roll Back", roll_back, when.in_transaction, "rollback"),
+)
+# fmt: on

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from engine import Capability, MessagingError, PingReport
-from explorer.features.monitor.charts import PLOT_MODULE
+from explorer.features.monitor.charts import import_plot
 from explorer.state.open_node import OpenNode
 from explorer.text.troubles import cause
 from explorer.text.wording import duration_text
@@ -57,9 +56,7 @@ class PingDialog(Dialog):
         self._pause.setInterval(_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._ping)
         open_node.closing.connect(self.close)
-        open_node.waits.run(
-            lambda: importlib.import_module(PLOT_MODULE), self._add_plot, owner=self
-        )
+        open_node.waits.run(import_plot, self._add_plot, owner=self)
         self.submit()
 
     def submit(self) -> None:
@@ -68,10 +65,8 @@ class PingDialog(Dialog):
         self.status.setText(f"Pinging {self._open_node.name}…")
         self._ping()
 
-    def _add_plot(self, _: object) -> None:
-        from explorer.shared.plot import Plot
-
-        self.plot = Plot("Round-trip times", ["accent"], least_top=0.1)
+    def _add_plot(self, plot_class: type[Plot]) -> None:
+        self.plot = plot_class("Round-trip times", ["accent"], least_top=0.1)
         self.plot.set_ticks([(number, str(number)) for number in (1, *range(5, PINGS + 1, 5))])
         self._frame.addWidget(self.plot, 1)
         self._draw()

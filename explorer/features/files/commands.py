@@ -10,9 +10,8 @@ from PySide6.QtWidgets import QWidget
 from engine import Capability, Finding, Progress, QueueInfo
 from engine.operations.exchange import export_messages
 from engine.operations.files.folders import safe_name
-from explorer.features.transfer.commands import on_selection
 from explorer.state import conditions as when
-from explorer.state.commands import Command
+from explorer.state.commands import Command, on_selection
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
@@ -207,8 +206,4 @@ COMMANDS = (
             needs=Capability.HOSTING),
     Command("node.restore", "Res&tore Backup…", restore, tip="Make a node from a backup"),
 )
-QUEUE_MENU = ("messages.import", "messages.import_folder", "messages.export")
-LIST_MENU = ("selection.save",)
-FILE_MENU = (*QUEUE_MENU, *LIST_MENU, "-", "definitions.import", "definitions.export", "-",
-             "node.back_up", "node.restore", "node.check")
 # fmt: on

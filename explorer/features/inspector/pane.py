@@ -1,6 +1,5 @@
 """The bottom of the window's middle: the inspector, or a hint while it has nothing to show."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtGui import QShowEvent
@@ -16,7 +15,6 @@ from explorer.widgets.notices import EmptyState
 if TYPE_CHECKING:
     from explorer.features.inspector.inspector import Inspector
 
-_MODULE = "explorer.features.inspector.inspector"
 _WARMING_MILLISECONDS = 300  # the list comes first
 
 
@@ -25,7 +23,7 @@ class InspectorPane(QFrame):
         super().__init__()
         self._workspace = workspace
         self.setProperty("role", "surface")
-        self.lazy = LazyPage(f"{_MODULE}:Inspector", workspace, commands)
+        self.lazy = LazyPage(lambda: _import_inspector()(workspace, commands), "bodies")
         self.setLayout(column(self.lazy))
         self.empty = EmptyState(self)
         self._warming = delay(self, lambda: workspace.decoding.run(_warm), _WARMING_MILLISECONDS)
@@ -49,7 +47,13 @@ class InspectorPane(QFrame):
             self.empty.say("peek", "No message selected", hint)
 
 
+def _import_inspector() -> "type[Inspector]":
+    from explorer.features.inspector.inspector import Inspector
+
+    return Inspector
+
+
 def _warm() -> None:
     """On a worker: what no selection should wait for."""
-    import_module(_MODULE)
+    _import_inspector()
     detect(b"pr\xeat")  # the first guess loads its tables

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from engine import Node
 from engine.lab.scene import Piece
+from explorer.features.inspector.commands import SAVE
 from explorer.features.inspector.inspector import Inspector
-from explorer.shell.catalog import COMMANDS
 from explorer.state.commands import Commands
 from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Tasks
@@ -27,8 +27,7 @@ class InspectorDialog(QDialog):
         super().__init__(parent)
         self._player_thread = player_thread
         self.workspace = Workspace(self)
-        saving = [command for command in COMMANDS if command.id == "message.save"]
-        self.inspector = Inspector(self.workspace, Commands(self, self.workspace, saving, {}))
+        self.inspector = Inspector(self.workspace, Commands(self, self.workspace, [SAVE], {}))
         self.problem = Banner("error", closable=True)
         self.setLayout(column(self.problem, self.inspector, spacing=0))
         self.resize(760, 440)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -33,6 +34,10 @@ _WHEN_EMPTY = {
 
 
 class MessageList(QWidget):
+    """The Messages tab: the filter bar and the table of the selected queue's messages."""
+
+    wanted = Signal()  # a command asks for the list to be brought into view
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace

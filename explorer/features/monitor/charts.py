@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import time
 from typing import TYPE_CHECKING
 
@@ -21,10 +20,16 @@ from explorer.widgets.theme import THEME
 if TYPE_CHECKING:
     from explorer.shared.plot import Plot
 
-PLOT_MODULE = "explorer.shared.plot"
 _LOADING_MILLISECONDS = 250  # the queues and the first rows come before the charts
 _LEVEL_SECONDS = 5
 _SECONDS = np.arange(-SPAN_SECONDS, 1)
+
+
+def import_plot() -> type[Plot]:
+    """Imports the chart widget. Call it on a worker, since pyqtgraph is slow to load."""
+    from explorer.shared.plot import Plot
+
+    return Plot
 
 
 class Charts(QFrame):
@@ -75,14 +80,12 @@ class Charts(QFrame):
             self._loading.start()
 
     def _import_plots(self) -> None:
-        self._workspace.tasks.run(lambda: importlib.import_module(PLOT_MODULE), self._add_plots)
+        self._workspace.tasks.run(import_plot, self._add_plots)
 
-    def _add_plots(self, _: object) -> None:
-        from explorer.shared.plot import Plot
-
+    def _add_plots(self, plot_class: type[Plot]) -> None:
         self.plots = [
-            Plot("Depth", ["accent"], least_top=4, filled=True),
-            Plot("Messages in and out per second", ["accent", "second_series"], least_top=2),
+            plot_class("Depth", ["accent"], least_top=4, filled=True),
+            plot_class("Messages in and out per second", ["accent", "second_series"], least_top=2),
         ]
         for position, plot in zip((1, 3), self.plots, strict=True):
             plot.set_ticks([(-SPAN_SECONDS, "60 s"), (-SPAN_SECONDS / 2, "30 s"), (0, "now")])

@@ -10,12 +10,11 @@ from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from engine import Access, AckMode, Message, MessagingError, QueueInfo
 from engine.api.queue import Where
-from explorer.features.compose.message_commands import NO_DEAD_LETTER
 from explorer.features.queues.client_session import ClientSession
 from explorer.shared.cells import title
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
-from explorer.text.wording import clock_text
+from explorer.text.wording import NO_DEAD_LETTER, clock_text
 from explorer.widgets.basics import button, label, panel, row
 from explorer.widgets.dialog import Confirmation, Dialog, form
 from explorer.widgets.fields import Choice, Switch, Text

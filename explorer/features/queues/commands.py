@@ -1,26 +1,15 @@
 """Commands on the selected queue."""
 
-from collections.abc import Callable
-
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from engine import Capability, QueueInfo, QueueKind
 from explorer.features.queues import bulk
+from explorer.state import conditions as when
+from explorer.state.commands import Command, Tab, on_queue
+from explorer.state.conditions import changing
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Workspace
-
-Run = Callable[[QWidget, Workspace], None]
-
-
-def on_queue(action: Callable[[QWidget, Workspace, OpenNode, QueueInfo], object]) -> Run:
-    """Fixes the target at the moment of the command, whatever is selected later."""
-
-    def run(window: QWidget, workspace: Workspace) -> None:
-        if workspace.open_node and workspace.info:
-            action(window, workspace, workspace.open_node, workspace.info)
-
-    return run
 
 
 def new_queue(window: QWidget, workspace: Workspace) -> None:
@@ -100,3 +89,58 @@ def pause_receiving(
 def copy_path(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     QGuiApplication.clipboard().setText(info.path)
     workspace.said.emit(f"Copied {info.path}")
+
+
+def _held(workspace: Workspace) -> QWidget:
+    from explorer.features.queues.holders import HeldList
+
+    return HeldList(workspace)
+
+
+def _open_by(workspace: Workspace) -> QWidget:
+    from explorer.features.queues.holders import OpenerList
+
+    return OpenerList(workspace)
+
+
+def _is_purgeable(info: QueueInfo) -> bool:
+    return info.kind is not QueueKind.TOPIC and not info.settings.target
+
+
+# fmt: off
+COMMANDS = (
+    Command("queue.new", "&New Queue…", new_queue, when.writable, "new", "Ctrl+N",
+            "Create a queue", "New Queue"),
+    Command("topic.new", "New &Topic…", new_topic, when.writable, "topic",
+            tip="Create a topic, which copies each message to its subscriptions",
+            needs=Capability.TOPICS),
+    Command("queue.subscribe", "New Su&bscription…", subscribe,
+            changing(when.holder(lambda info: info.kind is QueueKind.TOPIC)), "subscription",
+            needs=Capability.TOPICS),
+    Command("queue.find", "&Find Queues…", find, when.has_node, "search", "Ctrl+Shift+F",
+            "Find queues by name, label, GUID, type or time", "Find"),
+    Command("queue.client", "Open as a C&lient…", client, when.any_queue, "client", "Ctrl+L",
+            "Use the queue as a program does: cursors, acknowledgements, listeners", "Client",
+            needs=Capability.LIVE_LISTS),
+    Command("queue.pause_sending", "Pause S&ending", pause_sending,
+            changing(when.queue(when.takes_sends)),
+            checked=lambda w: bool(w.info and w.info.settings.send_paused),
+            needs=Capability.SETTINGS),
+    Command("queue.pause_receiving", "Pause Re&ceiving", pause_receiving,
+            changing(when.queue(lambda q: not q.kind.is_part and q.kind is not QueueKind.TOPIC)),
+            checked=lambda w: bool(w.info and w.info.settings.receive_paused),
+            needs=Capability.SETTINGS),
+    Command("queue.copy_path", "Copy P&ath", copy_path, when.any_queue, "copy"),
+    Command("queue.purge", "P&urge…", purge, changing(when.queue(_is_purgeable)), "clear",
+            "Ctrl+Shift+P", "Remove all messages from the queue", "Purge", hindrance=when.stream),
+    Command("queue.delete", "&Delete…", delete,
+            changing(when.queue(lambda info: not info.kind.is_part)), "delete", "Del",
+            "Delete the queue and its messages", "Delete"),
+    Command("queue.properties", "Pr&operties…", properties, when.any_queue, "properties",
+            "Alt+Return", "See and change the queue's settings", "Properties"),
+)
+TABS = (
+    Tab("page.held", "Held", Capability.TRACING, _held, "window"),
+    Tab("page.open_by", "Open By", Capability.TRACING, _open_by, "window"),
+)
+# fmt: on

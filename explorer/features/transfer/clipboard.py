@@ -11,7 +11,8 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo
-from explorer.features.transfer.commands import carry, on_selection
+from explorer.features.transfer.actions import carry
+from explorer.state.commands import on_selection
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection

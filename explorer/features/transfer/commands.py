@@ -1,102 +1,75 @@
-"""Commands on the selected messages, however many."""
-
-from collections.abc import Callable
+"""Commands on the selected messages, undo and redo, and the tabs that go with them."""
 
 from PySide6.QtWidgets import QWidget
 
-from engine import Progress, QueueInfo
-from engine.operations import dead_letters, transfer
-from explorer.shared.destination import DestinationDialog
-from explorer.shared.removal import RemovalPrompt
-from explorer.state.jobs import Job
-from explorer.state.open_node import OpenNode
-from explorer.state.selection import Selection
+from explorer.features.transfer import actions, clipboard, history
+from explorer.state import conditions as when
+from explorer.state.commands import Command, Tab
+from explorer.state.conditions import changing
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
-from explorer.widgets.dialog import Confirmation
 
 
-def on_selection(
-    action: Callable[[QWidget, Workspace, Selection], object],
-) -> Callable[[QWidget, Workspace], None]:
-    """Fixes the messages at the moment of the command, whatever arrives or is selected later."""
-
-    def run(window: QWidget, workspace: Workspace) -> None:
-        if selection := workspace.selection():
-            action(window, workspace, selection)
-
-    return run
-
-
-@on_selection
-def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    open_node, info = selection.open_node, selection.info
-
-    def confirmed() -> None:
-        workspace.jobs.start(
-            Job(open_node, f"Deleting from “{info.address}”"),
-            lambda progress: transfer.delete(open_node.open(info), selection.keys, progress),
-            lambda count: f"Deleted {count} from “{info.address}”",
-        )
-
-    prompt = RemovalPrompt(window, "Delete", confirmed, open_node, [info], selection.keys)
-    prompt.tell(f"Delete {counted(len(selection.keys))} from “{info.path}”?")
-    prompt.open()
-
-
-@on_selection
-def move_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    _ask_where(window, workspace, selection, moving=True)
-
-
-@on_selection
-def copy_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    _ask_where(window, workspace, selection, moving=False)
-
-
-@on_selection
-def replay_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    replay(window, workspace, selection)
-
-
-def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
-    open_node, info = selection.open_node, selection.info
-
-    def confirmed() -> None:
-        workspace.jobs.start(
-            Job(open_node, f"Replaying from “{info.address}”"),
-            lambda progress: dead_letters.replay(open_node.open(info), selection.keys, progress),
-            lambda count: f"Replayed {count} from “{info.address}”",
-        )
-
-    prompt = Confirmation(window, "Replay", confirmed, dangerous=False)
-    prompt.ask(
-        f"Replay {counted(len(selection.keys))} from “{info.path}”?",
-        "Each returns to the queue that it came from, with its delivery count and time limits "
-        "started afresh.",
-    )
-    prompt.open()
-
-
-def carry(
-    workspace: Workspace, selection: Selection, to_open_node: OpenNode, to: QueueInfo, moving: bool
-) -> None:
-    open_node, info = selection.open_node, selection.info
-    where = f"“{to.address if to_open_node is open_node else to.path}”"
-
-    def work(progress: Progress) -> None:
-        operation = transfer.move if moving else transfer.copy
-        operation(open_node.open(info), to_open_node.open(to), selection.keys, progress)
-
-    workspace.jobs.start(
-        Job(open_node, f"{'Moving' if moving else 'Copying'} to {where}"),
-        work,
-        lambda count: f"{'Moved' if moving else 'Copied'} {count} to {where}",
+def _undo_or_redo(back: bool, key: str) -> Command:
+    name = "undo" if back else "redo"
+    return Command(
+        name,
+        name.capitalize(),
+        lambda window, workspace: history.turn_next(window, workspace, back),
+        changing(lambda workspace: history.next_action(workspace, back)),
+        name,
+        key,
+        short_text=name.capitalize(),
+        caption=lambda workspace: history.caption(workspace, back),
     )
 
 
-def _ask_where(window: QWidget, workspace: Workspace, selection: Selection, moving: bool) -> None:
-    def chosen(open_node: OpenNode, info: QueueInfo) -> None:
-        carry(workspace, selection, open_node, info, moving)
+def _lists_replayable(workspace: Workspace) -> object:
+    return workspace.lists_dead_letters or when.holder(lambda info: info.kind.is_part)(workspace)
 
-    DestinationDialog(window, workspace, selection, moving, chosen).open()
+
+def _by_reason(workspace: Workspace) -> QWidget:
+    from explorer.features.transfer.dead_groups import DeadGroups
+
+    return DeadGroups(workspace)
+
+
+def _trash(workspace: Workspace) -> QWidget:
+    from explorer.features.transfer.trash import TrashPage
+
+    return TrashPage(workspace)
+
+
+def _log(workspace: Workspace) -> QWidget:
+    from explorer.features.transfer.log import LogPage
+
+    return LogPage(workspace)
+
+
+# fmt: off
+COMMANDS = (
+    _undo_or_redo(True, "Ctrl+Z"),
+    _undo_or_redo(False, "Ctrl+Shift+Z"),
+    Command("selection.cut", "Cu&t", clipboard.cut, changing(when.has_selection), "cut", "Ctrl+X",
+            hindrance=when.stream),
+    Command("selection.copy", "&Copy", clipboard.copy, when.has_selection, "copy", "Ctrl+C"),
+    Command("selection.paste", "&Paste", clipboard.paste, when.fillable, "paste", "Ctrl+V",
+            "Paste messages, or send the files that were copied"),
+    Command("selection.move_to", "&Move To…", actions.move_to, changing(when.has_selection),
+            "move", "F6", "Move the selected messages to another queue", "Move",
+            hindrance=when.stream),
+    Command("selection.copy_to", "C&opy To…", actions.copy_to, when.has_selection, key="F5"),
+    Command("selection.replay", "Replay…", actions.replay_selected,
+            changing(lambda w: when.has_selection(w) and _lists_replayable(w)), "play", "F9",
+            "Return the selected messages to the queues that they came from", "Replay",
+            hindrance=when.stream),
+    Command("selection.delete", "&Delete Messages…", actions.delete, changing(when.has_selection),
+            "delete", "Del", "Put the selected messages in the Trash", "Delete",
+            hindrance=when.stream),
+)
+TABS = (
+    Tab("page.by_reason", "By Reason", None, _by_reason, "administration",
+        offered=lambda w: w.lists_dead_letters),
+    Tab("page.trash", "Trash", None, _trash, "administration", "Tr&ash", "delete"),
+    Tab("page.log", "Log", None, _log, "administration", "&Log", "journal"),
+)
+# fmt: on

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from engine.operations.dead_letters import DeadLetterGroups, Group
 from engine.query.fields import Field, Origin, typed_value
-from explorer.features.transfer.commands import replay
+from explorer.features.transfer.actions import replay
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection

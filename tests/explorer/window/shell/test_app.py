@@ -5,7 +5,7 @@ from tests.explorer.window.driver import elsewhere
 PING_AND_QUIT = """
 import warnings
 from PySide6.QtCore import QTimer
-from explorer import app
+from explorer.shell import app
 from explorer.features.connections.ping import PingDialog
 
 warnings.showwarning = print
@@ -26,26 +26,29 @@ print(application.exec())
 """
 LIST_MODULES = """
 import sys
-from explorer import app
+from explorer.shell import app
 
 application, window = app.start(None)
-while not (window.workspace.link and window.workspace.link.loaded):
+while not (window.workspace.open_node and window.workspace.open_node.loaded):
     application.processEvents()
 print(*sys.modules)
 window.close()
 """
 NOT_AT_START = {
-    *("chardet", "cryptography", "httpx", "keyring", "numpy.ma", "pika", "PIL", "pyqtgraph"),
-    *(
-        "explorer.features.compose.send",
-        "explorer.features.inspector.inspector",
-        "explorer.features.lab",
-    ),
-    *(
-        "explorer.features.transfer.trash",
-        "explorer.features.network.page",
-        "explorer.features.server",
-    ),
+    "chardet",
+    "cryptography",
+    "httpx",
+    "keyring",
+    "numpy.ma",
+    "pika",
+    "PIL",
+    "pyqtgraph",
+    "explorer.features.compose.send",
+    "explorer.features.inspector.inspector",
+    "explorer.features.lab.window",
+    "explorer.features.transfer.trash",
+    "explorer.features.network.page",
+    "explorer.features.server.page",
 }
 
 

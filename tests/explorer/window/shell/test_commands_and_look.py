@@ -9,6 +9,7 @@ from explorer.shell.catalog import COMMANDS, CONTEXT_MENUS, MENUS
 from explorer.widgets.table import Table
 from explorer.widgets.theme import DARK, LIGHT
 from tests.explorer.window.driver import pixels
+from tests.support import ROOT
 
 
 def repeated(values):
@@ -30,6 +31,12 @@ def test_no_ids_keys_or_mnemonics_clash(ui):
 
 def test_every_command_is_in_a_menu():
     assert {id for ids in MENUS.values() for id in ids} - {"-"} == {each.id for each in COMMANDS}
+
+
+def test_every_page_names_a_page_of_the_manual(ui):
+    window = ui.window
+    for page in (*window.content.pages.values(), window.inspector.lazy, window.transaction):
+        assert (ROOT / "docs" / f"{page.manual}.md").is_file()
 
 
 def test_the_look_follows_the_system_until_the_user_chooses(ui, start):

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QApplication, QWidget
 
 from explorer.features.messages.listing import MessageList
-from explorer.shell.pane import ContentPane
 from explorer.state import conditions as when
-from explorer.state.commands import Command
+from explorer.state.commands import Command, Run
 from explorer.state.query import Query
 from explorer.state.workspace import Workspace
 from explorer.text.times import ZONE
@@ -15,14 +14,14 @@ from explorer.widgets.menus import drop_menu
 
 
 def _listing(window: QWidget) -> MessageList:
-    """Brings it into view."""
-    content = window.findChild(ContentPane)
-    assert isinstance(content, ContentPane)
-    content.tabs.setCurrentWidget(content.messages)
-    return content.messages
+    """The window's list of messages, brought into view."""
+    listing = window.findChild(MessageList)
+    assert isinstance(listing, MessageList)
+    listing.wanted.emit()
+    return listing
 
 
-def _on_list(act: Callable[[MessageList], object]) -> Callable[[QWidget, Workspace], object]:
+def _on_list(act: Callable[[MessageList], object]) -> Run:
     return lambda window, _: act(_listing(window))
 
 
@@ -69,5 +68,3 @@ COMMANDS = (
             checked=lambda _: ZONE.utc),
 )
 # fmt: on
-EDIT_MENU = ("search.node", "filter.times", "filter.saved")
-VIEW_MENU = ("list.sort", "list.columns", "times.utc")

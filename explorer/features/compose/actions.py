@@ -1,25 +1,21 @@
-"""Commands on messages."""
+"""What the commands on single messages do: send, reply, peek, receive and reject."""
 
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
-from engine.files import save_body
 from engine.operations.filters import Filter, first_match
 from explorer.features.monitor.transaction import PENDING_NOTES
-from explorer.features.queues.commands import on_queue
-from explorer.shared.cells import short_id, title
+from explorer.shared.cells import title
+from explorer.state.commands import on_queue
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
+from explorer.text.wording import NO_DEAD_LETTER
 from explorer.widgets.dialog import Confirmation
-from explorer.widgets.file_dialogs import ask_for_file
 
 RECEIVED = "You received this message, so it has left the queue. Undo puts it back."
-NO_DEAD_LETTER = "Its sender wanted no dead letter, so it is lost. This cannot be undone."
 _TAKEN = "Someone else has taken that message."
 
 
@@ -96,33 +92,6 @@ def reject(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Que
         fate if open_node.has_live_lists else "The broker dead-letters it, by its own rules.",
     )
     prompt.open()
-
-
-def save(window: QWidget, workspace: Workspace) -> None:
-    from explorer.shared.loading import whole_message
-
-    if not (shown := workspace.shown):
-        return
-
-    def body() -> bytes:
-        message = whole_message(shown)
-        if message.is_body_withheld:  # an empty file would pass for it
-            message.check_whole()
-        return message.body
-
-    def write(path: Path) -> None:
-        shown.open_node.queries.run(  # closing waits for these, so no file is left half written
-            lambda: save_body(path, body()),
-            lambda _: workspace.said.emit(f"Saved the body to {path}"),
-        )
-
-    ask_for_file(window, "Save Body", write, new_name=f"message-{short_id(shown.message.id)}.bin")
-
-
-def copy_id(window: QWidget, workspace: Workspace) -> None:
-    if workspace.shown:
-        QGuiApplication.clipboard().setText(workspace.shown.message.id)
-        workspace.said.emit("Copied the message's id.")
 
 
 def _receive(workspace: Workspace, open_node: OpenNode, info: QueueInfo, key: int | None) -> None:

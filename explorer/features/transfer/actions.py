@@ -1,0 +1,89 @@
+"""What the commands on the selected messages do: delete, move, copy and replay."""
+
+from PySide6.QtWidgets import QWidget
+
+from engine import Progress, QueueInfo
+from engine.operations import dead_letters, transfer
+from explorer.shared.destination import DestinationDialog
+from explorer.shared.removal import RemovalPrompt
+from explorer.state.commands import on_selection
+from explorer.state.jobs import Job
+from explorer.state.open_node import OpenNode
+from explorer.state.selection import Selection
+from explorer.state.workspace import Workspace
+from explorer.text.wording import counted
+from explorer.widgets.dialog import Confirmation
+
+
+@on_selection
+def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    open_node, info = selection.open_node, selection.info
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(open_node, f"Deleting from “{info.address}”"),
+            lambda progress: transfer.delete(open_node.open(info), selection.keys, progress),
+            lambda count: f"Deleted {count} from “{info.address}”",
+        )
+
+    prompt = RemovalPrompt(window, "Delete", confirmed, open_node, [info], selection.keys)
+    prompt.tell(f"Delete {counted(len(selection.keys))} from “{info.path}”?")
+    prompt.open()
+
+
+@on_selection
+def move_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _ask_where(window, workspace, selection, moving=True)
+
+
+@on_selection
+def copy_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    _ask_where(window, workspace, selection, moving=False)
+
+
+@on_selection
+def replay_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    replay(window, workspace, selection)
+
+
+def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    open_node, info = selection.open_node, selection.info
+
+    def confirmed() -> None:
+        workspace.jobs.start(
+            Job(open_node, f"Replaying from “{info.address}”"),
+            lambda progress: dead_letters.replay(open_node.open(info), selection.keys, progress),
+            lambda count: f"Replayed {count} from “{info.address}”",
+        )
+
+    prompt = Confirmation(window, "Replay", confirmed, dangerous=False)
+    prompt.ask(
+        f"Replay {counted(len(selection.keys))} from “{info.path}”?",
+        "Each returns to the queue that it came from, with its delivery count and time limits "
+        "started afresh.",
+    )
+    prompt.open()
+
+
+def carry(
+    workspace: Workspace, selection: Selection, to_open_node: OpenNode, to: QueueInfo, moving: bool
+) -> None:
+    open_node, info = selection.open_node, selection.info
+    where = f"“{to.address if to_open_node is open_node else to.path}”"
+
+    def work(progress: Progress) -> None:
+        operation = transfer.move if moving else transfer.copy
+        operation(open_node.open(info), to_open_node.open(to), selection.keys, progress)
+
+    workspace.jobs.start(
+        Job(open_node, f"{'Moving' if moving else 'Copying'} to {where}"),
+        work,
+        lambda count: f"{'Moved' if moving else 'Copied'} {count} to {where}",
+    )
+
+
+def _ask_where(window: QWidget, workspace: Workspace, selection: Selection, moving: bool) -> None:
+    def chosen(open_node: OpenNode, info: QueueInfo) -> None:
+        carry(workspace, selection, open_node, info, moving)
+
+    DestinationDialog(window, workspace, selection, moving, chosen).open()
