@@ -13,7 +13,7 @@ from tests.explorer.window.driver import elsewhere
 
 STAY_OPEN = """
 import sys
-from explorer import app
+from explorer.shell import app
 from explorer.widgets.theme import THEME
 
 application, window = app.start(None)
@@ -26,7 +26,7 @@ FAIL_EVERYWHERE = """
 import sys
 from PySide6.QtCore import QTimer, qWarning
 from PySide6.QtWidgets import QApplication
-from explorer import app
+from explorer.shell import app
 from explorer.shell.help import ErrorDialog
 
 application, window = app.start(None)
