@@ -131,7 +131,7 @@ class Actions(ABC):
     def abandon(self, action: int) -> None: ...
 
     @abstractmethod
-    def turn(self, action: int, back: bool, progress: Progress) -> None:
+    def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
         """Undoes or redoes a purge or the deletion of a queue, counting in `progress`."""
 
     @abstractmethod
@@ -139,8 +139,8 @@ class Actions(ABC):
         """How many steps of the action took messages."""
 
     @abstractmethod
-    def swap(
-        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         """Undoes or redoes one step, and returns the positions in it for which that worked."""
 
@@ -152,12 +152,12 @@ class Actions(ABC):
     def restore_copies(self, action: int, progress: Progress) -> None:
         """Puts back all the originals that the Trash has, takes nothing away, and logs that."""
 
-    def turning(self, action: int) -> AbstractContextManager[object]:
-        """Around the swaps of one undo or redo, so that a broker is searched only once."""
+    def undo_run(self, action: int) -> AbstractContextManager[object]:
+        """Surrounds the batches of one undo or redo, so that a broker is searched only once."""
         return nullcontext()
 
     @abstractmethod
-    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
+    def conclude(self, action: int, undo: bool, count: int, whole: bool) -> None:
         """Logs an undo or a redo. Only one that is `whole` changes the action's state."""
 
     @abstractmethod

@@ -59,7 +59,7 @@ class BrokerActions(Actions):
         self._under_way: set[int] = set()  # the moves whose steps this connection has locked
         self._depths: WeakKeyDictionary[Claim, int] = WeakKeyDictionary()
         self._staged: dict[int, tuple[str, Spool]] = {}
-        self._turns: dict[tuple[int, int], UndoRun] = {}  # by thread and action
+        self._undo_runs: dict[tuple[int, int], UndoRun] = {}  # by thread and action
 
     def log(self, limit: int = 1000) -> list[Action]:
         return self.trash.dated(self._ledger.log(count_of(limit, "The limit")))
@@ -195,20 +195,20 @@ class BrokerActions(Actions):
     def abandon(self, action: int) -> None:
         self._staged.pop(action, None)
 
-    def turn(self, action: int, back: bool, progress: Progress) -> None:
+    def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
         self._node.check_writable()
-        self.purging.turn(action, back, progress)
+        self.purging.undo_or_redo(action, undo, progress)
 
     def batches(self, action: int) -> int:
         self._ledger.action(action)
         return self._ledger.batch_count(action)
 
-    def swap(
-        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         self._node.check_writable()
-        with self.turning(action) as turn:
-            return turn.swap(batch, back, only, dry)
+        with self.undo_run(action) as run:
+            return run.reverse_batch(batch, undo, only, dry)
 
     def shelved(self, action: int, batch: int) -> list[int]:
         if (found := self._ledger.batch(action, batch)) is None:
@@ -224,30 +224,30 @@ class BrokerActions(Actions):
             self._ledger.note_step(action, entry.queue, None)
         before, whole = progress.done, False
         try:
-            with self.turning(action) as turn:
+            with self.undo_run(action) as run:
                 for batch in range(self.batches(action)):
                     if progress.cancelled:
                         return
-                    turn.restore_copies(batch, progress)
+                    run.restore_copies(batch, progress)
             whole = True
         finally:
             if count := progress.done - before:
                 self.trash.conclude(action, Verb.RESTORE, count, whole)
 
     @contextmanager
-    def turning(self, action: int) -> Iterator[UndoRun]:
+    def undo_run(self, action: int) -> Iterator[UndoRun]:
         """Inside another, it is that one."""
-        if outer := self._turns.get(whose := (threading.get_ident(), action)):
+        if outer := self._undo_runs.get(whose := (threading.get_ident(), action)):
             yield outer
             return
-        with UndoRun(self._node, self._ledger, action) as self._turns[whose]:
+        with UndoRun(self._node, self._ledger, action) as self._undo_runs[whose]:
             try:
-                yield self._turns[whose]
+                yield self._undo_runs[whose]
             finally:
-                del self._turns[whose]
+                del self._undo_runs[whose]
 
-    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        self.trash.conclude(action, Verb.UNDO if back else Verb.REDO, count, whole)
+    def conclude(self, action: int, undo: bool, count: int, whole: bool) -> None:
+        self.trash.conclude(action, Verb.UNDO if undo else Verb.REDO, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         self._node.check_writable()

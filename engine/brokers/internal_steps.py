@@ -75,7 +75,7 @@ class _Broken:
         batch = recorded or exchange.batch
         if batch is None:
             return 0, []
-        (into, coming), (out_of, going) = batch.sides(exchange.back)
+        (into, coming), (out_of, going) = batch.sides(exchange.undo)
         if exchange.positions is None:
             positions = list(range(len(going)))
             done = positions if recorded else []
@@ -83,7 +83,7 @@ class _Broken:
             unconfirmed = [each for each in offered if each not in going] if done else []
         else:
             positions = exchange.positions
-            done = [at for at in positions if (at in self._undone) == exchange.back]
+            done = [at for at in positions if (at in self._undone) == exchange.undo]
             unconfirmed = _at(coming, sorted(set(positions) - set(done))) if done and into else []
         try:
             if done:
@@ -106,7 +106,7 @@ class _Broken:
     def _finish(self, batch: Batch, positions: list[int]) -> Outcome:
         """Nothing was recorded, and so nothing was removed."""
         node, exchange = self._node, self._exchange
-        (into, coming), (out_of, going) = batch.sides(exchange.back)
+        (into, coming), (out_of, going) = batch.sides(exchange.undo)
         if into is None:
             return 0, []
         entry = self._ledger.entry(self._action)

@@ -65,19 +65,19 @@ class Purging:
     def delete(self, queue: BrokerQueue) -> None:
         self._delete(self._actions.begin(Verb.DELETE_QUEUE, queue), queue)
 
-    def turn(self, id: int, back: bool, progress: Progress) -> None:
-        """It is not to be cancelled, since half a purge could not be turned again."""
+    def undo_or_redo(self, id: int, undo: bool, progress: Progress) -> None:
+        """It is not to be cancelled, since half a purge could not be reversed again."""
         ledger, node = self._trash.ledger, self._node
         action, definition = ledger.action(id)
-        if action.verb is Verb.DELETE_QUEUE and not back:
+        if action.verb is Verb.DELETE_QUEUE and not undo:
             progress.total = progress.done = self._delete(id, node.open(action.queue))
             return
         if action.verb is Verb.DELETE_QUEUE and not node.exists(action.queue):
             node.driver.recreate(action.queue, definition)
             node.report(action.queue, Change.CREATED)
-        with self._actions.turning(id) as turn:
+        with self._actions.undo_run(id) as run:
             for number in range(ledger.batch_count(id)):
-                progress.done += len(turn.swap(number, back))
+                progress.done += len(run.reverse_batch(number, undo))
 
     def _delete(self, id: int, queue: BrokerQueue) -> int:
         facts, driver, count = queue.facts(), self._node.driver, 0

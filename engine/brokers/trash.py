@@ -38,11 +38,11 @@ class BrokerTrash:
         return action
 
     def dated(self, actions: list[Action]) -> list[Action]:
-        """The ledger has the time at which each was last turned, in place of its end."""
+        """The ledger has the time at which each was last done or undone, in place of its end."""
         return self._dated(actions, self._node.clock())[0]
 
     def kept(self) -> list[Action]:
-        """The actions that can be turned. Lets go of those that have no days or no room left."""
+        """The actions that can be reversed. Lets go of those that have no days or no room left."""
         now = self._node.clock()
         actions, terms = self._dated(self.ledger.reversible(), now)
         if terms != self._noted():
@@ -70,12 +70,12 @@ class BrokerTrash:
     def conclude(self, id: int, verb: Verb, count: int, whole: bool) -> None:
         """Logs an undo, a redo or a restoring of copies."""
         action, _ = self.ledger.action(id)
-        back = verb is not Verb.REDO
-        turn = self.note(verb, action.queue, action.summary, count)
-        self.ledger.change(id, undone=max(0, action.undone + (count if back else -count)))
+        undo = verb is not Verb.REDO
+        entry = self.note(verb, action.queue, action.summary, count)
+        self.ledger.change(id, undone=max(0, action.undone + (count if undo else -count)))
         if whole:
-            state = ActionState.UNDONE if back else ActionState.DONE
-            self.ledger.change(id, turn, state=state, final_at=self._node.clock())
+            state = ActionState.UNDONE if undo else ActionState.DONE
+            self.ledger.change(id, entry, state=state, final_at=self._node.clock())
         self._node.announce()
 
     def _dated(self, actions: list[Action], now: float) -> tuple[list[Action], dict[int, Term]]:
@@ -83,11 +83,11 @@ class BrokerTrash:
         period, noted = self.ledger.settings().trash_seconds, self._noted()
         dated, terms = [], {}
         for each in actions:
-            final_at, turned_at = None, each.final_at or 0
+            final_at, done_at = None, each.final_at or 0
             if each.state is not ActionState.FINAL:
-                term = term_of(turned_at, noted.get(each.id), period, now)
+                term = term_of(done_at, noted.get(each.id), period, now)
                 final_at = term.end(period)
-                if term != Term(turned_at):
+                if term != Term(done_at):
                     terms[each.id] = term
             dated.append(replace(each, final_at=final_at))
         return dated, terms

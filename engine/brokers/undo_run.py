@@ -32,16 +32,16 @@ class UndoRun(Resource):
         for queue in filter(None, self._changed):
             self._node.report(queue, Change.REFILLED)
 
-    def swap(
-        self, number: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, number: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         """One side of the batch is published again, where the other can still be taken away."""
         if (found := self._ledger.batch(self._action, number)) is None:
             return []
         batch, undone = found
-        (into, coming), (out_of, going) = batch.sides(back)
+        (into, coming), (out_of, going) = batch.sides(undo)
         wanted = range(len(coming or going)) if only is None else only
-        positions = [at for at in wanted if (at in undone) != back]
+        positions = [at for at in wanted if (at in undone) != undo]
         self._changed |= {into, out_of}
 
         if batch.by_broker and into and out_of:
@@ -52,24 +52,24 @@ class UndoRun(Resource):
 
         can_publish = self._node.driver.can_publish
         positions = [at for at in positions if into is None or can_publish(coming[at])]
-        if out_of is not None and (number, back) not in self._tags:
+        if out_of is not None and (number, undo) not in self._tags:
             if out_of not in self._depths:  # before any of its messages is held
                 self._depths[out_of] = self._depth(out_of)
-            self._tags[number, back] = self._find(out_of, going, positions)
-        tags = self._tags.get((number, back))
+            self._tags[number, undo] = self._find(out_of, going, positions)
+        tags = self._tags.get((number, undo))
         positions = [at for at in positions if tags is None or at in tags]
 
         def finish(stored: Sequence[int]) -> None:
-            swapped = [positions[each] for each in stored]
-            self._ledger.mark(self._action, number, undone ^ set(swapped))
+            reversed_now = [positions[each] for each in stored]
+            self._ledger.mark(self._action, number, undone ^ set(reversed_now))
             if tags:
-                self._grip.commit([tags.pop(at) for at in swapped])
-                self._depths[out_of] -= len(swapped)
+                self._grip.commit([tags.pop(at) for at in reversed_now])
+                self._depths[out_of] -= len(reversed_now)
 
         if dry or not positions:
             return positions
         depths = self._depths.get(out_of, 0), self._depth(into)
-        exchange = Exchange(number, *depths, positions=positions, back=back)
+        exchange = Exchange(number, *depths, positions=positions, undo=undo)
         with internal_steps.noted(self._ledger, self._action, exchange):
             if into is None:
                 finish(range(len(positions)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
-from msgspec import Struct, json, msgpack
+from msgspec import Struct, field, json, msgpack
 from msgspec.structs import replace
 from sqlalchemy import Column, Integer, LargeBinary, Table, Text, func
 
@@ -30,7 +30,9 @@ _actions = Table(
     Column("id", Integer, primary_key=True),
     Column("record", LargeBinary, nullable=False),
     Column("is_listed", Integer, nullable=False),
-    Column("turn", Integer, index=True),  # orders those that can be turned; null once final
+    Column(
+        "turn", Integer, index=True
+    ),  # orders those that can be undone or redone; null once final
     Column("definition", Text, nullable=False, default=""),  # of a deleted queue
     sqlite_autoincrement=True,
 )
@@ -75,10 +77,10 @@ class Batch(Struct, frozen=True):
     by_broker: bool = False  # its own move did it
     places: list[int] | None = None  # of those that were put, among those that were offered
 
-    def sides(self, back: bool) -> tuple[Side, Side]:
+    def sides(self, undo: bool) -> tuple[Side, Side]:
         """What an undo, or else a redo, publishes and what it takes away, each with its queue."""
         old, new = (self.source, self.taken), (self.target, self.put or self.taken)
-        return (old, new) if back else (new, old)
+        return (old, new) if undo else (new, old)
 
 
 class Step(Struct, frozen=True):
@@ -95,12 +97,12 @@ class Step(Struct, frozen=True):
 class Exchange(Struct, frozen=True):
     """A step within the broker, as it is noted before it publishes or removes anything."""
 
-    number: int  # of the batch that it adds or turns
+    number: int  # of the batch that it adds or reverses
     going_depth: int  # of the queue that it takes from, with its messages still there
     coming_depth: int = 0  # of the queue that it publishes to
     batch: Batch | None = None  # that it is to add, if it publishes
-    positions: list[int] | None = None  # that it turns, if it is an undo or a redo
-    back: bool = False
+    positions: list[int] | None = None  # that it reverses, if it is an undo or a redo
+    undo: bool = field(default=False, name="back")  # the stored name
 
 
 class UndoStore:
@@ -173,7 +175,7 @@ class UndoStore:
             _store(connection, replace(action, count=action.count + count), is_listed=True)
 
     def action(self, id: int) -> tuple[Action, str]:
-        """One that can be turned, with the definition of its queue."""
+        """One that can be undone or redone, with the definition of its queue."""
         with self._open() as connection:
             row = connection.execute(
                 _REVERSIBLE.add_columns(_actions.c.definition).filter_by(id=id)

@@ -126,8 +126,8 @@ class LocalActions(Actions):
             self._database.owed.add(drop)
             raise
 
-    def turn(self, action: int, back: bool, progress: Progress) -> None:
-        if back:
+    def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
+        if undo:
             progress.total = total = self._step(undoing.restore, action)
             self._merge(progress)  # it is not to be cancelled: any connection would finish it
             progress.done = total
@@ -142,10 +142,10 @@ class LocalActions(Actions):
     def batches(self, action: int) -> int:
         return self._database.read(undoing.batch_count, action)
 
-    def swap(
-        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        return self._step(undoing.swap, action, batch, back, only, dry)
+        return self._step(undoing.reverse_batch, action, batch, undo, only, dry)
 
     def shelved(self, action: int, batch: int) -> list[int]:
         return self._step(undoing.shelved, action, batch, sync=False)
@@ -164,8 +164,8 @@ class LocalActions(Actions):
             if count:
                 self._step(actionlog.conclude, action, Verb.RESTORE, count, whole)
 
-    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        self._step(actionlog.conclude, action, Verb.UNDO if back else Verb.REDO, count, whole)
+    def conclude(self, action: int, undo: bool, count: int, whole: bool) -> None:
+        self._step(actionlog.conclude, action, Verb.UNDO if undo else Verb.REDO, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         self._step(actionlog.empty_trash, None if actions is None else list(actions))

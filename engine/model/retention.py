@@ -29,13 +29,13 @@ class Term(Struct, frozen=True):
         return self.found_late_at + min(period, max(lateness, _LEAST_REPRIEVE_SECONDS))
 
 
-def term_of(turned_at: float, noted: Term | None, period: float, now: float) -> Term:
-    """The term of an action that was last done or undone at `turned_at`, as it stands now.
+def term_of(done_at: float, noted: Term | None, period: float, now: float) -> Term:
+    """The term of an action that was last done or undone at `done_at`, as it stands now.
 
     One other than `Term(turned_at)` has to be stored, and given as `noted` the next time.
     """
-    start = turned_at
-    if turned_at > now + DRIFT_SECONDS:  # the clock was ahead then, or is behind now
+    start = done_at
+    if done_at > now + DRIFT_SECONDS:  # the clock was ahead then, or is behind now
         start = min(noted.start, now) if noted else now
     found = noted.found_late_at if noted and noted.start == start else None
     if found is not None and start + period < found <= now:

@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from ipaddress import ip_address
 
 from engine.model import errors
+from engine.network.error_names import ERRORS
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame
 
 DEFAULT_PORT = 61613
 PROTOCOL_HEADER = "queuescope-protocol"
-ERROR_HEADER = "queuescope-error"  # the name of the error's class
+ERROR_HEADER = "queuescope-error"  # one of the names in `ERRORS`
 
 # It sees the server's certificate before anything is said, and raises unless it is the right one.
 Trust = Callable[[bytes], None]
@@ -67,10 +68,11 @@ def greet(wire: Wire, protocol: str, headers: Mapping[str, str], timeout: float)
 
 
 def error_of(frame: Frame) -> errors.MessagingError:
-    kind = getattr(errors, frame.headers.get(ERROR_HEADER, ""), None)
+    kind = ERRORS.get(frame.headers.get(ERROR_HEADER, ""), errors.NodeError)
     text = frame.headers.get("message", "The other end gave no reason.")
-    is_plain = isinstance(kind, type) and kind.__init__ is Exception.__init__  # type: ignore[misc]
-    return kind(text) if kind and is_plain else errors.NodeError(text)
+    if kind is errors.InvalidSelector:  # it cannot be made without a position
+        return errors.NodeError(text)
+    return kind(text)
 
 
 def _pinning_context() -> ssl.SSLContext:

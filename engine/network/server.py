@@ -21,6 +21,7 @@ from engine.model.errors import (
 )
 from engine.network.certificates import Credentials
 from engine.network.dialling import ERROR_HEADER, PROTOCOL_HEADER, place
+from engine.network.error_names import wire_name
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame, Parser
 
@@ -176,7 +177,7 @@ class Server(Resource):
 
 
 def error_headers(error: MessagingError) -> dict[str, str]:
-    return {"message": str(error)[:1000].replace("\0", ""), ERROR_HEADER: type(error).__name__}
+    return {"message": str(error)[:1000].replace("\0", ""), ERROR_HEADER: wire_name(error)}
 
 
 def refuse(wire: Wire, error: Exception, more: Mapping[str, str] | None = None) -> None:

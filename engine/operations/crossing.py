@@ -105,7 +105,7 @@ def _take_back(far: Node, doubt: Doubt, positions: list[int]) -> set[int]:
     taken: list[int] = []
     with suppress(errors.NothingToUndo, errors.UnsafeLook, *errors.REFUSALS):
         if positions and (
-            taken := far.actions.swap(doubt.far_action, doubt.batch, True, positions)
+            taken := far.actions.reverse_batch(doubt.far_action, doubt.batch, True, positions)
         ):
             far.actions.conclude(doubt.far_action, True, len(taken), whole=False)
     return set(taken)

@@ -30,31 +30,31 @@ def redo(node: Node, id: int | None = None, progress: Progress | None = None) ->
     return undo_or_redo(node, next_action(node, False, id), False, progress)
 
 
-def next_action(node: Node, back: bool, id: int | None = None) -> Action:
-    """The one that `undo`, or else `redo`, would turn."""
-    actions, verb = node.actions, "undo" if back else "redo"
+def next_action(node: Node, undo: bool, id: int | None = None) -> Action:
+    """The one that `undo`, or else `redo`, would reverse."""
+    actions, verb = node.actions, "undo" if undo else "redo"
     listed = actions.reversible()
     if id is None:
-        found = latest(listed, actions.user, back)
+        found = latest(listed, actions.user, undo)
         if found is None:
             raise NothingToUndo(f"You have nothing to {verb} on node “{node.name}”.")
         return found
     found = next((each for each in listed if each.id == id), None)
-    if found is None or not found.can_turn(back):
+    if found is None or not found.can_turn(undo):
         raise NothingToUndo(f"Node “{node.name}” has no action {id} to {verb}.")
     if found.verb is Verb.MOVE_IN:
         raise NothingToUndo(f"To {verb} that move, go to the node of “{found.detail}”.")
     return found
 
 
-def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
+def latest(reversible: list[Action], user: str, undo: bool) -> Action | None:
     """As in an editor, a new action ends the chance to redo earlier ones by default."""
     own = [
         each
         for each in reversible
         if each.user == user and each.verb not in (Verb.MOVE_IN, Verb.UNREAD)
     ]
-    if back:
+    if undo:
         return next((each for each in own if each.state is ActionState.DONE), None)
     undone = next((each for each in own if each.state is ActionState.UNDONE), None)
     since = own[: own.index(undone)] if undone else []
@@ -62,7 +62,7 @@ def latest(reversible: list[Action], user: str, back: bool) -> Action | None:
 
 
 def undo_or_redo(
-    node: Node, action: Action, back: bool, progress: Progress | None = None
+    node: Node, action: Action, undo: bool, progress: Progress | None = None
 ) -> Progress:
     progress, actions = progress or Progress(), node.actions
     actions.recover(progress)
@@ -70,21 +70,21 @@ def undo_or_redo(
         if action.count:
             raise NothingToUndo("That action has become final.")
         return progress  # it broke off before it had done anything
-    progress.total, whole = current.left_to_turn(back), False
+    progress.total, whole = current.left_to_turn(undo), False
     try:
         if action.verb in (Verb.PURGE, Verb.DELETE_QUEUE):
-            actions.turn(action.id, back, progress)
-            whole = back or action.verb is Verb.DELETE_QUEUE or not progress.cancelled
+            actions.undo_or_redo(action.id, undo, progress)
+            whole = undo or action.verb is Verb.DELETE_QUEUE or not progress.cancelled
         elif action.peer:
-            whole = _turn_crossing(node, action, action.peer, back, progress)
+            whole = _reverse_crossing(node, action, action.peer, undo, progress)
         else:
-            with actions.turning(action.id):
+            with actions.undo_run(action.id):
                 for batch in _batches(actions, action, progress):
-                    progress.done += len(actions.swap(action.id, batch, back))
+                    progress.done += len(actions.reverse_batch(action.id, batch, undo))
             whole = not progress.cancelled
     finally:
         if whole or progress.done:
-            actions.conclude(action.id, back, progress.done, whole)
+            actions.conclude(action.id, undo, progress.done, whole)
     if whole:
         progress.skipped = max(0, progress.total - progress.done)
     return progress
@@ -97,7 +97,7 @@ def restore_copies(node: Node, id: int, progress: Progress | None = None) -> Pro
     """
     progress = progress or Progress()
     node.actions.recover(progress)
-    progress.total = with_copies(node, id).left_to_turn(True)
+    progress.total = with_copies(node, id).left_to_turn(undo=True)
     node.actions.restore_copies(id, progress)
     if not progress.cancelled:
         progress.skipped = max(0, progress.total - progress.done)
@@ -140,15 +140,17 @@ def _settled(node: Node, action: Action, other: Node, progress: Progress) -> Act
     return _listed(node, action.id)
 
 
-def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress: Progress) -> bool:
+def _reverse_crossing(
+    node: Node, action: Action, peer: Peer, undo: bool, progress: Progress
+) -> bool:
     with _far_end(node, action, peer) as other:
         other.actions.recover(progress)
         settled = _settled(node, action, other, progress)
-        progress.total = settled.left_to_turn(back) if settled else 0
+        progress.total = settled.left_to_turn(undo) if settled else 0
         if settled is None:
             return False
         near, far = node.actions, other.actions
-        # Or whoever recorded the peer could have any action there turned, in this user's name.
+        # Or whoever recorded the peer could have any action there undone, in this user's name.
         twin = (peer.action, Verb.MOVE_IN, f"{node.name}\\{action.queue}")
         if twin not in ((each.id, each.verb, each.detail) for each in far.reversible()):
             raise NothingToUndo(
@@ -156,25 +158,27 @@ def _turn_crossing(node: Node, action: Action, peer: Peer, back: bool, progress:
                 "Restore Copies puts the messages back without it."
             )
         ends = (near, action.id), (far, peer.action)
-        giver, taker = ends if back else ends[::-1]
-        with taker[0].turning(taker[1]):
+        giver, taker = ends if undo else ends[::-1]
+        with taker[0].undo_run(taker[1]):
             for batch in _batches(near, action, progress):
-                progress.done += _hand_over(*giver, *taker, batch, back)
-        far.conclude(peer.action, back, progress.done, not progress.cancelled)
+                progress.done += _hand_over(*giver, *taker, batch, undo)
+        far.conclude(peer.action, undo, progress.done, not progress.cancelled)
     return not progress.cancelled
 
 
 def _hand_over(
-    giver: Actions, giving: int, taker: Actions, taking: int, batch: int, back: bool
+    giver: Actions, giving: int, taker: Actions, taking: int, batch: int, undo: bool
 ) -> int:
     """A message comes back on one node before it goes on the other, so a crash can lose none."""
-    wanted = taker.swap(taking, batch, back, dry=True)
-    given = giver.swap(giving, batch, back, wanted)
+    wanted = taker.reverse_batch(taking, batch, undo, dry=True)
+    given = giver.reverse_batch(giving, batch, undo, wanted)
     if len(given) < len(wanted):  # an attempt that was cut short may have given the rest
         wanted = sorted(set(wanted) - set(giver.shelved(giving, batch)))
-    taken = taker.swap(taking, batch, back, wanted)
+    taken = taker.reverse_batch(taking, batch, undo, wanted)
     if missed := set(given) - set(taken):  # a consumer was quicker, or else another undo
-        giver.swap(giving, batch, not back, sorted(missed - set(taker.shelved(taking, batch))))
+        giver.reverse_batch(
+            giving, batch, not undo, sorted(missed - set(taker.shelved(taking, batch)))
+        )
     return len(taken)
 
 

@@ -183,13 +183,13 @@ def reversible(session: Session) -> list[Action]:
 
 def conclude(session: Session, id: int, verb: Verb, count: int, whole: bool) -> None:
     """Logs an undo, a redo or a restoring of copies."""
-    action, back = one(session, id), verb is not Verb.REDO
+    action, undo = one(session, id), verb is not Verb.REDO
     turn = begin(session, verb, action.queue, action.summary, None, count)
-    undone = action.undone + count if back else action.undone - count
+    undone = action.undone + count if undo else action.undone - count
     is_all_or_none = whole and action.verb is Verb.DELETE_QUEUE
-    _UNDONE(session.cursor, action.count * back if is_all_or_none else max(0, undone), id)
+    _UNDONE(session.cursor, action.count * undo if is_all_or_none else max(0, undone), id)
     if whole:
-        state = ActionState.UNDONE if back else ActionState.DONE
+        state = ActionState.UNDONE if undo else ActionState.DONE
         _TURN(session.cursor, state.value, session.now, turn, id)
     counters.announce(session)
 

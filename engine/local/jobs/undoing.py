@@ -25,8 +25,8 @@ def batch_count(session: Session, action: int) -> int:
     return int(_BATCHES.one(session.cursor, action))
 
 
-def swap(
-    session: Session, action: int, number: int, back: bool, only: list[int] | None, dry: bool
+def reverse_batch(
+    session: Session, action: int, number: int, undo: bool, only: list[int] | None, dry: bool
 ) -> list[int]:
     """One side of the batch comes back from the Trash, where the other can still be taken away."""
     actionlog.require_open(session, action)
@@ -34,7 +34,7 @@ def swap(
     if row is None:
         return []
     old, new = (row[0], json.decode(row[1])), (row[2], json.decode(row[3]))
-    (coming_id, coming), (going_id, going) = (old, new) if back else (new, old)
+    (coming_id, coming), (going_id, going) = (old, new) if undo else (new, old)
     positions = list(range(len(coming or going))) if only is None else only
     sides = []
     for queue_id, keys, is_coming in ((coming_id, coming, True), (going_id, going, False)):

@@ -101,16 +101,16 @@ class RemoteActions(Actions):
         if line is None or line.is_open:
             self._call("abandon", line, action=action)
 
-    def turn(self, action: int, back: bool, progress: Progress) -> None:
-        self._follow("Actions.turn", progress, action=action, back=back)
+    def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
+        self._follow("Actions.turn", progress, action=action, back=undo)
 
     def batches(self, action: int) -> int:
         return self._call("batches", action=action)
 
-    def swap(
-        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        return self._call("swap", action=action, batch=batch, back=back, only=only, dry=dry)
+        return self._call("swap", action=action, batch=batch, back=undo, only=only, dry=dry)
 
     def shelved(self, action: int, batch: int) -> list[int]:
         return self._call("shelved", action=action, batch=batch)
@@ -118,8 +118,8 @@ class RemoteActions(Actions):
     def restore_copies(self, action: int, progress: Progress) -> None:
         self._follow("Actions.restore_copies", progress, action=action)
 
-    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        self._call("conclude", action=action, back=back, count=count, whole=whole)
+    def conclude(self, action: int, undo: bool, count: int, whole: bool) -> None:
+        self._call("conclude", action=action, back=undo, count=count, whole=whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         chosen = None if actions is None else list(actions)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Unpack
 
-from engine.api.actions import STEP_MESSAGES
+from engine.api.actions import STEP_MESSAGES, Actions
 from engine.api.progress import Progress
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
@@ -96,6 +96,20 @@ def _commit_undoably(transaction: Any, only: list[int] | None) -> None:
     transaction.commit(_named(only))
 
 
+def _undo_or_redo(actions: Actions, action: int, back: bool, progress: Progress) -> None:
+    actions.undo_or_redo(action, back, progress)
+
+
+def _reverse_batch(
+    actions: Actions, action: int, batch: int, back: bool, only: list[int] | None, dry: bool
+) -> list[int]:
+    return actions.reverse_batch(action, batch, back, only, dry)
+
+
+def _conclude(actions: Actions, action: int, back: bool, count: int, whole: bool) -> None:
+    actions.conclude(action, back, count, whole)
+
+
 ADAPTERS: dict[str, Callable[..., object]] = {
     "Queue.receive_many": _receive_many,
     "Queue.fetch": _fetch,
@@ -106,6 +120,10 @@ ADAPTERS: dict[str, Callable[..., object]] = {
     "Transaction.commit_undoably": _commit_undoably,
     "Transaction.rollback": lambda transaction, only: transaction.rollback(_named(only)),
     "Transaction.reject": lambda held, key, reason: held.reject(Message(key=key), reason),
+    # These have other names on the wire than in the code.
+    "Actions.turn": _undo_or_redo,
+    "Actions.swap": _reverse_batch,
+    "Actions.conclude": _conclude,
     "Watcher.poll": lambda watcher, timeout: pack_events(watcher.poll(timeout)),
     "Progress.follow": _follow,
 }

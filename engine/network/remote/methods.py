@@ -2,6 +2,9 @@
 
 A queue, transaction, watcher, progress or run of pages crosses as a number that the client picks.
 The arguments `settings` and `where` stand for keywords.
+
+The names here are those on the wire, and released clients depend on them. The server calls the
+method of the same name, unless `adapters` has an entry for it.
 """
 
 from collections.abc import Iterator
@@ -74,8 +77,8 @@ _StepSize = Annotated[int, Meta(ge=0, le=STEP_MESSAGES)]
 _Header: Any = Literal[Message.__struct_fields__]
 
 # fmt: off
-_TABLE: dict[type, dict[str, Method]] = {
-    Node: {
+_TABLE: dict[str, dict[str, Method]] = {
+    "Node": {
         "create_queue": _changes(Opened, address=str, settings=_Settings),
         "create_topic": _changes(Opened, name=str, settings=_Settings),
         "create_temporary_queue": _changes(Opened, settings=_Settings),
@@ -92,7 +95,7 @@ _TABLE: dict[type, dict[str, Method]] = {
         "definitions": _reads(dict[str, str], kind=str),
         "define": _changes(None, kind=str, name=str, definition=_Text, logged=bool),
     },
-    Queue: {
+    "Queue": {
         "close": _reads(None),
         "info": _reads(QueueInfo),
         "depth": _reads(int),
@@ -114,7 +117,7 @@ _TABLE: dict[type, dict[str, Method]] = {
         "held": _reads(list[Held], limit=int),
         "subscribe": _changes(Opened, name=_Text, selector=_Text),
     },
-    Transaction: {
+    "Transaction": {
         "commit": _reads(None, only=list[int] | None),
         "commit_unread": _reads(list[int], keeper=Transaction),
         "commit_undoably": _reads(None, only=list[int] | None),
@@ -122,7 +125,7 @@ _TABLE: dict[type, dict[str, Method]] = {
         "reject": _reads(None, key=int, reason=_Text),
         "held": _reads(list[Held], limit=int),
     },
-    Actions: {
+    "Actions": {
         "log": _reads(list[Action], limit=int),
         "reversible": _reads(list[Action]),
         "begin": _changes(int, verb=Verb, queue=Queue, detail=str, peer=Peer | None),
@@ -150,15 +153,21 @@ _TABLE: dict[type, dict[str, Method]] = {
         "conclude": _changes(None, action=int, back=bool, count=int, whole=bool),
         "empty_trash": _changes(None, actions=list[int] | None, progress=Progress),
     },
-    Watcher: {"poll": _reads(list[tuple[int, Raw]], timeout=float)},
-    Pages: {"next": _reads(tuple[Raw] | None)},
-    Progress: {"follow": _reads(tuple[_Number, int, int, float | None], cancel=bool)},
+    "Watcher": {"poll": _reads(list[tuple[int, Raw]], timeout=float)},
+    "Pages": {"next": _reads(tuple[Raw] | None)},
+    "Progress": {"follow": _reads(tuple[_Number, int, int, float | None], cancel=bool)},
 }
 # fmt: on
 
-KINDS = {kind.__name__: kind for kind in _TABLE}
+KINDS: dict[str, type] = {
+    "Node": Node,
+    "Queue": Queue,
+    "Transaction": Transaction,
+    "Actions": Actions,
+    "Watcher": Watcher,
+    "Pages": Pages,
+    "Progress": Progress,
+}
 METHODS = {
-    f"{kind.__name__}.{name}": method
-    for kind, methods in _TABLE.items()
-    for name, method in methods.items()
+    f"{kind}.{name}": method for kind, methods in _TABLE.items() for name, method in methods.items()
 }

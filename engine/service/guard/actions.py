@@ -26,7 +26,7 @@ _SEARCHED_ENTRIES = 10_000
 _IMPORTING = frozenset({Verb.IMPORT})
 
 
-@closed("recover", "replace", "turning")
+@closed("recover", "replace", "undo_run")
 class GuardedActions(Actions):
     """A step must keep to what its action's entry says, since undo is allowed by that entry."""
 
@@ -124,22 +124,22 @@ class GuardedActions(Actions):
         self._keep_to(action, _IMPORTING)
         self._actions.abandon(action)
 
-    def turn(self, action: int, back: bool, progress: Progress) -> None:
-        log.require_turn(self._checker, action)
-        self._actions.turn(action, back, progress)
+    def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
+        log.require_undo_rights(self._checker, action)
+        self._actions.undo_or_redo(action, undo, progress)
 
     def batches(self, action: int) -> int:
-        log.require_turn(self._checker, action)
+        log.require_undo_rights(self._checker, action)
         return self._actions.batches(action)
 
-    def swap(
-        self, action: int, batch: int, back: bool, only: list[int] | None = None, dry: bool = False
+    def reverse_batch(
+        self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        log.require_turn(self._checker, action)
-        return self._actions.swap(action, batch, back, only, dry)
+        log.require_undo_rights(self._checker, action)
+        return self._actions.reverse_batch(action, batch, undo, only, dry)
 
     def shelved(self, action: int, batch: int) -> list[int]:
-        log.require_turn(self._checker, action)
+        log.require_undo_rights(self._checker, action)
         return self._actions.shelved(action, batch)
 
     def restore_copies(self, action: int, progress: Progress) -> None:
@@ -151,9 +151,9 @@ class GuardedActions(Actions):
             self._checker.require(right, found.queue)
         self._actions.restore_copies(action, progress)
 
-    def conclude(self, action: int, back: bool, count: int, whole: bool) -> None:
-        log.require_turn(self._checker, action)
-        self._actions.conclude(action, back, count, whole)
+    def conclude(self, action: int, undo: bool, count: int, whole: bool) -> None:
+        log.require_undo_rights(self._checker, action)
+        self._actions.conclude(action, undo, count, whole)
 
     def empty_trash(self, actions: Iterable[int] | None, progress: Progress) -> None:
         wanted = None if actions is None else set(actions)

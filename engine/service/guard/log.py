@@ -25,7 +25,7 @@ def shown(checker: AccessChecker, actions: Iterable[Action]) -> list[Action]:
     return [_told(checker, each) for each in actions if _is_in_sight(checker, each)]
 
 
-def require_turn(checker: AccessChecker, id: int) -> None:
+def require_undo_rights(checker: AccessChecker, id: int) -> None:
     """An undo can be redone, so it takes the rights of both directions."""
     checker.check()
     if checker.is_admin:

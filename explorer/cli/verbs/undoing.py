@@ -7,7 +7,13 @@ import click
 from msgspec import to_builtins
 
 from engine import Action, Node
-from engine.operations import undo
+from engine.operations.undo import (
+    empty_trash,
+    next_action,
+    restore_copies,
+    undo_or_redo,
+    with_copies,
+)
 from explorer.cli.common.options import COUNT
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
@@ -16,20 +22,20 @@ from explorer.cli.common.working import confirm, report, working, yes_option
 from explorer.text.wording import DOUBLES, counted, duration_text, size_text, time_text
 
 
-def _turning(back: bool, summary: str) -> click.Command:
-    name, past = ("undo", "Undid") if back else ("redo", "Redid")
+def _undo_verb(undo: bool, summary: str) -> click.Command:
+    name, past = ("undo", "Undid") if undo else ("redo", "Redid")
 
     @click.argument("id", type=int, required=False)
     @click.option("--yes", "-y", is_flag=True, hidden=True)  # it never asks
-    def undo_or_redo(node: Node, output: Output, id: int | None, yes: bool) -> None:
-        action = undo.next_action(node, back, id)
+    def run(node: Node, output: Output, id: int | None, yes: bool) -> None:
+        action = next_action(node, undo, id)
         with working(output, f"{name.capitalize()}ing") as progress:
-            undo.undo_or_redo(node, action, back, progress)
+            undo_or_redo(node, action, undo, progress)
         what = f"{past} “{action.summary}”, by {action.user}, for"
         report(output, progress, lambda count: f"{what} {count}", action=_record(action))
 
-    undo_or_redo.__doc__ = summary
-    return verb(name)(undo_or_redo)
+    run.__doc__ = summary
+    return verb(name)(run)
 
 
 @verb("trash")
@@ -57,14 +63,14 @@ def trash(
     if keep_days is not None:
         node.configure(trash_days=keep_days)
     if restored is not None:
-        _restore_copies(node, output, undo.with_copies(node, restored), yes)
+        _restore_copies(node, output, with_copies(node, restored), yes)
         return
     actions = node.actions.reversible()
     if empty:
         count = counted(sum(each.trashed for each in actions))
         confirm(f"Delete the {count} in the Trash of “{node.name}” for good", yes)
         with working(output, "Emptying the Trash") as progress:
-            undo.empty_trash(node, [each.id for each in actions], progress)
+            empty_trash(node, [each.id for each in actions], progress)
         report(output, progress, lambda _: f"Emptied the Trash of {count}")
         return
     rows = (
@@ -89,9 +95,9 @@ def log(node: Node, output: Output, count: int) -> None:
 
 def _restore_copies(node: Node, output: Output, action: Action, yes: bool) -> None:
     complain(DOUBLES)
-    confirm(f"Restore {counted(action.left_to_turn(True))} to “{action.queue}”", yes)
+    confirm(f"Restore {counted(action.left_to_turn(undo=True))} to “{action.queue}”", yes)
     with working(output, "Restoring") as progress:
-        undo.restore_copies(node, action.id, progress)
+        restore_copies(node, action.id, progress)
     report(output, progress, lambda count: f"Restored {count} to “{action.queue}”")
 
 
@@ -108,8 +114,8 @@ def _record(action: Action) -> dict[str, object]:
 
 
 VERBS = (
-    _turning(True, "Undo your latest delete, purge, move or edit, or the one with this id."),
-    _turning(False, "Redo what you last undid, or the action with this id."),
+    _undo_verb(True, "Undo your latest delete, purge, move or edit, or the one with this id."),
+    _undo_verb(False, "Redo what you last undid, or the action with this id."),
     trash,
     log,
 )

@@ -32,7 +32,7 @@ MOVER = """
         "copied": (type(far.actions), "put", "after"),
         "removing": (Claim, "commit", "before"),
         "removed": (Claim, "commit", "after"),
-        "given": (type(near.actions), "swap", "after"),
+        "given": (type(near.actions), "reverse_batch", "after"),
     }[point]
     real, calls = getattr(owner, name), []
 

@@ -56,7 +56,7 @@ def test_undo_and_redo_restore_ids_and_order_after_a_restart(node_path, clock, f
             ACTIONS[name](orders, target)
             after = state(node, far.node)
         with connect(path, clock=clock) as node:
-            action = next_action(node, back=True)
+            action = next_action(node, undo=True)
             assert (action.verb, action.queue, action.user) == (name, "orders", identity.user())
             for _ in range(2):
                 assert (undo(node).done, state(node, far.node)) == (action.count, before)
@@ -125,7 +125,7 @@ def test_a_cancelled_undo_can_go_on(node, orders, target):
     sent = orders.send_many(["x"] * 2500)
     move(orders, target)
     assert undo(node, progress=CancelledAfter(1)).done == orders.depth() == 1000
-    assert next_action(node, back=True).standing == "undone for 1,000: "
+    assert next_action(node, undo=True).standing == "undone for 1,000: "
     outcome = undo(node)
     assert (outcome.done, outcome.skipped) == (1500, 0)
     assert (ids(orders), target.depth()) == (sent, 0)

@@ -86,7 +86,7 @@ def test_steps_keep_to_the_users_own_action(node, orders, archive, payroll, ente
         with pytest.raises(AccessDenied, match="has begun no action"):
             step()
     with pytest.raises(NothingToUndo):
-        actions.swap(theirs, 0, True)
+        actions.reverse_batch(theirs, 0, True)
     with pytest.raises(InvalidSetting):
         actions.begin(Verb.DELETE_QUEUE, queue)
     with pytest.raises(InvalidSetting, match="another connection"):

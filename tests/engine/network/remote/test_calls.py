@@ -44,6 +44,8 @@ def test_the_table_has_all_but_what_needs_the_file():
         *("Node.back_up", "Node.claim", "Node.claimant", "Node.give_up"),
         *("Node.actions", "Node.close", "Node.transaction", "Watcher.close"),
         "Actions.transaction",
+        "Actions.undo_or_redo",  # as "Actions.turn"
+        "Actions.reverse_batch",  # as "Actions.swap"
     }
 
 
