@@ -210,7 +210,7 @@ _ROWS = (
         "acknowledge",
         HeaderType.ACKNOWLEDGE,
         "Acknowledge",
-        "What to acknowledge: that it arrived or was received, or that it did or was not.",
+        "Which events to acknowledge: arrival, receipt, or the failure of either.",
     ),
     Header(
         "journal",
