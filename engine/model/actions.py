@@ -144,18 +144,20 @@ class Action(Struct, frozen=True):
     peer: Peer | None
     undone: int  # of `count`
 
-    def can_turn(self, undo: bool) -> bool:
+    def can_reverse(self, undo: bool) -> bool:
         """What an undo or a redo has had to skip may be tried again."""
         by_message = self.verb not in (Verb.PURGE, Verb.DELETE_QUEUE)
         is_due = (self.state is ActionState.DONE) == undo
-        return is_due or (by_message and self.left_to_turn(undo) > 0)
+        return is_due or (by_message and self.left_to_reverse(undo) > 0)
 
     @property
     def has_copies(self) -> bool:
         """Whether the Trash has originals of messages that the action put somewhere else."""
-        return self.verb in (Verb.MOVE, Verb.REPLAY, Verb.EDIT) and self.left_to_turn(undo=True) > 0
+        return (
+            self.verb in (Verb.MOVE, Verb.REPLAY, Verb.EDIT) and self.left_to_reverse(undo=True) > 0
+        )
 
-    def left_to_turn(self, undo: bool) -> int:
+    def left_to_reverse(self, undo: bool) -> int:
         return max(0, self.count - self.undone if undo else self.undone)
 
     @property

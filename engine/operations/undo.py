@@ -40,7 +40,7 @@ def next_action(node: Node, undo: bool, id: int | None = None) -> Action:
             raise NothingToUndo(f"You have nothing to {verb} on node “{node.name}”.")
         return found
     found = next((each for each in listed if each.id == id), None)
-    if found is None or not found.can_turn(undo):
+    if found is None or not found.can_reverse(undo):
         raise NothingToUndo(f"Node “{node.name}” has no action {id} to {verb}.")
     if found.verb is Verb.MOVE_IN:
         raise NothingToUndo(f"To {verb} that move, go to the node of “{found.detail}”.")
@@ -70,7 +70,7 @@ def undo_or_redo(
         if action.count:
             raise NothingToUndo("That action has become final.")
         return progress  # it broke off before it had done anything
-    progress.total, whole = current.left_to_turn(undo), False
+    progress.total, whole = current.left_to_reverse(undo), False
     try:
         if action.verb in (Verb.PURGE, Verb.DELETE_QUEUE):
             actions.undo_or_redo(action.id, undo, progress)
@@ -97,7 +97,7 @@ def restore_copies(node: Node, id: int, progress: Progress | None = None) -> Pro
     """
     progress = progress or Progress()
     node.actions.recover(progress)
-    progress.total = with_copies(node, id).left_to_turn(undo=True)
+    progress.total = with_copies(node, id).left_to_reverse(undo=True)
     node.actions.restore_copies(id, progress)
     if not progress.cancelled:
         progress.skipped = max(0, progress.total - progress.done)
@@ -146,7 +146,7 @@ def _reverse_crossing(
     with _far_end(node, action, peer) as other:
         other.actions.recover(progress)
         settled = _settled(node, action, other, progress)
-        progress.total = settled.left_to_turn(undo) if settled else 0
+        progress.total = settled.left_to_reverse(undo) if settled else 0
         if settled is None:
             return False
         near, far = node.actions, other.actions

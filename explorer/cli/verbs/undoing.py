@@ -95,7 +95,7 @@ def log(node: Node, output: Output, count: int) -> None:
 
 def _restore_copies(node: Node, output: Output, action: Action, yes: bool) -> None:
     complain(DOUBLES)
-    confirm(f"Restore {counted(action.left_to_turn(undo=True))} to “{action.queue}”", yes)
+    confirm(f"Restore {counted(action.left_to_reverse(undo=True))} to “{action.queue}”", yes)
     with working(output, "Restoring") as progress:
         restore_copies(node, action.id, progress)
     report(output, progress, lambda count: f"Restored {count} to “{action.queue}”")

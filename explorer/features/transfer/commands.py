@@ -9,17 +9,17 @@ from explorer.state.conditions import changing
 from explorer.state.workspace import Workspace
 
 
-def _undo_or_redo(back: bool, key: str) -> Command:
-    name = "undo" if back else "redo"
+def _undo_or_redo(undo: bool, key: str) -> Command:
+    name = "undo" if undo else "redo"
     return Command(
         name,
         name.capitalize(),
-        lambda window, workspace: history.turn_next(window, workspace, back),
-        changing(lambda workspace: history.next_action(workspace, back)),
+        lambda window, workspace: history.undo_or_redo_next(window, workspace, undo),
+        changing(lambda workspace: history.next_action(workspace, undo)),
         name,
         key,
         short_text=name.capitalize(),
-        caption=lambda workspace: history.caption(workspace, back),
+        caption=lambda workspace: history.caption(workspace, undo),
     )
 
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import Action, Verb
-from engine.operations import undo
+from engine.operations import undo as undoing
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
@@ -11,43 +11,43 @@ from explorer.text.wording import DOUBLES, authorship, counted, one_line, size_t
 from explorer.widgets.dialog import Confirmation
 
 
-def next_action(workspace: Workspace, back: bool) -> Action | None:
+def next_action(workspace: Workspace, undo: bool) -> Action | None:
     open_node = workspace.open_node
     if open_node is None or workspace.jobs.busy(open_node):
         return None
-    return undo.latest(open_node.reversible, open_node.user, back)
+    return undoing.latest(open_node.reversible, open_node.user, undo)
 
 
-def caption(workspace: Workspace, back: bool) -> str:
-    action = next_action(workspace, back)
+def caption(workspace: Workspace, undo: bool) -> str:
+    action = next_action(workspace, undo)
     what = f": {one_line(action.summary)}".replace("&", "&&") if action else ""
-    return f"{'&Undo' if back else '&Redo'}{what}…"
+    return f"{'&Undo' if undo else '&Redo'}{what}…"
 
 
-def turn_next(window: QWidget, workspace: Workspace, back: bool) -> None:
-    if workspace.open_node and (action := next_action(workspace, back)):
-        turn(window, workspace, workspace.open_node, action, back)
+def undo_or_redo_next(window: QWidget, workspace: Workspace, undo: bool) -> None:
+    if workspace.open_node and (action := next_action(workspace, undo)):
+        undo_or_redo(window, workspace, workspace.open_node, action, undo)
 
 
-def turn(
-    window: QWidget, workspace: Workspace, open_node: OpenNode, action: Action, back: bool
+def undo_or_redo(
+    window: QWidget, workspace: Workspace, open_node: OpenNode, action: Action, undo: bool
 ) -> None:
-    verb, past = ("Undo", "Undid") if back else ("Redo", "Redid")
+    verb, past = ("Undo", "Undid") if undo else ("Redo", "Redid")
     noun = "delivery" if action.verb is Verb.UNREAD else action.verb
 
     def confirmed() -> None:
         workspace.jobs.start(
             Job(open_node, f"{verb}ing: {action.summary}"),
-            lambda progress: (undo.undo if back else undo.redo)(
+            lambda progress: (undoing.undo if undo else undoing.redo)(
                 open_node.node, action.id, progress
             ),
             lambda count: f"{past} the {noun} in “{action.queue}” for {count}",
         )
 
-    count = action.left_to_turn(back)
+    count = action.left_to_reverse(undo)
     left = f"It remains to be done for {counted(count)}. " * (count < action.count)
     caution = "A message that has been taken meanwhile is skipped."
-    if back and action.verb in (Verb.RECEIVE, Verb.UNREAD):
+    if undo and action.verb in (Verb.RECEIVE, Verb.UNREAD):
         caution = "What was received can then be received again."
     prompt = Confirmation(window, verb, confirmed, dangerous=False)
     prompt.ask(f"{verb}: {action.summary}?", f"{authorship(action)} {left}{caution}")
@@ -62,12 +62,14 @@ def restore_copies(
     def confirmed() -> None:
         workspace.jobs.start(
             Job(open_node, f"Restoring copies to “{action.queue}”"),
-            lambda progress: undo.restore_copies(open_node.node, action.id, progress),
+            lambda progress: undoing.restore_copies(open_node.node, action.id, progress),
             lambda count: f"Restored {count} to “{action.queue}”",
         )
 
     prompt = Confirmation(window, "Restore Copies", confirmed)
-    prompt.ask(f"Restore {counted(action.left_to_turn(True))} to “{action.queue}”?", DOUBLES)
+    prompt.ask(
+        f"Restore {counted(action.left_to_reverse(undo=True))} to “{action.queue}”?", DOUBLES
+    )
     prompt.open()
 
 
@@ -79,7 +81,7 @@ def empty_trash(
     def confirmed() -> None:
         workspace.jobs.start(
             Job(open_node, "Emptying the Trash"),
-            lambda progress: undo.empty_trash(
+            lambda progress: undoing.empty_trash(
                 open_node.node, [each.id for each in actions], progress
             ),
             lambda _: f"Emptied the Trash of {counted(count)}",

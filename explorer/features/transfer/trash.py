@@ -31,8 +31,8 @@ class TrashPage(LiveList[Action]):
         )
         super().__init__(workspace, ListModel(columns, _cells, lambda each: each.id), "Trash")
         self.total = ElidedLabel("muted")
-        self.undo = button("Undo…", lambda: self._turn(True))
-        self.redo = button("Redo…", lambda: self._turn(False))
+        self.undo = button("Undo…", lambda: self._undo_or_redo(undo=True))
+        self.redo = button("Redo…", lambda: self._undo_or_redo(undo=False))
         self.restore = button("Restore Copies…", self._restore_copies)
         self.forget = button("Discard…", lambda: self._empty(self.selected_items()))
         self.empty = button("Empty Trash…", lambda: self._empty(list(self.model.items)))
@@ -62,8 +62,8 @@ class TrashPage(LiveList[Action]):
             open_node and not open_node.node.read_only and not self.workspace.jobs.busy(open_node)
         )
         own = [each for each in selected if free and each.verb is not Verb.MOVE_IN]
-        self.undo.setEnabled(any(each.can_turn(True) for each in own))
-        self.redo.setEnabled(any(each.can_turn(False) for each in own))
+        self.undo.setEnabled(any(each.can_reverse(undo=True) for each in own))
+        self.redo.setEnabled(any(each.can_reverse(undo=False) for each in own))
         self.restore.setEnabled(bool(own) and selected[0].has_copies)
         self.forget.setEnabled(free and bool(selected))
         self.empty.setEnabled(free and bool(actions))
@@ -72,10 +72,10 @@ class TrashPage(LiveList[Action]):
     def _open(self) -> None:
         (self.undo if self.undo.isEnabled() else self.redo).click()
 
-    def _turn(self, back: bool) -> None:
+    def _undo_or_redo(self, undo: bool) -> None:
         if self.workspace.open_node:
-            history.turn(
-                self, self.workspace, self.workspace.open_node, self.selected_items()[0], back
+            history.undo_or_redo(
+                self, self.workspace, self.workspace.open_node, self.selected_items()[0], undo
             )
 
     def _restore_copies(self) -> None:

@@ -133,7 +133,7 @@ def test_its_trash_can_be_undone(node):
     assert {each.verb for each in actions} == verbs
     for action in actions:
         if not action.peer and action.verb is not Verb.MOVE_IN:
-            assert (undo if action.can_turn(True) else redo)(node, action.id).done == 1
+            assert (undo if action.can_reverse(True) else redo)(node, action.id).done == 1
     assert texts(contents(node, "work")) == ["purged", "deleted", "moved", "edited"]
     assert texts(contents(node, "work;deadletter")) == ["replayed"]
     assert texts(contents(node, "doomed")) == ["went with its queue"]
