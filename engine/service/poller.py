@@ -3,32 +3,25 @@
 import threading
 import time
 from abc import abstractmethod
-from contextlib import suppress
 
 from engine.api.node import Node
-from engine.api.resource import Resource
 from engine.api.watcher import Watcher
-from engine.model.errors import MessagingError
+from engine.service.worker import RETRY_SECONDS, Worker
 
-RETRY_SECONDS = 2.0
 _LEAST_REST_SECONDS = 0.25
 _REST_PER_SECOND_OF_WORK = 10  # so that steady traffic cannot keep a core busy
 
 
-class NodePoller(Resource):
+class NodePoller(Worker):
     def __init__(self, node: Node) -> None:
+        super().__init__("poller")
         self.node = node
-        self._closed = False
         self._hurry = threading.Event()
         self._watcher: Watcher | None = None
-        self._thread = threading.Thread(target=self._run, name="queuescope-patrol", daemon=True)
 
     @abstractmethod
     def look(self) -> float | None:
         """Returns the seconds until the next look is due even if nothing changes, or None."""
-
-    def start(self) -> None:
-        self._thread.start()
 
     def refresh(self) -> None:
         """Makes it look now, as after a change that the node knows nothing of."""
@@ -36,24 +29,17 @@ class NodePoller(Resource):
         if watcher := self._watcher:
             watcher.close()
 
-    def close(self) -> None:
-        self._closed = True
+    def interrupt(self) -> None:
         self.refresh()
-        if self._thread.is_alive():
-            self._thread.join()
 
-    def _run(self) -> None:
-        while True:
-            self._hurry.clear()
-            if self._closed:
-                return
-            # Whatever ails the node, its other users meet it too, and report it.
-            with suppress(MessagingError):
-                self._round()
-                continue
-            self._hurry.wait(RETRY_SECONDS)
+    def recover(self, error: Exception) -> None:
+        # Whatever ails the node, its other users meet it too, and report it.
+        self._hurry.wait(RETRY_SECONDS)
 
-    def _round(self) -> None:
+    def work(self) -> None:
+        self._hurry.clear()
+        if self.stopping.is_set():  # since `close` may just have set `_hurry`
+            return
         # Only the first event matters, so a new watcher each round spares reading the others.
         with self.node.watch(max_body=0) as watcher:
             self._watcher = watcher

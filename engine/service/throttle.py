@@ -14,6 +14,7 @@ from ipaddress import IPv6Address, ip_address
 from typing import TypeVar
 
 from engine.model.errors import NodeBusy
+from engine.service.worker import Backoff
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ _FORGOTTEN_SECONDS = 900
 @dataclass
 class _Lane:
     turn: threading.Lock = field(default_factory=threading.Lock)
-    delay: float = 0.0
+    failures: int = 0  # in a row
     failed_at: float = 0.0
 
 
@@ -37,6 +38,7 @@ class Throttle:
     ) -> None:
         self._sleep = sleep
         self._clock = clock
+        self._backoff = Backoff(FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS)
         self._changing = threading.Lock()
         self._lanes: OrderedDict[Hashable, _Lane] = OrderedDict()  # the least recently used first
 
@@ -56,8 +58,9 @@ class Throttle:
                 return verdict
             now = self._clock()
             for lane in lanes:
-                earlier = lane.delay if now - lane.failed_at < _FORGOTTEN_SECONDS else 0
-                lane.delay = min(2 * earlier or FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS)
+                if now - lane.failed_at >= _FORGOTTEN_SECONDS:
+                    lane.failures = 0
+                lane.failures += 1
                 lane.failed_at = now
         return None
 
@@ -67,7 +70,8 @@ class Throttle:
         if not lane.turn.acquire(timeout=PATIENCE_SECONDS):
             raise NodeBusy("There have been too many wrong logins. Try again in a moment.")
         try:
-            if (rest := lane.failed_at + lane.delay - self._clock()) > 0:
+            delay = self._backoff.after(lane.failures) if lane.failures else 0
+            if (rest := lane.failed_at + delay - self._clock()) > 0:
                 self._sleep(rest)
             yield lane
         finally:

@@ -1,7 +1,5 @@
 """One bridge at work: a thread that steps its flow, backs off, and says how it fares."""
 
-import logging
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,19 +11,16 @@ from msgspec.structs import replace
 
 from engine.api.deadline import Deadline
 from engine.api.node import Node
-from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.service.bridges.flow import BridgeStuck, Flow, RetryLater
 from engine.service.bridges.model import Bridge, State
 from engine.service.bridges.register import Bridges, Report
 from engine.service.definitions.supervisor import ServiceList, Supervisor
-
-_log = logging.getLogger(__name__)
+from engine.service.worker import Backoff, Worker
 
 FIRST_RETRY_SECONDS = 0.1  # it doubles with each failure
 LONGEST_RETRY_SECONDS = 15.0
 REPORT_SECONDS = 1.0
-_GRACE_SECONDS = 2.0  # for a batch that is under way when the bridge is stopped
 
 Changed = Callable[[ServiceList[Bridge], tuple[Report, ...]], object]
 
@@ -48,43 +43,44 @@ class BridgeSupervisor(Supervisor[Bridge]):
         return due
 
 
-class RunningBridge(Resource):
+class RunningBridge(Worker):
+    expected = (RetryLater, MessagingError)
+
     def __init__(self, bridges: Bridges, name: str, bridge: Bridge) -> None:
+        super().__init__("bridge")
         self._bridges = bridges
         self._name = name
-        self._stopping = threading.Event()
-        self._flow = Flow(bridges.node, name, bridge, self._stopping)
+        self._flow = Flow(bridges.node, name, bridge, self.stopping)
         self._status = bridges.status(name)
         self._flow.carried = self._status.carried
         self._report_at = 0.0
-        self._thread = threading.Thread(target=self._run, name="queuescope-bridge", daemon=True)
-        self._thread.start()
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
+        self._carried_before = self._flow.carried  # as the present round began
+        self.start()
+
+    def run(self) -> None:
+        with self._flow:
+            self._note(state=self._state_at_rest(), retry_at=None)
+            super().run()
+        self._note(state=self._state_at_rest())
+
+    def work(self) -> None:
+        self._carried_before = self._flow.carried
+        self._step()
+        self._backoff.reset()
+
+    def recover(self, error: Exception) -> None:
+        if self._flow.carried > self._carried_before:
+            self._backoff.reset()
+        self._back_off(str(error), self._backoff.next())
+
+    def interrupt(self) -> None:
+        self._flow.hang_up()
 
     def close(self) -> None:
-        self._stopping.set()
-        self._thread.join(_GRACE_SECONDS)
-        while self._thread.is_alive():
-            self._flow.hang_up()
-            self._thread.join(_GRACE_SECONDS)
-
-    def _run(self) -> None:
-        with self._flow as flow:
-            self._note(state=self._state_at_rest(), retry_at=None)
-            rest = 0.0
-            while not self._stopping.is_set():
-                carried = flow.carried
-                try:
-                    self._step()
-                    rest = 0.0
-                    continue
-                except (RetryLater, MessagingError) as error:
-                    problem = str(error)
-                except Exception as error:
-                    _log.exception("Unexpected error in a bridge")
-                    problem = f"Something unexpected went wrong: {error!r}"
-                rest = 2 * rest * (flow.carried == carried) or FIRST_RETRY_SECONDS
-                self._back_off(problem, rest := min(rest, LONGEST_RETRY_SECONDS))
-        self._note(state=self._state_at_rest())
+        self.stopping.set()
+        if not self.join():  # a batch that is under way gets a while to finish
+            super().close()
 
     def _state_at_rest(self) -> State:
         """A new runner does not try a refused message again, since a broker would count that."""
@@ -109,21 +105,21 @@ class RunningBridge(Resource):
 
     def _await_way(self) -> None:
         """Until a message has left the source, or the user has resumed the bridge."""
-        if self._stopping.wait(REPORT_SECONDS):
+        if self.stopping.wait(REPORT_SECONDS):
             return
         before, backlog = self._status.backlog or 0, self._flow.backlog(reconnect=True)
         if not self._is_stuck() or (backlog is not None and backlog < before):
             self._note(state=State.STARTING)
         elif backlog is None:
-            self._stopping.wait(LONGEST_RETRY_SECONDS)
+            self.stopping.wait(LONGEST_RETRY_SECONDS)
         else:
             self._note(backlog=backlog)
 
     def _back_off(self, problem: str, seconds: float) -> None:
         now, deadline = time.time(), Deadline(seconds)
-        while (left := deadline.remaining) and not self._stopping.is_set():
+        while (left := deadline.remaining) and not self.stopping.is_set():
             self._report(state=State.WAITING, error=problem, error_at=now, retry_at=now + seconds)
-            self._stopping.wait(min(left, REPORT_SECONDS))
+            self.stopping.wait(min(left, REPORT_SECONDS))
 
     def _report(self, **changes: Any) -> None:
         """Each note is a synced write that wakes all who watch the node, so they are spaced."""

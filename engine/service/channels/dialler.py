@@ -1,13 +1,10 @@
 """Calls one neighbour, and again with a growing delay whenever that fails."""
 
-import logging
 import random
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from engine.api.resource import Resource
 from engine.model.errors import AccessDenied, LinkPaused, MessagingError
 from engine.network.server import refuse
 from engine.network.wire import Wire
@@ -18,28 +15,26 @@ from engine.service.channels.links import Links
 from engine.service.channels.model import Link, Trouble
 from engine.service.channels.network_state import seat
 from engine.service.channels.pairing import own_address
+from engine.service.worker import Backoff, Worker
 
 FIRST_RETRY_SECONDS = 0.25
 LAST_RETRY_SECONDS = 30.0
 _STEADY_SECONDS = 1.0  # a conversation that lasted this long makes the delay start afresh
 _FAREWELL_SECONDS = 1.0
 
-_log = logging.getLogger(__name__)
 
-
-class Dialler(Resource):
+class Dialler(Worker):
     """`ended` runs on the call's own thread."""
 
     def __init__(self, links: Links, link: Link, ended: Callable[[], object]) -> None:
-        self.closed = False
+        super().__init__("dialler")
         self._links = links
         self._link = link
         self._ended = ended
-        self._delay = FIRST_RETRY_SECONDS
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         self._due = 0.0
         self._trouble_at_last_call: Trouble | None = None
         self._is_calling = False
-        self._thread: threading.Thread | None = None
         self._wire: Wire | None = None
 
     def attend(self) -> float | None:
@@ -52,18 +47,47 @@ class Dialler(Resource):
         if left > 0 and not is_asked:
             return left
         self._is_calling, self._trouble_at_last_call = True, trouble
-        self._thread = threading.Thread(target=self._call, name="queuescope-dial", daemon=True)
-        self._thread.start()
+        self.start()
         return None
 
-    def close(self) -> None:
-        self.closed = True
-        # Connecting cannot be cut short, but such a call will touch nothing more.
-        if (wire := self._wire) and self._thread:
-            if self._is_changing():
-                self._thread.join(_FAREWELL_SECONDS)  # so that it can tell the neighbour
+    def run(self) -> None:
+        """Makes one call only, since `attend` decides when the next is due."""
+        try:
+            self.attempt()
+        finally:
+            self._wire, self._is_calling = None, False
+            self._ended()
+
+    def work(self) -> None:
+        link = self._link
+        try:
+            with open_wire(link.host, link.port, link.fingerprint) as self._wire:
+                if not self.stopping.is_set():
+                    self._converse(self._wire)
+        except LinkChanged:
+            self._due = time.monotonic() + FIRST_RETRY_SECONDS
+
+    def recover(self, error: Exception) -> None:
+        # By chance, two nodes that called at the same moment do not do so again.
+        seconds = self._backoff.next() * random.uniform(0.5, 1)
+        self._due = time.monotonic() + seconds
+        if not self.stopping.is_set():
+            with suppress(MessagingError):
+                self._links.note_failure(
+                    self._link, str(error), isinstance(error, LinkPaused), seconds
+                )
+
+    def interrupt(self) -> None:
+        if wire := self._wire:
             wire.interrupt()
-            self._thread.join()
+
+    def close(self) -> None:
+        self.stopping.set()
+        # Connecting cannot be cut short, but such a call will touch nothing more.
+        if self._wire:
+            if self._is_changing():
+                self.join(_FAREWELL_SECONDS)  # so that it can tell the neighbour
+            super().close()
 
     def _is_changing(self) -> bool:
         """A change takes the old approval away a moment before it is stored."""
@@ -71,23 +95,6 @@ class Dialler(Resource):
             entry = self._links.find(lambda link: link == self._link)
             return not (entry and entry.approved)
         return False
-
-    def _call(self) -> None:
-        link = self._link
-        try:
-            with open_wire(link.host, link.port, link.fingerprint) as self._wire:
-                if not self.closed:
-                    self._converse(self._wire)
-        except LinkChanged:
-            self._due = time.monotonic() + FIRST_RETRY_SECONDS
-        except MessagingError as error:
-            self._fail(error)
-        except Exception as error:
-            _log.error("Unexpected error on the link to %s", link.name, exc_info=error)
-            self._fail(f"Something unexpected went wrong: {error!r}")
-        finally:
-            self._wire, self._is_calling = None, False
-            self._ended()
 
     def _converse(self, wire: Wire) -> None:
         node, link = self._links.node, self._link
@@ -105,17 +112,6 @@ class Dialler(Resource):
                 Conversation(self._links, link, wire).run()
             except MessagingError as error:
                 if time.monotonic() - began > _STEADY_SECONDS:
-                    self._delay = FIRST_RETRY_SECONDS
+                    self._backoff.reset()
                 refuse(wire, error)
                 raise
-
-    def _fail(self, error: object) -> None:
-        # By chance, two nodes that called at the same moment do not do so again.
-        seconds = self._delay * random.uniform(0.5, 1)
-        self._delay = min(2 * self._delay, LAST_RETRY_SECONDS)
-        self._due = time.monotonic() + seconds
-        if not self.closed:
-            with suppress(MessagingError):
-                self._links.note_failure(
-                    self._link, str(error), isinstance(error, LinkPaused), seconds
-                )

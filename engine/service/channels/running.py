@@ -124,7 +124,7 @@ class _Dialling(Supervisor[Link]):
 
     def look(self) -> float | None:
         dues = [super().look()]
-        self._diallers = [each for each in self._diallers if not each.closed]
+        self._diallers = [each for each in self._diallers if not each.stopping.is_set()]
         dues += [each.attend() for each in self._diallers]
         if not self.node.read_only and any(each.approved for each in self._links.entries()):
             known = network_state.update(self.node)

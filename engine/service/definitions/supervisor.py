@@ -14,7 +14,8 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.service.definitions.approvals import Approvals
 from engine.service.definitions.kinds import Definition, Kind, Stored
-from engine.service.poller import RETRY_SECONDS, NodePoller
+from engine.service.poller import NodePoller
+from engine.service.worker import RETRY_SECONDS
 
 
 class Runnable(Definition, frozen=True, kw_only=True):

@@ -12,9 +12,9 @@ from engine.model.errors import AccessDenied, InvalidMessage, MessagingError, Qu
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
 from engine.service.onward import onward
-from engine.service.poller import RETRY_SECONDS
 from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
 from engine.service.triggers.model import Forward, Outcome
+from engine.service.worker import RETRY_SECONDS
 
 # Reads the first of the keys' messages, and says how many keys that has dealt with.
 _Read = Callable[[list[int], Transaction], tuple[list[Message], int]]

@@ -20,6 +20,7 @@ from engine.model.message import Message
 from engine.service.triggers.effect import Context, SetAside, TakingEffect, mention
 from engine.service.triggers.environment import environment
 from engine.service.triggers.model import Outcome, Run
+from engine.service.worker import Backoff
 
 FIRST_RETRY_SECONDS = 1.0  # it doubles with each delivery
 _LONGEST_RETRY_SECONDS = 300.0
@@ -33,6 +34,7 @@ class Running(TakingEffect):
         super().__init__(context)
         self._action = action
         self._program = _locate(action.command[0])
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
         self._slots = threading.Semaphore(action.at_once)
         self._pool = ThreadPoolExecutor(action.at_once, "queuescope-program")
 
@@ -79,8 +81,7 @@ class Running(TakingEffect):
     def _settle(self, message: Message, transaction: Transaction, set_aside: SetAside) -> None:
         with transaction:
             if not self._run(message):
-                seconds = FIRST_RETRY_SECONDS * 2 ** min(message.delivery_count - 1, 20)
-                set_aside(message.key, min(seconds, _LONGEST_RETRY_SECONDS))
+                set_aside(message.key, self._backoff.after(message.delivery_count))
                 transaction.rollback()
 
     def _run(self, message: Message) -> bool:

@@ -1,6 +1,5 @@
 """One trigger at work: a thread that watches its queue, and decides when it fires."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -8,22 +7,19 @@ from pathlib import Path
 
 from engine.api.node import Node
 from engine.api.queue import Queue
-from engine.api.resource import Resource
 from engine.api.watcher import Watcher
-from engine.model.errors import AccessDenied, MessagingError, QueueNotFound
+from engine.model.errors import AccessDenied, QueueNotFound
 from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
 from engine.query.selectors import compile_selector
 from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
-from engine.service.poller import RETRY_SECONDS
 from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect, counted
 from engine.service.triggers.forwarding import Forwarding
 from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When
 from engine.service.triggers.programs import Running
 from engine.service.triggers.tally import Tally
-
-_log = logging.getLogger(__name__)
+from engine.service.worker import RETRY_SECONDS, Worker
 
 Fired = Callable[[Firing], object]
 
@@ -39,27 +35,37 @@ def trigger_duty(
     )
 
 
-class RunningTrigger(Resource):
+class RunningTrigger(Worker):
     """It sees all that arrives once it has been made. After a failure it starts anew."""
 
     def __init__(self, node: Node, name: str, trigger: Trigger, fired: Fired) -> None:
+        super().__init__("trigger")
         self._node = node
         self._name = name
         self._trigger = trigger
         self._fired = fired
         self._failure: str | None = None  # if that is what was reported last
         self._watcher: Watcher | None = None
-        self._stopping = threading.Event()
         self._begun = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="queuescope-trigger", daemon=True)
-        self._thread.start()
+        self.start()
         self._begun.wait()
 
-    def close(self) -> None:
-        self._stopping.set()
+    def work(self) -> None:
+        with ExitStack() as stack:
+            self._watch(stack)
+        self.stopping.wait(RETRY_SECONDS)
+
+    def recover(self, error: Exception) -> None:
+        self._report(Outcome.FAILED, str(error))
+        self._begun.set()
+        self.stopping.wait(RETRY_SECONDS)
+
+    def interrupt(self) -> None:
         if watcher := self._watcher:
             watcher.close()
-        self._thread.join()
+
+    def close(self) -> None:
+        super().close()
         if self._failure:  # so that it is not thought to be failing still
             self._report(Outcome.DONE, "Stopped.")
 
@@ -68,20 +74,7 @@ class RunningTrigger(Resource):
             self._failure = text if outcome is Outcome.FAILED else None
             self._fired(Firing(self._name, outcome, text))
 
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                with ExitStack() as stack:
-                    self._work(stack)
-            except MessagingError as error:
-                self._report(Outcome.FAILED, str(error))
-            except Exception as error:
-                _log.exception("Unexpected error in a trigger")
-                self._report(Outcome.FAILED, f"Something unexpected went wrong: {error!r}")
-            self._begun.set()
-            self._stopping.wait(RETRY_SECONDS)
-
-    def _work(self, stack: ExitStack) -> None:
+    def _watch(self, stack: ExitStack) -> None:
         trigger = self._trigger
         access = Access.RECEIVE if trigger.takes else Access.PEEK
         queue = stack.enter_context(self._node.open(trigger.queue, access=access))
@@ -91,7 +84,7 @@ class RunningTrigger(Resource):
             raise AccessDenied(f"“{queue.address}” keeps no messages. Use {instead}.")
         if trigger.takes and info.settings.receive_paused:
             raise AccessDenied(f"Receiving from “{queue.address}” is paused.")
-        context = Context(self._name, trigger, queue, self._stopping, self._report)
+        context = Context(self._name, trigger, queue, self.stopping, self._report)
         effect = stack.enter_context(_effect(context))
         self._watcher = watcher = stack.enter_context(queue.watch(max_body=0))
         counts = trigger.takes or trigger.when is not When.EVERY
@@ -140,7 +133,7 @@ class RunningTrigger(Resource):
     def _take(self, effect: TakingEffect, queue: Queue, watcher: Watcher, tally: Tally) -> None:
         """From the moment when the threshold is reached, until nothing that matches is left."""
         keys: list[int] = []
-        while not (self._stopping.is_set() or self._node.read_only):
+        while not (self.stopping.is_set() or self._node.read_only):
             patience = tally.readmit()
             if keys := tally.pop(effect.step) if keys or tally.reached else []:
                 effect.take(keys, tally.set_aside)
@@ -148,7 +141,7 @@ class RunningTrigger(Resource):
                 tally.note(event)
 
     def _poll(self, queue: Queue, watcher: Watcher, timeout: float | None = None) -> list[Event]:
-        events = [] if self._stopping.is_set() else watcher.poll(timeout)
+        events = [] if self.stopping.is_set() else watcher.poll(timeout)
         if QueueChanged(queue.address, Change.DELETED) in events:
             raise QueueNotFound(f"“{queue.address}” has been deleted.")
         return events

@@ -8,7 +8,8 @@ from engine import Capability
 from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import State, Survey, survey
-from engine.service.poller import RETRY_SECONDS, NodePoller
+from engine.service.poller import NodePoller
+from engine.service.worker import RETRY_SECONDS
 from explorer.home import home
 from explorer.state.nodes import OpenNodes
 from explorer.state.open_node import OpenNode

@@ -49,7 +49,7 @@ class Runner:
 @pytest.fixture(autouse=True)
 def _strict(caplog, monkeypatch):
     """Retries come soon, and neither a thread nor an unexpected error is left behind."""
-    for module in ("patrol", "duty", "triggers.running", "triggers.forwarding"):
+    for module in ("poller", "definitions.supervisor", "triggers.running", "triggers.forwarding"):
         monkeypatch.setattr(f"engine.service.{module}.RETRY_SECONDS", 0.05)
     monkeypatch.setattr("engine.service.triggers.programs.FIRST_RETRY_SECONDS", 0.01)
     before = set(threading.enumerate())

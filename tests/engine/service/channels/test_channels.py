@@ -40,6 +40,7 @@ def test_messages_wait_while_the_other_node_is_down(pair):
 
 def test_retry_does_not_wait_for_its_time(site, monkeypatch):
     monkeypatch.setattr("engine.service.channels.dialler.FIRST_RETRY_SECONDS", 9000)
+    monkeypatch.setattr("engine.service.channels.dialler.LAST_RETRY_SECONDS", 9000)
     head, branch = site("head").start(), site("branch")
     branch.join(head)
     head.stop()
