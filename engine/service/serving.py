@@ -13,7 +13,8 @@ from engine.network.dialling import place
 from engine.network.remote import hosting
 from engine.network.server import STOMP, Server
 from engine.network.stomp import stomp_protocol
-from engine.service import channels
+from engine.service.channels import handshake
+from engine.service.channels.running import ChannelListener
 from engine.service.connections import ConnectionRegistry
 from engine.service.logins import Logins
 from engine.service.serving_state import (
@@ -24,7 +25,7 @@ from engine.service.serving_state import (
     served_at,
 )
 
-_KINDS = {STOMP: "STOMP", hosting.PROTOCOL: "Remote", channels.PROTOCOL: "Channel"}
+_KINDS = {STOMP: "STOMP", hosting.PROTOCOL: "Remote", handshake.PROTOCOL: "Channel"}
 _WANTED_DESCRIPTORS = 10_000
 
 
@@ -43,11 +44,11 @@ class Serving(Resource):
             credentials = credentials or node_credentials(node, home)
             certificate = fingerprint(credentials.certificate)
             self.logins = parts.enter_context(Logins(node, home))
-            self.channels = parts.enter_context(channels.Channels(node, home))
+            channels = parts.enter_context(ChannelListener(node, home))
             protocols = {
                 STOMP: stomp_protocol(node, self.logins.admit),
                 hosting.PROTOCOL: hosting.remote_protocol(self.logins.admit),
-                channels.PROTOCOL: self.channels.protocol,
+                handshake.PROTOCOL: channels.protocol,
             }
             self.server = parts.enter_context(Server(host, port, credentials, protocols))
             parts.callback(self.logins.close)  # or the server would wait for slowed logins

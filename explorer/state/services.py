@@ -1,20 +1,23 @@
-"""The triggers, bridges and alerts of one open node: runs them, and keeps what they report."""
+"""Runs the services of one open node, and keeps what they report."""
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from engine import Capability, Node
-from engine.service.alerts import AlertWatch, Breach, Situation
+from engine import Node
+from engine.service.alerts import Situation
 from engine.service.bridges.model import Bridge
 from engine.service.bridges.register import Bridges, Report
-from engine.service.bridges.running import BridgeSupervisor
 from engine.service.definitions.supervisor import Register, ServiceList, ServiceState
-from engine.service.poller import NodePoller
+from engine.service.host import (
+    AlertsChanged,
+    BridgesChanged,
+    ServiceEvent,
+    ServiceHost,
+    TriggersChanged,
+)
 from engine.service.triggers.model import TRIGGERS, Firing, Outcome, Trigger
-from engine.service.triggers.running import trigger_duty
 from explorer.home import home
 from explorer.state.tasks import Failed, Tasks
 from explorer.widgets.basics import delay
@@ -45,17 +48,7 @@ class Services(QObject):
         self._fresh: deque[Firing] = deque()
         self._awaited = False
         self._frame = delay(self, self._take_firings, _FRAME_MILLISECONDS)
-        self._patrols: list[NodePoller] = [
-            AlertWatch(node, lambda *news: changes.post(None, self._alert, *news))
-        ]
-        if Capability.HOSTING in node.capabilities:
-            staff = partial(changes.post, None, self._staff)
-            self._patrols.append(trigger_duty(node, home(), staff, self._fired))
-            self._patrols.append(
-                BridgeSupervisor(node, home(), partial(changes.post, None, self._bridged))
-            )
-        for patrol in self._patrols:
-            patrol.start()
+        self.host = ServiceHost(node, home=home(), report=self._hear)
 
     @property
     def unattended(self) -> bool:
@@ -72,8 +65,7 @@ class Services(QObject):
 
         def in_force() -> None:
             work()
-            for patrol in self._patrols:
-                patrol.refresh()
+            self.host.refresh()
 
         self._changes.run(in_force, done, failed, owner)
 
@@ -82,23 +74,31 @@ class Services(QObject):
 
     def close(self) -> None:
         """Off the window's thread."""
-        for patrol in self._patrols:
-            patrol.close()
+        self.host.close()
 
-    def _staff(self, service_list: ServiceList[Trigger]) -> None:
-        self.service_list = service_list
-        self.triggers_changed.emit()
-
-    def _bridged(self, service_list: ServiceList[Bridge], reports: tuple[Report, ...]) -> None:
-        self.bridge_service_list, self.reports = service_list, reports
-        self.bridges_changed.emit()
-
-    def _fired(self, firing: Firing) -> None:
-        """On any thread."""
-        self._fresh.append(firing)
+    def _hear(self, event: ServiceEvent) -> None:
+        """Passes an event from any thread to the window's."""
+        if not isinstance(event, Firing):
+            self._changes.post(None, self._take, event)
+            return
+        self._fresh.append(event)
         if not self._awaited:
             self._awaited = True
             self._changes.post(None, self._frame.start)
+
+    def _take(self, event: ServiceEvent) -> None:
+        match event:
+            case TriggersChanged(service_list):
+                self.service_list = service_list
+                self.triggers_changed.emit()
+            case BridgesChanged(bridge_service_list, reports):
+                self.bridge_service_list, self.reports = bridge_service_list, reports
+                self.bridges_changed.emit()
+            case AlertsChanged(situation, started):
+                self.situation = situation
+                self.alerts_changed.emit()
+                if started:
+                    self.alerted.emit(started)
 
     def _take_firings(self) -> None:
         self._awaited = False
@@ -115,9 +115,3 @@ class Services(QObject):
         self.triggers_changed.emit()
         if news:
             self.noticed.emit(news)
-
-    def _alert(self, situation: Situation, started: list[Breach]) -> None:
-        self.situation = situation
-        self.alerts_changed.emit()
-        if started:
-            self.alerted.emit(started)

@@ -24,16 +24,14 @@ from engine.service.channels.model import Link
 from engine.service.definitions.supervisor import Supervisor
 
 
-class Channels(Resource):
-    """It starts at once. Of all that run on one node, one dials, and any may be called."""
+class ChannelListener(Resource):
+    """Answers the calls of a node's neighbours, as one of the protocols of its server."""
 
     def __init__(self, node: Node, home: Path) -> None:
         self._links = Links(node, home)
         self._answering: dict[Wire, str] = {}  # with the id of the link, once that is known
         self._changed = threading.Condition()
         self._closed = False
-        self._dialling = _Dialling(self._links)
-        self._dialling.start()
 
     def protocol(self, caller: Caller, greeting: Frame) -> None:
         links, wire = self._links, caller.wire
@@ -54,17 +52,12 @@ class Channels(Resource):
                 handshake.introduce(handshake.hello())
                 self._converse(link, wire)
 
-    def refresh(self) -> None:
-        """After an approval, which the node knows nothing of."""
-        self._dialling.refresh()
-
     def close(self) -> None:
         with self._changed:
             self._closed = True
             for wire in self._answering:
                 wire.interrupt()
             self._changed.wait_for(lambda: not self._answering)
-        self._dialling.close()
 
     @contextmanager
     def _answer(self, wire: Wire) -> Iterator[None]:
@@ -116,10 +109,12 @@ class Channels(Resource):
             raise
 
 
-class _Dialling(Supervisor[Link]):
-    def __init__(self, links: Links) -> None:
-        super().__init__(links, self._add, lambda _: None)
-        self._links = links
+class ChannelSupervisor(Supervisor[Link]):
+    """Calls a node's neighbours, and keeps its routes current. Only one process calls at a time."""
+
+    def __init__(self, node: Node, home: Path) -> None:
+        self._links = Links(node, home)
+        super().__init__(self._links, self._add, lambda _: None)
         self._diallers: list[Dialler] = []
 
     def look(self) -> float | None:

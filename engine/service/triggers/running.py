@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from engine.api.node import Node
@@ -24,15 +25,18 @@ from engine.service.worker import RETRY_SECONDS, Worker
 Fired = Callable[[Firing], object]
 
 
-def trigger_duty(
-    node: Node, home: Path, changed: Callable[[ServiceList[Trigger]], object], fired: Fired
-) -> Supervisor[Trigger]:
+class TriggerSupervisor(Supervisor[Trigger]):
     """Runs the node's triggers from `start` until `close`. `fired` is called on any thread."""
-    return Supervisor(
-        Register(node, TRIGGERS, home),
-        lambda name, trigger: RunningTrigger(node, name, trigger, fired),
-        changed,
-    )
+
+    def __init__(
+        self,
+        node: Node,
+        home: Path,
+        changed: Callable[[ServiceList[Trigger]], object],
+        fired: Fired,
+    ) -> None:
+        launch = partial(RunningTrigger, node, fired=fired)
+        super().__init__(Register(node, TRIGGERS, home), launch, changed)
 
 
 class RunningTrigger(Worker):

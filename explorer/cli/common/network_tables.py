@@ -4,9 +4,9 @@ import signal
 import time
 from typing import Any
 
-from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import Channel, State, survey
+from engine.service.host import ServiceHost
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
 from explorer.text.network import address_text, retry_text, rights_text, route_rows, trouble_text
@@ -73,7 +73,7 @@ def run_channels(links: Links, output: Output) -> None:
     states: dict[str, tuple[State, str]] = {}
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with Channels(links.node, links.home):
+        with ServiceHost(links.node, ["channels"], home=links.home):
             while True:
                 with links.node.watch(max_body=0) as watcher:
                     for each in survey(links).channels:

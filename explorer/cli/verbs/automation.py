@@ -70,10 +70,9 @@ def _approve(node: Node, output: Output, name: str, yes: bool) -> None:
 
 
 def _run(node: Node, output: Output) -> None:
-    from engine.service.alerts import AlertWatch, Breach, Situation
     from engine.service.definitions.supervisor import ServiceList, ServiceState
+    from engine.service.host import AlertsChanged, ServiceEvent, ServiceHost, TriggersChanged
     from engine.service.triggers.model import Firing, Trigger
-    from engine.service.triggers.running import trigger_duty
     from explorer.text.automation import breach_text, runner_text
 
     # Only this thread writes, so that a failure of the output ends the verb.
@@ -82,7 +81,7 @@ def _run(node: Node, output: Output) -> None:
     def say(record: dict[str, Any], text: str) -> None:
         writes.put(partial(output.report, record, text))
 
-    def staffed(service_list: ServiceList[Trigger]) -> None:
+    def say_who_runs(service_list: ServiceList[Trigger]) -> None:
         waiting = [entry.name for entry in service_list.having(ServiceState.UNAPPROVED)]
         malformed = [entry.name for entry in service_list.having(ServiceState.MALFORMED)]
         record = {"event": "runner", "runner": service_list.runner, "here": service_list.here}
@@ -95,18 +94,19 @@ def _run(node: Node, output: Output) -> None:
         record = {"event": event, "name": name, "at": at, "text": text}
         say(record, f"{time_text(at)}  {event:6}  {name}  {text}")
 
-    def fired(firing: Firing) -> None:
-        note(firing.outcome, firing.trigger, firing.at, firing.text)
-
-    def alerted(_: Situation, started: list[Breach]) -> None:
-        for breach in started:
-            note("alert", breach.name, breach.since, breach_text(breach))
+    def report(event: ServiceEvent) -> None:
+        match event:
+            case TriggersChanged():
+                say_who_runs(event.service_list)
+            case Firing():
+                note(event.outcome, event.trigger, event.at, event.text)
+            case AlertsChanged():
+                for breach in event.started:
+                    note("alert", breach.name, breach.since, breach_text(breach))
 
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with trigger_duty(node, home(), staffed, fired) as duty, AlertWatch(node, alerted) as watch:
-            duty.start()
-            watch.start()
+        with ServiceHost(node, ["triggers", "alerts"], home=home(), report=report):
             while True:
                 with suppress(Empty):
                     writes.get(timeout=_GLANCE_SECONDS)()

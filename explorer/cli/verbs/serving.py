@@ -6,7 +6,6 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,9 +17,7 @@ from explorer.cli.common.verb import verb
 from explorer.home import home
 
 if TYPE_CHECKING:
-    from engine.service.bridges.register import Report
     from engine.service.serving import Serving
-    from engine.service.triggers.model import Firing
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -41,13 +38,13 @@ def serve(
     """Put the node on the network, until Ctrl-C.
 
     One port takes STOMP clients, remote administration and linked nodes. The node's channels and
-    approved triggers and bridges run meanwhile.
+    approved triggers and bridges run meanwhile, and it says when an alert begins and ends.
     """
     from engine.network.certificates import Credentials
     from engine.network.dialling import DEFAULT_PORT
-    from engine.service.bridges.running import BridgeSupervisor
+    from engine.service.host import ServiceHost
     from engine.service.serving import Serving
-    from engine.service.triggers.running import trigger_duty
+    from explorer.cli.common.service_log import ServiceLog
 
     if key and not certificate:
         raise click.UsageError("--key goes with --certificate.")
@@ -55,11 +52,8 @@ def serve(
     with (
         _until_stopped(),
         Serving(node, home(), host, DEFAULT_PORT if port is None else port, credentials) as serving,
-        trigger_duty(node, home(), lambda _: None, _tell_of) as triggers,
-        BridgeSupervisor(node, home(), partial(_tell_of_bridges, {})) as bridges,
+        ServiceHost(node, home=home(), report=ServiceLog().write),
     ):
-        triggers.start()
-        bridges.start()
         _announce(node, output, serving)
         while True:
             time.sleep(3600)
@@ -85,28 +79,6 @@ def _announce(node: Node, output: Output, serving: Serving) -> None:
     }
     security = f" with TLS only, fingerprint {endpoint.fingerprint}" * tls
     output.report(record, f"Serving “{node.name}” on {address}{security}")
-
-
-def _tell_of(firing: Firing) -> None:
-    from engine.service.triggers.model import Outcome
-
-    if firing.outcome in (Outcome.FAILED, Outcome.NOTICE):
-        with suppress(OSError):  # serving matters more than being heard
-            complain(f"Trigger “{firing.trigger}”: {firing.text}")
-
-
-def _tell_of_bridges(told: dict[str, str], _: object, reports: tuple[Report, ...]) -> None:
-    """Each trouble once, however often it is tried again."""
-    from engine.service.bridges.model import State
-
-    for each in reports:
-        state = each.status.state
-        awaits = "It awaits approval." * (state is State.UNAPPROVED)
-        trouble = each.status.error if state.is_failing else each.problem or awaits
-        if trouble and trouble != told.get(each.name):
-            with suppress(OSError):
-                complain(f"Bridge “{each.name}”: {trouble}")
-        told[each.name] = trouble
 
 
 @contextmanager

@@ -1,11 +1,10 @@
-"""Runs the channels of one open node, and keeps a survey of its network."""
+"""Keeps a survey of one open node's network."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
 from engine import Capability
-from engine.service.channels import Channels
 from engine.service.channels.links import Links
 from engine.service.channels.survey import State, Survey, survey
 from engine.service.poller import NodePoller
@@ -41,34 +40,19 @@ class NetworkWatch(QObject):
         self.open_node = open_node
         self.links = Links(open_node.node, home())
         self.survey = Survey(open_node.name)
-        self._channels: Channels | None = None
         self._surveyor = _Surveyor(
             self.links, lambda s: open_node.changes.post(None, self._take, s)
         )
         open_node.changes.run(self._surveyor.start)
         open_node.closing.connect(self._close)
-        self.follow_mode()
-
-    def follow_mode(self) -> None:
-        wanted = not self.open_node.node.read_only
-        self.open_node.changes.run(lambda: self._switch(wanted))
 
     def refresh(self) -> None:
         """On a worker, after an approval."""
         self._surveyor.refresh()
-        if self._channels:
-            self._channels.refresh()
+        self.open_node.services.host.refresh()
 
     def _close(self) -> None:
-        self.open_node.changes.run(lambda: self._switch(False))
         self.open_node.changes.run(self._surveyor.close)
-
-    def _switch(self, on: bool) -> None:
-        if on and not self._channels:
-            self._channels = Channels(self.open_node.node, self.links.home)
-        elif self._channels and not on:
-            self._channels.close()
-            self._channels = None
 
     def _take(self, found: Survey) -> None:
         self.survey = found
@@ -76,10 +60,10 @@ class NetworkWatch(QObject):
 
 
 def watch_networks(nodes: OpenNodes) -> None:
-    """Channels run whether or not anyone looks. The page finds each watch below its link."""
+    """Gives each node with a file a `NetworkWatch`, which the page finds among its children."""
 
     def adopt(open_node: OpenNode) -> None:
         if open_node.can(Capability.HOSTING):
-            nodes.mode_changed.connect(NetworkWatch(open_node).follow_mode)
+            NetworkWatch(open_node)
 
     nodes.for_each_open_node(adopt)

@@ -7,7 +7,7 @@ import pytest
 from engine import connect
 from engine.service.definitions.supervisor import Register, ServiceList, ServiceState
 from engine.service.triggers.model import TRIGGERS, Outcome, Trigger
-from engine.service.triggers.running import trigger_duty
+from engine.service.triggers.running import TriggerSupervisor
 from tests.engine.support import eventually
 
 
@@ -19,7 +19,7 @@ class Runner:
         self.service_list = ServiceList()
         self.firings = []
         self.register = Register(node, TRIGGERS, home)
-        self.duty = trigger_duty(node, home, self._staffed, self.firings.append)
+        self.duty = TriggerSupervisor(node, home, self._staffed, self.firings.append)
         self.duty.start()
 
     def add(self, action, name="t", queue="orders", **more):

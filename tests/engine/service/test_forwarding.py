@@ -7,12 +7,12 @@ from tests.engine.support import eventually, texts
 
 RUNNER = """
     from pathlib import Path
-    from engine.service.triggers.running import trigger_duty
+    from engine.service.triggers.running import TriggerSupervisor
     def fired(firing):
         say(firing.text)
         sys.stdin.read()
     node = connect(path)
-    trigger_duty(node, Path(arguments[0]), lambda _: None, fired).start()
+    TriggerSupervisor(node, Path(arguments[0]), lambda _: None, fired).start()
     sys.stdin.read()
 """
 

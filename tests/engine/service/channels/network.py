@@ -6,11 +6,13 @@ from engine import connect
 from engine.network.certificates import fingerprint
 from engine.network.server import Server
 from engine.service import serving_state
-from engine.service.channels import PROTOCOL, Channels
+from engine.service.channels.handshake import PROTOCOL
 from engine.service.channels.invitations import invite
 from engine.service.channels.links import Links
 from engine.service.channels.pairing import join
+from engine.service.channels.running import ChannelListener
 from engine.service.channels.survey import survey
+from engine.service.host import ServiceHost
 from tests.engine.support import eventually
 
 
@@ -25,10 +27,13 @@ class Site(ExitStack):
 
     def start(self, served=True):
         """On the port that it had before."""
-        self.channels = self._running.enter_context(Channels(self.node, self.home))
+        self.channels = self._running.enter_context(
+            ServiceHost(self.node, ["channels"], home=self.home)
+        )
         if served:
+            listener = self._running.enter_context(ChannelListener(self.node, self.home))
             credentials = serving_state.node_credentials(self.node, self.home)
-            server = Server("127.0.0.1", self.port, credentials, {PROTOCOL: self.channels.protocol})
+            server = Server("127.0.0.1", self.port, credentials, {PROTOCOL: listener.protocol})
             self.port = self._running.enter_context(server).port
             self.pin = fingerprint(credentials.certificate)
             self.node.claim(serving_state.DUTY)

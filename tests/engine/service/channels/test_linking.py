@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from engine import Message
 from engine.model import errors
 from engine.network.dialling import dial, greet
-from engine.service.channels import PROTOCOL
-from engine.service.channels.handshake import Handshake, open_wire
+from engine.service.channels.handshake import PROTOCOL, Handshake, open_wire
 from engine.service.channels.invitations import Invitation
 from engine.service.channels.pairing import join
 from engine.service.serving_state import node_credentials

@@ -5,6 +5,7 @@ import pytest
 
 from engine import connect
 from engine.network.certificates import fingerprint, own_credentials
+from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.serving_state import served_at
 from engine.service.users import Users
 from tests.engine.network.stomp.client import Client
@@ -41,6 +42,24 @@ def test_what_had_a_receipt_outlasts_the_server(spawn, cli, node, private_home, 
         assert "awaits approval: “stranger”" in server.communicate()[1].decode()
     assert server.returncode == (0 if stop is signal.SIGTERM else -stop)
     assert node.open("orders").receive().text == "kept"
+
+
+def test_it_says_each_time_that_an_alert_begins_and_ends(spawn, node, private_home):
+    Users(node, private_home).add("app", "secret-word")
+    ALERTS.save(node, "deep", Alert(Measure.DEPTH, 2, "orders"))
+    orders = node.open("orders")
+    server = spawn("serve", "--port", "0")
+    server.stdout.readline()
+    for _ in range(2):
+        orders.send("one")
+        orders.send("two")
+        begun = "queuescope: Alert “deep”: “orders” has 2 messages or more.\n"
+        assert server.stderr.readline().decode() == begun
+        orders.purge()
+        ended = "queuescope: Alert “deep”: It has ended for “orders”.\n"
+        assert server.stderr.readline().decode() == ended
+    server.send_signal(signal.SIGTERM)
+    assert (server.communicate(), server.returncode) == ((b"", b""), 0)
 
 
 def test_a_key_needs_its_certificate(cli, node, tmp_path):
