@@ -10,21 +10,13 @@ from pathlib import Path
 
 from engine.api.node import Node
 from engine.api.progress import Progress
+from engine.backends import backend_of, parse_url, reasons_of
 from engine.model.address import check_name, usable_name
 from engine.model.errors import NodeError, NodeNotFound
 
 # Each with the password that it was given.
 _connected: weakref.WeakKeyDictionary[Node, str | None] = weakref.WeakKeyDictionary()
 _connecting = threading.Lock()
-
-
-def is_broker(location: str) -> bool:
-    return location.lower().startswith(("amqp://", "amqps://", "activemq://", "activemq+ssl://"))
-
-
-def is_remote(location: str) -> bool:
-    """A broker, or a QueueScope node that is served."""
-    return is_broker(location) or location.lower().startswith("queuescope://")
 
 
 def connect(
@@ -41,21 +33,16 @@ def connect(
     `password` is for a URL, as is `timeout`: how long the node may be silent before the login.
     """
     node: Node
-    if is_broker(text := os.fspath(location)):
-        from engine.brokers.connecting import connect_broker
-
-        node = connect_broker(text, password, timeout, clock)
-    elif is_remote(text):
-        from engine.network.remote.location import Location
-        from engine.network.remote.node import RemoteNode
-
-        node = RemoteNode(Location.parse(text), password, timeout)
+    text = os.fspath(location)
+    if backend := backend_of(text):
+        node = backend.open(parse_url(text), password, timeout, clock)
     else:
         path = _node_path(text)
         from engine.local.node import LocalNode  # SQLAlchemy takes a while to import
 
         name = usable_name(path.stem) if name is None else check_name(name)
         node = LocalNode(path, name, create, clock)
+    node.reasons = reasons_of(backend)
     with _connecting:
         _connected[node] = password
     return node

@@ -1,9 +1,10 @@
 """A queue manager."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 from uuid import UUID
 
@@ -31,6 +32,7 @@ class Node(Resource):
     guid: UUID
     location: str  # what `connect` takes to reach it again
     capabilities: frozenset[Capability] = OWN_ENGINE
+    reasons: Mapping[Capability, str] = MappingProxyType({})  # its back end's, for `why_not`
     read_only = False  # while it is set, this connection refuses all that would change anything
     loads_by_itself = True  # if not, a broker's messages are read only by `Queue.load`
 
@@ -126,15 +128,19 @@ class Node(Resource):
 
     @property
     def routing(self) -> Routing:
-        raise Unsupported(Capability.ROUTING.value)
+        raise Unsupported(self.why_not(Capability.ROUTING))
 
     def visit(self, user: str, who: str) -> "Node":
         """Another connection, for someone whom this one serves. It checks no rights."""
         raise AccessDenied(Capability.HOSTING.value)
 
+    def why_not(self, capability: Capability) -> str:
+        """Says, in words for users, why this node lacks a capability."""
+        return self.reasons.get(capability, capability.value)
+
     def require(self, capability: Capability) -> None:
         if capability not in self.capabilities:
-            raise Unsupported(capability.value)
+            raise Unsupported(self.why_not(capability))
 
     def check_writable(self) -> None:
         if self.read_only:

@@ -1,4 +1,4 @@
-"""From a broker's URL to a node."""
+"""Logs in to a broker, and makes a node of it."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from engine.api.deadline import check_timeout
 from engine.api.node import Node
 from engine.brokers.access import Login
 from engine.brokers.driver import Driver
-from engine.brokers.location import BrokerLocation, Product
+from engine.brokers.location import BrokerLocation
 from engine.brokers.node import BrokerNode
 from engine.model.errors import WrongLogin
 from engine.network.remote import passwords, trust
@@ -16,15 +16,19 @@ _CONNECT_SECONDS = 10.0
 
 
 def connect_broker(
-    url: str, password: str | None, timeout: float | None, clock: Callable[[], float]
+    make_driver: Callable[[Login], Driver],
+    location: BrokerLocation,
+    password: str | None,
+    timeout: float | None,
+    clock: Callable[[], float],
 ) -> Node:
+    """Opens a broker. Without a password, it takes the one in the environment or the keyring."""
     check_timeout(timeout)
-    location = BrokerLocation.parse(url)
     location.check_consent()
     if password is None:
         password = passwords.find(location)
     try:
-        driver = _driver(Login(location, password or "", timeout or _CONNECT_SECONDS))
+        driver = make_driver(Login(location, password or "", timeout or _CONNECT_SECONDS))
     except WrongLogin:
         if password is not None or not location.user:
             raise
@@ -33,13 +37,3 @@ def connect_broker(
         ) from None
     trust.note_named(str(location))
     return BrokerNode(location, driver, clock)
-
-
-def _driver(login: Login) -> Driver:
-    if login.location.product is Product.RABBITMQ:
-        from engine.brokers.rabbitmq.driver import RabbitDriver
-
-        return RabbitDriver(login)
-    from engine.brokers.activemq.driver import ActiveDriver
-
-    return ActiveDriver(login)

@@ -1,40 +1,19 @@
 """The URL of a broker."""
 
 from dataclasses import dataclass
-from enum import Enum
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
+from engine.api.backend import Backend, UrlField, WebInterface
 from engine.model.errors import InvalidAddress
 from engine.network.dialling import is_loopback, place
 from engine.network.remote.errors import ConsentNeeded
 
 
 @dataclass(frozen=True)
-class _Spelling:
-    title: str
-    schemes: tuple[str, str]  # without TLS and with it, as are the ports
-    ports: tuple[int, int]
-    option: str  # which names the URL of its HTTP interface
-    web_ports: tuple[int, int]
-    web_path: str
-
-
-class Product(_Spelling, Enum):
-    RABBITMQ = "RabbitMQ", ("amqp", "amqps"), (5672, 5671), "management", (15672, 15671), ""
-    ACTIVEMQ = (
-        *("ActiveMQ", ("activemq", "activemq+ssl"), (61613, 61612)),
-        *("jolokia", (8161, 8162), "/api/jolokia"),
-    )
-
-    @staticmethod
-    def of(url: str) -> "Product | None":
-        scheme, separator, _ = url.lower().partition("://")
-        return next((each for each in Product if separator and scheme in each.schemes), None)
-
-
-@dataclass(frozen=True)
 class BrokerLocation:
-    product: Product
+    """Where a broker is, who logs in, and how safely. It never holds a password."""
+
+    backend: Backend
     user: str  # ActiveMQ may have no logins
     host: str
     port: int
@@ -45,34 +24,46 @@ class BrokerLocation:
     consented: bool = False  # to going unencrypted
 
     def __str__(self) -> str:
-        has_path = self.product is Product.RABBITMQ
         options = {
-            self.product.option: self.web,
+            self.web_interface.option: self.web,
             "ca": self.authority,
-            "unencrypted": "allow" * self.consented,
+            "unencrypted": "allow" if self.consented else "",
         }
-        query = urlencode({k: v for k, v in options.items() if v}, safe=":/@", quote_via=quote)
-        path = f"/{quote(self.virtual_host, safe='')}" * has_path
-        return f"{self.account}{path}{'?' * bool(query)}{query}"
+        url = self.account
+        if UrlField.VIRTUAL_HOST in self.backend.fields:
+            url += f"/{quote(self.virtual_host, safe='')}"
+        if given := {name: value for name, value in options.items() if value}:
+            url += f"?{urlencode(given, safe=':/@', quote_via=quote)}"
+        return url
 
     @property
     def place(self) -> str:
+        """The host and the port."""
         return place(self.host, self.port)
 
     @property
     def account(self) -> str:
-        user = f"{quote(self.user, safe='')}@" * bool(self.user)
-        return f"{self.product.schemes[self.tls]}://{user}{self.place}"
+        """The URL up to its port, under which a password is remembered."""
+        user = f"{quote(self.user, safe='')}@" if self.user else ""
+        return f"{self.backend.schemes[self.tls]}://{user}{self.place}"
 
     @property
     def name(self) -> str:
-        own_host = f" {self.virtual_host}" * (self.virtual_host != "/")
-        return f"{self.product.title} {self.place}{own_host}"
+        """The name of its node, such as "RabbitMQ localhost:5672"."""
+        name = f"{self.backend.title} {self.place}"
+        return name if self.virtual_host == "/" else f"{name} {self.virtual_host}"
+
+    @property
+    def web_interface(self) -> WebInterface:
+        """Where this kind of broker usually has its HTTP interface."""
+        assert self.backend.web
+        return self.backend.web
 
     @property
     def web_url(self) -> str:
-        usual = place(self.host, self.product.web_ports[self.tls])
-        return self.web or f"http{'s' * self.tls}://{usual}{self.product.web_path}"
+        """The URL of its HTTP interface: the one that was given, or else the usual one."""
+        scheme, usual = "https" if self.tls else "http", self.web_interface
+        return self.web or f"{scheme}://{place(self.host, usual.ports[self.tls])}{usual.path}"
 
     @property
     def exposed(self) -> list[str]:
@@ -85,27 +76,26 @@ class BrokerLocation:
         return [name for is_safe, host, name in ways if not (is_safe or is_loopback(host))]
 
     def check_consent(self) -> None:
+        """Raises `ConsentNeeded` if anything is exposed, unless the URL allows that."""
         if self.exposed and not self.consented:
             raise ConsentNeeded(
                 f"The password and the messages would go to {' and '.join(self.exposed)} "
-                f"unencrypted. Use {self.product.schemes[True]}:// and https://, or add "
+                f"unencrypted. Use {self.backend.schemes[True]}:// and https://, or add "
                 "unencrypted=allow to the URL's options."
             )
 
     @staticmethod
-    def parse(url: str) -> "BrokerLocation":
-        """No error repeats any of the text, which may hold a password."""
-        product = Product.of(url)
-        if product is None:
-            raise InvalidAddress("A broker's URL begins with amqp:// or activemq://.")
-        is_rabbit = product is Product.RABBITMQ
-        form = f"{product.schemes[0]}://USER@HOST:PORT{'/VHOST' * is_rabbit}?{product.option}=URL"
-        malformed = InvalidAddress(f"The URL of {product.title} is {form}.")
+    def parse(url: str, backend: Backend) -> "BrokerLocation":
+        """Reads a URL of that back end. No error repeats any of it, as it may hold a password."""
+        assert backend.web
+        option, has_path = backend.web.option, UrlField.VIRTUAL_HOST in backend.fields
+        form = f"{backend.schemes[0]}://USER@HOST:PORT{'/VHOST' if has_path else ''}?{option}=URL"
+        malformed = InvalidAddress(f"The URL of {backend.title} is {form}.")
         try:
             url.encode()
             parts = urlsplit(url)
             options = dict(parse_qsl(parts.query.replace("+", "%2B"), keep_blank_values=True))
-            web = urlsplit(options.pop(product.option, ""))
+            web = urlsplit(options.pop(option, ""))
             has_password = parts.password is not None or web.password is not None
             port, ports = parts.port, (parts.port, web.port)
         except ValueError:
@@ -116,17 +106,24 @@ class BrokerLocation:
                 "Use QUEUESCOPE_PASSWORD or the system keyring."
             )
         user, path = unquote(parts.username or ""), unquote(parts.path[1:])
-        if not parts.hostname or 0 in ports or parts.fragment or (not user if is_rabbit else path):
+        if not parts.hostname or 0 in ports or parts.fragment:
+            raise malformed
+        if (backend.needs_user and not user) or (path and not has_path):
             raise malformed
         if web.geturl() and not (web.scheme in ("http", "https") and web.hostname):
-            raise InvalidAddress(f"The {product.option} URL begins with http:// or https://.")
+            raise InvalidAddress(f"The {option} URL begins with http:// or https://.")
         authority, consent = options.pop("ca", ""), options.pop("unencrypted", None)
         if options or consent not in (None, "allow"):
-            raise InvalidAddress(
-                f"The URL's options are {product.option}=, ca= and unencrypted=allow."
-            )
-        tls = parts.scheme == product.schemes[True]
+            raise InvalidAddress(f"The URL's options are {option}=, ca= and unencrypted=allow.")
+        tls = parts.scheme == backend.schemes[True]
         return BrokerLocation(
-            *(product, user, parts.hostname, port or product.ports[tls], tls),
-            *(path or "/", web.geturl().rstrip("/"), authority, bool(consent)),
+            backend,
+            user,
+            parts.hostname,
+            port or backend.ports[tls],
+            tls,
+            virtual_host=path or "/",
+            web=web.geturl().rstrip("/"),
+            authority=authority,
+            consented=bool(consent),
         )

@@ -86,6 +86,7 @@ class BrokerNode(Node):
 
     @property
     def routing(self) -> Routing:
+        self.require(Capability.ROUTING)
         return self.driver.routing
 
     @cached_property

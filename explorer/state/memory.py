@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QByteArray, QObject, QSettings, QTimer
 
-from engine.urls import is_remote
+from engine.backends import is_remote
 from explorer.home import own_node_path
 from explorer.state.preferences import settings_file
 from explorer.state.tasks import Tasks

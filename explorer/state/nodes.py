@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from PySide6.QtCore import QObject, Signal
 
 from engine import InvalidAddress, MessagingError, Node
+from engine.backends import is_remote
 from engine.network.remote.errors import FINAL
-from engine.urls import is_remote
 from explorer.home import connect_to
 from explorer.state.offline_nodes import OfflineNodes
 from explorer.state.open_node import OpenNode

@@ -7,10 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine import MessagingError, Node
-from engine.urls import is_remote
+from engine.backends import is_remote, parse_url
 from explorer.home import connect_to
 from explorer.state.tasks import Tasks
-from explorer.text.locations import name_of, parse_url
 from explorer.text.troubles import needs_the_user
 
 RETRY_MILLISECONDS = 3000
@@ -22,7 +21,7 @@ class OfflineNode(QObject):
         self.url = url  # as it was given, so with any fingerprint
         self.remote = parse_url(url) if is_remote(url) else None
         self.location = str(self.remote or url)
-        self.name = name or (name_of(self.remote) if self.remote else Path(url).stem)
+        self.name = name or (self.remote.name if self.remote else Path(url).stem)
         self.go = go  # as for `Workspace.open_file`
         self.error: MessagingError | None = None  # None until an attempt has failed
 

@@ -1,8 +1,8 @@
 """Bridges in words, for the window and the command line alike."""
 
+from engine.backends import is_remote
 from engine.service.bridges.model import Bridge, End, State
 from engine.service.bridges.register import Report
-from engine.urls import is_remote
 from explorer.text.wording import clock_text, one_line, time_text
 
 HEADINGS = ("Bridge", "State", "Carried", "Backlog", "From", "To")

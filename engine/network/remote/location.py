@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from engine.api.backend import DEFAULT_PORT, SERVED_SCHEME
 from engine.model.errors import InvalidAddress
-from engine.network.dialling import DEFAULT_PORT, is_loopback, place
+from engine.network.dialling import is_loopback, place
 
-SCHEME = "queuescope"
-_FORM = f"{SCHEME}://USER@HOST:PORT"
+_FORM = f"{SERVED_SCHEME}://USER@HOST:PORT"
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,20 @@ class Location:
     def __str__(self) -> str:
         """Without the fingerprint, since the first connection pins it."""
         asks = self.is_encrypted and is_loopback(self.host)
-        return f"{SCHEME}://{self.account}{'?tls=1' * asks}"
+        return f"{SERVED_SCHEME}://{self.account}{'?tls=1' * asks}"
 
     @property
     def url(self) -> str:
-        return f"{SCHEME}://{self.account}?fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
+        return f"{SERVED_SCHEME}://{self.account}?fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
 
     @property
     def place(self) -> str:
         return place(self.host, self.port)
+
+    @property
+    def name(self) -> str:
+        """What to call the node until it has told its own name."""
+        return self.place
 
     @property
     def account(self) -> str:

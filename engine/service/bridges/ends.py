@@ -105,7 +105,7 @@ def vet(own: Node, bridge: Bridge) -> str:
 def caution(source: Node, selector: str | None) -> str:
     if not selector or Capability.HARMLESS_LOOKS in source.capabilities:
         return ""
-    reason = Capability.HARMLESS_LOOKS.value
+    reason = source.why_not(Capability.HARMLESS_LOOKS)
     return f"{reason} With a selector, the bridge looks at the whole queue whenever it has changed."
 
 

@@ -6,14 +6,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from engine.brokers.location import BrokerLocation
+from engine.backends import is_broker, is_remote, parse_url
 from engine.model.address import parse_address
 from engine.model.errors import InvalidSetting
-from engine.network.remote.location import Location
 from engine.query.selectors import compile_selector
 from engine.service.definitions.kinds import Definition, Kind
 from engine.service.definitions.supervisor import Runnable
-from engine.urls import is_broker, is_remote
 
 _Moment = Annotated[float, Meta(ge=0, le=2**34)]
 _Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -27,21 +25,17 @@ class End(Definition, frozen=True):
         # Whoever approves it must be able to see where it leads, wherever the runner was started.
         if not self.node.isprintable():
             raise InvalidSetting("A node's location cannot hold invisible characters.")
-        if is_broker(self.node):
-            BrokerLocation.parse(self.node)
-            return
         if is_remote(self.node):
-            Location.parse(self.node)
+            parse_url(self.node)
         elif self.node and not Path(self.node).is_absolute():
             raise InvalidSetting("A bridge names a node by its URL, or by its file's whole path.")
-        parse_address(self.queue)
+        if not is_broker(self.node):  # a broker has its own rules for names
+            parse_address(self.queue)
 
     @property
     def node_name(self) -> str:
         """As far as the location tells it."""
-        if is_broker(self.node):
-            return BrokerLocation.parse(self.node).name
-        return Location.parse(self.node).place if is_remote(self.node) else Path(self.node).name
+        return parse_url(self.node).name if is_remote(self.node) else Path(self.node).name
 
 
 class Bridge(Runnable, frozen=True):

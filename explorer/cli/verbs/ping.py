@@ -6,7 +6,7 @@ import click
 
 from engine import Node, NodeError, PingReport
 from engine.api.resource import Resource
-from engine.urls import is_remote
+from engine.backends import is_remote, parse_url
 from explorer.cli.common.options import COUNT, SECONDS
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, connecting_verb
@@ -48,12 +48,7 @@ class _Target(Resource):
         self._timeout = timeout
         self._node: Node | None = None
         if location and is_remote(location):
-            from explorer.text.locations import (  # the other verbs need no sockets
-                name_of,
-                parse_url,
-            )
-
-            self.name = name_of(parse_url(location))
+            self.name = parse_url(location).name
         else:
             self._connect()
 

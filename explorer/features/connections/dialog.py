@@ -7,6 +7,7 @@ from typing import TypeVar
 from PySide6.QtWidgets import QWidget
 
 from engine import CertificateChanged, MessagingError, Node, connect
+from engine.backends import Remote
 from engine.brokers.location import BrokerLocation
 from engine.network.remote import passwords, trust
 from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
@@ -15,7 +16,6 @@ from explorer.features.connections.form import ConnectionForm
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.tasks import Tasks
 from explorer.state.workspace import Workspace
-from explorer.text.locations import Remote
 from explorer.text.wording import counted, duration_text
 from explorer.widgets.basics import button, label
 from explorer.widgets.dialog import Dialog

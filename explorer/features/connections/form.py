@@ -7,16 +7,16 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine import InvalidSetting, MessagingError
-from engine.brokers.location import BrokerLocation, Product
-from engine.network.dialling import DEFAULT_PORT, is_loopback
+from engine.api.backend import Backend, UrlField
+from engine.backends import BACKENDS, SERVED, Remote, parse_url
+from engine.brokers.location import BrokerLocation
+from engine.network.dialling import is_loopback
 from engine.network.remote.location import Location
-from explorer.text.locations import Remote, parse_url
 from explorer.widgets.basics import button, label, panel, row
 from explorer.widgets.dialog import form
 from explorer.widgets.fields import Choice, Switch, Text, Whole
 from explorer.widgets.file_dialogs import ask_for_file
 
-_KINDS = {"QueueScope node": None} | {each.title: each for each in Product}
 _URL_WITH_PASSWORD = re.compile(r"([^/]*//[^:/?@]*):([^/?]*)(@.*)")
 
 
@@ -26,9 +26,9 @@ class ConnectionForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kind = Choice(_KINDS)
+        self.kind = Choice({each.title: each for each in BACKENDS})
         self.host = Text(hint="A name or an address, or paste a URL")
-        self.port = Whole(DEFAULT_PORT, 1, 65535)
+        self.port = Whole(SERVED.ports[0], 1, 65535)
         self.user, self.password = Text(), Text()
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
         self.remember = Switch("Remember the password in the system keyring")
@@ -61,7 +61,7 @@ class ConnectionForm(QWidget):
         self._form.setRowVisible(self.remember, False)
         for name in ("host", "port", "authority"):
             getattr(self, name).setAccessibleName(name.capitalize())
-        self._typed, self._was_near, self._usual_port = "", False, DEFAULT_PORT
+        self._typed, self._was_near, self._usual_port = "", False, self.port.value()
         self._exposed: list[str] = []
         self.host.textEdited.connect(self._notice_paste)
         self.host.editingFinished.connect(self._take_url)
@@ -77,8 +77,8 @@ class ConnectionForm(QWidget):
 
     def fill(self, known: Remote) -> None:
         """Consent is left to the user."""
-        product = known.product if isinstance(known, BrokerLocation) else None
-        self.kind.setCurrentIndex(list(_KINDS.values()).index(product))
+        backend = known.backend if isinstance(known, BrokerLocation) else SERVED
+        self.kind.setCurrentIndex(BACKENDS.index(backend))
         self.host.setText(known.host)
         self.user.setText(known.user)
         if isinstance(known, BrokerLocation):
@@ -97,17 +97,21 @@ class ConnectionForm(QWidget):
         self._take_url()
         if "://" in self._host:
             parse_url(self._host)
-        typed, product = self._as_typed(), self.kind.value()
-        if not (typed.host and (typed.user or product is Product.ACTIVEMQ)):
+        typed = self._as_typed()
+        if not typed.host or (self._backend.needs_user and not typed.user):
             raise InvalidSetting("Enter the host, and your user name there.")
         if re.search(r"[/?#@\s]", typed.host):
             raise InvalidSetting("A host is a name or an address, such as depot.example.")
         if isinstance(typed, Location):
             return Location.parse(typed.url)
-        checked = BrokerLocation.parse(str(typed))
+        checked = BrokerLocation.parse(str(typed), typed.backend)
         if checked.exposed and not checked.consented:
             raise InvalidSetting(f"Nothing was sent. Use TLS, or tick “{self.consent.text()}”.")
         return checked
+
+    @property
+    def _backend(self) -> Backend:
+        return BACKENDS[self.kind.currentIndex()]
 
     @property
     def _host(self) -> str:
@@ -115,12 +119,19 @@ class ConnectionForm(QWidget):
 
     def _as_typed(self) -> Remote:
         user, port, tls = self.user.text().strip(), self.port.value(), self.tls.value()
-        if (product := self.kind.value()) is None:
+        backend = self._backend
+        if not backend.is_broker:
             return Location(user, self._host, port, tls, self.fingerprint.text())
         return BrokerLocation(
-            *(product, user, self._host, port, tls),
-            self.virtual_host.value() if product is Product.RABBITMQ else "/",
-            *(self.web.text().strip(), self.authority.text().strip(), self.consent.value()),
+            backend,
+            user,
+            self._host,
+            port,
+            tls,
+            self.virtual_host.value() if UrlField.VIRTUAL_HOST in backend.fields else "/",
+            self.web.text().strip(),
+            self.authority.text().strip(),
+            self.consent.value(),
         )
 
     def _notice_paste(self, text: str) -> None:
@@ -143,25 +154,26 @@ class ConnectionForm(QWidget):
             self.refused.emit(error)
 
     def _adapt(self) -> None:
-        product, is_near = self.kind.value(), is_loopback(self._host)
-        if is_near != self._was_near or not (product or is_near):
+        backend, is_near = self._backend, is_loopback(self._host)
+        is_tls_optional = backend.is_broker or is_near
+        if is_near != self._was_near or not is_tls_optional:
             self._was_near = is_near
             self.tls.setChecked(not is_near)
-        self.tls.setEnabled(bool(product or is_near))
-        usual = product.ports[self.tls.value()] if product else DEFAULT_PORT
+        self.tls.setEnabled(is_tls_optional)
+        usual = backend.ports[self.tls.value()]
         before, self._usual_port = self._usual_port, usual
         if self.port.value() == before:
             self.port.setValue(usual)
-        for field, applies in (
-            (self.virtual_host, product is Product.RABBITMQ),
-            (self.web, product),
-            (self.fingerprint, not product),
-            (self._authority_row, product),
+        for field, widget in (
+            (UrlField.VIRTUAL_HOST, self.virtual_host),
+            (UrlField.WEB_URL, self.web),
+            (UrlField.FINGERPRINT, self.fingerprint),
+            (UrlField.AUTHORITY, self._authority_row),
         ):
-            self._form.setRowVisible(field, bool(applies))
+            self._form.setRowVisible(widget, field in backend.fields)
         typed = self._as_typed()
         if isinstance(typed, BrokerLocation):
-            self._web_caption.setText(f"{typed.product.option.capitalize()} URL")
+            self._web_caption.setText(f"{typed.web_interface.option.capitalize()} URL")
             self.web.setAccessibleName(self._web_caption.text())
             self.web.setPlaceholderText(typed.web_url if typed.host else "The usual one")
         self._warn(typed)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen
 
+from engine.backends import is_broker, is_remote
 from engine.service.bridges.model import End, State
 from engine.service.bridges.register import Report
-from engine.urls import is_broker, is_remote
 from explorer.features.network.painting import box_at, color, paint_lines, paint_node
 from explorer.text.bridges import TINTS, backlog_text, end_text
 from explorer.widgets import icons

@@ -58,7 +58,7 @@ def test_what_it_lacks_is_refused_with_the_reason(node, orders, tmp_path):
         Capability.TRANSACTIONS: lambda: orders.send("x", transaction=node.transaction()),
     }
     for capability in uses.keys() - node.capabilities:
-        with pytest.raises(Unsupported, match=capability.value):
+        with pytest.raises(Unsupported, match=node.why_not(capability)):
             uses[capability]()
     assert orders.depth() == 0
 

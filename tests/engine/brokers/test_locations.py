@@ -1,9 +1,8 @@
 import pytest
 
 from engine import InvalidAddress, connect
-from engine.brokers.location import BrokerLocation, ConsentNeeded
-
-parse = BrokerLocation.parse
+from engine.backends import parse_url as parse
+from engine.brokers.location import ConsentNeeded
 
 
 @pytest.mark.parametrize(

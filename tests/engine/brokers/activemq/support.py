@@ -10,14 +10,14 @@ from uuid import uuid4
 import stomp
 
 from engine import Message
+from engine.backends import parse_url
 from engine.brokers.access import Login
 from engine.brokers.activemq.driver import ActiveDriver
-from engine.brokers.location import BrokerLocation
 from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 
 def driver_of(url, password=PASSWORD, timeout=30):
-    return ActiveDriver(Login(BrokerLocation.parse(url), password, timeout))
+    return ActiveDriver(Login(parse_url(url), password, timeout))
 
 
 def parcels(driver, *bodies, **headers):
