@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Capability(Enum):
-    """The value says why a node that lacks it cannot."""
+    """Something that not every node can do. The value is the default text of `Node.why_not`."""
 
     HOSTING = "That can be done only on the machine that has the node's file."
     TOPICS = "On a broker, QueueScope works with queues, not with topics."
@@ -13,10 +13,10 @@ class Capability(Enum):
     USERS = "A broker keeps its own users and their rights."
     TRACING = "A broker does not say who holds a message, or what became of it."
     LIVE_LISTS = "A broker does not report single arrivals without handing them over."
-    HARMLESS_LOOKS = "RabbitMQ marks each message that is looked at as redelivered."
-    TRANSACTIONS = "RabbitMQ can commit a transaction in part, so no send takes part in one."
-    DELAYS = "RabbitMQ cannot delay a message."
-    ROUTING = "Only RabbitMQ has virtual hosts and exchanges."
+    HARMLESS_LOOKS = "Looking at a message on this node changes it."
+    TRANSACTIONS = "On this node, no send takes part in a transaction."
+    DELAYS = "This node cannot delay a message."
+    ROUTING = "This node has no virtual hosts or exchanges."
 
 
 OWN_ENGINE = frozenset(Capability) - {Capability.HOSTING, Capability.ROUTING}

@@ -11,7 +11,6 @@ from engine.network.error_names import ERRORS
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame
 
-DEFAULT_PORT = 61613
 PROTOCOL_HEADER = "queuescope-protocol"
 ERROR_HEADER = "queuescope-error"  # one of the names in `ERRORS`
 

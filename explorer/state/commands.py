@@ -44,7 +44,7 @@ class Command:
     def refusal(self, workspace: Workspace) -> str:
         """Why the command cannot run now, in words for the user, or ""."""
         if self.needs and workspace.open_node and not workspace.can(self.needs):
-            return self.needs.value
+            return workspace.open_node.node.why_not(self.needs)
         return self.hindrance(workspace)
 
 

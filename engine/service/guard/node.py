@@ -30,7 +30,7 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
 
 @closed(
     *("check_writable", "list_queues", "list_topics", "find_queues", "exists", "delete_queue"),
-    *("reply", "require", "routing"),
+    *("reply", "require", "why_not", "routing"),
 )
 class GuardedNode(Node):
     location = ""  # where the file lies is no client's business

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from engine import Node
+from engine.api.backend import DEFAULT_PORT
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.verb import verb
 from explorer.home import home
@@ -41,7 +42,6 @@ def serve(
     approved triggers and bridges run meanwhile, and it says when an alert begins and ends.
     """
     from engine.network.certificates import Credentials
-    from engine.network.dialling import DEFAULT_PORT
     from engine.service.host import ServiceHost
     from engine.service.serving import Serving
     from explorer.cli.common.service_log import ServiceLog

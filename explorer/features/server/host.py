@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
-from engine.network.dialling import DEFAULT_PORT
+from engine.api.backend import DEFAULT_PORT
 from engine.service.serving_state import DUTY, Endpoint, served_at
 from engine.service.users import User, Users
 from explorer.home import home

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit, QWidget
 
-from engine.network.dialling import DEFAULT_PORT
+from engine.api.backend import DEFAULT_PORT
 from engine.service.users import User
 from explorer.features.server.snippets import Target, snippets
 from explorer.features.server.trial import lack_text, queue_to_try
