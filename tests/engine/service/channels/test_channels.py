@@ -71,12 +71,12 @@ def test_a_pause_is_told_even_if_the_dialler_ends_before_it_is_stored(pair, monk
     monkeypatch.setattr("engine.service.channels.dialler._FAREWELL_SECONDS", 60)
     head, branch = pair
     head.reaches("branch")
-    (dialler,), approve = branch.channels._dialling._diallers, branch.links.approve
+    (dialler,), approve = branch.channels._pollers[0]._diallers, branch.links.approve
 
     def approve_and_linger(stored):
         approve(stored)
         branch.channels.refresh()
-        assert eventually(lambda: dialler.closed)
+        assert eventually(lambda: dialler.stopping.is_set())
 
     monkeypatch.setattr(branch.links, "approve", approve_and_linger)
     branch.links.change("head", enabled=False)

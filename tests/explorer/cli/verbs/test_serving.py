@@ -47,7 +47,7 @@ def test_what_had_a_receipt_outlasts_the_server(spawn, cli, node, private_home, 
 def test_it_says_each_time_that_an_alert_begins_and_ends(spawn, node, private_home):
     Users(node, private_home).add("app", "secret-word")
     ALERTS.save(node, "deep", Alert(Measure.DEPTH, 2, "orders"))
-    orders = node.open("orders")
+    orders = node.create_queue("orders")
     server = spawn("serve", "--port", "0")
     server.stdout.readline()
     for _ in range(2):
