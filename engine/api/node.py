@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Unpack
 from uuid import UUID
 
 from engine.api import lookup
@@ -17,12 +17,12 @@ from engine.api.resource import Resource
 from engine.api.routing import Routing
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.model.actions import NodeSettings
+from engine.model.actions import NodeSettingChanges, NodeSettings
 from engine.model.activity import Finding, HistoryEntry, Vitals
 from engine.model.capabilities import OWN_ENGINE, Capability
 from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound, Unsupported
-from engine.model.message import Body, Message
-from engine.model.queues import Access, QueueInfo, QueueKind
+from engine.model.message import Body, Headers, Message
+from engine.model.queues import Access, NewQueueSettings, QueueInfo, QueueKind, Settings
 
 
 class Node(Resource):
@@ -37,18 +37,18 @@ class Node(Resource):
     loads_by_itself = True  # if not, a broker's messages are read only by `Queue.load`
 
     @abstractmethod
-    def create_queue(self, address: str, **settings: Any) -> Queue:
+    def create_queue(self, address: str, **settings: Unpack[NewQueueSettings]) -> Queue:
         r"""Makes `orders` or `private$\orders`. The keywords are `QueueSettings`'s fields."""
 
     @abstractmethod
-    def create_topic(self, name: str, **settings: Any) -> Queue: ...
+    def create_topic(self, name: str, **settings: Unpack[Settings]) -> Queue: ...
 
     @abstractmethod
-    def create_temporary_queue(self, **settings: Any) -> Queue:
+    def create_temporary_queue(self, **settings: Unpack[Settings]) -> Queue:
         """A private queue that anyone may send to. It ends when closed, or with this connection."""
 
     @abstractmethod
-    def create_temporary_topic(self, **settings: Any) -> Queue: ...
+    def create_temporary_topic(self, **settings: Unpack[Settings]) -> Queue: ...
 
     @abstractmethod
     def open(
@@ -86,7 +86,7 @@ class Node(Resource):
     def settings(self) -> NodeSettings: ...
 
     @abstractmethod
-    def configure(self, **settings: Any) -> NodeSettings: ...
+    def configure(self, **settings: Unpack[NodeSettingChanges]) -> NodeSettings: ...
 
     @abstractmethod
     def vitals(self) -> dict[str, Vitals]:
@@ -172,7 +172,7 @@ class Node(Resource):
         message: Message | Body = b"",
         *,
         transaction: Transaction | None = None,
-        **headers: Any,
+        **headers: Unpack[Headers],
     ) -> str:
         """Sends to the request's response queue, with the request's id as correlation id."""
         if not request.reply_to:

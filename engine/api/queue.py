@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -21,8 +21,8 @@ from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.activity import Held, Opener, Snapshot
 from engine.model.errors import InvalidMessage, Unsupported
-from engine.model.message import Body, Message
-from engine.model.queues import QueueInfo
+from engine.model.message import Body, Headers, Message
+from engine.model.queues import QueueInfo, Settings
 
 if TYPE_CHECKING:
     from engine.api.node import Node
@@ -51,7 +51,7 @@ class Queue(Resource):
     def info(self) -> QueueInfo: ...
 
     @abstractmethod
-    def configure(self, **settings: Any) -> QueueInfo:
+    def configure(self, **settings: Unpack[Settings]) -> QueueInfo:
         """Changes the named settings. Lowering a quota spares the stored messages."""
 
     @abstractmethod
@@ -136,7 +136,7 @@ class Queue(Resource):
         message: Message | Body = b"",
         *,
         transaction: Transaction | None = None,
-        **headers: Any,
+        **headers: Unpack[Headers],
     ) -> str:
         """Sends a `Message`, or a body with `Message`'s keywords, and returns its id."""
         return self.send_many((as_message(message, headers),), transaction=transaction)[0]
@@ -191,12 +191,17 @@ class Queue(Resource):
         return self.info().depth
 
     def request(
-        self, message: Message | Body = b"", *, timeout: float | None = 30, **headers: Any
+        self,
+        message: Message | Body = b"",
+        *,
+        timeout: float | None = 30,
+        **headers: Unpack[Headers],
     ) -> Message | None:
         """Sends, and waits on a temporary queue for the reply that `Node.reply` makes."""
         check_timeout(timeout)
         with self.node.create_temporary_queue() as replies:
-            asked = as_message(message, headers | {"reply_to": replies.address})
+            headers["reply_to"] = replies.address
+            asked = as_message(message, headers)
             selector = reply_selector(self.send(asked), asked.correlation_id)
             return replies.receive(timeout, selector=selector)
 
@@ -223,11 +228,11 @@ class Queue(Resource):
         return Listener(self, callback, selector, retry_delay)
 
 
-def as_message(message: Message | Body, headers: dict[str, Any]) -> Message:
+def as_message(message: Message | Body, headers: Mapping[str, Any]) -> Message:
     try:
         if not isinstance(message, Message):
             return Message(message, **headers)
-        return Message(**asdict(message) | headers) if headers else message
+        return Message(**asdict(message) | dict(headers)) if headers else message
     except TypeError:
         unknown = min(headers.keys() - set(Message.__struct_fields__), default="body")
         raise InvalidMessage(f"A message has no header “{unknown}”.") from None

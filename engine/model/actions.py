@@ -1,7 +1,7 @@
 """What administrators have done to a node, and how long the Trash lets them take it back."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 from msgspec import Meta, Struct
@@ -35,6 +35,14 @@ class NodeSettings(Struct, frozen=True, omit_defaults=True):
             return msgspec.convert(msgspec.structs.asdict(self) | changes, NodeSettings)
         except msgspec.ValidationError as error:
             raise InvalidSetting(explain(error, NodeSettings)) from None
+
+
+class NodeSettingChanges(TypedDict, total=False):
+    """The fields of `NodeSettings` as keywords, for `Node.configure`."""
+
+    trash_days: float
+    trash_max_bytes: int | None
+    report_queue: str | None
 
 
 class Verb(StrEnum):

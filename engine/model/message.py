@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 from msgspec import DecodeError, Meta, Struct, field
 from msgspec.structs import force_setattr
@@ -64,6 +64,50 @@ class Hop(Struct, frozen=True, array_like=True, gc=False):
     at: float  # when the message came there, by that node's clock
 
 
+class Headers(TypedDict, total=False):
+    """The headers that a sender can set, as keywords. `Message` has their limits and defaults."""
+
+    label: str
+    priority: int
+    properties: dict[str, Any]
+    content_type: str | None
+    correlation_id: str | None
+    type: str | None
+    reply_to: str | None
+    express: bool
+    time_to_live: float | None
+    time_to_reach_queue: float | None
+    delay: float
+    app_specific: int
+    extension: bytes
+    admin_queue: str | None
+    acknowledge: Acknowledge
+    journal: bool
+    dead_letter: bool
+    trace: bool
+    signature: bytes
+
+
+class _AllHeaders(Headers, total=False):
+    """The keywords of `Message`, which include the headers that a node sets."""
+
+    id: str
+    key: int
+    size: int
+    sender: str
+    source: str
+    sent_at: float
+    arrived_at: float
+    delivery_count: int
+    message_class: MessageClass
+    reason: str | None
+    destination: str | None
+    route: tuple[Hop, ...]
+    forwarded_by: str
+    headers_only: bool
+    lacks: str
+
+
 class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
     """A message. The body may be given as bytes, text, a dict, a list or None.
 
@@ -110,7 +154,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     if TYPE_CHECKING:
 
-        def __init__(self, body: Body = b"", **headers: Any) -> None: ...
+        def __init__(self, body: Body = b"", **headers: Unpack[_AllHeaders]) -> None: ...
 
     def __post_init__(self) -> None:
         if self.body.__class__ is not bytes:

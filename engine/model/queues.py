@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from enum import Flag, StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 from uuid import UUID
 
 import msgspec
@@ -86,6 +86,35 @@ class QueueSettings(Struct, frozen=True, omit_defaults=True):
         except UnicodeError:
             raise InvalidSetting("A setting holds text that is not valid Unicode.") from None
         return settings
+
+
+class Settings(TypedDict, total=False):
+    """The fields of `QueueSettings` as keywords, for creating or configuring a queue."""
+
+    label: str
+    type_guid: UUID | str
+    transactional: bool
+    journal: bool
+    journal_max_messages: int | None
+    journal_max_bytes: int | None
+    max_messages: int | None
+    max_bytes: int | None
+    max_deliveries: int | None
+    send_paused: bool
+    receive_paused: bool
+    base_priority: int
+    trace: bool
+    target: str | None
+    selector: str | None
+    require_signature: bool
+    require_encryption: bool
+
+
+class NewQueueSettings(Settings, total=False):
+    """The keywords of `Node.create_queue`. The two that it adds are for RabbitMQ alone."""
+
+    queue_type: str  # classic, quorum or stream
+    arguments: dict[str, Any]
 
 
 class QueueInfo(Struct, frozen=True, gc=False):

@@ -1,6 +1,6 @@
 """Compares a file of definitions with a node, and makes up the difference. Deletes nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,9 +82,11 @@ def apply(node: Node, differences: Sequence[Difference]) -> None:
             elif before is None:
                 _create(node, kind, name, after, undo)
             else:
-                subject = node if kind == "node" else node.open(name)
-                subject.configure(**after)
-                undo.callback(subject.configure, **before)
+                configure: Callable[..., object] = (
+                    node.configure if kind == "node" else node.open(name).configure
+                )
+                configure(**after)
+                undo.callback(configure, **before)
         undo.pop_all()
 
 

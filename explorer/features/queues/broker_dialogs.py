@@ -1,6 +1,7 @@
 """The dialogs for a broker's queue: creating it, reading its traits, and emptying it safely."""
 
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -46,7 +47,7 @@ class NewBrokerQueueDialog(CreationDialog):
     def creator(self) -> Callable[[], Queue]:
         node, name = self.open_node.node, self.name.text()
         limits = {name: field.value() for name, field in self.limits.items()}
-        settings: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
+        settings: dict[str, Any] = {k: v for k, v in limits.items() if v is not None}
         if self._has_settings:
             settings["queue_type"] = self.kind.value()
         return lambda: node.create_queue(name, **settings)

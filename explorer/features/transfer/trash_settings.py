@@ -1,5 +1,7 @@
 """How long, and how much, a node's Trash keeps."""
 
+from typing import Any
+
 from PySide6.QtWidgets import QWidget
 
 from engine import InvalidSetting
@@ -28,9 +30,10 @@ class TrashSettingsDialog(Dialog):
             self.fail(error)
             return
         node, days = self._open_node.node, None if seconds is None else seconds / SECONDS["days"]
+        settings: dict[str, Any] = {"trash_days": days, "trash_max_bytes": size}  # the node checks
         self.set_busy(True)
         self._open_node.changes.run(
-            lambda: node.configure(trash_days=days, trash_max_bytes=size),
+            lambda: node.configure(**settings),
             lambda _: self.accept(),
             self.fail,
             self,
