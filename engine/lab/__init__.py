@@ -1,1 +1,1 @@
-"""Lessons: scripts that are played on scratch nodes."""
+"""The lab's engine: reads lessons, plays them on scratch nodes, and says what to draw."""

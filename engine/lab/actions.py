@@ -1,4 +1,7 @@
-"""All that a lesson, or a user who steps in, can do. Field names are keys of a lesson's file."""
+"""What a lesson, or a user who steps in, can do. A lesson's file calls these deeds.
+
+Tags and field names are keys of that file, so they must not change.
+"""
 
 from typing import Annotated, Literal
 
@@ -23,18 +26,22 @@ Properties = Annotated[dict[OneLine, Property], Meta(max_length=20)]
 
 
 class _Action(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do"):
-    pass
+    """The base of all actions, which the key `do` tells apart."""
 
 
 class ByClient(_Action, frozen=True):
+    """An action of the producer or consumer `who`."""
+
     who: Id
 
 
 class ByConsumer(ByClient, frozen=True):
-    pass
+    """An action that only a consumer can do."""
 
 
 class Send(ByClient, frozen=True, tag="send"):
+    """Sends a message, or a burst of them, to a queue or topic."""
+
     to: Id
     text: Text
     count: Count = 1  # a burst, whose texts are numbered
@@ -54,7 +61,7 @@ class Send(ByClient, frozen=True, tag="send"):
 
 
 class Call(ByClient, frozen=True, tag="call"):
-    """With no queue between the two."""
+    """Calls a consumer directly, with no queue between the two."""
 
     server: Id
     text: Text
@@ -67,24 +74,28 @@ class History(ByClient, frozen=True, tag="history"):
 
 
 class Commit(ByClient, frozen=True, tag="commit"):
-    pass
+    """Commits the client's open transaction."""
 
 
 class Rollback(ByClient, frozen=True, tag="rollback"):
-    pass
+    """Rolls the client's open transaction back."""
 
 
 class Read(ByConsumer, frozen=True):
+    """What `Peek` and `Receive` share: which message they look for."""
+
     reads: Id | None = None  # instead of the consumer's own queue
     selector: Selector | None = None
     answer_to: Text | None = None  # the text of a request that `who` sent
 
 
 class Peek(Read, frozen=True, tag="peek"):
-    pass
+    """Looks at the next message, and leaves it in its queue."""
 
 
 class Receive(Read, frozen=True, tag="receive"):
+    """Takes the next message."""
+
     transaction: bool = False
 
 
@@ -96,45 +107,57 @@ class Forward(ByConsumer, frozen=True, tag="forward"):
 
 
 class Decide(ByConsumer, frozen=True, tag="decide"):
+    """Does one of the consumer's choices, in one transaction."""
+
     choice: OneLine
 
 
 class Start(ByConsumer, frozen=True, tag="start"):
-    pass
+    """Sets a consumer running by itself."""
 
 
 class Stop(ByConsumer, frozen=True, tag="stop"):
-    """It finishes the message in hand first."""
+    """Stops a consumer, which first finishes its current message."""
 
 
 class Crash(ByConsumer, frozen=True, tag="crash"):
-    pass
+    """Ends a consumer in the middle of its work."""
 
 
 class Make(ByConsumer, frozen=True, tag="make"):
+    """Makes a consumer slow or quick, and failing or working. None changes nothing."""
+
     slow: bool | None = None
     failing: bool | None = None
 
 
 class Add(_Action, frozen=True, tag="add"):
-    """One more running consumer, in a free cell."""
+    """Adds a running consumer like another, in a free cell."""
 
     like: Id
 
 
 class Subscribe(_Action, frozen=True, tag="subscribe"):
+    """Makes a subscription that does not exist yet."""
+
     subscription: Id
 
 
 class Cut(_Action, frozen=True, tag="cut"):
+    """Cuts a link, or a node's power."""
+
     what: Id  # a link, or a node for its power
 
 
 class Restore(_Action, frozen=True, tag="restore"):
+    """Mends what was cut."""
+
     what: Id
 
 
 class Wait(_Action, frozen=True, tag="wait"):
+    """Moves the lesson's clock on, while the running consumers work."""
+
     seconds: Seconds
 
 

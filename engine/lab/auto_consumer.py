@@ -14,6 +14,8 @@ PLAIN_ANSWER = "Done"
 
 
 class AutoConsumer(Client):
+    """A client that, while running, takes one message at a time and works on it."""
+
     def __init__(
         self,
         id: str,
@@ -26,12 +28,13 @@ class AutoConsumer(Client):
         self.member = member
         self.state = member.state
         self.is_slow = self.is_failing = False
-        self.due: int | None = None  # when it will be through with the message in hand
+        self.due: int | None = None  # when it will be through with its current message
         self._current: Piece | None = None
         self._consumer: Consumer | None = None
 
     @property
     def is_up(self) -> bool:
+        """Whether it is neither stopped nor on a node without power."""
         return self.state in ("running", "by hand") and self.node not in self._scratch.cut
 
     def held(self) -> list[Piece]:
@@ -47,10 +50,11 @@ class AutoConsumer(Client):
         return bool(self.is_up and queue and queue.peek(selector=self.member.selector))
 
     def answer(self, text: str) -> str:
+        """Its reply to the request with that text."""
         return self.member.answers.get(text, PLAIN_ANSWER)
 
     def take(self) -> None:
-        """Receives the next message, if it is running and has a free hand."""
+        """Receives the next message, if it is running and not busy."""
         if self._current or self.state != "running" or not self.is_up:
             return
         consumer = self._consumer or self._connect()
@@ -65,7 +69,7 @@ class AutoConsumer(Client):
             self._transcript.retract()
 
     def work(self) -> None:
-        """Deals with the message in hand."""
+        """Ends the work on its current message: fails, or replies and acknowledges."""
         if not (self._current and self._consumer):
             return
         message = self._current.message
@@ -99,6 +103,7 @@ class AutoConsumer(Client):
         return made
 
     def _fail(self, how: str) -> None:
+        """Gives its messages back. In auto mode, the current one is lost instead."""
         if self._current and self.member.mode == "auto":
             self._tracker.fly(self.id, None, self._current, Motion.FAILS)
             self._tracker.remarks.append(f"“{self._current.message.text}” is lost.")

@@ -69,11 +69,14 @@ _VALUES = {
 
 
 class Mistake(Exception):
+    """A fault in a lesson's file, with the place where it is."""
+
     def __init__(self, problem: str, place: str = "") -> None:
         super().__init__(f"{place}: {problem}" if place else problem)
 
 
 def converted(data: object, kind: type[T], place: str) -> T:
+    """Converts parsed TOML to `kind`, or raises a `Mistake` in a teacher's words."""
     try:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
@@ -91,7 +94,7 @@ def converted(data: object, kind: type[T], place: str) -> T:
 
 
 def read_members(data: dict[str, Any]) -> Members:
-    """With every title and node filled in."""
+    """Converts and checks a lesson's cast, and fills in every title and node."""
     any_member: Any = Member
     members: Members = {id: converted(each, any_member, f"cast.{id}") for id, each in data.items()}
     if not 1 <= sum(isinstance(each, Node) for each in members.values()) <= MOST_NODES:
@@ -108,6 +111,7 @@ def read_members(data: dict[str, Any]) -> Members:
 
 
 def check_actions(actions: Iterable[Action], members: Members, label: str) -> None:
+    """Raises a `Mistake` for the first action that does not suit the members."""
     for number, action in enumerate(actions, 1):
         place = f"{label} {number}"
         _check_keys(action, members, place)
@@ -127,6 +131,7 @@ def check_actions(actions: Iterable[Action], members: Members, label: str) -> No
 
 
 def check_id(id: str, kinds: tuple[str, ...], members: Members, place: str) -> None:
+    """Raises a `Mistake` unless `id` names a member of one of these kinds."""
     if id not in members:
         similar = get_close_matches(id.lower(), members, 1)
         hint = f"; did you mean “{similar[0]}”?" if similar else "."
@@ -190,7 +195,10 @@ def _is_own_queue(id: str, client: str, members: Members) -> bool:
 
 
 def _home(id: str, members: Members) -> str:
-    """The node of what it belongs to or reads; else the one that it names; else the first."""
+    """The node that a member is on.
+
+    That is the node of what it belongs to or reads; else the one that it names; else the first.
+    """
     member = members[id]
     if not isinstance(member, Placed):
         return id

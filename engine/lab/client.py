@@ -1,4 +1,4 @@
-"""A producer or a consumer, doing one thing at a time as it is told."""
+"""A lesson's producers and consumers, which turn actions into calls to the engine."""
 
 from typing import Any
 
@@ -16,12 +16,20 @@ from engine.model.errors import MessageNotFound, MessagingError
 from engine.model.message import Message
 
 _PLAIN_HEADERS = (
-    *("label", "properties", "express", "time_to_live", "time_to_reach_queue"),
-    *("delay", "journal", "trace"),
+    "label",
+    "properties",
+    "express",
+    "time_to_live",
+    "time_to_reach_queue",
+    "delay",
+    "journal",
+    "trace",
 )
 
 
 class Client:
+    """A producer or consumer that does one action at a time, as it is told."""
+
     def __init__(
         self, id: str, scratch: ScratchNodes, tracker: Tracker, is_checked: bool = False
     ) -> None:
@@ -40,18 +48,20 @@ class Client:
 
     @property
     def is_in_transaction(self) -> bool:
+        """Whether it has something to commit or roll back."""
         return bool(self._transaction and self._transaction.held())
 
     def held(self) -> list[Piece]:
-        """What its transaction has locked or staged."""
+        """The messages that its transaction has locked or staged."""
         return self._held_by(self._transaction)
 
     def send(self, action: Send) -> list[str]:
+        """Sends a message or a burst, and returns the ids."""
         headers, call = self._headers(action), self._transcript.call
-        numbered = [f"{action.text} {n}" for n in range(1, action.count + 1)]
-        drafts = [
-            Message(text, **headers) for text in (numbered if numbered[1:] else [action.text])
-        ]
+        texts = [action.text]
+        if action.count > 1:
+            texts = [f"{action.text} {n}" for n in range(1, action.count + 1)]
+        drafts = [Message(text, **headers) for text in texts]
         try:
             queue, transaction = self._scratch.queue(self.node, action.to), self._within(action)
             if action.count > 1:
@@ -68,12 +78,14 @@ class Client:
             name = self._variable(f"id_{self.sent + 1}")
             self._ids[action.text] = self._transcript.keep(ids[0], name)
         self._note_sent(ids, drafts)
-        for held in queue.held() if action.delay else ():
-            if held.state is HeldState.DELAYED:
-                self._tracker.staged(self.node, held)
+        if action.delay:
+            for held in queue.held():
+                if held.state is HeldState.DELAYED:
+                    self._tracker.staged(self.node, held)
         return ids
 
     def forward(self, action: Forward) -> list[str]:
+        """Sends on the message that it last received, and returns the new id in a list."""
         if self._last is None:
             raise MessageNotFound("Nothing has been received that could be sent on.")
         queue, transaction = self._scratch.queue(self.node, action.to), self._within(action)
@@ -82,6 +94,7 @@ class Client:
         return ids
 
     def read(self, action: Read, member: members.Consumer) -> None:
+        """Peeks or receives. Raises `MessageNotFound` if there is no such message."""
         source = action.reads or member.reads
         queue, call = self._scratch.queue(self.node, source), self._transcript.call
         where = Where(
@@ -108,6 +121,7 @@ class Client:
             self.finish(message)
 
     def history(self, text: str) -> str:
+        """Says in one line what became of the traced message with that text."""
         self._scratch.check_power(self.node)
         entries = self._transcript.call(self._scratch.nodes[self.node].history, self._id_of(text))
         stored = {Step.ARRIVED: f"Stored on node {self.node}"}  # maybe only in an outgoing queue
@@ -118,12 +132,14 @@ class Client:
         return f"“{text}”: {' → '.join(steps) or 'It was not traced'}."
 
     def commit(self) -> None:
+        """Commits its transaction, which finishes the messages received in it."""
         if self._transaction:
             self._transcript.call(self._transaction.commit)
         while self._uncommitted:
             self.finish(self._uncommitted.pop(0))
 
     def roll_back(self) -> None:
+        """Rolls its transaction back, and shows its staged messages as lost."""
         if self._transaction and (held := self._held_by(self._transaction)):
             self._transcript.call(self._transaction.rollback)
             self._uncommitted, self._last = [], None
@@ -138,6 +154,7 @@ class Client:
         self._tracker.watch()
 
     def finish(self, message: Message) -> None:
+        """Counts a message as dealt with."""
         self.done.append(message.text)
         if self._is_checked:
             text = f"{self._transcript.spelling(message)}.text"
@@ -159,9 +176,10 @@ class Client:
         self.sent += len(ids)
         for id, draft in zip(ids, drafts, strict=True):
             self._tracker.sent(self.id, id, draft)
-        for held in self._transaction.held() if self._transaction else ():
-            if held.state is HeldState.STAGED:
-                self._tracker.staged(self.node, held)
+        if self._transaction:
+            for held in self._transaction.held():
+                if held.state is HeldState.STAGED:
+                    self._tracker.staged(self.node, held)
 
     def _within(self, action: Send | Receive | Forward) -> Transaction | None:
         if action.transaction and not self._transaction:
@@ -191,7 +209,7 @@ class Client:
         return self._ids[text]
 
     def _variable(self, name: str) -> str:
-        """Says whose it is, unless this is the only consumer."""
+        """A name for one of its variables, led by its id unless it is the only consumer."""
         members_by_id = self._scratch.members
         is_alone = [
             id for id in members_by_id if isinstance(members_by_id[id], members.Consumer)

@@ -1,4 +1,7 @@
-"""What stands in for the world outside the nodes. A lesson's program shows these as they are."""
+"""Functions that stand in for the world outside the nodes.
+
+A lesson's program shows their source, docstrings included.
+"""
 
 from itertools import permutations
 
@@ -38,7 +41,7 @@ def call(text: str, server_is_up: bool) -> None:
 
 
 def worth(money: str, node: Node, address: str) -> int:
-    """A locked or delayed message counts. A staged one does not count yet."""
+    """Adds up the money in a queue. Locked and delayed messages count, but not staged ones."""
     queue = node.open(address)
     kept = [held.message for held in queue.held() if held.state != "staged"]
     amounts = [m.properties.get(money) for m in [*queue.browse(), *kept]]
@@ -46,7 +49,7 @@ def worth(money: str, node: Node, address: str) -> int:
 
 
 def total(money: str, *nodes: Node) -> int:
-    """Of all messages but the copies in journals."""
+    """Adds up the money in all messages but the copies in journals."""
     return sum(
         worth(money, node, info.address)
         for node in nodes

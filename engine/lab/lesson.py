@@ -34,7 +34,7 @@ class Names(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Question(Struct, frozen=True, forbid_unknown_fields=True):
-    """Asked before its step is played."""
+    """A question for the student, asked before its step is played."""
 
     text: Text
     choices: Annotated[tuple[OneLine, ...], Meta(min_length=2, max_length=5)]
@@ -42,6 +42,8 @@ class Question(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    """One step of a lesson: what is done, what is explained, and what should then be true."""
+
     title: OneLine
     text: Text
     question: Question | None = None
@@ -52,6 +54,8 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Lesson(Struct, frozen=True):
+    """A lesson that has been read and checked."""
+
     name: str
     title: str
     summary: str
@@ -61,11 +65,15 @@ class Lesson(Struct, frozen=True):
     money: str | None = None  # the property that says what a message is worth
 
     def actions(self) -> list[Action]:
+        """The actions of all the steps, in order."""
         return [action for step in self.steps for action in step.actions]
 
 
 class _File(Struct, forbid_unknown_fields=True):
-    """The cast and the steps are converted one by one, so that a mistake can name its own."""
+    """The top level of a lesson's file.
+
+    The cast and the steps are converted one by one, so that a mistake can name its own.
+    """
 
     title: OneLine
     summary: Text
@@ -76,12 +84,15 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def lessons() -> list[Lesson]:
-    """The built-in ones, in teaching order."""
+    """The built-in lessons, in teaching order."""
     return [load(path) for path in sorted(Path(resources.path("lessons")).glob("*.toml"))]
 
 
 def load(path: str | os.PathLike[str]) -> Lesson:
-    """It is named after its file, less a number in front."""
+    """Reads a lesson, or raises `InvalidLesson`.
+
+    It is named after its file, less a number in front.
+    """
     path = Path(path)
     number, _, rest = path.stem.partition("-")
     try:
@@ -110,7 +121,7 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 
 def _cause(error: str, text: str) -> str:
-    """For the mistakes that are hard to see: a word processor's characters, and a broken line."""
+    """A hint for mistakes that are hard to see: a word processor's characters, a broken line."""
     if not (place := re.search(r"line (\d+), column (\d+)", error)):
         return ""
     found = text.split("\n")[int(place[1]) - 1].removesuffix("\r")[int(place[2]) - 1 :][:1]
@@ -136,12 +147,8 @@ def _lesson(name: str, data: dict[str, Any]) -> Lesson:
 
 
 def _step(data: dict[str, Any], place: str, members: Members, money: str | None) -> Step:
-    expect = {
-        id: converted(outcome, Outcome, f"{place}, expect.{id}")
-        for id, outcome in converted(
-            data.pop("expect", {}), dict[str, Any], f"{place}, expect"
-        ).items()
-    }
+    tables = converted(data.pop("expect", {}), dict[str, Any], f"{place}, expect")
+    expect = {id: converted(each, Outcome, f"{place}, expect.{id}") for id, each in tables.items()}
     step = converted(data, Step, place)
     check_actions(step.actions, members, f"{place}, deed")
     for id, outcome in expect.items():
@@ -153,10 +160,11 @@ def _step(data: dict[str, Any], place: str, members: Members, money: str | None)
         raise Mistake("There is no such choice; the first is 0.", f"{place}, question.answer")
     if step.total is not None and not money:
         raise Mistake("The lesson names no property as its money.", f"{place}, total")
-    question = step.question and replace(step.question, text=_flowed(step.question.text))
-    return replace(step, text=_flowed(step.text), question=question, expect=expect)
+    if step.question:
+        step = replace(step, question=replace(step.question, text=_flowed(step.question.text)))
+    return replace(step, text=_flowed(step.text), expect=expect)
 
 
 def _flowed(text: str) -> str:
-    """The file's line breaks are for its own readers."""
+    """The text on one line, since the file's line breaks are for its own readers."""
     return " ".join(text.split())

@@ -14,12 +14,15 @@ _JUMPS = {"1 second": 1, "10 seconds": 10, "1 minute": 60, "1 hour": 3600}
 
 
 class Offer(Struct, frozen=True):
+    """An entry in a figure's menu: an action that the user may choose."""
+
     title: str
     action: Action
     needs_text: bool = False  # of the message to send
 
 
 def offers(lesson: Lesson, simulation: Simulation, id: str | None) -> Iterator[Offer]:
+    """The offers for one figure, or with None those for the stage as a whole."""
     if id is None:
         yield from (Offer(f"Jump {title} ahead", actions.Wait(n)) for title, n in _JUMPS.items())
         return
@@ -82,7 +85,7 @@ def _to_client(lesson: Lesson, simulation: Simulation, id: str) -> Iterator[Offe
 
 def _to_queue(lesson: Lesson, simulation: Simulation, id: str) -> Iterator[Offer]:
     scratch = simulation.scratch
-    for model in [action for action in _sends(lesson) if action.to == id][:1]:
+    if model := next((action for action in _sends(lesson) if action.to == id), None):
         yield from _sending(model, "")
     if isinstance(scratch.members[id], members.Subscription) and id not in scratch.queues:
         yield Offer("Subscribe", actions.Subscribe(id))
@@ -94,7 +97,10 @@ def _to_queue(lesson: Lesson, simulation: Simulation, id: str) -> Iterator[Offer
 
 
 def _sending(model: actions.Send, where: str) -> Iterator[Offer]:
-    """A request stays a request. No properties are copied, so that no money is made."""
+    """Offers to send as `model` does.
+
+    A request stays a request. No properties are copied, so that no money is made.
+    """
     who, to, reply_to = model.who, model.to, model.reply_to
     variants = {
         "a message": actions.Send(who, to, "", reply_to=reply_to),

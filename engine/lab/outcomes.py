@@ -1,4 +1,4 @@
-"""What a step expects, and what the engine says instead."""
+"""What a step expects of queues and consumers, and what was found."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +30,7 @@ OF_CONSUMER: dict[str, tuple[Callable[[list[str]], object], str]] = {
 
 
 class Outcome(Struct, frozen=True, forbid_unknown_fields=True):
-    """Of one queue or consumer, after a step."""
+    """What a step expects of one queue or consumer. None stands for no expectation."""
 
     depth: int | None = None
     locked: int | None = None
@@ -43,22 +43,27 @@ class Outcome(Struct, frozen=True, forbid_unknown_fields=True):
     count: int | None = None
 
     def wanted(self) -> dict[str, Any]:
+        """The expected values, by key."""
         return {key: value for key, value in asdict(self).items() if value is not None}
 
     @staticmethod
     def kinds_for(key: str) -> tuple[str, ...]:
+        """The kinds of member of which that key can be expected."""
         if key in OF_CONSUMER:
             return ("consumer",)
         return ("queue", "subscription", "journal", "deadletter", "outgoing")
 
 
 class Finding(Struct, frozen=True):
+    """One expected value, beside the one that was found."""
+
     subject: str  # such as "orders.depth"
     expected: Any
     found: Any  # None for a subscription that does not exist
 
     @property
     def is_met(self) -> bool:
+        """Whether the two are equal."""
         return bool(self.found == self.expected)
 
     def __str__(self) -> str:

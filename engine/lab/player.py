@@ -22,6 +22,8 @@ __all__ = ["Offer", "Player"]
 
 
 class Player(Resource):
+    """Plays a lesson step by step, goes back, and lets the user step in."""
+
     def __init__(self, lesson: Lesson) -> None:
         self.lesson = lesson
         self._user_actions: dict[int, list[Action]] = defaultdict(list)  # the user's, by position
@@ -34,16 +36,17 @@ class Player(Resource):
 
     @property
     def nodes(self) -> dict[str, Node]:
-        """Going back closes these, and makes new ones."""
+        """The scratch nodes by id. Going back closes these, and makes new ones."""
         return self._simulation.scratch.nodes
 
     @property
     def has_stepped_in(self) -> bool:
-        """If so, misses are only information."""
+        """Whether the user has done an action. If so, misses are only information."""
         return any(self._user_actions.values())
 
     @property
     def misses(self) -> list[str]:
+        """A sentence for each expected outcome that has been missed so far."""
         return [
             f"Step {index + 1} ({self.lesson.steps[index].title}): {finding}."
             for index, findings in enumerate(self.findings)
@@ -55,6 +58,7 @@ class Player(Resource):
         self._simulation.close()
 
     def scene(self) -> Scene:
+        """What the lesson shows now."""
         return self._simulation.scene
 
     def step(self) -> list[Transition]:
@@ -77,7 +81,7 @@ class Player(Resource):
         return transitions
 
     def go_to(self, position: int) -> Scene:
-        """Keeps what the user did before that position, and forgets the rest."""
+        """Jumps to a position. Keeps what the user did before it, and forgets the rest."""
         position = max(0, min(position, len(self.lesson.steps)))
         starts_again = position <= self.position
         if starts_again:
@@ -87,18 +91,19 @@ class Player(Resource):
             self._begin()
         self._simulation.is_shown = False
         while self.position < position:
-            for action in self._user_actions[self.position] if starts_again else ():
-                self._simulation.run(action)
+            if starts_again:
+                for action in self._user_actions[self.position]:
+                    self._simulation.run(action)
             self.step()
         self._simulation.show()
         return self.scene()
 
     def offers(self, figure_id: str | None) -> list[Offer]:
-        """None stands for the stage as a whole."""
+        """What the user may do to a figure now. None stands for the stage as a whole."""
         return list(offers(self.lesson, self._simulation, figure_id))
 
     def act(self, action: Action, text: str | None = None) -> list[Transition]:
-        """Does the deed of an offer."""
+        """Does the action of an offer, with the user's text if it needs one."""
         if text is not None and isinstance(action, Send | Call):
             action = replace(action, text=text)
         self._user_actions[self.position].append(action)
@@ -112,7 +117,7 @@ class Player(Resource):
         return (self._code if position <= self.position else self._scripted_code)[position]
 
     def program(self) -> str:
-        """The whole lesson as its script has it."""
+        """The whole lesson as one Python program, without the user's own actions."""
         spelling = self._simulation.scratch.transcript.spelling
         return program(self.lesson, self._scripted_code, map(spelling, self.nodes.values()))
 
@@ -128,7 +133,7 @@ class Player(Resource):
         self.findings: list[list[Finding]] = []  # of each step that has been played
 
     def _check(self, step: Step) -> Iterator[tuple[str, Finding]]:
-        """Each with the Python that makes the same reading."""
+        """The findings of a step, each with the Python that makes the same reading."""
         scratch = self._simulation.scratch
         for id, outcome in step.expect.items():
             for key, expected in outcome.wanted().items():

@@ -1,4 +1,4 @@
-"""A lesson's pages of Python, made into one program."""
+"""Joins the Python of a lesson's steps into one program."""
 
 import ast
 import inspect
@@ -21,7 +21,10 @@ _HELPERS = {
 
 
 def program(lesson: Lesson, blocks: Sequence[str], nodes: Iterable[str]) -> str:
-    """The first page is the set-up. `nodes` are the variables to close at the end."""
+    """A program that runs by itself, with the imports and helpers that it uses.
+
+    The first block is the set-up. `nodes` are the variables to close at the end.
+    """
     steps = enumerate(zip(lesson.steps, blocks[1:], strict=True), 1)
     parts = [blocks[0], *(f"# {n}. {step.title}\n{block}".strip() for n, (step, block) in steps)]
     parts.append("\n".join([*(f"{node}.close()" for node in nodes), "folder.cleanup()"]))

@@ -8,6 +8,8 @@ from engine.model.message import Message
 
 
 class Role(StrEnum):
+    """How a figure is drawn."""
+
     NODE = "node"  # drawn as a frame around its queues and topics
     QUEUE = "queue"  # also a subscription, a journal, dead letters or an outgoing queue
     TOPIC = "topic"
@@ -29,6 +31,8 @@ class Piece(Struct, frozen=True):
 
 
 class Figure(Struct, frozen=True):
+    """One member of the lesson, as it is to be drawn now."""
+
     id: str
     role: Role
     title: str
@@ -39,16 +43,20 @@ class Figure(Struct, frozen=True):
     is_down: bool = False  # stopped, cut or without power
     caption: str = ""  # such as "slow", "failing" or "balance 1,000"
     pieces: tuple[Piece, ...] = ()  # the first of a queue's in true order; what a consumer holds
-    count: int = 0  # all that a queue holds, or that an actor has sent or finished
+    count: int = 0  # all that a queue holds, or that a client has sent or finished
 
 
 class Scene(Struct, frozen=True):
+    """All that a lesson shows at one moment."""
+
     seconds: float  # on the lesson's clock
     figures: tuple[Figure, ...]
     wires: tuple[tuple[str, str], ...]  # the ways between figures that messages take
 
 
 class Motion(StrEnum):
+    """How a message moves in a flight."""
+
     TRAVELS = "travels"
     LOOKED_AT = "looked at"  # a peek: the message stays
     RETURNS = "returns"  # rolled back
@@ -57,7 +65,7 @@ class Motion(StrEnum):
 
 
 class Flight(Struct, frozen=True):
-    """One event of the engine. A lost message has no target."""
+    """A message on its way between two figures. A lost one has no target."""
 
     source: str
     target: str | None

@@ -14,6 +14,8 @@ _TO_COME = ("staged", "delayed")  # these have no place in the order yet
 
 
 class SceneReader:
+    """Makes a figure of each member, from the state of its queue or client."""
+
     def __init__(
         self,
         scratch: ScratchNodes,
@@ -27,6 +29,7 @@ class SceneReader:
         self._money = money
 
     def scene(self) -> Scene:
+        """The scene as it is now."""
         figures = tuple(filter(None, map(self._figure, self._scratch.members)))
         shown = {figure.id for figure in figures}
         wires = tuple(wire for wire in self._scratch.wiring.wires() if shown.issuperset(wire))
@@ -41,7 +44,9 @@ class SceneReader:
             case members.Link(between=ends):
                 has_choice = any(len(path) > 2 for path in self._scratch.wiring.routes.values())
                 caption = f"cost {member.cost}" if has_choice else ""
-                return Figure(id, Role.LINK, member.title, None, "", "", ends, id in cut, caption)
+                return Figure(
+                    id, Role.LINK, member.title, None, ends=ends, is_down=id in cut, caption=caption
+                )
             case members.Topic(node=node):
                 return Figure(id, Role.TOPIC, member.title, member.at, node, is_down=node in cut)
             case members.Producer():
@@ -62,7 +67,10 @@ class SceneReader:
             member.selector: True,
         }
         return Figure(
-            *(consumer.id, Role.CONSUMER, member.title, member.at),
+            consumer.id,
+            Role.CONSUMER,
+            member.title,
+            member.at,
             is_down=not consumer.is_up,
             caption=", ".join(note for note, holds in notes.items() if note and holds),
             pieces=tuple(piece for piece in consumer.held() if piece.state != "staged"),

@@ -18,6 +18,8 @@ START = 1_800_000_000  # any fixed moment makes runs repeatable
 
 
 class ScratchNodes(Resource):
+    """The real nodes on which a lesson runs, in a folder that closing deletes."""
+
     def __init__(self, lesson: Lesson) -> None:
         self.members = dict(lesson.members)  # consumers may join it
         self.wiring = Wiring(self.members, lesson.actions())
@@ -37,6 +39,7 @@ class ScratchNodes(Resource):
         self._opened.close()
 
     def advance_to(self, seconds: int) -> None:
+        """Moves the clock on, and lets all that falls due happen. It never goes back."""
         if seconds <= self.seconds:
             return
         self.transcript.write(f"now += {seconds - self.seconds}")
@@ -45,19 +48,21 @@ class ScratchNodes(Resource):
             node.ping()  # a write, so that all that is due has happened when it returns
 
     def figure_at(self, node: str, address: str) -> str | None:
+        """The id of the member that shows that queue, if any does."""
         return self._figures.get((node, address))
 
     def check_power(self, node: str) -> None:
+        """Raises `ConnectionLost` if the node's power is cut."""
         if node in self.cut:
             raise ConnectionLost(f"“{self.members[node].title}” has no power.")
 
     def address(self, node: str, id: str) -> str:
-        """Of a queue or topic, as that node spells it."""
+        """The address of a queue or topic, as that node spells it."""
         home = self.wiring.node_of(id)
         return id if home == node else f"{home}\\{id}"
 
     def queue(self, node: str, id: str) -> Queue:
-        """For a queue on another node, the outgoing queue that leads there."""
+        """Member `id` as `node` reaches it: if it is elsewhere, by an outgoing queue."""
         self.check_power(node)
         if self.wiring.node_of(id) != node:
             return self._far_queue(node, id)
@@ -66,12 +71,14 @@ class ScratchNodes(Resource):
         return self.queues[id]
 
     def subscribe(self, id: str) -> None:
+        """Makes the subscription, if `id` is one that does not exist yet."""
         member = self.members[id]
         if isinstance(member, members.Subscription) and id not in self.queues:
             topic, name = self.queue(member.node, member.topic), [id] if member.durable else []
             self._place(id, self.transcript.call(topic.subscribe, *name, selector=member.selector))
 
     def end_if_transient(self, id: str) -> None:
+        """Ends the subscription, if `id` is one that is not durable."""
         member = self.members[id]
         if isinstance(member, members.Subscription) and not member.durable and id in self.queues:
             self.transcript.call(self.queues.pop(id).close)

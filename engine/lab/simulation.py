@@ -1,4 +1,4 @@
-"""One run of a lesson: does each deed, lets the nodes and consumers react, and gathers beats."""
+"""One run of a lesson: does each action, lets the nodes and consumers react, and notes it."""
 
 from msgspec.structs import replace
 
@@ -20,11 +20,13 @@ MOST_ROUNDS = 100  # of work in one wait; a failing consumer would never run out
 
 
 class Simulation(Resource):
+    """A lesson's nodes and clients at work. It knows actions, but not steps."""
+
     def __init__(self, lesson: Lesson) -> None:
         self.scratch = scratch = ScratchNodes(lesson)
         self.clients: dict[str, Client] = {}
         self.consumers: dict[str, AutoConsumer] = {}
-        self.is_shown = True  # without an audience, no scene is read between deeds
+        self.is_shown = True  # while False, no scene is read between actions
         self._tracker = Tracker(scratch)
         self._reader = SceneReader(scratch, self._tracker, self.clients, lesson.money)
         self._transitions: list[Transition] = []
@@ -46,10 +48,14 @@ class Simulation(Resource):
         self.scratch.close()
 
     def show(self) -> None:
+        """Reads the scene, and goes back to doing so after each action."""
         self.is_shown, self.scene = True, self._reader.scene()
 
     def run(self, action: Action) -> list[Transition]:
-        """A refusal is part of the show, and becomes a remark."""
+        """Does an action, and returns the transitions that show it and its effects.
+
+        A refusal by the engine is part of the lesson, and becomes a remark.
+        """
         try:
             self._do(action)
         except MessagingError as refusal:
@@ -104,7 +110,7 @@ class Simulation(Resource):
                 self._wait(self.scratch.seconds + action.seconds)
 
     def _react(self) -> None:
-        """All that takes no time: links carry, and free consumers take."""
+        """Does all that takes no time: links carry, and free consumers take."""
         while True:
             while source := self.scratch.carry():
                 self._tracker.watch(first=source)
@@ -131,7 +137,7 @@ class Simulation(Resource):
         self.scratch.advance_to(until)
 
     def _add_transition(self, only_if_moving: bool = False) -> bool:
-        """Whether any message moved."""
+        """Makes a transition of what has happened. Returns whether any message moved."""
         tracker = self._tracker
         tracker.watch()
         flights, remark = tuple(tracker.flights), " ".join(dict.fromkeys(tracker.remarks))
@@ -143,7 +149,7 @@ class Simulation(Resource):
         return bool(flights)
 
     def _show_publishing(self, action: actions.Send | actions.Forward, ids: list[str]) -> None:
-        """A topic stores nothing, so no watcher sees a message reach it."""
+        """Adds the flights to a topic, which stores nothing that a watcher could see."""
         topic = self.scratch.members[action.to]
         if isinstance(topic, members.Topic) and topic.node == self.clients[action.who].node:
             self._tracker.watch()
@@ -174,7 +180,7 @@ class Simulation(Resource):
         self._tracker.fly(server.id, caller.id, answer, Motion.TRAVELS)
 
     def _decide(self, consumer: AutoConsumer, choice: str) -> None:
-        """All of the choice's deeds, in one transaction."""
+        """Does all the actions of a choice, in one transaction."""
         if not consumer.has_message():
             raise MessageNotFound(f"“{consumer.member.title}” has nothing to decide.")
         try:

@@ -11,7 +11,10 @@ from engine.model.message import Message
 
 
 class Tracker:
-    """An event says where a message arrived but not from where, so this remembers."""
+    """Gathers flights and remarks.
+
+    An event says where a message arrived but not from where, so this remembers where each was.
+    """
 
     def __init__(self, scratch: ScratchNodes) -> None:
         self.flights: list[Flight] = []
@@ -24,25 +27,31 @@ class Tracker:
         self._holders: dict[tuple[str, int], str] = {}
         self._staged: set[tuple[str, str, str]] = set()
         for id, queue in scratch.queues.items():
-            for message in queue.browse() if getattr(scratch.members[id], "holds", ()) else ():
-                self._copies[queue.node.name, message.key] = self._messages[message.id] = message
+            if getattr(scratch.members[id], "holds", ()):
+                for message in queue.browse():
+                    self._copies[queue.node.name, message.key] = message
+                    self._messages[message.id] = message
 
     def close(self) -> None:
+        """Closes its watchers."""
         for watcher in self._watchers.values():
             watcher.close()
 
     def fly(self, source: str, target: str | None, piece: Piece, motion: Motion) -> None:
+        """Adds a flight to the coming transition."""
         self.flights.append(Flight(source, target, piece, motion))
 
     def sent(self, client: str, id: str, draft: Message) -> None:
+        """Notes that a message sets out from that client."""
         self._places[id] = client
         self._messages[id] = replace(draft, id=id)
 
     def message(self, id: str) -> Message:
+        """A message that has been sent or has arrived, with its body."""
         return self._messages[id]
 
     def staged(self, node: str, held: Held) -> None:
-        """No watcher reports a message before its commit, or before it falls due."""
+        """Shows a staged or delayed message reach its queue, which no watcher reports."""
         if (mark := (node, held.queue, held.message.id)) not in self._staged:
             self._staged.add(mark)
             if here := self._scratch.figure_at(node, held.queue):
@@ -50,17 +59,21 @@ class Tracker:
                 self.fly(source, here, self.piece(node, held), Motion.TRAVELS)
 
     def locked(self, client: str, piece: Piece) -> None:
+        """Notes which client holds a message, from where it may return."""
         self._holders[piece.node, piece.message.key] = client
         self._copies[piece.node, piece.message.key] = piece.message
 
     def piece(self, node: str, held: Held) -> Piece:
-        """The engine lists what is held without the bodies."""
+        """A held message as a piece, with the body that the engine's list leaves out."""
         body = self._messages[held.message.id].body
         whole = replace(held.message, body=body, headers_only=False)
         return Piece(node, held.queue, whole, held.state.value)
 
     def watch(self, first: str | None = None) -> None:
-        """After a batch has crossed a link, the node that it left comes `first`."""
+        """Turns the events since the last call into flights.
+
+        After a batch has crossed a link, the node that it left comes `first`.
+        """
         for node in sorted(self._watchers, key=lambda node: node != first):
             while events := self._watchers[node].poll():
                 for event in events:
@@ -96,7 +109,10 @@ class Tracker:
             self.fly(here, None, piece, Motion.FAILS)
 
     def _source(self, here: str | None, message: Message) -> str:
-        """An acknowledgement or a report sets out from the message that it is about."""
+        """The figure from which a message sets out.
+
+        An acknowledgement or a report sets out from the message that it is about.
+        """
         if here and isinstance(member := self._scratch.members[here], Subscription):
             return member.topic
         return self._places.get(message.id) or self._places[message.correlation_id]

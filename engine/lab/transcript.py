@@ -19,6 +19,8 @@ _TAKEN |= {*vars(helpers), *vars(builtins)}
 
 
 class Transcript:
+    """The Python statements of a lesson so far, and the variables that hold their results."""
+
     def __init__(self, ids: Collection[str]) -> None:
         self._ids = ids
         self._statements: list[str] = []
@@ -26,6 +28,7 @@ class Transcript:
         self._spellings: dict[int, tuple[object, str]] = {}
 
     def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls a function and writes the call down, also if the engine refuses it."""
         owner = getattr(function, "__self__", None)
         path = f"{self.spelling(owner)}." if owner else ""
         code = f"{path}{function.__name__}({self.arguments(*args, **kwargs)})"
@@ -43,36 +46,44 @@ class Transcript:
         return self.spell(result, name)
 
     def retract(self) -> None:
-        """For a last call that changed nothing."""
+        """Takes back the last statement, for a call that changed nothing."""
         self._statements.pop()
 
     def write(self, statement: str) -> None:
+        """Adds a statement or a comment."""
         self._statements.append(statement)
 
     def variable(self, name: str, is_id: bool = False) -> str:
-        """The cast's ids have first choice. None of them ends in an underscore."""
+        """A free name for a variable.
+
+        The members' ids have first choice, and none of them ends in an underscore.
+        """
         if name in _TAKEN:
             return f"{name}_"
         return name if is_id or name not in self._ids else f"{name}_"
 
     def spell(self, value: T, code: str) -> T:
+        """Notes the code that stands for a value from now on, and returns the value."""
         self._spellings[id(value)] = (value, code)
         return value
 
     def spelling(self, value: object) -> str:
+        """The code that stands for a value: its variable, or else a literal."""
         return self._spellings[id(value)][1] if id(value) in self._spellings else literal(value)
 
     def arguments(self, /, *args: object, **kwargs: object) -> str:
+        """The code of a call's arguments, without the keywords that are None."""
         named = (f"{key}={self.spelling(v)}" for key, v in kwargs.items() if v is not None)
         return ", ".join([*map(self.spelling, args), *named])
 
     def take_code(self) -> str:
-        """All that was written since the last turn."""
+        """Returns and forgets all that was written since the last call."""
         statements, self._statements = self._statements, []
         return "\n".join(_looped(statements))
 
 
 def literal(value: Any) -> str:
+    """A value as Python source."""
     match value:
         case str():
             return json.dumps(value, ensure_ascii=False)
@@ -86,7 +97,7 @@ def literal(value: Any) -> str:
 
 
 def _looped(statements: list[str]) -> list[str]:
-    """With each run that repeats itself made a loop."""
+    """The statements, with each run that repeats itself made a loop."""
     folded, start = [], 0
     while start < len(statements):
         runs = [(size, _repeats(statements, start, size)) for size in range(1, _LONGEST_LOOP)]

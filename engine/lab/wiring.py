@@ -12,7 +12,7 @@ Routes = dict[tuple[str, str], tuple[str, ...]]  # the nodes on the way, by the 
 
 
 def routes(members_by_id: Members) -> Routes:
-    """By least cost, as real channels choose them."""
+    """The route between each two nodes, by least cost, as real channels choose it."""
     links = [each for each in members_by_id.values() if isinstance(each, members.Link)]
     if not links:
         return {}
@@ -33,17 +33,21 @@ def routes(members_by_id: Members) -> Routes:
 
 
 class Wiring:
+    """Works out from a lesson's members and actions where messages may travel."""
+
     def __init__(self, members_by_id: Members, actions: list[Action]) -> None:
         self._members = members_by_id
         self._actions = actions
         self.routes = routes(members_by_id)
 
     def wires(self) -> list[tuple[str, str]]:
+        """The pairs of figures that messages pass between, each from source to target."""
         ways = [way for id in self._members for way in self._of_member(id)]
         ways += [way for action in self._actions for way in self._of_action(action)]
         return list(dict.fromkeys(ways))
 
     def node_of(self, id: str) -> str:
+        """The id of the node that a member is on. A node is on itself."""
         member = self._members[id]
         return member.node if isinstance(member, members.Placed) else id
 
