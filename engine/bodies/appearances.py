@@ -38,7 +38,7 @@ _WITHOUT_SCHEMA = ("map", "stream", "msgpack", "cbor", "protobuf")
 
 
 class Declared(IntEnum):
-    """How far a content type takes a body from being read as its bytes stand."""
+    """How much decoding a content type calls for before its body can be searched."""
 
     NOTHING = 0
     USUAL_CHARSET = 1  # Windows-1252 or UTF-16, in which a word has spellings
@@ -48,7 +48,7 @@ class Declared(IntEnum):
 
 @lru_cache(maxsize=256)
 def declared(content_type: str | None) -> Declared:
-    """What that content type declares."""
+    """How a body with this content type has to be searched."""
     media_type = (content_type or "").partition(";")[0].strip().lower()
     kinds = [
         kind

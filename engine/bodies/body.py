@@ -24,7 +24,7 @@ _FEWEST_TELLING_BYTES = 24  # a few Chinese characters in UTF-16 may be ASCII by
 
 @dataclass(frozen=True)
 class Choice:
-    """What a user has overridden: the id of a format or a layer, and a charset."""
+    """A user's override of what is detected: the id of a format or a layer, and a charset."""
 
     format: str | None = None
     encoding: str | None = None
@@ -44,6 +44,8 @@ AUTOMATIC = Choice()
 
 @dataclass
 class Body:
+    """A body with its layers taken off and its format known, but its fields not yet read."""
+
     sent: bytes
     inside: Source  # under all the layers
     format: Format = BINARY
@@ -54,11 +56,12 @@ class Body:
 
     @property
     def trail(self) -> list[str]:
+        """The names of its layers from the outside in, and then of its format."""
         return [*(layer.name for layer in self.layers), self.format.name]
 
     @property
     def encoding_title(self) -> str:
-        """Empty unless it is text."""
+        """The name of its encoding as users see it. Empty unless it is text."""
         if not (self.format.is_text and self.inside.data):
             return ""
         encoding = self.inside.encoding
@@ -69,7 +72,11 @@ class Body:
 def unwrap(
     data: bytes, content_type: str | None = None, choice: Choice = AUTOMATIC, whole: bool = True
 ) -> Body:
-    """Unless `whole`, `data` is only the body's start, which gives a quick first look."""
+    """Takes the layers off a body and finds its format.
+
+    Damage goes into `Body.notes`. Unless `whole`, `data` is only the body's start, which gives a
+    quick first look.
+    """
     body = Body(data, Source(data, whole, None, content_type or ""))
     media_type = (content_type or "").partition(";")[0].strip().lower()
     charset, chosen = declared_charset(content_type), KINDS.get(choice.format or "")
@@ -103,6 +110,7 @@ def unwrap(
 
 
 def _sample(source: Source, charset: str | None) -> Source:
+    """The first bytes of a source, with the charset if that is a known one."""
     try:
         codec = charsets.codec_name(charset, source.data) if charset else None
     except LookupError:
@@ -112,6 +120,7 @@ def _sample(source: Source, charset: str | None) -> Source:
 
 
 def _declared(kinds: Sequence[Kind], media_type: str) -> list[Kind]:
+    """The formats or layers that claim this media type."""
     return [
         kind for kind in kinds if any(fnmatchcase(media_type, each) for each in kind.media_types)
     ]
@@ -120,6 +129,7 @@ def _declared(kinds: Sequence[Kind], media_type: str) -> list[Kind]:
 def _next_layer(
     sample: Source, media_type: str, chosen: Format | Layer | None, taken: list[Layer]
 ) -> Layer | None:
+    """The layer to take off next, or None if the sample is the content itself."""
     if isinstance(chosen, Layer) and not taken:
         return chosen
     # A format with no signature finds nearly anything possible, even a gzip stream.
@@ -134,6 +144,7 @@ def _next_layer(
 
 
 def _format(sample: Source, media_type: str, body: Body) -> Format:
+    """Picks the format. If the content type contradicts it, the body gets a note."""
     if not sample.data:
         return TEXT
     declared = _declared(FORMATS, media_type)

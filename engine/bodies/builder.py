@@ -30,23 +30,27 @@ class Builder:
 
     @property
     def depth(self) -> int:
+        """How many branches are open."""
         return len(self._open) - 1
 
     def text(self, name: Name, value: str, kind: str = "string") -> int:
+        """Adds a string."""
         return self.add(name, value, kind, Shape.TEXT)
 
     def number(self, name: Name, value: str, kind: str = "number") -> int:
+        """Adds a number. It is given as text, so that no digit is lost."""
         return self.add(name, value, kind, Shape.NUMBER)
 
     def word(self, name: Name, value: str, kind: str) -> int:
+        """Adds a value that is neither a string nor a number, such as true, null or a date."""
         return self.add(name, value, kind, Shape.WORD)
 
     def reference(self, name: Name, target: int) -> int:
-        """For an object that was met before, as in a cycle."""
+        """Adds a link to the earlier field `target`, for an object met again, as in a cycle."""
         return self.add(name, self.tree.path_text(target), self._kinds[target], Shape.REFERENCE)
 
     def open(self, name: Name, kind: str, shape: Shape = Shape.MAP) -> int:
-        """What is added from now on goes into this branch, until `close`."""
+        """Adds a branch. What is added from now on goes into it, until `close`."""
         if len(self._open) > MAX_DECODED_DEPTH + (shape is Shape.ELEMENT):  # the document's level
             raise PastLimit(f"it is nested more than {MAX_DECODED_DEPTH} levels deep")
         field = self.add(name, "", kind, shape)
@@ -56,18 +60,22 @@ class Builder:
         return field
 
     def close(self) -> None:
+        """Ends the branch that was opened last."""
         self._counts.pop()
         self.tree.ends[self._open.pop()] = len(self._names)
 
     def value(self, name: Name, value: Any, kind: str | None = None) -> int:
-        """A value as a library gives it, with all that it holds."""
+        """Adds a Python value, and works out its text and kind. A dict or list becomes a branch."""
         if isinstance(value, Mapping | list | tuple | set | frozenset):
             return self._collection(name, value, kind)
         text, usual_kind, shape = scalar(value)
         return self.add(name, text, kind or usual_kind, shape)
 
     def table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[int]]) -> None:
-        """Names a table of fields. Without one, tables are found by the tree's shape."""
+        """Declares a table, whose rows are field numbers with `TOP` for an empty cell.
+
+        Few readers need this: if none is declared, tables are found by the tree's shape.
+        """
         cells = array("i")
         for row in rows:
             cells.extend(row)
@@ -77,6 +85,7 @@ class Builder:
             self.tree.tables.append(Records(name, columns, cells))
 
     def add(self, name: Name, value: str, kind: str, shape: Shape) -> int:
+        """Adds a field of any shape. Raises `PastLimit` if the tree would grow too large."""
         field, tree, parent = len(self._names), self.tree, self._open[-1]
         if name is None:
             name = ROOT_NAME if parent == TOP else str(self._counts[-1])
@@ -95,7 +104,7 @@ class Builder:
         return field
 
     def finish(self) -> Tree:
-        """Closes whatever a reader that stopped has left open."""
+        """Closes the branches that are still open, and returns the tree."""
         while self.depth:
             self.close()
         return self.tree

@@ -19,12 +19,15 @@ _MOST_OUTLINED_LATER = 3000  # fields, whose text is made in a few ms when it is
 
 @dataclass
 class Contents:
+    """What parsing a body gave: its fields, its text, and why the reader stopped, if it did."""
+
     tree: Tree
     readable: str | None = None  # unless the bytes are the text, or it is a short outline
     problem: str = ""
 
 
 def parse(body: Body, only_fields: bool = False) -> Contents:
+    """Reads a body's fields. With `only_fields`, it finds no tables and makes no text."""
     builder, source, problem = Builder(), parsed_part(body.inside), ""
     _copy(body.headers, TOP, builder)
     try:
@@ -51,7 +54,7 @@ def parse(body: Body, only_fields: bool = False) -> Contents:
 
 
 def parse_aside(body: Body) -> Work[Contents]:
-    """As `parse`, but the reading of a large body can be ended, and stalls no other thread."""
+    """As `parse`, but a large body is read in a child process, which can be ended."""
     if len(body.inside.data) <= _LARGEST_NEARBY_BYTES or not body.format.read:
         return parse(body)
     return (yield from apart(parse, replace(body, sent=b"", inside=parsed_part(body.inside))))
@@ -63,6 +66,7 @@ def preface(body: Body) -> str:
 
 
 def parsed_part(source: Source) -> Source:
+    """The start of a source, up to the limit of what is parsed."""
     if len(source.data) <= MAX_PARSED_BYTES:
         return source
     return replace(source, data=source.data[:MAX_PARSED_BYTES], whole=False)
@@ -76,6 +80,7 @@ def _read(read: Reader, source: Source, builder: Builder) -> None:
 
 
 def _copy(tree: Tree, parent: int, builder: Builder) -> None:
+    """Adds everything below `parent` to the builder."""
     for field in tree.children(parent):
         name, kind, shape = tree.names[field], tree.kinds[field], tree.shape(field)
         if shape.is_branch:

@@ -1,4 +1,4 @@
-"""Two bodies, line beside line."""
+"""Compares two bodies line by line."""
 
 import re
 from dataclasses import replace
@@ -20,18 +20,21 @@ _LINE = re.compile(r"[^\n]{1,1000}\n?|\n")
 
 
 class Pair(NamedTuple):
-    """None stands where a side has no such line."""
+    """Two lines that are shown side by side. None stands where a side has no such line."""
 
     left: str | None
     right: str | None
 
 
 class Difference(NamedTuple):
+    """The aligned lines of two bodies, and a sentence that says how they differ."""
+
     pairs: list[Pair]
     verdict: str
 
 
 def compare(left: Body, right: Body) -> Work[Difference]:
+    """Compares two bodies. Of long ones, only the part around the first difference is aligned."""
     if left.sent == right.sent:
         verdict = "The bodies are the same, byte for byte."
     elif left.inside.data == right.inside.data:
@@ -51,6 +54,7 @@ def compare(left: Body, right: Body) -> Work[Difference]:
 
 
 def first_difference(left: bytes, right: bytes) -> int:
+    """The offset of the first byte that differs, or else the length of the shorter."""
     for start in range(0, min(len(left), len(right)), _STEP_BYTES):
         ours, theirs = left[start : start + _STEP_BYTES], right[start : start + _STEP_BYTES]
         if ours != theirs:
@@ -59,11 +63,13 @@ def first_difference(left: bytes, right: bytes) -> int:
 
 
 def common_start(left: str | bytes, right: str | bytes) -> int:
+    """The length of the prefix that both share."""
     unequal = (at for at, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(unequal, min(len(left), len(right)))
 
 
 def align(left: list[str], right: list[str]) -> list[Pair]:
+    """Pairs the lines so that equal ones stand side by side."""
     pairs: list[Pair] = []
     for _, start, end, other_start, other_end in SequenceMatcher(None, left, right).get_opcodes():
         pairs += map(Pair._make, zip_longest(left[start:end], right[other_start:other_end]))
@@ -78,7 +84,7 @@ def _part(body: Body, start: int) -> Body:
 
 
 def _pairs(start: int, left: Body, right: Body) -> list[Pair]:
-    """By the most readable view in which they differ, so that no difference is hidden."""
+    """Aligns the most readable view in which the bodies differ, so no difference is hidden."""
     for view in (View.TREE, View.TEXT):
         ours, theirs = _text(left, view), _text(right, view)
         comparable = ours is not None and theirs is not None
@@ -90,6 +96,7 @@ def _pairs(start: int, left: Body, right: Body) -> list[Pair]:
 
 
 def _text(body: Body, view: View) -> str | None:
+    """The text of one view of a body, or None if it has no such view."""
     if view is View.TEXT:
         return "".join(Reading(body).pages(indented=False)) if body.format.is_text else None
     readable = body.inside.whole and body.format.view not in (View.HEX, View.IMAGE)

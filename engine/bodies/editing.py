@@ -1,4 +1,4 @@
-"""From a body to text that an editor can hold, and back. What is not edited keeps its bytes."""
+"""Turns a body into text for an editor, and back. What is not edited keeps its bytes."""
 
 import re
 from bisect import bisect_left
@@ -27,13 +27,13 @@ _SPARE_SIGNS = (range(0x2460, 0x2800), range(0xF0000, 0x110000))
 
 
 def is_text(body: Body) -> bool:
-    """Stray bytes in what was sent as text are just what someone may want to mend."""
+    """Whether a body is edited as text. So is one sent as text that has stray bytes to mend."""
     sent_as_text = Message(content_type=body.inside.content_type).kind is BodyKind.TEXT
     return body.format.is_text or (body.format is BINARY and sent_as_text)
 
 
 def obstacle(body: Body) -> str:
-    """Why it cannot be edited as text. Empty if it can."""
+    """Why a body cannot be edited as text. Empty if it can."""
     if body.damaged:
         return " ".join(body.notes)
     if not is_text(body):
@@ -46,7 +46,7 @@ def obstacle(body: Body) -> str:
 
 
 def rewrapped(body: Body, inside: bytes) -> bytes:
-    """`inside`, in the body's layers."""
+    """Wraps `inside` in the body's layers."""
     if inside == body.inside.data and not body.damaged:
         return body.sent  # compressing it again might give other bytes
     outsides = [body.sent]
@@ -67,7 +67,10 @@ def replaced(body: Body, old: str, new: str) -> bytes | None:
 
 
 class EditableText:
-    """In `text`, every line ends in LF, and signs stand in for what cannot be typed."""
+    """A body's text as an editor holds it.
+
+    In `text`, every line ends in LF, and signs stand in for what cannot be typed.
+    """
 
     def __init__(self, body: Body) -> None:
         self._body = body
@@ -83,7 +86,10 @@ class EditableText:
         self._pairs = [found.start() - before for before, found in pairs]  # their places in `text`
 
     def body_with(self, typed: str) -> bytes:
-        """The whole body, in its layers. A new line ends as most of the others do."""
+        """The whole body, in its layers, with the text as it was typed.
+
+        A new line ends as most of the others do.
+        """
         is_uniform = len(self.line_ends) < 2 and self._encoded.is_canonical
         edits = [single_edit(self.text, typed)] if is_uniform else small_edits(self.text, typed)
         back = str.maketrans(self.stand_ins | {"\n": [*self.line_ends, "\n"][0]})
@@ -91,6 +97,7 @@ class EditableText:
         return rewrapped(self._body, self._encoded.spliced(real))
 
     def _place(self, shown: int) -> int:
+        """Turns an offset in `text` into one in the real text."""
         return self._start + shown + bisect_left(self._pairs, shown)
 
 
@@ -100,7 +107,10 @@ def is_typable(text: str) -> bool:
 
 
 def _stand_ins(text: str) -> dict[str, str]:
-    """Each has a sign that the text does not use, so it can be moved and copied like any other."""
+    """Maps a visible sign to each character that cannot be typed.
+
+    The text does not use these signs, so they can be moved and copied like any other.
+    """
     used, signs = set(text), {}
     spare = (sign for sign in map(chr, chain(*_SPARE_SIGNS)) if sign not in used)
     for character in dict.fromkeys(_UNTYPABLE.findall(text)):

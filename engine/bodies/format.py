@@ -17,12 +17,16 @@ _NOT_TEXT = re.compile("[\x02-\x08\x0e-\x1a\x80-\x84\x86-\x9f\udc00-\udcff]")
 
 
 class Match(IntEnum):
+    """How well a body's first bytes fit a format or a layer."""
+
     NO = 0  # the bytes contradict it
     POSSIBLE = 1  # enough if the content type, or the user, says so
     SURE = 2
 
 
 class View(StrEnum):
+    """A way in which the inspector shows a body."""
+
     TEXT = "text"
     TREE = "tree"
     TABLE = "table"
@@ -43,7 +47,7 @@ class Syntax(StrEnum):
 
 @dataclass
 class Source:
-    """The bytes that are being looked at. Unless `whole`, more of them follow."""
+    """The bytes that a format or a layer is given. Unless `whole`, more of them follow."""
 
     data: bytes
     whole: bool = True
@@ -52,16 +56,18 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
+        """The codec that was declared or chosen, or else the one that is detected."""
         return self.charset or detect(self.data, self.whole)
 
     @cached_property
     def text(self) -> str:
-        """Without a byte-order mark."""
+        """The bytes as text, without a byte-order mark. It never raises: see `text.charsets`."""
         text = charsets.decoder(self.encoding).decode(self.data, self.whole)
         return text.removeprefix(charsets.BOM)
 
     @cached_property
     def is_text(self) -> bool:
+        """Whether the bytes look like text."""
         text = self.text.rstrip("\0")  # C programs often send the terminator
         return bool(text) and "\0" not in text and len(_NOT_TEXT.findall(text)) * 16 <= len(text)
 
@@ -70,10 +76,12 @@ Reader = Callable[[Source, Builder], None]
 
 
 class _Registered:
+    """A format or layer that is pickled by its id, since its functions may not be."""
+
     id: str
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Another process finds it by its id."""
+        """Lets another process look it up in the registry."""
         return _registered, (self.id,)
 
 
@@ -99,6 +107,8 @@ class Format(_Registered):
 
 
 class Unwrapped(NamedTuple):
+    """What was inside a layer, and why not all of it could be read."""
+
     data: bytes  # all that could be read
     problem: Damaged | None = None
     charset: str | None = None  # what a header says of the text behind it
@@ -106,7 +116,11 @@ class Unwrapped(NamedTuple):
 
 @dataclass(frozen=True)
 class Layer(_Registered):
-    """`unwrap` adds a header's fields to the builder. `wrap` puts new bytes in the old wrapping."""
+    """A wrapping around a body, such as gzip, base64 or a header.
+
+    `sniff` is as for a `Format`. `unwrap` returns what is inside, and adds a header's fields to the
+    builder; it returns a problem rather than raising it. `wrap` puts new bytes in the old wrapping.
+    """
 
     id: str
     name: str

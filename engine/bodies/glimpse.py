@@ -1,4 +1,4 @@
-"""The start of a body, for one line of a list."""
+"""Previews a body in one line, for a list of messages."""
 
 import codecs
 from contextlib import suppress
@@ -15,7 +15,7 @@ _CHARACTERS = 200
 
 
 def plain_glimpse(message: Message) -> str | None:
-    """None unless the body is plainly text. It takes microseconds."""
+    """A preview that takes microseconds, or None unless the body is plainly text."""
     with suppress(ValueError, LookupError):
         if codecs.lookup(charset := message.charset).name.startswith("utf-16"):
             return None  # in the wrong byte order, or wrongly declared, it would pass for Chinese
@@ -29,6 +29,7 @@ def plain_glimpse(message: Message) -> str | None:
 
 
 def glimpse(message: Message, choice: Choice = AUTOMATIC) -> str:
+    """A preview of any body: the start of its text, of its fields, or of its bytes in hex."""
     data = message.body[:SAMPLE_BYTES]
     body = unwrap(data, message.body_type, choice, whole=len(data) == len(message.body))
     inside = body.inside

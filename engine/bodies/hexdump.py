@@ -14,6 +14,8 @@ _PRINTABLE = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256)
 
 
 class HexPages(Pages):
+    """The hex dump of some bytes, in pages."""
+
     def __init__(self, data: bytes, row_bytes: int = 16, first_offset: int = 0) -> None:
         super().__init__(len(data) * (PAGE_SIZE // _PAGE_BYTES))
         self.data = data
@@ -23,12 +25,12 @@ class HexPages(Pages):
         self.row_width = _OFFSET_WIDTH + self._digits_width + 2 + row_bytes + 1
 
     def spots(self, offset: int, length: int = 1) -> Found:
-        """Around the digits of those bytes."""
+        """Where the digits of `length` bytes from `offset` start and end."""
         last = self._spot(offset + length - 1)
         return self._spot(offset), Spot(last.page, last.offset + 2)
 
     def offset(self, spot: Spot) -> int:
-        """Of the first byte whose digits do not begin before the spot."""
+        """The offset of the first byte whose digits do not begin before this position."""
         row, column = divmod(spot.offset, self.row_width)
         passed = sum(self._spot(each).offset < column for each in range(self.row_bytes))
         return spot.page * _PAGE_BYTES + row * self.row_bytes + passed

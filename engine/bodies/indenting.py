@@ -17,14 +17,17 @@ _BREAKS = ["\n" + "  " * depth for depth in range(MAX_DECODED_DEPTH + 1)]
 
 
 class Nesting(NamedTuple):
-    """Where a piece begins."""
+    """The state of a JSON text where a piece begins: how deep, and whether within a string."""
 
     depth: int = 0
     in_string: bool = False
     escaped: bool = False
 
     def after(self, piece: str) -> "Nesting":
-        """Many times as fast as `indent`, so that the end of a long text is soon reached."""
+        """The state at the end of `piece`.
+
+        It is many times as fast as `indent`, so the end of a long text is soon reached.
+        """
         if not piece:
             return self
         marks = piece[self.escaped :].encode(errors="surrogatepass")
@@ -39,6 +42,7 @@ class Nesting(NamedTuple):
 
 
 def indent(piece: str, start: Nesting) -> str:
+    """Indents one piece of a JSON text, which begins in the state `start`."""
     depth, skipped = start.depth, 0
     if start.in_string and (end := _STRING_END.match(piece, start.escaped)):
         skipped = end.end()

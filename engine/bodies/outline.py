@@ -9,13 +9,13 @@ _EVIDENT_KINDS = frozenset({"", "string", "number", "integer", "boolean", "null"
 
 
 def outline(tree: Tree, top: int = TOP) -> str:
-    """All of the tree, or one field with what it holds."""
+    """The whole tree, or the field `top` with what it holds, as indented lines."""
     fields = tree.children(TOP) if top == TOP else [top]
     return "\n".join(line for field in fields for line in _lines(tree, field, ""))
 
 
 def summary(tree: Tree, field: int) -> str:
-    """A field's value for one cell."""
+    """A field's value in one line. A branch shows its first few children."""
     shape = tree.shapes[field]
     if shape < Shape.MAP:
         return "→ " * (shape == Shape.REFERENCE) + tree.values[field]

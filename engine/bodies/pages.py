@@ -16,6 +16,8 @@ _PIECES_AT_A_TIME = 256
 
 
 class Spot(NamedTuple):
+    """A place in a paged text: a page's number, and a character's offset in that page."""
+
     page: int
     offset: int
 
@@ -24,7 +26,11 @@ Found = tuple[Spot, Spot]
 
 
 class Pages:
-    """Joined, the pages are the text. One ends with a line where it can. Safe between threads."""
+    """A long text in pages that are made on demand. It is safe to share between threads.
+
+    A subclass supplies pieces of a fixed size. A page is a piece, shifted so that it ends with a
+    line where it can. Joined, the pages are the text.
+    """
 
     def __init__(self, size: int) -> None:
         self.count = max(1, -(-size // PAGE_SIZE))
@@ -35,7 +41,7 @@ class Pages:
 
     @property
     def ready(self) -> int:
-        """How many pages come at once. The later ones wait for `prepare`."""
+        """How many pages can be had without delay. The later ones wait for `prepare`."""
         return self.count
 
     def prepare(self) -> Iterator[None]:
@@ -43,19 +49,24 @@ class Pages:
         return iter(())
 
     def page(self, number: int) -> str:
+        """The text of one page, counted from 0."""
         piece = self._kept_piece(number)
         before = self._kept_piece(number - 1) if number else ""
         end = len(piece) if number == self.count - 1 else _line_end(piece)
         return before[_line_end(before) :] + piece[:end]
 
     def between(self, start: Spot, end: Spot) -> str:
+        """The text from `start` up to `end`."""
         texts = [self.page(number) for number in range(start.page, end.page + 1)]
         texts[-1] = texts[-1][: end.offset]
         texts[0] = texts[0][start.offset :]
         return "".join(texts)
 
     def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
-        """Goes once round from `start`, in any letter case. Gives None now and then while busy."""
+        """Yields the next match from `start`, in any letter case, wrapping round once.
+
+        While it is busy it yields None now and then, so that the caller can stop it.
+        """
         phrase = Phrase(words)
         parts = [Phrase(each) for each in re.split(r"[][{}:,\s]+", words) if each]
         for turn in range(self.count + 1):
@@ -94,7 +105,7 @@ def _line_end(piece: str) -> int:
 
 
 class MadePages(Pages):
-    """Of a text that exists in one piece."""
+    """The pages of a string that is already in memory."""
 
     def __init__(self, text: str) -> None:
         super().__init__(len(text))
@@ -105,7 +116,7 @@ class MadePages(Pages):
 
 
 class SourcePages(Pages):
-    """Of bytes that are text. A quick pass notes the decoder's state at the start of each piece."""
+    """The pages of encoded text. A quick pass notes the decoder's state at each piece."""
 
     def __init__(self, source: Source, indented: bool = False, preface: str = "") -> None:
         super().__init__(len(source.data))
@@ -132,7 +143,7 @@ class SourcePages(Pages):
         return text if number else self._preface + text
 
     def _may_hold(self, number: int, parts: list[Phrase]) -> bool:
-        """Spares the indenting of pages that lack one of the words."""
+        """Whether a page is worth searching. It spares indenting those that lack a word."""
         if not (self._indented and number > 1):
             return True
         around = range(number - 1, min(number + 2, self.count))

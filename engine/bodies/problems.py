@@ -1,8 +1,12 @@
-"""Why a reader stops. What it has read by then is kept and shown."""
+"""The errors with which a reader stops. What it has read by then is kept and shown."""
 
 
 class Damaged(Exception):
-    """`why` is a clause, such as "the type code 0x7f is unknown". `where` is a byte or a place."""
+    """The bytes break the rules of their format.
+
+    `why` is a clause, such as "the type code 0x7f is unknown". `where` is a byte's offset, or a
+    place such as "line 3".
+    """
 
     def __init__(self, why: str, where: int | str | None = None) -> None:
         super().__init__(why, where)
@@ -10,6 +14,7 @@ class Damaged(Exception):
         self.where = where
 
     def sentence(self, what: str) -> str:
+        """The problem as users read it. `what` names the format or the layer."""
         place = f"byte {self.where:,}" if isinstance(self.where, int) else self.where
         return f"Reading the {what} stopped{f' at {place}' if place else ''}: {self.why}."
 

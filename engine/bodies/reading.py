@@ -13,21 +13,25 @@ from engine.model.limits import MAX_PARSED_BYTES
 
 @dataclass(frozen=True)
 class Reading:
+    """An unwrapped body together with its fields, ready to be shown."""
+
     body: Body
     contents: Contents | None = None  # None until the fields are read
 
     @property
     def tree(self) -> Tree:
+        """Its fields. Until they are read, only those of its layers' headers."""
         return self.contents.tree if self.contents else self.body.headers
 
     @property
     def notes(self) -> list[str]:
+        """Sentences about whatever is damaged, doubtful or left unread."""
         problem = self.contents.problem if self.contents else ""
         return [*self.body.notes, *filter(None, [problem])]
 
     @property
     def views(self) -> list[View]:
-        """Those that have something to show, or may have once the fields are read."""
+        """The views that have something to show, or may have once the fields are read."""
         format, awaited = self.body.format, bool(self.body.format.read and not self.contents)
         offered = {
             View.TEXT: format.is_text or awaited or len(self.tree),
@@ -40,6 +44,7 @@ class Reading:
 
     @property
     def first_view(self) -> View:
+        """The view to open it in."""
         wanted = View.TEXT if is_long_text(self.body) else self.body.format.view
         # Headers in front of bytes, or one value that a tree would cut short.
         if (wanted is View.HEX and len(self.tree)) or (wanted is View.TREE and len(self.tree) == 1):
@@ -47,6 +52,7 @@ class Reading:
         return wanted if wanted in self.views else self.views[0]
 
     def pages(self, indented: bool = True) -> Pages:
+        """What the text view shows: the body's own text, or else an outline of its fields."""
         body, made = self.body, self.contents and self.contents.readable
         if body.format.is_text and not (indented and made):
             is_json = body.format.syntax is Syntax.JSON
@@ -55,10 +61,11 @@ class Reading:
 
 
 def is_long_text(body: Body) -> bool:
-    """Such a body is shown through a moving window, and its fields are read only on request."""
+    """Whether it is a text so long that its fields are read only on request."""
     return body.format.is_text and len(body.inside.data) > MAX_PARSED_BYTES
 
 
 def read(data: bytes, content_type: str | None = None, choice: Choice = AUTOMATIC) -> Reading:
+    """Unwraps and parses a body. A very long text is only unwrapped."""
     body = unwrap(data, content_type, choice)
     return Reading(body, None if is_long_text(body) else parse(body))

@@ -12,7 +12,7 @@ _MOST_CELLS = 4_000_000
 
 
 def find_tables(tree: Tree) -> list[Records]:
-    """The largest first. What lies within one table's rows makes no table of its own."""
+    """The tables in a tree, largest first. What lies within a table's rows makes no other."""
     tables: list[Records] = []
     waiting = [each for each in tree.children(TOP) if tree.names[each] == ROOT_NAME]
     for parent in waiting:
@@ -29,7 +29,7 @@ def find_tables(tree: Tree) -> list[Records]:
 
 
 def tabulate(tree: Tree, name: str, rows: list[int]) -> Records | None:
-    """A column for each field that any of the rows has."""
+    """A table with a column for each field of any row. None if it has none, or too many."""
     rows_of_cells = [dict(_cells(tree, row, "")) for row in rows]
     columns = list({column: None for cells in rows_of_cells for column in cells})
     if not 0 < len(columns) <= min(_MOST_COLUMNS, _MOST_CELLS // len(rows)):
@@ -39,6 +39,7 @@ def tabulate(tree: Tree, name: str, rows: list[int]) -> Records | None:
 
 
 def _runs(tree: Tree, parent: int) -> list[tuple[str, list[int]]]:
+    """The groups of children that may be the rows of a table, each with its name."""
     children = list(tree.children(parent))
     branches = [each for each in children if tree.shapes[each] >= Shape.MAP]
     if tree.shapes[parent] == Shape.LIST and len(branches) == len(children):
@@ -54,7 +55,10 @@ def _runs(tree: Tree, parent: int) -> list[tuple[str, list[int]]]:
 
 
 def _cells(tree: Tree, row: int, prefix: str) -> Iterator[tuple[tuple[str, int], int]]:
-    """A record within a record is spread out. A name that repeats gets a column each time."""
+    """A row's fields by column.
+
+    A record within a record is spread out. A name that repeats gets a column each time.
+    """
     seen: dict[str, int] = {}
     for field in tree.children(row):
         name = prefix + tree.names[field]

@@ -1,4 +1,4 @@
-"""Every layer and format. Among those that are sure of a body, the first wins."""
+"""Lists every layer and format. Among those that are sure of a body, the first wins."""
 
 from engine.bodies.format import Format, Layer
 from engine.bodies.formats import (

@@ -23,6 +23,7 @@ SortKey = tuple[int, Decimal, str]
 
 
 def sorted_rows(tree: Tree, table: Records, column: int, descending: bool) -> Work["array[int]"]:
+    """A table's row numbers, sorted by one column. A long one is sorted in a child process."""
     fields = table.cells[column :: len(table.columns)]
     texts = ["" if field == TOP else summary(tree, field)[:1000] for field in fields]
     if len(texts) <= _MOST_NEARBY_ROWS:
@@ -31,7 +32,7 @@ def sorted_rows(tree: Tree, table: Records, column: int, descending: bool) -> Wo
 
 
 def order(texts: list[str], descending: bool) -> "array[int]":
-    """Numbers by their exact values, then texts in any letter case. Blanks always come last."""
+    """The indexes of the texts, sorted: numbers by value, then other texts, and blanks last."""
     thousands = "." if any(map(_DECIMAL_COMMA.match, texts)) else ","
     keys = {row: _key(text, thousands) for row, text in enumerate(texts) if text}
     blanks = [row for row, text in enumerate(texts) if not text]

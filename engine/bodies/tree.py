@@ -18,6 +18,8 @@ _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 
 
 class Shape(IntEnum):
+    """What a field is, whatever its format: a kind of single value, or a kind of branch."""
+
     TEXT = 0
     NUMBER = 1
     WORD = 2  # any other single value: true, null, a date, bytes in hex
@@ -28,11 +30,12 @@ class Shape(IntEnum):
 
     @property
     def is_branch(self) -> bool:
+        """Whether such a field holds other fields."""
         return self >= Shape.MAP
 
 
 class Records(NamedTuple):
-    """A table. `cells` holds field numbers row by row, and `TOP` where a row has none."""
+    """A table of fields. `cells` holds their numbers row by row, and `TOP` for an empty cell."""
 
     name: str
     columns: Sequence[str]
@@ -40,15 +43,20 @@ class Records(NamedTuple):
 
     @property
     def row_count(self) -> int:
+        """How many rows it has."""
         return len(self.cells) // len(self.columns)
 
     def row(self, number: int) -> Sequence[int]:
+        """The field numbers of one row."""
         width = len(self.columns)
         return self.cells[number * width : (number + 1) * width]
 
 
 class Tree:
-    """Flat, so that a million fields pass between processes, and are freed, in one piece."""
+    """A body's fields, as parallel sequences indexed by field number. A `Builder` fills it.
+
+    It is flat so that a million fields pass between processes, and are freed, in one piece.
+    """
 
     def __init__(self) -> None:
         self.names: Sequence[str] = []  # in a list, the position
@@ -67,16 +75,18 @@ class Tree:
         return vars(self) | {name: _Joined(getattr(self, name)) for name in texts}
 
     def shape(self, field: int) -> Shape:
+        """The shape of a field."""
         return Shape(self.shapes[field])
 
     def children(self, parent: int) -> Iterator[int]:
+        """The fields directly below `parent`, which may be `TOP`."""
         child, end = parent + 1, len(self) if parent == TOP else self.ends[parent]
         while child < end:
             yield child
             child = self.ends[child] or end  # 0 while it is still being read
 
     def lineage(self, field: int) -> list[int]:
-        """From the top down to the field itself."""
+        """A field's ancestors from the top down, and then the field itself."""
         fields = []
         while field != TOP:
             fields.append(field)
@@ -84,11 +94,13 @@ class Tree:
         return fields[::-1]
 
     def path(self, field: int) -> Path:
+        """A field's path, with which `locate` finds its counterpart in another body."""
         return tuple(
             (self.names[each], self._namesakes(each).index(each)) for each in self.lineage(field)
         )
 
     def locate(self, path: Path) -> int | None:
+        """The field at this path, or None."""
         field = TOP
         for name, skipped in path:
             namesakes = [each for each in self.children(field) if self.names[each] == name]
@@ -98,7 +110,7 @@ class Tree:
         return field
 
     def path_text(self, field: int) -> str:
-        """JSONPath, or XPath within XML."""
+        """A field's path as users see it: JSONPath, or XPath within XML."""
         top, *below = self.lineage(field)
         start = "" if self.shapes[top] == Shape.ELEMENT and below else self.names[top]
         return start + "".join(map(self._step_text, below))
@@ -114,6 +126,7 @@ class Tree:
         return f"/{name}" + f"[{namesakes.index(field) + 1}]" * (len(namesakes) > 1)
 
     def _namesakes(self, field: int) -> list[int]:
+        """The field and those of its siblings that have its name."""
         parent, name = self.parents[field], self.names[field]
         if parent != TOP and self.shapes[parent] == Shape.LIST:
             return [field]
@@ -121,7 +134,7 @@ class Tree:
 
 
 class _Joined(Sequence[str]):
-    """Many texts in one object."""
+    """A sequence of strings kept as one string, which is quick to pickle."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._whole = "".join(texts)

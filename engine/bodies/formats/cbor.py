@@ -45,6 +45,8 @@ _USUAL_START = (
 
 
 class _Parser:
+    """Reads CBOR items into graph nodes."""
+
     def __init__(self, data: bytes, budget: Budget) -> None:
         import cbor2
 
@@ -94,7 +96,7 @@ class _Parser:
         return code
 
     def _argument(self) -> int | None:
-        """A length or a tag's number. None if it is indefinite."""
+        """Reads a length or a tag's number. None if it is indefinite."""
         short = self._stream.read(1)[0] & 31
         if short < 24 or short == _INDEFINITE:
             return short if short < 24 else None
@@ -123,6 +125,7 @@ class _Parser:
 
 
 def _tagged(item: Any, tags: list[int]) -> Any:
+    """The item with its tags, which become its kind."""
     if tags and (meant := _meaning(tags[-1], plain(item))):
         item, tags = meant, tags[:-1]
     names = [
@@ -137,7 +140,7 @@ def _tagged(item: Any, tags: list[int]) -> Any:
 
 
 def _meaning(tag: int, content: Any) -> Node | None:
-    """For the few tags whose content is unreadable as it was sent."""
+    """The value of a tagged item, for the few tags whose content is unreadable as sent."""
     if isinstance(content, bytes):
         if tag in (_BIGNUM, _NEGATIVE_BIGNUM):
             number = int.from_bytes(content)

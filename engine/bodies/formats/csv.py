@@ -54,7 +54,7 @@ class Layout(NamedTuple):
 
 @cache
 def csv_parser(longest_value: int) -> Any:
-    """An instance of `csv`'s core for ourselves, since its field size limit is shared otherwise."""
+    """A private copy of `csv`'s core module, whose field size limit is otherwise global."""
     spec = find_spec("_csv")
     assert spec
     assert spec.loader
@@ -65,7 +65,7 @@ def csv_parser(longest_value: int) -> Any:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """All but the blank ones, each with the line on which it starts."""
+    """The rows that are not blank, each with the line on which it starts."""
     csv, lines, start = csv_parser(MAX_PARSED_BYTES), io.StringIO(text, newline=""), 0
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     while start < len(text):
@@ -113,6 +113,7 @@ def _layout(source: Source) -> Layout:
 
 
 def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) -> Layout:
+    """The layout that one delimiter gives, with the titles and headings guessed."""
     lines, rows = list(by_line), list(by_line.values())
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width, fitting = widths.most_common(1)[0] if widths else (1, len(rows))
@@ -125,7 +126,7 @@ def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) 
 
 
 def _headed(by_line: dict[int, list[str]], delimiter: str, is_whole: bool) -> Iterator[Layout]:
-    """One for each row that may be the headings: the first, and any that starts a wider table."""
+    """A layout for each row that may be the headings: the first, and any that is wider."""
     filled = {line: row for line, row in by_line.items() if _reach(row)} or by_line
     rows, widest = list(filled.values()), -1
     for at, (line, headings) in enumerate(filled.items()):
@@ -140,17 +141,18 @@ def _headed(by_line: dict[int, list[str]], delimiter: str, is_whole: bool) -> It
 
 
 def _reach(row: list[str]) -> int:
-    """The number of its last cell that is not blank."""
+    """The number of a row's last cell that is not blank."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
 def _merit(layout: Layout) -> tuple[bool, float, int]:
+    """A sort key by which the likeliest layout is the greatest."""
     stray_quotes = sum('"' in value for row in layout.rows for value in row)
     return layout.width > 1, layout.regularity, -stray_quotes
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    """A spreadsheet pads a title to the width of its table."""
+    """Whether a row is a title above the table. A spreadsheet pads one to the table's width."""
     return len(row) == 1 < width or (width > 2 and any(row) and not any(row[1:]))
 
 

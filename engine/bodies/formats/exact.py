@@ -11,7 +11,7 @@ _MOST_PLAIN_PLACES = 100
 
 
 def shortest_float32(value: float) -> float:
-    """0.1, where widening it to 64 bits made 0.10000000149011612."""
+    """A 32-bit float with its fewest digits: 0.1 rather than 0.10000000149011612."""
     sent = struct.pack("f", value)
     for digits in range(6, 10):
         short = float(f"{value:.{digits}g}")
@@ -22,7 +22,7 @@ def shortest_float32(value: float) -> float:
 
 
 def decimal_text(unscaled: int, scale: int) -> str:
-    """Raises `ArithmeticError` if it is too large to write out."""
+    """Writes out `unscaled` / 10**`scale`. Raises `ArithmeticError` if it is too large."""
     if unscaled.bit_length() > _MOST_BITS:
         raise OverflowError
     number = Decimal(f"{unscaled}E{-scale}")
@@ -30,13 +30,16 @@ def decimal_text(unscaled: int, scale: int) -> str:
 
 
 def moment_text(ticks: int, places: int) -> str:
-    """A tick since 1970 is a second with so many places. Past year 9999 it raises OverflowError."""
+    """ISO 8601 for a time since 1970, in units of 10**-`places` seconds.
+
+    Past the year 9999 it raises `OverflowError`.
+    """
     seconds, fraction = divmod(ticks, 10**places)
     return (EPOCH + timedelta(seconds=seconds)).isoformat() + fraction_text(fraction, places)
 
 
 def fraction_text(ticks: int, places: int) -> str:
-    """What follows the seconds, in groups of three digits."""
+    """The fraction of a second with its point, in groups of three digits. Empty for none."""
     digits = f"{ticks:0{places}}"
     while digits.endswith("000"):
         digits = digits[:-3]

@@ -16,7 +16,10 @@ from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_FIELDS
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """A branch's `value` is the list of its items; in a map, keys and values take turns."""
+    """A gathered value with its type name.
+
+    A branch's `value` is the list of its items; in a map, keys and values alternate.
+    """
 
     kind: str
     shape: Shape
@@ -26,11 +29,12 @@ class Node:
 
 @dataclass
 class Budget:
-    """Stops the gathering about where the builder would stop the showing."""
+    """How many more values may be gathered. It runs out about where the builder would stop."""
 
     left: int = MAX_PARSED_FIELDS
 
     def spend(self, at: int, depth: int = 0) -> None:
+        """Counts one value at byte `at`. Raises `PastLimit` if there are too many, or too deep."""
         self.left -= 1
         if self.left < 0:
             raise PastLimit(f"it has more than {MAX_PARSED_FIELDS:,} values", at)
@@ -43,14 +47,18 @@ Gather = Callable[[bytes, list[Any], Budget], None]
 
 
 def is_branch(item: object) -> bool:
+    """Whether an item holds other items."""
     return isinstance(item, Node) and item.shape >= Shape.MAP
 
 
 def plain(item: Any) -> Any:
+    """An item's value, whether it is a node or not."""
     return item.value if isinstance(item, Node) else item
 
 
 def reader(gather: Gather) -> Reader:
+    """Makes a format's `read` from a function that gathers items."""
+
     def read(source: Source, tree: Builder) -> None:
         roots: list[Any] = []
         try:

@@ -24,11 +24,12 @@ _LOWER_CASE = re.compile("[a-z_]+")
 
 
 def convinces(bits: float, sample: Source) -> bool:
-    """Less is asked of a body too short to give more."""
+    """Whether this score is enough. Less is asked of a body too short to give more."""
     return bits >= min(_CONVINCING_BITS, 6 + 1.25 * len(sample.data))
 
 
 def text_bits(text: str) -> float:
+    """Scores a string by how much it looks like writing. An unprintable one counts against."""
     start = text[:_TEXT_CHECKED]
     if not "".join(start.split()).isprintable():
         return -_CONVINCING_BITS
@@ -36,7 +37,10 @@ def text_bits(text: str) -> float:
 
 
 def guess(gather: Gather, word: str, usual_start: bytes) -> Callable[[Source], Match]:
-    """It is tried if the content type has the `word`, or the body has the usual start."""
+    """Makes a format's `sniff`, which reads the first values and scores them.
+
+    It tries only if the content type holds `word`, or the body has the usual start.
+    """
     starts_usually = re.compile(usual_start, re.DOTALL).match
 
     def sniff(sample: Source) -> Match:

@@ -1,4 +1,7 @@
-"""JSON and JSON Lines. Libraries round numbers and merge keys, and keep nothing of a cut text."""
+"""JSON and JSON Lines, by a parser of our own.
+
+Libraries round numbers and merge keys, and keep nothing of a cut text.
+"""
 
 import re
 from json import JSONDecodeError, JSONDecoder
@@ -32,11 +35,13 @@ class _Parser:
         self._next = _TOKEN.finditer(self._text).__next__
 
     def one(self) -> None:
+        """Reads one value, which must be the whole text."""
         self._value(None, self._next())
         if (token := self._next())[_OTHER] != "":
             raise self._unexpected(token, "the end", may_be_cut=False)
 
     def many(self) -> None:
+        """Reads values up to the end of the text, as a list."""
         self._tree.open(None, "lines", Shape.LIST)
         while (token := self._next())[_OTHER] != "":
             self._value(None, token)

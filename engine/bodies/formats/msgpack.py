@@ -39,6 +39,8 @@ def _own_extension(code: int, data: bytes) -> Node:
 
 
 class _Parser:
+    """Reads MessagePack values into graph nodes."""
+
     def __init__(self, data: bytes, budget: Budget, extension: Callable[[int, bytes], Node]):
         import msgpack  # type: ignore[import-untyped]
 

@@ -34,7 +34,7 @@ _UNVERSIONED = re.compile(
 
 
 def _operations(data: bytes) -> Iterator[tuple[str, Any, int]]:
-    """The name, the argument and the offset of each, through all pickles that follow each other."""
+    """The name, argument and offset of each opcode, through all pickles in the data."""
     import pickletools
 
     stream, at = io.BytesIO(data), 0
@@ -57,6 +57,8 @@ def _operations(data: bytes) -> Iterator[tuple[str, Any, int]]:
 
 
 class _Machine:
+    """The pickle stack machine, which builds graph nodes in place of objects."""
+
     def __init__(self, roots: list[Any], budget: Budget) -> None:
         self._roots = roots
         self._budget = budget
@@ -223,6 +225,7 @@ class _Machine:
 
 
 def _awaits(target: Any, items: list[Any]) -> bool:
+    """Whether the items behind a mark were probably bound for this collection."""
     if not is_branch(target) or len(target.value) % _BATCH:
         return False
     if target.kind in _PLAIN_MAPS:

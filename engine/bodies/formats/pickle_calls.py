@@ -13,7 +13,7 @@ _SETS = ("builtins.set", "builtins.frozenset")
 
 
 def call(name: str, arguments: list[Any]) -> Any:
-    """What stands for the result. State and items may be added to it later."""
+    """The item that stands for a call's result. State and items may be added to it later."""
     with suppress(ValueError, TypeError, OverflowError, struct.error):
         # No known call has four arguments, so the rest need not be looked at.
         known = _known(name.replace("__builtin__", "builtins"), arguments[:4])
@@ -24,7 +24,7 @@ def call(name: str, arguments: list[Any]) -> Any:
 
 
 def settle(node: Node) -> None:
-    """For a value that is known only once it has its state."""
+    """Makes a single value of an object that is known only once it has its state: a UUID."""
     if node.kind == "uuid.UUID":
         match node.value:
             case ["int", int(number)] if 0 <= number < 2**128:

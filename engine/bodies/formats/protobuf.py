@@ -38,7 +38,7 @@ class _Field(NamedTuple):
 
 
 def _fields(wire: Wire) -> Iterator[_Field]:
-    """Those of one message, without a look into any. The last may be cut short."""
+    """The fields of one message, without a look into any. The last may be cut short."""
     wire = Wire(wire.data, wire.at, wire.end)
     groups: list[int] = []
     while wire.left or groups:
@@ -76,7 +76,7 @@ def _is_message(wire: Wire, whole: bool = True, most_fields: int = MAX_PARSED_FI
 
 
 def _content(field: _Field, most_fields: int = MAX_PARSED_FIELDS) -> Wire | str | bytes:
-    """Whether a field with a length holds a message, a string or bytes, it does not say."""
+    """Guesses whether a field with a length holds a message, a string or bytes."""
     wire: Wire = field.value
     # Many words would pass as messages. But a line feed is also the tag of a string in field 1.
     wordy = not (
@@ -97,7 +97,7 @@ def _text(data: bytes, whole: bool) -> str | None:
 
 
 def _as_float(data: bytes) -> float | None:
-    """None unless it is of a size that people use. An everyday integer never is."""
+    """The bytes as a float, if it is of a size that people use. An everyday integer never is."""
     value: float = struct.unpack("<f" if len(data) == 4 else "<d", data)[0]
     if not 1e-12 < abs(value) < 1e18:
         return None
@@ -160,12 +160,12 @@ def _read(source: Source, tree: Builder) -> None:
 
 
 def _is_delimited(source: Source) -> bool:
-    """Each message has its length in front."""
+    """Whether the content type says that each message has its length in front."""
     return "delimited" in source.content_type.lower().replace("delimited=false", "")
 
 
 def _has_grpc_frame(source: Source) -> bool:
-    """No message starts with a frame's flag, which would be field 0."""
+    """Whether it starts with a gRPC frame. No message does: the flag would be field 0."""
     if source.data[:1] not in (b"\0", b"\1") or _is_delimited(source):
         return False
     fits = int.from_bytes(source.data[1:5]) == len(source.data) - 5
@@ -173,7 +173,7 @@ def _has_grpc_frame(source: Source) -> bool:
 
 
 def _bits(wire: Wire, whole: bool, depth: int = 0) -> float:
-    """How unlike random bytes it is (see `guessing`). Writers count their fields up from 1."""
+    """Scores how unlike random bytes it is (see `guessing`). Writers count fields up from 1."""
     bits, last = 0.0, _Field(0, _VARINT)
     try:
         for field in islice(_fields(wire), _TRIED_FIELDS):

@@ -7,7 +7,7 @@ from engine.bodies.problems import Cut, Damaged
 
 @dataclass(slots=True)
 class Wire:
-    """A stretch of `data`, not a copy, so that offsets stay those of the body."""
+    """A cursor over a stretch of `data`. It makes no copy, so offsets stay those of the body."""
 
     data: bytes
     at: int
@@ -15,25 +15,29 @@ class Wire:
 
     @property
     def left(self) -> int:
+        """How many bytes are unread."""
         return self.end - self.at
 
     @property
     def rest(self) -> bytes:
+        """The unread bytes. They stay unread."""
         return self.data[self.at : self.end]
 
     def take(self, count: int) -> bytes:
+        """Reads `count` bytes. Raises `Cut` if there are fewer."""
         if count > self.left:
             raise Cut(self.end)
         return self.part(count).rest
 
     def part(self, count: int) -> "Wire":
-        """The next `count` bytes, or as many of them as there are."""
+        """Moves past `count` bytes, or as many as there are, and returns a cursor over them."""
         if count < 0:
             raise Damaged("a length is negative", self.at)
         start, self.at = self.at, min(self.at + count, self.end)
         return Wire(self.data, start, self.at)
 
     def varint(self) -> int:
+        """Reads an unsigned integer of up to 64 bits, written seven bits to a byte."""
         start, value = self.at, 0
         for shift in range(0, 64, 7):
             if self.at == self.end:
@@ -46,5 +50,6 @@ class Wire:
         raise Damaged("a number is longer than 64 bits", start)
 
     def zigzag(self) -> int:
+        """Reads a signed varint, whose sign is its lowest bit."""
         value = self.varint()
         return (value >> 1) ^ -(value & 1)

@@ -48,12 +48,14 @@ class Start(NamedTuple):
 
 
 def read(source: Source, builder: Builder) -> None:
+    """Adds a document's fields to the builder, and gives it the indented text to show."""
     if source.whole:
         builder.readable = indented(source.text)
     read_text(source.text, builder)
 
 
 def read_text(text: str, builder: Builder) -> None:
+    """Adds the fields of an XML text. Raises `Damaged` after adding what could be read."""
     document, problem = parse(text)
     _add_branch(None, "document", document, builder, preserve=False)
     if problem:
@@ -67,7 +69,7 @@ def dialect(
     read: Reader = read,
     view: View = View.TEXT,
 ) -> Format:
-    """A kind of XML that is known by how it begins."""
+    """Makes the format for a kind of XML that is known by how it begins."""
 
     def sniff(sample: Source) -> Match:
         start = _start(sample)
@@ -103,7 +105,7 @@ def _kind(tag: str) -> str:
 
 
 def _start(sample: Source) -> Start | None:
-    """None unless it is plainly XML, as "<clerk> hello" and "<b>Stop</b> the line" are not."""
+    """How the document begins, or None unless it is plainly XML. "<clerk> hello" is not."""
     if not _FIRST_BYTES.match(sample.data) or sample.content_type.lower().startswith("text/html"):
         return None
     text = sample.text.rstrip(SPACE + "\0")

@@ -28,7 +28,10 @@ _BREAKS = ["\n" + "  " * depth for depth in range(MAX_DECODED_DEPTH + 1)]
 
 
 def indented(text: str) -> str:
-    """Changes only white space between tags, and none in an element that holds text."""
+    """Indents XML.
+
+    Changes only white space between tags, and none in an element that holds text.
+    """
     parts = _MARKUP.split(text)
     breaks = _breaks(parts)
     for gap, depth in zip(breaks[::2], breaks[1::2], strict=True):
@@ -39,7 +42,7 @@ def indented(text: str) -> str:
 
 
 def _breaks(parts: list[str]) -> "array[int]":
-    """In turn, the number of a gap that is only layout, and the depth of what follows it."""
+    """Where lines break, as flat pairs: a gap that is only layout, and the depth after it."""
     breaks = array("i")
     opened: list[int] = []  # for each open element, where its own breaks begin
     kept_depth = inf  # of the element that is being left as it is

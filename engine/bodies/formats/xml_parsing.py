@@ -52,7 +52,10 @@ def parse(text: str) -> tuple[Element, Damaged | None]:
 
 
 class _Parser:
-    """What expat must not see is swapped for a stand-in, one for one so that columns stay true."""
+    """Builds elements with expat.
+
+    What expat must not see is swapped for a stand-in, one for one so that columns stay true.
+    """
 
     def __init__(self) -> None:
         self._swapped: deque[str] = deque()

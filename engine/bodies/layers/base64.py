@@ -17,7 +17,10 @@ _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 
 def _sniff(sample: Source) -> Match:
-    """Words, ids and tokens fit the alphabet too, so what is inside must tell."""
+    """Recognises base64.
+
+    Words, ids and tokens fit the alphabet too, so what is inside must tell.
+    """
     if len(sample.data) < 4 or not _WHOLE.fullmatch(sample.data):
         return Match.NO
     inside = _unwrap(sample, Builder()).data
@@ -28,6 +31,7 @@ def _sniff(sample: Source) -> Match:
 
 
 def _is_telling(inside: bytes) -> bool:
+    """Whether the decoded bytes are printable text or another layer, and so no accident."""
     from engine.bodies.registry import LAYERS  # which lists this module too
 
     sample = Source(inside, whole=False, charset="utf-8")
@@ -60,7 +64,7 @@ def _unwrap(source: Source, headers: Builder) -> Unwrapped:
 
 
 def _decode_plain(part: bytes) -> bytes | None:
-    """Twenty times as fast as cleaning it first."""
+    """Decodes base64 with no spaces or padding, or gives None. Cleaning takes 20 times as long."""
     try:
         return None if part.endswith(b"=") else pybase64.b64decode(part, validate=True)
     except ValueError:
@@ -68,6 +72,7 @@ def _decode_plain(part: bytes) -> bytes | None:
 
 
 def _wrap(outside: bytes, inside: bytes) -> bytes:
+    """Encodes `inside` with the alphabet, padding and line length of `outside`."""
     digits = outside.strip()
     text = pybase64.b64encode(inside, b"-_" if re.search(rb"[-_]", digits) else None)
     if len(digits.translate(None, _SPACE)) % 4:

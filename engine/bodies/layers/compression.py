@@ -19,6 +19,8 @@ _FAILURES = (zlib.error, lzma.LZMAError, OSError)
 
 
 class _Expansion:
+    """Decompresses one body in steps, up to the limit or the first damage."""
+
     def __init__(self, start: Callable[[], Any], source: Source) -> None:
         self._start = start
         self._data = memoryview(source.data)
@@ -38,7 +40,7 @@ class _Expansion:
         return Unwrapped(self._output.getvalue(), problem)
 
     def _stream(self) -> bool:
-        """Says whether to go on."""
+        """Decompresses the next stream, and says whether to go on."""
         start, written = self._read, self._output.tell()
         try:
             return self._feed(self._start(), None)

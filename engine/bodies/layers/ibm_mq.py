@@ -42,7 +42,7 @@ _SHAPES |= dict.fromkeys(("boolean", "bin.hex"), Shape.WORD)
 
 
 class _Header:
-    """Its own character set and byte order are not sent with it, but its first bytes tell."""
+    """Reads one header. Its charset and byte order are not sent, but its first bytes tell."""
 
     def __init__(self, data: bytes, builder: Builder) -> None:
         self.end = 0  # where the payload begins, as far as is known
@@ -54,6 +54,7 @@ class _Header:
         self._texts: dict[str, str] = {}
 
     def read(self, name: str, layout: dict[str, int]) -> Damaged | None:
+        """Adds the header's fields to the builder, and returns what was wrong, if anything."""
         try:
             self._builder.open(name, "header")
             self._read_fields(layout)
@@ -66,6 +67,7 @@ class _Header:
         return None
 
     def payload_charset(self, declared: str) -> str | None:
+        """The charset that the headers give the text behind them, if any."""
         if self._texts.get("Format") != "MQSTR":
             return None
         # -2 stands for this header's own character set, which the header before it has named.
@@ -96,7 +98,10 @@ class _Header:
                 self._builder.text(name, text)
 
     def _read_folders(self) -> None:
-        """A damaged folder hides neither the other folders nor the payload."""
+        """Adds the XML folders of an MQRFH2.
+
+        A damaged folder hides neither the other folders nor the payload.
+        """
         at, length = self.end, self._numbers["StrucLength"]
         if length < at:
             raise Damaged(f"the header cannot be {length:,} bytes long", 8)
@@ -130,7 +135,7 @@ class _Header:
         return int.from_bytes(self._data[at : at + _INTEGER_BYTES], self._order, signed=True)
 
     def _text(self, start: int, end: int, charset: str) -> str:
-        """It is padded with spaces, or ended by a NUL."""
+        """A text field, which is padded with spaces or ended by a NUL."""
         return self._data[start:end].decode(charset, KEEP_INVALID).partition("\0")[0].rstrip(" ")
 
 

@@ -167,7 +167,7 @@ APPLICATION_TYPES = {
 
 
 def charset(ccsid: int, is_little_endian: bool) -> str:
-    """A codec's name. Python may have no such codec, as for most national EBCDIC pages."""
+    """The codec's name for a CCSID. Python may lack it, as for most national EBCDIC pages."""
     if ccsid in _UTF_16_CCSIDS:
         return "utf-16-le" if is_little_endian else "utf-16-be"
     return _CHARSETS.get(ccsid, f"cp{ccsid:03}")

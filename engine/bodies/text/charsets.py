@@ -17,7 +17,10 @@ _WITH_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be", "utf-32": "utf-32-be"
 
 
 def _keep(error: UnicodeError) -> tuple[str, int]:
-    """As `surrogateescape`, which however refuses the low bytes of UTF-16 and of CJK code pages."""
+    """The error handler that keeps invalid bytes.
+
+    As `surrogateescape`, which however refuses the low bytes of UTF-16 and of CJK code pages.
+    """
     if not isinstance(error, UnicodeDecodeError):
         raise error
     return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
@@ -28,7 +31,10 @@ import_module("ebcdic")  # which registers the code pages that Python lacks, suc
 
 
 def codec_name(charset: str, data: bytes) -> str:
-    """Raises `LookupError` unless it names an encoding of text."""
+    """Python's codec for a charset's name. `data` decides the byte order if the name does not.
+
+    Raises `LookupError` unless it names an encoding of text.
+    """
     charset = _IBM_NAME.sub(r"cp\1", charset)
     try:
         b"\xff".decode(charset, KEEP_INVALID)
@@ -45,9 +51,11 @@ def codec_name(charset: str, data: bytes) -> str:
 
 
 def decoder(encoding: str) -> codecs.IncrementalDecoder:
+    """An incremental decoder that keeps invalid bytes instead of raising."""
     errors = "surrogateescape" if encoding == "utf-8" else KEEP_INVALID  # alike, but far quicker
     return codecs.getincrementaldecoder(encoding)(errors)
 
 
 def title(encoding: str) -> str:
+    """A codec's name as users know it, such as Windows-1252 for cp1252."""
     return re.sub(r"^CP(125\d)$", r"Windows-\1", encoding.upper().replace("ISO8", "ISO-8"))

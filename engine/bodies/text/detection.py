@@ -86,7 +86,7 @@ def _guess(data: bytes) -> str:
 
 
 def _is_noise(text: str) -> bool:
-    """Any few bytes are letters in some code page, but they do not make words."""
+    """Whether a text is gibberish. Any bytes are letters in some code page, but not words."""
     oddities = len(_ODDITY.findall("".join(map(_class_of, text))))
     return oddities > 1 and oddities * 10 > len(text)
 
@@ -106,7 +106,10 @@ def _class_of(character: str) -> str:
 
 
 def _wide_codec(data: bytes) -> str | None:
-    """UTF-16 or UTF-32 without a mark. Nearly any two bytes are a character, mostly Chinese."""
+    """The codec, if this is UTF-16 or UTF-32 without a byte-order mark.
+
+    It takes evidence, since nearly any two bytes are a character, mostly Chinese.
+    """
     behind_prefix = data[min(_LONGEST_PREFIX, len(data) // 3) :]
     if len(data) < _FEWEST_WIDE_BYTES or is_plain_text(behind_prefix, whole=False):
         return None
@@ -119,7 +122,7 @@ def _wide_codec(data: bytes) -> str | None:
 
 
 def _text_bits(text: str) -> float:
-    """About one run of random bytes in 2**bits would look as much like writing."""
+    """Scores a text. About one run of random bytes in 2**bits would look as much like writing."""
     text = text.rstrip("\0")
     characters = set(text)
     pages = Counter(ord(each) >> 8 for each in characters)

@@ -18,7 +18,7 @@ _ESCAPE = re.compile(
 
 
 def has_escapes(text: str) -> bool:
-    """Whether it may hold an escape. Much quicker than looking for one."""
+    """Whether a text may hold an escape. Much quicker than looking for one."""
     return "\\" in text or "&" in text or "_x" in text
 
 

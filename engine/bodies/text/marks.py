@@ -20,7 +20,7 @@ _BLANK_LETTERS = frozenset("\u034f\u115f\u1160\u2800\u3164\uffa0\ufe0e\ufe0f")
 
 
 def mark(character: str, revealing: bool = False) -> str:
-    """What stands for it on the screen. Without `revealing`, what is harmless stays as it is."""
+    """The sign that is shown for a character. Unless `revealing`, a harmless one stays as it is."""
     code = ord(character)
     if revealing and character in _SIGNS:
         return _SIGNS[character]
@@ -39,6 +39,7 @@ def mark(character: str, revealing: bool = False) -> str:
 
 
 def marked(text: str, revealing: bool = False) -> str:
+    """A text made safe to show. With `revealing`, spaces and line ends get signs too."""
     if not revealing:
         return _UNSAFE.sub(lambda found: mark(found[0]), text)
     return _UNUSUAL.sub(lambda found: mark(found[0], True) + "\n" * (found[0] == "\n"), text)

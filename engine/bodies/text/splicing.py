@@ -17,6 +17,8 @@ _MOST_EXACT_PAIRS = 10**6  # beyond it, units that are very common do not serve 
 
 
 class Edit(NamedTuple):
+    """The replacement of the characters from `start` up to `end` by `text`."""
+
     start: int
     end: int
     text: str
@@ -32,6 +34,8 @@ class Unencodable(InvalidMessage):
 
 
 class EncodedText:
+    """A text with the bytes that it came from, so that an edit changes only its own."""
+
     def __init__(self, data: bytes, encoding: str) -> None:
         self.text = charsets.decoder(encoding).decode(data, True)  # with its byte-order mark
         self._data = data
@@ -39,14 +43,17 @@ class EncodedText:
 
     @cached_property
     def is_canonical(self) -> bool:
-        """False where the encoding can spell a character in two ways, and this has the other."""
+        """Whether encoding the text gives the same bytes again.
+
+        It does not where the encoding can spell a character in two ways, and this has the other.
+        """
         try:
             return self._encode(self.text) == self._data
         except Unencodable:
             return False
 
     def spliced(self, edits: Sequence[Edit]) -> bytes:
-        """The edits are in order, and do not overlap."""
+        """The bytes after these edits, which must be in order and must not overlap."""
         if not edits:
             return self._data
         starts = [0, *(edit.end for edit in edits)]
@@ -82,14 +89,14 @@ class EncodedText:
 
 
 def single_edit(old: str, new: str) -> Edit:
-    """From the first difference to the last."""
+    """The one edit that turns `old` into `new`, from the first difference to the last."""
     start = common_start(old, new)
     tail = common_start(old[start:][::-1], new[start:][::-1])
     return Edit(start, len(old) - tail, new[start : len(new) - tail])
 
 
 def small_edits(old: str, new: str, at: int = 0, level: int = 0) -> Iterator[Edit]:
-    """Compares lines, then words, then characters, so that the edits cover little."""
+    """Edits that turn `old` into `new` and cover little: by line, word and then character."""
     if old == new:
         return
     start, end, text = single_edit(old, new)

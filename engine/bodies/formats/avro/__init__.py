@@ -22,6 +22,8 @@ _SCHEMA_FAULTS = (ValueError, TypeError, LookupError, AttributeError, Arithmetic
 
 
 class _Container:
+    """Reads a container file: its metadata, its schema and its blocks of records."""
+
     def __init__(self, data: bytes, tree: Builder) -> None:
         self._wire = Wire(data, len(_SIGNATURE), len(data))
         self._tree = tree

@@ -23,7 +23,10 @@ _PLACES = {"millis": 3, "micros": 6, "nanos": 9}
 
 
 class Values:
-    """Raises as Python does where a schema holds a wrong type of thing, or lacks one."""
+    """Reads values by a schema into a builder.
+
+    A faulty schema raises Python's own errors, such as `TypeError` and `KeyError`.
+    """
 
     def __init__(self, schema: Any, tree: Builder) -> None:
         import fastavro
@@ -38,6 +41,7 @@ class Values:
             raise ValueError from error
 
     def add(self, wire: Wire) -> None:
+        """Reads the next value, and adds it."""
         self._value(None, self._schema, wire)
 
     def _value(self, name: Name, schema: Any, wire: Wire) -> None:
@@ -87,7 +91,7 @@ class Values:
 
 
 def items(wire: Wire) -> Iterator[int]:
-    """Once for each item of an array or a map, which come in runs."""
+    """Yields once for each item of an array or a map, reading the counts of their blocks."""
     while count := wire.zigzag():
         if count < 0:
             wire.zigzag()  # the run's size in bytes
@@ -95,6 +99,7 @@ def items(wire: Wire) -> Iterator[int]:
 
 
 def string(wire: Wire) -> str:
+    """Reads a string with its length in front."""
     return wire.take(wire.zigzag()).decode(errors=KEEP_INVALID)
 
 

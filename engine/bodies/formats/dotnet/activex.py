@@ -27,7 +27,7 @@ _FEWEST_CHARACTERS = 3
 
 
 class _Fixed(NamedTuple):
-    """`text` gives None for bytes that are no value of this type."""
+    """A type of fixed size. `text` gives None for bytes that are no value of this type."""
 
     name: str
     sizes: tuple[int, ...]
@@ -53,7 +53,10 @@ def _currency(raw: bytes) -> str:
 
 
 def _date(raw: bytes) -> str | None:
-    """.NET writes ticks, and COM writes days as a double. Their ranges do not meet."""
+    """Reads a date.
+
+    .NET writes ticks, and COM writes days as a double. Their ranges do not meet.
+    """
     if (ticks := Cursor(raw).unsigned(8)) <= LAST_TICK:
         return date_text(ticks)
     (days,) = struct.unpack("<d", raw)
@@ -157,7 +160,10 @@ def _is_printable(text: str) -> bool:
 
 
 def _is_wide_text(source: Source) -> bool:
-    """Most pairs of bytes are some character, so this asks for ASCII, or words of one script."""
+    """Whether it is UTF-16 text.
+
+    Most pairs of bytes are some character, so this asks for ASCII, or words of one script.
+    """
     data = source.data[:512]
     if b"\0" not in data or (source.whole and len(source.data) % 2):
         return False

@@ -42,6 +42,8 @@ class _Content(NamedTuple):
 
 
 class _Presenter:
+    """Adds an object graph to a builder, starting from its root."""
+
     def __init__(self, graph: Graph, tree: Builder) -> None:
         self._graph = graph
         self._tree = tree
@@ -86,7 +88,7 @@ class _Presenter:
             tree.close()
 
     def _resolved(self, value: Value) -> Value:
-        """It stays a reference if its object never came."""
+        """What a value stands for. It stays a reference if its object never came."""
         if isinstance(value, Reference):
             self._reached.add(value.id)
             value = self._graph.objects.get(value.id, value)
@@ -99,7 +101,7 @@ class _Presenter:
         return self._collection(value) or _Content(Shape.MAP, members)
 
     def _collection(self, instance: Instance) -> _Content | None:
-        """What it holds, without its spare room and its counters. None for any other layout."""
+        """What a collection holds, without its spare room and counters. None for other objects."""
         if len(instance.values) < len(instance.names):
             return None
         content, values = None, instance.values
@@ -159,7 +161,7 @@ class _Presenter:
         return _Content(Shape.MAP, zip(names, spelled, strict=True))
 
     def _names(self, kind: str, keys: list[Value]) -> list[str] | None:
-        """Keys serve as names only if their type is not lost by that."""
+        """A dictionary's keys as field names, or None if that would lose their type."""
         scalars = [key for key in map(self._resolved, keys) if isinstance(key, Scalar)]
         key_kinds = {key.kind for key in scalars} - {"string"}
         are_evident = all(kind.startswith(f"Dictionary<{each},") for each in key_kinds)

@@ -22,6 +22,8 @@ HEADER = re.compile(rb"\0.{8}\x01\0{7}", re.DOTALL)  # two ids, and the version 
 
 
 class Scalar(NamedTuple):
+    """A single value: its text, its .NET type and its shape."""
+
     text: str
     kind: str
     shape: Shape
@@ -29,18 +31,22 @@ class Scalar(NamedTuple):
 
 @dataclass(slots=True)
 class Reference:
+    """A link to the object with this id, which may come later in the stream."""
+
     id: int
 
 
 @dataclass(slots=True)
 class Nulls:
-    """A run stays a count, since five bytes can claim two billion of them."""
+    """A run of nulls. It stays a count, since five bytes can claim two billion of them."""
 
     count: int
 
 
 @dataclass(slots=True, eq=False)
 class Instance:
+    """An object, with the names and values of its members."""
+
     id: int
     kind: str
     is_system: bool  # its class is one of .NET's own
@@ -50,6 +56,8 @@ class Instance:
 
 @dataclass(slots=True, eq=False)
 class Array:
+    """An array of any rank, with its values in one flat list."""
+
     id: int
     kind: str
     ranges: Sequence[range]  # the indexes of each dimension
@@ -62,6 +70,8 @@ NULL = Scalar("null", "null", Shape.WORD)
 
 @dataclass
 class Graph:
+    """All that one stream holds."""
+
     root: Value = NULL
     assemblies: list[str] = field(default_factory=list)
     objects: dict[int, Value] = field(default_factory=dict)
@@ -124,7 +134,7 @@ _GENERIC_MARKS = {"[[": "<", "],[": ", ", "]]": ">"}
 
 
 def short_type(name: str) -> str:
-    """As C# writes it: `List<Trade.Line>`, without the assembly of each type argument."""
+    """A type's name as C# writes it, such as `List<Trade.Line>`, without assemblies."""
 
     def shortened(part: re.Match[str]) -> str:
         is_array = part[0].startswith("[") and part[0].endswith("]")
@@ -134,19 +144,24 @@ def short_type(name: str) -> str:
 
 
 def date_time(bits: int) -> Scalar:
+    """A DateTime, from the 64 bits that hold its kind and its ticks."""
     kind, ticks = split_date(bits)
     name = "DateTime, local" if kind > 1 else "DateTime"
     return Scalar(date_text(ticks) + "Z" * (kind == 1), name, Shape.WORD)
 
 
 def time_span(ticks: int) -> Scalar:
+    """A TimeSpan, written as .NET writes it."""
     sign, days, hours, minutes, seconds, fraction = split_span(ticks)
     clock = f"{hours:02}:{minutes:02}:{seconds:02}{fraction}"
     return Scalar(f"{sign}{days}.{clock}" if days else sign + clock, "TimeSpan", Shape.WORD)
 
 
 class Parser:
-    """An object joins the graph before its members are read, so a cut stream keeps them all."""
+    """Reads a stream's records into a graph.
+
+    An object joins the graph before its members are read, so a cut stream keeps them all.
+    """
 
     def __init__(self, cursor: Cursor, graph: Graph) -> None:
         self._cursor = cursor
@@ -155,6 +170,7 @@ class Parser:
         self._count = 0
 
     def read(self) -> None:
+        """Reads one stream, from its header to its end record."""
         cursor = self._cursor
         start = cursor.place
         if not HEADER.match(header := cursor.take(17)):
@@ -174,7 +190,7 @@ class Parser:
         return record
 
     def _member(self, type: _Type, into: list[Value], depth: int, room: int = 0) -> int:
-        """Returns how many places it fills, of the `room` that is left in an array."""
+        """Reads a member or an array item, and returns how many of the `room` places it fills."""
         cursor = self._cursor
         self._count += 1
         if self._count > MAX_PARSED_FIELDS:
@@ -299,7 +315,7 @@ class Parser:
         return ranges, self._type(cursor.byte())
 
     def _message(self, is_call: bool, array_id: int) -> None:
-        """A remoting call or its reply. What is no primitive follows in an array."""
+        """Reads a remoting call or its reply. What is no primitive follows in an array."""
         flags, names = self._cursor.signed(), list[str]()
         self._graph.root = message = Instance(
             0, "MethodCall" if is_call else "MethodReturn", False, names
@@ -364,7 +380,7 @@ class Parser:
         return NULL
 
     def _characters(self, count: int) -> str:
-        """They are sent as UTF-8, but counted as UTF-16."""
+        """Reads `count` characters. They are sent as UTF-8, but counted as UTF-16."""
         raw = bytearray()
         while count > 0:
             raw.append(first := self._cursor.byte())

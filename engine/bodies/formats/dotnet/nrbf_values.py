@@ -18,7 +18,10 @@ _GUID_MEMBERS = [f"_{letter}" for letter in "abcdefghijk"]
 
 
 def single_value(instance: Instance) -> Scalar | None:
-    """None unless it is laid out as expected, so that anything odd is shown as it was sent."""
+    """The one value that an object stands for, such as a Guid.
+
+    None unless it is laid out as expected, so that anything odd is shown as it was sent.
+    """
     if not len(instance.values) == len(instance.names) <= len(_GUID_MEMBERS):
         return None
     values = [each for each in instance.values if isinstance(each, Scalar)]
@@ -61,7 +64,7 @@ def _integers(values: list[Scalar]) -> list[int]:
 
 
 def _with_offset(utc: str, minutes: int) -> Scalar:
-    """The time is sent in UTC, and is shown as the sender's clock had it."""
+    """A DateTimeOffset. It is sent in UTC, and shown as the sender's clock had it."""
     seconds, point, fraction = utc.removesuffix("Z").partition(".")
     clock = datetime.fromisoformat(seconds) + timedelta(minutes=minutes)
     text = clock.isoformat() + point + fraction + zone_text(minutes)

@@ -13,7 +13,7 @@ LARGEST_SCALE = 28  # the places of a decimal
 
 
 class Cursor:
-    """`origin` is where these bytes lie in the body."""
+    """Reads .NET's primitives from bytes, which lie at `origin` in the body."""
 
     def __init__(self, data: bytes, origin: int = 0) -> None:
         self._data = data
@@ -22,47 +22,56 @@ class Cursor:
 
     @property
     def place(self) -> int:
+        """The offset in the body of the next byte."""
         return self._origin + self._at
 
     @property
     def left(self) -> int:
-        """Negative once `at_most` has met the end."""
+        """How many bytes are unread. Negative once `at_most` has passed the end."""
         return len(self._data) - self._at
 
     def need(self, count: int = 0) -> None:
+        """Raises `Cut` unless `count` bytes are left."""
         if self._at + count > len(self._data):
             raise Cut(self._origin + len(self._data))
 
     def peek(self, count: int) -> bytes:
+        """Up to `count` bytes, which stay unread."""
         return self._data[self._at : self._at + count]
 
     def at_most(self, count: int) -> bytes:
-        """What there is of a long value. If that is not all, the next read raises `Cut`."""
+        """Reads up to `count` bytes. If there were fewer, the next read raises `Cut`."""
         if count < 0:
             raise Damaged("a length is negative", self.place)
         self._at += count
         return self._data[self._at - count : self._at]
 
     def take(self, count: int) -> bytes:
+        """Reads `count` bytes. Raises `Cut` if there are fewer."""
         self.need(count)
         return self.at_most(count)
 
     def part(self, count: int) -> "Cursor":
+        """Moves past up to `count` bytes, and returns a cursor over them."""
         origin = self.place
         return Cursor(self.at_most(count), origin)
 
     def byte(self) -> int:
+        """Reads one byte."""
         self.need(1)
         self._at += 1
         return self._data[self._at - 1]
 
     def signed(self, size: int = 4) -> int:
+        """Reads a signed little-endian integer of `size` bytes."""
         return int.from_bytes(self.take(size), "little", signed=True)
 
     def unsigned(self, size: int) -> int:
+        """Reads an unsigned little-endian integer of `size` bytes."""
         return int.from_bytes(self.take(size), "little")
 
     def varint(self) -> int:
+        """Reads a length or an id, written seven bits to a byte."""
         start, number = self.place, 0
         for shift in range(0, 35, 7):
             byte = self.byte()
@@ -72,10 +81,11 @@ class Cursor:
         raise Damaged("a length takes more than five bytes", start)
 
     def string(self) -> str:
+        """Reads UTF-8 text with its length in front."""
         return decoded(self.take(self.varint()))
 
     def real(self, size: int) -> str:
-        """With the fewest digits that give the same four or eight bytes."""
+        """Reads a float of four or eight bytes, as the shortest text that gives them again."""
         (number,) = struct.unpack("<f" if size == 4 else "<d", raw := self.take(size))
         if not math.isfinite(number):
             return "NaN" if math.isnan(number) else "INF" if number > 0 else "-INF"
@@ -85,20 +95,23 @@ class Cursor:
         return repr(number).removesuffix(".0")
 
     def guid(self) -> str:
+        """Reads a Guid, as text."""
         return guid_text(self.take(16))
 
 
 def decoded(data: bytes, encoding: str = "utf-8") -> str:
+    """Decodes text, and keeps its invalid bytes."""
     return data.decode(encoding, KEEP_INVALID)
 
 
 def guid_text(raw: bytes) -> str:
+    """A Guid's text. Its first three groups are little-endian."""
     groups = raw[3::-1], raw[5:3:-1], raw[7:5:-1], raw[8:10], raw[10:]
     return "-".join(group.hex() for group in groups)
 
 
 def decimal_text(digits: int, scale: int, negative: bool) -> str:
-    """Zeros at the end stay, for a .NET decimal remembers them."""
+    """A decimal's text. Zeros at the end stay, for .NET remembers them."""
     whole, fraction = divmod(digits, 10**scale)
     return f"{'-' * negative}{whole}" + (f".{fraction:0{scale}}" if scale else "")
 
@@ -109,7 +122,7 @@ def split_date(bits: int) -> tuple[int, int]:
 
 
 def date_text(ticks: int) -> str:
-    """ISO 8601, to the last tick, which is finer than `datetime` goes."""
+    """ISO 8601 for a DateTime's ticks, to the last one, which is finer than `datetime` goes."""
     if not 0 <= ticks <= LAST_TICK:
         return f"{ticks} ticks"
     seconds, rest = divmod(ticks, TICKS_PER_SECOND)
@@ -126,6 +139,7 @@ def split_span(ticks: int) -> tuple[str, int, int, int, int, str]:
 
 
 def zone_text(minutes: int) -> str:
+    """An offset from UTC, such as +01:00."""
     return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 

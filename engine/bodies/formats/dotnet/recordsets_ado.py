@@ -8,7 +8,7 @@ _STATES = {"insert": State.INSERTED, "delete": State.DELETED, "original": State.
 
 
 def tables(document: Document) -> Iterator[Table]:
-    """A shaped record set has a table for each of its chapters too."""
+    """The tables of an ADO record set. A shaped one has a table for each chapter too."""
     recordset = _Recordset(document)
     for element in document.outermost("Schema", "data"):
         if document.name(element) == "Schema":
@@ -21,6 +21,8 @@ def tables(document: Document) -> Iterator[Table]:
 
 
 class _Recordset:
+    """Collects the tables of one record set from its schema and its rows."""
+
     def __init__(self, document: Document) -> None:
         self.tables: dict[str, Table] = {}
         self._document = document
@@ -48,12 +50,15 @@ class _Recordset:
                 self._add_row(element, Row(document.attributes(element), state))
 
     def _names(self, declaration: int) -> tuple[str, str]:
-        """ADO makes up a name such as c1 where the real one would not be valid in XML."""
+        """The name that rows use, and the real one.
+
+        ADO makes up a name such as c1 where the real one would not be valid in XML.
+        """
         name = self._document.attribute(declaration, "name")
         return name, self._document.note(declaration, "name") or name
 
     def _add_update(self, update: int) -> None:
-        """The new row lists only the columns that changed."""
+        """Adds a changed row and its original. The new row lists only what changed."""
         document, unchanged = self._document, {}
         for element in document.elements(update):
             if document.name(element) == "original":

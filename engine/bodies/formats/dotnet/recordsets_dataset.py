@@ -10,6 +10,7 @@ _HIDDEN = "hidden"  # a DiffGram sends a hidden column as msdata:hiddenName
 
 
 def tables(document: Document) -> Iterator[Table]:
+    """The tables of each DataSet in the document."""
     parents = document.tree.parents
     holders = dict.fromkeys(parents[each] for each in document.outermost("schema", "diffgram"))
     for holder in holders or document.elements(document.root):
@@ -29,13 +30,15 @@ def tables(document: Document) -> Iterator[Table]:
 
 
 class _DataSet:
+    """Collects the tables of one DataSet from its schema and its rows."""
+
     def __init__(self, document: Document) -> None:
         self.tables: dict[str, Table] = {}
         self._document = document
         self._current_ids: set[str] = set()
 
     def declare(self, parent: int) -> None:
-        """Every element with a complex type is a table, at whatever depth, but the set itself."""
+        """Notes a schema's tables: each element with a complex type, but for the set itself."""
         document = self._document
         for child in document.elements(parent):
             is_table = document.name(child) == "element" and document.elements(child, "complexType")
@@ -78,7 +81,7 @@ class _DataSet:
         return _STATES.get(self._document.note(row, "hasChanges"), State.UNCHANGED)
 
     def _is_row(self, element: int) -> bool:
-        """A related table's rows may lie within their parent row."""
+        """Whether a row's child is a row of a related table, rather than a column."""
         document = self._document
         if not document.tree.shape(element).is_branch:
             return document.name(element) in self.tables and not document.tree.values[element]

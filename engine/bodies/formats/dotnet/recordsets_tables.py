@@ -22,6 +22,8 @@ _OWN_NAMESPACES = (
 
 
 class State(StrEnum):
+    """What has happened to a row since it was fetched."""
+
     UNCHANGED = "unchanged"
     INSERTED = "inserted"
     MODIFIED = "modified"
@@ -30,11 +32,15 @@ class State(StrEnum):
 
 
 class Row(NamedTuple):
+    """A row's field numbers by column, and its state."""
+
     cells: dict[str, int]
     state: State
 
 
 class Table(NamedTuple):
+    """One table of a record set or a DataSet."""
+
     name: str
     columns: dict[str, str]  # the schema's headings, by the names that the rows use
     rows: list[Row]
@@ -53,20 +59,22 @@ class Document:
         }
 
     def name(self, element: int) -> str:
+        """An element's name without its prefix."""
         return self.tree.names[element].rpartition(":")[2]
 
     def elements(self, parent: int, name: str | None = None) -> list[int]:
+        """The child elements, or only those with this name."""
         kinds = self.tree.kinds
         found = [each for each in self.tree.children(parent) if kinds[each] == "element"]
         return [each for each in found if self.name(each) == name] if name else found
 
     def is_own(self, element: int, *names: str) -> bool:
-        """Whether it is one of these elements of the library's, not data with the same name."""
+        """Whether it is one of these elements of ADO's or .NET's, not data with the same name."""
         prefix, _, name = self.tree.names[element].rpartition(":")
         return name in names and prefix in self._own_prefixes
 
     def outermost(self, *names: str) -> Iterator[int]:
-        """These elements of the library's, in whatever envelope they lie."""
+        """Finds ADO's or .NET's elements with these names, in whatever envelope they lie."""
         field = self.root
         while field < len(self.tree):
             if self.is_own(field, *names):
@@ -76,7 +84,7 @@ class Document:
                 field += 1
 
     def attributes(self, element: int) -> dict[str, int]:
-        """Those that hold data."""
+        """The attributes that hold data, as field numbers by name."""
         return {name: each for name, each, is_note in self._attributes(element) if not is_note}
 
     def notes(self, element: int) -> dict[str, int]:
@@ -84,9 +92,11 @@ class Document:
         return {name: each for name, each, is_note in self._attributes(element) if is_note}
 
     def attribute(self, element: int, name: str) -> str:
+        """The value of one attribute that holds data. Empty if it is absent."""
         return self._value(self.attributes(element).get(name))
 
     def note(self, element: int, name: str) -> str:
+        """The value of one of the library's own attributes. Empty if it is absent."""
         return self._value(self.notes(element).get(name))
 
     def _value(self, attribute: int | None) -> str:
@@ -102,12 +112,15 @@ class Document:
 
 
 def real_name(name: str) -> str:
-    """XML names cannot hold every character, so "Unit Price" is sent as Unit_x0020_Price."""
+    """Unescapes a name. XML cannot hold "Unit Price", so it is sent as Unit_x0020_Price."""
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), name)
 
 
 def add_tables(tables: Iterable[Table], builder: Builder) -> None:
-    """Rows that are no longer current get a table of their own. Empty tables come last."""
+    """Declares the tables to the builder.
+
+    Rows that are no longer current get a table of their own. Empty tables come last.
+    """
     parts = [part for table in tables for part in _parts(table)]
     if sum(len(part.columns) * len(part.rows) for part in parts) > _MOST_CELLS:
         raise PastLimit(f"its tables have more than {_MOST_CELLS:,} cells")

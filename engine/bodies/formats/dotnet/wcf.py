@@ -20,6 +20,8 @@ _TRIED_BYTES = 256
 
 
 class _Reader:
+    """Turns a body into XML texts, and adds their fields and those of its framing."""
+
     def __init__(self, tree: Builder) -> None:
         self._tree = tree
         self._transcriber = Transcriber()
@@ -78,7 +80,7 @@ def _read(source: Source, tree: Builder) -> None:
 
 
 def _decoded(data: bytes) -> str:
-    """SOAP as text is UTF-8, or UTF-16 in either order."""
+    """Decodes SOAP that was sent as text: UTF-8, or UTF-16 in either order."""
     is_wide = b"\0" in data[:4]
     return Source(data, charset=charsets.codec_name("utf-16", data) if is_wide else "utf-8").text
 
@@ -112,7 +114,7 @@ def _sniff(sample: Source) -> Match:
 
 
 def _try(sample: Source) -> Match:
-    """Every letter is the code of an element, so reading without fault proves little."""
+    """Sniffs by reading the start. Every letter is an element's code, so success proves little."""
     transcriber, problem = Transcriber(), None
     try:
         transcriber.read(Cursor(sample.data[:_TRIED_BYTES]))

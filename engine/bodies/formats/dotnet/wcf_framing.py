@@ -25,7 +25,7 @@ _ENCODINGS = (
 
 
 def preamble(cursor: Cursor) -> Iterator[tuple[str, str]]:
-    """The name and the value of each of its records. `PREAMBLE` must have matched."""
+    """Reads the preamble, as names and values. `PREAMBLE` must have matched."""
     _, major, minor, _, mode, _ = cursor.take(6)
     yield "version", f"{major}.{minor}"
     yield "mode", _MODES[mode - 1]
@@ -40,7 +40,7 @@ def preamble(cursor: Cursor) -> Iterator[tuple[str, str]]:
 
 
 def envelopes(cursor: Cursor, mode: str) -> Iterator[Cursor]:
-    """A session's messages all travel in one body."""
+    """Yields a cursor over each message. A session's messages all travel in one body."""
     if mode == _SINGLETON_SIZED:
         yield cursor
         return

@@ -47,7 +47,7 @@ def _static_strings() -> Sequence[str]:
 
 
 def session_strings(cursor: Cursor) -> list[str]:
-    """The table that [MC-NBFSE] puts in front of each message."""
+    """Reads the table of strings that [MC-NBFSE] puts in front of each message."""
     table, strings = cursor.part(cursor.varint()), []
     cursor.need()
     while table.left:
@@ -56,7 +56,7 @@ def session_strings(cursor: Cursor) -> list[str]:
 
 
 class Transcriber:
-    """Writes one text for each outermost element. The strings of a session carry over."""
+    """Turns binary XML into one text for each outermost element. Session strings carry over."""
 
     def __init__(self) -> None:
         self.unknown_string: Damaged | None = None  # the first that no dictionary had
@@ -71,9 +71,11 @@ class Transcriber:
 
     @property
     def documents(self) -> list[str]:
+        """The XML texts that have been written so far."""
         return [each.getvalue() for each in self._texts]
 
     def read(self, cursor: Cursor, has_strings: bool = False) -> None:
+        """Transcribes one message. With `has_strings`, a table of strings comes first."""
         if has_strings:
             self._session += session_strings(cursor)
         self._cursor = cursor
@@ -114,7 +116,10 @@ class Transcriber:
             into.append(f' {name}="{_legal(value.translate(_IN_ATTRIBUTE))}"')
 
     def _name(self, form: int) -> str:
-        """Elements and attributes number their forms alike: four, and then two for each letter."""
+        """Reads a prefixed name.
+
+        Elements and attributes number their forms alike: four, and then two for each letter.
+        """
         if form < 4:
             prefix = f"{self._checked(self._cursor.string())}:" if form & 1 else ""
             is_listed = form >= 2
@@ -130,7 +135,7 @@ class Transcriber:
         return name
 
     def _content(self, record: int) -> None:
-        """The odd twin of each text record also ends the element."""
+        """Writes a text record. The odd twin of each text record also ends the element."""
         self._write(_legal(self._text(record & ~1).translate(_IN_TEXT)))
         self._cursor.need()
         if record & 1:
@@ -215,7 +220,10 @@ class Transcriber:
         raise self._misplaced(record)
 
     def _counted(self, form: int) -> bytes:
-        """The forms 0, 2 and 4 have a length of one, two and four bytes."""
+        """Reads bytes with their length in front.
+
+        The forms 0, 2 and 4 have a length of one, two and four bytes.
+        """
         return self._cursor.at_most(self._cursor.unsigned(form or 1))
 
     def _decimal(self) -> str:
@@ -247,12 +255,12 @@ class Transcriber:
 
 
 def _legal(text: str) -> str:
-    """As .NET writes the characters that XML forbids."""
+    """Escapes the characters that XML forbids, as .NET does."""
     return _NOT_XML.sub(lambda found: f"&#x{ord(found[0]):X};", text)
 
 
 def _date_time(bits: int) -> str:
-    """A local time is sent as UTC, without its zone."""
+    """A DateTime as XML writes it. A local time is sent as UTC, without its zone."""
     kind, ticks = split_date(bits)
     if (
         kind > 1 and 2**62 - ticks < _TICKS_PER_DAY

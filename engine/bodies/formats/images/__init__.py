@@ -17,6 +17,8 @@ _MEDIA_TYPES = tuple(
 
 
 class Picture(NamedTuple):
+    """An image's pixels as they are shown, and its size before scaling."""
+
     width: int
     height: int
     rgba: bytes

@@ -13,12 +13,15 @@ _JPEG_SCAN = b"\xda"
 
 
 class Kind(NamedTuple):
+    """A type of image file, and how to recognise its start and its end."""
+
     name: str
     plugin: str  # of Pillow
     start: bytes  # a pattern
     has_end: Callable[[bytes], bool]  # may raise `struct.error` if it has not
 
     def is_cut(self, data: bytes) -> bool:
+        """Whether the file's end is missing."""
         try:
             return not self.has_end(data)
         except (struct.error, OverflowError):
@@ -26,6 +29,7 @@ class Kind(NamedTuple):
 
 
 def kind_of(data: bytes) -> Kind | None:
+    """The type of image file that begins like this, or None."""
     return next((kind for kind in _KINDS if re.match(kind.start, data, re.DOTALL)), None)
 
 
@@ -40,14 +44,17 @@ def png_chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
 
 
 def jpeg_with_end(cut: bytes) -> bytes:
-    """A progressive JPEG gives no row until it meets its end, which must not lie in a header."""
+    """Gives a cut JPEG an end marker.
+
+    A progressive JPEG gives no row until it meets its end, which must not lie in a header.
+    """
     last = max(cut.rfind(b"\xff\xc4"), cut.rfind(b"\xff\xda"))  # a Huffman table, or a scan
     is_complete = last + 4 + int.from_bytes(cut[last + 2 : last + 4]) <= len(cut)
     return (cut if is_complete else cut[:last]) + _JPEG_END
 
 
 def tiff_page_count(data: bytes) -> int:
-    """Pillow's own count takes quadratic time."""
+    """Counts a TIFF's pages. Pillow's own count takes quadratic time."""
     order, is_big = "<" if data.startswith(b"II") else ">", b"+" in data[2:4]
     link, count = (struct.Struct(order + code) for code in ("QQ" if is_big else "IH"))
     entry_bytes = 4 + 2 * link.size

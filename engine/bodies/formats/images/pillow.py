@@ -46,6 +46,7 @@ with suppress(AttributeError, OSError):
 
 
 def describe(data: bytes, kind: Kind, builder: Builder) -> None:
+    """Adds an image's size, colour mode, frame count and metadata as fields."""
     with _guarded("its header is damaged", data, kind):
         image = _open(data, kind)
         builder.value("width", image.width)
@@ -96,6 +97,7 @@ def render(
 
 @contextmanager
 def _guarded(why: str, data: bytes, kind: Kind) -> Iterator[None]:
+    """Silences Pillow's warnings, and turns its errors into `Damaged`."""
     # `catch_warnings` is not safe on threads, so this filter stays.
     if warnings.filters[:1] != [("ignore", None, Warning, _PILLOW, 0)]:
         warnings.filterwarnings("ignore", module=_PILLOW.pattern)
@@ -110,7 +112,7 @@ def _guarded(why: str, data: bytes, kind: Kind) -> Iterator[None]:
 
 
 def _open(data: bytes, kind: Kind) -> ImageFile.ImageFile:
-    """Not by `Image.open`, which would not even tell the size of a huge image."""
+    """Opens an image. `Image.open` would not even tell the size of a huge one."""
     import_module(f"PIL.{kind.plugin}ImagePlugin")
     if kind.name == "ICO":  # which is decoded as it is opened
         icon = data[IcoImagePlugin.IcoFile(io.BytesIO(data)).entry[0].offset :]
@@ -122,7 +124,7 @@ def _open(data: bytes, kind: Kind) -> ImageFile.ImageFile:
 
 
 def _readable_rows(image: ImageFile.ImageFile) -> ImageFile.ImageFile:
-    """A load that fails keeps its rows only in memory that was there before."""
+    """Loads the rows before the damage. A failed load keeps them only in memory made before."""
     ImageFile.ImageFile.load_prepare(image)
     with suppress(Exception):
         image.load()

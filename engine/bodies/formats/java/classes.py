@@ -49,11 +49,12 @@ class Part(NamedTuple):
 
     @property
     def fields(self) -> Iterator[tuple[str, Any]]:
+        """The names and values of the fields that were read."""
         return zip(self.names, self.values, strict=False)
 
 
 def modified_utf8(data: bytes) -> str:
-    """NUL takes two bytes, and each half of a surrogate pair three."""
+    """Decodes Java's UTF-8, where NUL takes two bytes and each half of a surrogate pair three."""
     data = data.replace(b"\xc0\x80", b"\0")
     try:
         halves = data.decode(errors="surrogatepass")
@@ -63,6 +64,7 @@ def modified_utf8(data: bytes) -> str:
 
 
 def present(node: Node, parts: list[Part]) -> None:
+    """Fills an object's node from what its classes wrote: as a value, a collection or fields."""
     # What is cut, or is not as the JDK writes it, is shown as any other object.
     with suppress(LookupError, ValueError, TypeError, ArithmeticError, struct.error):
         if single := _single_value(node.kind, parts):
@@ -88,7 +90,7 @@ def present(node: Node, parts: list[Part]) -> None:
 
 
 def readable_blocks(written: list[Any]) -> list[Any]:
-    """Blocks carry no types, but what `writeUTF` wrote stands out from the bytes around it."""
+    """Splits blocks into bytes and strings. They carry no types, but `writeUTF` stands out."""
     return [
         piece
         for item in written

@@ -38,7 +38,7 @@ _NEVER_FIELDS = frozenset({Code.TC_BLOCKDATA, Code.TC_BLOCKDATALONG, Code.TC_END
 
 
 class _Stream(io.BytesIO):
-    """The library would take a short read for a short string."""
+    """A stream that raises `Cut` at a short read, which the library takes for a short string."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
@@ -48,6 +48,8 @@ class _Stream(io.BytesIO):
 
 
 class Parser(JavaStreamParser):
+    """Reads an object stream into graph nodes."""
+
     def __init__(self, data: bytes, budget: Budget) -> None:
         self._stream = _Stream(data)
         super().__init__(self._stream, [])
@@ -59,6 +61,7 @@ class Parser(JavaStreamParser):
         self._lineage = cache(_lineage)
 
     def gather(self, roots: list[Any], start: int) -> None:
+        """Appends to `roots` each top-level item from the offset `start` on."""
         self._stream.seek(start)
         try:
             while self._stream.tell() < len(self._data):
@@ -142,7 +145,7 @@ class Parser(JavaStreamParser):
             present(node, parts)
 
     def _omits_fields(self, described: JavaClassDesc) -> bool:
-        """A `writeObject` may skip `defaultWriteObject`. It shows only in fields that cannot be."""
+        """Whether `writeObject` skipped `defaultWriteObject`, as impossible fields betray."""
         if not (described.desc_flags & Flag.SC_WRITE_METHOD and described.fields):
             return False
         sizes = [_PRIMITIVES[each.type][1] for each in described.fields if each.type in _PRIMITIVES]
@@ -218,7 +221,7 @@ def _class_name(described: JavaClassDesc) -> str:
 
 
 def _type_name(descriptor: str) -> str:
-    """As in source code: `[Ljava/lang/String;` is `java.lang.String[]`."""
+    """A type as in source code: `[Ljava/lang/String;` is `java.lang.String[]`."""
     element = descriptor.lstrip("[")
     name = _PRIMITIVE_NAMES.get(element) or element[1:-1].replace("/", ".")
     return name + "[]" * (len(descriptor) - len(element))

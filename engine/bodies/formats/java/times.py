@@ -11,6 +11,8 @@ _OFFSET_IN_SECONDS = 127  # any other byte counts quarters of an hour
 
 
 class _Block(io.BytesIO):
+    """Reads the parts of a date or a time from a block, most of them as ISO 8601 text."""
+
     def numbers(self, layout: str) -> tuple[Any, ...]:
         return struct.unpack(f">{layout}", self.read(struct.calcsize(f">{layout}")))
 
@@ -73,7 +75,7 @@ _TYPES: dict[int, tuple[str, Callable[[_Block], str]]] = {
 
 
 def time_value(data: bytes) -> tuple[str, str]:
-    """The class's name and the ISO 8601 text."""
+    """The class name and the ISO 8601 text of the value in a block."""
     name, read = _TYPES[data[0]]
     block = _Block(data[1:])
     text = read(block)
