@@ -66,7 +66,8 @@ class Body:
             return ""
         encoding = self.inside.encoding
         start = charsets.decoder(encoding).decode(self.inside.data[:4])
-        return charsets.title(encoding) + " with BOM" * start.startswith(charsets.BOM)
+        title = charsets.title(encoding)
+        return f"{title} with BOM" if start.startswith(charsets.BOM) else title
 
 
 def unwrap(
@@ -103,8 +104,8 @@ def unwrap(
     if charset and not choice.encoding:
         sample, doubt = _check_charset(sample, charset)
     body.format = chosen if isinstance(chosen, Format) else _format(sample, media_type, body)
-    if body.format.is_text:
-        body.notes += filter(None, [doubt])
+    if body.format.is_text and doubt:
+        body.notes.append(doubt)
     body.inside.charset = sample.charset
     return body
 

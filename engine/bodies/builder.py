@@ -51,7 +51,9 @@ class Builder:
 
     def open(self, name: Name, kind: str, shape: Shape = Shape.MAP) -> int:
         """Adds a branch. What is added from now on goes into it, until `close`."""
-        if len(self._open) > MAX_DECODED_DEPTH + (shape is Shape.ELEMENT):  # the document's level
+        # An XML document is a level of its own, above its root element.
+        deepest = MAX_DECODED_DEPTH + 1 if shape is Shape.ELEMENT else MAX_DECODED_DEPTH
+        if len(self._open) > deepest:
             raise PastLimit(f"it is nested more than {MAX_DECODED_DEPTH} levels deep")
         field = self.add(name, "", kind, shape)
         self.tree.ends[field] = 0
@@ -113,8 +115,11 @@ class Builder:
         if value and id(value) in self._seen:
             return self.reference(name, self._seen[id(value)][0])
         is_map = isinstance(value, Mapping)
-        usual_kind = "map" if is_map else "set" if isinstance(value, set | frozenset) else "list"
-        field = self.open(name, kind or usual_kind, Shape.MAP if is_map else Shape.LIST)
+        if is_map:
+            field = self.open(name, kind or "map")
+        else:
+            usual_kind = "set" if isinstance(value, set | frozenset) else "list"
+            field = self.open(name, kind or usual_kind, Shape.LIST)
         self._seen[id(value)] = field, value  # held, so that its id is not used again
         for each in value:
             if is_map:
@@ -134,11 +139,8 @@ def scalar(value: object) -> tuple[str, str, Shape]:
             return str(value).lower(), "boolean", Shape.WORD
         case int():
             # Decimal digits take quadratic time, which is why Python refuses to write many.
-            return (
-                str(value) if value.bit_length() < 14_000 else hex(value),
-                "integer",
-                Shape.NUMBER,
-            )
+            digits = str(value) if value.bit_length() < 14_000 else hex(value)
+            return digits, "integer", Shape.NUMBER
         case float():
             return repr(value), "float", Shape.NUMBER
         case Decimal():

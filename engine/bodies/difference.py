@@ -45,7 +45,7 @@ def compare(left: Body, right: Body) -> Work[Difference]:
     start = 0
     if longest > MOST_COMPARED_BYTES:
         start = max(0, first_difference(left.inside.data, right.inside.data) // 16 * 16 - 256)
-        within = " within the layers" * bool(left.layers or right.layers)
+        within = " within the layers" if left.layers or right.layers else ""
         verdict += f" They are long, so 1 MiB is shown, from byte {start:,}{within}."
     sides = [_part(body, start) for body in (left, right)]
     if longest <= _NEARBY_BYTES:

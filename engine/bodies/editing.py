@@ -92,7 +92,8 @@ class EditableText:
         """
         is_uniform = len(self.line_ends) < 2 and self._encoded.is_canonical
         edits = [single_edit(self.text, typed)] if is_uniform else small_edits(self.text, typed)
-        back = str.maketrans(self.stand_ins | {"\n": [*self.line_ends, "\n"][0]})
+        line_end = self.line_ends[0] if self.line_ends else "\n"
+        back = str.maketrans(self.stand_ins | {"\n": line_end})
         real = [Edit(self._place(a), self._place(b), text.translate(back)) for a, b, text in edits]
         return rewrapped(self._body, self._encoded.spliced(real))
 

@@ -39,14 +39,15 @@ class HexPages(Pages):
         """Looks for the words as UTF-8, as UTF-16 and, if they are such, as hex digits."""
         wanted = [b"(?i:%s)" % re.escape(words.encode(each)) for each in ("utf-8", "utf-16-le")]
         with suppress(ValueError):
-            wanted += filter(None, [re.escape(bytes.fromhex(words))])
+            if as_hex := bytes.fromhex(words):
+                wanted.append(re.escape(as_hex))
         pattern, here, size = re.compile(b"|".join(wanted)), self.offset(start), len(self.data)
         edges = sorted({*range(0, size, _SEARCH_STEP_BYTES), min(here, size), size})
         steps = sorted(pairwise(edges), key=lambda step: step[0] < here)
-        for first, end in steps[:: -1 if backwards else 1]:
+        for first, end in reversed(steps) if backwards else steps:
             found = pattern.finditer(self.data, first, end + 4 * len(words))
             if spans := [each.span() for each in found if each.start() < end]:
-                at, after = spans[-backwards]
+                at, after = spans[-1] if backwards else spans[0]
                 yield self.spots(at, after - at)
                 return
             yield None

@@ -30,12 +30,12 @@ class Nesting(NamedTuple):
         """
         if not piece:
             return self
-        marks = piece[self.escaped :].encode(errors="surrogatepass")
+        marks = (piece[1:] if self.escaped else piece).encode(errors="surrogatepass")
         if b"\\" in marks:
             marks = marks.replace(b"\\\\", b"").replace(b'\\"', b"")
         escaped = marks.endswith(b"\\")
         parts = marks.translate(None, _NO_BRACKET_OR_QUOTE).replace(b'""', b"").split(b'"')
-        outside = b"".join(parts[self.in_string :: 2])
+        outside = b"".join(parts[1::2] if self.in_string else parts[::2])
         opened = outside.count(b"[") + outside.count(b"{")
         in_string = self.in_string != (len(parts) % 2 == 0)
         return Nesting(self.depth + 2 * opened - len(outside), in_string, escaped and in_string)
@@ -44,7 +44,7 @@ class Nesting(NamedTuple):
 def indent(piece: str, start: Nesting) -> str:
     """Indents one piece of a JSON text, which begins in the state `start`."""
     depth, skipped = start.depth, 0
-    if start.in_string and (end := _STRING_END.match(piece, start.escaped)):
+    if start.in_string and (end := _STRING_END.match(piece, 1 if start.escaped else 0)):
         skipped = end.end()
 
     def spaced(token: re.Match[str]) -> str:

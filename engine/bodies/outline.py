@@ -17,15 +17,18 @@ def outline(tree: Tree, top: int = TOP) -> str:
 def summary(tree: Tree, field: int) -> str:
     """A field's value in one line. A branch shows its first few children."""
     shape = tree.shapes[field]
+    if shape == Shape.REFERENCE:
+        return f"→ {tree.values[field]}"
     if shape < Shape.MAP:
-        return "→ " * (shape == Shape.REFERENCE) + tree.values[field]
+        return tree.values[field]
     parts, length = [], 0
     for child in tree.children(field):
         inner = tree.shapes[child]
-        value = (
-            "[…]" if inner == Shape.LIST else "{…}" if inner >= Shape.MAP else tree.values[child]
-        )
-        parts.append(f"{tree.names[child]}: " * (shape != Shape.LIST) + value[:60])
+        if inner < Shape.MAP:
+            value = tree.values[child][:60]
+        else:
+            value = "[…]" if inner == Shape.LIST else "{…}"
+        parts.append(value if shape == Shape.LIST else f"{tree.names[child]}: {value}")
         if (length := length + len(parts[-1]) + 2) > 100:
             parts.append("…")
             break
@@ -33,12 +36,8 @@ def summary(tree: Tree, field: int) -> str:
 
 
 def _lines(tree: Tree, field: int, indent: str) -> Iterator[str]:
-    name, kind, shape, parent = (
-        tree.names[field],
-        tree.kinds[field],
-        tree.shapes[field],
-        tree.parents[field],
-    )
+    name, kind = tree.names[field], tree.kinds[field]
+    shape, parent = tree.shapes[field], tree.parents[field]
     if parent == TOP and name == ROOT_NAME:
         label = ""
     elif parent != TOP and tree.shapes[parent] == Shape.LIST:
@@ -52,7 +51,7 @@ def _lines(tree: Tree, field: int, indent: str) -> Iterator[str]:
             yield from _lines(tree, child, indent + "  ")
     else:
         value = _quoted(tree.values[field]) if shape == Shape.TEXT else summary(tree, field)
-        yield f"{indent}{label}{value}{'  ' * bool(typed)}{typed}"
+        yield f"{indent}{label}{value}  {typed}" if typed else f"{indent}{label}{value}"
 
 
 def _quoted(text: str) -> str:

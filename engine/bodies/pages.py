@@ -1,5 +1,6 @@
 """A body's text in pages, of which only those in view are ever made."""
 
+import math
 import re
 import threading
 from collections.abc import Iterator
@@ -33,7 +34,7 @@ class Pages:
     """
 
     def __init__(self, size: int) -> None:
-        self.count = max(1, -(-size // PAGE_SIZE))
+        self.count = max(1, math.ceil(size / PAGE_SIZE))
         self._kept: dict[int, str] = {}
 
     def __iter__(self) -> Iterator[str]:

@@ -16,7 +16,8 @@ class Damaged(Exception):
     def sentence(self, what: str) -> str:
         """The problem as users read it. `what` names the format or the layer."""
         place = f"byte {self.where:,}" if isinstance(self.where, int) else self.where
-        return f"Reading the {what} stopped{f' at {place}' if place else ''}: {self.why}."
+        at = f" at {place}" if place else ""
+        return f"Reading the {what} stopped{at}: {self.why}."
 
 
 class Cut(Damaged):

@@ -26,8 +26,9 @@ class Reading:
     @property
     def notes(self) -> list[str]:
         """Sentences about whatever is damaged, doubtful or left unread."""
-        problem = self.contents.problem if self.contents else ""
-        return [*self.body.notes, *filter(None, [problem])]
+        if self.contents and self.contents.problem:
+            return [*self.body.notes, self.contents.problem]
+        return list(self.body.notes)
 
     @property
     def views(self) -> list[View]:
@@ -53,11 +54,14 @@ class Reading:
 
     def pages(self, indented: bool = True) -> Pages:
         """What the text view shows: the body's own text, or else an outline of its fields."""
-        body, made = self.body, self.contents and self.contents.readable
-        if body.format.is_text and not (indented and made):
+        body = self.body
+        readable = self.contents.readable if self.contents else None
+        if body.format.is_text and not (indented and readable):
             is_json = body.format.syntax is Syntax.JSON
             return SourcePages(body.inside, indented and is_json, preface(body))
-        return MadePages(made or outline(self.tree) + "\n" * bool(len(self.tree)))
+        if readable:
+            return MadePages(readable)
+        return MadePages(outline(self.tree) + "\n" if len(self.tree) else "")
 
 
 def is_long_text(body: Body) -> bool:

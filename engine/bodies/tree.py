@@ -123,7 +123,7 @@ class Tree:
             plain = _PLAIN_NAME.fullmatch(name)
             return f".{name}" if plain else f"[{json.dumps(name, ensure_ascii=False)}]"
         namesakes = self._namesakes(field)
-        return f"/{name}" + f"[{namesakes.index(field) + 1}]" * (len(namesakes) > 1)
+        return f"/{name}[{namesakes.index(field) + 1}]" if len(namesakes) > 1 else f"/{name}"
 
     def _namesakes(self, field: int) -> list[int]:
         """The field and those of its siblings that have its name."""

@@ -94,13 +94,15 @@ def find_layout(text: str, whole: bool, content_type: str = "", hint: Hint | Non
     declared = _SEPARATOR_LINE.match(text)
     present = [each for each in _DELIMITERS if each in text or hint]
     layouts: list[Layout] = []
-    for delimiter in declared[1] if declared else present or ",":
+    delimiters = [declared[1]] if declared else present or [","]
+    skipped = 1 if declared else 0  # the line that declares the delimiter
+    for delimiter in delimiters:
         numbered: list[tuple[int, list[str]]] = []
         with suppress(Cut):
-            numbered += islice(_rows(text, delimiter), bool(declared), _JUDGED_ROWS)
+            numbered += islice(_rows(text, delimiter), skipped, _JUDGED_ROWS)
         if not is_whole and len(numbered) > 2:
             numbered.pop()  # which may be cut
-        by_line = dict(numbered) or {1 + bool(declared): []}
+        by_line = dict(numbered) or {1 + skipped: []}
         if hint:
             layouts += _headed(by_line, delimiter, is_whole)
         else:
@@ -191,20 +193,23 @@ def _is_plainly_a_table(layout: Layout) -> bool:
 def _read(source: Source, builder: Builder) -> None:
     text, layout = source.text.rstrip("\0"), _layout(source)
     every_row = map(itemgetter(1), _rows(text, layout.delimiter))
-    rows = islice(every_row, bool(_SEPARATOR_LINE.match(text)), None)
+    rows = islice(every_row, 1 if _SEPARATOR_LINE.match(text) else 0, None)
     for title in islice(rows, len(layout.titles)):
         builder.text("title", title[0])
     names: list[str] = []
     spans: list[range] = []
     builder.open(None, "rows", Shape.LIST)
     try:
-        for headings in islice(rows, bool(layout.headings)):
-            names = [each or f"Column {at}" for at, each in enumerate(headings, 1)]
+        if layout.headings:
+            names = [each or f"Column {at}" for at, each in enumerate(next(rows, []), 1)]
         for row in rows:
             names += (f"Column {at + 1}" for at in range(len(names), len(row)))
             first = builder.open(None, "row") + 1
             for name, value in zip(names, row, strict=False):
-                (builder.number if _NUMBER.fullmatch(value) else builder.text)(name, value)
+                if _NUMBER.fullmatch(value):
+                    builder.number(name, value)
+                else:
+                    builder.text(name, value)
             builder.close()
             spans.append(range(first, first + len(row)))
         builder.close()

@@ -93,8 +93,8 @@ def _bits(item: Any) -> float:
     alike = item.value[:: 2 if item.shape is Shape.MAP else 1]
     types = [type(plain(each)) for each in alike]
     order = sum(0.9 if this is last else -2.5 for last, this in pairwise(types))
-    if item.shape is Shape.MAP:
-        order -= 3 * (str not in types)
+    if item.shape is Shape.MAP and str not in types:
+        order -= 3
     return 1.5 + order + sum(map(_bits, item.value))
 
 

@@ -145,8 +145,22 @@ def _has_lines(sample: Source) -> bool:
 
 _LINES_TYPES = ("*/*ndjson", "*/*jsonl", "*/*jsonlines", "*/*json-lines")
 JSON = Format(
-    "json", "JSON", ("*/json", "*+json", "*/x-json"), _sniff, _read, View.TEXT, Syntax.JSON, True
+    "json",
+    "JSON",
+    ("*/json", "*+json", "*/x-json"),
+    _sniff,
+    _read,
+    View.TEXT,
+    Syntax.JSON,
+    is_text=True,
 )
 JSON_LINES = Format(
-    "jsonl", "JSON Lines", _LINES_TYPES, _sniff_lines, _read_lines, View.TEXT, Syntax.JSON, True
+    "jsonl",
+    "JSON Lines",
+    _LINES_TYPES,
+    _sniff_lines,
+    _read_lines,
+    View.TEXT,
+    Syntax.JSON,
+    is_text=True,
 )

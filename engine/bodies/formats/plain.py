@@ -18,5 +18,7 @@ def _sniff_html(sample: Source) -> Match:
 
 
 TEXT = Format("text", "Text", (), _sniff_text, None, View.TEXT, Syntax.PLAIN, is_text=True)
-HTML = Format("html", "HTML", ("text/html",), _sniff_html, None, View.TEXT, Syntax.HTML, True)
+HTML = Format(
+    "html", "HTML", ("text/html",), _sniff_html, None, View.TEXT, Syntax.HTML, is_text=True
+)
 BINARY = Format("binary", "Binary", (), lambda _: Match.SURE, None, View.HEX, Syntax.PLAIN)

@@ -145,7 +145,8 @@ def _read(source: Source, tree: Builder) -> None:
         return
     tree.open(None, "gRPC frames" if is_grpc else "messages", Shape.LIST)
     while wire.left:
-        at, flag = wire.at, wire.take(1)[0] if is_grpc else 0
+        at = wire.at
+        flag = wire.take(1)[0] if is_grpc else 0
         if flag not in _GRPC_FLAGS:
             raise Damaged(f"the frame type {flag:#04x} is unknown", at)
         length = int.from_bytes(wire.take(4)) if is_grpc else wire.varint()

@@ -82,7 +82,8 @@ def _add_branch(name: Name, kind: str, element: Element, builder: Builder, prese
     builder.open(name, kind, Shape.ELEMENT)
     for key, value in element.items():
         builder.text(f"@{key}", value, "attribute")
-    preserve = element.get("xml:space", "preserve" * preserve) == "preserve"
+    if (space := element.get("xml:space")) is not None:
+        preserve = space == "preserve"
     # White space between children is layout, unless there is text beside it.
     texts = [element.text, *[child.tail for child in element]]
     has_text = preserve or not len(element) or "".join(filter(None, texts)).strip(SPACE)

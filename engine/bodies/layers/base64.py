@@ -49,7 +49,9 @@ def _unwrap(source: Source, headers: Builder) -> Unwrapped:
             output.write(plain)
             continue
         foreign = _FOREIGN.search(part)
-        digits = rest + part[: foreign and foreign.start()].translate(_STANDARD, _SPACE)
+        if foreign:
+            part = part[: foreign.start()]
+        digits = rest + part.translate(_STANDARD, _SPACE)
         whole = len(digits) // 4 * 4
         output.write(pybase64.b64decode(digits[:whole], validate=True))
         rest = digits[whole:]
@@ -60,7 +62,9 @@ def _unwrap(source: Source, headers: Builder) -> Unwrapped:
             break
     if len(rest) > 1:
         output.write(pybase64.b64decode(rest.ljust(4, b"=")))
-    return Unwrapped(output.getvalue(), problem or (Cut(len(data)) if len(rest) == 1 else None))
+    elif rest and not problem:
+        problem = Cut(len(data))
+    return Unwrapped(output.getvalue(), problem)
 
 
 def _decode_plain(part: bytes) -> bytes | None:

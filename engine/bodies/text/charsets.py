@@ -8,9 +8,8 @@ KEEP_INVALID = "queuescope.keep"
 BOM = "\ufeff"
 INVALID = re.compile("[\udc00-\udcff]")
 
-_IBM_NAME = re.compile(
-    r"^(?:x-)?(?:ibm|ccsid)[-_]?0*(\d{3,4})$", re.IGNORECASE
-)  # as Java writes them
+# IBM's code pages, as Java writes them.
+_IBM_NAME = re.compile(r"^(?:x-)?(?:ibm|ccsid)[-_]?0*(\d{3,4})$", re.IGNORECASE)
 
 # These would swallow the byte-order mark, which is to be shown and kept.
 _WITH_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be", "utf-32": "utf-32-be"}

@@ -96,8 +96,11 @@ def _class_of(character: str) -> str:
     """A character that stands for all of its kind."""
     if character.isalpha():
         is_latin = unicodedata.name(character, "").startswith("LATIN")
-        cases = "aA" if character.isascii() else "éÉ" if is_latin else "яЯ"
-        return cases[character.isupper()]
+        if character.isascii():
+            letter = "a"
+        else:
+            letter = "é" if is_latin else "я"
+        return letter.upper() if character.isupper() else letter
     if character in "#$%&*+<=>@[\\]^_`{|}~":
         return "#"
     category = unicodedata.category(character)

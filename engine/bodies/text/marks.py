@@ -42,4 +42,9 @@ def marked(text: str, revealing: bool = False) -> str:
     """A text made safe to show. With `revealing`, spaces and line ends get signs too."""
     if not revealing:
         return _UNSAFE.sub(lambda found: mark(found[0]), text)
-    return _UNUSUAL.sub(lambda found: mark(found[0], True) + "\n" * (found[0] == "\n"), text)
+    return _UNUSUAL.sub(_revealed, text)
+
+
+def _revealed(found: re.Match[str]) -> str:
+    sign = mark(found[0], revealing=True)
+    return sign + "\n" if found[0] == "\n" else sign

@@ -70,7 +70,8 @@ class Values:
             tree.word(name, str(_chosen(schema["symbols"], wire)), str(schema["name"]))
         else:
             self._add_single(name, _primitive(schema, wire), schema)
-        self._empty_values += wire.at == start
+        if wire.at == start:
+            self._empty_values += 1
         if self._empty_values > _MOST_EMPTY_VALUES:
             raise PastLimit(f"it has more than {_MOST_EMPTY_VALUES:,} values of no size", start)
 
@@ -135,8 +136,10 @@ def _logical_text(logical: str, value: Any, schema: dict[str, Any]) -> str | Non
     what, _, unit = logical.rpartition("-")
     places = _PLACES.get(unit)
     match logical if places is None else what, value:
-        case "timestamp" | "local-timestamp", int() if places:
-            return moment_text(value, places) + "Z" * (what == "timestamp")
+        case "timestamp", int() if places:
+            return moment_text(value, places) + "Z"
+        case "local-timestamp", int() if places:
+            return moment_text(value, places)
         case "time", int() if places and 0 <= value < 86_400 * 10**places:
             return moment_text(value, places).partition("T")[2]
         case "date", int():

@@ -147,7 +147,8 @@ def date_time(bits: int) -> Scalar:
     """A DateTime, from the 64 bits that hold its kind and its ticks."""
     kind, ticks = split_date(bits)
     name = "DateTime, local" if kind > 1 else "DateTime"
-    return Scalar(date_text(ticks) + "Z" * (kind == 1), name, Shape.WORD)
+    zone = "Z" if kind == 1 else ""
+    return Scalar(date_text(ticks) + zone, name, Shape.WORD)
 
 
 def time_span(ticks: int) -> Scalar:
@@ -384,8 +385,12 @@ class Parser:
         raw = bytearray()
         while count > 0:
             raw.append(first := self._cursor.byte())
-            raw += self._cursor.take((first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0))
-            count -= 1 + (first >= 0xF0)
+            if first >= 0xF0:  # a surrogate pair
+                raw += self._cursor.take(3)
+                count -= 1
+            elif first >= 0xC0:
+                raw += self._cursor.take(2 if first >= 0xE0 else 1)
+            count -= 1
         return decoded(bytes(raw))
 
 

@@ -4,6 +4,7 @@ import math
 import struct
 from datetime import datetime, timedelta
 
+from engine.bodies.formats.exact import shortest_float32
 from engine.bodies.problems import Cut, Damaged
 from engine.bodies.text.charsets import KEEP_INVALID
 
@@ -86,12 +87,13 @@ class Cursor:
 
     def real(self, size: int) -> str:
         """Reads a float of four or eight bytes, as the shortest text that gives them again."""
-        (number,) = struct.unpack("<f" if size == 4 else "<d", raw := self.take(size))
-        if not math.isfinite(number):
-            return "NaN" if math.isnan(number) else "INF" if number > 0 else "-INF"
+        (number,) = struct.unpack("<f" if size == 4 else "<d", self.take(size))
+        if math.isnan(number):
+            return "NaN"
+        if math.isinf(number):
+            return "INF" if number > 0 else "-INF"
         if size == 4:
-            roundings = [float(f"{number:.{digits}g}") for digits in range(6, 10)]
-            number = next(each for each in roundings if _is_single(each, raw))
+            number = shortest_float32(number)
         return repr(number).removesuffix(".0")
 
     def guid(self) -> str:
@@ -113,7 +115,8 @@ def guid_text(raw: bytes) -> str:
 def decimal_text(digits: int, scale: int, negative: bool) -> str:
     """A decimal's text. Zeros at the end stay, for .NET remembers them."""
     whole, fraction = divmod(digits, 10**scale)
-    return f"{'-' * negative}{whole}" + (f".{fraction:0{scale}}" if scale else "")
+    sign = "-" if negative else ""
+    return f"{sign}{whole}.{fraction:0{scale}}" if scale else f"{sign}{whole}"
 
 
 def split_date(bits: int) -> tuple[int, int]:
@@ -135,7 +138,8 @@ def split_span(ticks: int) -> tuple[str, int, int, int, int, str]:
     minutes, seconds = divmod(seconds, 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
-    return "-" * (ticks < 0), days, hours, minutes, seconds, _fraction(rest)
+    sign = "-" if ticks < 0 else ""
+    return sign, days, hours, minutes, seconds, _fraction(rest)
 
 
 def zone_text(minutes: int) -> str:
@@ -145,10 +149,3 @@ def zone_text(minutes: int) -> str:
 
 def _fraction(ticks: int) -> str:
     return f".{ticks:07}".rstrip("0") if ticks else ""
-
-
-def _is_single(number: float, raw: bytes) -> bool:
-    try:
-        return struct.pack("<f", number) == raw
-    except OverflowError:  # rounded up past the largest
-        return False

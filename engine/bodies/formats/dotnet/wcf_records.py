@@ -110,7 +110,7 @@ class Transcriber:
                 value = self._dictionary_string() if record & 2 else cursor.string()
                 self.spells_namespace |= bool(not record & 2 and _URI.match(value))
             else:
-                skipped = len(_NAMESPACES) * (record > _NAMESPACES.start)
+                skipped = len(_NAMESPACES) if record > _NAMESPACES.start else 0
                 name = self._name(record - _ATTRIBUTES.start - skipped)
                 value = self._text(cursor.byte())
             into.append(f' {name}="{_legal(value.translate(_IN_ATTRIBUTE))}"')
@@ -262,15 +262,18 @@ def _legal(text: str) -> str:
 def _date_time(bits: int) -> str:
     """A DateTime as XML writes it. A local time is sent as UTC, without its zone."""
     kind, ticks = split_date(bits)
-    if (
-        kind > 1 and 2**62 - ticks < _TICKS_PER_DAY
-    ):  # DateTime.MinValue east of Greenwich wraps around
+    # DateTime.MinValue east of Greenwich wraps around.
+    if kind > 1 and 2**62 - ticks < _TICKS_PER_DAY:
         return date_text(0) + zone_text((2**62 - ticks) // (60 * TICKS_PER_SECOND))
     return date_text(ticks) + ("", "Z", "+00:00", "+00:00")[kind]
 
 
 def _duration(ticks: int) -> str:
     sign, days, hours, minutes, seconds, fraction = split_span(ticks)
-    time = f"{hours}H" * bool(hours) + f"{minutes}M" * bool(minutes)
-    time += f"{seconds}{fraction}S" * bool(seconds or fraction or not ticks)
-    return f"{sign}P" + f"{days}D" * bool(days) + f"T{time}" * bool(time)
+    date = f"{days}D" if days else ""
+    time = f"{hours}H" if hours else ""
+    if minutes:
+        time += f"{minutes}M"
+    if seconds or fraction or not ticks:
+        time += f"{seconds}{fraction}S"
+    return f"{sign}P{date}T{time}" if time else f"{sign}P{date}"

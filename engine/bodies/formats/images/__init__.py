@@ -7,13 +7,11 @@ from engine.bodies.format import Format, Match, Source, View
 from engine.bodies.formats.images.file_types import Kind, kind_of
 from engine.bodies.problems import Cut, Damaged
 
-_MEDIA_TYPES = tuple(
-    f"image/{subtype}"
-    for subtype in (
-        *("png", "x-png", "apng", "jpeg", "jpg", "pjpeg", "gif", "webp", "tiff", "tif", "x-tiff"),
-        *("bmp", "x-bmp", "x-ms-bmp", "ico", "x-icon", "vnd.microsoft.icon"),
-    )
+_SUBTYPES = (
+    "png x-png apng jpeg jpg pjpeg gif webp tiff tif x-tiff "
+    "bmp x-bmp x-ms-bmp ico x-icon vnd.microsoft.icon"
 )
+_MEDIA_TYPES = tuple(f"image/{subtype}" for subtype in _SUBTYPES.split())
 
 
 class Picture(NamedTuple):

@@ -41,9 +41,11 @@ class _Block(io.BytesIO):
     def offset(self) -> str:
         (quarters,) = self.numbers("b")
         total = self.numbers("i")[0] if quarters == _OFFSET_IN_SECONDS else quarters * 900
+        if not total:
+            return "Z"
         minutes, seconds = divmod(abs(total), 60)
         text = f"{'-' if total < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}"
-        return text + f":{seconds:02}" * bool(seconds) if total else "Z"
+        return f"{text}:{seconds:02}" if seconds else text
 
     def region(self) -> str:
         return self.numbers(f"{self.numbers('H')[0]}s")[0].decode()  # type: ignore[no-any-return]
