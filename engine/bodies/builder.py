@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from engine.bodies.problems import PastLimit
-from engine.bodies.tree import ROOT_NAME, TOP, Records, Shape, Tree
+from engine.bodies.tree import ROOT_NAME, TOP, FieldTable, Shape, Tree
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_CHARACTERS, MAX_PARSED_FIELDS
 
 Name = str | None  # None stands for the position in a list, or for the body's root
@@ -84,7 +84,7 @@ class Builder:
             if len(cells) > 4 * MAX_PARSED_FIELDS:
                 raise PastLimit(f"a table has more than {4 * MAX_PARSED_FIELDS:,} cells")
         if columns:
-            self.tree.tables.append(Records(name, columns, cells))
+            self.tree.tables.append(FieldTable(name, columns, cells))
 
     def add(self, name: Name, value: str, kind: str, shape: Shape) -> int:
         """Adds a field of any shape. Raises `PastLimit` if the tree would grow too large."""

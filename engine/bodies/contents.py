@@ -7,13 +7,13 @@ from engine.bodies.builder import Builder
 from engine.bodies.format import Reader, Source
 from engine.bodies.outline import outline
 from engine.bodies.problems import Cut, Damaged, PastLimit
-from engine.bodies.records import find_tables
+from engine.bodies.tables import find_tables
 from engine.bodies.text import charsets
 from engine.bodies.tree import TOP, Tree
 from engine.child_process import Work, apart
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_BYTES
 
-_LARGEST_NEARBY_BYTES = 256 * 2**10
+_MOST_IN_PROCESS_BYTES = 256 * 2**10
 _MOST_OUTLINED_LATER = 3000  # fields, whose text is made in a few ms when it is asked for
 
 
@@ -55,7 +55,7 @@ def parse(body: Body, only_fields: bool = False) -> Contents:
 
 def parse_aside(body: Body) -> Work[Contents]:
     """As `parse`, but a large body is read in a child process, which can be ended."""
-    if len(body.inside.data) <= _LARGEST_NEARBY_BYTES or not body.format.read:
+    if len(body.inside.data) <= _MOST_IN_PROCESS_BYTES or not body.format.read:
         return parse(body)
     return (yield from apart(parse, replace(body, sent=b"", inside=parsed_part(body.inside))))
 

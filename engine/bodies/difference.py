@@ -14,7 +14,7 @@ from engine.bodies.reading import Reading
 from engine.child_process import Work, apart
 
 MOST_COMPARED_BYTES = 2**20
-_NEARBY_BYTES = 32 * 2**10
+_MOST_IN_PROCESS_BYTES = 32 * 2**10
 _STEP_BYTES = 2**16
 _LINE = re.compile(r"[^\n]{1,1000}\n?|\n")
 
@@ -48,7 +48,7 @@ def compare(left: Body, right: Body) -> Work[Difference]:
         within = " within the layers" if left.layers or right.layers else ""
         verdict += f" They are long, so 1 MiB is shown, from byte {start:,}{within}."
     sides = [_part(body, start) for body in (left, right)]
-    if longest <= _NEARBY_BYTES:
+    if longest <= _MOST_IN_PROCESS_BYTES:
         return Difference(_pairs(start, *sides), verdict)
     return Difference((yield from apart(_pairs, start, *sides)), verdict)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from engine.bodies.pages import PAGE_SIZE, Found, Pages, Spot
+from engine.bodies.pages import PAGE_SIZE, Pages, Position, Span
 
 _PAGE_BYTES = 4096
 _SEARCH_STEP_BYTES = 2**20
@@ -24,18 +24,18 @@ class HexPages(Pages):
         self._digits_width = 3 * row_bytes + row_bytes // 8 - 2
         self.row_width = _OFFSET_WIDTH + self._digits_width + 2 + row_bytes + 1
 
-    def spots(self, offset: int, length: int = 1) -> Found:
+    def span(self, offset: int, length: int = 1) -> Span:
         """Where the digits of `length` bytes from `offset` start and end."""
-        last = self._spot(offset + length - 1)
-        return self._spot(offset), Spot(last.page, last.offset + 2)
+        last = self._position(offset + length - 1)
+        return self._position(offset), Position(last.page, last.offset + 2)
 
-    def offset(self, spot: Spot) -> int:
+    def offset(self, position: Position) -> int:
         """The offset of the first byte whose digits do not begin before this position."""
-        row, column = divmod(spot.offset, self.row_width)
-        passed = sum(self._spot(each).offset < column for each in range(self.row_bytes))
-        return spot.page * _PAGE_BYTES + row * self.row_bytes + passed
+        row, column = divmod(position.offset, self.row_width)
+        passed = sum(self._position(each).offset < column for each in range(self.row_bytes))
+        return position.page * _PAGE_BYTES + row * self.row_bytes + passed
 
-    def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
+    def find(self, words: str, start: Position, backwards: bool = False) -> Iterator[Span | None]:
         """Looks for the words as UTF-8, as UTF-16 and, if they are such, as hex digits."""
         wanted = [b"(?i:%s)" % re.escape(words.encode(each)) for each in ("utf-8", "utf-16-le")]
         with suppress(ValueError):
@@ -48,14 +48,14 @@ class HexPages(Pages):
             found = pattern.finditer(self.data, first, end + 4 * len(words))
             if spans := [each.span() for each in found if each.start() < end]:
                 at, after = spans[-1] if backwards else spans[0]
-                yield self.spots(at, after - at)
+                yield self.span(at, after - at)
                 return
             yield None
 
-    def _spot(self, offset: int) -> Spot:
+    def _position(self, offset: int) -> Position:
         page, within = divmod(offset, _PAGE_BYTES)
         row, byte = divmod(within, self.row_bytes)
-        return Spot(page, row * self.row_width + _OFFSET_WIDTH + 3 * byte + byte // 8)
+        return Position(page, row * self.row_width + _OFFSET_WIDTH + 3 * byte + byte // 8)
 
     def _piece(self, number: int) -> str:
         first, lines = number * _PAGE_BYTES, []

@@ -12,18 +12,18 @@ from engine.bodies.text import charsets
 from engine.bodies.text.phrases import Phrase
 
 PAGE_SIZE = 16 * 2**10
-_KEPT_PIECES = 8
+_CACHED_PIECES = 8
 _PIECES_AT_A_TIME = 256
 
 
-class Spot(NamedTuple):
+class Position(NamedTuple):
     """A place in a paged text: a page's number, and a character's offset in that page."""
 
     page: int
     offset: int
 
 
-Found = tuple[Spot, Spot]
+Span = tuple[Position, Position]
 
 
 class Pages:
@@ -35,7 +35,7 @@ class Pages:
 
     def __init__(self, size: int) -> None:
         self.count = max(1, math.ceil(size / PAGE_SIZE))
-        self._kept: dict[int, str] = {}
+        self._cache: dict[int, str] = {}
 
     def __iter__(self) -> Iterator[str]:
         return map(self.page, range(self.count))
@@ -51,40 +51,43 @@ class Pages:
 
     def page(self, number: int) -> str:
         """The text of one page, counted from 0."""
-        piece = self._kept_piece(number)
-        before = self._kept_piece(number - 1) if number else ""
+        piece = self._cached_piece(number)
+        before = self._cached_piece(number - 1) if number else ""
         end = len(piece) if number == self.count - 1 else _line_end(piece)
         return before[_line_end(before) :] + piece[:end]
 
-    def between(self, start: Spot, end: Spot) -> str:
+    def between(self, start: Position, end: Position) -> str:
         """The text from `start` up to `end`."""
         texts = [self.page(number) for number in range(start.page, end.page + 1)]
         texts[-1] = texts[-1][: end.offset]
         texts[0] = texts[0][start.offset :]
         return "".join(texts)
 
-    def find(self, words: str, start: Spot, backwards: bool = False) -> Iterator[Found | None]:
+    def find(self, words: str, start: Position, backwards: bool = False) -> Iterator[Span | None]:
         """Yields the next match from `start`, in any letter case, wrapping round once.
 
         While it is busy it yields None now and then, so that the caller can stop it.
         """
         phrase = Phrase(words)
         parts = [Phrase(each) for each in re.split(r"[][{}:,\s]+", words) if each]
-        for turn in range(self.count + 1):
-            number = (start.page + (-turn if backwards else turn)) % self.count
-            if turn % _PIECES_AT_A_TIME == _PIECES_AT_A_TIME - 1:
+        for step in range(self.count + 1):
+            number = (start.page + (-step if backwards else step)) % self.count
+            if step % _PIECES_AT_A_TIME == _PIECES_AT_A_TIME - 1:
                 yield None
             if not self._may_hold(number, parts):
                 continue
             text = self.page(number)
             more = self.page(number + 1)[: phrase.reach] if number + 1 < self.count else ""
             spans = [each for each in phrase.spans(text + more) if each[0] < len(text)]
-            if not turn:
+            if not step:
                 spans = [each for each in spans if (each[0] < start.offset) == backwards]
             if spans:
                 at, after = spans[-1 if backwards else 0]
                 over = after - len(text)
-                yield Spot(number, at), Spot(number + 1, over) if over > 0 else Spot(number, after)
+                yield (
+                    Position(number, at),
+                    Position(number + 1, over) if over > 0 else Position(number, after),
+                )
                 return
 
     def _may_hold(self, number: int, parts: list[Phrase]) -> bool:
@@ -93,11 +96,11 @@ class Pages:
     def _piece(self, number: int) -> str:
         raise NotImplementedError
 
-    def _kept_piece(self, number: int) -> str:
-        if (piece := self._kept.get(number)) is None:
-            if len(self._kept) >= _KEPT_PIECES:
-                self._kept = {}
-            piece = self._kept[number] = self._piece(number)
+    def _cached_piece(self, number: int) -> str:
+        if (piece := self._cache.get(number)) is None:
+            if len(self._cache) >= _CACHED_PIECES:
+                self._cache = {}
+            piece = self._cache[number] = self._piece(number)
         return piece
 
 
@@ -105,7 +108,7 @@ def _line_end(piece: str) -> int:
     return piece.rfind("\n") + 1 or len(piece)
 
 
-class MadePages(Pages):
+class StringPages(Pages):
     """The pages of a string that is already in memory."""
 
     def __init__(self, text: str) -> None:

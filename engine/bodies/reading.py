@@ -6,7 +6,7 @@ from engine.bodies.body import AUTOMATIC, Body, Choice, unwrap
 from engine.bodies.contents import Contents, parse, preface
 from engine.bodies.format import Syntax, View
 from engine.bodies.outline import outline
-from engine.bodies.pages import MadePages, Pages, SourcePages
+from engine.bodies.pages import Pages, SourcePages, StringPages
 from engine.bodies.tree import Tree
 from engine.model.limits import MAX_PARSED_BYTES
 
@@ -60,8 +60,8 @@ class Reading:
             is_json = body.format.syntax is Syntax.JSON
             return SourcePages(body.inside, indented and is_json, preface(body))
         if readable:
-            return MadePages(readable)
-        return MadePages(outline(self.tree) + "\n" if len(self.tree) else "")
+            return StringPages(readable)
+        return StringPages(outline(self.tree) + "\n" if len(self.tree) else "")
 
 
 def is_long_text(body: Body) -> bool:

@@ -34,7 +34,7 @@ class Shape(IntEnum):
         return self >= Shape.MAP
 
 
-class Records(NamedTuple):
+class FieldTable(NamedTuple):
     """A table of fields. `cells` holds their numbers row by row, and `TOP` for an empty cell."""
 
     name: str
@@ -65,7 +65,7 @@ class Tree:
         self.shapes = bytearray()
         self.parents = array("i")
         self.ends = array("i")  # the number that follows a field's last descendant
-        self.tables: list[Records] = []
+        self.tables: list[FieldTable] = []
 
     def __len__(self) -> int:
         return len(self.shapes)

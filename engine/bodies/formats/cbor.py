@@ -13,7 +13,7 @@ from uuid import UUID
 from engine.bodies.builder import scalar
 from engine.bodies.format import Format, Match, Source
 from engine.bodies.formats.exact import decimal_text, shortest_float32
-from engine.bodies.formats.graph import Budget, Node, plain, reader
+from engine.bodies.formats.graph import Budget, GraphNode, plain, reader
 from engine.bodies.formats.guessing import guess
 from engine.bodies.problems import Cut, Damaged
 from engine.bodies.tree import Shape
@@ -73,7 +73,9 @@ class _Parser:
             into.append(_tagged(self._single(code), tags))
             return
         length = self._argument()
-        node = Node("map", Shape.MAP, []) if major == _MAP else Node("array", Shape.LIST, [])
+        node = (
+            GraphNode("map", Shape.MAP, []) if major == _MAP else GraphNode("array", Shape.LIST, [])
+        )
         into.append(node)
         try:
             for _ in count() if length is None else range(length):
@@ -114,13 +116,13 @@ class _Parser:
         except self._library.CBORDecodeError as error:
             raise Damaged(str(error).rpartition(": ")[2], at) from None
         if code == _FLOAT16:
-            return Node("float16", Shape.NUMBER, value)
+            return GraphNode("float16", Shape.NUMBER, value)
         if code == _FLOAT32:
-            return Node("float32", Shape.NUMBER, shortest_float32(value))
+            return GraphNode("float32", Shape.NUMBER, shortest_float32(value))
         if code == _UNDEFINED:
-            return Node("undefined", Shape.WORD, "undefined")
+            return GraphNode("undefined", Shape.WORD, "undefined")
         if isinstance(value, self._library.CBORSimpleValue):
-            return Node("simple value", Shape.WORD, value.value)
+            return GraphNode("simple value", Shape.WORD, value.value)
         return value
 
 
@@ -135,25 +137,25 @@ def _tagged(item: Any, tags: list[int]) -> Any:
     ]
     if not names:
         return item
-    shape = item.shape if isinstance(item, Node) else scalar(item)[2]
-    return Node(", ".join(names), shape, plain(item))
+    shape = item.shape if isinstance(item, GraphNode) else scalar(item)[2]
+    return GraphNode(", ".join(names), shape, plain(item))
 
 
-def _meaning(tag: int, content: Any) -> Node | None:
+def _meaning(tag: int, content: Any) -> GraphNode | None:
     """The value of a tagged item, for the few tags whose content is unreadable as sent."""
     if isinstance(content, bytes):
         if tag in (_BIGNUM, _NEGATIVE_BIGNUM):
             number = int.from_bytes(content)
-            return Node("bignum", Shape.NUMBER, number if tag == _BIGNUM else -1 - number)
+            return GraphNode("bignum", Shape.NUMBER, number if tag == _BIGNUM else -1 - number)
         if tag == _UUID and len(content) == 16:
-            return Node("uuid", Shape.WORD, UUID(bytes=content))
+            return GraphNode("uuid", Shape.WORD, UUID(bytes=content))
     elif tag == _DECIMAL and isinstance(content, list) and len(content) == 2:
         exponent, mantissa = content
-        if isinstance(mantissa, Node) and mantissa.kind == "bignum":
+        if isinstance(mantissa, GraphNode) and mantissa.kind == "bignum":
             mantissa = mantissa.value
         if type(exponent) is type(mantissa) is int:
             with suppress(ArithmeticError):
-                return Node("decimal", Shape.NUMBER, decimal_text(mantissa, -exponent))
+                return GraphNode("decimal", Shape.NUMBER, decimal_text(mantissa, -exponent))
     return None
 
 

@@ -104,17 +104,17 @@ def find_layout(text: str, whole: bool, content_type: str = "", hint: Hint | Non
             numbered.pop()  # which may be cut
         by_line = dict(numbered) or {1 + skipped: []}
         if hint:
-            layouts += _headed(by_line, delimiter, is_whole)
+            layouts += _layouts_with_headings(by_line, delimiter, is_whole)
         else:
-            layouts.append(_arranged(by_line, delimiter, content_type.lower()))
-    return max(layouts, key=lambda each: (hint(each.headings) if hint else 0, _merit(each)))
+            layouts.append(_guessed_layout(by_line, delimiter, content_type.lower()))
+    return max(layouts, key=lambda each: (hint(each.headings) if hint else 0, _rank(each)))
 
 
 def _layout(source: Source) -> Layout:
     return find_layout(source.text, source.whole, source.content_type)
 
 
-def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) -> Layout:
+def _guessed_layout(by_line: dict[int, list[str]], delimiter: str, content_type: str) -> Layout:
     """The layout that one delimiter gives, with the titles and headings guessed."""
     lines, rows = list(by_line), list(by_line.values())
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -127,27 +127,29 @@ def _arranged(by_line: dict[int, list[str]], delimiter: str, content_type: str) 
     return Layout(delimiter, [], [], rows, width, fitting / len(rows), lines[0])
 
 
-def _headed(by_line: dict[int, list[str]], delimiter: str, is_whole: bool) -> Iterator[Layout]:
+def _layouts_with_headings(
+    by_line: dict[int, list[str]], delimiter: str, is_whole: bool
+) -> Iterator[Layout]:
     """A layout for each row that may be the headings: the first, and any that is wider."""
-    filled = {line: row for line, row in by_line.items() if _reach(row)} or by_line
+    filled = {line: row for line, row in by_line.items() if _filled_width(row)} or by_line
     rows, widest = list(filled.values()), -1
     for at, (line, headings) in enumerate(filled.items()):
-        if (width := _reach(headings)) <= widest:
+        if (width := _filled_width(headings)) <= widest:
             continue
         widest, below = width, rows[at + 1 :]
-        fitting = sum(_reach(row) <= width <= len(row) for row in below)
+        fitting = sum(_filled_width(row) <= width <= len(row) for row in below)
         is_table = 2 * fitting >= max(len(below), 1) or (not is_whole and len(below) < 2)
         if at == 0 or is_table:
             titles, regularity = [row[0] for row in rows[:at]], (fitting + 1) / (len(below) + 1)
             yield Layout(delimiter, titles, headings, below, width, regularity, line)
 
 
-def _reach(row: list[str]) -> int:
+def _filled_width(row: list[str]) -> int:
     """The number of a row's last cell that is not blank."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
-def _merit(layout: Layout) -> tuple[bool, float, int]:
+def _rank(layout: Layout) -> tuple[bool, float, int]:
     """A sort key by which the likeliest layout is the greatest."""
     stray_quotes = sum('"' in value for row in layout.rows for value in row)
     return layout.width > 1, layout.regularity, -stray_quotes

@@ -29,7 +29,7 @@ def decimal_text(unscaled: int, scale: int) -> str:
     return f"{number:f}" if 0 <= scale <= _MOST_PLAIN_PLACES else str(number)
 
 
-def moment_text(ticks: int, places: int) -> str:
+def timestamp_text(ticks: int, places: int) -> str:
     """ISO 8601 for a time since 1970, in units of 10**-`places` seconds.
 
     Past the year 9999 it raises `OverflowError`.

@@ -1,6 +1,6 @@
 """Values that are gathered before they are shown, because later bytes decide what they are.
 
-An item is a `Node`, or a plain value whose usual type name will do.
+An item is a `GraphNode`, or a plain value whose usual type name will do.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_FIELDS
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class GraphNode:
     """A gathered value with its type name.
 
     A branch's `value` is the list of its items; in a map, keys and values alternate.
@@ -48,52 +48,56 @@ Gather = Callable[[bytes, list[Any], Budget], None]
 
 def is_branch(item: object) -> bool:
     """Whether an item holds other items."""
-    return isinstance(item, Node) and item.shape >= Shape.MAP
+    return isinstance(item, GraphNode) and item.shape >= Shape.MAP
 
 
 def plain(item: Any) -> Any:
     """An item's value, whether it is a node or not."""
-    return item.value if isinstance(item, Node) else item
+    return item.value if isinstance(item, GraphNode) else item
 
 
 def reader(gather: Gather) -> Reader:
     """Makes a format's `read` from a function that gathers items."""
 
-    def read(source: Source, tree: Builder) -> None:
+    def read(source: Source, builder: Builder) -> None:
         roots: list[Any] = []
         try:
             gather(source.data, roots, Budget())
         finally:
             if roots:
-                _show(None, Node("sequence", Shape.LIST, roots) if roots[1:] else roots[0], tree)
+                _show(
+                    None,
+                    GraphNode("sequence", Shape.LIST, roots) if roots[1:] else roots[0],
+                    builder,
+                )
 
     return read
 
 
-def _show(name: Name, item: Any, tree: Builder) -> None:
-    if not isinstance(item, Node):
-        tree.add(name, *scalar(item))
+def _show(name: Name, item: Any, builder: Builder) -> None:
+    if not isinstance(item, GraphNode):
+        builder.add(name, *scalar(item))
     elif item.shape < Shape.MAP:
-        tree.add(name, scalar(item.value)[0], item.kind, item.shape)
+        builder.add(name, scalar(item.value)[0], item.kind, item.shape)
     elif item.field is not None and item.value:
-        tree.reference(name, item.field)
+        builder.reference(name, item.field)
     else:
-        item.field = tree.open(name, item.kind, item.shape)
+        item.field = builder.open(name, item.kind, item.shape)
         if item.shape is Shape.LIST:
             for each in item.value:
-                _show(None, each, tree)
+                _show(None, each, builder)
         else:
-            _show_entries(item.value, tree)
-        tree.close()
+            _show_entries(item.value, builder)
+        builder.close()
 
 
-def _show_entries(items: list[Any], tree: Builder) -> None:
+def _show_entries(items: list[Any], builder: Builder) -> None:
     for at in range(0, len(items), 2):
         key, *values = entry = items[at : at + 2]  # a cut may leave a key alone
         if is_branch(key):
-            tree.open(None, "entry")
+            builder.open(None, "entry")
             for name, item in zip(("key", "value"), entry, strict=False):
-                _show(name, item, tree)
-            tree.close()
+                _show(name, item, builder)
+            builder.close()
         elif values:
-            _show(scalar(plain(key))[0], values[0], tree)
+            _show(scalar(plain(key))[0], values[0], builder)

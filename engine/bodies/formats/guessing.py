@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from engine.bodies.format import Match, Source
-from engine.bodies.formats.graph import Budget, Gather, Node, is_branch, plain
+from engine.bodies.formats.graph import Budget, Gather, GraphNode, is_branch, plain
 from engine.bodies.problems import Cut, Damaged
 from engine.bodies.tree import Shape
 
@@ -85,7 +85,7 @@ def _is_convincing(roots: list[Any], problem: Damaged | None, sample: Source) ->
 
 
 def _bits(item: Any) -> float:
-    if isinstance(item, str) or (isinstance(item, Node) and item.shape is Shape.TEXT):
+    if isinstance(item, str) or (isinstance(item, GraphNode) and item.shape is Shape.TEXT):
         return 2 + text_bits(plain(item))
     if not is_branch(item):
         return _number_bits(plain(item))
@@ -106,7 +106,7 @@ def _number_bits(value: object) -> float:
     return 1 if isinstance(value, int) and 0 <= value < 24 else 0
 
 
-def _keys(branch: Node) -> Iterator[Any]:
+def _keys(branch: GraphNode) -> Iterator[Any]:
     if branch.shape is Shape.MAP:
         yield from branch.value[::2]
     for inner in filter(is_branch, branch.value):

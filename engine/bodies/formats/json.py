@@ -29,9 +29,9 @@ _unescape = JSONDecoder(strict=False).decode
 
 
 class _Parser:
-    def __init__(self, text: str, tree: Builder) -> None:
+    def __init__(self, text: str, builder: Builder) -> None:
         self._text = text.rstrip("\0")
-        self._tree = tree
+        self._builder = builder
         self._next = _TOKEN.finditer(self._text).__next__
 
     def one(self) -> None:
@@ -42,25 +42,25 @@ class _Parser:
 
     def many(self) -> None:
         """Reads values up to the end of the text, as a list."""
-        self._tree.open(None, "lines", Shape.LIST)
+        self._builder.open(None, "lines", Shape.LIST)
         while (token := self._next())[_OTHER] != "":
             self._value(None, token)
-        self._tree.close()
+        self._builder.close()
 
     def _value(self, name: Name, token: re.Match[str]) -> None:
-        tree, group = self._tree, token.lastindex
+        builder, group = self._builder, token.lastindex
         if group == _NUMBER:
-            tree.number(name, token[_NUMBER])
+            builder.number(name, token[_NUMBER])
         elif group == _WORD:
-            tree.word(name, token[_WORD], _WORD_KINDS.get(token[_WORD], "number"))
+            builder.word(name, token[_WORD], _WORD_KINDS.get(token[_WORD], "number"))
         elif token[_MARK] == "{":
-            tree.open(name, "object")
+            builder.open(name, "object")
             self._members("}")
         elif token[_MARK] == "[":
-            tree.open(name, "array", Shape.LIST)
+            builder.open(name, "array", Shape.LIST)
             self._members("]")
         else:
-            tree.text(name, self._string(token, "a value"))
+            builder.text(name, self._string(token, "a value"))
 
     def _members(self, closer: str) -> None:
         token = self._next()
@@ -77,7 +77,7 @@ class _Parser:
                 token = self._next()
             elif token[_MARK] != closer:
                 raise self._unexpected(token, f"a comma or {closer}")
-        self._tree.close()
+        self._builder.close()
 
     def _string(self, token: re.Match[str], expected: str) -> str:
         if token.lastindex == _PLAIN_STRING:
@@ -101,12 +101,12 @@ class _Parser:
         return f"line {line:,}, column {column:,}"
 
 
-def _read(source: Source, tree: Builder) -> None:
-    _Parser(source.text, tree).one()
+def _read(source: Source, builder: Builder) -> None:
+    _Parser(source.text, builder).one()
 
 
-def _read_lines(source: Source, tree: Builder) -> None:
-    _Parser(source.text, tree).many()
+def _read_lines(source: Source, builder: Builder) -> None:
+    _Parser(source.text, builder).many()
 
 
 def _resembles(sample: Source) -> Match:

@@ -10,8 +10,8 @@ from typing import Any
 
 from engine.bodies.builder import scalar
 from engine.bodies.format import Format, Match, Source
-from engine.bodies.formats.exact import moment_text, shortest_float32
-from engine.bodies.formats.graph import Budget, Node, reader
+from engine.bodies.formats.exact import shortest_float32, timestamp_text
+from engine.bodies.formats.graph import Budget, GraphNode, reader
 from engine.bodies.formats.guessing import guess
 from engine.bodies.problems import Cut, Damaged
 from engine.bodies.text.charsets import KEEP_INVALID
@@ -26,22 +26,22 @@ _FLOAT32, _UNUSED = 0xCA, 0xC1
 _USUAL_START = rb"[\x91-\x9f\xdc]|\xdd\0|(?:[\x81-\x8f]|\xde..|\xdf\0...)[\0-\x1f\xa1-\xbf\xd9]"
 
 
-def _extension(code: int, data: bytes) -> Node:
-    return Node(f"extension {code}", Shape.WORD, data)
+def _extension(code: int, data: bytes) -> GraphNode:
+    return GraphNode(f"extension {code}", Shape.WORD, data)
 
 
-def _own_extension(code: int, data: bytes) -> Node:
+def _own_extension(code: int, data: bytes) -> GraphNode:
     try:
         text, kind, shape = scalar(read_extension(code, memoryview(data)))
     except ValueError:
         return _extension(code, data)
-    return Node(kind, shape, text)
+    return GraphNode(kind, shape, text)
 
 
 class _Parser:
     """Reads MessagePack values into graph nodes."""
 
-    def __init__(self, data: bytes, budget: Budget, extension: Callable[[int, bytes], Node]):
+    def __init__(self, data: bytes, budget: Budget, extension: Callable[[int, bytes], GraphNode]):
         import msgpack  # type: ignore[import-untyped]
 
         self._data = data
@@ -70,9 +70,9 @@ class _Parser:
             raise Cut(at)
         code = self._data[at]
         if code in _MAP_CODES:
-            node, count = Node("map", Shape.MAP, []), self._unpacker.read_map_header()
+            node, count = GraphNode("map", Shape.MAP, []), self._unpacker.read_map_header()
         elif code in _LIST_CODES:
-            node, count = Node("list", Shape.LIST, []), self._unpacker.read_array_header()
+            node, count = GraphNode("list", Shape.LIST, []), self._unpacker.read_array_header()
         else:
             into.append(self._single(code, at))
             return
@@ -91,11 +91,13 @@ class _Parser:
         except ValueError:
             raise Damaged("an extension value is not valid", at) from None
         if code == _FLOAT32:
-            return Node("float32", Shape.NUMBER, shortest_float32(value))
+            return GraphNode("float32", Shape.NUMBER, shortest_float32(value))
         if isinstance(value, self._library.Timestamp):
             with suppress(OverflowError):
-                return Node("timestamp", Shape.WORD, moment_text(value.to_unix_nano(), 9) + "Z")
-            return Node("timestamp in nanoseconds", Shape.NUMBER, value.to_unix_nano())
+                return GraphNode(
+                    "timestamp", Shape.WORD, timestamp_text(value.to_unix_nano(), 9) + "Z"
+                )
+            return GraphNode("timestamp in nanoseconds", Shape.NUMBER, value.to_unix_nano())
         return value
 
 
@@ -103,7 +105,7 @@ def _gather(
     data: bytes,
     roots: list[Any],
     budget: Budget,
-    extension: Callable[[int, bytes], Node] = _extension,
+    extension: Callable[[int, bytes], GraphNode] = _extension,
 ) -> None:
     _Parser(data, budget, extension).run(roots)
 

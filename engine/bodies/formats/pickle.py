@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.bodies.format import Format, Match, Source
-from engine.bodies.formats.graph import Budget, Node, is_branch, reader
+from engine.bodies.formats.graph import Budget, GraphNode, is_branch, reader
 from engine.bodies.formats.pickle_calls import call, settle
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.tree import Shape
@@ -65,7 +65,7 @@ class _Machine:
         self._stack: list[Any] = []
         self._beneath: list[list[Any]] = []  # the stacks under each mark
         self._memo: dict[int, Any] = {}
-        self._shared: set[Node] = set()
+        self._shared: set[GraphNode] = set()
         self._characters = 0
         self._at = 0
 
@@ -88,7 +88,7 @@ class _Machine:
                 self._memo[key] = self._stack[-1]
             case "GET" | "BINGET" | "LONG_BINGET" | "DUP":
                 item = self._stack[-1] if argument is None else self._memo[argument]
-                if isinstance(item, Node):
+                if isinstance(item, GraphNode):
                     self._shared.add(item)
                 self._push(item)
             case "MARK":
@@ -117,16 +117,16 @@ class _Machine:
     def _made(self, name: str, argument: Any) -> Any:
         match name:
             case _ if name in _EMPTY:
-                return Node(*_EMPTY[name], [])
+                return GraphNode(*_EMPTY[name], [])
             case "TUPLE1" | "TUPLE2" | "TUPLE3":
-                return Node("tuple", Shape.LIST, self._pop(int(name[-1])))
+                return GraphNode("tuple", Shape.LIST, self._pop(int(name[-1])))
             case "TUPLE" | "LIST" | "FROZENSET" | "DICT":
                 shape = Shape.MAP if name == "DICT" else Shape.LIST
-                return Node(name.lower(), shape, self._pop_to_mark())
+                return GraphNode(name.lower(), shape, self._pop_to_mark())
             case "STRING" | "BINSTRING" | "SHORT_BINSTRING":
                 return _text_or_bytes(argument.encode("latin-1"))
             case "BYTEARRAY8":
-                return Node("bytearray", Shape.WORD, argument)
+                return GraphNode("bytearray", Shape.WORD, argument)
             case "GLOBAL":
                 return self._global(argument.split(" ", 1))
             case "STACK_GLOBAL":
@@ -148,21 +148,23 @@ class _Machine:
                 return self._call(marked[0], marked[1:])
             case "PERSID" | "BINPERSID":
                 id = self._stack.pop() if argument is None else argument
-                return Node("persistent", Shape.MAP, ["id", id])
+                return GraphNode("persistent", Shape.MAP, ["id", id])
             case "NEXT_BUFFER":
-                return Node("buffer", Shape.WORD, "sent out of band")
+                return GraphNode("buffer", Shape.WORD, "sent out of band")
         return _CONSTANTS.get(name, argument)  # or a number, a string or bytes
 
-    def _global(self, names: list[Any]) -> Node:
+    def _global(self, names: list[Any]) -> GraphNode:
         self._count_characters(names)
-        return Node("global", Shape.WORD, ".".join(names))
+        return GraphNode("global", Shape.WORD, ".".join(names))
 
     def _call(self, callee: Any, arguments: list[Any]) -> Any:
-        if not (isinstance(callee, Node) and callee.kind == "global" and not is_branch(callee)):
-            listed = Node("tuple", Shape.LIST, arguments)
-            return Node("call", Shape.MAP, ["callable", callee, "arguments", listed])
+        if not (
+            isinstance(callee, GraphNode) and callee.kind == "global" and not is_branch(callee)
+        ):
+            listed = GraphNode("tuple", Shape.LIST, arguments)
+            return GraphNode("call", Shape.MAP, ["callable", callee, "arguments", listed])
         match arguments:  # how the first protocols make an instance
-            case [Node(kind="global") as made, _, state] if callee.value in _RECONSTRUCTORS:
+            case [GraphNode(kind="global") as made, _, state] if callee.value in _RECONSTRUCTORS:
                 return self._call(made, [] if state is None else [state])
         self._count_characters([callee.value, *arguments[:1]])
         return call(callee.value, arguments)
@@ -181,7 +183,7 @@ class _Machine:
         if target.shape is Shape.MAP and not (keyed and target.kind in _PLAIN_MAPS):
             # An object's items are kept apart from its attributes.
             if target.value[-2:-1] != ["items"] or not is_branch(target.value[-1]):
-                target.value += ["items", Node("", shape, [])]
+                target.value += ["items", GraphNode("", shape, [])]
             target = target.value[-1]
         target.value += items
 
@@ -189,7 +191,9 @@ class _Machine:
         target = self._stack[-1]
         members = _members(target)
         # A dict that is used elsewhere too may still grow.
-        is_own_dict = isinstance(state, Node) and state.kind == "dict" and state not in self._shared
+        is_own_dict = (
+            isinstance(state, GraphNode) and state.kind == "dict" and state not in self._shared
+        )
         members += (
             state.value if is_own_dict and target.kind not in _PLAIN_MAPS else ["state", state]
         )
@@ -217,9 +221,9 @@ class _Machine:
             if self._stack and _awaits(self._stack[-1], items):
                 self._stack[-1].value += items
             elif items:
-                self._stack.append(Node("unfinished", Shape.LIST, items))
+                self._stack.append(GraphNode("unfinished", Shape.LIST, items))
         if len(self._stack) > 1:
-            self._stack = [Node("unfinished", Shape.LIST, self._stack)]
+            self._stack = [GraphNode("unfinished", Shape.LIST, self._stack)]
         self._roots += self._stack
         self._stack = []
 
@@ -234,17 +238,17 @@ def _awaits(target: Any, items: list[Any]) -> bool:
 
 
 def _items(item: Any) -> list[Any]:
-    if not (isinstance(item, Node) and item.shape is Shape.LIST):
+    if not (isinstance(item, GraphNode) and item.shape is Shape.LIST):
         raise TypeError
     return item.value  # type: ignore[no-any-return]
 
 
 def _members(item: Any) -> list[Any]:
     """An object's names and values. What was shown as one value or as a list gets a name too."""
-    if not isinstance(item, Node):
+    if not isinstance(item, GraphNode):
         raise TypeError
     if item.shape is not Shape.MAP:
-        item.value, item.shape = ["value", Node(item.kind, item.shape, item.value)], Shape.MAP
+        item.value, item.shape = ["value", GraphNode(item.kind, item.shape, item.value)], Shape.MAP
     return item.value  # type: ignore[no-any-return]
 
 

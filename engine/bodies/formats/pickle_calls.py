@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
-from engine.bodies.formats.graph import Node, plain
+from engine.bodies.formats.graph import GraphNode, plain
 from engine.bodies.tree import Shape
 
 _SETS = ("builtins.set", "builtins.frozenset")
@@ -19,11 +19,11 @@ def call(name: str, arguments: list[Any]) -> Any:
         known = _known(name.replace("__builtin__", "builtins"), arguments[:4])
         if known is not None:
             return known
-    members = ["arguments", Node("tuple", Shape.LIST, arguments)] if arguments else []
-    return Node(name, Shape.MAP, members)
+    members = ["arguments", GraphNode("tuple", Shape.LIST, arguments)] if arguments else []
+    return GraphNode(name, Shape.MAP, members)
 
 
-def settle(node: Node) -> None:
+def settle(node: GraphNode) -> None:
     """Makes a single value of an object that is known only once it has its state: a UUID."""
     if node.kind == "uuid.UUID":
         match node.value:
@@ -38,19 +38,19 @@ def _known(name: str, arguments: list[Any]) -> Any:
         case "builtins.bytes", []:
             return b""
         case "builtins.bytearray", [] | [bytes()]:
-            return Node("bytearray", Shape.WORD, arguments[0] if arguments else b"")
+            return GraphNode("bytearray", Shape.WORD, arguments[0] if arguments else b"")
         case "builtins.complex", [float(real), float(imaginary)]:
-            return Node("complex", Shape.WORD, complex(real, imaginary))
-        case _, [Node(shape=Shape.LIST, value=items)] if name in _SETS:
-            return Node(name.removeprefix("builtins."), Shape.LIST, items)
+            return GraphNode("complex", Shape.WORD, complex(real, imaginary))
+        case _, [GraphNode(shape=Shape.LIST, value=items)] if name in _SETS:
+            return GraphNode(name.removeprefix("builtins."), Shape.LIST, items)
         case "collections.deque", []:
-            return Node(name, Shape.LIST, [])
+            return GraphNode(name, Shape.LIST, [])
         case "decimal.Decimal", [str(digits)]:
-            return Node(name, Shape.NUMBER, digits)
+            return GraphNode(name, Shape.NUMBER, digits)
         case "datetime.timedelta", [int(days), int(seconds), int(microseconds)]:
-            return Node(name, Shape.WORD, timedelta(days, seconds, microseconds))
-        case "datetime.timezone", [Node(value=timedelta() as offset)]:
-            return Node(name, Shape.WORD, timezone(offset))
+            return GraphNode(name, Shape.WORD, timedelta(days, seconds, microseconds))
+        case "datetime.timezone", [GraphNode(value=timedelta() as offset)]:
+            return GraphNode(name, Shape.WORD, timezone(offset))
         case "datetime.date" | "datetime.time" | "datetime.datetime", [
             bytes() | str() as state,
             *zone,
@@ -59,7 +59,7 @@ def _known(name: str, arguments: list[Any]) -> Any:
     return None
 
 
-def _moment(name: str, state: bytes | str, zone: Any = None) -> Node:
+def _moment(name: str, state: bytes | str, zone: Any = None) -> GraphNode:
     data = state.encode() if isinstance(state, str) else state  # Python 2 had only `str`
     offset = plain(zone) if isinstance(plain(zone), timezone) else None
     value: date | time
@@ -72,7 +72,7 @@ def _moment(name: str, state: bytes | str, zone: Any = None) -> Node:
         year, month, day, hour, minute, second, fraction = struct.unpack(">H5B3s", data)
         microsecond = int.from_bytes(fraction)
         value = datetime(year, month & 0x7F, day, hour, minute, second, microsecond, offset)
-    single = Node(name, Shape.WORD, value)
+    single = GraphNode(name, Shape.WORD, value)
     if zone is None or offset:
         return single
-    return Node(name, Shape.MAP, ["local", single, "tzinfo", zone])
+    return GraphNode(name, Shape.MAP, ["local", single, "tzinfo", zone])

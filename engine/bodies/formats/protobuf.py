@@ -104,46 +104,46 @@ def _as_float(data: bytes) -> float | None:
     return shortest_float32(value) if len(data) == 4 else value
 
 
-def _add_message(name: Name, wire: Wire, tree: Builder) -> None:
-    tree.open(name, "message")
+def _add_message(name: Name, wire: Wire, builder: Builder) -> None:
+    builder.open(name, "message")
     for field in _fields(wire):
         number = str(field.number)
         if field.wire_type == _VARINT:
-            _add_integer(number, field.value, 64, "varint", tree)
+            _add_integer(number, field.value, 64, "varint", builder)
         elif field.wire_type == _GROUP:
-            tree.open(number, "group")
+            builder.open(number, "group")
         elif field.wire_type == _GROUP_END:
-            tree.close()
+            builder.close()
         elif field.wire_type != _LENGTH:
-            _add_fixed(number, field.value, tree)
+            _add_fixed(number, field.value, builder)
         elif isinstance(content := _content(field), Wire):
-            _add_message(number, content, tree)
+            _add_message(number, content, builder)
         else:
-            tree.value(number, content)
-    tree.close()
+            builder.value(number, content)
+    builder.close()
 
 
-def _add_integer(name: str, value: int, bits: int, kind: str, tree: Builder) -> None:
+def _add_integer(name: str, value: int, bits: int, kind: str, builder: Builder) -> None:
     if value >> (bits - 1):
-        tree.number(name, str(value - 2**bits), f"{kind}, or unsigned {value}")
+        builder.number(name, str(value - 2**bits), f"{kind}, or unsigned {value}")
     else:
-        tree.number(name, str(value), kind)
+        builder.number(name, str(value), kind)
 
 
-def _add_fixed(name: str, data: bytes, tree: Builder) -> None:
+def _add_fixed(name: str, data: bytes, builder: Builder) -> None:
     bits, integer = 8 * len(data), int.from_bytes(data, "little")
     if (real := _as_float(data)) is None:
-        _add_integer(name, integer, bits, f"fixed{bits}", tree)
+        _add_integer(name, integer, bits, f"fixed{bits}", builder)
     else:
-        tree.number(name, repr(real), f"fixed{bits}, or integer {integer}")
+        builder.number(name, repr(real), f"fixed{bits}, or integer {integer}")
 
 
-def _read(source: Source, tree: Builder) -> None:
+def _read(source: Source, builder: Builder) -> None:
     wire, is_grpc = Wire(source.data, 0, len(source.data)), _has_grpc_frame(source)
     if not (is_grpc or _is_delimited(source)):
-        _add_message(None, wire, tree)
+        _add_message(None, wire, builder)
         return
-    tree.open(None, "gRPC frames" if is_grpc else "messages", Shape.LIST)
+    builder.open(None, "gRPC frames" if is_grpc else "messages", Shape.LIST)
     while wire.left:
         at = wire.at
         flag = wire.take(1)[0] if is_grpc else 0
@@ -152,12 +152,12 @@ def _read(source: Source, tree: Builder) -> None:
         length = int.from_bytes(wire.take(4)) if is_grpc else wire.varint()
         frame = wire.part(length)
         if flag:
-            tree.value(None, frame.rest, _GRPC_FLAGS[flag])
+            builder.value(None, frame.rest, _GRPC_FLAGS[flag])
         else:
-            _add_message(None, frame, tree)
+            _add_message(None, frame, builder)
         if frame.left < length:
             raise Cut(wire.end)
-    tree.close()
+    builder.close()
 
 
 def _is_delimited(source: Source) -> bool:

@@ -11,7 +11,17 @@ from engine.bodies.formats.xml_markup import SPACE, indented
 from engine.bodies.formats.xml_parsing import COMMENT, INSTRUCTION, PROLOG, parse
 from engine.bodies.tree import Shape
 
-__all__ = ["MSMQ_XML", "SOAP", "TEXT", "XML", "Start", "dialect", "indented", "read", "read_text"]
+__all__ = [
+    "MSMQ_XML",
+    "SOAP",
+    "TEXT",
+    "XML",
+    "DocumentStart",
+    "dialect",
+    "indented",
+    "read",
+    "read_text",
+]
 
 TEXT = "text()"
 
@@ -38,7 +48,7 @@ _SIMPLE_VALUE = re.compile(
 )
 
 
-class Start(NamedTuple):
+class DocumentStart(NamedTuple):
     """How a document begins."""
 
     text: str
@@ -65,7 +75,7 @@ def read_text(text: str, builder: Builder) -> None:
 def dialect(
     id: str,
     name: str,
-    fits: Callable[[Start], bool],
+    fits: Callable[[DocumentStart], bool],
     read: Reader = read,
     view: View = View.TEXT,
 ) -> Format:
@@ -105,7 +115,7 @@ def _kind(tag: str) -> str:
     return "comment" if tag == COMMENT else INSTRUCTION
 
 
-def _start(sample: Source) -> Start | None:
+def _start(sample: Source) -> DocumentStart | None:
     """How the document begins, or None unless it is plainly XML. "<clerk> hello" is not."""
     if not _FIRST_BYTES.match(sample.data) or sample.content_type.lower().startswith("text/html"):
         return None
@@ -115,7 +125,7 @@ def _start(sample: Source) -> Start | None:
     is_declared = bool(prolog["declaration"])
     root = _ROOT.match(text, prolog.end())
     if not root:
-        return Start(text, is_declared, "", {}) if is_declared else None
+        return DocumentStart(text, is_declared, "", {}) if is_declared else None
     attributes = {name: value[1:-1] for name, value in _ATTRIBUTE.findall(root["attributes"])}
     rest = text[root.end() :].lstrip()
     if not root["end"]:
@@ -124,7 +134,11 @@ def _start(sample: Source) -> Start | None:
         is_plain = text.endswith(">") or rest.startswith("<")
     else:
         is_plain = rest.startswith("<") or bool(attributes) or not (sample.whole or "<" in rest)
-    return Start(text, is_declared, root["name"], attributes) if is_declared or is_plain else None
+    return (
+        DocumentStart(text, is_declared, root["name"], attributes)
+        if is_declared or is_plain
+        else None
+    )
 
 
 def _sniff(sample: Source) -> Match:
@@ -134,13 +148,13 @@ def _sniff(sample: Source) -> Match:
     return Match.POSSIBLE if begins else Match.NO
 
 
-def _is_soap(start: Start) -> bool:
+def _is_soap(start: DocumentStart) -> bool:
     prefix, _, name = start.root.rpartition(":")
     namespace = start.attributes.get(f"xmlns:{prefix}" if prefix else "xmlns")
     return name == "Envelope" and namespace in _SOAP_NAMESPACES
 
 
-def _is_serialized(start: Start) -> bool:
+def _is_serialized(start: DocumentStart) -> bool:
     if not start.is_declared or ":" in start.root or "xsi:schemaLocation" in start.attributes:
         return False
     if _SIMPLE_VALUE.fullmatch(start.root):

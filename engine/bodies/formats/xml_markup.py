@@ -9,17 +9,17 @@ from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_CHARACTERS
 SPACE = " \t\r\n"
 
 # What is never closed runs to the end, and a tag stops at the next "<". So no search starts over.
-ASIDE = r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)"
+COMMENT_OR_INSTRUCTION = r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)"
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
 DOCTYPE = (
     rf"""<!DOCTYPE(?:[^\[>"']++|{_QUOTED})*+"""
-    rf"""(?:\[(?:[^\]<"']++|{_QUOTED}|{ASIDE}|<)*+\]\s*+)?>"""
+    rf"""(?:\[(?:[^\]<"']++|{_QUOTED}|{COMMENT_OR_INSTRUCTION}|<)*+\]\s*+)?>"""
 )
 _START = r"""<[^\s<>!?/"'=](?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+"""
 _END = r"</[^<>]*+>"
 # An element with only text is taken whole. The second group marks a tag that leaves one open.
 _MARKUP = re.compile(
-    rf"({_START}(?:(?<=/)>|>[^<]*+{_END}|(>))|{_END}|{ASIDE}"
+    rf"({_START}(?:(?<=/)>|>[^<]*+{_END}|(>))|{_END}|{COMMENT_OR_INSTRUCTION}"
     rf"|<!\[CDATA\[.*?(?:\]\]>|\Z)|{DOCTYPE}|<!.*|<(?!\s)[^<]*+\Z)",
     re.DOTALL,
 )

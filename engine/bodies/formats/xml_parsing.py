@@ -6,15 +6,15 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 from xml.parsers.expat import errors
 
-from engine.bodies.formats.xml_markup import ASIDE, DOCTYPE
+from engine.bodies.formats.xml_markup import COMMENT_OR_INSTRUCTION, DOCTYPE
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_FIELDS
 
 COMMENT = "comment()"
 INSTRUCTION = "processing-instruction"
 PROLOG = re.compile(
-    rf"\s*+(?P<declaration><\?xml\s[^<>]*+>)?+(?:\s++|{ASIDE})*+"
-    rf"(?P<doctype>{DOCTYPE})?+(?:\s++|{ASIDE})*+",
+    rf"\s*+(?P<declaration><\?xml\s[^<>]*+>)?+(?:\s++|{COMMENT_OR_INSTRUCTION})*+"
+    rf"(?P<doctype>{DOCTYPE})?+(?:\s++|{COMMENT_OR_INSTRUCTION})*+",
     re.DOTALL,
 )
 
@@ -65,7 +65,7 @@ class _Parser:
         self._expat = parser = expat.ParserCreate()
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
-        parser.CommentHandler = lambda text: self._aside(COMMENT, text)
+        parser.CommentHandler = lambda text: self._add_leaf(COMMENT, text)
         parser.ProcessingInstructionHandler = self._instruction
         parser.StartDoctypeDeclHandler = self._refuse_doctype
 
@@ -121,9 +121,9 @@ class _Parser:
         self._tree.data(self._restored(text) if _STAND_IN in text else text)
 
     def _instruction(self, target: str, text: str) -> None:
-        self._aside(f"{INSTRUCTION}('{target}')", text)
+        self._add_leaf(f"{INSTRUCTION}('{target}')", text)
 
-    def _aside(self, name: str, text: str) -> None:
+    def _add_leaf(self, name: str, text: str) -> None:
         self._tree.start(name, {})
         self._text(text)
         self._tree.end(name)

@@ -95,11 +95,12 @@ def _is_noise(text: str) -> bool:
 def _class_of(character: str) -> str:
     """A character that stands for all of its kind."""
     if character.isalpha():
-        is_latin = unicodedata.name(character, "").startswith("LATIN")
         if character.isascii():
             letter = "a"
+        elif unicodedata.name(character, "").startswith("LATIN"):
+            letter = "é"
         else:
-            letter = "é" if is_latin else "я"
+            letter = "я"
         return letter.upper() if character.isupper() else letter
     if character in "#$%&*+<=>@[\\]^_`{|}~":
         return "#"

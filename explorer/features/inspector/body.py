@@ -222,7 +222,7 @@ class BodyView(QWidget):
         except ValueError:
             offset = -1
         if 0 <= offset < len(pages.data):
-            self.stage.hex.select(pages.spots(offset))
+            self.stage.hex.select(pages.span(offset))
             self._workspace.said.emit(f"Byte {offset:,}, which is {offset:x} in hex.")
         else:
             last = max(0, len(pages.data) - 1)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from engine.bodies import Reading, Syntax, View, read
 from engine.bodies.formats.images import pixels
 from engine.bodies.hexdump import HexPages
-from engine.bodies.pages import Pages, Spot
+from engine.bodies.pages import Pages, Position
 from engine.bodies.problems import Damaged
 from explorer.features.inspector.views.fields import FieldView, find_field
 from explorer.features.inspector.views.image import ImageView
@@ -75,7 +75,7 @@ class BodyViews(QStackedWidget):
         self.searched.emit("")
         if words and isinstance(view, TextView):
             first, last = view.selection
-            here = view.top if first == last else Spot(first.page, first.offset + (step > 0))
+            here = view.top if first == last else Position(first.page, first.offset + (step > 0))
             self._find(partial(view.pages.find, words, here, step < 0), view.select)
         elif words and isinstance(view, FieldView):
             (fields, at), by_name = view.fields_in_order(), view is self.tree
@@ -119,7 +119,7 @@ class BodyViews(QStackedWidget):
     def _put(self, view: View, reading: Reading, keep_place: bool) -> None:
         body, tree = reading.body, reading.tree
         if view is View.TEXT:
-            top = self.text.top if keep_place else Spot(0, 0)
+            top = self.text.top if keep_place else Position(0, 0)
             self._put_text(reading.pages(self.indented), body.format.syntax, top)
         elif view is View.HEX:
             data = body.inside.data if self.part else body.sent
@@ -128,7 +128,7 @@ class BodyViews(QStackedWidget):
                 self.hex.pages,
             )
             at = old.offset(self.hex.top) if keep_place and isinstance(old, HexPages) else 0
-            self.hex.display(pages, Syntax.HEX, pages.spots(at if at < len(data) else 0)[0])
+            self.hex.display(pages, Syntax.HEX, pages.span(at if at < len(data) else 0)[0])
         elif view is View.TREE:
             self.tree.display(tree)
         elif view is View.TABLE:
@@ -138,7 +138,7 @@ class BodyViews(QStackedWidget):
             if body.format.view is View.IMAGE:
                 self._drawing.run(lambda: [_picture(reading)], lambda it: self.image.display(*it))
 
-    def _put_text(self, pages: Pages, syntax: Syntax, top: Spot) -> None:
+    def _put_text(self, pages: Pages, syntax: Syntax, top: Position) -> None:
         self.text.display(pages, syntax, top)
         self._preparing.cancel()
         if pages.ready < pages.count:

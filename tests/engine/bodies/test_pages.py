@@ -8,8 +8,8 @@ from engine.bodies import read, unwrap
 from engine.bodies.contents import parse_aside
 from engine.bodies.difference import Pair, compare
 from engine.bodies.hexdump import HexPages
-from engine.bodies.pages import PAGE_SIZE, MadePages, Spot
-from engine.bodies.sorting import order
+from engine.bodies.pages import PAGE_SIZE, Position, StringPages
+from engine.bodies.tables import order
 from engine.bodies.text.marks import marked
 from engine.child_process import apart
 
@@ -23,7 +23,7 @@ def outcome(work):
 
 
 def found(pages, words, start=(0, 0), backwards=False):
-    return next(filter(None, pages.find(words, Spot(*start), backwards)), None)
+    return next(filter(None, pages.find(words, Position(*start), backwards)), None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "shift_jis", "iso2022_jp"])
@@ -36,7 +36,7 @@ def test_pages_join_to_the_text_in_any_order(encoding):
 
 
 def test_find_goes_round_the_whole_text_and_across_pages():
-    pages = MadePages("x" * (PAGE_SIZE - 2) + "Needle" + "y" * 3 * PAGE_SIZE + "needle")
+    pages = StringPages("x" * (PAGE_SIZE - 2) + "Needle" + "y" * 3 * PAGE_SIZE + "needle")
     first = found(pages, "NEEDLE")
     assert (first[0].page, first[1].page, pages.between(*first)) == (0, 1, "Needle")
     second = found(pages, "needle", first[1])
@@ -56,7 +56,7 @@ def test_hex():
     assert pages.page(0).splitlines()[4] == (
         "00000040  40 41 42 43 44 45 46 47  48 49 4a 4b 4c 4d 4e 4f  @ABCDEFGHIJKLMNO"
     )
-    assert pages.between(*pages.spots(4999, 2)) == "87  88"
+    assert pages.between(*pages.span(4999, 2)) == "87  88"
     assert [pages.offset(each) for each in found(pages, "end")] == [2_304_004, 2_304_007]
     assert pages.offset(found(pages, "fe ff 00", (1, 0), True)[0]) == 4094
 

@@ -12,7 +12,7 @@ import pytest
 
 from engine import Message
 from engine.bodies import read
-from engine.bodies.pages import Spot
+from engine.bodies.pages import Position
 from engine.bodies.text.escapes import resolved
 from engine.local.search.haystack import Haystack
 from engine.local.search.unescaping import Escapes
@@ -36,7 +36,7 @@ def shown_words(message):
 @pytest.mark.parametrize(("body", "word"), HIDDEN, ids=[word for _, word in HIDDEN])
 def test_the_inspector_finds_what_escapes_and_code_pages_hide(body, word):
     pages = read(body).pages()
-    text = pages.between(*next(filter(None, pages.find(word, Spot(0, 0)))))
+    text = pages.between(*next(filter(None, pages.find(word, Position(0, 0)))))
     selected, sought = (
         unicodedata.normalize("NFC", each).casefold()
         for each in (resolved(text).replace('""', '"'), word)

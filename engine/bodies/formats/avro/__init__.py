@@ -7,7 +7,7 @@ from typing import Any
 from engine.bodies.builder import Builder
 from engine.bodies.format import Format, Match, Source, View
 from engine.bodies.formats.avro.codecs import CODECS
-from engine.bodies.formats.avro.values import Values, items, string
+from engine.bodies.formats.avro.values import ValueReader, items, string
 from engine.bodies.formats.wire import Wire
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.tree import Shape
@@ -24,20 +24,20 @@ _SCHEMA_FAULTS = (ValueError, TypeError, LookupError, AttributeError, Arithmetic
 class _Container:
     """Reads a container file: its metadata, its schema and its blocks of records."""
 
-    def __init__(self, data: bytes, tree: Builder) -> None:
+    def __init__(self, data: bytes, builder: Builder) -> None:
         self._wire = Wire(data, len(_SIGNATURE), len(data))
-        self._tree = tree
+        self._builder = builder
         self._room = MAX_PARSED_BYTES  # for all blocks, once expanded
 
     def read(self) -> None:
-        wire, tree = self._wire, self._tree
+        wire, builder = self._wire, self._builder
         metadata = self._metadata()
-        values = Values(self._schema(metadata["avro.schema"]), tree)
+        values = ValueReader(self._schema(metadata["avro.schema"]), builder)
         codec = metadata.get("avro.codec", "null")
         if codec != "null" and codec not in CODECS:
             raise Damaged(f"the codec “{codec[:40]}” is unknown", wire.at)
         sync = wire.take(_SYNC_BYTES)
-        tree.open(None, "records", Shape.LIST)
+        builder.open(None, "records", Shape.LIST)
         while wire.left:
             count, size = wire.zigzag(), wire.zigzag()
             block = wire.part(size)
@@ -52,17 +52,17 @@ class _Container:
                 raise Damaged("a block ends before its records do", block.end) from None
             if wire.take(_SYNC_BYTES) != sync:
                 raise Damaged("a block does not end with the file's marker", block.end)
-        tree.close()
+        builder.close()
 
     def _metadata(self) -> dict[str, str]:
         metadata = {}
-        self._tree.open("metadata", "")
+        self._builder.open("metadata", "")
         for _ in items(self._wire):
             key = string(self._wire)
             metadata[key] = string(self._wire)
             if key != "avro.schema":
-                self._tree.text(key, metadata[key])
-        self._tree.close()
+                self._builder.text(key, metadata[key])
+        self._builder.close()
         return metadata
 
     def _schema(self, text: str) -> Any:
@@ -73,10 +73,10 @@ class _Container:
             schema = json.loads(text, parse_float=Decimal, object_hook=_with_short_names)
         finally:
             # A schema is up to three times as deep as its records, which are still to be read.
-            self._tree.value("schema", schema if _is_shallow(schema) else text)
+            self._builder.value("schema", schema if _is_shallow(schema) else text)
         return schema
 
-    def _add_compressed(self, values: Values, count: int, block: Wire, codec: str) -> None:
+    def _add_compressed(self, values: ValueReader, count: int, block: Wire, codec: str) -> None:
         try:
             data = CODECS[codec](block.rest, self._room + 1)
         except ValueError:
@@ -95,7 +95,7 @@ class _Container:
             raise PastLimit(f"its records expand to more than {limit}", block.at)
 
 
-def _add_records(values: Values, count: int, block: Wire) -> None:
+def _add_records(values: ValueReader, count: int, block: Wire) -> None:
     for _ in range(count):
         values.add(block)
     if block.left:
@@ -117,26 +117,26 @@ def _is_shallow(schema: Any) -> bool:
     return not level
 
 
-def _read_without_schema(data: bytes, tree: Builder) -> None:
+def _read_without_schema(data: bytes, builder: Builder) -> None:
     wire = Wire(data, 0, len(data))
-    tree.open(None, "")
+    builder.open(None, "")
     if data.startswith(_SINGLE_OBJECT):
-        tree.value("schema fingerprint", wire.take(10)[2:])
+        builder.value("schema fingerprint", wire.take(10)[2:])
         why = "the single-object encoding carries no schema, only its fingerprint"
     elif data.startswith(b"\0\0") and len(data) >= 5:
-        tree.value("schema id", int.from_bytes(wire.take(5)))
+        builder.value("schema id", int.from_bytes(wire.take(5)))
         why = "Confluent's framing carries no schema, only its id in a schema registry"
     else:
         why = "it is not a container file, so it carries no schema"
-    tree.value("data", wire.rest)
+    builder.value("data", wire.rest)
     raise Damaged(f"{why}, and the fields cannot be told apart without one", wire.at)
 
 
-def _read(source: Source, tree: Builder) -> None:
+def _read(source: Source, builder: Builder) -> None:
     if not source.data.startswith(_SIGNATURE):
-        _read_without_schema(source.data, tree)
+        _read_without_schema(source.data, builder)
     try:
-        _Container(source.data, tree).read()
+        _Container(source.data, builder).read()
     except RecursionError:
         raise PastLimit(f"its schema is nested more than {MAX_DECODED_DEPTH} levels deep") from None
     except _SCHEMA_FAULTS:

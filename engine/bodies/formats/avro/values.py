@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from engine.bodies.builder import Builder, Name
-from engine.bodies.formats.exact import EPOCH, decimal_text, moment_text, shortest_float32
+from engine.bodies.formats.exact import EPOCH, decimal_text, shortest_float32, timestamp_text
 from engine.bodies.formats.wire import Wire
 from engine.bodies.problems import Damaged, PastLimit
 from engine.bodies.text.charsets import KEEP_INVALID
@@ -22,17 +22,17 @@ _MOST_EMPTY_VALUES = 100_000  # they take no bytes, so nothing else bounds their
 _PLACES = {"millis": 3, "micros": 6, "nanos": 9}
 
 
-class Values:
+class ValueReader:
     """Reads values by a schema into a builder.
 
     A faulty schema raises Python's own errors, such as `TypeError` and `KeyError`.
     """
 
-    def __init__(self, schema: Any, tree: Builder) -> None:
+    def __init__(self, schema: Any, builder: Builder) -> None:
         import fastavro
 
         self._named: dict[str, Any] = {}
-        self._tree = tree
+        self._builder = builder
         self._empty_values = 0
         try:
             # Defaults play no part in reading, and the library's own reader ignores them too.
@@ -45,29 +45,29 @@ class Values:
         self._value(None, self._schema, wire)
 
     def _value(self, name: Name, schema: Any, wire: Wire) -> None:
-        tree, start = self._tree, wire.at
+        builder, start = self._builder, wire.at
         if isinstance(schema, list):
             schema = _chosen(schema, wire)
         if isinstance(schema, str):
             schema = self._named.get(schema) or {"type": schema}
         kind = schema["type"]
         if kind in ("record", "error"):
-            tree.open(name, str(schema["name"]))
+            builder.open(name, str(schema["name"]))
             for field in schema["fields"]:
                 self._value(str(field["name"]), field["type"], wire)
-            tree.close()
+            builder.close()
         elif kind == "array":
-            tree.open(name, kind, Shape.LIST)
+            builder.open(name, kind, Shape.LIST)
             for _ in items(wire):
                 self._value(None, schema["items"], wire)
-            tree.close()
+            builder.close()
         elif kind == "map":
-            tree.open(name, kind)
+            builder.open(name, kind)
             for _ in items(wire):
                 self._value(string(wire), schema["values"], wire)
-            tree.close()
+            builder.close()
         elif kind == "enum":
-            tree.word(name, str(_chosen(schema["symbols"], wire)), str(schema["name"]))
+            builder.word(name, str(_chosen(schema["symbols"], wire)), str(schema["name"]))
         else:
             self._add_single(name, _primitive(schema, wire), schema)
         if wire.at == start:
@@ -78,15 +78,15 @@ class Values:
     def _add_single(self, name: Name, value: Any, schema: dict[str, Any]) -> None:
         logical, text = schema.get("logicalType"), None
         if not isinstance(logical, str):
-            self._tree.value(name, value, schema["type"])
+            self._builder.value(name, value, schema["type"])
             return
         # The specification has a logical type that does not fit ignored.
         with suppress(ArithmeticError, ValueError, TypeError):
             text = _logical_text(logical, value, schema)
         if text is None:
-            self._tree.value(name, value, f"{schema['type']}, {logical}")
+            self._builder.value(name, value, f"{schema['type']}, {logical}")
         else:
-            self._tree.add(
+            self._builder.add(
                 name, text, logical, Shape.NUMBER if "decimal" in logical else Shape.WORD
             )
 
@@ -137,11 +137,11 @@ def _logical_text(logical: str, value: Any, schema: dict[str, Any]) -> str | Non
     places = _PLACES.get(unit)
     match logical if places is None else what, value:
         case "timestamp", int() if places:
-            return moment_text(value, places) + "Z"
+            return timestamp_text(value, places) + "Z"
         case "local-timestamp", int() if places:
-            return moment_text(value, places)
+            return timestamp_text(value, places)
         case "time", int() if places and 0 <= value < 86_400 * 10**places:
-            return moment_text(value, places).partition("T")[2]
+            return timestamp_text(value, places).partition("T")[2]
         case "date", int():
             return (EPOCH + timedelta(days=value)).date().isoformat()
         case "decimal", bytes():

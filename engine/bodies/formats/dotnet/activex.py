@@ -87,61 +87,61 @@ _NULL, _NARROW_TEXT, _WIDE_TEXTS = 1, 30, (8, 31)
 _STREAMED_OBJECT, _STORED_OBJECT, _BYTES = 68, 69, (0x1011, 0x2011)
 
 
-def _read(source: Source, tree: Builder) -> None:
+def _read(source: Source, builder: Builder) -> None:
     data, body_type = source.data, _body_type(source)
     if body_type is None:
-        _read_untyped(source, tree)
+        _read_untyped(source, builder)
     elif body_type in _FIXED:
-        _read_fixed(_FIXED[body_type], data, tree)
+        _read_fixed(_FIXED[body_type], data, builder)
     elif body_type in _WIDE_TEXTS:
-        _add_text(decoded(data, "utf-16-le"), tree)
+        _add_text(decoded(data, "utf-16-le"), builder)
         if len(data) % 2:
             raise Cut(len(data))
     elif body_type == _NARROW_TEXT:
-        _add_text(source.text, tree)
+        _add_text(source.text, builder)
     elif body_type == _NULL:
-        tree.value(None, None)
+        builder.value(None, None)
     elif body_type == _STREAMED_OBJECT:
-        tree.open(None, "COM object")
-        tree.word("class", Cursor(data).guid(), "Guid")
-        tree.value("state", data[16:])
-        tree.close()
+        builder.open(None, "COM object")
+        builder.word("class", Cursor(data).guid(), "Guid")
+        builder.value("state", data[16:])
+        builder.close()
     else:
-        tree.value(None, data, "COM storage" if body_type == _STORED_OBJECT else None)
+        builder.value(None, data, "COM storage" if body_type == _STORED_OBJECT else None)
         if body_type not in (*_BYTES, _STORED_OBJECT):
             raise Damaged(f"the body type {body_type} is unknown", 0)
 
 
-def _read_fixed(type: _Fixed, data: bytes, tree: Builder) -> None:
+def _read_fixed(type: _Fixed, data: bytes, builder: Builder) -> None:
     size = len(data) if len(data) in type.sizes else max(type.sizes)
     if (text := type.text(Cursor(data).take(size))) is None:
         raise Damaged(f"it is not a valid {type.name}", 0)
-    tree.add(None, text, type.name, type.shape)
+    builder.add(None, text, type.name, type.shape)
     if len(data) > size:
         raise Damaged(f"other bytes follow the {type.name}", size)
 
 
-def _read_untyped(source: Source, tree: Builder) -> None:
+def _read_untyped(source: Source, builder: Builder) -> None:
     data = source.data
     wide = decoded(data, "utf-16-le")
     types = [each for each in _FIXED.values() if len(data) in each.sizes]
     if _is_wide_text(source) and not (types and _is_declared(source)):
-        _add_text(wide, tree)
+        _add_text(wide, builder)
         return
-    tree.open(None, "possible readings")
+    builder.open(None, "possible readings")
     for type in types:
         if (text := type.text(data)) is not None:
-            tree.add(type.name, text, "", type.shape)
+            builder.add(type.name, text, "", type.shape)
     for name, text in ("UTF-16", wide), ("ASCII", decoded(data, "ascii")):
         if _is_printable(text):
-            tree.text(name, text)
-    tree.value("Bytes", data, "")
-    tree.close()
+            builder.text(name, text)
+    builder.value("Bytes", data, "")
+    builder.close()
 
 
-def _add_text(text: str, tree: Builder) -> None:
-    tree.text(None, text)
-    tree.readable = text
+def _add_text(text: str, builder: Builder) -> None:
+    builder.text(None, text)
+    builder.readable = text
 
 
 def _body_type(source: Source) -> int | None:

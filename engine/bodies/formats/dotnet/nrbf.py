@@ -14,8 +14,8 @@ from engine.bodies.formats.dotnet.nrbf_records import (
     Array,
     Graph,
     Instance,
+    NrbfParser,
     Nulls,
-    Parser,
     Reference,
     Scalar,
     Value,
@@ -44,9 +44,9 @@ class _Content(NamedTuple):
 class _Presenter:
     """Adds an object graph to a builder, starting from its root."""
 
-    def __init__(self, graph: Graph, tree: Builder) -> None:
+    def __init__(self, graph: Graph, builder: Builder) -> None:
         self._graph = graph
-        self._tree = tree
+        self._builder = builder
         self._fields: dict[Instance | Array, int] = {}
         self._postponed: deque[Instance | Array] = deque()
         self._reached: set[int] = set()
@@ -54,7 +54,7 @@ class _Presenter:
 
     def show(self) -> None:
         for assembly in self._graph.assemblies:
-            self._tree.text("assembly", assembly)
+            self._builder.text("assembly", assembly)
         self._show(None, self._graph.root)
         self._show_postponed()
         for id in self._graph.outermost:
@@ -68,24 +68,24 @@ class _Presenter:
                 self._show(f"#{value.id}", value)
 
     def _show(self, name: Name, value: Value) -> None:
-        tree, value = self._tree, self._resolved(value)
+        builder, value = self._builder, self._resolved(value)
         if isinstance(value, Scalar):
-            tree.add(name, *value)
+            builder.add(name, *value)
         elif isinstance(value, Nulls):
-            tree.word(name, "null", f"{value.count:,} nulls")
+            builder.word(name, "null", f"{value.count:,} nulls")
         elif isinstance(value, Reference):
-            tree.word(name, f"#{value.id}", "missing object")
+            builder.word(name, f"#{value.id}", "missing object")
         elif value in self._fields:
-            tree.reference(name, self._fields[value])
-        elif tree.depth >= _DEEPEST:
-            tree.add(name, f"#{value.id}", value.kind, Shape.REFERENCE)
+            builder.reference(name, self._fields[value])
+        elif builder.depth >= _DEEPEST:
+            builder.add(name, f"#{value.id}", value.kind, Shape.REFERENCE)
             self._postponed.append(value)
         else:
             shape, members = self._content(value)
-            self._fields[value] = tree.open(name, value.kind, shape)
+            self._fields[value] = builder.open(name, value.kind, shape)
             for member in members:
                 self._show(*member)
-            tree.close()
+            builder.close()
 
     def _resolved(self, value: Value) -> Value:
         """What a value stands for. It stays a reference if its object never came."""
@@ -223,16 +223,16 @@ def _index(ranges: Sequence[range], position: int) -> str:
     return ",".join(reversed(indexes))
 
 
-def _read(source: Source, tree: Builder) -> None:
+def _read(source: Source, builder: Builder) -> None:
     cursor = Cursor(source.data)
     used = len(source.data.rstrip(b"\0"))  # MemoryStream.GetBuffer leaves zeros behind
     while True:  # a sender may serialize several objects into one body
         graph = Graph()
         try:
-            Parser(cursor, graph).read()
+            NrbfParser(cursor, graph).read()
         finally:
             if graph.objects or graph.assemblies or isinstance(graph.root, Instance):
-                _Presenter(graph, tree).show()
+                _Presenter(graph, builder).show()
         if cursor.place >= used:
             return
         if not HEADER.match(cursor.peek(len(_USUAL_START))):

@@ -158,7 +158,7 @@ def time_span(ticks: int) -> Scalar:
     return Scalar(f"{sign}{days}.{clock}" if days else sign + clock, "TimeSpan", Shape.WORD)
 
 
-class Parser:
+class NrbfParser:
     """Reads a stream's records into a graph.
 
     An object joins the graph before its members are read, so a cut stream keeps them all.

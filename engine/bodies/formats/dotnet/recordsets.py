@@ -7,7 +7,7 @@ from engine.bodies.builder import Builder
 from engine.bodies.format import Reader, Source, View
 from engine.bodies.formats import xml
 from engine.bodies.formats.dotnet import recordsets_ado, recordsets_dataset
-from engine.bodies.formats.dotnet.recordsets_tables import Document, Table, add_tables
+from engine.bodies.formats.dotnet.recordsets_tables import DataTable, Document, add_tables
 
 _ROWSET = re.compile(r"<[\w.-]++:(?:data|Schema)[\s/>]")
 _DATASET = re.compile(r""":IsDataSet\s*+=\s*+["']true|<[\w.-]++:diffgram[\s/>]""")
@@ -16,7 +16,7 @@ _DEFAULT_ROOTS = ("NewDataSet", "DocumentElement")
 _ROOTS_WITHOUT_ROWS = ("schema", "definitions", "stylesheet")
 
 
-def _reader(find_tables: Callable[[Document], Iterable[Table]]) -> Reader:
+def _reader(find_tables: Callable[[Document], Iterable[DataTable]]) -> Reader:
     def read(source: Source, builder: Builder) -> None:
         root = len(builder.tree)
         try:
@@ -27,11 +27,11 @@ def _reader(find_tables: Callable[[Document], Iterable[Table]]) -> Reader:
     return read
 
 
-def _is_ado(start: xml.Start) -> bool:
+def _is_ado(start: xml.DocumentStart) -> bool:
     return "urn:schemas-microsoft-com:rowset" in start.text and bool(_ROWSET.search(start.text))
 
 
-def _is_dataset(start: xml.Start) -> bool:
+def _is_dataset(start: xml.DocumentStart) -> bool:
     if start.root.rpartition(":")[2] in _ROOTS_WITHOUT_ROWS:
         return False
     return start.root in _DEFAULT_ROOTS or (

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from engine.bodies.formats.dotnet.recordsets_tables import Document, Row, State, Table
+from engine.bodies.formats.dotnet.recordsets_tables import DataRow, DataTable, Document, RowState
 from engine.bodies.formats.xml import TEXT
 
-_STATES = {"inserted": State.INSERTED, "modified": State.MODIFIED}
+_STATES = {"inserted": RowState.INSERTED, "modified": RowState.MODIFIED}
 _HIDDEN = "hidden"  # a DiffGram sends a hidden column as msdata:hiddenName
 
 
-def tables(document: Document) -> Iterator[Table]:
+def tables(document: Document) -> Iterator[DataTable]:
     """The tables of each DataSet in the document."""
     parents = document.tree.parents
     holders = dict.fromkeys(parents[each] for each in document.outermost("schema", "diffgram"))
@@ -33,7 +33,7 @@ class _DataSet:
     """Collects the tables of one DataSet from its schema and its rows."""
 
     def __init__(self, document: Document) -> None:
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, DataTable] = {}
         self._document = document
         self._current_ids: set[str] = set()
 
@@ -44,7 +44,7 @@ class _DataSet:
             is_table = document.name(child) == "element" and document.elements(child, "complexType")
             if is_table and not document.note(child, "IsDataSet"):
                 name = document.attribute(child, "name")
-                self.tables[name] = Table(name, self._columns(child), [])
+                self.tables[name] = DataTable(name, self._columns(child), [])
             self.declare(child)
 
     def add_diffgram(self, diffgram: int) -> None:
@@ -57,10 +57,10 @@ class _DataSet:
     def add_row(self, element: int, is_former: bool = False) -> None:
         document, tree = self._document, self._document.tree
         name, notes = document.name(element), document.notes(element)
-        table = self.tables.setdefault(name, Table(name, {}, []))
+        table = self.tables.setdefault(name, DataTable(name, {}, []))
         cells = document.attributes(element)
         cells |= {key.removeprefix(_HIDDEN): notes[key] for key in notes if key.startswith(_HIDDEN)}
-        table.rows.append(Row(cells, self._state(element, is_former)))
+        table.rows.append(DataRow(cells, self._state(element, is_former)))
         children = document.elements(element)
         if not children and tree.values[text := self._text(element)]:
             cells[TEXT] = text
@@ -73,12 +73,12 @@ class _DataSet:
             elif document.note(child, "nil") not in ("true", "1"):
                 cells[column] = self._text(child)
 
-    def _state(self, row: int, is_former: bool) -> State:
+    def _state(self, row: int, is_former: bool) -> RowState:
         row_id = self._document.note(row, "id")
         if is_former:
-            return State.ORIGINAL if row_id in self._current_ids else State.DELETED
+            return RowState.ORIGINAL if row_id in self._current_ids else RowState.DELETED
         self._current_ids.add(row_id)
-        return _STATES.get(self._document.note(row, "hasChanges"), State.UNCHANGED)
+        return _STATES.get(self._document.note(row, "hasChanges"), RowState.UNCHANGED)
 
     def _is_row(self, element: int) -> bool:
         """Whether a row's child is a row of a related table, rather than a column."""

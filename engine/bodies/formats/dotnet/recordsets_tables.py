@@ -21,7 +21,7 @@ _OWN_NAMESPACES = (
 )
 
 
-class State(StrEnum):
+class RowState(StrEnum):
     """What has happened to a row since it was fetched."""
 
     UNCHANGED = "unchanged"
@@ -31,19 +31,19 @@ class State(StrEnum):
     ORIGINAL = "original"  # what a modified row was before
 
 
-class Row(NamedTuple):
+class DataRow(NamedTuple):
     """A row's field numbers by column, and its state."""
 
     cells: dict[str, int]
-    state: State
+    state: RowState
 
 
-class Table(NamedTuple):
+class DataTable(NamedTuple):
     """One table of a record set or a DataSet."""
 
     name: str
     columns: dict[str, str]  # the schema's headings, by the names that the rows use
-    rows: list[Row]
+    rows: list[DataRow]
 
 
 class Document:
@@ -116,7 +116,7 @@ def real_name(name: str) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), name)
 
 
-def add_tables(tables: Iterable[Table], builder: Builder) -> None:
+def add_tables(tables: Iterable[DataTable], builder: Builder) -> None:
     """Declares the tables to the builder.
 
     Rows that are no longer current get a table of their own. Empty tables come last.
@@ -127,7 +127,7 @@ def add_tables(tables: Iterable[Table], builder: Builder) -> None:
 
     # A cell can only show a field, and ADO has none that names the state.
     @cache
-    def state_field(state: State) -> int:
+    def state_field(state: RowState) -> int:
         if not builder.depth:
             builder.open("row states", "list", Shape.LIST)
         return builder.word(None, state.value, "row state")
@@ -135,17 +135,17 @@ def add_tables(tables: Iterable[Table], builder: Builder) -> None:
     for name, columns, rows in sorted(parts, key=lambda part: not part.rows):
         headings = list(map(real_name, columns.values()))
         cells = [[row.cells.get(column, TOP) for column in columns] for row in rows]
-        if any(row.state is not State.UNCHANGED for row in rows):
+        if any(row.state is not RowState.UNCHANGED for row in rows):
             headings.insert(0, "Row state")
             cells = [[state_field(row.state), *each] for row, each in zip(rows, cells, strict=True)]
         builder.table(name, headings, cells)
     builder.finish()
 
 
-def _parts(table: Table) -> Iterator[Table]:
-    name, past = real_name(table.name), (State.DELETED, State.ORIGINAL)
+def _parts(table: DataTable) -> Iterator[DataTable]:
+    name, past = real_name(table.name), (RowState.DELETED, RowState.ORIGINAL)
     met = chain(table.columns, *(row.cells for row in table.rows))
     columns = {column: table.columns.get(column, column) for column in met}
-    yield Table(name, columns, [row for row in table.rows if row.state not in past])
+    yield DataTable(name, columns, [row for row in table.rows if row.state not in past])
     if former := [row for row in table.rows if row.state in past]:
-        yield Table(f"{name} (before the changes)", columns, former)
+        yield DataTable(f"{name} (before the changes)", columns, former)

@@ -22,8 +22,8 @@ _TRIED_BYTES = 256
 class _Reader:
     """Turns a body into XML texts, and adds their fields and those of its framing."""
 
-    def __init__(self, tree: Builder) -> None:
-        self._tree = tree
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
         self._transcriber = Transcriber()
         self._framing_fields: list[int] = []
         self._texts: list[str] = []  # of framed messages that are not binary
@@ -53,30 +53,30 @@ class _Reader:
                 self._texts.append(_decoded(envelope.take(envelope.left)))
             else:
                 data = envelope.take(envelope.left)
-                self._framing_fields.append(self._tree.value("envelope", data))
+                self._framing_fields.append(self._builder.value("envelope", data))
 
     def _preamble(self, cursor: Cursor) -> dict[str, str]:
         framing = {}
-        self._framing_fields.append(self._tree.open("framing", ""))
+        self._framing_fields.append(self._builder.open("framing", ""))
         try:
             for name, value in wcf_framing.preamble(cursor):
                 framing[name] = value
-                self._tree.text(name, value)
+                self._builder.text(name, value)
         finally:
-            self._tree.close()
+            self._builder.close()
         return framing
 
     def _show(self) -> None:
-        tree, texts = self._tree, self._texts + self._transcriber.documents
-        parts = [outline(tree.tree, each) for each in self._framing_fields]
+        builder, texts = self._builder, self._texts + self._transcriber.documents
+        parts = [outline(builder.tree, each) for each in self._framing_fields]
         parts += (xml.indented(each).rstrip("\n") for each in texts)
-        tree.readable = "\n\n".join(parts) + "\n"
+        builder.readable = "\n\n".join(parts) + "\n"
         for each in texts:
-            xml.read_text(each, tree)
+            xml.read_text(each, builder)
 
 
-def _read(source: Source, tree: Builder) -> None:
-    _Reader(tree).read(source)
+def _read(source: Source, builder: Builder) -> None:
+    _Reader(builder).read(source)
 
 
 def _decoded(data: bytes) -> str:

@@ -12,7 +12,7 @@ _JPEG_SEGMENT = re.compile(rb"\xff++([^\xff])(..)", re.DOTALL)
 _JPEG_SCAN = b"\xda"
 
 
-class Kind(NamedTuple):
+class FileType(NamedTuple):
     """A type of image file, and how to recognise its start and its end."""
 
     name: str
@@ -28,9 +28,11 @@ class Kind(NamedTuple):
             return True
 
 
-def kind_of(data: bytes) -> Kind | None:
+def file_type_of(data: bytes) -> FileType | None:
     """The type of image file that begins like this, or None."""
-    return next((kind for kind in _KINDS if re.match(kind.start, data, re.DOTALL)), None)
+    return next(
+        (file_type for file_type in _FILE_TYPES if re.match(file_type.start, data, re.DOTALL)), None
+    )
 
 
 def png_chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
@@ -92,24 +94,24 @@ def _ico_has_end(data: bytes) -> bool:
 
 
 # Where the signature is only letters, bytes that no text has must follow it.
-_KINDS = (
-    Kind("PNG", "Png", PNG_SIGNATURE, _png_has_end),
-    Kind("JPEG", "Jpeg", rb"\xff\xd8\xff[\xc0-\xff]", _jpeg_has_end),
-    Kind("GIF", "Gif", rb"GIF8[79]a.{0,6}[\0-\x08]", _gif_has_end),
-    Kind(
+_FILE_TYPES = (
+    FileType("PNG", "Png", PNG_SIGNATURE, _png_has_end),
+    FileType("JPEG", "Jpeg", rb"\xff\xd8\xff[\xc0-\xff]", _jpeg_has_end),
+    FileType("GIF", "Gif", rb"GIF8[79]a.{0,6}[\0-\x08]", _gif_has_end),
+    FileType(
         "BMP",
         "Bmp",
         rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
         lambda data: _number(data, 2) <= len(data),
     ),
-    Kind(
+    FileType(
         "WebP",
         "WebP",
         rb"RIFF...[\0-\x1f]WEBPVP8[ LX]",
         lambda data: _number(data, 4) + 8 <= len(data),
     ),
-    Kind("TIFF", "Tiff", rb"II[*+]\0|MM\0[*+]", lambda data: tiff_page_count(data) >= 0),
-    Kind(
+    FileType("TIFF", "Tiff", rb"II[*+]\0|MM\0[*+]", lambda data: tiff_page_count(data) >= 0),
+    FileType(
         "ICO",
         "Ico",
         rb"\0\0\x01\0[^\0]\0...[\0\xff][\0\x01]\0[\0\x01\x04\x08\x10\x18\x20]\0(?:(?!\0{3})...\0){2}",

@@ -16,7 +16,7 @@ from PIL.TiffImagePlugin import IFDRational
 from engine.bodies.builder import Builder
 from engine.bodies.formats.images.file_types import (
     PNG_SIGNATURE,
-    Kind,
+    FileType,
     jpeg_with_end,
     png_chunks,
     tiff_page_count,
@@ -28,7 +28,7 @@ _PILLOW = re.compile(r"PIL\.")
 _TOO_LARGE = f"its pixels would take more than the limit of {MAX_DECODED_BYTES // 2**20} MiB"
 _PNG_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"eXIf")
 _DIRECTORIES = {ExifTags.IFD.Exif: ExifTags.TAGS, ExifTags.IFD.GPSInfo: ExifTags.GPSTAGS}
-_TURNS = {
+_TRANSPOSITIONS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -45,15 +45,17 @@ with suppress(AttributeError, OSError):
     ctypes.CDLL(import_module("PIL._imaging").__file__).TIFFSetErrorHandler(None)
 
 
-def describe(data: bytes, kind: Kind, builder: Builder) -> None:
+def describe(data: bytes, file_type: FileType, builder: Builder) -> None:
     """Adds an image's size, colour mode, frame count and metadata as fields."""
-    with _guarded("its header is damaged", data, kind):
-        image = _open(data, kind)
+    with _guarded("its header is damaged", data, file_type):
+        image = _open(data, file_type)
         builder.value("width", image.width)
         builder.value("height", image.height)
         builder.word("colour mode", image.mode, "")
-    with _guarded("its frames or its metadata are damaged", data, kind):
-        frames = tiff_page_count(data) if kind.name == "TIFF" else getattr(image, "n_frames", 1)
+    with _guarded("its frames or its metadata are damaged", data, file_type):
+        frames = (
+            tiff_page_count(data) if file_type.name == "TIFF" else getattr(image, "n_frames", 1)
+        )
         builder.value("frames", frames)
         if texts := _texts(image, data):
             builder.value("text", texts)
@@ -64,39 +66,39 @@ def describe(data: bytes, kind: Kind, builder: Builder) -> None:
                 if directory in exif:
                     _add_tags(exif.get_ifd(directory), names, builder)
             builder.close()
-    if kind.name == "TIFF" and _strips_are_cut(exif, len(data)):
+    if file_type.name == "TIFF" and _strips_are_cut(exif, len(data)):
         raise Cut(len(data))
 
 
 def render(
-    data: bytes, kind: Kind, longest_side: int
+    data: bytes, file_type: FileType, longest_side: int
 ) -> tuple[Image.Image, tuple[int, int], Damaged | None]:
     """The image in RGBA, the size that it would have unscaled, and why a part is missing."""
-    problem: Damaged | None = Cut(len(data)) if kind.is_cut(data) else None
-    with _guarded("its header is damaged", data, kind):
-        mended = jpeg_with_end(data) if problem and kind.name == "JPEG" else data
-        image = _open(mended, kind)
+    problem: Damaged | None = Cut(len(data)) if file_type.is_cut(data) else None
+    with _guarded("its header is damaged", data, file_type):
+        mended = jpeg_with_end(data) if problem and file_type.name == "JPEG" else data
+        image = _open(mended, file_type)
     _check_size(image)
     width, height = image.size
-    with _guarded("its pixels are damaged", data, kind):
+    with _guarded("its pixels are damaged", data, file_type):
         image.draft(None, (longest_side, longest_side))
         try:
             image.load()
         except Exception as error:
-            image = _readable_rows(_open(mended, kind))
+            image = _readable_rows(_open(mended, file_type))
             if not image.getbbox(alpha_only=False):
                 raise
             is_cut = "truncated" in str(error)
             problem = problem or (Cut(len(data)) if is_cut else Damaged("its pixels are damaged"))
-        orientation = _orientation(image) if kind.name != "TIFF" else 1  # `load` turns a TIFF
+        orientation = _orientation(image) if file_type.name != "TIFF" else 1  # `load` turns a TIFF
         fitted = _fitted(image, longest_side)
-    if orientation in _TURNS:
-        fitted = fitted.transpose(_TURNS[orientation])
+    if orientation in _TRANSPOSITIONS:
+        fitted = fitted.transpose(_TRANSPOSITIONS[orientation])
     return fitted, (height, width) if orientation in _SIDEWAYS else (width, height), problem
 
 
 @contextmanager
-def _guarded(why: str, data: bytes, kind: Kind) -> Iterator[None]:
+def _guarded(why: str, data: bytes, file_type: FileType) -> Iterator[None]:
     """Silences Pillow's warnings, and turns its errors into `Damaged`."""
     # `catch_warnings` is not safe on threads, so this filter stays.
     if warnings.filters[:1] != [("ignore", None, Warning, _PILLOW, 0)]:
@@ -108,18 +110,18 @@ def _guarded(why: str, data: bytes, kind: Kind) -> Iterator[None]:
     except (Image.DecompressionBombError, MemoryError):
         raise PastLimit(_TOO_LARGE) from None
     except Exception:  # a damaged file can make Pillow raise nearly anything
-        raise (Cut(len(data)) if kind.is_cut(data) else Damaged(why)) from None
+        raise (Cut(len(data)) if file_type.is_cut(data) else Damaged(why)) from None
 
 
-def _open(data: bytes, kind: Kind) -> ImageFile.ImageFile:
+def _open(data: bytes, file_type: FileType) -> ImageFile.ImageFile:
     """Opens an image. `Image.open` would not even tell the size of a huge one."""
-    import_module(f"PIL.{kind.plugin}ImagePlugin")
-    if kind.name == "ICO":  # which is decoded as it is opened
+    import_module(f"PIL.{file_type.plugin}ImagePlugin")
+    if file_type.name == "ICO":  # which is decoded as it is opened
         icon = data[IcoImagePlugin.IcoFile(io.BytesIO(data)).entry[0].offset :]
         if icon.startswith(PNG_SIGNATURE):
             return PngImagePlugin.PngImageFile(io.BytesIO(icon))
         _check_size(BmpImagePlugin.DibImageFile(io.BytesIO(icon)))
-    opener, _ = Image.OPEN[kind.name.upper()]
+    opener, _ = Image.OPEN[file_type.name.upper()]
     return opener(io.BytesIO(data), "")
 
 

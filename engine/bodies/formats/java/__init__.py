@@ -13,9 +13,9 @@ _SIGNATURE = b"\xac\xed\x00\x05"
 def _gather(data: bytes, roots: list[Any], budget: Budget) -> None:
     if not data.startswith(_SIGNATURE):
         raise Damaged("it does not start as an object stream does", 0)
-    from engine.bodies.formats.java.stream import Parser  # its library is slow to import
+    from engine.bodies.formats.java.stream import JavaParser  # its library is slow to import
 
-    Parser(data, budget).gather(roots, len(_SIGNATURE))
+    JavaParser(data, budget).gather(roots, len(_SIGNATURE))
 
 
 _MEDIA_TYPES = (OBJECT_TYPE, "application/java-serialized-object", "application/x-java-object")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from engine.bodies.formats.exact import decimal_text, moment_text
-from engine.bodies.formats.graph import Node, plain
+from engine.bodies.formats.exact import decimal_text, timestamp_text
+from engine.bodies.formats.graph import GraphNode, plain
 from engine.bodies.formats.java.times import time_value
 from engine.bodies.text.charsets import KEEP_INVALID
 from engine.bodies.tree import Shape
@@ -39,7 +39,7 @@ _LONGEST_NUMBER_BYTES = 2_000  # it may be shared, and so be converted many time
 _UTF_START = re.compile(rb"[\0-\x03](?=.[^\0-\x1f]{3})", re.DOTALL)
 
 
-class Part(NamedTuple):
+class ClassData(NamedTuple):
     """What one class of an object's lineage wrote."""
 
     class_name: str
@@ -63,7 +63,7 @@ def modified_utf8(data: bytes) -> str:
     return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
-def present(node: Node, parts: list[Part]) -> None:
+def present(node: GraphNode, parts: list[ClassData]) -> None:
     """Fills an object's node from what its classes wrote: as a value, a collection or fields."""
     # What is cut, or is not as the JDK writes it, is shown as any other object.
     with suppress(LookupError, ValueError, TypeError, ArithmeticError, struct.error):
@@ -80,7 +80,10 @@ def present(node: Node, parts: list[Part]) -> None:
             fields.append(("contents", contents))
         elif part.written:
             fields.append(
-                ("custom data", Node(part.class_name, Shape.LIST, readable_blocks(part.written)))
+                (
+                    "custom data",
+                    GraphNode(part.class_name, Shape.LIST, readable_blocks(part.written)),
+                )
             )
         node.value += [item for field in fields for item in field]
     if contents and len(node.value) == 2:
@@ -116,7 +119,7 @@ def _is_set(item: Any) -> bool:
     return plain(item) is not None and plain(item) is not False
 
 
-def _contents(part: Part, shown_fields: list[tuple[str, Any]]) -> Node:
+def _contents(part: ClassData, shown_fields: list[tuple[str, Any]]) -> GraphNode:
     kind, shape, fields = part.class_name, _COLLECTIONS[part.class_name], dict(part.fields)
     items = [each for each in part.written if not isinstance(each, bytearray)]
     match kind.rpartition(".")[2]:
@@ -125,7 +128,7 @@ def _contents(part: Part, shown_fields: list[tuple[str, Any]]) -> Node:
                 shown_fields.append(("comparator", comparator))
         case "Vector" | "Arrays$ArrayList":
             array, count = fields.get("elementData", fields.get("a")), fields.get("elementCount")
-            if isinstance(array, Node) and array.shape is Shape.LIST:
+            if isinstance(array, GraphNode) and array.shape is Shape.LIST:
                 items = array.value
                 if isinstance(plain(count), int):  # a Vector's array has room to spare
                     del items[plain(count) :]
@@ -134,22 +137,22 @@ def _contents(part: Part, shown_fields: list[tuple[str, Any]]) -> Node:
             shape = Shape.MAP if kind.endswith("Map") else shape
         case name if name.startswith("Concurrent"):
             items = [each for each in items if each is not None]  # null only marks the end
-    return Node(kind, shape, items)
+    return GraphNode(kind, shape, items)
 
 
-def _single_value(kind: str, parts: list[Part]) -> tuple[str, Shape, Any] | None:
+def _single_value(kind: str, parts: list[ClassData]) -> tuple[str, Shape, Any] | None:
     if not kind.startswith("java."):
         return None
     fields = {name: value for part in parts for name, value in part.fields}
     match kind:
-        case _ if kind in _BOXES and isinstance(box := fields["value"], Node):
+        case _ if kind in _BOXES and isinstance(box := fields["value"], GraphNode):
             return None if box.shape.is_branch else (kind, box.shape, box.value)
         case "java.util.Date" | "java.sql.Date" | "java.sql.Time" | "java.sql.Timestamp":
             (milliseconds,) = struct.unpack(">q", *parts[0].written)
             nanoseconds = milliseconds * 10**6
             if "nanos" in fields:
                 nanoseconds = milliseconds // 1000 * 10**9 + plain(fields["nanos"])
-            return kind, Shape.WORD, moment_text(nanoseconds, 9) + "Z"
+            return kind, Shape.WORD, timestamp_text(nanoseconds, 9) + "Z"
         case "java.math.BigInteger":
             magnitude = plain(fields["magnitude"])
             if isinstance(magnitude, bytes) and len(magnitude) <= _LONGEST_NUMBER_BYTES:

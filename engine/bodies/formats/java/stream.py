@@ -16,8 +16,8 @@ from javaobj.v2.beans import FieldType, JavaClassDesc
 from javaobj.v2.core import JavaStreamParser
 
 from engine.bodies.formats.exact import shortest_float32
-from engine.bodies.formats.graph import Budget, Node
-from engine.bodies.formats.java.classes import Part, modified_utf8, present, readable_blocks
+from engine.bodies.formats.graph import Budget, GraphNode
+from engine.bodies.formats.java.classes import ClassData, modified_utf8, present, readable_blocks
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.tree import Shape
 from engine.model.limits import MAX_DECODED_DEPTH
@@ -47,7 +47,7 @@ class _Stream(io.BytesIO):
         return data
 
 
-class Parser(JavaStreamParser):
+class JavaParser(JavaStreamParser):
     """Reads an object stream into graph nodes."""
 
     def __init__(self, data: bytes, budget: Budget) -> None:
@@ -103,29 +103,31 @@ class Parser(JavaStreamParser):
             case beans.JavaString():
                 return content.value
             case beans.JavaEnum():
-                return Node(self._class_name(content.classdesc), Shape.WORD, content.value.value)
+                return GraphNode(
+                    self._class_name(content.classdesc), Shape.WORD, content.value.value
+                )
             case beans.JavaClass():
-                return Node("java.lang.Class", Shape.WORD, self._class_name(content.classdesc))
+                return GraphNode("java.lang.Class", Shape.WORD, self._class_name(content.classdesc))
             case JavaClassDesc():
-                return Node("java.io.ObjectStreamClass", Shape.WORD, self._class_name(content))
+                return GraphNode("java.io.ObjectStreamClass", Shape.WORD, self._class_name(content))
         return content
 
-    def _start(self, shape: Shape, into: list[Any]) -> tuple[JavaClassDesc, Node]:
+    def _start(self, shape: Shape, into: list[Any]) -> tuple[JavaClassDesc, GraphNode]:
         described = self._read_classdesc()
         if described is None:
             raise ValueError("an object has no class")
-        node: Any = Node(self._class_name(described), shape, [])
+        node: Any = GraphNode(self._class_name(described), shape, [])
         self._set_handle(self._new_handle(), node)
         into.append(node)
         return described, node
 
     def _object(self, into: list[Any]) -> None:
         described, node = self._start(Shape.MAP, into)
-        parts: list[Part] = []
+        parts: list[ClassData] = []
         self._depth += 1
         try:
             for each in self._lineage(described):
-                parts.append(part := Part(each.name or "", [], [], []))
+                parts.append(part := ClassData(each.name or "", [], [], []))
                 external = each.desc_flags & Flag.SC_EXTERNALIZABLE
                 if external and not each.desc_flags & Flag.SC_BLOCK_DATA:
                     raise ValueError("only the class itself can read external data of Java 1.1")
@@ -137,7 +139,7 @@ class Parser(JavaStreamParser):
                     self._content(part.values, blocks=False)
                     if part.values[-1] is None and field.class_name:
                         kind = self._type_name(field.class_name.value)
-                        part.values[-1] = Node(kind, Shape.WORD, None)
+                        part.values[-1] = GraphNode(kind, Shape.WORD, None)
                 if external or each.desc_flags & Flag.SC_WRITE_METHOD:
                     self._until_end(part.written)
         finally:
@@ -173,12 +175,12 @@ class Parser(JavaStreamParser):
                 self._content(node.value, blocks=False)
         self._depth -= 1
 
-    def _primitive(self, type: FieldType) -> Node:
+    def _primitive(self, type: FieldType) -> GraphNode:
         self._budget.spend(self._stream.tell())
         value = self._read_field_value(type)
         shape = {FieldType.CHAR: Shape.TEXT, FieldType.BOOLEAN: Shape.WORD}.get(type, Shape.NUMBER)
         exact = shortest_float32(value) if type is FieldType.FLOAT else value
-        return Node(_PRIMITIVES[type][0], shape, exact)
+        return GraphNode(_PRIMITIVES[type][0], shape, exact)
 
     def _until_end(self, into: list[Any]) -> None:
         while self._stream.read(1)[0] != Code.TC_ENDBLOCKDATA:

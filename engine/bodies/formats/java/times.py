@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from engine.bodies.formats.exact import decimal_text, fraction_text, moment_text
+from engine.bodies.formats.exact import decimal_text, fraction_text, timestamp_text
 
 _OFFSET_IN_SECONDS = 127  # any other byte counts quarters of an hour
 
@@ -60,7 +60,7 @@ class _Block(io.BytesIO):
 
 _TYPES: dict[int, tuple[str, Callable[[_Block], str]]] = {
     1: ("Duration", _Block.duration),
-    2: ("Instant", lambda block: moment_text(block.nanoseconds(), 9) + "Z"),
+    2: ("Instant", lambda block: timestamp_text(block.nanoseconds(), 9) + "Z"),
     3: ("LocalDate", _Block.date),
     4: ("LocalTime", _Block.time),
     5: ("LocalDateTime", _Block.date_time),

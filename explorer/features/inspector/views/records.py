@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
-from engine.bodies.sorting import sorted_rows
-from engine.bodies.tree import TOP, Records, Shape, Tree
+from engine.bodies.tables import sorted_rows
+from engine.bodies.tree import TOP, FieldTable, Shape, Tree
 from explorer.features.inspector.views.fields import FieldView, cell_text
 from explorer.state.tasks import Latest, Tasks
 from explorer.widgets.table_model import NO_KEYS, Column, ComputedModel, Keys
@@ -20,11 +20,11 @@ _WIDEST = 40
 class RecordView(FieldView):
     def __init__(self, tasks: Tasks) -> None:
         super().__init__(ComputedModel([Column("", 0)], self._cells), "Records")
-        self._table: Records | None = None
+        self._table: FieldTable | None = None
         self._sorting = Latest(tasks, self)
         self.sort_asked.connect(self._sort)
 
-    def display(self, tree: Tree, table: Records | None) -> None:
+    def display(self, tree: Tree, table: FieldTable | None) -> None:
         self._sorting.cancel()
         self.rows.set_keys(NO_KEYS)
         self.tree, self._table = tree, table

@@ -19,13 +19,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
 
 from engine.bodies import Syntax
-from engine.bodies.pages import Found, MadePages, Pages, Spot
+from engine.bodies.pages import Pages, Position, Span, StringPages
 from explorer.features.inspector.views.sheet import Row, Sheet, Style
 from explorer.widgets.theme import THEME, fixed_font
 
 _MARGIN = 12
 _WHEEL_STEP = 40  # three rows for a notch
-_START = Spot(0, 0)
+_START = Position(0, 0)
 _WORD = re.compile(r"\w+|.", re.DOTALL)
 _Key, _Action = Qt.Key, QAbstractSlider.SliderAction
 
@@ -43,7 +43,7 @@ class TextView(QAbstractScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
-        self.pages: Pages = MadePages("")
+        self.pages: Pages = StringPages("")
         self._syntax, self._revealing = Syntax.PLAIN, False
         self._sheet: Callable[[int], Sheet] = self._make_sheet
         self._top: Place = (0, 0)
@@ -53,7 +53,7 @@ class TextView(QAbstractScrollArea):
         self.verticalScrollBar().actionTriggered.connect(self._slide)
 
     @property
-    def selection(self) -> Found:
+    def selection(self) -> Span:
         return min(self._anchor, self._head), max(self._anchor, self._head)
 
     @property
@@ -62,15 +62,15 @@ class TextView(QAbstractScrollArea):
         return max(8, width * 100 // self.fontMetrics().horizontalAdvance("0" * 100) - 1)
 
     @property
-    def top(self) -> Spot:
-        return Spot(self._top[0], self._sheet(self._top[0]).starts[self._top[1]])
+    def top(self) -> Position:
+        return Position(self._top[0], self._sheet(self._top[0]).starts[self._top[1]])
 
     def text(self) -> str:
         """What is in view."""
         rows = ((self._sheet(page), row) for page, row in self._in_view())
         return "".join(each.text[each.starts[row] : each.starts[row + 1]] for each, row in rows)
 
-    def display(self, pages: Pages, syntax: Syntax, top: Spot = _START) -> None:
+    def display(self, pages: Pages, syntax: Syntax, top: Position = _START) -> None:
         self.pages, self._syntax = pages, syntax
         self._anchor = self._head = _START
         self._lay_out(top if top.page < pages.ready else _START)
@@ -84,7 +84,7 @@ class TextView(QAbstractScrollArea):
         if self._awaited:
             self._go(self._awaited)
 
-    def select(self, found: Found) -> None:
+    def select(self, found: Span) -> None:
         self._anchor, self._head = found
         place = found[0].page, self._sheet(found[0].page).row_at(found[0].offset)
         if place not in self._in_view()[: self._height()]:
@@ -92,7 +92,7 @@ class TextView(QAbstractScrollArea):
         self.viewport().update()
 
     def select_all(self) -> None:
-        self._anchor, self._head = _START, Spot(self.pages.count - 1, 2**31)
+        self._anchor, self._head = _START, Position(self.pages.count - 1, 2**31)
         self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -102,7 +102,10 @@ class TextView(QAbstractScrollArea):
             painter.setPen(QColor(THEME.colors.text))
             for number, (page, at) in enumerate(self._in_view()):
                 row, y = Row(self._sheet(page), at, self.font()), _MARGIN // 2 + number * height
-                start, end = max(first, Spot(page, row.start)), min(last, Spot(page, row.end))
+                start, end = (
+                    max(first, Position(page, row.start)),
+                    min(last, Position(page, row.end)),
+                )
                 if start < end:
                     left, right = sorted((row.x(start.offset), row.x(end.offset)))
                     wash = QRectF(_MARGIN + left, y, max(right - left, 4), height)
@@ -150,14 +153,14 @@ class TextView(QAbstractScrollArea):
         page, offset = self._spot_at(event.position().toPoint())
         words = _WORD.finditer(self._sheet(page).text)
         if word := next((each for each in words if each.end() > offset), None):
-            self.select((Spot(page, word.start()), Spot(page, word.end())))
+            self.select((Position(page, word.start()), Position(page, word.end())))
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Paint:  # for screen readers
             self.setAccessibleDescription(self.text().encode(errors="replace").decode())
         return super().viewportEvent(event)
 
-    def _lay_out(self, top: Spot) -> None:
+    def _lay_out(self, top: Position) -> None:
         self._sheet = lru_cache(maxsize=6)(self._make_sheet)
         self._go((top.page, self._sheet(top.page).row_at(top.offset)))
 
@@ -230,9 +233,9 @@ class TextView(QAbstractScrollArea):
             rows = self._sheet(page).row_count if page < self.pages.ready else 0
             self._go((page, share * rows // self._unit()))
 
-    def _spot_at(self, point: QPoint) -> Spot:
+    def _spot_at(self, point: QPoint) -> Position:
         rows = self._in_view()
         number = (point.y() - _MARGIN // 2) // self.fontMetrics().lineSpacing()
         page, at = rows[max(0, min(number, len(rows) - 1))]
         row = Row(self._sheet(page), at, self.font())
-        return Spot(page, row.end if number >= len(rows) else row.offset(point.x() - _MARGIN))
+        return Position(page, row.end if number >= len(rows) else row.offset(point.x() - _MARGIN))
