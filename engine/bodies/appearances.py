@@ -6,24 +6,42 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from engine.bodies.format import Format
+from engine.bodies.format import Format, Layer, Signature, any_bytes, any_text
 from engine.bodies.registry import KINDS
 from engine.bodies.text import charsets
 from engine.model.message import declared_charset
 
 _ZLIB_HEADERS = [each.to_bytes(2) for each in range(0, 0x8000, 31) if each & 0x0F20 == 0x0800]
-_SIGNATURES = (
-    *(b"\x1f\x8b\x08", b"BZh", b"\xfd7zXZ", *_ZLIB_HEADERS),
-    *(name.encode(charset) for name in ("RFH ", "DLH ") for charset in ("ascii", "cp500")),
-)
 # A long run without a capital letter is a filler or hex digits, not base64.
 _BASE64 = rb"\s*+(?![0-9a-z]{64})(?:[\w+/-]{40}|[\w+/-]{10,39}+=*+\s*+\Z)"
 _TEXT_PICKLE = rb"\(+[dl]p[01]\n|c[\w.]+\n[\w.]+\np[01]\n"
-# How a body with a layer begins, or one that only looks like text.
-WRAPPED = re.compile(b"|".join([*map(re.escape, _SIGNATURES), _BASE64, _TEXT_PICKLE]))
-WRAPPED_FIRST_BYTES = bytes(each[0] for each in _SIGNATURES) + bytes(
-    byte for byte in range(256) if re.match(rb"[\s\w+/(-]", bytes([byte]))
+_WITHOUT_SCHEMA = ("map", "stream", "msgpack", "cbor", "protobuf")
+# What the search recognises by quick tests of its own: the patterns here, and `Screen`.
+_SCREENED = {"zlib", "base64", "image", "java", "nrbf", "avro", "pickle", "wcf", "activex"}
+_SCREENED |= {"binary", *_WITHOUT_SCHEMA}
+
+
+def starts_to_decode(kind: Format | Layer) -> tuple[bytes, ...]:
+    """How the bodies begin that a search must decode, in case they are of this format or layer."""
+    if kind.id in _SCREENED or (isinstance(kind, Format) and kind.is_text):
+        return ()
+    if isinstance(kind.sniff, Signature):
+        return kind.sniff.starts
+    if kind.sniff in (any_text, any_bytes):
+        return ()  # the content type tells
+    return (b"",)  # every body: slow, but no word is missed
+
+
+_STARTS = _ZLIB_HEADERS + [start for kind in KINDS.values() for start in starts_to_decode(kind)]
+# How a body begins whose bytes say nothing of its words: it has a layer, or only looks like text.
+WRAPPED = re.compile(b"|".join([*map(re.escape, _STARTS), _BASE64, _TEXT_PICKLE]))
+WRAPPED_FIRST_BYTES = bytes(
+    byte
+    for byte in range(256)
+    if re.match(rb"[\s\w+/(-]", bytes([byte]))
+    or any(bytes([byte]).startswith(start[:1]) for start in _STARTS)
 )
+
 # How the binary bodies begin that may show any word without spelling it.
 ENCODED = re.compile(
     rb"""\xac\xed\0\x05 | \0.{8}\x01\0{7} | Obj\x01  # Java, .NET, Avro
@@ -34,7 +52,6 @@ ENCODED = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_WITHOUT_SCHEMA = ("map", "stream", "msgpack", "cbor", "protobuf")
 
 
 class Declared(IntEnum):

@@ -1,4 +1,4 @@
-"""What a format's reader writes its fields to. It enforces the limits for all of them."""
+"""The builder to which a format's reader adds a body's fields."""
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,11 +14,27 @@ Name = str | None  # None stands for the position in a list, or for the body's r
 
 
 class Builder:
-    """Each method that adds a field returns its number."""
+    """Makes a `Tree` of the fields that a reader adds, in the order in which they are shown.
+
+    A reader adds one root, named None, and everything else within it:
+
+        builder.open(None, "order")              # $
+        builder.text("customer", "Müller")       # $.customer
+        builder.open("sizes", "list", Shape.LIST)
+        builder.number(None, "1.50")             # $.sizes[0]
+        builder.close()
+        builder.close()
+
+    If the whole body is at hand as dicts and lists, `builder.value(None, data)` does all of that.
+
+    A `kind` is the type's name in the format's own words, and is only shown. Names may repeat.
+    Each method that adds a field returns its number, for `reference` and `table`. The builder
+    raises `PastLimit` where the tree grows too large or too deep, and a reader lets that pass.
+    """
 
     def __init__(self) -> None:
         self.tree = tree = Tree()
-        self.readable: str | None = None  # a reader may set the text to show
+        self.readable: str | None = None  # a binary format's own text, in place of an outline
         self._names: list[str] = []
         self._kinds: list[str] = []
         self._values: list[str] = []

@@ -1,4 +1,16 @@
-"""What a format and a layer are. To add one, write its module and list it in `registry`."""
+"""What a format and a layer are, and how to add one.
+
+A format says what a body is, such as JSON or PNG. A layer is a wrapping around it, such as gzip.
+
+To add a format:
+
+1. Write a module in `engine/bodies/formats` that defines a `Format`. Its `sniff` says whether a
+   body is of this format, and its `read` adds the body's fields to a `Builder`.
+2. Import the module in `engine/bodies/registry.py`, and add the format to `FORMATS`.
+
+The inspector's views, its Read As menu, previews, comparison, word search and the command line all
+follow from that. A layer is added in the same way, with `engine/bodies/layers` and `LAYERS`.
+"""
 
 import re
 from collections.abc import Callable
@@ -21,7 +33,7 @@ class Match(IntEnum):
 
     NO = 0  # the bytes contradict it
     POSSIBLE = 1  # enough if the content type, or the user, says so
-    SURE = 2
+    SURE = 2  # enough by itself
 
 
 class View(StrEnum):
@@ -72,7 +84,7 @@ class Source:
         return bool(text) and "\0" not in text and len(_NOT_TEXT.findall(text)) * 16 <= len(text)
 
 
-Reader = Callable[[Source, Builder], None]
+Reader = Callable[[Source, Builder], None]  # a format's `read`
 
 
 class _Registered:
@@ -93,16 +105,27 @@ def _registered(id: str) -> "Format | Layer":
 
 @dataclass(frozen=True)
 class Format(_Registered):
-    """`sniff` sees the first `SAMPLE_BYTES`, and never raises. `read` may raise `Damaged`."""
+    """A kind of body that can be recognised and read.
 
-    id: str
-    name: str
-    media_types: tuple[str, ...]  # in lower case, and with * for any text
+    `sniff` is given the first `SAMPLE_BYTES` of a body, and must be quick and never raise. Most
+    formats use `any_text`, `any_bytes` or a `Signature`. A binary format with a function of its own
+    works too, but makes word search decode every body until `appearances` is told how it begins.
+
+    `read` is given the whole body, without its layers and up to `MAX_PARSED_BYTES`. The bytes may
+    be anything, since a user can choose any format. Where they are wrong it raises `Damaged`, or
+    `Cut` if they end too soon, and nothing else. The fields that it has added by then are shown.
+
+    Word search looks in the text of a format that `is_text`, and in the fields of any other.
+    """
+
+    id: str  # what --format takes and what is remembered for a queue, so it must not change
+    name: str  # as users see it
+    media_types: tuple[str, ...]  # content types that declare it: lower case, with * for any text
     sniff: Callable[[Source], Match]
-    read: Reader | None = None
+    read: Reader | None = None  # None if it has no fields
     view: View = View.TREE  # the one that opens first
-    syntax: Syntax = Syntax.OUTLINE
-    is_text: bool = False  # the bytes are themselves the text to show and to edit
+    syntax: Syntax = Syntax.OUTLINE  # how the text view is coloured; PLAIN for not at all
+    is_text: bool = False  # the bytes are themselves the text to show, search and edit
     is_guess: bool = False  # it has no signature, so a declared format that fits comes first
 
 
@@ -130,5 +153,21 @@ class Layer(_Registered):
     wrap: Callable[[bytes, bytes], bytes]  # the old outside and the new inside
 
 
-def signature(*starts: bytes) -> Callable[[Source], Match]:
-    return lambda sample: Match.SURE if sample.data.startswith(starts) else Match.NO
+class Signature:
+    """A `sniff` for what always begins with one of these byte strings, whatever is declared."""
+
+    def __init__(self, *starts: bytes) -> None:
+        self.starts = starts
+
+    def __call__(self, sample: Source) -> Match:
+        return Match.SURE if sample.data.startswith(self.starts) else Match.NO
+
+
+def any_text(sample: Source) -> Match:
+    """A `sniff` for a text format that only its content type, or the user, can tell."""
+    return Match.POSSIBLE if sample.is_text else Match.NO
+
+
+def any_bytes(sample: Source) -> Match:
+    """A `sniff` for a binary format that only its content type, or the user, can tell."""
+    return Match.POSSIBLE

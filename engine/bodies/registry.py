@@ -1,4 +1,7 @@
-"""Lists every layer and format. Among those that are sure of a body, the first wins."""
+"""Lists every layer and format. `engine.bodies.format` tells how to add one.
+
+Among those that are sure of a body, the first wins. So a new format goes above `plain.TEXT`.
+"""
 
 from engine.bodies.format import Format, Layer
 from engine.bodies.formats import (

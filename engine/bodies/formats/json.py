@@ -7,7 +7,7 @@ import re
 from json import JSONDecodeError, JSONDecoder
 
 from engine.bodies.builder import Builder, Name
-from engine.bodies.format import Format, Match, Source, Syntax, View
+from engine.bodies.format import Format, Match, Source, Syntax, View, any_text
 from engine.bodies.problems import Cut, Damaged
 from engine.bodies.tree import Shape
 
@@ -130,9 +130,7 @@ def _sniff(sample: Source) -> Match:
 
 
 def _sniff_lines(sample: Source) -> Match:
-    if _has_lines(sample):
-        return Match.SURE
-    return Match.POSSIBLE if sample.is_text else Match.NO
+    return Match.SURE if _has_lines(sample) else any_text(sample)
 
 
 def _has_lines(sample: Source) -> bool:

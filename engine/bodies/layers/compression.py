@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.bodies.builder import Builder
-from engine.bodies.format import Layer, Match, Source, Unwrapped, signature
+from engine.bodies.format import Layer, Match, Signature, Source, Unwrapped
 from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.model.limits import MAX_DECODED_BYTES
 
@@ -103,7 +103,7 @@ def _sniff_zlib(sample: Source) -> Match:
 GZIP = _layer(
     "gzip",
     ("application/gzip", "application/x-gzip"),
-    signature(b"\x1f\x8b\x08"),
+    Signature(b"\x1f\x8b\x08"),
     lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
     lambda data: gzip.compress(data, mtime=0),
 )
@@ -111,14 +111,14 @@ ZLIB = _layer("zlib", ("application/zlib",), _sniff_zlib, zlib.decompressobj, zl
 BZIP2 = _layer(
     "bzip2",
     ("application/x-bzip2",),
-    signature(*(b"BZh%d1AY&SY" % level for level in range(1, 10))),
+    Signature(*(b"BZh%d1AY&SY" % level for level in range(1, 10))),
     bz2.BZ2Decompressor,
     bz2.compress,
 )
 XZ = _layer(
     "xz",
     ("application/x-xz",),
-    signature(b"\xfd7zXZ\0"),
+    Signature(b"\xfd7zXZ\0"),
     lambda: lzma.LZMADecompressor(memlimit=MAX_DECODED_BYTES),
     lzma.compress,
 )

@@ -4,7 +4,7 @@ from typing import Literal
 from xml.etree.ElementTree import Element
 
 from engine.bodies.builder import Builder
-from engine.bodies.format import Layer, Source, Unwrapped, signature
+from engine.bodies.format import Layer, Signature, Source, Unwrapped
 from engine.bodies.formats import xml_parsing
 from engine.bodies.layers import ibm_mq_codes as codes
 from engine.bodies.problems import Cut, Damaged, PastLimit
@@ -177,7 +177,7 @@ def _layer(name: str, struc_id: str, version: int, layout: dict[str, int]) -> La
         header.read(name, layout)
         return outside[: header.end] + inside
 
-    return Layer(name.lower(), name, (), signature(*starts), unwrap, wrap)
+    return Layer(name.lower(), name, (), Signature(*starts), unwrap, wrap)
 
 
 MQRFH2 = _layer("MQRFH2", "RFH ", 2, _RFH2)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.bodies.format import Format, signature
+from engine.bodies.format import Format, Signature
 from engine.bodies.formats.graph import Budget, reader
 from engine.bodies.problems import Damaged
 from engine.model.message import OBJECT_TYPE
@@ -19,4 +19,4 @@ def _gather(data: bytes, roots: list[Any], budget: Budget) -> None:
 
 
 _MEDIA_TYPES = (OBJECT_TYPE, "application/java-serialized-object", "application/x-java-object")
-JAVA = Format("java", "Java serialization", _MEDIA_TYPES, signature(_SIGNATURE), reader(_gather))
+JAVA = Format("java", "Java serialization", _MEDIA_TYPES, Signature(_SIGNATURE), reader(_gather))
