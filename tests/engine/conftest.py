@@ -29,10 +29,8 @@ def patient_readers(monkeypatch):
 
 
 def pytest_generate_tests(metafunc):
-    """The contract tests run against each kind of node, and those so marked against brokers."""
-    path = metafunc.definition.path
-    is_contract = path.parent.name == "api" or path.stem in ("test_transfer", "test_undo")
-    reaches = ["local", "remote"] * is_contract
+    """Runs `contract` tests on a file and a served node, and `on_brokers` tests on brokers."""
+    reaches = ["local", "remote"] if metafunc.definition.get_closest_marker("contract") else []
     if mark := metafunc.definition.get_closest_marker("on_brokers"):
         reaches += [name for name, able in BROKERS.items() if able.capabilities >= set(mark.args)]
     if reaches and "reach" in metafunc.fixturenames:

@@ -23,6 +23,8 @@ from tests.engine.operations.support import CancelledAfter, ids, keys
 from tests.engine.support import counts, drain, eventually, sql, texts
 from tests.support.served import USER
 
+pytestmark = pytest.mark.contract
+
 DAY = 86_400
 ACTIONS = {
     "delete": lambda queue, target: delete(queue, keys(queue)[1::2]),
