@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo
+from engine.operations import losses
 from explorer.state.open_node import OpenNode
 from explorer.widgets.dialog import Confirmation
-
-_TEMPORARY = "For a temporary queue, this is final."
 
 
 class RemovalPrompt(Confirmation):
@@ -24,13 +23,14 @@ class RemovalPrompt(Confirmation):
         keys: Sequence[int] | None = None,
     ) -> None:
         super().__init__(parent, verb, confirmed)
-        is_temporary = keys is None and any(info.temporary for info in infos)
-        self._promise = _TEMPORARY if is_temporary else open_node.undo_promise
+        final = losses.final_if_temporary(infos) if keys is None else ""
+        self._promise = final or open_node.undo_promise
         self._details = ("", "")
 
         def foresee() -> str:
-            reasons = filter(None, (open_node.open(info).why_final(keys) for info in infos))
-            return next((f"This is final. {each}" for each in reasons), open_node.undo_promise)
+            return (
+                losses.final_if_no_copy(map(open_node.open, infos), keys) or open_node.undo_promise
+            )
 
         if not open_node.has_live_lists:
             self._promise = "Asking whether this can be undone…"

@@ -12,7 +12,6 @@ from explorer.features.queues.queue_table import traits, use_of
 from explorer.state.commands import Commands, Tab
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
-from explorer.text.brokers import messages_text
 from explorer.text.wording import counted, one_line, size_text, stored_size
 from explorer.widgets.basics import ElidedLabel, column, offer_tab
 from explorer.widgets.lazy_page import LazyPage
@@ -113,11 +112,11 @@ class ContentPane(QFrame):
 
 def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:
     if open_node.trouble:
-        return [messages_text(info)]
+        return [counted(info.known("depth"))]
     if info.kind is QueueKind.TOPIC:
         return [f"{counted(info.arrived)} published"]
     if not open_node.has_live_lists:
-        return [messages_text(info), stored_size(info), *use_of(info)]
+        return [counted(info.known("depth")), stored_size(info), *use_of(info)]
     held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}
     return [
         counted(info.depth),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
+from engine.model.wording import counted as counted
 from explorer.text.times import ZONE
 
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"
@@ -16,10 +17,6 @@ DOUBLES = (
 )
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-def counted(count: int, noun: str = "message") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from engine.api.queue import Queue
 from engine.api.resource import Resource
 from engine.model.message import Message
+from engine.model.wording import counted
 from engine.service.triggers.model import Outcome, Trigger, When
 
 SetAside = Callable[[int, float], object]  # a message's key, and for how many seconds
@@ -50,19 +51,15 @@ class Notifying(Effect):
 
     def _notify(self, messages: Sequence[Message]) -> None:
         trigger, queue = self.context.trigger, f"“{self.context.queue.address}”"
-        kind = "matching " * bool(trigger.selector)
+        noun = "matching message" if trigger.selector else "message"
         if trigger.when is When.DEPTH:
-            text = f"{queue} has reached {counted(trigger.depth, kind)}"
+            text = f"{queue} has reached {counted(trigger.depth, noun)}"
         elif trigger.when is When.FIRST:
-            text = f"A {kind}message is waiting in {queue}"
+            text = f"A {noun} is waiting in {queue}"
         else:
-            text = f"{counted(len(messages), kind)} arrived in {queue}"
+            text = f"{counted(len(messages), noun)} arrived in {queue}"
         label = messages[0].label if len(messages) == 1 and trigger.when is not When.DEPTH else ""
         self.context.report(Outcome.NOTICE, f"{text}: {label}" if label else f"{text}.")
-
-
-def counted(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}message{'s' * (count != 1)}"
 
 
 def mention(message: Message) -> str:

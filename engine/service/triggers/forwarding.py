@@ -10,9 +10,10 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.model.errors import AccessDenied, InvalidMessage, MessagingError, QueuePaused
 from engine.model.message import Message
+from engine.model.wording import counted
 from engine.operations.reading import in_steps, messages_at
 from engine.service.onward import onward
-from engine.service.triggers.effect import Context, SetAside, TakingEffect, counted
+from engine.service.triggers.effect import Context, SetAside, TakingEffect
 from engine.service.triggers.model import Forward, Outcome
 from engine.service.worker import RETRY_SECONDS
 

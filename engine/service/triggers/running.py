@@ -13,9 +13,10 @@ from engine.model.errors import AccessDenied, QueueNotFound
 from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
+from engine.model.wording import counted
 from engine.query.selectors import compile_selector
 from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
-from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect, counted
+from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect
 from engine.service.triggers.forwarding import Forwarding
 from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When
 from engine.service.triggers.programs import Running

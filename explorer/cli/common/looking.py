@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from engine import Queue, UnsafeLook
+from engine.operations import losses
 from explorer.cli.common.output import complain
 from explorer.text.wording import counted, cut_short
 
 
 def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
-    if reason := queue.why_final(keys):
-        complain(f"This is final. {reason}")
-    elif keys is None and queue.info().temporary:
-        complain("This is final. The Trash keeps no temporary queue.")
+    """Warns if deleting these messages, or the whole queue, could not be undone."""
+    warning = losses.final_if_no_copy([queue], keys)
+    if not warning and keys is None:
+        warning = losses.final_if_temporary([queue.info()])
+    if warning:
+        complain(warning)
 
 
 @contextmanager

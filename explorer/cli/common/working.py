@@ -18,12 +18,14 @@ _TICK_SECONDS = 0.25
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
-def confirm(action: str, yes: bool) -> None:
+def confirm(action: str, yes: bool, *details: str) -> None:
+    """Asks on the terminal whether to go on, unless `yes`. Raises if the answer is not yes."""
     if yes:
         return
+    question = " ".join([f"{action}?", *filter(None, details)])
     if sys.stdin is None or not sys.stdin.isatty():
-        raise click.ClickException(f"{action}? There is no terminal to ask on, so add --yes.")
-    if not click.confirm(one_line(f"{action}?"), default=False, err=True):
+        raise click.ClickException(f"{question} There is no terminal to ask on, so add --yes.")
+    if not click.confirm(one_line(question), default=False, err=True):
         raise click.ClickException("Nothing was changed.")
 
 

@@ -8,7 +8,6 @@ from explorer.features.brokers.loader import load_selected
 from explorer.state.commands import Commands
 from explorer.state.load import FIRST_MESSAGES, Load
 from explorer.state.workspace import Workspace
-from explorer.text.brokers import messages_text
 from explorer.text.wording import clock_text, counted, cut_short
 from explorer.widgets.basics import button, column, label, panel, row
 from explorer.widgets.fields import Whole
@@ -51,7 +50,7 @@ class LoadPanel(QWidget):
         elif load.failure:
             words = ("alert", "The messages cannot be loaded", load.failure)
         else:
-            title = f"{messages_text(info) if info else counted(0)}, not loaded"
+            title = f"{counted(info.known('depth') if info else 0)}, not loaded"
             words = ("queue", title, "" if is_harmless else _MARKED)
         self._picture.name = words[0]
         self._picture.update()

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QApplication, QWidget
 
 from engine import ActionState, Verb
+from engine.model.wording import counted
+from engine.operations.losses import of_closing
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
 from explorer.widgets.dialog import Confirmation
 
 
@@ -41,20 +42,14 @@ def ask_to_close(window: QWidget, lost: Sequence[Loss], close: Callable[[], obje
 
 
 def _temporary_queues(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:
-    counts = [
-        info.depth + info.delayed + info.locked
+    temporaries = (
+        info
         for open_node in open_nodes
         for info in open_node.infos.values()
         if open_node.temporaries & {info.address, info.parent}
-    ]
-    if any(counts):
-        queues = counted(sum(map(bool, counts)), "temporary queue")
-        yield Loss(
-            "Discard",
-            f"Discard {counted(sum(counts))} in {queues}?",
-            "A temporary queue or subscription ends when its node is closed, and skips the Trash. "
-            "To keep the messages, move them to another queue first.",
-        )
+    )
+    if loss := of_closing(temporaries):
+        yield Loss("Discard", f"{loss.action}?", loss.caution)
 
 
 def _scratch_nodes(open_nodes: Sequence[OpenNode]) -> Iterator[Loss]:

@@ -5,29 +5,23 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, Queue, QueueInfo, QueueKind
+from engine import MessagingError, Queue, QueueInfo
+from engine.model.wording import counted
+from engine.operations import losses
 from explorer.shared.removal import RemovalPrompt
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
-from explorer.text.brokers import CONSUMERS_LOSE, messages_text
-from explorer.text.wording import counted
 
 _MOST_NAMED = 5
+_UNFILTERED = "It ignores the filter: messages that are not listed go too."
 
 
 def purge(
     parent: QWidget, workspace: Workspace, open_node: OpenNode, infos: Sequence[QueueInfo]
 ) -> None:
-    def words(current: list[QueueInfo]) -> tuple[str, str, str]:
-        count = sum(info.depth + info.delayed for info in current)
-        spared = sum(info.locked + info.staged for info in current)
-        detail = ""
-        if workspace.filter:
-            detail += " It ignores the filter: messages that are not listed go too."
-        if spared:
-            holders = "Open transactions" if open_node.has_live_lists else "Consumers"
-            detail += f" {holders} keep the {counted(spared)} that they hold."
-        return f"Purge {_amount(count, current)} from {named(infos)}?", "", detail.strip()
+    def foresee(current: list[QueueInfo]) -> losses.Loss:
+        loss = losses.of_purging(current, named(infos))
+        return loss._replace(caution=f"{_UNFILTERED} {loss.caution}") if workspace.filter else loss
 
     def report(counts: list[int]) -> str:
         return f"Purged {counted(sum(counts))} from {named(infos)}."
@@ -37,30 +31,16 @@ def purge(
         open_node,
         infos,
         "Purge",
-        words,
-        lambda: _each(workspace, open_node, infos, _purge, report),
+        foresee,
+        lambda: _each(workspace, open_node, infos, lambda queue: queue.purge(), report),
     )
 
 
 def delete(
     parent: QWidget, workspace: Workspace, open_node: OpenNode, infos: Sequence[QueueInfo]
 ) -> None:
-    def words(current: list[QueueInfo]) -> tuple[str, str, str]:
-        below = _descendants(open_node, {info.address for info in current})
-        inside = [info for info in below if not info.kind.is_part]
-        count = sum(info.depth + info.delayed for info in (*current, *inside))
-        going = {
-            "subscription": len(inside),
-            "journal message": sum(each.depth for each in below if each.kind is QueueKind.JOURNAL),
-            "dead letter": sum(each.depth for each in below if each.kind is QueueKind.DEADLETTER),
-        }
-        also = ", ".join(counted(number, noun) for noun, number in going.items() if number)
-        question = f"Delete {named(infos)} with {_amount(count, current)}?"
-        return (
-            question,
-            f"Also deleted: {also}." * bool(also),
-            CONSUMERS_LOSE * (not open_node.has_live_lists),
-        )
+    def foresee(current: list[QueueInfo]) -> losses.Loss:
+        return losses.of_deleting(current, named(infos), open_node.infos.values())
 
     def work() -> None:
         _each(
@@ -71,7 +51,7 @@ def delete(
             lambda _: f"Deleted {named(infos)}.",
         )
 
-    _confirm(parent, open_node, infos, "Delete", words, work)
+    _confirm(parent, open_node, infos, "Delete", foresee, work)
 
 
 def configure(
@@ -88,33 +68,20 @@ def named(infos: Sequence[QueueInfo]) -> str:
     return f"{len(infos):,} queues ({names}{', …' * (len(infos) > _MOST_NAMED)})"
 
 
-def _purge(queue: Queue) -> int:
-    return queue.purge()
-
-
-def _descendants(open_node: OpenNode, addresses: set[str]) -> list[QueueInfo]:
-    children = [info for info in open_node.infos.values() if info.parent in addresses]
-    return children and children + _descendants(open_node, {info.address for info in children})
-
-
-def _amount(count: int, infos: Sequence[QueueInfo]) -> str:
-    uncounted = (messages_text(info) for info in infos if "depth" in info.unknown)
-    return next(uncounted, counted(count))
-
-
 def _confirm(
     parent: QWidget,
     open_node: OpenNode,
     infos: Sequence[QueueInfo],
     verb: str,
-    words: Callable[[list[QueueInfo]], tuple[str, str, str]],
+    foresee: Callable[[list[QueueInfo]], losses.Loss],
     confirmed: Callable[[], None],
 ) -> None:
     """The count in the question stays true while messages come and go."""
     prompt = RemovalPrompt(parent, verb, confirmed, open_node, infos)
 
     def reword() -> None:
-        prompt.tell(*words([open_node.infos.get(info.address, info) for info in infos]))
+        loss = foresee([open_node.infos.get(info.address, info) for info in infos])
+        prompt.tell(f"{loss.action}?", loss.also, loss.caution)
 
     reword()
     open_node.updated.connect(reword)

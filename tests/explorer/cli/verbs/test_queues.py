@@ -74,7 +74,8 @@ def test_without_a_terminal_removing_needs_yes(cli, node):
     orders.send_many(["a", "b", "c"])
     orders.receive()
     assert "2 messages from “orders”" in cli.error("purge", "orders")
-    assert "“orders” and its 2 messages, and 1 more" in cli.error("delete", "orders")
+    asked = cli.error("delete", "orders")
+    assert "Delete “orders” with 2 messages? Also deleted: 1 journal message." in asked
     assert cli.json("purge", "orders;journal", "--yes")[0]["purged"] == 1
     assert orders.depth() == 2
     cli("delete", "orders", "--yes")
