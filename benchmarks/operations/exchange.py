@@ -12,7 +12,8 @@ import click
 import psutil
 
 from engine import Message, connect
-from engine.operations.exchange import export_messages, import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.urls import restore
 
 SPAWN = multiprocessing.get_context("spawn")

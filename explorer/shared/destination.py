@@ -7,11 +7,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo, QueueKind
+from engine.model.wording import counted
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
 from explorer.text.brokers import count_text
-from explorer.text.wording import counted
 from explorer.widgets.basics import label, search_box
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table import Table

@@ -6,13 +6,14 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
 from engine import QueueInfo, QueueKind
+from engine.model.wording import counted
 from explorer.features.messages.listing import MessageList
 from explorer.features.queues.overview import Overview
 from explorer.features.queues.queue_table import traits, use_of
 from explorer.state.commands import Commands, Tab
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
-from explorer.text.wording import counted, one_line, size_text, stored_size
+from explorer.text.wording import one_line, size_text, stored_size
 from explorer.widgets.basics import ElidedLabel, column, offer_tab
 from explorer.widgets.lazy_page import LazyPage
 

@@ -7,8 +7,9 @@ from itertools import chain, count, islice
 from engine import connect
 from engine.api import actions
 from engine.operations import transfer, undo
-from engine.operations.exchange import export_messages, import_messages
 from engine.operations.files import json_lines
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.urls import restore
 from tests.faults.world import BACKUP, EXPORT, FAR, RESTORED, message, number_of, priority
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from engine import Queue, UnsafeLook
+from engine.model.wording import counted
 from engine.operations import losses
 from explorer.cli.common.output import complain
-from explorer.text.wording import counted, cut_short
+from explorer.text.wording import cut_short
 
 
 def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 import click
 
 from engine import MessagingError, Progress
+from engine.model.wording import counted
 from explorer.cli.common.output import Output, complain
-from explorer.text.wording import Outcome, counted, one_line, tally
+from explorer.text.wording import Outcome, one_line, tally
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

@@ -3,10 +3,11 @@
 from PySide6.QtWidgets import QLayout, QWidget
 
 from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
+from engine.model.wording import counted
 from explorer.features.brokers.routing_page import Change, RoutingPage
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import arguments_text, exchange_name, target_text
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.fields import Choice, Text
 from explorer.widgets.table import Table

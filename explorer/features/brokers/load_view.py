@@ -4,11 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from engine import Capability
+from engine.model.wording import counted
 from explorer.features.brokers.loader import load_selected
 from explorer.state.commands import Commands
 from explorer.state.load import FIRST_MESSAGES, Load
 from explorer.state.workspace import Workspace
-from explorer.text.wording import clock_text, counted, cut_short
+from explorer.text.wording import clock_text, cut_short
 from explorer.widgets.basics import button, column, label, panel, row
 from explorer.widgets.fields import Whole
 from explorer.widgets.notices import Picture

@@ -1,9 +1,10 @@
 """The virtual hosts of a RabbitMQ broker. Each opens as a node of its own."""
 
 from engine.api.routing import Routing
+from engine.model.wording import counted
 from explorer.features.brokers.routing_page import Change, RoutingPage
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.fields import Text
 from explorer.widgets.table_model import Column, ListModel

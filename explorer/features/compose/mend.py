@@ -10,6 +10,7 @@ from engine import Message, MessagingError, Progress
 from engine.bodies.difference import Pair
 from engine.child_process import Work
 from engine.model.typed_text import TYPES, parse_value
+from engine.model.wording import counted
 from engine.operations.mending import Left, Mend, mend, trial
 from explorer.features.inspector.comparison import differences
 from explorer.features.inspector.views.difference import DifferenceView
@@ -18,7 +19,6 @@ from explorer.state.jobs import Job
 from explorer.state.selection import Selection
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
 from explorer.widgets.basics import delay, label, row
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Choice, Switch, Text

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from engine import Capability, InvalidSetting, Message, MessagingError
 from engine.api.replies import reply_selector
 from engine.model.address import TOPIC
+from engine.model.wording import counted
 from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
 from explorer.features.compose.draft import DraftDialog
@@ -18,7 +19,6 @@ from explorer.shared.cells import title
 from explorer.shared.completion import offer_far_addresses
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
-from explorer.text.wording import counted
 from explorer.widgets.dialog import form
 from explorer.widgets.fields import Switch, Whole
 

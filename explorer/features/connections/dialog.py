@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from engine import CertificateChanged, MessagingError, Node, connect
 from engine.backends import Remote
 from engine.brokers.location import BrokerLocation
+from engine.model.wording import counted
 from engine.network.remote import passwords, trust
 from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
 from engine.network.remote.location import Location
@@ -16,7 +17,7 @@ from explorer.features.connections.form import ConnectionForm
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.tasks import Tasks
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, duration_text
+from explorer.text.wording import duration_text
 from explorer.widgets.basics import button, label
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.notices import Banner

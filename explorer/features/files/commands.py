@@ -8,7 +8,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine import Capability, Finding, Progress, QueueInfo
-from engine.operations.exchange import export_messages
+from engine.model.wording import counted
+from engine.operations.files.exporting import export_messages
 from engine.operations.files.folders import safe_name
 from explorer.state import conditions as when
 from explorer.state.commands import Command, on_selection
@@ -16,7 +17,7 @@ from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, left_out_text
+from explorer.text.wording import left_out_text
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file, ask_for_folder
 

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine import Finding
-from explorer.text.wording import counted
+from engine.model.wording import counted
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine import Message, QueueInfo
-from engine.operations.exchange import import_messages
+from engine.operations.files.importing import import_messages
 from engine.operations.files.previewing import Preview, preview, properties_text
 from explorer.features.files.column_mapping import ColumnMapping
 from explorer.features.files.encoding_choice import EncodingChoice

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from PySide6.QtCore import QRectF
 
 from engine.lab.scene import Figure, Role
+from engine.model.wording import counted
 from explorer.features.lab.layout import Layout, box_around
 from explorer.features.lab.lettering import LEFT, Text, text_width
 from explorer.features.lab.seating import REST_WIDTH
-from explorer.text.wording import counted
 from explorer.widgets.theme import THEME
 
 _DOWN = {Role.NODE: "no power", Role.LINK: "cut", Role.QUEUE: "offline", Role.TOPIC: "offline"}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo, QueueNotFound
+from engine.model.wording import counted
 from engine.operations.filters import holding_messages, search_all
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.found import FoundModel
@@ -15,7 +16,6 @@ from explorer.state.open_node import OpenNode
 from explorer.state.query import Query
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Place, Shown, Workspace
-from explorer.text.wording import counted
 from explorer.widgets.basics import ElidedLabel, button
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table import Table

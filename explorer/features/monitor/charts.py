@@ -11,9 +11,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFrame
 
+from engine.model.wording import counted
 from explorer.state.rates import SPAN_SECONDS, WHOLE_NODE, Rates
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
 from explorer.widgets.basics import ElidedLabel, column, delay, label, row
 from explorer.widgets.theme import THEME
 

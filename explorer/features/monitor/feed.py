@@ -11,11 +11,12 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Arrived, QueueKind
 from engine.model.address import PRIVATE, TOPIC
+from engine.model.wording import counted
 from explorer.shared.cells import preview, title
 from explorer.state.open_node import OpenNode
 from explorer.state.updates import RECENT_ARRIVALS, Update
 from explorer.state.workspace import Shown, Workspace
-from explorer.text.wording import clock_text, counted, one_line
+from explorer.text.wording import clock_text, one_line
 from explorer.widgets.basics import ElidedLabel, column, row, search_box, tool_button
 from explorer.widgets.icons import icon
 from explorer.widgets.table import Table

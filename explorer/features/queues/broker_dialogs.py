@@ -7,13 +7,14 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, Progress, Queue, QueueInfo
 from engine.model.address import usable_name
+from engine.model.wording import counted
 from engine.operations import transfer
 from explorer.features.queues.new_queue import CreationDialog
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import count_text
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import BYTES, Amount, Choice, Fixed, Switch, Text

@@ -7,12 +7,13 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 from engine import Capability, MessagingError, QueueInfo, QueueKind
 from engine.api.lookup import RELATIONS
 from engine.model.typed_text import TYPES, parse_value
+from engine.model.wording import counted
 from explorer.features.queues import bulk
 from explorer.features.queues.queue_table import traits
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import count_text
-from explorer.text.wording import counted, one_line, stored_size
+from explorer.text.wording import one_line, stored_size
 from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.fields import Choice, Text

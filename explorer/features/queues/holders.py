@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from engine import Access, Held, HeldState, Opener
+from engine.model.wording import counted
 from explorer.shared.cells import title
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
-from explorer.text.wording import counted, duration_text, one_line, time_text
+from explorer.text.wording import duration_text, one_line, time_text
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.table_model import Column, ListModel

@@ -10,16 +10,10 @@ from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 
 from engine import Capability, QueueInfo, QueueKind
 from engine.model.activity import Vitals
+from engine.model.wording import counted
 from explorer.state.rates import Pace
 from explorer.state.workspace import Workspace
-from explorer.text.wording import (
-    counted,
-    duration_text,
-    one_line,
-    rate_text,
-    size_text,
-    stored_size,
-)
+from explorer.text.wording import duration_text, one_line, rate_text, size_text, stored_size
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.theme import THEME

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from engine import Capability
+from engine.model.wording import counted
 from engine.service.connections import Connection, connections, disconnect
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, duration_text, one_line
+from explorer.text.wording import duration_text, one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
 

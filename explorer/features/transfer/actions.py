@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import Progress, QueueInfo
+from engine.model.wording import counted
 from engine.operations import dead_letters, transfer
 from explorer.shared.destination import DestinationDialog
 from explorer.shared.removal import RemovalPrompt
@@ -11,7 +12,6 @@ from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
 from explorer.widgets.dialog import Confirmation
 
 

@@ -11,13 +11,13 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo
+from engine.model.wording import counted
 from explorer.features.transfer.actions import carry
 from explorer.state.commands import on_selection
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted
 
 MESSAGES_TYPE = "application/x-queuescope-messages"
 _MOST_IN_A_FILE = 5000
@@ -87,7 +87,7 @@ def files_in(data: QMimeData) -> list[Path]:
 def send_files(
     workspace: Workspace, open_node: OpenNode, info: QueueInfo, paths: list[Path]
 ) -> None:
-    from engine.operations.exchange import import_files
+    from engine.operations.files.importing import import_files
 
     workspace.jobs.start(
         Job(open_node, f"Sending {counted(len(paths), 'file')} to “{info.address}”"),
@@ -98,7 +98,7 @@ def send_files(
 
 def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], object]) -> None:
     """For the desktop, a modest selection also travels as a file that loses nothing."""
-    from engine.operations.exchange import export_messages
+    from engine.operations.files.exporting import export_messages
 
     open_node, keys = selection.open_node, selection.keys
 

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Sequence
 
+from engine.model.wording import counted
 from engine.operations.dead_letters import DeadLetterGroups, Group
 from engine.query.fields import Field, Origin, typed_value
 from explorer.features.transfer.actions import replay
@@ -10,7 +11,7 @@ from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, one_line, recent_time_text
+from explorer.text.wording import one_line, recent_time_text
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
 

@@ -3,11 +3,12 @@
 from PySide6.QtWidgets import QWidget
 
 from engine import Action, Verb
+from engine.model.wording import counted
 from engine.operations import undo as undoing
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
-from explorer.text.wording import DOUBLES, authorship, counted, one_line, size_text
+from explorer.text.wording import DOUBLES, authorship, one_line, size_text
 from explorer.widgets.dialog import Confirmation
 
 

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable
 
 from engine import Action, Verb
+from engine.model.wording import counted
 from explorer.features.transfer import history
 from explorer.features.transfer.trash_settings import TrashSettingsDialog
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
-from explorer.text.wording import counted, duration_text, one_line, recent_time_text, size_text
+from explorer.text.wording import duration_text, one_line, recent_time_text, size_text
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
 

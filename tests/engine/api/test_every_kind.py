@@ -15,7 +15,8 @@ from engine import (
     Verb,
     connect,
 )
-from engine.operations.exchange import export_messages, import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.operations.filters import Filter, search
 from engine.operations.mending import Mend, mend
 from engine.operations.transfer import copy, delete, edit, move

@@ -4,7 +4,8 @@ from decimal import Decimal
 import pytest
 
 from engine import MessagingError
-from engine.operations.exchange import export_messages, import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.operations.files.previewing import preview
 from tests.engine.bodies.support import Read
 

@@ -21,8 +21,9 @@ from engine import (
     QueueFull,
     connect,
 )
-from engine.operations.exchange import export_messages, import_files, import_messages
+from engine.operations.files.exporting import export_messages
 from engine.operations.files.folders import SIDE_FILE
+from engine.operations.files.importing import import_files, import_messages
 from engine.operations.files.text import LONGEST_LINE
 from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, keys
 
