@@ -18,7 +18,7 @@ _WARNING = (
 
 
 class ApprovalPrompt(Dialog):
-    """Enter cancels, just as Escape does."""
+    """Asks whether a trigger or bridge may run. Enter cancels, just as Escape does."""
 
     def __init__(
         self,

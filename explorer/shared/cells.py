@@ -16,18 +16,22 @@ _LONGEST_CELL = 400
 
 
 def short_id(id: str) -> str:
+    """A message's id without its node's GUID."""
     return id.rpartition("\\")[2]
 
 
 def title(message: Message) -> str:
+    """A message's label, or its short id if it has none."""
     return one_line(message.label) or f"Message {short_id(message.id)}".strip()
 
 
 def full_title(message: Message) -> str:
+    """A message's short id and its label."""
     return f"{short_id(message.id)}  {one_line(message.label)}"
 
 
 def notes(message: Message) -> str:
+    """The Notes cell: why a message is dead or what it reports, or else its notable headers."""
     if message.reason or message.message_class is not MessageClass.NORMAL:
         return one_line(message.reason or message.message_class.meaning)
     marks = {
@@ -41,7 +45,7 @@ def notes(message: Message) -> str:
 
 
 def preview(message: Message) -> str:
-    """Decodes nothing, so it suits the window's thread."""
+    """The start of a body, on one line. It decodes nothing, so it suits the window's thread."""
     if message.is_body_withheld:
         return WITHHELD
     if message.headers_only:
@@ -81,6 +85,7 @@ HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, HEADERS)]))
 
 
 def column_of(field: Field) -> Column:
+    """The title, width and style of a field's column."""
     if field in _BRIEF:
         return _BRIEF[field][0]
     if field.origin is Origin.HEADER:
@@ -89,10 +94,12 @@ def column_of(field: Field) -> Column:
 
 
 def sort_by(field: Field, descending: bool) -> Sort:
+    """The order for a field's column."""
     return Sort(field, descending, notes if field == NOTES else None)
 
 
 def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) -> bool:
+    """Whether the cells are complete only once a worker has decoded the body."""
     if any(field.origin is Origin.BODY for field in fields):
         return True
     previewed = BODY in fields and not message.headers_only
@@ -100,7 +107,10 @@ def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) ->
 
 
 def cells(message: Message, fields: Sequence[Field], choice: Choice | None = None) -> list[str]:
-    """With a `choice` it decodes the body, which is for a worker to do."""
+    """The texts of a message's row, one for each field.
+
+    With a `choice` it decodes the body, which is for a worker to do.
+    """
     values, texts = Values(message, choice or AUTOMATIC), []
     for field in fields:
         text: object

@@ -6,6 +6,8 @@ from explorer.widgets.fields import Text
 
 
 def offer_far_addresses(open_node: OpenNode, field: Text) -> None:
+    """Adds the queues of linked nodes to a field's suggestions, once they have been read."""
+
     def offer(found: tuple[Listed, ...]) -> None:
         if found:
             field.offer({*open_node.destinations(), *(each.address for each in found)})

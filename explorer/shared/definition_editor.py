@@ -1,4 +1,4 @@
-"""What the editors of triggers and alerts share."""
+"""What the editors of triggers, alerts, bridges and users share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,8 @@ from explorer.widgets.fields import Text
 
 
 class DefinitionEditor(Dialog):
+    """A form that creates or replaces one named definition. Subclasses give `saving`."""
+
     def __init__(
         self, parent: QWidget, open_node: OpenNode, noun: str, stored: Stored[Any] | None
     ) -> None:
@@ -41,10 +43,11 @@ class DefinitionEditor(Dialog):
         self.open_node.services.change(work, lambda _: self.accept(), self.fail, self)
 
     def chosen_name(self, otherwise: str) -> str:
+        """The name that was typed, or else one made from `otherwise`."""
         return self.name.text().strip() or usable_name(otherwise)
 
     def queue_field(self, address: str | None, hint: str) -> Text:
-        """It suggests all that holds messages."""
+        """A field for an address, which suggests every queue that holds messages."""
         holders = [
             info.address
             for info in self.open_node.infos.values()
@@ -53,7 +56,7 @@ class DefinitionEditor(Dialog):
         return Text(address, hint, None, holders)
 
     def fit(self) -> None:
-        """After rows have come or gone."""
+        """Resizes the dialog after rows have come or gone."""
         if layout := self.layout():
             layout.activate()
             width = max(self.width() if self.isVisible() else 0, self.minimumWidth())
@@ -61,5 +64,5 @@ class DefinitionEditor(Dialog):
 
 
 def whole(number: float) -> float:
-    """Without its ".0", for a field."""
+    """A number without its ".0", for a field."""
     return int(number) if number == int(number) else number

@@ -22,6 +22,8 @@ S = TypeVar("S", bound=Stored[Any])
 
 
 class DefinitionPage(Page, Generic[S]):
+    """A table of the selected node's definitions of one kind, with New, Edit and Delete."""
+
     NOUN: str
 
     def __init__(self, workspace: Workspace, table: TintedTable[S]) -> None:
@@ -45,7 +47,7 @@ class DefinitionPage(Page, Generic[S]):
         workspace.mode_changed.connect(self.refresh)
 
     def lay_out(self, more: Sequence[QPushButton], title: str, results: Table) -> None:
-        """With what has come of them beneath."""
+        """Lays out the page, with more buttons, and a table of results beneath."""
         heading = row(label(title, "strong"), margins=(8, 10, 8, 2))
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.setHandleWidth(1)
@@ -56,40 +58,49 @@ class DefinitionPage(Page, Generic[S]):
         self.arrange(more, splitter)
 
     def arrange(self, more: Sequence[QPushButton], *body: QWidget) -> None:
+        """Lays out the page, with more buttons, and these widgets beneath."""
         buttons = row(self.new, self.edit, *more, self.delete, spacing=4)
         top = row(self.summary, buttons, margins=(14, 8, 12, 4))
         self.setLayout(column(top, *body, spacing=0))
 
     def listen(self, open_node: OpenNode) -> None:
+        """Connects the signals of a node that tell when to `refresh`."""
         raise NotImplementedError
 
     def fill(self, open_node: OpenNode) -> None:
+        """Puts the node's definitions in the table."""
         raise NotImplementedError
 
     def editor(self, open_node: OpenNode, stored: S | None) -> Dialog:
+        """The dialog that edits a definition, or with None creates one."""
         raise NotImplementedError
 
     def remove(self, open_node: OpenNode, name: str) -> None:
-        """On a worker."""
+        """Deletes a definition, on a worker."""
         raise NotImplementedError
 
     def trouble(self, stored: S) -> str:
+        """What is wrong with a definition, or ""."""
         return stored.problem
 
     @property
     def selected(self) -> S | None:
+        """The selected definition, if any."""
         return self.table.selected_item()
 
     @property
     def writable(self) -> bool:
+        """Whether the user may change the definitions."""
         return self.workspace.is_writable
 
     def refresh(self) -> None:
+        """Fills the table anew, if it is in view."""
         if self.isVisible() and self.workspace.open_node:
             self.fill(self.workspace.open_node)
             self.describe()
 
     def describe(self) -> None:
+        """Brings the buttons and the banner into line with the selected row."""
         self.problem.say(one_line(self.trouble(self.selected)) if self.selected else "")
         self.new.setEnabled(self.writable)
         for each in (self.edit, self.delete):

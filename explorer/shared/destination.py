@@ -32,6 +32,8 @@ def takes(open_node: OpenNode, info: QueueInfo, selection: Selection | None, mov
 
 
 class DestinationDialog(Dialog):
+    """The Move To and Copy To dialog, which lists the queues that can take the messages."""
+
     def __init__(
         self,
         parent: QWidget,

@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 
 class LiveList(Page, Generic[T]):
-    """It reads again when its node changes, and each second for the ages it shows."""
+    """The base of the tabs that list something of a node. Subclasses give `reader`.
+
+    It reads again when its node changes, and each second for the ages it shows.
+    """
 
     WHEN_EMPTY: tuple[str, str, str]  # an icon, a title and a hint
 
@@ -44,19 +47,23 @@ class LiveList(Page, Generic[T]):
         workspace.place_changed.connect(self.restart)
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[T]]] | None:
+        """The node to ask and the function that reads the rows on a worker, or None for no rows."""
         raise NotImplementedError
 
     def describe(self) -> None:
-        """Called when the rows have changed."""
+        """Updates what stands around the table. It is called when the rows have changed."""
 
     def selected_items(self) -> list[T]:
+        """The items of the selected rows."""
         return [self.model.items[row] for row in self.table.selected_rows()]
 
     @property
     def selected(self) -> T | None:
+        """The first selected item, if any."""
         return next(iter(self.selected_items()), None)
 
     def restart(self) -> None:
+        """Empties the table and reads it anew, as when the user goes elsewhere."""
         if self._task:
             self._task.cancel()
         self._task = None
@@ -66,6 +73,7 @@ class LiveList(Page, Generic[T]):
         self.refresh()
 
     def refresh(self) -> None:
+        """Reads the rows again if they are in view, after any read that is under way."""
         self._stale = self._task is not None
         if self.isVisible() and not self._stale and (reader := self.reader()):
             open_node, read = reader
@@ -101,5 +109,6 @@ class LiveList(Page, Generic[T]):
         self.report(error)
 
     def report(self, error: Exception) -> None:
+        """Tells the user that a read failed, unless the queue has just been deleted."""
         if not isinstance(error, QueueNotFound):
             self.workspace.failed.emit(error)

@@ -1,4 +1,4 @@
-"""On a worker: from a listed message to all that can be read of its body."""
+"""Reads and decodes the whole body of a listed message. All of this is for a worker."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ _QUICK_BYTES = 256 * 2**10
 
 
 def whole_message(shown: Shown) -> Message:
-    """The message with its body."""
+    """The shown message with its body. Raises `MessageNotFound` if that is out of reach."""
     message = shown.message
     if not message.headers_only:
         return message
@@ -25,7 +25,7 @@ def whole_message(shown: Shown) -> Message:
 
 
 def readings(message: Message, choice: Choice) -> Iterator[Reading | None]:
-    """Each is fuller than the last, so that a large body shows its start at once."""
+    """Yields ever fuller readings of a body, so that a large one shows its start at once."""
     data, content_type = message.body, message.body_type
     if len(data) > _QUICK_BYTES:
         start = unwrap(data[:_QUICK_BYTES], content_type, choice, whole=False)

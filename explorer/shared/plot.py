@@ -27,7 +27,7 @@ def _compact(values: Sequence[float], *_: object) -> list[str]:
 
 
 class Plot(QWidget):
-    """`colors` names a field of the theme's colours for each line."""
+    """A chart of one or more lines. `colors` names a field of the theme's colours for each."""
 
     def __init__(
         self, name: str, colors: Sequence[str], least_top: float, filled: bool = False
@@ -58,10 +58,12 @@ class Plot(QWidget):
         self._restyle()
 
     def set_ticks(self, ticks: Sequence[tuple[float, str]]) -> None:
+        """Labels the x axis, which runs from the first tick to the last."""
         self._axes[1].setTicks([list(ticks)])
         self._widget.setXRange(ticks[0][0], ticks[-1][0], padding=0.04)
 
     def draw(self, x: ArrayLike, *lines: ArrayLike) -> None:
+        """Draws the lines, with gaps for NaN, and scales the y axis to a round number."""
         values = [np.asarray(line, float) for line in lines]
         for curve, line in zip(self.curves, values, strict=True):
             known = np.flatnonzero(np.isfinite(line))

@@ -51,12 +51,13 @@ class Collector(QObject):
 
 
 def _tell_glibc(name: str, *arguments: int) -> None:
-    """It keeps what each thread has freed, which soon comes to hundreds of megabytes."""
+    """Calls glibc's allocator, if there is one. It would keep hundreds of freed megabytes."""
     if function := getattr(ctypes.CDLL(None), name, None):
         function(*arguments)
 
 
 def start(location: str | None) -> tuple[QApplication, MainWindow]:
+    """Creates the application and shows its window, with the node at `location` if given."""
     # The window waits this long for the interpreter each time that a busy worker has it.
     sys.setswitchinterval(0.0005)
     if sys.platform == "linux":
@@ -76,6 +77,7 @@ def start(location: str | None) -> tuple[QApplication, MainWindow]:
 
 
 def run(location: str | None = None) -> int:
+    """Runs the window until it is closed, and returns the exit status."""
     application, window = start(location)
     for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close_anyway))

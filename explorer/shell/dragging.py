@@ -20,7 +20,10 @@ _COPY_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifi
 
 
 class Dragging(QObject):
-    """A drag moves, or with Ctrl or from a read-only node, copies. The desktop gets a copy."""
+    """Handles drags and drops between the list, the tree and the desktop.
+
+    A drag moves, or with Ctrl or from a read-only node, copies. The desktop gets a copy.
+    """
 
     def __init__(self, workspace: Workspace, table: Table, tree: QueueTree) -> None:
         super().__init__(table)

@@ -72,7 +72,7 @@ class ErrorReporter(QObject):
 
 
 def log_qt_message(kind: QtMsgType, context: QMessageLogContext, text: str) -> None:
-    """Qt's message handler. The log gets a warning only up to where it starts to quote."""
+    """Handles a message of Qt's. The log gets a warning only up to where it starts to quote."""
     if kind not in (QtMsgType.QtDebugMsg, QtMsgType.QtInfoMsg):
         start = _BEFORE_ANY_QUOTE.match(text)
         _log.warning("Qt: %s", start and start[0])

@@ -21,6 +21,8 @@ _MOST_FOUND = 500
 
 
 class PaletteEntry(NamedTuple):
+    """A command or a queue that the palette offers."""
+
     name: str
     where: str  # a menu or a node
     key: str
@@ -46,6 +48,8 @@ class _Entries(Table):
 
 
 class Palette(Dialog):
+    """The Command Palette dialog, which runs a command or goes to a queue."""
+
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window, "Command Palette", "Go")
         bar = window.findChild(QMenuBar)
@@ -91,7 +95,7 @@ class Palette(Dialog):
 
 
 def _ranks(typed: str, texts: Sequence[tuple[str, str]]) -> dict[int, int]:
-    """For each name and place that match, how loosely."""
+    """How loosely each matching entry matches, by its position. 0 is exactly."""
     words = typed.casefold().split()
     phrase = " ".join(words)
     scattered = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, "".join(words)))).match

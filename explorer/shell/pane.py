@@ -19,6 +19,8 @@ from explorer.widgets.lazy_page import LazyPage
 
 
 class ContentPane(QFrame):
+    """A heading, above the tabs of the selected queue or of the selected node."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -60,6 +62,7 @@ class ContentPane(QFrame):
 
     @property
     def lists_messages(self) -> bool:
+        """Whether it shows a queue's tabs, rather than a node's."""
         return self._stack.currentWidget() is self.tabs
 
     def _show_messages(self) -> None:

@@ -31,6 +31,8 @@ _NARROW_PIXELS = 720
 
 
 class MainWindow(QMainWindow):
+    """The window. It builds the workspace and the panes, which meet only in the workspace."""
+
     def __init__(self, location: str | None = None) -> None:
         super().__init__()
         self._may_abandon = False
@@ -81,7 +83,7 @@ class MainWindow(QMainWindow):
             self.workspace.shut_down()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The toolbar gives up its words rather than its last buttons."""
+        """Drops the toolbar's words, rather than its last buttons, when room is short."""
         roomy = self.width() >= self._toolbar_width
         styles = Qt.ToolButtonStyle
         self.toolbar.setToolButtonStyle(
@@ -89,6 +91,7 @@ class MainWindow(QMainWindow):
         )
 
     def close_anyway(self) -> None:
+        """Closes the window without asking about what would be lost."""
         self._may_abandon = True
         self.close()
 

@@ -136,6 +136,7 @@ class Commands(QObject):
         return self._actions[id][1]
 
     def refresh(self) -> None:
+        """Enables, checks and words each action for the workspace as it is now."""
         for command, action in self._actions.values():
             refusal = command.refusal(self._workspace)
             action.setEnabled(not refusal and bool(command.enabled(self._workspace)))
@@ -149,7 +150,7 @@ class Commands(QObject):
                 action.setText(command.caption(self._workspace))
 
     def eventFilter(self, menu: QObject, event: QEvent) -> bool:
-        """A menu says nothing of a disabled entry by itself."""
+        """Shows why an entry is disabled, which a menu does not do by itself."""
         if not (isinstance(event, QHelpEvent | QMouseEvent) and isinstance(menu, QMenu)):
             return False
         spot = event.pos() if isinstance(event, QHelpEvent) else event.position().toPoint()
@@ -162,6 +163,7 @@ class Commands(QObject):
         return isinstance(event, QHelpEvent)
 
     def fill(self, container: QMenu | QToolBar, ids: Iterable[str]) -> None:
+        """Adds the commands with these ids to a menu or toolbar. "-" is a separator."""
         if isinstance(container, QMenu):
             container.installEventFilter(self)
         for id in ids:

@@ -1,4 +1,4 @@
-"""When a command applies."""
+"""Conditions on the workspace, which say when a command applies."""
 
 from collections.abc import Callable
 
@@ -9,45 +9,49 @@ Condition = Callable[[Workspace], object]
 
 
 def queue(test: Callable[[QueueInfo], object]) -> Condition:
+    """The condition that a queue is selected, and passes the test."""
     return lambda workspace: workspace.info and test(workspace.info)
 
 
 def holder(test: Callable[[QueueInfo], object]) -> Condition:
-    """Looks through an alias."""
+    """Like `queue`, but for an alias it tests the target."""
     return lambda w: w.open_node and w.info and test(w.open_node.holder_of_messages(w.info))
 
 
 def changing(test: Condition) -> Condition:
-    """For a command that a read-only node refuses."""
+    """Adds to a condition that the node is writable."""
     return lambda w: w.is_writable and test(w)
 
 
 def has_node(workspace: Workspace) -> object:
+    """Whether an open node, or something on it, is selected."""
     return workspace.open_node
 
 
 def unloaded(workspace: Workspace) -> str:
-    """A hindrance, for a command that works on the list."""
+    """Why a command on the list cannot run while a broker's queue is not loaded, or ""."""
     is_missing = workspace.load and not workspace.load.snapshot
     return "The messages of this queue are not loaded." if is_missing else ""
 
 
 def stream(workspace: Workspace) -> str:
-    """A hindrance, for a command that takes messages out."""
+    """Why a command that takes messages out cannot run on a stream, or ""."""
     is_stream = workspace.info and workspace.info.is_stream
     return "No message can be taken out of a stream." if is_stream else ""
 
 
 def has_selection(workspace: Workspace) -> object:
+    """Whether any message is selected in the list."""
     return workspace.selected_count
 
 
 def in_transaction(workspace: Workspace) -> object:
+    """Whether the window has a transaction open on the selected node."""
     return workspace.open_node and workspace.open_node.transaction
 
 
 def shows_ready_message(workspace: Workspace) -> object:
-    """And no other is selected, so that there is no doubt which one is meant."""
+    """Whether the inspector shows a ready message of this queue, and no other is selected."""
     shown = workspace.shown
     listed = holder(lambda info: shown and info.address == shown.address)(workspace)
     is_ready = shown and listed and shown.open_node is workspace.open_node and not shown.note
@@ -55,6 +59,7 @@ def shows_ready_message(workspace: Workspace) -> object:
 
 
 def takes_sends(info: QueueInfo) -> bool:
+    """Whether messages can be sent straight to this queue or topic."""
     return not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION
 
 

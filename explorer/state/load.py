@@ -9,6 +9,8 @@ FIRST_MESSAGES = 10_000
 
 @dataclass
 class Load:
+    """The state of one list of a broker: its snapshot, and what has happened since."""
+
     queue: Queue | None = None
     snapshot: Snapshot | None = None
     limit: int | None = FIRST_MESSAGES  # which a refresh keeps to
@@ -22,18 +24,24 @@ class Load:
 
     @property
     def count(self) -> int:
+        """How many of the loaded messages are left."""
         return max(0, self.snapshot.count - self.removed) if self.snapshot else 0
 
     @property
     def depth(self) -> int:
+        """How many messages the queue had when loaded, less those removed since."""
         return max(0, self.snapshot.depth - self.removed) if self.snapshot else 0
 
     @property
     def is_partial(self) -> bool:
+        """Whether the queue had more messages than were loaded."""
         return self.count < self.depth
 
     def differs_from(self, now: QueueInfo) -> bool:
-        """The totals lag, so they only serve to tell of traffic that leaves the depth as it was."""
+        """Whether the queue has changed since it was loaded, other than by this window.
+
+        The totals lag, so they only serve to tell of traffic that leaves the depth as it was.
+        """
         then = self.baseline or now
         passed = min(now.arrived - then.arrived, now.departed - then.departed - self.removed)
         return now.depth != then.depth - self.removed or passed > 0

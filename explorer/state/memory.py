@@ -45,9 +45,11 @@ class Memory(QObject):
         self._clock.timeout.connect(self._save)
 
     def restore_look(self) -> None:
+        """Applies the light or dark look that was last chosen."""
         THEME.choose(_text(self._settings, "appearance") or "system")
 
     def restore_layout(self, pieces: dict[str, Piece]) -> None:
+        """Restores each piece of the layout, and keeps them to save from now on."""
         self._pieces = pieces
         for name, (_, restore) in pieces.items():
             if isinstance(state := self._settings.value(f"layout/{name}"), QByteArray):
@@ -108,7 +110,10 @@ class Memory(QObject):
 
 
 def _write(state: _State) -> None:
-    """Forgets only the nodes that were closed: not those still opening, nor another window's."""
+    """Writes the state to the settings file.
+
+    Forgets only the nodes that were closed: not those still opening, nor another window's.
+    """
     settings = settings_file()
     stored = _stored_nodes(settings)
     nodes = state.nodes | {each: name for each, name in stored.items() if each not in state.nodes}

@@ -18,7 +18,10 @@ from explorer.state.updates import Update
 
 
 class OpenNodes(QObject):
-    """It knows nothing of the user's place, which `Workspace` adds."""
+    """Opens, keeps and closes the window's nodes.
+
+    It knows nothing of the user's place, which `Workspace` adds.
+    """
 
     open_node_added = Signal(object)
     open_node_removed = Signal(object)
@@ -41,22 +44,25 @@ class OpenNodes(QObject):
 
     @property
     def opening(self) -> bool:
+        """Whether a node file is still being opened."""
         return not self._openers.idle
 
     def for_each_open_node(self, adopt: Callable[[OpenNode], object]) -> None:
-        """Those that are open now, and those that will be."""
+        """Calls `adopt` for each node that is open now, and for each that opens later."""
         for open_node in self.open_nodes:
             adopt(open_node)
         self.open_node_added.connect(adopt)
 
     def rank(self, location: str) -> int:
-        """Nodes keep the order in which they were asked for, whichever answers first."""
+        """A node's place in the tree: the order of asking, whichever answers first."""
         return self._ranks.setdefault(location, len(self._ranks))
 
     def open_file(
         self, location: str, create: bool = False, go: str | None = "", name: str | None = None
     ) -> None:
-        """`go` is the address to select, "" for the node itself, or None to stay.
+        """Opens the node at a path or URL, in the background.
+
+        `go` is the address to select, "" for the node itself, or None to stay.
 
         A remote node stays in the tree even if it cannot be opened, as does one with a `name`.
         """
@@ -84,6 +90,7 @@ class OpenNodes(QObject):
         go: str | None,
         missed: Failed | None = None,
     ) -> None:
+        """Opens a node by calling `connected` on a worker. The stack is closed with the node."""
         resources = ExitStack()
         self._unclaimed.add(resources)
 
@@ -106,11 +113,13 @@ class OpenNodes(QObject):
         self._claim(node, resources, False, go)
 
     def set_read_only(self, open_node: OpenNode, read_only: bool) -> None:
+        """Makes a node read-only or writable, and remembers that."""
         open_node.node.read_only = read_only
         self.preferences.keep_mode(open_node.node)
         self.mode_changed.emit()
 
     def close(self, open_node: OpenNode) -> None:
+        """Takes a node out of the window at once, and closes it in the background."""
         open_node.detach()
         self.open_nodes.remove(open_node)
         self._leave(open_node)
@@ -118,7 +127,7 @@ class OpenNodes(QObject):
         self.tasks.run(open_node.close, lambda _: open_node.deleteLater())
 
     def shut_down(self) -> None:
-        """Waits for changes that are under way, so call it once the window is hidden."""
+        """Closes all nodes. It waits for changes under way, so hide the window first."""
         open_nodes, self.open_nodes = self.open_nodes, []
         self.offline_nodes.stop()
         for tasks in (self._openers, self.tasks):
@@ -134,16 +143,16 @@ class OpenNodes(QObject):
             self._unclaimed.pop().close()
 
     def _arrive(self, open_node: OpenNode, go: str | None) -> None:
-        """A node that was asked for is open, or was so already."""
+        """Called when a node that was asked for is open, or was so already."""
 
     def _leave(self, open_node: OpenNode) -> None:
-        """Before anyone is told that it is closed."""
+        """Called for a node that is closing, before anyone else is told."""
 
     def _take(self, open_node: OpenNode, update: Update) -> None:
         self.updated.emit(open_node, update)
 
     def _lose(self, open_node: OpenNode, error: MessagingError) -> None:
-        """Only a new connection can help."""
+        """Makes an open node an offline one, since only a new connection can help."""
         self.close(open_node)
         self.offline_nodes.add(open_node.node.location, open_node.name, None, error)
 

@@ -16,6 +16,8 @@ RETRY_MILLISECONDS = 3000
 
 
 class OfflineNode(QObject):
+    """A node that has a row in the tree but is not open, and why not."""
+
     def __init__(self, url: str, name: str, go: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self.url = url  # as it was given, so with any fingerprint
@@ -27,6 +29,8 @@ class OfflineNode(QObject):
 
 
 class OfflineNodes(QObject):
+    """Keeps trying to open the offline nodes, and passes each that opens to `found`."""
+
     added = Signal(object)
     changed = Signal(object)
     removed = Signal(object)
@@ -38,7 +42,7 @@ class OfflineNodes(QObject):
         self._tasks = Tasks(None, self)  # so that none waits for another, nor quitting for any
 
     def add(self, url: str, name: str, go: str | None, error: MessagingError | None = None) -> None:
-        """Without `error`, it is tried at once."""
+        """Adds a node. Without `error`, it is tried at once."""
         offline_node = OfflineNode(url, name, go, self)
         self.remove(offline_node.location)
         self.all[offline_node.location] = offline_node
@@ -49,11 +53,13 @@ class OfflineNodes(QObject):
             self._try(offline_node)
 
     def remove(self, location: str) -> None:
+        """Forgets the node at this location, if it is among them."""
         if offline_node := self.all.pop(location, None):
             self.removed.emit(offline_node)
             offline_node.deleteLater()
 
     def stop(self) -> None:
+        """Makes no more attempts, and ignores those under way."""
         self._tasks.stop()
 
     def _try(self, offline_node: OfflineNode) -> None:

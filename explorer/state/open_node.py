@@ -43,6 +43,13 @@ _PATIENCE_SECONDS = 0.5  # of closing, before it asks whether the node still ans
 
 
 class OpenNode(QObject):
+    """A node, with the latest news of its queues.
+
+    The window's thread reads `infos` and the like, and never waits on `node`. It gives such work to
+    `changes` (one at a time, in order), `queries` (reads), `waits` (what may block for long) or
+    `jobs`.
+    """
+
     updated = Signal(object)  # an Update, after `infos` has taken it in
     failed = Signal(object)
     transaction_changed = Signal()
@@ -78,7 +85,7 @@ class OpenNode(QObject):
         self._follower = threading.Thread(target=self._follow, name="queuescope-watch", daemon=True)
 
     def start(self) -> Self:
-        """Until then the node is neither watched nor served, and can only be asked."""
+        """Starts to watch the node and run its services. Until then it can only be asked."""
         self.services = Services(self.node, self.changes, self)
         self._follower.start()
         clock = QTimer(self)
@@ -87,27 +94,28 @@ class OpenNode(QObject):
         return self
 
     def can(self, capability: Capability) -> bool:
+        """Whether the node has this capability."""
         return capability in self.node.capabilities
 
     @property
     def user(self) -> str:
-        """Not asked for before the first update, since a broker's node opens a file to tell."""
+        """Who the user is on the node; "" before the first update, as telling may open a file."""
         return self.node.actions.user if self.loaded else ""
 
     @property
     def has_live_lists(self) -> bool:
-        """Or else its lists are loaded, as a broker's are."""
+        """Whether its lists are always current, rather than loaded as a broker's are."""
         return self.can(Capability.LIVE_LISTS)
 
     def open(self, info: QueueInfo) -> Queue:
-        """On a worker: that very queue, and never a later one of the same name."""
+        """Opens that very queue, never a later one of the same name. Call it on a worker."""
         queue = self.node.open(info.address)
         if self.has_live_lists and queue.info().guid != info.guid:  # a broker's goes by the name
             raise QueueNotFound(f"“{info.address}” has been deleted.")
         return queue
 
     def listed(self, info: QueueInfo) -> Queue:
-        """As `open`, to read its list, and not to be closed. A loaded list needs no broker."""
+        """Like `open`, but to read the list, which may be a loaded one. Do not close it."""
         load = self.loads.get(info.address)
         return (load and load.queue) or self.open(info)
 
@@ -119,6 +127,8 @@ class OpenNode(QObject):
         failed: Failed | None = None,
         owner: QObject | None = None,
     ) -> Task:
+        """Opens a queue and runs `work` on it, in turn with the node's other changes."""
+
         def opened() -> T:
             with self.open(info) as queue:
                 return work(queue)
@@ -126,7 +136,7 @@ class OpenNode(QObject):
         return self.changes.run(opened, done, failed, owner)
 
     def scratch_folder(self) -> Path:
-        """On a worker: a new folder that only this user can read, and that goes with the link."""
+        """Makes a private folder that lasts until the node is closed. Call it on a worker."""
         return Path(self._resources.enter_context(TemporaryDirectory(prefix="queuescope-")))
 
     def holder_of_messages(self, info: QueueInfo) -> QueueInfo:
@@ -139,7 +149,7 @@ class OpenNode(QObject):
         return self.infos.get(info.parent or "", info) if info and info.kind.is_part else info
 
     def consumers(self, address: str) -> int | None:
-        """On a broker: of that queue, or of all. None if that is unknown."""
+        """How many consumers a broker's queue has, or all its queues. None if unknown."""
         infos = (info for info in self.infos.values() if address in (WHOLE_NODE, info.address))
         counts = [info.known("consumers") for info in infos]
         return None if self.trouble or None in counts else sum(filter(None, counts))
@@ -152,19 +162,23 @@ class OpenNode(QObject):
 
     @property
     def undo_promise(self) -> str:
+        """A sentence that says for how long an action here can be undone."""
         period = duration_text(self.settings.trash_seconds)
         means = "" if self.has_live_lists else ", from a copy on this computer"
         return f"You can undo this for {period}{means}."
 
     @property
     def is_closing(self) -> bool:
+        """Whether `detach` has been called. Any thread may ask."""
         return self._closing.is_set()
 
     def set_transaction(self, transaction: Transaction | None) -> None:
+        """Sets or clears the transaction that the window's sends and receives join."""
         self.transaction = transaction
         self.transaction_changed.emit()
 
     def detach(self) -> None:
+        """Begins to close: emits `closing`, and then takes no more work."""
         self._closing.set()
         self._taken.set()
         self.closing.emit()
@@ -172,7 +186,10 @@ class OpenNode(QObject):
             tasks.stop()
 
     def close(self) -> None:
-        """After `detach`, and off the window's thread: finishes the changes that were asked for."""
+        """Finishes the changes asked for, and closes the node.
+
+        Call it on a worker, after `detach`.
+        """
         finishing = threading.Thread(target=self._finish, name="queuescope-close")
         finishing.start()
         finishing.join(_PATIENCE_SECONDS)
@@ -228,7 +245,7 @@ class OpenNode(QObject):
         self._lose_sight(error)
 
     def _check_silence(self) -> None:
-        """A frozen node takes far longer to fail than its counts stay believable."""
+        """Marks a silent node as out of reach, long before a call to it would fail."""
         is_silent = time.monotonic() - self._heard_at > _SILENCE_SECONDS
         if is_silent and self._taken.is_set() and not (self.trouble or self.is_closing):
             self._lose_sight(NotAnswering(f"{self.name} has stopped answering."))

@@ -16,16 +16,21 @@ from explorer.text.times import ZONE
 
 
 def settings_file() -> QSettings:
+    """The window's settings file, window.ini."""
     return QSettings(str(home() / "window.ini"), QSettings.Format.IniFormat)
 
 
 class QueueLook(Struct, frozen=True, omit_defaults=True):
+    """How the user likes one queue shown: how bodies are read, and the columns."""
+
     choice: Choice = AUTOMATIC
     columns: tuple[Field, ...] = ()  # none stands for the usual ones
     widths: dict[str, int] = {}  # by a column's title
 
 
 class Preferences(QObject):
+    """The user's choices, which are kept in the settings file."""
+
     changed = Signal()
     zone_changed = Signal()
 
@@ -35,37 +40,43 @@ class Preferences(QObject):
         ZONE.utc = self._settings.contains("utc")
 
     def of(self, info: QueueInfo) -> QueueLook:
+        """How a queue is to be shown. What cannot be read gives the defaults."""
         with suppress(msgspec.DecodeError, InvalidSetting):
             stored = str(self._settings.value(f"queues/{info.guid}", "{}"))
             return msgspec.json.decode(stored, type=QueueLook)
         return QueueLook()
 
     def change(self, info: QueueInfo, **changes: Any) -> None:
+        """Changes some fields of a queue's `QueueLook`."""
         look = msgspec.structs.replace(self.of(info), **changes)
         self._settings.setValue(f"queues/{info.guid}", msgspec.json.encode(look).decode())
         self.changed.emit()
 
     def saved_filters(self) -> dict[str, Query]:
+        """The saved filters, by name."""
         with suppress(msgspec.DecodeError):
             stored = str(self._settings.value("filters", "{}"))
             return msgspec.json.decode(stored, type=dict[str, Query])
         return {}
 
     def save_filter(self, name: str, query: Query | None) -> None:
-        """None forgets it."""
+        """Saves a filter under a name. None forgets it."""
         others = {each: saved for each, saved in self.saved_filters().items() if each != name}
         kept = others if query is None else others | {name: query}
         self._settings.setValue("filters", msgspec.json.encode(kept).decode())
 
     def show_utc(self, utc: bool) -> None:
+        """Shows all times in UTC, or else in local time."""
         ZONE.utc = utc
         self._mark("utc", utc)
         self.zone_changed.emit()
 
     def is_read_only(self, node: Node) -> bool:
+        """Whether the user last left this node read-only."""
         return self._settings.contains(f"read-only/{node.guid}")
 
     def keep_mode(self, node: Node) -> None:
+        """Remembers whether the node is read-only now."""
         self._mark(f"read-only/{node.guid}", node.read_only)
 
     def _mark(self, key: str, present: bool) -> None:

@@ -22,6 +22,7 @@ class Mode(StrEnum):
 
     @staticmethod
     def guess(text: str) -> "Mode":
+        """What a text looks like: a time, a selector or plain words."""
         if looks_like_shown_time(text):
             return Mode.TIME
         return Mode.SELECTOR if looks_like_selector(text) else Mode.WORDS
@@ -35,6 +36,7 @@ class Period(Struct, frozen=True, omit_defaults=True):
     last: int | None = None
 
     def starting_now(self) -> "Period":
+        """The same period, with "the last so many seconds" counted back from now."""
         return Period(time.time() - self.last, last=self.last) if self.last else self
 
 
@@ -42,6 +44,8 @@ ANY_TIME = Period()
 
 
 class Query(Struct, frozen=True, omit_defaults=True):
+    """All that a filter bar holds. Saved filters are stored in this form."""
+
     text: str = ""
     chosen_mode: Mode | None = None
     period: Period = ANY_TIME
@@ -49,10 +53,11 @@ class Query(Struct, frozen=True, omit_defaults=True):
 
     @property
     def mode(self) -> Mode:
+        """What the text is taken for: the user's choice, or else a guess."""
         return self.chosen_mode or Mode.guess(self.text)
 
     def filter(self) -> Filter:
-        """Raises a `MessagingError` if the text is not what it is taken for."""
+        """The engine's filter. Raises `MessagingError` if the text does not suit its mode."""
         selector, since, until = "", self.period.since, self.period.until
         words: tuple[str, ...] = ()
         if self.mode is Mode.SELECTOR:

@@ -39,7 +39,10 @@ class Pace(NamedTuple):
 
 
 class Rates:
-    """Keeps a point only for a second in which something changed, so idle queues cost nothing."""
+    """The last minute of each queue's counts, and of the whole node's.
+
+    Keeps a point only for a second in which something changed, so idle queues cost nothing.
+    """
 
     def __init__(self, smoothing: int = 1) -> None:
         """A chart's rate is the mean of `smoothing` seconds, for totals that move in steps."""
@@ -51,6 +54,7 @@ class Rates:
         self._gaps: deque[tuple[int, float]] = deque(maxlen=_MOST_POINTS)  # from, and until
 
     def note(self, now: float, before: QueueInfo | None, after: QueueInfo | None) -> None:
+        """Records a change of a queue's counts. None is a queue that is new, or is gone."""
         second = int(now)
         if after:
             counts = (nan if name in after.unknown else getattr(after, name) for name in _COUNTS)
@@ -72,16 +76,19 @@ class Rates:
         self._put(WHOLE_NODE, (second, *(nan if lacking else total for total, lacking in sums)))
 
     def lose(self, heard_at: float) -> None:
-        """Nothing is known after that moment, until `regain`."""
+        """Starts a gap: nothing is known after that moment, until `regain`."""
         self._gaps.append((int(heard_at) + 1, inf))
 
     def regain(self, now: float) -> None:
-        """The gap lasts at least a second, so what happened during it counts toward no rate."""
+        """Ends the gap.
+
+        It lasts at least a second, so what happened in it counts toward no rate.
+        """
         start, _ = self._gaps.pop()
         self._gaps.append((min(start, int(now) - 1), int(now)))
 
     def start(self, now: float) -> None:
-        """What is known so far is where counting begins, rather than a burst of traffic."""
+        """Starts counting from what is known so far, so that it is not taken for traffic."""
         self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=_MOST_POINTS))
         self._changed.clear()
         for points in self._points.values():
@@ -90,7 +97,10 @@ class Rates:
             points.append((int(now) - 1, *last[1:]))
 
     def series(self, address: str, now: float) -> Series:
-        """Rates end with the last whole second; the depth ends with the present."""
+        """The lines of a queue's charts.
+
+        Rates end with the last whole second, the depth with now.
+        """
         points = np.array([(-1, np.nan, np.nan, np.nan), *self._points.get(address, ())])
         step = self._smoothing
         seconds = np.arange(int(now) - SPAN_SECONDS - 1 - step, int(now) + 1)
@@ -101,7 +111,7 @@ class Rates:
         return Series(held[step + 1 :, 1], rates[:, 2], rates[:, 3])
 
     def paces(self, now: float) -> dict[str, Pace]:
-        """Of the queues that have changed within the span."""
+        """The pace of each queue that has changed within the span, by address."""
         second = int(now)
         self._changed = {a: at for a, at in self._changed.items() if second - at <= SPAN_SECONDS}
         return {address: self._pace(address, second) for address in self._changed}

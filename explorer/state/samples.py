@@ -18,6 +18,7 @@ _STEP_SECONDS = 0.25
 
 
 def start_samples(cleanup: ExitStack) -> Node:
+    """Creates the sample node and starts its traffic. Closing `cleanup` removes it all."""
     folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="queuescope-samples-"))
     node = cleanup.enter_context(connect(Path(folder, "samples.mq")))
     flows = [

@@ -9,6 +9,8 @@ from explorer.state.open_node import OpenNode
 
 @dataclass(frozen=True)
 class Selection:
+    """The keys of some messages, and their queue."""
+
     open_node: OpenNode
     info: QueueInfo
     keys: Sequence[int]

@@ -20,7 +20,10 @@ _log = logging.getLogger(__name__)
 
 
 class Task:
-    """After `cancel`, nothing more is delivered, and a stream stops at its next item."""
+    """A piece of work that has been given to `Tasks`.
+
+    After `cancel`, nothing more is delivered, and a stream stops at its next item.
+    """
 
     def __init__(self, owner: QObject, *keep: object) -> None:
         self.cancelled = False
@@ -28,15 +31,20 @@ class Task:
         self._keep = keep  # so that whatever the callbacks hold dies on the window's thread
 
     def cancel(self) -> None:
+        """Drops its results. Work that has not begun is skipped."""
         self.cancelled = True
 
     @property
     def wanted(self) -> bool:
+        """Whether it is not cancelled, and its owner still exists."""
         return not self.cancelled and isValid(self._owner)
 
 
 class _Courier(QObject):
-    """It lives for good, since to emit on an object that another thread is deleting crashes."""
+    """Carries callbacks to the window's thread.
+
+    It lives for good, since to emit on an object that another thread is deleting crashes.
+    """
 
     posted = Signal(object)
 
@@ -52,7 +60,9 @@ _COURIER = _Courier()
 
 
 class Tasks(QObject):
-    """Callbacks run on the window's thread, and only while their owner exists.
+    """Runs work on worker threads, and passes the results to callbacks.
+
+    Callbacks run on the window's thread, and only while their owner exists.
 
     With `threads=None`, each task gets a thread of its own, for work that may wait a long time.
     """
@@ -68,6 +78,7 @@ class Tasks(QObject):
 
     @property
     def idle(self) -> bool:
+        """Whether all work has ended."""
         return not self._running
 
     def run(
@@ -77,6 +88,7 @@ class Tasks(QObject):
         failed: Failed | None = None,
         owner: QObject | None = None,
     ) -> Task:
+        """Runs `work` on a worker, and passes its result to `done` or its error to `failed`."""
         return self.stream(lambda: [work()], done or (lambda _: None), None, failed, owner)
 
     def stream(
@@ -87,6 +99,7 @@ class Tasks(QObject):
         failed: Failed | None = None,
         owner: QObject | None = None,
     ) -> Task:
+        """Like `run`, for work that yields: `each` gets every item, and `finished` follows."""
         task = Task(owner or self, work, each, finished, failed)
 
         def perform() -> None:
@@ -111,7 +124,7 @@ class Tasks(QObject):
         return task
 
     def post(self, task: Task | None, callback: Callable[..., object], *args: object) -> None:
-        """From any thread: calls back on the window's."""
+        """Calls back on the window's thread, from any thread, if the task is still wanted."""
         with suppress(RuntimeError):  # the application has gone
             _COURIER.posted.emit(partial(self._deliver, task, callback, args))
 
@@ -122,6 +135,7 @@ class Tasks(QObject):
             self._pool.shutdown(wait=False)
 
     def join(self) -> None:
+        """Waits for the pool's work to end. Tasks with threads of their own are not awaited."""
         if self._pool:
             self._pool.shutdown()
 
@@ -136,7 +150,7 @@ class Tasks(QObject):
 
 
 class Latest:
-    """Work of which only the newest matters. It gives None while busy, so that it can end."""
+    """Runs work of which only the newest matters. It may yield None, as a chance to be stopped."""
 
     def __init__(self, tasks: Tasks, owner: QObject) -> None:
         self._tasks = tasks
@@ -150,6 +164,8 @@ class Latest:
         finished: Callable[[], object] | None = None,
         failed: Failed | None = None,
     ) -> None:
+        """Cancels the earlier work, and starts this as `Tasks.stream` does."""
+
         def take(item: T | None) -> None:
             if item is not None:
                 each(item)
@@ -158,12 +174,14 @@ class Latest:
         self._task = self._tasks.stream(work, take, finished, failed, self._owner)
 
     def cancel(self) -> None:
+        """Cancels the work that is under way, if any."""
         if self._task:
             self._task.cancel()
         self._task = None
 
 
 def explained(error: Exception) -> MessagingError:
+    """The error as a `MessagingError`, to show to the user. An unexpected one is logged."""
     if isinstance(error, MessagingError):
         return error
     _log.error("Unexpected error", exc_info=error)

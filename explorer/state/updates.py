@@ -35,6 +35,8 @@ _THE_NODE = "system$;journal"  # whose changes stand for those of the node as a 
 
 @dataclass
 class Update:
+    """All that has changed on a node since the last update."""
+
     infos: list[QueueInfo] = field(default_factory=list)
     complete: bool = False  # `infos` is all there is
     configured: bool = False  # some queue's settings changed
@@ -50,7 +52,9 @@ class Update:
 
 
 def updates(node: Node, watcher: Watcher) -> Iterator[Update | None]:
-    """Gives None each second that the node answers with no news.
+    """Yields the node's whole state, and then its changes in batches.
+
+    Gives None each second that the node answers with no news.
 
     Ends when the watcher or the node is closed, or when starting anew beats catching up.
     """

@@ -20,6 +20,8 @@ from explorer.state.updates import Update
 
 
 class Folder(Enum):
+    """A folder of queues in the tree."""
+
     QUEUES = "Queues"  # of a broker, which has no other
     PUBLIC = "Public Queues"
     PRIVATE = "Private Queues"
@@ -29,11 +31,12 @@ class Folder(Enum):
 
     @staticmethod
     def of(info: QueueInfo) -> "Folder | None":
-        """None for what stands under another queue or topic."""
+        """The folder of a queue, or None for what stands under another queue or topic."""
         return None if info.parent else _FOLDERS.get(info.kind, Folder.SYSTEM)
 
     @staticmethod
     def all_of(open_node: OpenNode) -> "list[Folder]":
+        """The folders that a node has."""
         has_kinds = open_node.can(Capability.SETTINGS)
         return [each for each in Folder if (each is not Folder.QUEUES) == has_kinds]
 
@@ -67,6 +70,8 @@ class Shown:
 
 
 class Workspace(OpenNodes):
+    """The open nodes, and the user's place, selection and shown message among them."""
+
     place_changed = Signal()
     shown_changed = Signal()
     compared_changed = Signal()
@@ -95,19 +100,22 @@ class Workspace(OpenNodes):
 
     @property
     def open_node(self) -> OpenNode | None:
+        """The selected node, or the node of the selected folder or queue."""
         return self.place.open_node if self.place else None
 
     @property
     def info(self) -> QueueInfo | None:
+        """The selected queue as it is now, if one is selected."""
         return self.place.open_node.infos.get(self.place.address or "") if self.place else None
 
     @property
     def is_writable(self) -> bool:
+        """Whether a node is selected, and is not read-only."""
         return bool(self.open_node and not self.open_node.node.read_only)
 
     @property
     def load(self) -> Load | None:
-        """None unless a broker's queue is selected."""
+        """The state of the selected queue's list, or None unless it is a broker's."""
         open_node, info = self.open_node, self.info
         if open_node is None or info is None or open_node.has_live_lists:
             return None
@@ -115,12 +123,13 @@ class Workspace(OpenNodes):
 
     @property
     def lists_dead_letters(self) -> bool:
+        """Whether the selected queue holds dead letters."""
         if load := self.load:
             return load.has_dead_letters
         return bool(self.info and self.info.kind is QueueKind.DEADLETTER)
 
     def can(self, capability: Capability) -> bool:
-        """Whether the selected node can."""
+        """Whether the selected node has this capability."""
         return bool(self.open_node and self.open_node.can(capability))
 
     def shut_down(self) -> None:
@@ -129,7 +138,10 @@ class Workspace(OpenNodes):
         super().shut_down()
 
     def go(self, place: Place | None, offline_node: OfflineNode | None = None) -> None:
-        """A queue that the watcher has not reported yet is selected as soon as it does."""
+        """Selects a place, or an offline node.
+
+        A queue that the watcher has not reported yet is selected as soon as it does.
+        """
         self._awaited = None
         if place and place.address and place.address not in place.open_node.infos:
             self._awaited = place
@@ -143,11 +155,13 @@ class Workspace(OpenNodes):
             self.place_changed.emit()
 
     def show(self, shown: Shown | None) -> None:
+        """Puts a message in the inspector, or with None empties it."""
         if shown or self.shown:
             self.shown = shown
             self.shown_changed.emit()
 
     def compare(self, pair: tuple[Shown, Shown] | None) -> None:
+        """Has the inspector compare two messages, or with None stop comparing."""
         if pair or self.compared:
             self.compared = pair
             self.compared_changed.emit()
@@ -158,6 +172,7 @@ class Workspace(OpenNodes):
         return self.preferences.of(info).choice if info else AUTOMATIC
 
     def remember(self, shown: Shown, choice: Choice) -> None:
+        """Remembers how to read the bodies of the shown message's queue."""
         if info := shown.open_node.whole_queue(shown.address):
             self.preferences.change(info, choice=choice)
 

@@ -30,7 +30,7 @@ Margins = tuple[int, int, int, int]
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """`role` picks a rule of the style sheet."""
+    """A label of plain text. `role` picks a rule of the style sheet."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setProperty("role", role)
@@ -57,17 +57,17 @@ class ElidedLabel(QLabel):
 
 
 def plain_tip(text: str) -> str:
-    """Tooltips always guess at HTML, so they are given HTML."""
+    """Escapes text for a tooltip, which would otherwise guess at HTML."""
     return f"<qt style='white-space: pre-wrap'>{html.escape(text)}</qt>" if text else ""
 
 
 def plain_title(text: str) -> str:
-    """Qt takes "[*]" in a window's title for a placeholder, unless it is doubled."""
+    """Escapes text for a window's title, where "[*]" is a placeholder."""
     return text.replace("[*]", "[*][*]")
 
 
 def plain_caption(text: str) -> str:
-    """On a button or in a menu, an ampersand marks the key, unless it is doubled."""
+    """Escapes text for a button or a menu, where an ampersand marks the key."""
     return text.replace("&", "&&")
 
 
@@ -88,6 +88,7 @@ def attach_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], object]) -> N
 
 
 def offer_tab(tabs: QTabWidget, page: QWidget, offered: bool) -> None:
+    """Shows or hides a page's tab. If the current one is hidden, the first is shown."""
     if not offered and tabs.currentWidget() is page:
         tabs.setCurrentIndex(0)  # or Qt would turn to the next
     if tabs.isTabVisible(index := tabs.indexOf(page)) != offered:  # it repaints every page
@@ -104,6 +105,7 @@ def delay(parent: QObject, then: Callable[[], object], milliseconds: int = 0) ->
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
+    """A push button that Enter does not press. `role` picks a rule of the style sheet."""
     widget = QPushButton(text)
     widget.setProperty("role", role)
     widget.setAutoDefault(False)
@@ -114,6 +116,7 @@ def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushBut
 def tool_button(
     icon_name: str, tip: str, clicked: Callable[[], object], checked: bool | None = None
 ) -> QToolButton:
+    """A button with only an icon. With `checked`, it is a toggle."""
     widget = QToolButton()
     widget.setCheckable(checked is not None)
     widget.setChecked(bool(checked))
@@ -125,6 +128,7 @@ def tool_button(
 
 
 def search_box(placeholder: str) -> QLineEdit:
+    """A line to type in, with a search icon and a button that clears it."""
     widget = QLineEdit()
     widget.setPlaceholderText(placeholder)
     widget.setAccessibleName(placeholder)
@@ -134,14 +138,17 @@ def search_box(placeholder: str) -> QLineEdit:
 
 
 def row(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    """Lays out items from left to right. None is stretch."""
     return _fill(QHBoxLayout(), items, spacing, margins)
 
 
 def column(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
+    """Lays out items from top to bottom. None is stretch."""
     return _fill(QVBoxLayout(), items, spacing, margins)
 
 
 def panel(layout: QLayout, role: str = "") -> QFrame:
+    """A widget that holds a layout. `role` picks a rule of the style sheet."""
     frame = QFrame()
     frame.setProperty("role", role)
     frame.setLayout(layout)
@@ -149,6 +156,7 @@ def panel(layout: QLayout, role: str = "") -> QFrame:
 
 
 def scrolled(content: QWidget) -> QScrollArea:
+    """Puts a widget in an area that scrolls when it does not fit."""
     area = QScrollArea()
     area.setWidgetResizable(True)
     area.setFrameShape(QFrame.Shape.NoFrame)

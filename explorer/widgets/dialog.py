@@ -29,14 +29,16 @@ class Dialog(QDialog):
             self.ok.hide()
 
     def lay_out(self, *items: Item, footer: tuple[Item, ...] = ()) -> None:
+        """Lays out the items, above the banner for errors and the buttons."""
         bottom = row(*footer, None, self._buttons)
         self.setLayout(column(*items, self.problem, bottom, spacing=12, margins=(18, 16, 18, 16)))
 
     def prefer_size(self, width: int, height: int) -> None:
+        """Takes this size, as far as the screen allows."""
         self.resize(QSize(width, height).boundedTo(self.screen().availableSize() * 0.9))
 
     def event(self, event: QEvent) -> bool:
-        """Qt's least size for a window leaves out the lines that wrapped text needs."""
+        """Grows the dialog to fit wrapped text, which Qt's least size leaves out."""
         if event.type() == QEvent.Type.LayoutRequest and (layout := self.layout()):
             needed = layout.totalMinimumHeightForWidth(self.width())
             if self.isVisible() and needed > self.height():
@@ -44,24 +46,26 @@ class Dialog(QDialog):
         return super().event(event)
 
     def submit(self) -> None:
-        """What the main button does."""
+        """Does the dialog's work, when the main button is pressed. Subclasses give it."""
 
     def done(self, result: int) -> None:
         self._buttons.setEnabled(False)  # the second half of a double click may be on its way
         super().done(result)
 
     def set_busy(self, busy: bool) -> None:
+        """Disables the main button and clears any error, or enables the button again."""
         self.ok.setEnabled(not busy)
         if busy:
             self.problem.say("")
 
     def fail(self, error: object) -> None:
+        """Shows an error, and lets the user try again."""
         self.set_busy(False)
         self.problem.say(error)
 
 
 class Confirmation(Dialog):
-    """Asks first. Before something dangerous, Enter cancels just as Escape does."""
+    """A prompt that calls `confirmed` on a yes. If it is `dangerous`, Enter cancels."""
 
     def __init__(
         self, parent: QWidget, verb: str, confirmed: Callable[[], object], dangerous: bool = True
@@ -78,6 +82,7 @@ class Confirmation(Dialog):
         self.setMinimumWidth(420)
 
     def ask(self, question: str, detail: str) -> None:
+        """Sets the question, and the explanation beneath it."""
         self.question.setText(question)
         self.detail.setText(detail)
 
@@ -87,6 +92,7 @@ class Confirmation(Dialog):
 
 
 def form(*rows: tuple[str, QWidget | QLayout], top: int = 0) -> QFormLayout:
+    """Lays out fields beside their captions."""
     layout = QFormLayout()
     layout.setContentsMargins(0, top, 0, 0)
     layout.setHorizontalSpacing(14)
@@ -99,4 +105,5 @@ def form(*rows: tuple[str, QWidget | QLayout], top: int = 0) -> QFormLayout:
 
 
 def form_page(*rows: tuple[str, QWidget | QLayout]) -> QWidget:
+    """A form as a widget, for a tab."""
     return panel(form(*rows, top=12))

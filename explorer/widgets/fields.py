@@ -24,7 +24,7 @@ BYTES = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
 
 class Text(QLineEdit):
-    """`blank` is its value while it is empty."""
+    """A line of text that may suggest `choices`. `blank` is its value while it is empty."""
 
     def __init__(
         self, text: str | None = "", hint: str = "", blank: Any = "", choices: Iterable[str] = ()
@@ -37,6 +37,7 @@ class Text(QLineEdit):
         self.offer(choices)
 
     def offer(self, choices: Iterable[str]) -> None:
+        """Suggests these texts as the user types."""
         if listed := sorted(choices):
             completer = QCompleter(listed, self)
             completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -44,10 +45,11 @@ class Text(QLineEdit):
             self.setCompleter(completer)
 
     def value(self) -> Any:
+        """The text, or `blank` if there is none."""
         return self.text() or self._blank
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Open suggestions would swallow Enter, even if none of them is chosen."""
+        """Passes Enter on while no suggestion is chosen; the open list would swallow it."""
         offers = self.completer().popup() if self.completer() else None
         is_idle = offers and offers.isVisible() and not offers.currentIndex().isValid()
         if offers and is_idle and event.key() in ENTER:
@@ -58,7 +60,7 @@ class Text(QLineEdit):
 
 
 class Fixed(Text):
-    """Can be selected and copied, but not changed."""
+    """Text that can be selected and copied, but not changed."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -67,15 +69,20 @@ class Fixed(Text):
 
 
 class Switch(QCheckBox):
+    """A check box."""
+
     def __init__(self, text: str, on: bool = False) -> None:
         super().__init__(text)
         self.setChecked(on)
 
     def value(self) -> bool:
+        """Whether it is checked."""
         return self.isChecked()
 
 
 class Choice(QComboBox):
+    """A drop-down list of values, given by their captions."""
+
     def __init__(self, choices: Mapping[str, Any], chosen: Any = None) -> None:
         super().__init__()
         self._values = list(choices.values())  # kept here, since Qt would convert them
@@ -84,10 +91,13 @@ class Choice(QComboBox):
             self.setCurrentIndex(self._values.index(chosen))
 
     def value(self) -> Any:
+        """The chosen value."""
         return self._values[self.currentIndex()]
 
 
 class Whole(QSpinBox):
+    """A whole number within a range."""
+
     def __init__(self, value: int, least: int, most: int) -> None:
         super().__init__()
         self.setRange(least, most)
@@ -113,6 +123,10 @@ class Amount(QWidget):
         self.setFocusProxy(self.number)
 
     def value(self) -> float | None:
+        """The number in the smallest unit, or None if empty.
+
+        Raises `InvalidSetting` for other text.
+        """
         text, scale = self.number.text().strip(), self.unit.value()
         if not text:
             return None

@@ -15,7 +15,7 @@ NODE_FILES = "QueueScope nodes (*.mq);;All files (*)"
 
 
 class _ByNameOnly(QAbstractFileIconProvider):
-    """The stock one opens files to guess their type, which drops SQLite's locks on them."""
+    """Picks icons by name. The stock provider opens files, which drops SQLite's locks on them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ def ask_for_file(
     new_name: str | None = None,
     replaces: bool = True,
 ) -> None:
-    """With `new_name`, the file need not exist."""
+    """Asks for a file, and passes it to `chosen`. With `new_name`, it need not exist."""
     dialog = _dialog(parent, title, chosen)
     dialog.setNameFilter(kinds)
     if new_name is None:
@@ -60,6 +60,7 @@ def ask_for_file(
 
 
 def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], object]) -> None:
+    """Asks for a folder, and passes it to `chosen`."""
     dialog = _dialog(parent, title, chosen)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.open()

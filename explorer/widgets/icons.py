@@ -34,11 +34,12 @@ def _render(name: str, color: str, pixels: int) -> QPixmap:
 
 
 def trace(painter: QPainter, rect: QRectF, name: str, color: str, weight: float = 1.25) -> None:
-    """As lines rather than pixels, for a painter that scales."""
+    """Draws an icon as lines rather than pixels, for a painter that scales."""
     _drawing(name, color, weight).render(painter, rect)
 
 
 def draw(painter: QPainter, rect: QRect, name: str, color: str) -> None:
+    """Draws an icon from cached pixels. `color` is a colour, such as "#2563eb"."""
     pixels = round(rect.height() * painter.device().devicePixelRatioF())
     painter.drawPixmap(rect, _render(name, color, pixels))
 
@@ -61,15 +62,17 @@ class _Engine(QIconEngine):
 
 @cache
 def icon(name: str, color: str = "muted") -> QIcon:
-    """`color` is a field of the theme's colours."""
+    """The icon of this name in icons.toml. `color` is a field of the theme's colours."""
     return QIcon(_Engine(name, color))
 
 
 def logo() -> QIcon:
+    """The application's icon."""
     return QIcon(resources.path("images/logo.svg"))
 
 
 def icon_name(info: QueueInfo) -> str:
+    """The name of the icon for a queue of this kind."""
     if info.settings.target:
         return "alias"
     if info.kind in (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.BROKER):

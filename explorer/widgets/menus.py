@@ -12,6 +12,7 @@ Fill = Callable[[QMenu], object]
 
 
 def drop_menu(under: QWidget, fill: Fill) -> None:
+    """Opens a menu under a widget."""
     menu = QMenu(under)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     fill(menu)
@@ -19,11 +20,13 @@ def drop_menu(under: QWidget, fill: Fill) -> None:
 
 
 def menu_button(icon_name: str, tip: str, fill: Fill) -> QToolButton:
+    """A button with an icon, which opens a menu."""
     button: QToolButton = tool_button(icon_name, tip, lambda: drop_menu(button, fill))
     return button
 
 
 def add_choice(menu: QMenu, text: str, chosen: bool, choose: Callable[[], object]) -> QAction:
+    """Adds an entry to a menu, with a check mark if it is `chosen`."""
     action = menu.addAction(text)
     action.setCheckable(True)
     action.setChecked(chosen)

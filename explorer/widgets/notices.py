@@ -32,15 +32,19 @@ class Banner(QFrame):
         self.hide()
 
     def text(self) -> str:
+        """What the banner says."""
         return self._label.text()
 
     def say(self, text: object) -> None:
+        """Shows a text or an error, cut short if it is long. "" hides the banner."""
         whole = str(text)
         self._label.setText(whole[:_LONGEST_NOTICE] + "…" * (len(whole) > _LONGEST_NOTICE))
         self.setVisible(bool(whole))
 
 
 class Picture(QWidget):
+    """A large, faint icon. `name` says which."""
+
     def __init__(self) -> None:
         super().__init__()
         self.name = "queue"
@@ -71,9 +75,11 @@ class EmptyState(QWidget):
         self.hide()
 
     def text(self) -> str:
+        """The title and the hint, or "" while it is hidden."""
         return "" if self.isHidden() else f"{self._title.text()} {self._hint.text()}"
 
     def say(self, icon: str, title: str, hint: str, actions: Sequence[QAction] = ()) -> None:
+        """Shows an icon, a title and a hint, with a button for each action."""
         self._picture.name = icon
         self._title.setText(title)
         self._hint.setText(hint)

@@ -5,7 +5,10 @@ from PySide6.QtWidgets import QWidget
 
 
 class Page(QWidget):
-    """It hands the focus on. With a focus proxy, the Tab key would skip widgets or be trapped."""
+    """A widget that hands the focus on to its `first_stop`.
+
+    With a focus proxy, the Tab key would skip widgets or be trapped.
+    """
 
     first_stop: QWidget | None = None
 

@@ -49,6 +49,8 @@ class _Header(QHeaderView):
 
 
 class Table(QTableView):
+    """The view of a `KeyedModel`. With `many`, several rows can be selected."""
+
     chosen = Signal(int)  # the user made this row the current one
     picked = Signal()  # the selection may have changed, also to nothing
     opened = Signal(int)  # by Enter or a double click
@@ -92,15 +94,17 @@ class Table(QTableView):
         self._header.sectionClicked.connect(self._ask_to_sort)
 
     def set_columns(self, columns: Sequence[Column]) -> None:
+        """Changes the model's columns, and sizes them."""
         self.rows.set_columns(columns)
         self._size_columns()
 
     def allow_drags(self) -> None:
+        """Lets the user start a drag, which emits `drag_asked`."""
         self.rows.item_flags |= Qt.ItemFlag.ItemIsDragEnabled
         self.setDragEnabled(True)
 
     def selectedIndexes(self) -> list[QModelIndex]:
-        """Qt asks for them all before a drag, which would take seconds for a million."""
+        """Gives only the current cell. Qt asks before a drag, and a million would take seconds."""
         current = self.currentIndex()
         return [current] if self.selectionModel().isSelected(current) else []
 
@@ -108,29 +112,33 @@ class Table(QTableView):
         self.drag_asked.emit()
 
     def show_order(self, section: int | None, descending: bool = False) -> None:
+        """Marks the heading of the sorted column, or none."""
         self._header.order = (section, descending)
         self._header.viewport().update()
 
     def selected_ranges(self) -> list[range]:
-        """`selectedRows` would visit each row, which takes many seconds for a million."""
+        """The selected rows as ranges. Qt's `selectedRows` takes many seconds for a million."""
         selection = self.selectionModel().selection()
         blocks = map(selection.at, range(selection.count()))
         return [range(block.top(), block.bottom() + 1) for block in blocks]
 
     def selected_rows(self) -> list[int]:
+        """The selected rows, in order."""
         return sorted({row for rows in self.selected_ranges() for row in rows})
 
     def selected_keys(self) -> Keys:
+        """The keys of the selected rows."""
         parts = [self.rows.keys[rows.start : rows.stop] for rows in self.selected_ranges()]
         return np.concatenate([NO_KEYS, *parts])
 
     def choose(self, row: int, section: int = 0) -> None:
+        """Selects only this row, and scrolls to it."""
         index = self.rows.index(row, section)
         self.selectionModel().setCurrentIndex(index, _SELECT.ClearAndSelect | _SELECT.Rows)
         self.scrollTo(index)
 
     def keyboardSearch(self, search: str) -> None:
-        """The stock search would read every row."""
+        """Does nothing, since the stock search would read every row."""
 
     def sizeHintForColumn(self, column: int) -> int:
         first = max(0, self.rowAt(0))
@@ -160,6 +168,7 @@ class Table(QTableView):
             super().keyPressEvent(event)
 
     def copy_current(self) -> None:
+        """Copies the current cell's text to the clipboard."""
         QGuiApplication.clipboard().setText(self.currentIndex().data() or "")
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -192,12 +201,13 @@ class Table(QTableView):
                         self.paint_cell(painter, rect, row, section, cells[section])
 
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
+        """Paints one cell. Subclasses override it to colour or draw cells."""
         self.paint_text(painter, rect, section, text)
 
     def paint_text(
         self, painter: QPainter, rect: QRect, section: int, text: str, color: str | None = None
     ) -> None:
-        """`color` is a field of the theme's colours."""
+        """Paints a cell's text, cut to fit. `color` is a field of the theme's colours."""
         if text:
             column = self.rows.columns[section]
             painter.setPen(getattr(THEME.colors, color or ("muted" if column.muted else "text")))

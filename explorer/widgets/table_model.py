@@ -22,6 +22,8 @@ _TEXT_ROLES = (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
 
 
 class Column(NamedTuple):
+    """A column's title, width and style."""
+
     title: str
     width: int  # in digits; 0 takes what is left
     numeric: bool = False
@@ -29,7 +31,7 @@ class Column(NamedTuple):
 
 
 class KeyedModel(QAbstractTableModel):
-    """Subclasses give `cells`, and call `set_keys` for every change."""
+    """A model with a key for each row. Subclasses give `cells`, and call `set_keys` to change."""
 
     about_to_shift = Signal()
     shifted = Signal()
@@ -43,11 +45,14 @@ class KeyedModel(QAbstractTableModel):
         self._sorter: NDArray[np.intp] | None = None
 
     def cells(self, row: int) -> Sequence[str] | None:
-        """None while the row is still being read. Never waits."""
+        """The texts of a row, or None while it is still being read. It never waits."""
         raise NotImplementedError
 
     def set_keys(self, keys: Keys, ascending: bool = True) -> None:
-        """Rows come and go at the end, whatever changed; the view follows its own by their keys."""
+        """Replaces the rows with those of these keys.
+
+        Rows come and go at the end, whatever changed; the view follows its own by their keys.
+        """
         self.about_to_shift.emit()
         if len(keys) < self._count:
             self.beginRemoveRows(ROOT, len(keys), self._count - 1)
@@ -64,6 +69,7 @@ class KeyedModel(QAbstractTableModel):
         self.repaint()
 
     def set_columns(self, columns: Sequence[Column]) -> None:
+        """Replaces the columns. The view keeps its place."""
         self.about_to_shift.emit()
         self.beginResetModel()
         self.columns = columns
@@ -71,9 +77,10 @@ class KeyedModel(QAbstractTableModel):
         self.shifted.emit()
 
     def take_rows(self) -> None:
-        """Called at the moment when the new keys come into force."""
+        """Lets a subclass switch to its new data, just as the new keys come into force."""
 
     def repaint(self) -> None:
+        """Tells the view that any cell may have changed."""
         if self._count:
             self.dataChanged.emit(
                 self.index(0, 0), self.index(self._count - 1, len(self.columns) - 1)
@@ -89,6 +96,7 @@ class KeyedModel(QAbstractTableModel):
         return np.compress(self.keys[rows] == keys, rows)
 
     def row_of(self, key: int) -> int | None:
+        """The row of a key, or None if it has none."""
         rows = self.rows_of(np.array([key]))
         return int(rows[0]) if len(rows) else None
 
@@ -148,6 +156,7 @@ class ListModel(KeyedModel, Generic[T]):
         self._fresh_keys = count()
 
     def set_items(self, items: Sequence[T]) -> None:
+        """Replaces the items. Those that stay keep their keys, and so their selection."""
         self._coming = items
         known, identities = self._known, list(map(self._identify, items))
         self._known = {each: known.get(each) or next(self._fresh_keys) + 1 for each in identities}

@@ -12,6 +12,8 @@ import resources
 
 @dataclass(frozen=True)
 class Colors:
+    """The colours of one look. Other code names them by field, such as "muted"."""
+
     window: str
     surface: str
     stripe: str
@@ -94,6 +96,8 @@ DARK = Colors(
 
 
 class Theme(QObject):
+    """The look that is in force. It emits `changed` when the colours do."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -103,11 +107,12 @@ class Theme(QObject):
         self._installed = False
 
     def choose(self, choice: str) -> None:
-        """One of "system", "light" and "dark"."""
+        """Applies the user's choice: "system", "light" or "dark"."""
         self.choice = choice
         self.follow(QApplication.styleHints().colorScheme())
 
     def follow(self, system: Qt.ColorScheme) -> None:
+        """Styles the application for the user's choice, given the system's colour scheme."""
         by_system = DARK if system == Qt.ColorScheme.Dark else LIGHT
         colors = {"light": LIGHT, "dark": DARK}.get(self.choice, by_system)
         if not self._installed:
@@ -133,6 +138,7 @@ THEME = Theme()
 
 
 def fixed_font() -> QFont:
+    """The system's fixed-width font, at the application's size."""
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setPointSizeF(QApplication.font().pointSizeF())
     return font

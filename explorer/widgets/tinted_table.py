@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 
 class TintedTable(Table, Generic[T]):
-    """`tint` gives the colour of an item's cell in one column: a field of the theme's, or None."""
+    """A table of a `ListModel`, with one column in colour.
+
+    `tint` gives the colour of an item's cell in one column: a field of the theme's, or None.
+    """
 
     def __init__(
         self, model: ListModel[T], name: str, section: int, tint: Callable[[T], str | None]
@@ -24,6 +27,7 @@ class TintedTable(Table, Generic[T]):
         self._tint = tint
 
     def selected_item(self) -> T | None:
+        """The selected item, if any."""
         return next((self.list.items[row] for row in self.selected_rows()), None)
 
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
@@ -31,6 +35,7 @@ class TintedTable(Table, Generic[T]):
         self.paint_text(painter, rect, section, text, color)
 
     def present(self, items: Sequence[T], icon: str, title: str, hint: str) -> None:
+        """Shows the items, or if there are none, an icon with a title and a hint."""
         self.list.set_items(items)
         self.horizontalHeader().setVisible(bool(items))
         if items:

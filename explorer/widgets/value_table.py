@@ -18,12 +18,16 @@ _ROWS_AT_A_TIME = 10
 
 
 class Row(NamedTuple):
+    """The fields of one value."""
+
     name: Text
     kind: Choice
     value: Text
 
 
 class ValueTable(QWidget):
+    """A table of typed values to edit. `noun` is what messages call each, such as "property"."""
+
     def __init__(self, noun: str, named: bool = True) -> None:
         super().__init__()
         self._noun = noun
@@ -49,10 +53,12 @@ class ValueTable(QWidget):
         self.setLayout(column(self._table, row(self.add, None)))
 
     def add_row(self) -> None:
+        """Adds an empty row, and puts the cursor in it."""
         fields = self._append("", "string", "")
         (fields.name if self._named else fields.value).setFocus()
 
     def load(self, values: dict[str, Any] | list[Any]) -> None:
+        """Replaces the rows with these values."""
         for fields in self.rows[::-1]:
             self._remove(fields)
         named = values.items() if isinstance(values, dict) else (("", each) for each in values)
@@ -60,6 +66,7 @@ class ValueTable(QWidget):
         self._show_more()
 
     def as_dict(self, parse: Parser = parse_value) -> dict[str, Any]:
+        """The values by name. Raises `InvalidMessage` if a name is missing or given twice."""
         values: dict[str, Any] = {}
         for number, fields in enumerate(self.rows, 1):
             name = fields.name.text()
@@ -73,13 +80,14 @@ class ValueTable(QWidget):
         return values | dict(self._waiting)
 
     def as_list(self, parse: Parser = parse_value) -> list[Any]:
+        """The values in order."""
         return [
             self._value(fields, parse, f"{self._noun.title()} {number}")
             for number, fields in enumerate(self.rows, 1)
         ] + [value for _, value in self._waiting]
 
     def _show_more(self) -> None:
-        """A few at a time, since the widgets of a thousand rows take seconds to make."""
+        """Adds a few waiting rows, since the widgets of a thousand take seconds to make."""
         some, self._waiting = self._waiting[:_ROWS_AT_A_TIME], self._waiting[_ROWS_AT_A_TIME:]
         for name, value in some:
             if isinstance(value, Slot):

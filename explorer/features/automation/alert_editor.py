@@ -20,6 +20,8 @@ _MEASURES = {
 
 
 class AlertEditor(DefinitionEditor):
+    """Creates or changes an alert: a queue, a measure and its limit."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode, stored: Stored[Alert] | None) -> None:
         super().__init__(parent, open_node, "Alert", stored)
         alert = (stored.value if stored else None) or Alert(Measure.DEPTH, 1000)

@@ -20,7 +20,7 @@ _NOTICE_PIXELS = 480
 
 
 class Automation(QObject):
-    """The latest notice stays in the status bar, where it moves nothing else."""
+    """Shows the latest notice in the status bar, where it moves nothing, and on the desktop."""
 
     def __init__(self, workspace: Workspace, window: QMainWindow) -> None:
         super().__init__(window)

@@ -19,7 +19,10 @@ _LONGEST_TEXT = 300
 
 
 class Desktop(QObject):
-    """What comes during the pause after a notification is summed up in the next."""
+    """Sends notifications to the desktop.
+
+    What comes during the pause after a notification is summed up in the next.
+    """
 
     shown = Signal(str, str)
     clicked = Signal()
@@ -35,7 +38,7 @@ class Desktop(QObject):
             self.shown.connect(self._deliver)
 
     def notify(self, title: str, text: str, count: int) -> None:
-        """The latest of `count` pieces of news."""
+        """Notifies the user of the latest of `count` pieces of news, now or after the pause."""
         self._latest = title, text
         self._count += count
         if not self.pause.isActive():
@@ -64,7 +67,10 @@ class Desktop(QObject):
 
 
 def call_service(title: str, markup: str) -> None:
-    """Through GLib's client, since PySide6's QtDBus cannot send the unsigned number needed."""
+    """Asks the desktop's notification service to show a notification.
+
+    It uses GLib's client, since PySide6's QtDBus cannot send the unsigned number needed.
+    """
     if client := shutil.which("gdbus"):
         where = ["--session", "--dest", _SERVICE, "--object-path", f"/{_SERVICE.replace('.', '/')}"]
         texts = [json.dumps(each, ensure_ascii=False) for each in (title, markup)]

@@ -41,6 +41,8 @@ _PROGRAM_HINT = (
 
 
 class TriggerEditor(DefinitionEditor):
+    """Creates or changes a trigger: the queue that it watches, when it fires and what it does."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode, entry: Entry[Trigger] | None) -> None:
         super().__init__(parent, open_node, "Trigger", entry)
         given = entry.value if entry else None

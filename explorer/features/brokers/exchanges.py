@@ -25,6 +25,8 @@ _BAR = (14, 8, 12, 4)
 
 
 class ExchangePage(RoutingPage[Exchange]):
+    """The Exchanges tab, which creates, deletes, binds and unbinds exchanges."""
+
     WHEN_EMPTY = ("exchange", "No exchanges", "An exchange hands messages to the queues it binds.")
 
     def __init__(self, workspace: Workspace) -> None:

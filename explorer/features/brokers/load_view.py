@@ -21,6 +21,8 @@ _MARKED = (
 
 
 class LoadPanel(QWidget):
+    """Stands in place of a list that is not loaded, and offers to load it if that is safe."""
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
@@ -39,9 +41,11 @@ class LoadPanel(QWidget):
         self.setLayout(column(None, *parts, None, spacing=4, margins=(48, 4, 48, 12)))
 
     def text(self) -> str:
+        """What the panel says, or "" while it is hidden."""
         return f"{self.title.text()} {self.hint.text()}" * self.isVisible()
 
     def describe(self, load: Load) -> None:
+        """Shows the state of the selected queue's list."""
         open_node, info = self._workspace.open_node, self._workspace.info
         is_harmless = self._workspace.can(Capability.HARMLESS_LOOKS) or (info and info.is_stream)
         if load.unsafe:
@@ -68,6 +72,8 @@ class LoadPanel(QWidget):
 
 
 class SnapshotBar(QFrame):
+    """Says above a loaded list how complete and how old it is, and offers to refresh it."""
+
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self._commands = commands
@@ -83,9 +89,11 @@ class SnapshotBar(QFrame):
         self.setLayout(layout)
 
     def text(self) -> str:
+        """What the bar says, or "" while it is hidden."""
         return self._words.text() * self.isVisible()
 
     def describe(self, load: Load) -> None:
+        """Shows the state of the selected queue's list."""
         if not (snapshot := load.snapshot):
             return
         warnings = [

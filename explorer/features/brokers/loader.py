@@ -27,6 +27,7 @@ class _Check(NamedTuple):
 
 
 def load_selected(workspace: Workspace, limit: int | None) -> None:
+    """Starts a job that loads up to `limit` messages of the selected queue of a broker."""
     open_node, info, load = workspace.open_node, workspace.info, workspace.load
     if not (open_node and info and load) or load.running:
         return
@@ -68,7 +69,7 @@ def load_selected(workspace: Workspace, limit: int | None) -> None:
 
 
 def _seek_dead_letters(queue: Queue) -> Iterator[bool]:
-    """Whether each page has one, so that the search can be dropped in between."""
+    """Yields whether each page has a dead letter, so that the search can be dropped in between."""
     for keys in search(queue, Filter()):
         yield (has_one := any(queue.header_values(keys, "destination")))
         if has_one:

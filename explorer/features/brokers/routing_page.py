@@ -16,7 +16,10 @@ Change = Callable[[Routing], object]
 
 
 class RoutingPage(LiveList[T]):
+    """A live list of a broker's exchanges or virtual hosts, with prompts that change them."""
+
     def read(self, routing: Routing) -> list[T]:
+        """Reads the rows from the broker, on a worker."""
         raise NotImplementedError
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[T]]] | None:
@@ -31,10 +34,12 @@ class RoutingPage(LiveList[T]):
         self.describe()
 
     def changed(self, report: str) -> None:
+        """Reports a change in the status bar, and reads the rows again."""
         self.workspace.said.emit(report)
         self.refresh()
 
     def confirm(self, verb: str, question: str, detail: str, change: Change, report: str) -> None:
+        """Asks the user, and then makes the change and shows `report`."""
         if not (open_node := self.workspace.open_node):
             return
 
@@ -54,7 +59,10 @@ class RoutingPage(LiveList[T]):
         rows: list[tuple[str, QWidget | QLayout]],
         read: Callable[[], tuple[Change, str]],
     ) -> None:
-        """`read` gives the change that the fields ask for, and the words for its success."""
+        """Opens a form with these rows, and makes the change when it is submitted.
+
+        `read` gives the change that the fields ask for, and the words for its success.
+        """
         if open_node := self.workspace.open_node:
             _ChangeDialog(self, open_node, title, verb, rows, read).open()
 

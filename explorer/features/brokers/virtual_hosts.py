@@ -13,6 +13,8 @@ Host = tuple[str, str]  # its name and its URL
 
 
 class VirtualHostPage(RoutingPage[Host]):
+    """The Virtual Hosts tab, which creates, opens and deletes them."""
+
     WHEN_EMPTY = ("node", "No virtual hosts", "This user may see none.")
 
     def __init__(self, workspace: Workspace) -> None:

@@ -21,12 +21,14 @@ _TAKEN = "Someone else has taken that message."
 
 @on_queue
 def send(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Opens the dialog that sends a message to the queue."""
     from explorer.features.compose.send import SendDialog
 
     SendDialog(window, workspace, open_node, info.address).show()
 
 
 def reply(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that answers the shown message."""
     from explorer.features.compose.send import SendDialog
 
     if (shown := workspace.shown) and shown.message.reply_to:
@@ -35,6 +37,8 @@ def reply(window: QWidget, workspace: Workspace) -> None:
 
 @on_queue
 def peek(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Shows the next message that matches the filter, and leaves it in the queue."""
+
     def done(message: Message | None) -> None:
         if message is None:
             workspace.said.emit(f"“{info.address}” has no {_sought(wanted)} to peek at.")
@@ -56,6 +60,7 @@ def peek(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Queue
 def receive_next(
     window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
 ) -> None:
+    """Receives the next message that matches the filter, and shows it."""
     _receive(workspace, open_node, info, None)
 
 
@@ -63,12 +68,14 @@ def receive_next(
 def receive_shown(
     window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
 ) -> None:
+    """Receives the message that the inspector shows."""
     if workspace.shown:
         _receive(workspace, open_node, info, workspace.shown.message.key)
 
 
 @on_queue
 def reject(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Asks first, and then rejects the shown message, as a consumer would."""
     if not (shown := workspace.shown):
         return
     name = title(shown.message)

@@ -26,6 +26,8 @@ _KEPT = "Saved bytes"
 
 
 class TextEditor(QPlainTextEdit):
+    """A box for typing a body, which alters none of the characters that are typed."""
+
     def __init__(self, hint: str) -> None:
         super().__init__()
         self.setFont(fixed_font())
@@ -41,11 +43,14 @@ class TextEditor(QPlainTextEdit):
             super().keyPressEvent(event)
 
     def typed(self, line_end: str = "\n") -> str:
+        """The text, with each line ended by `line_end`."""
         # `toPlainText` would turn no-break spaces into spaces.
         return self.document().toRawText().replace("\u2029", line_end)
 
 
 class BodyEditor(QWidget):
+    """Edits a new body of any kind: text, a file, hex bytes, a map or a stream."""
+
     def __init__(self) -> None:
         super().__init__()
         self.text = TextEditor("Type the message")
@@ -82,6 +87,7 @@ class BodyEditor(QWidget):
         self.kind.currentTextChanged.connect(self._adapt)
 
     def load(self, body: Body, content_type: str | None) -> None:
+        """Shows a template's body in the editor for its kind."""
         self.content_type.setText(content_type or "")
         match body:
             case str():
@@ -103,7 +109,7 @@ class BodyEditor(QWidget):
         self.kind.setCurrentText(kind)
 
     def reader(self, parse: Parser) -> tuple[Callable[[], Body], str | None]:
-        """What gives the body on a worker, and the content type."""
+        """Returns a function that gives the body on a worker, and the content type."""
         kind, body = self.kind.currentText(), None
         content_type = self.content_type.value() if self.content_type.isEnabled() else None
         if kind in ("File", "Java object file"):

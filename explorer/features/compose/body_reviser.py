@@ -25,7 +25,7 @@ _MOST_EXPLAINED_SIGNS = 8
 
 
 class Original:
-    """A message, made ready for editing. On a worker."""
+    """A message, decoded and made ready for editing. Make it on a worker."""
 
     def __init__(self, message: Message, choice: Choice) -> None:
         self.message = message
@@ -41,6 +41,8 @@ class Original:
 
 
 class BodyReviser(QWidget):
+    """Edits the text of an existing body, or replaces the body with a file."""
+
     def __init__(self, workspace: Workspace, original: Original, failed: Failed) -> None:
         super().__init__()
         self._workspace = workspace
@@ -74,10 +76,11 @@ class BodyReviser(QWidget):
         self.source.setEnabled(bool(editable))
 
     def current_field(self) -> QWidget:
+        """The field that should have the focus: the text, or the file's name."""
         return self.text if self.source.value() else self.file
 
     def reader(self) -> Callable[[], bytes]:
-        """What gives the new body on a worker."""
+        """Returns a function that gives the new body on a worker."""
         body, editable, name = self._original.body, self._original.editable, self.file.text()
         if editable and self.source.value():
             typed = self.text.typed()
@@ -89,10 +92,12 @@ class BodyReviser(QWidget):
         return lambda: read_body(Path(name))
 
     def new_content_type(self) -> str | None:
+        """The content type as it was typed, or exactly the original's if that is unchanged."""
         own = self._original.message.content_type
         return own if self.content_type.text() == (own or "") else self.content_type.value()
 
     def point_at(self, character: str) -> None:
+        """Selects the first place where the text has this character."""
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
         self.text.find(character, QTextDocument.FindFlag.FindCaseSensitively)
         self.text.setFocus()

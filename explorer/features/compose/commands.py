@@ -59,7 +59,7 @@ def _consume(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Q
 
 
 def _shows_changeable(workspace: Workspace) -> object:
-    """What is shown may be of another node than the selected one."""
+    """Whether the shown message's node is writable. It may not be the selected node."""
     return workspace.shown and not workspace.shown.open_node.node.read_only
 
 

@@ -21,6 +21,8 @@ from explorer.widgets.value_table import Parser
 
 
 class DraftDialog(MessageDialog):
+    """The base of the dialogs that write a new message, with templates and their preview."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -41,12 +43,14 @@ class DraftDialog(MessageDialog):
         self.is_template.toggled.connect(self._offer_preview)
 
     def arrange(self, *below: Item, footer: tuple[Item, ...] = ()) -> None:
+        """Lays out the dialog, with a subclass's own items below the tabs and in the footer."""
         templating = row(self.is_template, None, self.templates)
         self.lay_out(self._top, self.tabs, templating, *below, footer=(*footer, self.anyway))
         self.prefer_size(660, 560)
         self.body.text.setFocus()
 
     def load(self, template: Template) -> None:
+        """Fills in all fields from a template."""
         headers = Message(**template.headers)
         self.body.load(template.body, headers.content_type)
         self.headers.load(headers)
@@ -55,11 +59,18 @@ class DraftDialog(MessageDialog):
         self.preview.refresh()
 
     def template(self) -> Callable[[], Template]:
-        """What gives it on a worker, since the body may be in a file."""
+        """Returns a function that gives the draft as a template.
+
+        Call it on a worker: it may read a file.
+        """
         return self._reader(typed_pattern)
 
     def composer(self) -> Callable[[], Maker]:
-        """What gives the maker on a worker, or raises if the body is not of its declared type."""
+        """Returns a function that gives the maker of messages on a worker.
+
+        That function raises `MalformedBody` if the body is not of its declared type, unless the
+        user has chosen to send it anyway.
+        """
         compose = self._unchecked_composer()
 
         def checked() -> Maker:

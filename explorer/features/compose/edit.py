@@ -23,6 +23,8 @@ _TAKEN = "Someone else has taken the original, so nothing was sent. Send sends t
 
 
 class EditDialog(MessageDialog):
+    """The Edit and Resend dialog. It has two pages: the fields, and then the review."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, shown: Shown, original: Original
     ) -> None:
@@ -59,7 +61,7 @@ class EditDialog(MessageDialog):
             self._send(self._reviewed)
 
     def reject(self) -> None:
-        """Not while it is being sent, since a failure would then be told to no one."""
+        """Closes the dialog, but not while it is sending: a failure would then go untold."""
         if self.back.isEnabled() or self._open_node.is_closing:
             self._comparing.cancel()
             super().reject()

@@ -41,6 +41,8 @@ class _Forecast(NamedTuple):
 
 
 class MendDialog(Dialog):
+    """Replaces text, or changes a property, in many messages, with a preview of the result."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, selection: Selection) -> None:
         open_node, info = selection.open_node, selection.info
         super().__init__(parent, f"Edit {counted(len(selection.keys), 'Message')}", "Mend")
@@ -185,7 +187,7 @@ def _forecasts(selection: Selection, change: Mend) -> Iterator[_Forecast | None]
 
 
 def _example(old: Message, new: Message, change: Mend) -> Work[list[Pair]]:
-    """Its name, and then the first lines that differ."""
+    """The preview of one change: the message's name, and the first lines that differ."""
     lines = [Pair(title(old), title(old))]
     for found in differences(old, new, change.choice):
         for pairs in (found[0].pairs, found[1]) if found else ():

@@ -16,7 +16,10 @@ from explorer.widgets.value_table import ValueTable
 
 
 class MessageDialog(Dialog):
-    """Subclasses put the body's tab first, and lay the parts out."""
+    """The base of the dialogs that write or edit a message.
+
+    Subclasses put the body's tab first, and lay the parts out.
+    """
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class MessageDialog(Dialog):
         open_node.closing.connect(self.close)
 
     def add_body(self, body: QWidget) -> None:
+        """Puts the body's editor on the first tab, and shows that."""
         self.tabs.insertTab(0, body, "Body")
         self.tabs.setCurrentIndex(0)
 
@@ -69,7 +73,7 @@ class MessageDialog(Dialog):
         return self._open_node in open_nodes and self.isVisible() and self.has_work()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape is easily pressed by a slip, so it asks before what was typed is thrown away."""
+        """Asks before Escape, which is easily pressed by a slip, throws away what was typed."""
         escapes = event.matches(QKeySequence.StandardKey.Cancel)
         is_idle = self.ok.isEnabled() or self.problem.text()
         if escapes and is_idle and self.has_work():

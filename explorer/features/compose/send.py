@@ -28,6 +28,11 @@ _STOP_CHECK_SECONDS = 0.2
 
 
 class SendDialog(DraftDialog):
+    """Sends a message or many copies of it, or sends a request and waits for the reply.
+
+    With a `request`, the message is a reply to that one.
+    """
+
     def __init__(
         self,
         parent: QWidget,
@@ -82,7 +87,7 @@ class SendDialog(DraftDialog):
         self.cancel.setText("Stop" if self._working else "Cancel")
 
     def reject(self) -> None:
-        """While copies are going out, stops them first, so that the count can be reported."""
+        """Closes the dialog, or only stops the copies that are going out, so as to report them."""
         self._stop.set()
         if not self._working or self._open_node.is_closing:
             super().reject()

@@ -17,7 +17,10 @@ from explorer.widgets.icons import icon
 
 
 class TemplateMenu(QPushButton):
-    """`draft` is called on the window's thread, and what it gives on a worker."""
+    """The Templates button and its menu.
+
+    `draft` is called on the window's thread, and what it gives on a worker.
+    """
 
     def __init__(
         self,

@@ -24,6 +24,8 @@ _MOST_SHOWN = 2000
 
 
 class TemplatePreview(QWidget):
+    """The Preview tab of a message that is being written as a template."""
+
     def __init__(self, workspace: Workspace, composer: Callable[[], Callable[[], Maker]]) -> None:
         super().__init__()
         self._composer = composer
@@ -42,6 +44,7 @@ class TemplatePreview(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
+        """Makes the examples anew, if they are in view."""
         if not self.isVisible():
             return
         try:

@@ -41,6 +41,8 @@ class _PaceFields:
 
 
 class GenerateDialog(DraftDialog):
+    """Starts a job that sends messages from a template at a set rate."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, address: str
     ) -> None:
@@ -81,6 +83,8 @@ class GenerateDialog(DraftDialog):
 
 
 class ConsumeDialog(Dialog):
+    """Starts a job that receives messages at a set rate, and fails a share of them."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
     ) -> None:

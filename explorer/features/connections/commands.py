@@ -29,6 +29,8 @@ _AFTER_ROLLBACK = {
 
 
 def new(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file's name, and creates a node there."""
+
     def create(path: Path) -> None:
         workspace.open_file(str(path), create=True)
 
@@ -37,20 +39,24 @@ def new(window: QWidget, workspace: Workspace) -> None:
 
 
 def open_file(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a node file, and opens it."""
     ask_for_file(window, "Open Node", lambda path: workspace.open_file(str(path)), NODE_FILES)
 
 
 def add_connection(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that adds a remote node or a broker."""
     from explorer.features.connections.dialog import ConnectionDialog
 
     ConnectionDialog(window, workspace).show()
 
 
 def open_own(window: QWidget, workspace: Workspace) -> None:
+    """Opens the user's own node."""
     workspace.open_file(str(own_node_path()))
 
 
 def open_samples(window: QWidget, workspace: Workspace) -> None:
+    """Opens a scratch node with sample queues, or goes to the one that is open."""
     from explorer.state.samples import FIRST_QUEUE, start_samples
 
     if open_node := next(
@@ -62,6 +68,7 @@ def open_samples(window: QWidget, workspace: Workspace) -> None:
 
 
 def close(window: QWidget, workspace: Workspace) -> None:
+    """Closes the selected node, after asking if that would lose something."""
     if (open_node := workspace.open_node) and (lost := losses(workspace, [open_node])):
         ask_to_close(window, lost, lambda: workspace.close(open_node))
     elif open_node:
@@ -69,11 +76,13 @@ def close(window: QWidget, workspace: Workspace) -> None:
 
 
 def toggle_read_only(window: QWidget, workspace: Workspace) -> None:
+    """Makes the selected node read-only, or writable again."""
     if open_node := workspace.open_node:
         workspace.set_read_only(open_node, not open_node.node.read_only)
 
 
 def ping(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that pings the selected node."""
     from explorer.features.connections.ping import PingDialog
 
     if workspace.open_node:
@@ -81,15 +90,18 @@ def ping(window: QWidget, workspace: Workspace) -> None:
 
 
 def begin(window: QWidget, workspace: Workspace) -> None:
+    """Begins the window's transaction on the selected node."""
     if open_node := workspace.open_node:
         open_node.set_transaction(open_node.node.actions.transaction())
 
 
 def commit(window: QWidget, workspace: Workspace) -> None:
+    """Commits the window's transaction on the selected node."""
     _end(workspace, lambda transaction: transaction.commit(), "Committed.", _AFTER_COMMIT)
 
 
 def roll_back(window: QWidget, workspace: Workspace) -> None:
+    """Rolls back the window's transaction on the selected node."""
     _end(workspace, lambda transaction: transaction.rollback(), "Rolled back.", _AFTER_ROLLBACK)
 
 

@@ -23,6 +23,8 @@ _PAUSE_MILLISECONDS = 100
 
 
 class PingDialog(Dialog):
+    """Pings a node several times, and shows the times in figures and in a chart."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode) -> None:
         super().__init__(parent, f"Ping {open_node.name}", "Ping Again")
         self._open_node = open_node

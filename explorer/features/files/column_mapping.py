@@ -21,6 +21,8 @@ _TITLES = {target: title for title, target in _ROLES.items()}
 
 
 class ColumnMapping(QWidget):
+    """Lists a CSV file's columns, and lets the user say what each becomes."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -48,6 +50,7 @@ class ColumnMapping(QWidget):
             edited.connect(self._take_choice)
 
     def show_columns(self, targets: dict[str, Target], examples: dict[str, str]) -> None:
+        """Shows what each column becomes and its first value. Both are by heading."""
         self._targets, self._examples = dict(targets), examples
         self.model.set_items([*targets])
         self.setVisible(bool(targets))

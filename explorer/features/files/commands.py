@@ -28,24 +28,29 @@ _BACKUPS = "QueueScope backups (*.mqbackup);;All files (*)"
 
 
 def export_queue(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file, and exports the selected queue's messages to it."""
     if (open_node := workspace.open_node) and (info := workspace.info):
         _export(window, workspace, "Export Messages", open_node, info, None)
 
 
 @on_selection
 def save_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Asks for a file, and exports the selected messages to it."""
     _export(window, workspace, "Save Selected", selection.open_node, selection.info, selection.keys)
 
 
 def import_file(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file of messages, and previews its import."""
     ask_for_file(window, "Import Messages", _previewing(window, workspace), _IMPORTS)
 
 
 def import_folder(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a folder of bodies, and previews its import."""
     ask_for_folder(window, "Import Folder", _previewing(window, workspace))
 
 
 def export_definitions(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file, and writes the selected node's definitions to it."""
     from engine.service.definition_files import document
 
     if not (open_node := workspace.open_node):
@@ -65,6 +70,7 @@ def export_definitions(window: QWidget, workspace: Workspace) -> None:
 
 
 def import_definitions(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file of definitions, and shows how it differs from the selected node."""
     from explorer.features.files.import_definitions import ImportDefinitionsDialog
 
     if open_node := workspace.open_node:
@@ -77,6 +83,7 @@ def import_definitions(window: QWidget, workspace: Workspace) -> None:
 
 
 def back_up(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a file, and backs the selected node up to it."""
     if not (open_node := workspace.open_node):
         return
 
@@ -116,6 +123,7 @@ def check(window: QWidget, workspace: Workspace) -> None:
 
 
 def restore(window: QWidget, workspace: Workspace) -> None:
+    """Asks for a backup, and opens the dialog that restores it."""
     from explorer.features.files.restore import RestoreDialog
 
     ask_for_file(
@@ -166,7 +174,7 @@ def _ask_where(
     name: str,
     write: Callable[[Path, bool], object],
 ) -> None:
-    """`write` is told whether it may replace a file."""
+    """Asks for a file to write. `write` is told whether it may replace one that is there."""
 
     def ask_if_taken(path: Path, is_taken: bool) -> None:
         if not is_taken:

@@ -21,6 +21,8 @@ _COLUMNS = (Column("What", 18, muted=True), Column("Name", 24), Column("Settings
 
 
 class ImportDefinitionsDialog(Dialog):
+    """Lists what importing a file of definitions would change, and then imports it."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, path: Path
     ) -> None:

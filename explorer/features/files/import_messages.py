@@ -33,6 +33,8 @@ _IN_STEPS = "The file is checked first. A broker that fails or fills up may stor
 
 
 class ImportDialog(Dialog):
+    """Previews the first messages of a file or folder, and then starts the import."""
+
     def __init__(
         self,
         parent: QWidget,

@@ -15,6 +15,8 @@ from explorer.widgets.table import Table
 
 
 class ColumnChooser(QObject):
+    """Adds, removes and sizes the list's columns, and remembers them for each queue."""
+
     def __init__(self, workspace: Workspace, table: Table, model: MessageModel) -> None:
         super().__init__(table)
         self._workspace = workspace
@@ -31,10 +33,11 @@ class ColumnChooser(QObject):
         workspace.preferences.zone_changed.connect(model.reword)
 
     def arrange(self) -> None:
-        """For the queue that is listed now."""
+        """Sets up the columns of the queue that is listed now."""
         self._follow(anew=True)
 
     def add(self, field: Field) -> None:
+        """Adds a column for the field if it has none, and scrolls to it."""
         fields = self._model.fields
         if field not in fields:
             at = len(fields) - (fields[-1] == NOTES)
@@ -46,6 +49,7 @@ class ColumnChooser(QObject):
             )
 
     def fill_menu(self, menu: QMenu) -> None:
+        """Fills the menu that chooses the columns and the order."""
         fields = self._model.fields
         for field in fields:
             self._offer(menu, field, partial(self._choose, tuple(f for f in fields if f != field)))

@@ -34,6 +34,8 @@ _MODES = {
 
 
 class FilterBar(QWidget):
+    """The filter's text box, menus and conditions. It emits `changed` when `filter` changes."""
+
     changed = Signal()
 
     def __init__(self, preferences: Preferences, margin: int = 12) -> None:
@@ -64,17 +66,18 @@ class FilterBar(QWidget):
         self._show_mode()
 
     def clear(self) -> None:
-        """Tells no one."""
+        """Empties the bar, without emitting `changed`."""
         self._fill_in(Query())
         self.problem.say("")
         self.filter, self._sound = Filter(), Query()
 
     def use(self, query: Query) -> None:
+        """Fills in a query, and applies it at once."""
         self._fill_in(query)
         self._apply()
 
     def narrow(self, field: Field, value: Value | None) -> None:
-        """None takes the field's condition away."""
+        """Adds the condition that a field has this value. None takes the condition away."""
         others = tuple(each for each in self.query.equal if each[0] != field)
         self._change(equal=(*others, (field, value)) if value else others)
 
@@ -127,7 +130,7 @@ class FilterBar(QWidget):
         self._show_chips()
 
     def _typed(self, text: str) -> None:
-        """A chosen mode lasts until the box is emptied."""
+        """Applies the text once typing pauses. A chosen mode lasts until the box is emptied."""
         mode = self.query.chosen_mode if text else None
         self.query = replace(self.query, text=text, chosen_mode=mode)
         self._show_mode()
@@ -148,7 +151,7 @@ class FilterBar(QWidget):
         return problem
 
     def _pause(self) -> None:
-        """Text that is being completed is not wrong yet."""
+        """Applies the text after a pause. Text that is being completed is not wrong yet."""
         if self._apply() and self.text.offers.isVisible():
             self.problem.say("")
             self._typing.start()

@@ -11,6 +11,8 @@ _LEAST_BEGUN = 2  # characters of a plain word, before names are offered
 
 
 class FilterBox(QLineEdit):
+    """A line for words or a selector, which offers names, values and keywords as one types."""
+
     entered = Signal()
     escaped = Signal()
 
@@ -36,9 +38,11 @@ class FilterBox(QLineEdit):
         self.addAction(icon("search", "faint"), QLineEdit.ActionPosition.LeadingPosition)
 
     def learn(self, vocabulary: Vocabulary) -> None:
+        """Adds names and values to those that it offers."""
         self.vocabulary.add(vocabulary)
 
     def point_at(self, position: int) -> None:
+        """Selects the character at this position, such as that of an error."""
         self.setSelection(_in_utf16(self.text()[:position]), 1)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -47,7 +51,7 @@ class FilterBox(QLineEdit):
             self.entered.emit()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        """Tab takes an offer."""
+        """Makes Tab take a completion, while any are offered."""
         if not (forward and self.offers.isVisible()):
             return super().focusNextPrevChild(forward)
         self._take_offer(first_will_do=True)
@@ -103,10 +107,10 @@ class FilterBox(QLineEdit):
 
 
 def _has_control(event: QKeyEvent) -> bool:
-    """AltGr counts as Control and Alt on Windows, and types a character."""
+    """Whether only Control is held. AltGr, which types, counts as Control and Alt on Windows."""
     return event.modifiers() == Qt.KeyboardModifier.ControlModifier
 
 
 def _in_utf16(text: str) -> int:
-    """The length by which Qt counts."""
+    """The text's length as Qt counts it."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -29,7 +29,10 @@ class _Section:
 
 
 class FoundModel(KeyedModel):
-    """Rows are only ever added at the end, so each one's number serves as its key."""
+    """The rows of a search of a whole node.
+
+    Rows are only ever added at the end, so each one's number serves as its key.
+    """
 
     def __init__(self, open_node: OpenNode) -> None:
         super().__init__([Column("Queue", 17), *map(column_of, DEAD_FIELDS)])
@@ -39,15 +42,18 @@ class FoundModel(KeyedModel):
 
     @property
     def found(self) -> int:
+        """How many messages have been found, including those not shown yet."""
         return sum(len(each.keys) for each in self._sections)
 
     def clear(self) -> None:
+        """Removes all rows."""
         self.set_keys(NO_KEYS)
         for section in self._sections:
             section.rows.deleteLater()
         self._sections = []
 
     def add(self, info: QueueInfo, choice: Choice, keys: "array[int]") -> None:
+        """Adds messages that were found in a queue. Their rows appear shortly."""
         if not self._sections or self._sections[-1].info is not info:
             rows = Rows(self._open_node, info, DEAD_FIELDS, choice, self)
             rows.read.connect(self.repaint)
@@ -59,17 +65,21 @@ class FoundModel(KeyedModel):
             self._soon.start()
 
     def show_all(self) -> None:
+        """Gives a row at once to all that has been found."""
         self.set_keys(np.arange(self.found, dtype=np.int64))
 
     def reword(self) -> None:
+        """Formats the cells anew, as after a change of time zone."""
         for section in self._sections:
             section.rows.forget_cells()
         self.repaint()
 
     def info(self, row: int) -> QueueInfo:
+        """The queue of a row's message."""
         return self._place(row)[0].info
 
     def message(self, row: int) -> Message | None:
+        """A row's message, or None until it has been read."""
         section, at = self._place(row)
         return section.rows.message(section.keys[at])
 

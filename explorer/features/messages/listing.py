@@ -104,7 +104,7 @@ class MessageList(QWidget):
             self.table.setFocus()
 
     def _follow_holder(self) -> None:
-        """An alias may be repointed, and a broker's queue is listed only once it is loaded."""
+        """Lists anew if another queue is due: an alias was repointed, or a broker's was loaded."""
         due, listed = self._to_list(), self.model.info
         if (due and due.guid) != (listed and listed.guid):
             self._list()

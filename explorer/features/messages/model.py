@@ -24,6 +24,8 @@ _ROWS_AROUND = 60  # read on each side of those in view, so that scrolling finds
 
 
 class MessageModel(KeyedModel):
+    """The rows of the message list. `RowOrder` keeps their keys, and `Rows` their cells."""
+
     rows_read = Signal()
     failed = Signal(object)
 
@@ -44,9 +46,11 @@ class MessageModel(KeyedModel):
 
     @property
     def loading(self) -> bool:
+        """Whether a search or a sort is under way."""
         return self.row_order.loading
 
     def show(self, open_node: OpenNode | None, info: QueueInfo | None, wanted: Filter) -> None:
+        """Lists the messages of a queue that match the filter, or none without a queue."""
         self.open_node, self.info, self.filter = open_node, info, wanted
         self._start_rows()
         self.row_order.start(
@@ -54,17 +58,19 @@ class MessageModel(KeyedModel):
         )
 
     def set_fields(self, fields: Sequence[Field], choice: Choice) -> None:
-        """The view must be given the matching columns."""
+        """Chooses the fields shown and how bodies are read. Give the view matching columns."""
         self.fields, self.choice = fields, choice
         self._start_rows()
         self.row_order.read_as(choice)
 
     def reword(self) -> None:
+        """Formats the cells anew, as after a change of time zone."""
         if self._rows:
             self._rows.forget_cells()
         self.repaint()
 
     def take(self, update: Update) -> None:
+        """Applies what an update says of the listed queue."""
         if self.info is None:
             return
         is_reloaded = (
@@ -87,7 +93,7 @@ class MessageModel(KeyedModel):
         return np.flatnonzero(self.keys == keys) if len(keys) == 1 else rows_among(self.keys, keys)
 
     def message(self, row: int) -> Message | None:
-        """None until it has been read, which this asks for."""
+        """A row's message, or None until it has been read, which this asks for."""
         self.cells(row)
         return self._rows.message(int(self.keys[row])) if self._rows else None
 

@@ -25,6 +25,8 @@ _SAMPLED_MESSAGES = 100  # of each
 
 
 class NodeSearch(Dialog):
+    """The Search Whole Node dialog. On a broker it searches only the loaded lists."""
+
     def __init__(
         self,
         parent: QWidget,

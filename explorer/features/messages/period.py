@@ -22,6 +22,7 @@ PRESETS = {
 
 
 def period_text(period: Period) -> str:
+    """A period in words, such as "Arrived in the last hour"."""
     if period.last in PRESETS:
         return f"Arrived in the last {PRESETS[period.last]}"
     since, until = _ends(period)
@@ -29,7 +30,7 @@ def period_text(period: Period) -> str:
 
 
 def _ends(period: Period) -> tuple[str, str]:
-    """The first and the last millisecond in it."""
+    """The first and the last millisecond in a period, as text."""
     return (
         "" if period.since is None else time_text(period.since),
         "" if period.until is None else time_text(period.until - 0.0005),
@@ -37,6 +38,8 @@ def _ends(period: Period) -> tuple[str, str]:
 
 
 class PeriodDialog(Dialog):
+    """Asks for the start and the end of a period, and passes it to `chosen`."""
+
     def __init__(self, parent: QWidget, period: Period, chosen: Callable[[Period], object]) -> None:
         super().__init__(parent, "Time of Arrival", "Filter")
         self._chosen = chosen

@@ -23,17 +23,23 @@ _SHOWING_MILLISECONDS = 200  # each repaint takes time from the search
 
 
 class RowSource(NamedTuple):
+    """What is listed: a queue, the filter, and how its bodies are read."""
+
     open_node: OpenNode
     info: QueueInfo
     filter: Filter
     choice: Choice
 
     def open(self) -> Queue:
+        """Opens the queue to read its list, on a worker."""
         return self.open_node.listed(self.info)
 
 
 class RowOrder(QObject):
-    """One task at a time works on the keys. Moves wait for it, and may overlap with its reads."""
+    """The keys of the message list, in the order of its rows.
+
+    One task at a time works on the keys. Moves wait for it, and may overlap with its reads.
+    """
 
     changed = Signal(object)  # a Carry
     progressed = Signal()
@@ -58,25 +64,31 @@ class RowOrder(QObject):
 
     @property
     def loading(self) -> bool:
+        """Whether a search or a sort is under way."""
         return self._pages is not None or self.sorted_share is not None
 
     @property
     def is_sorted(self) -> bool:
+        """Whether the keys are sorted by a field, rather than in queue order."""
         return self._order is not None
 
     @property
     def found(self) -> int:
+        """How many messages match so far, including those not shown yet."""
         return len(self.keys) if self._pages is None else sum(map(len, self._pages))
 
     def awaits(self, key: int) -> bool:
+        """Whether a message has become ready, but has not been given its row yet."""
         return self._moves.get(key, self._placing.get(key, False))
 
     def start(self, source: RowSource | None) -> None:
+        """Empties the list, and starts to fill it from another source."""
         self._source, self._order = source, None
         self.reload()
         self._show(NO_KEYS)
 
     def reload(self) -> None:
+        """Searches the source again. The present rows stay until there are better ones."""
         self._abandon()
         self._moves, self.incomplete = {}, False
         if source := self._source:
@@ -91,18 +103,23 @@ class RowOrder(QObject):
         self.progressed.emit()
 
     def read_as(self, choice: Choice) -> None:
+        """Changes how bodies are read, and searches again if that could change the rows."""
         if self._source and choice != self._source.choice:
             self._source = self._source._replace(choice=choice)
             if self._source.filter.reads_bodies or self.sort:
                 self.reload()
 
     def sort_by(self, sort: Sort | None) -> None:
+        """Sorts the keys, or with None puts them in queue order."""
         self.sort = sort
         if self._pages is None:
             self._arrange(self._found if self.loading else self.keys)
 
     def stop(self) -> None:
-        """A search keeps what it has found; a sort gives way to queue order."""
+        """Stops the search or the sort.
+
+        A search keeps what it has found; a sort gives way to queue order.
+        """
         if self._pages is not None:
             self.incomplete = True
             self._finish_search()
@@ -110,6 +127,7 @@ class RowOrder(QObject):
             self.sort_by(None)
 
     def move(self, moves: dict[int, bool]) -> None:
+        """Adds and removes rows. `moves` says for each key whether its message is ready now."""
         self._moves |= moves
         self._place_moves()
 
@@ -136,7 +154,7 @@ class RowOrder(QObject):
             self._showing.start()
 
     def _show_progress(self) -> None:
-        """A list that is being read anew stays as it is, until there is more to show."""
+        """Shows what has been found. A list that is read anew stays until there is more to show."""
         if self._pages and self.found > len(self.keys) and not self.is_sorted:
             self._pages = [np.concatenate(self._pages)]
             self._show(self._pages[0])

@@ -27,6 +27,8 @@ class _Row:
 
 
 class Rows(QObject):
+    """A cache of one queue's messages and their cells, by key."""
+
     read = Signal()
     failed = Signal(object)
 
@@ -52,14 +54,17 @@ class Rows(QObject):
 
     @property
     def is_reading(self) -> bool:
+        """Whether a `fetch` is under way."""
         return self._reader is not None
 
     def message(self, key: int) -> Message | None:
+        """The message with this key, or None if it is not in the cache."""
         if row := self._rows.get(key):
             self._rows.move_to_end(key)
         return row.message if row else None
 
     def cells(self, key: int) -> Sequence[str] | None:
+        """The texts of a message's row, or None if it is not in the cache."""
         row = self._rows.get(key)
         if row and row.cells is None:
             row.cells = cells(row.message, self._fields)
@@ -67,21 +72,25 @@ class Rows(QObject):
         return row.cells if row else None
 
     def lacks(self, key: int) -> bool:
+        """Whether the message, or the decoding of its body, has yet to be fetched."""
         row = self._rows.get(key)
         return key not in self._unreadable and not (row and (row.is_final or row.cells is None))
 
     def is_gone(self, key: int) -> bool:
+        """Whether the message was asked for, and could not be read."""
         return key in self._unreadable
 
     def forget_cells(self) -> None:
+        """Drops the formatted cells, and keeps the messages."""
         for row in self._rows.values():
             row.cells = None
 
     def remember(self, messages: Iterable[Message]) -> None:
+        """Caches messages that came another way, as with an update."""
         self._keep(map(_Row, messages))
 
     def fetch(self, keys: list[int]) -> None:
-        """The keys whose messages are here already get their decoded cells."""
+        """Reads these messages on a worker, or decodes those that are cached. Then emits `read`."""
         known = [self._rows[key].message for key in keys if key in self._rows]
         unknown = [key for key in keys if key not in self._rows]
         open_node, info, fields, choice = self._open_node, self._info, self._fields, self._choice

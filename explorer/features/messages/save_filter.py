@@ -11,6 +11,8 @@ _LONGEST_NAME = 60
 
 
 class SaveFilterDialog(Dialog):
+    """Asks for a name, and saves the filter under it."""
+
     def __init__(self, parent: QWidget, preferences: Preferences, query: Query) -> None:
         super().__init__(parent, "Save Filter", "Save")
         self._preferences = preferences

@@ -11,6 +11,8 @@ _INCOMPLETE = "The search stopped before the end, so this list is incomplete."
 
 
 class SearchStatus(QWidget):
+    """The count beside the filter box, with a button to stop or to search again."""
+
     stop_asked = Signal()
     again_asked = Signal()
     busy_changed = Signal(bool)
@@ -26,12 +28,15 @@ class SearchStatus(QWidget):
         self.hide_all()
 
     def show_found(self, count: int, searching: bool, incomplete: bool) -> None:
+        """Shows how many messages a search has found."""
         self._show(f"{count:,} {'so far…' if searching else 'found'}", searching, incomplete)
 
     def show_sorting(self, share: float) -> None:
+        """Shows how far a sort has come, from 0 to 1."""
         self._show(f"Sorting… {share:.0%}", True, bool(self.note.text()))
 
     def hide_all(self) -> None:
+        """Hides the count, the button and the note."""
         self._show("", False, False)
 
     def _show(self, text: str, busy: bool, incomplete: bool) -> None:

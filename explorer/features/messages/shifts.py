@@ -13,15 +13,17 @@ Carry = Callable[[Marks], Marks]  # from a mark for each old row, to one for eac
 
 
 def unmoved(marks: Marks) -> Marks:
+    """The carry for rows that stay where they are."""
     return marks
 
 
 def along(shift: Shift) -> Carry:
+    """The carry for rows that move by a shift. New rows get no mark."""
     return lambda marks: shift.apply(marks, False)
 
 
 def by_key(old: Keys, new: Keys) -> Carry:
-    """`new` is in queue order. It costs in proportion to the marks."""
+    """The carry to the same keys in `new`, which is in queue order. Each mark costs time."""
 
     def carry(marks: Marks) -> Marks:
         carried = np.zeros(len(new), np.bool_)
@@ -33,7 +35,7 @@ def by_key(old: Keys, new: Keys) -> Carry:
 
 
 def reshuffled(old: Keys, found: Keys, sources: Rows | slice) -> Carry:
-    """To `found[sources]`, where `found` is in queue order. Making it is work for a worker."""
+    """The carry to `found[sources]`, where `found` is in queue order. Make it on a worker."""
     sorter = np.argsort(old, kind="stable")
     rows, is_there = _locate(old[sorter], found)
     came_from = np.append(sorter, -1)[np.where(is_there, rows, -1)][sources]
@@ -41,7 +43,10 @@ def reshuffled(old: Keys, found: Keys, sources: Rows | slice) -> Carry:
 
 
 def in_queue_order(keys: Keys, gone: Sequence[int], ready: Sequence[int]) -> tuple[Keys, Shift]:
-    """Keys that are already gone, or already here, do no harm."""
+    """Removes and adds keys, and returns the new keys and how the rows shifted.
+
+    Keys that are already gone, or already here, do no harm.
+    """
     rows, is_there = _locate(keys, np.sort(np.array(gone, np.int64)))
     gone_rows, coming = rows[is_there], np.sort(np.array(ready, np.int64))
     places, is_there = _locate(keys, coming)

@@ -13,6 +13,8 @@ from explorer.widgets.table import Table
 
 
 class Sorter(QObject):
+    """Sorts the list by a column when its heading is clicked, or from a menu."""
+
     def __init__(self, table: Table, model: MessageModel) -> None:
         super().__init__(table)
         self._table = table
@@ -22,6 +24,7 @@ class Sorter(QObject):
         self._row_order.progressed.connect(self._mark_heading)
 
     def fill_menu(self, menu: QMenu) -> None:
+        """Fills the Sort By menu."""
         sort = self._row_order.sort
         add_choice(menu, "&Queue Order", sort is None, partial(self._row_order.sort_by, None))
         menu.addSeparator()
@@ -38,7 +41,7 @@ class Sorter(QObject):
         add_choice(menu, "&Descending", bool(sort and sort.descending), turn).setEnabled(bool(sort))
 
     def follow_columns(self) -> None:
-        """An order that no heading explains would only puzzle."""
+        """Returns to queue order if the sorted column has been removed."""
         if self._row_order.sort and self._row_order.sort.field not in self._model.fields:
             self._row_order.sort_by(None)
         self._mark_heading()

@@ -34,6 +34,8 @@ class _Selection(QItemSelectionModel):
 
 
 class MessageTable(Table):
+    """The table of messages, whose selection follows them through sorts and arrivals."""
+
     def __init__(self, model: MessageModel) -> None:
         super().__init__(model, "Messages", many=True)
         self._model = model
@@ -45,6 +47,7 @@ class MessageTable(Table):
         model.row_order.rearranged.connect(self._show_start)
 
     def selected_count(self) -> int:
+        """How many rows are selected, in view or not."""
         untold = self._selection.untold
         told = sum(map(len, self.selected_ranges()))
         return told if untold is None else int(np.count_nonzero(self._selected_marks()))
@@ -55,6 +58,7 @@ class MessageTable(Table):
         return self.rows.keys[self._selected_marks()]
 
     def is_selected(self, row: int) -> bool:
+        """Whether a row is selected, in view or not."""
         return bool(self._selected_marks()[row])
 
     def clearSelection(self) -> None:
@@ -118,7 +122,7 @@ class MessageTable(Table):
         self.picked.emit()
 
     def _keep_visible_rows(self) -> None:
-        """Where all in view have gone, keys say nothing of the place in a sorted list."""
+        """Keeps the view's place, unless the list is sorted and all rows in view have gone."""
         stays = (self.rows.row_of(key) is not None for key in self._visible)
         if not self._model.row_order.is_sorted or any(stays):
             super()._keep_visible_rows()

@@ -30,11 +30,15 @@ _LOOKED_AT = 1000  # characters before the cursor
 
 
 class Offer(NamedTuple):
+    """The completions for one place in a selector."""
+
     begun: str  # what a choice replaces
     choices: list[str]
 
 
 class Vocabulary:
+    """The names and values of some messages' headers and properties, to complete from."""
+
     def __init__(self, messages: Iterable[Message] = ()) -> None:
         self._values: dict[str, Counter[str]] = defaultdict(Counter)  # as literals, by name
         for message in messages:
@@ -43,16 +47,18 @@ class Vocabulary:
                 self._note(name, value)
 
     def clear(self) -> None:
+        """Forgets all names and values."""
         self._values.clear()
 
     def add(self, other: "Vocabulary") -> None:
+        """Takes in another's names, keeping the commonest values of each."""
         for name, values in other._values.items():
             self._values[name] = Counter(
                 dict((self._values[name] | values).most_common(_MOST_VALUES))
             )
 
     def offer(self, before: str, with_keywords: bool) -> Offer:
-        """For a cursor that stands behind the text `before`."""
+        """The completions for a cursor that stands behind the text `before`."""
         is_in_text, before = before.count("'") % 2, before[-_LOOKED_AT:]
         choices: Iterable[str]
         if value := _BEGUN_VALUE.search(before):
@@ -84,7 +90,7 @@ class Vocabulary:
 
 
 def sample(queue: Queue, keys: Sequence[int] = (), count: int = _SAMPLED_MESSAGES) -> Vocabulary:
-    """From the head of the queue, and from evenly among the keys."""
+    """Learns a vocabulary from the head of a queue, and from evenly among these keys."""
     spread = keys[:: len(keys) // count + 1]
     return Vocabulary([*queue.browse(limit=count, max_body=0), *queue.fetch(spread, max_body=0)])
 

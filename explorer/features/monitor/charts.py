@@ -33,6 +33,8 @@ def import_plot() -> type[Plot]:
 
 
 class Charts(QFrame):
+    """The Activity pane: a chart of the depth, and one of the messages in and out."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -74,7 +76,7 @@ class Charts(QFrame):
         self._clock.stop()
 
     def _load_plots(self) -> None:
-        """Only once a node is on screen, and on a worker, since the import takes a while."""
+        """Has the charts imported once a node is on screen, on a worker since that is slow."""
         if self.isVisible() and not self._requested:
             self._requested = True
             self._loading.start()
@@ -124,7 +126,7 @@ def _latest(line: NDArray[np.float64]) -> str:
 
 
 def _likeness(line: NDArray[np.float64]) -> bytes:
-    """A level line that only grows longer is worth drawing now and then."""
+    """What must change before a line is drawn again. A level one changes only now and then."""
     known = line[~np.isnan(line)]
     is_level = (known == known[:1]).all()
     return np.nan_to_num(line[::_LEVEL_SECONDS] if is_level else line, nan=-1).tobytes()

@@ -24,11 +24,14 @@ from explorer.widgets.table_model import Column, KeyedModel
 
 
 class Arrival(NamedTuple):
+    """One row of the feed: a message that arrived on an open node."""
+
     key: int  # falls with time, so that the newest sorts first
     open_node: OpenNode
     event: Arrived
 
     def mentions(self, words: list[str]) -> bool:
+        """Whether its queue, label or body has each of these casefolded words."""
         message = self.event.message
         text = f"{self.open_node.name}\\{self.event.queue}\n{message.label}\n".casefold()
         try:
@@ -39,6 +42,8 @@ class Arrival(NamedTuple):
 
 
 class FeedModel(KeyedModel):
+    """The rows of the feed, newest first."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__((Column("Time", 8, muted=True), Column("Queue", 11), Column("Message", 0)))
         self._workspace = workspace
@@ -46,6 +51,7 @@ class FeedModel(KeyedModel):
         self._coming: list[Arrival] = []
 
     def add(self, oldest_first: Sequence[Arrival], afresh: bool = False) -> None:
+        """Puts arrivals at the top, or with `afresh` in place of all rows."""
         fresh = oldest_first[::-1]
         kept = 0 if afresh else RECENT_ARRIVALS - len(fresh)
         self._coming = [*fresh, *self.arrivals[:kept]]
@@ -68,6 +74,8 @@ class FeedModel(KeyedModel):
 
 
 class Feed(QWidget):
+    """The Arrivals pane, which can be filtered, paused and cleared."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

@@ -13,6 +13,8 @@ _STEPS = 1000
 
 
 class JobRow(QFrame):
+    """A running job's title, progress and Cancel button."""
+
     def __init__(self, job: Job) -> None:
         super().__init__()
         self._job = job
@@ -44,6 +46,8 @@ class JobRow(QFrame):
 
 
 class JobStrip(QWidget):
+    """The running jobs, and a note on the last one that fell short."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

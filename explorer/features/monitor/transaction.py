@@ -19,6 +19,8 @@ PENDING_NOTES = {
 
 
 class TransactionPanel(LiveList[Held]):
+    """The Transaction pane: what is pending, and buttons to commit or roll back."""
+
     WHEN_EMPTY = (
         "begin",
         "Nothing yet",

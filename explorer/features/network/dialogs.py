@@ -36,6 +36,8 @@ class _NetworkDialog(Dialog):
 
 
 class InviteDialog(_NetworkDialog):
+    """Makes an invitation, with which another node can link to this one."""
+
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
         super().__init__(
             parent, watch, f"Invite a Node to {watch.open_node.name}", "Make Invitation"
@@ -71,6 +73,8 @@ class InviteDialog(_NetworkDialog):
 
 
 class JoinDialog(_NetworkDialog):
+    """Links this node to another, from that one's invitation."""
+
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
         super().__init__(parent, watch, f"Link {watch.open_node.name} to Another Node", "Link")
         self.word = _WordBox("Paste the other node's invitation")
@@ -81,6 +85,8 @@ class JoinDialog(_NetworkDialog):
 
 
 class ChannelDialog(_NetworkDialog):
+    """Changes a link's cost and address, and where the other node may send."""
+
     def __init__(self, parent: QWidget, watch: NetworkWatch, link: model.Link) -> None:
         super().__init__(parent, watch, f"Channel to {link.name}", "Save")
         self._name = link.name
@@ -111,6 +117,8 @@ class ChannelDialog(_NetworkDialog):
 
 
 class ReportsDialog(_NetworkDialog):
+    """Chooses the queue that gets reports on traced messages."""
+
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
         super().__init__(parent, watch, f"Report Queue of {watch.open_node.name}", "Save")
         now, choices = watch.open_node.settings.report_queue, watch.open_node.destinations()

@@ -15,6 +15,8 @@ _COLUMNS = (Column("Address", 30), Column("Kind", 18), Column("Label", 24), Colu
 
 
 class Directory(QWidget):
+    """The Directory tab of the Network page."""
+
     def __init__(self, send_to: Callable[[str], object]) -> None:
         super().__init__()
         self._all: tuple[Listed, ...] = ()
@@ -30,6 +32,7 @@ class Directory(QWidget):
         self.setLayout(column(top, self.table, spacing=0))
 
     def present(self, listed: tuple[Listed, ...], writable: bool) -> None:
+        """Lists these queues and topics. Unless `writable`, nothing can be sent to them."""
         if (listed, writable) != (self._all, self._writable) or not listed:
             self._all, self._writable = listed, writable
             self._fill()

@@ -4,7 +4,10 @@ from engine.service.channels.survey import Survey
 
 
 def columns(survey: Survey) -> list[list[str]]:
-    """Nodes follow the order of those that lead to them, so that few links cross."""
+    """The nodes' names in columns, by the number of links from this node.
+
+    Nodes follow the order of those that lead to them, so that few links cross.
+    """
     neighbours: dict[str, list[str]] = {}
     for one, other in (span.ends for span in survey.spans):
         neighbours.setdefault(one, []).append(other)

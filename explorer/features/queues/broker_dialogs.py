@@ -25,6 +25,8 @@ _TYPES = {"Classic": "classic", "Quorum: replicated across the cluster": "quorum
 
 
 class NewBrokerQueueDialog(CreationDialog):
+    """Creates a queue on a broker, with a type and limits where the broker has them."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
         super().__init__(
             parent, workspace, open_node, f"New Queue on {open_node.name}", Choice(_TYPES)
@@ -55,6 +57,8 @@ class NewBrokerQueueDialog(CreationDialog):
 
 
 class TraitsDialog(Dialog):
+    """Shows what a broker says of a queue. None of it can be changed here."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode, info: QueueInfo) -> None:
         super().__init__(parent, f"Properties of {info.address}", None)
         columns = (Column("Name", 28, muted=True), Column("Value", 0))
@@ -68,12 +72,16 @@ class TraitsDialog(Dialog):
 
 
 def lasting_local_nodes(workspace: Workspace) -> list[OpenNode]:
+    """The open node files that are writable, and not thrown away on closing."""
     local = (each for each in workspace.open_nodes if each.can(Capability.HOSTING))
     return [each for each in local if not (each.scratch or each.node.read_only)]
 
 
 class MoveToLocalDialog(Dialog):
-    """It takes from the front and never looks, so it is safe on any queue."""
+    """Moves all messages of a broker's queue to a local node.
+
+    It takes from the front and never looks, so it is safe on any queue.
+    """
 
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo

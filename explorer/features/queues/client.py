@@ -31,6 +31,8 @@ _MODES = {
 
 
 class ClientEntry(NamedTuple):
+    """One row of the client's log: a call and its outcome."""
+
     at: float
     call: str
     outcome: str
@@ -38,6 +40,8 @@ class ClientEntry(NamedTuple):
 
 
 class ClientDialog(Dialog):
+    """The Open as a Client dialog: a button for each call, and a log of the outcomes."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
     ) -> None:

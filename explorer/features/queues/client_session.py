@@ -8,6 +8,8 @@ from engine.api.queue import Where
 
 
 class ClientSession:
+    """An open queue with a cursor and a consumer. What it receives can be undone."""
+
     def __init__(self, node: Node, address: str) -> None:
         self._node = node
         self._address = address
@@ -16,6 +18,7 @@ class ClientSession:
         self._notification: Notification | None = None
 
     def open(self, access: Access, exclusive: bool, mode: AckMode, selector: str | None) -> None:
+        """Opens the queue, the consumer and the cursor, or none of them."""
         with ExitStack() as resources:
             opened = self._node.open(self._address, access=access, exclusive=exclusive)
             self.queue = resources.enter_context(opened)
@@ -27,6 +30,7 @@ class ClientSession:
             self._resources = resources.pop_all()
 
     def close(self) -> None:
+        """Closes the queue, and stops any listener and notification."""
         if self._notification:
             self._notification.close()
         self._resources.close()
@@ -36,27 +40,33 @@ class ClientSession:
         return self._acknowledged(self.consumer.receive())
 
     def receive_current(self) -> Message | None:
+        """Takes the message at the cursor."""
         return self._acknowledged(
             self.cursor.receive_current(transaction=self.consumer.transaction)
         )
 
     def send_test(self) -> None:
+        """Sends a small test message."""
         self.queue.send("Hello", label="Test message")
 
     def peek_by(self, where: Where) -> Message | None:
+        """Looks at the message with this id or correlation id."""
         return self.queue.peek(**where)
 
     def receive_by(self, where: Where) -> Message | None:
+        """Takes the message with this id or correlation id."""
         return self._acknowledged(
             self.queue.receive(transaction=self.consumer.transaction, **where)
         )
 
     def notify(self, callback: Callable[[Message], object]) -> None:
+        """Asks to be called once when a message is ready, in place of any earlier request."""
         if self._notification:
             self._notification.close()
         self._notification = self.queue.notify(callback, self._selector)
 
     def listen(self, callback: Callable[[Message], object]) -> None:
+        """Receives messages as they come, and passes each to `callback` on another thread."""
         self.queue.receive_many(0)  # fails now, where it can be reported, if receiving is refused
         if self._mode is AckMode.CLIENT:
             self._listener = self.consumer.listen(callback)
@@ -71,10 +81,11 @@ class ClientSession:
 
     @property
     def listener_error(self) -> MessagingError | None:
-        """Does not wait."""
+        """The error that stopped the listener, if any. This does not wait."""
         return self._listener.error if self._listener else None
 
     def stop_listening(self) -> None:
+        """Stops the listener, if there is one."""
         if self._listener:
             self._listener.close()
 

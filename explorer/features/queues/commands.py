@@ -13,6 +13,7 @@ from explorer.state.workspace import Folder, Workspace
 
 
 def new_queue(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that creates a queue on the selected node."""
     from explorer.features.queues.broker_dialogs import NewBrokerQueueDialog
     from explorer.features.queues.new_queue import NewQueueDialog
 
@@ -25,6 +26,7 @@ def new_queue(window: QWidget, workspace: Workspace) -> None:
 
 
 def new_topic(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that creates a topic on the selected node."""
     from explorer.features.queues.new_queue import NewTopicDialog
 
     if workspace.open_node:
@@ -32,6 +34,7 @@ def new_topic(window: QWidget, workspace: Workspace) -> None:
 
 
 def find(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that finds queues on the selected node."""
     from explorer.features.queues.find import FindDialog
 
     if workspace.open_node:
@@ -40,6 +43,7 @@ def find(window: QWidget, workspace: Workspace) -> None:
 
 @on_queue
 def subscribe(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Opens the dialog that creates a subscription to the topic."""
     from explorer.features.queues.new_queue import SubscribeDialog
 
     SubscribeDialog(window, workspace, open_node, info).open()
@@ -47,6 +51,7 @@ def subscribe(window: QWidget, workspace: Workspace, open_node: OpenNode, info: 
 
 @on_queue
 def properties(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Opens the queue's settings, or what a broker says of it."""
     from explorer.features.queues.broker_dialogs import TraitsDialog
     from explorer.features.queues.properties import QueuePropertiesDialog
 
@@ -56,6 +61,7 @@ def properties(window: QWidget, workspace: Workspace, open_node: OpenNode, info:
 
 @on_queue
 def client(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Opens the dialog that uses the queue as a program does."""
     from explorer.features.queues.client import ClientDialog
 
     ClientDialog(window, workspace, open_node, info).show()
@@ -63,11 +69,13 @@ def client(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Que
 
 @on_queue
 def purge(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Asks first, and then removes all of the queue's messages."""
     bulk.purge(window, workspace, open_node, [info])
 
 
 @on_queue
 def delete(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Asks first, and then deletes the queue."""
     bulk.delete(window, workspace, open_node, [info])
 
 
@@ -75,6 +83,7 @@ def delete(window: QWidget, workspace: Workspace, open_node: OpenNode, info: Que
 def pause_sending(
     window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
 ) -> None:
+    """Pauses or resumes sending to the queue."""
     bulk.configure(workspace, open_node, [info], send_paused=not info.settings.send_paused)
 
 
@@ -82,11 +91,13 @@ def pause_sending(
 def pause_receiving(
     window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo
 ) -> None:
+    """Pauses or resumes receiving from the queue."""
     bulk.configure(workspace, open_node, [info], receive_paused=not info.settings.receive_paused)
 
 
 @on_queue
 def copy_path(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
+    """Copies the queue's path to the clipboard."""
     QGuiApplication.clipboard().setText(info.path)
     workspace.said.emit(f"Copied {info.path}")
 

@@ -44,6 +44,8 @@ _COLUMNS = (
 
 
 class FindDialog(Dialog):
+    """The Find Queues dialog, which can also pause, purge and delete what it finds."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
         super().__init__(parent, f"Find Queues on {open_node.name}", "Find")
         self._workspace = workspace

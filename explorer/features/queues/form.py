@@ -37,6 +37,8 @@ _PAGES = {
 
 
 class QueueForm(QTabWidget):
+    """Tabs with a field for each setting of a queue. `offer` chooses which are shown."""
+
     def __init__(self, settings: QueueSettings, addresses: Collection[str]) -> None:
         super().__init__()
         s, endless = settings, "No limit"
@@ -95,4 +97,5 @@ class QueueForm(QTabWidget):
         self.setTabVisible(self.indexOf(self._pages[title]), True)
 
     def values(self) -> dict[str, Any]:
+        """The offered settings by name. Raises `InvalidSetting` for a number that is not one."""
         return {name: self.fields[name].value() for name in self._offered}

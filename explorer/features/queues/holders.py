@@ -30,14 +30,18 @@ _ACCESS_NAMES = {
 
 
 def held_identity(held: Held) -> object:
+    """What tells a held message from others, from one reading of the list to the next."""
     return held.queue, held.state, held.message.id, held.message.key
 
 
 def age(since: float) -> str:
+    """The time since that moment, in words."""
     return duration_text(max(0, round(time.time() - since)))
 
 
 class HeldList(LiveList[Held]):
+    """The Held tab: a queue's locked, staged and delayed messages. It can release a holder."""
+
     WHEN_EMPTY = (
         "private",
         "Nothing is held",
@@ -109,6 +113,8 @@ class HeldList(LiveList[Held]):
 
 
 class OpenerList(LiveList[Opener]):
+    """The Open By tab: who has the queue open, and what for."""
+
     WHEN_EMPTY = (
         "client",
         "Nobody has this queue open",

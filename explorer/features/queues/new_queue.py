@@ -17,7 +17,7 @@ _TEMPORARY = "Temporary: it ends when this window closes the node"
 
 
 class CreationDialog(Dialog):
-    """A name, a choice of kind, and whatever else a subclass adds."""
+    """The base of these dialogs: a name, a choice of kind, and what a subclass adds."""
 
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, title: str, kind: Choice
@@ -35,6 +35,7 @@ class CreationDialog(Dialog):
         raise NotImplementedError
 
     def adapt(self) -> None:
+        """Offers the fields that suit the chosen kind."""
         named = self.kind.value() != "temporary"
         self.name.setEnabled(named)
         self.name.setPlaceholderText("" if named else "The node makes one up")
@@ -63,6 +64,8 @@ class CreationDialog(Dialog):
 
 
 class NewQueueDialog(CreationDialog):
+    """Creates a public, private or temporary queue, or an alias."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, private: bool
     ) -> None:
@@ -94,6 +97,8 @@ class NewQueueDialog(CreationDialog):
 
 
 class NewTopicDialog(CreationDialog):
+    """Creates a lasting or a temporary topic."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
         kind = Choice({"Lasting": "lasting", _TEMPORARY: "temporary"})
         super().__init__(parent, workspace, open_node, f"New Topic on {open_node.name}", kind)
@@ -109,6 +114,8 @@ class NewTopicDialog(CreationDialog):
 
 
 class SubscribeDialog(CreationDialog):
+    """Creates a durable or a transient subscription to a topic."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, open_node: OpenNode, topic: QueueInfo
     ) -> None:

@@ -23,6 +23,7 @@ _IDLE, _STILL = Vitals(), Pace()
 
 
 def members(place: Place) -> list[QueueInfo]:
+    """The queues that the overview lists for a node, a folder or a topic."""
     infos = place.open_node.infos.values()
     if place.address:
         topic = place.open_node.holder_of_messages(place.open_node.infos[place.address])
@@ -33,7 +34,10 @@ def members(place: Place) -> list[QueueInfo]:
 
 
 class Overview(QWidget):
-    """Counts follow each update. Rates, ages and the order follow each second, while in view."""
+    """The Queues tab.
+
+    Counts follow each update. Rates, ages and the order follow each second, while in view.
+    """
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()

@@ -13,6 +13,8 @@ from explorer.widgets.fields import Fixed
 
 
 class QueuePropertiesDialog(Dialog):
+    """Shows a queue's identity, and saves the settings and rights that were edited."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode, info: QueueInfo) -> None:
         changeable = Role.of(info.address, info.kind, info.settings, info.temporary).settings
         is_fixed = info.kind.is_part and info.parent

@@ -22,6 +22,8 @@ _ROOMY_DIGITS = 135  # a table this wide has room for all of the columns
 
 
 class QueueRow(NamedTuple):
+    """All that one row of the overview is made from."""
+
     info: QueueInfo
     holder: QueueInfo  # an alias's target, or else the same
     vitals: Vitals
@@ -30,16 +32,20 @@ class QueueRow(NamedTuple):
 
     @property
     def stores(self) -> bool:
+        """Whether it keeps messages, which a topic does not."""
         return self.holder.kind is not QueueKind.TOPIC
 
 
 class Measure(NamedTuple):
+    """A column of the overview, with how to word its cells and how to sort by it."""
+
     column: Column
     text: Callable[[QueueRow], str]
     order: Callable[[QueueRow], Any] | None  # None is by name
 
 
 def traits(info: QueueInfo) -> list[str]:
+    """A queue's notable settings, each in a few words."""
     settings = info.settings
     marks = {
         "temporary": info.temporary,
@@ -57,7 +63,7 @@ def traits(info: QueueInfo) -> list[str]:
 
 
 def use_of(info: QueueInfo) -> list[str]:
-    """Of a broker's queue. What the broker did not tell is left out."""
+    """A broker's queue's consumers and messages in flight, in words, as far as it told them."""
     words = [] if "consumers" in info.unknown else [counted(info.consumers, "consumer")]
     return [*words, f"{info.locked:,} in flight"] if info.locked else words
 
@@ -74,7 +80,7 @@ def _number(
     show: Callable[[Any], str],
     needs: str = "",
 ) -> Measure:
-    """`needs` names the count that it rests on, which a broker may not tell."""
+    """A column of numbers. `needs` names the count that it rests on, which may be unknown."""
 
     def text(row: QueueRow) -> str:
         if needs in row.holder.unknown:
@@ -133,6 +139,8 @@ _EXTRAS = (
 
 
 class QueueTable(Table):
+    """The overview's table. Its items are addresses, which `row_of` turns into rows."""
+
     def __init__(self, workspace: Workspace, row_of: Callable[[str], QueueRow | None]) -> None:
         model = ListModel[str]([NAME.column], self._cells, str)
         self.measures = [NAME]
@@ -144,6 +152,7 @@ class QueueTable(Table):
         self.choose_columns()
 
     def choose_columns(self) -> None:
+        """Shows the columns that suit the selected node and fit the width."""
         open_node = self._workspace.open_node
         is_traced = open_node is None or open_node.can(Capability.TRACING)
         held = (_AGE, _CONSUMERS, _DEAD) if is_traced else (_CONSUMERS, _UNACKNOWLEDGED)
@@ -155,6 +164,7 @@ class QueueTable(Table):
         self.sort_by(*self.order)
 
     def sort_by(self, measure: Measure, descending: bool) -> None:
+        """Notes the order and marks its heading. The overview does the sorting."""
         self.order = (measure, descending) if measure in self.measures else (NAME, False)
         self.show_order(self.measures.index(self.order[0]), self.order[1])
 
@@ -187,7 +197,7 @@ class QueueTable(Table):
 
 
 def _paint_sparkline(painter: QPainter, rect: QRect, depths: Any) -> None:
-    """From the least depth to the greatest, so that a change shows however deep the queue is."""
+    """Paints the depths from least to greatest, so that a change shows in a deep queue too."""
     known = np.flatnonzero(~np.isnan(depths))
     painter.fillRect(rect.x(), rect.bottom(), rect.width(), 1, QColor(THEME.colors.border))
     if not len(known) or not (span := np.ptp(depths[known])):

@@ -23,6 +23,8 @@ Trusted = tuple[str, Certificate | None]
 
 
 class TrustedCertificates(QWidget):
+    """Lists the certificates that the selected node trusts, and adds and removes them."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -42,11 +44,13 @@ class TrustedCertificates(QWidget):
         self.table.picked.connect(self._enable)
 
     def present(self, found: dict[str, Certificate | None]) -> None:
+        """Lists these certificates, by fingerprint. None is one that cannot be read."""
         hint = "A queue that demands a signature takes only messages signed with one of these."
         self.table.present(list(found.items()), "check", "No trusted certificates", hint)
         self._enable()
 
     def allow_changes(self, allowed: bool) -> None:
+        """Enables or disables the buttons."""
         self._changeable = allowed
         self._enable()
 

@@ -26,6 +26,8 @@ _COLUMNS = (Column("User", 20), Column("State", 16), Column("Rights", 0))
 
 
 class SecurityPage(DefinitionPage[Stored[User]]):
+    """The Security tab. Only an administrator sees the users, and can change anything."""
+
     NOUN = "user"
 
     def __init__(self, workspace: Workspace) -> None:

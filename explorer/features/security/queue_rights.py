@@ -15,6 +15,8 @@ from explorer.widgets.basics import ElidedLabel, column, label
 
 
 class QueueRights(QWidget):
+    """The users' rights on the Security tab of a queue's properties."""
+
     def __init__(self, open_node: OpenNode, info: QueueInfo) -> None:
         super().__init__()
         self._node = node = open_node.node
@@ -34,7 +36,10 @@ class QueueRights(QWidget):
             open_node.queries.run(lambda: Users(node, home()).all(), self._fill, self._excuse, self)
 
     def saving(self) -> Callable[[], None]:
-        """Only what was edited, so that someone else's change in the meantime stands."""
+        """Reads the boxes, and returns the work of storing the rights.
+
+        Only what was edited, so that someone else's change in the meantime stands.
+        """
         node, pattern = self._node, self._pattern
         values = {name: rights.value() for name, rights in self.rows.items()}
         edited = {name: rights for name, rights in values.items() if rights != self._initial[name]}

@@ -18,7 +18,10 @@ _MEANINGS = {
 
 
 class RightsRow:
-    """`given` are the rights that it has anyway, which cannot be taken away here."""
+    """A check box for each right.
+
+    `given` are the rights that it has anyway, which cannot be taken away here.
+    """
 
     def __init__(self, granted: Collection[Right], given: Collection[Right] = ()) -> None:
         self._granted = granted
@@ -32,7 +35,7 @@ class RightsRow:
         self._include_peek(self.boxes[Right.RECEIVE].value())
 
     def value(self) -> set[Right]:
-        """A box that cannot be changed stands for what was granted before."""
+        """The rights that are granted. A box that cannot be changed keeps what it had before."""
         return {
             right
             for right, box in self.boxes.items()
@@ -50,6 +53,8 @@ class RightsRow:
 
 
 class RightsGrid(QScrollArea):
+    """A scrolling grid with a column for each right."""
+
     def __init__(self, heading: str) -> None:
         super().__init__()
         self._grid = QGridLayout()
@@ -66,6 +71,7 @@ class RightsGrid(QScrollArea):
         self.setMinimumHeight(120)
 
     def add(self, first: QWidget, rights: RightsRow) -> None:
+        """Adds a row of boxes, after a widget that says whose they are."""
         line = self._grid.rowCount()
         self._grid.addWidget(first, line, 0)
         for section, box in enumerate(rights.boxes.values(), 1):

@@ -21,6 +21,8 @@ _HINT = "A signature counts on a node that trusts its certificate: see the node'
 
 
 class SigningFields(QWidget):
+    """The Signature tab of the Send dialog."""
+
     def __init__(self) -> None:
         super().__init__()
         self.way = Choice(_WAYS)
@@ -37,7 +39,7 @@ class SigningFields(QWidget):
         self._adapt()
 
     def signer(self) -> Callable[[], Sign]:
-        """What gives it on a worker, since it reads files."""
+        """Returns a function that gives the signer. Call that on a worker: it reads files."""
         if self.way.value() is None:
             return lambda: lambda message: message
         if self.way.value() == "own":

@@ -22,6 +22,8 @@ _UNAPPROVED = "Saving also approves this user, with its present password unless 
 
 
 class UserEditor(DefinitionEditor):
+    """Creates or changes a user. Saving also approves the user."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode, stored: Stored[User] | None) -> None:
         super().__init__(parent, open_node, "User", stored)
         user = (stored and stored.value) or User()

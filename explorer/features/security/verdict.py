@@ -12,7 +12,7 @@ from explorer.widgets.basics import ElidedLabel, plain_tip
 
 
 class VerdictLine(ElidedLabel):
-    """Hidden for a message without a signature."""
+    """A line that says whether the shown message's signature holds. Hidden without one."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("muted")
@@ -22,6 +22,7 @@ class VerdictLine(ElidedLabel):
         workspace.updated.connect(self._follow)
 
     def restart(self) -> None:
+        """Checks the signature of the message that is shown now."""
         shown = self._workspace.shown
         self._say("Checking the signature…", "muted")
         self.setVisible(bool(shown and shown.message.signature))

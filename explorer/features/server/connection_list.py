@@ -19,6 +19,8 @@ Line = tuple[Connection, int]
 
 
 class ConnectionList(LiveList[Line]):
+    """The Connections tab of the Server page, with a row for each subscription."""
+
     WHEN_EMPTY = ("queue", "Nobody is connected", "Programs, windows and linked nodes show here.")
 
     def __init__(self, workspace: Workspace) -> None:

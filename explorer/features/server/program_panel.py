@@ -19,6 +19,8 @@ _ANY_LOGIN = "app"
 
 
 class ProgramPanel(QWidget):
+    """The Connect a Program tab: a snippet in the chosen language, ready to copy."""
+
     def __init__(self) -> None:
         super().__init__()
         self._target = _USUAL
@@ -44,6 +46,7 @@ class ProgramPanel(QWidget):
         self._write()
 
     def aim(self, target: Target, users: Mapping[str, User], queues: Iterable[str]) -> None:
+        """Writes the snippet for this server, suggesting one of its users and queues."""
         self._target, self._queues = target, list(queues)
         self._users = {name: user for name, user in users.items() if user.approved}
         self.login.setPlaceholderText(next(iter(self._users), _ANY_LOGIN))

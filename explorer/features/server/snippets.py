@@ -86,19 +86,22 @@ with connect($url) as node:
 
 @dataclass(frozen=True)
 class Target:
+    """Where a snippet connects to."""
+
     host: str
     port: int
     fingerprint: str  # empty for a connection without TLS
 
     @staticmethod
     def of(endpoint: Endpoint) -> "Target":
+        """How a program reaches this endpoint: without TLS only on this machine."""
         host = socket.gethostname() if endpoint.host in _EVERYWHERE else endpoint.host
         pinned = "" if is_loopback(endpoint.host) else endpoint.fingerprint
         return Target(host, endpoint.port, pinned)
 
 
 def snippets(target: Target, login: str, queue: str) -> dict[str, str]:
-    """By the title of each."""
+    """The code of each snippet, by its title."""
     location = Location(login, target.host, target.port, fingerprint=target.fingerprint)
     values = vars(target) | {
         "login": login,

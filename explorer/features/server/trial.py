@@ -10,7 +10,7 @@ _SCRATCH = "hello"
 
 
 def queue_to_try(user: User, queues: Collection[str]) -> str:
-    """One of its own if the rights allow that, since the snippet leaves its message behind."""
+    """The queue to suggest: a scratch one if allowed, as the snippet leaves its message behind."""
     own = [each.replace("*", _SCRATCH) for each in user.grants if not {*each} & {*'\\;"'}]
     known = set(map(fold, queues))
     fitting = (each for each in (_SCRATCH, *own, *queues) if not _lacking(user, each, known))
@@ -18,7 +18,7 @@ def queue_to_try(user: User, queues: Collection[str]) -> str:
 
 
 def lack_text(login: str, user: User, queue: str, queues: Collection[str]) -> str:
-    """Empty if the snippet will work."""
+    """Which rights a login lacks to run the snippet, in words, or "" if it will work."""
     rights = ", ".join(_lacking(user, queue, set(map(fold, queues))))
     return rights and f"To run this, “{login}” needs more rights on “{queue}”: {rights}."
 

@@ -17,6 +17,7 @@ from explorer.widgets.dialog import Confirmation
 
 @on_selection
 def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Asks first, and then puts the selected messages in the Trash."""
     open_node, info = selection.open_node, selection.info
 
     def confirmed() -> None:
@@ -33,20 +34,24 @@ def delete(window: QWidget, workspace: Workspace, selection: Selection) -> None:
 
 @on_selection
 def move_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Asks for a queue, and moves the selected messages there."""
     _ask_where(window, workspace, selection, moving=True)
 
 
 @on_selection
 def copy_to(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Asks for a queue, and copies the selected messages there."""
     _ask_where(window, workspace, selection, moving=False)
 
 
 @on_selection
 def replay_selected(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Replays the messages that are selected in the list."""
     replay(window, workspace, selection)
 
 
 def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Asks first, and then returns messages to the queues that they came from."""
     open_node, info = selection.open_node, selection.info
 
     def confirmed() -> None:
@@ -68,6 +73,7 @@ def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
 def carry(
     workspace: Workspace, selection: Selection, to_open_node: OpenNode, to: QueueInfo, moving: bool
 ) -> None:
+    """Starts a job that moves or copies messages to a queue on any open node."""
     open_node, info = selection.open_node, selection.info
     where = f"“{to.address if to_open_node is open_node else to.path}”"
 

@@ -25,6 +25,8 @@ _MOST_BYTES_IN_A_FILE = 128 * 2**20
 
 
 class ClipboardRef(msgspec.Struct):
+    """What the clipboard or a drag holds: the GUIDs of a node and a queue, and the keys."""
+
     node: str
     queue: str
     keys: bytes
@@ -33,15 +35,18 @@ class ClipboardRef(msgspec.Struct):
 
 @on_selection
 def cut(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Puts the selected messages on the clipboard, to be moved when they are pasted."""
     _offer(workspace, selection, is_cut=True)
 
 
 @on_selection
 def copy(window: QWidget, workspace: Workspace, selection: Selection) -> None:
+    """Puts the selected messages on the clipboard, to be copied when they are pasted."""
     _offer(workspace, selection, is_cut=False)
 
 
 def paste(window: QWidget, workspace: Workspace) -> None:
+    """Moves or copies the clipboard's messages to the selected queue, or sends its files."""
     open_node, info, clipboard = workspace.open_node, workspace.info, QGuiApplication.clipboard()
     data = clipboard.mimeData()
     if not (open_node and info):
@@ -57,6 +62,7 @@ def paste(window: QWidget, workspace: Workspace) -> None:
 
 
 def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
+    """A reference to the messages, for the clipboard or a drag."""
     names = str(selection.open_node.node.guid), str(selection.info.guid)
     parcel, data = (
         ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut),
@@ -67,7 +73,7 @@ def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
 
 
 def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | None:
-    """The messages, and whether they were cut; or None unless their node is open here."""
+    """The messages that `pack` named and whether they were cut; None if their node is not open."""
     try:
         parcel = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=ClipboardRef)
         keys = array("q", parcel.keys)
@@ -81,12 +87,14 @@ def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | No
 
 
 def files_in(data: QMimeData) -> list[Path]:
+    """The local files that the clipboard or a drag holds."""
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 
 def send_files(
     workspace: Workspace, open_node: OpenNode, info: QueueInfo, paths: list[Path]
 ) -> None:
+    """Starts a job that sends files to a queue."""
     from engine.operations.files.importing import import_files
 
     workspace.jobs.start(
@@ -97,7 +105,10 @@ def send_files(
 
 
 def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], object]) -> None:
-    """For the desktop, a modest selection also travels as a file that loses nothing."""
+    """Packs a selection and passes it to `ready`.
+
+    A modest one also gets a file, for the desktop.
+    """
     from engine.operations.files.exporting import export_messages
 
     open_node, keys = selection.open_node, selection.keys

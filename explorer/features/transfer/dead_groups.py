@@ -17,6 +17,8 @@ from explorer.widgets.table_model import Column, ListModel
 
 
 class DeadGroups(LiveList[Group]):
+    """The By Reason tab, which shows or replays a whole group of dead letters."""
+
     WHEN_EMPTY = (
         "deadletter",
         "No dead letters",

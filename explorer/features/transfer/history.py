@@ -13,6 +13,7 @@ from explorer.widgets.dialog import Confirmation
 
 
 def next_action(workspace: Workspace, undo: bool) -> Action | None:
+    """The user's action that Undo, or else Redo, would apply to. None while a job runs."""
     open_node = workspace.open_node
     if open_node is None or workspace.jobs.busy(open_node):
         return None
@@ -20,6 +21,7 @@ def next_action(workspace: Workspace, undo: bool) -> Action | None:
 
 
 def caption(workspace: Workspace, undo: bool) -> str:
+    """The menu's text for Undo or Redo, which names the action."""
     action = next_action(workspace, undo)
     what = f": {one_line(action.summary)}".replace("&", "&&") if action else ""
     return f"{'&Undo' if undo else '&Redo'}{what}…"
@@ -77,6 +79,7 @@ def restore_copies(
 def empty_trash(
     window: QWidget, workspace: Workspace, open_node: OpenNode, actions: list[Action]
 ) -> None:
+    """Asks first, and then deletes for good what the Trash keeps of these actions."""
     count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
 
     def confirmed() -> None:

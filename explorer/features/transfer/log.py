@@ -14,6 +14,8 @@ _MOST_SHOWN = 2000
 
 
 class LogPage(LiveList[Action]):
+    """The Log tab: a node's latest actions, and who did each."""
+
     WHEN_EMPTY = ("journal", "Nothing has been done yet", "Changes to queues are listed here.")
 
     def __init__(self, workspace: Workspace) -> None:

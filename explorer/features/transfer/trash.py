@@ -16,6 +16,8 @@ from explorer.widgets.table_model import Column, ListModel
 
 
 class TrashPage(LiveList[Action]):
+    """The Trash tab, which undoes, redoes and discards a node's actions."""
+
     WHEN_EMPTY = (
         "delete",
         "The Trash is empty",

@@ -12,6 +12,8 @@ from explorer.widgets.fields import BYTES, SECONDS, Amount
 
 
 class TrashSettingsDialog(Dialog):
+    """Sets how long, and how much, a node's Trash keeps."""
+
     def __init__(self, parent: QWidget, open_node: OpenNode) -> None:
         super().__init__(parent, f"Trash of {open_node.name}", "Save")
         self._open_node = open_node

@@ -36,11 +36,14 @@ _ELIDE = Qt.TextElideMode.ElideRight
 
 
 def short_name(info: QueueInfo) -> str:
+    """A queue's name in the tree, where the rows above it tell the rest."""
     is_elsewhere = info.kind is QueueKind.OUTGOING
     return _PART_NAMES.get(info.kind) or (info.address if is_elsewhere else info.name)
 
 
 class Item(QTreeWidgetItem):
+    """The row of an open node, a folder or a queue."""
+
     def __init__(self, place: Place, name: str, marks: Marks) -> None:
         super().__init__([name])
         self.place = place
@@ -50,15 +53,17 @@ class Item(QTreeWidgetItem):
 
     @property
     def info(self) -> QueueInfo | None:
+        """The row's queue as it is now, or None for a node or a folder."""
         return self.place.open_node.infos.get(self.place.address or "")
 
     @property
     def concerns(self) -> list[Concern]:
+        """What the row warns of, including what is hidden below it."""
         return self.marks.of(self.place, self.isExpanded())
 
 
 class AbsentItem(QTreeWidgetItem):
-    """A node that is not open."""
+    """The row of a node that is not open."""
 
     def __init__(self, offline_node: OfflineNode) -> None:
         super().__init__([offline_node.name])
@@ -67,11 +72,15 @@ class AbsentItem(QTreeWidgetItem):
 
     @property
     def concerns(self) -> list[Concern]:
+        """Why the node is not open."""
         return [reach_concern(self.offline_node.error)]
 
 
 class ItemPainter(QStyledItemDelegate):
-    """Reads the counts as it paints, so a change of count needs only a repaint."""
+    """Paints a row's icon, name, counts and warnings.
+
+    Reads the counts as it paints, so a change of count needs only a repaint.
+    """
 
     def __init__(self, tree: QTreeWidget) -> None:
         super().__init__(tree)
@@ -128,7 +137,7 @@ class ItemPainter(QStyledItemDelegate):
 
     @staticmethod
     def _badges(item: Item, info: QueueInfo | None) -> list[tuple[str, str]]:
-        """From right to left."""
+        """The texts and colours at the end of a row, from right to left."""
         colors, open_node = THEME.colors, item.place.open_node
         badges = []
         if info and info.kind is not QueueKind.TOPIC:

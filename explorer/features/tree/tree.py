@@ -25,6 +25,8 @@ from explorer.widgets.theme import THEME
 
 
 class QueueTree(QTreeWidget):
+    """The tree of nodes, folders and queues. Its current row is the workspace's place."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -48,6 +50,7 @@ class QueueTree(QTreeWidget):
         workspace.place_changed.connect(self._follow_place)
 
     def item_at(self, place: Place) -> Item | None:
+        """The row of a place, if it has one."""
         return self._items.get(place)
 
     def aim_at(self, item: QTreeWidgetItem | None) -> None:
@@ -56,6 +59,7 @@ class QueueTree(QTreeWidget):
         self.viewport().update()
 
     def set_filter(self, text: str) -> None:
+        """Shows only the queues whose name or label has this text."""
         self._filter = text.strip().casefold()
         nodes = [item for place, item in self._items.items() if not (place.folder or place.address)]
         with QSignalBlocker(self):
@@ -179,7 +183,7 @@ class QueueTree(QTreeWidget):
 
     @staticmethod
     def _is_worth_a_row(open_node: OpenNode, info: QueueInfo) -> bool:
-        """A queue's journal and dead letters appear once they are in use."""
+        """Whether a queue gets a row. A journal and dead letters do once they are in use."""
         return not (info.parent and info.kind.is_part and not info.depth)
 
     def _add_queue(self, open_node: OpenNode, info: QueueInfo) -> Item:
@@ -228,11 +232,13 @@ def _traffic(open_node: OpenNode, info: QueueInfo) -> str:
 
 
 def _is_unused(item: Item) -> bool:
-    """Most nodes send to no other, and are spared that folder."""
+    """Whether this is an empty Outgoing Queues folder, which is hidden."""
     return item.place.folder is Folder.OUTGOING and not item.childCount()
 
 
 class TreePane(QWidget):
+    """The Queues pane: the tree, with its filter above and any trouble below."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setMinimumWidth(190)

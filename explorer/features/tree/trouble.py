@@ -17,6 +17,8 @@ _ADVICE = {
 
 
 class TroubleStrip(QFrame):
+    """Says why the selected node is out of reach, and offers to log in or to remove it."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
