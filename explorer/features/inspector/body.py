@@ -27,6 +27,8 @@ _PATIENCE_MILLISECONDS = 60  # a body that comes sooner replaces the last one wi
 
 
 class BodyView(QWidget):
+    """Loads the shown message's body on a worker, and shows it under a bar of tools."""
+
     message_read = Signal(object)  # the shown message, with its body
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
@@ -85,6 +87,7 @@ class BodyView(QWidget):
         stage.searched.connect(self.find_bar.outcome.setText)
 
     def load(self, shown: Shown | None, choice: Choice | None = None) -> None:
+        """Starts reading a message's body, as `choice` says or else as is remembered for its queue."""
         self._loading.cancel()
         self._message, self._is_another = None, True
         self.stage.reading = NOTHING  # so that the last body is never copied as this one's
@@ -148,6 +151,7 @@ class BodyView(QWidget):
             self._read_fields(reading)
 
     def _describe(self, reading: Reading, view: View) -> None:
+        """Writes the line about format, encoding and size, or says why nothing is shown."""
         body, message = reading.body, self._message
         size = size_text(message.size) if message else ""
         if body.layers and body.inside.whole:
@@ -171,6 +175,7 @@ class BodyView(QWidget):
         self.empty.raise_()
 
     def _offer_parts(self, reading: Reading, view: View) -> None:
+        """Fills the drop-down of tables, or of the bytes as sent and unwrapped."""
         parts = []
         if view is View.TABLE:
             parts = [

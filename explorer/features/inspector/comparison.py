@@ -18,7 +18,7 @@ Differences = tuple[Difference, list[Pair]]  # of the bodies, and of the propert
 def differences(
     left: Message, right: Message, choice: Choice = AUTOMATIC
 ) -> Iterator[Differences | None]:
-    """On a worker."""
+    """Compares two messages, on a worker. It yields None while busy, and then the result."""
     bodies = [unwrap(each.body, each.body_type, choice) for each in (left, right)]
     ours, theirs = map(_lines, (left, right))
     names = sorted(ours | theirs, key=lambda name: name[0])
@@ -34,6 +34,8 @@ def _lines(message: Message) -> dict[tuple[bool, str], str]:
 
 
 class Comparison(QWidget):
+    """Shows how two messages differ, with a tab for the bodies and one for the properties."""
+
     def __init__(self) -> None:
         super().__init__()
         self.verdict = ElidedLabel("strong")
@@ -47,9 +49,11 @@ class Comparison(QWidget):
         self.setLayout(column(heading, self.tabs, spacing=0))
 
     def wait(self) -> None:
+        """Clears it, and says that a comparison is under way."""
         self.display(("", ""), (Difference([], "Comparing…"), []))
 
     def display(self, titles: tuple[str, str], found: Differences) -> None:
+        """Shows the result of `differences`, under the titles of the two messages."""
         self.verdict.setText(found[0].verdict)
         self.body.display(titles, found[0].pairs)
         self.properties.display(titles, found[1])

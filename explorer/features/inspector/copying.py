@@ -22,6 +22,8 @@ from explorer.widgets.icons import icon
 
 
 class Copier(QObject):
+    """Gives the views of a body their Copy commands and their context menus."""
+
     def __init__(self, stage: BodyViews, workspace: Workspace) -> None:
         super().__init__(stage)
         self._stage = stage
@@ -31,6 +33,7 @@ class Copier(QObject):
             attach_menu(view, self._fill_menu)
 
     def copy_body(self) -> None:
+        """Copies the whole body: as a picture, as hex digits or as text, according to the view."""
         stage = self._stage
         reading, pages = stage.reading, stage.hex.pages
         if stage.view is View.IMAGE:
@@ -41,6 +44,7 @@ class Copier(QObject):
             self._copy(lambda: _whole_text(reading), "body")
 
     def copy_selection(self) -> None:
+        """Copies the selected text or bytes, or the current field's value."""
         view = self._stage.currentWidget()
         if isinstance(view, TextView) and view.selection[0] != view.selection[1]:
             pages, (first, last) = view.pages, view.selection

@@ -12,6 +12,7 @@ Subject = Callable[[], tuple[Field, Value]]
 
 
 def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> None:
+    """Adds the commands that filter the list by a field, or show it as a column."""
     if workspace.place is None:  # so there is no list, as in the lab
         return
     menu.addSeparator()

@@ -8,6 +8,8 @@ from explorer.widgets.basics import label, row, search_box, tool_button
 
 
 class FindBar(QWidget):
+    """The strip in which one types what to find in a body. It is hidden until `start`."""
+
     asked = Signal(int)  # 1 for the next, -1 for the one before, 0 while typing
     closed = Signal()
 
@@ -30,6 +32,7 @@ class FindBar(QWidget):
         self.hide()
 
     def start(self) -> None:
+        """Shows the strip, ready for typing."""
         self.show()
         self.words.selectAll()
         self.words.setFocus()

@@ -23,6 +23,8 @@ _LACKS = "The broker gave it without {}, so it can only be moved within that bro
 
 
 class Inspector(QFrame):
+    """Shows the workspace's current message in tabs, or compares the two that are selected."""
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
@@ -56,6 +58,7 @@ class Inspector(QFrame):
         self._compare()
 
     def find_in_body(self) -> None:
+        """Brings the Body tab to the front, and opens its Find strip."""
         self.tabs.setCurrentWidget(self.body)
         self.body.find_bar.start()
 
@@ -90,7 +93,7 @@ class Inspector(QFrame):
         self._restore_body()
 
     def _restore_body(self) -> None:
-        """So that it can be saved even after it has left its queue."""
+        """Gives the shown message its body, so it can be saved even after it has left its queue."""
         shown = self._workspace.shown
         if shown and shown.message.headers_only and self._body is not None:
             whole = structs.replace(shown.message, body=self._body, headers_only=False)

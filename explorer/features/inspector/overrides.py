@@ -23,6 +23,8 @@ _ENCODINGS = {
 
 
 class OverrideMenu(QMenu):
+    """The Read As menu, which lists every format and the usual encodings."""
+
     chosen = Signal(object, bool)  # a Choice, and whether it is for the whole queue
 
     def __init__(self, parent: QWidget) -> None:

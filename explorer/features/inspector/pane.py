@@ -19,6 +19,8 @@ _WARMING_MILLISECONDS = 300  # the list comes first
 
 
 class InspectorPane(QFrame):
+    """Holds the inspector, which is imported and built only when it is first needed."""
+
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
@@ -35,6 +37,7 @@ class InspectorPane(QFrame):
         self._warming.start()
 
     def find_in_body(self) -> None:
+        """Opens the Find strip for the shown body."""
         cast("Inspector", self.lazy.page).find_in_body()
 
     def _arrange(self) -> None:
@@ -54,6 +57,6 @@ def _import_inspector() -> "type[Inspector]":
 
 
 def _warm() -> None:
-    """On a worker: what no selection should wait for."""
+    """Loads the inspector's code and tables on a worker, so that no selection waits for them."""
     _import_inspector()
     detect(b"pr\xeat")  # the first guess loads its tables

@@ -21,6 +21,8 @@ _LONGEST_SHOWN = 2000
 
 
 class PropertyRow(NamedTuple):
+    """One property or header, as the Properties tab lists it."""
+
     name: str
     value: str
     kind: str
@@ -28,10 +30,12 @@ class PropertyRow(NamedTuple):
 
     @property
     def is_header(self) -> bool:
+        """Whether it is a header, rather than one of the sender's own properties."""
         return self.field.origin is Origin.HEADER
 
 
 def entries(message: Message) -> list[PropertyRow]:
+    """The rows for a message: its own properties, and then those headers that have a value."""
     own = [
         PropertyRow(name, value_text(value), type_name(value), Field(Origin.PROPERTY, name))
         for name, value in message.properties.items()
@@ -48,6 +52,8 @@ def _cells(entry: PropertyRow) -> tuple[str, str, str]:
 
 
 class PropertyTable(Table):
+    """The Properties tab."""
+
     def __init__(self, workspace: Workspace) -> None:
         columns = (Column("Name", 22), Column("Type", 9, muted=True), Column("Value", 0))
         self.entries = ListModel[PropertyRow](columns, _cells, lambda entry: entry.field)
@@ -56,7 +62,7 @@ class PropertyTable(Table):
         attach_menu(self, self._fill_menu)
 
     def copy_current(self) -> None:
-        """The whole value, as it is."""
+        """Copies the current row's whole value, as it is."""
         if (row := self.currentIndex().row()) >= 0:
             QGuiApplication.clipboard().setText(self.entries.items[row].value)
 

@@ -25,6 +25,8 @@ _WIDE_HEX_COLUMNS = HexPages(b"").row_width
 
 
 class BodyViews(QStackedWidget):
+    """Stacks the text, tree, table, image and hex views of a body, and searches the front one."""
+
     searched = Signal(str)  # how the search stands
 
     def __init__(self, tasks: Tasks) -> None:
@@ -47,6 +49,10 @@ class BodyViews(QStackedWidget):
         self._preparing, self._drawing, self._finding = (Latest(tasks, self) for _ in range(3))
 
     def display(self, reading: Reading, view: View, is_another: bool = False) -> None:
+        """Brings a view of `reading` to the front.
+
+        Unless it `is_another` body, views keep their place.
+        """
         self.reading, self.view = reading, view
         self._finding.cancel()
         self.searched.emit("")
@@ -60,16 +66,21 @@ class BodyViews(QStackedWidget):
         self._fill()
 
     def focus_view(self) -> None:
+        """Gives the keyboard to the view in front."""
         self.currentWidget().setFocus()
 
     def reveal_invisible(self, revealing: bool) -> None:
+        """Turns the signs for invisible characters on or off, in every view."""
         self.text.reveal_invisible(revealing)
         for view in (self.tree, self.table):
             view.revealing = revealing
             view.viewport().update()
 
     def search(self, words: str, step: int) -> None:
-        """With a step of 0, what is found already counts again."""
+        """Selects the next match for a `step` of 1, or the one before for -1.
+
+        With 0, as while the user types, the current match counts again.
+        """
         view = self.currentWidget()
         self._finding.cancel()
         self.searched.emit("")
@@ -105,6 +116,7 @@ class BodyViews(QStackedWidget):
             self._put(view, NOTHING, False)
 
     def _fill(self) -> None:
+        """Fills the view in front, unless it already shows just this."""
         reading, view = self.reading, self.view
         made = reading.contents and (reading.contents.readable or not reading.body.format.is_text)
         shown = {

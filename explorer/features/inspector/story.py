@@ -1,4 +1,4 @@
-"""Where a message has been, and which other messages it belongs with."""
+"""The History and Related tabs: where a message has been, and which others it belongs with."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -16,6 +16,8 @@ _MOST_RELATED = 500
 
 
 class Timeline(LiveList[HistoryEntry]):
+    """The History tab, which lists what has happened to a traced message."""
+
     WHEN_EMPTY = (
         "temporary",
         "This message has no history",
@@ -49,6 +51,8 @@ class Timeline(LiveList[HistoryEntry]):
 
 
 class Related(LiveList[tuple[str, Message]]):
+    """The Related tab, which lists a message's request, replies, acknowledgements and copies."""
+
     WHEN_EMPTY = (
         "reply",
         "No related message is in a queue",

@@ -18,6 +18,8 @@ _LEAD = 10  # characters of a line's start, and ahead of a change that lies far 
 
 
 class DifferenceView(Table):
+    """A table of two columns, which shows pairs of lines and tints those that differ."""
+
     def __init__(self, name: str) -> None:
         super().__init__(ComputedModel((Column("", 0), Column("", 0)), self._cells), name)
         self.setFont(fixed_font())
@@ -26,6 +28,7 @@ class DifferenceView(Table):
         self.changed = NO_KEYS
 
     def display(self, titles: tuple[str, str], pairs: Sequence[Pair]) -> None:
+        """Shows these lines under two titles, scrolled to the first difference."""
         self.rows.set_keys(NO_KEYS)
         self.set_columns([Column(title, 0) for title in titles])
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -37,7 +40,7 @@ class DifferenceView(Table):
             self.verticalScrollBar().setValue(int(self.changed[0]) - 3)
 
     def go_to_change(self, backwards: bool) -> None:
-        """To the start of the next run of changed lines."""
+        """Moves to the start of the next run of changed lines, or of the one before."""
         starts = self.changed[np.diff(self.changed, prepend=-2) > 1]
         if len(starts):
             side = np.searchsorted(starts, self.currentIndex().row() + (not backwards))

@@ -18,34 +18,40 @@ _COLORS = {Shape.TEXT: "string", Shape.NUMBER: "number", Shape.WORD: "word"}
 
 
 def cell_text(text: str, revealing: bool) -> str:
+    """The start of a text as one safe line, for a cell."""
     shown = marked(text[:_LONGEST_SHOWN], revealing)
     return one_line(re.sub("\r?\n", "" if revealing else "↵", shown).replace("\t", " "))
 
 
 class FieldView(Table):
+    """The base of the views that show a body's fields in rows."""
+
     copy_asked = Signal()
 
     tree = Tree()
     revealing = False
 
     def current_field(self) -> int | None:
+        """The number of the field that the keyboard is on, or None."""
         raise NotImplementedError
 
     def fields_in_order(self) -> tuple[Sequence[int], int]:
-        """All that Find goes through, and the position of the current one, or -1."""
+        """The fields that Find goes through, and the position of the current one, or -1."""
         raise NotImplementedError
 
     def select(self, position: int) -> None:
-        """The field at that position of `fields_in_order`."""
+        """Selects the field at this position of `fields_in_order`."""
         raise NotImplementedError
 
     def copy_current(self) -> None:
         self.copy_asked.emit()
 
     def value_text(self, field: int) -> str:
+        """A field's value as its cell shows it."""
         return "" if field == TOP else cell_text(summary(self.tree, field), self.revealing)
 
     def value_color(self, field: int) -> str:
+        """The name of the theme's colour for a field's value."""
         return _COLORS.get(self.tree.shape(field), "muted")
 
 

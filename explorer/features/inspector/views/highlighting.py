@@ -33,6 +33,7 @@ _PATTERNS = {
 
 
 def spans(page: str, syntax: Syntax) -> list[Span]:
+    """The coloured stretches of a page, in order. The page may be cut anywhere."""
     if syntax not in _PATTERNS:
         return []
     found = _PATTERNS[syntax].finditer(page)

@@ -11,6 +11,8 @@ _SQUARE = 8
 
 
 class ImageView(QWidget):
+    """Shows a picture with a caption. It is scaled down to fit, but never up."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Image")
@@ -18,6 +20,7 @@ class ImageView(QWidget):
         self._caption = ""
 
     def display(self, image: QImage, caption: str) -> None:
+        """Shows this picture and caption."""
         self.image, self._caption = image, caption
         self.setAccessibleDescription(caption)
         self.update()

@@ -18,6 +18,8 @@ _WIDEST = 40
 
 
 class RecordView(FieldView):
+    """The table view of a body."""
+
     def __init__(self, tasks: Tasks) -> None:
         super().__init__(ComputedModel([Column("", 0)], self._cells), "Records")
         self._table: FieldTable | None = None
@@ -25,6 +27,7 @@ class RecordView(FieldView):
         self.sort_asked.connect(self._sort)
 
     def display(self, tree: Tree, table: FieldTable | None) -> None:
+        """Shows one of a tree's tables, or nothing for None."""
         self._sorting.cancel()
         self.rows.set_keys(NO_KEYS)
         self.tree, self._table = tree, table

@@ -1,4 +1,4 @@
-"""One page of text, broken into rows that fit the view."""
+"""One page of text, coloured and broken into rows that fit the view."""
 
 import re
 import unicodedata
@@ -21,6 +21,8 @@ _UNEVEN = re.compile("\r(?!\n)|[^ -~\r\n\xa1-\xac\xae-\u02ff\u0370-\u052f]")  # 
 
 
 class Style(NamedTuple):
+    """How a page is laid out: its colouring, its width, and whether invisible characters show."""
+
     syntax: Syntax
     columns: int
     revealing: bool
@@ -41,7 +43,7 @@ def _columns(character: str, revealing: bool) -> int:
 
 
 class Row:
-    """Laid out for painting. Offsets count the page's characters, whatever stands for them here."""
+    """One row, laid out for painting. Offsets count the page's characters, not their signs."""
 
     def __init__(self, sheet: "Sheet", number: int, font: QFont) -> None:
         self.start, self.end = sheet.starts[number], sheet.starts[number + 1]
@@ -69,10 +71,12 @@ class Row:
         self.layout.endLayout()
 
     def x(self, offset: int) -> float:
+        """How many pixels from the row's left the character at `offset` begins."""
         found: Any = self._line.cursorToX(self._position(offset))
         return float(found[0])
 
     def offset(self, x: float) -> int:
+        """The offset of the character boundary that is nearest to `x`."""
         return self.start + bisect_left(self._positions, self._line.xToCursor(x))
 
     def _position(self, offset: int) -> int:
@@ -87,6 +91,8 @@ class Row:
 
 
 class Sheet:
+    """A page's text, with the offset at which each of its rows starts."""
+
     def __init__(self, text: str, style: Style) -> None:
         self.text = text
         self.style = style
@@ -94,9 +100,11 @@ class Sheet:
         self.row_count = len(self.starts) - 1
 
     def row_at(self, offset: int) -> int:
+        """The number of the row that holds this offset."""
         return min(bisect_right(self.starts, offset), self.row_count) - 1
 
     def colors(self, start: int, end: int) -> list[Span]:
+        """The coloured stretches that overlap this range of offsets."""
         first = bisect_right(self._spans, start, key=lambda span: span[1])
         return self._spans[first : bisect_left(self._spans, end, key=lambda span: span[0])]
 
@@ -105,7 +113,7 @@ class Sheet:
         return spans(self.text, self.style.syntax)
 
     def _row_ends(self) -> Iterator[int]:
-        """A long line breaks after a space if there is one near the edge."""
+        """Where each row ends. A long line breaks after a space if there is one near the edge."""
         text, (_, most, revealing) = self.text, self.style
         edges: Sequence[int] = range(len(text) + 1)  # in columns
         if _UNEVEN.search(text):

@@ -33,6 +33,8 @@ Place = tuple[int, int]  # a page, and a row of it
 
 
 class TextView(QAbstractScrollArea):
+    """A read-only view of paged text, which serves as both the text view and the hex view."""
+
     copy_asked = Signal()
 
     def __init__(self, name: str) -> None:
@@ -54,37 +56,43 @@ class TextView(QAbstractScrollArea):
 
     @property
     def selection(self) -> Span:
+        """Where the selection starts and ends. Both are the same if there is none."""
         return min(self._anchor, self._head), max(self._anchor, self._head)
 
     @property
     def columns(self) -> int:
+        """How many characters fit in a row."""
         width = self.viewport().width() - 2 * _MARGIN
         return max(8, width * 100 // self.fontMetrics().horizontalAdvance("0" * 100) - 1)
 
     @property
     def top(self) -> Position:
+        """The position of the first character in view."""
         return Position(self._top[0], self._sheet(self._top[0]).starts[self._top[1]])
 
     def text(self) -> str:
-        """What is in view."""
+        """The text that is in view."""
         rows = ((self._sheet(page), row) for page, row in self._in_view())
         return "".join(each.text[each.starts[row] : each.starts[row + 1]] for each, row in rows)
 
     def display(self, pages: Pages, syntax: Syntax, top: Position = _START) -> None:
+        """Shows these pages, scrolled to `top`, with nothing selected."""
         self.pages, self._syntax = pages, syntax
         self._anchor = self._head = _START
         self._lay_out(top if top.page < pages.ready else _START)
 
     def reveal_invisible(self, revealing: bool) -> None:
+        """Turns the signs for invisible characters on or off."""
         self._revealing = revealing
         self._lay_out(self.top)
 
     def catch_up(self) -> None:
-        """More pages have become ready."""
+        """Makes the scroll that had to wait, now that more pages are ready."""
         if self._awaited:
             self._go(self._awaited)
 
     def select(self, found: Span) -> None:
+        """Selects a stretch of text, and scrolls to it if it is out of view."""
         self._anchor, self._head = found
         place = found[0].page, self._sheet(found[0].page).row_at(found[0].offset)
         if place not in self._in_view()[: self._height()]:
@@ -92,6 +100,7 @@ class TextView(QAbstractScrollArea):
         self.viewport().update()
 
     def select_all(self) -> None:
+        """Selects the whole text."""
         self._anchor, self._head = _START, Position(self.pages.count - 1, 2**31)
         self.viewport().update()
 
@@ -172,7 +181,7 @@ class TextView(QAbstractScrollArea):
         return Sheet(text, Style(syntax, self.columns, self._revealing))
 
     def _height(self) -> int:
-        """In whole rows."""
+        """How many whole rows fit in the view."""
         return max(1, (self.viewport().height() - _MARGIN) // self.fontMetrics().lineSpacing())
 
     def _rows_from(self, place: Place, step: int = 1) -> Iterator[Place]:
@@ -196,6 +205,7 @@ class TextView(QAbstractScrollArea):
         self._go(self._moved(self._top, rows))
 
     def _go(self, place: Place) -> None:
+        """Scrolls a row to the top. If its page is not ready, that waits for `catch_up`."""
         self._awaited = place if place[0] >= self.pages.ready else None
         if not self._awaited:
             page, last = place[0], self._height() - 1

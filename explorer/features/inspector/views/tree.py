@@ -17,6 +17,8 @@ _OPEN_AT_FIRST = 200  # rows
 
 
 class TreeView(FieldView):
+    """The tree view of a body, with each field's name, value and type."""
+
     def __init__(self) -> None:
         columns = (Column("Name", 30), Column("Value", 0), Column("Type", 16, muted=True))
         super().__init__(ComputedModel(columns, self._cells), "Fields")
@@ -24,7 +26,7 @@ class TreeView(FieldView):
         self.opened.connect(self._toggle)
 
     def display(self, tree: Tree) -> None:
-        """Opens as many levels as fit in a few screens."""
+        """Shows a tree, with as many levels open as fit in a few screens."""
         self.rows.set_keys(NO_KEYS)
         self.tree, self._parents = tree, np.frombuffer(tree.parents, np.intc)
         shown = level = self._children([TOP])
@@ -51,10 +53,12 @@ class TreeView(FieldView):
         self.choose(self.rows.row_of(position) or 0)
 
     def expand(self, field: int, wholly: bool = False) -> None:
+        """Opens a branch by one level, or with `wholly` all the way down."""
         below = np.arange(field + 1, self.tree.ends[field]) if wholly else self._children([field])
         self.rows.set_keys(_merged(self._without_below(field), below))
 
     def collapse(self, field: int) -> None:
+        """Closes a branch."""
         self.rows.set_keys(self._without_below(field))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
