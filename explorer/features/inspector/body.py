@@ -156,10 +156,12 @@ class BodyView(QWidget):
         size = size_text(message.size) if message else ""
         if body.layers and body.inside.whole:
             size += f" → {size_text(len(body.inside.data))}"
-        trail = " › ".join(body.trail) + " (chosen)" * (self.overrides.choice != AUTOMATIC)
+        trail = " › ".join(body.trail)
+        if self.overrides.choice != AUTOMATIC:
+            trail += " (chosen)"
         facts = "  ·  ".join(filter(None, (trail, body.encoding_title, size))) if message else ""
         self.trail.setText(facts)
-        declared = (message and message.content_type) or "none"
+        declared = message.content_type if message and message.content_type else "none"
         self.trail.setToolTip(plain_tip(f"{facts}\nContent type: {one_line(declared)[:300]}"))
         if message and message.is_body_withheld:
             self.trail.clear()

@@ -26,11 +26,11 @@ def differences(
 
 
 def _lines(message: Message) -> dict[tuple[bool, str], str]:
-    return {
-        (each.is_header, each.name): f"{each.name}: {each.value[:2000]}"
-        + f"  ({each.kind})" * (not each.is_header)
-        for each in entries(message)
-    }
+    lines = {}
+    for each in entries(message):
+        kind = "" if each.is_header else f"  ({each.kind})"
+        lines[each.is_header, each.name] = f"{each.name}: {each.value[:2000]}{kind}"
+    return lines
 
 
 class Comparison(QWidget):
@@ -64,4 +64,5 @@ class Comparison(QWidget):
             self.tabs.setTabText(number, f"{name} ({counted(count, unit)})" if count else name)
 
     def _step(self, backwards: bool) -> None:
-        (self.properties if self.tabs.currentIndex() else self.body).go_to_change(backwards)
+        view = self.properties if self.tabs.currentIndex() else self.body
+        view.go_to_change(backwards)

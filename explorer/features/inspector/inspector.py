@@ -70,7 +70,9 @@ class Inspector(QFrame):
     def _show(self) -> None:
         shown = self._workspace.shown
         self._arrange()
-        identity = shown and (shown.open_node, shown.address, shown.message.id, shown.message.key)
+        identity = None
+        if shown:
+            identity = (shown.open_node, shown.address, shown.message.id, shown.message.key)
         is_another, self._identity = identity != self._identity, identity
         if is_another:  # otherwise the body stays where the user scrolled it
             self._body = None
@@ -81,9 +83,12 @@ class Inspector(QFrame):
         if shown is None:
             return
         self.title.setText(title(shown.message))
-        reason, lacks = shown.message.reason, shown.message.lacks
-        notes = (shown.note, lacks and _LACKS.format(lacks), reason and f"Reason: {reason}")
-        self.note.say(" ".join(filter(None, notes)))
+        notes = [shown.note] if shown.note else []
+        if shown.message.lacks:
+            notes.append(_LACKS.format(shown.message.lacks))
+        if shown.message.reason:
+            notes.append(f"Reason: {shown.message.reason}")
+        self.note.say(" ".join(notes))
         offer_tab(self.tabs, self.history, shown.open_node.can(Capability.TRACING))
         self.properties.entries.set_items(entries(shown.message))
         self._restore_body()

@@ -58,7 +58,7 @@ class BodyViews(QStackedWidget):
         self.searched.emit("")
         if is_another:
             self._forget()
-            self.part = int(view is View.HEX and bool(reading.body.layers))
+            self.part = 1 if view is View.HEX and reading.body.layers else 0
         had_focus = self.currentWidget().hasFocus()
         self.setCurrentWidget(self.views[view])
         if had_focus:
@@ -86,11 +86,13 @@ class BodyViews(QStackedWidget):
         self.searched.emit("")
         if words and isinstance(view, TextView):
             first, last = view.selection
-            here = view.top if first == last else Position(first.page, first.offset + (step > 0))
+            here = view.top if first == last else first
+            if first != last and step > 0:
+                here = Position(first.page, first.offset + 1)
             self._find(partial(view.pages.find, words, here, step < 0), view.select)
         elif words and isinstance(view, FieldView):
             (fields, at), by_name = view.fields_in_order(), view is self.tree
-            start = at - (at >= 0 and not step)
+            start = at - 1 if at >= 0 and step == 0 else at
             work = partial(find_field, view.tree, fields, start, words, step < 0, by_name)
             self._find(work, view.select)
 
@@ -135,10 +137,8 @@ class BodyViews(QStackedWidget):
             self._put_text(reading.pages(self.indented), body.format.syntax, top)
         elif view is View.HEX:
             data = body.inside.data if self.part else body.sent
-            pages, old = (
-                HexPages(data, 16 if self.hex.columns >= _WIDE_HEX_COLUMNS else 8),
-                self.hex.pages,
-            )
+            pages = HexPages(data, 16 if self.hex.columns >= _WIDE_HEX_COLUMNS else 8)
+            old = self.hex.pages
             at = old.offset(self.hex.top) if keep_place and isinstance(old, HexPages) else 0
             self.hex.display(pages, Syntax.HEX, pages.span(at if at < len(data) else 0)[0])
         elif view is View.TREE:
@@ -154,7 +154,7 @@ class BodyViews(QStackedWidget):
         self.text.display(pages, syntax, top)
         self._preparing.cancel()
         if pages.ready < pages.count:
-            self._preparing.run(pages.prepare, bool, self.text.catch_up)
+            self._preparing.run(pages.prepare, lambda _: None, self.text.catch_up)
 
 
 def _picture(reading: Reading) -> tuple[QImage, str]:

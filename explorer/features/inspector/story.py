@@ -38,11 +38,9 @@ class Timeline(LiveList[HistoryEntry]):
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[HistoryEntry]]] | None:
         shown = self.workspace.shown
-        return (
-            (shown.open_node, lambda: shown.open_node.node.history(shown.message.id))
-            if shown
-            else None
-        )
+        if shown is None:
+            return None
+        return shown.open_node, lambda: shown.open_node.node.history(shown.message.id)
 
     def _cells(self, entry: HistoryEntry) -> tuple[str, ...]:
         after = duration_text(max(0.0, entry.at - self.model.items[0].at))
@@ -76,11 +74,9 @@ class Related(LiveList[tuple[str, Message]]):
         if shown is None:
             return None
         open_node = shown.open_node
-        among = (
-            None
-            if open_node.has_live_lists
-            else [name for name, each in open_node.loads.items() if each.queue]
-        )
+        among = None
+        if not open_node.has_live_lists:
+            among = [name for name, each in open_node.loads.items() if each.queue]
         return open_node, lambda: list(
             islice(open_node.node.related(shown.message, among), _MOST_RELATED)
         )

@@ -43,8 +43,12 @@ class DifferenceView(Table):
         """Moves to the start of the next run of changed lines, or of the one before."""
         starts = self.changed[np.diff(self.changed, prepend=-2) > 1]
         if len(starts):
-            side = np.searchsorted(starts, self.currentIndex().row() + (not backwards))
-            self.choose(int(starts[(side - backwards) % len(starts)]))
+            row = self.currentIndex().row()
+            if backwards:
+                number = np.searchsorted(starts, row) - 1
+            else:
+                number = np.searchsorted(starts, row + 1)
+            self.choose(int(starts[number % len(starts)]))
 
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
         pair, colors = self._pairs[row], THEME.colors

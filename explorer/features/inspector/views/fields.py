@@ -59,7 +59,9 @@ def find_field(
     tree: Tree, fields: Sequence[int], start: int, words: str, backwards: bool, by_name: bool
 ) -> Iterator[int | None]:
     """The position of the next field that holds the words. Gives None now and then while busy."""
-    holds, start = Phrase(words).is_in, max(start, 0) if backwards else start
+    holds = Phrase(words).is_in
+    if backwards:
+        start = max(start, 0)
     for turn in range(1, len(fields) + 1):
         position = (start + (-turn if backwards else turn)) % len(fields)
         field = fields[position]

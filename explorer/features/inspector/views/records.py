@@ -70,9 +70,9 @@ class RecordView(FieldView):
 
     def _position(self) -> int:
         index, width = self.currentIndex(), self._fields().shape[1]
-        return (
-            -1 if index.row() < 0 else index.row() * width + min(max(index.column(), 1), width) - 1
-        )
+        if index.row() < 0:
+            return -1
+        return index.row() * width + min(max(index.column(), 1), width) - 1
 
     def _column(self, title: str, fields: list[int]) -> Column:
         texts = [cell_text(title, False), *map(self.value_text, fields)]

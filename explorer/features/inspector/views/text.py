@@ -111,10 +111,8 @@ class TextView(QAbstractScrollArea):
             painter.setPen(QColor(THEME.colors.text))
             for number, (page, at) in enumerate(self._in_view()):
                 row, y = Row(self._sheet(page), at, self.font()), _MARGIN // 2 + number * height
-                start, end = (
-                    max(first, Position(page, row.start)),
-                    min(last, Position(page, row.end)),
-                )
+                start = max(first, Position(page, row.start))
+                end = min(last, Position(page, row.end))
                 if start < end:
                     left, right = sorted((row.x(start.offset), row.x(end.offset)))
                     wash = QRectF(_MARGIN + left, y, max(right - left, 4), height)
@@ -155,8 +153,12 @@ class TextView(QAbstractScrollArea):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
         if event.buttons() & Qt.MouseButton.LeftButton:
-            self._scroll((point.y() > self.viewport().height()) - (point.y() < 0))
+            if point.y() < 0:
+                self._scroll(-1)
+            elif point.y() > self.viewport().height():
+                self._scroll(1)
             self._head = self._spot_at(point)
+            self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         page, offset = self._spot_at(event.position().toPoint())
@@ -176,7 +178,7 @@ class TextView(QAbstractScrollArea):
     def _make_sheet(self, page: int) -> Sheet:
         text = self.pages.page(page)
         # Amid a line, there is no telling whether a quote opens or closes.
-        amid = page and not self.pages.page(page - 1).endswith("\n")
+        amid = page > 0 and not self.pages.page(page - 1).endswith("\n")
         syntax = Syntax.PLAIN if amid and self._syntax is Syntax.JSON else self._syntax
         return Sheet(text, Style(syntax, self.columns, self._revealing))
 

@@ -79,7 +79,10 @@ class TreeView(FieldView):
             self._toggle(self.currentIndex().row())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        (self.mousePressEvent if self._is_on_arrow(event) else super().mouseDoubleClickEvent)(event)
+        if self._is_on_arrow(event):
+            self.mousePressEvent(event)
+        else:
+            super().mouseDoubleClickEvent(event)
 
     def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
         field, color = int(self.rows.keys[row]), None
@@ -96,11 +99,8 @@ class TreeView(FieldView):
 
     def _cells(self, field: int) -> Sequence[str]:
         tree = self.tree
-        name, kind = (
-            cell_text(tree.names[field], self.revealing),
-            cell_text(tree.kinds[field], False),
-        )
-        return name, self.value_text(field), kind
+        name = cell_text(tree.names[field], self.revealing)
+        return name, self.value_text(field), cell_text(tree.kinds[field], False)
 
     def _indent(self, field: int) -> int:
         return _INDENT * (len(self.tree.lineage(field)) - 1)
@@ -117,7 +117,10 @@ class TreeView(FieldView):
 
     def _toggle(self, row: int) -> None:
         field = int(self.rows.keys[row])
-        (self.collapse if self._is_open(field) else self.expand)(field)
+        if self._is_open(field):
+            self.collapse(field)
+        else:
+            self.expand(field)
 
     def _children(self, parents: list[int]) -> Keys:
         return np.flatnonzero(np.isin(self._parents, np.array(parents, np.intc), kind="table"))
