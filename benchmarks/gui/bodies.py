@@ -95,9 +95,9 @@ def open_queue(window, address):
 
 def select(window, row):
     """The seconds until the body is painted, and the longest stall."""
-    stage, began = window.inspector.lazy.page.body.stage, time.perf_counter()
+    stack, began = window.inspector.lazy.page.body.stack, time.perf_counter()
     window.content.messages.table.choose(row)
-    _, stall = run_until(lambda: stage.reading.body.sent)
+    _, stall = run_until(lambda: stack.reading.body.sent)
     QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # unless it is painted already
     return time.perf_counter() - began, stall
 
@@ -132,20 +132,20 @@ class PeakMemory(threading.Thread):
 def measure_large(window):
     print(f"\n{'Large':<24}{'first':>9}{'whole':>9}{'end':>9}{'stall':>9}  ms; memory / decoded")
     body = window.inspector.lazy.page.body
-    stage = body.stage
+    stack = body.stack
     for number, name in enumerate(LARGE_BODIES):
         open_queue(window, f"large {number}")
         memory = PeakMemory()
         first, stall = select(window, 0)
         whole, more = run_until(lambda: window.workspace.decoding.idle)
-        if stage.view not in (View.TEXT, View.HEX):
+        if stack.view not in (View.TEXT, View.HEX):
             body.modes[View.TEXT].click()
-        view = stage.currentWidget()
+        view = stack.currentWidget()
         QTest.keyClick(view, Qt.Key.Key_End)
         end, last = run_until(lambda view=view: view.top.page >= view.pages.count - 2)
         memory.done.set()
         times = (first, first + whole, end, max(stall, more, last))
-        ratio = memory.peak / len(stage.reading.body.inside.data)
+        ratio = memory.peak / len(stack.reading.body.inside.data)
         print(f"{name:<24}{''.join(f'{each * 1000:>9.0f}' for each in times)}{ratio:>12.1f}")
 
 

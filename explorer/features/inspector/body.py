@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QButtonGroup, QComboBox, QLineEdit, QToolButton, QWidget
 
 from engine import BodyKind, Message, MessagingError
@@ -11,19 +12,73 @@ from engine.bodies import AUTOMATIC, Choice, Reading, Syntax, View
 from engine.bodies.contents import parse_aside
 from engine.bodies.hexdump import HexPages
 from engine.bodies.reading import is_long_text
+from explorer.features.inspector.body_views import NOTHING, BodyViews
 from explorer.features.inspector.copying import Copier
-from explorer.features.inspector.find_bar import FindBar
 from explorer.features.inspector.overrides import OverrideMenu
-from explorer.features.inspector.stage import NOTHING, BodyViews
 from explorer.shared.loading import readings, whole_message
 from explorer.state.commands import Commands
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import one_line, size_text
-from explorer.widgets.basics import ElidedLabel, column, delay, plain_tip, row, tool_button
+from explorer.widgets.basics import (
+    ElidedLabel,
+    column,
+    delay,
+    label,
+    plain_tip,
+    row,
+    search_box,
+    tool_button,
+)
 from explorer.widgets.notices import Banner, EmptyState
 
-_PATIENCE_MILLISECONDS = 60  # a body that comes sooner replaces the last one without a blink
+_BLANKING_MILLISECONDS = 60  # a body that comes sooner replaces the last one without a blink
+
+
+class FindBar(QWidget):
+    """The strip in which one types what to find in a body. It is hidden until `start`."""
+
+    asked = Signal(int)  # 1 for the next, -1 for the one before, 0 while typing
+    closed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words = search_box("Find in the whole body")
+        self.outcome = label(role="muted")
+        self.setLayout(
+            row(
+                self.words,
+                self.outcome,
+                tool_button("up", "Find the one before (Shift+Enter)", lambda: self.asked.emit(-1)),
+                tool_button("down", "Find the next (Enter)", lambda: self.asked.emit(1)),
+                tool_button("close", "Close (Esc)", self._close),
+                spacing=4,
+                margins=(12, 4, 10, 2),
+            )
+        )
+        self.words.textChanged.connect(self._typed)
+        self.hide()
+
+    def start(self) -> None:
+        """Shows the strip, ready for typing."""
+        self.show()
+        self.words.selectAll()
+        self.words.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._close()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F3):
+            self.asked.emit(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+        else:
+            event.ignore()
+
+    def _typed(self) -> None:
+        self.asked.emit(0)
+
+    def _close(self) -> None:
+        self.hide()
+        self.closed.emit()
 
 
 class BodyView(QWidget):
@@ -36,11 +91,11 @@ class BodyView(QWidget):
         self._workspace = workspace
         self._message: Message | None = None
         self._is_another = False
-        self._liked: dict[str, View] = {}  # what the user last chose for each format
+        self._preferred: dict[str, View] = {}  # what the user last chose for each format
         self._loading = Latest(workspace.decoding, self)
-        self._blanking = delay(self, self._show_waiting, _PATIENCE_MILLISECONDS)
-        self.stage = stage = BodyViews(workspace.decoding)
-        self.empty = EmptyState(stage)
+        self._blanking = delay(self, self._show_waiting, _BLANKING_MILLISECONDS)
+        self.stack = stack = BodyViews(workspace.decoding)
+        self.empty = EmptyState(stack)
         self.notes = Banner("note")
         self.find_bar = FindBar()
         self.trail = ElidedLabel("muted")
@@ -68,7 +123,7 @@ class BodyView(QWidget):
             "invisible", "Show invisible characters and invalid bytes", self._reveal, checked=False
         )
         self.search = tool_button("search", "Find in the body (Ctrl+F)", self.find_bar.start)
-        self.copy = tool_button("copy", "Copy the whole body", Copier(stage, workspace).copy_body)
+        self.copy = tool_button("copy", "Copy the whole body", Copier(stack, workspace).copy_body)
         save = QToolButton()
         save.setDefaultAction(commands["message.save"])
         tools = row(
@@ -78,19 +133,19 @@ class BodyView(QWidget):
             worded.setMinimumWidth(worded.fontMetrics().horizontalAdvance(worded.text()) + 18)
         views = row(*self.modes.values(), spacing=0)
         bar = row(views, self.trail, self.part, self.offset, tools, margins=(10, 5, 8, 3))
-        self.setLayout(column(bar, self.find_bar, self.notes, stage, spacing=0))
+        self.setLayout(column(bar, self.find_bar, self.notes, stack, spacing=0))
         self.overrides.chosen.connect(self._override)
         self.part.activated.connect(self._choose_part)
         self.offset.returnPressed.connect(self._go_to_offset)
         self.find_bar.asked.connect(self._find)
-        self.find_bar.closed.connect(stage.focus_view)
-        stage.searched.connect(self.find_bar.outcome.setText)
+        self.find_bar.closed.connect(stack.focus_view)
+        stack.searched.connect(self.find_bar.outcome.setText)
 
     def load(self, shown: Shown | None, choice: Choice | None = None) -> None:
-        """Starts reading a message's body, as `choice` says or else as is remembered for its queue."""
+        """Starts reading a body, as `choice` says or else as is remembered for its queue."""
         self._loading.cancel()
         self._message, self._is_another = None, True
-        self.stage.reading = NOTHING  # so that the last body is never copied as this one's
+        self.stack.reading = NOTHING  # so that the last body is never copied as this one's
         if shown is None:
             self._show_waiting()
             return
@@ -103,7 +158,7 @@ class BodyView(QWidget):
             message = whole_message(shown)
             return ((message, each) if each else None for each in readings(message, chosen))
 
-        self._loading.run(work, self._take, failed=self._lack)
+        self._loading.run(work, self._show_loaded, failed=self._show_failure)
 
     def _mode_button(self, view: View) -> QToolButton:
         mode = QToolButton()
@@ -112,13 +167,15 @@ class BodyView(QWidget):
         mode.clicked.connect(partial(self._choose_view, view))
         return mode
 
-    def _take(self, loaded: tuple[Message, Reading]) -> None:
+    def _show_loaded(self, loaded: tuple[Message, Reading]) -> None:
         self._message, reading = loaded
-        liked = self._liked.get(reading.body.format.id)
-        self._show(reading, liked if liked and liked in reading.views else reading.first_view)
+        preferred = self._preferred.get(reading.body.format.id)
+        self._show(
+            reading, preferred if preferred and preferred in reading.views else reading.first_view
+        )
         self.message_read.emit(self._message)
 
-    def _lack(self, error: MessagingError) -> None:
+    def _show_failure(self, error: MessagingError) -> None:
         if self._message:  # its bytes, at least, can be shown
             self.notes.say(error)
         else:
@@ -132,7 +189,7 @@ class BodyView(QWidget):
 
     def _show(self, reading: Reading, view: View) -> None:
         self._blanking.stop()
-        self.stage.display(reading, view, self._is_another)
+        self.stack.display(reading, view, self._is_another)
         self._is_another = False
         body, offered = reading.body, reading.views
         for each, mode in self.modes.items():
@@ -159,10 +216,12 @@ class BodyView(QWidget):
         trail = " › ".join(body.trail)
         if self.overrides.choice != AUTOMATIC:
             trail += " (chosen)"
-        facts = "  ·  ".join(filter(None, (trail, body.encoding_title, size))) if message else ""
-        self.trail.setText(facts)
+        description = (
+            "  ·  ".join(filter(None, (trail, body.encoding_title, size))) if message else ""
+        )
+        self.trail.setText(description)
         declared = message.content_type if message and message.content_type else "none"
-        self.trail.setToolTip(plain_tip(f"{facts}\nContent type: {one_line(declared)[:300]}"))
+        self.trail.setToolTip(plain_tip(f"{description}\nContent type: {one_line(declared)[:300]}"))
         if message and message.is_body_withheld:
             self.trail.clear()
             detail = "It is still on the broker, and a move within the broker keeps it."
@@ -187,33 +246,35 @@ class BodyView(QWidget):
             parts = ["As sent", "Unwrapped"]
         self.part.clear()
         self.part.addItems(parts)
-        self.part.setCurrentIndex(self.stage.part)
+        self.part.setCurrentIndex(self.stack.part)
         self.part.setVisible(len(parts) > 1)
 
     def _read_fields(self, reading: Reading) -> None:
         def work() -> Iterator[Reading | None]:
             yield Reading(reading.body, (yield from parse_aside(reading.body)))
 
-        self._loading.run(work, lambda full: self._show(full, self.stage.view), failed=self._lack)
+        self._loading.run(
+            work, lambda full: self._show(full, self.stack.view), failed=self._show_failure
+        )
 
     def _choose_view(self, view: View) -> None:
-        self._liked[self.stage.reading.body.format.id] = view
-        self.stage.part = 0
-        self._show(self.stage.reading, view)
+        self._preferred[self.stack.reading.body.format.id] = view
+        self.stack.part = 0
+        self._show(self.stack.reading, view)
 
     def _choose_part(self, part: int) -> None:
-        self.stage.part = part
-        self._show(self.stage.reading, self.stage.view)
+        self.stack.part = part
+        self._show(self.stack.reading, self.stack.view)
 
     def _indent(self) -> None:
-        self.stage.indented = self.indent.isChecked()
-        self._show(self.stage.reading, self.stage.view)
+        self.stack.indented = self.indent.isChecked()
+        self._show(self.stack.reading, self.stack.view)
 
     def _reveal(self) -> None:
-        self.stage.reveal_invisible(self.invisible.isChecked())
+        self.stack.reveal_invisible(self.invisible.isChecked())
 
     def _find(self, step: int) -> None:
-        self.stage.search(self.find_bar.words.text(), step)
+        self.stack.search(self.find_bar.words.text(), step)
 
     def _override(self, choice: Choice, for_queue: bool) -> None:
         if shown := self._workspace.shown:
@@ -222,14 +283,14 @@ class BodyView(QWidget):
             self.load(shown, choice)
 
     def _go_to_offset(self) -> None:
-        text, pages = self.offset.text().strip(), self.stage.hex.pages
+        text, pages = self.offset.text().strip(), self.stack.hex.pages
         assert isinstance(pages, HexPages)
         try:
             offset = int(text[1:].replace(",", "")) if text.startswith("#") else int(text, 16)
         except ValueError:
             offset = -1
         if 0 <= offset < len(pages.data):
-            self.stage.hex.select(pages.span(offset))
+            self.stack.hex.select(pages.span(offset))
             self._workspace.said.emit(f"Byte {offset:,}, which is {offset:x} in hex.")
         else:
             last = max(0, len(pages.data) - 1)

@@ -12,8 +12,8 @@ from engine.bodies.outline import outline
 from engine.bodies.text import charsets
 from engine.bodies.tree import Tree
 from engine.query.fields import Field, Origin, body_value
+from explorer.features.inspector.body_views import BodyViews
 from explorer.features.inspector.field_menu import add_list_commands
-from explorer.features.inspector.stage import BodyViews
 from explorer.features.inspector.views.fields import FieldView
 from explorer.features.inspector.views.text import TextView
 from explorer.state.workspace import Workspace
@@ -24,28 +24,28 @@ from explorer.widgets.icons import icon
 class Copier(QObject):
     """Gives the views of a body their Copy commands and their context menus."""
 
-    def __init__(self, stage: BodyViews, workspace: Workspace) -> None:
-        super().__init__(stage)
-        self._stage = stage
+    def __init__(self, stack: BodyViews, workspace: Workspace) -> None:
+        super().__init__(stack)
+        self._stack = stack
         self._workspace = workspace
-        for view in (stage.text, stage.hex, stage.tree, stage.table):
+        for view in (stack.text, stack.hex, stack.tree, stack.table):
             view.copy_asked.connect(self.copy_selection)
             attach_menu(view, self._fill_menu)
 
     def copy_body(self) -> None:
         """Copies the whole body: as a picture, as hex digits or as text, according to the view."""
-        stage = self._stage
-        reading, pages = stage.reading, stage.hex.pages
-        if stage.view is View.IMAGE:
-            QGuiApplication.clipboard().setImage(stage.image.image)
-        elif stage.view is View.HEX and isinstance(pages, HexPages):
+        stack = self._stack
+        reading, pages = stack.reading, stack.hex.pages
+        if stack.view is View.IMAGE:
+            QGuiApplication.clipboard().setImage(stack.image.image)
+        elif stack.view is View.HEX and isinstance(pages, HexPages):
             self._copy(lambda: pages.data.hex(" "), "body")
         else:
             self._copy(lambda: _whole_text(reading), "body")
 
     def copy_selection(self) -> None:
         """Copies the selected text or bytes, or the current field's value."""
-        view = self._stage.currentWidget()
+        view = self._stack.currentWidget()
         if isinstance(view, TextView) and view.selection[0] != view.selection[1]:
             pages, (first, last) = view.pages, view.selection
             if isinstance(pages, HexPages):
@@ -65,14 +65,14 @@ class Copier(QObject):
         self._workspace.tasks.run(lambda: charsets.INVALID.sub("\ufffd", text()), put, owner=self)
 
     def _fill_menu(self, menu: QMenu) -> None:
-        view = self._stage.currentWidget()
+        view = self._stack.currentWidget()
         if isinstance(view, TextView):
             copy = menu.addAction(icon("copy"), "&Copy", self.copy_selection)
             copy.setEnabled(view.selection[0] != view.selection[1])
             menu.addAction("Select &All", view.select_all)
             menu.addAction("Copy the &Whole Body", self.copy_body)
         elif isinstance(view, FieldView) and (field := view.current_field()) is not None:
-            tree, tree_view = view.tree, self._stage.tree
+            tree, tree_view = view.tree, self._stack.tree
             menu.addAction(icon("copy"), "Copy &Value", self.copy_selection)
             menu.addAction(
                 icon("copy"),

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFrame, QTabWidget
 from engine import Capability, Message, MessagingError
 from explorer.features.inspector.body import BodyView
 from explorer.features.inspector.comparison import Comparison, differences
+from explorer.features.inspector.history import HistoryList, RelatedList
 from explorer.features.inspector.properties import PropertyTable, entries
-from explorer.features.inspector.story import Related, Timeline
 from explorer.features.security.verdict import VerdictLine
 from explorer.shared.cells import full_title, title
 from explorer.shared.loading import whole_message
@@ -37,8 +37,8 @@ class Inspector(QFrame):
         self.note = Banner("note")
         self.body = BodyView(workspace, commands)
         self.properties = PropertyTable(workspace)
-        self.history = Timeline(workspace)
-        self.related = Related(workspace)
+        self.history = HistoryList(workspace)
+        self.related = RelatedList(workspace)
         self.comparison = Comparison()
         self.tabs = QTabWidget()
         for page, name in (

@@ -348,7 +348,7 @@ class Driver:
         self.reads(self.window.statusBar().currentMessage, words)
 
     def body(self):
-        view = self.inspector.body.stage.currentWidget()
+        view = self.inspector.body.stack.currentWidget()
         if isinstance(view, TextView):
             return view.text()
         return "\n".join(" | ".join(row) for row in rows(view)) if isinstance(view, Table) else ""
@@ -356,7 +356,7 @@ class Driver:
     def view(self, name):
         """Goes to that view of the body."""
         self.click(self.inspector.body.modes[View(name)])
-        return self.inspector.body.stage.currentWidget()
+        return self.inspector.body.stack.currentWidget()
 
     def properties(self):
         table = self.inspector.properties

@@ -62,8 +62,8 @@ def find_field(
     holds = Phrase(words).is_in
     if backwards:
         start = max(start, 0)
-    for turn in range(1, len(fields) + 1):
-        position = (start + (-turn if backwards else turn)) % len(fields)
+    for step in range(1, len(fields) + 1):
+        position = (start + (-step if backwards else step)) % len(fields)
         field = fields[position]
         if field != TOP:
             parent = tree.parents[field]
@@ -74,5 +74,5 @@ def find_field(
             ):
                 yield position
                 return
-        if not turn % _FIELDS_AT_A_TIME:
+        if not step % _FIELDS_AT_A_TIME:
             yield None

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider
 
 from engine.bodies import Syntax
 from engine.bodies.pages import Pages, Position, Span, StringPages
-from explorer.features.inspector.views.sheet import Row, Sheet, Style
+from explorer.features.inspector.views.wrapping import TextRow, TextStyle, WrappedPage
 from explorer.widgets.theme import THEME, fixed_font
 
 _MARGIN = 12
@@ -47,7 +47,7 @@ class TextView(QAbstractScrollArea):
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
         self.pages: Pages = StringPages("")
         self._syntax, self._revealing = Syntax.PLAIN, False
-        self._sheet: Callable[[int], Sheet] = self._make_sheet
+        self._wrapped: Callable[[int], WrappedPage] = self._wrap
         self._top: Place = (0, 0)
         self._awaited: Place | None = None  # on a page that is not ready
         self._anchor = self._head = _START
@@ -68,11 +68,11 @@ class TextView(QAbstractScrollArea):
     @property
     def top(self) -> Position:
         """The position of the first character in view."""
-        return Position(self._top[0], self._sheet(self._top[0]).starts[self._top[1]])
+        return Position(self._top[0], self._wrapped(self._top[0]).starts[self._top[1]])
 
     def text(self) -> str:
         """The text that is in view."""
-        rows = ((self._sheet(page), row) for page, row in self._in_view())
+        rows = ((self._wrapped(page), row) for page, row in self._in_view())
         return "".join(each.text[each.starts[row] : each.starts[row + 1]] for each, row in rows)
 
     def display(self, pages: Pages, syntax: Syntax, top: Position = _START) -> None:
@@ -94,7 +94,7 @@ class TextView(QAbstractScrollArea):
     def select(self, found: Span) -> None:
         """Selects a stretch of text, and scrolls to it if it is out of view."""
         self._anchor, self._head = found
-        place = found[0].page, self._sheet(found[0].page).row_at(found[0].offset)
+        place = found[0].page, self._wrapped(found[0].page).row_at(found[0].offset)
         if place not in self._in_view()[: self._height()]:
             self._go(self._moved(place, -(self._height() // 3)))
         self.viewport().update()
@@ -110,7 +110,10 @@ class TextView(QAbstractScrollArea):
             painter.fillRect(event.rect(), QColor(THEME.colors.surface))
             painter.setPen(QColor(THEME.colors.text))
             for number, (page, at) in enumerate(self._in_view()):
-                row, y = Row(self._sheet(page), at, self.font()), _MARGIN // 2 + number * height
+                row, y = (
+                    TextRow(self._wrapped(page), at, self.font()),
+                    _MARGIN // 2 + number * height,
+                )
                 start = max(first, Position(page, row.start))
                 end = min(last, Position(page, row.end))
                 if start < end:
@@ -145,7 +148,7 @@ class TextView(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
-            self._head = self._spot_at(event.position().toPoint())
+            self._head = self._position_at(event.position().toPoint())
             if not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
                 self._anchor = self._head
             self.viewport().update()
@@ -157,12 +160,12 @@ class TextView(QAbstractScrollArea):
                 self._scroll(-1)
             elif point.y() > self.viewport().height():
                 self._scroll(1)
-            self._head = self._spot_at(point)
+            self._head = self._position_at(point)
             self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        page, offset = self._spot_at(event.position().toPoint())
-        words = _WORD.finditer(self._sheet(page).text)
+        page, offset = self._position_at(event.position().toPoint())
+        words = _WORD.finditer(self._wrapped(page).text)
         if word := next((each for each in words if each.end() > offset), None):
             self.select((Position(page, word.start()), Position(page, word.end())))
 
@@ -172,15 +175,15 @@ class TextView(QAbstractScrollArea):
         return super().viewportEvent(event)
 
     def _lay_out(self, top: Position) -> None:
-        self._sheet = lru_cache(maxsize=6)(self._make_sheet)
-        self._go((top.page, self._sheet(top.page).row_at(top.offset)))
+        self._wrapped = lru_cache(maxsize=6)(self._wrap)
+        self._go((top.page, self._wrapped(top.page).row_at(top.offset)))
 
-    def _make_sheet(self, page: int) -> Sheet:
+    def _wrap(self, page: int) -> WrappedPage:
         text = self.pages.page(page)
         # Amid a line, there is no telling whether a quote opens or closes.
         amid = page > 0 and not self.pages.page(page - 1).endswith("\n")
         syntax = Syntax.PLAIN if amid and self._syntax is Syntax.JSON else self._syntax
-        return Sheet(text, Style(syntax, self.columns, self._revealing))
+        return WrappedPage(text, TextStyle(syntax, self.columns, self._revealing))
 
     def _height(self) -> int:
         """How many whole rows fit in the view."""
@@ -191,11 +194,11 @@ class TextView(QAbstractScrollArea):
         while True:
             yield page, row
             row += step
-            if not 0 <= row < self._sheet(page).row_count:
+            if not 0 <= row < self._wrapped(page).row_count:
                 page += step
                 if not 0 <= page < self.pages.ready:
                     return
-                row = 0 if step > 0 else self._sheet(page).row_count - 1
+                row = 0 if step > 0 else self._wrapped(page).row_count - 1
 
     def _in_view(self) -> list[Place]:
         return list(islice(self._rows_from(self._top), self._height() + 1))
@@ -211,7 +214,7 @@ class TextView(QAbstractScrollArea):
         self._awaited = place if place[0] >= self.pages.ready else None
         if not self._awaited:
             page, last = place[0], self._height() - 1
-            bottom = self._moved((page, min(place[1], self._sheet(page).row_count - 1)), last)
+            bottom = self._moved((page, min(place[1], self._wrapped(page).row_count - 1)), last)
             self._top = self._moved(bottom, -last)
             at_end = self._moved(bottom, 1) == bottom and bottom[0] == self.pages.count - 1
             self._place_slider(at_end)
@@ -219,11 +222,11 @@ class TextView(QAbstractScrollArea):
 
     def _unit(self) -> int:
         """The slider's steps for each page. With one page, they are its rows."""
-        return self._sheet(0).row_count if self.pages.count == 1 else 1024
+        return self._wrapped(0).row_count if self.pages.count == 1 else 1024
 
     def _place_slider(self, at_end: bool) -> None:
         bar, (page, row), unit = self.verticalScrollBar(), self._top, self._unit()
-        rows = self._sheet(page).row_count
+        rows = self._wrapped(page).row_count
         bar.setPageStep(self._height() if self.pages.count == 1 else unit // 16)
         bar.setMaximum(
             0 if at_end and not any(self._top) else self.pages.count * unit - bar.pageStep()
@@ -242,12 +245,12 @@ class TextView(QAbstractScrollArea):
         elif bar.sliderPosition() >= bar.maximum():
             self._go((self.pages.count - 1, 2**31))
         else:
-            rows = self._sheet(page).row_count if page < self.pages.ready else 0
+            rows = self._wrapped(page).row_count if page < self.pages.ready else 0
             self._go((page, share * rows // self._unit()))
 
-    def _spot_at(self, point: QPoint) -> Position:
+    def _position_at(self, point: QPoint) -> Position:
         rows = self._in_view()
         number = (point.y() - _MARGIN // 2) // self.fontMetrics().lineSpacing()
         page, at = rows[max(0, min(number, len(rows) - 1))]
-        row = Row(self._sheet(page), at, self.font())
+        row = TextRow(self._wrapped(page), at, self.font())
         return Position(page, row.end if number >= len(rows) else row.offset(point.x() - _MARGIN))

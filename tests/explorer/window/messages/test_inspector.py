@@ -19,7 +19,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 def show(ui, queue, body, **headers):
     queue.send(body, **headers)
     ui.inspect(queue.depth() - 1)
-    ui.until(lambda: ui.inspector.body.stage.reading.body.sent and ui.workspace.decoding.idle)
+    ui.until(lambda: ui.inspector.body.stack.reading.body.sent and ui.workspace.decoding.idle)
     return ui.inspector.body
 
 
@@ -32,12 +32,12 @@ def test_each_sample_opens_in_its_view(ui, orders):
     first |= {"random-bytes": "hex", "soap": "text", "wcf-binary-xml": "text", "cbor": "tree"}
     for entry in filter(lambda entry: entry["must_show"], INDEX):
         body = show(ui, orders, sample(entry["kind"]), content_type=entry.get("content_type"))
-        assert body.stage.view == first.get(entry["kind"], body.stage.view)
+        assert body.stack.view == first.get(entry["kind"], body.stack.view)
         assert bool(body.notes.text()) == entry["kind"].startswith("truncated")
     for row in range(orders.depth()):
         ui.inspect(row)
         ui.until(lambda: ui.workspace.decoding.idle)
-        for view in body.stage.reading.views:
+        for view in body.stack.reading.views:
             assert not ui.view(view).grab().isNull()
 
 
@@ -45,7 +45,7 @@ def test_the_trail_highlighting_and_both_hex_views(ui, orders):
     body = show(ui, orders, sample("base64-gzip-json"))
     assert body.trail.text().startswith("base64 › gzip › JSON  ·  UTF-8")
     assert '\n  "statement": "ST-4057",\n' in ui.body()
-    assert pixels(body.stage.text, THEME.colors.string) > 20
+    assert pixels(body.stack.text, THEME.colors.string) > 20
     ui.reads(lambda: cells(ui.list, 2)[0], "ST-4057")
     ui.view("hex")
     assert "H4sI" in ui.body()
@@ -56,7 +56,7 @@ def test_the_trail_highlighting_and_both_hex_views(ui, orders):
 def test_a_selection_is_copied_exactly_whatever_stands_for_it(ui, orders):
     text = "a\u00a0b\r\n😀\u2028end"
     body = show(ui, orders, text)
-    view = body.stage.text
+    view = body.stack.text
     before = pixels(view, THEME.colors.danger)
     ui.click(body.invisible)
     assert pixels(view, THEME.colors.danger) > before
@@ -88,7 +88,7 @@ def test_the_tree_folds_finds_and_copies(ui, orders):
 @pytest.mark.parametrize("count", [3, 30_000])
 def test_the_table_sorts_by_a_click_on_a_heading(ui, orders, count):
     text = "sku,price\n" + "".join(f"S{n},{(n + 9) * 3}.10\n" for n in range(count))
-    table = show(ui, orders, text, content_type="text/csv").stage.table
+    table = show(ui, orders, text, content_type="text/csv").stack.table
     ui.sees(table.model().rowCount, count)
     for first in ("27.10", f"{(count + 8) * 3}.10"):
         ui.heading(table, 2)
@@ -97,7 +97,7 @@ def test_the_table_sorts_by_a_click_on_a_heading(ui, orders, count):
 
 
 def test_an_image_is_drawn(ui, orders):
-    image = show(ui, orders, sample("png")).stage.image
+    image = show(ui, orders, sample("png")).stack.image
     ui.sees(lambda: image.image.size().toTuple(), (137, 59))
     assert image.accessibleDescription() == "PNG  137 × 59 pixels"
 
@@ -110,12 +110,12 @@ def test_a_huge_line_is_shown_found_in_and_left_unparsed(ui, orders):
     ui.reads(ui.body, '"END"\n]')
     ui.fill(body.find_bar.words, "absent")
     ui.reads(body.find_bar.outcome, "Not found")
-    assert body.stage.reading.contents is None
+    assert body.stack.reading.contents is None
     ui.view("hex")
     ui.fill(body.offset, "#10000002")
     ui.press("Return", body.offset)
     assert "45 4e 44" in ui.body()
-    ui.press("Ctrl+C", body.stage.hex)
+    ui.press("Ctrl+C", body.stack.hex)
     copied(ui, "45")
 
 

@@ -10,7 +10,7 @@ def test_a_content_encoding_and_an_escape_are_read_in_the_list_and_the_inspector
     body = show(ui, orders, sent, properties={"amqp_content_encoding": "ISO-8859-15"})
     assert "19,90 €" in ui.body()
     ui.reads(lambda: cells(ui.list, 2)[1], "19,90 €")
-    text = body.stage.text
+    text = body.stack.text
     ui.press("Ctrl+F", text)
     ui.fill(body.find_bar.words, "at&t")
     ui.sees(lambda: text.pages.between(*text.selection), "AT\\u0026T")

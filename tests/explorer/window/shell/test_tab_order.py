@@ -28,7 +28,7 @@ def test_it_passes_through_each_view_of_a_body(ui, orders):
         ui.until(body.modes[view].isVisible)
         ui.click(body.modes[view])
         ui.focus(ui.tree)
-        wanted = [ui.content.messages.bar.text, ui.list, body.copy, body.stage.views[view]]
+        wanted = [ui.content.messages.bar.text, ui.list, body.copy, body.stack.views[view]]
         wanted += [ui.window.feed.table, ui.tree]
         assert [each for each in round_trip(ui.window) if each in wanted] == wanted
         ui.focus(ui.tree)

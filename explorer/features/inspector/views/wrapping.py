@@ -12,15 +12,49 @@ from PySide6.QtGui import QColor, QFont, QTextLayout, QTextOption
 
 from engine.bodies import Syntax
 from engine.bodies.text.marks import mark
-from explorer.features.inspector.views.highlighting import Span, spans
 from explorer.widgets.theme import THEME
 
 _TAB = "    "
 _UNUSUAL = re.compile("[^ -~]")
 _UNEVEN = re.compile("\r(?!\n)|[^ -~\r\n\xa1-\xac\xae-\u02ff\u0370-\u052f]")  # not one column wide
 
+# A span of the page, and the name of its colour in the theme.
+ColorSpan = tuple[int, int, str]
 
-class Style(NamedTuple):
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_NUMBER = r"(?<!\w)-?\d[\d.eE+-]*+"
+_MARKUP = re.compile(
+    r"""(?P<muted><!--.*?(?:-->|\Z)|<[?!][^[>]*+>?) | (?P<string><!\[CDATA\[.*?(?:\]\]>|\Z))
+    | (?P<name></?[^\s<>/]++|/>|>) | (?<=\s)(?P<word>[^\s<>="']++)(?==["'])
+    | (?<==)(?P<string_>"[^"<]*+"|'[^'<]*+') | (?P<number>&\#?\w{1,32};)""",
+    re.VERBOSE | re.DOTALL,
+)
+_PATTERNS = {
+    Syntax.JSON: re.compile(
+        rf"(?P<name>{_STRING})(?=\s*+:)|(?P<string>{_STRING})|(?P<number>{_NUMBER})"
+        r"|(?P<word>true|false|null)"
+    ),
+    Syntax.XML: _MARKUP,
+    Syntax.HTML: _MARKUP,
+    Syntax.OUTLINE: re.compile(
+        rf"""^\ *+(?:(?P<muted>\[\d++\])|(?P<name>[^"(\n][^\n]{{0,200}}?):(?=\ |$))
+        | (?P<string>{_STRING}) | (?<!\S)(?P<number>{_NUMBER})(?=\ \ \(|$)
+        | (?<!\S)(?P<muted_>\([^\n]*+) | (?<!\S)(?P<word>(?:true|false|null)\b|→\ \S++)""",
+        re.VERBOSE | re.MULTILINE,
+    ),
+    Syntax.HEX: re.compile(r"^(?P<muted>\w++)", re.MULTILINE),
+}
+
+
+def color_spans(page: str, syntax: Syntax) -> list[ColorSpan]:
+    """The coloured stretches of a page, in order. The page may be cut anywhere."""
+    if syntax not in _PATTERNS:
+        return []
+    found = _PATTERNS[syntax].finditer(page)
+    return [(*each.span(each.lastindex or 0), (each.lastgroup or "").rstrip("_")) for each in found]
+
+
+class TextStyle(NamedTuple):
     """How a page is laid out: its colouring, its width, and whether invisible characters show."""
 
     syntax: Syntax
@@ -42,15 +76,15 @@ def _columns(character: str, revealing: bool) -> int:
     )
 
 
-class Row:
+class TextRow:
     """One row, laid out for painting. Offsets count the page's characters, not their signs."""
 
-    def __init__(self, sheet: "Sheet", number: int, font: QFont) -> None:
-        self.start, self.end = sheet.starts[number], sheet.starts[number + 1]
-        text, revealing = sheet.text[self.start : self.end], sheet.style.revealing
+    def __init__(self, page: "WrappedPage", number: int, font: QFont) -> None:
+        self.start, self.end = page.starts[number], page.starts[number + 1]
+        text, revealing = page.text[self.start : self.end], page.style.revealing
         if not revealing and text.endswith("\n"):
             text = text.removesuffix("\n").removesuffix("\r")
-        colors = sheet.colors(self.start, self.end)
+        colors = page.colors(self.start, self.end)
         self._positions: list[int] | range = range(len(text) + 1)
         if revealing or _UNUSUAL.search(text):
             signs = [_shown(each, revealing) for each in text]
@@ -90,10 +124,10 @@ class Row:
         return colored
 
 
-class Sheet:
+class WrappedPage:
     """A page's text, with the offset at which each of its rows starts."""
 
-    def __init__(self, text: str, style: Style) -> None:
+    def __init__(self, text: str, style: TextStyle) -> None:
         self.text = text
         self.style = style
         self.starts = [0, *self._row_ends()] if text else [0, 0]
@@ -103,14 +137,14 @@ class Sheet:
         """The number of the row that holds this offset."""
         return min(bisect_right(self.starts, offset), self.row_count) - 1
 
-    def colors(self, start: int, end: int) -> list[Span]:
+    def colors(self, start: int, end: int) -> list[ColorSpan]:
         """The coloured stretches that overlap this range of offsets."""
         first = bisect_right(self._spans, start, key=lambda span: span[1])
         return self._spans[first : bisect_left(self._spans, end, key=lambda span: span[0])]
 
     @cached_property
-    def _spans(self) -> list[Span]:
-        return spans(self.text, self.style.syntax)
+    def _spans(self) -> list[ColorSpan]:
+        return color_spans(self.text, self.style.syntax)
 
     def _row_ends(self) -> Iterator[int]:
         """Where each row ends. A long line breaks after a space if there is one near the edge."""

@@ -15,7 +15,7 @@ from explorer.widgets.table_model import Column, ListModel
 _MOST_RELATED = 500
 
 
-class Timeline(LiveList[HistoryEntry]):
+class HistoryList(LiveList[HistoryEntry]):
     """The History tab, which lists what has happened to a traced message."""
 
     WHEN_EMPTY = (
@@ -48,7 +48,7 @@ class Timeline(LiveList[HistoryEntry]):
         return recent_time_text(entry.at), f"+{after}", entry.step.value, *texts
 
 
-class Related(LiveList[tuple[str, Message]]):
+class RelatedList(LiveList[tuple[str, Message]]):
     """The Related tab, which lists a message's request, replies, acknowledgements and copies."""
 
     WHEN_EMPTY = (
