@@ -1,7 +1,9 @@
 """Reads a node file without changing it, or making any file beside it."""
 
+import os
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +14,13 @@ from engine.local.storage.locks import LockableFile
 from engine.local.storage.session import Session
 
 _MOST_COPIED_BYTES = 512 * 2**20
+
+_live_reads: Counter[tuple[Path, int]] = Counter()  # that are under way, by path and inode
+_looking = threading.RLock()
+if hasattr(os, "register_at_fork"):  # so that no child finds it taken for good
+    os.register_at_fork(
+        before=_looking.acquire, after_in_parent=_looking.release, after_in_child=_looking.release
+    )
 
 
 class Outdated(Exception):
@@ -42,11 +51,18 @@ class ReadOnlyView:
     @contextmanager
     def session(self) -> Iterator[Session]:
         """Raises `Outdated` at its end if what it read cannot be trusted."""
-        if self._is_live():
-            # It is closed again at once, so as never to hold up an upgrade.
-            with closing(nodefile.connect(self._path, "mode=ro")) as connection:
-                connection.execute("PRAGMA trusted_schema = OFF")
-                yield Session(connection)
+        with _looking:
+            if is_live := self._is_live():
+                _live_reads[self._path, self._inode] += 1
+        if is_live:
+            try:
+                # It is closed again at once, so as never to hold up an upgrade.
+                with closing(nodefile.connect(self._path, "mode=ro")) as connection:
+                    connection.execute("PRAGMA trusted_schema = OFF")
+                    yield Session(connection)
+            finally:
+                with _looking:
+                    _live_reads[self._path, self._inode] -= 1
             return
         with self._mutex:
             if (seen := self._look()) != self._seen:
@@ -60,7 +76,10 @@ class ReadOnlyView:
             yield session
         finally:
             with self._mutex:
-                self._idle.append(session)
+                if seen == self._seen:
+                    self._idle.append(session)
+                else:  # its cache has pages of the file as it was
+                    session.connection.close()
             if self._look() != seen:
                 raise Outdated
 
@@ -79,7 +98,13 @@ class ReadOnlyView:
             return True
 
     def _is_live(self) -> bool:
-        return pairing.is_log_in_use(self._path) and self._survey().has_own_log
+        """Whether some program has the file open with its log, and so may change it."""
+        self._look()
+        with _looking:
+            # Asking opens and closes the files, which would drop the locks of a read under way.
+            if _live_reads[self._path, self._inode]:
+                return True
+            return pairing.is_log_in_use(self._path) and self._survey().has_own_log
 
     def _look(self) -> object:
         found = []

@@ -6,7 +6,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from engine import DiskFull, LogMissing, NodeBusy, NodeReadOnly, connect
+from engine import DiskFull, LogMissing, NodeBusy, NodeNotFound, NodeReadOnly, connect
+from engine.local.runtime.viewing import Outdated
 from engine.operations import undo
 from engine.operations.exchange import export_messages
 from engine.urls import restore
@@ -69,6 +70,57 @@ def assert_read_unchanged(path, elsewhere, refusal):
 def test_a_read_only_file_is_read_exported_and_backed_up(stored, tmp_path_factory):
     stored.chmod(0o400)
     assert_read_unchanged(stored, tmp_path_factory.mktemp("out"), NodeReadOnly)
+
+
+def test_a_viewer_s_threads_all_see_a_change_to_the_file(node, orders, tmp_path, threads):
+    orders.send("old")
+    node.back_up(backup := tmp_path / "backup")
+    with connect(backup) as viewer:
+        queue = viewer.open("orders", access="peek")
+        assert texts(queue.browse()) == ["old"]
+        with suppress(Outdated), viewer.store.database.reader():  # a long read
+            with connect(backup) as writer:
+                writer.open("orders").send("new")
+            assert threads.submit(queue.depth).result() == 2
+        assert texts(queue.browse()) == ["old", "new"]
+
+
+@pytest.fixture
+def writer(node_path, spawn):
+    """Another process has the node open. At each line, it sends and tries to empty the log."""
+    child = spawn("""
+        node = connect(path)
+        node.store.housekeeper.stop()
+        orders = node.create_queue("orders")
+        orders.send("old")
+        say()
+        for _ in sys.stdin:
+            orders.send("new")
+            say(node.store.database.checkpoint(truncate=True))
+    """)
+    child.stdout.readline()
+    return child
+
+
+def test_a_viewer_s_long_read_is_safe_from_checkpoints(writer, node_path, threads):
+    node_path.chmod(0o400)
+    with connect(node_path) as viewer, viewer.store.database.reader() as session:
+        node_path.chmod(0o600)
+        session.cursor.execute("BEGIN")
+        session.start(0.0)
+        assert threads.submit(viewer.exists, "orders").result()
+        print(file=writer.stdin, flush=True)
+        assert writer.stdout.readline() == "False\n"
+
+
+def test_a_viewer_does_not_show_a_node_that_took_its_file_s_place(node, node_path, spawn):
+    node.close()
+    node_path.chmod(0o400)
+    with connect(node_path) as viewer:
+        node_path.rename(node_path.with_name("moved.mq"))
+        spawn("node = connect(path); node.create_queue('theirs'); say(); input()").stdout.readline()
+        with pytest.raises(NodeNotFound, match="gone"):
+            viewer.exists("theirs")
 
 
 def test_a_file_on_a_full_disk_is_read_exported_and_backed_up(small_disk, stored, tmp_path_factory):
