@@ -32,7 +32,6 @@ _LOG_USERS, _OWNERS = 2**48, 2**49  # plus a number for the log, or the owner's 
 
 # The start of the log's index: the log's frames, its salt, and the frames that the file has too.
 _INDEX = struct.Struct("=16xI12x8s56xI")
-_MOST_NEW_LOGS = 2**32
 _READERS_MILLISECONDS = 200  # how long the emptying of the log waits for its readers
 
 _SET_LOGS = Statement(lambda logs: update(schema.node).values(logs=logs))
@@ -60,8 +59,9 @@ class OpenFile:
         self._writing = threading.Lock()
         self._owners: set[int] = set()
         self._marked: tuple[bytes, int] | None = None  # the log as this process last marked it
-        self._mark, self._mark_bytes = Mark(), b"?"  # as last read or written
-        self._logs = 0  # the highest that the mark has said
+        self._renumbered: tuple[bytes, int] | None = None  # the log's end after `_renumber`
+        self._mark: Mark | None = None  # as last read or written
+        self._mark_bytes = b"?"
         self._is_overwritten = False
         self._checkpointed_at = 0
         with ExitStack() as resources:
@@ -204,15 +204,25 @@ class OpenFile:
         self._checkpointed_at = frames
         if frames > merged:
             self._write_mark(mark._replace(in_flux=True, path=os.fsencode(self.path)))
+        merged_before = merged
+        self._keeper.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
         self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         frames, salt, merged = _INDEX.unpack_from(self._index)
         if frames > merged:
+            if merged > merged_before and (salt, frames) != self._renumbered:
+                self._renumber(self._keeper)
             return False
         self._write_mark(Mark(LOGS.one(self._keeper.cursor()), salt))
         if truncate:
-            self._keeper.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
             return not self._keeper.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
         return True
+
+    def _renumber(self, keeper: sqlite3.Connection) -> None:
+        """Ends the log with a new number, since a partial merge may have given the file the old."""
+        with suppress(*sqlite_errors.STORAGE_ERRORS), keeper:  # or else the next commit does it
+            self._commit_and_mark(keeper.execute("BEGIN IMMEDIATE"))
+            frames, salt, _ = _INDEX.unpack_from(self._index)
+            self._renumbered = (salt, frames)
 
     def _commit_and_mark(self, cursor: sqlite3.Cursor) -> None:
         """The salt of a new log is known only after its first commit. Until then, any will do."""
@@ -235,18 +245,18 @@ class OpenFile:
         data = self._file.read(self._mark_offset, schema.MARK_BYTES)
         if data != self._mark_bytes:
             mark = Mark.read(self._file, self._mark_offset)
-            if not mark or (self._logs and not 0 <= mark.logs - self._logs < _MOST_NEW_LOGS):
-                self._is_overwritten = True
+            if mark and (self._mark is None or mark.can_follow(self._mark)):
+                self._mark, self._mark_bytes = mark, data
             else:
-                self._mark, self._mark_bytes, self._logs = mark, data, mark.logs
-        if self._is_overwritten:
+                self._is_overwritten = True
+        if self._is_overwritten or self._mark is None:
             raise sqlite_errors.gone(self._name)
         return self._mark
 
     def _write_mark(self, mark: Mark) -> None:
         data = mark.pack()
         self._file.write(self._mark_offset, data)
-        self._mark, self._mark_bytes, self._logs = mark, data, mark.logs
+        self._mark, self._mark_bytes = mark, data
 
     @contextmanager
     def _opening(self) -> Iterator[None]:
@@ -314,10 +324,10 @@ class OpenFile:
 
     def _check_shared(self, keeper: sqlite3.Connection) -> None:
         """Raises if something was copied over the file while others had it open."""
-        logs = LOGS.one(keeper.cursor())
+        before = LOGS.one(keeper.cursor())
         for _ in range(3):  # a writer may be marking it just now
             mark = Mark.read(self._file, self._mark_offset)
-            if mark and (mark.in_flux or 0 <= mark.logs - logs < _MOST_NEW_LOGS):
+            if mark and (mark.in_flux or before <= mark.logs <= LOGS.one(keeper.cursor())):
                 return
             time.sleep(0.001)
         raise sqlite_errors.parted(self.path)

@@ -30,7 +30,9 @@ NO_LOG = b"\xff" * 8
 CONNECTED = (0x40000002, 510)
 INDEX_IN_USE = 128
 
-_MARK = struct.Struct(f"<Q8s?{schema.MARK_BYTES - 21}s")  # and its CRC-32
+_MOST_NEW_LOGS = 2**32  # between two looks at one file's mark
+_PATH_BYTES = schema.MARK_BYTES - 21  # a longer path is cut
+_MARK = struct.Struct(f"<Q8s?{_PATH_BYTES}s")  # and its CRC-32
 _LOG_HEADER = struct.Struct(">8xI4x8s8x")  # the page size and the salt
 _FRAME_HEADER = struct.Struct(">4xI8s8x")  # 0 unless it ends a commit, and the salt
 
@@ -52,6 +54,12 @@ class Mark(NamedTuple):
     salt: bytes = NO_LOG
     in_flux: bool = False  # a log's first commit or a checkpoint has begun, and not ended
     path: bytes = b""  # of the file, while it needs the log
+
+    def can_follow(self, earlier: "Mark") -> bool:
+        """Whether one file can have had the `earlier` mark first and this one later."""
+        if self.logs == earlier.logs and not earlier.path:  # it was whole, and has no new log
+            return self.in_flux or not self.path
+        return not earlier.logs or 0 <= self.logs - earlier.logs < _MOST_NEW_LOGS
 
     def pack(self) -> bytes:
         data = _MARK.pack(*self)
@@ -110,7 +118,7 @@ def survey(file: LockableFile, path: Path) -> Survey:
         has_own_log = salt is not None and not (header.format == 1 and _is_later_log(path))
     else:
         has_own_log = salt is not None and mark.salt in (salt, ANY_LOG)
-        has_moved = mark.in_flux and not os.fsencode(path).startswith(mark.path)
+        has_moved = mark.in_flux and os.fsencode(path)[:_PATH_BYTES] != mark.path
         if not has_own_log and (has_moved or (logs or 0) < mark.logs):
             raise _log_missing(path, mark)
     size = path.stat().st_size

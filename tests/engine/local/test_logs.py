@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from engine import LogMissing, NodeBusy, NodeNotFound, connect
+from engine.local.storage.pairing import Mark
 from engine.urls import forget_log
 from tests.engine.support import contents, eventually, is_intact, sql, texts
 
@@ -104,7 +105,8 @@ def test_a_log_that_another_program_has_merged_is_not_missed(closed, hold):
     assert texts_in(closed.rename(closed.with_name("moved.mq"))) == ALL
 
 
-def test_a_file_killed_during_a_checkpoint_needs_its_log(closed, spawn):
+@pytest.mark.parametrize("name", ["copy.mq", "shop.mq.bak"])
+def test_a_file_killed_during_a_checkpoint_needs_its_log(closed, spawn, name):
     script = """
         node = connect(path)
         node.open("orders").send_many(["new"] * 100)
@@ -115,7 +117,28 @@ def test_a_file_killed_during_a_checkpoint_needs_its_log(closed, spawn):
     """
     assert spawn(script).wait() == 0
     with pytest.raises(LogMissing):
-        connect(shutil.copy(closed, closed.with_name("copy.mq")))
+        connect(shutil.copy(closed, closed.with_name(name)))
+    assert texts_in(closed) == ALL
+
+
+def test_a_log_that_a_reader_kept_from_being_merged_is_missed(closed, spawn):
+    script = """
+        node = connect(path)
+        node.store.housekeeper.stop()
+        orders, database = node.open("orders"), node.store.database
+        orders.send_many(["new"] * 50)
+        orders.send("new")  # reserves ids for the rest, which then leave the node's row alone
+        with database.reader() as session:
+            session.cursor.execute("BEGIN")
+            session.start(0.0)
+            orders.send_many(["new"] * 49)
+            os._exit(database.checkpoint())
+    """
+    assert spawn(script).wait() == 0
+    elsewhere = log_of(closed).rename(closed.with_name("elsewhere"))
+    with pytest.raises(LogMissing):
+        connect(closed)
+    elsewhere.rename(log_of(closed))
     assert texts_in(closed) == ALL
 
 
@@ -210,6 +233,42 @@ def test_nothing_is_confirmed_once_the_file_has_been_overwritten(closed, older):
         with pytest.raises(NodeNotFound, match="gone"):
             orders.send("lost")
     assert texts_in(closed) == ["old"]
+
+
+def test_a_copy_that_lacks_the_merged_log_is_noticed_when_put_back(closed, spawn):
+    with connect(closed) as node:
+        node.store.housekeeper.stop()
+        orders = node.open("orders")
+        orders.send_many(["new"] * 100)
+        copy = shutil.copy(closed, closed.with_name("copy.mq"))
+        assert node.store.database.checkpoint()
+        shutil.copy(copy, closed)
+        with pytest.raises(NodeNotFound, match="gone"):
+            orders.send("lost")
+        script = """
+            try:
+                connect(path)
+            except NodeBusy:
+                say("refused")
+        """
+        assert spawn(script).stdout.read() == "refused\n"
+    assert texts_in(closed) == ALL
+
+
+def test_a_new_node_opens_while_another_program_first_changes_it(node_path, spawn, monkeypatch):
+    child = spawn("node = connect(path); say(); input(); node.create_queue('q'); say(); input()")
+    child.stdout.readline()
+    read, others = Mark.read, [child]
+
+    def read_after_the_change(file, offset):
+        if others:
+            print(file=others.pop().stdin, flush=True)
+            child.stdout.readline()
+        return read(file, offset)
+
+    monkeypatch.setattr(Mark, "read", read_after_the_change)
+    with connect(node_path) as node:
+        assert node.exists("q")
 
 
 def test_an_older_copy_put_back_repeats_no_id(closed, older):
