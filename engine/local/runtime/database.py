@@ -1,8 +1,6 @@
 """Runs jobs in SQLite transactions: one writer, and as many readers as there are threads."""
 
 import os
-import random
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,14 +10,15 @@ from typing import TypeVar, TypeVarTuple
 
 from engine import sqlite_errors
 from engine.api.deadline import Deadline
-from engine.local.jobs import damage, forwarding, sending, timers
+from engine.local.jobs import damage, forwarding, timers
 from engine.local.runtime.doorbell import Doorbell, Waiter
 from engine.local.runtime.openfile import LeftUnchanged, OpenFile
 from engine.local.runtime.viewing import Outdated, ReadOnlyView
+from engine.local.runtime.writer import Writer, keep_trying, run_job
 from engine.local.storage import ids, nodefile, space
 from engine.local.storage.nodefile import BUSY_SECONDS
-from engine.local.storage.schema import FORMAT_VERSION, NEVER
-from engine.local.storage.session import MustSync, Session
+from engine.local.storage.schema import NEVER
+from engine.local.storage.session import Session
 from engine.model import envelope
 from engine.model.checksums import ChecksumMismatch
 from engine.model.errors import (
@@ -35,7 +34,6 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
-_VERIFY_SECONDS = 0.01
 _READER_SWEEP_SECONDS = 0.05
 _UPKEEP_SECONDS = 2.0
 _IDLE_READERS = 64  # many waiting subscribers would otherwise open a connection for each look
@@ -55,15 +53,12 @@ class Database:
         self.owed: set[Callable[[Session], object]] = set()  # failed clean-ups, left to the upkeep
         self.file: OpenFile | None = None  # None while it is only viewed
         self.is_backup = False  # and only viewed so far
-        self.free_bytes = space.ROOMY_BYTES
         self._write_lock = threading.Lock()
         self._pool = threading.Condition()
         self._readers: list[Session] = []
         self._reading = 0
-        self._sync_guess = True
-        self._verify_at = 0.0
         self._gone: str | None = None
-        self._writer: Session | None = None
+        self._writer: Writer | None = None
         self._found = path.stat()
         self._view = ReadOnlyView(path)
         self.doorbell = Doorbell(nodefile.beside(path, "bell"))
@@ -83,6 +78,12 @@ class Database:
             self.close()
             raise
 
+    @property
+    def free_bytes(self) -> int:
+        """The room on the file's disk, as a recent write found it."""
+        writer = self._writer
+        return writer.free_bytes if writer else space.ROOMY_BYTES
+
     def write(
         self,
         job: Callable[[Session, *Args], T],
@@ -97,7 +98,8 @@ class Database:
         if not (self._write_lock.acquire(False) or self._write_lock.acquire(timeout=patience)):
             raise sqlite_errors.stuck(self.path, patience)
         try:
-            return self._write(job, args, sync, patience)
+            writer = self._writer or self._reconnect_writer()
+            return self._transact(writer, job, args, sync, patience)
         except sqlite_errors.STORAGE_ERRORS as error:
             raise sqlite_errors.translate(error, self.path) from error
         finally:
@@ -135,7 +137,7 @@ class Database:
 
         def pretended(session: Session) -> None:
             session.start(self.clock())
-            _run(session, job, args)
+            run_job(session, job, args)
 
         with (
             suppress(MessagingError, Outdated, ChecksumMismatch),
@@ -217,10 +219,10 @@ class Database:
                 break
             self.resume()  # a reader may need the write lock to finish
             time.sleep(0.001)
-        for session in filter(None, [*self._readers, self._writer]):
+        for session in self._readers:
             session.connection.close()
         self._readers.clear()
-        self._writer = None
+        self._disconnect_writer()
         self._view.disconnect()
 
     def resume(self) -> None:
@@ -241,130 +243,53 @@ class Database:
         self._view.disconnect()
         file = OpenFile.open(self.path, name, spare_backup)
         try:
-            self._writer = session = self._connect(file, busy_seconds=0)
+            writer = self._connect_writer(file)
+            session = writer.session
             session.start(self.clock())
             if ids.guid_for(session, self._found) != session.node_guid:
-                self._transact(file, session, _start_epoch, (self._found,), True, BUSY_SECONDS)
+                self._transact(writer, _start_epoch, (self._found,), True, BUSY_SECONDS)
             for job in self.owed:  # which has been pretended so far
-                self._transact(file, session, job, (), False, BUSY_SECONDS)
+                self._transact(writer, job, (), False, BUSY_SECONDS)
             self.owed.clear()
         except BaseException:
-            if self._writer:
-                self._writer.connection.close()
-            self._writer = None
+            self._disconnect_writer()
             file.close()
             raise
         self.doorbell.share()
         self.file, self.is_backup = file, False
         return file
 
-    def _write(
-        self, job: Callable[..., T], args: tuple[object, ...], sync: bool | None, patience: float
-    ) -> T:
-        file = self.file or self.open_to_write()
-        session = self._writer = self._writer or self._connect(file, busy_seconds=0)
-        return self._transact(file, session, job, args, sync, patience)
-
     def _transact(
         self,
-        file: OpenFile,
-        session: Session,
+        writer: Writer,
         job: Callable[..., T],
         args: tuple[object, ...],
         sync: bool | None,
         patience: float,
     ) -> T:
-        synced = self._sync_guess if sync is None else sync
-        suspects: list[tuple[int, bytes]] = []
-        if not file.try_to_lock():
-            self._retry(file.try_to_lock, patience)
-        try:
-            while True:
-                try:
-                    changes = session.connection.total_changes
-                    self._begin(file, session, synced or bool(suspects), patience)
-                    if suspects:
-                        if not damage.set_aside(session, suspects):
-                            raise sqlite_errors.damaged(self.path, "a message cannot be read")
-                        self._commit(file, session)
-                        suspects = []
-                        continue
-                    result = _run(session, job, args)
-                    if session.connection.total_changes == changes:
-                        session.cursor.execute("COMMIT")
-                    else:
-                        self._commit(file, session)
-                    break
-                except MustSync:
-                    session.abort()
-                    synced = True
-                except ChecksumMismatch as mismatch:
-                    session.abort()
-                    suspects = mismatch.found
-                except BaseException as error:
-                    session.abort()
-                    self._recover(file, session, error, patience)
-                    raise
-        finally:
-            file.unlock()
+        """Has the writer run a job, and then wakes those who wait for what it changed."""
+        result = writer.transact(job, args, sync, patience)
+        session = writer.session
         self.next_due = session.next_due
         if session.touched:
-            if sync is None:
-                self._sync_guess = session.needed_sync
             self.doorbell.ring(session.touched)
             session.touched.clear()
         return result
 
-    def _begin(self, file: OpenFile, session: Session, sync: bool, patience: float) -> None:
-        if time.monotonic() > self._verify_at:
-            file.verify()
-            self._measure_disk(session)
-            self._verify_at = time.monotonic() + _VERIFY_SECONDS
-        elif sync:
-            file.verify(thoroughly=False)
-        if sync is not session.synced:
-            session.cursor.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
-            session.synced = sync
-        if not _try_to_begin(session):  # another program has SQLite's own lock
-            self._retry(lambda: _try_to_begin(session), patience)
-        session.start(self.clock())
+    def _connect_writer(self, file: OpenFile) -> Writer:
+        session = self._connect(file, busy_seconds=0)
+        self._writer = Writer(file, session, self.clock, self._check_open)
+        return self._writer
 
-    def _commit(self, file: OpenFile, session: Session) -> None:
-        if session.stored and self.free_bytes - 2 * session.stored < space.ROOMY_BYTES:
-            space.check_to_store(session.cursor, self.path, session.stored)
-            self._measure_disk(session)
-        file.commit(session.cursor, space.log_limit(self.free_bytes))
+    def _reconnect_writer(self) -> Writer:
+        """For the first write to a file that was only viewed, and the first after a fork."""
+        file = self.open_to_write()
+        return self._writer or self._connect_writer(file)
 
-    def _measure_disk(self, session: Session) -> None:
-        self.free_bytes = space.free_bytes(self.path)
-        # Overwriting what is deleted takes as much room in the log. Freed pages then go instead.
-        if (erases := self.free_bytes >= space.ROOMY_BYTES) != session.erases:
-            session.cursor.execute(f"PRAGMA secure_delete = {'ON' if erases else 'FAST'}")
-            session.cursor.fetchall()
-            session.erases = erases
-
-    def _recover(
-        self, file: OpenFile, session: Session, error: BaseException, patience: float
-    ) -> None:
-        with suppress(MessagingError, *sqlite_errors.STORAGE_ERRORS):
-            if sqlite_errors.is_failed_sync(error):
-                # The commit is whole in the log, and would count after a crash. This overwrites it.
-                self._begin(file, session, True, patience)
-                session.cursor.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-                session.cursor.execute("COMMIT")
-            elif sqlite_errors.is_full(error):
-                file.checkpoint(truncate=True)
-        session.abort()
-
-    def _retry(self, attempt: Callable[[], bool], patience: float) -> None:
-        # SQLite's own wait backs off to 100 ms, which lets a busy neighbour starve us.
-        deadline = Deadline(patience)
-        while deadline.remaining:
-            self._check_open()
-            time.sleep(random.uniform(0, 0.0005 if deadline.remaining > patience - 1 else 0.005))
-            if attempt():
-                return
-        raise sqlite_errors.stuck(self.path, patience)
+    def _disconnect_writer(self) -> None:
+        if self._writer:
+            self._writer.session.connection.close()
+        self._writer = None
 
     def _read(self, job: Callable[..., T], args: tuple[object, ...], is_swept: bool = False) -> T:
         with self.reader() as session:
@@ -395,7 +320,7 @@ class Database:
             if (file := self.file) is None:
                 raise sqlite_errors.read_only(self.path)
             if not file.try_to_lock():
-                self._retry(file.try_to_lock, _READER_SWEEP_SECONDS)
+                keep_trying(file.try_to_lock, _READER_SWEEP_SECONDS, self.path, self._check_open)
             try:
                 yield file
             finally:
@@ -404,30 +329,11 @@ class Database:
             self._write_lock.release()
 
 
-def _run(session: Session, job: Callable[..., T], args: tuple[object, ...]) -> T:
-    if session.next_due <= session.now:
-        timers.sweep(session)
-    result = job(session, *args)
-    if session.acknowledgements:
-        sending.post_acknowledgements(session)
-    return result
-
-
 def _start_epoch(session: Session, file: os.stat_result) -> None:
     if ids.start_epoch(session, file):
         while timers.release_delayed(session):
             pass
         forwarding.doubt(session, session.last_arrival)
-
-
-def _try_to_begin(session: Session) -> bool:
-    try:
-        session.cursor.execute("BEGIN IMMEDIATE")
-    except sqlite3.OperationalError as error:
-        if not sqlite_errors.is_busy(error):
-            raise
-        return False
-    return True
 
 
 def _end(session: Session) -> None:

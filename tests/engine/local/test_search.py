@@ -53,7 +53,7 @@ def test_plain_traffic_prepares_no_statement_twice(node, orders):
     orders.send_many(["a"] * 100)
     orders.send("reserves the next ids")
     prepared = []
-    connection = node.store.database._writer.connection
+    connection = node.store.database._writer.session.connection
     connection.set_authorizer(lambda *call: prepared.append(call) or sqlite3.SQLITE_OK)
     for rounds in (3, 1):  # setting an authorizer makes SQLite prepare everything once more
         prepared.clear()

@@ -153,14 +153,14 @@ def test_a_long_move_shows_progress_and_can_be_cancelled(ui, node, orders, archi
     ui.press("Ctrl+A", ui.list)
     ui.tool("Move")
     with node.store.database._write_lock:  # so that the job cannot end before it is seen
-        node.store.database._writer.cursor.execute("BEGIN IMMEDIATE")
+        node.store.database._writer.session.cursor.execute("BEGIN IMMEDIATE")
         ui.submit(ui.dialog())
         (row,) = ui.window.jobs.rows.values()
         ui.press("Ctrl+Q")
         ui.reads(ui.dialog().question, "Moving to “archive”")
         ui.click(ui.dialog().cancel)
         ui.click(row.cancel)
-        node.store.database._writer.cursor.execute("COMMIT")
+        node.store.database._writer.session.cursor.execute("COMMIT")
     ui.reads(ui.window.jobs.shortfall, "Cancelled. Moved 0 messages")
     assert (orders.depth(), archive.depth()) == (5000, 0)
 
