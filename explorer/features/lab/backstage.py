@@ -1,4 +1,4 @@
-"""The player, on the one thread that may touch it."""
+"""Runs a lesson's player on a thread of its own, so that the window never waits for it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -28,13 +28,14 @@ class Report(NamedTuple):
 
 
 class Rehearsal(NamedTuple):
-    """What the lesson will show if the user leaves it alone."""
+    """What a lesson will show if the user leaves it alone: its marks and its unmet outcomes."""
 
     marks: frozenset[Mark] = frozenset()
     misses: Sequence[str] = ()
 
 
 def rehearse(lesson: Lesson) -> Rehearsal:
+    """Plays a whole lesson unseen, on nodes of its own, to learn what it will show."""
     with Player(lesson) as understudy:
         transitions = (transition for _ in lesson.steps for transition in understudy.step())
         marks = frozenset(mark for transition in transitions for mark in marks_in(transition))
@@ -42,11 +43,15 @@ def rehearse(lesson: Lesson) -> Rehearsal:
 
 
 class Backstage(Tasks):
+    """The one thread that may touch the player. Its callbacks run on the window's thread."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(1, parent)
         self._player: Player | None = None
 
     def cast(self, lesson: Lesson, done: Callable[[Report], object], failed: Failed) -> Task:
+        """Closes the current player, opens one for this lesson, and reports its first scene."""
+
         def begin() -> Report:
             self._dismiss()
             self._player = Player(lesson)
@@ -55,13 +60,15 @@ class Backstage(Tasks):
         return self.run(begin, done, failed)
 
     def make(self, move: Move, done: Callable[[Report], object], failed: Failed) -> Task:
+        """Calls `move` with the player, and reports the result."""
         return self.run(lambda: self._report(move), done, failed)
 
     def write_program(self, done: Callable[[str], object]) -> None:
-        """Only on demand, since it takes a rehearsal of the whole lesson."""
+        """Makes the lesson's whole Python program, which takes a run of all its steps."""
         self.run(lambda: self._player.program() if self._player else "", done)
 
     def dismiss(self) -> None:
+        """Closes the player, which removes its scratch nodes."""
         self.run(self._dismiss)
 
     def _dismiss(self) -> None:

@@ -16,7 +16,7 @@ _COUNTED = {Role.PRODUCER: "sent", Role.CONSUMER: "done"}
 
 
 def status(figure: Figure) -> str:
-    """Such as "slow · 3 done"."""
+    """A figure's state and count in words, such as "slow · 3 done"."""
     state = figure.caption or _DOWN.get(figure.role, "stopped") * figure.is_down
     verb = _COUNTED.get(figure.role)
     count = (f"{figure.count:,} {verb}" if verb else counted(figure.count)) * bool(figure.count)
@@ -24,6 +24,7 @@ def status(figure: Figure) -> str:
 
 
 def captions(layout: Layout, figure: Figure) -> Iterator[Text]:
+    """The texts to draw on a figure: its title, its status, and how many messages do not fit."""
     box, colors = layout.boxes[figure.id], THEME.colors
     tone = colors.danger if figure.is_down else colors.muted
     if figure.role is Role.LINK:
@@ -52,7 +53,7 @@ def captions(layout: Layout, figure: Figure) -> Iterator[Text]:
 
 
 def _footing(words: str, card: QRectF, color: str) -> Iterator[Text]:
-    """On two lines, if one is too short."""
+    """The status at the foot of a card, on two lines if one is too short."""
     line = QRectF(card.left() + 5, card.bottom() - 24, card.width() - 10, 20)
     if text_width(words, 11) <= line.width() or " " not in words:
         yield Text(words, line, color)

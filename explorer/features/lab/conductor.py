@@ -18,6 +18,8 @@ _REST_MILLISECONDS_PER_LETTER = 20  # after a step, whose text was on show while
 
 
 class Phase(Enum):
+    """What the open lesson is doing, or waiting for."""
+
     CLOSED = auto()  # no lesson is open
     RESTING = auto()
     ASKING = auto()  # what happens next
@@ -27,6 +29,12 @@ class Phase(Enum):
 
 
 class Conductor(QObject):
+    """Holds the state of the open lesson, and carries out what the user asks of it.
+
+    A step may first wait for the answer to a question, and for the user to act. Then the player
+    runs it, and the playback shows it. Widgets follow the `changed` signal.
+    """
+
     changed = Signal()
     charted = Signal(object)  # all the Scenes so far
     rehearsed = Signal()
@@ -56,25 +64,29 @@ class Conductor(QObject):
 
     @property
     def step(self) -> Step | None:
+        """The step that is being explained. None in the introduction."""
         return self.lesson.steps[self.number - 1] if self.number else None
 
     @property
     def is_asking(self) -> bool:
-        """Also while something that the user did meanwhile is shown."""
+        """Whether the step's question is unanswered, even while something else is shown."""
         return Phase.ASKING in self._halts
 
     @property
     def is_over(self) -> bool:
+        """Whether the last step has been shown to its end."""
         return self.phase is Phase.RESTING and self.number == len(self.lesson.steps)
 
     @property
     def misses(self) -> Sequence[str]:
-        """Of the step that has just been shown; in the introduction, of all."""
+        """The unmet outcomes of the step just shown; in the introduction, of all steps."""
         if not self.number:
             return self.rehearsal.misses
         return self.report.missed if self.phase is Phase.RESTING else ()
 
     def open(self, lesson: Lesson) -> None:
+        """Opens a lesson at its introduction, in place of the current one."""
+
         def begin(report: Report) -> None:
             self.lesson = lesson
             self._arrive(report)
@@ -88,6 +100,7 @@ class Conductor(QObject):
         self._task = self.backstage.cast(lesson, begin, self.failed.emit)
 
     def close(self) -> None:
+        """Closes the lesson, if one is open."""
         self._interrupt()
         if self._rehearsing:
             self._rehearsing.cancel()
@@ -96,6 +109,7 @@ class Conductor(QObject):
         self._enter(Phase.CLOSED)
 
     def play(self) -> None:
+        """Goes on from step to step by itself. A lesson that is over starts again."""
         self.is_playing = True
         if self.phase is Phase.SHOWING:
             self.playback.resume()
@@ -107,6 +121,7 @@ class Conductor(QObject):
         self.changed.emit()
 
     def pause(self) -> None:
+        """Stops the animation where it is, and no longer goes on by itself."""
         self.is_playing = False
         self._rest.stop()
         self.playback.pause()
@@ -114,6 +129,7 @@ class Conductor(QObject):
 
     @property
     def invitation(self) -> list[Offer]:
+        """The actions that this step invites the user to choose from."""
         step = self.step
         return self.report.offers.get(step.asks_user, []) if step and step.asks_user else []
 
@@ -131,18 +147,22 @@ class Conductor(QObject):
             self._begin_step()
 
     def answer(self, guess: int) -> None:
+        """Takes the user's answer to the question, as an index into its choices, and goes on."""
         self._land()
         if self.phase is Phase.ASKING:
             self.guess = guess
             self.forward()
 
     def back(self) -> None:
+        """Returns to the end of the step before."""
         self._go_to(max(0, self.number - 1))
 
     def restart(self) -> None:
+        """Returns to the introduction."""
         self._go_to(0)
 
     def act(self, offer: Offer, text: str | None = None) -> None:
+        """Carries out an action that the user chose, with their text if it needs one."""
         self._land()
         if self.phase not in (Phase.WORKING, Phase.CLOSED):
             if offer in self.invitation:
@@ -150,7 +170,7 @@ class Conductor(QObject):
             self._make(lambda player: player.act(offer.action, text))
 
     def _land(self) -> None:
-        """What is still in the air, the engine has already done."""
+        """Skips the rest of the animation, which only shows what the engine has already done."""
         if self.phase is Phase.SHOWING:
             self.playback.skip()
 
@@ -205,6 +225,7 @@ class Conductor(QObject):
         self.charted.emit([scene for _, scene in self._scenes])
 
     def _settle(self) -> None:
+        """Enters whatever phase is due: rest, a wait for the user, or running the step."""
         if self.number == self.report.position:
             self.is_playing &= self.number < len(self.lesson.steps)
             self._enter(Phase.RESTING)

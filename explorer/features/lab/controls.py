@@ -17,6 +17,8 @@ _SPEEDS = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
 
 
 class Controls(QWidget):
+    """The row of buttons that steer a lesson, with its speed and its clock."""
+
     def __init__(self, conductor: Conductor, take: Callable[[Offer], object]) -> None:
         super().__init__()
         self._conductor, self._take = conductor, take
@@ -43,6 +45,7 @@ class Controls(QWidget):
         )
 
     def toggle(self) -> None:
+        """Pauses the lesson if it is moving, and otherwise plays it."""
         if self._is_moving():
             self._conductor.pause()
         else:

@@ -18,11 +18,14 @@ _LONGEST_IDLE, _SCENES_IN_A_SECOND = 2, 3
 
 
 def clock_text(seconds: float) -> str:
+    """A time on the lesson's clock, such as 0:01:30."""
     minutes, second = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
 
 
 class Depths(QWidget):
+    """A small step chart of each queue's depth."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Depths")
@@ -32,11 +35,13 @@ class Depths(QWidget):
         self._seconds, self._size = 0.0, TYPE_SIZE
 
     def set_type_size(self, pixels: int) -> None:
+        """Sets the size of its text, and with it the least height of its rows."""
         self._size = pixels
         self.setMinimumHeight((pixels + 7) * (len(self.series) + 1))
         self.update()
 
     def chart(self, scenes: Sequence[Scene]) -> None:
+        """Plots these scenes, which are all that the lesson has shown so far."""
         self.titles, self._seconds = _titles(scenes[-1]), scenes[-1].seconds
         self.series = {id: [] for id in self.titles}
         places, self.jumps = _axis(scenes)
@@ -73,7 +78,7 @@ class Depths(QWidget):
 
 
 def _titles(scene: Scene) -> dict[str, str]:
-    """Queues of the same title are told apart by their nodes."""
+    """The title of each queue, by its id. Equal ones are told apart by their nodes."""
     titles = {each.id: each.title for each in scene.figures}
     queues = [each for each in scene.figures if each.role is Role.QUEUE]
     uses = Counter(each.title for each in queues)
@@ -100,7 +105,7 @@ def _axis(scenes: Sequence[Scene]) -> tuple[list[float], list[float]]:
 
 
 def _across(plot: QRectF, share: float) -> float:
-    """The last depth runs on a little, so that it can be seen."""
+    """The x of a place on the time axis. The last depth runs on a little, to be seen."""
     return plot.left() + share * (plot.width() - 6)
 
 

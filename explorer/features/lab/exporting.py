@@ -14,6 +14,7 @@ _SHARPNESS = 2  # a PNG's pixels for each of the stage's
 
 
 def png(frame: Frame, legend: Collection[Mark]) -> bytes:
+    """A frame as a PNG file, at twice its size on the screen."""
     image = QImage(frame.layout.size * _SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(_SHARPNESS)
     with QPainter(image) as painter:
@@ -24,6 +25,7 @@ def png(frame: Frame, legend: Collection[Mark]) -> bytes:
 
 
 def svg(frame: Frame, legend: Collection[Mark]) -> bytes:
+    """A frame as an SVG file."""
     file, drawing = QBuffer(), QSvgGenerator()
     file.open(QIODevice.OpenModeFlag.WriteOnly)
     drawing.setOutputDevice(file)

@@ -22,6 +22,8 @@ Seats = dict[Seat, tuple[Piece, Point]]
 
 
 class Token(NamedTuple):
+    """A message as it is drawn at one moment: where, how opaque, and how it is moving."""
+
     piece: Piece
     at: Point
     opacity: float = 1.0
@@ -29,6 +31,8 @@ class Token(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """All that is drawn at one moment."""
+
     layout: Layout
     figures: tuple[Figure, ...]
     tokens: list[Token]
@@ -36,7 +40,7 @@ class Frame(NamedTuple):
 
 
 class Passage:
-    """From one scene to the next. What all its frames share is worked out once."""
+    """Gives the frames between two scenes. What they share is worked out once."""
 
     def __init__(self, layout: Layout, before: Scene, transition: Transition) -> None:
         self.layout, self.before, self.transition = layout, before, transition
@@ -49,7 +53,7 @@ class Passage:
         }
 
     def frame(self, progress: float) -> Frame:
-        """`progress` runs from 0 to 1."""
+        """The frame at this `progress`, which runs from 0 to 1."""
         if progress >= 1:
             tokens = [Token(*seated) for seated in self._new.values()]
             return Frame(self.layout, self.transition.scene.figures, tokens, self.transition.remark)
@@ -58,7 +62,7 @@ class Passage:
 
     @cached_property
     def _figures(self) -> tuple[Figure, ...]:
-        """What is flown to counts nothing before it has landed."""
+        """The figures midway. A flight's target keeps its old count until the landing."""
         targets = {target for target, _ in self._awaited}
         old = {each.id: each for each in self.before.figures if each.id in targets}
         return tuple(
@@ -68,7 +72,7 @@ class Passage:
 
     @cached_property
     def _journeys(self) -> list[tuple[Flight, Way, float, float]]:
-        """Each with its way, and the shares of the time before it sets out and that it takes."""
+        """Each flight with its way, and its delay and duration as shares of the transition."""
         flights = self.transition.flights
         convoys, ahead = Counter((f.source, f.target) for f in flights), Counter[object]()
         journeys = []
@@ -81,7 +85,7 @@ class Passage:
         return journeys
 
     def _seats(self, scene: Scene) -> tuple[Seats, dict[str, Point]]:
-        """And for each figure, where those go that have none."""
+        """The slot of each message, and for each figure the place of those that have none."""
         seats, rests = {}, {}
         for figure in scene.figures:
             if figure.id in self.layout.boxes:
@@ -106,7 +110,7 @@ class Passage:
         return [start, *wire, self._place(self._new, self._new_rests, flight.target, flight)]
 
     def _place(self, seats: Seats, rests: dict[str, Point], id: str, flight: Flight) -> Point:
-        """Its seat in that figure, or else the "+N"."""
+        """A flight's slot in a figure, or else the place of the "+N"."""
         if seated := seats.get((id, flight.piece.message.id, 0)):
             return seated[1]
         return rests.get(id) or self.layout.centre(id)

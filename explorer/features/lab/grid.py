@@ -7,11 +7,12 @@ Span = tuple[float, float]  # the least that it needs, and the most that it can 
 
 
 def least(spans: Sequence[Span]) -> float:
+    """The length that the spans need together."""
     return sum(need for need, _ in spans)
 
 
 def edges(spans: Sequence[Span], start: float, end: float) -> list[float]:
-    """Stretches the spans towards their most, and centres them."""
+    """Where each span starts and ends, once they are stretched towards their most and centred."""
     give = sum(most - need for need, most in spans)
     share = min(1, (end - start - least(spans)) / give) if give else 0
     lengths = [need + share * (most - need) for need, most in spans]

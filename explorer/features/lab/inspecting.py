@@ -23,6 +23,8 @@ _NOTES = {
 
 
 class InspectorDialog(QDialog):
+    """A dialog that holds the inspector, with a workspace of its own."""
+
     def __init__(self, parent: QWidget, player_thread: Tasks) -> None:
         super().__init__(parent)
         self._player_thread = player_thread
@@ -35,6 +37,7 @@ class InspectorDialog(QDialog):
         self.finished.connect(lambda: self.workspace.show(None))
 
     def inspect(self, node: Node, piece: Piece) -> None:
+        """Shows one of the lesson's messages, which lies on `node`."""
         open_node, note = self._open_node_to(node), _NOTES.get(piece.state, "")
         self.problem.say("")
         self.workspace.show(Shown(open_node, piece.address, piece.message, note))
@@ -43,7 +46,7 @@ class InspectorDialog(QDialog):
         self.activateWindow()
 
     def _open_node_to(self, node: Node) -> OpenNode:
-        """It is never started: the node stays the player's, and is read on the player's thread."""
+        """Wraps a node without starting it: it stays the player's, read on the player's thread."""
         open_node = OpenNode(node, ExitStack(), True, None)
         open_node.queries = self._player_thread
         return open_node

@@ -23,7 +23,10 @@ _SMALLEST_ROOM = (820, 420)  # so that a small cast is not blown up to fill the 
 
 
 class Layout:
-    """It serves every scene with the same `plan`."""
+    """The boxes of a scene's figures, and the wires between them, for a stage of one size.
+
+    It serves every scene with the same `plan`.
+    """
 
     def __init__(self, scene: Scene, size: QSize) -> None:
         self.plan, self.size = plan(scene), size
@@ -42,6 +45,7 @@ class Layout:
         self._heads_left = {id for id in self._figures if self._is_read_from_left(id)}
 
     def centre(self, id: str) -> Point:
+        """The centre of a figure's box."""
         centre = self.boxes[id].center()
         return centre.x(), centre.y()
 
@@ -55,10 +59,11 @@ class Layout:
         return -1 if id in self._heads_left else 1
 
     def seating(self, figure: Figure) -> Seating:
+        """Where a figure's messages lie in its tray."""
         return seating(figure, self.tray(figure.id), self.heading(figure.id))
 
     def way(self, source: str, target: str) -> Way:
-        """Along the wire, if there is one."""
+        """The way that a message takes between two figures: along their wire, if they have one."""
         if way := self.wires.get((source, target)) or self.wires.get((target, source), [])[::-1]:
             return way
         if (source, target) not in self._unwired:
@@ -113,7 +118,7 @@ class Layout:
         self.nameplates[node.id] = QRectF(frame.left() + pad, frame.top() + 3, width, 18)
 
     def _place_link(self, link: Figure, wires: Sequence[tuple[str, str]]) -> None:
-        """In the free spot that is nearest to where most of its traffic would pass."""
+        """Puts a link in the free spot that is nearest to where most of its traffic would pass."""
         assert link.ends
         crossing = [wire for wire in wires if link.id in self._links_between(*wire)]
         pairs = crossing or [link.ends]
@@ -142,7 +147,10 @@ class Layout:
         return route(start, end, self._gutters, [*obstacles, *self.nameplates.values()], taken)
 
     def _may_merge(self, wire: tuple[str, str], other: tuple[str, str]) -> bool:
-        """Wires may share a link, or fan out of one figure or into one. None may feign a link."""
+        """Whether two wires may run together: over one link, or out of or into one figure.
+
+        A wire that uses no link must not seem to.
+        """
         links, other_links = self._links_between(*wire), self._links_between(*other)
         if other_links and links in ([], other_links):
             return bool(links)
@@ -160,6 +168,7 @@ def plan(scene: Scene) -> object:
 
 
 def box_around(centre: Point, width: float, height: float | None = None) -> QRectF:
+    """A box with this centre. Without a `height`, it is square."""
     box = QRectF(0, 0, width, height or width)
     box.moveCenter(QPointF(*centre))
     return box

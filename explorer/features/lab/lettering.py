@@ -15,6 +15,8 @@ _SMALLEST = 10
 
 
 class Text(NamedTuple):
+    """One line of text with its box and its style."""
+
     words: str
     box: QRectF
     color: str
@@ -23,9 +25,11 @@ class Text(NamedTuple):
     align: Qt.AlignmentFlag = CENTRE
 
     def fitted(self) -> tuple[str, QFont]:
+        """The words and the font that fit into the box."""
         return _fitted(self.words, self.box.width(), self.size, self.bold)
 
     def paint(self, painter: QPainter) -> None:
+        """Draws it in its box."""
         words, type = self.fitted()
         painter.setFont(type)
         painter.setPen(QColor(self.color))
@@ -34,6 +38,7 @@ class Text(NamedTuple):
 
 @cache
 def font(size: int, bold: bool = False) -> QFont:
+    """The stage's font at this size in pixels."""
     made = QFont()
     made.setPixelSize(size)
     made.setBold(bold)
@@ -43,6 +48,7 @@ def font(size: int, bold: bool = False) -> QFont:
 
 @lru_cache(maxsize=1024)
 def text_width(words: str, size: int, bold: bool = False) -> float:
+    """How wide the words are in the stage's font."""
     return QFontMetricsF(font(size, bold)).horizontalAdvance(words)
 
 

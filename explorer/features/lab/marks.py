@@ -15,7 +15,7 @@ _SERIAL = re.compile(r"(?<= )(\d\d?|[A-Z])$")  # a longer number is rather an am
 
 
 class Mark(StrEnum):
-    """The values are the legend's words, in its order."""
+    """Something that a message's look tells. The values are the legend's words, in its order."""
 
     MESSAGE = "message"
     REPLY = "reply"
@@ -47,7 +47,7 @@ _MOTIONS = {
 
 
 def marks(piece: Piece, motion: Motion | None = None) -> tuple[Mark, ...]:
-    """Its kind first."""
+    """The marks of a message, with its kind first."""
     message = piece.message
     found = (
         _kind(message),
@@ -60,6 +60,7 @@ def marks(piece: Piece, motion: Motion | None = None) -> tuple[Mark, ...]:
 
 
 def marks_in(transition: Transition) -> Iterator[Mark]:
+    """The marks of every message in a transition, for the legend."""
     for flight in transition.flights:
         yield from marks(flight.piece, flight.motion)
     for figure in transition.scene.figures:
@@ -68,7 +69,7 @@ def marks_in(transition: Transition) -> Iterator[Mark]:
 
 
 def name_of(message: Message) -> str:
-    """Its label, or else the start of its text."""
+    """What a message is called on the stage: its label, or else the start of its text."""
     start = message.body[:_LONGEST_NAME].decode(errors="replace")
     return one_line(message.label or start).strip() or "Message"
 
@@ -83,6 +84,7 @@ def monogram(message: Message) -> str:
 
 
 def piece_width(message: Message) -> int:
+    """How wide a message is drawn, so that its monogram fits."""
     return (
         PIECE_WIDTH
         if _kind(message) in SIGNS

@@ -14,7 +14,7 @@ Option = tuple[str, Callable[[], object]]
 
 
 class _OptionButton(QPushButton):
-    """Its text wraps, which that of a plain button does not."""
+    """A numbered button whose text wraps, which that of a plain button does not."""
 
     def __init__(self, number: int, text: str, chosen: Callable[[], object]) -> None:
         super().__init__()
@@ -29,6 +29,8 @@ class _OptionButton(QPushButton):
 
 
 class Narration(QScrollArea):
+    """The panel that explains the current step, and has a button for each answer or action."""
+
     offer_chosen = Signal(object)
 
     def __init__(self, conductor: Conductor) -> None:

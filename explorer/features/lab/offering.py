@@ -17,13 +17,14 @@ _MOST_PIECES = 15
 
 
 def add_offers(menu: QMenu, offers: Sequence[Offer], take: Callable[[Offer], object]) -> None:
+    """Adds a menu item for each action on offer. Choosing one calls `take`."""
     for offer in offers:
         words = plain_caption(offer.title.rstrip("…")) + "…" * offer.needs_text
         menu.addAction(words, partial(take, offer))
 
 
 def add_pieces(menu: QMenu, pieces: Sequence[Piece], inspect: Callable[[Piece], object]) -> None:
-    """Which is how the keyboard reaches a message, and the mouse one that has no slot."""
+    """Adds an Inspect item for each message, for the keyboard and for those not drawn."""
     menu.addSeparator()
     for piece in pieces[:_MOST_PIECES]:
         words = f"Inspect “{plain_caption(name_of(piece.message))}”"
@@ -31,6 +32,8 @@ def add_pieces(menu: QMenu, pieces: Sequence[Piece], inspect: Callable[[Piece], 
 
 
 class TextPrompt(Dialog):
+    """Asks for the text that an action needs, such as the body to send."""
+
     def __init__(self, parent: QWidget, offer: Offer, given: Callable[[str], object]) -> None:
         super().__init__(parent, offer.title.rstrip("…"), "OK")
         self._given = given

@@ -23,12 +23,13 @@ _CORNER = 12
 
 
 def paint(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
+    """Draws a whole frame, with a legend of these marks."""
     paint_scenery(painter, frame, legend)
     paint_messages(painter, frame)
 
 
 def paint_scenery(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
-    """All that stands still during a transition."""
+    """Draws all that stands still during a transition: figures, wires, remark and legend."""
     layout, colors = frame.layout, THEME.colors
     _begin(painter, layout)
     painter.fillRect(layout.room, QColor(colors.surface))
@@ -56,6 +57,7 @@ def paint_scenery(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> 
 
 
 def paint_messages(painter: QPainter, frame: Frame) -> None:
+    """Draws the messages, and the labels of those in flight if they are few."""
     _begin(painter, frame.layout)
     paint_tokens(painter, frame.tokens)
     flying = [token for token in frame.tokens if token.motion]
@@ -65,6 +67,7 @@ def paint_messages(painter: QPainter, frame: Frame) -> None:
 
 
 def remark(layout: Layout, words: str) -> Text:
+    """A transition's remark, centred at the top of the stage."""
     strip = layout.header.adjusted(10, 3, -10, -3)
     spare = max(0, strip.width() - text_width(words, 13) - 2) / 2
     return Text(words, strip.adjusted(spare, 0, -spare, 0), THEME.colors.text, 13)
@@ -159,7 +162,7 @@ def _towards(start: Point, end: Point, length: float) -> Point:
 
 
 def _tags(painter: QPainter, layout: Layout, flying: list[Token]) -> None:
-    """The labels of what is in flight, wherever they hide no words."""
+    """Draws the labels of what is in flight, wherever they hide no words."""
     taken = [layout.header, *layout.nameplates.values()]
     taken += [box for id, box in layout.boxes.items() if id not in layout.nameplates]
     for token in flying:

@@ -51,7 +51,7 @@ class _Look(NamedTuple):
 
 
 def paint_tokens(painter: QPainter, tokens: Collection[Token]) -> None:
-    """Where the result is pixels anyway, each look is drawn once and then stamped."""
+    """Draws messages. Where the result is pixels anyway, each look is drawn once and copied."""
     is_raster = painter.paintEngine().type() == QPaintEngine.Type.Raster
     zoom = painter.deviceTransform().m11()
     painter.save()
@@ -81,6 +81,7 @@ def paint_tokens(painter: QPainter, tokens: Collection[Token]) -> None:
 
 
 def paint_legend(painter: QPainter, strip: QRectF, used: Collection[Mark]) -> None:
+    """Draws a sample and the name of each mark that is used, shrunk to fit the strip."""
     entries = [(mark, 44 + text_width(mark.value, 12)) for mark in Mark if mark in used]
     width = sum(width for _, width in entries)
     shrink = min(1, strip.width() / max(1, width))
@@ -100,7 +101,7 @@ def paint_legend(painter: QPainter, strip: QRectF, used: Collection[Mark]) -> No
 
 @lru_cache(maxsize=1024)
 def _stamp(look: _Look, zoom: float) -> QImage:
-    """The pieces of a burst differ only in their monograms, so they start from one blank."""
+    """The image of one look. Those that differ only in their monograms start from one blank."""
     across, up = ceil((look.width / 2 + 4) * zoom), ceil(REACH * zoom)
     if look.monogram:
         image, paint = _stamp(look._replace(monogram=""), zoom).copy(), _paint_monogram
@@ -127,7 +128,7 @@ def _ink(look: _Look) -> str:
 
 
 def _paint_blank(painter: QPainter, look: _Look) -> None:
-    """Around the origin."""
+    """Draws a message's shape and badges around the origin, without its monogram."""
     kind, colors = look.marks[0], look.colors
     color, half = _COLORS[kind], look.width / 2
     if _HOLLOW.intersection(look.marks):

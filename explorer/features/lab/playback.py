@@ -18,6 +18,8 @@ def _seconds(transition: Transition) -> float:
 
 
 class Playback(QObject):
+    """The animation's clock: which transition is being shown, and how far it has got."""
+
     moved = Signal()
     began = Signal(object)  # a Transition
     landed = Signal(object)  # its Scene
@@ -39,13 +41,16 @@ class Playback(QObject):
 
     @property
     def is_midway(self) -> bool:
+        """Whether a transition is unfinished, be it running or paused."""
         return self.progress < 1
 
     @property
     def is_running(self) -> bool:
+        """Whether the animation is moving."""
         return self._timer.isActive()
 
     def show(self, scene: Scene) -> None:
+        """Jumps to a scene, and drops the transitions that were still to come."""
         self.pause()
         self._coming.clear()
         self.before, self.transition, self.progress = scene, Transition((), scene), 1.0
@@ -54,26 +59,29 @@ class Playback(QObject):
         self.moved.emit()
 
     def load(self, transitions: Sequence[Transition]) -> None:
-        """They wait for `resume`."""
+        """Queues transitions, and shows the start of the first. They wait for `resume`."""
         self._coming.extend(transitions or [Transition((), self.transition.scene)])
         self._haste = min(_MOST_HASTE, max(1, len(transitions) / _UNHURRIED_TRANSITIONS))
         self._begin()
         self.moved.emit()
 
     def resume(self) -> None:
+        """Sets the animation moving, if a transition is unfinished."""
         if self.is_midway:
             self._watch.start()
             self._timer.start()
 
     def pause(self) -> None:
+        """Stops the animation where it is."""
         self._timer.stop()
 
     def skip(self) -> None:
-        """To the end of the last transition."""
+        """Jumps to the end of the last transition."""
         while self.is_midway:
             self._land()
 
     def advance(self, seconds: float) -> None:
+        """Moves the animation on by so many seconds of the viewer's time."""
         self.progress += seconds * self.speed * self._haste / _seconds(self.transition)
         if self.is_midway:
             self.moved.emit()

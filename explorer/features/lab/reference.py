@@ -21,6 +21,8 @@ _PYTHON = re.compile(
 
 
 class Reference(QTabWidget):
+    """The Depths, Python and Names tabs."""
+
     def __init__(self, conductor: Conductor) -> None:
         super().__init__()
         self._conductor = conductor
@@ -52,6 +54,8 @@ class Reference(QTabWidget):
 
 
 class ProgramDialog(Dialog):
+    """Shows a lesson as one Python program, which can be copied."""
+
     def __init__(self, parent: QWidget, program: str) -> None:
         super().__init__(parent, "The Whole Program", "Copy")
         self._program = program

@@ -16,6 +16,8 @@ _LANES = (0, -9, 9)  # side by side in one gutter
 
 
 class Gutters(NamedTuple):
+    """The lines between the columns and between the rows, along which wires may run."""
+
     xs: Sequence[float]
     ys: Sequence[float]
 
@@ -23,7 +25,10 @@ class Gutters(NamedTuple):
 def route(
     start: QRectF, end: QRectF, gutters: Gutters, obstacles: Sequence[QRectF], taken: Sequence[Way]
 ) -> Way:
-    """From edge to edge. It avoids running along the `taken` ways, and crossing them."""
+    """The best way from the edge of one box to that of another.
+
+    It avoids the obstacles, running along the `taken` ways, and crossing them.
+    """
     stretches = [stretch for way in taken for stretch in pairwise(way)]
     ways = (_trimmed(way, start, end) for way in _candidates(start.center(), end.center(), gutters))
     best, least = [_point(start.center()), _point(end.center())], float("inf")
@@ -41,7 +46,7 @@ def route(
 
 
 def along(way: Way, share: float) -> Point:
-    """The point that far along it, from 0 to 1."""
+    """The point that lies `share` of the way along, from 0 to 1."""
     left = share * sum(map(dist, way, way[1:]))
     for a, b in pairwise(way):
         if left < (length := dist(a, b)):
@@ -51,6 +56,7 @@ def along(way: Way, share: float) -> Point:
 
 
 def between(a: Point, b: Point, share: float) -> Point:
+    """The point that lies `share` of the way from `a` to `b`."""
     return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share
 
 
@@ -80,7 +86,7 @@ def _beside(lines: Sequence[float], *places: float) -> set[float]:
 
 
 def _trimmed(way: Way, start: QRectF, end: QRectF) -> Way:
-    """Without what lies inside the two boxes. Empty if it doubles back on itself."""
+    """The way without what lies inside the two boxes. Empty if it doubles back on itself."""
     corners = way[:1]
     for point in way[1:]:
         if dist(point, corners[-1]) < 0.1:
@@ -99,17 +105,18 @@ def _trimmed(way: Way, start: QRectF, end: QRectF) -> Way:
 
 
 def nearest(box: QRectF, to: Point) -> Point:
+    """The point of a box that is nearest to `to`."""
     return min(max(to[0], box.left()), box.right()), min(max(to[1], box.top()), box.bottom())
 
 
 def _effort(way: Way) -> float:
-    """Messages flow sideways, so a wire that starts or ends upright costs a little more."""
+    """A way's cost in length and bends. Messages flow sideways, so an upright end costs more."""
     upright = (way[0][0] == way[1][0]) + (way[-1][0] == way[-2][0])
     return round(sum(map(dist, way, way[1:])) + _BEND * (len(way) + upright), 1)
 
 
 def cross(a: Point, b: Point, c: Point, d: Point) -> bool:
-    """Each is level or upright."""
+    """Whether the lines from `a` to `b` and from `c` to `d` cross. Each is level or upright."""
     return all(
         max(a[axis], b[axis]) > min(c[axis], d[axis]) + 1
         and max(c[axis], d[axis]) > min(a[axis], b[axis]) + 1

@@ -14,13 +14,15 @@ _SPACING, _HEAD_ROOM, _MOST_SEATS = 3, 10, 12
 
 
 class Seating(NamedTuple):
+    """Where a figure's messages are drawn, and how many do not fit."""
+
     seats: list[Point]  # of its first pieces, from the head back
     rest: int  # how many have none
     rest_at: Point
 
 
 def seating(figure: Figure, tray: QRectF, heading: int) -> Seating:
-    """A queue's are packed against its head; an actor's are centred."""
+    """Places a figure's messages: a queue's against its head, and a client's in the centre."""
     is_queue = figure.role is Role.QUEUE
     held, room = (
         max(len(figure.pieces), figure.count * is_queue),

@@ -13,6 +13,8 @@ _COLUMNS = 3
 
 
 class Shelf(QScrollArea):
+    """The lab's first page, with a card for each built-in lesson."""
+
     chosen = Signal(object)
 
     def __init__(self, open_file: Callable[[], object]) -> None:
@@ -31,6 +33,7 @@ class Shelf(QScrollArea):
         self.setWidget(panel(page))
 
     def stock(self, lessons: Sequence[Lesson]) -> None:
+        """Adds a card for each lesson."""
         for number, lesson in enumerate(lessons):
             self.cards.append(_card(number + 1, lesson, partial(self.chosen.emit, lesson)))
             self._grid.addWidget(self.cards[-1], *divmod(number, _COLUMNS))
@@ -38,6 +41,7 @@ class Shelf(QScrollArea):
         self.focus_first()
 
     def focus_first(self) -> None:
+        """Gives the keyboard to the first card, if the list is in view."""
         if self.cards and not self.isHidden():
             self.cards[0].setFocus()
 

@@ -30,6 +30,8 @@ _CHOOSING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Menu)
 
 
 class StageView(QWidget):
+    """Paints the playback's current frame, and signals which figure or message is chosen."""
+
     piece_chosen = Signal(object)
     figure_chosen = Signal(object, QPoint)  # a Figure, or None for the floor; where on the screen
 
@@ -51,14 +53,17 @@ class StageView(QWidget):
         playback.moved.connect(self.update)
 
     def clear(self) -> None:
+        """Forgets the legend and the keyboard's place, for another lesson."""
         self.legend.clear()
         self._current = None
 
     def explain(self, marks: Iterable[Mark]) -> None:
+        """Adds marks to the legend."""
         self.legend.update(marks)
         self.update()
 
     def frame(self) -> Frame:
+        """The frame to draw now. The layout is made anew only if the size or the figures change."""
         playback, passage = self._playback, self._passage
         layout, scene = passage.layout, playback.transition.scene
         if layout.size != self.size() or passage.transition is not playback.transition:
@@ -114,7 +119,7 @@ class StageView(QWidget):
         return super().event(event)
 
     def _scenery_of(self, frame: Frame) -> QPixmap:
-        """Kept from frame to frame, since it takes longer to draw than all that moves."""
+        """All that stands still. It is cached, since it takes longer to draw than what moves."""
         ratio = self.devicePixelRatioF()
         look = (frame.layout, frame.figures, frame.remark, {*self.legend}, THEME.colors, ratio)
         if look != self._scenery[0]:

@@ -21,6 +21,8 @@ _LINES_ON_A_SLIDE = 40  # which sets the size of a presentation's type
 
 
 class Theatre(QSplitter):
+    """The stage beside the explanation and the tabs. The window puts `controls` in its bar."""
+
     def __init__(self, conductor: Conductor) -> None:
         super().__init__()
         self._conductor = conductor
@@ -46,7 +48,7 @@ class Theatre(QSplitter):
         conductor.rehearsed.connect(lambda: self.stage.explain(conductor.rehearsal.marks))
 
     def set_large(self, is_large: bool) -> None:
-        """For a projector: type that suits the screen, and the tabs only on demand."""
+        """Turns the projector's look on or off: large type, and the tabs only on demand."""
         self._is_large = is_large
         pixels = max(18, self.screen().size().height() // _LINES_ON_A_SLIDE)
         rules = f"""QLabel, QLabel[role] {{ font-size: {pixels}px; }}
@@ -57,7 +59,7 @@ class Theatre(QSplitter):
         self.reference.setVisible(not is_large)
 
     def turn_tab(self) -> None:
-        """In a presentation, the last tab is followed by none."""
+        """Shows the next tab. In a presentation, the last is followed by none."""
         tabs = self.reference
         index = 0 if tabs.isHidden() else tabs.currentIndex() + 1
         tabs.setCurrentIndex(index % tabs.count())
@@ -65,6 +67,7 @@ class Theatre(QSplitter):
         self.stage.setFocus()
 
     def shut_down(self) -> None:
+        """Closes the inspector's dialog, and stops its workers."""
         if self._inspecting:
             self._inspecting.close()
             self._inspecting.workspace.shut_down()

@@ -24,6 +24,8 @@ _PICTURES = {"PNG": exporting.png, "SVG": exporting.svg}
 
 
 class LabWindow(QWidget):
+    """The lab's own window, which closes with the main one."""
+
     def __init__(self, main: QWidget) -> None:
         super().__init__(main, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -51,12 +53,15 @@ class LabWindow(QWidget):
         main.installEventFilter(self)
 
     def ask_for_lesson(self) -> None:
+        """Asks for a lesson's file, and opens it."""
+
         def read(path: Path) -> None:
             self.conductor.backstage.run(lambda: load(path), self.conductor.open)
 
         ask_for_file(self, "Open Lesson File", read, "Lessons (*.toml);;All files (*)")
 
     def present(self, is_on: bool) -> None:
+        """Enters or leaves full screen."""
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | full if is_on else state & ~full)
         self.theatre.stage.setFocus()
@@ -67,20 +72,20 @@ class LabWindow(QWidget):
             self.tabs.setVisible(self.isFullScreen())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The main window hides itself once it is sure to close."""
+        """Closes the lab when the main window hides, which it does once it is sure to close."""
         if event.type() == QEvent.Type.Hide and not event.spontaneous():
             self.close()
         return False
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """The player's thread removes the scratch nodes and then ends; an exit waits for that."""
+        """Stops the threads. The player's first removes the scratch nodes; an exit waits for it."""
         self.conductor.close()
         self.conductor.backstage.stop()
         self.conductor.wings.stop()
         self.theatre.shut_down()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Space is no shortcut, so that it can still press a button."""
+        """Handles Space, which is no shortcut so that it can still press a button."""
         if event.key() == Qt.Key.Key_Space:
             is_slide = self.isFullScreen()
             self._on_key(self.conductor.forward if is_slide else self.theatre.controls.toggle)
@@ -126,7 +131,7 @@ class LabWindow(QWidget):
         shortcut.activated.connect(run)
 
     def _on_key(self, run: Callable[[], object]) -> None:
-        """On a blank screen, any of the keys only brings the lesson back."""
+        """Runs a key's command. On a blank screen, any key only brings the lesson back."""
         if self.blank.isVisible():
             self._turn_to(self._lesson_page)
         elif self.theatre.isVisible():
@@ -177,7 +182,7 @@ class LabWindow(QWidget):
 
 
 def open_lab(main: QWidget) -> LabWindow:
-    """There is one for each main window."""
+    """Brings this main window's lab to the front, and makes it if there is none."""
     labs = (each for each in main.children() if isinstance(each, LabWindow) and each.isVisible())
     lab = next(labs, None) or LabWindow(main)
     lab.setWindowState(lab.windowState() & ~Qt.WindowState.WindowMinimized)
