@@ -17,10 +17,13 @@ _COUNTED = {Role.PRODUCER: "sent", Role.CONSUMER: "done"}
 
 def status(figure: Figure) -> str:
     """A figure's state and count in words, such as "slow · 3 done"."""
-    state = figure.caption or _DOWN.get(figure.role, "stopped") * figure.is_down
-    verb = _COUNTED.get(figure.role)
-    count = (f"{figure.count:,} {verb}" if verb else counted(figure.count)) * bool(figure.count)
-    return " · ".join(filter(None, (state, count)))
+    parts = []
+    if figure.caption or figure.is_down:
+        parts.append(figure.caption or _DOWN.get(figure.role, "stopped"))
+    if figure.count:
+        verb = _COUNTED.get(figure.role)
+        parts.append(f"{figure.count:,} {verb}" if verb else counted(figure.count))
+    return " · ".join(parts)
 
 
 def captions(layout: Layout, figure: Figure) -> Iterator[Text]:
@@ -58,8 +61,12 @@ def _footing(words: str, card: QRectF, color: str) -> Iterator[Text]:
     if text_width(words, 11) <= line.width() or " " not in words:
         yield Text(words, line, color)
         return
-    spaces = [n for n, letter in enumerate(words) if letter == " "]
-    cut = min(spaces, key=lambda n: abs(2 * n - len(words)) - 8 * (words[n + 1 : n + 2] == "·"))
+
+    def badness(space: int) -> int:
+        imbalance = abs(2 * space - len(words))
+        return imbalance - 8 if words.startswith("·", space + 1) else imbalance
+
+    cut = min((n for n, letter in enumerate(words) if letter == " "), key=badness)
     for number, half in enumerate((words[:cut], words[cut:])):
         box = QRectF(line.left(), card.bottom() - 27 + 12 * number, line.width(), 12)
         yield Text(half.strip(" ·"), box, color, 10)

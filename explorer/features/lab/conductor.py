@@ -177,9 +177,9 @@ class Conductor(QObject):
     def _begin_step(self) -> None:
         step = self.lesson.steps[self.number]
         self.number, self.guess = self.number + 1, None
-        self._halts = [Phase.ASKING] * bool(step.question) + [Phase.INVITING] * bool(
-            self.invitation
-        )
+        self._halts = [Phase.ASKING] if step.question else []
+        if self.invitation:
+            self._halts.append(Phase.INVITING)
         self._settle()
 
     def _make(self, move: Move) -> None:
@@ -227,7 +227,8 @@ class Conductor(QObject):
     def _settle(self) -> None:
         """Enters whatever phase is due: rest, a wait for the user, or running the step."""
         if self.number == self.report.position:
-            self.is_playing &= self.number < len(self.lesson.steps)
+            if self.number >= len(self.lesson.steps):
+                self.is_playing = False
             self._enter(Phase.RESTING)
             if self.is_playing:
                 rest = len(self.step.text) * _REST_MILLISECONDS_PER_LETTER if self.step else 0

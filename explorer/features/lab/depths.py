@@ -83,7 +83,8 @@ def _titles(scene: Scene) -> dict[str, str]:
     queues = [each for each in scene.figures if each.role is Role.QUEUE]
     uses = Counter(each.title for each in queues)
     return {
-        each.id: f"{titles[each.node]}: " * (uses[each.title] > 1) + each.title for each in queues
+        each.id: f"{titles[each.node]}: {each.title}" if uses[each.title] > 1 else each.title
+        for each in queues
     }
 
 

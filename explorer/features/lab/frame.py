@@ -44,9 +44,8 @@ class Passage:
 
     def __init__(self, layout: Layout, before: Scene, transition: Transition) -> None:
         self.layout, self.before, self.transition = layout, before, transition
-        (self._old, self._old_rests), (self._new, self._new_rests) = map(
-            self._seats, (before, transition.scene)
-        )
+        self._old, self._old_rests = self._seats(before)
+        self._new, self._new_rests = self._seats(transition.scene)
         self._awaited = {(each.target, each.piece.message.id) for each in transition.flights}
         self._flown = self._awaited | {
             (each.source, each.piece.message.id) for each in transition.flights

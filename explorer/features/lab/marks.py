@@ -49,14 +49,18 @@ _MOTIONS = {
 def marks(piece: Piece, motion: Motion | None = None) -> tuple[Mark, ...]:
     """The marks of a message, with its kind first."""
     message = piece.message
-    found = (
-        _kind(message),
-        message.priority != _USUAL_PRIORITY and Mark.PRIORITY,
-        message.express and Mark.EXPRESS,
-        message.redelivered and Mark.REDELIVERED,
-        (motion and _MOTIONS.get(motion)) or _STATES.get(piece.state),
-    )
-    return tuple(mark for mark in found if mark)
+    found = [_kind(message)]
+    if message.priority != _USUAL_PRIORITY:
+        found.append(Mark.PRIORITY)
+    if message.express:
+        found.append(Mark.EXPRESS)
+    if message.redelivered:
+        found.append(Mark.REDELIVERED)
+    if motion in _MOTIONS:
+        found.append(_MOTIONS[motion])
+    elif piece.state in _STATES:
+        found.append(_STATES[piece.state])
+    return tuple(found)
 
 
 def marks_in(transition: Transition) -> Iterator[Mark]:
@@ -85,11 +89,9 @@ def monogram(message: Message) -> str:
 
 def piece_width(message: Message) -> int:
     """How wide a message is drawn, so that its monogram fits."""
-    return (
-        PIECE_WIDTH
-        if _kind(message) in SIGNS
-        else max(PIECE_WIDTH, 11 + 7 * len(monogram(message)))
-    )
+    if _kind(message) in SIGNS:
+        return PIECE_WIDTH
+    return max(PIECE_WIDTH, 11 + 7 * len(monogram(message)))
 
 
 def _kind(message: Message) -> Mark:

@@ -63,7 +63,8 @@ class Narration(QScrollArea):
             return
         lesson, step = conductor.lesson, conductor.step
         title, text = (step.title, step.text) if step else (lesson.title, lesson.summary)
-        question, verdict, prompt = step and step.question, "", ""
+        question = step.question if step else None
+        verdict = prompt = ""
         options: list[Option] = []
         if question and conductor.is_asking:
             title, text = "What happens next?", question.text
@@ -100,11 +101,7 @@ class Narration(QScrollArea):
 
 
 def _verdict(question: Question, guess: int | None) -> str:
-    lead = (
-        "The answer"
-        if guess is None
-        else "✓ Right"
-        if guess == question.answer
-        else "✗ No. The answer"
-    )
-    return f"{lead}: {question.choices[question.answer]}"
+    answer = question.choices[question.answer]
+    if guess is None:
+        return f"The answer: {answer}"
+    return f"✓ Right: {answer}" if guess == question.answer else f"✗ No. The answer: {answer}"

@@ -19,8 +19,8 @@ _MOST_PIECES = 15
 def add_offers(menu: QMenu, offers: Sequence[Offer], take: Callable[[Offer], object]) -> None:
     """Adds a menu item for each action on offer. Choosing one calls `take`."""
     for offer in offers:
-        words = plain_caption(offer.title.rstrip("…")) + "…" * offer.needs_text
-        menu.addAction(words, partial(take, offer))
+        words = plain_caption(offer.title.rstrip("…"))
+        menu.addAction(f"{words}…" if offer.needs_text else words, partial(take, offer))
 
 
 def add_pieces(menu: QMenu, pieces: Sequence[Piece], inspect: Callable[[Piece], object]) -> None:

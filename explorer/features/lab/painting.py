@@ -121,12 +121,11 @@ def _card(painter: QPainter, layout: Layout, figure: Figure) -> None:
 
 def _cable(painter: QPainter, layout: Layout, link: Figure) -> None:
     colors = THEME.colors
-    color, style = (
-        (colors.danger, Qt.PenStyle.DotLine)
-        if link.is_down
-        else (colors.text_selection, Qt.PenStyle.SolidLine)
-    )
-    pen = QPen(QColor(color), 6 if link.is_down else 10, style, Qt.PenCapStyle.FlatCap)
+    if link.is_down:
+        pen = QPen(QColor(colors.danger), 6, Qt.PenStyle.DotLine)
+    else:
+        pen = QPen(QColor(colors.text_selection), 10)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
     for way in layout.cables(link):
         painter.strokePath(_rounded(way), pen)
 

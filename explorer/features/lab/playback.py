@@ -89,11 +89,9 @@ class Playback(QObject):
             self._land()
 
     def _begin(self) -> None:
-        self.before, self.transition, self.progress = (
-            self.transition.scene,
-            self._coming.popleft(),
-            0.0,
-        )
+        self.before = self.transition.scene
+        self.transition = self._coming.popleft()
+        self.progress = 0.0
         self.began.emit(self.transition)
 
     def _land(self) -> None:

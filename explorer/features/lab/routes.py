@@ -38,7 +38,8 @@ def route(
         for a, b in pairwise(way):
             swept = QRectF(QPointF(*a), QPointF(*b)).normalized().adjusted(-3, -3, 3, 3)
             cost += _BLOCKED * sum(map(swept.intersects, obstacles))
-            cost += _SHARED * any(_run_together(a, b, *other) for other in stretches)
+            if any(_run_together(a, b, *other) for other in stretches):
+                cost += _SHARED
             cost += _CROSSING * sum(cross(a, b, *other) for other in stretches)
         if cost < least:
             best, least = way, cost
@@ -111,7 +112,7 @@ def nearest(box: QRectF, to: Point) -> Point:
 
 def _effort(way: Way) -> float:
     """A way's cost in length and bends. Messages flow sideways, so an upright end costs more."""
-    upright = (way[0][0] == way[1][0]) + (way[-1][0] == way[-2][0])
+    upright = sum(a[0] == b[0] for a, b in (way[:2], way[-2:]))
     return round(sum(map(dist, way, way[1:])) + _BEND * (len(way) + upright), 1)
 
 

@@ -24,16 +24,16 @@ class Seating(NamedTuple):
 def seating(figure: Figure, tray: QRectF, heading: int) -> Seating:
     """Places a figure's messages: a queue's against its head, and a client's in the centre."""
     is_queue = figure.role is Role.QUEUE
-    held, room = (
-        max(len(figure.pieces), figure.count * is_queue),
-        tray.width() - _HEAD_ROOM * is_queue,
-    )
+    held, room = len(figure.pieces), tray.width()
+    if is_queue:
+        held = max(held, figure.count)
+        room -= _HEAD_ROOM
     widths = (piece_width(each.message) + _SPACING for each in figure.pieces[:_MOST_SEATS])
     edges = [edge for edge in accumulate(widths, initial=0) if edge <= room]
     if len(edges) <= held:
         edges = [edge for edge in edges if edge <= room - REST_WIDTH]
     rest = held - (len(edges) - 1)
-    edges.append(edges[-1] + REST_WIDTH * bool(rest))
+    edges.append(edges[-1] + REST_WIDTH if rest else edges[-1])
     head = tray.width() / 2 - _HEAD_ROOM if is_queue else edges[-1] / 2
     middle = tray.center()
     *seats, last = (
