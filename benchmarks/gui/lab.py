@@ -35,7 +35,7 @@ def report(what, figures, budget):
 def open_lesson(lab, card):
     """From the click to the first picture."""
     card.click()
-    until(lab.theatre.isVisible)
+    until(lab.lesson_view.isVisible)
     lab.repaint()
 
 
@@ -55,7 +55,7 @@ def crowd(scene):
 
 def frames(lab):
     """Those of one transition. The first draws the scenery, and each look as it sets out."""
-    playback, stage = lab.conductor.playback, lab.theatre.stage
+    playback, stage = lab.controller.playback, lab.lesson_view.stage
     playback.show(playback.transition.scene)
     lab.repaint()
     playback.load([crowd(playback.transition.scene)])
@@ -66,7 +66,9 @@ def frames(lab):
 
 
 def timed_opening(lab, card):
-    until(lambda: lab.conductor.wings.idle)  # a reader stays in a lesson for longer than that
+    until(
+        lambda: lab.controller.dry_run_thread.idle
+    )  # a reader stays in a lesson for longer than that
     return milliseconds(lambda: open_lesson(lab, card))
 
 
@@ -83,11 +85,11 @@ def main():
 
         lab = open_lab(window)
         lab.resize(1280, 720)
-        until(lambda: lab.shelf.cards)
+        until(lambda: lab.lesson_list.cards)
         print(f"The list of the lessons, from the menu: {(perf_counter() - began) * 1000:.0f} ms")
-        openings = [timed_opening(lab, card) for card in lab.shelf.cards]
+        openings = [timed_opening(lab, card) for card in lab.lesson_list.cards]
         report("Opening a lesson", openings, OPENING_BUDGET_MILLISECONDS)
-        until(lambda: lab.conductor.wings.idle)
+        until(lambda: lab.controller.dry_run_thread.idle)
         for size in (QSize(1280, 720), QSize(1920, 1080)):
             lab.resize(size)
             times, full = list(frames(lab)), round(ALL_SET_OUT * FRAMES)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from engine.lab.scene import Role, Scene
-from explorer.features.lab.lettering import LEFT, RIGHT, Text, text_width
+from explorer.features.lab.text import LEFT, RIGHT, FittedText, text_width
 from explorer.widgets.theme import THEME
 
 TYPE_SIZE = 12
@@ -23,7 +23,7 @@ def clock_text(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
 
 
-class Depths(QWidget):
+class DepthChart(QWidget):
     """A small step chart of each queue's depth."""
 
     def __init__(self) -> None:
@@ -65,8 +65,10 @@ class Depths(QWidget):
             for id, line in self.series.items():
                 name = QRectF(0, plot.top() - 3, names, height)
                 number = QRectF(plot.right(), name.top(), numbers, height)
-                Text(self.titles[id], name, colors.muted, size, align=LEFT).paint(painter)
-                Text(f"{line[-1][1]:,}", number, colors.text, size, True, RIGHT).paint(painter)
+                FittedText(self.titles[id], name, colors.muted, size, align=LEFT).paint(painter)
+                FittedText(f"{line[-1][1]:,}", number, colors.text, size, True, RIGHT).paint(
+                    painter
+                )
                 _staircase(painter, plot, [(at, depth / top) for at, depth in line])
                 for jump in self.jumps:
                     gap = QRectF(_across(plot, jump) - 2, name.top(), 4, height)
@@ -74,7 +76,9 @@ class Depths(QWidget):
                 plot.translate(0, height)
             axis = QRectF(plot.left(), plot.top() - 2, plot.width(), size + 4)
             for seconds, side in {0: LEFT, self._seconds: RIGHT}.items():
-                Text(clock_text(seconds), axis, colors.muted, size - 2, align=side).paint(painter)
+                FittedText(clock_text(seconds), axis, colors.muted, size - 2, align=side).paint(
+                    painter
+                )
 
 
 def _titles(scene: Scene) -> dict[str, str]:

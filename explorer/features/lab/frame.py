@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from engine.lab.scene import Figure, Flight, Motion, Piece, Scene, Transition
-from explorer.features.lab.layout import Layout
+from explorer.features.lab.layout import StageLayout
 from explorer.features.lab.marks import piece_width
 from explorer.features.lab.routes import Point, Way, along, between
 
@@ -17,8 +17,8 @@ _STAGGER = 0.2
 _FALL = 60  # the length of a lost message's way, which is down
 _FAILS_AT = 0.8  # of its way
 
-Seat = tuple[str, str, int]  # a figure, a message's id, and which of its copies there
-Seats = dict[Seat, tuple[Piece, Point]]
+SlotKey = tuple[str, str, int]  # a figure, a message's id, and which of its copies there
+FilledSlots = dict[SlotKey, tuple[Piece, Point]]
 
 
 class Token(NamedTuple):
@@ -33,19 +33,19 @@ class Token(NamedTuple):
 class Frame(NamedTuple):
     """All that is drawn at one moment."""
 
-    layout: Layout
+    layout: StageLayout
     figures: tuple[Figure, ...]
     tokens: list[Token]
     remark: str
 
 
-class Passage:
+class Animation:
     """Gives the frames between two scenes. What they share is worked out once."""
 
-    def __init__(self, layout: Layout, before: Scene, transition: Transition) -> None:
+    def __init__(self, layout: StageLayout, before: Scene, transition: Transition) -> None:
         self.layout, self.before, self.transition = layout, before, transition
-        self._old, self._old_rests = self._seats(before)
-        self._new, self._new_rests = self._seats(transition.scene)
+        self._old, self._old_overflows = self._filled_slots(before)
+        self._new, self._new_overflows = self._filled_slots(transition.scene)
         self._awaited = {(each.target, each.piece.message.id) for each in transition.flights}
         self._flown = self._awaited | {
             (each.source, each.piece.message.id) for each in transition.flights
@@ -54,7 +54,7 @@ class Passage:
     def frame(self, progress: float) -> Frame:
         """The frame at this `progress`, which runs from 0 to 1."""
         if progress >= 1:
-            tokens = [Token(*seated) for seated in self._new.values()]
+            tokens = [Token(*filled) for filled in self._new.values()]
             return Frame(self.layout, self.transition.scene.figures, tokens, self.transition.remark)
         tokens = [*self._resting(progress), *self._flying(progress)]
         return Frame(self.layout, self._figures, tokens, self.transition.remark)
@@ -83,20 +83,20 @@ class Passage:
             ahead[ends] += 1
         return journeys
 
-    def _seats(self, scene: Scene) -> tuple[Seats, dict[str, Point]]:
+    def _filled_slots(self, scene: Scene) -> tuple[FilledSlots, dict[str, Point]]:
         """The slot of each message, and for each figure the place of those that have none."""
-        seats, rests = {}, {}
+        slots, overflows = {}, {}
         for figure in scene.figures:
             if figure.id in self.layout.boxes:
-                slots, _, rests[figure.id] = self.layout.seating(figure)
+                points, _, overflows[figure.id] = self.layout.slots(figure)
                 copies = Counter[str]()
-                for piece, slot in zip(figure.pieces, slots, strict=False):
-                    seats[figure.id, piece.message.id, copies[piece.message.id]] = piece, slot
+                for piece, slot in zip(figure.pieces, points, strict=False):
+                    slots[figure.id, piece.message.id, copies[piece.message.id]] = piece, slot
                     copies[piece.message.id] += 1
-        return seats, rests
+        return slots, overflows
 
     def _way(self, flight: Flight) -> Way:
-        start = self._place(self._old, self._old_rests, flight.source, flight)
+        start = self._place(self._old, self._old_overflows, flight.source, flight)
         if flight.target is None:
             return [start, (start[0], start[1] + _FALL)]
         wire = (
@@ -106,26 +106,28 @@ class Passage:
         wire = [(min(max(x, half), self.layout.room.right() - half), y) for x, y in wire]
         if flight.motion is Motion.FAILS:  # it must not seem to get in
             return [start, *wire]
-        return [start, *wire, self._place(self._new, self._new_rests, flight.target, flight)]
+        return [start, *wire, self._place(self._new, self._new_overflows, flight.target, flight)]
 
-    def _place(self, seats: Seats, rests: dict[str, Point], id: str, flight: Flight) -> Point:
+    def _place(
+        self, slots: FilledSlots, overflows: dict[str, Point], id: str, flight: Flight
+    ) -> Point:
         """A flight's slot in a figure, or else the place of the "+N"."""
-        if seated := seats.get((id, flight.piece.message.id, 0)):
-            return seated[1]
-        return rests.get(id) or self.layout.centre(id)
+        if filled := slots.get((id, flight.piece.message.id, 0)):
+            return filled[1]
+        return overflows.get(id) or self.layout.centre(id)
 
     def _resting(self, progress: float) -> Iterator[Token]:
-        for seat, (piece, slot) in self._old.items():
-            if seat in self._new:
-                later, new_slot = self._new[seat]
-                is_awaited = seat[:2] in self._awaited  # so it stays locked until it is back
+        for key, (piece, slot) in self._old.items():
+            if key in self._new:
+                later, new_slot = self._new[key]
+                is_awaited = key[:2] in self._awaited  # so it stays locked until it is back
                 yield Token(
                     piece if is_awaited else later, between(slot, new_slot, _eased(progress))
                 )
-            elif seat[:2] not in self._flown:
+            elif key[:2] not in self._flown:
                 yield Token(piece, slot, 1 - progress)
-        for seat, (piece, slot) in self._new.items():
-            if seat not in self._old and seat[:2] not in self._flown:
+        for key, (piece, slot) in self._new.items():
+            if key not in self._old and key[:2] not in self._flown:
                 yield Token(piece, slot, progress)
 
     def _flying(self, progress: float) -> Iterator[Token]:

@@ -1,28 +1,39 @@
 """Where everything stands. Lengths are in the stage's own units, which `scale` makes pixels."""
 
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from math import dist
 from statistics import median_low
+from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSize
 
 from engine.lab.scene import Figure, Role, Scene
-from explorer.features.lab.grid import Span, edges, gutters, least
+from explorer.features.lab.marks import piece_width
 from explorer.features.lab.routes import Gutters, Point, Way, between, nearest, route
-from explorer.features.lab.seating import Seating, seating
 
 _CARD_HEIGHT = 92
 _WIDTHS = {Role.QUEUE: (146, 500), Role.TOPIC: (112, 140)}  # the least and the most
-_ACTOR_WIDTH = (118, 140)
+_CLIENT_WIDTH = (118, 140)
 _GAP_X, _GAP_Y, _LINK_GAP = (42, 110), (48, 84), (96, 170)
 _MARGIN, _HEADER, _FOOTER = 22, 38, 34
 _FRAME_PADDING, _FRAME_TITLE = 10, 24
 _LINK_SIZE = 30
-_SMALLEST_ROOM = (820, 420)  # so that a small cast is not blown up to fill the stage
+_SMALLEST_ROOM = (820, 420)  # so that a small lesson is not blown up to fill the stage
+Span = tuple[float, float]  # the least that it needs, and the most that it can use
+OVERFLOW_WIDTH = 32  # of the "+N"
+_SPACING, _HEAD_ROOM, _MOST_SLOTS = 3, 10, 12
 
 
-class Layout:
+class Slots(NamedTuple):
+    """Where a figure's messages are drawn, and how many do not fit."""
+
+    points: list[Point]  # of its first pieces, from the head back
+    overflow: int  # how many have none
+    overflow_at: Point
+
+
+class StageLayout:
     """The boxes of a scene's figures, and the wires between them, for a stage of one size.
 
     It serves every scene with the same `plan`.
@@ -58,9 +69,9 @@ class Layout:
         """1 if a queue's head is on its right, or else -1."""
         return -1 if id in self._heads_left else 1
 
-    def seating(self, figure: Figure) -> Seating:
+    def slots(self, figure: Figure) -> Slots:
         """Where a figure's messages lie in its tray."""
-        return seating(figure, self.tray(figure.id), self.heading(figure.id))
+        return _slots(figure, self.tray(figure.id), self.heading(figure.id))
 
     def way(self, source: str, target: str) -> Way:
         """The way that a message takes between two figures: along their wire, if they have one."""
@@ -92,15 +103,15 @@ class Layout:
         across = _spans([max(map(_width, each)) for each in in_column], in_column, _GAP_X)
         down = _spans([(_CARD_HEIGHT, _CARD_HEIGHT)] * len(rows), in_row, _GAP_Y)
         top, bottom = _HEADER + _FRAME_TITLE + 4, _FOOTER + _MARGIN
-        needs = (least(across) + 2 * _MARGIN, least(down) + top + bottom)
+        needs = (_least_length(across) + 2 * _MARGIN, _least_length(down) + top + bottom)
         needs = (max(needs[0], _SMALLEST_ROOM[0]), max(needs[1], _SMALLEST_ROOM[1]))
         self.scale = max(0.01, min(self.size.width() / needs[0], self.size.height() / needs[1]))
         width, height = self.size.width() / self.scale, self.size.height() / self.scale
         self.room = QRectF(0, 0, width, height)
         self.header = QRectF(_MARGIN, 4, width - 2 * _MARGIN, _HEADER - 6)
         self.footer = QRectF(_MARGIN, height - _FOOTER, width - 2 * _MARGIN, _FOOTER - 4)
-        xs, ys = edges(across, _MARGIN, width - _MARGIN), edges(down, top, height - bottom)
-        self._gutters = Gutters(gutters(xs, 16, 16), gutters(ys, 30, 28))
+        xs, ys = _edges(across, _MARGIN, width - _MARGIN), _edges(down, top, height - bottom)
+        self._gutters = Gutters(_gutters(xs, 16, 16), _gutters(ys, 30, 28))
         for id, (column, row) in cells.items():
             left, right = xs[2 * columns.index(column) :][:2]
             card = min(right - left, _width(self._figures[id])[1])
@@ -184,7 +195,7 @@ def _cells(scene: Scene) -> dict[str, tuple[int, int]]:
 
 
 def _width(figure: Figure) -> Span:
-    return _WIDTHS.get(figure.role, _ACTOR_WIDTH)
+    return _WIDTHS.get(figure.role, _CLIENT_WIDTH)
 
 
 def _spans(sizes: Sequence[Span], lines: Sequence[Sequence[Figure]], gap: Span) -> list[Span]:
@@ -192,3 +203,43 @@ def _spans(sizes: Sequence[Span], lines: Sequence[Sequence[Figure]], gap: Span) 
     nodes = [{each.node for each in line if each.role in _WIDTHS} for line in lines]
     gaps = [_LINK_GAP if a and b and a != b else gap for a, b in pairwise(nodes)]
     return [*sizes[:1], *(each for pair in zip(gaps, sizes[1:], strict=True) for each in pair)]
+
+
+def _least_length(spans: Sequence[Span]) -> float:
+    """The length that the spans need together."""
+    return sum(need for need, _ in spans)
+
+
+def _edges(spans: Sequence[Span], start: float, end: float) -> list[float]:
+    """Where each span starts and ends, once they are stretched towards their most and centred."""
+    give = sum(most - need for need, most in spans)
+    share = min(1, (end - start - _least_length(spans)) / give) if give else 0
+    lengths = [need + share * (most - need) for need, most in spans]
+    return list(accumulate(lengths, initial=(start + end - sum(lengths)) / 2))
+
+
+def _gutters(edges: Sequence[float], before: float, after: float) -> list[float]:
+    """The middle of each gap, and a line that far beyond either end."""
+    inner = [(a + b) / 2 for a, b in zip(edges[1:-1:2], edges[2::2], strict=True)]
+    return [edges[0] - before, *inner, edges[-1] + after]
+
+
+def _slots(figure: Figure, tray: QRectF, heading: int) -> Slots:
+    """Places a figure's messages: a queue's against its head, and a client's in the centre."""
+    is_queue = figure.role is Role.QUEUE
+    held, room = len(figure.pieces), tray.width()
+    if is_queue:
+        held = max(held, figure.count)
+        room -= _HEAD_ROOM
+    widths = (piece_width(each.message) + _SPACING for each in figure.pieces[:_MOST_SLOTS])
+    edges = [edge for edge in accumulate(widths, initial=0) if edge <= room]
+    if len(edges) <= held:
+        edges = [edge for edge in edges if edge <= room - OVERFLOW_WIDTH]
+    overflow = held - (len(edges) - 1)
+    edges.append(edges[-1] + OVERFLOW_WIDTH if overflow else edges[-1])
+    head = tray.width() / 2 - _HEAD_ROOM if is_queue else edges[-1] / 2
+    middle = tray.center()
+    *slots, last = (
+        (middle.x() + heading * (head - (a + b) / 2), middle.y()) for a, b in pairwise(edges)
+    )
+    return Slots(slots, overflow, last if overflow else (middle.x(), middle.y()))

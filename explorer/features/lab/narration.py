@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QSizePolicy
 
 from engine.lab.lesson import Question
-from explorer.features.lab.conductor import Conductor, Phase
+from explorer.features.lab.controller import LessonController, Phase
 from explorer.widgets.basics import column, label, panel, row
 
 Option = tuple[str, Callable[[], object]]
@@ -33,9 +33,9 @@ class Narration(QScrollArea):
 
     offer_chosen = Signal(object)
 
-    def __init__(self, conductor: Conductor) -> None:
+    def __init__(self, controller: LessonController) -> None:
         super().__init__()
-        self._conductor = conductor
+        self._controller = controller
         self.place, self.title = label(role="muted"), label(role="title", wrap=True)
         self.text, self.verdict = label(role="prose", wrap=True), label(role="verdict", wrap=True)
         self.prompt = label(role="strong", wrap=True)
@@ -49,35 +49,35 @@ class Narration(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        conductor.changed.connect(self._follow)
-        conductor.rehearsed.connect(self._tell_misses)
+        controller.changed.connect(self._follow)
+        controller.dry_run_ended.connect(self._tell_misses)
 
     def _tell_misses(self) -> None:
-        misses = self._conductor.misses
+        misses = self._controller.misses
         self.misses.setText("\n".join(["✗ Not as the lesson expects:", *misses] if misses else []))
         self.misses.setVisible(bool(misses))
 
     def _follow(self) -> None:
-        conductor = self._conductor
-        if conductor.phase is Phase.CLOSED:
+        controller = self._controller
+        if controller.phase is Phase.CLOSED:
             return
-        lesson, step = conductor.lesson, conductor.step
+        lesson, step = controller.lesson, controller.step
         title, text = (step.title, step.text) if step else (lesson.title, lesson.summary)
         question = step.question if step else None
         verdict = prompt = ""
         options: list[Option] = []
-        if question and conductor.is_asking:
+        if question and controller.is_asking:
             title, text = "What happens next?", question.text
             options = [
-                (each, partial(conductor.answer, n)) for n, each in enumerate(question.choices)
+                (each, partial(controller.answer, n)) for n, each in enumerate(question.choices)
             ]
         elif question:
-            verdict = _verdict(question, conductor.guess)
-        if conductor.phase is Phase.INVITING:
-            prompt, offers = "Your turn:", conductor.invitation
+            verdict = _verdict(question, controller.guess)
+        if controller.phase is Phase.INVITING:
+            prompt, offers = "Your turn:", controller.invitation
             options = [(each.title, partial(self.offer_chosen.emit, each)) for each in offers]
         count = len(lesson.steps)
-        self.place.setText(f"Step {conductor.number} of {count}" if step else f"{count} steps")
+        self.place.setText(f"Step {controller.number} of {count}" if step else f"{count} steps")
         for widget, words in (
             (self.title, title),
             (self.text, text),

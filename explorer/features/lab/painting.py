@@ -3,32 +3,34 @@
 from collections.abc import Collection
 from math import dist
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtCore import QBuffer, QIODevice, QLineF, QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtSvg import QSvgGenerator
 
 from engine.lab.scene import Figure, Role
 from explorer.features.lab.captions import captions
 from explorer.features.lab.frame import Frame, Token
-from explorer.features.lab.layout import Layout, box_around
-from explorer.features.lab.lettering import Text, text_width
+from explorer.features.lab.layout import StageLayout, box_around
 from explorer.features.lab.marks import Mark, monogram, name_of
 from explorer.features.lab.pieces import REACH, paint_legend, paint_tokens
 from explorer.features.lab.routes import Point, Way, between
+from explorer.features.lab.text import FittedText, text_width
 from explorer.widgets import icons
 from explorer.widgets.theme import THEME
 
 _ICONS = {Role.PRODUCER: "send", Role.CONSUMER: "client", Role.TOPIC: "topic", Role.QUEUE: "queue"}
 _MOST_TAGS = 4  # with more in flight, their labels would hide each other
 _CORNER = 12
+_SHARPNESS = 2  # a PNG's pixels for each of the stage's
 
 
 def paint(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
     """Draws a whole frame, with a legend of these marks."""
-    paint_scenery(painter, frame, legend)
+    paint_background(painter, frame, legend)
     paint_messages(painter, frame)
 
 
-def paint_scenery(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
+def paint_background(painter: QPainter, frame: Frame, legend: Collection[Mark]) -> None:
     """Draws all that stands still during a transition: figures, wires, remark and legend."""
     layout, colors = frame.layout, THEME.colors
     _begin(painter, layout)
@@ -66,14 +68,14 @@ def paint_messages(painter: QPainter, frame: Frame) -> None:
     painter.restore()
 
 
-def remark(layout: Layout, words: str) -> Text:
+def remark(layout: StageLayout, words: str) -> FittedText:
     """A transition's remark, centred at the top of the stage."""
     strip = layout.header.adjusted(10, 3, -10, -3)
     spare = max(0, strip.width() - text_width(words, 13) - 2) / 2
-    return Text(words, strip.adjusted(spare, 0, -spare, 0), THEME.colors.text, 13)
+    return FittedText(words, strip.adjusted(spare, 0, -spare, 0), THEME.colors.text, 13)
 
 
-def _begin(painter: QPainter, layout: Layout) -> None:
+def _begin(painter: QPainter, layout: StageLayout) -> None:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.scale(layout.scale, layout.scale)
@@ -89,19 +91,19 @@ def _box(
     painter.drawRoundedRect(box, radius, radius)
 
 
-def _pill(painter: QPainter, text: Text, fill: str) -> None:
+def _pill(painter: QPainter, text: FittedText, fill: str) -> None:
     _box(painter, text.box.adjusted(-8, 0, 8, 0), text.box.height() / 2, fill, THEME.colors.outline)
     text.paint(painter)
 
 
-def _node(painter: QPainter, layout: Layout, node: Figure) -> None:
+def _node(painter: QPainter, layout: StageLayout, node: Figure) -> None:
     colors, plate = THEME.colors, layout.nameplates[node.id]
     _box(painter, layout.boxes[node.id], 12, colors.window, colors.outline, node.is_down)
     sign, tone = ("power", colors.danger) if node.is_down else ("node", colors.muted)
     icons.trace(painter, QRectF(plate.left(), plate.top() + 2, 14, 14), sign, tone)
 
 
-def _card(painter: QPainter, layout: Layout, figure: Figure) -> None:
+def _card(painter: QPainter, layout: StageLayout, figure: Figure) -> None:
     colors, box, tray = THEME.colors, layout.boxes[figure.id], layout.tray(figure.id)
     sign = figure.icon or _ICONS[figure.role]
     if figure.role is Role.QUEUE:
@@ -119,7 +121,7 @@ def _card(painter: QPainter, layout: Layout, figure: Figure) -> None:
         icons.trace(painter, box_around(layout.centre(figure.id), 30), sign, tone, 1.1)
 
 
-def _cable(painter: QPainter, layout: Layout, link: Figure) -> None:
+def _cable(painter: QPainter, layout: StageLayout, link: Figure) -> None:
     colors = THEME.colors
     if link.is_down:
         pen = QPen(QColor(colors.danger), 6, Qt.PenStyle.DotLine)
@@ -160,7 +162,7 @@ def _towards(start: Point, end: Point, length: float) -> Point:
     return between(start, end, min(0.5, length / max(dist(start, end), 0.01)))
 
 
-def _tags(painter: QPainter, layout: Layout, flying: list[Token]) -> None:
+def _tags(painter: QPainter, layout: StageLayout, flying: list[Token]) -> None:
     """Draws the labels of what is in flight, wherever they hide no words."""
     taken = [layout.header, *layout.nameplates.values()]
     taken += [box for id, box in layout.boxes.items() if id not in layout.nameplates]
@@ -173,4 +175,29 @@ def _tags(painter: QPainter, layout: Layout, flying: list[Token]) -> None:
         ):
             taken.append(box)
             painter.setOpacity(token.opacity)
-            _pill(painter, Text(words, box, THEME.colors.text, 11), THEME.colors.surface)
+            _pill(painter, FittedText(words, box, THEME.colors.text, 11), THEME.colors.surface)
+
+
+def as_png(frame: Frame, legend: Collection[Mark]) -> bytes:
+    """A frame as a PNG file, at twice its size on the screen."""
+    image = QImage(frame.layout.size * _SHARPNESS, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(_SHARPNESS)
+    with QPainter(image) as painter:
+        paint(painter, frame, legend)
+    file = QBuffer()
+    QImageWriter(file, b"png").write(image)
+    return bytes(file.data().data())
+
+
+def as_svg(frame: Frame, legend: Collection[Mark]) -> bytes:
+    """A frame as an SVG file."""
+    file, drawing = QBuffer(), QSvgGenerator()
+    file.open(QIODevice.OpenModeFlag.WriteOnly)
+    drawing.setOutputDevice(file)
+    drawing.setSize(frame.layout.size)
+    drawing.setViewBox(QRect(QPoint(), frame.layout.size))
+    drawing.setTitle("QueueScope Lab")
+    drawing.setDescription("")
+    with QPainter(drawing) as painter:
+        paint(painter, frame, legend)
+    return bytes(file.data().data())

@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPainterPath, 
 
 from explorer.features.lab.frame import Token
 from explorer.features.lab.layout import box_around
-from explorer.features.lab.lettering import LEFT, Text, text_width
 from explorer.features.lab.marks import PIECE_WIDTH, SIGNS, Mark, marks, monogram, piece_width
+from explorer.features.lab.text import LEFT, FittedText, text_width
 from explorer.widgets import icons
 from explorer.widgets.theme import THEME, Colors
 
@@ -94,7 +94,9 @@ def paint_legend(painter: QPainter, strip: QRectF, used: Collection[Mark]) -> No
         painter.scale(0.8, 0.8)
         _paint_blank(painter, _Look(sample, "", PIECE_WIDTH, 7, 2, THEME.colors))
         painter.scale(1.25, 1.25)
-        Text(mark.value, QRectF(17, -10, width, 20), THEME.colors.muted, align=LEFT).paint(painter)
+        FittedText(mark.value, QRectF(17, -10, width, 20), THEME.colors.muted, align=LEFT).paint(
+            painter
+        )
         painter.translate(width, 0)
     painter.restore()
 
@@ -120,7 +122,7 @@ def _stamp(look: _Look, zoom: float) -> QImage:
 def _paint_monogram(painter: QPainter, look: _Look) -> None:
     if look.marks[0] not in SIGNS:
         box = box_around((0, 0.5), look.width - 3, 20)
-        Text(look.monogram, box, _ink(look), 12, bold=True).paint(painter)
+        FittedText(look.monogram, box, _ink(look), 12, bold=True).paint(painter)
 
 
 def _ink(look: _Look) -> str:
@@ -144,10 +146,10 @@ def _paint_blank(painter: QPainter, look: _Look) -> None:
     for mark in look.marks[1:]:
         if mark is Mark.PRIORITY:
             badge = _badge(painter, (6 - half, -12), _ORANGE, colors)
-            Text(str(look.priority), badge, _INK, 10, bold=True).paint(painter)
+            FittedText(str(look.priority), badge, _INK, 10, bold=True).paint(painter)
         elif mark is Mark.REDELIVERED:
             badge = _badge(painter, (6 - half, 12), "white", colors)
-            Text(str(min(99, look.deliveries)), badge, _INK, 9, bold=True).paint(painter)
+            FittedText(str(min(99, look.deliveries)), badge, _INK, 9, bold=True).paint(painter)
         elif mark in _BADGES:
             sign, fill, ink = _BADGES[mark]
             badge = _badge(painter, (half - 6, 12 if mark is Mark.EXPRESS else -12), fill, colors)

@@ -8,7 +8,10 @@ from PySide6.QtCore import QElapsedTimer, QObject, Qt, QTimer, Signal
 from engine.lab.scene import Scene, Transition
 
 _CHANGE_SECONDS, _FLIGHT_SECONDS, _SECONDS_PER_FLIGHT, _LONGEST_SECONDS = 0.4, 1.2, 0.15, 5
-_UNHURRIED_TRANSITIONS, _MOST_HASTE = 8, 3  # a step of more transitions than that is played faster
+_UNHURRIED_TRANSITIONS, _MOST_SPEEDUP = (
+    8,
+    3,
+)  # a step of more transitions than that is played faster
 
 
 def _seconds(transition: Transition) -> float:
@@ -32,7 +35,7 @@ class Playback(QObject):
         self.transition = Transition((), self.before)
         self.progress = 1.0
         self._coming: deque[Transition] = deque()
-        self._haste = 1.0
+        self._speedup = 1.0
         self._watch = QElapsedTimer()
         self._timer = QTimer(self)
         self._timer.setInterval(16)
@@ -61,7 +64,7 @@ class Playback(QObject):
     def load(self, transitions: Sequence[Transition]) -> None:
         """Queues transitions, and shows the start of the first. They wait for `resume`."""
         self._coming.extend(transitions or [Transition((), self.transition.scene)])
-        self._haste = min(_MOST_HASTE, max(1, len(transitions) / _UNHURRIED_TRANSITIONS))
+        self._speedup = min(_MOST_SPEEDUP, max(1, len(transitions) / _UNHURRIED_TRANSITIONS))
         self._begin()
         self.moved.emit()
 
@@ -82,7 +85,7 @@ class Playback(QObject):
 
     def advance(self, seconds: float) -> None:
         """Moves the animation on by so many seconds of the viewer's time."""
-        self.progress += seconds * self.speed * self._haste / _seconds(self.transition)
+        self.progress += seconds * self.speed * self._speedup / _seconds(self.transition)
         if self.is_midway:
             self.moved.emit()
         else:

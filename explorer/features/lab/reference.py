@@ -6,8 +6,8 @@ import re
 from PySide6.QtGui import QColor, QGuiApplication, QSyntaxHighlighter, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
-from explorer.features.lab.conductor import Conductor, Phase
-from explorer.features.lab.depths import Depths
+from explorer.features.lab.controller import LessonController, Phase
+from explorer.features.lab.depths import DepthChart
 from explorer.widgets.basics import button, column, label, panel, row, scrolled
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.theme import THEME, fixed_font
@@ -20,13 +20,13 @@ _PYTHON = re.compile(
 )
 
 
-class Reference(QTabWidget):
+class ReferenceTabs(QTabWidget):
     """The Depths, Python and Names tabs."""
 
-    def __init__(self, conductor: Conductor) -> None:
+    def __init__(self, controller: LessonController) -> None:
         super().__init__()
-        self._conductor = conductor
-        self.depths = Depths()
+        self._controller = controller
+        self.depths = DepthChart()
         self.code = _listing("The Python of this step")
         self.names = {system: label(wrap=True) for system in ("MSMQ", "JMS", "IBM MQ")}
         whole = row(None, button("Whole Program…", self._show_program), margins=(8, 0, 10, 8))
@@ -34,23 +34,23 @@ class Reference(QTabWidget):
         self.addTab(scrolled(panel(column(self.depths, margins=_MARGINS), "surface")), "Depths")
         self.addTab(panel(column(self.code, whole, spacing=4), "surface"), "Python")
         self.addTab(scrolled(panel(column(names, None, margins=_MARGINS), "surface")), "Names")
-        conductor.charted.connect(self.depths.chart)
-        conductor.changed.connect(self._follow)
+        controller.charted.connect(self.depths.chart)
+        controller.changed.connect(self._follow)
 
     def _follow(self) -> None:
-        conductor = self._conductor
-        if conductor.phase is Phase.CLOSED:
+        controller = self._controller
+        if controller.phase is Phase.CLOSED:
             return
-        if self.code.toPlainText() != conductor.report.code:
-            self.code.setPlainText(conductor.report.code)
-        names = conductor.lesson.names
+        if self.code.toPlainText() != controller.report.code:
+            self.code.setPlainText(controller.report.code)
+        names = controller.lesson.names
         for widget, name in zip(
             self.names.values(), (names.msmq, names.jms, names.ibm_mq), strict=True
         ):
             widget.setText(name)
 
     def _show_program(self) -> None:
-        self._conductor.backstage.write_program(lambda text: ProgramDialog(self, text).open())
+        self._controller.player_thread.write_program(lambda text: ProgramDialog(self, text).open())
 
 
 class ProgramDialog(Dialog):

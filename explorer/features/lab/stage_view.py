@@ -17,15 +17,15 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from engine.lab.scene import Figure, Role
 from explorer.features.lab.captions import status
-from explorer.features.lab.frame import Frame, Passage, Token
-from explorer.features.lab.layout import Layout, box_around, plan
+from explorer.features.lab.frame import Animation, Frame, Token
+from explorer.features.lab.layout import StageLayout, box_around, plan
 from explorer.features.lab.marks import Mark, marks, marks_in, name_of, piece_width
-from explorer.features.lab.painting import paint_messages, paint_scenery
+from explorer.features.lab.painting import paint_background, paint_messages
 from explorer.features.lab.playback import Playback
 from explorer.widgets.basics import plain_tip
 from explorer.widgets.theme import THEME
 
-_TURNS = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1}
+_STEPS = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1}
 _CHOOSING = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Menu)
 
 
@@ -33,7 +33,9 @@ class StageView(QWidget):
     """Paints the playback's current frame, and signals which figure or message is chosen."""
 
     piece_chosen = Signal(object)
-    figure_chosen = Signal(object, QPoint)  # a Figure, or None for the floor; where on the screen
+    figure_chosen = Signal(
+        object, QPoint
+    )  # a Figure, or None for the background; where on the screen
 
     def __init__(self, playback: Playback) -> None:
         super().__init__()
@@ -44,10 +46,10 @@ class StageView(QWidget):
         self.setMinimumSize(320, 240)
         self.legend: set[Mark] = set()
         self._playback = playback
-        self._passage = Passage(
-            Layout(playback.before, self.size()), playback.before, playback.transition
+        self._animation = Animation(
+            StageLayout(playback.before, self.size()), playback.before, playback.transition
         )
-        self._scenery: tuple[object, QPixmap] = (None, QPixmap())
+        self._background: tuple[object, QPixmap] = (None, QPixmap())
         self._current: str | None = None  # the figure that the keyboard is on
         playback.began.connect(lambda transition: self.explain(marks_in(transition)))
         playback.moved.connect(self.update)
@@ -64,18 +66,18 @@ class StageView(QWidget):
 
     def frame(self) -> Frame:
         """The frame to draw now. The layout is made anew only if the size or the figures change."""
-        playback, passage = self._playback, self._passage
-        layout, scene = passage.layout, playback.transition.scene
-        if layout.size != self.size() or passage.transition is not playback.transition:
+        playback, animation = self._playback, self._animation
+        layout, scene = animation.layout, playback.transition.scene
+        if layout.size != self.size() or animation.transition is not playback.transition:
             if (layout.size, layout.plan) != (self.size(), plan(scene)):
-                layout = Layout(scene, self.size())
-            self._passage = Passage(layout, playback.before, playback.transition)
-        return self._passage.frame(playback.progress)
+                layout = StageLayout(scene, self.size())
+            self._animation = Animation(layout, playback.before, playback.transition)
+        return self._animation.frame(playback.progress)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         frame = self.frame()
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._scenery_of(frame))
+            painter.drawPixmap(0, 0, self._background_of(frame))
             paint_messages(painter, frame)
             if self.hasFocus() and (box := frame.layout.boxes.get(self._current or "")):
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -100,8 +102,8 @@ class StageView(QWidget):
         figures = {each.id: each for each in frame.figures}
         ids = [None, *sorted(figures, key=frame.layout.centre)]
         current = self._current if self._current in figures else None
-        if key in _TURNS:
-            self._current = id = ids[(ids.index(current) + _TURNS[key]) % len(ids)]
+        if key in _STEPS:
+            self._current = id = ids[(ids.index(current) + _STEPS[key]) % len(ids)]
             self.setAccessibleDescription(_describe(figures[id]) if id else "")
             self.update()
         elif key in _CHOOSING:
@@ -118,17 +120,17 @@ class StageView(QWidget):
             return True
         return super().event(event)
 
-    def _scenery_of(self, frame: Frame) -> QPixmap:
+    def _background_of(self, frame: Frame) -> QPixmap:
         """All that stands still. It is cached, since it takes longer to draw than what moves."""
         ratio = self.devicePixelRatioF()
         look = (frame.layout, frame.figures, frame.remark, {*self.legend}, THEME.colors, ratio)
-        if look != self._scenery[0]:
+        if look != self._background[0]:
             pixmap = QPixmap(self.size() * ratio)
             pixmap.setDevicePixelRatio(ratio)
             with QPainter(pixmap) as painter:
-                paint_scenery(painter, frame, self.legend)
-            self._scenery = look, pixmap
-        return self._scenery[1]
+                paint_background(painter, frame, self.legend)
+            self._background = look, pixmap
+        return self._background[1]
 
     def _at(self, position: QPointF) -> Token | Figure | None:
         frame = self.frame()

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from explorer.features.lab.captions import captions, status
-from explorer.features.lab.conductor import Phase
+from explorer.features.lab.controller import Phase
 from explorer.features.lab.marks import name_of
 from explorer.features.lab.window import LabWindow
 from tests.explorer.window.driver import LEFT, PLAIN
@@ -16,12 +16,12 @@ class LabDriver:
     def __init__(self, ui):
         self.ui = ui
         self.window = window = ui.until(lambda: ui.window.findChild(LabWindow))
-        self.conductor, self.playback = window.conductor, window.conductor.playback
-        theatre = window.theatre
-        self.stage, self.controls = theatre.stage, theatre.controls
-        self.narration, self.reference = theatre.narration, theatre.reference
+        self.controller, self.playback = window.controller, window.controller.playback
+        lesson_view = window.lesson_view
+        self.stage, self.controls = lesson_view.stage, lesson_view.controls
+        self.narration, self.reference = lesson_view.narration, lesson_view.reference
         window.resize(1280, 720)
-        ui.until(lambda: window.shelf.cards)
+        ui.until(lambda: window.lesson_list.cards)
 
     def press(self, *keys):
         if not self.window.isActiveWindow():
@@ -30,13 +30,13 @@ class LabDriver:
             QTest.keySequence(QApplication.focusWidget(), QKeySequence(key))
 
     def reaches(self, phase):
-        self.ui.sees(lambda: self.conductor.phase, phase)
+        self.ui.sees(lambda: self.controller.phase, phase)
 
     def land(self):
         """Cuts the animation short."""
-        while self.conductor.phase in (Phase.WORKING, Phase.SHOWING):
-            self.ui.until(lambda: self.conductor.phase is not Phase.WORKING)
-            if self.conductor.phase is Phase.SHOWING:
+        while self.controller.phase in (Phase.WORKING, Phase.SHOWING):
+            self.ui.until(lambda: self.controller.phase is not Phase.WORKING)
+            if self.controller.phase is Phase.SHOWING:
                 self.press("Right")
 
     def step(self, times=1):

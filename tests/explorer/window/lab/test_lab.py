@@ -11,8 +11,8 @@ from engine.lab.lesson import lessons
 from engine.lab.player import Player
 from explorer.features.inspector.field_menu import add_list_commands
 from explorer.features.lab.captions import captions
-from explorer.features.lab.conductor import Phase
-from explorer.features.lab.layout import Layout, plan
+from explorer.features.lab.controller import Phase
+from explorer.features.lab.layout import StageLayout, plan
 from explorer.features.lab.marks import Mark
 from explorer.features.lab.painting import remark
 from explorer.features.lab.routes import cross
@@ -79,7 +79,7 @@ def test_the_welcome_leads_to_the_lessons_and_a_bad_file_says_where(start, tmp_p
     ui = start()
     ui.push(ui.content, "Learn with Lessons")
     lab = LabDriver(ui)
-    cards = lab.window.shelf.cards
+    cards = lab.window.lesson_list.cards
     assert [each.accessibleName() for each in cards] == [each.title for each in lessons()]
     (tmp_path / "bad.toml").write_text(LESSON.replace('to = "orders"', 'to = "odrers"'))
     ui.push(lab.window, "Open Lesson File")
@@ -134,7 +134,7 @@ def test_play_waits_only_for_the_user_whose_decision_replaces_the_scripts(lab):
     lab.reaches(Phase.INVITING)
     assert lab.options() == ["Take", "Leave"]
     lab.ui.click(lab.narration.options[1])
-    lab.ui.until(lambda: lab.conductor.is_over)
+    lab.ui.until(lambda: lab.controller.is_over)
     assert (lab.status("orders"), lab.controls.play.text()) == ("2 messages", "Play")
 
 
@@ -209,7 +209,7 @@ def test_the_pictures_the_program_and_the_names(lab, tmp_path):
         lab.ui.push(lab.window.bar, "Export")
         lab.choose(f"As {kind}")
         lab.ui.choose_file(tmp_path / "stage")
-    lab.ui.until(lambda: lab.conductor.backstage.idle)
+    lab.ui.until(lambda: lab.controller.player_thread.idle)
     image, (x, y) = QImage(str(tmp_path / "stage.png")), lab.token("Order 1").at
     spot = QPointF(x - 10, y) * 2 * lab.stage.frame().layout.scale
     assert (image.size(), image.pixelColor(spot.toPoint()).name()) == (lab.stage.size() * 2, BLUE)
@@ -225,7 +225,7 @@ def test_the_pictures_the_program_and_the_names(lab, tmp_path):
 
 @pytest.mark.parametrize("closed", ["the lesson", "the lab", "the main window"])
 def test_closing_removes_the_scratch_nodes(lab, closed):
-    folder = Path(lab.conductor.report.nodes["broker"].location).parent
+    folder = Path(lab.controller.report.nodes["broker"].location).parent
     assert folder.is_dir()
     lab.press("Right")
     if closed == "the main window":
@@ -279,7 +279,7 @@ def test_nothing_on_a_lessons_stage_overlaps_or_is_cut_off(lesson):
     faults, layout = set(), None
     for scene, words in shown:
         if not layout or layout.plan != plan(scene):
-            layout = Layout(scene, STAGE)
+            layout = StageLayout(scene, STAGE)
             assert layout.scale > 0.8
             faults.update(faults_of_layout(layout, scene))
         faults.update(faults_of_texts(layout, scene, words))

@@ -9,8 +9,8 @@ from engine import MessagingError
 from engine.lab.lesson import Lesson, Step
 from engine.lab.player import Offer, Player
 from engine.lab.scene import Scene, Transition
-from explorer.features.lab.backstage import Backstage, Move, Rehearsal, Report, rehearse
 from explorer.features.lab.playback import Playback
+from explorer.features.lab.player_thread import DryRun, Move, PlayerReport, PlayerThread, run_unseen
 from explorer.state.tasks import Task, Tasks
 from explorer.widgets.basics import delay
 
@@ -21,14 +21,14 @@ class Phase(Enum):
     """What the open lesson is doing, or waiting for."""
 
     CLOSED = auto()  # no lesson is open
-    RESTING = auto()
-    ASKING = auto()  # what happens next
-    WORKING = auto()  # the player is
-    SHOWING = auto()  # the transitions that it gave
-    INVITING = auto()  # the user to act for a figure
+    RESTING = auto()  # between steps
+    ASKING = auto()  # waits for the answer to a question
+    WORKING = auto()  # the player runs a step or an action
+    SHOWING = auto()  # the playback animates what happened
+    INVITING = auto()  # waits for the user to act for a figure
 
 
-class Conductor(QObject):
+class LessonController(QObject):
     """Holds the state of the open lesson, and carries out what the user asks of it.
 
     A step may first wait for the answer to a question, and for the user to act. Then the player
@@ -37,28 +37,28 @@ class Conductor(QObject):
 
     changed = Signal()
     charted = Signal(object)  # all the Scenes so far
-    rehearsed = Signal()
+    dry_run_ended = Signal()
     failed = Signal(object)
 
     lesson: Lesson  # these two, once it is no longer CLOSED
-    report: Report
+    report: PlayerReport
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.backstage = Backstage(self)
-        self.wings = Tasks(1, self)  # for rehearsals, which no step should wait for
-        self.rehearsal = Rehearsal()
+        self.player_thread = PlayerThread(self)
+        self.dry_run_thread = Tasks(1, self)  # its own, so that no step waits for it
+        self.dry_run = DryRun()
         self.playback = Playback(self)
         self.phase = Phase.CLOSED
         self.number = 0  # of the step that is explained; 0 is the introduction
         self.guess: int | None = None
         self.is_playing = False  # from step to step, by itself
-        self._halts: list[Phase] = []  # where the coming step still has to wait for the user
+        self._waits: list[Phase] = []  # where the coming step still has to wait for the user
         self._task: Task | None = None
-        self._rehearsing: Task | None = None
+        self._dry_run_task: Task | None = None
         self._scenes: list[tuple[int, Scene]] = []  # each with the player's position
         self._rest = delay(self, self.forward)
-        self.backstage.failed.connect(self.failed)
+        self.player_thread.failed.connect(self.failed)
         self.playback.landed.connect(self._record)
         self.playback.ended.connect(self._settle)
 
@@ -70,7 +70,7 @@ class Conductor(QObject):
     @property
     def is_asking(self) -> bool:
         """Whether the step's question is unanswered, even while something else is shown."""
-        return Phase.ASKING in self._halts
+        return Phase.ASKING in self._waits
 
     @property
     def is_over(self) -> bool:
@@ -81,31 +81,33 @@ class Conductor(QObject):
     def misses(self) -> Sequence[str]:
         """The unmet outcomes of the step just shown; in the introduction, of all steps."""
         if not self.number:
-            return self.rehearsal.misses
+            return self.dry_run.misses
         return self.report.missed if self.phase is Phase.RESTING else ()
 
     def open(self, lesson: Lesson) -> None:
         """Opens a lesson at its introduction, in place of the current one."""
 
-        def begin(report: Report) -> None:
+        def begin(report: PlayerReport) -> None:
             self.lesson = lesson
             self._arrive(report)
-            self._rehearsing = self.wings.run(lambda: rehearse(lesson), note, self.failed.emit)
+            self._dry_run_task = self.dry_run_thread.run(
+                lambda: run_unseen(lesson), note, self.failed.emit
+            )
 
-        def note(rehearsal: Rehearsal) -> None:
-            self.rehearsal = rehearsal
-            self.rehearsed.emit()
+        def note(dry_run: DryRun) -> None:
+            self.dry_run = dry_run
+            self.dry_run_ended.emit()
 
         self.close()
-        self._task = self.backstage.cast(lesson, begin, self.failed.emit)
+        self._task = self.player_thread.open_lesson(lesson, begin, self.failed.emit)
 
     def close(self) -> None:
         """Closes the lesson, if one is open."""
         self._interrupt()
-        if self._rehearsing:
-            self._rehearsing.cancel()
-        self.rehearsal = Rehearsal()
-        self.backstage.dismiss()
+        if self._dry_run_task:
+            self._dry_run_task.cancel()
+        self.dry_run = DryRun()
+        self.player_thread.close_lesson()
         self._enter(Phase.CLOSED)
 
     def play(self) -> None:
@@ -140,8 +142,8 @@ class Conductor(QObject):
         elif self.phase is Phase.SHOWING:
             self.playback.resume()
             self.changed.emit()
-        elif self.phase in self._halts:
-            self._halts.remove(self.phase)
+        elif self.phase in self._waits:
+            self._waits.remove(self.phase)
             self._settle()
         elif self.phase is Phase.RESTING and not self.is_over:
             self._begin_step()
@@ -166,8 +168,8 @@ class Conductor(QObject):
         self._land()
         if self.phase not in (Phase.WORKING, Phase.CLOSED):
             if offer in self.invitation:
-                self._halts.clear()
-            self._make(lambda player: player.act(offer.action, text))
+                self._waits.clear()
+            self._run_move(lambda player: player.act(offer.action, text))
 
     def _land(self) -> None:
         """Skips the rest of the animation, which only shows what the engine has already done."""
@@ -177,30 +179,30 @@ class Conductor(QObject):
     def _begin_step(self) -> None:
         step = self.lesson.steps[self.number]
         self.number, self.guess = self.number + 1, None
-        self._halts = [Phase.ASKING] if step.question else []
+        self._waits = [Phase.ASKING] if step.question else []
         if self.invitation:
-            self._halts.append(Phase.INVITING)
+            self._waits.append(Phase.INVITING)
         self._settle()
 
-    def _make(self, move: Move) -> None:
+    def _run_move(self, move: Move) -> None:
         self._enter(Phase.WORKING)
-        self._task = self.backstage.make(move, self._show, self._fail)
+        self._task = self.player_thread.run_move(move, self._show, self._fail)
 
     def _go_to(self, position: int) -> None:
         self._interrupt()
         self.number = position
         self._enter(Phase.WORKING)
-        self._task = self.backstage.make(
+        self._task = self.player_thread.run_move(
             lambda player: [Transition((), player.go_to(position))], self._arrive, self._fail
         )
 
     def _interrupt(self) -> None:
         if self._task:
             self._task.cancel()
-        self.is_playing, self._halts = False, []
+        self.is_playing, self._waits = False, []
         self.playback.pause()
 
-    def _arrive(self, report: Report) -> None:
+    def _arrive(self, report: PlayerReport) -> None:
         self.report, self.number, self.guess = report, report.position, None
         past = (report.position, report.scene.seconds)
         self._scenes = [
@@ -209,14 +211,14 @@ class Conductor(QObject):
         self.playback.show(report.scene)
         self._settle()
 
-    def _show(self, report: Report) -> None:
+    def _show(self, report: PlayerReport) -> None:
         self.report = report
         self.playback.load(report.transitions)
         self.playback.resume()
         self._enter(Phase.SHOWING)
 
     def _fail(self, error: MessagingError) -> None:
-        self.is_playing, self.number, self._halts = False, self.report.position, []
+        self.is_playing, self.number, self._waits = False, self.report.position, []
         self._settle()
         self.failed.emit(error)
 
@@ -233,10 +235,10 @@ class Conductor(QObject):
             if self.is_playing:
                 rest = len(self.step.text) * _REST_MILLISECONDS_PER_LETTER if self.step else 0
                 self._rest.start(round(rest / self.playback.speed))
-        elif self._halts:
-            self._enter(self._halts[0])
+        elif self._waits:
+            self._enter(self._waits[0])
         else:
-            self._make(Player.step)
+            self._run_move(Player.step)
 
     def _enter(self, phase: Phase) -> None:
         self._rest.stop()

@@ -8,29 +8,29 @@ from PySide6.QtWidgets import QMenu, QSplitter
 
 from engine.lab.player import Offer
 from engine.lab.scene import Figure, Piece
-from explorer.features.lab.conductor import Conductor, Phase
+from explorer.features.lab.controller import LessonController, Phase
 from explorer.features.lab.controls import Controls
 from explorer.features.lab.depths import TYPE_SIZE
-from explorer.features.lab.inspecting import InspectorDialog
+from explorer.features.lab.inspector_dialog import InspectorDialog
+from explorer.features.lab.menus import TextPrompt, add_offers, add_pieces
 from explorer.features.lab.narration import Narration
-from explorer.features.lab.offering import TextPrompt, add_offers, add_pieces
-from explorer.features.lab.reference import Reference
+from explorer.features.lab.reference import ReferenceTabs
 from explorer.features.lab.stage_view import StageView
 
 _LINES_ON_A_SLIDE = 40  # which sets the size of a presentation's type
 
 
-class Theatre(QSplitter):
+class LessonView(QSplitter):
     """The stage beside the explanation and the tabs. The window puts `controls` in its bar."""
 
-    def __init__(self, conductor: Conductor) -> None:
+    def __init__(self, controller: LessonController) -> None:
         super().__init__()
-        self._conductor = conductor
+        self._controller = controller
         self._inspecting: InspectorDialog | None = None
         self._is_large = False
-        self.stage = StageView(conductor.playback)
-        self.controls = Controls(conductor, self._take)
-        self.narration, self.reference = Narration(conductor), Reference(conductor)
+        self.stage = StageView(controller.playback)
+        self.controls = Controls(controller, self._take)
+        self.narration, self.reference = Narration(controller), ReferenceTabs(controller)
         self._side = QSplitter(Qt.Orientation.Vertical)
         for splitter, parts, sizes in (
             (self._side, (self.narration, self.reference), (6000, 4000)),
@@ -44,8 +44,8 @@ class Theatre(QSplitter):
         self.stage.piece_chosen.connect(self._inspect)
         self.stage.figure_chosen.connect(self._offer)
         self.narration.offer_chosen.connect(self._take)
-        conductor.changed.connect(self._follow)
-        conductor.rehearsed.connect(lambda: self.stage.explain(conductor.rehearsal.marks))
+        controller.changed.connect(self._follow)
+        controller.dry_run_ended.connect(lambda: self.stage.explain(controller.dry_run.marks))
 
     def set_large(self, is_large: bool) -> None:
         """Turns the projector's look on or off: large type, and the tabs only on demand."""
@@ -58,7 +58,7 @@ class Theatre(QSplitter):
         self.reference.depths.set_type_size(pixels * 5 // 6 if is_large else TYPE_SIZE)
         self.reference.setVisible(not is_large)
 
-    def turn_tab(self) -> None:
+    def next_tab(self) -> None:
         """Shows the next tab. In a presentation, the last is followed by none."""
         tabs = self.reference
         index = 0 if tabs.isHidden() else tabs.currentIndex() + 1
@@ -80,34 +80,34 @@ class Theatre(QSplitter):
             event.ignore()
 
     def _follow(self) -> None:
-        if self._conductor.phase in (Phase.WORKING, Phase.CLOSED):
+        if self._controller.phase in (Phase.WORKING, Phase.CLOSED):
             if self._inspecting:  # its node may be about to go
                 self._inspecting.close()
             self.stage.setFocus()  # from a button that is about to go
 
     def _inspect(self, piece: Piece) -> None:
-        conductor = self._conductor
-        if conductor.phase is Phase.WORKING:
+        controller = self._controller
+        if controller.phase is Phase.WORKING:
             return
-        conductor.pause()
-        self._inspecting = self._inspecting or InspectorDialog(self, conductor.backstage)
-        self._inspecting.inspect(conductor.report.nodes[piece.node], piece)
+        controller.pause()
+        self._inspecting = self._inspecting or InspectorDialog(self, controller.player_thread)
+        self._inspecting.inspect(controller.report.nodes[piece.node], piece)
 
     def _offer(self, figure: Figure | None, place: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         add_offers(
-            menu, self._conductor.report.offers.get(figure.id if figure else None, ()), self._take
+            menu, self._controller.report.offers.get(figure.id if figure else None, ()), self._take
         )
         flying = [token.piece for token in self.stage.frame().tokens if token.motion]
         add_pieces(menu, figure.pieces if figure else flying, self._inspect)
         if menu.isEmpty():
             menu.addAction("Nothing can be done here now").setEnabled(False)
-        self._conductor.pause()
+        self._controller.pause()
         menu.popup(place)
 
     def _take(self, offer: Offer) -> None:
         if offer.needs_text:
-            TextPrompt(self, offer, partial(self._conductor.act, offer)).open()
+            TextPrompt(self, offer, partial(self._controller.act, offer)).open()
         else:
-            self._conductor.act(offer)
+            self._controller.act(offer)

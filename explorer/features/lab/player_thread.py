@@ -15,7 +15,7 @@ from explorer.state.tasks import Failed, Task, Tasks
 Move = Callable[[Player], Sequence[Transition]]
 
 
-class Report(NamedTuple):
+class PlayerReport(NamedTuple):
     """What a move did, and how things stand after it."""
 
     transitions: Sequence[Transition]
@@ -27,39 +27,41 @@ class Report(NamedTuple):
     offers: dict[str | None, list[Offer]]  # by figure; None for the lesson as a whole
 
 
-class Rehearsal(NamedTuple):
+class DryRun(NamedTuple):
     """What a lesson will show if the user leaves it alone: its marks and its unmet outcomes."""
 
     marks: frozenset[Mark] = frozenset()
     misses: Sequence[str] = ()
 
 
-def rehearse(lesson: Lesson) -> Rehearsal:
+def run_unseen(lesson: Lesson) -> DryRun:
     """Plays a whole lesson unseen, on nodes of its own, to learn what it will show."""
-    with Player(lesson) as understudy:
-        transitions = (transition for _ in lesson.steps for transition in understudy.step())
+    with Player(lesson) as player:
+        transitions = (transition for _ in lesson.steps for transition in player.step())
         marks = frozenset(mark for transition in transitions for mark in marks_in(transition))
-        return Rehearsal(marks, understudy.misses)
+        return DryRun(marks, player.misses)
 
 
-class Backstage(Tasks):
+class PlayerThread(Tasks):
     """The one thread that may touch the player. Its callbacks run on the window's thread."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(1, parent)
         self._player: Player | None = None
 
-    def cast(self, lesson: Lesson, done: Callable[[Report], object], failed: Failed) -> Task:
+    def open_lesson(
+        self, lesson: Lesson, done: Callable[[PlayerReport], object], failed: Failed
+    ) -> Task:
         """Closes the current player, opens one for this lesson, and reports its first scene."""
 
-        def begin() -> Report:
-            self._dismiss()
+        def begin() -> PlayerReport:
+            self._close_player()
             self._player = Player(lesson)
             return self._report(lambda _: ())
 
         return self.run(begin, done, failed)
 
-    def make(self, move: Move, done: Callable[[Report], object], failed: Failed) -> Task:
+    def run_move(self, move: Move, done: Callable[[PlayerReport], object], failed: Failed) -> Task:
         """Calls `move` with the player, and reports the result."""
         return self.run(lambda: self._report(move), done, failed)
 
@@ -67,16 +69,16 @@ class Backstage(Tasks):
         """Makes the lesson's whole Python program, which takes a run of all its steps."""
         self.run(lambda: self._player.program() if self._player else "", done)
 
-    def dismiss(self) -> None:
+    def close_lesson(self) -> None:
         """Closes the player, which removes its scratch nodes."""
-        self.run(self._dismiss)
+        self.run(self._close_player)
 
-    def _dismiss(self) -> None:
+    def _close_player(self) -> None:
         player, self._player = self._player, None
         if player:
             player.close()
 
-    def _report(self, move: Move) -> Report:
+    def _report(self, move: Move) -> PlayerReport:
         player = self._player
         assert player
         transitions, scene, position = move(player), player.scene(), player.position
@@ -84,4 +86,4 @@ class Backstage(Tasks):
         findings = player.findings[-1] if position and not player.has_stepped_in else []
         missed = [f"{each}." for each in findings if not each.is_met]
         nodes, code = dict(player.nodes), player.code(position)
-        return Report(transitions, scene, position, nodes, code, missed, offers)
+        return PlayerReport(transitions, scene, position, nodes, code, missed, offers)

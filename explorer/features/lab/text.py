@@ -14,7 +14,7 @@ CENTRE = Qt.AlignmentFlag.AlignCenter
 _SMALLEST = 10
 
 
-class Text(NamedTuple):
+class FittedText(NamedTuple):
     """One line of text with its box and its style."""
 
     words: str

@@ -12,7 +12,7 @@ from explorer.widgets.basics import button, column, label, panel, row
 _COLUMNS = 3
 
 
-class Shelf(QScrollArea):
+class LessonList(QScrollArea):
     """The lab's first page, with a card for each built-in lesson."""
 
     chosen = Signal(object)
@@ -32,7 +32,7 @@ class Shelf(QScrollArea):
         self.setWidgetResizable(True)
         self.setWidget(panel(page))
 
-    def stock(self, lessons: Sequence[Lesson]) -> None:
+    def add_lessons(self, lessons: Sequence[Lesson]) -> None:
         """Adds a card for each lesson."""
         for number, lesson in enumerate(lessons):
             self.cards.append(_card(number + 1, lesson, partial(self.chosen.emit, lesson)))
