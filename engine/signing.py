@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from engine.model import values
-from engine.model.address import TOPIC, fold, parse_address
+from engine.model.address import ITSELF, TOPIC, fold, parse_address
 from engine.model.errors import InvalidAddress, InvalidMessage, InvalidSetting
 from engine.model.message import Message
 from engine.x509 import File, parse_certificate, read_certificate, read_key, scheme
@@ -20,11 +20,20 @@ from engine.x509 import File, parse_certificate, read_certificate, read_key, sch
 TRUSTED = "certificate"  # the kind of definition whose names are the trusted fingerprints
 
 _FORM = "queuescope-signature-1"
-_ITSELF = (None, "localhost", "127.0.0.1")
-# Not `express`, which a transactional queue clears.
+# The signed headers: not `express`, which a transactional queue clears. A change here would break
+# stored signatures, so more headers need a new `_FORM`.
 _COVERED = (
-    *("label", "priority", "content_type", "correlation_id", "type", "app_specific"),
-    *("extension", "acknowledge", "journal", "dead_letter", "trace"),
+    "label",
+    "priority",
+    "content_type",
+    "correlation_id",
+    "type",
+    "app_specific",
+    "extension",
+    "acknowledge",
+    "journal",
+    "dead_letter",
+    "trace",
 )
 _TIMES = ("time_to_live", "time_to_reach_queue", "delay")
 _certificate = lru_cache(64)(parse_certificate)
@@ -149,10 +158,11 @@ def _is_same_queue(signed: str | None, found: str | None) -> bool:
         before, after = parse_address(signed), parse_address(found)
     except InvalidAddress:
         return False
-    path, node = fold(before.path), before.node and fold(str(before.node))
+    path = fold(before.path)
+    node = None if before.node is None else fold(str(before.node))
     return (
         isinstance(after.node, str)
-        and (node in _ITSELF or node == fold(after.node))
+        and node in (None, *ITSELF, fold(after.node))
         and fold(after.path) in (path, f"{TOPIC}\\{path}")
         and after.part == before.part
     )

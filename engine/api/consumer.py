@@ -84,5 +84,6 @@ class Consumer(Resource):
     def _take(self, timeout: float | None) -> Message | None:
         transaction = None if self.mode is AckMode.AUTO else self.transaction
         message = self.queue.receive(timeout, transaction=transaction, selector=self._selector)
-        self._unacknowledged += message is not None
+        if message is not None:
+            self._unacknowledged += 1
         return message

@@ -1,4 +1,4 @@
-"""Callbacks on threads of their own: one-shot notifications and standing listeners."""
+"""Callbacks on threads of their own: notifications, which fire once, and listeners."""
 
 from __future__ import annotations
 

@@ -10,6 +10,7 @@ from engine.model.errors import InvalidSetting
 from engine.model.message import Message
 from engine.model.queues import Limit
 from engine.model.rules import explain
+from engine.model.wording import counted
 
 OVERTAKEN = "This move was settled or undone from elsewhere, so it stopped."
 
@@ -173,12 +174,12 @@ class Action(Struct, frozen=True):
         """Words to go before the summary, unless it stands as it was done."""
         if 0 < self.undone < self.count or (self.state is ActionState.UNDONE) != bool(self.undone):
             return f"undone for {self.undone:,}: " if self.count else "undone: "
-        return "undone: " * (self.state is ActionState.UNDONE)
+        return "undone: " if self.state is ActionState.UNDONE else ""
 
     @property
     def summary(self) -> str:
         """Such as: move 3 messages from “a” to “b”."""
-        count, queue = f"{self.count:,} message{'s' * (self.count != 1)}", f"“{self.queue}”"
+        count, queue = counted(self.count), f"“{self.queue}”"
         template = _SUMMARIES.get(self.verb, "{verb} {count} from {queue}")
         detail = self.detail or ("a client" if self.verb is Verb.UNREAD else "")
         return template.format(verb=self.verb, count=count, queue=queue, detail=detail)

@@ -32,7 +32,7 @@ class Term(Struct, frozen=True):
 def term_of(done_at: float, noted: Term | None, period: float, now: float) -> Term:
     """The term of an action that was last done or undone at `done_at`, as it stands now.
 
-    One other than `Term(turned_at)` has to be stored, and given as `noted` the next time.
+    One other than `Term(done_at)` has to be stored, and given as `noted` the next time.
     """
     start = done_at
     if done_at > now + DRIFT_SECONDS:  # the clock was ahead then, or is behind now

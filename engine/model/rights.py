@@ -73,7 +73,8 @@ def rights_on(grants: Grants, address: str) -> frozenset[Right]:
 
 def _usual_spelling(pattern: str, node: str) -> str | None:
     if found := _DESTINATION.match(pattern):
-        return f"{TOPIC}\\" * (found[1] == "topic") + pattern[found.end() :]
+        name = pattern[found.end() :]
+        return f"{TOPIC}\\{name}" if found[1] == "topic" else name
     text = pattern.strip('"')
     first, backslash, rest = text.partition("\\")
     if backslash and fold(first) in (fold(node), *ITSELF):

@@ -102,12 +102,13 @@ def _arrivals(far: Node, doubt: Doubt) -> Arrivals:
 
 def _take_back(far: Node, doubt: Doubt, positions: list[int]) -> set[int]:
     """Removes the copies of originals that someone else has, and tells which of them it could."""
+    action = doubt.far_action
     taken: list[int] = []
     with suppress(errors.NothingToUndo, errors.UnsafeLook, *errors.REFUSALS):
-        if positions and (
-            taken := far.actions.reverse_batch(doubt.far_action, doubt.batch, True, positions)
-        ):
-            far.actions.conclude(doubt.far_action, True, len(taken), whole=False)
+        if positions:
+            taken = far.actions.reverse_batch(action, doubt.batch, undo=True, only=positions)
+        if taken:
+            far.actions.conclude(action, undo=True, count=len(taken), whole=False)
     return set(taken)
 
 

@@ -62,7 +62,8 @@ def _replay(queue: Queue, keys: Keys, progress: Progress) -> Progress:
     actions, problems = queue.node.actions, []
     action = actions.begin(Verb.REPLAY, queue)
     by_origin = _by_origin(queue, chosen, progress)
-    progress.skipped += 0 if progress.cancelled else len(chosen) - sum(map(len, by_origin.values()))
+    if not progress.cancelled:
+        progress.skipped += len(chosen) - sum(map(len, by_origin.values()))
     for origin, own in by_origin.items():
         try:
             if not origin:

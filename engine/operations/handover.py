@@ -29,7 +29,7 @@ class Handover(Resource):
         if Capability.TRACING in self._queue.node.capabilities:
             transaction.commit_unread(self._keeper)
         else:
-            self._copy_to_ledger(message)
+            self._copy_to_trash(message)
             transaction.commit()
         self._count += 1
         if self._count == ENTRY_MESSAGES:
@@ -40,7 +40,7 @@ class Handover(Resource):
         self._action, self._count = None, 0
         self._keeper.rollback()
 
-    def _copy_to_ledger(self, message: Message) -> None:
+    def _copy_to_trash(self, message: Message) -> None:
         from engine.brokers.undo_store import Batch  # only brokers need it
 
         node = cast("BrokerNode", self._queue.node)

@@ -14,11 +14,7 @@ from engine.bodies import AUTOMATIC, Choice, editing, unwrap
 from engine.bodies.text.splicing import Unencodable
 from engine.model import values
 from engine.model.actions import Verb
-from engine.model.errors import (
-    REFUSALS,
-    MessageTooLarge,
-    MessagingError,
-)
+from engine.model.errors import REFUSALS, MessageTooLarge, MessagingError
 from engine.model.message import Message
 from engine.operations.reading import in_steps, messages_at
 from engine.operations.transfer import Keys, choose, edit
@@ -97,9 +93,10 @@ def revise(
 
     Raises `MalformedBody` if that would break a well-formed body, unless `force` is given.
     """
-    for old in [] if force else queue.fetch([key]):
-        if fault := new_fault(old, new, choice):
-            raise MalformedBody(fault)
+    if not force:
+        for old in queue.fetch([key]):
+            if fault := new_fault(old, new, choice):
+                raise MalformedBody(fault)
     return edit(queue, key, new, to)
 
 

@@ -27,7 +27,7 @@ _TIMES: dict[str, Callable[[datetime], str]] = {
 }
 
 
-class Occasion:
+class MessageContext:
     """What all the placeholders of one message share."""
 
     def __init__(self, number: int) -> None:
@@ -42,18 +42,18 @@ class Occasion:
         return str(uuid.uuid4())
 
 
-Filler = Callable[[Occasion], str]
+Filler = Callable[[MessageContext], str]
 
 
 def _counter(start: str = "1", step: str = "1") -> Filler:
     first, by = _whole(start), _whole(step)
-    return lambda occasion: str(first + (occasion.number - 1) * by)
+    return lambda context: str(first + (context.number - 1) * by)
 
 
 def _now(form: str = "") -> Filler:
     if form not in _TIMES:
         raise ValueError
-    return lambda occasion: _TIMES[form](occasion.now)
+    return lambda context: _TIMES[form](context.now)
 
 
 def _random(least: str, most: str) -> Filler:
@@ -128,7 +128,7 @@ def compile_pattern(pattern: str, place: str) -> Filler:
             raise InvalidMessage(f"In {place}, at {spot}: {problem}") from None
         at = found.end()
     rest = pattern[at:]
-    return lambda occasion: "".join([text + fill(occasion) for text, fill in parts]) + rest
+    return lambda context: "".join([text + fill(context) for text, fill in parts]) + rest
 
 
 def _filler(inside: str) -> Filler:

@@ -109,10 +109,10 @@ class RankStore:
         order, tied = np.arange(len(spans)), np.arange(len(spans))
         groups, depth = np.zeros(len(spans), np.int64), 0
         while len(tied):
-            rivals = order[tied]
-            eights = self._eights(spans[rivals], depth)
+            compared = order[tied]
+            eights = self._eights(spans[compared], depth)
             by = np.lexsort((eights, groups)) if groups[-1] else np.argsort(eights, kind="stable")
-            order[tied], eights, depth = rivals[by], eights[by], depth + 8
+            order[tied], eights, depth = compared[by], eights[by], depth + 8
             differs = (eights[1:] != eights[:-1]) | (groups[1:] != groups[:-1])
             groups = np.concatenate([[0], np.cumsum(differs)])
             has_more = np.bincount(groups, spans[order[tied]] & _LENGTH_MASK > depth) > 0

@@ -95,8 +95,10 @@ class Order:
         places = np.zeros(len(keys), np.intp)
         for power in reversed(range(len(self.keys).bit_length())):
             onward = np.minimum(places + 2**power, len(self.keys))
-            rivals = onward - 1
-            is_behind = self._store.precede(self._spans[rivals], spans, self.keys[rivals] < keys)
+            compared = onward - 1
+            is_behind = self._store.precede(
+                self._spans[compared], spans, self.keys[compared] < keys
+            )
             places = np.where(is_behind, onward, places)
         return places
 
@@ -123,12 +125,16 @@ def _values(queue: Queue, sort: Sort, choice: Choice, keys: list[int]) -> list[A
 
 
 def _counter(id: str | None) -> int | str | None:
-    counter = id and id.rpartition("\\")[2]
-    return int(counter) if counter and counter.isdecimal() and len(counter) < 19 else counter
+    """The part of a message's id that it sorts by: what follows the node's GUID."""
+    if id is None:
+        return None
+    counter = id.rpartition("\\")[2]
+    return int(counter) if counter.isdecimal() and len(counter) < 19 else counter
 
 
 def _body_value(field: Field, choice: Choice, message: Message) -> str | None:
     if field == _BODY:
-        return (choice == AUTOMATIC and plain_glimpse(message)) or glimpse(message, choice)
+        plain = plain_glimpse(message) if choice == AUTOMATIC else None
+        return plain or glimpse(message, choice)
     value = Values(message, choice).get(field)
     return value.text if value else None

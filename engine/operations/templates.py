@@ -10,10 +10,10 @@ from engine.model.errors import InvalidMessage
 from engine.model.headers import SENDER_HEADERS
 from engine.model.message import Body, BodyKind, Message
 from engine.model.typed_text import parse_value
-from engine.operations.placeholders import Occasion, compile_pattern, escape, has_placeholders
+from engine.operations.placeholders import MessageContext, compile_pattern, escape, has_placeholders
 
 Maker = Callable[[int], Message]  # takes the message's number, from 1
-_Filler = Callable[[Occasion], Any]
+_Filler = Callable[[MessageContext], Any]
 
 _FILLED_HEADERS = {
     "label": "the label",
@@ -65,8 +65,8 @@ class Template:
                 fillers[name] = _filler(self.headers[name], place)
 
         def make(number: int) -> Message:
-            occasion = Occasion(number)
-            return Message(**self.headers | {name: f(occasion) for name, f in fillers.items()})
+            context = MessageContext(number)
+            return Message(**self.headers | {name: f(context) for name, f in fillers.items()})
 
         return make
 
@@ -80,17 +80,17 @@ def _filler(value: Any, place: str) -> _Filler:
     match value:
         case dict():
             named = {name: _value(each, f"{place} “{name}”") for name, each in value.items()}
-            return lambda occasion: {name: fill(occasion) for name, fill in named.items()}
+            return lambda context: {name: fill(context) for name, fill in named.items()}
         case list():
             items = [_value(each, f"value {number}") for number, each in enumerate(value, 1)]
-            return lambda occasion: [fill(occasion) for fill in items]
+            return lambda context: [fill(context) for fill in items]
     return _value(value, place)
 
 
 def _value(value: Any, place: str) -> _Filler:
     if isinstance(value, Slot):
         fill, what = compile_pattern(value.pattern, place), place[0].upper() + place[1:]
-        return lambda occasion: parse_value(value.kind, fill(occasion), what)
+        return lambda context: parse_value(value.kind, fill(context), what)
     if isinstance(value, str) and has_placeholders(value):
         return compile_pattern(value, place)
     return lambda _: value

@@ -43,7 +43,7 @@ class Pace:
     @property
     def most(self) -> int | None:
         # Rounded first, since 0.07 * 100 is a little more than 7.
-        in_time = self.seconds and max(1, math.ceil(round(self.rate * self.seconds, 6)))
+        in_time = max(1, math.ceil(round(self.rate * self.seconds, 6))) if self.seconds else None
         return min((int(each) for each in (self.count, in_time) if each), default=None)
 
 
@@ -65,7 +65,8 @@ class Failures:
     def words(self, count: int) -> str:
         """What became of `count` deliveries."""
         failed, fate = self.among(count), "rejected" if self.rejected else "rolled back"
-        return f"{count - failed:,} removed" + f", {failed:,} {fate}" * bool(failed)
+        removed = f"{count - failed:,} removed"
+        return f"{removed}, {failed:,} {fate}" if failed else removed
 
 
 NO_FAILURES = Failures()
@@ -85,7 +86,7 @@ def generate(
     def step(due: int) -> int:
         return len(queue.send_many(next(in_steps(itertools.islice(messages, due)))))
 
-    return _keep(pace, step, progress, clock)
+    return _keep_pace(pace, step, progress, clock)
 
 
 def consume(
@@ -117,26 +118,29 @@ def consume(
                     transaction.reject(message, REJECTION)
             elif failing:
                 transaction.rollback(failing)
-        room = STEP_BYTES // max((each.size + 1 for each in taken), default=STEP_BYTES) or 1
+        largest = max((each.size + 1 for each in taken), default=STEP_BYTES)
+        room = max(1, STEP_BYTES // largest)
         return len(taken)
 
-    return _keep(pace, step, counts, clock)
+    return _keep_pace(pace, step, counts, clock)
 
 
-def _keep(pace: Pace, step: Callable[[int], int], progress: Progress, clock: Clock) -> Progress:
+def _keep_pace(
+    pace: Pace, step: Callable[[int], int], progress: Progress, clock: Clock
+) -> Progress:
     """Each message has its turn on a fixed schedule, so that late wake-ups do not add up."""
     progress.total = pace.most
     start = clock()
-    turn, end = start + progress.done / pace.rate, start + (pace.seconds or math.inf)
+    due_at, end = start + progress.done / pace.rate, start + (pace.seconds or math.inf)
     while not progress.cancelled and progress.done != progress.total:
         now = clock()
-        turn = max(turn, now - _CATCH_UP_SECONDS)
-        if now >= turn:
+        due_at = max(due_at, now - _CATCH_UP_SECONDS)
+        if now >= due_at:
             wanted = progress.total - progress.done if progress.total else STEP_MESSAGES
-            done = step(min(int((now - turn) * pace.rate) + 1, wanted, STEP_MESSAGES))
+            done = step(min(int((now - due_at) * pace.rate) + 1, wanted, STEP_MESSAGES))
             progress.done += done
-            turn = turn + done / pace.rate if done else clock()  # idle time earns no burst
+            due_at = due_at + done / pace.rate if done else clock()  # idle time earns no burst
         if now >= end or progress.done == progress.total:
             break
-        progress.wait(max(0, min(max(turn, now + _TICK_SECONDS), end) - clock()))
+        progress.wait(max(0, min(max(due_at, now + _TICK_SECONDS), end) - clock()))
     return progress

@@ -176,9 +176,8 @@ def _hand_over(
         wanted = sorted(set(wanted) - set(giver.shelved(giving, batch)))
     taken = taker.reverse_batch(taking, batch, undo, wanted)
     if missed := set(given) - set(taken):  # a consumer was quicker, or else another undo
-        giver.reverse_batch(
-            giving, batch, not undo, sorted(missed - set(taker.shelved(taking, batch)))
-        )
+        doubles = sorted(missed - set(taker.shelved(taking, batch)))
+        giver.reverse_batch(giving, batch, not undo, doubles)
     return len(taken)
 
 

@@ -110,4 +110,5 @@ def _heading_called(name: str, headings: Sequence[str]) -> str:
 
 def listed(headings: Sequence[str]) -> str:
     shown = ", ".join(f"“{heading:.40}”" for heading in headings[:12])
-    return f"The headings are {shown}{' and more' * (len(headings) > 12)}."
+    more = " and more" if len(headings) > 12 else ""
+    return f"The headings are {shown}{more}."

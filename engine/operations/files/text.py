@@ -47,7 +47,8 @@ class Misencoded(InvalidMessage):
 
 
 def fault(path: Path, line: int, cause: object) -> InvalidMessage:
-    return InvalidMessage(f"{readable(path.name)}{f', line {line:,}' if line else ''}: {cause}")
+    place = f", line {line:,}" if line else ""
+    return InvalidMessage(f"{readable(path.name)}{place}: {cause}")
 
 
 class TextFile:

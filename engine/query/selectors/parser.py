@@ -181,7 +181,10 @@ class Parser:
         return token
 
     def _accept(self, kind: str) -> bool:
-        return self._next.kind == kind and bool(self._take())
+        if self._next.kind != kind:
+            return False
+        self._take()
+        return True
 
     def _expect(self, kind: str, wanted: str) -> Token:
         if self._next.kind != kind:

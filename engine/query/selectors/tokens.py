@@ -53,7 +53,7 @@ def tokenize(text: str) -> Iterator[Token]:
         found = _TOKEN.match(text, at)
         end = found.end() if found else _name_end(text, at)
         word = text[at:end]
-        match found and found.lastgroup:
+        match found.lastgroup if found else None:
             case "string":
                 yield Token("string", word[1:-1].replace("''", "'"), at)
             case "float" | "integer" as kind:
