@@ -18,6 +18,7 @@ _POLL_SECONDS = 0.05
 
 
 def apart(function: Callable[..., T], *args: Any) -> Work[T]:
+    """Calls the function in a new process. Raises `MessagingError` if that process fails."""
     # Only our own objects are pickled, never anything that a body holds.
     request = pickle.dumps((function, args))
     pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]

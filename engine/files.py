@@ -22,6 +22,7 @@ open_nodes: list[Path] = []  # the store adds a path for each connection that it
 
 
 def read_body(path: Path) -> bytes:
+    """A file's bytes, as a message's body. Refuses a file that is too large, or an open node's."""
     refuse_open_node(path)
     with reading_errors(path):
         if path.stat().st_size > MAX_BODY_BYTES:
@@ -33,6 +34,7 @@ def read_body(path: Path) -> bytes:
 
 
 def read_stream(stream: BinaryIO) -> bytes:
+    """All the bytes of a stream, as a message's body. Raises `MessageTooLarge` past the limit."""
     body = stream.read(MAX_BODY_BYTES + 1)
     if len(body) > MAX_BODY_BYTES:
         raise MessageTooLarge("The body is longer than the limit of 100 MiB.")
@@ -40,6 +42,7 @@ def read_stream(stream: BinaryIO) -> bytes:
 
 
 def save_body(path: Path, body: bytes) -> None:
+    """Writes a body to a file, replacing any that is there but an open node's."""
     refuse_open_node(path)
     with writing_errors(path):
         path.write_bytes(body)
@@ -47,7 +50,7 @@ def save_body(path: Path, body: bytes) -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
-    """An ordinary file, which unlike a pipe has an end and can be read twice."""
+    """Opens an ordinary file for reading. Refuses a pipe, which cannot be read twice."""
     refuse_open_node(path)
     with reading_errors(path):
         if not stat.S_ISREG(path.stat().st_mode):
@@ -60,7 +63,10 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 def drafted(
     path: Path, progress: Progress, replace: bool, is_folder: bool = False, is_backup: bool = False
 ) -> Iterator[Path]:
-    """Where to write what then takes the name `path`. If cancelled or failed, nothing was done."""
+    """Gives a draft to write, which then takes the name `path`.
+
+    If the work is cancelled or fails, nothing was done, and `progress` says so.
+    """
     target, is_done = Path(os.path.realpath(path)), False
 
     def check() -> None:
@@ -98,7 +104,10 @@ def draft_beside(path: Path) -> Iterator[Path]:
 
 
 def seal(draft: Path) -> None:
-    """Makes it its owner's alone. A file is synced, so that its name never leads to a part."""
+    """Makes a finished draft its owner's alone.
+
+    A file is synced too, so that its name never leads to a part of it.
+    """
     if draft.is_dir():
         draft.chmod(0o700)
         return
@@ -120,6 +129,7 @@ def sync(descriptor: int) -> None:
 
 
 def check_replaceable(path: Path, replace: bool) -> None:
+    """Raises `AccessDenied` unless the path is free, or is a file that may be replaced."""
     refuse_open_node(path)
     beside = _BESIDE_A_NODE.fullmatch(path.name)
     if beside and _journal_mode(path.with_name(beside[1])):
@@ -144,7 +154,7 @@ def refuse_open_node(path: Path) -> None:
 
 @contextmanager
 def file_errors(attempt: str) -> Iterator[None]:
-    """`attempt` completes "Cannot …"."""
+    """Turns an `OSError` into a `MessagingError` that begins "Cannot `attempt`"."""
     try:
         yield
     except OSError as error:
@@ -152,10 +162,12 @@ def file_errors(attempt: str) -> Iterator[None]:
 
 
 def reading_errors(path: Path) -> AbstractContextManager[None]:
+    """Turns an `OSError` into a `MessagingError` that says that the path cannot be read."""
     return file_errors(f"read {path}")
 
 
 def writing_errors(path: Path) -> AbstractContextManager[None]:
+    """Turns an `OSError` into a `MessagingError` that says that the path cannot be written."""
     return file_errors(f"write {path}")
 
 
@@ -165,7 +177,10 @@ def _refuse_used_folder(path: Path) -> None:
 
 
 def _journal_mode(path: Path) -> bytes | None:
-    """None unless it is a node's file. A backup is not in WAL mode until it is used as a node."""
+    """The journal mode in the header of a node's file, or None for any other file.
+
+    A backup is not in WAL mode until it is used as a node.
+    """
     if not path.is_file():
         return None
     with opened(path) as file:

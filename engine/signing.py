@@ -40,6 +40,8 @@ _certificate = lru_cache(64)(parse_certificate)
 
 
 class Status(StrEnum):
+    """What checking a message's signature has found."""
+
     UNSIGNED = "unsigned"
     BROKEN = "broken"  # the message is not what was signed
     UNTRUSTED = "untrusted"
@@ -57,6 +59,8 @@ _SENTENCES = {
 
 
 class Verdict(NamedTuple):
+    """The result of `verify`. As text, it is a sentence for users."""
+
     status: Status
     subject: str = ""  # only a claim, unless the certificate is trusted
     fingerprint: str = ""
@@ -66,7 +70,10 @@ class Verdict(NamedTuple):
 
 
 class _Signature(Struct, array_like=True):
-    """Part of the file format. Forwarding respells the two addresses, so they are kept here."""
+    """What the `signature` header holds, which is part of the file format.
+
+    Forwarding respells the two addresses, so they are kept here as they were signed.
+    """
 
     certificate: bytes
     reply_to: str | None
@@ -75,13 +82,17 @@ class _Signature(Struct, array_like=True):
 
 
 class Signer:
-    """Reads its files once. They are in PEM, and the key has no password."""
+    """Signs many messages with one certificate, reading its files only once.
+
+    They are in PEM, and the key has no password. Without `key_file`, the certificate's file has it.
+    """
 
     def __init__(self, certificate_file: File, key_file: File | None = None) -> None:
         self.certificate = read_certificate(certificate_file)
         self._key = read_key(key_file or certificate_file, self.certificate)
 
     def sign(self, message: Message) -> Message:
+        """A copy of the message with its signature. Changing it afterwards breaks that."""
         try:
             if not (_is_path(message.reply_to) and _is_path(message.admin_queue)):
                 raise InvalidMessage(
@@ -96,11 +107,15 @@ class Signer:
 
 
 def sign(message: Message, certificate_file: File, key_file: File | None = None) -> Message:
+    """A copy of the message, signed with a certificate and its key. See `Signer` for the files."""
     return Signer(certificate_file, key_file).sign(message)
 
 
 def verify(message: Message, trusted: Container[str], now: float | None = None) -> Verdict:
-    """`trusted` has fingerprints, as `node.definitions(TRUSTED)` does."""
+    """Checks a message's signature, and whether its certificate is trusted and valid at `now`.
+
+    `trusted` has fingerprints, as `node.definitions(TRUSTED)` does.
+    """
     if not message.signature:
         return Verdict(Status.UNSIGNED)
     from cryptography.exceptions import InvalidSignature
@@ -126,7 +141,10 @@ def verify(message: Message, trusted: Container[str], now: float | None = None) 
 
 
 def _canonical(message: Message, signature: _Signature) -> bytes:
-    """MessagePack, which keeps 1, 1.0 and True apart, with the keys of each map sorted."""
+    """The bytes that are signed.
+
+    They are MessagePack, which keeps 1, 1.0 and True apart, with the keys of each map sorted.
+    """
     if message.headers_only:
         raise InvalidMessage("This message was read without its body.")
     times = (getattr(message, name) for name in _TIMES)
@@ -151,7 +169,10 @@ def _is_path(text: str | None) -> bool:
 
 
 def _is_same_queue(signed: str | None, found: str | None) -> bool:
-    """On leaving its node, `replies` becomes `shop\\replies`."""
+    r"""Whether an address still names the queue that was signed.
+
+    On leaving its node, `replies` becomes `shop\replies`.
+    """
     if signed == found or signed is None or found is None:
         return signed == found
     try:

@@ -15,6 +15,8 @@ _RSA_BITS = range(2048, 8193)
 
 
 class Certificate(NamedTuple):
+    """A parsed X.509 certificate."""
+
     subject: str
     fingerprint: str  # SHA-256, in hex
     valid_from: float
@@ -25,7 +27,7 @@ class Certificate(NamedTuple):
 
 
 def parse_certificate(data: bytes) -> Certificate:
-    """From DER, or the first one in PEM."""
+    """Parses a certificate in DER, or the first one in PEM. Raises `InvalidSetting`."""
     from cryptography import x509
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.serialization import Encoding
@@ -45,6 +47,7 @@ def parse_certificate(data: bytes) -> Certificate:
 
 
 def read_certificate(file: File) -> Certificate:
+    """Reads the certificate in a file. Raises `InvalidSetting`."""
     data = _read(file)
     try:
         return parse_certificate(data)
@@ -53,6 +56,7 @@ def read_certificate(file: File) -> Certificate:
 
 
 def read_key(file: File, certificate: Certificate) -> Any:
+    """Reads the certificate's private key from a PEM file. Raises `InvalidSetting`."""
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.serialization import load_pem_private_key
 

@@ -21,10 +21,11 @@ STEP_BYTES = 4 * 2**20
 
 
 class Actions(ABC):
-    """Each step is atomic and brief, and is on disk when it returns.
+    """A node's log of actions, and the steps of which deleting, moving and undoing are made.
 
-    A step that takes keys handles as many as it can at a time, in their order, and returns how
-    many it looked at and how many of those were still there to be taken.
+    Each step is atomic and brief, and is on disk when it returns. A step that takes keys handles as
+    many as it can at a time, in their order, and returns how many it looked at and how many of
+    those were still there to be taken.
     """
 
     user: str  # whom this connection's actions are put down to
@@ -32,11 +33,11 @@ class Actions(ABC):
 
     @abstractmethod
     def log(self, limit: int = 1000) -> list[Action]:
-        """The newest first."""
+        """The logged actions, the newest first."""
 
     @abstractmethod
     def reversible(self) -> list[Action]:
-        """Those that can be undone or redone. The one last done, undone or redone is first."""
+        """The actions that can be undone or redone, the last one to change first."""
 
     @abstractmethod
     def transaction(self) -> Transaction:
@@ -47,7 +48,10 @@ class Actions(ABC):
 
     @abstractmethod
     def begin(self, verb: Verb, queue: Queue, detail: str = "", peer: Peer | None = None) -> int:
-        """The id for the steps that follow. One that touches no message is never listed."""
+        """Starts an action, and returns its id for the steps that follow.
+
+        An action that touches no message is never listed.
+        """
 
     @abstractmethod
     def remove(
@@ -63,7 +67,10 @@ class Actions(ABC):
     def replace_many(
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
     ) -> tuple[int, list[str]]:
-        """Sends each in place of the message with its key. Gives their ids instead of a count."""
+        """Sends each new message in place of the one with its key.
+
+        Returns how many keys it looked at, and the ids of the messages that it sent.
+        """
 
     def replace(self, action: int, queue: Queue, key: int, new: Message, to: Queue) -> str:
         """Sends `new` in place of a message, and returns its id."""
@@ -98,7 +105,10 @@ class Actions(ABC):
 
     @abstractmethod
     def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
-        """Which of `count` messages a move stored after its first `before`. It stores no more."""
+        """Tells which of `count` messages a move stored after its first `before`.
+
+        From then on, that move can store no more.
+        """
 
     @abstractmethod
     def settle(self, action: int, queue: Queue, batch: int, stored: list[int]) -> Settlement:
@@ -112,23 +122,36 @@ class Actions(ABC):
         return 0
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
-        """As `put`, but for a bridge, with no log. A node that cannot keep ids gives new ones."""
+        """Stores messages for a bridge, as `put` does but with no log.
+
+        A node that cannot keep their ids gives them new ones.
+        """
         queue.send_many(messages)
 
     def forward(self, queue: Queue, messages: Sequence[Message], transaction: Transaction) -> None:
-        """As `put`, but for the node's own services: in a transaction, and with no log."""
+        """Stores messages for the node's own services, as `put` does but with no log.
+
+        They arrive when the transaction commits.
+        """
         raise AccessDenied("Only the node's own services forward messages.")
 
     @abstractmethod
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
-        """As `put`, but no one sees them until `publish`. They go if this connection does."""
+        """Stores messages as `put` does, but no one sees them until `publish`.
+
+        They go if this connection does.
+        """
 
     @abstractmethod
     def publish(self, action: int, count: int) -> None:
-        """All of them arrive, even if this process dies meanwhile. `count` is for the log."""
+        """Makes the staged messages arrive: all of them, even if this process dies meanwhile.
+
+        `count` is for the log.
+        """
 
     @abstractmethod
-    def abandon(self, action: int) -> None: ...
+    def abandon(self, action: int) -> None:
+        """Drops what the action has staged."""
 
     @abstractmethod
     def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
@@ -142,7 +165,10 @@ class Actions(ABC):
     def reverse_batch(
         self, action: int, batch: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        """Undoes or redoes one step, and returns the positions in it for which that worked."""
+        """Undoes or redoes one step, and returns the positions in it for which that worked.
+
+        `only` limits it to those positions. With `dry`, it only tells for which it would work.
+        """
 
     @abstractmethod
     def shelved(self, action: int, batch: int) -> list[int]:
@@ -153,7 +179,7 @@ class Actions(ABC):
         """Puts back all the originals that the Trash has, takes nothing away, and logs that."""
 
     def undo_run(self, action: int) -> AbstractContextManager[object]:
-        """Surrounds the batches of one undo or redo, so that a broker is searched only once."""
+        """A context for the batches of one undo or redo, so that a broker is searched only once."""
         return nullcontext()
 
     @abstractmethod

@@ -13,7 +13,7 @@ _THREADS = min(3, os.cpu_count() or 1)
 
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """As `map`, on threads that keep a few items ahead of the caller."""
+    """Maps `work` over the items in order, on threads that keep a few ahead of the caller."""
     begun: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(_THREADS, "queuescope-ahead")
     try:

@@ -14,41 +14,48 @@ KNOWN_NODES = "node"  # the kind of definition whose folded names are the nodes 
 
 
 class ChannelMessage(Struct, array_like=True, gc=False):
+    """A message as a channel carries it: its address, and its headers and body as stored."""
+
     to: Annotated[str, Meta(max_length=1000)]  # with the node's name in front
     headers: Annotated[bytes, Meta(max_length=2 * MAX_HEADER_BYTES)]  # they grow on the way
     body: bytes
 
 
 class Batch(Struct):
+    """Messages that cross a link together, and are stored exactly once."""
+
     number: int  # rises by one for each batch to that neighbour
     parcels: Annotated[list[ChannelMessage], Meta(max_length=MAX_BATCH_MESSAGES)]
 
 
 class Numbers(Struct, frozen=True):
-    """Of the last batches on one link, as one end knows them."""
+    """The numbers of the last batches on one link, as one end knows them."""
 
     settled: int
     sent: int
     received: int
 
     def cover(self, other: "Numbers") -> bool:
-        """False if the other end remembers batches that this one has forgotten."""
+        """Whether this end still knows of all the batches that the other end remembers."""
         return self.sent >= other.received and self.received >= other.settled
 
 
 class Channels(ABC):
-    """A neighbour is known by the id of the link to it. Each step is on disk when it returns."""
+    """The steps by which a node exchanges batches of messages with its neighbours.
+
+    A neighbour is known by the id of the link to it. Each step is on disk when it returns.
+    """
 
     @abstractmethod
     def take(self, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
-        """The batch that is in doubt, or else a new one from the outgoing queues for `nodes`.
+        """The batch to send: the one in doubt, or a new one from the outgoing queues for `nodes`.
 
         Until `settle`, its messages are locked: they cannot be moved, purged or expire.
         """
 
     @abstractmethod
     def settle(self, neighbour: str, number: int) -> None:
-        """The neighbour has stored that batch."""
+        """Lets go of a batch that the neighbour has stored."""
 
     @abstractmethod
     def accept(self, neighbour: str, batch: Batch, may_send: Callable[[str], bool]) -> None:
@@ -64,22 +71,22 @@ class Channels(ABC):
 
     @abstractmethod
     def abandon(self, neighbour: str) -> int:
-        """For a link that is removed: dead-letters what is in doubt, since it may have arrived.
+        """Dead-letters what is in doubt on a link that is removed, since it may have arrived.
 
         From then on, nothing is taken or accepted under that id.
         """
 
     @abstractmethod
     def numbers(self, neighbour: str) -> Numbers | None:
-        """None once it has been abandoned."""
+        """The link's batch numbers, or None once it has been abandoned."""
 
     @abstractmethod
     def doubt(self) -> None:
-        """For a node that has lost its numbers: what it held on opening is never sent on."""
+        """Keeps what the node held on opening from being sent on, once it has lost its numbers."""
 
     @abstractmethod
     def mark(self) -> int:
-        """A place behind all that has arrived so far."""
+        """A place behind all that has arrived so far, for `has_left`."""
 
     @abstractmethod
     def has_left(self, node: str, mark: int) -> bool:

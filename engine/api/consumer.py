@@ -20,13 +20,18 @@ LAZY_BATCH = 100
 
 
 class AckMode(StrEnum):
+    """When a consumer's messages leave the queue for good."""
+
     AUTO = "auto"  # gone when `receive` returns
     CLIENT = "client"  # locked until `acknowledge`
     DUPS_OK = "dups_ok"  # acknowledged in batches, so a crash delivers some again
 
 
 class Consumer(Resource):
-    """Closing it puts back what a client has not acknowledged."""
+    """Receives from a queue in one of JMS's acknowledgement modes. `Queue.consumer` makes one.
+
+    Closing it puts back what a client has not acknowledged.
+    """
 
     def __init__(self, queue: Queue, mode: AckMode | str, selector: str | None) -> None:
         if mode not in list(AckMode):
@@ -40,6 +45,7 @@ class Consumer(Resource):
         self._listeners: list[Listener] = []
 
     def receive(self, timeout: float | None = 0) -> Message | None:
+        """Takes the next message, or returns None if none comes within `timeout` seconds."""
         if self.mode is AckMode.DUPS_OK and self._unacknowledged:
             if self._unacknowledged < LAZY_BATCH and (message := self._take(0)):
                 return message
@@ -47,7 +53,10 @@ class Consumer(Resource):
         return self._take(timeout)
 
     def listen(self, callback: Callable[[Message], object], retry_delay: float = 1.0) -> Listener:
-        """Like `Queue.listen`, but in client mode each message waits to be acknowledged."""
+        """Hands each message to `callback` on another thread, as `Queue.listen` does.
+
+        In client mode, each message stays locked until it is acknowledged.
+        """
         client = self.transaction if self.mode is AckMode.CLIENT else None
         self._listeners.append(Listener(self.queue, callback, self._selector, retry_delay, client))
         return self._listeners[-1]

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class Cursor:
-    """Starts before the head. Past the end it gives None, and stays there for later arrivals."""
+    """Steps through a queue, to look at or take each message. `Queue.cursor` makes one.
+
+    It starts before the head. Past the end it gives None, and stays there for later arrivals.
+    """
 
     def __init__(self, queue: Queue, selector: str | None) -> None:
         compile_selector(selector)
@@ -26,12 +29,16 @@ class Cursor:
         self._on_message = False
 
     def peek_current(self, timeout: float | None = 0) -> Message | None:
-        """Raises `MessageNotFound` if someone else has taken the message under the cursor."""
+        """The message under the cursor, or the next one if the cursor is on none.
+
+        Raises `MessageNotFound` if someone else has taken the message under the cursor.
+        """
         if not self._on_message:
             return self.peek_next(timeout)
         return _still_there(self._queue.peek(key=self._key))
 
     def peek_next(self, timeout: float | None = 0) -> Message | None:
+        """Moves to the next message and returns it, or None if none comes within `timeout`."""
         message = self._following() if timeout == 0 else self._await_following(Deadline(timeout))
         self._on_message = message is not None
         if message:

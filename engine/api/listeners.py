@@ -36,7 +36,10 @@ _NOT_RUN = (CoroutineType, GeneratorType, AsyncGeneratorType)  # their code has 
 
 
 class _Background(Resource):
-    """Runs until it is done or closed, or its queue or node goes away, which sets `error`."""
+    """A thread that waits for messages on behalf of a callback.
+
+    It runs until it is done or closed, or its queue or node goes away, which sets `error`.
+    """
 
     def __init__(
         self, queue: Queue, callback: Callable[[Message], object], selector: str | None
@@ -51,10 +54,11 @@ class _Background(Resource):
 
     @property
     def active(self) -> bool:
+        """Whether it is still running."""
         return self._thread.is_alive()
 
     def close(self) -> None:
-        """Waits for a callback that is under way, unless called from it."""
+        """Stops it. Waits for a callback that is under way, unless called from it."""
         self._stopping.set()
         if self._thread is not threading.current_thread():
             self._thread.join()
@@ -72,6 +76,8 @@ class _Background(Resource):
 
 
 class Notification(_Background):
+    """Calls back once, when a queue has a matching message. `Queue.notify` makes one."""
+
     def __init__(
         self, queue: Queue, callback: Callable[[Message], object], selector: str | None
     ) -> None:
@@ -110,6 +116,8 @@ class Notification(_Background):
 
 
 class Listener(_Background):
+    """Receives each message and hands it to a callback. `Queue.listen` makes one."""
+
     def __init__(
         self,
         queue: Queue,
@@ -118,7 +126,7 @@ class Listener(_Background):
         retry_delay: float,
         client: Transaction | None = None,
     ) -> None:
-        """What it receives under `client` stays locked, for the caller to acknowledge."""
+        """Starts listening. What it receives under `client` stays locked until acknowledged."""
         compile_selector(selector)
         self._client = client
         check_timeout(retry_delay)
@@ -136,6 +144,7 @@ class Listener(_Background):
                     self._stopping.wait(self._retry_delay)
 
     def _handle_one(self) -> bool:
+        """Waits briefly for a message, and handles it. Returns False if the callback raised."""
         unit = nullcontext(self._client) if self._client else self._queue.node.transaction()
         with unit as transaction:
             message = self._queue.receive(

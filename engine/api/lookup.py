@@ -38,7 +38,10 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 def criteria(given: dict[str, Any]) -> list[Callable[[QueueInfo], bool]]:
-    """Each value is a plain value, a (relation, value) pair, or a list of such pairs."""
+    """The tests that the keywords of `Node.find_queues` stand for.
+
+    Each value is a plain value, a (relation, value) pair, or a list of such pairs.
+    """
     return [
         _criterion(field, *(test if isinstance(test, tuple) and len(test) == 2 else ("=", test)))
         for field, tests in given.items()

@@ -1,4 +1,4 @@
-"""A queue manager."""
+"""The interface of a node, which holds queues and topics."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +26,11 @@ from engine.model.queues import Access, NewQueueSettings, QueueInfo, QueueKind, 
 
 
 class Node(Resource):
-    """Safe to share between threads. Closing it releases all that it holds."""
+    """A connection to a node: a file of queues, a served node or a broker. `connect` opens one.
+
+    It is safe to share between threads. Closing it releases all that it holds. What a kind of node
+    cannot do raises `Unsupported`, which `capabilities` tells beforehand.
+    """
 
     name: str
     guid: UUID
@@ -38,59 +42,91 @@ class Node(Resource):
 
     @abstractmethod
     def create_queue(self, address: str, **settings: Unpack[NewQueueSettings]) -> Queue:
-        r"""Makes `orders` or `private$\orders`. The keywords are `QueueSettings`'s fields."""
+        r"""Creates a queue, such as `orders` or `private$\orders`, and returns it open.
+
+        The keywords are the fields of `QueueSettings`. Raises `QueueExists`, `InvalidAddress` or
+        `InvalidSetting`.
+        """
 
     @abstractmethod
-    def create_topic(self, name: str, **settings: Unpack[Settings]) -> Queue: ...
+    def create_topic(self, name: str, **settings: Unpack[Settings]) -> Queue:
+        """Creates a topic, which copies each message to its subscriptions, and returns it open.
+
+        Raises as `create_queue` does.
+        """
 
     @abstractmethod
     def create_temporary_queue(self, **settings: Unpack[Settings]) -> Queue:
-        """A private queue that anyone may send to. It ends when closed, or with this connection."""
+        """Creates a private queue that ends when it is closed, or with this connection.
+
+        Anyone who knows its address may send to it.
+        """
 
     @abstractmethod
-    def create_temporary_topic(self, **settings: Unpack[Settings]) -> Queue: ...
+    def create_temporary_topic(self, **settings: Unpack[Settings]) -> Queue:
+        """Creates a topic that ends when it is closed, or with this connection."""
 
     @abstractmethod
     def open(
         self, address: str, *, access: Access | str | None = None, exclusive: bool = False
     ) -> Queue:
-        """Without `access`, all is allowed, and it counts as open once it sends or receives."""
+        """Opens a queue, topic or subscription. Raises `QueueNotFound`.
+
+        `access` is "send", "peek", "receive" or "all". Without it all is allowed, and the queue
+        counts as open once it sends or receives. `exclusive` keeps other receivers out, and a clash
+        raises `SharingViolation`.
+        """
 
     @abstractmethod
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
-        """Those of `addresses` that exist; or all queues, topics, subscriptions and parts."""
+        """Describes those of `addresses` that exist, or else everything in the node.
+
+        That is all its queues, topics and subscriptions, with their journals and dead letters.
+        """
 
     @abstractmethod
-    def transaction(self) -> Transaction: ...
+    def transaction(self) -> Transaction:
+        """Starts a transaction, to give to `send` and `receive` on this connection's queues.
+
+        As a context manager, it commits at the end and rolls back on an exception.
+        """
 
     @abstractmethod
     def release(self, holder: int) -> int:
-        """Rolls back someone's transaction, whose commit then fails. Counts what it had locked."""
+        """Rolls back someone's transaction, and returns how many messages it had locked.
+
+        `holder` comes from `Queue.held`. That transaction's commit then raises
+        `TransactionAborted`.
+        """
 
     @abstractmethod
     def history(self, message_id: str) -> list[HistoryEntry]:
         """What happened to a traced message, oldest first."""
 
     @abstractmethod
-    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher: ...
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        """A watcher of all that happens in the node from now on. It consumes nothing."""
 
     @abstractmethod
     def ping(self, timeout: float = 2.0) -> float:
-        """The seconds that one real round trip took. A `NodeError` gives the cause of a failure."""
+        """Makes one real round trip, and returns its seconds. Raises a `NodeError` on failure."""
 
     @property
     @abstractmethod
-    def actions(self) -> Actions: ...
+    def actions(self) -> Actions:
+        """The log and the steps of administration, on which `engine.operations` is built."""
 
     @abstractmethod
-    def settings(self) -> NodeSettings: ...
+    def settings(self) -> NodeSettings:
+        """The node's own settings, such as how long its Trash keeps things."""
 
     @abstractmethod
-    def configure(self, **settings: Unpack[NodeSettingChanges]) -> NodeSettings: ...
+    def configure(self, **settings: Unpack[NodeSettingChanges]) -> NodeSettings:
+        """Changes the named settings of the node, and returns them all. Raises `InvalidSetting`."""
 
     @abstractmethod
     def vitals(self) -> dict[str, Vitals]:
-        """By address, for the queues that have a ready message or a receiver."""
+        """The oldest arrival and the receivers, by address, of each queue that has either."""
 
     @abstractmethod
     def definitions(self, kind: str) -> dict[str, str]:
@@ -98,18 +134,25 @@ class Node(Resource):
 
     @abstractmethod
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
-        """Watchers see it as a change in the settings of `system$;journal`. None removes it."""
+        """Stores one of a service's definitions, or removes it if given None.
+
+        Watchers see that as a change in the settings of `system$;journal`.
+        """
 
     @abstractmethod
     def claim(self, duty: str) -> bool:
-        """Whether this connection is now the one with that duty. It has it until it ends."""
+        """Tries to become the one connection that does a job, such as running the triggers.
+
+        Returns whether it now is. It stays so until `give_up`, or until the connection ends.
+        """
 
     @abstractmethod
-    def give_up(self, duty: str) -> None: ...
+    def give_up(self, duty: str) -> None:
+        """Ends this connection's `claim`, so that another may take the job."""
 
     @abstractmethod
     def claimant(self, duty: str) -> str | None:
-        """Who has the duty."""
+        """Who has claimed the job, or None if no one has."""
 
     @abstractmethod
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
@@ -124,14 +167,16 @@ class Node(Resource):
 
     @property
     def channels(self) -> Channels:
+        """The steps of store-and-forward. Only the machine with the node's file has them."""
         raise AccessDenied(Capability.HOSTING.value)
 
     @property
     def routing(self) -> Routing:
+        """RabbitMQ's virtual hosts, exchanges and bindings. Other nodes raise `Unsupported`."""
         raise Unsupported(self.why_not(Capability.ROUTING))
 
     def visit(self, user: str, who: str) -> "Node":
-        """Another connection, for someone whom this one serves. It checks no rights."""
+        """Opens another connection, for someone whom this one serves. It checks no rights."""
         raise AccessDenied(Capability.HOSTING.value)
 
     def why_not(self, capability: Capability) -> str:
@@ -139,10 +184,12 @@ class Node(Resource):
         return self.reasons.get(capability, capability.value)
 
     def require(self, capability: Capability) -> None:
+        """Raises `Unsupported`, with the reason, if this node lacks the capability."""
         if capability not in self.capabilities:
             raise Unsupported(self.why_not(capability))
 
     def check_writable(self) -> None:
+        """Raises `AccessDenied` if this connection is read-only."""
         if self.read_only:
             raise AccessDenied(f"Node “{self.name}” is open as read-only.")
 
@@ -152,17 +199,24 @@ class Node(Resource):
         return [info for info in self.describe() if info.kind in kinds]
 
     def list_topics(self) -> list[QueueInfo]:
+        """The topics, without their subscriptions."""
         return [info for info in self.describe() if info.kind is QueueKind.TOPIC]
 
     def find_queues(self, **criteria: Any) -> list[QueueInfo]:
-        """For example `find_queues(label="billing", created_at=(">", yesterday))`."""
+        """The queues that meet all the criteria.
+
+        A criterion is `name`, `label`, `guid`, `type_guid`, `created_at` or `modified_at`, with a
+        value or a relation: `find_queues(label="billing", created_at=(">", yesterday))`.
+        """
         tests = lookup.criteria(criteria)
         return [info for info in self.list_queues() if all(test(info) for test in tests)]
 
     def exists(self, address: str) -> bool:
+        """Whether a queue, topic or subscription has this address."""
         return bool(self.describe([address]))
 
     def delete_queue(self, address: str) -> None:
+        """Deletes the queue at this address, as `Queue.delete` does. Raises `QueueNotFound`."""
         with self.open(address) as queue:
             queue.delete()
 
@@ -174,7 +228,11 @@ class Node(Resource):
         transaction: Transaction | None = None,
         **headers: Unpack[Headers],
     ) -> str:
-        """Sends to the request's response queue, with the request's id as correlation id."""
+        """Sends a reply to the request's response queue, and returns the reply's id.
+
+        Its correlation id is the request's id, unless one is given. Raises `InvalidMessage` if the
+        request has no `reply_to`.
+        """
         if not request.reply_to:
             raise InvalidMessage("The message names no response queue.")
         headers.setdefault("correlation_id", request.id)
@@ -183,7 +241,10 @@ class Node(Resource):
     def related(
         self, message: Message, among: Iterable[str] | None = None
     ) -> Iterator[tuple[str, Message]]:
-        """Its request, replies, acknowledgements and other copies, with their queues."""
+        """Finds a message's request, replies, acknowledgements and other copies.
+
+        Each comes with its queue's address, and without its body. `among` limits the queues.
+        """
         ids = set(filter(None, (message.id, message.correlation_id)))
         for info in self.describe(among):
             if not info.depth:

@@ -21,9 +21,10 @@ class LeftOut(NamedTuple):
 
 
 class Progress:
-    """The worker counts; any thread may read the counts, or cancel.
+    """The counts of a long job, and the way to cancel it.
 
-    They stay true if the work is cancelled or fails.
+    The job counts, and any thread may read or cancel. The counts stay true if the job is cancelled
+    or fails.
     """
 
     def __init__(self) -> None:
@@ -43,17 +44,20 @@ class Progress:
 
     @property
     def cancelled(self) -> bool:
+        """Whether `cancel` has been called."""
         return self._cancelled.is_set()
 
     @property
     def fraction(self) -> float | None:
+        """How much is done, from 0 to 1, or None while that is not known."""
         if self.share is None and self.total:
             return min(1.0, (self.done + self.skipped) / self.total)
         return self.share
 
     def cancel(self) -> None:
+        """Asks the job to stop at its next step."""
         self._cancelled.set()
 
     def wait(self, seconds: float) -> bool:
-        """Sleeps, unless it is cancelled. Says whether it is."""
+        """Sleeps for that long or until it is cancelled, and returns whether it is."""
         return self._cancelled.wait(seconds)

@@ -39,20 +39,26 @@ class Where(TypedDict, total=False):
 
 
 class Queue(Resource):
-    """Safe to share between threads. A time-out of 0 does not wait; None waits for ever.
+    """An open queue, topic or subscription. `Node.open` and `Node.create_queue` give one.
 
-    Reads that take `max_body` leave out longer bodies, and mark the message `headers_only`.
+    It is safe to share between threads. A time-out is in seconds: 0 does not wait, and None waits
+    for ever. Reads that take `max_body` leave out longer bodies, and mark the message
+    `headers_only`.
     """
 
     node: Node
     address: str
 
     @abstractmethod
-    def info(self) -> QueueInfo: ...
+    def info(self) -> QueueInfo:
+        """Its settings and counts at this moment. Raises `QueueNotFound` once it is deleted."""
 
     @abstractmethod
     def configure(self, **settings: Unpack[Settings]) -> QueueInfo:
-        """Changes the named settings. Lowering a quota spares the stored messages."""
+        """Changes the named settings, and returns the new `info`. Raises `InvalidSetting`.
+
+        Lowering a quota spares the stored messages.
+        """
 
     @abstractmethod
     def purge(self) -> int:
@@ -66,7 +72,10 @@ class Queue(Resource):
     def send_many(
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
     ) -> list[str]:
-        """Stores all or none, and returns their ids."""
+        """Sends messages or bodies, all or none, and returns their ids.
+
+        Raises as `send` does. A broker that confirms only some of them raises `PartlyStored`.
+        """
 
     @abstractmethod
     def receive_many(
@@ -77,12 +86,13 @@ class Queue(Resource):
         transaction: Transaction | None = None,
         **where: Unpack[Where],
     ) -> list[Message]:
-        """Takes up to `count` messages, waiting only for the first."""
+        """Takes up to `count` messages, as `receive` takes one. It waits only for the first."""
 
     @abstractmethod
     def peek(
         self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
-    ) -> Message | None: ...
+    ) -> Message | None:
+        """The first matching message, left in the queue, or None if none comes in `timeout`."""
 
     @abstractmethod
     def browse(
@@ -117,7 +127,8 @@ class Queue(Resource):
         """The messages with these keys, even for a minute after they left. Skips the rest."""
 
     @abstractmethod
-    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher: ...
+    def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        """A watcher of what happens in this queue from now on. It consumes nothing."""
 
     @abstractmethod
     def openers(self) -> list[Opener]:
@@ -129,7 +140,10 @@ class Queue(Resource):
 
     @abstractmethod
     def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
-        """On a topic: a subscription. With a name it is durable; without, it ends when closed."""
+        """Subscribes to this topic, and returns the subscription, to receive from.
+
+        With a name it is durable; without, it ends when it is closed.
+        """
 
     def send(
         self,
@@ -138,7 +152,11 @@ class Queue(Resource):
         transaction: Transaction | None = None,
         **headers: Unpack[Headers],
     ) -> str:
-        """Sends a `Message`, or a body with `Message`'s keywords, and returns its id."""
+        """Sends a `Message`, or a body with `Message`'s keywords, and returns its id.
+
+        In a transaction, it arrives at the commit. Raises `InvalidMessage`, `QueueFull`,
+        `QueuePaused` or `AccessDenied`, and then nothing was stored.
+        """
         return self.send_many((as_message(message, headers),), transaction=transaction)[0]
 
     def receive(
@@ -148,11 +166,17 @@ class Queue(Resource):
         transaction: Transaction | None = None,
         **where: Unpack[Where],
     ) -> Message | None:
+        """Takes the first matching message, or returns None if none comes within `timeout`.
+
+        Without a transaction, the message is gone once this returns. In one, it stays locked until
+        the commit, and a rollback puts it back in its place. Raises `QueuePaused`, `AccessDenied`
+        or `InvalidSelector`.
+        """
         messages = self.receive_many(1, timeout, transaction=transaction, **where)
         return messages[0] if messages else None
 
     def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
-        """That attribute of each key's message, or None where `fetch` would skip it."""
+        """One header of each key's message, or None where `fetch` would skip the message."""
         found = {message.key: getattr(message, name) for message in self.fetch(keys, max_body=0)}
         return list(map(found.get, keys))
 
@@ -165,11 +189,11 @@ class Queue(Resource):
         return None
 
     def why_unsafe_to_load(self) -> str:
-        """Empty unless a look could make a broker drop messages."""
+        """Why a look could make a broker drop messages. Empty if it could not."""
         return ""
 
     def why_final(self, keys: Sequence[int] | None = None) -> str:
-        """Empty if deleting these messages, or purging, can be undone in full."""
+        """Why deleting these messages, or purging, could not be undone. Empty if it could."""
         return ""
 
     def died_at(self, message: Message) -> float | None:
@@ -184,10 +208,11 @@ class Queue(Resource):
         return None
 
     def claim(self, keys: Sequence[int], progress: Progress) -> AbstractContextManager[object]:
-        """Around the steps of a job, so that a broker is searched for its messages only once."""
+        """A context for the steps of a job, so that a broker is searched only once for them."""
         return nullcontext()
 
     def depth(self) -> int:
+        """How many messages are ready to be received."""
         return self.info().depth
 
     def request(
@@ -197,7 +222,10 @@ class Queue(Resource):
         timeout: float | None = 30,
         **headers: Unpack[Headers],
     ) -> Message | None:
-        """Sends, and waits on a temporary queue for the reply that `Node.reply` makes."""
+        """Sends a request, and returns its reply, or None if none comes within `timeout`.
+
+        It waits on a temporary queue, to which the receiver answers with `Node.reply`.
+        """
         check_timeout(timeout)
         with self.node.create_temporary_queue() as replies:
             headers["reply_to"] = replies.address
@@ -206,9 +234,11 @@ class Queue(Resource):
             return replies.receive(timeout, selector=selector)
 
     def cursor(self, selector: str | None = None) -> Cursor:
+        """A cursor that steps through the messages that match the selector."""
         return Cursor(self, selector)
 
     def consumer(self, mode: AckMode | str = AckMode.AUTO, selector: str | None = None) -> Consumer:
+        """A consumer in one of JMS's acknowledgement modes: "auto", "client" or "dups_ok"."""
         return Consumer(self, mode, selector)
 
     def notify(
@@ -229,6 +259,7 @@ class Queue(Resource):
 
 
 def as_message(message: Message | Body, headers: Mapping[str, Any]) -> Message:
+    """The message that `send`'s arguments stand for. Refuses a header that does not exist."""
     try:
         if not isinstance(message, Message):
             return Message(message, **headers)

@@ -5,11 +5,13 @@ from typing import Self
 
 
 class Resource(ABC):
+    """Something to close after use. As a context manager, it closes itself at the end."""
+
     __slots__ = ()
 
     @abstractmethod
     def close(self) -> None:
-        """Closing twice is harmless."""
+        """Releases what it holds. Closing twice is harmless."""
 
     def __enter__(self) -> Self:
         return self

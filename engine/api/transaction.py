@@ -11,15 +11,26 @@ from engine.model.message import Message
 
 
 class Transaction(ABC):
-    """As in JMS, a new transaction follows each commit or rollback on the same object."""
+    """Sends and receives that take effect together. `Node.transaction` starts one.
+
+    As a context manager, it commits at the end and rolls back on an exception. As in JMS, a new
+    transaction follows each commit or rollback on the same object.
+    """
 
     @abstractmethod
     def commit(self, only: Iterable[Message] | None = None) -> None:
-        """Publishes the sends and removes what was received; or removes `only` these."""
+        """Makes the sends arrive, and removes what was received.
+
+        With `only`, it removes just those received messages and leaves the rest open. Raises
+        `TransactionAborted` if an administrator has released the transaction.
+        """
 
     @abstractmethod
     def rollback(self, only: Iterable[Message] | None = None) -> None:
-        """Drops the sends and puts back what was received; or puts back `only` these."""
+        """Drops the sends, and puts what was received back in its place.
+
+        With `only`, it puts back just those received messages and leaves the rest open.
+        """
 
     @abstractmethod
     def reject(self, message: Message, reason: str | None = None) -> None:

@@ -10,7 +10,10 @@ WATCHED_BODY_BYTES = 64 * 2**10
 
 
 class Watcher(Resource):
-    """Reports, in order, what happens after it was made. It consumes nothing."""
+    """Reports, in order, what happens after it was made. It consumes nothing.
+
+    Iterating over it waits for each event, until it is closed.
+    """
 
     @abstractmethod
     def poll(self, timeout: float | None = 0) -> list[Event]:
@@ -21,4 +24,5 @@ class Watcher(Resource):
             yield from events
 
     def arrivals(self) -> Iterator[Arrived]:
+        """Iterates over the arrivals alone, until the watcher is closed."""
         return (event for event in self if isinstance(event, Arrived))

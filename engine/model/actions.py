@@ -18,7 +18,7 @@ Days = Annotated[float, Meta(ge=0, le=3650, description="a number of days, from 
 
 
 class NodeSettings(Struct, frozen=True, omit_defaults=True):
-    """The field names and defaults are part of the file format."""
+    """The settings of a node itself. The field names and defaults are part of the file format."""
 
     trash_days: Days = 7.0
     trash_max_bytes: Limit | None = 8 * 2**30  # past it the oldest entries go, never the newest
@@ -26,10 +26,11 @@ class NodeSettings(Struct, frozen=True, omit_defaults=True):
 
     @property
     def trash_seconds(self) -> float:
-        """Even with no days at all, work that is under way gets time to finish."""
+        """How long the Trash keeps things. Even at 0 days, work under way gets time to finish."""
         return max(self.trash_days * 86400, 600)
 
     def changed(self, changes: dict[str, Any]) -> "NodeSettings":
+        """A checked copy with `changes` applied. Raises `InvalidSetting`."""
         if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
             raise InvalidSetting(f"A node has no setting “{unknown[0]}”.")
         try:
@@ -47,6 +48,8 @@ class NodeSettingChanges(TypedDict, total=False):
 
 
 class Verb(StrEnum):
+    """What kind of action an entry of the log records."""
+
     DELETE = "delete"
     PURGE = "purge"
     MOVE = "move"
@@ -89,6 +92,8 @@ _REVERSIBLE = frozenset(
 
 
 class ActionState(StrEnum):
+    """Whether an action can be undone, redone or neither."""
+
     DONE = "done"  # it can be undone
     UNDONE = "undone"  # it can be redone
     FINAL = "final"
@@ -138,6 +143,8 @@ class Settlement(Struct, frozen=True):
 
 
 class Action(Struct, frozen=True):
+    """One entry of a node's log: who did what to which queue, and what the Trash keeps of it."""
+
     id: int
     at: float
     user: str
@@ -154,7 +161,7 @@ class Action(Struct, frozen=True):
     undone: int  # of `count`
 
     def can_reverse(self, undo: bool) -> bool:
-        """What an undo or a redo has had to skip may be tried again."""
+        """Whether it can be undone, or else redone. What was skipped may be tried again."""
         by_message = self.verb not in (Verb.PURGE, Verb.DELETE_QUEUE)
         is_due = (self.state is ActionState.DONE) == undo
         return is_due or (by_message and self.left_to_reverse(undo) > 0)
@@ -167,18 +174,19 @@ class Action(Struct, frozen=True):
         )
 
     def left_to_reverse(self, undo: bool) -> int:
+        """How many of its messages an undo, or else a redo, has yet to deal with."""
         return max(0, self.count - self.undone if undo else self.undone)
 
     @property
     def standing(self) -> str:
-        """Words to go before the summary, unless it stands as it was done."""
+        """Words such as "undone: " to go before the summary. Empty if it stands as it was done."""
         if 0 < self.undone < self.count or (self.state is ActionState.UNDONE) != bool(self.undone):
             return f"undone for {self.undone:,}: " if self.count else "undone: "
         return "undone: " if self.state is ActionState.UNDONE else ""
 
     @property
     def summary(self) -> str:
-        """Such as: move 3 messages from “a” to “b”."""
+        """The action in words, such as: move 3 messages from “a” to “b”."""
         count, queue = counted(self.count), f"“{self.queue}”"
         template = _SUMMARIES.get(self.verb, "{verb} {count} from {queue}")
         detail = self.detail or ("a client" if self.verb is Verb.UNREAD else "")

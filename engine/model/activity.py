@@ -9,6 +9,8 @@ from engine.model.queues import Access
 
 
 class Opener(Struct, frozen=True):
+    """Someone who has a queue open."""
+
     who: str
     access: Access
     exclusive: bool
@@ -16,12 +18,14 @@ class Opener(Struct, frozen=True):
 
 
 class Vitals(Struct, frozen=True):
+    """Whether a queue is being served: how old its backlog is, and how many receive from it."""
+
     oldest_at: float | None = None  # when the ready message that has waited longest arrived
     receivers: int = 0
 
 
 class Snapshot(Struct, frozen=True):
-    """The list of a broker's queue, as it was once."""
+    """When the list of a broker's queue was loaded, and how much of the queue it has."""
 
     at: float
     count: int
@@ -31,6 +35,8 @@ class Snapshot(Struct, frozen=True):
 
 
 class HeldState(StrEnum):
+    """Why a message cannot be received now."""
+
     LOCKED = "locked"  # received, but not yet committed or acknowledged
     STAGED = "staged"  # sent, but not yet committed
     DELAYED = "delayed"
@@ -49,6 +55,8 @@ class Held(Struct, frozen=True):
 
 
 class Step(StrEnum):
+    """A kind of thing that can happen to a traced message."""
+
     SENT = "sent"
     STAGED = "staged"
     DELAYED = "delayed"
@@ -65,6 +73,8 @@ class Step(StrEnum):
 
 
 class HistoryEntry(Struct, frozen=True):
+    """One thing that happened to a traced message."""
+
     at: float
     step: Step
     queue: str

@@ -24,6 +24,8 @@ _FORMAT_NAME = re.compile(
 
 
 class Part(StrEnum):
+    """The queues that come with a queue: its journal and its dead letters."""
+
     JOURNAL = "journal"
     DEADLETTER = "deadletter"
 
@@ -54,6 +56,7 @@ def fold(name: str) -> str:
 
 
 def check_name(name: str) -> str:
+    """Returns the name if a queue or node may have it. Raises `InvalidAddress` if not."""
     if not isinstance(name, str) or not name:
         raise InvalidAddress("A name needs at least one character.")
     if len(name) > MAX_NAME_LENGTH:
@@ -77,6 +80,7 @@ def usable_name(text: str) -> str:
 
 
 def parse_address(text: str) -> Address:
+    """Reads an address, or one of MSMQ's path or format names. Raises `InvalidAddress`."""
     if not isinstance(text, str):
         raise InvalidAddress(f"An address is text, not a {type(text).__name__}.")
     named = _FORMAT_NAME.match(text)

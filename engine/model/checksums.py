@@ -11,7 +11,7 @@ _FULL_FIXMAP = 0x8F
 
 
 class ChecksumMismatch(Exception):
-    """Stored messages have changed. Each is given by its key, or 0 for none, and its headers."""
+    """Stored messages have changed. `found` has the key, or 0, and the headers of each."""
 
     def __init__(self, found: list[tuple[int, bytes]]) -> None:
         super().__init__()

@@ -40,10 +40,12 @@ class MessageClass(IntEnum):
 
     @property
     def negative(self) -> bool:
+        """Whether it tells of a failure."""
         return bool(self & 0x8000)
 
     @property
     def requested_by(self) -> Acknowledge:
+        """The flag with which a sender asks for an acknowledgement of this class."""
         after_arrival = self & 0x4000
         if self.negative:
             return Acknowledge.NOT_RECEIVED if after_arrival else Acknowledge.NOT_ARRIVED
@@ -51,6 +53,7 @@ class MessageClass(IntEnum):
 
     @property
     def meaning(self) -> str:
+        """The class in words for users."""
         return _MEANINGS[self]
 
 

@@ -39,11 +39,14 @@ class _Named(Struct):
 
 
 class Envelope(Struct, gc=False):
+    """A checked message that is ready to be stored, with its headers both decoded and encoded."""
+
     message: Message  # the headers alone
     headers: bytearray  # the driver binds a bytearray several times faster than bytes
     body: bytes
 
     def whole(self) -> Message:
+        """The message with its body."""
         return replace(self.message, body=self.body)
 
 
@@ -61,7 +64,10 @@ def stamp(message: Message, id: str, sender: str, source: str, now: float) -> En
 
 
 def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
-    """A message from another queue or a file, with the id and the past that it has."""
+    """Checks a message from another queue or a file, keeping the id and the past that it has.
+
+    With `renewed`, its lifetime starts again. A dead letter or journal copy always starts afresh.
+    """
     if message.destination:  # it is a dead letter or a journal copy
         renewed = True
         message = replace(
@@ -83,7 +89,7 @@ def readmit(message: Message, now: float, renewed: bool = False) -> Envelope:
 def admit(
     messages: Sequence[Message], now: float, stamped: Callable[[list[Message]], list[Envelope]]
 ) -> list[Envelope]:
-    """Those with no id are sent anew.
+    """Checks messages that come from elsewhere. Those with no id are `stamped`, as new sends.
 
     One whose time is up starts afresh: it lay in a file, or its broker counts from its arrival.
     """
@@ -99,6 +105,7 @@ def admit(
 
 
 def checked_body(message: Message) -> bytes:
+    """The body of a message that is to be sent. Raises if it is too large, or not whole."""
     if len(message.body) > limits.MAX_BODY_BYTES:
         raise MessageTooLarge(f"The body has {len(message.body):,} bytes; the limit is 100 MiB.")
     if message.headers_only or message.lacks:
@@ -168,6 +175,7 @@ def unseal(rows: Iterable[Row]) -> list[Message]:
 
 
 def _sealed(message: Message, body: bytes, limit: int | None = limits.MAX_HEADER_BYTES) -> Envelope:
+    """Encodes and checks the headers, and adds the checksums."""
     try:
         if message.properties != {}:
             force_setattr(message, "properties", _packable(message.properties))

@@ -8,6 +8,8 @@ from engine.model.message import Message
 
 
 class Departure(StrEnum):
+    """Why messages are no longer ready in their queue."""
+
     RECEIVED = "received"
     LOCKED = "locked"  # taken in a transaction: it is received or returned later
     REMOVED = "removed"  # deleted, moved or edited by an administrator
@@ -15,6 +17,8 @@ class Departure(StrEnum):
 
 
 class Change(StrEnum):
+    """What has happened to a queue as a whole."""
+
     CREATED = "created"
     CONFIGURED = "configured"
     PURGED = "purged"
@@ -31,6 +35,8 @@ class Arrived(Struct, frozen=True, gc=False):
 
 
 class Departed(Struct, frozen=True):
+    """Messages are no longer ready in their queue."""
+
     queue: str
     keys: list[int]
     cause: Departure
@@ -44,6 +50,8 @@ class Returned(Struct, frozen=True):
 
 
 class QueueChanged(Struct, frozen=True):
+    """Something has happened to a queue as a whole."""
+
     queue: str
     change: Change
 

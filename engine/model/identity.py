@@ -11,6 +11,7 @@ import psutil
 
 
 def printable(text: str) -> str:
+    """The text with a question mark for each character that is not valid Unicode."""
     return text.encode(errors="replace").decode()
 
 
@@ -30,11 +31,13 @@ def _own_user() -> str:
 
 
 def user() -> str:
+    """The name of the acting user: the guest who is being served, or else this process's user."""
     guest = ACTING.get()
     return guest.user if guest else _own_user()
 
 
 def who() -> str:
+    """The acting user together with the program, such as "ann (shop.py, process 12)"."""
     if guest := ACTING.get():
         return guest.who
     path = Path(sys.argv[0] if sys.argv else "")

@@ -60,6 +60,8 @@ _KINDS = {
 
 
 class Hop(Struct, frozen=True, array_like=True, gc=False):
+    """A node that a message has passed through."""
+
     node: Label
     at: float  # when the message came there, by that node's clock
 
@@ -109,9 +111,11 @@ class _AllHeaders(Headers, total=False):
 
 
 class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, gc=False):
-    """A message. The body may be given as bytes, text, a dict, a list or None.
+    """A message: a body and its headers. It never changes.
 
-    The field names are part of the file format. Their constraints are checked on sending.
+    The body may be given as bytes, text, a dict, a list or None, and is kept as bytes; `text` and
+    `value` read it back. The headers' limits are checked on sending. The field names are part of
+    the file format.
     """
 
     body: bytes = b""
@@ -164,6 +168,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     @property
     def charset(self) -> str:
+        """The charset that the headers declare, or else UTF-8."""
         return declared_charset(self.body_type) or "utf-8"
 
     @property
@@ -173,7 +178,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     @property
     def text(self) -> str:
-        """The body in its declared charset, or else UTF-8."""
+        """The body as text, in its `charset`. Raises `InvalidMessage` if it is not such text."""
         body, charset = self._whole_body(), self.charset
         try:
             # Without a byte-order mark, Python would take Java's order for Windows's.
@@ -185,6 +190,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     @property
     def kind(self) -> BodyKind:
+        """Which of JMS's kinds of body it has, by its content type."""
         media_type = (self.content_type or "").partition(";")[0].strip().lower()
         if media_type.startswith("text/") or media_type.endswith(("json", "xml")):
             return BodyKind.TEXT
@@ -207,19 +213,21 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     @property
     def expires_at(self) -> float | None:
+        """When its time to live ends, in seconds since 1970, or None if it has none."""
         return None if self.time_to_live is None else self.sent_at + self.time_to_live
 
     @property
     def redelivered(self) -> bool:
+        """Whether it has been delivered more than once."""
         return self.delivery_count > 1
 
     @property
     def is_body_withheld(self) -> bool:
-        """A broker gave nothing of its body, which therefore is unknown rather than empty."""
+        """Whether a broker gave nothing of its body, which then is unknown rather than empty."""
         return self.lacks.endswith(" body") and not self.size
 
     def check_whole(self) -> None:
-        """Before it is sent on or saved."""
+        """Raises `InvalidMessage` if a part is missing, so that it must not be sent on or saved."""
         if self.headers_only:
             raise InvalidMessage("This message was read without its body, so it cannot be sent.")
         if self.lacks:
@@ -235,6 +243,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
 
 def declared_charset(content_type: str | None) -> str | None:
+    """The charset that a content type names, if any."""
     named = re.search(r";\s*charset\s*=\s*\"?([^\s;\"]+)", str(content_type), re.IGNORECASE)
     return named[1] if named else None
 
@@ -253,6 +262,7 @@ def body_type(content_type: str | None, properties: dict[str, Any]) -> str | Non
 
 
 def _encode(body: object, content_type: str | None, properties: object) -> tuple[bytes, str | None]:
+    """A body of any kind as bytes, with its content type."""
     try:
         match body:
             case str():

@@ -26,6 +26,8 @@ Int16 = Annotated[
 
 
 class QueueKind(StrEnum):
+    """What sort of queue an address leads to."""
+
     PUBLIC = "public"
     PRIVATE = "private"
     JOURNAL = "journal"
@@ -37,7 +39,10 @@ class QueueKind(StrEnum):
 
     @property
     def is_part(self) -> bool:
-        """Journals and dead-letter queues come with their parent, and only the node fills them."""
+        """Whether it is a journal or dead-letter queue, which comes with its parent.
+
+        Only the node fills those.
+        """
         return self in (QueueKind.JOURNAL, QueueKind.DEADLETTER)
 
 
@@ -51,7 +56,10 @@ class Access(Flag):
 
 
 class QueueSettings(Struct, frozen=True, omit_defaults=True):
-    """The field names and defaults are part of the file format."""
+    """The settings of a queue, topic or subscription.
+
+    The field names and defaults are part of the file format.
+    """
 
     label: QueueLabel = ""
     type_guid: Guid = NO_GUID
@@ -147,13 +155,15 @@ class QueueInfo(Struct, frozen=True, gc=False):
 
     @property
     def name(self) -> str:
+        """The last part of its address, or all of it on a broker."""
         return self.address if self.kind is QueueKind.BROKER else self.address.rpartition("\\")[2]
 
     @property
     def label(self) -> str:
+        """The label from its settings."""
         return self.settings.label
 
     @property
     def is_stream(self) -> bool:
-        """On RabbitMQ: it can be read, but gives up no messages."""
+        """Whether it is one of RabbitMQ's streams, which can be read but give up no messages."""
         return ("Type", "stream") in self.traits

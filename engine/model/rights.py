@@ -15,6 +15,8 @@ _IN_NO_ADDRESS = re.compile(r"[+,]")
 
 
 class Right(StrEnum):
+    """Something that a user may be allowed to do with a queue."""
+
     SEND = "send"
     PEEK = "peek"
     RECEIVE = "receive"  # includes peek
@@ -25,9 +27,10 @@ Grants = Mapping[str, Iterable[Right]]  # by pattern
 
 
 def matches(pattern: str, address: str) -> bool:
-    """`*` is any text, unless the pattern is in double quotes. Case is ignored.
+    """Whether a pattern covers an address. Case is ignored.
 
-    A queue's pattern covers its journal and dead letters, and a topic's its subscriptions.
+    `*` is any text, unless the pattern is in double quotes. A queue's pattern covers its journal
+    and dead letters, and a topic's its subscriptions.
     """
     pattern, covering = fold(pattern), lineage(fold(address))
     if pattern.startswith('"'):
@@ -49,6 +52,7 @@ def exactly(address: str) -> str:
 
 
 def check_pattern(pattern: str) -> str:
+    """Returns the pattern as it is stored. Raises `InvalidSetting` if it is malformed."""
     if not 0 < len(pattern) <= _LONGEST_PATTERN or _UNWRITABLE.search(pattern):
         raise InvalidSetting(
             rf"A pattern is an address of up to {_LONGEST_PATTERN} characters in which * is any "
@@ -58,7 +62,7 @@ def check_pattern(pattern: str) -> str:
 
 
 def check_reach(pattern: str, node: str) -> str:
-    """As `check_pattern`, and refuses a spelling that no address on that node has."""
+    """Checks a pattern as `check_pattern` does, and refuses one that can match no queue there."""
     spelling = _usual_spelling(pattern := check_pattern(pattern), node)
     if spelling is None or fold(spelling) != fold(pattern.strip('"')):
         advice = f"Write “{spelling}”" if spelling else "Give one address, in which * is any text"
@@ -67,11 +71,13 @@ def check_reach(pattern: str, node: str) -> str:
 
 
 def rights_on(grants: Grants, address: str) -> frozenset[Right]:
+    """All the rights that these grants give on an address."""
     found = {right for each, rights in grants.items() if matches(each, address) for right in rights}
     return frozenset(found | {Right.PEEK} if Right.RECEIVE in found else found)
 
 
 def _usual_spelling(pattern: str, node: str) -> str | None:
+    """The pattern as that node's addresses are spelt, or None if it has no such spelling."""
     if found := _DESTINATION.match(pattern):
         name = pattern[found.end() :]
         return f"{TOPIC}\\{name}" if found[1] == "topic" else name
@@ -93,7 +99,10 @@ def _usual_spelling(pattern: str, node: str) -> str | None:
 
 
 def _fits(pieces: list[str], text: str) -> bool:
-    """Without a regular expression, which many stars would make backtrack for ever."""
+    """Whether the text has these pieces in order, with anything between them.
+
+    It uses no regular expression, which many stars would make backtrack for ever.
+    """
     if len(pieces) == 1:
         return text == pieces[0]
     first, *middle, last = pieces

@@ -7,6 +7,8 @@ from engine.model.queues import QueueKind, QueueSettings
 
 
 class Role(StrEnum):
+    """A sort of queue, as far as its settings go. The value names it in errors."""
+
     QUEUE = "a queue"
     TEMPORARY_QUEUE = "a temporary queue"
     ALIAS = "an alias"
@@ -19,6 +21,7 @@ class Role(StrEnum):
 
     @staticmethod
     def of(address: str, kind: QueueKind, settings: QueueSettings, temporary: bool) -> "Role":
+        """The role of the queue with these traits."""
         if kind.is_part:
             return Role.NODE_JOURNAL if address == f"{SYSTEM};journal" else Role.PART
         if kind is QueueKind.OUTGOING:
@@ -33,6 +36,7 @@ class Role(StrEnum):
 
     @property
     def settings(self) -> frozenset[str]:
+        """The names of the settings that apply to it."""
         return _SETTINGS[self]
 
 

@@ -9,7 +9,7 @@ _PLAIN_TYPES = {bool: "True or False", str: "text", bytes: "bytes"}
 
 
 def explain(error: msgspec.ValidationError, struct: type[msgspec.Struct]) -> str:
-    """Names the field at fault, and says what its `Meta(description=...)` or type asks for."""
+    """A sentence that names the field at fault, and says what its description or type asks for."""
     at = re.search(r"at `\$\.(\w+)", str(error))
     for field in msgspec.structs.fields(struct):
         if at and field.name == at[1] and (wanted := _description(field.type)):

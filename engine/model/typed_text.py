@@ -52,10 +52,12 @@ _NAMES = {kind: name for name, (kind, _, _) in TYPES.items()}
 
 
 def type_name(value: object) -> str:
+    """The name that users know a value's type by, as in `TYPES`."""
     return _NAMES.get(type(value), type(value).__name__)
 
 
 def value_text(value: object) -> str:
+    """A value as it is shown: bytes in hex, and lists, maps, booleans and null as JSON."""
     match value:
         case bytes():
             return value.hex(" ")
@@ -65,7 +67,7 @@ def value_text(value: object) -> str:
 
 
 def parse_value(kind: str, text: str, what: str) -> Any:
-    """`what` names the value in the error."""
+    """Reads text as a value of the type `kind`. Raises `InvalidMessage`, calling it `what`."""
     _, parse, example = TYPES[kind]
     try:
         return parse(text)
@@ -76,7 +78,7 @@ def parse_value(kind: str, text: str, what: str) -> Any:
 
 
 def with_old_types(new: Any, old: Any) -> Any:
-    """A list or map that was edited as JSON, where what still reads the same is what it was."""
+    """Gives the unchanged items of a list or map that was edited as JSON their old types back."""
     if _json_text(new) == _json_text(old):
         return old
     if isinstance(new, dict) and isinstance(old, dict):

@@ -58,8 +58,10 @@ def read_extension(code: int, data: memoryview) -> object:
 
 
 def pack(value: Any, name: str) -> bytes:
+    """Encodes a value as MessagePack, keeping its types. `name` stands for it in errors."""
     return msgpack.encode(packable(value, name))
 
 
 def unpack(data: bytes) -> Any:
+    """Decodes what `pack` made."""
     return msgpack.decode(data, ext_hook=read_extension)

@@ -31,7 +31,7 @@ class Crossing:
         self._batches = self._moved = 0
 
     def step(self, keys: Sequence[int]) -> tuple[int, int]:
-        """Moves the first of them. Gives how many keys it looked at, and how many went."""
+        """Moves the first of these messages. Returns how many keys it saw, and how many went."""
         near, action, queue = self._near, self._action, self._queue
         with queue.node.transaction() as transaction:
 

@@ -15,6 +15,8 @@ from engine.operations.transfer import Keys, choose, present, run_steps, settlin
 
 
 class Group(NamedTuple):
+    """Dead letters that died for the same reason in the same queue."""
+
     reason: str
     origin: str  # the queue in which they died
     keys: "array[int]"
@@ -22,14 +24,14 @@ class Group(NamedTuple):
 
 
 class DeadLetterGroups:
-    """Reads each dead letter only once, however often it is asked."""
+    """Groups a queue's dead letters. It reads each only once, however often it is asked."""
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[tuple[str, str], float | None]] = {}
         self._names: dict[tuple[str, str], tuple[str, str]] = {}  # so that equal ones are shared
 
     def groups(self, queue: Queue) -> list[Group]:
-        """The largest first."""
+        """The groups as they are now, the largest first."""
         keys, known = present(queue, None, Progress()), self._known
         for message in messages_at(queue, [key for key in keys if key not in known], bodies=False):
             name = (message.reason or "", message.destination or "")

@@ -22,7 +22,7 @@ _KEYS_AT_A_TIME = 250
 
 
 class Filter(Struct, frozen=True):
-    """A message must meet all of it."""
+    """The conditions of a search. A message must meet them all, and an empty filter is false."""
 
     selector: str = ""
     equal: tuple[tuple[Field, Value], ...] = ()
@@ -36,9 +36,11 @@ class Filter(Struct, frozen=True):
 
     @property
     def reads_bodies(self) -> bool:
+        """Whether `matches` needs a message's body."""
         return bool(self.words) or any(field.origin is Origin.BODY for field, _ in self.equal)
 
     def matches(self, message: Message, choice: Choice = AUTOMATIC) -> bool:
+        """Whether the message meets the conditions, with its body read as `choice` says."""
         selects, values = compile_selector(self.selector) or bool, Values(message, choice)
         return (
             (self.since is None or self.since <= message.arrived_at)
@@ -63,7 +65,7 @@ def search(queue: Queue, wanted: Filter, choice: Choice = AUTOMATIC) -> Iterator
 
 
 def holding_messages(infos: Iterable[QueueInfo]) -> list[QueueInfo]:
-    """Those that a search of a whole node has to look in. An alias would repeat its target."""
+    """The queues that a search of a whole node looks in. An alias would repeat its target."""
     stores = (each for each in infos if each.kind is not QueueKind.TOPIC)
     return [each for each in stores if each.depth and not each.settings.target]
 
@@ -71,7 +73,7 @@ def holding_messages(infos: Iterable[QueueInfo]) -> list[QueueInfo]:
 def search_all(
     node: Node, choices: dict[str, Choice], wanted: Filter
 ) -> Iterator[tuple[str, "array[int]"]]:
-    """As `search`, for each address in turn. Passes over a queue that has been deleted."""
+    """Searches each of the addresses as `search` does. Passes over a queue that is gone."""
     for address, choice in choices.items():
         with suppress(QueueNotFound):
             for keys in search(node.open(address), wanted, choice):
@@ -81,6 +83,7 @@ def search_all(
 def matching(
     queue: Queue, wanted: Filter, keys: Sequence[int], choice: Choice = AUTOMATIC
 ) -> "array[int]":
+    """Those of the keys whose messages match."""
     messages = messages_at(queue, keys, wanted.reads_bodies)
     return array("q", (each.key for each in messages if wanted.matches(each, choice)))
 
@@ -88,7 +91,7 @@ def matching(
 def first_match(
     queue: Queue, wanted: Filter, choice: Choice, read: Callable[..., Message | None]
 ) -> Message | None:
-    """`read` is the queue's `peek` or `receive`."""
+    """The first message that matches, read with `read`: the queue's `peek` or `receive`."""
     if wanted == Filter(wanted.selector):
         return read(selector=wanted.selector)
     keys = chain.from_iterable(search(queue, wanted, choice))

@@ -36,7 +36,10 @@ class Left(StrEnum):
 
 @dataclass(frozen=True)
 class Mend:
-    """With text to find, only the messages that have it are changed at all."""
+    """A change to make in many messages: text to replace, and properties to set or remove.
+
+    With text to find, only the messages that have it are changed at all.
+    """
 
     find: str = ""
     replacement: str = ""
@@ -46,6 +49,7 @@ class Mend:
     force: bool = False  # also change the bodies that would no longer be well-formed
 
     def apply(self, message: Message) -> Message | Left:
+        """The changed message, or the reason why it stays as it is."""
         new = self._changed(message)
         if isinstance(new, Left) or self.force:
             return new
@@ -131,6 +135,8 @@ def mend(
 
 
 class _Run:
+    """One call of `mend`: its action, its counts, and the queues that have refused messages."""
+
     def __init__(
         self, queue: Queue, to: str | None, progress: Progress, left: Counter[Left]
     ) -> None:
@@ -142,6 +148,7 @@ class _Run:
         self._action = queue.node.actions.begin(Verb.EDIT, queue, to or "")
 
     def mended(self, keys: Sequence[int], change: Mend) -> Iterator[Message]:
+        """The messages that change, in their new form. Counts the others."""
         seen = 0
         for seen, (_, result) in enumerate(trial(self._queue, keys, change), 1):
             if self._progress.cancelled:
@@ -154,6 +161,7 @@ class _Run:
         self._progress.skipped += len(keys) - seen
 
     def deliver(self, messages: Sequence[Message]) -> None:
+        """Sends each mended message to its queue, in place of its original."""
         by_address = defaultdict[str, list[Message]](list)
         for message in messages:
             by_address[self._to or message.destination or self._queue.address].append(message)
@@ -177,5 +185,5 @@ class _Run:
 
 
 def _packed(properties: dict[str, Any]) -> bytes:
-    """To Python, 1, 1.0 and True are equal."""
+    """The properties in a form that compares exactly. To Python, 1, 1.0 and True are equal."""
     return values.pack(properties, "A property")

@@ -35,10 +35,12 @@ class MessageContext:
 
     @cached_property
     def now(self) -> datetime:
+        """The time, which is the same throughout the message."""
         return datetime.now().astimezone()
 
     @cached_property
     def uuid(self) -> str:
+        """A random UUID, which is the same throughout the message."""
         return str(uuid.uuid4())
 
 
@@ -57,7 +59,7 @@ def _now(form: str = "") -> Filler:
 
 
 def _random(least: str, most: str) -> Filler:
-    """With as many decimals as its bounds have."""
+    """Fills in a random number, with as many decimals as its bounds have."""
     places = max(len(each.partition(".")[2]) for each in (least, most))
     low, high = (int(_number(each).scaleb(places)) for each in (least, most))
     if low > high:
@@ -87,6 +89,8 @@ def _whole(word: str) -> int:
 
 
 class Placeholder(NamedTuple):
+    """One kind of placeholder, with its help for users."""
+
     make: Callable[..., Filler]  # takes the words after the name
     example: str
     meaning: str
@@ -104,6 +108,7 @@ PLACEHOLDERS = {
 
 
 def has_placeholders(text: str) -> bool:
+    """Whether the text has anything that would be read as a placeholder."""
     return "{{" in text
 
 
@@ -113,7 +118,10 @@ def escape(text: str) -> str:
 
 
 def compile_pattern(pattern: str, place: str) -> Filler:
-    """`place` names the pattern in errors, as in: the label."""
+    """The function that fills in a pattern. Raises `InvalidMessage` if it is malformed.
+
+    `place` names the pattern in errors, as in: the label.
+    """
     parts: list[tuple[str, Filler]] = []
     at = 0
     while opening := _OPENING.search(pattern, at):

@@ -29,7 +29,10 @@ _FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], n
 
 
 def rank(value: Any) -> bytes:
-    """Numbers, also those written as text, come before texts. A missing value has no bytes."""
+    """The bytes by which a value sorts.
+
+    Numbers, also those written as text, come before texts. A missing value has no bytes.
+    """
     if type(value) is str:
         if _NUMERAL.fullmatch(value):
             return _number_rank(Decimal(value))
@@ -81,19 +84,23 @@ def _ordered(bits: Any) -> Any:
 
 
 class RankStore:
-    """Compares eight bytes at a time. Missing values come last in either direction."""
+    """Holds many ranks end to end, and orders them by their spans.
+
+    It compares eight bytes at a time. Missing values come last in either direction.
+    """
 
     def __init__(self, descending: bool) -> None:
         self._descending = descending
         self._data = bytearray(8)  # so that the last rank, too, can be read in eights
 
     def add(self, ranks: bytes, lengths: Spans) -> Spans:
+        """Stores what `ranks_of` gave, and returns the span of each rank."""
         starts: Spans = np.cumsum(lengths) - lengths + len(self._data) - 8
         self._data[-8:-8] = ranks
         return starts << _LENGTH_BITS | lengths
 
     def keep_only(self, spans: Spans) -> Spans:
-        """Frees the room of all others, once that is worth it. Gives the spans to go on with."""
+        """Frees the room of all other ranks, once that is worth it. Returns the spans to use."""
         if len(self._data) < 2**20 + 32 * len(spans):
             return spans
         lengths = spans & _LENGTH_MASK
@@ -105,7 +112,7 @@ class RankStore:
         return self.add(kept.tobytes(), lengths)
 
     def order(self, spans: Spans) -> NDArray[np.intp]:
-        """The indexes that sort them. Equal ones stay in their order."""
+        """The indexes that sort these ranks. Equal ones stay in their order."""
         order, tied = np.arange(len(spans)), np.arange(len(spans))
         groups, depth = np.zeros(len(spans), np.int64), 0
         while len(tied):

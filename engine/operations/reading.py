@@ -11,7 +11,7 @@ _SMALL_BODY_BYTES = 16 * 2**10
 
 
 def messages_at(queue: Queue, keys: Sequence[int], bodies: bool = True) -> Iterator[Message]:
-    """Skips those that are gone. Large bodies are read one at a time."""
+    """The messages with these keys, but those that are gone. Reads large bodies one at a time."""
     for start in range(0, len(keys), _KEYS_AT_A_TIME):
         some = keys[start : start + _KEYS_AT_A_TIME]
         for message in queue.fetch(some, max_body=_SMALL_BODY_BYTES if bodies else 0):
@@ -22,7 +22,7 @@ def messages_at(queue: Queue, keys: Sequence[int], bodies: bool = True) -> Itera
 
 
 def in_steps(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    """As many at a time as one step of an action should store."""
+    """Groups messages into lists that one step of an action should store."""
     some, size = [], 0
     for message in messages:
         some.append(message)

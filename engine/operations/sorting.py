@@ -25,6 +25,8 @@ _BODY = Field(Origin.HEADER, "body")
 
 
 class Sort(NamedTuple):
+    """What to sort by, and in which direction."""
+
     field: Field
     descending: bool = False
     derive: Callable[[Message], object] | None = None  # for a value that is no header of its own
@@ -38,17 +40,21 @@ class Shift(NamedTuple):
 
     @classmethod
     def of(cls, gone: Rows, places: Rows) -> "Shift":
-        """From places among the old rows."""
+        """The shift for new rows whose places are given among the old rows."""
         return cls(gone, places - np.searchsorted(gone, places))
 
     def apply(self, old: NDArray[Any], new: Any) -> NDArray[Any]:
-        """To anything that has an item for each row."""
+        """Moves the items of an array that has one for each row, and puts in the `new` ones."""
         kept = np.delete(old, self.gone) if len(self.gone) else old
         return np.insert(kept, self.came, new) if len(self.came) else kept
 
 
 class Order:
-    """Numbers by value, then texts in any letter case, then missing values. Ties in queue order."""
+    """The keys of a queue's messages in sorted order.
+
+    Numbers come by value, then texts in any letter case, then missing values. Ties are in queue
+    order.
+    """
 
     def __init__(self, queue: Queue, sort: Sort, choice: Choice = AUTOMATIC) -> None:
         self.sort = sort
@@ -61,7 +67,7 @@ class Order:
         self._step = _BODIES_AT_A_TIME if reads_bodies else _HEADERS_AT_A_TIME
 
     def arrange(self, keys: Keys) -> Iterator[float]:
-        """Takes keys in queue order. Gives the share that is done, so that the caller can stop."""
+        """Sorts keys that are in queue order. Yields the share done, so the caller can stop."""
         spans = [np.empty(0, np.int64)]
         for some in self._read(keys):
             spans.append(some)
@@ -71,7 +77,10 @@ class Order:
         self.keys, self._spans = keys[self.sources], unsorted[self.sources]
 
     def change(self, gone: Sequence[int], ready: Sequence[int]) -> Shift:
-        """Keys that are already gone, or already here, do no harm."""
+        """Takes out the keys that are gone, and puts the ready ones in their places.
+
+        Keys that are already gone, or already here, do no harm.
+        """
         leaving, coming = np.array(gone, np.int64), np.unique(np.array(ready, np.int64))
         rows = rows_among(self.keys, np.concatenate([leaving, coming]))
         coming = coming[~np.isin(coming, self.keys[rows])]
@@ -91,7 +100,7 @@ class Order:
             yield self._store.add(ranks, lengths)
 
     def _places(self, keys: Keys, spans: Spans) -> Rows:
-        """A binary search for all of them at once."""
+        """The row at which each new key belongs, by a binary search for all of them at once."""
         places = np.zeros(len(keys), np.intp)
         for power in reversed(range(len(self.keys).bit_length())):
             onward = np.minimum(places + 2**power, len(self.keys))

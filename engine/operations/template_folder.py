@@ -23,15 +23,19 @@ _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
 
 
 class TemplateFolder:
+    """The saved templates in a folder, which is made when the first is saved."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def names(self) -> list[str]:
+        """The names of the templates, in alphabetical order."""
         with file_errors("list the templates"):
             files = self._path.glob(f"*{_SUFFIX}")
             return sorted((readable(each.stem) for each in files), key=str.casefold)
 
     def load(self, name: str) -> Template:
+        """Reads a template. Raises a `MessagingError` if it is missing or damaged."""
         with file_errors(f"read the template “{name}”"):
             data = self._existing(name).read_bytes()
         try:
@@ -43,7 +47,7 @@ class TemplateFolder:
         return template
 
     def save(self, name: str, template: Template) -> None:
-        """Replaces one of that name, whole or not at all."""
+        """Saves a template, whole or not at all, in place of any with that name."""
         path, stored = self._file(name), _converted(template, _tagged)
         _check(template)
         headers = stored.headers | {"acknowledge": int(stored.headers.get("acknowledge", 0))}
@@ -57,6 +61,7 @@ class TemplateFolder:
                 draft.replace(path)
 
     def delete(self, name: str) -> None:
+        """Deletes a template. Raises `InvalidSetting` if there is none of that name."""
         with file_errors(f"delete the template “{name}”"):
             self._existing(name).unlink()
 
@@ -68,7 +73,7 @@ class TemplateFolder:
         return path
 
     def _file(self, name: str) -> Path:
-        """Case is ignored, as some file systems would ignore it anyway."""
+        """The file for a name. Case is ignored, as some file systems would ignore it anyway."""
         if not 0 < len(name) <= _LONGEST_NAME:
             raise InvalidSetting(f"A template's name has 1 to {_LONGEST_NAME} characters.")
         if _FORBIDDEN.search(name) or not name.isprintable():
@@ -88,7 +93,7 @@ def _check(template: Template) -> None:
 
 
 def _converted(template: Template, change: Callable[[Any], Any]) -> Template:
-    """With `change` applied wherever a slot may be."""
+    """The template with `change` applied wherever a slot may be."""
 
     def each_of(value: Any) -> Any:
         if isinstance(value, dict):

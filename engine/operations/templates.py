@@ -34,21 +34,24 @@ class Slot(NamedTuple):
 
 
 def typed_pattern(kind: str, text: str, what: str) -> Any:
-    """As `parse_value`, for a template."""
+    """Reads typed text as `parse_value` does, or gives a `Slot` if it has placeholders."""
     is_slot = kind != "string" and has_placeholders(text)
     return Slot(kind, text) if is_slot else parse_value(kind, text, what)
 
 
 @dataclass(frozen=True)
 class Template:
-    """What `Message` takes. Text is a pattern, bytes are not, and a typed value may be a `Slot`."""
+    """A body and headers from which messages are made.
+
+    Text is a pattern, bytes are not, and a typed value may be a `Slot`.
+    """
 
     body: Body = ""
     headers: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, message: Message) -> "Template":
-        """One that gives this message, whatever braces it has. Text gains a content type."""
+        """The template that gives this message, whatever its braces. Text gains a content type."""
         headers = {name: getattr(message, name) for name in _SENDERS_HEADERS}
         headers |= {name: _escaped(headers[name]) for name in _FILLED_HEADERS}
         body = _editable_body(message)
@@ -57,7 +60,10 @@ class Template:
         return cls(_escaped(body), headers)
 
     def maker(self) -> Maker:
-        """Raises `InvalidMessage`, naming the place, if a placeholder is wrong."""
+        """The function that makes each numbered message, with its placeholders filled in.
+
+        Raises `InvalidMessage`, naming the place, if a placeholder is wrong.
+        """
         is_text = isinstance(self.body, str)
         fillers = {"body": _filler(self.body, "the body" if is_text else "the field")}
         for name, place in _FILLED_HEADERS.items():
@@ -71,7 +77,7 @@ class Template:
         return make
 
     def verbatim(self) -> Maker:
-        """For what is not meant as a template: nothing is filled in."""
+        """A function that makes the message as it stands, with nothing filled in."""
         message = Message(self.body, **self.headers)
         return lambda _: message
 
@@ -97,7 +103,7 @@ def _value(value: Any, place: str) -> _Filler:
 
 
 def _escaped(value: Any) -> Any:
-    """As deep as `_filler` looks."""
+    """The value with its braces escaped, as deep as `_filler` looks."""
 
     def text(each: Any) -> Any:
         return escape(each) if isinstance(each, str) else each
@@ -111,7 +117,7 @@ def _escaped(value: Any) -> Any:
 
 
 def _editable_body(message: Message) -> Body:
-    """Its bytes, unless something that can hold placeholders gives the very same ones."""
+    """The body as text or a value, which can hold placeholders, if that gives the same bytes."""
     if len(message.body) > MOST_EDITED_BYTES:
         return message.body
     with suppress(InvalidMessage):

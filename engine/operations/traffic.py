@@ -26,7 +26,7 @@ Clock = Callable[[], float]
 
 @dataclass(frozen=True)
 class Pace:
-    """Messages a second. It ends at the count or after the seconds, whichever comes first."""
+    """A rate in messages a second, until the count or the seconds are reached."""
 
     rate: float
     count: int | None = None
@@ -42,6 +42,7 @@ class Pace:
 
     @property
     def most(self) -> int | None:
+        """How many messages that makes at most, or None if there is no end."""
         # Rounded first, since 0.07 * 100 is a little more than 7.
         in_time = max(1, math.ceil(round(self.rate * self.seconds, 6))) if self.seconds else None
         return min((int(each) for each in (self.count, in_time) if each), default=None)
@@ -79,7 +80,7 @@ def generate(
     progress: Progress | None = None,
     clock: Clock = time.monotonic,
 ) -> Progress:
-    """It carries on from what `progress` has counted."""
+    """Sends the messages that `make` makes, at a pace. It carries on from `progress.done`."""
     progress = progress or Progress()
     messages = map(make, itertools.count(progress.done + 1))
 
@@ -97,7 +98,10 @@ def consume(
     progress: Progress | None = None,
     clock: Clock = time.monotonic,
 ) -> Progress:
-    """Receives, so what does not fail is gone for good. Each delivery counts, failed or not."""
+    """Receives messages at a pace, so what does not fail is gone for good.
+
+    Each delivery counts, failed or not.
+    """
     counts = progress or Progress()
     room = 1  # as many as fit in a step, to judge by the last ones
 
@@ -128,7 +132,10 @@ def consume(
 def _keep_pace(
     pace: Pace, step: Callable[[int], int], progress: Progress, clock: Clock
 ) -> Progress:
-    """Each message has its turn on a fixed schedule, so that late wake-ups do not add up."""
+    """Calls `step` with the number of messages that are due, until the pace ends.
+
+    Each message has its time on a fixed schedule, so that late wake-ups do not add up.
+    """
     progress.total = pace.most
     start = clock()
     due_at, end = start + progress.done / pace.rate, start + (pace.seconds or math.inf)

@@ -26,7 +26,11 @@ Step = Callable[[Sequence[int]], tuple[int, int]]
 
 
 def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progress:
-    """Puts them in the Trash."""
+    """Puts messages in the Trash, from which `undo` brings them back.
+
+    `keys` is their keys, a selector, or None for all. Returns the counts: `done`, and `skipped` for
+    those that a consumer holds or that are gone.
+    """
     actions, progress = queue.node.actions, progress or Progress()
     with settling(queue, keys, progress):
         chosen, _ = choose(queue, keys, progress, unseen=True)
@@ -36,7 +40,11 @@ def delete(queue: Queue, keys: Keys, progress: Progress | None = None) -> Progre
 
 
 def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
-    """Moves them to another queue, of this node or of another."""
+    """Moves messages to another queue, of this node or of another. It can be undone.
+
+    `keys` and the result are as for `delete`. If `to` fills up, as many as fit are moved before
+    `QueueFull` is raised, and `progress` has their count.
+    """
     progress, is_crossing = progress or Progress(), to.node.guid != queue.node.guid
     with settling(queue, keys, progress, to if is_crossing else None):
         chosen, _ = choose(queue, keys, progress, unseen=True)
@@ -46,7 +54,10 @@ def move(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None =
 
 
 def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None = None) -> Progress:
-    """The copies have the ids of their originals."""
+    """Copies messages to another queue, of this node or of another.
+
+    `keys` and the result are as for `delete`. The copies have the ids of their originals.
+    """
     chosen, progress = choose(queue, keys, progress)
     actions = to.node.actions
     action = actions.begin(Verb.COPY, to, _name(queue, to))
@@ -61,7 +72,11 @@ def copy(queue: Queue, to: Queue, keys: Keys = None, progress: Progress | None =
 
 
 def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
-    """Sends `new` and puts the original in the Trash, both or neither. Returns the new id."""
+    """Sends `new` and puts the original in the Trash, both or neither. Returns the new id.
+
+    It goes to the same queue, or to `to` on the same node. Raises `MessageNotFound` if someone else
+    has taken the original.
+    """
     target, actions = _through(queue, to or queue), queue.node.actions
     return actions.replace(actions.begin(Verb.EDIT, queue, target.address), queue, key, new, target)
 
@@ -70,7 +85,10 @@ def edit(queue: Queue, key: int, new: Message, to: Queue | None = None) -> str:
 def settling(
     queue: Queue, keys: Keys, progress: Progress, far: Queue | None = None
 ) -> Iterator[None]:
-    """Around a job that takes messages. First settles what broken ones left, also at `far`."""
+    """A context for a job that takes messages. First settles what broken jobs left in doubt.
+
+    With `far`, that includes the moves between the two queues' nodes.
+    """
     if isinstance(keys, str) and not keys.strip():
         raise InvalidSetting("The selector is empty. To take all the messages, give None.")
     settled = queue.node.actions.recover(progress)
@@ -92,7 +110,10 @@ def settling(
 def choose(
     queue: Queue, keys: Keys, progress: Progress | None, unseen: bool = False
 ) -> tuple[Sequence[int], Progress]:
-    """The keys in queue order. `unseen` is for a job that takes messages without reading them."""
+    """The keys that a job covers, in queue order, and its `Progress` with the total set.
+
+    `unseen` is for a job that takes messages without reading them.
+    """
     progress = progress or Progress()
     if isinstance(keys, str) and not keys.strip():
         raise InvalidSetting("The selector is empty. To take every message, give None.")
@@ -114,7 +135,7 @@ def choose(
 
 
 def present(queue: Queue, selector: str | None, progress: Progress) -> "array[int]":
-    """Those that match, of the messages that are there now."""
+    """The keys of the matching messages that are there now. Empty if it is cancelled."""
     chosen = array("q")
     for page in queue.keys(selector):
         if progress.cancelled:
@@ -124,6 +145,7 @@ def present(queue: Queue, selector: str | None, progress: Progress) -> "array[in
 
 
 def run_steps(keys: Sequence[int], step: Step, progress: Progress) -> Progress:
+    """Calls `step` until it has looked at all the keys, and counts in `progress`."""
     start, size = 0, STEP_MESSAGES
     while start < len(keys) and not progress.cancelled:
         try:
@@ -149,7 +171,10 @@ def _counting_a_part(progress: Progress) -> Iterator[None]:
 
 
 def _rising(keys: Iterable[int]) -> "array[int]":
-    """They nearly always are, and sorting a million would stall the other threads."""
+    """The keys in rising order, each once.
+
+    They nearly always are so already, and sorting a million would stall the other threads.
+    """
     chosen = array("q", keys.tobytes() if isinstance(keys, array | memoryview) else keys)
     steps = (
         chosen[at : at + _SORTED_AT_A_TIME + 1] for at in range(0, len(chosen), _SORTED_AT_A_TIME)

@@ -21,17 +21,20 @@ from engine.urls import connect, connections
 
 
 def undo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
-    """Without an id, this user's latest action."""
+    """Undoes the action with this id, or else this user's latest. Raises `NothingToUndo`.
+
+    Returns the counts: `done`, and `skipped` for the messages that have been taken meanwhile.
+    """
     return undo_or_redo(node, next_action(node, True, id), True, progress)
 
 
 def redo(node: Node, id: int | None = None, progress: Progress | None = None) -> Progress:
-    """Without an id, what this user last undid."""
+    """Redoes the action with this id, or else what this user last undid. See `undo`."""
     return undo_or_redo(node, next_action(node, False, id), False, progress)
 
 
 def next_action(node: Node, undo: bool, id: int | None = None) -> Action:
-    """The one that `undo`, or else `redo`, would reverse."""
+    """The action that `undo`, or else `redo`, would reverse. Raises `NothingToUndo`."""
     actions, verb = node.actions, "undo" if undo else "redo"
     listed = actions.reversible()
     if id is None:
@@ -48,7 +51,10 @@ def next_action(node: Node, undo: bool, id: int | None = None) -> Action:
 
 
 def latest(reversible: list[Action], user: str, undo: bool) -> Action | None:
-    """As in an editor, a new action ends the chance to redo earlier ones by default."""
+    """The action that this user's next undo, or else redo, is about, if there is one.
+
+    As in an editor, a new action ends the chance to redo earlier ones by default.
+    """
     own = [
         each
         for each in reversible
@@ -64,6 +70,7 @@ def latest(reversible: list[Action], user: str, undo: bool) -> Action | None:
 def undo_or_redo(
     node: Node, action: Action, undo: bool, progress: Progress | None = None
 ) -> Progress:
+    """Undoes, or else redoes, an action that `next_action` gave, and returns the counts."""
     progress, actions = progress or Progress(), node.actions
     actions.recover(progress)
     if (current := _listed(node, action.id)) is None:
@@ -143,6 +150,7 @@ def _settled(node: Node, action: Action, other: Node, progress: Progress) -> Act
 def _reverse_crossing(
     node: Node, action: Action, peer: Peer, undo: bool, progress: Progress
 ) -> bool:
+    """Undoes or redoes a move between nodes. Returns whether it got to the end."""
     with _far_end(node, action, peer) as other:
         other.actions.recover(progress)
         settled = _settled(node, action, other, progress)
@@ -169,7 +177,10 @@ def _reverse_crossing(
 def _hand_over(
     giver: Actions, giving: int, taker: Actions, taking: int, batch: int, undo: bool
 ) -> int:
-    """A message comes back on one node before it goes on the other, so a crash can lose none."""
+    """Reverses one batch at both ends of a move, and returns for how many messages.
+
+    A message comes back on one node before it goes on the other, so a crash can lose none.
+    """
     wanted = taker.reverse_batch(taking, batch, undo, dry=True)
     given = giver.reverse_batch(giving, batch, undo, wanted)
     if len(given) < len(wanted):  # an attempt that was cut short may have given the rest
@@ -183,6 +194,7 @@ def _hand_over(
 
 @contextmanager
 def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
+    """The node at the other end of a move: an open connection to it, or else a new one."""
     if node := _already_open(peer):
         yield node
         return

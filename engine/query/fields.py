@@ -14,18 +14,24 @@ from engine.model.typed_text import type_name, value_text
 
 
 class Origin(StrEnum):
+    """The part of a message that a field is in."""
+
     HEADER = "header"
     PROPERTY = "property"
     BODY = "body"
 
 
 class Field(Struct, frozen=True):
+    """Names one header, property or field of the body."""
+
     origin: Origin
     name: str  # an attribute of `Message`, a property's name, or a body field's path as text
     path: Path = ()
 
 
 class Value(NamedTuple):
+    """A field's value, as its text and the name of its type."""
+
     text: str
     kind: str  # "1" and 1 are different values
 
@@ -38,6 +44,7 @@ class Values:
         self._choice = choice
 
     def get(self, field: Field) -> Value | None:
+        """The value of a field, or None if the message does not have it."""
         if field.origin is Origin.BODY:
             found = self._tree.locate(field.path)
             return None if found is None else body_value(self._tree, found)
@@ -53,9 +60,11 @@ class Values:
 
 
 def typed_value(value: Any) -> Value:
+    """The `Value` of a header or property."""
     return Value(value_text(value), type_name(value))
 
 
 def body_value(tree: Tree, field: int) -> Value:
+    """The `Value` of a field in a parsed body."""
     kind = {Shape.TEXT: "string", Shape.NUMBER: "number"}.get(tree.shape(field), "other")
     return Value(summary(tree, field), kind)

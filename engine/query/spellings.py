@@ -34,6 +34,7 @@ class Spelling:
         self.clues = clues
 
     def is_in(self, data: bytes) -> bool:
+        """Whether the bytes hold the word in this spelling."""
         if len(data) <= _WINDOW_BYTES:
             return bool(self._pattern.search(data))
         reach = _WINDOW_BYTES + sum(max(map(len, letter)) for letter in self.letters)
@@ -51,7 +52,7 @@ class Word(Phrase):
 
     @cached_property
     def utf8(self) -> list[Spelling]:
-        """Accents that stand apart are rare and slow to look for, so they have a spelling apart."""
+        """Its spellings in UTF-8. Separate accents, rare and slow to find, get one of their own."""
         usual = Spelling(_letters(self.cases, "utf-8"), True)
         rare = [forms - cases for forms, cases in zip(self.forms, self.cases, strict=True)]
         clues = frozenset(_clue(form) for forms in rare for form in forms)
@@ -59,12 +60,15 @@ class Word(Phrase):
 
     @cached_property
     def guessed(self) -> list[Spelling]:
-        """For bytes that are not UTF-8, which may hold these by chance: “中” in UTF-16 is “-N”."""
+        """Its spellings in the encodings that are tried on bytes that are not UTF-8.
+
+        Such bytes may hold them by chance: “中” in UTF-16 is “-N”.
+        """
         return self._spellings("cp1252", "utf-16-le", "utf-16-be")
 
     @cached_property
     def ebcdic(self) -> list[Spelling]:
-        """All its code pages agree on digits and on the letters of ASCII."""
+        """Its spelling in EBCDIC, whose code pages all agree on digits and ASCII's letters."""
         return self._spellings("cp500")
 
     @cached_property

@@ -27,12 +27,16 @@ _STEP = 2**20  # of bytes or characters; a search of more would keep other threa
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    """A phrase in double quotes is one word. A quote inside a word is just a character."""
+    """Splits what a user typed into words.
+
+    A phrase in double quotes is one word. A quote inside a word is just a character.
+    """
     return tuple(filter(None, (phrase or word for phrase, word in _WORDS.findall(text))))
 
 
 @lru_cache(maxsize=32)
 def compile_words(words: tuple[str, ...]) -> list[Word]:
+    """Prepares words for searching, each once. Raises `InvalidSetting` if they are too long."""
     if sum(map(len, words)) > MAX_WORD_CHARACTERS:
         raise InvalidSetting(f"The words have at most {MAX_WORD_CHARACTERS:,} characters in all.")
     return [Word(each) for each in dict.fromkeys(words) if each]
@@ -67,7 +71,7 @@ def header_text(message: Any) -> str:
 
 
 def value_texts(values: Iterable[Any]) -> Iterator[str]:
-    """Of each value, and of each name and value in lists and maps."""
+    """The text of each value, and of each name and value in lists and maps."""
     for value in values:
         kind = type(value)
         if kind is str or kind is int:
@@ -88,7 +92,7 @@ def changes_the_text(choice: Choice) -> bool:
 
 
 def _is_plain(data: bytes) -> bool:
-    """A long body is judged by its start, as the inspector judges it."""
+    """Whether a body is plain text. A long one is judged by its start, as in the inspector."""
     return is_plain_text(data[:SKIPPED_BYTES], whole=len(data) <= SKIPPED_BYTES)
 
 

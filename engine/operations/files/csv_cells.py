@@ -21,6 +21,7 @@ _WHOLE_FLOAT = re.compile(r"-?\d{1,15}[.,]0")  # more zeros may be thousands
 
 
 def guarded(text: str) -> str:
+    """The text, with an apostrophe in front if a spreadsheet would run or alter it."""
     return f"'{text}" if _needs_guard(text) else text
 
 
@@ -32,6 +33,7 @@ def unguarded(cell: str, trim: bool = True) -> str:
 
 
 def to_cell(value: object) -> str:
+    """The cell for a header's or a property's value."""
     if isinstance(value, list | dict):
         return msgspec.json.encode(typed(value)).decode()
     if isinstance(value, int) and value in _EXACT_WHOLE_NUMBERS:
@@ -40,6 +42,7 @@ def to_cell(value: object) -> str:
 
 
 def from_cell(kind: str, text: str, name: str) -> Any:
+    """Reads a cell of the column `name` as a value of the type `kind`."""
     what = f"“{text:.40}” in the column “{name}”"
     if kind not in ("list", "map"):
         return parse_value(kind, whole_number(text) if kind == "integer" else text, what)
@@ -57,6 +60,7 @@ def whole_number(text: str) -> str:
 
 
 def time_cell(timestamp: float) -> str:
+    """The cell for a time in seconds since 1970, in UTC."""
     return to_cell(datetime.fromtimestamp(timestamp, UTC))
 
 

@@ -20,6 +20,8 @@ _SYNONYMS = {
 
 
 class Target(NamedTuple):
+    """What a column becomes: the body, a header or a typed property."""
+
     name: str  # one of BODIES or HEADERS, or else a property's
     kind: str = ""  # a property's type
 
@@ -50,7 +52,7 @@ def rate_headings(cells: list[str], mapped: Collection[str]) -> int:
 
 
 def targets(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[str, Target]:
-    """By heading: what `mapping` says, or else a guess."""
+    """What each column becomes, by heading: what `mapping` says, or else a guess."""
     chosen = {}
     for name, target in mapping.items():
         heading = _heading_called(name, headings)
@@ -70,6 +72,7 @@ def targets(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[str, Ta
 
 
 def check_distinct(columns: Mapping[str, Target]) -> None:
+    """Raises `InvalidSetting` if two columns become the same thing."""
     seen: dict[Target, str] = {}
     for heading, target in columns.items():
         if target != SKIP and (first := seen.setdefault(target, heading)) != heading:
@@ -109,6 +112,7 @@ def _heading_called(name: str, headings: Sequence[str]) -> str:
 
 
 def listed(headings: Sequence[str]) -> str:
+    """A sentence that names the first headings, for an error."""
     shown = ", ".join(f"“{heading:.40}”" for heading in headings[:12])
     more = " and more" if len(headings) > 12 else ""
     return f"The headings are {shown}{more}."

@@ -68,7 +68,7 @@ class Sheet:
         self._is_doubtful = len(rows) > 1 and not is_named and not has_headings(rows)
 
     def rows(self, progress: Progress) -> Iterator[Row]:
-        """Those that hold a message. `progress` learns which others were left out."""
+        """The rows that hold a message. `progress` learns which others were left out."""
         leave_out, headings = partial(self.text.leave_out, progress), self._heading_cells
         for number, line in enumerate(islice(self.text.lines(), self.heading_line - 1), 1):
             if line.strip():
@@ -84,6 +84,7 @@ class Sheet:
                 yield first, cells
 
     def read(self, progress: Progress) -> Iterator[Entry]:
+        """The message of each row. Raises `InvalidMessage`, with the line, at the first fault."""
         csv_columns.check_distinct(self.columns)
         # A file without headings would otherwise lose its first row, and all its bodies.
         if self._is_guessed and self.columns and not self._has_body:
@@ -106,7 +107,7 @@ class Sheet:
             yield self.path, line, message
 
     def _rows(self, progress: Progress | None = None) -> Iterator[tuple[int, int, list[str]]]:
-        """From the headings on, each with its first and last line."""
+        """The rows from the headings on, each with its first and last line."""
         csv, above = csv_parser(LONGEST_LINE), self.heading_line - 1
         reader = csv.reader(
             islice(self.text.lines(progress), above, None),
@@ -141,7 +142,7 @@ def _plain(cell: str, trim: bool) -> str:
 
 
 def _headings(cells: Iterable[str]) -> list[str]:
-    """Each is unique, and not empty."""
+    """The headings in these cells, made unique and not empty."""
     texts = list(cells)
     while texts and not texts[-1]:
         texts.pop()
@@ -191,7 +192,7 @@ def _record(
 
 
 def _refuse_remark(cells: list[str], is_first: bool) -> None:
-    """For a row without a body, which may be no message at all."""
+    """Raises if a row without a body looks like units or totals rather than a message."""
     filled = [cell.strip() for cell in cells if cell.strip()]
     is_units = is_first and all(map(_UNIT.fullmatch, filled))
     if is_units or _TOTAL.fullmatch(filled[0]):

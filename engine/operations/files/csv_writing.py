@@ -15,7 +15,7 @@ _MOST_PROPERTY_COLUMNS = 200  # any further properties share one column, as JSON
 
 
 def write(path: Path, headers: Iterable[Message], steps: Iterable[list[Message]]) -> None:
-    """`headers` are the same messages, read ahead to find the columns."""
+    """Writes messages to a CSV file. `headers` are the same ones, read ahead for the columns."""
     names, properties = _columns(headers)
     places = {target: place for place, target in enumerate(properties)}
     # Without the byte-order mark, Excel would not take it for UTF-8.

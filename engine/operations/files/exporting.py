@@ -22,7 +22,12 @@ def export_messages(
     *,
     replace: bool = False,
 ) -> Progress:
-    """The ending decides: .jsonl, .csv, or none for a folder. The messages stay in the queue."""
+    """Writes messages to a file or a folder, whole or not at all. They stay in the queue.
+
+    The name's ending decides the format: .jsonl, .csv, or none for a folder. `keys` is their keys,
+    a selector, or None for all. Returns the counts. Raises `AccessDenied` if the file exists,
+    unless `replace` is set.
+    """
     path, progress = Path(path), progress or Progress()
     with writing_errors(path):
         ending = "" if path.is_dir() else path.suffix.lower()

@@ -27,6 +27,7 @@ _private = partial(os.open, mode=0o600)
 
 
 def write(folder: Path, steps: Iterable[list[Message]], total: int) -> None:
+    """Makes a folder with each body in a numbered file, and all the headers in the side file."""
     folder.mkdir()
     digits, number = len(str(total)), 0
     with open(folder / SIDE_FILE, "xb", opener=_private) as side_file:
@@ -43,7 +44,7 @@ def write(folder: Path, steps: Iterable[list[Message]], total: int) -> None:
 
 
 def read(folder: Path, progress: Progress, encoding: str | None = None) -> Iterator[Entry]:
-    """Those that the side file lists, and then any other files, in the order of their names."""
+    """The messages of a folder: those that the side file lists, and then other files by name."""
     unread = _file_names(folder, progress)
 
     def add_body(record: Record) -> None:
@@ -65,6 +66,7 @@ def read(folder: Path, progress: Progress, encoding: str | None = None) -> Itera
 
 
 def read_file(path: Path) -> Entry:
+    """A message with the file as its body, labelled with the file's name."""
     label = readable(path.name)[:MAX_LABEL_LENGTH]
     content_type = _content_types().get(path.suffix.lower(), "application/octet-stream")
     return path, 0, Message(read_body(path), label=label, content_type=content_type)
@@ -82,12 +84,12 @@ def _ending(message: Message) -> str:
 
 @cache
 def _content_types() -> dict[str, str]:
-    """Python's own table, which unlike the system's is the same everywhere."""
+    """Content types by ending, from Python's own table, which is the same everywhere."""
     return mimetypes.MimeTypes().types_map[True] | {".gz": "application/gzip"}
 
 
 def _file_names(folder: Path, progress: Progress) -> set[str]:
-    """Those to import. `progress` learns what else the folder holds."""
+    """The names of the files to import. `progress` learns what else the folder holds."""
     names, left_out = set(), []
     with reading_errors(folder), os.scandir(folder) as entries:
         for entry in entries:
@@ -114,5 +116,5 @@ def _why_left_out(entry: os.DirEntry[str]) -> str:
 
 
 def _natural(name: str) -> tuple[str, str]:
-    """So that 2 comes before 10."""
+    """A key for sorting names so that 2 comes before 10."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name

@@ -37,7 +37,10 @@ def import_messages(
 
 
 def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None = None) -> Progress:
-    """Each file is one body, unless it is an export in JSON Lines. A folder gives its files."""
+    """Stores files as messages, all or none, and returns the counts.
+
+    Each file is one body, unless it is an export in JSON Lines. A folder gives its files.
+    """
     progress = progress or Progress()
 
     def entries() -> Iterator[Entry]:
@@ -57,6 +60,7 @@ def import_files(queue: Queue, paths: Sequence[Path], progress: Progress | None 
 
 
 def _store(queue: Queue, entries: Iterable[Entry], name: str, progress: Progress) -> Progress:
+    """Stages the messages and then publishes them, so that all arrive or none."""
     actions = queue.node.actions
     action, is_stored = actions.begin(Verb.IMPORT, queue, readable(name)), False
     step: list[Entry] = []

@@ -24,6 +24,7 @@ _TOO_DEEP = "It is nested too deeply."
 
 
 def write(path: Path, steps: Iterable[list[Message]]) -> None:
+    """Writes messages to a file, one to a line."""
     with path.open("wb") as file:
         for messages in steps:
             lines = [records.brief_record(each) | records.body_record(each) for each in messages]
@@ -35,7 +36,7 @@ def read(
     progress: Progress | None = None,
     complete: Callable[[Record], None] | None = None,
 ) -> Iterator[Entry]:
-    """`complete` may change each record before it is read."""
+    """The messages of a file. `complete` may change each record before it is read."""
     path = text.path
     try:
         for number, data, record in _records(text, progress):
@@ -52,7 +53,7 @@ def read(
 
 
 def is_export(path: Path) -> bool:
-    """As opposed to someone else's JSON Lines, which is a body like any other."""
+    """Whether we wrote this file. Someone else's JSON Lines is a body like any other."""
     with suppress(InvalidMessage, UnicodeError, StopIteration):
         if path.suffix.lower() in ENDINGS:
             keys = next(_records(TextFile(path, None), None))[2].keys()

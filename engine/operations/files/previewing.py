@@ -25,6 +25,8 @@ _DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs"}
 
 @dataclass
 class Preview:
+    """What the start of a file would become if it were imported, and what would stop that."""
+
     description: str = ""
     columns: dict[str, Target] = field(default_factory=dict)  # only CSV has them
     examples: dict[str, str] = field(default_factory=dict)  # the first row, by heading
@@ -66,7 +68,7 @@ def preview(
 
 
 def properties_text(message: Message) -> str:
-    """In a form that shows each value's type."""
+    """A message's properties on one line, in a form that shows each value's type."""
     return ", ".join(
         f"{name} = {msgspec.json.encode(typed(value)).decode()}"
         for name, value in message.properties.items()

@@ -47,7 +47,7 @@ _charset = lru_cache(64)(declared_charset)
 
 
 def header_record(message: Message) -> Record:
-    """With every header."""
+    """A record of every header of a message, whether it was set or not."""
     record = _spelled(asdict(message), message)
     del record["body"], record["headers_only"]
     if not message.lacks:
@@ -56,7 +56,10 @@ def header_record(message: Message) -> Record:
 
 
 def brief_record(message: Message) -> Record:
-    """Only the headers that were set, and the content type, which is otherwise taken for text."""
+    """A record of the headers that were set, and always the content type.
+
+    Without one, an import would take the body for text.
+    """
     headers = replace(message, body=b"", properties={}, key=0, size=0, headers_only=False)
     record = msgspec.to_builtins(headers)
     if message.properties:
@@ -66,6 +69,7 @@ def brief_record(message: Message) -> Record:
 
 
 def body_record(message: Message) -> Record:
+    """A record of the body: as text if that is exact, or else in base64."""
     if (text := _body_text(message)) is not None:
         return {"body": text}
     record: Record = {"body_base64": b64encode(message.body).decode()}
@@ -76,7 +80,7 @@ def body_record(message: Message) -> Record:
 
 
 def typed(value: object) -> object:
-    """A value that JSON has no type for becomes an object whose one key names the type."""
+    """A value as JSON can hold it. A type that JSON lacks becomes an object like {"uuid": …}."""
     if value.__class__ in _PLAIN:
         return value
     match value:
@@ -145,7 +149,10 @@ def is_value_of(message: Message, value: object) -> bool:
 
 
 def from_record(record: Record) -> Message:
-    """Takes the record apart. Its properties must be `untyped` already, and its keys known."""
+    """The message that a record stands for. It changes the record.
+
+    The properties must be `untyped` already, and the keys known.
+    """
     record["body"] = _body(record)
     if not _RARE.isdisjoint(record):
         _read_rare(record)

@@ -14,6 +14,7 @@ Source = Sheet | TextFile | Path  # CSV, JSON Lines or a folder
 
 
 def open_source(path: Path, mapping: Mapping[str, str], encoding: str | None) -> Source:
+    """The reader for a file or folder, chosen by the name's ending."""
     with reading_errors(path):
         ending = None if path.is_dir() else path.suffix.lower()
     if ending in csv_reading.ENDINGS:

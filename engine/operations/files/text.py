@@ -47,6 +47,7 @@ class Misencoded(InvalidMessage):
 
 
 def fault(path: Path, line: int, cause: object) -> InvalidMessage:
+    """The error for something wrong at a line of a file, or at line 0 for the whole file."""
     place = f", line {line:,}" if line else ""
     return InvalidMessage(f"{readable(path.name)}{place}: {cause}")
 
@@ -70,7 +71,7 @@ class TextFile:
             raise self._misencoded(1, head.splitlines()[0].decode(named, charsets.KEEP_INVALID))
 
     def lines(self, progress: Progress | None = None) -> Iterator[str]:
-        """With their line ends as they are."""
+        """The lines, with their ends as they are. Raises at one that is not in the encoding."""
         with (
             opened(self.path) as file,
             io.TextIOWrapper(file, self.encoding, charsets.KEEP_INVALID, newline="") as text,
@@ -84,7 +85,7 @@ class TextFile:
                 yield line.removeprefix(charsets.BOM) if number == 1 else line
 
     def utf8_lines(self, progress: Progress | None = None) -> Iterator[bytes]:
-        """Twice as fast for a parser of bytes, which must then check them itself."""
+        """The lines in UTF-8. Twice as fast for a parser of bytes, which must check them itself."""
         if self.encoding != "utf-8":
             yield from map(str.encode, self.lines(progress))
             return

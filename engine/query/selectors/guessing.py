@@ -26,5 +26,8 @@ _ATTEMPT = re.compile(
 
 
 def looks_like_selector(text: str) -> bool:
-    """A lone name is a valid selector too, but far more often meant as a word."""
+    """Whether the text is an attempt at a selector.
+
+    A lone name is a valid selector too, but far more often meant as a word.
+    """
     return bool(_ATTEMPT.match(text))

@@ -75,15 +75,17 @@ _EXACT_ARITHMETIC = {
 
 
 def constant(value: object) -> Evaluate:
+    """Evaluates to a literal's value."""
     return lambda _: value
 
 
 def identifier(name: str) -> Evaluate:
+    """Evaluates to the JMS header of that name, or else to the property."""
     return HEADERS.get(name) or (lambda message: message.properties.get(name))
 
 
 def arithmetic(first: Evaluate, rest: Sequence[tuple[str, Evaluate]]) -> Evaluate:
-    """A whole chain in one loop, so that its length costs no stack."""
+    """Evaluates a chain such as `a + b - c`, in one loop so that its length costs no stack."""
 
     def evaluate(message: Message) -> Any:
         total = first(message)
@@ -111,9 +113,10 @@ def _calculate(symbol: str, a: Any, b: Any) -> Any:
 
 
 def comparison(symbol: str, left: Evaluate, right: Evaluate, converting: bool) -> Evaluate:
-    """A comparison that cannot be made is unknown, so that NOT does not select by it.
+    """Evaluates `=`, `<>`, `<`, `<=`, `>` or `>=`.
 
-    JMS has one exception: a text, a number and a boolean are never equal, less or greater.
+    A comparison that cannot be made is unknown, so that NOT does not select by it. JMS has one
+    exception: a text, a number and a boolean are never equal, less or greater.
     """
     compare, ordered = COMPARISONS[symbol], symbol not in ("=", "<>")
     ready = {int} if ordered else {int, str, bool}
@@ -139,7 +142,7 @@ def comparison(symbol: str, left: Evaluate, right: Evaluate, converting: bool) -
 
 
 def membership(operand: Evaluate, choices: Sequence[Any], converting: bool) -> Evaluate:
-    """IN, for choices that are all texts or all numbers."""
+    """Evaluates IN, for choices that are all texts or all numbers."""
     texts = {each for each in choices if type(each) is str}
     equals = [comparison("=", operand, constant(each), converting) for each in choices]
     equals_any = junction(True, equals)
@@ -157,7 +160,7 @@ def membership(operand: Evaluate, choices: Sequence[Any], converting: bool) -> E
 
 
 def junction(decisive: bool, operands: Sequence[Evaluate]) -> Evaluate:
-    """OR if `decisive` is True, AND if it is False."""
+    """Evaluates OR if `decisive` is True, and AND if it is False."""
     neutral = not decisive
 
     def evaluate(message: Message) -> Any:
@@ -174,15 +177,17 @@ def junction(decisive: bool, operands: Sequence[Evaluate]) -> Evaluate:
 
 
 def negation(operand: Evaluate) -> Evaluate:
+    """Evaluates NOT, which leaves the unknown unknown."""
     return lambda message: not value if type(value := operand(message)) is bool else None
 
 
 def is_null(operand: Evaluate) -> Evaluate:
+    """Evaluates IS NULL."""
     return lambda message: operand(message) is None
 
 
 def like(operand: Evaluate, pattern: re.Pattern[str]) -> Evaluate:
-    """LIKE, on a text or on the text that is shown for a value."""
+    """Evaluates LIKE, on a text or on the text that is shown for a value."""
 
     def evaluate(message: Message) -> bool | None:
         value = operand(message)
@@ -195,6 +200,7 @@ def like(operand: Evaluate, pattern: re.Pattern[str]) -> Evaluate:
 
 
 def like_pattern(pattern: str, escape: str | None) -> re.Pattern[str]:
+    """The regular expression for a pattern of LIKE."""
     pieces = [""]  # what lies between the % signs
     at = 0
     while at < len(pattern):

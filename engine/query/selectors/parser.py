@@ -25,18 +25,24 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Term(NamedTuple):
+    """A parsed part of a selector, with what is known of its type."""
+
     evaluate: Evaluate
     kind: str | None  # None where only the message can tell
     position: int
     text: str = ""  # if it is a text in quotes
 
     def used_as(self, kind: str) -> Evaluate:
+        """Its evaluator, where `kind` is needed. Raises `InvalidSelector` if it is another."""
         if self.kind not in (None, kind):
             raise InvalidSelector(f"Expected {kind} here, not {self.kind}", self.position)
         return self.evaluate
 
     def used_in_order(self) -> Evaluate:
-        """Only numbers and times are less or greater, and a time is written as text."""
+        """Its evaluator, as a side of `<` or the like.
+
+        Only numbers and times are less or greater, and a time is written as text.
+        """
         if not _DATE.match(self.text):
             return self.used_as(_NUMBER)
         with suppress(*UNREADABLE):
@@ -45,6 +51,8 @@ class Term(NamedTuple):
 
 
 class Parser:
+    """Parses one selector into a function of a message."""
+
     def __init__(self, text: str) -> None:
         self._tokens = tokenize(text)
         self._next = next(self._tokens)
@@ -53,6 +61,7 @@ class Parser:
         self._comparison = partial(op.comparison, converting=self._converting)
 
     def selector(self) -> Evaluate:
+        """Parses the whole text. Raises `InvalidSelector`."""
         term = self._expression(_OR)
         self._expect("end", "an operator or the end")
         return term.used_as(_CONDITION)
@@ -148,7 +157,7 @@ class Parser:
         )
 
     def _choices(self) -> tuple[str, list[Any]]:
-        """The first decides whether they are texts or numbers."""
+        """Parses the list after IN. The first choice decides between texts and numbers."""
         self._expect("(", "“(”")
         is_number = self._next.kind in ("number", "+", "-")
         choice = self._number if is_number else self._text

@@ -42,12 +42,15 @@ _HINTS = {
 
 
 class Token(NamedTuple):
+    """One name, literal, keyword or symbol of a selector."""
+
     kind: str  # name, string, number or end; or else the keyword or symbol itself
     value: Any
     position: int
 
 
 def tokenize(text: str) -> Iterator[Token]:
+    """The tokens of a selector, and then one of the kind "end". Raises `InvalidSelector`."""
     at = len(CONVERTING) if text.startswith(CONVERTING) else 0
     while at < len(text):
         found = _TOKEN.match(text, at)
