@@ -17,6 +17,7 @@ from engine.model.activity import (
     HeldState,
     HistoryEntry,
     Opener,
+    PingReport,
     Snapshot,
     Step,
     Vitals,
@@ -72,7 +73,6 @@ from engine.model.events import (
     Returned,
 )
 from engine.model.message import BodyKind, Message
-from engine.model.ping import PingReport
 from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
 from engine.urls import connect
 

@@ -1,5 +1,6 @@
 """JSON Lines: one message to a line. Arrays of messages and indented ones are read too."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -10,9 +11,9 @@ import msgspec
 from engine.api.progress import Progress
 from engine.model.errors import InvalidMessage
 from engine.model.message import Message
-from engine.operations.files import json_objects, records
+from engine.operations.files import records
 from engine.operations.files.records import KEYS, OWN_DATA, Record
-from engine.operations.files.text import Entry, TextFile, fault
+from engine.operations.files.text import LONGEST_LINE, TOO_LONG, Entry, TextFile, fault
 
 ENDINGS = (".jsonl", ".ndjson")
 
@@ -21,6 +22,9 @@ _decode = msgspec.json.Decoder(Record).decode
 _decode_verbatim = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _BODY_TYPES = (str, bytes, type(None))
 _TOO_DEEP = "It is nested too deeply."
+_UP_TO_A_BRACE = re.compile(rb'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+(.?)')
+_NEXT_MARK = re.compile(rb"\s*+(.?)")
+_SHAPE = 'Each message must be one whole JSON object, such as {"body": "Hello"}.'
 
 
 def write(path: Path, steps: Iterable[list[Message]]) -> None:
@@ -74,7 +78,7 @@ def _records(text: TextFile, progress: Progress | None) -> Iterator[tuple[int, b
         yield number, line, record
     else:
         return
-    for first, data in json_objects.split(text.path, chain([(number, line)], lines)):
+    for first, data in _split_objects(text.path, chain([(number, line)], lines)):
         try:
             record = _decode(data)
         except msgspec.DecodeError as error:
@@ -82,6 +86,45 @@ def _records(text: TextFile, progress: Progress | None) -> Iterator[tuple[int, b
         except RecursionError:
             raise fault(text.path, first, _TOO_DEEP) from None
         yield first, data, record
+
+
+def _split_objects(path: Path, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """The text of each object in an array or a series of them, with its first line's number.
+
+    Only one is held at a time.
+    """
+    held = bytearray()
+    depth = first = array_line = 0
+    for number, line in lines:
+        start = at = 0
+        while found := (_UP_TO_A_BRACE if depth else _NEXT_MARK).match(line, at):
+            mark, at = found[1], found.end()
+            if not mark:
+                break
+            if mark == b"{":
+                if not depth:
+                    first, start = number, at - 1
+                depth += 1
+            elif mark == b"}" and depth:
+                depth -= 1
+                if not depth:
+                    yield first, bytes(held) + line[start:at]
+                    held.clear()
+            elif depth:
+                raise fault(path, number, "A quote is never closed. Is the file truncated?")
+            elif mark == b"[" and not array_line:
+                array_line = number
+            elif mark == b"]" and array_line:
+                array_line = 0
+            elif mark != b",":
+                raise fault(path, number, _SHAPE)
+        if depth:
+            held += line[start:]
+            if len(held) > LONGEST_LINE:
+                raise fault(path, first, TOO_LONG)
+    if depth or array_line:
+        cause = f"The {'object' if depth else 'array'} that begins here never ends."
+        raise fault(path, first if depth else array_line, f"{cause} Is the file truncated?")
 
 
 def _message(record: Record, data: bytes, complete: Callable[[Record], None] | None) -> Message:
