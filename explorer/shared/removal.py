@@ -11,7 +11,10 @@ from explorer.widgets.dialog import Confirmation
 
 
 class RemovalPrompt(Confirmation):
-    """On a broker, it cannot be confirmed until it is known whether a whole copy can be kept."""
+    """A prompt before a deletion, which says whether it can be undone.
+
+    On a broker, it cannot be confirmed until it is known whether a whole copy can be kept.
+    """
 
     def __init__(
         self,
@@ -38,6 +41,7 @@ class RemovalPrompt(Confirmation):
             open_node.waits.run(foresee, self._take_promise, self._refuse, self)
 
     def tell(self, question: str, before: str = "", after: str = "") -> None:
+        """Sets the question, and the sentences before and after the one about undoing."""
         self._details = (before, after)
         self.ask(question, f"{before} {self._promise} {after}".strip())
 

@@ -28,6 +28,8 @@ _NO_KEYRING = "There is no system keyring, so you are asked for the password at 
 
 
 class ConnectionDialog(Dialog):
+    """The Add Connection and Log In dialog. It closes only once it has connected."""
+
     def __init__(
         self, parent: QWidget, workspace: Workspace, offline_node: OfflineNode | None = None
     ) -> None:
@@ -140,5 +142,5 @@ class ConnectionDialog(Dialog):
 
 
 def _grouped(fingerprint: str) -> str:
-    """So that it can be read aloud, and wraps."""
+    """A fingerprint in groups of eight, so that it can be read aloud, and wraps."""
     return " ".join(fingerprint[at : at + 8] for at in range(0, len(fingerprint), 8))

@@ -21,6 +21,8 @@ _URL_WITH_PASSWORD = re.compile(r"([^/]*//[^:/?@]*):([^/?]*)(@.*)")
 
 
 class ConnectionForm(QWidget):
+    """The fields of a connection. It shows those that the chosen back end has."""
+
     moved = Signal()  # it names another host or port
     refused = Signal(object)  # why a pasted URL will not do, or ""
 
@@ -73,10 +75,11 @@ class ConnectionForm(QWidget):
         self._adapt()
 
     def offer_keyring(self, exists: bool) -> None:
+        """Offers to remember the password, if there is a keyring to keep it."""
         self._form.setRowVisible(self.remember, exists)
 
     def fill(self, known: Remote) -> None:
-        """Consent is left to the user."""
+        """Fills in the fields from a location. Consent to go unencrypted is left to the user."""
         backend = known.backend if isinstance(known, BrokerLocation) else SERVED
         self.kind.setCurrentIndex(BACKENDS.index(backend))
         self.host.setText(known.host)
@@ -93,7 +96,7 @@ class ConnectionForm(QWidget):
         self._typed = known.host
 
     def location(self) -> Remote:
-        """Raises a `MessagingError` for what must not be dialled."""
+        """The location that was entered. Raises `MessagingError` if it must not be dialled."""
         self._take_url()
         if "://" in self._host:
             parse_url(self._host)

@@ -19,6 +19,8 @@ _UNFILTERED = "It ignores the filter: messages that are not listed go too."
 def purge(
     parent: QWidget, workspace: Workspace, open_node: OpenNode, infos: Sequence[QueueInfo]
 ) -> None:
+    """Asks first, and then removes all messages of these queues."""
+
     def foresee(current: list[QueueInfo]) -> losses.Loss:
         loss = losses.of_purging(current, named(infos))
         return loss._replace(caution=f"{_UNFILTERED} {loss.caution}") if workspace.filter else loss
@@ -39,6 +41,8 @@ def purge(
 def delete(
     parent: QWidget, workspace: Workspace, open_node: OpenNode, infos: Sequence[QueueInfo]
 ) -> None:
+    """Asks first, and then deletes these queues."""
+
     def foresee(current: list[QueueInfo]) -> losses.Loss:
         return losses.of_deleting(current, named(infos), open_node.infos.values())
 
@@ -57,11 +61,13 @@ def delete(
 def configure(
     workspace: Workspace, open_node: OpenNode, infos: Sequence[QueueInfo], **settings: Any
 ) -> None:
+    """Gives each of these queues the same settings."""
     report = f"Changed {named(infos)}."
     _each(workspace, open_node, infos, lambda queue: queue.configure(**settings), lambda _: report)
 
 
 def named(infos: Sequence[QueueInfo]) -> str:
+    """One queue's path, or the count of several and their first names."""
     if len(infos) == 1:
         return f"“{infos[0].path}”"
     names = ", ".join(info.address for info in infos[:_MOST_NAMED])
@@ -76,7 +82,7 @@ def _confirm(
     foresee: Callable[[list[QueueInfo]], losses.Loss],
     confirmed: Callable[[], None],
 ) -> None:
-    """The count in the question stays true while messages come and go."""
+    """Opens a prompt whose count stays true while messages come and go."""
     prompt = RemovalPrompt(parent, verb, confirmed, open_node, infos)
 
     def reword() -> None:
