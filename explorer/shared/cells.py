@@ -123,6 +123,7 @@ def cells(message: Message, fields: Sequence[Field], choice: Choice | None = Non
         elif field.origin is Origin.BODY and (message.headers_only or not choice):
             text = "…"
         else:
-            text = (value := values.get(field)) and value.text
+            value = values.get(field)
+            text = value.text if value else ""
         texts.append(one_line(str(text or "")[:_LONGEST_CELL]))
     return texts

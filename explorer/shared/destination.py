@@ -45,11 +45,10 @@ class DestinationDialog(Dialog):
         verb = "Move" if moving else "Copy"
         super().__init__(parent, f"{verb} To", verb)
         self._chosen = chosen
+        own_first = sorted(workspace.open_nodes, key=lambda each: each is not selection.open_node)
         self._all = [
             (open_node, info)
-            for open_node in sorted(
-                workspace.open_nodes, key=lambda each: each is not selection.open_node
-            )
+            for open_node in own_first
             for info in sorted(open_node.infos.values(), key=lambda each: each.address.casefold())
             if takes(open_node, info, selection, moving)
         ]

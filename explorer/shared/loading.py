@@ -17,7 +17,7 @@ def whole_message(shown: Shown) -> Message:
     if not message.headers_only:
         return message
     load = shown.open_node.loads.get(shown.address)
-    queue = (load and load.queue) or shown.open_node.node.open(shown.address)
+    queue = load.queue if load and load.queue else shown.open_node.node.open(shown.address)
     for whole in queue.fetch([message.key]):
         return whole
     gone = "It left its queue more than a minute ago." if message.key else "It has not arrived yet."

@@ -42,7 +42,10 @@ class Collector(QObject):
     def _collect(self) -> None:
         if gc.get_count()[0] > _YOUNG_OBJECTS:
             self._rounds += 1
-            gc.collect(2 if self._rounds % 200 == 0 else 1 if self._rounds % 10 == 0 else 0)
+            if self._rounds % 200 == 0:
+                gc.collect()
+            else:
+                gc.collect(1 if self._rounds % 10 == 0 else 0)
 
     def _trim(self) -> None:
         threading.Thread(

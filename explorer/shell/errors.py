@@ -75,7 +75,7 @@ def log_qt_message(kind: QtMsgType, context: QMessageLogContext, text: str) -> N
     """Handles a message of Qt's. The log gets a warning only up to where it starts to quote."""
     if kind not in (QtMsgType.QtDebugMsg, QtMsgType.QtInfoMsg):
         start = _BEFORE_ANY_QUOTE.match(text)
-        _log.warning("Qt: %s", start and start[0])
+        _log.warning("Qt: %s", start[0] if start else "")
     if sys.stderr:
         with suppress(OSError):
             print(text, file=sys.stderr)

@@ -118,7 +118,9 @@ def _commands(actions: Sequence[QAction], where: str) -> Iterator[PaletteEntry]:
             yield from _commands(menu.actions(), name)
         elif action.isVisible() and not action.isSeparator():
             key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            state = ", on" * action.isChecked() if action.isEnabled() else ", unavailable"
+            state = ", on" if action.isChecked() else ""
+            if not action.isEnabled():
+                state = ", unavailable"
             yield PaletteEntry(name, where + state, key, action.isEnabled(), action.trigger)
 
 

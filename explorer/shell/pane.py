@@ -106,11 +106,11 @@ class ContentPane(QFrame):
             title, facts = place.folder.value, [f"On {place.open_node.name}"]
         else:
             scratch = "A scratch node: it is thrown away when closed"
-            title, facts = (
-                place.open_node.name,
-                [scratch if place.open_node.scratch else place.open_node.node.location],
-            )
-        self.title.setText(title + "  (read-only)" * bool(place and place.open_node.node.read_only))
+            title = place.open_node.name
+            facts = [scratch if place.open_node.scratch else place.open_node.node.location]
+        if place and place.open_node.node.read_only:
+            title += "  (read-only)"
+        self.title.setText(title)
         self.summary.setText("  ·  ".join(filter(None, facts)))
 
 

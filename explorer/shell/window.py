@@ -195,7 +195,7 @@ class MainWindow(QMainWindow):
     def _follow(self) -> None:
         open_node, info = self.workspace.open_node, self.workspace.info
         subject = info.path if info else open_node.name if open_node else None
-        mode = " (read-only)" * bool(open_node and open_node.node.read_only)
+        mode = " (read-only)" if open_node and open_node.node.read_only else ""
         self.setWindowTitle(
             plain_title(f"{subject}{mode} – QueueScope") if subject else "QueueScope"
         )

@@ -203,4 +203,5 @@ class Commands(QObject):
 
 def _tip(command: Command, action: QAction) -> str:
     key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-    return (command.tip or action.iconText()) + f" ({key})" * bool(key)
+    tip = command.tip or action.iconText()
+    return f"{tip} ({key})" if key else tip

@@ -59,9 +59,7 @@ class Memory(QObject):
         """Opens the remembered nodes, and starts saving. `location` is one more, to be selected."""
         workspace, settings = self._workspace, self._settings
         workspace.open_node_added.connect(lambda open_node: self._note(open_node.node.location))
-        workspace.offline_nodes.added.connect(
-            lambda offline_node: self._note(offline_node.location)
-        )
+        workspace.offline_nodes.added.connect(lambda offline: self._note(offline.location))
         workspace.open_node_removed.connect(lambda _: self._soon.start())
         workspace.offline_nodes.removed.connect(lambda _: self._soon.start())
         self._clock.start(_LOOK_MILLISECONDS)
@@ -99,11 +97,7 @@ class Memory(QObject):
             if place and place.open_node.loaded:
                 values["selected/node"] = place.open_node.node.location
                 values["selected/queue"] = place.address or ""
-        names = {
-            open_node.node.location: open_node.name
-            for open_node in workspace.open_nodes
-            if not open_node.scratch
-        }
+        names = {each.node.location: each.name for each in workspace.open_nodes if not each.scratch}
         names |= {location: each.name for location, each in workspace.offline_nodes.all.items()}
         nodes = {location: names[location] for location in sorted(names, key=workspace.rank)}
         return _State(values, nodes, self._seen - nodes.keys())

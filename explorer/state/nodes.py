@@ -25,7 +25,7 @@ class OpenNodes(QObject):
 
     open_node_added = Signal(object)
     open_node_removed = Signal(object)
-    updated = Signal(object, object)  # a Link and an Update
+    updated = Signal(object, object)  # an OpenNode and an Update
     mode_changed = Signal()  # a node has become read-only, or writable
     reach_changed = Signal()  # a node has gone offline, or is back
     transaction_changed = Signal()
@@ -135,9 +135,8 @@ class OpenNodes(QObject):
             tasks.join()
         for open_node in open_nodes:
             open_node.detach()
-        with ThreadPoolExecutor(
-            len(open_nodes) or 1
-        ) as closers:  # so that dead ones wait side by side
+        # A thread for each, so that those that do not answer are waited for side by side.
+        with ThreadPoolExecutor(len(open_nodes) or 1) as closers:
             list(closers.map(OpenNode.close, open_nodes))
         while self._unclaimed:
             self._unclaimed.pop().close()

@@ -64,7 +64,7 @@ class OpenNode(QObject):
         self.name = node.name
         self.scratch = scratch  # thrown away on closing
         self.infos: dict[str, QueueInfo] = {}
-        self.temporaries: set[str] = set()  # the addresses of the queues that end with this link
+        self.temporaries: set[str] = set()  # the addresses of the queues that end when it closes
         self.loaded = False
         self.loads: dict[str, Load] = {}  # on a broker, by address
         self.trouble: MessagingError | None = None  # why it is out of reach, and its counts unknown
@@ -117,7 +117,7 @@ class OpenNode(QObject):
     def listed(self, info: QueueInfo) -> Queue:
         """Like `open`, but to read the list, which may be a loaded one. Do not close it."""
         load = self.loads.get(info.address)
-        return (load and load.queue) or self.open(info)
+        return load.queue if load and load.queue else self.open(info)
 
     def change(
         self,

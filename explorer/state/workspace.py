@@ -210,19 +210,13 @@ class Workspace(OpenNodes):
         self.go(Place(self.open_nodes[0]) if self.open_nodes else None)
 
     def _take(self, open_node: OpenNode, update: Update) -> None:
-        if (
-            self.place
-            and self.place.open_node is open_node
-            and self.place.address in update.deleted
-        ):
+        place = self.place
+        if place and place.open_node is open_node and place.address in update.deleted:
             self.place = Place(open_node)
             self.place_changed.emit()
-        if (
-            self.shown
-            and self.shown.open_node is open_node
-            and self.shown.address in update.deleted
-        ):
-            self.show(replace(self.shown, note="Its queue was deleted."))
+        shown = self.shown
+        if shown and shown.open_node is open_node and shown.address in update.deleted:
+            self.show(replace(shown, note="Its queue was deleted."))
         super()._take(open_node, update)
         awaited = self._awaited
         if awaited and awaited.open_node is open_node and awaited.address in open_node.infos:

@@ -100,7 +100,7 @@ def form(*rows: tuple[str, QWidget | QLayout], top: int = 0) -> QFormLayout:
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for caption, field in rows:
         # Qt measures "&To" with kerning and draws it without; the thin space makes up for that.
-        layout.addRow(caption and f"{caption}\N{THIN SPACE}", field)
+        layout.addRow(f"{caption}\N{THIN SPACE}" if caption else "", field)
     return layout
 
 

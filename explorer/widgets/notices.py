@@ -38,7 +38,8 @@ class Banner(QFrame):
     def say(self, text: object) -> None:
         """Shows a text or an error, cut short if it is long. "" hides the banner."""
         whole = str(text)
-        self._label.setText(whole[:_LONGEST_NOTICE] + "…" * (len(whole) > _LONGEST_NOTICE))
+        is_long = len(whole) > _LONGEST_NOTICE
+        self._label.setText(f"{whole[:_LONGEST_NOTICE]}…" if is_long else whole)
         self.setVisible(bool(whole))
 
 

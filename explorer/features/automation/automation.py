@@ -26,9 +26,7 @@ class Automation(QObject):
         super().__init__(window)
         self._workspace = workspace
         self._window = window
-        self._source: tuple[OpenNode, str] | None = (
-            None  # the notice's node, and the title of its tab
-        )
+        self._source: tuple[OpenNode, str] | None = None  # the notice's node and tab
         self.desktop = Desktop(workspace.tasks, self)
         self.notice = tool_button("alert", "Latest notice", self._follow)
         self.notice.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -69,7 +67,9 @@ class Automation(QObject):
         if open_node.is_closing:
             return
         title, text = one_line(f"{name} on {open_node.name}"), one_line(text)
-        whole = f"{clock_text(time.time())}  {text}" + f" And {count - 1:,} more." * (count > 1)
+        whole = f"{clock_text(time.time())}  {text}"
+        if count > 1:
+            whole += f" And {count - 1:,} more."
         room = min(_NOTICE_PIXELS, self._window.width() // 2)
         short = self.notice.fontMetrics().elidedText(whole, Qt.TextElideMode.ElideRight, room)
         self._source = open_node, page

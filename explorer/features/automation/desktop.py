@@ -49,7 +49,8 @@ class Desktop(QObject):
             (title, text), more = self._latest, self._count - 1
             self._count = 0
             self.pause.start()
-            self.shown.emit(title, text[:_LONGEST_TEXT] + f"\nAnd {more:,} more." * bool(more))
+            others = f"\nAnd {more:,} more." if more else ""
+            self.shown.emit(title, text[:_LONGEST_TEXT] + others)
 
     def _deliver(self, title: str, text: str) -> None:
         if sys.platform not in ("win32", "darwin"):  # their servers read the text as markup

@@ -50,7 +50,10 @@ class TriggerEditor(DefinitionEditor):
         forward = trigger.action if isinstance(trigger.action, Forward) else None
         run = trigger.action if isinstance(trigger.action, Run) else None
         usual = run or Run(("program",))
-        doing = "run" if run else ("copy" if forward.copy else "move") if forward else "notify"
+        if forward:
+            doing = "copy" if forward.copy else "move"
+        else:
+            doing = "run" if run else "notify"
         self.queue = self.queue_field(
             given.queue if given else None, "A queue, a subscription, or dead letters"
         )
@@ -105,11 +108,8 @@ class TriggerEditor(DefinitionEditor):
         action, enabled = self._action(), self.enabled.value()
         trigger = Trigger(queue, action, when, depth, selector, enabled=enabled)
         name = self.chosen_name(f"{self.action.value().capitalize()} on {queue}")
-        node, register, replacing = (
-            self.open_node.node,
-            self.open_node.services.register,
-            self.replacing,
-        )
+        node, register = self.open_node.node, self.open_node.services.register
+        replacing = self.replacing
 
         def save() -> None:
             # A slip in a name is better found now than when the first message arrives.

@@ -30,7 +30,9 @@ def _is_idle(workspace: Workspace) -> object:
 def _hindrance(workspace: Workspace) -> str:
     if workspace.open_node and workspace.open_node.has_live_lists:
         return "The lists of this node are always current."
-    return (workspace.load and workspace.load.unsafe) or unloaded(workspace)
+    if workspace.load and workspace.load.unsafe:
+        return workspace.load.unsafe
+    return unloaded(workspace)
 
 
 def _exchanges(workspace: Workspace) -> QWidget:

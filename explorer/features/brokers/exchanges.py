@@ -58,7 +58,7 @@ class ExchangePage(RoutingPage[Exchange]):
     def describe(self) -> None:
         exchange, empty = self.selected, self.bindings.empty
         self._total.setText(counted(count, "exchange") if (count := len(self.model.items)) else "")
-        name = exchange and one_line(exchange_name(exchange.name))
+        name = one_line(exchange_name(exchange.name)) if exchange else ""
         self._subject.setText(f"Bindings of {name}" if name else "Bindings")
         self._bindings.set_items(exchange.bindings if exchange else ())
         if exchange is None:
@@ -125,9 +125,10 @@ class ExchangePage(RoutingPage[Exchange]):
     def _unbind(self) -> None:
         binding = self._bindings.items[self.bindings.selected_rows()[0]]
         what = f"{target_text(binding)} from “{binding.exchange}”"
+        key = f" for the key “{binding.key}”" if binding.key else ""
         self.confirm(
             "Unbind",
-            f"Unbind {what}{f' for the key “{binding.key}”' * bool(binding.key)}?",
+            f"Unbind {what}{key}?",
             "RabbitMQ drops what no other binding matches. To undo this, bind it again.",
             lambda routing: routing.unbind(binding),
             f"Unbound {what}.",
@@ -145,5 +146,5 @@ def _cells(exchange: Exchange) -> tuple[str, ...]:
 
 
 def _binding_cells(binding: Binding) -> tuple[str, ...]:
-    to = binding.destination + " (exchange)" * binding.to_exchange
+    to = f"{binding.destination} (exchange)" if binding.to_exchange else binding.destination
     return one_line(to), one_line(binding.key), one_line(arguments_text(binding))

@@ -42,7 +42,7 @@ class LoadPanel(QWidget):
 
     def text(self) -> str:
         """What the panel says, or "" while it is hidden."""
-        return f"{self.title.text()} {self.hint.text()}" * self.isVisible()
+        return f"{self.title.text()} {self.hint.text()}" if self.isVisible() else ""
 
     def describe(self, load: Load) -> None:
         """Shows the state of the selected queue's list."""
@@ -90,15 +90,15 @@ class SnapshotBar(QFrame):
 
     def text(self) -> str:
         """What the bar says, or "" while it is hidden."""
-        return self._words.text() * self.isVisible()
+        return self._words.text() if self.isVisible() else ""
 
     def describe(self, load: Load) -> None:
         """Shows the state of the selected queue's list."""
         if not (snapshot := load.snapshot):
             return
         warnings = [
-            cut_short(snapshot) * snapshot.is_cut,
-            "The queue has changed since." * load.has_changed,
+            cut_short(snapshot) if snapshot.is_cut else "",
+            "The queue has changed since." if load.has_changed else "",
             load.unsafe or load.failure,
         ]
         words = f"{load.count:,} of {counted(load.depth)}, as of {clock_text(snapshot.at)}."

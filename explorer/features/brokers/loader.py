@@ -156,7 +156,8 @@ class Loader(QObject):
         if load.running or load.snapshot != asked_of:  # a load has overtaken it
             return
         # Without one of its own, it would get the list of a deleted queue of the same name.
-        load.unsafe, load.failure, load.snapshot = check.unsafe, "", asked_of and check.snapshot
+        load.snapshot = check.snapshot if asked_of else None
+        load.unsafe, load.failure = check.unsafe, ""
         if load.snapshot:
             load.removed = load.snapshot.count - check.present
             load.has_changed = load.differs_from(check.now)

@@ -19,8 +19,12 @@ from explorer.widgets.theme import fixed_font
 from explorer.widgets.value_table import Parser, ValueTable
 
 CONTENT_TYPES = (
-    *("application/json", "application/octet-stream", "application/xml", "text/csv"),
-    *("text/plain; charset=utf-16", "text/plain; charset=windows-1252"),
+    "application/json",
+    "application/octet-stream",
+    "application/xml",
+    "text/csv",
+    "text/plain; charset=utf-16",
+    "text/plain; charset=windows-1252",
 )
 _KEPT = "Saved bytes"
 
@@ -94,11 +98,12 @@ class BodyEditor(QWidget):
                 kind = "Text"
                 self.text.setPlainText(body)
                 self.line_end.setCurrentText("CRLF" if "\r\n" in body else "LF")
-            case dict() | list():
-                kind, table = (
-                    ("Map", self.map) if isinstance(body, dict) else ("Stream", self.stream)
-                )
-                table.load(body)
+            case dict():
+                kind = "Map"
+                self.map.load(body)
+            case list():
+                kind = "Stream"
+                self.stream.load(body)
             case None:
                 kind = "None"
             case _:

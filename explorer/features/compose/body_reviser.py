@@ -63,7 +63,7 @@ class BodyReviser(QWidget):
         self.summary = label(original.summary, "muted", wrap=True)
         advice = f"{original.obstacle} Save it, change it elsewhere, and choose the result."
         self.advice = label(advice.strip(), wrap=True)
-        save = button(f"Sa&ve {'Unwrapped ' * bool(layers)}Body…", self._ask_to_save)
+        save = button("Sa&ve Unwrapped Body…" if layers else "Sa&ve Body…", self._ask_to_save)
         choosing = row(self.file, button("Bro&wse…", self._browse))
         stack = QStackedWidget()
         stack.addWidget(self.text)
@@ -123,7 +123,7 @@ def _summary(body: Body, editable: EditableText | None) -> str:
         return " · ".join(facts)
     facts += [body.encoding_title, " and ".join(_LINE_ENDS[end] for end in editable.line_ends)]
     signs = [f"{sign} is {_name(character)}" for sign, character in editable.stand_ins.items()]
-    more = ["…"] * (len(signs) > _MOST_EXPLAINED_SIGNS)
+    more = ["…"] if len(signs) > _MOST_EXPLAINED_SIGNS else []
     return " · ".join(filter(None, [*facts, ", ".join(signs[:_MOST_EXPLAINED_SIGNS] + more)]))
 
 

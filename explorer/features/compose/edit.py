@@ -95,7 +95,7 @@ class EditDialog(MessageDialog):
             new = replace(old, body=body, size=len(body), **headers)
             fault = new_fault(old, new, choice)
             for found in differences(old, new, choice):
-                yield found and (new, found, fault)
+                yield (new, found, fault) if found else None
 
         self.comparison.wait()
         self._turn(reviewing=True)
@@ -135,7 +135,7 @@ class EditDialog(MessageDialog):
 
         def sent(_: None) -> None:
             verb = "Staged" if transaction else "Sent"
-            instead = ", in place of the original" * bool(source)
+            instead = ", in place of the original" if source else ""
             self._workspace.said.emit(f"{verb} “{title(old)}” to “{address}”{instead}.")
             self.accept()
 

@@ -88,11 +88,8 @@ class MendDialog(Dialog):
         self._foresee()
 
     def submit(self) -> None:
-        open_node, info, keys = (
-            self._selection.open_node,
-            self._selection.info,
-            self._selection.keys,
-        )
+        selection = self._selection
+        open_node, info, keys = selection.open_node, selection.info, selection.keys
         change, to, left = self._change(), self.address.value(), Counter[Left]()
         where = f"“{to or info.address}”" if to or not info.kind.is_part else "their queues"
 
@@ -100,7 +97,12 @@ class MendDialog(Dialog):
             mend(open_node.open(info), keys, change, to, progress, left)
 
         def outcome(count: str) -> str:
-            return f"Mended {count}, now in {where}" + f". Left {_reasons(left)}" * bool(left)
+            mended = f"Mended {count}, now in {where}"
+            return f"{mended}. Left {_reasons(left)}" if left else mended
+
+        def check_address() -> None:
+            if to:
+                open_node.node.open(to).close()
 
         def start(_: object) -> None:
             self._workspace.jobs.start(
@@ -110,9 +112,7 @@ class MendDialog(Dialog):
 
         # A mistyped queue is better found while all that was typed is still here.
         self.set_busy(True)
-        open_node.queries.run(
-            lambda: to and open_node.node.open(to).close(), start, self.fail, self
-        )
+        open_node.queries.run(check_address, start, self.fail, self)
 
     def _change(self) -> Mend:
         open_node, info = self._selection.open_node, self._selection.info
@@ -158,7 +158,9 @@ class MendDialog(Dialog):
     def _show(self, forecast: _Forecast) -> None:
         words = f"{forecast.changed:,} of {counted(len(self._selection.keys))} will change"
         words += "." if forecast.complete else " so far…"
-        self.count.setText(words + f" Left: {_reasons(forecast.left)}." * bool(forecast.left))
+        if forecast.left:
+            words += f" Left: {_reasons(forecast.left)}."
+        self.count.setText(words)
         self.ok.setEnabled(bool(forecast.changed))
         if forecast.fault:
             self.fault.say(forecast.fault)

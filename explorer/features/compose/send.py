@@ -77,7 +77,8 @@ class SendDialog(DraftDialog):
         self._numbered, self._sent = self._numbered + self._sent, 0
         self._stop.clear()
         self.set_busy(True)
-        (self._request if self.wait_for_reply.value() else self._send)(compose, self.address.text())
+        send = self._request if self.wait_for_reply.value() else self._send
+        send(compose, self.address.text())
 
     def set_busy(self, busy: bool) -> None:
         super().set_busy(busy)
@@ -132,12 +133,8 @@ class SendDialog(DraftDialog):
         self.fail(cause)
 
     def _request(self, compose: Callable[[], Maker], address: str) -> None:
-        open_node, workspace, stop, signer = (
-            self._open_node,
-            self._workspace,
-            self._stop,
-            self._signer,
-        )
+        open_node, workspace = self._open_node, self._workspace
+        stop, signer = self._stop, self._signer
 
         def ask() -> Message | None:
             # `Queue.request` cannot be given up, and would keep its queue and thread to the end.

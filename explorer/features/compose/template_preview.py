@@ -75,4 +75,4 @@ def _describe(number: int, message: Message) -> str:
 
 
 def _cut(text: str) -> str:
-    return text[:_MOST_SHOWN] + "…" * (len(text) > _MOST_SHOWN)
+    return f"{text[:_MOST_SHOWN]}…" if len(text) > _MOST_SHOWN else text

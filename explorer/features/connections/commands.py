@@ -59,10 +59,8 @@ def open_samples(window: QWidget, workspace: Workspace) -> None:
     """Opens a scratch node with sample queues, or goes to the one that is open."""
     from explorer.state.samples import FIRST_QUEUE, start_samples
 
-    if open_node := next(
-        (open_node for open_node in workspace.open_nodes if open_node.scratch), None
-    ):
-        workspace.go(Place(open_node))
+    if samples := next((each for each in workspace.open_nodes if each.scratch), None):
+        workspace.go(Place(samples))
     elif not workspace.opening:
         workspace.open(start_samples, scratch=True, go=FIRST_QUEUE)
 

@@ -36,7 +36,7 @@ class ConnectionDialog(Dialog):
         title = f"Log In to {offline_node.name}" if offline_node else "Add Connection"
         super().__init__(parent, title, "Log In" if offline_node else "Add")
         self._workspace = workspace
-        self._replaces = offline_node and offline_node.location
+        self._replaces = offline_node.location if offline_node else None
         self._shown = ""  # the fingerprint of a certificate that was refused
         self._tasks = Tasks(None, self)
         self.form = form = ConnectionForm()
@@ -54,10 +54,9 @@ class ConnectionDialog(Dialog):
         if offline_node and (known := offline_node.remote):
             form.fill(known)
             form.consent.setChecked(isinstance(known, BrokerLocation) and known.consented)
-            if offline_node.error and not isinstance(
-                offline_node.error, PasswordNeeded | ConsentNeeded
-            ):
-                self.fail(offline_node.error)
+            error = offline_node.error
+            if error and not isinstance(error, PasswordNeeded | ConsentNeeded):
+                self.fail(error)
 
     def submit(self) -> None:
         remember = self.form.remember.isChecked()
@@ -78,7 +77,7 @@ class ConnectionDialog(Dialog):
         super().set_busy(busy)
         self.test.setEnabled(not busy)
         self.trust.hide()
-        self.outcome.say("Connecting…" * busy)
+        self.outcome.say("Connecting…" if busy else "")
 
     def fail(self, error: object) -> None:
         if isinstance(error, OtherCertificate):
@@ -108,7 +107,7 @@ class ConnectionDialog(Dialog):
                 said = f"“{node.name}” answered in {duration_text(node.ping())}."
                 if isinstance(location, BrokerLocation):  # the list comes by its other URL
                     return f"{said} It has {counted(len(node.list_queues()), 'queue')}."
-            pin = location.is_encrypted and trust.pinned(location)
+            pin = trust.pinned(location) if location.is_encrypted else None
             return f"{said} Its fingerprint is\n{_grouped(pin)}" if pin else said
 
         self._connect(report, self._show_report)

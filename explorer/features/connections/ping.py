@@ -41,11 +41,7 @@ class PingDialog(Dialog):
         )
         chart = panel(self._frame, "surface")
         chart.setMinimumHeight(170)
-        way = (
-            "is"
-            if Capability.HOSTING in open_node.node.capabilities
-            else "goes over the network to"
-        )
+        way = "is" if open_node.can(Capability.HOSTING) else "goes over the network to"
         words = f"Each ping {way} a synced write that is then read back."
         how = label(
             words if open_node.has_live_lists else "Each ping is a round trip to the broker.",

@@ -40,7 +40,7 @@ class ColumnChooser(QObject):
         """Adds a column for the field if it has none, and scrolls to it."""
         fields = self._model.fields
         if field not in fields:
-            at = len(fields) - (fields[-1] == NOTES)
+            at = len(fields) - 1 if fields[-1] == NOTES else len(fields)
             self._choose((*fields[:at], field, *fields[at:]))
         if field in self._model.fields:
             section = self._model.fields.index(field)
@@ -81,10 +81,8 @@ class ColumnChooser(QObject):
         open_node, info = self._model.open_node, self._model.info
         if not (open_node and info):
             return
-        look, choice = (
-            self._workspace.preferences.of(info),
-            self._workspace.choice(open_node, info.address),
-        )
+        look = self._workspace.preferences.of(info)
+        choice = self._workspace.choice(open_node, info.address)
         fields = look.columns or (
             DEAD_FIELDS if self._workspace.lists_dead_letters else USUAL_FIELDS
         )

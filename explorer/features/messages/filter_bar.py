@@ -181,7 +181,7 @@ class FilterBar(QWidget):
     def _condition_chip(self, field: Field, value: Value) -> QToolButton:
         shown = f"“{value.text}”" if value.kind == "string" else value.text
         words = one_line(f"{column_of(field).title} = {shown}"[:1000])
-        brief = words[:_LONGEST_CONDITION] + "…" * (len(words) > _LONGEST_CONDITION)
+        brief = f"{words[:_LONGEST_CONDITION]}…" if len(words) > _LONGEST_CONDITION else words
         return _chip(brief, words, partial(self.narrow, field, None))
 
 

@@ -90,7 +90,7 @@ class FoundModel(KeyedModel):
         if rows.lacks(key) and not rows.is_reading:
             around = section.keys[max(0, at - _ROWS_AROUND) : at + _ROWS_AROUND]
             rows.fetch(list(filter(rows.lacks, around)))
-        return cells and (section.info.address, *cells)
+        return (section.info.address, *cells) if cells else None
 
     def _place(self, row: int) -> tuple[_Section, int]:
         section = self._sections[bisect(self._sections, row, key=lambda each: each.first_row) - 1]

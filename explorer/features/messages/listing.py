@@ -106,7 +106,7 @@ class MessageList(QWidget):
     def _follow_holder(self) -> None:
         """Lists anew if another queue is due: an alias was repointed, or a broker's was loaded."""
         due, listed = self._to_list(), self.model.info
-        if (due and due.guid) != (listed and listed.guid):
+        if _guid(due) != _guid(listed):
             self._list()
 
     def _list_all(self) -> None:
@@ -127,7 +127,7 @@ class MessageList(QWidget):
         before = self.model.info
         self.table.scrollToTop()
         self.model.show(self._workspace.open_node, self._to_list(), self.bar.filter)
-        if (before and before.guid) != (self.model.info and self.model.info.guid):
+        if _guid(before) != _guid(self.model.info):
             self.columns.arrange()
 
     def _learn_vocabulary(self) -> None:
@@ -154,18 +154,16 @@ class MessageList(QWidget):
     def _compare(self) -> None:
         open_node, info = self.model.open_node, self.model.info
         is_pair = self._workspace.selected_count == 2
-        both = list(
-            filter(None, map(self.model.message, self.table.selected_rows() if is_pair else ()))
-        )
+        rows = self.table.selected_rows() if is_pair else []
+        both = [message for row in rows if (message := self.model.message(row))]
         pair = [each.key for each in both] if len(both) == 2 else []
         if pair != self._pair:
             self._pair = pair
-            sides = (
-                [Shown(open_node, info.address, each) for each in both]
-                if open_node and info
-                else []
-            )
-            self._workspace.compare((sides[0], sides[1]) if pair and sides else None)
+            if pair and open_node and info:
+                left, right = (Shown(open_node, info.address, each) for each in both)
+                self._workspace.compare((left, right))
+            else:
+                self._workspace.compare(None)
 
     def _take(self, open_node: OpenNode, update: Update) -> None:
         if open_node is not self._workspace.open_node:
@@ -196,10 +194,8 @@ class MessageList(QWidget):
         row = None if self._awaited_key is None else self.model.row_of(self._awaited_key)
         if open_node and info and row is not None and (message := self.model.message(row)):
             self._awaited_key = None
-            if (
-                not (shown and shown.message.key == message.key and shown.open_node is open_node)
-                or shown.note
-            ):
+            is_shown = shown and shown.open_node is open_node and shown.message.key == message.key
+            if not is_shown or (shown and shown.note):
                 self._workspace.show(Shown(open_node, info.address, message))
 
     def _reveal(self, shown: Shown) -> None:
@@ -261,3 +257,7 @@ class MessageList(QWidget):
             hint = "Send one from here or from a program; it appears the moment it arrives."
             hint = "Refresh the list to see any that have come." if self._workspace.load else hint
             self.table.empty.say("message", "No messages", hint, [self._commands["message.send"]])
+
+
+def _guid(info: QueueInfo | None) -> object:
+    return info.guid if info else None

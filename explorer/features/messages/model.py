@@ -118,9 +118,8 @@ class MessageModel(KeyedModel):
 
     def _take_keys(self, carry: Carry) -> None:
         self.carry = carry
-        self.set_keys(
-            self.row_order.keys
-        )  # `rows_of` copes with any order, so it need not sort them
+        # `rows_of` copes with any order, so the keys need not be sorted.
+        self.set_keys(self.row_order.keys)
         self.carry = unmoved
 
     def _read_wanted(self) -> None:

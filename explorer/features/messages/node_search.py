@@ -141,7 +141,7 @@ class NodeSearch(Dialog):
             each.setEnabled(bool(self.table.selected_ranges()))
         where = f"{counted(found)} in {counted(len(self._matched), 'queue')}"
         scope = "" if self._open_node.has_live_lists else self._scope()
-        self.summary.setText(". ".join(filter(None, (where * bool(found), scope))))
+        self.summary.setText(". ".join(filter(None, (where if found else "", scope))))
         if self.bar.filter:
             self.bar.status.show_found(found, self._searching, self._incomplete)
         else:

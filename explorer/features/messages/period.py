@@ -26,7 +26,9 @@ def period_text(period: Period) -> str:
     if period.last in PRESETS:
         return f"Arrived in the last {PRESETS[period.last]}"
     since, until = _ends(period)
-    return "Arrived" + f" from {since}" * bool(since) + f" up to {until}" * bool(until)
+    start = f" from {since}" if since else ""
+    end = f" up to {until}" if until else ""
+    return f"Arrived{start}{end}"
 
 
 def _ends(period: Period) -> tuple[str, str]:

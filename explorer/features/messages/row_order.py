@@ -188,7 +188,7 @@ class RowOrder(QObject):
 
         def take(news: float | tuple[Order | None, Keys, Carry]) -> None:
             if isinstance(news, tuple):
-                before = self._order and self._order.sort
+                before = self._order.sort if self._order else None
                 self._abandon()
                 self._order = news[0]
                 self._finish_loading(*news[1:])

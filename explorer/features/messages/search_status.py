@@ -41,7 +41,7 @@ class SearchStatus(QWidget):
 
     def _show(self, text: str, busy: bool, incomplete: bool) -> None:
         self.count.setText(text)
-        self.note.say(_INCOMPLETE * incomplete)
+        self.note.say(_INCOMPLETE if incomplete else "")
         self.setVisible(bool(text))
         self.button.setVisible(busy or incomplete)
         if busy != self._busy:

@@ -26,19 +26,17 @@ class Sorter(QObject):
     def fill_menu(self, menu: QMenu) -> None:
         """Fills the Sort By menu."""
         sort = self._row_order.sort
+        descending = bool(sort and sort.descending)
         add_choice(menu, "&Queue Order", sort is None, partial(self._row_order.sort_by, None))
         menu.addSeparator()
         for field in self._model.fields:
-            by_field = partial(
-                self._row_order.sort_by, sort_by(field, bool(sort and sort.descending))
-            )
+            by_field = partial(self._row_order.sort_by, sort_by(field, descending))
             is_chosen = bool(sort and sort.field == field)
             add_choice(menu, plain_caption(column_of(field).title), is_chosen, by_field)
         menu.addSeparator()
-        turn = partial(
-            self._row_order.sort_by, sort and sort._replace(descending=not sort.descending)
-        )
-        add_choice(menu, "&Descending", bool(sort and sort.descending), turn).setEnabled(bool(sort))
+        opposite = sort._replace(descending=not descending) if sort else None
+        reverse = partial(self._row_order.sort_by, opposite)
+        add_choice(menu, "&Descending", descending, reverse).setEnabled(bool(sort))
 
     def follow_columns(self) -> None:
         """Returns to queue order if the sorted column has been removed."""

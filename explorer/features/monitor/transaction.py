@@ -40,13 +40,12 @@ class TransactionPanel(LiveList[Held]):
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[Held]]] | None:
         open_node = self.workspace.open_node
-        transaction = open_node.transaction if open_node else None
-        return (
-            (open_node, lambda: transaction.held(MOST_SHOWN)) if open_node and transaction else None
-        )
+        if not (open_node and (transaction := open_node.transaction)):
+            return None
+        return open_node, lambda: transaction.held(MOST_SHOWN)
 
     def describe(self) -> None:
-        more = "+" * (len(self.model.items) >= MOST_SHOWN)
+        more = "+" if len(self.model.items) >= MOST_SHOWN else ""
         self.summary.setText(f"{len(self.model.items):,}{more} pending")
 
     def report(self, error: Exception) -> None:

@@ -71,7 +71,8 @@ def named(infos: Sequence[QueueInfo]) -> str:
     if len(infos) == 1:
         return f"“{infos[0].path}”"
     names = ", ".join(info.address for info in infos[:_MOST_NAMED])
-    return f"{len(infos):,} queues ({names}{', …' * (len(infos) > _MOST_NAMED)})"
+    more = ", …" if len(infos) > _MOST_NAMED else ""
+    return f"{len(infos):,} queues ({names}{more})"
 
 
 def _confirm(

@@ -50,9 +50,7 @@ class ClientDialog(Dialog):
         self._open_node = open_node
         self._address = open_node.holder_of_messages(info).address
         self._session = ClientSession(open_node.node, info.address)
-        self._heard: deque[ClientEntry] = deque(
-            maxlen=_LOG_ENTRIES
-        )  # filled by a listener's thread
+        self._heard = deque[ClientEntry](maxlen=_LOG_ENTRIES)  # filled by a listener's thread
         self._is_open = False
         self.access, self.mode = Choice(_ACCESSES), Choice(_MODES)
         self.exclusive = Switch("Exclusive")
@@ -167,9 +165,8 @@ class ClientDialog(Dialog):
 
     def _by(self, verb: str, work: Callable[[Where], Message | None]) -> None:
         text = self.wanted.text()
-        id = (
-            f"{self._open_node.node.guid}\\{text}" if text.isdecimal() else text
-        )  # as lists show it
+        # Lists show only an id's number.
+        id = f"{self._open_node.node.guid}\\{text}" if text.isdecimal() else text
         where = Where(id=id) if self.by.value() == "id" else Where(correlation_id=text)
         self._run(f"{verb} by {self.by.currentText().lower()}", lambda: work(where), "no message")
 

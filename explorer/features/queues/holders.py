@@ -65,11 +65,9 @@ class HeldList(LiveList[Held]):
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[Held]]] | None:
         open_node, info = self.workspace.open_node, self.workspace.info
-        return (
-            (open_node, lambda: open_node.open(info).held(MOST_SHOWN))
-            if open_node and info
-            else None
-        )
+        if not (open_node and info):
+            return None
+        return open_node, lambda: open_node.open(info).held(MOST_SHOWN)
 
     def describe(self) -> None:
         selected = self.selected
@@ -137,5 +135,7 @@ def _held_cells(held: Held) -> tuple[str, ...]:
 
 
 def _opener_cells(opener: Opener) -> tuple[str, ...]:
-    access = _ACCESS_NAMES[opener.access] + ", exclusively" * opener.exclusive
+    access = _ACCESS_NAMES[opener.access]
+    if opener.exclusive:
+        access += ", exclusively"
     return one_line(opener.who), access, f"{time_text(opener.since, False)} ({age(opener.since)})"

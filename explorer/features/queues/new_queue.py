@@ -137,9 +137,8 @@ class SubscribeDialog(CreationDialog):
 
         def subscribe() -> Queue:
             # Subscribing again would silently replace the selector of the existing one.
-            if name and open_node.node.exists(
-                f"{open_node.holder_of_messages(topic).address}\\{name}"
-            ):
+            address = f"{open_node.holder_of_messages(topic).address}\\{name}"
+            if name and open_node.node.exists(address):
                 raise MessagingError(f"“{topic.name}” already has the subscription “{name}”.")
             return open_node.open(topic).subscribe(name, selector=selector)
 

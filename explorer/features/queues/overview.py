@@ -117,12 +117,13 @@ class Overview(QWidget):
         self.table.list.repaint()
 
     def _fail(self, _: MessagingError) -> None:
-        self._reading = None  # the link meets the same trouble, and reports it
+        self._reading = None  # the node's watcher meets the same trouble, and reports it
 
     def _offer_orders(self, menu: QMenu) -> None:
         for section, each in enumerate(self.table.measures):
             descending = self.table.order == (each, False)
-            action = menu.addAction(f"Sort by {each.column.title}{', Descending' * descending}")
+            text = f"Sort by {each.column.title}"
+            action = menu.addAction(f"{text}, Descending" if descending else text)
             action.triggered.connect(partial(self._sort_by, section, descending))
 
     def _sort_by(self, section: int, descending: bool) -> None:

@@ -157,7 +157,9 @@ class QueueTable(Table):
         is_traced = open_node is None or open_node.can(Capability.TRACING)
         held = (_AGE, _CONSUMERS, _DEAD) if is_traced else (_CONSUMERS, _UNACKNOWLEDGED)
         roomy = self.width() >= _ROOMY_DIGITS * self.fontMetrics().horizontalAdvance("0")
-        measures = [NAME, *_FLOW, *held, *_EXTRAS * roomy]
+        measures = [NAME, *_FLOW, *held]
+        if roomy:
+            measures += _EXTRAS
         if measures != self.measures:
             self.measures = measures
             self.set_columns([each.column for each in measures])

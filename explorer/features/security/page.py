@@ -79,7 +79,7 @@ class SecurityPage(DefinitionPage[Stored[User]]):
 
     def describe(self) -> None:
         super().describe()
-        user = self.selected and self.selected.value
+        user = self.selected.value if self.selected else None
         self.approve.setEnabled(self.writable and bool(user and not user.approved))
         self.certificates.allow_changes(self.writable)
 
@@ -100,11 +100,8 @@ class SecurityPage(DefinitionPage[Stored[User]]):
         self.describe()
 
     def _ask_to_approve(self) -> None:
-        if (
-            (open_node := self.workspace.open_node)
-            and (seen := self.selected)
-            and (user := seen.value)
-        ):
+        open_node, seen = self.workspace.open_node, self.selected
+        if open_node and seen and (user := seen.value):
 
             def approve() -> None:
                 Users(open_node.node, home()).save(seen.name, user)

@@ -38,7 +38,7 @@ class QueueRights(QWidget):
     def saving(self) -> Callable[[], None]:
         """Reads the boxes, and returns the work of storing the rights.
 
-        Only what was edited, so that someone else's change in the meantime stands.
+        It stores only what was edited, so that someone else's change in the meantime stands.
         """
         node, pattern = self._node, self._pattern
         values = {name: rights.value() for name, rights in self.rows.items()}
@@ -60,7 +60,7 @@ class QueueRights(QWidget):
                     self._initial[name], set(Right) if user.admin else wider
                 )
                 caption = ElidedLabel()
-                caption.setText(one_line(name) + " (administrator)" * user.admin)
+                caption.setText(one_line(name) + (" (administrator)" if user.admin else ""))
                 self._grid.add(caption, self.rows[name])
         self._grid.setVisible(bool(self.rows))
         if not self.rows:

@@ -46,7 +46,8 @@ class SigningFields(QWidget):
             return lambda: trust.signer(home()).sign
         if not self.certificate.value():
             raise InvalidSetting("Choose the certificate to sign with.")
-        file, key = Path(self.certificate.value()), self.key.value() and Path(self.key.value())
+        file = Path(self.certificate.value())
+        key = Path(self.key.value()) if self.key.value() else None
         return lambda: trust.signer(home(), file, key).sign
 
     def _browsable(self, field: Text, title: str, kinds: str) -> QLayout:

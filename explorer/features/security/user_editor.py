@@ -26,10 +26,10 @@ class UserEditor(DefinitionEditor):
 
     def __init__(self, parent: QWidget, open_node: OpenNode, stored: Stored[User] | None) -> None:
         super().__init__(parent, open_node, "User", stored)
-        user = (stored and stored.value) or User()
+        user = stored.value if stored and stored.value else User()
         self.name.setPlaceholderText("")
         self.name.setReadOnly(bool(stored))
-        self.password, self.repeated = Text(hint="Unchanged" * bool(stored)), Text()
+        self.password, self.repeated = Text(hint="Unchanged" if stored else ""), Text()
         for each in (self.password, self.repeated):
             each.setEchoMode(QLineEdit.EchoMode.Password)
         self.admin = Switch("&Administrator: all rights, and manages users", user.admin)

@@ -69,6 +69,6 @@ def _cells(line: Line) -> tuple[str, ...]:
     subscription = one_line(connection.subscriptions[number]) if connection.subscriptions else ""
     if number:
         return "", "", "", "", subscription
-    kind = connection.kind + ", TLS" * connection.encrypted
+    kind = f"{connection.kind}, TLS" if connection.encrypted else connection.kind
     age = duration_text(max(0, round(time.time() - connection.since)))
     return one_line(connection.user), connection.peer, kind, age, subscription

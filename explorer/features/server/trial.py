@@ -20,10 +20,12 @@ def queue_to_try(user: User, queues: Collection[str]) -> str:
 def lack_text(login: str, user: User, queue: str, queues: Collection[str]) -> str:
     """Which rights a login lacks to run the snippet, in words, or "" if it will work."""
     rights = ", ".join(_lacking(user, queue, set(map(fold, queues))))
-    return rights and f"To run this, “{login}” needs more rights on “{queue}”: {rights}."
+    return f"To run this, “{login}” needs more rights on “{queue}”: {rights}." if rights else ""
 
 
 def _lacking(user: User, queue: str, known: set[str]) -> list[Right]:
-    needed = [Right.SEND, Right.RECEIVE, *[Right.MANAGE] * (fold(queue) not in known)]
+    needed = [Right.SEND, Right.RECEIVE]
+    if fold(queue) not in known:
+        needed.append(Right.MANAGE)
     held = set(Right) if user.admin else rights_on(user.grants, queue)
     return [right for right in needed if right not in held]

@@ -52,8 +52,9 @@ def paste(window: QWidget, workspace: Workspace) -> None:
     if not (open_node and info):
         return
     if data and (found := unpack(workspace, data)):
-        carry(workspace, found[0], open_node, info, moving=found[1])
-        if found[1]:
+        selection, is_cut = found
+        carry(workspace, selection, open_node, info, moving=is_cut)
+        if is_cut:
             clipboard.clear()
     elif data and (paths := files_in(data)):
         send_files(workspace, open_node, info, paths)
@@ -64,10 +65,8 @@ def paste(window: QWidget, workspace: Workspace) -> None:
 def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
     """A reference to the messages, for the clipboard or a drag."""
     names = str(selection.open_node.node.guid), str(selection.info.guid)
-    parcel, data = (
-        ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut),
-        QMimeData(),
-    )
+    parcel = ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut)
+    data = QMimeData()
     data.setData(MESSAGES_TYPE, msgspec.msgpack.encode(parcel))
     return data
 
@@ -80,7 +79,9 @@ def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | No
     except ValueError:
         return None
     for open_node in workspace.open_nodes:
-        for info in open_node.infos.values() if str(open_node.node.guid) == parcel.node else ():
+        if str(open_node.node.guid) != parcel.node:
+            continue
+        for info in open_node.infos.values():
             if str(info.guid) == parcel.queue:
                 return Selection(open_node, info, keys), parcel.is_cut
     return None

@@ -48,7 +48,7 @@ def undo_or_redo(
         )
 
     count = action.left_to_reverse(undo)
-    left = f"It remains to be done for {counted(count)}. " * (count < action.count)
+    left = f"It remains to be done for {counted(count)}. " if count < action.count else ""
     caution = "A message that has been taken meanwhile is skipped."
     if undo and action.verb in (Verb.RECEIVE, Verb.UNREAD):
         caution = "What was received can then be received again."

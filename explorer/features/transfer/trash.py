@@ -54,11 +54,8 @@ class TrashPage(LiveList[Action]):
         return (open_node, open_node.node.actions.reversible) if open_node else None
 
     def describe(self) -> None:
-        open_node, actions, selected = (
-            self.workspace.open_node,
-            self.model.items,
-            self.selected_items(),
-        )
+        open_node = self.workspace.open_node
+        actions, selected = self.model.items, self.selected_items()
         count, size = sum(a.trashed for a in actions), sum(a.trashed_bytes for a in actions)
         self.total.setText(f"{counted(count)}, {size_text(size)}")
         free = bool(

@@ -114,7 +114,7 @@ class ItemPainter(QStyledItemDelegate):
         for_name = min(_LEAST_NAME_PIXELS, width_of(item.text(0)) + 8) + _GAP_PIXELS
         for text, color in self._badges(item, item.info) if isinstance(item, Item) else ():
             # A number is whole or absent, and the name comes before either.
-            forms = (text, text.rpartition(" ")[2], "●" * (" " in text))
+            forms = (text, text.rpartition(" ")[2], "●" if " " in text else "")
             fitting = (each for each in forms if width_of(each) + for_name <= rect.width())
             if shown := next(fitting, ""):
                 _paint_badge(painter, rect, shown, color if has_live_lists else colors.faint)

@@ -113,7 +113,11 @@ class QueueTree(QTreeWidget):
 
     def _follow_place(self) -> None:
         place, offline_node = self._workspace.place, self._workspace.offline_node
-        item = self._items.get(place) if place else offline_node and self._absent.get(offline_node)
+        item: QTreeWidgetItem | None = None
+        if place:
+            item = self._items.get(place)
+        elif offline_node:
+            item = self._absent.get(offline_node)
         if place and not item and (info := self._workspace.info):
             item = self._add_queue(place.open_node, info)
         if item and item is not self.currentItem():
@@ -128,9 +132,8 @@ class QueueTree(QTreeWidget):
         self._add_at_the_top(node)
         node.setExpanded(True)
         for folder in Folder.all_of(open_node):
-            item = self._items[Place(open_node, folder)] = Item(
-                Place(open_node, folder), folder.value, marks
-            )
+            place = Place(open_node, folder)
+            item = self._items[place] = Item(place, folder.value, marks)
             node.addChild(item)
             item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
             item.setHidden(_is_unused(item))
@@ -169,12 +172,11 @@ class QueueTree(QTreeWidget):
                 if item and (parent := item.parent()):
                     parent.removeChild(item)
             for info in update.infos:
-                if self._is_worth_a_row(open_node, info):
+                if self._is_worth_a_row(info):
                     self._add_queue(open_node, info)
-                if info.settings.journal and (
-                    part := open_node.infos.get(f"{info.address};journal")
-                ):
-                    self._add_queue(open_node, part)
+                journal = open_node.infos.get(f"{info.address};journal")
+                if journal and info.settings.journal:
+                    self._add_queue(open_node, journal)
             if not self._filter and (outgoing := self.item_at(Place(open_node, Folder.OUTGOING))):
                 outgoing.setHidden(_is_unused(outgoing))
         if self._filter and (update.configured or update.deleted or len(self._items) != known):
@@ -182,7 +184,7 @@ class QueueTree(QTreeWidget):
         self.viewport().update()
 
     @staticmethod
-    def _is_worth_a_row(open_node: OpenNode, info: QueueInfo) -> bool:
+    def _is_worth_a_row(info: QueueInfo) -> bool:
         """Whether a queue gets a row. A journal and dead letters do once they are in use."""
         return not (info.parent and info.kind.is_part and not info.depth)
 
