@@ -93,25 +93,25 @@ class ContentPane(QFrame):
         stores = holder is not None and holder.kind is not QueueKind.TOPIC
         self._stack.setCurrentWidget(self.tabs if stores else self.node_tabs)
         if place is None:
-            title, facts = "", []
+            title, details = "", []
         elif info and holder:
             title = info.path if place.open_node.has_live_lists else one_line(info.address)
-            facts = [one_line(info.label), *_counts(place.open_node, holder), *traits(info)]
-            facts.append("" if place.open_node.has_live_lists else f"on {place.open_node.name}")
+            details = [one_line(info.label), *_counts(place.open_node, holder), *traits(info)]
+            details.append("" if place.open_node.has_live_lists else f"on {place.open_node.name}")
             held = 0 if place.open_node.trouble else holder.locked + holder.staged + holder.delayed
             self.tabs.setTabText(
                 self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
             )
         elif place.folder:
-            title, facts = place.folder.value, [f"On {place.open_node.name}"]
+            title, details = place.folder.value, [f"On {place.open_node.name}"]
         else:
             scratch = "A scratch node: it is thrown away when closed"
             title = place.open_node.name
-            facts = [scratch if place.open_node.scratch else place.open_node.node.location]
+            details = [scratch if place.open_node.scratch else place.open_node.node.location]
         if place and place.open_node.node.read_only:
             title += "  (read-only)"
         self.title.setText(title)
-        self.summary.setText("  ·  ".join(filter(None, facts)))
+        self.summary.setText("  ·  ".join(filter(None, details)))
 
 
 def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:

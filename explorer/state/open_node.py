@@ -242,15 +242,15 @@ class OpenNode(QObject):
             return
         if not isinstance(error, (ConnectionLost, *FINAL)):
             self.failed.emit(error)
-        self._lose_sight(error)
+        self._mark_unreachable(error)
 
     def _check_silence(self) -> None:
         """Marks a silent node as out of reach, long before a call to it would fail."""
         is_silent = time.monotonic() - self._heard_at > _SILENCE_SECONDS
         if is_silent and self._taken.is_set() and not (self.trouble or self.is_closing):
-            self._lose_sight(NotAnswering(f"{self.name} has stopped answering."))
+            self._mark_unreachable(NotAnswering(f"{self.name} has stopped answering."))
 
-    def _lose_sight(self, trouble: MessagingError) -> None:
+    def _mark_unreachable(self, trouble: MessagingError) -> None:
         if not self.trouble:
             self.rates.lose(self._heard_at)
             for address, info in self.infos.items():

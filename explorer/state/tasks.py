@@ -40,7 +40,7 @@ class Task:
         return not self.cancelled and isValid(self._owner)
 
 
-class _Courier(QObject):
+class _Dispatcher(QObject):
     """Carries callbacks to the window's thread.
 
     It lives for good, since to emit on an object that another thread is deleting crashes.
@@ -56,7 +56,7 @@ class _Courier(QObject):
         delivery()
 
 
-_COURIER = _Courier()
+_DISPATCHER = _Dispatcher()
 
 
 class Tasks(QObject):
@@ -126,7 +126,7 @@ class Tasks(QObject):
     def post(self, task: Task | None, callback: Callable[..., object], *args: object) -> None:
         """Calls back on the window's thread, from any thread, if the task is still wanted."""
         with suppress(RuntimeError):  # the application has gone
-            _COURIER.posted.emit(partial(self._deliver, task, callback, args))
+            _DISPATCHER.posted.emit(partial(self._deliver, task, callback, args))
 
     def stop(self) -> None:
         """Takes no more work and delivers no more results. What was submitted still runs."""

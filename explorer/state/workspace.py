@@ -85,7 +85,7 @@ class Workspace(OpenNodes):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.offline_nodes.removed.connect(self._leave_offline_node)
+        self.offline_nodes.removed.connect(self._leave_offline)
         self.offline_node: OfflineNode | None = None  # the one that is selected, while no place is
         self.place: Place | None = None
         self.shown: Shown | None = None
@@ -194,7 +194,7 @@ class Workspace(OpenNodes):
         if self.shown and self.shown.open_node is open_node:
             self.show(None)
         if self.open_node is open_node:
-            self._go_to_the_first()
+            self._go_to_first_node()
 
     def _lose(self, open_node: OpenNode, error: MessagingError) -> None:
         was_here = self.open_node is open_node
@@ -202,11 +202,11 @@ class Workspace(OpenNodes):
         if was_here:
             self.go(None, self.offline_nodes.all[open_node.node.location])
 
-    def _leave_offline_node(self, offline_node: OfflineNode) -> None:
+    def _leave_offline(self, offline_node: OfflineNode) -> None:
         if offline_node is self.offline_node:
-            self._go_to_the_first()
+            self._go_to_first_node()
 
-    def _go_to_the_first(self) -> None:
+    def _go_to_first_node(self) -> None:
         self.go(Place(self.open_nodes[0]) if self.open_nodes else None)
 
     def _take(self, open_node: OpenNode, update: Update) -> None:

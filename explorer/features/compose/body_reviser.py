@@ -118,13 +118,13 @@ class BodyReviser(QWidget):
 
 
 def _summary(body: Body, editable: EditableText | None) -> str:
-    facts = [" → ".join(body.trail), size_text(len(body.inside.data))]
+    details = [" → ".join(body.trail), size_text(len(body.inside.data))]
     if not editable:
-        return " · ".join(facts)
-    facts += [body.encoding_title, " and ".join(_LINE_ENDS[end] for end in editable.line_ends)]
+        return " · ".join(details)
+    details += [body.encoding_title, " and ".join(_LINE_ENDS[end] for end in editable.line_ends)]
     signs = [f"{sign} is {_name(character)}" for sign, character in editable.stand_ins.items()]
     more = ["…"] if len(signs) > _MOST_EXPLAINED_SIGNS else []
-    return " · ".join(filter(None, [*facts, ", ".join(signs[:_MOST_EXPLAINED_SIGNS] + more)]))
+    return " · ".join(filter(None, [*details, ", ".join(signs[:_MOST_EXPLAINED_SIGNS] + more)]))
 
 
 def _name(character: str) -> str:

@@ -66,7 +66,7 @@ class EditDialog(MessageDialog):
             self._comparing.cancel()
             super().reject()
 
-    def _turn(self, reviewing: bool) -> None:
+    def _show_page(self, reviewing: bool) -> None:
         self._pages.setCurrentIndex(int(reviewing))
         self._naming.setDisabled(reviewing)
         self.back.setVisible(reviewing)
@@ -78,7 +78,7 @@ class EditDialog(MessageDialog):
         self._reviewed = None
         self.anyway.setChecked(False)
         self.anyway.hide()
-        self._turn(reviewing=False)
+        self._show_page(reviewing=False)
         (self.tabs if self.tabs.currentIndex() else self.body.current_field()).setFocus()
 
     def _review(self) -> None:
@@ -98,7 +98,7 @@ class EditDialog(MessageDialog):
                 yield (new, found, fault) if found else None
 
         self.comparison.wait()
-        self._turn(reviewing=True)
+        self._show_page(reviewing=True)
         self._comparing.run(compare, self._show, failed=self._refuse)
 
     def _show(self, compared: tuple[Message, Differences, str]) -> None:
@@ -142,9 +142,9 @@ class EditDialog(MessageDialog):
         self.set_busy(True)
         self.back.setEnabled(False)
         self.anyway.setEnabled(False)
-        open_node.changes.run(send, sent, self._fall_short, self)
+        open_node.changes.run(send, sent, self._fail_to_send, self)
 
-    def _fall_short(self, error: MessagingError) -> None:
+    def _fail_to_send(self, error: MessagingError) -> None:
         self.back.setEnabled(True)
         self.anyway.setEnabled(True)
         taken = isinstance(error, MessageNotFound)

@@ -48,7 +48,7 @@ class MendDialog(Dialog):
         super().__init__(parent, f"Edit {counted(len(selection.keys), 'Message')}", "Mend")
         self._workspace = workspace
         self._selection = selection
-        self._foreseeing = Latest(workspace.decoding, self)
+        self._forecasting = Latest(workspace.decoding, self)
         self._pairs: list[Pair] = []
         self.sought = Text(hint="Exact text in the body; messages without it stay as they are")
         self.replacement = Text(hint="Nothing")
@@ -75,17 +75,17 @@ class MendDialog(Dialog):
         note = label(promise, "muted", wrap=True)
         self.lay_out(fields, self.count, self.fault, self.preview, note, footer=(self.anyway,))
         self.prefer_size(780, 560)
-        self._pause = delay(self, self._foresee, _TYPING_MILLISECONDS)
+        self._pause = delay(self, self._update_forecast, _TYPING_MILLISECONDS)
         for text in (self.sought, self.replacement, self.name, self.value):
-            text.textChanged.connect(self._outdate)
-        self.kind.currentIndexChanged.connect(self._outdate)
-        self.anyway.toggled.connect(self._outdate)
+            text.textChanged.connect(self._forecast_soon)
+        self.kind.currentIndexChanged.connect(self._forecast_soon)
+        self.anyway.toggled.connect(self._forecast_soon)
         for text in (self.sought, self.replacement):
             text.textChanged.connect(self._withdraw_anyway)
-        self.finished.connect(self._foreseeing.cancel)
+        self.finished.connect(self._forecasting.cancel)
         open_node.closing.connect(self.close)
         self.sought.setFocus()
-        self._foresee()
+        self._update_forecast()
 
     def submit(self) -> None:
         selection = self._selection
@@ -132,13 +132,13 @@ class MendDialog(Dialog):
         self.anyway.hide()
         self.fault.say("")
 
-    def _outdate(self) -> None:
-        self._foreseeing.cancel()
+    def _forecast_soon(self) -> None:
+        self._forecasting.cancel()
         self.value.setEnabled(self.kind.value() != _REMOVE)
         self.set_busy(True)
         self._pause.start()
 
-    def _foresee(self) -> None:
+    def _update_forecast(self) -> None:
         selection = self._selection
         self.ok.setEnabled(False)
         self._display([])
@@ -151,7 +151,7 @@ class MendDialog(Dialog):
             self.count.setText(str(error))
             return
         self.count.setText("Looking…")
-        self._foreseeing.run(
+        self._forecasting.run(
             lambda: _forecasts(selection, change), self._show, failed=self.problem.say
         )
 

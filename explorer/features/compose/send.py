@@ -113,19 +113,19 @@ class SendDialog(DraftDialog):
                 report += " A topic keeps nothing: only matching subscriptions have a copy."
             self._workspace.said.emit(report)
             if self._sent < copies:
-                self._fall_short("Stopped.")
+                self._fail_to_send("Stopped.")
             else:
                 self.accept()
 
         self._progress.setRange(0, copies)
         self._progress.setValue(0)
-        open_node.changes.stream(batches, self._count, finished, self._fall_short, self)
+        open_node.changes.stream(batches, self._count, finished, self._fail_to_send, self)
 
     def _count(self, sent: int) -> None:
         self._sent = sent
         self._progress.setValue(sent)
 
-    def _fall_short(self, cause: object) -> None:
+    def _fail_to_send(self, cause: object) -> None:
         copies = self.copies.value()
         if self._sent:
             self.copies.setValue(copies - self._sent)

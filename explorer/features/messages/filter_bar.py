@@ -51,7 +51,7 @@ class FilterBar(QWidget):
         self.status = SearchStatus()
         self.problem = Banner("error")
         self.chips: list[QToolButton] = []
-        self._sound = Query()
+        self._last_valid = Query()
         self._chip_row = row(None, spacing=4, margins=(margin, 0, margin, 0))
         self._typing = delay(self, self._pause, _TYPING_MILLISECONDS)
         tools = (self.mode, self.times, self.saved, self.status)
@@ -59,7 +59,7 @@ class FilterBar(QWidget):
         bar.setStretch(0, 1)
         self.setLayout(column(bar, self._chip_row, self.problem, self.status.note, spacing=0))
         self.text.textChanged.connect(self._typed)
-        self.text.returnPressed.connect(self._insist)
+        self.text.returnPressed.connect(self._apply_now)
         self.text.escaped.connect(self.status.stop_asked)
         self.status.busy_changed.connect(self._allow_escape)
         preferences.zone_changed.connect(self._show_chips)
@@ -69,7 +69,7 @@ class FilterBar(QWidget):
         """Empties the bar, without emitting `changed`."""
         self._fill_in(Query())
         self.problem.say("")
-        self.filter, self._sound = Filter(), Query()
+        self.filter, self._last_valid = Filter(), Query()
 
     def use(self, query: Query) -> None:
         """Fills in a query, and applies it at once."""
@@ -140,10 +140,10 @@ class FilterBar(QWidget):
         self._typing.stop()
         problem = None
         try:
-            wanted, self._sound = self.query.filter(), self.query
+            wanted, self._last_valid = self.query.filter(), self.query
         except MessagingError as error:
-            sound_text = {"text": self._sound.text, "chosen_mode": self._sound.mode}
-            wanted, problem = replace(self.query, **sound_text).filter(), error
+            valid_text = {"text": self._last_valid.text, "chosen_mode": self._last_valid.mode}
+            wanted, problem = replace(self.query, **valid_text).filter(), error
         self.problem.say(problem or "")
         if wanted != self.filter:
             self.filter = wanted
@@ -156,7 +156,7 @@ class FilterBar(QWidget):
             self.problem.say("")
             self._typing.start()
 
-    def _insist(self) -> None:
+    def _apply_now(self) -> None:
         if isinstance(error := self._apply(), InvalidSelector):
             self.text.point_at(error.position)
 

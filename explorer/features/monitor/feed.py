@@ -162,16 +162,16 @@ class Feed(QWidget):
         self._workspace.reveal(Shown(open_node, event.queue, event.message))
 
     def _describe(self) -> None:
-        facts = [counted(self._seen, "arrival")]
+        details = [counted(self._seen, "arrival")]
         if self.pause.isChecked():
-            facts = [f"Paused: {self._while_paused:,} more arrived"]
+            details = [f"Paused: {self._while_paused:,} more arrived"]
         if self._seen > RECENT_ARRIVALS:
-            facts.append(f"the last {RECENT_ARRIVALS:,} are kept")
+            details.append(f"the last {RECENT_ARRIVALS:,} are kept")
         if self._missed:
-            facts.append(f"{self._missed:,} missed")
+            details.append(f"{self._missed:,} missed")
         if (open_node := self._workspace.open_node) and not open_node.has_live_lists:
-            facts = [f"{facts[0]}; brokers report none"] if self._seen else []
-        self.status.setText(", ".join(facts))
+            details = [f"{details[0]}; brokers report none"] if self._seen else []
+        self.status.setText(", ".join(details))
         if self.model.arrivals:
             self.table.empty.hide()
         elif self._recent and self.filter.text():

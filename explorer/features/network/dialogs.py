@@ -44,8 +44,8 @@ class InviteDialog(_NetworkDialog):
         )
         self.host = Text(hint="As this node is served", blank=None)
         self.lifetime = Choice(_LIFETIMES, USUAL_SECONDS)
-        self.word = _WordBox("The invitation appears here")
-        self.word.setReadOnly(True)
+        self.invitation = _InvitationBox("The invitation appears here")
+        self.invitation.setReadOnly(True)
         self.copy = button("Copy", self._copy)
         self.copy.setEnabled(False)
         self.cancel.setText("Close")
@@ -55,21 +55,21 @@ class InviteDialog(_NetworkDialog):
             "Server tab."
         )
         fields = form(("&Reached at", self.host), ("&Expires after", self.lifetime))
-        self.lay_out(label(hint, "muted", wrap=True), fields, self.word, footer=(self.copy,))
+        self.lay_out(label(hint, "muted", wrap=True), fields, self.invitation, footer=(self.copy,))
 
     def submit(self) -> None:
         node, home, host = self._links.node, self._links.home, self.host.value()
         self._attempt(partial(invite, node, home, host, None, self.lifetime.value()), self._show)
 
-    def _show(self, word: str) -> None:
+    def _show(self, invitation: str) -> None:
         self.set_busy(False)
-        self.word.setPlainText(word)
+        self.invitation.setPlainText(invitation)
         self.ok.setText("Make Another")
         self.copy.setEnabled(True)
         self.copy.setFocus()
 
     def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.word.toPlainText())
+        QGuiApplication.clipboard().setText(self.invitation.toPlainText())
 
 
 class JoinDialog(_NetworkDialog):
@@ -77,11 +77,13 @@ class JoinDialog(_NetworkDialog):
 
     def __init__(self, parent: QWidget, watch: NetworkWatch) -> None:
         super().__init__(parent, watch, f"Link {watch.open_node.name} to Another Node", "Link")
-        self.word = _WordBox("Paste the other node's invitation")
-        self.lay_out(label(NEW_LINK, "muted", wrap=True), self.word)
+        self.invitation = _InvitationBox("Paste the other node's invitation")
+        self.lay_out(label(NEW_LINK, "muted", wrap=True), self.invitation)
 
     def submit(self) -> None:
-        self._attempt(partial(join, self._links.node, self._links.home, self.word.toPlainText()))
+        self._attempt(
+            partial(join, self._links.node, self._links.home, self.invitation.toPlainText())
+        )
 
 
 class ChannelDialog(_NetworkDialog):
@@ -130,7 +132,7 @@ class ReportsDialog(_NetworkDialog):
         self._attempt(partial(set_report_queue, self._links.node, self.queue.value()))
 
 
-class _WordBox(QPlainTextEdit):
+class _InvitationBox(QPlainTextEdit):
     def __init__(self, hint: str) -> None:
         super().__init__()
         self.setPlaceholderText(hint)

@@ -65,8 +65,8 @@ class SecurityPage(DefinitionPage[Stored[User]]):
             self.certificates.table.list.set_items([])
         node, read = open_node.node, open_node.queries.run
         self._reads = [
-            read(lambda: Users(node, home()).all(), self._present, self._excuse, self),
-            read(lambda: trust.trusted(node), self.certificates.present, self._excuse, self),
+            read(lambda: Users(node, home()).all(), self._present, self._show_error, self),
+            read(lambda: trust.trusted(node), self.certificates.present, self._show_error, self),
         ]
 
     def editor(self, open_node: OpenNode, stored: Stored[User] | None) -> Dialog:
@@ -94,7 +94,7 @@ class SecurityPage(DefinitionPage[Stored[User]]):
         self.table.present(listed, "client", "No users yet", hint)
         self.describe()
 
-    def _excuse(self, error: MessagingError) -> None:
+    def _show_error(self, error: MessagingError) -> None:
         self._administers = False
         self.table.present([], "private", "The users cannot be shown", str(error))
         self.describe()

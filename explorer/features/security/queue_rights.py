@@ -33,7 +33,9 @@ class QueueRights(QWidget):
         elif info.kind.is_part and info.parent:
             self.note.setText(f"The rights on “{info.parent}” cover it.")
         else:
-            open_node.queries.run(lambda: Users(node, home()).all(), self._fill, self._excuse, self)
+            open_node.queries.run(
+                lambda: Users(node, home()).all(), self._fill, self._show_error, self
+            )
 
     def saving(self) -> Callable[[], None]:
         """Reads the boxes, and returns the work of storing the rights.
@@ -74,5 +76,5 @@ class QueueRights(QWidget):
                 "These apply over the network. Patterns are on the node's Security tab."
             )
 
-    def _excuse(self, error: MessagingError) -> None:
+    def _show_error(self, error: MessagingError) -> None:
         self.note.setText(str(error))

@@ -40,7 +40,7 @@ class VerdictLine(ElidedLabel):
             self._task = shown.open_node.queries.run(
                 lambda: verify(whole_message(shown), shown.open_node.node.definitions(TRUSTED)),
                 self._present,
-                self._excuse,
+                self._show_error,
                 self,
             )
 
@@ -49,7 +49,7 @@ class VerdictLine(ElidedLabel):
         if verdict.fingerprint:
             self.setToolTip(plain_tip(f"{verdict}\nFingerprint: {verdict.fingerprint}"))
 
-    def _excuse(self, error: MessagingError) -> None:
+    def _show_error(self, error: MessagingError) -> None:
         self._say(f"The signature cannot be checked. {error}", "muted")
 
     def _say(self, text: str, role: str) -> None:

@@ -15,10 +15,10 @@ from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.table_model import Column, ListModel
 
 # A connection, with the number of the subscription that the row shows.
-Line = tuple[Connection, int]
+ConnectionRow = tuple[Connection, int]
 
 
-class ConnectionList(LiveList[Line]):
+class ConnectionList(LiveList[ConnectionRow]):
     """The Connections tab of the Server page, with a row for each subscription."""
 
     WHEN_EMPTY = ("queue", "Nobody is connected", "Programs, windows and linked nodes show here.")
@@ -31,7 +31,7 @@ class ConnectionList(LiveList[Line]):
             Column("For", 7, numeric=True, muted=True),
             Column("Subscription", 0),
         )
-        model = ListModel[Line](columns, _cells, lambda line: (line[0].id, line[1]))
+        model = ListModel[ConnectionRow](columns, _cells, lambda item: (item[0].id, item[1]))
         super().__init__(workspace, model, "Connections")
         self.total = ElidedLabel("muted")
         self.dismiss = button("Disconnect", self._disconnect)
@@ -39,7 +39,7 @@ class ConnectionList(LiveList[Line]):
         self.setLayout(column(top, self.table, spacing=0))
         self.table.picked.connect(self.describe)
 
-    def reader(self) -> tuple[OpenNode, Callable[[], list[Line]]] | None:
+    def reader(self) -> tuple[OpenNode, Callable[[], list[ConnectionRow]]] | None:
         open_node = self.workspace.open_node
         if not (open_node and Capability.HOSTING in open_node.node.capabilities):
             return None
@@ -64,8 +64,8 @@ class ConnectionList(LiveList[Line]):
                 open_node.changes.run(partial(disconnect, open_node.node, connection))
 
 
-def _cells(line: Line) -> tuple[str, ...]:
-    connection, number = line
+def _cells(item: ConnectionRow) -> tuple[str, ...]:
+    connection, number = item
     subscription = one_line(connection.subscriptions[number]) if connection.subscriptions else ""
     if number:
         return "", "", "", "", subscription

@@ -53,17 +53,17 @@ class ProgramPanel(QWidget):
         self._write()
 
     def _snippet(self) -> str:
-        login, queue = _meant(self.login), _meant(self.queue)
+        login, queue = _text_or_hint(self.login), _text_or_hint(self.queue)
         return snippets(self._target, login, queue)[self.language.currentText()]
 
     def _write(self) -> None:
-        login = _meant(self.login)
+        login = _text_or_hint(self.login)
         user = self._users.get(login, User(admin=True))  # nothing is known against it
         self.queue.setPlaceholderText(queue_to_try(user, self._queues))
-        self.notice.say(one_line(lack_text(login, user, _meant(self.queue), self._queues)))
+        self.notice.say(one_line(lack_text(login, user, _text_or_hint(self.queue), self._queues)))
         if (snippet := self._snippet()) != self.code.toPlainText():  # or a selection would go
             self.code.setPlainText(snippet)
 
 
-def _meant(field: Text) -> str:
+def _text_or_hint(field: Text) -> str:
     return field.text() or field.placeholderText()

@@ -71,15 +71,15 @@ def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
 
 
 def carry(
-    workspace: Workspace, selection: Selection, to_open_node: OpenNode, to: QueueInfo, moving: bool
+    workspace: Workspace, selection: Selection, to_node: OpenNode, to: QueueInfo, moving: bool
 ) -> None:
     """Starts a job that moves or copies messages to a queue on any open node."""
     open_node, info = selection.open_node, selection.info
-    where = f"“{to.address if to_open_node is open_node else to.path}”"
+    where = f"“{to.address if to_node is open_node else to.path}”"
 
     def work(progress: Progress) -> None:
         operation = transfer.move if moving else transfer.copy
-        operation(open_node.open(info), to_open_node.open(to), selection.keys, progress)
+        operation(open_node.open(info), to_node.open(to), selection.keys, progress)
 
     workspace.jobs.start(
         Job(open_node, f"{'Moving' if moving else 'Copying'} to {where}"),

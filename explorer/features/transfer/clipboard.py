@@ -65,25 +65,25 @@ def paste(window: QWidget, workspace: Workspace) -> None:
 def pack(selection: Selection, is_cut: bool = False) -> QMimeData:
     """A reference to the messages, for the clipboard or a drag."""
     names = str(selection.open_node.node.guid), str(selection.info.guid)
-    parcel = ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut)
+    reference = ClipboardRef(*names, np.asarray(selection.keys, np.int64).tobytes(), is_cut)
     data = QMimeData()
-    data.setData(MESSAGES_TYPE, msgspec.msgpack.encode(parcel))
+    data.setData(MESSAGES_TYPE, msgspec.msgpack.encode(reference))
     return data
 
 
 def unpack(workspace: Workspace, data: QMimeData) -> tuple[Selection, bool] | None:
     """The messages that `pack` named and whether they were cut; None if their node is not open."""
     try:
-        parcel = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=ClipboardRef)
-        keys = array("q", parcel.keys)
+        reference = msgspec.msgpack.decode(data.data(MESSAGES_TYPE).data(), type=ClipboardRef)
+        keys = array("q", reference.keys)
     except ValueError:
         return None
     for open_node in workspace.open_nodes:
-        if str(open_node.node.guid) != parcel.node:
+        if str(open_node.node.guid) != reference.node:
             continue
         for info in open_node.infos.values():
-            if str(info.guid) == parcel.queue:
-                return Selection(open_node, info, keys), parcel.is_cut
+            if str(info.guid) == reference.queue:
+                return Selection(open_node, info, keys), reference.is_cut
     return None
 
 
@@ -135,10 +135,10 @@ def with_file(selection: Selection, is_cut: bool, ready: Callable[[QMimeData], o
 
 def _offer(workspace: Workspace, selection: Selection, is_cut: bool) -> None:
     clipboard, first = QGuiApplication.clipboard(), pack(selection, is_cut)
-    parcel = first.data(MESSAGES_TYPE)
+    reference = first.data(MESSAGES_TYPE)
 
     def add_file(data: QMimeData) -> None:
-        if (held := clipboard.mimeData()) and held.data(MESSAGES_TYPE) == parcel:
+        if (held := clipboard.mimeData()) and held.data(MESSAGES_TYPE) == reference:
             clipboard.setMimeData(data)
 
     clipboard.setMimeData(first)

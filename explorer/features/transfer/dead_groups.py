@@ -32,7 +32,7 @@ class DeadGroups(LiveList[Group]):
             Column("Died in", 14),
             Column("Latest", 15, muted=True),
         )
-        self._census = DeadLetterGroups()
+        self._grouping = DeadLetterGroups()
         model = ListModel[Group](columns, _cells, lambda each: (each.reason, each.origin))
         super().__init__(workspace, model, "Dead letters by reason")
         self._total = ElidedLabel("muted")
@@ -49,16 +49,18 @@ class DeadGroups(LiveList[Group]):
         self.table.opened.connect(self._narrow)
 
     def restart(self) -> None:
-        self._census = DeadLetterGroups()
+        self._grouping = DeadLetterGroups()
         super().restart()
 
     def reader(self) -> tuple[OpenNode, Callable[[], list[Group]]] | None:
-        open_node, info, census = self.workspace.open_node, self.workspace.info, self._census
+        open_node, info, grouping = self.workspace.open_node, self.workspace.info, self._grouping
         if not (open_node and info):
             return None
         # On a broker, any queue may hold dead letters among other messages.
         return open_node, lambda: [
-            g for g in census.groups(open_node.listed(info)) if g.origin or open_node.has_live_lists
+            g
+            for g in grouping.groups(open_node.listed(info))
+            if g.origin or open_node.has_live_lists
         ]
 
     def describe(self) -> None:

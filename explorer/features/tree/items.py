@@ -62,7 +62,7 @@ class Item(QTreeWidgetItem):
         return self.marks.of(self.place, self.isExpanded())
 
 
-class AbsentItem(QTreeWidgetItem):
+class OfflineItem(QTreeWidgetItem):
     """The row of a node that is not open."""
 
     def __init__(self, offline_node: OfflineNode) -> None:
@@ -98,10 +98,10 @@ class ItemPainter(QStyledItemDelegate):
         index: QModelIndex | QPersistentModelIndex,
     ) -> None:
         item = self._tree.itemFromIndex(index)
-        assert isinstance(item, Item | AbsentItem)
+        assert isinstance(item, Item | OfflineItem)
         colors, is_node = THEME.colors, not index.parent().isValid()
         rect = self._tree.visualRect(index).adjusted(2, 0, -12, 0)
-        has_live_lists = isinstance(item, Item) and not item.place.open_node.trouble
+        is_reachable = isinstance(item, Item) and not item.place.open_node.trouble
         name = _icon_name(item) if isinstance(item, Item) else "node"
         tint = colors.accent if is_node or item.isSelected() else colors.muted
         concerns = item.concerns
@@ -117,11 +117,11 @@ class ItemPainter(QStyledItemDelegate):
             forms = (text, text.rpartition(" ")[2], "●" if " " in text else "")
             fitting = (each for each in forms if width_of(each) + for_name <= rect.width())
             if shown := next(fitting, ""):
-                _paint_badge(painter, rect, shown, color if has_live_lists else colors.faint)
+                _paint_badge(painter, rect, shown, color if is_reachable else colors.faint)
         for concern in concerns:
             if width_of(concern.badge) + for_name <= rect.width():
                 _paint_badge(painter, rect, concern.badge, getattr(colors, concern.color))
-            elif not has_live_lists:  # part of the reason is better than none
+            elif not is_reachable:  # part of the reason is better than none
                 room = rect.width() - for_name
                 text = painter.fontMetrics().elidedText(concern.badge, _ELIDE, room)
                 _paint_badge(painter, rect, text, getattr(colors, concern.color))
@@ -129,7 +129,7 @@ class ItemPainter(QStyledItemDelegate):
             font = painter.font()
             font.setWeight(QFont.Weight.DemiBold)
             painter.setFont(font)
-        painter.setPen(QColor(colors.text if has_live_lists else colors.muted))
+        painter.setPen(QColor(colors.text if is_reachable else colors.muted))
         elide = Qt.TextElideMode.ElideMiddle if is_node else _ELIDE  # brokers differ at the end
         text = painter.fontMetrics().elidedText(item.text(0), elide, rect.width())
         painter.drawText(rect, int(LEFT), text)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTree
 
 from engine import QueueInfo, QueueKind
 from explorer.features.queues.queue_table import pace_text, use_of
-from explorer.features.tree.items import AbsentItem, Item, ItemPainter, short_name
+from explorer.features.tree.items import Item, ItemPainter, OfflineItem, short_name
 from explorer.features.tree.marks import Marks
 from explorer.features.tree.trouble import TroubleStrip
 from explorer.state.offline_nodes import OfflineNode
@@ -31,7 +31,7 @@ class QueueTree(QTreeWidget):
         super().__init__()
         self._workspace = workspace
         self._items: dict[Place, Item] = {}
-        self._absent: dict[OfflineNode, AbsentItem] = {}
+        self._offline_items: dict[OfflineNode, OfflineItem] = {}
         self._filter = ""
         self._aim: QTreeWidgetItem | None = None
         self.setAccessibleName("Nodes and queues")
@@ -95,7 +95,7 @@ class QueueTree(QTreeWidget):
         if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
         item = self.itemAt(event.pos())
-        if isinstance(item, Item | AbsentItem):
+        if isinstance(item, Item | OfflineItem):
             info = item.info if isinstance(item, Item) else None
             tip = f"{info.path}\n{info.label}".strip() if info else item.location
             open_node = item.place.open_node if isinstance(item, Item) else None
@@ -105,8 +105,8 @@ class QueueTree(QTreeWidget):
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
 
-    def _picked(self, item: Item | AbsentItem | None) -> None:
-        if isinstance(item, AbsentItem):
+    def _picked(self, item: Item | OfflineItem | None) -> None:
+        if isinstance(item, OfflineItem):
             self._workspace.go(None, item.offline_node)
         elif item:
             self._workspace.go(item.place)
@@ -117,7 +117,7 @@ class QueueTree(QTreeWidget):
         if place:
             item = self._items.get(place)
         elif offline_node:
-            item = self._absent.get(offline_node)
+            item = self._offline_items.get(offline_node)
         if place and not item and (info := self._workspace.info):
             item = self._add_queue(place.open_node, info)
         if item and item is not self.currentItem():
@@ -139,10 +139,10 @@ class QueueTree(QTreeWidget):
             item.setHidden(_is_unused(item))
 
     def _add_offline_node(self, offline_node: OfflineNode) -> None:
-        self._absent[offline_node] = AbsentItem(offline_node)
-        self._add_at_the_top(self._absent[offline_node])
+        self._offline_items[offline_node] = OfflineItem(offline_node)
+        self._add_at_the_top(self._offline_items[offline_node])
 
-    def _add_at_the_top(self, item: Item | AbsentItem) -> None:
+    def _add_at_the_top(self, item: Item | OfflineItem) -> None:
         def rank(row: int) -> int:
             return self._workspace.rank(cast(Item, self.topLevelItem(row)).location)
 
@@ -151,7 +151,7 @@ class QueueTree(QTreeWidget):
 
     def _remove_offline_node(self, offline_node: OfflineNode) -> None:
         with QSignalBlocker(self):
-            self.takeTopLevelItem(self.indexOfTopLevelItem(self._absent.pop(offline_node)))
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._offline_items.pop(offline_node)))
             self._follow_place()
 
     def _repaint(self) -> None:

@@ -27,10 +27,10 @@ def page(ui, head):
     page = network(ui)
     ui.click(page.join)
     dialog = ui.dialog()
-    ui.fill(dialog.word, "nonsense")
+    ui.fill(dialog.invitation, "nonsense")
     ui.refused(dialog, "not a whole invitation")
-    ui.fill(dialog.word, head.invite())
-    ui.press("Return", dialog.word)
+    ui.fill(dialog.invitation, head.invite())
+    ui.press("Return", dialog.invitation)
     ui.shows(page.channels.table, 1, "Running")
     return page
 
