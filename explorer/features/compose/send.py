@@ -13,14 +13,14 @@ from engine.model.address import TOPIC
 from engine.model.wording import counted
 from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
+from engine.service.channels.survey import Listed, directory
 from explorer.features.compose.draft import DraftDialog
 from explorer.features.security.signing_fields import SigningFields
 from explorer.shared.cells import title
-from explorer.shared.completion import offer_far_addresses
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import Switch, Whole
+from explorer.widgets.fields import Switch, Text, Whole
 
 MOST_COPIES = 10_000_000
 REPLY_SECONDS = 60
@@ -157,3 +157,14 @@ class SendDialog(DraftDialog):
         self._progress.setRange(0, 0)
         self.ok.setText(f"Waiting up to {REPLY_SECONDS} s…")
         open_node.waits.run(ask, answered, self.fail, self)
+
+
+def offer_far_addresses(open_node: OpenNode, field: Text) -> None:
+    """Adds the queues of linked nodes to a field's suggestions, once they have been read."""
+
+    def offer(found: tuple[Listed, ...]) -> None:
+        if found:
+            field.offer({*open_node.destinations(), *(each.address for each in found)})
+
+    # Where the directory may not be read, the node's own queues are still offered.
+    open_node.queries.run(lambda: directory(open_node.node), offer, lambda _: None, field)

@@ -1,4 +1,4 @@
-"""Which columns the message list has. Each queue keeps its own."""
+"""Which columns the message list has, and by which it is sorted."""
 
 from functools import partial
 
@@ -7,10 +7,17 @@ from PySide6.QtWidgets import QMenu
 
 from engine.query.fields import Field
 from explorer.features.messages.model import MessageModel
-from explorer.features.messages.sorter import Sorter
-from explorer.shared.cells import DEAD_FIELDS, HEADER_FIELDS, NOTES, USUAL_FIELDS, column_of
+from explorer.shared.cells import (
+    DEAD_FIELDS,
+    HEADER_FIELDS,
+    NOTES,
+    USUAL_FIELDS,
+    column_of,
+    sort_by,
+)
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu, plain_caption
+from explorer.widgets.menus import add_choice
 from explorer.widgets.table import Table
 
 
@@ -106,3 +113,49 @@ class ColumnChooser(QObject):
         widths = {column.title: self._header.sectionSize(section) for section, column in columns}
         if self._model.info:
             self._workspace.preferences.change(self._model.info, widths=widths)
+
+
+class Sorter(QObject):
+    """Sorts the list by a column when its heading is clicked, or from a menu."""
+
+    def __init__(self, table: Table, model: MessageModel) -> None:
+        super().__init__(table)
+        self._table = table
+        self._model = model
+        self._row_order = model.row_order
+        table.sort_asked.connect(self._take_click)
+        self._row_order.progressed.connect(self._mark_heading)
+
+    def fill_menu(self, menu: QMenu) -> None:
+        """Fills the Sort By menu."""
+        sort = self._row_order.sort
+        descending = bool(sort and sort.descending)
+        add_choice(menu, "&Queue Order", sort is None, partial(self._row_order.sort_by, None))
+        menu.addSeparator()
+        for field in self._model.fields:
+            by_field = partial(self._row_order.sort_by, sort_by(field, descending))
+            is_chosen = bool(sort and sort.field == field)
+            add_choice(menu, plain_caption(column_of(field).title), is_chosen, by_field)
+        menu.addSeparator()
+        opposite = sort._replace(descending=not descending) if sort else None
+        reverse = partial(self._row_order.sort_by, opposite)
+        add_choice(menu, "&Descending", descending, reverse).setEnabled(bool(sort))
+
+    def follow_columns(self) -> None:
+        """Returns to queue order if the sorted column has been removed."""
+        if self._row_order.sort and self._row_order.sort.field not in self._model.fields:
+            self._row_order.sort_by(None)
+        self._mark_heading()
+
+    def _take_click(self, section: int, descending: bool) -> None:
+        field = self._model.fields[section]
+        is_third = self._row_order.sort == sort_by(field, descending=True)
+        self._row_order.sort_by(None if is_third else sort_by(field, descending))
+        self._mark_heading()
+
+    def _mark_heading(self) -> None:
+        sort = self._row_order.sort
+        if sort and sort.field in self._model.fields:
+            self._table.show_order(self._model.fields.index(sort.field), sort.descending)
+        else:
+            self._table.show_order(None)

@@ -13,13 +13,14 @@ from engine.operations.filters import Filter
 from engine.query.fields import Field, Value
 from explorer.features.messages.filter_box import FilterBox
 from explorer.features.messages.period import PRESETS, PeriodDialog, period_text
-from explorer.features.messages.save_filter import SaveFilterDialog
 from explorer.features.messages.search_status import SearchStatus
 from explorer.shared.cells import column_of
 from explorer.state.preferences import Preferences
 from explorer.state.query import ANY_TIME, Mode, Period, Query
 from explorer.text.wording import one_line
 from explorer.widgets.basics import column, delay, plain_caption, plain_tip, row
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import Text
 from explorer.widgets.icons import icon
 from explorer.widgets.menus import add_choice, menu_button
 from explorer.widgets.notices import Banner
@@ -31,6 +32,7 @@ _MODES = {
     Mode.SELECTOR: "JMS &Selector",
     Mode.TIME: "&Time of Arrival",
 }
+_LONGEST_NAME = 60
 
 
 class FilterBar(QWidget):
@@ -195,3 +197,29 @@ def _chip(brief: str, words: str, take_away: Callable[[], object]) -> QToolButto
     chip.setMinimumWidth(40)
     chip.clicked.connect(lambda: take_away())
     return chip
+
+
+class SaveFilterDialog(Dialog):
+    """Asks for a name, and saves the filter under it."""
+
+    def __init__(self, parent: QWidget, preferences: Preferences, query: Query) -> None:
+        super().__init__(parent, "Save Filter", "Save")
+        self._preferences = preferences
+        self._query = query
+        self.name = Text(query.text.strip())
+        self.name.setMaxLength(_LONGEST_NAME)
+        self.name.textChanged.connect(self._describe)
+        self.lay_out(form(("&Name", self.name)))
+        self.setMinimumWidth(420)
+        self._describe()
+        self.name.selectAll()
+        self.name.setFocus()
+
+    def submit(self) -> None:
+        self._preferences.save_filter(self.name.text().strip(), self._query)
+        self.accept()
+
+    def _describe(self) -> None:
+        name = self.name.text().strip()
+        self.ok.setEnabled(bool(name))
+        self.ok.setText("Replace" if name in self._preferences.saved_filters() else "Save")

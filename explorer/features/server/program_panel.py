@@ -1,13 +1,14 @@
 """The panel that shows how a program connects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit, QWidget
 
 from engine.api.backend import DEFAULT_PORT
+from engine.model.address import fold
+from engine.model.rights import Right, rights_on
 from engine.service.users import User
 from explorer.features.server.snippets import Target, snippets
-from explorer.features.server.trial import lack_text, queue_to_try
 from explorer.text.wording import one_line
 from explorer.widgets.basics import button, column, label, row
 from explorer.widgets.fields import Text
@@ -16,6 +17,7 @@ from explorer.widgets.theme import fixed_font
 
 _USUAL = Target("127.0.0.1", DEFAULT_PORT, "")
 _ANY_LOGIN = "app"
+_SCRATCH = "hello"
 
 
 class ProgramPanel(QWidget):
@@ -67,3 +69,25 @@ class ProgramPanel(QWidget):
 
 def _text_or_hint(field: Text) -> str:
     return field.text() or field.placeholderText()
+
+
+def queue_to_try(user: User, queues: Collection[str]) -> str:
+    """The queue to suggest: a scratch one if allowed, as the snippet leaves its message behind."""
+    own = [each.replace("*", _SCRATCH) for each in user.grants if not {*each} & {*'\\;"'}]
+    known = set(map(fold, queues))
+    fitting = (each for each in (_SCRATCH, *own, *queues) if not _lacking(user, each, known))
+    return next(fitting, next(iter(own), _SCRATCH))
+
+
+def lack_text(login: str, user: User, queue: str, queues: Collection[str]) -> str:
+    """Which rights a login lacks to run the snippet, in words, or "" if it will work."""
+    rights = ", ".join(_lacking(user, queue, set(map(fold, queues))))
+    return f"To run this, “{login}” needs more rights on “{queue}”: {rights}." if rights else ""
+
+
+def _lacking(user: User, queue: str, known: set[str]) -> list[Right]:
+    needed = [Right.SEND, Right.RECEIVE]
+    if fold(queue) not in known:
+        needed.append(Right.MANAGE)
+    held = set(Right) if user.admin else rights_on(user.grants, queue)
+    return [right for right in needed if right not in held]

@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
-from engine import Action, Verb
+from PySide6.QtWidgets import QWidget
+
+from engine import Action, InvalidSetting, Verb
 from engine.model.wording import counted
 from explorer.features.transfer import history
-from explorer.features.transfer.trash_settings import TrashSettingsDialog
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.wording import duration_text, one_line, recent_time_text, size_text
-from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.basics import ElidedLabel, button, column, label, row
+from explorer.widgets.dialog import Dialog, form
+from explorer.widgets.fields import BYTES, SECONDS, Amount
 from explorer.widgets.table_model import Column, ListModel
 
 
@@ -101,3 +105,34 @@ def _cells(action: Action) -> tuple[str, ...]:
         size_text(action.trashed_bytes),
         left,
     )
+
+
+class TrashSettingsDialog(Dialog):
+    """Sets how long, and how much, a node's Trash keeps."""
+
+    def __init__(self, parent: QWidget, open_node: OpenNode) -> None:
+        super().__init__(parent, f"Trash of {open_node.name}", "Save")
+        self._open_node = open_node
+        settings = open_node.settings
+        self.time = Amount("The time", round(settings.trash_days * SECONDS["days"]), "7", SECONDS)
+        self.room = Amount("The size", settings.trash_max_bytes, "No limit", BYTES)
+        self.lay_out(
+            form(("&Keep for", self.time), ("&At most", self.room)),
+            label("Past either limit, the oldest actions become final.", "muted"),
+        )
+
+    def submit(self) -> None:
+        try:
+            seconds, size = self.time.value(), self.room.value()
+        except InvalidSetting as error:
+            self.fail(error)
+            return
+        node, days = self._open_node.node, None if seconds is None else seconds / SECONDS["days"]
+        settings: dict[str, Any] = {"trash_days": days, "trash_max_bytes": size}  # the node checks
+        self.set_busy(True)
+        self._open_node.changes.run(
+            lambda: node.configure(**settings),
+            lambda _: self.accept(),
+            self.fail,
+            self,
+        )
