@@ -50,10 +50,9 @@ class TriggerEditor(DefinitionEditor):
         forward = trigger.action if isinstance(trigger.action, Forward) else None
         run = trigger.action if isinstance(trigger.action, Run) else None
         usual = run or Run(("program",))
+        doing = "run" if run else "notify"
         if forward:
             doing = "copy" if forward.copy else "move"
-        else:
-            doing = "run" if run else "notify"
         self.queue = self.queue_field(
             given.queue if given else None, "A queue, a subscription, or dead letters"
         )
