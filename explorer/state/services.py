@@ -27,6 +27,8 @@ _FRAME_MILLISECONDS = 100
 
 
 class Services(QObject):
+    """Hosts a node's services in the window, and keeps their news for the window's thread."""
+
     triggers_changed = Signal()
     bridges_changed = Signal()
     alerts_changed = Signal()
@@ -52,6 +54,7 @@ class Services(QObject):
 
     @property
     def unattended(self) -> bool:
+        """Whether the node has triggers that are on, but that no process is running."""
         return bool(self.service_list.having(ServiceState.ON)) and not self.service_list.runner
 
     def change(
@@ -70,10 +73,11 @@ class Services(QObject):
         self._changes.run(in_force, done, failed, owner)
 
     def follow_mode(self) -> None:
+        """Stops or starts the services, after the node has become read-only or writable."""
         self.change(lambda: None)
 
     def close(self) -> None:
-        """Off the window's thread."""
+        """Stops the services. It waits for them, so call it on a worker."""
         self.host.close()
 
     def _hear(self, event: ServiceEvent) -> None:

@@ -28,6 +28,7 @@ def caption(workspace: Workspace, undo: bool) -> str:
 
 
 def undo_or_redo_next(window: QWidget, workspace: Workspace, undo: bool) -> None:
+    """Undoes the user's latest action on the selected node, or redoes it, after asking."""
     if workspace.open_node and (action := next_action(workspace, undo)):
         undo_or_redo(window, workspace, workspace.open_node, action, undo)
 
@@ -35,6 +36,7 @@ def undo_or_redo_next(window: QWidget, workspace: Workspace, undo: bool) -> None
 def undo_or_redo(
     window: QWidget, workspace: Workspace, open_node: OpenNode, action: Action, undo: bool
 ) -> None:
+    """Asks first, and then starts a job that undoes or redoes an action."""
     verb, past = ("Undo", "Undid") if undo else ("Redo", "Redid")
     noun = "delivery" if action.verb is Verb.UNREAD else action.verb
 
