@@ -17,14 +17,14 @@ Work = Generator[None, None, T]
 _POLL_SECONDS = 0.05
 
 
-def apart(function: Callable[..., T], *args: Any) -> Work[T]:
+def run_in_child(function: Callable[..., T], *args: Any) -> Work[T]:
     """Calls the function in a new process. Raises `MessagingError` if that process fails."""
     # Only our own objects are pickled, never anything that a body holds.
     request = pickle.dumps((function, args))
     pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
     with (
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process,
-        ThreadPoolExecutor(1, "queuescope-apart") as talker,
+        ThreadPoolExecutor(1, "queuescope-child") as talker,
     ):
         try:
             talk = talker.submit(process.communicate, request)

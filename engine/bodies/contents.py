@@ -10,7 +10,7 @@ from engine.bodies.problems import Cut, Damaged, PastLimit
 from engine.bodies.tables import find_tables
 from engine.bodies.text import charsets
 from engine.bodies.tree import TOP, Tree
-from engine.child_process import Work, apart
+from engine.child_process import Work, run_in_child
 from engine.model.limits import MAX_DECODED_DEPTH, MAX_PARSED_BYTES
 
 _MOST_IN_PROCESS_BYTES = 256 * 2**10
@@ -57,7 +57,9 @@ def parse_aside(body: Body) -> Work[Contents]:
     """As `parse`, but a large body is read in a child process, which can be ended."""
     if len(body.inside.data) <= _MOST_IN_PROCESS_BYTES or not body.format.read:
         return parse(body)
-    return (yield from apart(parse, replace(body, sent=b"", inside=parsed_part(body.inside))))
+    return (
+        yield from run_in_child(parse, replace(body, sent=b"", inside=parsed_part(body.inside)))
+    )
 
 
 def preface(body: Body) -> str:

@@ -11,7 +11,7 @@ from engine.bodies.contents import parse
 from engine.bodies.format import View
 from engine.bodies.hexdump import HexPages
 from engine.bodies.reading import Reading
-from engine.child_process import Work, apart
+from engine.child_process import Work, run_in_child
 
 MOST_COMPARED_BYTES = 2**20
 _MOST_IN_PROCESS_BYTES = 32 * 2**10
@@ -50,7 +50,7 @@ def compare(left: Body, right: Body) -> Work[Difference]:
     sides = [_part(body, start) for body in (left, right)]
     if longest <= _MOST_IN_PROCESS_BYTES:
         return Difference(_pairs(start, *sides), verdict)
-    return Difference((yield from apart(_pairs, start, *sides)), verdict)
+    return Difference((yield from run_in_child(_pairs, start, *sides)), verdict)
 
 
 def first_difference(left: bytes, right: bytes) -> int:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from engine.bodies.outline import summary
 from engine.bodies.tree import ROOT_NAME, TOP, FieldTable, Shape, Tree
-from engine.child_process import Work, apart
+from engine.child_process import Work, run_in_child
 
 _MOST_TABLES = 20
 _MOST_COLUMNS = 200
@@ -91,7 +91,7 @@ def sorted_rows(tree: Tree, table: FieldTable, column: int, descending: bool) ->
     texts = ["" if field == TOP else summary(tree, field)[:1000] for field in fields]
     if len(texts) <= _MOST_IN_PROCESS_ROWS:
         return order(texts, descending)
-    return (yield from apart(order, texts, descending))
+    return (yield from run_in_child(order, texts, descending))
 
 
 def order(texts: list[str], descending: bool) -> "array[int]":

@@ -21,7 +21,7 @@ from engine.operations.transfer import Keys, choose, edit
 from engine.operations.well_formed import MalformedBody, new_fault
 
 
-class Left(StrEnum):
+class Unchanged(StrEnum):
     """Why a message stays as it is. Each reads well after a count."""
 
     NO_MATCH = "without that text"
@@ -48,41 +48,41 @@ class Mend:
     choice: Choice = AUTOMATIC
     force: bool = False  # also change the bodies that would no longer be well-formed
 
-    def apply(self, message: Message) -> Message | Left:
+    def apply(self, message: Message) -> Message | Unchanged:
         """The changed message, or the reason why it stays as it is."""
         new = self._changed(message)
-        if isinstance(new, Left) or self.force:
+        if isinstance(new, Unchanged) or self.force:
             return new
-        return Left.MALFORMED if new_fault(message, new, self.choice) else new
+        return Unchanged.MALFORMED if new_fault(message, new, self.choice) else new
 
     def fault(self, message: Message) -> str:
         """Where the change would break this message's body. Empty if it would not."""
         new = self._changed(message)
-        return "" if isinstance(new, Left) else new_fault(message, new, self.choice)
+        return "" if isinstance(new, Unchanged) else new_fault(message, new, self.choice)
 
-    def _changed(self, message: Message) -> Message | Left:
+    def _changed(self, message: Message) -> Message | Unchanged:
         body = self._body(message) if self.find else message.body
-        if isinstance(body, Left):
+        if isinstance(body, Unchanged):
             return body
         wanted = message.properties | self.setting
         properties = {name: value for name, value in wanted.items() if name not in self.removing}
         if body == message.body and _packed(properties) == _packed(message.properties):
-            return Left.NO_CHANGE
+            return Unchanged.NO_CHANGE
         return replace(message, body=body, properties=properties)
 
-    def _body(self, message: Message) -> bytes | Left:
+    def _body(self, message: Message) -> bytes | Unchanged:
         body = unwrap(message.body, message.body_type, self.choice)
         if body.damaged:
-            return Left.DAMAGED
+            return Unchanged.DAMAGED
         if not editing.is_text(body):
-            return Left.NOT_TEXT
+            return Unchanged.NOT_TEXT
         try:
             mended = editing.replaced(body, self.find, self.replacement)
         except Unencodable:
-            return Left.UNENCODABLE
+            return Unchanged.UNENCODABLE
         except MessageTooLarge:
-            return Left.TOO_LARGE
-        return Left.NO_MATCH if mended is None else mended
+            return Unchanged.TOO_LARGE
+        return Unchanged.NO_MATCH if mended is None else mended
 
 
 def revise(
@@ -104,9 +104,9 @@ def revise(
     return edit(queue, key, new, to)
 
 
-def trial(
+def dry_run(
     queue: Queue, keys: Sequence[int], change: Mend
-) -> Iterator[tuple[Message, Message | Left]]:
+) -> Iterator[tuple[Message, Message | Unchanged]]:
     """Each message, and what would become of it."""
     return ((message, change.apply(message)) for message in messages_at(queue, keys))
 
@@ -117,7 +117,7 @@ def mend(
     change: Mend,
     to: str | None = None,
     progress: Progress | None = None,
-    left: Counter[Left] | None = None,
+    left: Counter[Unchanged] | None = None,
 ) -> Progress:
     """Sends the mended messages in place of the originals, and counts the others in `left`.
 
@@ -138,7 +138,7 @@ class _Run:
     """One call of `mend`: its action, its counts, and the queues that have refused messages."""
 
     def __init__(
-        self, queue: Queue, to: str | None, progress: Progress, left: Counter[Left]
+        self, queue: Queue, to: str | None, progress: Progress, left: Counter[Unchanged]
     ) -> None:
         self.refusals: dict[str, MessagingError] = {}
         self._queue = queue
@@ -150,11 +150,11 @@ class _Run:
     def mended(self, keys: Sequence[int], change: Mend) -> Iterator[Message]:
         """The messages that change, in their new form. Counts the others."""
         seen = 0
-        for seen, (_, result) in enumerate(trial(self._queue, keys, change), 1):
+        for seen, (_, result) in enumerate(dry_run(self._queue, keys, change), 1):
             if self._progress.cancelled:
                 return
             self._progress.share = seen / len(keys)
-            if isinstance(result, Left):
+            if isinstance(result, Unchanged):
                 self._left[result] += 1
             else:
                 yield result
@@ -173,7 +173,7 @@ class _Run:
             except REFUSALS as error:
                 self.refusals[address] = error
             if rest and address in self.refusals:
-                self._left[Left.REFUSED] += len(rest)
+                self._left[Unchanged.REFUSED] += len(rest)
 
     def _step(self, messages: Sequence[Message], address: str) -> int:
         node, new = self._queue.node, {message.key: message for message in messages}

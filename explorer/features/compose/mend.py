@@ -11,7 +11,7 @@ from engine.bodies.difference import Pair
 from engine.child_process import Work
 from engine.model.typed_text import TYPES, parse_value
 from engine.model.wording import counted
-from engine.operations.mending import Left, Mend, mend, trial
+from engine.operations.mending import Mend, Unchanged, dry_run, mend
 from explorer.features.inspector.comparison import differences
 from explorer.features.inspector.views.difference import DifferenceView
 from explorer.shared.cells import title
@@ -34,7 +34,7 @@ _REMOVE = "remove it"
 
 class _Forecast(NamedTuple):
     changed: int
-    left: Counter[Left]
+    left: Counter[Unchanged]
     pairs: list[Pair]
     fault: str  # of the first body that would no longer be well-formed
     complete: bool
@@ -90,7 +90,7 @@ class MendDialog(Dialog):
     def submit(self) -> None:
         selection = self._selection
         open_node, info, keys = selection.open_node, selection.info, selection.keys
-        change, to, left = self._change(), self.address.value(), Counter[Left]()
+        change, to, left = self._change(), self.address.value(), Counter[Unchanged]()
         where = f"“{to or info.address}”" if to or not info.kind.is_part else "their queues"
 
         def work(progress: Progress) -> None:
@@ -174,12 +174,12 @@ class MendDialog(Dialog):
 
 
 def _forecasts(selection: Selection, change: Mend) -> Iterator[_Forecast | None]:
-    changed, left, pairs, fault = 0, Counter[Left](), list[Pair](), ""
+    changed, left, pairs, fault = 0, Counter[Unchanged](), list[Pair](), ""
     with selection.open_node.open(selection.info) as queue:
-        for seen, (old, new) in enumerate(trial(queue, selection.keys, change), 1):
-            if isinstance(new, Left):
+        for seen, (old, new) in enumerate(dry_run(queue, selection.keys, change), 1):
+            if isinstance(new, Unchanged):
                 left[new] += 1
-                if new is Left.MALFORMED and not fault:
+                if new is Unchanged.MALFORMED and not fault:
                     fault = f"It would break “{title(old)}”. {change.fault(old)}"
             elif (changed := changed + 1) <= _EXAMPLES:
                 pairs = pairs + (yield from _example(old, new, change))
@@ -198,5 +198,5 @@ def _example(old: Message, new: Message, change: Mend) -> Work[list[Pair]]:
     return lines
 
 
-def _reasons(left: Counter[Left]) -> str:
+def _reasons(left: Counter[Unchanged]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in left.most_common())

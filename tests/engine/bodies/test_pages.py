@@ -11,7 +11,7 @@ from engine.bodies.hexdump import HexPages
 from engine.bodies.pages import PAGE_SIZE, Position, StringPages
 from engine.bodies.tables import order
 from engine.bodies.text.marks import marked
-from engine.child_process import apart
+from engine.child_process import run_in_child
 
 
 def outcome(work):
@@ -121,4 +121,4 @@ def test_a_large_body_is_read_in_a_process_that_can_be_ended():
 
 def test_a_failure_in_another_process_is_told():
     with pytest.raises(MessagingError, match="invalid literal"):
-        outcome(apart(int, "x"))
+        outcome(run_in_child(int, "x"))

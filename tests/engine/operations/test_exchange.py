@@ -366,7 +366,7 @@ from engine import connect
 from engine.operations.exchange import export_messages, import_messages
 from engine.operations.template_folder import TemplateFolder
 from engine.operations.templates import Template
-from engine.service.definition_files import defining, definitions
+from engine.service.definition_files import document, importing
 
 assert sys.getfilesystemencoding() == "ascii"
 name, templates = "Gr\xf6\xdfe", TemplateFolder(Path("templates"))
@@ -377,8 +377,8 @@ with connect("ascii.mq") as node:
         export_messages(source, out)
         import_messages(target, out)
     import_messages(target, next(Path().glob("d*")))
-    definitions.export_definitions(node, "all.json")
-    assert defining.compare(node, "all.json") == []
+    document.export_definitions(node, "all.json")
+    assert importing.compare(node, "all.json") == []
 templates.save(name, Template(name))
 assert (templates.names(), templates.load(name.upper()).body) == ([name], name)
 """

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from engine import Message, Progress, QueueFull
-from engine.operations.mending import Left, Mend, mend
+from engine.operations.mending import Mend, Unchanged, mend
 from engine.operations.undo import redo, undo
 from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, keys
 
@@ -51,7 +51,9 @@ def test_each_keeps_its_encoding_and_layers_and_the_rest_are_counted_by_reason(n
     orders.receive(transaction=node.transaction())
     progress = mend(orders, chosen, Mend("EUOR", "€"), left=left)
     assert (progress.done, progress.skipped) == (2, 1)
-    assert left == dict.fromkeys((Left.NO_MATCH, Left.NOT_TEXT, Left.DAMAGED, Left.UNENCODABLE), 1)
+    assert left == dict.fromkeys(
+        (Unchanged.NO_MATCH, Unchanged.NOT_TEXT, Unchanged.DAMAGED, Unchanged.UNENCODABLE), 1
+    )
     *same, wide, packed = bodies(orders)
     assert same == [each.body for each in left_alone]
     assert (wide, gzip.decompress(packed)) == ("€".encode("utf-16"), "in €".encode())
@@ -61,7 +63,7 @@ def test_a_property_is_set_or_removed_and_the_body_stays(orders, archive):
     orders.send(bytes(range(256)), properties=EVERY_TYPE)
     left = Counter()
     mend(orders, None, Mend(setting={"int": 1}), left=left)
-    assert left == {Left.NO_CHANGE: 1}
+    assert left == {Unchanged.NO_CHANGE: 1}
     mend(orders, None, Mend(setting={"int": True}, removing=("null",)), "archive")
     expected = {name: value for name, value in EVERY_TYPE.items() if name != "null"} | {"int": True}
     assert (archive.peek().body, orders.depth()) == (bytes(range(256)), 0)
@@ -74,7 +76,7 @@ def test_a_full_queue_loses_nothing(orders, archive):
     progress, left = Progress(), Counter()
     with pytest.raises(QueueFull):
         mend(orders, None, FIX, "archive", progress, left)
-    assert (progress.done, left) == (1000, {Left.REFUSED: 1500})
+    assert (progress.done, left) == (1000, {Unchanged.REFUSED: 1500})
     assert (bodies(archive), bodies(orders)) == ([b"EUR"] * 1000, [b"EUOR"] * 1500)
 
 

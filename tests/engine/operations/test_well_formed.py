@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from engine import Message
-from engine.operations.mending import Left, Mend, mend, revise
+from engine.operations.mending import Mend, Unchanged, mend, revise
 from engine.operations.well_formed import MalformedBody, declared_fault, new_fault
 
 JSON, XML = "application/json", "application/xml"
@@ -84,6 +84,6 @@ def test_mending_leaves_what_it_would_break_unless_forced(orders):
     left = Counter()
     mend(orders, None, Mend("Neil", 'O"Neil'), left=left)
     assert [each.text for each in orders.browse()] == ['{"name": "Neil"}', 'O"Neil']
-    assert left == {Left.MALFORMED: 1}
+    assert left == {Unchanged.MALFORMED: 1}
     mend(orders, None, Mend('Neil"', "Neil", force=True))
     assert [each.text for each in orders.browse()] == ['O"Neil', '{"name": "Neil}']
