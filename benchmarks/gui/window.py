@@ -28,13 +28,13 @@ import os, sys
 from explorer.__main__ import launch
 import gc
 gc.disable()
-from explorer import app
+from explorer.shell import app
 def start(location, real=app.start):
     application, window = real(location)
     model = window.content.messages.model
     def usable(*_):
-        link = window.workspace.link
-        if link and "big" in link.infos and (location or (model.rowCount() and model.cells(0))):
+        node = window.workspace.open_node
+        if node and "big" in node.infos and (location or (model.rowCount() and model.cells(0))):
             window.repaint()
             os._exit(0)
     window.workspace.updated.connect(usable)
