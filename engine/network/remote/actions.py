@@ -97,9 +97,9 @@ class RemoteActions(Actions):
         del self._staged_on[action]
 
     def abandon(self, action: int) -> None:
-        line = self._staged_on.pop(action, None)
-        if line is None or line.is_open:
-            self._call("abandon", line, action=action)
+        connection = self._staged_on.pop(action, None)
+        if connection is None or connection.is_open:
+            self._call("abandon", connection, action=action)
 
     def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
         self._follow("Actions.turn", progress, action=action, back=undo)
@@ -128,33 +128,37 @@ class RemoteActions(Actions):
     def _staging(self, action: int) -> RemoteConnection:
         """What is staged goes with its connection, so the rest must not follow on another."""
         return self._staged_on.get(action) or self._staged_on.setdefault(
-            action, self._calls.client.line()
+            action, self._calls.client.connection()
         )
 
-    def _call(self, name: str, line: RemoteConnection | None = None, /, **arguments: Any) -> T:  # type: ignore[type-var]
+    def _call(
+        self, name: str, connection: RemoteConnection | None = None, /, **arguments: Any
+    ) -> T:  # type: ignore[type-var]
         for argument, what in _HANDLES.items():
             self._calls.own(arguments.get(argument), what)
-        return self._calls(f"Actions.{name}", None, None, line, **arguments)
+        return self._calls(f"Actions.{name}", None, None, connection, **arguments)
 
     def _follow(self, name: str, progress: Progress, **arguments: Any) -> None:
         """Keeps `progress` in step with its twin on the server, while the call runs."""
         calls, done_before, skipped_before = self._calls, progress.done, progress.skipped
-        line, twin = calls.client.line(), Handle(calls)
+        connection, twin = calls.client.connection(), Handle(calls)
 
         def catch_up() -> None:
-            counts: Any = calls("Progress.follow", twin, None, line, cancel=progress.cancelled)
+            counts: Any = calls(
+                "Progress.follow", twin, None, connection, cancel=progress.cancelled
+            )
             total, done, skipped, progress.share = counts
             progress.total = progress.total if total is None else total
             progress.done, progress.skipped = done_before + done, skipped_before + skipped
 
         catch_up()
-        with uninterrupted(line):
-            reply = calls.start(line, name, None, None, arguments | {"progress": twin})
+        with uninterrupted(connection):
+            reply = calls.start(connection, name, None, None, arguments | {"progress": twin})
             try:
                 while (result := reply.take(_FOLLOW_SECONDS)) is None:
                     catch_up()
             finally:
-                if line.is_open:
+                if connection.is_open:
                     catch_up()
         read(name, result)
 

@@ -31,10 +31,10 @@ class Handle:
         self.number = next(_numbers)
         self.forget = weakref.finalize(self, calls.client.forgotten.append, self.number)
 
-    def attach(self, line: RemoteConnection) -> None:
+    def attach(self, connection: RemoteConnection) -> None:
         """Before each call that names it: makes it known on that line, or raises."""
 
-    def took_part(self, line: RemoteConnection, result: object) -> None:
+    def took_part(self, connection: RemoteConnection, result: object) -> None:
         """After each call that had it as an argument, and succeeded."""
 
 
@@ -48,22 +48,22 @@ class Calls:
         name: str,
         on: Handle | None = None,
         keep_as: Handle | None = None,
-        line: RemoteConnection | None = None,
+        connection: RemoteConnection | None = None,
         /,
         **arguments: Any,
     ) -> T:
         """The result has the type that the table gives."""
-        line = line or self.client.line()
-        with uninterrupted(line):
-            result: T = read(name, self.start(line, name, on, keep_as, arguments).take())
+        connection = connection or self.client.connection()
+        with uninterrupted(connection):
+            result: T = read(name, self.start(connection, name, on, keep_as, arguments).take())
         for each in arguments.values():
             if isinstance(each, Handle):
-                each.took_part(line, result)
+                each.took_part(connection, result)
         return result
 
     def start(
         self,
-        line: RemoteConnection,
+        connection: RemoteConnection,
         name: str,
         on: Handle | None,
         keep_as: Handle | None,
@@ -71,25 +71,27 @@ class Calls:
     ) -> Reply:
         if METHODS[name].changes:
             self._node.check_writable()
-        headers = {"method": name, "on": str(self._plain(line, on) or 0)}
+        headers = {"method": name, "on": str(self._plain(connection, on) or 0)}
         if keep_as:
             headers["keep-as"] = str(keep_as.number)
         try:
-            body = msgpack.encode({key: self._plain(line, each) for key, each in arguments.items()})
+            body = msgpack.encode(
+                {key: self._plain(connection, each) for key, each in arguments.items()}
+            )
         except UnicodeError:
             raise errors.InvalidSetting("Some of the text is not valid Unicode.") from None
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise errors.InvalidSetting(f"An argument cannot be sent: {error}.") from None
-        return line.ask(headers, body)
+        return connection.ask(headers, body)
 
     def own(self, thing: T, what: str) -> T:
         if thing is None or (isinstance(thing, Handle) and thing.calls is self):
             return thing
         raise errors.InvalidSetting(f"The {what} belongs to another connection.")
 
-    def _plain(self, line: RemoteConnection, value: object) -> object:
+    def _plain(self, connection: RemoteConnection, value: object) -> object:
         if isinstance(value, Handle):
-            value.attach(line)
+            value.attach(connection)
             return value.number
         return sendable(value)
 
@@ -115,14 +117,14 @@ def readable() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted(line: RemoteConnection) -> Iterator[None]:
+def uninterrupted(connection: RemoteConnection) -> Iterator[None]:
     """After Ctrl-C amid a call, only a new connection undoes what the caller never heard of."""
     try:
         yield
     except errors.MessagingError:
         raise
     except BaseException:
-        line.cut(errors.ConnectionLost(f"A call to {line.place} was interrupted."))
+        connection.cut(errors.ConnectionLost(f"A call to {connection.place} was interrupted."))
         raise
 
 
@@ -130,7 +132,7 @@ def waiting(attempt: Callable[[float], T], timeout: float | None) -> T:
     """Waits in turns, until there is a result or the server ends a turn early."""
     deadline = Deadline(timeout)
     while True:
-        turn, began = min(deadline.remaining, _LONGEST_WAIT_SECONDS), time.monotonic()
-        result = attempt(turn)
-        if result or turn < _LONGEST_WAIT_SECONDS or time.monotonic() - began < turn / 2:
+        seconds, began = min(deadline.remaining, _LONGEST_WAIT_SECONDS), time.monotonic()
+        result = attempt(seconds)
+        if result or seconds < _LONGEST_WAIT_SECONDS or time.monotonic() - began < seconds / 2:
             return result

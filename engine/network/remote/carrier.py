@@ -28,8 +28,8 @@ class Carrier(Resource):
         self._closed = threading.Event()
         if count := wire.on_growth:
             wire.on_growth = lambda held: count(held + self._gathered)
-        self._heart = threading.Thread(target=self._beat, name="queuescope-heart", daemon=True)
-        self._heart.start()
+        self._heartbeat = threading.Thread(target=self._beat, name="queuescope-heart", daemon=True)
+        self._heartbeat.start()
 
     def send(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
         if len(body) <= _PART_BYTES:
@@ -55,7 +55,7 @@ class Carrier(Resource):
 
     def close(self) -> None:
         self._closed.set()
-        self._heart.join()
+        self._heartbeat.join()
 
     def _beat(self) -> None:
         with suppress(ConnectionLost):  # the reader meets it too

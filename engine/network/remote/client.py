@@ -30,16 +30,16 @@ class Client:
         self._password = passwords.find(location) if password is None else password
         self._closed: errors.NodeClosed | None = None
         self._dialling = threading.Lock()
-        self._line = self._dial()
+        self._connection = self._dial()
 
-    def line(self, timeout: float = _LOGIN_SECONDS) -> RemoteConnection:
+    def connection(self, timeout: float = _LOGIN_SECONDS) -> RemoteConnection:
         with self._dialling:
             self.check_open()
-            if not (self._line.is_open or isinstance(self._line.failure, FINAL)):
-                self._line = self._dial()
-            line = self._line
-        line.await_login(timeout)
-        return line
+            if not (self._connection.is_open or isinstance(self._connection.failure, FINAL)):
+                self._connection = self._dial()
+            connection = self._connection
+        connection.await_login(timeout)
+        return connection
 
     def check_open(self) -> None:
         if self._closed:
@@ -48,11 +48,11 @@ class Client:
     def close(self) -> None:
         with self._dialling:
             self._closed = errors.NodeClosed(f"The connection to {self._location} is closed.")
-        self._line.close(self._closed)
+        self._connection.close(self._closed)
 
     def drop(self) -> None:
         """As `close`, for when nothing refers to the node. It may run on any thread."""
-        self._line.cut(errors.NodeClosed())
+        self._connection.cut(errors.NodeClosed())
 
     def _dial(self) -> RemoteConnection:
         return RemoteConnection(self._location.place, self._log_in, self.forgotten)

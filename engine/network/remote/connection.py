@@ -52,7 +52,7 @@ class RemoteConnection:
         self._awaited: dict[str, Reply] = {}
         self._changing = threading.RLock()
         self._settled = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="queuescope-line", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="queuescope-connection", daemon=True)
         self._thread.start()
 
     @property

@@ -16,7 +16,7 @@ from engine.model.values import read_extension
 from engine.network.dialling import PROTOCOL_HEADER
 from engine.network.remote.adapters import ADAPTERS
 from engine.network.remote.carrier import MOST_CALL_BYTES, MOST_REPLY_BYTES, Carrier
-from engine.network.remote.holdings import Holdings
+from engine.network.remote.handle_table import HandleTable
 from engine.network.remote.methods import KINDS, METHODS, PROTOCOL, Opened, Pages, Welcome
 from engine.network.remote.packing import exact
 from engine.network.server import Admit, Caller, Protocol, error_headers
@@ -42,15 +42,15 @@ def remote_protocol(admit: Admit) -> Protocol:
             caller.welcome(welcome.user)
             headers = {"version": "1.2", PROTOCOL_HEADER: PROTOCOL}
             caller.wire.send("CONNECTED", headers, msgpack.encode(welcome))
-            _Visit(node, caller.wire, carrier).serve()
+            _CallRunner(node, caller.wire, carrier).serve()
 
     return talk
 
 
-class _Visit:
+class _CallRunner:
     def __init__(self, node: Node, wire: Wire, carrier: Carrier) -> None:
         self._wire = wire
-        self._holdings = Holdings(node)
+        self._handles = HandleTable(node)
         self._carrier = carrier
         self._slots = threading.Semaphore(MOST_CALLS)
         self._room = threading.Condition()
@@ -66,10 +66,10 @@ class _Visit:
                 self._wire.interrupt()  # so that no reply waits for room
             finally:
                 self._is_ending = True
-                self._holdings.close()
+                self._handles.close()
 
     def _take(self, frame: Frame, pool: ThreadPoolExecutor) -> None:
-        self._holdings.forget(map(_number, frame.headers.get("forgotten", "").split()))
+        self._handles.forget(map(_number, frame.headers.get("forgotten", "").split()))
         if frame.command == "FORGET":
             return
         if frame.command != "CALL":
@@ -111,27 +111,27 @@ class _Visit:
         self._count(-len(body))
 
     def _perform(self, call: Frame) -> bytes:
-        name, holdings = call.headers.get("method", ""), self._holdings
+        name, handles = call.headers.get("method", ""), self._handles
         if (method := METHODS.get(name)) is None:
             raise errors.AccessDenied(f"“{name[:60]}” cannot be called over the network.")
         kind, _, attribute = name.partition(".")
-        target = holdings.get(KINDS[kind], _number(call.headers.get("on", "0")))
+        target = handles.get(KINDS[kind], _number(call.headers.get("on", "0")))
         try:
             given = msgpack.decode(
-                call.body, type=method.arguments, dec_hook=holdings.get, ext_hook=read_extension
+                call.body, type=method.arguments, dec_hook=handles.get, ext_hook=read_extension
             )
         except (DecodeError, ValueError, RecursionError) as error:
             raise errors.InvalidSetting(f"An argument of {attribute} is wrong: {error}.") from None
         arguments = asdict(given)
         keywords = arguments.pop("settings", {}) | arguments.pop("where", {})
         if keep_as := _number(call.headers.get("keep-as", "0")):
-            holdings.check_room()
+            handles.check_room()
         if adapter := ADAPTERS.get(name):
             result = adapter(target, **arguments, **keywords)
         else:
             result = getattr(target, attribute)(**arguments, **keywords)
         if isinstance(result, Queue | Watcher | Pages):
-            holdings.keep(keep_as, result)
+            handles.keep(keep_as, result)
             result = _opened(result) if isinstance(result, Queue) else None
         reply = msgpack.encode(exact(result))
         if len(reply) > MOST_REPLY_BYTES:

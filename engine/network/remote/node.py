@@ -40,7 +40,7 @@ class RemoteNode(Node):
         self._calls = Calls(client, self)
         weakref.finalize(self, client.drop).atexit = False
         try:
-            client.line()
+            client.connection()
         except BaseException:
             client.drop()
             raise
@@ -99,15 +99,15 @@ class RemoteNode(Node):
         """Takes the path of a message: over the network, to the node's disk, and back."""
         check_timeout(timeout)
         timeout = min(timeout, _LONGEST_PING_SECONDS)
-        line = self._client.line(timeout + _MARGIN_SECONDS)
+        connection = self._client.connection(timeout + _MARGIN_SECONDS)
         start, asked_at = time.perf_counter(), time.monotonic()
-        with uninterrupted(line):
-            asked = self._calls.start(line, "Node.ping", None, None, {"timeout": timeout})
+        with uninterrupted(connection):
+            asked = self._calls.start(connection, "Node.ping", None, None, {"timeout": timeout})
             reply = asked.take(timeout + _MARGIN_SECONDS)
-        if reply is None and line.heard_at > asked_at + _MARGIN_SECONDS:
-            raise NodeBusy(f"{line.place} is alive, but too busy to answer in time.")
+        if reply is None and connection.heard_at > asked_at + _MARGIN_SECONDS:
+            raise NodeBusy(f"{connection.place} is alive, but too busy to answer in time.")
         if reply is None:
-            raise TimedOut(f"{line.place} did not answer in time.")
+            raise TimedOut(f"{connection.place} did not answer in time.")
         read("Node.ping", reply)
         return time.perf_counter() - start
 

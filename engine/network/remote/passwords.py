@@ -13,12 +13,12 @@ _SERVICE = "QueueScope"
 _LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and plain files have less
 
 
-class Location(Protocol):
+class HasAccount(Protocol):
     @property
     def account(self) -> str: ...
 
 
-def find(location: Location) -> str | None:
+def find(location: HasAccount) -> str | None:
     if password := os.environ.get("QUEUESCOPE_PASSWORD"):
         return password
     with suppress(Exception):  # each backend fails in its own way when it is locked
@@ -31,7 +31,7 @@ def can_remember() -> bool:
     return _keyring() is not None
 
 
-def remember(location: Location, password: str) -> None:
+def remember(location: HasAccount, password: str) -> None:
     if (keyring := _keyring()) is None:
         raise NodeError("There is no system keyring to keep the password in.")
     try:
@@ -41,7 +41,7 @@ def remember(location: Location, password: str) -> None:
         raise NodeError(f"The system keyring did not take the password ({cause}).") from None
 
 
-def forget(location: Location) -> None:
+def forget(location: HasAccount) -> None:
     with suppress(Exception):  # as when it holds none
         if keyring := _keyring():
             keyring.delete_password(_SERVICE, location.account)

@@ -36,8 +36,8 @@ class RemoteQueue(Handle, Queue):
         """It is what that method opens."""
         super().__init__(calls)
         self.node = node
-        self._line = calls.client.line()
-        self._opened: Opened = calls(method, on, self, self._line, **arguments)
+        self._connection = calls.client.connection()
+        self._opened: Opened = calls(method, on, self, self._connection, **arguments)
         self.address = self._opened.address
         self._access = arguments.get("access")
         self._exclusive = arguments.get("exclusive", False)
@@ -47,23 +47,23 @@ class RemoteQueue(Handle, Queue):
     def __repr__(self) -> str:
         return f"<Queue {self.node.name}\\{self.address}>"
 
-    def attach(self, line: RemoteConnection) -> None:
+    def attach(self, connection: RemoteConnection) -> None:
         with self._reopening:
-            if line is self._line:
+            if connection is self._connection:
                 return
             if self._closed:
                 raise AccessDenied(f"This handle of “{self.address}” is closed.")
             how = {"address": self.address, "access": self._access, "exclusive": self._exclusive}
-            if self.calls("Node.open", None, self, line, **how) != self._opened:
+            if self.calls("Node.open", None, self, connection, **how) != self._opened:
                 self.calls.client.forgotten.append(self.number)
                 raise QueueNotFound(f"“{self.address}” has been deleted.")
-            self._line = line
+            self._connection = connection
 
     def close(self) -> None:
         was_closed, self._closed = self._closed, True
-        if self._line.is_open and not was_closed:
+        if self._connection.is_open and not was_closed:
             with suppress(ConnectionLost, NodeClosed):
-                self.calls("Queue.close", self, None, self._line)
+                self.calls("Queue.close", self, None, self._connection)
 
     def info(self) -> QueueInfo:
         return self.calls("Queue.info", self)
@@ -108,7 +108,7 @@ class RemoteQueue(Handle, Queue):
         self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
     ) -> Message | None:
         call = partial(self.calls, "Queue.peek", self, max_body=max_body, where=_checked(where))
-        return waiting(lambda turn: call(timeout=turn), timeout)
+        return waiting(lambda seconds: call(timeout=seconds), timeout)
 
     def browse(
         self,
@@ -166,12 +166,12 @@ class RemoteQueue(Handle, Queue):
         return self.calls("Queue.held", self, limit=limit)
 
     def _pages(self, method: str, kind: Any, arguments: dict[str, Any]) -> Iterator[Any]:
-        pages, line = Handle(self.calls), self.calls.client.line()
-        self.calls(method, self, pages, line, **arguments)
+        pages, connection = Handle(self.calls), self.calls.client.connection()
+        self.calls(method, self, pages, connection, **arguments)
 
         def read() -> Iterator[Any]:
             page: tuple[bytes] | None
-            while page := self.calls("Pages.next", pages, None, line):
+            while page := self.calls("Pages.next", pages, None, connection):
                 yield _unpack(page[0], kind)
 
         return read()

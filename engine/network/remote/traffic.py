@@ -39,7 +39,7 @@ def receive(
     def take(count: int, timeout: float) -> list[Message]:
         return list(call(count=count, timeout=timeout, transaction=transaction))
 
-    taken = more = waiting(lambda turn: take(count, turn), timeout)
+    taken = more = waiting(lambda seconds: take(count, seconds), timeout)
     try:
         while more and len(taken) < count:
             taken += (more := take(count - len(taken), 0))

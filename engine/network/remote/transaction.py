@@ -19,12 +19,12 @@ class RemoteTransaction(Handle, Transaction):
         super().__init__(calls)
         self._commit = "Transaction.commit_undoably" if undoable else "Transaction.commit"
         self._node = node  # a node that nothing refers to closes itself
-        self._line: RemoteConnection | None = None  # while it holds something
+        self._connection: RemoteConnection | None = None  # while it holds something
         self._uses = 0
         self._spoilt = False
         self._in_doubt = False
 
-    def attach(self, line: RemoteConnection | None) -> None:
+    def attach(self, connection: RemoteConnection | None) -> None:
         if self._in_doubt:
             raise ConnectionLost(
                 "The connection broke amid the commit, which may or may not have taken effect. "
@@ -32,13 +32,13 @@ class RemoteTransaction(Handle, Transaction):
             )
         if self._spoilt:
             raise TransactionAborted(f"A long send in this transaction failed midway. {_UNDONE}")
-        if self._line not in (None, line):
+        if self._connection not in (None, connection):
             raise TransactionAborted(f"The connection broke amid this transaction. {_UNDONE}")
 
-    def took_part(self, line: RemoteConnection, result: object) -> None:
+    def took_part(self, connection: RemoteConnection, result: object) -> None:
         if result != []:
             self._uses += 1
-            self._line = self._line or line
+            self._connection = self._connection or connection
 
     def spoil(self) -> None:
         """For when a part of what must be all or none has joined it."""
@@ -49,22 +49,24 @@ class RemoteTransaction(Handle, Transaction):
     def commit(self, only: Iterable[Message] | None = None) -> None:
         keys = _keys(only)
         with self._committing(is_whole=keys is None):
-            if (line := self._live_line()) or keys:
-                self.calls(self._commit, self, None, line, only=keys)
+            if (connection := self._live_connection()) or keys:
+                self.calls(self._commit, self, None, connection, only=keys)
 
     def commit_unread(self, keeper: Transaction) -> list[int]:
         self.calls.own(keeper, "transaction")
         with self._committing(is_whole=True):
-            if line := self._live_line():
-                return self.calls("Transaction.commit_unread", self, None, line, keeper=keeper)
+            if connection := self._live_connection():
+                return self.calls(
+                    "Transaction.commit_unread", self, None, connection, keeper=keeper
+                )
         return []
 
     def rollback(self, only: Iterable[Message] | None = None) -> None:
         uses, keys = self._uses, _keys(only)
         try:
-            line = self._live_line()
-            if line or keys:
-                self.calls("Transaction.rollback", self, None, line, only=keys)
+            connection = self._live_connection()
+            if connection or keys:
+                self.calls("Transaction.rollback", self, None, connection, only=keys)
         except (TransactionAborted, ConnectionLost):
             self._start_afresh()
             if keys is not None:  # more has gone back than was asked for
@@ -74,11 +76,17 @@ class RemoteTransaction(Handle, Transaction):
 
     def reject(self, message: Message, reason: str | None = None) -> None:
         why = reason and str(reason)
-        self.calls("Transaction.reject", self, None, self._live_line(), key=message.key, reason=why)
+        self.calls(
+            "Transaction.reject", self, None, self._live_connection(), key=message.key, reason=why
+        )
 
     def held(self, limit: int = 1000) -> list[Held]:
-        line = self._live_line()
-        return self.calls("Transaction.held", self, None, line, limit=limit) if line else []
+        connection = self._live_connection()
+        return (
+            self.calls("Transaction.held", self, None, connection, limit=limit)
+            if connection
+            else []
+        )
 
     @contextmanager
     def _committing(self, is_whole: bool) -> Iterator[None]:
@@ -89,20 +97,20 @@ class RemoteTransaction(Handle, Transaction):
             self._start_afresh()
             raise
         except ConnectionLost:
-            self._in_doubt = self._line is not None
+            self._in_doubt = self._connection is not None
             raise
         if is_whole and uses == self._uses:  # or else another thread has joined the next one
             self._start_afresh()
 
-    def _live_line(self) -> RemoteConnection | None:
+    def _live_connection(self) -> RemoteConnection | None:
         """The one that it holds something on. It does not reconnect only to find that gone."""
-        if line := self._line:
+        if connection := self._connection:
             self.calls.client.check_open()
-        self.attach(line if line and line.is_open else None)
-        return line
+        self.attach(connection if connection and connection.is_open else None)
+        return connection
 
     def _start_afresh(self) -> None:
-        self._line, self._spoilt, self._in_doubt = None, False, False
+        self._connection, self._spoilt, self._in_doubt = None, False, False
 
 
 def _keys(only: Iterable[Message] | None) -> list[int] | None:

@@ -24,7 +24,7 @@ class RemoteWatcher(Handle, Watcher):
         self._max_body = max_body
         self._closed = False
         self._polling = threading.Lock()
-        self._line = self._begin(calls.client.line())
+        self._connection = self._begin(calls.client.connection())
 
     def poll(self, timeout: float | None = 0) -> list[Event]:
         check_timeout(timeout)
@@ -39,21 +39,21 @@ class RemoteWatcher(Handle, Watcher):
     def close(self) -> None:
         self._closed = True
         self.forget()
-        self._line.report_forgotten()  # which ends a poll
+        self._connection.report_forgotten()  # which ends a poll
 
-    def _begin(self, line: RemoteConnection) -> RemoteConnection:
+    def _begin(self, connection: RemoteConnection) -> RemoteConnection:
         name = "Queue.watch" if self._queue else "Node.watch"
-        self.calls(name, self._queue, self, line, max_body=self._max_body)
-        return line
+        self.calls(name, self._queue, self, connection, max_body=self._max_body)
+        return connection
 
     def _poll(self, timeout: float) -> list[Event]:
         if self._closed:
             return []
-        if (line := self.calls.client.line()) is not self._line:
-            self._line = self._begin(line)
+        if (connection := self.calls.client.connection()) is not self._connection:
+            self._connection = self._begin(connection)
             return [Missed(0)]  # how many is not known
         packed: list[tuple[int, Raw]] = self.calls(
-            "Watcher.poll", self, None, line, timeout=timeout
+            "Watcher.poll", self, None, connection, timeout=timeout
         )
         with readable():
             return unpack_events(packed)

@@ -17,7 +17,7 @@ VERSIONS = ("1.0", "1.1", "1.2")
 _SHORTEST_BEAT_MILLISECONDS = 100
 _GRACE_SECONDS = 0.5
 _LEAVING_SECONDS = 1.0  # a client may be back before the end of its last connection is noticed
-_TERMS = re.compile(r"\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*")
+_INTERVALS = re.compile(r"\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*")
 
 
 def agree_on_version(wire: Wire, greeting: Frame) -> bool:
@@ -62,16 +62,16 @@ class ClientIds:
                 self._changed.notify_all()
 
 
-class Heart(Resource):
+class Heartbeat(Resource):
     """Beats as often as the client wants, and knows how long the client may be silent."""
 
     def __init__(self, wire: Wire, offer: str) -> None:
-        if not (terms := _TERMS.fullmatch(offer)):
+        if not (intervals := _INTERVALS.fullmatch(offer)):
             raise ProtocolError("The heart-beat header is two numbers of milliseconds, as in 0,0.")
         theirs, ours = (
-            int(each) and max(int(each), _SHORTEST_BEAT_MILLISECONDS) for each in terms.groups()
+            int(each) and max(int(each), _SHORTEST_BEAT_MILLISECONDS) for each in intervals.groups()
         )
-        self.terms = f"{ours},{theirs}"
+        self.intervals = f"{ours},{theirs}"
         self.longest_silence = 2 * theirs / 1000 + _GRACE_SECONDS if theirs else None
         self._wire = wire
         self._rest_seconds = ours / 1000 / 2  # so that a late beat is still in time

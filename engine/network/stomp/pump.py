@@ -13,8 +13,8 @@ from engine.network.server import refuse
 from engine.network.stomp.deliveries import Deliveries, Tags
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
+from engine.network.stomp.options import Mode, SubscribeOptions
 from engine.network.stomp.shared_watcher import SharedWatcher
-from engine.network.stomp.terms import Mode, Terms
 from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import encode
@@ -29,27 +29,27 @@ _BATCH_BYTES = 2**18
 _RETRY_SECONDS = 0.25
 
 
-class Commons:
+class ServerContext:
     """What the pumps of one server share."""
 
     def __init__(self, host: Node) -> None:
         self.shared_watcher = SharedWatcher(host)
-        self.places = threading.BoundedSemaphore(MOST_PUMPS)
+        self.slots = threading.BoundedSemaphore(MOST_PUMPS)
         self.eager = threading.BoundedSemaphore(MOST_EAGER)
         self.looking = threading.BoundedSemaphore(_MOST_LOOKING)
-        self._turns = [threading.Lock() for _ in range(64)]
+        self._queue_locks = [threading.Lock() for _ in range(64)]
 
-    def turn(self, queue: Queue) -> threading.Lock:
-        return self._turns[hash(queue.address) % len(self._turns)]
+    def lock_of(self, queue: Queue) -> threading.Lock:
+        return self._queue_locks[hash(queue.address) % len(self._queue_locks)]
 
 
 @dataclass(frozen=True)
-class Outlet:
+class ConnectionContext:
     """What the pumps of one connection share."""
 
     wire: Wire
     destinations: Destinations
-    commons: Commons
+    server: ServerContext
     unread: Unread
     tags: Tags = field(default_factory=Tags)
 
@@ -57,19 +57,19 @@ class Outlet:
 class Pump:
     """It owns the handle of the queue."""
 
-    def __init__(self, outlet: Outlet, queue: Queue, terms: Terms) -> None:
+    def __init__(self, context: ConnectionContext, queue: Queue, options: SubscribeOptions) -> None:
         self.queue = queue
-        self.terms = terms
-        cumulative = terms.mode is Mode.CLIENT
-        self.deliveries = Deliveries(queue.node.transaction(), terms.prefetch, cumulative)
+        self.options = options
+        cumulative = options.mode is Mode.CLIENT
+        self.deliveries = Deliveries(queue.node.transaction(), options.prefetch, cumulative)
         self.thread = threading.Thread(target=self._run, name="queuescope-pump", daemon=True)
-        self._outlet = outlet
-        self._selector = None if terms.on_topic else terms.selector  # the topic has applied it
+        self._context = context
+        self._selector = None if options.on_topic else options.selector  # the topic has applied it
         self._may_be_alias = True
         self._delivering = threading.Lock()
         self._stopping = threading.Event()
         self._bell = threading.Event()
-        if not outlet.commons.places.acquire(blocking=False):
+        if not context.server.slots.acquire(blocking=False):
             raise NodeBusy(f"The node has its limit of {MOST_PUMPS:,} subscriptions already.")
 
     def stop(self) -> bool:
@@ -84,17 +84,17 @@ class Pump:
 
     def _run(self) -> None:
         try:
-            if self.terms.browsing:
+            if self.options.browsing:
                 self._browse()
             else:
-                with self._outlet.commons.shared_watcher.ringing(self._bell):
+                with self._context.server.shared_watcher.ringing(self._bell):
                     self._consume()
         except Exception as error:
             if not self._stopping.is_set():  # or else it has only met its closed handle
-                refuse(self._outlet.wire, error)
-                self._outlet.wire.interrupt()
+                refuse(self._context.wire, error)
+                self._context.wire.interrupt()
         finally:
-            self._outlet.commons.places.release()
+            self._context.server.slots.release()
 
     def _browse(self) -> None:
         frames = (self._frame(0, message) for message in self.queue.browse(self._selector))
@@ -102,11 +102,11 @@ class Pump:
             with self._delivering:
                 if self._stopping.is_set():
                     return
-                self._outlet.wire.write(batch)
-        end = {"message-id": "end", "ack": self._outlet.tags.of(0), "browser": "end"}
+                self._context.wire.write(batch)
+        end = {"message-id": "end", "ack": self._context.tags.of(0), "browser": "end"}
         with self._delivering:
             if not self._stopping.is_set():
-                self._outlet.wire.send("MESSAGE", self._addressing() | end)
+                self._context.wire.send("MESSAGE", self._addressing() | end)
 
     def _consume(self) -> None:
         first = None
@@ -124,33 +124,33 @@ class Pump:
                 raise
 
     def _await_eagerly(self) -> Message | None:
-        places = self._outlet.commons.eager
-        if not places.acquire(blocking=False):
+        slots = self._context.server.eager
+        if not slots.acquire(blocking=False):
             return None
         try:
             return self.queue.peek(_EAGER_SECONDS, max_body=0, selector=self._selector)
         finally:
-            places.release()
+            slots.release()
 
     def _await_bell(self) -> Message | None:
-        commons, queue = self._outlet.commons, self.queue
+        server, queue = self._context.server, self.queue
         while True:
             self._bell.clear()  # first, so that no change can fall between look and sleep
-            with commons.looking:
+            with server.looking:
                 if self._stopping.is_set():
                     return None
                 if self._may_be_alias:
                     target = queue.info().settings.target
-                    commons.shared_watcher.aim(self._bell, filter(None, [queue.address, target]))
+                    server.shared_watcher.aim(self._bell, filter(None, [queue.address, target]))
                     self._may_be_alias = target is not None
                 if first := queue.peek(max_body=0, selector=self._selector):
                     return first
-            self._outlet.unread.trim()
-            commons.shared_watcher.sleep(self._bell)
+            self._context.unread.trim()
+            server.shared_watcher.sleep(self._bell)
 
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
         """At least one, and as many more as fit. In turn, so that they are the ones measured."""
-        with self._outlet.commons.turn(self.queue):
+        with self._context.server.lock_of(self.queue):
             count = self._fitting(first, most, most_bytes) if most > 1 else 1
             return self.queue.receive_many(
                 max(count, 1), transaction=self.deliveries.transaction, selector=self._selector
@@ -166,21 +166,21 @@ class Pump:
         return count
 
     def _deliver(self, messages: list[Message]) -> None:
-        numbered = list(zip(self._outlet.tags.numbers, messages, strict=False))
-        if self.terms.mode is not Mode.AUTO:
+        numbered = list(zip(self._context.tags.numbers, messages, strict=False))
+        if self.options.mode is not Mode.AUTO:
             self.deliveries.add(numbered)
-        end = self._outlet.wire.write(b"".join([self._frame(*each) for each in numbered]))
-        if self.terms.mode is Mode.AUTO:  # only now, so that a failed write loses nothing
-            self._outlet.unread.commit(self.deliveries.transaction, self.queue.address, end)
+        end = self._context.wire.write(b"".join([self._frame(*each) for each in numbered]))
+        if self.options.mode is Mode.AUTO:  # only now, so that a failed write loses nothing
+            self._context.unread.commit(self.deliveries.transaction, self.queue.address, end)
 
     def _frame(self, number: int, message: Message) -> bytes:
-        headers = self._addressing() | headers_of(message, self._outlet.destinations)
-        if self.terms.mode is not Mode.AUTO:
-            headers["ack"] = self._outlet.tags.of(number)
-        return encode("MESSAGE", headers, message.body, self._outlet.wire.parser.version)
+        headers = self._addressing() | headers_of(message, self._context.destinations)
+        if self.options.mode is not Mode.AUTO:
+            headers["ack"] = self._context.tags.of(number)
+        return encode("MESSAGE", headers, message.body, self._context.wire.parser.version)
 
     def _addressing(self) -> dict[str, str]:
-        return {"destination": self.terms.destination, "subscription": self.terms.id}
+        return {"destination": self.options.destination, "subscription": self.options.id}
 
 
 def _joined(frames: Iterator[bytes]) -> bytes:

@@ -12,7 +12,7 @@ from engine.network.stomp.deliveries import Outcome
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.greeting import trim_if_old
 from engine.network.stomp.headers import option
-from engine.network.stomp.pump import Commons, Outlet
+from engine.network.stomp.pump import ConnectionContext, ServerContext
 from engine.network.stomp.sending import Sender
 from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
@@ -27,15 +27,15 @@ _ANSWERS = ("ACK", "NACK")
 
 
 class Session(Resource):
-    def __init__(self, caller: Caller, node: Node, greeting: Frame, commons: Commons) -> None:
+    def __init__(self, caller: Caller, node: Node, greeting: Frame, server: ServerContext) -> None:
         self._wire = caller.wire
         self._over = False
         self._awaits_receipt = False
         self._unread = Unread(node, caller.wire)
-        outlet = Outlet(caller.wire, Destinations(node), commons, self._unread)
+        context = ConnectionContext(caller.wire, Destinations(node), server, self._unread)
         client_id = greeting.headers.get("client-id")
-        self._sender = Sender(outlet.destinations)
-        self._subscriptions = Subscriptions(outlet, client_id, caller.subscriptions)
+        self._sender = Sender(context.destinations)
+        self._subscriptions = Subscriptions(context, client_id, caller.subscriptions)
         self._transactions = Transactions(node)
         self._handlers: dict[str, Callable[[Frame], None]] = {
             "SUBSCRIBE": self._subscriptions.subscribe,
@@ -54,7 +54,7 @@ class Session(Resource):
         self._end()
         self._subscriptions.close()
 
-    def see_off(self) -> None:
+    def await_disconnect(self) -> None:
         """Waits to learn if the client reads the receipt of its DISCONNECT, and so all before."""
         if not (self._awaits_receipt and self._unread):
             return

@@ -62,7 +62,7 @@ class SharedWatcher:
     def _start(self) -> tuple[Watcher, threading.Thread]:
         watcher = self._node.watch(max_body=0)
         thread = threading.Thread(
-            target=self._run, args=[watcher], name="queuescope-lookout", daemon=True
+            target=self._run, args=[watcher], name="queuescope-shared-watcher", daemon=True
         )
         thread.start()
         return watcher, thread

@@ -19,8 +19,8 @@ from engine.model.queues import Access, QueueKind
 from engine.network.stomp.deliveries import Deliveries
 from engine.network.stomp.destinations import TEMPORARY_QUEUE
 from engine.network.stomp.headers import required
-from engine.network.stomp.pump import Outlet, Pump
-from engine.network.stomp.terms import Terms, durable_name, terms_of
+from engine.network.stomp.options import SubscribeOptions, durable_name, options_of
+from engine.network.stomp.pump import ConnectionContext, Pump
 from engine.protocols.stomp.frames import Frame
 
 MOST_SUBSCRIPTIONS = 256
@@ -28,10 +28,12 @@ _WILDCARD = re.compile(r"[./][*>#](\.|$)")
 
 
 class Subscriptions(Resource):
-    def __init__(self, outlet: Outlet, client_id: str | None, shown: dict[str, str]) -> None:
-        self._outlet = outlet
-        self._destinations = outlet.destinations
-        self._node = outlet.destinations.node
+    def __init__(
+        self, context: ConnectionContext, client_id: str | None, shown: dict[str, str]
+    ) -> None:
+        self._context = context
+        self._destinations = context.destinations
+        self._node = context.destinations.node
         self._client_id = client_id
         self._shown = shown
         self._pumps: dict[str, Pump] = {}
@@ -41,19 +43,19 @@ class Subscriptions(Resource):
         self._answers_may_be_late = False  # to messages that were browsed, or have gone back
 
     def subscribe(self, frame: Frame) -> None:
-        terms = terms_of(frame, self._id(frame), self._client_id)
-        if terms.destination in self._reply_queues:
-            self._reply_queues.remove(terms.destination)
-            self._end(terms.destination)
-        if terms.id in self._pumps:
-            raise ProtocolError(f"There is a subscription with the id “{terms.id}” already.")
-        self._add(terms)
+        options = options_of(frame, self._id(frame), self._client_id)
+        if options.destination in self._reply_queues:
+            self._reply_queues.remove(options.destination)
+            self._end(options.destination)
+        if options.id in self._pumps:
+            raise ProtocolError(f"There is a subscription with the id “{options.id}” already.")
+        self._add(options)
 
     def await_replies(self, destination: str) -> None:
         """RabbitMQ's clients name a new temporary queue in reply-to, and never subscribe to it."""
         is_new = destination not in self._destinations.temporaries
         if is_new and destination.startswith(TEMPORARY_QUEUE) and destination not in self._pumps:
-            self._add(Terms(destination, destination))
+            self._add(SubscribeOptions(destination, destination))
             self._reply_queues.add(destination)
 
     def start(self) -> None:
@@ -71,20 +73,21 @@ class Subscriptions(Resource):
         chosen = [
             pump
             for pump in self._pumps.values()
-            if pump.terms.id == id or ("id" not in frame.headers and pump.terms.destination == id)
+            if pump.options.id == id
+            or ("id" not in frame.headers and pump.options.destination == id)
         ]
-        arrived = self._outlet.wire.arrived
+        arrived = self._context.wire.arrived
         for pump in chosen:
-            destination = pump.terms.destination
-            self._reply_queues.discard(pump.terms.id)
-            self._end(pump.terms.id)
-            self._outlet.unread.cut_off(arrived, pump.queue.address)
+            destination = pump.options.destination
+            self._reply_queues.discard(pump.options.id)
+            self._end(pump.options.id)
+            self._context.unread.cut_off(arrived, pump.queue.address)
         if not (durable and self._delete(durable, destination)) and not chosen:
             raise ProtocolError(f"There is no subscription “{(durable or id)[:200]}”.")
 
     def answered_by(self, frame: Frame) -> tuple[Deliveries, int] | None:
         """Which delivery an ACK or NACK means. It may give the ack header or the message's id."""
-        headers, tags = frame.headers, self._outlet.tags
+        headers, tags = frame.headers, self._context.tags
         given = [headers[name] for name in ("message-id", "id", "ack") if headers.get(name)]
         tag = next(filter(tags.is_own, given), None)
         # Beside message-id, an id that is no tag is a property that the client has repeated.
@@ -115,11 +118,11 @@ class Subscriptions(Resource):
         return [] if id and self._answers_may_be_late else list(self._pumps.values())
 
     def _id(self, frame: Frame, optional: bool = False) -> str:
-        if optional or self._outlet.wire.parser.version == "1.0":
+        if optional or self._context.wire.parser.version == "1.0":
             return frame.headers.get("id") or frame.headers.get("destination", "")
         return required(frame, "id")
 
-    def _add(self, terms: Terms) -> None:
+    def _add(self, options: SubscribeOptions) -> None:
         if len(self._pumps) >= MOST_SUBSCRIPTIONS:
             raise NodeBusy(f"A connection has at most {MOST_SUBSCRIPTIONS} subscriptions.")
         self._threads = [each for each in self._threads if each.is_alive() or not each.ident]
@@ -127,25 +130,25 @@ class Subscriptions(Resource):
             running = {pump.thread for pump in self._pumps.values()}
             next(each for each in self._threads if each not in running).join()
         with ExitStack() as undo:
-            queue = undo.enter_context(self._source(terms))
-            if not terms.browsing:
+            queue = undo.enter_context(self._source(options))
+            if not options.browsing:
                 with suppress(QueuePaused):
                     queue.receive_many(0)  # so that a refusal comes in place of the receipt
-            pump = self._pumps[terms.id] = Pump(self._outlet, queue, terms)
+            pump = self._pumps[options.id] = Pump(self._context, queue, options)
             undo.pop_all()
         self._unstarted.append(pump)
         self._threads.append(pump.thread)
-        self._shown[terms.id] = str(terms)
-        self._answers_may_be_late |= terms.browsing
+        self._shown[options.id] = str(options)
+        self._answers_may_be_late |= options.browsing
 
-    def _source(self, terms: Terms) -> Queue:
-        name, destinations = terms.destination, self._destinations
+    def _source(self, options: SubscribeOptions) -> Queue:
+        name, destinations = options.destination, self._destinations
         if _WILDCARD.search(name) and not self._node.exists(destinations.address(name)):
             raise InvalidAddress("Destinations have no wildcards; use a selector on one topic.")
-        if not terms.on_topic:
-            return destinations.open(name, Access.PEEK if terms.browsing else Access.RECEIVE)
+        if not options.on_topic:
+            return destinations.open(name, Access.PEEK if options.browsing else Access.RECEIVE)
         with destinations.open(name) as topic:
-            return topic.subscribe(terms.durable_name, selector=terms.selector)
+            return topic.subscribe(options.durable_name, selector=options.selector)
 
     def _end(self, id: str) -> None:
         del self._shown[id]

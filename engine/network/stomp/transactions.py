@@ -18,7 +18,7 @@ _Named = Iterable[tuple[Deliveries, int]]  # each with the number of one of its 
 
 
 @dataclass
-class _Unit:
+class _OpenTransaction:
     sends: Transaction
     answers: dict[tuple[Deliveries, Outcome], Numbered] = field(default_factory=dict)
 
@@ -26,59 +26,62 @@ class _Unit:
 class Transactions:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._units: dict[str, _Unit] = {}
+        self._open: dict[str, _OpenTransaction] = {}
 
     def begin(self, frame: Frame) -> None:
         name = required(frame, "transaction")
         if len(name) > _LONGEST_NAME:
             raise ProtocolError(f"A transaction's name has at most {_LONGEST_NAME:,} characters.")
-        if name in self._units:
+        if name in self._open:
             raise ProtocolError(f"The transaction “{name}” has begun already.")
-        if len(self._units) >= MOST_TRANSACTIONS:
+        if len(self._open) >= MOST_TRANSACTIONS:
             raise NodeBusy(f"A connection has at most {MOST_TRANSACTIONS} open transactions.")
-        self._units[name] = _Unit(self._node.transaction())
+        self._open[name] = _OpenTransaction(self._node.transaction())
 
     def of(self, frame: Frame) -> Transaction | None:
-        return self._unit(frame).sends if "transaction" in frame.headers else None
+        return self._named_by(frame).sends if "transaction" in frame.headers else None
 
     def answer(self, frame: Frame, named: _Named, outcome: Outcome) -> None:
         """They take effect at once, or else with the frame's transaction."""
         if "transaction" not in frame.headers:
             _settle(named, outcome)
             return
-        units = self._units.values()
+        all_open = self._open.values()
         for deliveries, number in named:
-            answers = self._unit(frame).answers
-            if sum(len(each) for unit in units for each in unit.answers.values()) >= MOST_ANSWERS:
+            answers = self._named_by(frame).answers
+            if (
+                sum(len(each) for opened in all_open for each in opened.answers.values())
+                >= MOST_ANSWERS
+            ):
                 raise NodeBusy(f"Open transactions hold at most {MOST_ANSWERS:,} acknowledgements.")
             answers.setdefault((deliveries, outcome), {}).update(deliveries.answer(number))
 
     def commit(self, frame: Frame) -> None:
-        unit = self._unit(frame)
-        del self._units[frame.headers["transaction"]]
-        with unit.sends:
-            for (deliveries, outcome), answered in unit.answers.items():
-                deliveries.settle(answered, outcome, unit.sends)
+        opened = self._named_by(frame)
+        del self._open[frame.headers["transaction"]]
+        with opened.sends:
+            for (deliveries, outcome), answered in opened.answers.items():
+                deliveries.settle(answered, outcome, opened.sends)
 
     def abort(self, frame: Frame) -> None:
-        self._unit(frame)
+        self._named_by(frame)
         self._abort(frame.headers["transaction"])
 
     def abort_all(self) -> None:
-        for name in list(self._units):
+        for name in list(self._open):
             self._abort(name)
 
     def _abort(self, name: str) -> None:
-        unit = self._units.pop(name)
-        unit.sends.rollback()
-        for (deliveries, _), answered in unit.answers.items():
+        opened = self._open.pop(name)
+        opened.sends.rollback()
+        for (deliveries, _), answered in opened.answers.items():
             deliveries.restore(answered)
 
-    def _unit(self, frame: Frame) -> _Unit:
+    def _named_by(self, frame: Frame) -> _OpenTransaction:
         name = required(frame, "transaction")
-        if name not in self._units:
+        if name not in self._open:
             raise ProtocolError(f"The transaction “{name[:200]}” has not begun.")
-        return self._units[name]
+        return self._open[name]
 
 
 def _settle(named: _Named, outcome: Outcome) -> None:

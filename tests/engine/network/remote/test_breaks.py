@@ -28,7 +28,7 @@ from tests.support.served import PASSWORD, freeze, server_process
 def stop(served, remote):
     def stop():
         served.stop()
-        assert eventually(lambda: not remote._client._line.is_open)
+        assert eventually(lambda: not remote._client._connection.is_open)
 
     return stop
 

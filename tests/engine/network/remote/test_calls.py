@@ -24,7 +24,7 @@ from engine import (
 from engine.api.actions import Actions
 from engine.model.limits import MAX_BODY_BYTES
 from engine.network.dialling import dial, greet
-from engine.network.remote import holdings, hosting
+from engine.network.remote import handle_table, hosting
 from engine.network.remote.methods import METHODS, PORTION_BYTES, PROTOCOL
 from engine.operations.undo import redo, undo
 from tests.engine.operations.support import EVERY_TYPE, keys
@@ -147,7 +147,7 @@ def test_calls_under_way_are_bounded(served, node, threads, monkeypatch):
 
 
 def test_handles_are_bounded_and_forgotten_ones_are_released(remote, orders, monkeypatch):
-    monkeypatch.setattr(holdings, "MOST_HANDLES", 5)
+    monkeypatch.setattr(handle_table, "MOST_HANDLES", 5)
     orders.send("x")
     for _ in range(10):
         remote.watch()

@@ -5,7 +5,7 @@ import pytest
 from engine import Message
 from engine.local.queue import LocalQueue
 from engine.model.errors import ConnectionLost
-from engine.network.stomp import deliveries, pump, shared_watcher, subscriptions, terms
+from engine.network.stomp import deliveries, options, pump, shared_watcher, subscriptions
 from tests.engine.network.stomp.client import frame, until
 
 NUMBERS = ["0", "1", "2", "3"]
@@ -70,7 +70,7 @@ def test_nack_requeues_unless_told_not_to(client, orders, node):
 
 @pytest.mark.parametrize("header", ["prefetch-count", "activemq.prefetchSize", None])
 def test_prefetch_bounds_what_awaits_an_answer(client, orders, header, monkeypatch):
-    monkeypatch.setattr(terms, "DEFAULT_PREFETCH", 100 if header else 2)
+    monkeypatch.setattr(options, "DEFAULT_PREFETCH", 100 if header else 2)
     orders.send_many(NUMBERS)
     client.subscribe("orders", header and {header: 2}, ack="client-individual")
     first, _ = client.take(), client.take()

@@ -26,7 +26,7 @@ _MODE = Form("auto, client or client-individual", Mode)
 
 
 @dataclass(frozen=True)
-class Terms:
+class SubscribeOptions:
     id: str
     destination: str
     mode: Mode = Mode.AUTO
@@ -48,7 +48,7 @@ class Terms:
         return f"{self.destination} ({', '.join(filter(None, notes))})"
 
 
-def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
+def options_of(frame: Frame, id: str, client_id: str | None) -> SubscribeOptions:
     destination, selector = required(frame, "destination"), frame.headers.get("selector", "")
     if max(len(id), len(destination)) > _LONGEST_NAME:
         raise ProtocolError(f"An id or a destination has at most {_LONGEST_NAME:,} characters.")
@@ -61,7 +61,7 @@ def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
         prefetch = DEFAULT_PREFETCH
     elif prefetch <= 0:  # to RabbitMQ that is no limit, and to ActiveMQ no prefetch
         prefetch = 1 if "activemq.prefetchSize" in frame.headers else MOST_PREFETCH
-    terms = Terms(
+    options = SubscribeOptions(
         id,
         destination,
         option(frame, _MODE, "ack") or Mode.AUTO,
@@ -70,9 +70,9 @@ def terms_of(frame: Frame, id: str, client_id: str | None) -> Terms:
         bool(option(frame, FLAG, "browser")),
         durable_name(frame, client_id) if is_topic(destination) else None,
     )
-    if terms.browsing and terms.on_topic:
+    if options.browsing and options.on_topic:
         raise ProtocolError("A topic holds no messages to browse.")
-    return terms
+    return options
 
 
 def durable_name(frame: Frame, client_id: str | None) -> str | None:

@@ -16,7 +16,7 @@ from engine.model.errors import InvalidSetting, MessagingError, NodeBusy, NodeCl
 MOST_HANDLES = 10_000
 
 
-class Holdings:
+class HandleTable:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._held: dict[int, object] = {}
