@@ -17,17 +17,20 @@ _VALID_DAYS = 20 * 365  # it is pinned, so its expiry would only break links
 
 
 def fingerprint(certificate: bytes) -> str:
-    """Of a certificate in DER."""
+    """The SHA-256 hash, in hex, of a certificate in DER."""
     return hashlib.sha256(certificate).hexdigest()
 
 
 @dataclass(frozen=True)
 class Credentials:
+    """The files that hold a certificate and its private key."""
+
     certificate_file: Path  # in PEM, with the key unless that has a file of its own
     key_file: Path | None = None
 
     @property
     def certificate(self) -> bytes:
+        """The certificate in DER. Raises `InvalidSetting` if its file cannot be used."""
         from cryptography import x509
         from cryptography.hazmat.primitives.serialization import Encoding
 
@@ -38,6 +41,7 @@ class Credentials:
             raise self._unusable(error) from None
 
     def server_context(self) -> ssl.SSLContext:
+        """A TLS context for a server that shows this certificate."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.num_tickets = 0
         try:  # an empty password, or OpenSSL would ask the terminal for one
@@ -53,7 +57,7 @@ class Credentials:
 
 
 def own_credentials(file: Path, name: str) -> Credentials:
-    """Made on first use, and readable by this user alone."""
+    """Self-signed credentials in that file, which is made on first use for this user alone."""
     if not file.exists():
         try:
             file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

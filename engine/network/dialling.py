@@ -19,7 +19,7 @@ Trust = Callable[[bytes], None]
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone, since a name may lead elsewhere the next time."""
+    """Whether the host is this machine, by its spelling alone: a name may lead elsewhere later."""
     try:
         return host.lower() == "localhost" or ip_address(host).is_loopback
     except ValueError:
@@ -27,11 +27,12 @@ def is_loopback(host: str) -> bool:
 
 
 def place(host: str, port: int) -> str:
+    """The host and the port as one text, with an IPv6 address in brackets."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def dial(host: str, port: int, trust: Trust | None, timeout: float) -> Wire:
-    """Without `trust` there is no TLS, which only loopback allows."""
+    """Connects to a node. Without `trust` there is no TLS, which only loopback allows."""
     name = place(host, port)
     if trust is None and not is_loopback(host):
         raise errors.AccessDenied(f"{name} is not on this machine, so it needs TLS.")
@@ -56,7 +57,7 @@ def dial(host: str, port: int, trust: Trust | None, timeout: float) -> Wire:
 
 
 def greet(wire: Wire, protocol: str, headers: Mapping[str, str], timeout: float) -> Frame:
-    """The CONNECTED frame of one of QueueScope's own protocols."""
+    """Asks for one of QueueScope's own protocols, and returns the CONNECTED frame."""
     wire.send("CONNECT", {"accept-version": "1.2", PROTOCOL_HEADER: protocol, **headers})
     reply = wire.read(timeout)
     if reply.command == "ERROR":
@@ -67,6 +68,7 @@ def greet(wire: Wire, protocol: str, headers: Mapping[str, str], timeout: float)
 
 
 def error_of(frame: Frame) -> errors.MessagingError:
+    """The error that a frame from the other end reports."""
     kind = ERRORS.get(frame.headers.get(ERROR_HEADER, ""), errors.NodeError)
     text = frame.headers.get("message", "The other end gave no reason.")
     if kind is errors.InvalidSelector:  # it cannot be made without a position

@@ -46,7 +46,7 @@ class Caller:
     held_bytes: int = 0
 
     def welcome(self, user: str) -> None:
-        """From now on, frames may be as large as the limits allow."""
+        """Records who has logged in, and lets frames be as large as the limits allow."""
         usual = Parser()
         self.wire.parser.most_head_bytes = usual.most_head_bytes
         self.wire.parser.most_body_bytes = usual.most_body_bytes
@@ -60,6 +60,8 @@ Protocol = Callable[[Caller, Frame], None]
 
 
 class Server(Resource):
+    """A listening port, with a thread for each connection. Off loopback it takes only TLS."""
+
     def __init__(
         self, host: str, port: int, credentials: Credentials, protocols: Mapping[str, Protocol]
     ) -> None:
@@ -84,6 +86,7 @@ class Server(Resource):
 
     @property
     def callers(self) -> list[Caller]:
+        """The connections that are open now."""
         with self._changing:
             return list(self._callers)
 
@@ -177,6 +180,7 @@ class Server(Resource):
 
 
 def error_headers(error: MessagingError) -> dict[str, str]:
+    """The headers by which a frame reports that error."""
     return {"message": str(error)[:1000].replace("\0", ""), ERROR_HEADER: wire_name(error)}
 
 

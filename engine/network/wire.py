@@ -23,6 +23,8 @@ _BYTES_ACKED = struct.Struct("120xQ")  # in Linux's tcp_info
 
 
 class Wire(Resource):
+    """One end of a connection, which reads and writes STOMP frames."""
+
     def __init__(self, connection: socket.socket, peer: str) -> None:
         self.peer = peer  # host and port
         self.parser = Parser()
@@ -43,10 +45,12 @@ class Wire(Resource):
 
     @property
     def encrypted(self) -> bool:
+        """Whether TLS has started."""
         return self._tls is not None
 
     @property
     def peer_certificate(self) -> bytes | None:
+        """The other end's certificate in DER, if it has shown one."""
         return self._tls.getpeercert(binary_form=True) if self._tls else None
 
     @property
@@ -61,10 +65,11 @@ class Wire(Resource):
         return self.written
 
     def starts_with_tls(self, timeout: float) -> bool:
+        """Whether the first byte to come begins a TLS handshake. It stays unread."""
         return self._receive(time.monotonic() + timeout, socket.MSG_PEEK)[0] == 0x16
 
     def start_tls(self, context: ssl.SSLContext, timeout: float, host: str | None = None) -> None:
-        """As the client of `host`, or else as the server."""
+        """Does the TLS handshake, as the client of `host`, or else as the server."""
         tls = context.wrap_bio(self._incoming, self._outgoing, host is None, host)
         deadline = time.monotonic() + timeout
         while self._tls is None:
@@ -81,7 +86,10 @@ class Wire(Resource):
         self._decrypt(b"")
 
     def read(self, timeout: float | None = None) -> Frame:
-        """Raises `TimedOut` after that long a silence. A heart-beat breaks the silence."""
+        """Waits for the next frame.
+
+        Raises `TimedOut` after a silence of `timeout`. A heart-beat breaks the silence.
+        """
         began = None
         while (frame := self.parser.next()) is None:
             now, held = time.monotonic(), self.parser.held_bytes
@@ -102,11 +110,12 @@ class Wire(Resource):
         return frame
 
     def send(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        """Writes one frame."""
         counted = {**headers, "content-length": str(len(body))} if body else headers
         self.write(encode(command, counted, body, self.parser.version))
 
     def send_last(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
-        """No other thread's frame can follow it."""
+        """Writes one frame and shuts down writing, so that no other thread's can follow."""
         with self._writing, suppress(OSError):
             self.send(command, headers, body)
             self._socket.shutdown(socket.SHUT_WR)
@@ -128,13 +137,16 @@ class Wire(Resource):
             return self.written
 
     def interrupt(self) -> None:
-        """From any thread: makes all reading and writing fail."""
+        """Makes all reading and writing fail. Any thread may call it."""
         self._interrupted = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def linger(self, seconds: float = 1.0) -> None:
-        """Closing with input unread would reset the connection, and lose what was last written."""
+        """Stops writing, and drops what comes in until the other end closes.
+
+        Closing with input unread would reset the connection, and lose what was last written.
+        """
         deadline = time.monotonic() + seconds
         self.stop_writing()
         with suppress(ConnectionLost):
@@ -205,7 +217,10 @@ class Wire(Resource):
             return data
 
     def _await_data(self, seconds: float) -> None:
-        """The socket's own time-out cannot be shortened, since writers share it."""
+        """Waits until there is something to read.
+
+        The socket's own time-out cannot be shortened, since writers share it.
+        """
         with selectors.DefaultSelector() as selector, suppress(ValueError):  # it is closed
             selector.register(self._socket, selectors.EVENT_READ)
             if not selector.select(seconds):

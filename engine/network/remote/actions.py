@@ -27,6 +27,8 @@ _HANDLES = {"queue": "queue", "to": "queue", "transaction": "transaction"}
 
 
 class RemoteActions(Actions):
+    """`Actions` whose steps each run as a call on the server."""
+
     def __init__(
         self, calls: Calls, node: Node, user: str, staged_on: dict[int, RemoteConnection]
     ) -> None:
@@ -126,10 +128,13 @@ class RemoteActions(Actions):
         self._follow("Actions.empty_trash", progress, actions=chosen)
 
     def _staging(self, action: int) -> RemoteConnection:
-        """What is staged goes with its connection, so the rest must not follow on another."""
-        return self._staged_on.get(action) or self._staged_on.setdefault(
-            action, self._calls.client.connection()
-        )
+        """The connection on which an action stages its messages.
+
+        What is staged goes with its connection, so the rest must not follow on another.
+        """
+        if action not in self._staged_on:
+            self._staged_on[action] = self._calls.client.connection()
+        return self._staged_on[action]
 
     def _call(
         self, name: str, connection: RemoteConnection | None = None, /, **arguments: Any

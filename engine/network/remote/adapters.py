@@ -19,7 +19,7 @@ _PAGE_SECONDS = 0.05  # a selector that matches little still shows what it has f
 
 
 def _fitting(messages: Iterable[Message], max_body: int | None = None) -> Iterator[Message]:
-    """The first of them, until their bodies fill a portion."""
+    """The first of the messages, until their bodies fill a portion."""
     size = 0
     for message in islice(messages, STEP_MESSAGES):
         yield message
@@ -48,7 +48,7 @@ def _receivable(queue: Queue, count: int, where: Where) -> int:
 
 
 def _fetch(queue: Queue, keys: list[int], max_body: int | None) -> tuple[int, list[Message]]:
-    """With how many of the keys it has looked at."""
+    """How many of the keys fit in one reply, and their messages."""
     keys = keys[:STEP_MESSAGES]
     if len(keys) > 1 and (max_body is None or max_body * len(keys) > PORTION_BYTES):
         found = {each.key: each for each in queue.fetch(keys, max_body=0)}
@@ -78,7 +78,9 @@ def _keys(queue: Queue, **arguments: Any) -> Pages:
 
 def _header_values(queue: Queue, keys: list[int], name: str) -> list[Any]:
     values = queue.header_values(keys, name)
-    return [each and exact_properties(each) for each in values] if name == "properties" else values
+    if name != "properties":
+        return values
+    return [exact_properties(each) if each else each for each in values]
 
 
 def _follow(progress: Progress, cancel: bool) -> tuple[object, ...]:

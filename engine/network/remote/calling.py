@@ -32,13 +32,15 @@ class Handle:
         self.forget = weakref.finalize(self, calls.client.forgotten.append, self.number)
 
     def attach(self, connection: RemoteConnection) -> None:
-        """Before each call that names it: makes it known on that line, or raises."""
+        """Makes it known on that connection, or raises. It runs before each call that names it."""
 
     def took_part(self, connection: RemoteConnection, result: object) -> None:
-        """After each call that had it as an argument, and succeeded."""
+        """Notes that a call which had it as an argument has succeeded."""
 
 
 class Calls:
+    """Calls the methods of one remote node by their names on the wire."""
+
     def __init__(self, client: Client, node: Node) -> None:
         self.client = client
         self._node = weakref.proxy(node)
@@ -52,7 +54,10 @@ class Calls:
         /,
         **arguments: Any,
     ) -> T:
-        """The result has the type that the table gives."""
+        """Calls a method of `on`, or of the node, and returns a result of the table's type.
+
+        If it opens something, the server keeps that under the handle `keep_as`.
+        """
         connection = connection or self.client.connection()
         with uninterrupted(connection):
             result: T = read(name, self.start(connection, name, on, keep_as, arguments).take())
@@ -69,6 +74,7 @@ class Calls:
         keep_as: Handle | None,
         arguments: dict[str, Any],
     ) -> Reply:
+        """Sends a call without waiting for its reply."""
         if METHODS[name].changes:
             self._node.check_writable()
         headers = {"method": name, "on": str(self._plain(connection, on) or 0)}
@@ -85,6 +91,7 @@ class Calls:
         return connection.ask(headers, body)
 
     def own(self, thing: T, what: str) -> T:
+        """Returns the handle, or None, and raises if it belongs to another connection."""
         if thing is None or (isinstance(thing, Handle) and thing.calls is self):
             return thing
         raise errors.InvalidSetting(f"The {what} belongs to another connection.")
@@ -97,19 +104,24 @@ class Calls:
 
 
 def sendable(value: object) -> object:
-    """Past 64 bits a number is as good as the largest, and broken text matches nothing anyway."""
+    """The value in a form that MessagePack can carry.
+
+    Past 64 bits a number is as good as the largest, and broken text matches nothing anyway.
+    """
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     return max(-_LARGEST, min(value, _LARGEST)) if type(value) is int else value
 
 
 def read(name: str, reply: bytes | None) -> Any:
+    """Decodes the reply to a call of that method."""
     with readable():
         return METHODS[name].result.decode(reply or b"")
 
 
 @contextmanager
 def readable() -> Iterator[None]:
+    """Turns a failure to decode a reply into a `ProtocolError`."""
     try:
         yield
     except (DecodeError, ValueError, IndexError, RecursionError) as error:
@@ -118,7 +130,10 @@ def readable() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted(connection: RemoteConnection) -> Iterator[None]:
-    """After Ctrl-C amid a call, only a new connection undoes what the caller never heard of."""
+    """Cuts the connection if Ctrl-C or the like interrupts a call.
+
+    Only the end of the connection undoes what the caller never heard of.
+    """
     try:
         yield
     except errors.MessagingError:
@@ -129,7 +144,7 @@ def uninterrupted(connection: RemoteConnection) -> Iterator[None]:
 
 
 def waiting(attempt: Callable[[float], T], timeout: float | None) -> T:
-    """Waits in turns, until there is a result or the server ends a turn early."""
+    """Repeats a short wait until it has a result, the time is up, or the server ends it early."""
     deadline = Deadline(timeout)
     while True:
         seconds, began = min(deadline.remaining, _LONGEST_WAIT_SECONDS), time.monotonic()

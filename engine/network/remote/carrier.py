@@ -18,6 +18,8 @@ _PART_BYTES = 2**20  # so that short calls can pass a long one
 
 
 class Carrier(Resource):
+    """Carries calls and replies of any length over a wire, and sends heart-beats."""
+
     def __init__(self, wire: Wire, most_bytes: int, on_beat: Callable[[], object] = bool) -> None:
         self._wire = wire
         self._most_bytes = most_bytes
@@ -32,6 +34,7 @@ class Carrier(Resource):
         self._heartbeat.start()
 
     def send(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+        """Writes a frame, in parts if its body is long."""
         if len(body) <= _PART_BYTES:
             self._wire.send(command, headers, body)
             return
@@ -41,6 +44,7 @@ class Carrier(Resource):
             self._wire.send(command, {**headers, "parted": "true"})
 
     def read(self, silence: float) -> Frame:
+        """Waits for the next frame, and joins its parts. Raises `TimedOut` after that silence."""
         self._wire.parser.most_body_bytes = _PART_BYTES
         while (frame := self._wire.read(silence)).command == "PART":
             self._parts.append(frame.body)

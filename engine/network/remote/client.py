@@ -22,6 +22,8 @@ _LOGIN_SECONDS = 120.0  # after wrong logins a node is slow to answer, though no
 
 
 class Client:
+    """Keeps one logged-in connection to a served node."""
+
     def __init__(self, location: Location, password: str | None, timeout: float | None) -> None:
         self.welcome: Welcome | None = None
         self.forgotten: deque[int] = deque()
@@ -33,6 +35,7 @@ class Client:
         self._connection = self._dial()
 
     def connection(self, timeout: float = _LOGIN_SECONDS) -> RemoteConnection:
+        """The connection, once it has logged in. A broken one is replaced first."""
         with self._dialling:
             self.check_open()
             if not (self._connection.is_open or isinstance(self._connection.failure, FINAL)):
@@ -42,16 +45,18 @@ class Client:
         return connection
 
     def check_open(self) -> None:
+        """Raises `NodeClosed` after `close`."""
         if self._closed:
             raise copy(self._closed)
 
     def close(self) -> None:
+        """Ends the connection for good, and waits for the server to release what it held."""
         with self._dialling:
             self._closed = errors.NodeClosed(f"The connection to {self._location} is closed.")
         self._connection.close(self._closed)
 
     def drop(self) -> None:
-        """As `close`, for when nothing refers to the node. It may run on any thread."""
+        """Cuts the connection at once, when nothing refers to the node. Any thread may call it."""
         self._connection.cut(errors.NodeClosed())
 
     def _dial(self) -> RemoteConnection:

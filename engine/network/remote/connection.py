@@ -20,12 +20,14 @@ _FORGOTTEN_AT_A_TIME = 5000
 
 
 class Reply:
+    """The answer to one call, which the connection's thread delivers."""
+
     def __init__(self) -> None:
         self._box: SimpleQueue[Frame | errors.MessagingError] = SimpleQueue()
         self.put = self._box.put
 
     def take(self, timeout: float | None = None) -> bytes | None:
-        """None if it has not come yet."""
+        """Waits for the body of the result, or raises the call's error. None if it has not come."""
         try:
             reply = self._box.get(timeout=timeout)
         except Empty:
@@ -40,7 +42,10 @@ class Reply:
 
 
 class RemoteConnection:
-    """Its own thread dials, so that nobody is stuck in a connection that is given up."""
+    """Sends calls, and hands each reply to its caller.
+
+    Its own thread dials, so that nobody is stuck in a connection that is given up.
+    """
 
     def __init__(self, place: str, log_in: Callable[[], Wire], forgotten: deque[int]) -> None:
         self.place = place
@@ -57,19 +62,23 @@ class RemoteConnection:
 
     @property
     def is_open(self) -> bool:
+        """Whether it is logging in or has done so, and has not failed."""
         return self.failure is None and self._thread.is_alive()  # which it is not after a fork
 
     @property
     def heard_at(self) -> float:
+        """When the server last sent anything, by `time.monotonic`."""
         return self._ends[0].heard_at if self._ends else 0.0
 
     def await_login(self, timeout: float) -> None:
+        """Waits until it has logged in, or raises why it could not."""
         if not self._settled.wait(timeout):
             raise errors.TimedOut(f"{self.place} did not answer in time.")
         if self.failure:
             raise copy(self.failure)
 
     def ask(self, headers: dict[str, str], body: bytes) -> Reply:
+        """Sends a call, and returns the reply to wait on."""
         id, reply = str(next(self._ids)), Reply()
         with self._changing:
             if self.failure:
@@ -79,16 +88,18 @@ class RemoteConnection:
         return reply
 
     def report_forgotten(self) -> None:
+        """Tells the server of the handles that have been dropped."""
         while self._forgotten and self._ends and self.is_open:
             self._send("FORGET", {})
 
     def cut(self, why: errors.MessagingError) -> None:
+        """Breaks the connection at once. Calls that wait raise `why`."""
         self._fail(why)
         if self._ends and self._thread.is_alive():
             self._ends[0].interrupt()
 
     def close(self, why: errors.MessagingError) -> None:
-        """The server hangs up once it has released all that this connection held."""
+        """Says goodbye, and waits until the server has released all that it held and hung up."""
         was_open = self.is_open
         self._fail(why)
         if was_open and self._ends:

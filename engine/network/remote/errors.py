@@ -12,6 +12,8 @@ class ConsentNeeded(AccessDenied):
 
 
 class OtherCertificate(CertificateChanged):
+    """The node showed another certificate than the one that is pinned or expected."""
+
     fingerprint = ""  # of the one that was shown
 
 

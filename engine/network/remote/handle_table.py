@@ -17,6 +17,8 @@ MOST_HANDLES = 10_000
 
 
 class HandleTable:
+    """One client's open queues, transactions, watchers, reads and progress counters."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._held: dict[int, object] = {}
@@ -24,7 +26,10 @@ class HandleTable:
         self._closed = False
 
     def get(self, kind: type, number: Any) -> Any:
-        """A transaction or a progress begins when it is first named, which spares a round trip."""
+        """The thing of that kind and number.
+
+        A transaction or a progress begins when it is first named, which spares a round trip.
+        """
         if kind is Node or kind is Actions:
             return self._node if kind is Node else self._node.actions
         with self._changing:
@@ -37,10 +42,12 @@ class HandleTable:
         return found
 
     def check_room(self) -> None:
+        """Raises `NodeBusy` if the client may open nothing more."""
         if len(self._held) >= MOST_HANDLES:
             raise NodeBusy(f"A connection may have at most {MOST_HANDLES:,} things open.")
 
     def keep(self, number: int, thing: object) -> None:
+        """Stores a thing under that number."""
         with self._changing:
             if self._closed:
                 _stop(thing)
@@ -48,7 +55,10 @@ class HandleTable:
             self._held[number] = thing
 
     def forget(self, numbers: Iterable[int]) -> None:
-        """A queue is only let go of, so that a temporary one lasts as it would on a local node."""
+        """Drops the things with these numbers, and ends them.
+
+        A queue is not closed, so that a temporary one lasts as it would on a local node.
+        """
         for number in numbers:
             thing = self._held.pop(number, None)
             if isinstance(thing, Transaction):

@@ -33,6 +33,8 @@ _log = logging.getLogger(__name__)
 
 
 def remote_protocol(admit: Admit) -> Protocol:
+    """The server's protocol for remote nodes, with `admit` to check their logins."""
+
     def talk(caller: Caller, greeting: Frame) -> None:
         login, passcode = (greeting.headers.get(name, "") for name in ("login", "passcode"))
         # The heart beats from now on, so that a slowed login does not look like a dead node.
@@ -48,6 +50,8 @@ def remote_protocol(admit: Admit) -> Protocol:
 
 
 class _CallRunner:
+    """Reads one client's calls, and runs each on a thread of its own."""
+
     def __init__(self, node: Node, wire: Wire, carrier: Carrier) -> None:
         self._wire = wire
         self._handles = HandleTable(node)

@@ -13,6 +13,8 @@ _FORM = f"{SERVED_SCHEME}://USER@HOST:PORT"
 
 @dataclass(frozen=True)
 class Location:
+    """Where a served node is, and as which user to log in."""
+
     user: str
     host: str
     port: int = DEFAULT_PORT
@@ -20,16 +22,18 @@ class Location:
     fingerprint: str = ""  # of the certificate to expect, whichever is pinned
 
     def __str__(self) -> str:
-        """Without the fingerprint, since the first connection pins it."""
+        """The URL without the fingerprint, since the first connection pins that."""
         asks = self.is_encrypted and is_loopback(self.host)
         return f"{SERVED_SCHEME}://{self.account}{'?tls=1' * asks}"
 
     @property
     def url(self) -> str:
+        """The URL with all its options."""
         return f"{SERVED_SCHEME}://{self.account}?fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
 
     @property
     def place(self) -> str:
+        """The host and the port."""
         return place(self.host, self.port)
 
     @property
@@ -39,15 +43,17 @@ class Location:
 
     @property
     def account(self) -> str:
+        """The user and the place, under which the keyring has the password."""
         return f"{quote(self.user, safe='')}@{self.place}"
 
     @property
     def is_encrypted(self) -> bool:
+        """Whether the connection uses TLS, as it always does beyond this machine."""
         return self.tls or bool(self.fingerprint) or not is_loopback(self.host)
 
     @staticmethod
     def parse(url: str) -> "Location":
-        """No error repeats any of the text, which may hold a password."""
+        """Reads a URL. No error repeats any of its text, which may hold a password."""
         if ":" in url.partition("://")[2].rpartition("@")[0]:
             raise InvalidAddress(
                 "A URL cannot hold a password, since it would be shown and saved. "

@@ -31,12 +31,16 @@ PORTION_KEYS = 10_000
 
 
 class Welcome(Struct, frozen=True):
+    """What the server says of itself and the user after a login."""
+
     name: str
     guid: UUID
     user: str
 
 
 class Opened(Struct, frozen=True, array_like=True):
+    """What the server says of a queue that it has opened."""
+
     address: str
     guid: UUID | None  # None if this user may not know it
 
@@ -48,10 +52,14 @@ class Pages:
         self._pages = pages
 
     def next(self) -> tuple[object] | None:
-        return next(zip(self._pages), None)
+        """The next page as a tuple of one, or None after the last."""
+        page = next(self._pages, None)
+        return None if page is None else (page,)
 
 
 class Method(NamedTuple):
+    """The types of one method's arguments and result."""
+
     arguments: type[Struct]
     result: msgpack.Decoder[Any]
     changes: bool  # so a read-only connection refuses it

@@ -34,6 +34,8 @@ _LONGEST_PING_SECONDS = 3600.0
 
 
 class RemoteNode(Node):
+    """A `Node` whose calls run on a server. After a break, the next call connects again."""
+
     def __init__(self, location: Location, password: str | None, timeout: float | None) -> None:
         check_timeout(timeout)
         self._client = client = Client(location, password, timeout)
@@ -96,7 +98,7 @@ class RemoteNode(Node):
         return RemoteWatcher(self._calls, self, None, max_body)
 
     def ping(self, timeout: float = 2.0) -> float:
-        """Takes the path of a message: over the network, to the node's disk, and back."""
+        """Times the path of a message: over the network, to the node's disk, and back."""
         check_timeout(timeout)
         timeout = min(timeout, _LONGEST_PING_SECONDS)
         connection = self._client.connection(timeout + _MARGIN_SECONDS)

@@ -22,7 +22,7 @@ _PLAIN = frozenset({str, int, float, bool})
 
 
 def exact(value: Any) -> Any:
-    """With the properties of its messages in the form that keeps their types."""
+    """The value, with the properties of its messages in the form that keeps their types."""
     kind = type(value)
     if kind is Message:
         if _PLAIN.issuperset(map(type, value.properties.values())):
@@ -34,13 +34,17 @@ def exact(value: Any) -> Any:
 
 
 def exact_properties(properties: dict[str, Any]) -> dict[str, Any]:
+    """The properties in the form in which MessagePack keeps their types."""
     return {name: packable(each, name) for name, each in properties.items()}
 
 
 def portions(
     messages: Iterable[Message | Body], most_bytes: int = PORTION_BYTES
 ) -> Iterator[list[Message]]:
-    """Checked as a node would, and ready to go. There is always one, even if it is empty."""
+    """Checks messages as a node would, and groups them so that each group fits in a call.
+
+    There is always one group, even if it is empty.
+    """
     if isinstance(messages, Message | str | bytes | bytearray | memoryview | dict):
         raise InvalidMessage("send_many takes a list of messages; use send for one.")
     portion: list[Message] = []
@@ -58,15 +62,17 @@ def portions(
 
 
 def pack_events(events: list[Event]) -> list[tuple[int, Event]]:
+    """Pairs each event with the number of its class."""
     return [(_EVENTS.index(type(each)), each) for each in events]
 
 
 def unpack_events(packed: list[tuple[int, Raw]]) -> list[Event]:
+    """Undoes `pack_events`."""
     return [_EVENT_DECODERS[kind].decode(each) for kind, each in packed]
 
 
 def little_endian(keys: "array[int] | bytes") -> "array[int]":
-    """To that order from this machine's, or back."""
+    """Converts keys from this machine's byte order to the wire's, or back."""
     ordered = array("q", keys)
     if sys.byteorder == "big":
         ordered.byteswap()

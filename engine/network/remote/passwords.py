@@ -15,10 +15,14 @@ _LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and pl
 
 class HasAccount(Protocol):
     @property
-    def account(self) -> str: ...
+    def account(self) -> str:
+        """The name under which the keyring has its password."""
+
+    """The location of a remote node or of a broker."""
 
 
 def find(location: HasAccount) -> str | None:
+    """The password from QUEUESCOPE_PASSWORD or else the keyring, or None."""
     if password := os.environ.get("QUEUESCOPE_PASSWORD"):
         return password
     with suppress(Exception):  # each backend fails in its own way when it is locked
@@ -28,10 +32,12 @@ def find(location: HasAccount) -> str | None:
 
 
 def can_remember() -> bool:
+    """Whether there is a keyring that is safe to keep passwords in."""
     return _keyring() is not None
 
 
 def remember(location: HasAccount, password: str) -> None:
+    """Saves the password in the keyring, or raises `NodeError`."""
     if (keyring := _keyring()) is None:
         raise NodeError("There is no system keyring to keep the password in.")
     try:
@@ -42,6 +48,7 @@ def remember(location: HasAccount, password: str) -> None:
 
 
 def forget(location: HasAccount) -> None:
+    """Removes the password from the keyring, if it is there."""
     with suppress(Exception):  # as when it holds none
         if keyring := _keyring():
             keyring.delete_password(_SERVICE, location.account)

@@ -30,10 +30,12 @@ _HEADER_TYPES: dict[str, Any] = {each.name: each.type for each in structs.fields
 
 
 class RemoteQueue(Handle, Queue):
+    """A `Queue` on a server. After a break, it is opened again on the new connection."""
+
     def __init__(
         self, calls: Calls, node: Node, method: str, on: Handle | None, arguments: dict[str, Any]
     ) -> None:
-        """It is what that method opens."""
+        """Opens it by calling `method` of `on`, or of the node."""
         super().__init__(calls)
         self.node = node
         self._connection = calls.client.connection()

@@ -18,6 +18,7 @@ Call = Callable[..., Any]  # of the queue's method
 def send(
     queue: Queue, call: Call, messages: Iterable[Message | Body], transaction: Transaction | None
 ) -> list[str]:
+    """Sends all the messages or none, and returns their ids."""
     first, *rest = portions(messages)
     if not rest:
         return list(call(messages=first, transaction=transaction))
@@ -36,6 +37,8 @@ def send(
 def receive(
     call: Call, count: int, timeout: float | None, transaction: Transaction
 ) -> list[Message]:
+    """Receives up to `count` messages into the transaction, waiting only for the first."""
+
     def take(count: int, timeout: float) -> list[Message]:
         return list(call(count=count, timeout=timeout, transaction=transaction))
 
@@ -51,7 +54,7 @@ def receive(
 
 
 def receive_for_good(queue: Queue, call: Call, count: int, timeout: float | None) -> list[Message]:
-    """The messages stay locked until they are here, so a reply that is lost loses none."""
+    """Receives and commits. They stay locked until they are here, so a lost reply loses none."""
     transaction = queue.node.transaction()
     try:
         taken = receive(call, count, timeout, transaction)

@@ -15,6 +15,8 @@ _UNDONE = "Its messages went back to their queues, and its sends were dropped."
 
 
 class RemoteTransaction(Handle, Transaction):
+    """A `Transaction` on a server, which begins there when a call first names it."""
+
     def __init__(self, calls: Calls, node: Node, undoable: bool = False) -> None:
         super().__init__(calls)
         self._commit = "Transaction.commit_undoably" if undoable else "Transaction.commit"
@@ -41,7 +43,7 @@ class RemoteTransaction(Handle, Transaction):
             self._connection = self._connection or connection
 
     def spoil(self) -> None:
-        """For when a part of what must be all or none has joined it."""
+        """Rolls back and refuses further use, after only a part of a long send has joined it."""
         with suppress(MessagingError):
             self.rollback()
         self._spoilt = True
@@ -75,7 +77,7 @@ class RemoteTransaction(Handle, Transaction):
             self._start_afresh()
 
     def reject(self, message: Message, reason: str | None = None) -> None:
-        why = reason and str(reason)
+        why = str(reason) if reason else reason
         self.calls(
             "Transaction.reject", self, None, self._live_connection(), key=message.key, reason=why
         )
@@ -103,7 +105,7 @@ class RemoteTransaction(Handle, Transaction):
             self._start_afresh()
 
     def _live_connection(self) -> RemoteConnection | None:
-        """The one that it holds something on. It does not reconnect only to find that gone."""
+        """The connection that it holds something on. It does not reconnect to find that gone."""
         if connection := self._connection:
             self.calls.client.check_open()
         self.attach(connection if connection and connection.is_open else None)

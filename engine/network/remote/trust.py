@@ -13,7 +13,7 @@ from engine.network.remote.location import Location
 
 
 def check_certificate(location: Location, certificate: bytes) -> None:
-    """Pins the first one, or the one that the location expects."""
+    """Raises `OtherCertificate` unless it is the one expected or pinned. The first is pinned."""
     shown, pin = fingerprint(certificate), pinned(location)
     if (location.fingerprint or pin or shown) != shown:
         error = OtherCertificate(
@@ -27,6 +27,7 @@ def check_certificate(location: Location, certificate: bytes) -> None:
 
 
 def pinned(location: Location) -> str | None:
+    """The fingerprint that is pinned for that host and port, or None."""
     file = _file("pins", location.place)
     try:
         return file.read_text("utf-8", "replace").partition(" ")[0] or "unreadable"
@@ -37,19 +38,21 @@ def pinned(location: Location) -> str | None:
 
 
 def note_named(location: str) -> None:
+    """Records that this user gave the location, so that an undo may connect to it unasked."""
     if not was_named(location):
         with suppress(NodeError):  # an undo then needs that node to be open
             _write(_file("named", location), "")
 
 
 def was_named(location: str) -> bool:
+    """Whether `note_named` has recorded the location."""
     with suppress(OSError):
         return _file("named", location).exists()
     return False
 
 
 def _file(folder: str, subject: str) -> Path:
-    """One for each, so that programs need not take turns."""
+    """The file for one subject. Each has its own, so that programs need no lock."""
     return home() / folder / hashlib.sha256(subject.encode(errors="replace")).hexdigest()
 
 

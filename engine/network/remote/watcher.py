@@ -15,6 +15,8 @@ from engine.network.remote.packing import unpack_events
 
 
 class RemoteWatcher(Handle, Watcher):
+    """A `Watcher` that polls its twin on the server."""
+
     def __init__(
         self, calls: Calls, node: Node, queue: Handle | None, max_body: int | None
     ) -> None:

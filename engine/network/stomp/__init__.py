@@ -9,6 +9,7 @@ from engine.protocols.stomp.frames import Frame
 
 
 def stomp_protocol(host: Node, admit: Admit) -> Protocol:
+    """The server's protocol for STOMP clients, with `admit` to check their logins."""
     server, client_ids = ServerContext(host), ClientIds()
 
     def talk(caller: Caller, greeting: Frame) -> None:

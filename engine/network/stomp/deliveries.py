@@ -16,6 +16,8 @@ Numbered = dict[int, Message]  # by the number in the ack header, oldest first
 
 
 class Outcome(Enum):
+    """What becomes of a message that the client has answered."""
+
     CONSUMED = auto()
     REQUEUED = auto()
     DEAD = auto()
@@ -43,7 +45,10 @@ class Tags:
 
 
 class Deliveries:
-    """The pump's thread adds to them, and the connection's thread does all else."""
+    """One subscription's messages that await an ACK or a NACK.
+
+    The pump's thread adds to them, and the connection's thread does all else.
+    """
 
     def __init__(self, transaction: Transaction, prefetch: int, cumulative: bool) -> None:
         self.transaction = transaction
@@ -56,7 +61,7 @@ class Deliveries:
         self._room = threading.Condition()
 
     def await_room(self) -> tuple[int, int]:
-        """How many more messages and bytes the client may be given. No messages after the end."""
+        """Waits for room, and says for how many messages and bytes. After the end, for none."""
         with self._room:
             while not self.ended:
                 most, size = self._prefetch - len(self._awaited), PREFETCH_BYTES - self._bytes
@@ -66,6 +71,7 @@ class Deliveries:
             return 0, 0
 
     def add(self, messages: Iterable[tuple[int, Message]]) -> None:
+        """Notes messages that go to the client, each with its number."""
         with self._room:
             for number, message in messages:
                 self._awaited[number] = Message(id=message.id, key=message.key, size=message.size)
@@ -75,11 +81,12 @@ class Deliveries:
         return number in self._awaited
 
     def number_of(self, message_id: str) -> int | None:
+        """The number of the delivery of that message, if it awaits an answer."""
         with self._room:
             return next((n for n, each in self._awaited.items() if each.id == message_id), None)
 
     def answer(self, number: int) -> Numbered:
-        """What an ACK or NACK covers. It makes room, and is then to be settled or restored."""
+        """Takes out and returns what an ACK or NACK covers, to be settled or restored."""
         with self._room:
             earlier = takewhile(lambda each: each <= number, self._awaited)
             covered = list(earlier) if self._cumulative else [number]
@@ -92,21 +99,22 @@ class Deliveries:
     def settle(
         self, answered: Numbered, outcome: Outcome, within: Transaction | None = None
     ) -> None:
-        """What leaves the queue does so at once, or else with the commit of `within`."""
+        """Carries out the outcome. A removal is at once, or else with the commit of `within`."""
         messages, own = answered.values(), self.transaction
         if outcome is Outcome.REQUEUED:
             own.rollback(messages)
         else:
             if within:
                 within.adopt(own, messages)
-            for message in messages if outcome is Outcome.DEAD else ():
-                (within or own).reject(message, _DECLINED)
+            if outcome is Outcome.DEAD:
+                for message in messages:
+                    (within or own).reject(message, _DECLINED)
             if not within:
                 own.commit(messages)
         self._settled(answered)
 
     def restore(self, answered: Numbered) -> None:
-        """They await an answer again."""
+        """Makes answered messages await an answer again."""
         if self.ended:
             self.settle(answered, Outcome.REQUEUED)
             return
@@ -116,12 +124,13 @@ class Deliveries:
         self._settled(answered)
 
     def end(self) -> None:
+        """Ends the subscription, and wakes the pump if it waits for room."""
         with self._room:
             self.ended = True
             self._room.notify()
 
     def give_back(self) -> bool:
-        """Once the pump has stopped: requeues what has no answer. Says if there was any."""
+        """Requeues what has no answer, once the pump has stopped. Says if there was any."""
         awaited, self._awaited = self._awaited, {}
         self.transaction.rollback(awaited.values() if self._undecided else None)
         return bool(awaited)

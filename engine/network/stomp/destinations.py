@@ -22,6 +22,7 @@ _TEMPORARY_ADDRESS = re.compile(r"\$\\temporary-[0-9a-f]{12}$")
 
 
 def is_topic(destination: str) -> bool:
+    """Whether the destination is a topic, temporary or not."""
     return destination.startswith((_TOPIC, _TEMPORARY_TOPIC))
 
 
@@ -31,7 +32,7 @@ def is_temporary(destination: str) -> bool:
 
 
 class Destinations:
-    """The temporary ones end with the node's connection."""
+    """Turns STOMP destinations into addresses and back. Temporary ones end with the connection."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
@@ -39,7 +40,10 @@ class Destinations:
         self._temporary_names: dict[str, str] = {}  # by address
 
     def address(self, destination: str) -> str:
-        """ActiveMQ drops ?options and RabbitMQ reads %2F as a slash, but a real name wins."""
+        """The address that a destination stands for.
+
+        ActiveMQ drops ?options and RabbitMQ reads %2F as a slash, but a real name wins.
+        """
         address = self._literal(destination)
         if not destination.startswith((*_QUEUES, _TOPIC)):
             return address
@@ -50,7 +54,7 @@ class Destinations:
         return meant
 
     def _literal(self, destination: str) -> str:
-        """What is in no known form is taken as an address."""
+        """The address as the destination spells it. What is in no known form is an address."""
         if destination.startswith(_QUEUES):
             return destination.partition("/queue/")[2]
         if destination.startswith(_TOPIC):
@@ -69,7 +73,7 @@ class Destinations:
         return address if address.startswith("/") else _QUEUES[0] + address
 
     def open(self, destination: str, access: Access | None = None) -> Queue:
-        """Creates it on first use."""
+        """Opens the destination's queue or topic, and creates it on first use."""
         address = self.address(destination)
         is_unknown = destination.startswith("/") and not destination.startswith(_PREFIXES)
         if is_unknown or _URI.match(destination):
@@ -90,8 +94,10 @@ class Destinations:
         if not name or folder not in ("", PRIVATE, TOPIC):
             return False
         with suppress(QueueExists):  # another client was quicker
-            node = self.node
-            (node.create_topic(name) if folder == TOPIC else node.create_queue(parsed.path)).close()
+            if folder == TOPIC:
+                self.node.create_topic(name).close()
+            else:
+                self.node.create_queue(parsed.path).close()
         return True
 
     def _temporary(self, destination: str) -> Queue:

@@ -21,7 +21,7 @@ _INTERVALS = re.compile(r"\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*")
 
 
 def agree_on_version(wire: Wire, greeting: Frame) -> bool:
-    """Tells the client if there is none in common."""
+    """Picks the highest version in common. If there is none, refuses and returns False."""
     offered = {each.strip() for each in greeting.headers.get("accept-version", "1.0").split(",")}
     if common := offered.intersection(VERSIONS):
         wire.parser.version = max(common)
@@ -33,13 +33,13 @@ def agree_on_version(wire: Wire, greeting: Frame) -> bool:
 
 
 def trim_if_old(wire: Wire, frame: Frame) -> None:
-    """Clients of STOMP 1.0 may pad their headers with spaces."""
+    """Strips the spaces with which clients of STOMP 1.0 may pad their headers."""
     if wire.parser.version == "1.0":
         frame.headers = {name.strip(): value.strip() for name, value in frame.headers.items()}
 
 
 class ClientIds:
-    """Each is on one connection at a time. Users have their own, so none can lock another out."""
+    """The client ids in use. Users have their own, so none can lock another out."""
 
     def __init__(self) -> None:
         self._taken: set[tuple[str, str]] = set()
@@ -47,6 +47,7 @@ class ClientIds:
 
     @contextmanager
     def hold(self, user: str, id: str | None) -> Iterator[None]:
+        """Reserves the id during the block. Raises if another connection has it."""
         if not id:
             yield
             return
@@ -63,13 +64,14 @@ class ClientIds:
 
 
 class Heartbeat(Resource):
-    """Beats as often as the client wants, and knows how long the client may be silent."""
+    """Sends heart-beats as often as the client wants, and knows how long it may be silent."""
 
     def __init__(self, wire: Wire, offer: str) -> None:
         if not (intervals := _INTERVALS.fullmatch(offer)):
             raise ProtocolError("The heart-beat header is two numbers of milliseconds, as in 0,0.")
         theirs, ours = (
-            int(each) and max(int(each), _SHORTEST_BEAT_MILLISECONDS) for each in intervals.groups()
+            max(each, _SHORTEST_BEAT_MILLISECONDS) if each else 0
+            for each in map(int, intervals.groups())
         )
         self.intervals = f"{ours},{theirs}"
         self.longest_silence = 2 * theirs / 1000 + _GRACE_SECONDS if theirs else None
@@ -79,6 +81,7 @@ class Heartbeat(Resource):
         self._thread = threading.Thread(target=self._beat, name="queuescope-heart", daemon=True)
 
     def start(self) -> None:
+        """Starts beating, if the client wants that."""
         # A slow consumer leaves no room for minutes, and costs no more memory meanwhile.
         self._wire.write_patience = max(STALL_SECONDS, self.longest_silence or math.inf)
         if self._rest_seconds:

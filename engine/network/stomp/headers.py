@@ -47,6 +47,7 @@ _ADDRESSES = {name for name, header in HEADERS.items() if header.type is HeaderT
 
 
 def required(frame: Frame, name: str) -> str:
+    """The value of a header that the frame must have. Raises `ProtocolError` without it."""
     if not (value := frame.headers.get(name)):
         raise ProtocolError(f"{frame.command} needs the header “{name}”.")
     return value
@@ -61,6 +62,7 @@ def option(frame: Frame, form: Form, *spellings: str) -> Any:
 
 
 def message_of(frame: Frame, destinations: Destinations) -> Message:
+    """The message in a SEND frame. Headers that are not known become its properties."""
     fields: dict[str, Any] = {}
     properties = {}
     for name, text in frame.headers.items():
@@ -80,6 +82,7 @@ def message_of(frame: Frame, destinations: Destinations) -> Message:
 
 
 def headers_of(message: Message, destinations: Destinations) -> dict[str, str]:
+    """The headers of the MESSAGE frame that delivers a message."""
     headers = {
         "message-id": message.id,
         "content-length": str(len(message.body)),

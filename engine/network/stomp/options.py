@@ -17,6 +17,8 @@ _LONGEST_NAME = 1000
 
 
 class Mode(StrEnum):
+    """How a subscription's messages are acknowledged."""
+
     AUTO = "auto"
     CLIENT = "client"  # an answer covers all earlier messages too
     INDIVIDUAL = "client-individual"
@@ -27,6 +29,8 @@ _MODE = Form("auto, client or client-individual", Mode)
 
 @dataclass(frozen=True)
 class SubscribeOptions:
+    """What a client has asked of one subscription."""
+
     id: str
     destination: str
     mode: Mode = Mode.AUTO
@@ -37,18 +41,20 @@ class SubscribeOptions:
 
     @property
     def on_topic(self) -> bool:
+        """Whether it is to a topic, rather than a queue."""
         return is_topic(self.destination)
 
     def __str__(self) -> str:
-        notes = (
-            "browsing" if self.browsing else f"{self.mode} ack",
-            self.durable_name and f"durable as {self.durable_name}",
-            self.selector and self.selector.removeprefix(CONVERTING)[:100],
-        )
-        return f"{self.destination} ({', '.join(filter(None, notes))})"
+        notes = ["browsing" if self.browsing else f"{self.mode} ack"]
+        if self.durable_name:
+            notes.append(f"durable as {self.durable_name}")
+        if self.selector:
+            notes.append(self.selector.removeprefix(CONVERTING)[:100])
+        return f"{self.destination} ({', '.join(notes)})"
 
 
 def options_of(frame: Frame, id: str, client_id: str | None) -> SubscribeOptions:
+    """Reads and checks the options of a SUBSCRIBE frame."""
     destination, selector = required(frame, "destination"), frame.headers.get("selector", "")
     if max(len(id), len(destination)) > _LONGEST_NAME:
         raise ProtocolError(f"An id or a destination has at most {_LONGEST_NAME:,} characters.")

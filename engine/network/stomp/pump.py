@@ -40,6 +40,7 @@ class ServerContext:
         self._queue_locks = [threading.Lock() for _ in range(64)]
 
     def lock_of(self, queue: Queue) -> threading.Lock:
+        """The lock under which pumps take from that queue one at a time."""
         return self._queue_locks[hash(queue.address) % len(self._queue_locks)]
 
 
@@ -55,7 +56,7 @@ class ConnectionContext:
 
 
 class Pump:
-    """It owns the handle of the queue."""
+    """Delivers one subscription's messages. It owns the handle of the queue."""
 
     def __init__(self, context: ConnectionContext, queue: Queue, options: SubscribeOptions) -> None:
         self.queue = queue
@@ -73,7 +74,7 @@ class Pump:
             raise NodeBusy(f"The node has its limit of {MOST_PUMPS:,} subscriptions already.")
 
     def stop(self) -> bool:
-        """No message follows, and the thread soon ends. Says if any message went back."""
+        """Stops the deliveries, and soon the thread. Says if any message went back."""
         self._stopping.set()
         self._bell.set()
         self.deliveries.end()
@@ -113,7 +114,9 @@ class Pump:
         while (room := self.deliveries.await_room())[0]:
             try:
                 # Waiting takes nothing, so stopping need not wait for it.
-                first = (first and self._await_eagerly()) or self._await_bell()
+                if first:
+                    first = self._await_eagerly()
+                first = first or self._await_bell()
                 with self._delivering:
                     if first and not self._stopping.is_set():
                         self._deliver(self._take(first, *room))
@@ -149,7 +152,10 @@ class Pump:
             server.shared_watcher.sleep(self._bell)
 
     def _take(self, first: Message, most: int, most_bytes: int) -> list[Message]:
-        """At least one, and as many more as fit. In turn, so that they are the ones measured."""
+        """Receives at least one, and as many more as fit.
+
+        The lock ensures that they are the ones that were measured.
+        """
         with self._context.server.lock_of(self.queue):
             count = self._fitting(first, most, most_bytes) if most > 1 else 1
             return self.queue.receive_many(
@@ -184,7 +190,7 @@ class Pump:
 
 
 def _joined(frames: Iterator[bytes]) -> bytes:
-    """The next of them, for one write."""
+    """The next frames, joined for one write."""
     batch, size = [], 0
     for frame in islice(frames, _BATCH_MESSAGES):
         batch.append(frame)

@@ -17,12 +17,14 @@ _KEPT_HANDLES = 1024
 
 
 class Sender:
+    """Stores one connection's SEND frames, and keeps the queues that it has used open."""
+
     def __init__(self, destinations: Destinations) -> None:
         self._destinations = destinations
         self._handles: dict[str, Queue] = {}
 
     def send(self, frames: Sequence[Frame], transaction: Transaction | None) -> None:
-        """All or none. Within a transaction, they must have the same destination."""
+        """Stores all the frames or none. In a transaction, they must have one destination."""
         runs = [(name, list(run)) for name, run in groupby(frames, _destination)]
         if len(runs) == 1:
             self._send_to(*runs[0], transaction)

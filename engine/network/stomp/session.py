@@ -27,6 +27,8 @@ _ANSWERS = ("ACK", "NACK")
 
 
 class Session(Resource):
+    """One STOMP connection after its login."""
+
     def __init__(self, caller: Caller, node: Node, greeting: Frame, server: ServerContext) -> None:
         self._wire = caller.wire
         self._over = False
@@ -47,6 +49,7 @@ class Session(Resource):
         }
 
     def run(self, longest_silence: float | None) -> None:
+        """Reads and carries out frames until the client disconnects or is refused."""
         while not self._over:
             self._take_in([self._wire.read(longest_silence)])
 
@@ -73,7 +76,7 @@ class Session(Resource):
         self._awaits_receipt = "receipt" in frame.headers
 
     def _take_in(self, frames: list[Frame]) -> None:
-        """Together with all others that have come whole."""
+        """Carries out these frames, and all others that have come whole."""
         malformed = None
         try:
             frames += iter(self._wire.parser.next, None)
@@ -90,7 +93,7 @@ class Session(Resource):
             raise malformed
 
     def _commit_group(self, frame: Frame) -> object:
-        """It is equal for frames that can share a commit."""
+        """A key that is equal for frames that can share a commit."""
         transaction = frame.headers.get("transaction")
         if frame.command == "SEND":
             return None if transaction is None else (transaction, frame.headers.get("destination"))
@@ -146,7 +149,7 @@ class Session(Resource):
         refuse(self._wire, error, None if receipt is None else {"receipt-id": receipt})
 
     def _end(self) -> None:
-        """Before the last frame goes out, so that a client that has it finds all put back."""
+        """Puts back all that is held, before the last frame tells the client of the end."""
         self._over = True
         self._wire.write_patience = _PARTING_SECONDS
         with suppress(MessagingError):  # closing the node releases what is left

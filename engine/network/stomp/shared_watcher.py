@@ -17,7 +17,10 @@ _MANY_EVENTS = 500
 
 
 class SharedWatcher:
-    """It only rings bells, so it needs no guard. Its thread runs only while there are any."""
+    """Wakes pumps when their queues change, by setting an event (a bell) for each.
+
+    It shows them nothing, so it needs no guard. Its thread runs only while there are bells.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -28,6 +31,7 @@ class SharedWatcher:
 
     @contextmanager
     def ringing(self, bell: threading.Event) -> Iterator[None]:
+        """Registers a bell during the block."""
         with self._changing:
             self._running = self._running or self._start()
             self._bells[bell] = frozenset()
@@ -37,15 +41,16 @@ class SharedWatcher:
             self.aim(bell, ())
             with self._changing:
                 del self._bells[bell]
-                ending, self._running = (
-                    (None, self._running) if self._bells else (self._running, None)
-                )
+                ending = None if self._bells else self._running
+                if ending:
+                    self._running = None
             if ending:
-                ending[0].close()
-                ending[1].join()
+                watcher, thread = ending
+                watcher.close()
+                thread.join()
 
     def aim(self, bell: threading.Event, addresses: Iterable[str]) -> None:
-        """It rings whenever one of these queues may have something new to give or to refuse."""
+        """Has the bell ring whenever one of these queues may have news to give or to refuse."""
         with self._changing:
             for address in self._bells[bell]:
                 self._by_address[address].remove(bell)
@@ -56,7 +61,7 @@ class SharedWatcher:
                 self._by_address.setdefault(address, set()).add(bell)
 
     def sleep(self, bell: threading.Event) -> None:
-        """Not for ever, since no event tells of a lost right."""
+        """Waits for the bell, though not for ever, since no event tells of a lost right."""
         bell.wait(max(SHORTEST_SLEEP_SECONDS, len(self._bells) / _UNPROMPTED_LOOKS_A_SECOND))
 
     def _start(self) -> tuple[Watcher, threading.Thread]:

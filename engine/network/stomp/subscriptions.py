@@ -28,6 +28,8 @@ _WILDCARD = re.compile(r"[./][*>#](\.|$)")
 
 
 class Subscriptions(Resource):
+    """Starts and ends one connection's subscriptions, each with a pump of its own."""
+
     def __init__(
         self, context: ConnectionContext, client_id: str | None, shown: dict[str, str]
     ) -> None:
@@ -43,6 +45,7 @@ class Subscriptions(Resource):
         self._answers_may_be_late = False  # to messages that were browsed, or have gone back
 
     def subscribe(self, frame: Frame) -> None:
+        """Carries out a SUBSCRIBE frame. Its deliveries begin with `start`."""
         options = options_of(frame, self._id(frame), self._client_id)
         if options.destination in self._reply_queues:
             self._reply_queues.remove(options.destination)
@@ -52,23 +55,24 @@ class Subscriptions(Resource):
         self._add(options)
 
     def await_replies(self, destination: str) -> None:
-        """RabbitMQ's clients name a new temporary queue in reply-to, and never subscribe to it."""
+        """Subscribes to a new temporary queue for replies.
+
+        RabbitMQ's clients name a new temporary queue in reply-to, and never subscribe to it.
+        """
         is_new = destination not in self._destinations.temporaries
         if is_new and destination.startswith(TEMPORARY_QUEUE) and destination not in self._pumps:
             self._add(SubscribeOptions(destination, destination))
             self._reply_queues.add(destination)
 
     def start(self) -> None:
-        """Apart from subscribing, so that the receipt can go out before the first message."""
+        """Starts the new pumps, once the receipts that must precede messages have gone out."""
         while self._unstarted:
             self._unstarted.pop().thread.start()
 
     def unsubscribe(self, frame: Frame) -> None:
-        """Naming a durable subscription deletes it."""
-        durable, destination = (
-            durable_name(frame, self._client_id),
-            frame.headers.get("destination"),
-        )
+        """Carries out an UNSUBSCRIBE frame. Naming a durable subscription deletes it."""
+        durable = durable_name(frame, self._client_id)
+        destination = frame.headers.get("destination")
         id = self._id(frame, optional=bool(durable))
         chosen = [
             pump
@@ -101,6 +105,7 @@ class Subscriptions(Resource):
         return None
 
     def stop(self) -> None:
+        """Ends every subscription, and puts back the messages that have no answer."""
         for id in list(self._pumps):
             with suppress(MessagingError):  # closing the node releases what is left
                 self._end(id)
@@ -111,7 +116,10 @@ class Subscriptions(Resource):
             thread.join()
 
     def _meant_by(self, answer: Frame) -> list[Pump]:
-        """An answer to a subscription that has ended must not take another's copy."""
+        """The pumps that an ACK or NACK may be for.
+
+        An answer to a subscription that has ended must not take another's copy.
+        """
         id = answer.headers.get("subscription")
         if id in self._pumps:
             return [self._pumps[id]]
@@ -155,7 +163,7 @@ class Subscriptions(Resource):
         self._answers_may_be_late |= self._pumps.pop(id).stop()
 
     def _delete(self, name: str, destination: str | None) -> bool:
-        """ActiveMQ's clients need not say which topic it is on."""
+        """Deletes a durable subscription, if it exists. ActiveMQ's clients name no topic."""
         topic = [f"{self._destinations.address(destination)}\\{name}"] if destination else None
         found = [
             info.address

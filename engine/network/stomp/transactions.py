@@ -24,11 +24,14 @@ class _OpenTransaction:
 
 
 class Transactions:
+    """One connection's open transactions, by the names that its client gave them."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._open: dict[str, _OpenTransaction] = {}
 
     def begin(self, frame: Frame) -> None:
+        """Carries out a BEGIN frame."""
         name = required(frame, "transaction")
         if len(name) > _LONGEST_NAME:
             raise ProtocolError(f"A transaction's name has at most {_LONGEST_NAME:,} characters.")
@@ -39,10 +42,11 @@ class Transactions:
         self._open[name] = _OpenTransaction(self._node.transaction())
 
     def of(self, frame: Frame) -> Transaction | None:
+        """The transaction that a frame names, or None if it names none."""
         return self._named_by(frame).sends if "transaction" in frame.headers else None
 
     def answer(self, frame: Frame, named: _Named, outcome: Outcome) -> None:
-        """They take effect at once, or else with the frame's transaction."""
+        """Carries out ACKs or NACKs at once, or else keeps them for the frame's transaction."""
         if "transaction" not in frame.headers:
             _settle(named, outcome)
             return
@@ -57,6 +61,7 @@ class Transactions:
             answers.setdefault((deliveries, outcome), {}).update(deliveries.answer(number))
 
     def commit(self, frame: Frame) -> None:
+        """Carries out a COMMIT frame: the sends and the answers take effect together."""
         opened = self._named_by(frame)
         del self._open[frame.headers["transaction"]]
         with opened.sends:
@@ -64,10 +69,12 @@ class Transactions:
                 deliveries.settle(answered, outcome, opened.sends)
 
     def abort(self, frame: Frame) -> None:
+        """Carries out an ABORT frame: sends are dropped, and messages await an answer again."""
         self._named_by(frame)
         self._abort(frame.headers["transaction"])
 
     def abort_all(self) -> None:
+        """Aborts every open transaction."""
         for name in list(self._open):
             self._abort(name)
 
@@ -85,7 +92,7 @@ class Transactions:
 
 
 def _settle(named: _Named, outcome: Outcome) -> None:
-    """One commit for each subscription. After an error, the rest await an answer again."""
+    """Settles answers, in one commit for each subscription. After an error, restores the rest."""
     answers: dict[Deliveries, Numbered] = {}
     try:
         for deliveries, number in named:

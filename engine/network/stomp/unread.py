@@ -29,7 +29,10 @@ class _Stretch:
 
 
 class Unread:
-    """The node keeps these messages, and puts them in the Trash unless the client parts well."""
+    """The messages that a client may not have read.
+
+    The node keeps them, and puts them in the Trash unless the client disconnects cleanly.
+    """
 
     def __init__(self, node: Node, wire: Wire) -> None:
         self._node = node
@@ -63,9 +66,9 @@ class Unread:
                 self._stretches.popleft()
 
     def cut_off(self, arrived: int, address: str | None = None) -> None:
-        """The client stopped listening to one queue, or to all, when it had `arrived` bytes.
+        """Notes that the client left one queue, or all, when it had `arrived` bytes.
 
-        If messages were still on their way, it cannot have read them all.
+        If messages were still on their way, it cannot have read them all, so they go to the Trash.
         """
         with self._changing:
             for each, end in list(self._ends.items()):
@@ -76,7 +79,7 @@ class Unread:
                         stretch.keys.pop(each, None)
 
     def confirm(self) -> None:
-        """The client has read them all."""
+        """Lets go of all the messages, since the client has read them."""
         with self._changing:
             for address in self._ends:
                 self._keepers[address].commit()

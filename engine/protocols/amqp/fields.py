@@ -36,17 +36,19 @@ _FROM_TEXT: dict[str, Any] = {
 
 
 def short(text: bytes, what: str) -> bytes:
+    """A short string, with its length. Raises `InvalidMessage`, naming `what`, past 255 bytes."""
     if len(text) > 255:
         raise InvalidMessage(f"{what} has {len(text):,} bytes; RabbitMQ's limit is 255.")
     return bytes([len(text)]) + text
 
 
 def long(letter: bytes, data: bytes) -> bytes:
+    """A value that gives its length in four bytes, after the letter of its type."""
     return letter + len(data).to_bytes(4) + data
 
 
 def readable(text: bytes) -> str:
-    """Of a short string, and short enough to be one again."""
+    """A short string as text, which is short enough to be one again."""
     try:
         return text.decode()
     except UnicodeError:
@@ -54,7 +56,7 @@ def readable(text: bytes) -> str:
 
 
 def split(table: bytes) -> Entries:
-    """Raises `LookupError` if it is malformed."""
+    """The entries of a table. Raises `LookupError` if it is malformed."""
     entries, at = [], 0
     while at < len(table):
         start = at + 1 + table[at]
@@ -65,11 +67,12 @@ def split(table: bytes) -> Entries:
 
 
 def join(entries: Iterable[tuple[bytes, bytes]]) -> bytes:
+    """The table with these entries, without its length."""
     return b"".join([short(name, "A property's name") + value for name, value in entries])
 
 
 def decode(value: bytes, depth: int = 0) -> Any:
-    """What Python cannot hold comes as a number or as bytes."""
+    """One value as a Python object. What Python cannot hold comes as a number or as bytes."""
     if form := _NUMBERS.get(value[0]):
         return form.unpack_from(value, 1)[0]
     match value[:1]:
@@ -96,7 +99,7 @@ def decode(value: bytes, depth: int = 0) -> Any:
 
 
 def encode(value: Any) -> tuple[bytes, Any]:
-    """What AMQP has no exact type for goes as text. The second result is for `retyped`."""
+    """One value in AMQP's form, and a note of its type for `retyped` if it has to go as text."""
     match value:
         case str():
             return long(b"S", value.encode()), None
@@ -125,6 +128,7 @@ def encode(value: Any) -> tuple[bytes, Any]:
 
 
 def encode_each(items: Iterable[tuple[str, Any]]) -> tuple[Entries, dict[str, Any]]:
+    """The entries for these names and values, and by name the notes that `encode` gave."""
     entries, types = [], {}
     for name, value in items:
         encoded, kind = encode(value)
@@ -135,7 +139,7 @@ def encode_each(items: Iterable[tuple[str, Any]]) -> tuple[Entries, dict[str, An
 
 
 def retyped(value: Any, types: Any) -> Any:
-    """Whatever does not fit its named type stays as it is."""
+    """Turns texts back into the types that `encode` noted. What does not fit stays as it is."""
     match value, types:
         case dict(), dict():
             return {name: retyped(each, types.get(name)) for name, each in value.items()}
@@ -149,7 +153,7 @@ def retyped(value: Any, types: Any) -> Any:
 
 
 def as_wide_as(value: bytes, former: bytes) -> bytes:
-    """An edited whole number keeps its width if it fits, since a typed consumer expects that."""
+    """An edited whole number in its former width if it fits, as a typed consumer expects."""
     if value[0] in _WHOLE and former[0] in _WHOLE:
         with suppress(OutOfRange):
             return former[:1] + _NUMBERS[former[0]].pack(decode(value))

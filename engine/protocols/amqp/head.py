@@ -35,12 +35,14 @@ KEY_STAND_IN = b"queuescope-routing-key"  # where the message could not be publi
 
 @dataclass(slots=True)
 class Head:
+    """AMQP's own properties by name, and the entries of its `headers` table."""
+
     native: dict[str, bytes] = field(default_factory=dict)
     headers: fields.Entries = field(default_factory=list)
 
     @staticmethod
     def parse(data: bytes) -> "Head":
-        """Raises `LookupError` if it is malformed."""
+        """Takes the properties apart. Raises `LookupError` if they are malformed."""
         flags, at, head = data[0] << 8 | data[1], 2, Head()
         for flag, name, size in _FLAGS:
             if not flags & flag:
@@ -68,16 +70,17 @@ class Head:
         return flags.to_bytes(2) + b"".join(parts)
 
     def header(self, name: bytes) -> object:
+        """The decoded value of the first entry with that name, or None."""
         return next((fields.decode(value) for each, value in self.headers if each == name), None)
 
     def settled(self) -> bytes:
-        """Without what a queue adds on delivery, and sorted, as it may leave the table."""
+        """The properties without what a queue adds on delivery, and sorted as it may leave them."""
         kept = [entry for entry in self.headers if entry[0] not in _OF_THE_LOOK]
         return bytes(Head(self.native, sorted(kept)))
 
 
 def harmless(data: bytes, user: bytes) -> bytes:
-    """As `user` can publish it, with no copy routed elsewhere."""
+    """The properties in a form that `user` may publish, and that routes no copy elsewhere."""
     if not (b"CC" in data or data[1] & _HAS_USER):
         return data
     head = Head.parse(data)

@@ -53,7 +53,7 @@ def spelling(header: bytes) -> bytes:
 
 
 def read(head: Head) -> dict[str, Any]:
-    """The fields of a `Message`. What does not fit one is left out."""
+    """The fields of a `Message` that AMQP's properties give. What does not fit one is left out."""
     native = head.native
     found: dict[str, Any] = {
         name: fields.readable(native[name]) for name in _TEXTS if name in native
@@ -89,7 +89,7 @@ def read(head: Head) -> dict[str, Any]:
 
 
 def write(message: Message) -> Head:
-    """The headers are sorted, as the broker leaves them whenever it adds one."""
+    """A message's AMQP properties. The table is sorted, as the broker leaves it when it adds one."""
     native = {
         name: text.encode() for name in _TEXTS if (text := getattr(message, name)) is not None
     }

@@ -26,6 +26,8 @@ _BODILESS = frozenset(
 
 
 class Frame(Struct, gc=False):
+    """One STOMP frame, with its headers unescaped."""
+
     command: str
     headers: dict[str, str]
     body: bytes = b""
@@ -34,7 +36,7 @@ class Frame(Struct, gc=False):
 def encode(
     command: str, headers: Mapping[str, str], body: bytes = b"", version: str = "1.2"
 ) -> bytes:
-    """A body that may hold NUL needs a content-length among the headers."""
+    """A frame as bytes. A body that may hold NUL needs a content-length among the headers."""
     names: Iterable[str] = headers
     values: Iterable[str] = headers.values()
     all_names, all_values = "".join(names), "".join(values)  # most have nothing to escape
@@ -50,7 +52,7 @@ def encode(
 
 
 class Parser:
-    """Takes bytes in any pieces. After a `ProtocolError` it is of no more use."""
+    """Reads frames from bytes in any pieces. After a `ProtocolError` it is of no more use."""
 
     def __init__(self) -> None:
         self.version = "1.2"
@@ -63,13 +65,15 @@ class Parser:
 
     @property
     def held_bytes(self) -> int:
-        """Of a frame that is not whole yet."""
+        """How much it holds of a frame that is not whole yet."""
         return len(self._buffer) + (self._head is not None)
 
     def feed(self, data: bytes) -> None:
+        """Adds bytes that have come in."""
         self._buffer += data
 
     def next(self) -> Frame | None:
+        """The next whole frame, or None until more has come."""
         if self._head is None and not (self._buffer and self._read_head()):
             return None
         # Some clients repeat all of a message's headers in their answer, its length too.
