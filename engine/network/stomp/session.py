@@ -1,19 +1,22 @@
 """Carries out one client's frames, in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import groupby
 
 from engine.api.node import Node
+from engine.api.queue import Queue
 from engine.api.resource import Resource
-from engine.model.errors import MessagingError, ProtocolError, TransactionAborted
+from engine.api.transaction import Transaction
+from engine.model.errors import MessagingError, ProtocolError, QueueNotFound, TransactionAborted
+from engine.model.message import Message
+from engine.model.queues import Access
 from engine.network.server import Caller, refuse
 from engine.network.stomp.deliveries import Outcome
-from engine.network.stomp.destinations import Destinations
+from engine.network.stomp.destinations import Destinations, is_temporary
 from engine.network.stomp.greeting import trim_if_old
-from engine.network.stomp.headers import option
+from engine.network.stomp.headers import message_of, option, required
 from engine.network.stomp.pump import ConnectionContext, ServerContext
-from engine.network.stomp.sending import Sender
 from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
 from engine.network.stomp.unread import Unread
@@ -23,6 +26,7 @@ from engine.protocols.stomp.frames import Frame, encode
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
 _CLOSING_SECONDS = 0.25  # how long a client gets to close first
+_KEPT_HANDLES = 1024
 _ANSWERS = ("ACK", "NACK")
 
 
@@ -36,7 +40,7 @@ class Session(Resource):
         self._unread = Unread(node, caller.wire)
         context = ConnectionContext(caller.wire, Destinations(node), server, self._unread)
         client_id = greeting.headers.get("client-id")
-        self._sender = Sender(context.destinations)
+        self._sender = _Sender(context.destinations)
         self._subscriptions = Subscriptions(context, client_id, caller.subscriptions)
         self._transactions = Transactions(node)
         self._handlers: dict[str, Callable[[Frame], None]] = {
@@ -155,6 +159,48 @@ class Session(Resource):
         with suppress(MessagingError):  # closing the node releases what is left
             self._transactions.abort_all()
         self._subscriptions.stop()
+
+
+class _Sender:
+    """Stores one connection's SEND frames, and keeps the queues that it has used open."""
+
+    def __init__(self, destinations: Destinations) -> None:
+        self._destinations = destinations
+        self._handles: dict[str, Queue] = {}
+
+    def send(self, frames: Sequence[Frame], transaction: Transaction | None) -> None:
+        """Stores all the frames or none. In a transaction, they must have one destination."""
+        runs = [(name, list(run)) for name, run in groupby(frames, _destination)]
+        if len(runs) == 1:
+            self._send_to(*runs[0], transaction)
+            return
+        with self._destinations.node.transaction() as together:
+            for destination, run in runs:
+                self._send_to(destination, run, together)
+
+    def _send_to(self, name: str, frames: list[Frame], transaction: Transaction | None) -> None:
+        messages = [message_of(frame, self._destinations) for frame in frames]
+        try:
+            self._store(name, messages, transaction)
+        except QueueNotFound:
+            # A requester that has left must not end the connection of whoever answers it.
+            if not is_temporary(name) or any("receipt" in frame.headers for frame in frames):
+                raise
+
+    def _store(self, name: str, messages: list[Message], transaction: Transaction | None) -> None:
+        if queue := self._handles.get(name):
+            with suppress(QueueNotFound):  # it was deleted, so this is a first use again
+                queue.send_many(messages, transaction=transaction)
+                return
+            self._handles.pop(name).close()
+        if len(self._handles) >= _KEPT_HANDLES:
+            self._handles.pop(next(iter(self._handles))).close()
+        queue = self._handles[name] = self._destinations.open(name, Access.SEND)
+        queue.send_many(messages, transaction=transaction)
+
+
+def _destination(frame: Frame) -> str:
+    return required(frame, "destination")
 
 
 def _outcome(frame: Frame) -> Outcome:

@@ -6,7 +6,7 @@ import pytest
 from engine import Acknowledge, Message, MessageClass
 from engine.api.channels import KNOWN_NODES
 from engine.local.runtime.database import Database
-from engine.network.stomp import destinations, sending
+from engine.network.stomp import destinations
 from tests.engine.network.stomp.client import frame
 
 
@@ -42,7 +42,7 @@ def test_a_send_to_another_node_waits_in_an_outgoing_queue(client, join, node):
 
 
 def test_a_deleted_queue_is_made_again(client, node, monkeypatch):
-    monkeypatch.setattr(sending, "_KEPT_HANDLES", 2)
+    monkeypatch.setattr(session, "_KEPT_HANDLES", 2)
     for name in "abca":
         client.send(name)
     node.delete_queue("a")
