@@ -136,9 +136,9 @@ class RemoteActions(Actions):
             self._staged_on[action] = self._calls.client.connection()
         return self._staged_on[action]
 
-    def _call(
+    def _call(  # type: ignore[type-var]
         self, name: str, connection: RemoteConnection | None = None, /, **arguments: Any
-    ) -> T:  # type: ignore[type-var]
+    ) -> T:
         for argument, what in _HANDLES.items():
             self._calls.own(arguments.get(argument), what)
         return self._calls(f"Actions.{name}", None, None, connection, **arguments)

@@ -23,13 +23,14 @@ class Location:
 
     def __str__(self) -> str:
         """The URL without the fingerprint, since the first connection pins that."""
-        asks = self.is_encrypted and is_loopback(self.host)
-        return f"{SERVED_SCHEME}://{self.account}{'?tls=1' * asks}"
+        query = "?tls=1" if self.is_encrypted and is_loopback(self.host) else ""
+        return f"{SERVED_SCHEME}://{self.account}{query}"
 
     @property
     def url(self) -> str:
         """The URL with all its options."""
-        return f"{SERVED_SCHEME}://{self.account}?fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
+        query = f"fingerprint={quote(self.fingerprint)}&tls={self.tls:d}"
+        return f"{SERVED_SCHEME}://{self.account}?{query}"
 
     @property
     def place(self) -> str:

@@ -14,11 +14,11 @@ _LEAST_PRIORITY = 1  # what the keyring package recommends; its stand-ins and pl
 
 
 class HasAccount(Protocol):
+    """The location of a remote node or of a broker."""
+
     @property
     def account(self) -> str:
         """The name under which the keyring has its password."""
-
-    """The location of a remote node or of a broker."""
 
 
 def find(location: HasAccount) -> str | None:

@@ -89,7 +89,7 @@ def read(head: Head) -> dict[str, Any]:
 
 
 def write(message: Message) -> Head:
-    """A message's AMQP properties. The table is sorted, as the broker leaves it when it adds one."""
+    """A message's AMQP properties. The headers are sorted, as the broker leaves them."""
     native = {
         name: text.encode() for name in _TEXTS if (text := getattr(message, name)) is not None
     }

@@ -6,7 +6,7 @@ import pytest
 from engine import Acknowledge, Message, MessageClass
 from engine.api.channels import KNOWN_NODES
 from engine.local.runtime.database import Database
-from engine.network.stomp import destinations
+from engine.network.stomp import destinations, session
 from tests.engine.network.stomp.client import frame
 
 
