@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from engine.model.classes import Acknowledge
+from engine.model.classes import Acknowledge, MessageClass
 from engine.model.headers import Header, HeaderType
 from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
 from engine.model.message import Hop
@@ -92,7 +92,7 @@ _BY_TYPE = {
         "Base64", lambda text: b64decode(text, validate=True), lambda data: b64encode(data).decode()
     ),
     HeaderType.ACKNOWLEDGE: Form("a sum of 1, 2, 4 and 8", _read_acknowledge),
-    HeaderType.CLASS: Form("a name", str, lambda each: each.name),
+    HeaderType.CLASS: Form("a name", lambda text: MessageClass[text], lambda each: each.name),
     HeaderType.ROUTE: Form(
         "a list of nodes and times",
         lambda text: json.decode(text, type=tuple[Hop, ...]),
