@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from engine import Message
 from engine.bodies import AUTOMATIC, Choice, unwrap
 from engine.bodies.difference import Difference, Pair, compare
+from engine.model.wording import counted
 from explorer.features.inspector.properties import entries
 from explorer.features.inspector.views.difference import DifferenceView
-from explorer.text.wording import counted
 from explorer.widgets.basics import ElidedLabel, column, row, tool_button
 
 Differences = tuple[Difference, list[Pair]]  # of the bodies, and of the properties and headers

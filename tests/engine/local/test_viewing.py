@@ -9,7 +9,7 @@ import pytest
 from engine import DiskFull, LogMissing, NodeBusy, NodeNotFound, NodeReadOnly, connect
 from engine.local.runtime.viewing import Outdated
 from engine.operations import undo
-from engine.operations.exchange import export_messages
+from engine.operations.files.exporting import export_messages
 from engine.urls import restore
 from tests.engine.support import contents, sql, texts
 from tests.faults.format import make

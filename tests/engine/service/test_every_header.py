@@ -14,7 +14,8 @@ from engine.model.message import Hop
 from engine.network.certificates import own_credentials
 from engine.network.server import STOMP, Server
 from engine.network.stomp import stomp_protocol
-from engine.operations.exchange import export_messages, import_messages
+from engine.operations.files.exporting import export_messages
+from engine.operations.files.importing import import_messages
 from engine.operations.files.records import brief_record
 from engine.operations.transfer import copy
 from engine.protocols.stomp.forms import form_of, name_of
