@@ -49,7 +49,7 @@ def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     assert rabbit.open("a;b").info().settings.max_messages == 5
     assert tabs(ui.content.tabs) == ["Messages"]
     for id, needs in (("topic.new", "TOPICS"), ("transaction.begin", "TRANSACTIONS")):
-        action, reason = ui.window.commands[id], Capability[needs].value
+        action, reason = ui.window.commands[id], rabbit.why_not(Capability[needs])
         assert (action.isEnabled(), action.toolTip(), action.statusTip()) == (False, reason, reason)
     ui.tool("Properties")
     dialog = ui.dialog()
