@@ -56,7 +56,7 @@ def unreachable(place: str, error: BaseException) -> errors.NodeError:
     return errors.ConnectionLost(f"{place} cannot be reached: {reason}.")
 
 
-class Web(Resource):
+class HttpApi(Resource):
     """It follows no redirect and uses no proxy, so the password goes only where the URL says."""
 
     def __init__(self, login: Login, what: str) -> None:

@@ -16,22 +16,22 @@ FRONT = 2**62  # keys from here on stand for whichever messages come next
 _FIRST_TAKE = 16  # until the size of the messages is known
 
 
-class Piece(NamedTuple):
+class ClaimedMessage(NamedTuple):
     key: int
     tag: int
-    parcel: RawMessage
+    raw: RawMessage
 
 
 def find(
-    grip: MessageHold, queue: str, look: Look, positions: Sequence[int], progress: Progress
+    hold: MessageHold, queue: str, look: Look, positions: Sequence[int], progress: Progress
 ) -> Iterator[tuple[int, int]]:
     """The positions of those that are still there, with their tags."""
-    tags = grip.find(queue, Excerpt(look.parcels, positions), len(look.keys), progress)
+    tags = hold.find(queue, Excerpt(look.raw_messages, positions), len(look.keys), progress)
     return ((at, tag) for at, tag in zip(positions, tags, strict=True) if tag is not None)
 
 
 class Claim(Resource):
-    """It holds nothing until pieces are asked for, as a broker's own move skips what is held."""
+    """It holds nothing until messages are asked for, as a broker's own move skips what is held."""
 
     def __init__(
         self, driver: Driver, queue: str, listing: Listing, keys: Sequence[int], progress: Progress
@@ -41,36 +41,38 @@ class Claim(Resource):
         self._listing = listing
         self._keys = keys
         self._progress = progress
-        self._grip: MessageHold | None = None
+        self._hold: MessageHold | None = None
         self._taken: dict[int, Taken] = {}
         self._next_take = _FIRST_TAKE
 
     def listed(self, keys: Sequence[int]) -> tuple[int, dict[int, RawMessage]]:
-        """How many keys one step covers, and the parcels of those that may be sought."""
+        """How many keys one step covers, and the raw messages of those that may be sought."""
         places = self._places
         known = [key for key in keys[:STEP_MESSAGES] if key in places]
-        parcels = one_step(places[key][0].parcels[places[key][1]] for key in known)
-        rest = known[len(parcels) :]
+        raw_messages = one_step(places[key][0].raw_messages[places[key][1]] for key in known)
+        rest = known[len(raw_messages) :]
         covered = keys.index(rest[0]) if rest else min(len(keys), STEP_MESSAGES)
-        return covered, dict(zip(known, parcels, strict=False))
+        return covered, dict(zip(known, raw_messages, strict=False))
 
-    def pieces(self, keys: Sequence[int]) -> tuple[int, list[Piece]]:
+    def claimed(self, keys: Sequence[int]) -> tuple[int, list[ClaimedMessage]]:
         """How many keys one step covers, and those of their messages that are held now."""
         if keys and keys[0] >= FRONT:
             return self._from_the_front(keys)
         tags = self._tags
-        covered, parcels = self.listed(keys)
-        return covered, [Piece(key, tags[key], parcels[key]) for key in parcels if key in tags]
+        covered, raw_messages = self.listed(keys)
+        return covered, [
+            ClaimedMessage(key, tags[key], raw_messages[key]) for key in raw_messages if key in tags
+        ]
 
-    def commit(self, pieces: Sequence[Piece]) -> None:
-        if pieces:
-            self._gripped().commit([each.tag for each in pieces])
-        for each in pieces:
+    def commit(self, claimed: Sequence[ClaimedMessage]) -> None:
+        if claimed:
+            self._opened_hold().commit([each.tag for each in claimed])
+        for each in claimed:
             (self._taken if each.key >= FRONT else self._tags).pop(each.key)
 
     def close(self) -> None:
-        if self._grip:
-            self._grip.close()
+        if self._hold:
+            self._hold.close()
 
     @cached_property
     def _places(self) -> dict[int, tuple[Look, int]]:
@@ -92,24 +94,26 @@ class Claim(Resource):
         return {
             look.keys[at]: tag
             for look, positions in _by_look(self._places.values()).items()
-            for at, tag in find(self._gripped(), self._queue, look, positions, self._progress)
+            for at, tag in find(self._opened_hold(), self._queue, look, positions, self._progress)
         }
 
-    def _from_the_front(self, keys: Sequence[int]) -> tuple[int, list[Piece]]:
+    def _from_the_front(self, keys: Sequence[int]) -> tuple[int, list[ClaimedMessage]]:
         if keys[0] not in self._taken and self._next_take:
-            taken = self._gripped().take(self._queue, min(len(keys), self._next_take), 0)
+            taken = self._opened_hold().take(self._queue, min(len(keys), self._next_take), 0)
             self._taken.update(zip(keys, taken, strict=False))
-            size = 1 + sum(len(parcel.body) for _, parcel in taken)
+            size = 1 + sum(len(raw.body) for _, raw in taken)
             fitting = max(1, len(taken) * STEP_BYTES // size)
             self._next_take = min(STEP_MESSAGES, fitting) if taken else 0
-        pieces = [
-            Piece(key, *self._taken[key]) for key in keys[:STEP_MESSAGES] if key in self._taken
+        claimed = [
+            ClaimedMessage(key, *self._taken[key])
+            for key in keys[:STEP_MESSAGES]
+            if key in self._taken
         ]
-        return len(pieces) or len(keys), pieces
+        return len(claimed) or len(keys), claimed
 
-    def _gripped(self) -> MessageHold:
-        self._grip = self._grip or self._driver.grip(for_a_job=True)
-        return self._grip
+    def _opened_hold(self) -> MessageHold:
+        self._hold = self._hold or self._driver.hold(for_a_job=True)
+        return self._hold
 
 
 def _by_look(places: Iterable[tuple[Look, int]]) -> dict[Look, list[int]]:

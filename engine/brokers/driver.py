@@ -15,7 +15,7 @@ from engine.model.message import Message
 
 
 class RawMessage(Struct, frozen=True, array_like=True, gc=False):
-    """A message in the broker's own terms. The fields are part of the ledger's file format.
+    """A message in the broker's own terms. The fields are part of the undo store's file format.
 
     Two with the same head, body and routing key cannot be told apart. A look changes none.
     """
@@ -28,7 +28,7 @@ class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
 
 
-Taken = tuple[int, RawMessage]  # with the tag by which its grip knows it
+Taken = tuple[int, RawMessage]  # with the tag by which its hold knows it
 
 
 class QueueStats(Struct, frozen=True, gc=False):
@@ -58,7 +58,7 @@ class MessageHold(Resource):
 
     @abstractmethod
     def find(
-        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
+        self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         """The tag of each, or None if it is not there. Equal ones match in their order.
 
@@ -133,25 +133,25 @@ class Driver(Resource):
         """
 
     @abstractmethod
-    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+    def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
         """What an administrator's job puts back must not be dropped as a failed delivery.
 
         With `in_order`, it keeps its place for as long as that is safe, though it is counted.
         """
 
     @abstractmethod
-    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
+    def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         """To that queue and no other. Returns once all are confirmed, and drops none to make room.
 
         Raises `PartlyStored` if the broker confirmed only some.
         """
 
     @abstractmethod
-    def message(self, parcel: RawMessage) -> Message:
+    def message(self, raw: RawMessage) -> Message:
         """Never raises, and the result can be stored on a local node."""
 
     @abstractmethod
-    def parcel(self, message: Message) -> RawMessage:
+    def raw_message(self, message: Message) -> RawMessage:
         """Raises `InvalidMessage` for what the protocol cannot carry."""
 
     def why_unsafe(self, name: str) -> str:
@@ -162,21 +162,21 @@ class Driver(Resource):
         """Empty unless the queue gives up no messages, as with a stream."""
         return ""
 
-    def visible(self, facts: QueueStats) -> int:
+    def visible(self, stats: QueueStats) -> int:
         """How many messages a whole look at the queue would give."""
-        return facts.ready
+        return stats.ready
 
-    def can_publish(self, parcel: RawMessage) -> bool:
+    def can_publish(self, raw: RawMessage) -> bool:
         """Of one that was read."""
-        return not parcel.lacks
+        return not raw.lacks
 
-    def why_altered(self, parcel: RawMessage) -> str:
+    def why_altered(self, raw: RawMessage) -> str:
         """Empty unless the broker's other clients would find it changed if it were published."""
         return ""
 
-    def revived(self, parcel: RawMessage) -> RawMessage:
+    def revived(self, raw: RawMessage) -> RawMessage:
         """As it is to be published by a move: a dead letter starts afresh, and any other stays."""
-        return parcel
+        return raw
 
     def edited_id(self, message: Message) -> str | None:
         """The id that an edit of this message keeps, or None if it is to get a new one."""
@@ -189,7 +189,7 @@ class Driver(Resource):
         """When a dead letter became one, if the broker has recorded that."""
         return None
 
-    def relay(self, name: str, parcels: Iterable[RawMessage], to: str) -> list[bool] | None:
+    def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool] | None:
         """The broker's own move, if it has one. Says for each whether it went."""
         return None
 

@@ -22,7 +22,7 @@ class Look:
     snapshot: Snapshot
 
     def __init__(self) -> None:
-        self.parcels = Spool()
+        self.raw_messages = Spool()
         self.keys = array("q")
         self.marks = array("q")  # equal for messages that cannot be told apart
         self.gone: set[int] = set()  # the keys that this connection has removed since
@@ -78,8 +78,8 @@ class Listing:
                         break
             count = len(new.keys)
             if is_cut := count < wanted and not progress.cancelled:  # or consumers were quicker
-                facts = self._driver.queue(self._name)
-                depth = min(depth, self._driver.visible(facts) if facts else 0)
+                stats = self._driver.queue(self._name)
+                depth = min(depth, self._driver.visible(stats) if stats else 0)
                 is_cut = count < depth
             is_harmless = Capability.HARMLESS_LOOKS in self._driver.capabilities
             is_marked = not (is_harmless or self._driver.why_not_taken(self._name))
@@ -100,9 +100,9 @@ class Listing:
 
     def _add(self, new: Look, page: list[RawMessage], old: Look, after: int) -> int:
         """Returns how far the earlier look has been followed."""
-        new.parcels.extend(page)
-        for parcel in page:
-            mark = hash((parcel.head, parcel.body, parcel.routing_key))
+        new.raw_messages.extend(page)
+        for raw in page:
+            mark = hash((raw.head, raw.body, raw.routing_key))
             seen = old.follower(mark, after) if after < len(old.keys) - 1 else None
             if seen is None:
                 self._newest_key += 1

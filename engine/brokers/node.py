@@ -17,8 +17,8 @@ from engine.api.node import Node
 from engine.api.routing import Routing
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
-from engine.brokers.census import QueueCounts
 from engine.brokers.claims import FRONT
+from engine.brokers.counts import QueueCounts
 from engine.brokers.driver import Driver, QueueStats, RawMessage
 from engine.brokers.listing import Listing
 from engine.brokers.location import BrokerLocation
@@ -64,7 +64,7 @@ class BrokerNode(Node):
         self.delivery_keys = count(FRONT // 2)
         self._driver = driver
         self._sender = location.user or identity.user()
-        self._census = QueueCounts(driver)
+        self._counts = QueueCounts(driver)
         self._listings: dict[str, Listing] = {}
         self._watchers: weakref.WeakSet[BrokerWatcher] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -108,17 +108,17 @@ class BrokerNode(Node):
         if exclusive:
             raise errors.Unsupported("On a broker, QueueScope opens no queue exclusively.")
         queue = BrokerQueue(self, _name(address), access_of(access))
-        queue.facts()
+        queue.stats()
         return queue
 
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
         self._check_open()
-        census = self._census
+        counts = self._counts
         names = None if addresses is None else dict.fromkeys(map(_name, addresses))
-        return list(map(self.info_of, census.all() if names is None else census.some(names)))
+        return list(map(self.info_of, counts.all() if names is None else counts.some(names)))
 
     def vitals(self) -> dict[str, Vitals]:
-        queues = self._census.recent().values()
+        queues = self._counts.recent().values()
         return {q.name: Vitals(None, q.consumers) for q in queues if q.ready or q.consumers}
 
     def transaction(self) -> BrokerTransaction:
@@ -134,32 +134,32 @@ class BrokerNode(Node):
         return time.perf_counter() - start
 
     def settings(self) -> NodeSettings:
-        return self.actions.trash.ledger.settings()
+        return self.actions.trash.store.settings()
 
     def configure(self, **settings: Any) -> NodeSettings:
         self.check_writable()
-        self.actions.trash.ledger.configure(changed := self.settings().changed(settings))
+        self.actions.trash.store.configure(changed := self.settings().changed(settings))
         self.announce(change=Change.CONFIGURED)
         return changed
 
     def definitions(self, kind: str) -> dict[str, str]:
-        return self.actions.trash.ledger.definitions(kind)
+        return self.actions.trash.store.definitions(kind)
 
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         self.check_writable()
-        self.actions.trash.ledger.define(kind, name, definition)
+        self.actions.trash.store.define(kind, name, definition)
         self.announce(change=Change.CONFIGURED)
 
     # The rest is for this package.
 
-    def info_of(self, facts: QueueStats) -> QueueInfo:
+    def info_of(self, stats: QueueStats) -> QueueInfo:
         return QueueInfo(
-            *(facts.name, QueueKind.BROKER, None, f"{self.name}\\{facts.name}", ""),
-            *(uuid5(self.guid, facts.name), QueueSettings(**facts.settings or {}), False, 0.0, 0.0),
-            *(facts.ready, facts.unacknowledged, 0, 0, facts.size, facts.arrived, facts.departed),
-            facts.traits,
-            facts.consumers,
-            facts.unknown,
+            *(stats.name, QueueKind.BROKER, None, f"{self.name}\\{stats.name}", ""),
+            *(uuid5(self.guid, stats.name), QueueSettings(**stats.settings or {}), False, 0.0, 0.0),
+            *(stats.ready, stats.unacknowledged, 0, 0, stats.size, stats.arrived, stats.departed),
+            stats.traits,
+            stats.consumers,
+            stats.unknown,
         )
 
     def listing(self, name: str) -> Listing:
@@ -184,26 +184,26 @@ class BrokerNode(Node):
     def publish(
         self,
         queue: str,
-        parcels: Sequence[RawMessage],
+        raw_messages: Sequence[RawMessage],
         confirmed: Callable[[Sequence[int]], object] = len,
     ) -> None:
         """`confirmed` gets the positions of those that the broker has stored, even if it raises."""
-        if not parcels:
+        if not raw_messages:
             return
         try:
-            self.driver.publish(queue, parcels)
+            self.driver.publish(queue, raw_messages)
         except errors.PartlyStored as error:
             confirmed(error.stored)
             raise
         finally:
             self.report(queue)
-        confirmed(range(len(parcels)))
+        confirmed(range(len(raw_messages)))
 
     def watcher(self, queue: str | None) -> Watcher:
         def survey() -> dict[str, QueueStats]:
             if queue is None:
-                return self._census.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
-            return {each.name: each for each in self._census.some([queue])}
+                return self._counts.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
+            return {each.name: each for each in self._counts.some([queue])}
 
         self._check_open()
         watcher = BrokerWatcher(survey, queue)
@@ -216,11 +216,11 @@ class BrokerNode(Node):
 
     def report(self, queue: str, change: Change = Change.USED) -> None:
         """This connection has changed the queue."""
-        self._census.touch(queue)
+        self._counts.touch(queue)
         self.announce(queue, change)
 
     def report_gone(self, queue: str, keys: list[int], removed: bool = True) -> None:
-        self._census.touch(queue)
+        self._counts.touch(queue)
         if all(key < FRONT // 2 for key in keys):
             self.listing(queue).drop(keys)
             cause = Departure.REMOVED if removed else Departure.RECEIVED

@@ -1,4 +1,4 @@
-"""Purges and deletes a broker's queues, by taking their messages into the ledger."""
+"""Purges and deletes a broker's queues, by taking their messages into the undo store."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ class Purging:
     def why_final(self, queue: BrokerQueue, keys: Sequence[int] | None) -> str:
         if keys is not None:
             places = filter(None, map(self._node.listing(queue.address).locate, keys))
-            return self._why_not_whole(look.parcels[at] for look, at in places)
-        facts = queue.facts()
-        if reason := self._why_no_copy(facts):
+            return self._why_not_whole(look.raw_messages[at] for look, at in places)
+        stats = queue.stats()
+        if reason := self._why_no_copy(stats):
             return reason
         if Capability.HARMLESS_LOOKS not in self._node.capabilities:
             return ""
@@ -48,13 +48,13 @@ class Purging:
         unseen = (
             f"The broker shows only {seen:,} messages; of the rest, some may have no whole copy."
         )
-        depth = min(map(self._node.driver.visible, (facts, queue.facts())))
+        depth = min(map(self._node.driver.visible, (stats, queue.stats())))
         return unseen if seen < depth else ""
 
     def purge(self, queue: BrokerQueue) -> int:
-        facts, driver = queue.facts(), self._node.driver
+        stats, driver = queue.stats(), self._node.driver
         try:
-            if self._why_no_copy(facts):
+            if self._why_no_copy(stats):
                 count = driver.purge(queue.address)
                 self._trash.note(Verb.PURGE, queue.address, count=count)
                 return count
@@ -67,8 +67,8 @@ class Purging:
 
     def undo_or_redo(self, id: int, undo: bool, progress: Progress) -> None:
         """It is not to be cancelled, since half a purge could not be reversed again."""
-        ledger, node = self._trash.ledger, self._node
-        action, definition = ledger.action(id)
+        store, node = self._trash.store, self._node
+        action, definition = store.action(id)
         if action.verb is Verb.DELETE_QUEUE and not undo:
             progress.total = progress.done = self._delete(id, node.open(action.queue))
             return
@@ -76,14 +76,14 @@ class Purging:
             node.driver.recreate(action.queue, definition)
             node.report(action.queue, Change.CREATED)
         with self._actions.undo_run(id) as run:
-            for number in range(ledger.batch_count(id)):
+            for number in range(store.batch_count(id)):
                 progress.done += len(run.reverse_batch(number, undo))
 
     def _delete(self, id: int, queue: BrokerQueue) -> int:
-        facts, driver, count = queue.facts(), self._node.driver, 0
-        self._trash.ledger.start_over(id, driver.definition(queue.address))
-        if self._why_no_copy(facts):
-            self._trash.record(id, facts.ready)
+        stats, driver, count = queue.stats(), self._node.driver, 0
+        self._trash.store.start_over(id, driver.definition(queue.address))
+        if self._why_no_copy(stats):
+            self._trash.record(id, stats.ready)
         else:
             for _ in range(_MOST_ROUNDS):
                 count += (taken := self._drain(id, queue))
@@ -107,17 +107,17 @@ class Purging:
                 keys, count = keys[covered:], count + taken
         return count
 
-    def _why_no_copy(self, facts: QueueStats) -> str:
-        if reason := self._node.driver.why_not_taken(facts.name):
+    def _why_no_copy(self, stats: QueueStats) -> str:
+        if reason := self._node.driver.why_not_taken(stats.name):
             return reason
-        if facts.size > (self._trash.ledger.settings().trash_max_bytes or facts.size):
+        if stats.size > (self._trash.store.settings().trash_max_bytes or stats.size):
             return "The queue is larger than the Trash may be, so no copy is kept."
-        if facts.size > _room_on_disk():
+        if stats.size > _room_on_disk():
             return "This computer's disk has no room for a copy."
         return ""
 
-    def _why_not_whole(self, parcels: Iterable[RawMessage]) -> str:
-        for each in parcels:
+    def _why_not_whole(self, raw_messages: Iterable[RawMessage]) -> str:
+        for each in raw_messages:
             if each.lacks:
                 without = f"The broker gives a message without {each.lacks}"
                 return f"{without}, so no whole copy can be kept."

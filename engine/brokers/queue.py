@@ -63,13 +63,13 @@ class BrokerQueue(Queue):
         if self._access and access not in self._access:
             raise opened_only_for(self.address, self._access)
 
-    def facts(self) -> QueueStats:
-        if facts := self.node.driver.queue(self.address):
-            return facts
+    def stats(self) -> QueueStats:
+        if stats := self.node.driver.queue(self.address):
+            return stats
         raise QueueNotFound(f"{self.node.name} has no queue “{self.address}”.")
 
     def info(self) -> QueueInfo:
-        return self.node.info_of(self.facts())
+        return self.node.info_of(self.stats())
 
     def configure(self, **settings: Any) -> NoReturn:
         raise Unsupported(Capability.SETTINGS.value)
@@ -102,12 +102,12 @@ class BrokerQueue(Queue):
     ) -> list[str]:
         self.check(Access.SEND)
         stamped = [each.whole() for each in self.node.stamp(batch_of(messages), anew=True)]
-        parcels = list(map(self.node.driver.parcel, stamped))
+        raw_messages = list(map(self.node.driver.raw_message, stamped))
         if transaction is not None:
             self.node.require(Capability.TRANSACTIONS)
-            self.node.own(transaction).stage(self.address, stamped, parcels)
-        elif parcels:
-            self.node.publish(self.address, parcels)
+            self.node.own(transaction).stage(self.address, stamped, raw_messages)
+        elif raw_messages:
+            self.node.publish(self.address, raw_messages)
         return [each.id for each in stamped]
 
     def receive_many(
@@ -173,7 +173,7 @@ class BrokerQueue(Queue):
                 trim(each) for _, each in islice(reading.matching(driver, look, tests), start, end)
             )
         places = islice(look.present(), start, end)
-        return (trim(reading.message_of(driver, look.parcels[at], key)) for at, key in places)
+        return (trim(reading.message_of(driver, look.raw_messages[at], key)) for at, key in places)
 
     def keys(
         self,
@@ -187,7 +187,7 @@ class BrokerQueue(Queue):
         look, driver = self.current_look(None), self.node.driver
 
         def passes(at: int, key: int) -> bool:
-            message = reading.message_of(driver, look.parcels[at], key)
+            message = reading.message_of(driver, look.raw_messages[at], key)
             return all(test(message) for test in tests)
 
         def pages(places: Iterator[tuple[int, int]]) -> Iterator[array[int]]:
@@ -200,7 +200,7 @@ class BrokerQueue(Queue):
         self.check(Access.PEEK)
         trim, driver = reading.trimmer(max_body), self.node.driver
         return [
-            trim(reading.message_of(driver, look.parcels[at], look.keys[at]))
+            trim(reading.message_of(driver, look.raw_messages[at], look.keys[at]))
             for look, at in filter(None, map(self._listing.locate, map(int, keys)))
         ]
 
@@ -222,7 +222,7 @@ class BrokerQueue(Queue):
         return None if Capability.HARMLESS_LOOKS in self.node.capabilities else self.next_keys()
 
     def next_keys(self) -> Sequence[int]:
-        return range(FRONT, FRONT + self.facts().ready)
+        return range(FRONT, FRONT + self.stats().ready)
 
     @contextmanager
     def claim(self, keys: Sequence[int], progress: Progress) -> Iterator[Claim]:
@@ -249,7 +249,7 @@ class BrokerQueue(Queue):
     def _look(self, limit: int | None, progress: Progress) -> Look:
         self.check(Access.PEEK)
         limit = None if limit is None else count_of(limit, "The limit")
-        depth = self.node.driver.visible(self.facts())
+        depth = self.node.driver.visible(self.stats())
         return self._listing.look(limit, depth, self.node.clock(), progress)
 
     def _search(
@@ -259,10 +259,10 @@ class BrokerQueue(Queue):
         looks, after = self._listing.looks, where.get("after")
         if after and looks and (found := self._first(looks[0], tests, count, after)):
             return looks[0], found  # a cursor walks the list that it began on
-        facts = self.facts()
-        state: tuple[object, ...] = (where, facts.ready, facts.arrived, facts.departed)
+        stats = self.stats()
+        state: tuple[object, ...] = (where, stats.ready, stats.arrived, stats.departed)
         # With no count of arrivals, one that came as another left would never be found.
-        if "arrived" in facts.unknown:
+        if "arrived" in stats.unknown:
             state += (time.monotonic() // _RELOOK_SECONDS,)
         if self.node.loads_by_itself and tests and state == self._fruitless:
             return Look(), []
@@ -276,25 +276,25 @@ class BrokerQueue(Queue):
     ) -> list[tuple[int, Message]]:
         return list(islice(reading.matching(self.node.driver, look, tests, after), count))
 
-    def _take(self, count: int, wait: float, grip: MessageHold) -> list[tuple[int, Message]]:
+    def _take(self, count: int, wait: float, hold: MessageHold) -> list[tuple[int, Message]]:
         node = self.node
         return [
-            (tag, reading.message_of(node.driver, parcel, next(node.delivery_keys), True))
-            for tag, parcel in grip.take(self.address, count, wait)
+            (tag, reading.message_of(node.driver, raw, next(node.delivery_keys), True))
+            for tag, raw in hold.take(self.address, count, wait)
         ]
 
     def _take_matching(
-        self, tests: list[Predicate], where: Where, count: int, wait: float, grip: MessageHold
+        self, tests: list[Predicate], where: Where, count: int, wait: float, hold: MessageHold
     ) -> list[tuple[int, Message]]:
-        driver, facts = self.node.driver, self.facts()
-        held = driver.visible(facts) - facts.ready  # so many of those found may be out of reach
+        driver, stats = self.node.driver, self.stats()
+        held = driver.visible(stats) - stats.ready  # so many of those found may be out of reach
         look, found = self._search(tests, where, count + held)
         positions = (at for at, _ in found)
         taken: list[tuple[int, Message]] = []
         while some := list(islice(positions, count - len(taken))):
             taken += [
-                (tag, reading.message_of(driver, look.parcels[at], look.keys[at], True))
-                for at, tag in claims.find(grip, self.address, look, some, Progress())
+                (tag, reading.message_of(driver, look.raw_messages[at], look.keys[at], True))
+                for at, tag in claims.find(hold, self.address, look, some, Progress())
             ]
         if not taken:
             time.sleep(wait)

@@ -14,15 +14,15 @@ from engine.query.selectors import Predicate, compile_selector
 from engine.query.words import compile_words, contains
 
 
-def message_of(driver: Driver, parcel: RawMessage, key: int, delivered: bool = False) -> Message:
-    message = driver.message(parcel)
+def message_of(driver: Driver, raw: RawMessage, key: int, delivered: bool = False) -> Message:
+    message = driver.message(raw)
     return replace(
         message,
         key=key,
         size=len(message.body),
         arrived_at=message.arrived_at or message.sent_at,
-        delivery_count=parcel.deliveries + delivered,
-        lacks=parcel.lacks,
+        delivery_count=raw.deliveries + delivered,
+        lacks=raw.lacks,
     )
 
 
@@ -60,6 +60,6 @@ def matching(
 ) -> Iterator[tuple[int, Message]]:
     """With their positions."""
     for at, key in look.present(after):
-        message = message_of(driver, look.parcels[at], key)
+        message = message_of(driver, look.raw_messages[at], key)
         if all(test(message) for test in tests):
             yield at, message

@@ -17,51 +17,51 @@ from engine.model.actions import Settlement
 from engine.model.errors import UnsafeLook
 
 
-def arrived(queue: BrokerQueue, parcels: list[RawMessage], depth: int) -> list[int]:
+def arrived(queue: BrokerQueue, raw_messages: list[RawMessage], depth: int) -> list[int]:
     """The positions of those that are surely there. The queue had `depth` before they were sent."""
     driver = queue.node.driver
-    growth, distinct = queue.facts().ready - depth, _distinct(driver, parcels)
-    with driver.grip(for_a_job=True) as grip, suppress(UnsafeLook):
-        tags = grip.find(queue.address, parcels, None, Progress())
+    growth, distinct = queue.stats().ready - depth, _distinct(driver, raw_messages)
+    with driver.hold(for_a_job=True) as hold, suppress(UnsafeLook):
+        tags = hold.find(queue.address, raw_messages, None, Progress())
         return [at for at in _by_position(tags) if at in distinct or at < growth]
     return []
 
 
 def returned(
-    grip: MessageHold, queue: BrokerQueue, parcels: list[RawMessage], is_ours: bool
+    hold: MessageHold, queue: BrokerQueue, raw_messages: list[RawMessage], is_ours: bool
 ) -> dict[int, int]:
     """Holds those that the broker has put back, and gives their tags by position.
 
     With `is_ours` they are as this program published them, and not as they were delivered.
     """
     try:
-        depth = None if is_ours else queue.facts().ready
-        return _by_position(grip.find(queue.address, parcels, depth, Progress()))
+        depth = None if is_ours else queue.stats().ready
+        return _by_position(hold.find(queue.address, raw_messages, depth, Progress()))
     except UnsafeLook:  # a job takes from the front of such a queue, so that is where they are
         driver, wanted = queue.node.driver, defaultdict(list)
-        for at, parcel in enumerate(parcels):
-            wanted[_essence(driver, parcel)].append(at)
+        for at, raw in enumerate(raw_messages):
+            wanted[_essence(driver, raw)].append(at)
         tags = {}
-        for tag, parcel in grip.take(queue.address, len(parcels), 0):
-            if places := wanted[_essence(driver, parcel)]:
+        for tag, raw in hold.take(queue.address, len(raw_messages), 0):
+            if places := wanted[_essence(driver, raw)]:
                 tags[places.pop(0)] = tag
         return dict(sorted(tags.items()))
 
 
 def finish_removing(
-    queue: BrokerQueue, parcels: list[RawMessage], depth: int, is_ours: bool = False
+    queue: BrokerQueue, raw_messages: list[RawMessage], depth: int, is_ours: bool = False
 ) -> Settlement:
     """Removes them unless the broker has done so. The queue had `depth` with them in it."""
-    driver, ready = queue.node.driver, queue.facts().ready
-    are_back, are_gone = ready == depth, ready == depth - len(parcels)
+    driver, ready = queue.node.driver, queue.stats().ready
+    are_back, are_gone = ready == depth, ready == depth - len(raw_messages)
     if are_gone and driver.why_unsafe(queue.address):
         return Settlement()
-    with driver.grip(for_a_job=True) as grip:
-        tags = returned(grip, queue, parcels, is_ours)
-        sure = set(tags) if are_back else tags.keys() & _distinct(driver, parcels)
+    with driver.hold(for_a_job=True) as hold:
+        tags = returned(hold, queue, raw_messages, is_ours)
+        sure = set(tags) if are_back else tags.keys() & _distinct(driver, raw_messages)
         if sure:
-            grip.commit([tags[at] for at in sorted(sure)])
-    doubtful = set(range(len(parcels))) if are_back else set(tags)
+            hold.commit([tags[at] for at in sorted(sure)])
+    doubtful = set(range(len(raw_messages))) if are_back else set(tags)
     return Settlement(len(sure), unknown=[] if are_gone else sorted(doubtful - sure))
 
 
@@ -69,14 +69,14 @@ def _by_position(tags: list[int | None]) -> dict[int, int]:
     return {at: tag for at, tag in enumerate(tags) if tag is not None}
 
 
-def _distinct(driver: Driver, parcels: list[RawMessage]) -> set[int]:
-    ids = [driver.message(each).id for each in parcels]
+def _distinct(driver: Driver, raw_messages: list[RawMessage]) -> set[int]:
+    ids = [driver.message(each).id for each in raw_messages]
     counts = Counter(ids)
     return {at for at, id in enumerate(ids) if id and counts[id] == 1}
 
 
-def _essence(driver: Driver, parcel: RawMessage) -> bytes:
+def _essence(driver: Driver, raw: RawMessage) -> bytes:
     """What stays the same when a message is put back."""
-    message = driver.message(parcel)
+    message = driver.message(raw)
     properties = {k: v for k, v in message.properties.items() if k != "x-delivery-count"}
     return msgpack.encode(replace(message, properties=properties, delivery_count=0, extension=b""))

@@ -1,4 +1,4 @@
-"""Any number of parcels in little memory."""
+"""Any number of raw messages in little memory."""
 
 import threading
 import weakref
@@ -38,8 +38,8 @@ class Spool:
             self._file.seek(start)
             return _decode(self._file.read(end - start))
 
-    def extend(self, parcels: Iterable[RawMessage]) -> None:
-        records = list(map(_encode, parcels))
+    def extend(self, raw_messages: Iterable[RawMessage]) -> None:
+        records = list(map(_encode, raw_messages))
         with self._lock, writing_errors(Path(gettempdir())):
             end = self._file.seek(self._ends[-1])
             self._file.write(b"".join(records))
@@ -54,7 +54,7 @@ class Spool:
 
 
 class Excerpt(Sequence[RawMessage]):
-    """Some of a spool's parcels, each read only when it is asked for."""
+    """Some of a spool's raw messages, each read only when it is asked for."""
 
     def __init__(self, spool: Spool, positions: Sequence[int]) -> None:
         self._spool = spool
@@ -73,12 +73,12 @@ class Excerpt(Sequence[RawMessage]):
         return self._spool[self._positions[index]]
 
 
-def one_step(parcels: Iterable[RawMessage]) -> list[RawMessage]:
+def one_step(raw_messages: Iterable[RawMessage]) -> list[RawMessage]:
     """The first of them, as many as one step of an action should handle."""
     some, size = [], 0
-    for parcel in parcels:
-        some.append(parcel)
-        size += len(parcel.body)
+    for raw in raw_messages:
+        some.append(raw)
+        size += len(raw.body)
         if size >= STEP_BYTES or len(some) >= STEP_MESSAGES:
             break
     return some

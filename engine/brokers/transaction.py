@@ -31,7 +31,7 @@ class BrokerTransaction(Transaction):
         self.node = node
         self._for_a_bridge = for_a_bridge
         self.until_the_end = ExitStack()
-        self._grip: MessageHold | None = None
+        self._hold: MessageHold | None = None
         self._received: dict[int, _Delivery] = {}
         self._rejected: set[int] = set()
         self._staged: list[tuple[RawMessage, Held]] = []
@@ -42,16 +42,18 @@ class BrokerTransaction(Transaction):
     ) -> list[Message]:
         with self._lock, ExitStack() as failure:
             failure.push(self._end_on_a_break)
-            taken = take(self._gripped())
+            taken = take(self._opened_hold())
             for tag, message in taken:
                 held = self._held(queue, HeldState.LOCKED, message)
                 self._received[message.key] = _Delivery(tag, held)
             return [message for _, message in taken]
 
-    def stage(self, queue: str, messages: Sequence[Message], parcels: Sequence[RawMessage]) -> None:
+    def stage(
+        self, queue: str, messages: Sequence[Message], raw_messages: Sequence[RawMessage]
+    ) -> None:
         with self._lock:
-            for message, parcel in zip(messages, parcels, strict=True):
-                self._staged.append((parcel, self._held(queue, HeldState.STAGED, message)))
+            for message, raw in zip(messages, raw_messages, strict=True):
+                self._staged.append((raw, self._held(queue, HeldState.STAGED, message)))
 
     def commit(self, only: Iterable[Message] | None = None) -> None:
         with self._lock, ExitStack() as ending:
@@ -61,9 +63,9 @@ class BrokerTransaction(Transaction):
             rejected = [self._received[key].tag for key in keys if key in self._rejected]
             accepted = [self._received[key].tag for key in keys if key not in self._rejected]
             if rejected:
-                self._gripped().reject(rejected)
+                self._opened_hold().reject(rejected)
             if accepted or staged:
-                self._gripped().commit(accepted, [(held.queue, each) for each, held in staged])
+                self._opened_hold().commit(accepted, [(held.queue, each) for each, held in staged])
             for queue in {held.queue for _, held in staged}:
                 self.node.report(queue)
             for key in keys:
@@ -75,7 +77,7 @@ class BrokerTransaction(Transaction):
                 self._end()
             elif keys := self._keys(only):
                 self._rejected.difference_update(keys)
-                self._gripped().put_back([self._received.pop(key).tag for key in keys])
+                self._opened_hold().put_back([self._received.pop(key).tag for key in keys])
 
     def reject(self, message: Message, reason: str | None = None) -> None:
         """The broker records its own reason."""
@@ -86,15 +88,15 @@ class BrokerTransaction(Transaction):
         limit = count_of(limit, "The limit")
         with self._lock, ExitStack() as failure:
             failure.push(self._end_on_a_break)
-            if self._grip:
-                self._grip.check()
+            if self._hold:
+                self._hold.check()
             locked = [each.held for each in self._received.values()]
             return locked[:limit] + [held for _, held in self._staged[:limit]]
 
     @property
     def is_at_risk(self) -> bool:
         """Whether a break or a time-out could make the broker drop what a bridge holds."""
-        return self._grip is not None and self._grip.is_at_risk
+        return self._hold is not None and self._hold.is_at_risk
 
     def _keys(self, only: Iterable[Message] | None) -> list[int]:
         keys = list(self._received if only is None else {each.key: None for each in only})
@@ -106,11 +108,11 @@ class BrokerTransaction(Transaction):
         headers = replace(message, body=b"", headers_only=bool(message.body))
         return Held(queue, state, headers, self.node.clock())
 
-    def _gripped(self) -> MessageHold:
-        if self._grip is None:
-            grip = self.node.driver.grip(self._for_a_bridge, in_order=True)
-            self._grip = self.until_the_end.enter_context(grip)
-        return self._grip
+    def _opened_hold(self) -> MessageHold:
+        if self._hold is None:
+            hold = self.node.driver.hold(self._for_a_bridge, in_order=True)
+            self._hold = self.until_the_end.enter_context(hold)
+        return self._hold
 
     def _end_on_a_break(self, kind: type[BaseException] | None, *_: object) -> None:
         """The broker has put back all that was held, so no send may be committed without it."""
@@ -118,5 +120,5 @@ class BrokerTransaction(Transaction):
             self._end()
 
     def _end(self) -> None:
-        self._grip, self._received, self._rejected, self._staged = None, {}, set(), []
+        self._hold, self._received, self._rejected, self._staged = None, {}, set(), []
         self.until_the_end.close()

@@ -1,4 +1,4 @@
-"""The copies in a broker's ledger: how long they stay, and what the log says of them."""
+"""The copies in a broker's undo store: how long they stay, and what the log says of them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from msgspec.structs import replace
 
-from engine.brokers.undo_store import Batch, UndoStore
+from engine.brokers.undo_store import UndoBatch, UndoStore
 from engine.home import home
 from engine.model import identity
 from engine.model.actions import Action, ActionState, Verb
@@ -22,31 +22,31 @@ _TERMS = "trash terms"
 class BrokerTrash:
     def __init__(self, node: BrokerNode) -> None:
         path = home() / "brokers" / f"{node.guid}.ledger"
-        self.ledger = UndoStore(path, identity.user(), identity.who())
+        self.store = UndoStore(path, identity.user(), identity.who())
         self._node = node
 
-    def record(self, action: int, count: int, batch: Batch | None = None) -> None:
-        self.ledger.add(action, count, batch)
+    def record(self, action: int, count: int, batch: UndoBatch | None = None) -> None:
+        self.store.add(action, count, batch)
         self._node.announce()
 
     def note(self, verb: Verb, queue: str, detail: str = "", count: int = 0) -> int:
         """Logs what cannot be undone."""
-        action = self.ledger.begin(self._node.clock(), verb, queue, detail)
+        action = self.store.begin(self._node.clock(), verb, queue, detail)
         if verb.is_reversible:
-            self.ledger.make_final([action])
+            self.store.make_final([action])
         self.record(action, count)
         return action
 
     def dated(self, actions: list[Action]) -> list[Action]:
-        """The ledger has the time at which each was last done or undone, in place of its end."""
+        """The undo store has the time at which each was last done or undone, in place of its end."""
         return self._dated(actions, self._node.clock())[0]
 
     def kept(self) -> list[Action]:
         """The actions that can be reversed. Lets go of those that have no days or no room left."""
         now = self._node.clock()
-        actions, terms = self._dated(self.ledger.reversible(), now)
+        actions, terms = self._dated(self.store.reversible(), now)
         if terms != self._noted():
-            self.ledger.define(_TERMS, _TERMS, json.encode(terms).decode())
+            self.store.define(_TERMS, _TERMS, json.encode(terms).decode())
         overdue = {each.id for each in actions if (each.final_at or 0) <= now}
         sizes = {
             each.id: each.trashed_bytes
@@ -54,33 +54,33 @@ class BrokerTrash:
             if each.trashed_bytes and each.id not in overdue
         }
         unread = {each.id for each in actions if each.verb is Verb.UNREAD}
-        overdue.update(surplus(sizes, unread, self.ledger.settings().trash_max_bytes))
+        overdue.update(surplus(sizes, unread, self.store.settings().trash_max_bytes))
         if overdue:
-            self.ledger.make_final(list(overdue))
+            self.store.make_final(list(overdue))
         return [each for each in actions if each.id not in overdue]
 
     def empty(self, ids: set[int] | None) -> int:
         chosen = [each for each in self.kept() if ids is None or each.id in ids]
         count = sum(each.trashed for each in chosen)
         if chosen:
-            self.ledger.make_final([each.id for each in chosen])
+            self.store.make_final([each.id for each in chosen])
             self.note(Verb.EMPTY_TRASH, "", count=count)
         return count
 
     def conclude(self, id: int, verb: Verb, count: int, whole: bool) -> None:
         """Logs an undo, a redo or a restoring of copies."""
-        action, _ = self.ledger.action(id)
+        action, _ = self.store.action(id)
         undo = verb is not Verb.REDO
         entry = self.note(verb, action.queue, action.summary, count)
-        self.ledger.change(id, undone=max(0, action.undone + (count if undo else -count)))
+        self.store.change(id, undone=max(0, action.undone + (count if undo else -count)))
         if whole:
             state = ActionState.UNDONE if undo else ActionState.DONE
-            self.ledger.change(id, entry, state=state, final_at=self._node.clock())
+            self.store.change(id, entry, state=state, final_at=self._node.clock())
         self._node.announce()
 
     def _dated(self, actions: list[Action], now: float) -> tuple[list[Action], dict[int, Term]]:
         """With the terms that are to be stored."""
-        period, noted = self.ledger.settings().trash_seconds, self._noted()
+        period, noted = self.store.settings().trash_seconds, self._noted()
         dated, terms = [], {}
         for each in actions:
             final_at, done_at = None, each.final_at or 0
@@ -93,4 +93,4 @@ class BrokerTrash:
         return dated, terms
 
     def _noted(self) -> dict[int, Term]:
-        return json.decode(self.ledger.definitions(_TERMS).get(_TERMS, "{}"), type=dict[int, Term])
+        return json.decode(self.store.definitions(_TERMS).get(_TERMS, "{}"), type=dict[int, Term])

@@ -10,7 +10,7 @@ from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.brokers import internal_steps
 from engine.brokers.driver import MessageHold, RawMessage
-from engine.brokers.undo_store import Exchange, UndoStore
+from engine.brokers.undo_store import InternalStep, UndoStore
 from engine.model.events import Change
 
 if TYPE_CHECKING:
@@ -18,17 +18,17 @@ if TYPE_CHECKING:
 
 
 class UndoRun(Resource):
-    def __init__(self, node: BrokerNode, ledger: UndoStore, action: int) -> None:
+    def __init__(self, node: BrokerNode, store: UndoStore, action: int) -> None:
         self._node = node
-        self._ledger = ledger
+        self._store = store
         self._action = action
         self._tags: dict[tuple[int, bool], dict[int, int]] = {}  # found, and not removed yet
         self._depths: dict[str | None, int] = {}  # of the queues that it takes from
         self._changed: set[str | None] = set()
 
     def close(self) -> None:
-        if "_grip" in vars(self):
-            self._grip.close()
+        if "_hold" in vars(self):
+            self._hold.close()
         for queue in filter(None, self._changed):
             self._node.report(queue, Change.REFILLED)
 
@@ -36,7 +36,7 @@ class UndoRun(Resource):
         self, number: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
         """One side of the batch is published again, where the other can still be taken away."""
-        if (found := self._ledger.batch(self._action, number)) is None:
+        if (found := self._store.batch(self._action, number)) is None:
             return []
         batch, undone = found
         (into, coming), (out_of, going) = batch.sides(undo)
@@ -47,7 +47,7 @@ class UndoRun(Resource):
         if batch.by_broker and into and out_of:
             went = self._node.driver.relay(out_of, _at(going, positions), into) or []
             positions = [at for at, has_gone in zip(positions, went, strict=True) if has_gone]
-            self._ledger.mark(self._action, number, undone ^ set(positions))
+            self._store.mark(self._action, number, undone ^ set(positions))
             return positions
 
         can_publish = self._node.driver.can_publish
@@ -61,16 +61,16 @@ class UndoRun(Resource):
 
         def finish(stored: Sequence[int]) -> None:
             reversed_now = [positions[each] for each in stored]
-            self._ledger.mark(self._action, number, undone ^ set(reversed_now))
+            self._store.mark(self._action, number, undone ^ set(reversed_now))
             if tags:
-                self._grip.commit([tags.pop(at) for at in reversed_now])
+                self._hold.commit([tags.pop(at) for at in reversed_now])
                 self._depths[out_of] -= len(reversed_now)
 
         if dry or not positions:
             return positions
         depths = self._depths.get(out_of, 0), self._depth(into)
-        exchange = Exchange(number, *depths, positions=positions, undo=undo)
-        with internal_steps.noted(self._ledger, self._action, exchange):
+        step = InternalStep(number, *depths, positions=positions, undo=undo)
+        with internal_steps.noted(self._store, self._action, step):
             if into is None:
                 finish(range(len(positions)))
             else:
@@ -79,37 +79,39 @@ class UndoRun(Resource):
 
     def restore_copies(self, number: int, progress: Progress) -> None:
         """Publishes the originals of one batch again, and takes nothing away."""
-        found = self._ledger.batch(self._action, number)
+        found = self._store.batch(self._action, number)
         if found is None or (source := found[0].source) is None:
             return
         batch, undone = found
         positions = [
             at
-            for at, parcel in enumerate(batch.taken)
-            if at not in undone and self._node.driver.can_publish(parcel)
+            for at, raw in enumerate(batch.taken)
+            if at not in undone and self._node.driver.can_publish(raw)
         ]
 
         def finish(stored: Sequence[int]) -> None:
-            self._ledger.mark(self._action, number, undone | {positions[at] for at in stored})
+            self._store.mark(self._action, number, undone | {positions[at] for at in stored})
             progress.done += len(stored)
 
         self._changed.add(source)
         self._node.publish(source, _at(batch.taken, positions), finish)
 
     @cached_property
-    def _grip(self) -> MessageHold:
-        return self._node.driver.grip(for_a_job=True)
+    def _hold(self) -> MessageHold:
+        return self._node.driver.hold(for_a_job=True)
 
     def _depth(self, queue: str | None) -> int:
-        facts = self._node.driver.queue(queue) if queue else None
-        return facts.ready if facts else 0
+        stats = self._node.driver.queue(queue) if queue else None
+        return stats.ready if stats else 0
 
-    def _find(self, queue: str, parcels: list[RawMessage], positions: list[int]) -> dict[int, int]:
+    def _find(
+        self, queue: str, raw_messages: list[RawMessage], positions: list[int]
+    ) -> dict[int, int]:
         if not positions:
             return {}
-        tags = self._grip.find(queue, _at(parcels, positions), None, Progress())
+        tags = self._hold.find(queue, _at(raw_messages, positions), None, Progress())
         return {at: tag for at, tag in zip(positions, tags, strict=True) if tag is not None}
 
 
-def _at(parcels: list[RawMessage], positions: list[int]) -> list[RawMessage]:
-    return [parcels[at] for at in positions]
+def _at(raw_messages: list[RawMessage], positions: list[int]) -> list[RawMessage]:
+    return [raw_messages[at] for at in positions]

@@ -50,7 +50,7 @@ _steps = Table(
     Column("queue", Text, nullable=False),
     Column("step", LargeBinary, nullable=False),
 )
-_exchanges = Table(
+_internal_steps = Table(
     "exchanges",
     _tables,
     Column("action", Integer, primary_key=True),
@@ -67,7 +67,7 @@ _definitions = Table(
 Side = tuple[str | None, list[RawMessage]]
 
 
-class Batch(Struct, frozen=True):
+class UndoBatch(Struct, frozen=True):
     """What one step took from a queue and put in one. Positions pair them."""
 
     source: str | None
@@ -83,10 +83,10 @@ class Batch(Struct, frozen=True):
         return (old, new) if undo else (new, old)
 
 
-class Step(Struct, frozen=True):
+class CrossingStep(Struct, frozen=True):
     """A step of a move between nodes, as it is noted before the broker is asked for anything."""
 
-    parcels: list[RawMessage]
+    raw_messages: list[RawMessage] = field(name="parcels")  # the stored name
     before: int  # the action's count
     depth: int  # the queue's
     doubt: Doubt | None = None  # at the near end
@@ -94,13 +94,13 @@ class Step(Struct, frozen=True):
     is_unknown: bool = False  # and what was not found there may have arrived
 
 
-class Exchange(Struct, frozen=True):
+class InternalStep(Struct, frozen=True):
     """A step within the broker, as it is noted before it publishes or removes anything."""
 
     number: int  # of the batch that it adds or reverses
     going_depth: int  # of the queue that it takes from, with its messages still there
     coming_depth: int = 0  # of the queue that it publishes to
-    batch: Batch | None = None  # that it is to add, if it publishes
+    batch: UndoBatch | None = None  # that it is to add, if it publishes
     positions: list[int] | None = None  # that it reverses, if it is an undo or a redo
     undo: bool = field(default=False, name="back")  # the stored name
 
@@ -156,7 +156,7 @@ class UndoStore:
         return id
 
     def add(
-        self, id: int, count: int, batch: Batch | None = None, undone: Sequence[int] = ()
+        self, id: int, count: int, batch: UndoBatch | None = None, undone: Sequence[int] = ()
     ) -> None:
         """Once this returns, the batch is on disk. Its positions in `undone` stand undone."""
         with self._open() as connection:
@@ -190,16 +190,16 @@ class UndoStore:
             map(_action, self._column(sql.select(_actions.c.record).filter_by(id=id))), None
         )
 
-    def step(self, id: int) -> Step | None:
+    def step(self, id: int) -> CrossingStep | None:
         """The action's noted step."""
         found = self._column(sql.select(_steps.c.step).filter_by(action=id))
-        return msgpack.decode(found[0], type=Step) if found else None
+        return msgpack.decode(found[0], type=CrossingStep) if found else None
 
     def actions_with_steps(self, queue: str) -> Sequence[int]:
         """The ids of the actions on that queue that have a noted step."""
         return self._column(sql.select(_steps.c.action).filter_by(queue=queue))
 
-    def note_step(self, id: int, queue: str, step: Step | None) -> None:
+    def note_step(self, id: int, queue: str, step: CrossingStep | None) -> None:
         """Replaces the action's noted step. One at the near end lists it, for an undo to find."""
         with self._open() as connection:
             connection.execute(_steps.delete().filter_by(action=id))
@@ -207,22 +207,22 @@ class UndoStore:
                 connection.execute(_steps.insert().values((id, queue, msgpack.encode(step))))
             _relist(connection, id, bool(step and step.doubt))
 
-    def exchange(self, id: int) -> Exchange | None:
-        """The action's noted exchange."""
-        found = self._column(sql.select(_exchanges.c.exchange).filter_by(action=id))
-        return msgpack.decode(found[0], type=Exchange) if found else None
+    def internal_step(self, id: int) -> InternalStep | None:
+        """The action's noted internal step."""
+        found = self._column(sql.select(_internal_steps.c.exchange).filter_by(action=id))
+        return msgpack.decode(found[0], type=InternalStep) if found else None
 
-    def actions_with_exchanges(self) -> Sequence[int]:
-        """The ids of the actions that have a noted exchange."""
-        return self._column(sql.select(_exchanges.c.action))
+    def actions_with_internal_steps(self) -> Sequence[int]:
+        """The ids of the actions that have a noted internal step."""
+        return self._column(sql.select(_internal_steps.c.action))
 
-    def note_exchange(self, id: int, exchange: Exchange | None) -> None:
-        """Replaces the action's noted exchange, which lists it for an undo to find."""
+    def note_internal_step(self, id: int, step: InternalStep | None) -> None:
+        """Replaces the action's noted internal step, which lists it for an undo to find."""
         with self._open() as connection:
-            connection.execute(_exchanges.delete().filter_by(action=id))
-            if exchange:
-                connection.execute(_exchanges.insert().values((id, msgpack.encode(exchange))))
-            _relist(connection, id, exchange is not None)
+            connection.execute(_internal_steps.delete().filter_by(action=id))
+            if step:
+                connection.execute(_internal_steps.insert().values((id, msgpack.encode(step))))
+            _relist(connection, id, step is not None)
 
     def lock_path(self, id: int) -> Path:
         """The file whose lock shows that a step of the action is under way."""
@@ -238,22 +238,22 @@ class UndoStore:
     def batch_count(self, id: int) -> int:
         return sum(self._column(_count_batches(id)))
 
-    def batch(self, id: int, number: int) -> tuple[Batch, set[int]] | None:
+    def batch(self, id: int, number: int) -> tuple[UndoBatch, set[int]] | None:
         """With the positions that stand undone."""
         wanted = sql.select(*_batches.c["batch", "undone"]).filter_by(action=id, number=number)
         with self._open() as connection:
             row = connection.execute(wanted).first()
-        return (msgpack.decode(row[0], type=Batch), set(json.decode(row[1]))) if row else None
+        return (msgpack.decode(row[0], type=UndoBatch), set(json.decode(row[1]))) if row else None
 
     def mark(self, id: int, number: int, undone: set[int]) -> None:
         with self._open() as connection:
             row = _batches.update().filter_by(action=id, number=number)
             connection.execute(row.values(undone=json.encode(undone)))
 
-    def change(self, id: int, turn: int | None = None, **changes: Any) -> None:
+    def change(self, id: int, order: int | None = None, **changes: Any) -> None:
         with self._open() as connection:
             action = replace(_one(connection, id), **changes)
-            _store(connection, action, **({"turn": turn} if turn else {}))
+            _store(connection, action, **({"turn": order} if order else {}))
 
     def make_final(self, ids: Sequence[int]) -> None:
         with self._open() as connection:

@@ -1,4 +1,4 @@
-"""A receive by hand from a broker, which leaves a copy in the ledger before it acknowledges."""
+"""A receive by hand from a broker, which leaves a copy in the undo store before it acknowledges."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from engine.api.progress import Progress
 from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.trash import BrokerTrash
-from engine.brokers.undo_store import Batch
+from engine.brokers.undo_store import UndoBatch
 from engine.model.actions import ActionState, Verb
 from engine.model.errors import MessagingError, NodeError, Unsupported
 from engine.model.message import Message
@@ -19,23 +19,25 @@ if TYPE_CHECKING:
     from engine.brokers.node import BrokerNode
 
 
-class _Witness:
-    """Stands in for a grip during one receive, and remembers each tag's parcel."""
+class _RecordingHold:
+    """Stands in for a hold during one receive, and remembers each tag's raw message."""
 
-    def __init__(self, grip: MessageHold, parcels: dict[int, RawMessage]) -> None:
-        self._grip = grip
-        self._parcels = parcels
+    def __init__(self, hold: MessageHold, raw_messages: dict[int, RawMessage]) -> None:
+        self._hold = hold
+        self._raw_messages = raw_messages
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
-        taken = self._grip.take(queue, count, timeout)
-        self._parcels.update(taken)
+        taken = self._hold.take(queue, count, timeout)
+        self._raw_messages.update(taken)
         return taken
 
     def find(
-        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
+        self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
-        tags = self._grip.find(queue, parcels, depth, progress)
-        self._parcels.update((tag, parcels[at]) for at, tag in enumerate(tags) if tag is not None)
+        tags = self._hold.find(queue, raw_messages, depth, progress)
+        self._raw_messages.update(
+            (tag, raw_messages[at]) for at, tag in enumerate(tags) if tag is not None
+        )
         return tags
 
 
@@ -45,7 +47,7 @@ class UndoableTransaction(BrokerTransaction):
     def __init__(self, node: BrokerNode, trash: BrokerTrash) -> None:
         super().__init__(node)
         self._trash = trash
-        self._parcels: dict[int, RawMessage] = {}  # by tag
+        self._raw_messages: dict[int, RawMessage] = {}  # by tag
         self._action: int | None = None
 
     def receive(
@@ -53,9 +55,10 @@ class UndoableTransaction(BrokerTransaction):
     ) -> list[Message]:
         with self._lock:
             taken = super().receive(
-                queue, lambda grip: take(cast(MessageHold, _Witness(grip, self._parcels)))
+                queue,
+                lambda hold: take(cast(MessageHold, _RecordingHold(hold, self._raw_messages))),
             )
-            if not all(self.node.driver.can_publish(self._parcel(each.key)) for each in taken):
+            if not all(self.node.driver.can_publish(self._raw_message(each.key)) for each in taken):
                 self.rollback(taken)
                 raise Unsupported(
                     "No whole copy of that message can be kept for an undo, so it was not "
@@ -69,11 +72,11 @@ class UndoableTransaction(BrokerTransaction):
             by_queue = defaultdict(list)
             for key in self._keys(only):
                 if key not in self._rejected:
-                    by_queue[self._received[key].held.queue].append(self._parcel(key))
+                    by_queue[self._received[key].held.queue].append(self._raw_message(key))
             kept = []
             try:
-                for queue, parcels in by_queue.items():
-                    kept.append((self._keep(queue, parcels), len(parcels)))
+                for queue, raw_messages in by_queue.items():
+                    kept.append((self._keep(queue, raw_messages), len(raw_messages)))
                 super().commit(only)
             except MessagingError as error:
                 if not isinstance(error, NodeError):  # after a break they may be gone even so
@@ -81,23 +84,25 @@ class UndoableTransaction(BrokerTransaction):
                         self._retract(action, count)
                 raise
             finally:
-                self._parcels = {one.tag: self._parcels[one.tag] for one in self._received.values()}
+                self._raw_messages = {
+                    one.tag: self._raw_messages[one.tag] for one in self._received.values()
+                }
 
-    def _parcel(self, key: int) -> RawMessage:
-        return self._parcels[self._received[key].tag]
+    def _raw_message(self, key: int) -> RawMessage:
+        return self._raw_messages[self._received[key].tag]
 
-    def _keep(self, queue: str, parcels: list[RawMessage]) -> int:
-        ledger, now = self._trash.ledger, self.node.clock()
-        newest = [(each.id, each.queue, each.state) for each in ledger.log(1)]
+    def _keep(self, queue: str, raw_messages: list[RawMessage]) -> int:
+        store, now = self._trash.store, self.node.clock()
+        newest = [(each.id, each.queue, each.state) for each in store.log(1)]
         if self._action and newest == [(self._action, queue, ActionState.DONE)]:
-            ledger.change(self._action, final_at=now)
+            store.change(self._action, final_at=now)
         else:
-            self._action = ledger.begin(now, Verb.RECEIVE, queue)
-        self._trash.record(self._action, len(parcels), Batch(queue, parcels))
+            self._action = store.begin(now, Verb.RECEIVE, queue)
+        self._trash.record(self._action, len(raw_messages), UndoBatch(queue, raw_messages))
         return self._action
 
     def _retract(self, action: int, count: int) -> None:
         """The messages are still on the broker, so an undo must not publish them."""
-        ledger = self._trash.ledger
-        ledger.mark(action, ledger.batch_count(action) - 1, set(range(count)))
-        ledger.change(action, undone=ledger.action(action)[0].undone + count)
+        store = self._trash.store
+        store.mark(action, store.batch_count(action) - 1, set(range(count)))
+        store.change(action, undone=store.action(action)[0].undone + count)

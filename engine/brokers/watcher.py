@@ -63,6 +63,6 @@ class BrokerWatcher(Watcher):
 def _differences(before: dict[str, QueueStats], after: dict[str, QueueStats]) -> Iterator[Event]:
     gone: Iterable[str] = before.keys() - after.keys()
     yield from (QueueChanged(name, Change.DELETED) for name in gone)
-    for name, facts in after.items():
-        if facts != before.get(name):
+    for name, stats in after.items():
+        if stats != before.get(name):
             yield QueueChanged(name, Change.USED if name in before else Change.CREATED)

@@ -41,9 +41,9 @@ class Handover(Resource):
         self._keeper.rollback()
 
     def _copy_to_trash(self, message: Message) -> None:
-        from engine.brokers.undo_store import Batch  # only brokers need it
+        from engine.brokers.undo_store import UndoBatch  # only brokers need it
 
         node = cast("BrokerNode", self._queue.node)
-        batch = Batch(self._queue.address, [node.driver.parcel(message)])
+        batch = UndoBatch(self._queue.address, [node.driver.raw_message(message)])
         self._action = self._action or node.actions.begin(Verb.UNREAD, self._queue)
         node.actions.trash.record(self._action, 1, batch)

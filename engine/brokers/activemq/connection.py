@@ -79,7 +79,7 @@ class StompConnection(Resource):
                 headers = {**frame.headers, "receipt": receipt}
                 self.wire.write(encode(frame.command, headers, frame.body))
             while self._owed:
-                self.hear(self.patience)
+                self.read_frame(self.patience)
 
     def ping(self, timeout: float) -> None:
         usual, self.patience = self.patience, timeout
@@ -106,7 +106,7 @@ class StompConnection(Resource):
         number = self.subscribe(queue, headers, frames.append)
         while True:
             while not frames:
-                self.hear(self.patience)
+                self.read_frame(self.patience)
             frame = frames.popleft()
             if frame.headers.get("browser") == "end" and "timestamp" not in frame.headers:
                 break
@@ -117,7 +117,7 @@ class StompConnection(Resource):
         """A queue serves its consumers before its browsers, so what it had for them has come."""
         deque(self.browse(queue, "FALSE"), maxlen=0)
 
-    def hear(self, timeout: float) -> None:
+    def read_frame(self, timeout: float) -> None:
         try:
             frame = self.wire.read(timeout)
         except errors.ProtocolError as error:
@@ -133,10 +133,10 @@ class StompConnection(Resource):
                 self._wear += _WEAR_OF_A_FRAME + len(frame.body)
             listener(frame)
 
-    def hears(self, seconds: float) -> bool:
-        """Like `hear`, where silence is no fault."""
+    def try_read_frame(self, seconds: float) -> bool:
+        """Like `read_frame`, where silence is no fault."""
         try:
-            self.hear(seconds)
+            self.read_frame(seconds)
         except errors.TimedOut:
             return False
         return True

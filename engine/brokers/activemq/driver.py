@@ -10,8 +10,8 @@ from engine.brokers.access import Login
 from engine.brokers.activemq import mapping, publishing, relaying, text
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import ConnectionPool
-from engine.brokers.activemq.reading import Reader
+from engine.brokers.activemq.pool import StompPool
+from engine.brokers.activemq.reading import StompReader
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.model import errors
 from engine.model.capabilities import Capability
@@ -38,7 +38,7 @@ class ActiveDriver(Driver):
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
-        self._lines = ConnectionPool(login, self._jolokia.bind)
+        self._pool = StompPool(login, self._jolokia.bind)
         self._login = login
         with ExitStack() as undo:
             undo.push(self)
@@ -46,14 +46,14 @@ class ActiveDriver(Driver):
             undo.pop_all()
 
     def ping(self, timeout: float) -> None:
-        self._lines.give_back(self._lines.borrow(timeout))
+        self._pool.give_back(self._pool.borrow(timeout))
 
     def queues(self) -> list[QueueStats]:
-        return list(map(_facts, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
+        return list(map(_stats, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
 
     def queue(self, name: str) -> QueueStats | None:
         try:
-            return _facts(self._jolokia.of_queue(name, *_ATTRIBUTES))
+            return _stats(self._jolokia.of_queue(name, *_ATTRIBUTES))
         except errors.QueueNotFound:
             return None
 
@@ -88,59 +88,59 @@ class ActiveDriver(Driver):
         return size
 
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
-        reader = Reader(name, self._jolokia, self._lines)
-        with self._lines.lent() as line:
+        reader = StompReader(name, self._jolokia, self._pool)
+        with self._pool.lent() as connection:
             page: list[Frame] = []
             size = 0
-            for frame in islice(line.browse(name), limit):
+            for frame in islice(connection.browse(name), limit):
                 page.append(frame)
                 size += len(frame.body)
                 if len(page) == _PAGE_MESSAGES or size > _PAGE_BYTES:
-                    yield reader.parcels(page)
+                    yield reader.raw_messages(page)
                     page, size = [], 0
         if page:
-            yield reader.parcels(page)
+            yield reader.raw_messages(page)
 
-    def visible(self, facts: QueueStats) -> int:
-        return facts.ready + facts.unacknowledged
+    def visible(self, stats: QueueStats) -> int:
+        return stats.ready + stats.unacknowledged
 
-    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
-        return ActiveHold(self._jolokia, self._lines)
+    def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+        return ActiveHold(self._jolokia, self._pool)
 
-    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
-        publishing.publish(self._jolokia, self._lines, self._login, name, parcels)
+    def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        publishing.publish(self._jolokia, self._pool, self._login, name, raw_messages)
 
-    def can_publish(self, parcel: RawMessage) -> bool:
-        return publishing.can_publish(parcel)
+    def can_publish(self, raw: RawMessage) -> bool:
+        return publishing.can_publish(raw)
 
-    def why_altered(self, parcel: RawMessage) -> str:
-        return publishing.why_altered(parcel)
+    def why_altered(self, raw: RawMessage) -> str:
+        return publishing.why_altered(raw)
 
-    def message(self, parcel: RawMessage) -> Message:
-        return mapping.message_of(parcel)
+    def message(self, raw: RawMessage) -> Message:
+        return mapping.message_of(raw)
 
-    def parcel(self, message: Message) -> RawMessage:
+    def raw_message(self, message: Message) -> RawMessage:
         now = time.time()
         delay = message.delay and max((message.sent_at or now) + message.delay - now, 0)
         if delay and not self._jolokia.of_broker("JMSJobScheduler"):
             raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
-        return mapping.parcel_of(message, delay, text.is_unconverted(self._jolokia.version))
+        return mapping.raw_message_of(message, delay, text.is_unconverted(self._jolokia.version))
 
     def check_sendable(self, message: Message) -> None:
         mapping.check_types(message)
 
-    def revived(self, parcel: RawMessage) -> RawMessage:
-        return mapping.revived(parcel)
+    def revived(self, raw: RawMessage) -> RawMessage:
+        return mapping.revived(raw)
 
-    def relay(self, name: str, parcels: Iterable[RawMessage], to: str) -> list[bool]:
-        return relaying.relay(self._jolokia, self._lines, name, list(parcels), to)
+    def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool]:
+        return relaying.relay(self._jolokia, self._pool, name, list(raw_messages), to)
 
     def close(self) -> None:
-        self._lines.close()
+        self._pool.close()
         self._jolokia.close()
 
 
-def _facts(told: dict[str, Any]) -> QueueStats:
+def _stats(told: dict[str, Any]) -> QueueStats:
     in_flight, size, consumers, arrived, departed = (
         max(told[name], 0) if isinstance(told[name], int) else 0 for name in _COUNTS
     )

@@ -1,4 +1,4 @@
-"""What a parcel's head holds, and the SEND frame that publishes it."""
+"""What a raw message's head holds, and the SEND frame that publishes it."""
 
 import json
 import re
@@ -38,8 +38,8 @@ _BEYOND_FFFF = re.compile("[\U00010000-\U0010ffff]").search
 _ROOM_FOR_STAMPS = 20
 
 
-class Head(Struct, array_like=True, gc=False):
-    """The fields are part of the ledger's file format."""
+class StompHead(Struct, array_like=True, gc=False):
+    """The fields are part of the undo store's file format."""
 
     headers: dict[str, str]
     is_text: bool
@@ -57,11 +57,11 @@ class Head(Struct, array_like=True, gc=False):
 
 
 pack = msgpack.Encoder(order="deterministic").encode
-unpack = msgpack.Decoder(Head).decode
+unpack = msgpack.Decoder(StompHead).decode
 _read_text = msgspec.json.Decoder(str).decode
 
 
-def renamed(head: Head) -> dict[str, str]:
+def renamed(head: StompHead) -> dict[str, str]:
     """The headers in a form that the broker keeps. It garbles properties beyond U+FFFF."""
     headers = dict(head.headers)
     for theirs, ours in _STAMPED.items():
@@ -82,7 +82,7 @@ def unescape(headers: dict[str, str]) -> None:
             del headers[ESCAPED]
 
 
-def why_unsendable(head: Head) -> str:
+def why_unsendable(head: StompHead) -> str:
     headers = renamed(head)
     for name in (*head.hidden, *COMMANDS.intersection(headers)):
         return f"ActiveMQ would take the property “{name}” for one of STOMP's headers."
@@ -103,17 +103,17 @@ def why_unsendable(head: Head) -> str:
     return ""
 
 
-def sending(queue: str, parcel: RawMessage) -> Frame:
-    head = unpack(parcel.head)
-    if parcel.lacks:
-        raise InvalidMessage(f"The broker gave message {head.id} without {parcel.lacks}.")
+def sending(queue: str, raw: RawMessage) -> Frame:
+    head = unpack(raw.head)
+    if raw.lacks:
+        raise InvalidMessage(f"The broker gave message {head.id} without {raw.lacks}.")
     if why := why_unsendable(head):
         raise InvalidMessage(why)
     headers = renamed(head)
     headers["destination"] = QUEUE + queue
     if not head.is_text:
-        headers["content-length"] = str(len(parcel.body))
-    return Frame("SEND", headers, parcel.body)
+        headers["content-length"] = str(len(raw.body))
+    return Frame("SEND", headers, raw.body)
 
 
 def _length(name: str, text: str) -> int:

@@ -11,8 +11,8 @@ from engine.brokers.activemq import names
 from engine.brokers.activemq.head import ID, sending, unpack
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import ConnectionPool
-from engine.brokers.activemq.reading import Reader, id_of, page_in
+from engine.brokers.activemq.pool import StompPool
+from engine.brokers.activemq.reading import StompReader, id_of, page_in
 from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.model import errors
 from engine.protocols.stomp.frames import Frame
@@ -28,8 +28,8 @@ class _Held(NamedTuple):
 
 
 class ActiveHold(MessageHold):
-    def __init__(self, jolokia: Jolokia, lines: ConnectionPool) -> None:
-        self._jolokia, self._lines = jolokia, lines
+    def __init__(self, jolokia: Jolokia, pool: StompPool) -> None:
+        self._jolokia, self._pool = jolokia, pool
         self._holder: Holder | None = None  # only while something is held
         self._held: dict[int, _Held] = {}
         self._tags = numbers(1)
@@ -42,7 +42,7 @@ class ActiveHold(MessageHold):
         return self._holder.origin(self._held[tag].place) if self._holder else ""
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
-        reader = Reader(queue, self._jolokia, self._lines)
+        reader = StompReader(queue, self._jolokia, self._pool)
         if count < 1 or not (reader.depth or timeout):
             return []
         with self._holding() as holder:
@@ -50,20 +50,20 @@ class ActiveHold(MessageHold):
             frames = next((each for each in tries if each is not None), None)
             if frames is None:
                 raise errors.NodeError(f"The broker hands over no message of “{queue}” by its id.")
-            pairs = zip(frames, reader.parcels(frames), strict=True)
-            return [(self._tag(queue, id_of(frame), parcel), parcel) for frame, parcel in pairs]
+            pairs = zip(frames, reader.raw_messages(frames), strict=True)
+            return [(self._tag(queue, id_of(frame), raw), raw) for frame, raw in pairs]
 
     def find(
-        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
+        self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         self._jolokia.of_queue(queue)
         found: dict[str, int] = {}
         with self._holding() as holder:
-            page_in(self._jolokia, holder.line, queue, depth, progress)
+            page_in(self._jolokia, holder.connection, queue, depth, progress)
             ids = (
-                self._locate(holder, queue, parcels, progress)
+                self._locate(holder, queue, raw_messages, progress)
                 if depth is None
-                else [unpack(parcel.head).broker_id for parcel in parcels]
+                else [unpack(raw.head).broker_id for raw in raw_messages]
             )
             wanted = {each: at for at, each in enumerate(ids)}
             for batch in names.batches(x for x in wanted if x and (queue, x) not in holder):
@@ -72,11 +72,11 @@ class ActiveHold(MessageHold):
                 holder.hold(queue, batch)
                 for each in batch:
                     if (queue, each) in holder:
-                        found[each] = self._tag(queue, each, parcels[wanted[each]])
+                        found[each] = self._tag(queue, each, raw_messages[wanted[each]])
         return [found.pop(each, None) for each in ids]
 
     def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
-        frames = [sending(queue, parcel) for queue, parcel in sends]
+        frames = [sending(queue, raw) for queue, raw in sends]
         targets = {queue for queue, _ in sends}
         for queue in targets:
             self._jolokia.of_queue(queue)
@@ -87,11 +87,11 @@ class ActiveHold(MessageHold):
                 frame.headers |= _TRANSACTION
             try:
                 # Each is confirmed first, as the broker would commit the rest of what it refused.
-                holder.line.ask([Frame("BEGIN", _TRANSACTION), *frames])
+                holder.connection.ask([Frame("BEGIN", _TRANSACTION), *frames])
             except errors.TimedOut:
                 self._check_room(targets)
                 raise
-            holder.line.ask([Frame("COMMIT", _TRANSACTION)])
+            holder.connection.ask([Frame("COMMIT", _TRANSACTION)])
             self._forget(holder, tags, places)
 
     def put_back(self, tags: Sequence[int]) -> None:
@@ -105,36 +105,36 @@ class ActiveHold(MessageHold):
         if any(each.is_express for each in chosen):
             raise errors.Unsupported("ActiveMQ would drop an express message that is rejected.")
         for queue in {each.place[0] for each in chosen}:
-            if Reader(queue, self._jolokia, self._lines).has_dead_letters:
+            if StompReader(queue, self._jolokia, self._pool).has_dead_letters:
                 raise errors.Unsupported("ActiveMQ would drop a dead letter that is rejected.")
         with self._holding() as holder:
             places = self._places(holder, tags)
-            holder.line.ask([holder.answer("NACK", place) for place in places])
+            holder.connection.ask([holder.answer("NACK", place) for place in places])
             self._forget(holder, tags, places)
 
     def close(self) -> None:
         if holder := self._holder:
-            holder.line.patience = _GOODBYE_SECONDS
+            holder.connection.patience = _GOODBYE_SECONDS
             with suppress(errors.MessagingError), self._holding():
                 holder.release_all()
-                self._lines.discard(holder.line)
+                self._pool.discard(holder.connection)
 
     @contextmanager
     def _holding(self) -> Iterator[Holder]:
         if self._holder is None:
-            self._holder = Holder(self._lines.borrow(), self._jolokia)
+            self._holder = Holder(self._pool.borrow(), self._jolokia)
         holder = self._holder
         try:
-            with self._lines.guarding(holder.line):
+            with self._pool.guarding(holder.connection):
                 yield holder
         finally:
-            if not (holder.line.is_open and len(holder)):
+            if not (holder.connection.is_open and len(holder)):
                 self._holder = None
                 self._held.clear()
-                self._lines.give_back(holder.line)
+                self._pool.give_back(holder.connection)
 
-    def _tag(self, queue: str, broker_id: str, parcel: RawMessage) -> int:
-        is_express = unpack(parcel.head).headers.get("persistent") != "true"
+    def _tag(self, queue: str, broker_id: str, raw: RawMessage) -> int:
+        is_express = unpack(raw.head).headers.get("persistent") != "true"
         self._held[tag := next(self._tags)] = _Held((queue, broker_id), is_express)
         return tag
 
@@ -147,7 +147,7 @@ class ActiveHold(MessageHold):
         for tag in tags:
             del self._held[tag]
         # They are removed, and a break from here on must not say otherwise.
-        with suppress(errors.MessagingError), self._lines.guarding(holder.line):
+        with suppress(errors.MessagingError), self._pool.guarding(holder.connection):
             holder.forget(places)
 
     def _check_room(self, queues: set[str]) -> None:
@@ -161,16 +161,16 @@ class ActiveHold(MessageHold):
                 raise errors.QueueFull(f"The broker has no room in “{queue}”. Nothing was stored.")
 
     def _locate(
-        self, holder: Holder, queue: str, parcels: Sequence[RawMessage], progress: Progress
+        self, holder: Holder, queue: str, raw_messages: Sequence[RawMessage], progress: Progress
     ) -> list[str]:
         """The broker's ids of what we published, which are the newest with their ids."""
-        ours = [unpack(parcel.head).id for parcel in parcels]
+        ours = [unpack(raw.head).id for raw in raw_messages]
         there: dict[str, dict[str, None]] = defaultdict(dict)
         for batch in names.batches(filter(None, dict.fromkeys(ours)), names.LONGEST_HEADER // 3):
             if progress.cancelled:
                 break
             selector = " OR ".join(names.among(field, batch) for field in (ID, "JMSMessageID"))
-            for frame in holder.line.browse(queue, selector):
+            for frame in holder.connection.browse(queue, selector):
                 if (queue, id_of(frame)) not in holder:
                     there[frame.headers.get(ID) or id_of(frame)][id_of(frame)] = None
         return [there[each].popitem()[0] if there[each] else "" for each in reversed(ours)][::-1]

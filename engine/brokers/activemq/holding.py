@@ -33,8 +33,8 @@ class _Subscription:
 
 
 class Holder:
-    def __init__(self, line: StompConnection, jolokia: Jolokia) -> None:
-        self.line, self._jolokia = line, jolokia
+    def __init__(self, connection: StompConnection, jolokia: Jolokia) -> None:
+        self.connection, self._jolokia = connection, jolokia
         self._subscriptions: dict[str, _Subscription] = {}
         self._holding: dict[Place, str] = {}
 
@@ -48,11 +48,11 @@ class Holder:
         """None if some came, but none of them could be kept."""
         frames: list[Frame] = []
         deadline = time.monotonic() + timeout
-        scout = self.line.subscribe(queue, _terms(count), frames.append)
+        scout = self.connection.subscribe(queue, _terms(count), frames.append)
         if depth:
             self._await(queue, count, frames.__len__)
         while not frames and (left := deadline - time.monotonic()) > 0:
-            if self.line.hears(min(left, _TICK_SECONDS)):
+            if self.connection.try_read_frame(min(left, _TICK_SECONDS)):
                 self._await(queue, count, frames.__len__)
             elif left > _TICK_SECONDS:
                 self._jolokia.of_queue(queue)  # it may be deleted, or the broker frozen
@@ -68,7 +68,7 @@ class Holder:
             terms = _terms(len(batch)) | {"activemq.priority": _FIRST_IN_TURN}
             terms[SELECTOR] = names.among("JMSMessageID", batch)
             subscription = _Subscription(queue)
-            made[self.line.subscribe(queue, terms, subscription.note)] = subscription
+            made[self.connection.subscribe(queue, terms, subscription.note)] = subscription
         self._end(instead_of)
         self._subscriptions |= made
         self._await(queue, len(ids), lambda: sum(len(each.acks) for each in made.values()))
@@ -106,23 +106,23 @@ class Holder:
         return sorted({self._holding.pop(place) for place in places}, key=int)
 
     def _end(self, numbers: Iterable[str]) -> None:
-        self.line.unsubscribe(ended := list(numbers))
+        self.connection.unsubscribe(ended := list(numbers))
         for number in ended:
             self._subscriptions.pop(number, None)
 
     def _await(self, queue: str, wanted: int, come: Callable[[], int]) -> None:
         while come() < wanted:
-            if not self.line.hears(_PAUSE_SECONDS):
+            if not self.connection.try_read_frame(_PAUSE_SECONDS):
                 before = come()
                 self._free_groups(queue)
-                self.line.settle(queue)
+                self.connection.settle(queue)
                 if come() == before and not self._free_groups(queue):
                     return
 
     def _free_groups(self, queue: str) -> bool:
         """A group goes to one subscription, and would keep its other messages from our others."""
         owners = self._jolokia.of_queue(queue, "MessageGroups")["MessageGroups"]
-        ours = f"{self.line.session}:"
+        ours = f"{self.connection.session}:"
         groups = [
             group
             for group, owner in (owners.items() if isinstance(owners, dict) else ())

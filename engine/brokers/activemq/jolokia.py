@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from engine.brokers import access
-from engine.brokers.access import Login, Web
+from engine.brokers.access import HttpApi, Login
 from engine.brokers.activemq import names
 from engine.model import errors
 
@@ -29,7 +29,7 @@ class Answer(msgspec.Struct, gc=False):
 _read_answers = msgspec.json.Decoder(list[Answer] | Answer).decode
 
 
-class Jolokia(Web):
+class Jolokia(HttpApi):
     def __init__(self, login: Login) -> None:
         super().__init__(login, "Jolokia")
         self.version: tuple[int, ...] = ()
@@ -46,8 +46,8 @@ class Jolokia(Web):
         brokers = self._value(answer) or {}
         same = [
             name
-            for name, facts in brokers.items()
-            if not process or _process_of(facts["BrokerId"]) in ("", process)
+            for name, attributes in brokers.items()
+            if not process or _process_of(attributes["BrokerId"]) in ("", process)
         ]
         if len(same) != 1:
             other = f"another broker than {self._login.location.place}"

@@ -1,4 +1,4 @@
-"""Between a parcel and a message, by the table in docs/headers.md."""
+"""Between a raw message and a message, by the table in docs/headers.md."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from engine.brokers.activemq.head import (
     ORIGIN,
     STANDARD,
     TYPES,
-    Head,
+    StompHead,
     pack,
     unpack,
     why_unsendable,
@@ -65,8 +65,8 @@ _UNREADABLE = (ValueError, LookupError, TypeError, OverflowError, RecursionError
 _BAD_TYPES = (*_UNREADABLE, AttributeError, msgspec.MsgspecError)
 
 
-def message_of(parcel: RawMessage) -> Message:
-    head = unpack(parcel.head)
+def message_of(raw: RawMessage) -> Message:
+    head = unpack(raw.head)
     message_id, rest = head.id, head.headers
     fields: dict[str, Any] = {"sender": rest.get("JMSXUserID", "")}
     for name in _OWN.keys() & rest.keys():
@@ -91,7 +91,7 @@ def message_of(parcel: RawMessage) -> Message:
             kinds = json.loads(rest[TYPES]).items()
             properties |= {name: _value(kind, rest[name]) for name, kind in kinds if name in rest}
             del properties[TYPES]
-    body = text.from_java(parcel.body) if head.is_text else parcel.body
+    body = text.from_java(raw.body) if head.is_text else raw.body
     return Message(
         body,
         properties=properties | head.hidden,
@@ -101,13 +101,13 @@ def message_of(parcel: RawMessage) -> Message:
         size=len(body),
         sent_at=sent,
         arrived_at=sent,
-        delivery_count=parcel.deliveries,
-        lacks=parcel.lacks,
+        delivery_count=raw.deliveries,
+        lacks=raw.lacks,
         **fields,
     )
 
 
-def parcel_of(message: Message, delay: float, in_java_text: bool) -> RawMessage:
+def raw_message_of(message: Message, delay: float, in_java_text: bool) -> RawMessage:
     message.check_whole()
     check_types(message)
     is_text = _is_text(message)
@@ -135,7 +135,7 @@ def parcel_of(message: Message, delay: float, in_java_text: bool) -> RawMessage:
             kinds[name], headers[name] = _spelled(value)
     if kinds:
         headers[TYPES] = types_text(kinds)
-    head = Head(headers, is_text)
+    head = StompHead(headers, is_text)
     if why := why_unsendable(head):
         raise InvalidMessage(why)
     body = text.to_java(message.body) if is_text and in_java_text else message.body
@@ -155,13 +155,13 @@ def check_types(message: Message) -> None:
             )
 
 
-def revived(parcel: RawMessage) -> RawMessage:
-    head = unpack(parcel.head)
+def revived(raw: RawMessage) -> RawMessage:
+    head = unpack(raw.head)
     if ORIGIN not in head.headers:
-        return parcel
+        return raw
     for name in (ORIGIN, CAUSE):
         head.headers.pop(name, None)
-    return msgspec.structs.replace(parcel, head=pack(head))
+    return msgspec.structs.replace(raw, head=pack(head))
 
 
 def types_text(kinds: dict[str, str]) -> str:

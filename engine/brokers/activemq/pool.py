@@ -11,10 +11,10 @@ from engine.brokers.activemq.connection import StompConnection
 from engine.model import errors
 from engine.network.wire import Wire
 
-_SPARE_LINES = 4
+_MOST_SPARE = 4
 
 
-class ConnectionPool(Resource):
+class StompPool(Resource):
     """Lends connections, and can end them all from any thread."""
 
     def __init__(self, login: Login, on_login: Callable[[str], None]) -> None:
@@ -31,46 +31,46 @@ class ConnectionPool(Resource):
                 self.check_open()
                 if not self._spare:
                     break
-                self._lent.add(line := self._spare.pop())
+                self._lent.add(connection := self._spare.pop())
             try:
-                line.ping(timeout or line.patience)
+                connection.ping(timeout or connection.patience)
             except errors.MessagingError as error:
-                self.discard(line)
+                self.discard(connection)
                 if isinstance(error, errors.TimedOut):
                     raise
             else:
-                return line
+                return connection
         return self._dial(timeout or self._login.timeout)
 
-    def give_back(self, line: StompConnection) -> None:
+    def give_back(self, connection: StompConnection) -> None:
         with self._lock:
-            if line.is_reusable and not self.is_closed and len(self._spare) < _SPARE_LINES:
-                self._lent.discard(line)
-                self._spare.append(line)
+            if connection.is_reusable and not self.is_closed and len(self._spare) < _MOST_SPARE:
+                self._lent.discard(connection)
+                self._spare.append(connection)
                 return
-        self.discard(line)
+        self.discard(connection)
 
-    def discard(self, line: StompConnection) -> None:
-        line.close()
+    def discard(self, connection: StompConnection) -> None:
+        connection.close()
         with self._lock:
-            self._lent.discard(line)
+            self._lent.discard(connection)
 
     @contextmanager
-    def guarding(self, line: StompConnection) -> Iterator[None]:
-        """An error may leave frames on their way, so it ends the line."""
+    def guarding(self, connection: StompConnection) -> Iterator[None]:
+        """An error may leave frames on their way, so it ends the connection."""
         try:
             yield
         except BaseException as error:
-            self.discard(line)
+            self.discard(connection)
             if isinstance(error, errors.ConnectionLost | errors.NotANode):
                 self.check_open()
             raise
 
     @contextmanager
     def lent(self) -> Iterator[StompConnection]:
-        with self.guarding(line := self.borrow()):
-            yield line
-        self.give_back(line)
+        with self.guarding(connection := self.borrow()):
+            yield connection
+        self.give_back(connection)
 
     def check_open(self) -> None:
         if self.is_closed:
@@ -79,20 +79,20 @@ class ConnectionPool(Resource):
     def close(self) -> None:
         with self._lock:
             self.is_closed = True
-            lines, self._spare = [*self._spare, *self._lent], []
-        for line in lines:
-            line.close()
+            connections, self._spare = [*self._spare, *self._lent], []
+        for connection in connections:
+            connection.close()
 
     def _dial(self, timeout: float) -> StompConnection:
         where = self._login.location
         try:
-            connection = socket.create_connection((where.host, where.port), timeout)
+            opened = socket.create_connection((where.host, where.port), timeout)
         except (OSError, ValueError) as error:
             raise unreachable(where.place, error) from None
-        with self.guarding(line := StompConnection(Wire(connection, where.place))):
+        with self.guarding(connection := StompConnection(Wire(opened, where.place))):
             with self._lock:
                 self.check_open()
-                self._lent.add(line)
-            line.log_in(self._login, timeout)
-            self._on_login(line.session)
-        return line
+                self._lent.add(connection)
+            connection.log_in(self._login, timeout)
+            self._on_login(connection.session)
+        return connection

@@ -15,7 +15,7 @@ from engine.brokers.activemq import mapping, names, text
 from engine.brokers.activemq.head import COMMANDS, STANDARD, renamed, unpack, why_unsendable
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import ConnectionPool
+from engine.brokers.activemq.pool import StompPool
 from engine.brokers.driver import RawMessage
 from engine.model.errors import MessagingError, PartlyStored
 
@@ -26,18 +26,18 @@ _AT_ONCE = 100
 
 
 def publish(
-    jolokia: Jolokia, lines: ConnectionPool, login: Login, queue: str, parcels: Sequence[RawMessage]
+    jolokia: Jolokia, pool: StompPool, login: Login, queue: str, raw_messages: Sequence[RawMessage]
 ) -> None:
     jolokia.of_queue(queue)
     account = (login.location.user, login.password) if login.location.user else (None, None)
-    typed = [_typed(parcel) for parcel in parcels]
+    typed = [_typed(raw) for raw in raw_messages]
     stored: list[int] = []
     try:
-        for is_typed, run in groupby(range(len(parcels)), lambda at: typed[at] is not None):
+        for is_typed, run in groupby(range(len(raw_messages)), lambda at: typed[at] is not None):
             places = list(run)
             if not is_typed:
-                with ActiveHold(jolokia, lines) as grip:
-                    grip.commit((), [(queue, parcels[at]) for at in places])
+                with ActiveHold(jolokia, pool) as hold:
+                    hold.commit((), [(queue, raw_messages[at]) for at in places])
                 stored += places
                 continue
             for start in range(0, len(places), _AT_ONCE):
@@ -51,18 +51,20 @@ def publish(
     except MessagingError as error:
         if not stored:
             raise
-        partly = PartlyStored(f"The broker stored {len(stored):,} of {len(parcels):,}. {error}")
+        partly = PartlyStored(
+            f"The broker stored {len(stored):,} of {len(raw_messages):,}. {error}"
+        )
         partly.stored = stored
         raise partly from None
 
 
-def can_publish(parcel: RawMessage) -> bool:
-    return not parcel.lacks and (not why_unsendable(unpack(parcel.head)) or bool(_typed(parcel)))
+def can_publish(raw: RawMessage) -> bool:
+    return not raw.lacks and (not why_unsendable(unpack(raw.head)) or bool(_typed(raw)))
 
 
-def why_altered(parcel: RawMessage) -> str:
-    head = unpack(parcel.head)
-    if not head.java_types or _typed(parcel):
+def why_altered(raw: RawMessage) -> str:
+    head = unpack(raw.head)
+    if not head.java_types or _typed(raw):
         return ""
     name = min(head.java_types, key=lambda each: (head.java_types[each] in _IN_JSON, each))
     return (
@@ -71,15 +73,15 @@ def why_altered(parcel: RawMessage) -> str:
     )
 
 
-def _typed(parcel: RawMessage) -> tuple[dict[str, Any], str] | None:
+def _typed(raw: RawMessage) -> tuple[dict[str, Any], str] | None:
     """The properties and the text for Jolokia, if STOMP would alter it and Jolokia would not."""
-    head = unpack(parcel.head)
-    if parcel.lacks or not head.is_text or not (head.java_types or head.hidden):
+    head = unpack(raw.head)
+    if raw.lacks or not head.is_text or not (head.java_types or head.hidden):
         return None
-    headers, values = renamed(head), mapping.message_of(parcel).properties
+    headers, values = renamed(head), mapping.message_of(raw).properties
     properties: dict[str, Any] = {x: each for x, each in headers.items() if x not in STANDARD}
     properties |= {name: values[name] for name in (*head.java_types, *head.hidden)}
-    body, expires = text.from_java(parcel.body).decode(errors="replace"), int(headers["expires"])
+    body, expires = text.from_java(raw.body).decode(errors="replace"), int(headers["expires"])
     if (
         not _IN_JSON.issuperset(head.java_types.values())
         or not all(math.isfinite(each) for each in properties.values() if type(each) is float)

@@ -1,4 +1,4 @@
-"""From delivered frames to whole parcels. Jolokia tells what STOMP leaves out."""
+"""From delivered frames to whole raw messages. Jolokia tells what STOMP leaves out."""
 
 import json
 import re
@@ -16,13 +16,13 @@ from engine.brokers.activemq.head import (
     ORIGIN,
     STANDARD,
     TYPES,
-    Head,
+    StompHead,
     pack,
     unescape,
 )
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.mapping import types_text
-from engine.brokers.activemq.pool import ConnectionPool
+from engine.brokers.activemq.pool import StompPool
 from engine.brokers.driver import RawMessage
 from engine.model.typed_text import type_name
 from engine.protocols.stomp.frames import Frame
@@ -50,24 +50,26 @@ _SMALL_BYTES = 2**16
 _DEAD_LETTER_NAME = re.compile(r"(ActiveMQ\.)?DLQ(\..*)?|.*\.DLQ")
 
 
-class Reader:
+class StompReader:
     """Raises `QueueNotFound` when it is made, as a missing queue would look empty."""
 
-    def __init__(self, queue: str, jolokia: Jolokia, lines: ConnectionPool) -> None:
-        facts = jolokia.of_queue(queue, "DLQ")
-        self.queue, self.depth = queue, facts["QueueSize"]
+    def __init__(self, queue: str, jolokia: Jolokia, pool: StompPool) -> None:
+        attributes = jolokia.of_queue(queue, "DLQ")
+        self.queue, self.depth = queue, attributes["QueueSize"]
         # The broker forgets which queues hold dead letters when it restarts.
-        self.has_dead_letters = facts["DLQ"] is True or bool(_DEAD_LETTER_NAME.fullmatch(queue))
-        self._jolokia, self._lines = jolokia, lines
+        self.has_dead_letters = attributes["DLQ"] is True or bool(
+            _DEAD_LETTER_NAME.fullmatch(queue)
+        )
+        self._jolokia, self._pool = jolokia, pool
         self._has_java_text = text.is_unconverted(jolokia.version)
 
-    def parcels(self, frames: Sequence[Frame]) -> list[RawMessage]:
+    def raw_messages(self, frames: Sequence[Frame]) -> list[RawMessage]:
         told = self._ask(filter(_is_easy, frames)) if len(frames) < _FEW else {}
         rest = {id_of(frame): frame for frame in frames if id_of(frame) not in told}
         doubts = {key for key, frame in rest.items() if _in_doubt(frame)}
         doubts |= self._sift([key for key in rest if key not in doubts])
         told |= {key: {} for key in doubts} | self._ask(rest[key] for key in doubts)
-        return [self._parcel(frame, told.get(id_of(frame))) for frame in frames]
+        return [self._raw_message(frame, told.get(id_of(frame))) for frame in frames]
 
     def _ask(self, frames: Iterable[Frame]) -> dict[str, dict[str, Any]]:
         # Once JMX has read a text with a NUL, the broker puts it in frames that end too soon.
@@ -78,18 +80,18 @@ class Reader:
         """Those with something that their frames do not show."""
         found: set[str] = set()
         if ids:
-            with self._lines.lent() as line:
+            with self._pool.lent() as connection:
                 for batch in names.batches(ids):
                     while batch:  # again with the rest, in case browsing is capped
                         selector = f"{names.among('JMSMessageID', batch)} AND ({_UNSEEN})"
-                        more = set(map(id_of, line.browse(self.queue, selector))) - found
+                        more = set(map(id_of, connection.browse(self.queue, selector))) - found
                         found |= more
                         batch = [each for each in batch if more and each not in more]
         return found.intersection(ids)
 
-    def _parcel(self, frame: Frame, told: dict[str, Any] | None) -> RawMessage:
+    def _raw_message(self, frame: Frame, told: dict[str, Any] | None) -> RawMessage:
         headers = {name: each for name, each in frame.headers.items() if name not in OF_A_DELIVERY}
-        head, body, lacks = Head(headers, _is_text(frame)), frame.body, ""
+        head, body, lacks = StompHead(headers, _is_text(frame)), frame.body, ""
         unescape(headers)
         carried = headers.pop(ORIGIN, "")
         origin = headers.pop("original-destination", "").removeprefix(names.QUEUE) or carried
@@ -109,7 +111,7 @@ class Reader:
 
 
 def page_in(
-    jolokia: Jolokia, line: StompConnection, queue: str, depth: int | None, progress: Progress
+    jolokia: Jolokia, connection: StompConnection, queue: str, depth: int | None, progress: Progress
 ) -> None:
     """Brings messages within reach of selectors: that deep, or as the broker's memory allows."""
     reached = -1
@@ -119,7 +121,7 @@ def page_in(
         if paged <= reached or paged >= min(size, depth or size):
             return
         reached = paged
-        line.settle(queue)
+        connection.settle(queue)
 
 
 def id_of(frame: Frame) -> str:
@@ -145,7 +147,7 @@ def _in_doubt(frame: Frame) -> bool:
     return any(_MAY_BE_TYPED(each) for name, each in headers.items() if name not in _NOT_PROPERTIES)
 
 
-def _complete(head: Head, told: dict[str, Any]) -> str:
+def _complete(head: StompHead, told: dict[str, Any]) -> str:
     """Adds to the head what Jolokia told, and says what is still missing."""
     headers, kinds, strange = head.headers, {}, head.headers.keys() - _NOT_PROPERTIES - {ORIGIN}
     for java, kind in _JAVA_TYPES.items():

@@ -13,8 +13,8 @@ from pika import spec
 
 from engine.api.routing import Exchange
 from engine.brokers.rabbitmq import pika_connection, routing
-from engine.brokers.rabbitmq.pool import ConnectionPool
-from engine.brokers.rabbitmq.shapes import Shape
+from engine.brokers.rabbitmq.pool import AmqpPool
+from engine.brokers.rabbitmq.profiles import QueueProfile
 from engine.model import errors
 from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import KEY_STAND_IN, Head
@@ -29,7 +29,7 @@ class Way(NamedTuple):
     key: bytes
     header: tuple[bytes, bytes] | None = None
 
-    def dressed(self, data: bytes) -> bytes:
+    def with_header(self, data: bytes) -> bytes:
         """A message's properties with the header added."""
         if not self.header:
             return data
@@ -40,19 +40,19 @@ class Way(NamedTuple):
 class Addresser:
     """Finds the best way that the user's rights allow."""
 
-    def __init__(self, pool: ConnectionPool, topology: routing.RabbitRouting) -> None:
+    def __init__(self, pool: AmqpPool, topology: routing.RabbitRouting) -> None:
         self._pool, self._topology = pool, topology
         self._may_write = False  # to a temporary exchange, once that has been tried
 
     @contextmanager
-    def ways(self, shape: Shape, keys: set[bytes]) -> Iterator[dict[bytes, Way]]:
+    def ways(self, profile: QueueProfile, keys: set[bytes]) -> Iterator[dict[bytes, Way]]:
         """The way into the queue for each key, good until the block ends."""
-        own = shape.name.encode()
+        own = profile.name.encode()
         ways = {own: Way("", own)}
         with ExitStack() as stack:
             if foreign := keys - {own}:
-                target = _Target(shape, self._pool, self._topology)
-                exchange = self._temporary_exchange(shape.name, stack)
+                target = _Target(profile, self._pool, self._topology)
+                exchange = self._temporary_exchange(profile.name, stack)
                 if exchange and not self._may_write:
                     self._may_write = target.may_write(exchange, own)
                 if exchange and self._may_write:
@@ -79,11 +79,13 @@ class Addresser:
 class _Target:
     """A queue, and what surrounds it. That is read from the broker only if it matters."""
 
-    def __init__(self, shape: Shape, pool: ConnectionPool, topology: routing.RabbitRouting) -> None:
-        self._shape, self._pool, self._topology = shape, pool, topology
-        self._name = shape.name.encode()
+    def __init__(
+        self, profile: QueueProfile, pool: AmqpPool, topology: routing.RabbitRouting
+    ) -> None:
+        self._profile, self._pool, self._topology = profile, pool, topology
+        self._name = profile.name.encode()
         # The broker routes by this header too, also on a death, and never delivers it.
-        self._blind_copy = b"BCC", fields.encode([shape.name])[0]
+        self._blind_copy = b"BCC", fields.encode([profile.name])[0]
 
     def through(self, exchange: str, key: bytes) -> Way:
         """By an exchange that leads only here."""
@@ -99,7 +101,7 @@ class _Target:
                 return self.through(name, key)
         if self._would_vanish(self._name, rather_than=key):
             raise errors.AccessDenied(
-                f"“{self._shape.name}” dead-letters by the routing key “{fields.readable(key)}”, "
+                f"“{self._profile.name}” dead-letters by the routing key “{fields.readable(key)}”, "
                 "which is also the name of another queue. To keep that key, you need the "
                 "configure, write and read rights on exchanges whose names begin with "
                 "“queuescope.”."
@@ -109,15 +111,17 @@ class _Target:
     def may_write(self, exchange: str, key: bytes) -> bool:
         """Whether the user may publish so. It is tried in a transaction that is rolled back."""
         method = pika_connection.method_frame(spec.Basic.Publish(0, exchange, key))
-        with suppress(errors.AccessDenied), self._pool.lent(publishes=True) as line:
-            line.wait(lambda: not line.blocked)
-            line.reset()
-            line.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
-            line.write(
-                b"".join([method, *pika_connection.content_frames(b"\0\0", b"", line.frame_bytes)])
+        with suppress(errors.AccessDenied), self._pool.lent(publishes=True) as connection:
+            connection.wait(lambda: not connection.blocked)
+            connection.reset()
+            connection.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
+            connection.write(
+                b"".join(
+                    [method, *pika_connection.content_frames(b"\0\0", b"", connection.frame_bytes)]
+                )
             )
-            line.call(spec.Tx.Rollback())  # type: ignore[no-untyped-call]
-            line.reset()
+            connection.call(spec.Tx.Rollback())  # type: ignore[no-untyped-call]
+            connection.reset()
             return True
         return False
 
@@ -131,11 +135,12 @@ class _Target:
 
     def _would_vanish(self, key: bytes, rather_than: bytes) -> bool:
         """Whether a death here reaches a queue under the other key, but not under this one."""
-        shape = self._shape
-        if not shape.values("dead-letter-exchange") or shape.values("dead-letter-routing-key"):
+        profile = self._profile
+        if not profile.values("dead-letter-exchange") or profile.values("dead-letter-routing-key"):
             return False
         is_kept, is_other_kept = (
-            routing.keeps_dead_letters(self._exchanges, shape, each) for each in (key, rather_than)
+            routing.keeps_dead_letters(self._exchanges, profile, each)
+            for each in (key, rather_than)
         )
         return is_other_kept and not is_kept
 
@@ -143,4 +148,4 @@ class _Target:
         exchange = self._exchanges[name]
         matching = routing.matching_bindings(exchange, fields.readable(key))
         ends = {(each.to_exchange, each.destination) for each in matching}
-        return ends == {(False, self._shape.name)}
+        return ends == {(False, self._profile.name)}

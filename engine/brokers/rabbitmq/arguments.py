@@ -1,4 +1,4 @@
-"""Between QueueScope's settings and facts, and a queue's arguments and statistics."""
+"""Between QueueScope's settings and stats, and a queue's arguments and statistics."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -62,7 +62,7 @@ def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return given | arguments
 
 
-def facts_of(queue: dict[str, Any], has_statistics: bool) -> QueueStats:
+def stats_of(queue: dict[str, Any], has_statistics: bool) -> QueueStats:
     """What the management API says of a queue. A new one has no counts for some seconds."""
     arguments, totals = queue.get("arguments") or {}, queue.get("message_stats") or {}
     policy = queue.get("effective_policy_definition") or {}

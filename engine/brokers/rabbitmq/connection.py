@@ -26,7 +26,7 @@ _UNASKED = (spec.Basic.Ack, spec.Basic.Nack, spec.Basic.Return, spec.Basic.Cance
 class AmqpConnection(Resource):
     def __init__(self, login: access.Login, closing: threading.Event) -> None:
         self.place = login.location.place
-        self.blocked = ""  # the broker's reason, while it reads nothing from this line
+        self.blocked = ""  # the broker's reason, while it reads nothing from this connection
         self.published = self.confirmed = self.largest = 0  # on this channel
         self._login, self._closing = login, closing
         self._lock = threading.RLock()
@@ -106,29 +106,29 @@ class AmqpConnection(Resource):
         """Says whether it is done. With no `seconds`, a long silence is a fault."""
         patience = access.PATIENCE_SECONDS if patience is None else patience
         with self._lock:
-            now = stirred = time.monotonic()
-            end, signs = now + seconds, None
+            now = active_at = time.monotonic()
+            end, activity = now + seconds, None
             while not done():
                 self._check()
                 if now >= end:
                     return False
-                if signs != (signs := (self._pika.frames_heard, self._pika.unsent_bytes)):
-                    stirred = now
-                if self.blocked and now - stirred > BLOCKED_SECONDS:
+                if activity != (activity := (self._pika.frames_heard, self._pika.unsent_bytes)):
+                    active_at = now
+                if self.blocked and now - active_at > BLOCKED_SECONDS:
                     raise failures.Blocked(self.blocked)
-                if end == math.inf and now - stirred > patience:
+                if end == math.inf and now - active_at > patience:
                     self._broken = errors.TimedOut(f"{self.place} did not answer in time.")
                     self._check()
-                self._turn(min(end - now, _TICK_SECONDS))
+                self._run_loop(min(end - now, _TICK_SECONDS))
                 now = time.monotonic()
             return True
 
-    def tend(self) -> None:
-        """From any thread: beats the heart and notices a break, unless the line is in use."""
+    def poll(self) -> None:
+        """From any thread: beats the heart and notices a break, unless the connection is in use."""
         if self._lock.acquire(blocking=False):
             try:
                 if not self._broken:
-                    self._turn(0)
+                    self._run_loop(0)
             finally:
                 self._lock.release()
 
@@ -165,7 +165,7 @@ class AmqpConnection(Resource):
     def _await_end(self) -> None:
         end = time.monotonic() + _GOODBYE_SECONDS
         while not self._pika.is_closed and time.monotonic() < end:
-            self._turn(_TICK_SECONDS)
+            self._run_loop(_TICK_SECONDS)
 
     def _check(self) -> None:
         if self._closing.is_set():
@@ -173,7 +173,7 @@ class AmqpConnection(Resource):
         if error := self._broken or self._refusal:
             raise type(error)(*error.args)
 
-    def _turn(self, seconds: float) -> None:
+    def _run_loop(self, seconds: float) -> None:
         timer = self._loop.call_later(seconds, lambda: None)
         self._loop.poll()
         self._loop.process_timeouts()

@@ -34,24 +34,24 @@ def has_returned(head: Head, queue: str) -> bool:
     return any(death["queue"] == queue for death in (deaths if has_waited else deaths[:1]))
 
 
-def revived(parcel: RawMessage) -> RawMessage:
-    if parcel.returned or HEADER not in parcel.head:
-        return parcel
-    head = Head.parse(parcel.head)
+def revived(raw: RawMessage) -> RawMessage:
+    if raw.returned or HEADER not in raw.head:
+        return raw
+    head = Head.parse(raw.head)
     if not (deaths := _deaths(head)):
-        return parcel
+        return raw
     if re.fullmatch("[0-9]{1,12}", lifetime := str(deaths[0].get("original-expiration"))):
         head.native.setdefault("expiration", lifetime.encode())
     kept = [each for each in head.headers if each[0] != HEADER and not each[0].startswith(_TRACES)]
-    key = _routing_key(deaths[0], parcel.routing_key)
-    return replace(parcel, head=bytes(Head(head.native, kept)), routing_key=key)
+    key = _routing_key(deaths[0], raw.routing_key)
+    return replace(raw, head=bytes(Head(head.native, kept)), routing_key=key)
 
 
-def key_in(queue: str, parcel: RawMessage) -> bytes:
-    """The routing key that a parcel is to have in that queue. Where it died, it has its old one."""
-    key = parcel.routing_key
-    if not parcel.returned and HEADER in parcel.head:
-        deaths = _deaths(Head.parse(parcel.head))
+def key_in(queue: str, raw: RawMessage) -> bytes:
+    """The routing key that a raw message is to have in that queue. Where it died, it has its old one."""
+    key = raw.routing_key
+    if not raw.returned and HEADER in raw.head:
+        deaths = _deaths(Head.parse(raw.head))
         if deaths and deaths[0]["queue"] == queue:
             key = _routing_key(deaths[0], key)
     return queue.encode() if key is None else key

@@ -17,10 +17,10 @@ from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names,
 from engine.brokers.rabbitmq.addressing import Addresser
 from engine.brokers.rabbitmq.hold import RabbitHold
 from engine.brokers.rabbitmq.management import Management
-from engine.brokers.rabbitmq.pool import ConnectionPool
+from engine.brokers.rabbitmq.pool import AmqpPool
+from engine.brokers.rabbitmq.profiles import QueueProfiles
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
-from engine.brokers.rabbitmq.shapes import Shapes
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.message import Message
@@ -29,7 +29,7 @@ _PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**22
 
 
 class _Definition(Struct):
-    """Part of the ledger's file format."""
+    """Part of the undo store's file format."""
 
     arguments: dict[str, Any]
     durable: bool = True
@@ -42,19 +42,19 @@ class RabbitDriver(Driver):
 
     def __init__(self, login: Login) -> None:
         with ExitStack() as undo:
-            self._pool = undo.enter_context(ConnectionPool(login))
-            with self._pool.lent() as line:
-                server = line.server
+            self._pool = undo.enter_context(AmqpPool(login))
+            with self._pool.lent() as connection:
+                server = connection.server
             if server.get("product") != "RabbitMQ":
-                raise errors.NotANode(f"{line.place} speaks AMQP, but it is not RabbitMQ.")
+                raise errors.NotANode(f"{connection.place} speaks AMQP, but it is not RabbitMQ.")
             self._management = undo.enter_context(Management(login))
             self._management.check(server["cluster_name"])
             undo.pop_all()
-        self._shapes = Shapes(self._management, int(server["version"].partition(".")[0]))
+        self._profiles = QueueProfiles(self._management, int(server["version"].partition(".")[0]))
         self._routing = RabbitRouting(login.location, self._pool, self._management)
         addresser = Addresser(self._pool, self._routing)
-        self._publisher = Publisher(self._pool, self._shapes, addresser, login.location.user)
-        self._grips: WeakSet[RabbitHold] = WeakSet()
+        self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
+        self._holds: WeakSet[RabbitHold] = WeakSet()
         self._lock = threading.Lock()
 
     @property
@@ -62,27 +62,27 @@ class RabbitDriver(Driver):
         return self._routing
 
     def ping(self, timeout: float) -> None:
-        with self._pool.lent() as line:
-            line.call(spec.Basic.Qos(), patience=timeout)
+        with self._pool.lent() as connection:
+            connection.call(spec.Basic.Qos(), patience=timeout)
 
     def queues(self) -> list[QueueStats]:
         listed = self._management.queues(arguments.COLUMNS)
-        return [arguments.facts_of(queue, self._management.has_statistics) for queue in listed]
+        return [arguments.stats_of(queue, self._management.has_statistics) for queue in listed]
 
     def queue(self, name: str) -> QueueStats | None:
         if names.why_impossible(name) or not (
             queue := self._management.queue(name, arguments.COLUMNS)
         ):
             return None
-        facts = arguments.facts_of(queue, self._management.has_statistics)
+        stats = arguments.stats_of(queue, self._management.has_statistics)
         try:
             ready, consumers = self._pool.counts(name)
         except errors.QueueNotFound:
             return None
         except errors.AccessDenied:  # as with another connection's exclusive queue
-            return facts
-        unknown = tuple(name for name in facts.unknown if name not in ("depth", "consumers"))
-        return replace(facts, ready=ready, consumers=consumers, unknown=unknown)
+            return stats
+        unknown = tuple(name for name in stats.unknown if name not in ("depth", "consumers"))
+        return replace(stats, ready=ready, consumers=consumers, unknown=unknown)
 
     def create(self, name: str, settings: Mapping[str, Any]) -> None:
         self._declare(name, _Definition(arguments.for_settings(settings)))
@@ -102,8 +102,8 @@ class RabbitDriver(Driver):
         self._declare(name, json.decode(definition, type=_Definition))
 
     def delete(self, name: str) -> None:
-        self._shapes.read(name)  # the broker would not say that it is missing
-        self._shapes.forget(name)
+        self._profiles.read(name)  # the broker would not say that it is missing
+        self._profiles.forget(name)
         self._pool.call(spec.Queue.Delete(queue=name))
 
     def purge(self, name: str) -> int:
@@ -112,50 +112,52 @@ class RabbitDriver(Driver):
         return int(self._pool.call(spec.Queue.Purge(queue=name)).message_count)
 
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
-        shape = self._shapes.read(name)
-        if shape.why_unsafe:
-            raise errors.UnsafeLook(shape.why_unsafe)
-        reader = reading.Reader(self._pool)
+        profile = self._profiles.read(name)
+        if profile.why_unsafe:
+            raise errors.UnsafeLook(profile.why_unsafe)
+        reader = reading.AmqpReader(self._pool)
         page: list[RawMessage] = []
         size = held = 0
         try:
-            for found in (reader.stream if shape.type == "stream" else reader.pages)(shape, limit):
+            for found in (reader.stream if profile.type == "stream" else reader.pages)(
+                profile, limit
+            ):
                 held += len(found)
-                page += [reading.parcel_of(delivery, shape) for delivery in found]
+                page += [reading.raw_message_of(delivery, profile) for delivery in found]
                 size += sum(len(delivery.body) for delivery in found)
                 if len(page) >= _PAGE_MESSAGES or size >= _PAGE_BYTES:
                     yield page
                     page, size = [], 0
         finally:
-            reader.close({name: held * (shape.type != "stream")}, keeps_order=True)
+            reader.close({name: held * (profile.type != "stream")}, keeps_order=True)
         if page:
             yield page
 
-    def grip(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
-        grip = RabbitHold(
-            self._pool, self._shapes, self._publisher, self._routing, for_a_job, in_order
+    def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+        hold = RabbitHold(
+            self._pool, self._profiles, self._publisher, self._routing, for_a_job, in_order
         )
         with self._lock:
-            self._grips.add(grip)
-        return grip
+            self._holds.add(hold)
+        return hold
 
-    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
-        self._publisher.publish(name, parcels)
+    def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        self._publisher.publish(name, raw_messages)
 
-    def message(self, parcel: RawMessage) -> Message:
-        return mapping.message_of(parcel)
+    def message(self, raw: RawMessage) -> Message:
+        return mapping.message_of(raw)
 
-    def parcel(self, message: Message) -> RawMessage:
-        return mapping.parcel_of(message)
+    def raw_message(self, message: Message) -> RawMessage:
+        return mapping.raw_message_of(message)
 
     def why_unsafe(self, name: str) -> str:
-        return self._shapes.read(name).why_unsafe
+        return self._profiles.read(name).why_unsafe
 
     def why_not_taken(self, name: str) -> str:
-        return self._shapes.recent(name).why_not_taken
+        return self._profiles.recent(name).why_not_taken
 
-    def revived(self, parcel: RawMessage) -> RawMessage:
-        return deaths.revived(parcel)
+    def revived(self, raw: RawMessage) -> RawMessage:
+        return deaths.revived(raw)
 
     def edited_id(self, message: Message) -> str | None:
         return mapping.original_id(message)
@@ -165,9 +167,9 @@ class RabbitDriver(Driver):
 
     def close(self) -> None:
         with self._lock:
-            fragile = [grip for grip in self._grips if grip.is_at_risk]
-        for grip in fragile:
-            grip.close()
+            fragile = [hold for hold in self._holds if hold.is_at_risk]
+        for hold in fragile:
+            hold.close()
         self._pool.close()
         self._management.close()
 
@@ -175,7 +177,7 @@ class RabbitDriver(Driver):
         names.check_new(name)
         if self._management.queue(name, "name"):
             raise errors.QueueExists(f"There is already a queue “{name}”.")
-        self._shapes.forget(name)
+        self._profiles.forget(name)
         flags = {"durable": definition.durable, "auto_delete": definition.auto_delete}
         self._pool.call(spec.Queue.Declare(0, name, arguments=definition.arguments, **flags))
         for binding in definition.bindings:

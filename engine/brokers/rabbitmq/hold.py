@@ -14,10 +14,10 @@ from engine.api.progress import Progress
 from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.brokers.rabbitmq import deaths, reading
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
-from engine.brokers.rabbitmq.pool import ConnectionPool
+from engine.brokers.rabbitmq.pool import AmqpPool
+from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting
-from engine.brokers.rabbitmq.shapes import Shape, Shapes
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.protocols.amqp.head import Head, harmless
@@ -32,17 +32,22 @@ class _Held(NamedTuple):
 class RabbitHold(MessageHold):
     def __init__(
         self,
-        pool: ConnectionPool,
-        shapes: Shapes,
+        pool: AmqpPool,
+        profiles: QueueProfiles,
         publisher: Publisher,
         routing: RabbitRouting,
         for_a_job: bool,
         in_order: bool,
     ) -> None:
-        self._pool, self._shapes, self._publisher, self._routing = pool, shapes, publisher, routing
+        self._pool, self._profiles, self._publisher, self._routing = (
+            pool,
+            profiles,
+            publisher,
+            routing,
+        )
         self._for_a_job, self._in_order = for_a_job, in_order
         self._lock = threading.RLock()
-        self._reader: reading.Reader | None = None
+        self._reader: reading.AmqpReader | None = None
         self._held: dict[int, _Held] = {}
         self._passed: dict[tuple[str, bytes], deque[int]] = defaultdict(deque)  # by earlier finds
         # Each channel counts from 1, so a tag is its number there plus those of earlier channels.
@@ -57,51 +62,53 @@ class RabbitHold(MessageHold):
         with self._lock:
             if self._reader and self._held:
                 with self._noticing_a_break():
-                    self._reader.line.call(spec.Basic.Qos())
+                    self._reader.connection.call(spec.Basic.Qos())
 
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
         deadline = Deadline(timeout)
         if self._for_a_job and not (self._reader or self._in_order):
-            self._shapes.forget(queue)
+            self._profiles.forget(queue)
         while True:
-            shape = self._takeable(self._shapes.recent(queue))
-            with self._reading(shape) as reader:
-                found = [each for page in reader.pages(shape, count) for each in page]
+            profile = self._takeable(self._profiles.recent(queue))
+            with self._reading(profile) as reader:
+                found = [each for page in reader.pages(profile, count) for each in page]
                 if not found and deadline.remaining:
-                    found = reader.await_one(shape, deadline)
+                    found = reader.await_one(profile, deadline)
                 if found or not deadline.remaining:
-                    return self._hold(found, shape)
+                    return self._hold(found, profile)
 
     def find(
-        self, queue: str, parcels: Sequence[RawMessage], depth: int | None, progress: Progress
+        self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
-        shape = self._takeable(self._shapes.read(queue))
+        profile = self._takeable(self._profiles.read(queue))
         ready = self._pool.counts(queue)[0]
-        if shape.why_unsafe and not (self._for_a_job and depth is None and ready <= len(parcels)):
-            raise errors.UnsafeLook(shape.why_unsafe)
-        tags: list[int | None] = [None] * len(parcels)
+        if profile.why_unsafe and not (
+            self._for_a_job and depth is None and ready <= len(raw_messages)
+        ):
+            raise errors.UnsafeLook(profile.why_unsafe)
+        tags: list[int | None] = [None] * len(raw_messages)
         wanted: dict[bytes, deque[int]] = defaultdict(deque)
-        for place, parcel in enumerate(parcels):
-            head = harmless(parcel.head, self._publisher.user) if depth is None else parcel.head
-            mark = _mark(head, parcel, queue)
+        for place, raw in enumerate(raw_messages):
+            head = harmless(raw.head, self._publisher.user) if depth is None else raw.head
+            mark = _mark(head, raw, queue)
             if passed := self._passed.get((queue, mark)):
                 tags[place] = passed.popleft()
             else:
                 wanted[mark].append(place)
         missing = step = tags.count(None)
         left = ready if depth is None else depth
-        with self._reading(shape) as reader:
+        with self._reading(profile) as reader:
             while missing and min(left, ready) > 0 and not progress.cancelled:
                 asked, before = min(step, left, ready), ready
-                for page in reader.pages(shape, asked):
+                for page in reader.pages(profile, asked):
                     ready -= len(page)
-                    for tag, parcel in self._hold(page, shape):
-                        if depth is not None and not parcel.deliveries:
+                    for tag, raw in self._hold(page, profile):
+                        if depth is not None and not raw.deliveries:
                             # A later arrival. Only a priority can put it ahead of the others.
-                            left = left if _has_priorities(shape) else 0
+                            left = left if _has_priorities(profile) else 0
                             continue
                         left -= 1
-                        mark = _mark(parcel.head, parcel, queue)
+                        mark = _mark(raw.head, raw, queue)
                         if places := wanted.get(mark):
                             tags[places.popleft()] = tag
                             missing -= 1
@@ -127,7 +134,7 @@ class RabbitHold(MessageHold):
 
     def reject(self, tags: Sequence[int]) -> None:
         for queue, key in {self._held[tag][:2] for tag in tags if tag in self._held}:
-            if reason := self._routing.why_no_dead_letters(self._shapes.read(queue), key):
+            if reason := self._routing.why_no_dead_letters(self._profiles.read(queue), key):
                 raise errors.Unsupported(reason)
         self._settle(tags, requeue=False)
 
@@ -139,35 +146,35 @@ class RabbitHold(MessageHold):
             finally:
                 self._let_go()
 
-    def _takeable(self, shape: Shape) -> Shape:
-        if shape.why_not_taken:
-            raise errors.Unsupported(shape.why_not_taken)
-        return shape
+    def _takeable(self, profile: QueueProfile) -> QueueProfile:
+        if profile.why_not_taken:
+            raise errors.Unsupported(profile.why_not_taken)
+        return profile
 
     @contextmanager
-    def _reading(self, shape: Shape) -> Iterator[reading.Reader]:
-        if self._reader and self._reader.line.is_broken and not self._held:
+    def _reading(self, profile: QueueProfile) -> Iterator[reading.AmqpReader]:
+        if self._reader and self._reader.connection.is_broken and not self._held:
             self._let_go()
-        self._reader = self._reader or reading.Reader(self._pool)
+        self._reader = self._reader or reading.AmqpReader(self._pool)
         try:
             yield self._reader
         except BaseException as error:
             # A consumer may be left, or the channel closed. Other refusals come before either.
             if not isinstance(error, errors.AccessDenied | errors.QueueNotFound) or not self._held:
                 self.close()
-            self._shapes.forget(shape.name)
+            self._profiles.forget(profile.name)
             raise
 
-    def _hold(self, deliveries: list[Delivery], shape: Shape) -> list[Taken]:
-        is_fragile = self._for_a_job and bool(shape.why_unsafe)
+    def _hold(self, deliveries: list[Delivery], profile: QueueProfile) -> list[Taken]:
+        is_fragile = self._for_a_job and bool(profile.why_unsafe)
         taken = []
         for delivery in deliveries:
-            self._last, parcel = self._base + delivery.tag, reading.parcel_of(delivery, shape)
-            spare = parcel if is_fragile else None
-            if spare and (not self._in_order or shape.may_drop(parcel.deliveries)):
+            self._last, raw = self._base + delivery.tag, reading.raw_message_of(delivery, profile)
+            spare = raw if is_fragile else None
+            if spare and (not self._in_order or profile.may_drop(raw.deliveries)):
                 self._needs_spares = True
-            self._held[self._last] = _Held(shape.name, delivery.routing_key, spare)
-            taken.append((self._last, parcel))
+            self._held[self._last] = _Held(profile.name, delivery.routing_key, spare)
+            taken.append((self._last, raw))
         return taken
 
     def _settle(self, tags: Sequence[int], requeue: bool | None) -> None:
@@ -209,7 +216,7 @@ class RabbitHold(MessageHold):
                 spares[held.queue][tag] = held.spare
         for queue, own in spares.items():
             if self._reader:  # after a break the broker has them already, and would get doubles
-                self._reader.line.call(spec.Basic.Qos())
+                self._reader.connection.call(spec.Basic.Qos())
             try:
                 self._publisher.publish(queue, list(own.values()))
             except errors.PartlyStored as error:
@@ -229,18 +236,18 @@ class RabbitHold(MessageHold):
             reader.close(held, keeps_order)
 
 
-def _mark(head: bytes, parcel: RawMessage, queue: str) -> bytes:
-    """Equal for a parcel as it was published and as it comes back.
+def _mark(head: bytes, raw: RawMessage, queue: str) -> bytes:
+    """Equal for a raw message as it was published and as it comes back.
 
     Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
     """
-    key = deaths.key_in(queue, parcel)
+    key = deaths.key_in(queue, raw)
     with suppress(LookupError):  # an older broker passes on a malformed table as it is
         parsed = Head.parse(head)
         head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
-    return sha256(b"".join([bytes([len(key)]), key, head, parcel.body])).digest()
+    return sha256(b"".join([bytes([len(key)]), key, head, raw.body])).digest()
 
 
-def _has_priorities(shape: Shape) -> bool:
-    is_new_quorum = shape.type == "quorum" and shape.major_version >= 4
-    return is_new_quorum or "x-max-priority" in shape.arguments
+def _has_priorities(profile: QueueProfile) -> bool:
+    is_new_quorum = profile.type == "quorum" and profile.major_version >= 4
+    return is_new_quorum or "x-max-priority" in profile.arguments

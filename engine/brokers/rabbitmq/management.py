@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from engine.api.resource import Resource
-from engine.brokers.access import Login, Web
+from engine.brokers.access import HttpApi, Login
 from engine.model import errors
 
 _STEPS = (".", "..")  # in a URL they lead to another resource, however they are escaped
@@ -19,7 +19,7 @@ class Management(Resource):
         self.host = login.location.virtual_host
         self.has_statistics = True  # until `check` has asked
         self._login = login
-        self._web = Web(login, "The management API")
+        self._api = HttpApi(login, "The management API")
 
     def check(self, cluster: str) -> None:
         """That it answers, and for the broker that AMQP has reached."""
@@ -28,14 +28,14 @@ class Management(Resource):
             overview = self.request("GET", "overview", params=query, timeout=self._login.timeout)
         except errors.ConnectionRefused:
             raise errors.ConnectionRefused(
-                f"Nothing serves {self._web.url}. Enable the rabbitmq_management plug-in, or give "
+                f"Nothing serves {self._api.url}. Enable the rabbitmq_management plug-in, or give "
                 "its URL with management=."
             ) from None
         if not (isinstance(overview, dict) and "cluster_name" in overview):
             raise self._foreign()
         if overview["cluster_name"] != cluster:
             raise errors.NotANode(
-                f"{self._web.name} belongs to “{overview['cluster_name']}”, not to “{cluster}”. "
+                f"{self._api.name} belongs to “{overview['cluster_name']}”, not to “{cluster}”. "
                 "Give the right URL with management=."
             )
         self.has_statistics = not overview.get("disable_stats")
@@ -83,7 +83,7 @@ class Management(Resource):
             if not step or step in _STEPS:
                 raise errors.InvalidAddress(f"The management API cannot address the name “{step}”.")
         escaped = "/".join(quote(step, safe="") for step in path)
-        response = self._web.request(method, f"/api/{escaped}", **options)
+        response = self._api.request(method, f"/api/{escaped}", **options)
         if response.status_code == 404:
             return None
         if response.is_success and not response.content:
@@ -97,14 +97,14 @@ class Management(Resource):
         raise self._refusal(response.status_code, reason.rstrip(".\n"))
 
     def close(self) -> None:
-        self._web.close()
+        self._api.close()
 
     def _refusal(self, status: int, reason: str) -> errors.MessagingError:
-        name = self._web.name
+        name = self._api.name
         if reason == "Not management user":
             return errors.AccessDenied(f"{name} admits only users with the management tag.")
         if status == 401 and reason in ("", "Login failed", "Not_Authorized"):
-            return self._web.wrong_login()
+            return self._api.wrong_login()
         if status in (401, 403):
             return errors.AccessDenied(f"{name} refused: {reason or 'access is forbidden'}.")
         if status >= 500:
@@ -112,4 +112,4 @@ class Management(Resource):
         return errors.InvalidSetting(f"{name} refused: {reason}.") if reason else self._foreign()
 
     def _foreign(self) -> errors.NotANode:
-        return errors.NotANode(f"{self._web.url} is not RabbitMQ's management API.")
+        return errors.NotANode(f"{self._api.url} is not RabbitMQ's management API.")

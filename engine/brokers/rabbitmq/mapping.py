@@ -1,4 +1,4 @@
-"""From a parcel to a message and back, with nothing lost either way.
+"""From a raw message to a message and back, with nothing lost either way.
 
 Where the table alone would not give the same properties again, `Message.extension` carries them as
 they came, and likewise the routing key. The way back starts from those, and writes anew only what
@@ -25,21 +25,21 @@ _STAMPS = ("id", "sender", "source", "sent_at")
 _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
 
-def message_of(parcel: RawMessage) -> Message:
-    head, found = _read(parcel.head)
+def message_of(raw: RawMessage) -> Message:
+    head, found = _read(raw.head)
     # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
     seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
-    if parcel.routing_key is not None:
-        found["extension"] = _KEYED + fields.short(parcel.routing_key, "The key") + parcel.head
-    elif seems_expired or not (found["id"] and _is_exact(found, parcel.head)):
-        found["extension"] = MAGIC + parcel.head
-    if not parcel.returned and (death := deaths.latest(head)):
+    if raw.routing_key is not None:
+        found["extension"] = _KEYED + fields.short(raw.routing_key, "The key") + raw.head
+    elif seems_expired or not (found["id"] and _is_exact(found, raw.head)):
+        found["extension"] = MAGIC + raw.head
+    if not raw.returned and (death := deaths.latest(head)):
         found["reason"], found["destination"] = death
         found["arrived_at"] = deaths.time_of(found["properties"]) or 0.0
-    return Message(parcel.body, size=len(parcel.body), **found)
+    return Message(raw.body, size=len(raw.body), **found)
 
 
-def parcel_of(message: Message) -> RawMessage:
+def raw_message_of(message: Message) -> RawMessage:
     message.check_whole()
     if message.delay and message.sent_at + message.delay > time.time():
         raise InvalidMessage("RabbitMQ cannot delay a message.")

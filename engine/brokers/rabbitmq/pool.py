@@ -1,4 +1,4 @@
-"""The lines of one driver, each lent to one user at a time."""
+"""The connections of one driver, each lent to one user at a time."""
 
 import threading
 from collections.abc import Iterator
@@ -13,59 +13,59 @@ from engine.brokers.rabbitmq import failures
 from engine.brokers.rabbitmq.connection import AmqpConnection
 from engine.model.errors import MessagingError
 
-_TENDING_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _MOST_IDLE = 4
 
 
-class ConnectionPool(Resource):
-    """Lines that publish are kept apart, since an alarm blocks them, and the others must go on."""
+class AmqpPool(Resource):
+    """Connections that publish are kept apart, since an alarm blocks them, and the others must go on."""
 
     def __init__(self, login: Login) -> None:
         self.closing = threading.Event()
         self.last_put_back: dict[str, int] = {}  # how many, by quorum queue
         self._login = login
         self._lock = threading.Lock()
-        self._lines: set[AmqpConnection] = set()
+        self._connections: set[AmqpConnection] = set()
         self._idle: dict[bool, list[AmqpConnection]] = {False: [], True: []}
-        self._keeper = threading.Thread(target=self._keep, name="RabbitMQ heart", daemon=True)
-        self._keeper.start()
+        self._poller = threading.Thread(target=self._poll_all, name="RabbitMQ heart", daemon=True)
+        self._poller.start()
 
     def borrow(self, publishes: bool = False) -> AmqpConnection:
-        while line := self._next_idle(publishes):
-            line.tend()
-            if not line.is_broken:
-                return line
-            self._drop(line)
-        line = AmqpConnection(self._login, self.closing)
+        while connection := self._next_idle(publishes):
+            connection.poll()
+            if not connection.is_broken:
+                return connection
+            self._drop(connection)
+        connection = AmqpConnection(self._login, self.closing)
         with self._lock:
             if not self.closing.is_set():
-                self._lines.add(line)
-                return line
-        line.close()
+                self._connections.add(connection)
+                return connection
+        connection.close()
         raise failures.closed()
 
-    def give_back(self, line: AmqpConnection) -> None:
+    def give_back(self, connection: AmqpConnection) -> None:
         """With all that it holds."""
-        self._return(line, publishes=False, resets=True)
+        self._return(connection, publishes=False, resets=True)
 
     @contextmanager
     def lent(self, publishes: bool = False) -> Iterator[AmqpConnection]:
         """For work that holds no messages."""
-        line = self.borrow(publishes)
+        connection = self.borrow(publishes)
         try:
-            yield line
+            yield connection
         except MessagingError:
-            # A blocked line stays, so that the next send is refused before anything goes out.
-            self._return(line, publishes, resets=not line.blocked)
+            # A blocked connection stays, so that the next send is refused before anything goes out.
+            self._return(connection, publishes, resets=not connection.blocked)
             raise
         except BaseException:
-            self._drop(line)
+            self._drop(connection)
             raise
-        self._return(line, publishes, resets=False)
+        self._return(connection, publishes, resets=False)
 
     def call(self, method: Any) -> Any:
-        with self.lent() as line:
-            return line.call(method)
+        with self.lent() as connection:
+            return connection.call(method)
 
     def counts(self, queue: str) -> tuple[int, int]:
         """Of ready messages and of consumers, as they are now."""
@@ -75,10 +75,10 @@ class ConnectionPool(Resource):
     def close(self) -> None:
         with self._lock:
             self.closing.set()
-            lines, self._lines = self._lines, set()
-        self._keeper.join()
-        for line in lines:
-            line.close()
+            connections, self._connections = self._connections, set()
+        self._poller.join()
+        for connection in connections:
+            connection.close()
 
     def _next_idle(self, publishes: bool) -> AmqpConnection | None:
         with self._lock:
@@ -87,24 +87,24 @@ class ConnectionPool(Resource):
             idle = self._idle[publishes]
             return idle.pop() if idle else None
 
-    def _return(self, line: AmqpConnection, publishes: bool, resets: bool) -> None:
+    def _return(self, connection: AmqpConnection, publishes: bool, resets: bool) -> None:
         with suppress(MessagingError):
             if resets:
-                line.reset()
+                connection.reset()
             with self._lock:
-                if not line.is_broken and len(self._idle[publishes]) < _MOST_IDLE:
-                    self._idle[publishes].append(line)
+                if not connection.is_broken and len(self._idle[publishes]) < _MOST_IDLE:
+                    self._idle[publishes].append(connection)
                     return
-        self._drop(line)
+        self._drop(connection)
 
-    def _drop(self, line: AmqpConnection) -> None:
+    def _drop(self, connection: AmqpConnection) -> None:
         with self._lock:
-            self._lines.discard(line)
-        line.close()
+            self._connections.discard(connection)
+        connection.close()
 
-    def _keep(self) -> None:
-        while not self.closing.wait(_TENDING_SECONDS):
+    def _poll_all(self) -> None:
+        while not self.closing.wait(_POLL_SECONDS):
             with self._lock:
-                lines = list(self._lines)
-            for line in lines:
-                line.tend()
+                connections = list(self._connections)
+            for connection in connections:
+                connection.poll()

@@ -1,4 +1,4 @@
-"""Parcels into one queue, confirmed, and with none of its messages pushed out."""
+"""Raw messages into one queue, confirmed, and with none of its messages pushed out."""
 
 import threading
 import time
@@ -12,8 +12,8 @@ from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths, failures, pika_connection
 from engine.brokers.rabbitmq.addressing import Addresser, Way
 from engine.brokers.rabbitmq.connection import AmqpConnection
-from engine.brokers.rabbitmq.pool import ConnectionPool
-from engine.brokers.rabbitmq.shapes import Shape, Shapes
+from engine.brokers.rabbitmq.pool import AmqpPool
+from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.model import errors
 from engine.protocols.amqp.head import Head, harmless
 
@@ -26,111 +26,115 @@ _RECOUNT_SECONDS = 0.5
 
 class Publisher:
     def __init__(
-        self, pool: ConnectionPool, shapes: Shapes, addresser: Addresser, user: str
+        self, pool: AmqpPool, profiles: QueueProfiles, addresser: Addresser, user: str
     ) -> None:
         self.user = user.encode()
-        self._pool, self._shapes, self._addresser = pool, shapes, addresser
+        self._pool, self._profiles, self._addresser = pool, profiles, addresser
         self._limited = threading.Lock()  # so that two threads do not count on the same room
-        self._lately: dict[str, deque[tuple[float, int, int]]] = defaultdict(deque)
+        self._recent_sends: dict[str, deque[tuple[float, int, int]]] = defaultdict(deque)
 
-    def publish(self, name: str, parcels: Sequence[RawMessage]) -> None:
-        shape = self._shapes.recent(name)
-        if shape.type == "stream":
-            _check_flat(parcels)
-        elif shape.values("max-length") or shape.values("max-length-bytes"):
+    def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        profile = self._profiles.recent(name)
+        if profile.type == "stream":
+            _check_flat(raw_messages)
+        elif profile.values("max-length") or profile.values("max-length-bytes"):
             with self._limited:
-                self._check_room(shape, parcels)
-                return self._send(shape, parcels)
-        return self._send(shape, parcels)
+                self._check_room(profile, raw_messages)
+                return self._send(profile, raw_messages)
+        return self._send(profile, raw_messages)
 
-    def _send(self, shape: Shape, parcels: Sequence[RawMessage]) -> None:
-        keys = [deaths.key_in(shape.name, parcel) for parcel in parcels]
+    def _send(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
+        keys = [deaths.key_in(profile.name, raw) for raw in raw_messages]
         with (
-            self._addresser.ways(shape, set(keys)) as by_key,
-            self._pool.lent(publishes=True) as line,
+            self._addresser.ways(profile, set(keys)) as by_key,
+            self._pool.lent(publishes=True) as connection,
         ):
             ways = [by_key[key] for key in keys]
             heads = [
-                way.dressed(harmless(parcel.head, self.user))
-                for way, parcel in zip(ways, parcels, strict=True)
+                way.with_header(harmless(raw.head, self.user))
+                for way, raw in zip(ways, raw_messages, strict=True)
             ]
             size, limit = (
                 max(map(len, heads), default=0),
-                pika_connection.head_limit(line.frame_bytes),
+                pika_connection.head_limit(connection.frame_bytes),
             )
             if size > limit:
                 raise errors.MessageTooLarge(
                     f"The headers take {size:,} bytes; this broker's limit is {limit:,}."
                 )
-            _Batch(line, shape.name).send(ways, heads, [parcel.body for parcel in parcels])
+            _ConfirmedBatch(connection, profile.name).send(
+                ways, heads, [raw.body for raw in raw_messages]
+            )
 
-    def _check_room(self, shape: Shape, parcels: Sequence[RawMessage]) -> None:
-        ready = self._ready(shape)
-        most, most_bytes = shape.least("max-length"), shape.least("max-length-bytes")
-        dropping = " without dropping its oldest messages" * shape.drops_head
-        start = f"“{shape.name}” has no room for {len(parcels):,} more{dropping}: its limit is"
-        if most is not None and ready + len(parcels) > most:
+    def _check_room(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
+        ready = self._ready(profile)
+        most, most_bytes = profile.least("max-length"), profile.least("max-length-bytes")
+        dropping = " without dropping its oldest messages" * profile.drops_head
+        start = (
+            f"“{profile.name}” has no room for {len(raw_messages):,} more{dropping}: its limit is"
+        )
+        if most is not None and ready + len(raw_messages) > most:
             raise errors.QueueFull(f"{start} {most:,}.")
-        if most_bytes is not None and shape.drops_head:  # or else the broker refuses in time
-            if ready and not shape.has_statistics:
+        if most_bytes is not None and profile.drops_head:  # or else the broker refuses in time
+            if ready and not profile.has_statistics:
                 raise errors.QueueFull(
-                    f"“{shape.name}” drops its oldest messages past {most_bytes:,} bytes. The "
+                    f"“{profile.name}” drops its oldest messages past {most_bytes:,} bytes. The "
                     "broker's statistics are off, so QueueScope cannot tell whether it has room."
                 )
-            size = sum(len(parcel.body) for parcel in parcels)
-            if not self._fits(shape, ready, most_bytes - size):
+            size = sum(len(raw.body) for raw in raw_messages)
+            if not self._fits(profile, ready, most_bytes - size):
                 raise errors.QueueFull(f"{start} {most_bytes:,} bytes, and it may be that full.")
-            self._lately[shape.name].append((time.monotonic(), len(parcels), size))
+            self._recent_sends[profile.name].append((time.monotonic(), len(raw_messages), size))
 
-    def _ready(self, shape: Shape) -> int:
+    def _ready(self, profile: QueueProfile) -> int:
         try:
-            return self._pool.counts(shape.name)[0]
+            return self._pool.counts(profile.name)[0]
         except errors.SharingViolation:  # of an exclusive queue, only the statistics tell
-            if shape.ready is None:
+            if profile.ready is None:
                 raise errors.QueueFull(
-                    f"“{shape.name}” has a length limit, and the broker does not tell how many "
+                    f"“{profile.name}” has a length limit, and the broker does not tell how many "
                     "messages it holds."
                 ) from None
-            return shape.ready
+            return profile.ready
 
-    def _fits(self, shape: Shape, ready: int, most_bytes: int) -> bool:
+    def _fits(self, profile: QueueProfile, ready: int, most_bytes: int) -> bool:
         """Whether the queue holds no more than that. In doubt, it awaits the broker's figures."""
-        lately, deadline = self._lately[shape.name], Deadline(_UNCOUNTED_SECONDS)
-        while lately and (not ready or time.monotonic() - lately[0][0] > _UNCOUNTED_SECONDS):
-            lately.popleft()
-        own_count = sum(count for _, count, _ in lately)
-        own_bytes = sum(size for _, _, size in lately)
+        recent, deadline = self._recent_sends[profile.name], Deadline(_UNCOUNTED_SECONDS)
+        while recent and (not ready or time.monotonic() - recent[0][0] > _UNCOUNTED_SECONDS):
+            recent.popleft()
+        own_count = sum(count for _, count, _ in recent)
+        own_bytes = sum(size for _, _, size in recent)
         while ready:
-            known = (shape.ready_bytes or 0) + own_bytes  # a new queue has no figures yet
-            uncounted = max(0, ready - (shape.ready or 0) - own_count)
+            known = (profile.ready_bytes or 0) + own_bytes  # a new queue has no figures yet
+            uncounted = max(0, ready - (profile.ready or 0) - own_count)
             if known > most_bytes or known + uncounted * _LARGEST_BYTES <= most_bytes:
                 return known <= most_bytes
             if not deadline.remaining:
                 raise errors.TimedOut(
-                    f"The broker has not counted the bytes in “{shape.name}”, so a send could "
+                    f"The broker has not counted the bytes in “{profile.name}”, so a send could "
                     "make it drop its oldest messages."
                 )
             self._pool.closing.wait(_RECOUNT_SECONDS)
-            shape = self._shapes.read(shape.name)
-            ready = min(ready, self._ready(shape))
+            profile = self._profiles.read(profile.name)
+            ready = min(ready, self._ready(profile))
         return most_bytes >= 0
 
 
-class _Batch:
-    def __init__(self, line: AmqpConnection, name: str) -> None:
-        self._line, self._name = line, name
+class _ConfirmedBatch:
+    def __init__(self, connection: AmqpConnection, name: str) -> None:
+        self._connection, self._name = connection, name
         self._open: dict[int, None] = {}  # by their numbers on the channel, in order
         self._stored: list[int] = []
         self._is_missing = False
 
     def send(self, ways: list[Way], heads: list[bytes], bodies: list[bytes]) -> None:
-        line = self._line
-        line.wait(lambda: not line.blocked)
-        if line.confirmed < line.published:  # an alarm cut the last batch short
-            line.reset()
-        if not line.published:
-            line.call(spec.Confirm.Select())
-        first, cause = line.published + 1, None
+        connection = self._connection
+        connection.wait(lambda: not connection.blocked)
+        if connection.confirmed < connection.published:  # an alarm cut the last batch short
+            connection.reset()
+        if not connection.published:
+            connection.call(spec.Confirm.Select())
+        first, cause = connection.published + 1, None
         try:
             self._write(ways, heads, bodies)
         except errors.MessagingError as error:
@@ -151,7 +155,7 @@ class _Batch:
             raise cause
 
     def _write(self, ways: list[Way], heads: list[bytes], bodies: list[bytes]) -> None:
-        line = self._line
+        connection = self._connection
         methods = {
             way: pika_connection.method_frame(
                 spec.Basic.Publish(0, way.exchange, way.key, mandatory=True)
@@ -162,27 +166,27 @@ class _Batch:
         size = 0
         for way, head, body in zip(ways, heads, bodies, strict=True):
             # One that is too large ends the channel, with the confirmations still to come.
-            is_a_record = len(body) > max(line.largest, _SURELY_TAKEN_BYTES)
+            is_a_record = len(body) > max(connection.largest, _SURELY_TAKEN_BYTES)
             if is_a_record or size > _BURST_BYTES:
-                line.write(b"".join(frames))
+                connection.write(b"".join(frames))
                 frames, size = [], 0
-                line.tend()
+                connection.poll()
             if is_a_record:
                 self._await_confirmations()
-                line.largest = len(body)
+                connection.largest = len(body)
             frames.append(methods[way])
-            frames += pika_connection.content_frames(head, body, line.frame_bytes)
+            frames += pika_connection.content_frames(head, body, connection.frame_bytes)
             size += len(head) + len(body)
-            line.published += 1
-            self._open[line.published] = None
-        line.write(b"".join(frames))
+            connection.published += 1
+            self._open[connection.published] = None
+        connection.write(b"".join(frames))
         self._await_confirmations()
 
     def _await_confirmations(self) -> None:
-        self._line.wait(self._is_confirmed)
+        self._connection.wait(self._is_confirmed)
 
     def _is_confirmed(self) -> bool:
-        for notice in self._line.notices():
+        for notice in self._connection.notices():
             if isinstance(notice, spec.Basic.Return):
                 self._is_missing = True
                 continue
@@ -191,15 +195,15 @@ class _Batch:
             numbers = [number for number in range(first, last + 1) if number in self._open]
             for number in numbers:
                 del self._open[number]
-            self._line.confirmed += len(numbers)
+            self._connection.confirmed += len(numbers)
             if isinstance(notice, spec.Basic.Ack):
                 self._stored += numbers
         return not self._open
 
 
-def _check_flat(parcels: Sequence[RawMessage]) -> None:
-    for parcel in parcels:
-        for name, value in Head.parse(parcel.head).headers:
+def _check_flat(raw_messages: Sequence[RawMessage]) -> None:
+    for raw in raw_messages:
+        for name, value in Head.parse(raw.head).headers:
             if value[:1] in b"AF":
                 raise errors.InvalidMessage(
                     f"A stream would drop the property “{name.decode(errors='replace')}”, since it "

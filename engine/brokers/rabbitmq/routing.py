@@ -11,8 +11,8 @@ from engine.brokers.location import BrokerLocation
 from engine.brokers.rabbitmq import names
 from engine.brokers.rabbitmq.arguments import checked
 from engine.brokers.rabbitmq.management import Management
-from engine.brokers.rabbitmq.pool import ConnectionPool
-from engine.brokers.rabbitmq.shapes import Shape
+from engine.brokers.rabbitmq.pool import AmqpPool
+from engine.brokers.rabbitmq.profiles import QueueProfile
 from engine.model import errors
 from engine.protocols.amqp import fields
 
@@ -20,9 +20,7 @@ _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
 
 
 class RabbitRouting(Routing):
-    def __init__(
-        self, location: BrokerLocation, pool: ConnectionPool, management: Management
-    ) -> None:
+    def __init__(self, location: BrokerLocation, pool: AmqpPool, management: Management) -> None:
         self._location, self._pool, self._management = location, pool, management
 
     def virtual_hosts(self) -> dict[str, str]:
@@ -94,12 +92,12 @@ class RabbitRouting(Routing):
         ends = ("e", binding.exchange, kind, binding.destination, found["properties_key"])
         self._management.request("DELETE", "bindings", self._management.host, *ends)
 
-    def why_no_dead_letters(self, shape: Shape, routing_key: bytes) -> str:
+    def why_no_dead_letters(self, profile: QueueProfile, routing_key: bytes) -> str:
         """Empty if a message that is rejected there is sure to reach a queue."""
-        start = f"RabbitMQ would drop the message, since “{shape.name}”"
-        if not shape.values("dead-letter-exchange"):
+        start = f"RabbitMQ would drop the message, since “{profile.name}”"
+        if not profile.values("dead-letter-exchange"):
             return f"{start} has no dead-letter exchange."
-        if keeps_dead_letters({each.name: each for each in self.exchanges()}, shape, routing_key):
+        if keeps_dead_letters({each.name: each for each in self.exchanges()}, profile, routing_key):
             return ""
         return f"{start} has a dead-letter exchange with no binding that is sure to match it."
 
@@ -120,10 +118,12 @@ def binding_of(listed: dict[str, Any]) -> Binding:
     )
 
 
-def keeps_dead_letters(exchanges: dict[str, Exchange], shape: Shape, routing_key: bytes) -> bool:
+def keeps_dead_letters(
+    exchanges: dict[str, Exchange], profile: QueueProfile, routing_key: bytes
+) -> bool:
     """Whether the queue's dead-letter exchange is sure to lead such a message to a queue."""
-    key = [*shape.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
-    return _reaches_a_queue(dict(exchanges), shape.values("dead-letter-exchange")[0], key)
+    key = [*profile.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
+    return _reaches_a_queue(dict(exchanges), profile.values("dead-letter-exchange")[0], key)
 
 
 def matching_bindings(exchange: Exchange, key: str) -> list[Binding]:

@@ -216,7 +216,7 @@ def test_moving_back_settles_the_step_too(ends):
 def test_twins_without_ids_are_neither_lost_nor_doubled(ends, point):
     both = ends("rabbitmq")
     both.orders.receive_many(len(SENT))
-    both.near.driver.publish("orders", [both.near.driver.parcel(Message("x"))] * len(SENT))
+    both.near.driver.publish("orders", [both.near.driver.raw_message(Message("x"))] * len(SENT))
     assert len(both.contents()[0]) == len(SENT)  # which marks them all as redelivered
     both.kill_at(point)
     assert move(both.orders, both.inbox).doubtful == []

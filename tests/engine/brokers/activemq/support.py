@@ -20,18 +20,18 @@ def driver_of(url, password=PASSWORD, timeout=30):
     return ActiveDriver(Login(parse_url(url), password, timeout))
 
 
-def parcels(driver, *bodies, **headers):
+def raw_messages(driver, *bodies, **headers):
     stamps = {"sent_at": time.time()} | headers
-    return [driver.parcel(Message(body, id=str(uuid4()), **stamps)) for body in bodies]
+    return [driver.raw_message(Message(body, id=str(uuid4()), **stamps)) for body in bodies]
 
 
 def fill(driver, queue, bodies, **headers):
-    driver.publish(queue, sent := parcels(driver, *map(str, bodies), **headers))
+    driver.publish(queue, sent := raw_messages(driver, *map(str, bodies), **headers))
     return sent
 
 
 def look(driver, queue, limit=None):
-    return [parcel for page in driver.look(queue, limit) for parcel in page]
+    return [raw for page in driver.look(queue, limit) for raw in page]
 
 
 def messages(driver, queue):

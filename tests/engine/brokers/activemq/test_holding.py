@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from engine import Message
 from engine.api.progress import Progress
 from engine.model import errors
-from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
+from tests.engine.brokers.activemq.support import counts, fill, look, raw_messages, texts
 
 
 def tags_of(taken):
@@ -14,7 +14,7 @@ def tags_of(taken):
 
 
 def bodies(taken):
-    return [parcel.body.decode() for _, parcel in taken]
+    return [raw.body.decode() for _, raw in taken]
 
 
 def test_a_look_passes_the_prefetch_and_leaves_nothing_behind(driver, source, java):
@@ -28,60 +28,60 @@ def test_a_look_passes_the_prefetch_and_leaves_nothing_behind(driver, source, ja
 
 def test_a_take_holds_and_marks_no_more_than_it_asked_for(driver, source, java):
     fill(driver, source, "abcdef")
-    with driver.grip(False) as grip:
-        first, second = grip.take(source, 2, 0), grip.take(source, 1, 0)
+    with driver.hold(False) as hold:
+        first, second = hold.take(source, 2, 0), hold.take(source, 1, 0)
         assert bodies(first + second) == list("abc")
-        assert [parcel.deliveries for _, parcel in first] == [0, 0]
-        grip.commit(tags_of(first[:1]))
+        assert [raw.deliveries for _, raw in first] == [0, 0]
+        hold.commit(tags_of(first[:1]))
         assert counts(driver, source) == (3, 2)
     assert counts(driver, source) == (5, 0)
     assert java.seen(source, "redelivered") == [True, True, False, False, False]
-    with driver.grip(False) as grip:
-        taken = grip.take(source, 10, 0)
+    with driver.hold(False) as hold:
+        taken = hold.take(source, 10, 0)
         assert bodies(taken) == list("bcdef")
-        assert [parcel.deliveries for _, parcel in taken] == [1, 1, 0, 0, 0]
-        assert grip.take(source, 1, 0) == []
+        assert [raw.deliveries for _, raw in taken] == [1, 1, 0, 0, 0]
+        assert hold.take(source, 1, 0) == []
 
 
 def test_a_take_waits_for_the_first(driver, source):
     sender = threading.Timer(0.1, fill, (driver, source, "a"))
-    with driver.grip(False) as grip:
-        assert grip.take(source, 5, 0.01) == []
+    with driver.hold(False) as hold:
+        assert hold.take(source, 5, 0.01) == []
         sender.start()
-        assert bodies(grip.take(source, 5, 60)) == ["a"]
+        assert bodies(hold.take(source, 5, 60)) == ["a"]
     sender.join()
 
 
 def test_what_is_put_back_goes_and_the_rest_stays_held(driver, source, client):
     fill(driver, source, "abc")
-    with driver.grip(False) as grip:
-        a, b, c = tags_of(grip.take(source, 3, 0))
-        grip.put_back([b])
+    with driver.hold(False) as hold:
+        a, b, c = tags_of(hold.take(source, 3, 0))
+        hold.put_back([b])
         assert client.hold(source, 1)[0].body == b"b"
-        grip.commit([a, c])
+        hold.commit([a, c])
     assert texts(driver, source) == ["b"]
 
 
 def test_a_commit_removes_and_sends_as_one(driver, source, target):
     fill(driver, source, "ab")
-    good = parcels(driver, "new")[0]
-    refused = parcels(driver, "bad", properties={"JMSXGroupSeq": 1})[0]
+    good = raw_messages(driver, "new")[0]
+    refused = raw_messages(driver, "bad", properties={"JMSXGroupSeq": 1})[0]
     refused = replace(refused, head=refused.head.replace(b"Seq\xa11", b"Seq\xa1x"))
-    with driver.grip(False) as grip, pytest.raises(errors.NodeError):
-        grip.commit(tags_of(grip.take(source, 1, 0)), [(target, good), (target, refused)])
+    with driver.hold(False) as hold, pytest.raises(errors.NodeError):
+        hold.commit(tags_of(hold.take(source, 1, 0)), [(target, good), (target, refused)])
     assert (texts(driver, source), texts(driver, target)) == (["a", "b"], [])
-    with driver.grip(False) as grip:
-        grip.commit(tags_of(grip.take(source, 1, 30)), [(target, good)])
+    with driver.hold(False) as hold:
+        hold.commit(tags_of(hold.take(source, 1, 30)), [(target, good)])
     assert (counts(driver, source), texts(driver, target)) == ((1, 0), ["new"])
 
 
 def test_a_long_group_is_taken_in_steps_and_found_whole(driver, source):
     fill(driver, source, range(450), properties={"JMSXGroupID": "g"})
-    with driver.grip(True) as grip:
-        assert bodies(grip.take(source, 1, 0) + grip.take(source, 1, 0)) == ["0", "1"]
-        assert len(grip.take(source, 400, 0)) == 400
-    with driver.grip(True) as grip:
-        grip.commit(grip.find(source, look(driver, source), 450, Progress()))
+    with driver.hold(True) as hold:
+        assert bodies(hold.take(source, 1, 0) + hold.take(source, 1, 0)) == ["0", "1"]
+        assert len(hold.take(source, 400, 0)) == 400
+    with driver.hold(True) as hold:
+        hold.commit(hold.find(source, look(driver, source), 450, Progress()))
     assert counts(driver, source) == (0, 0)
 
 
@@ -89,12 +89,12 @@ def test_find_skips_what_is_held_or_gone_and_marks_no_other(driver, source, clie
     fill(driver, source, "abcde")
     a, b, _, d, _ = look(driver, source)
     client.hold(source, 1)
-    with driver.grip(True) as grip:
-        grip.commit(grip.find(source, [b], 5, Progress()))
+    with driver.hold(True) as hold:
+        hold.commit(hold.find(source, [b], 5, Progress()))
         driver.publish(source, [b])
-        held, gone, found = grip.find(source, [a, b, d], 5, Progress())
+        held, gone, found = hold.find(source, [a, b, d], 5, Progress())
         assert (held, gone) == (None, None)
-        grip.commit([found])
+        hold.commit([found])
     assert java.seen(source, "body") == list("aceb")
     assert not any(java.seen(source, "redelivered"))
 
@@ -103,10 +103,10 @@ def test_what_we_published_is_found_deep_down_and_not_its_older_twin(driver, sou
     twin = fill(driver, source, ["twin"])
     fill(driver, source, range(1500))
     odd = Message("odd", id="it's \\ a:b")
-    driver.publish(source, ours := [*twin, driver.parcel(odd)])
-    with driver.grip(True) as grip:
-        *tags, never = grip.find(source, ours + parcels(driver, "never"), None, Progress())
-        grip.commit(tags)
+    driver.publish(source, ours := [*twin, driver.raw_message(odd)])
+    with driver.hold(True) as hold:
+        *tags, never = hold.find(source, ours + raw_messages(driver, "never"), None, Progress())
+        hold.commit(tags)
     assert never is None
     assert texts(driver, source) == ["twin", *map(str, range(1500))]
 
@@ -115,6 +115,6 @@ def test_a_rejection_that_would_drop_a_message_is_refused(driver, source, new_qu
     fill(driver, source, "a", express=True)
     fill(driver, dead := new_queue("DLQ.{}"), "b")
     for queue in (source, dead):
-        with driver.grip(False) as grip, pytest.raises(errors.Unsupported, match="drop"):
-            grip.reject(tags_of(grip.take(queue, 1, 0)))
+        with driver.hold(False) as hold, pytest.raises(errors.Unsupported, match="drop"):
+            hold.reject(tags_of(hold.take(queue, 1, 0)))
         assert counts(driver, queue) == (1, 0)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from engine import Message
 from engine.model.classes import Acknowledge
 from engine.model.errors import InvalidMessage
-from tests.engine.brokers.activemq.support import fill, look, messages, parcels
+from tests.engine.brokers.activemq.support import fill, look, messages, raw_messages
 
 JAVA_VALUES = {
     "Boolean": ("true", True),
@@ -46,7 +46,7 @@ def test_every_header_and_type_reads_back(driver, source):
         id="node\\1",
         sent_at=float(int(time.time())),
     )
-    driver.publish(source, [driver.parcel(sent)])
+    driver.publish(source, [driver.raw_message(sent)])
     (read,) = messages(driver, source)
     assert replace(read, size=0, arrived_at=0) == sent
     assert typed(read.properties) == typed(properties)
@@ -56,7 +56,7 @@ def test_bodies_keep_their_bytes_and_kind(driver, source, java):
     latin = Message("é", content_type="text/plain; charset=latin-1")
     sent = [*map(Message, ("é😀\r\n", "", b"text", b"", "a\0b", None)), latin]
     sent += [Message(bytes(range(256))), Message({"a": 1}), Message(b"\xff", content_type="text/x")]
-    driver.publish(source, list(map(driver.parcel, sent)))
+    driver.publish(source, list(map(driver.raw_message, sent)))
     for _ in range(2):
         read = [(each.body, each.content_type, each.lacks) for each in messages(driver, source)]
         assert read == [(each.body, each.content_type, "") for each in sent]
@@ -65,7 +65,7 @@ def test_bodies_keep_their_bytes_and_kind(driver, source, java):
 
 
 def test_only_an_express_message_is_not_persistent(driver, source, java):
-    driver.publish(source, parcels(driver, "a") + parcels(driver, "b", express=True))
+    driver.publish(source, raw_messages(driver, "a") + raw_messages(driver, "b", express=True))
     assert java.seen(source, "persistent") == [True, False]
 
 
@@ -81,7 +81,7 @@ def test_a_stomp_client_and_the_driver_read_each_other(driver, source, target, c
     assert (raw.body, raw.priority, raw.properties) == (b"\0", 9, {"JMSXGroupID": "g"})
     driver.publish(
         target,
-        look(driver, source)[1:2] + parcels(driver, "a", express=True, properties={"qty": 3}),
+        look(driver, source)[1:2] + raw_messages(driver, "a", express=True, properties={"qty": 3}),
     )
     copied, own = client.hold(target, 2)
     assert (copied.body.decode(), own.body, own.headers["qty"]) == ("😀", b"a", "3")
@@ -103,7 +103,7 @@ def test_a_stomp_client_and_the_driver_read_each_other(driver, source, target, c
 )
 def test_what_stomp_cannot_carry_is_refused(driver, headers):
     with pytest.raises(InvalidMessage):
-        parcels(driver, "a", **headers)
+        raw_messages(driver, "a", **headers)
 
 
 def test_the_longest_property_goes_through(driver, source):
@@ -134,11 +134,11 @@ def test_what_java_sent_is_read_truly_at_any_depth(driver, source, java, ahead):
     assert (nul.value, empty.value, raw.value) == ("a\0b", "", b"")
     assert [bool(each.lacks) for each in first[ahead:]] == [False] * 6 + [True] * 4
     assert "list" in partial[0].lacks
-    for parcel in first[-4:]:
+    for raw in first[-4:]:
         with pytest.raises(InvalidMessage, match="without"):
-            driver.publish(source, [parcel])
-    with driver.grip(True) as grip:
-        taken = [parcel for _, parcel in grip.take(source, 1000, 0)]
+            driver.publish(source, [raw])
+    with driver.hold(True) as hold:
+        taken = [raw for _, raw in hold.take(source, 1000, 0)]
     assert taken == first
 
 

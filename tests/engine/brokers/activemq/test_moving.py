@@ -42,8 +42,8 @@ def test_a_move_says_which_went(driver, source, target, client):
 
 def test_a_queue_that_has_met_the_id_does_not_swallow_the_message(driver, source, target, java):
     java.send(f"{source},{target}", "consumed")
-    with driver.grip(False) as grip:
-        grip.commit([grip.take(target, 1, 0)[0][0]])
+    with driver.hold(False) as hold:
+        hold.commit([hold.take(target, 1, 0)[0][0]])
     java.send(f"{source},{target}", "waiting")
     assert driver.relay(source, look(driver, source), target) == [True, True]
     assert java.seen(target, "body") == ["waiting", "consumed", "waiting"]
@@ -57,8 +57,8 @@ def test_a_moved_copy_is_not_swallowed_by_the_queue_of_its_twin(
     driver, source, target, new_queue, java
 ):
     java.send(f"{source},{target}", kind="map")
-    with driver.grip(False) as grip:
-        grip.commit([grip.take(target, 1, 0)[0][0]])
+    with driver.hold(False) as hold:
+        hold.commit([hold.take(target, 1, 0)[0][0]])
     between = new_queue()
     assert driver.relay(source, look(driver, source), between) == [True]
     with pytest.raises(Unsupported, match="several queues"):
@@ -76,8 +76,8 @@ def test_a_map_stays_where_the_target_holds_its_twin(driver, source, target, new
 
 def test_dead_letters_say_why_and_live_again(driver, source, java):
     fill(driver, source, "r")
-    with driver.grip(False) as grip:
-        grip.reject([grip.take(source, 1, 0)[0][0]])
+    with driver.hold(False) as hold:
+        hold.reject([hold.take(source, 1, 0)[0][0]])
     java.send(source, kind="map")
     java.poison(source)
     dead_letters_of(driver, source, 2)
@@ -91,8 +91,8 @@ def test_dead_letters_say_why_and_live_again(driver, source, java):
     back = messages(driver, source)
     assert [(each.reason, each.destination, each.expires_at) for each in back] == [(None,) * 3] * 3
     assert java.seen(source, "body") == ["r", "x", "e"]
-    with driver.grip(False) as grip:
-        grip.reject([tag for tag, _ in grip.take(source, 3, 0)])
+    with driver.hold(False) as hold:
+        hold.reject([tag for tag, _ in hold.take(source, 3, 0)])
     assert len(dead_letters_of(driver, source, 3)) == 3
 
 

@@ -7,7 +7,7 @@ from engine.api.progress import Progress
 from engine.brokers.activemq.connection import StompConnection
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.model import errors
-from tests.engine.brokers.activemq.support import counts, fill, look, parcels, texts
+from tests.engine.brokers.activemq.support import counts, fill, look, raw_messages, texts
 
 
 def test_a_queue_is_created_counted_purged_and_deleted(driver, client, source):
@@ -33,12 +33,12 @@ def test_a_setting_is_refused(driver):
 
 def test_nothing_else_makes_a_queue(driver, source):
     absent, sent = uuid4().hex, fill(driver, source, "a")
-    with driver.grip(True) as grip:
+    with driver.hold(True) as hold:
         for use in (
             lambda: look(driver, absent),
-            lambda: grip.take(absent, 1, 0.1),
-            lambda: grip.find(absent, sent, None, Progress()),
-            lambda: grip.commit([], [(absent, sent[0])]),
+            lambda: hold.take(absent, 1, 0.1),
+            lambda: hold.find(absent, sent, None, Progress()),
+            lambda: hold.commit([], [(absent, sent[0])]),
             lambda: driver.publish(absent, sent),
             lambda: driver.relay(absent, sent, source),
             lambda: driver.relay(source, sent, absent),
@@ -60,8 +60,8 @@ def test_a_queue_deleted_just_before_a_subscription_stays_deleted(driver, source
         return subscribe(*arguments)
 
     monkeypatch.setattr(StompConnection, "subscribe", delete_first)
-    with driver.grip(False) as grip:
-        assert (look(driver, source) if use == "look" else grip.take(source, 1, 0.1)) == []
+    with driver.hold(False) as hold:
+        assert (look(driver, source) if use == "look" else hold.take(source, 1, 0.1)) == []
     assert driver.queue(source) is None
 
 
@@ -87,7 +87,7 @@ def test_a_name_that_would_address_something_else_is_refused(driver, source):
             with pytest.raises(errors.InvalidAddress):
                 use(name)
         with pytest.raises(errors.InvalidAddress):
-            driver.publish(name, parcels(driver, "a"))
+            driver.publish(name, raw_messages(driver, "a"))
     assert len(driver.queues()) == before
 
 
@@ -97,8 +97,8 @@ def test_an_odd_name_addresses_that_queue(driver, new_queue, java, pattern):
     assert one in [each.name for each in driver.queues()]
     fill(driver, one, "ab")
     assert driver.relay(one, look(driver, one, 1), other) == [True]
-    with driver.grip(False) as grip:
-        grip.commit([grip.take(one, 1, 0)[0][0]], [(other, *parcels(driver, "c"))])
+    with driver.hold(False) as hold:
+        hold.commit([hold.take(one, 1, 0)[0][0]], [(other, *raw_messages(driver, "c"))])
     assert (texts(driver, one), texts(driver, other)) == ([], ["a", "c"])
 
 

@@ -85,8 +85,8 @@ def test_a_capped_list_says_so_and_deeper_messages_are_found(strict, driver, sou
     with connect(strict.url(), password=PASSWORD) as node:
         snapshot = node.open(source).load()
     assert (snapshot.count, snapshot.depth, snapshot.is_cut) == (400, 1500, True)
-    with driver.grip(True) as grip:
-        grip.commit(grip.find(source, sent[-1:], None, Progress()))
+    with driver.hold(True) as hold:
+        hold.commit(hold.find(source, sent[-1:], None, Progress()))
     assert driver.relay(source, sent[-2:], target) == [True, False]
     assert (counts(driver, source), texts(driver, target)) == ((1498, 0), ["1498"])
 
@@ -112,11 +112,11 @@ def test_flow_control_ends_in_an_error_and_stores_nothing(strict, source, monkey
 def test_a_delay_is_kept_by_the_scheduler(driver, source):
     fill(driver, source, ["late"], delay=3600)
     fill(driver, source, ["soon"], delay=0.3, properties={"qty": 3})
-    with driver.grip(False) as grip:
-        ((_, parcel),) = grip.take(source, 1, 60)
-    message = driver.message(parcel)
+    with driver.hold(False) as hold:
+        ((_, raw),) = hold.take(source, 1, 60)
+    message = driver.message(raw)
     assert (message.text, message.properties["qty"], message.lacks) == ("soon", 3, "")
-    driver.publish(source, [parcel, driver.parcel(message)])
+    driver.publish(source, [raw, driver.raw_message(message)])
     assert texts(driver, source) == ["soon"] * 3
 
 
@@ -140,9 +140,9 @@ def test_a_broker_killed_during_a_move_loses_nothing(
     label = "from the store 😀"
     fill(driver, source, range(400), label=label, correlation_id=label)
     fill(driver, target, ["removed", "held"])
-    with connect(strict.url(), password=PASSWORD) as node, driver.grip(False) as grip:
-        (removed, _), (tag, _) = grip.take(target, 2, 0)
-        grip.commit([removed])
+    with connect(strict.url(), password=PASSWORD) as node, driver.hold(False) as hold:
+        (removed, _), (tag, _) = hold.take(target, 2, 0)
+        hold.commit([removed])
         put = type(orders.node.actions).put
 
         def put_and_kill(*arguments):
@@ -154,7 +154,7 @@ def test_a_broker_killed_during_a_move_loses_nothing(
             transfer.move(node.open(source), orders)
         strict.start()
         with pytest.raises(errors.ConnectionLost):
-            grip.commit([tag])
+            hold.commit([tag])
         left = list(node.open(source).browse())
     assert {each.text for each in (*left, *orders.browse())} == set(map(str, range(400)))
     assert {(each.label, each.correlation_id) for each in left} == {(label, label)}

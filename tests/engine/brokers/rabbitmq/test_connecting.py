@@ -104,10 +104,10 @@ def test_threads_share_a_connection(witness, rabbit):
 
 def test_closing_ends_a_wait(witness, rabbit):
     queue, closing = witness.queue(), threading.Timer(0.1, rabbit.close)
-    with rabbit.driver.grip(for_a_job=False) as grip:
+    with rabbit.driver.hold(for_a_job=False) as hold:
         closing.start()
         with pytest.raises(errors.NodeClosed):
-            grip.take(queue, 1, 600)
+            hold.take(queue, 1, 600)
     closing.join()
 
 
@@ -174,13 +174,13 @@ def test_no_call_hangs_on_a_frozen_broker(strict, own, monkeypatch):
     queue, transaction = own.create_queue("frozen"), own.transaction()
     queue.send(b"0")
     queue.receive(transaction=transaction)
-    parcel = own.driver.parcel(Message(b"1"))
+    raw = own.driver.raw_message(Message(b"1"))
     own.driver.why_unsafe("frozen")
     with monkeypatch.context() as patch, frozen(strict):
         patch.setattr(access, "PATIENCE_SECONDS", 0.1)
-        patch.setattr("engine.brokers.rabbitmq.shapes._FRESH_SECONDS", 600)
+        patch.setattr("engine.brokers.rabbitmq.profiles._FRESH_SECONDS", 600)
         for attempt in (
-            lambda: own.driver.publish("frozen", [parcel]),
+            lambda: own.driver.publish("frozen", [raw]),
             lambda: own.driver.ping(0.1),
             transaction.commit,
         ):

@@ -247,7 +247,7 @@ VALUES = st.recursive(
 def test_any_table_can_be_stored_and_comes_back(entries, id):
     head = b"\x20\x80" + table(*entries) + short(id)
     stored = envelope.readmit(mapping.message_of(RawMessage(head, b"")), 1.0).whole()
-    assert mapping.parcel_of(stored).head == head
+    assert mapping.raw_message_of(stored).head == head
 
 
 @pytest.mark.parametrize(

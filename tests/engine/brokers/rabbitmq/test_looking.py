@@ -15,11 +15,11 @@ SINGLE = {"x-single-active-consumer": True}
 
 
 def look(driver, queue, limit=None):
-    return [parcel for page in driver.look(queue, limit) for parcel in page]
+    return [raw for page in driver.look(queue, limit) for raw in page]
 
 
-def numbers(parcels):
-    return [int(each.body) for each in parcels]
+def numbers(raw_messages):
+    return [int(each.body) for each in raw_messages]
 
 
 @pytest.mark.parametrize(
@@ -196,10 +196,10 @@ def test_a_later_twin_does_not_pass_for_a_message_that_has_gone(witness, driver,
     seen = look(driver, queue)
     witness.channel.basic_get(queue, auto_ack=True)
     witness.send(queue, b"0", priority=priority)
-    with driver.grip(for_a_job=True) as grip:
-        gone, last = grip.find(queue, [seen[0], seen[2]], 3, Progress())
+    with driver.hold(for_a_job=True) as hold:
+        gone, last = hold.find(queue, [seen[0], seen[2]], 3, Progress())
         assert gone is None
-        grip.commit([last])
+        hold.commit([last])
     assert sorted(witness.numbers(queue)) == [0, 1]
 
 
@@ -207,17 +207,17 @@ def test_a_search_goes_no_deeper_than_the_look(witness, driver):
     queue = witness.queue(30)
     seen = look(driver, queue, 10)
     witness.channel.basic_get(queue, auto_ack=True)
-    with driver.grip(for_a_job=True) as grip:
-        assert grip.find(queue, seen[:1], 10, Progress()) == [None]
+    with driver.hold(for_a_job=True) as hold:
+        assert hold.find(queue, seen[:1], 10, Progress()) == [None]
     assert sum(method.redelivered for method, *_ in witness.drain(queue)) <= 10
 
 
 def test_a_second_search_sees_what_the_first_passed_over(witness, driver):
     queue = witness.queue(5)
     seen = look(driver, queue)
-    with driver.grip(for_a_job=True) as grip:
-        for parcel in (seen[3], seen[1]):
-            grip.commit(grip.find(queue, [parcel], 5, Progress()))
+    with driver.hold(for_a_job=True) as hold:
+        for raw in (seen[3], seen[1]):
+            hold.commit(hold.find(queue, [raw], 5, Progress()))
     assert witness.numbers(queue) == [0, 2, 4]
 
 
@@ -233,19 +233,19 @@ def test_jobs_that_fail_do_not_use_up_a_delivery_limit(witness, rabbit):
 def test_closing_the_connection_amid_a_job_does_not_either(witness):
     queue = witness.queue(2, QUORUM | {"x-delivery-limit": 0})
     with connect(witness.url, password="guest") as rabbit:
-        grip = rabbit.driver.grip(for_a_job=True)
-        assert len(grip.take(queue, 2, 0)) == 2
+        hold = rabbit.driver.hold(for_a_job=True)
+        assert len(hold.take(queue, 2, 0)) == 2
     assert witness.numbers(queue) == [0, 1]
 
 
 @pytest.mark.parametrize("arguments", [{}, QUORUM], ids=str)
 def test_a_grip_settles_exactly_the_tags_that_it_is_given(witness, driver, arguments):
     queue = witness.queue(400, arguments)
-    with driver.grip(for_a_job=False) as grip:
-        tags = [tag for tag, _ in grip.take(queue, 300, 0)]
+    with driver.hold(for_a_job=False) as hold:
+        tags = [tag for tag, _ in hold.take(queue, 300, 0)]
         assert witness.depth(queue) == 100
-        grip.put_back(tags[:1])
-        grip.commit(tags[1::2])
+        hold.put_back(tags[:1])
+        hold.commit(tags[1::2])
     assert sorted(witness.numbers(queue)) == [*range(0, 300, 2), *range(300, 400)]
 
 
@@ -258,22 +258,22 @@ def test_scattered_deletions_from_a_quorum_queue_never_come_back(witness, rabbit
 
 def test_an_old_tag_never_settles_a_new_delivery(witness, driver):
     queue = witness.queue(2)
-    with driver.grip(for_a_job=False) as grip:
-        [(old, _)] = grip.take(queue, 1, 0)
-        grip.put_back([old])
-        grip.take(queue, 1, 0)
+    with driver.hold(for_a_job=False) as hold:
+        [(old, _)] = hold.take(queue, 1, 0)
+        hold.put_back([old])
+        hold.take(queue, 1, 0)
         with pytest.raises(errors.ConnectionLost):
-            grip.commit([old])
+            hold.commit([old])
     assert witness.numbers(queue) == [0, 1]
 
 
 def test_a_missing_queue_does_not_end_the_grip_on_another(witness, driver):
     queue = witness.queue(1)
-    with driver.grip(for_a_job=False) as grip:
-        [(tag, _)] = grip.take(queue, 1, 0)
+    with driver.hold(for_a_job=False) as hold:
+        [(tag, _)] = hold.take(queue, 1, 0)
         with pytest.raises(errors.QueueNotFound):
-            grip.take("missing", 1, 0)
-        grip.commit([tag])
+            hold.take("missing", 1, 0)
+        hold.commit([tag])
     assert witness.depth(queue) == 0
 
 

@@ -7,7 +7,7 @@ from engine.operations import transfer, undo
 from tests.support.rabbit_witness import QUORUM, STREAM, Witness
 
 
-def parcels(*bodies):
+def raw_messages(*bodies):
     return [RawMessage(b"\0\0", body) for body in bodies]
 
 
@@ -21,11 +21,11 @@ def test_a_body_crosses_frames_whole(witness, rabbit, size):
 
 def test_a_missing_queue_is_not_made_and_confirms_nothing(witness, driver):
     queue = witness.queue()
-    driver.publish(queue, parcels(b"0"))
+    driver.publish(queue, raw_messages(b"0"))
     witness.channel.queue_delete(queue)
     for _ in range(2):
         with pytest.raises(errors.QueueNotFound):
-            driver.publish(queue, parcels(b"1", b"2"))
+            driver.publish(queue, raw_messages(b"1", b"2"))
     assert driver.queue(queue) is None
 
 
@@ -37,17 +37,17 @@ def test_a_length_limit_refuses_the_batch_and_drops_nothing(witness, driver, by,
     if not limit:
         witness.policy(queue, {"max-length": 3}, by)
     with pytest.raises(errors.QueueFull, match="its limit is 3"):
-        driver.publish(queue, parcels(b"8", b"9"))
-    driver.publish(queue, parcels(b"2"))
+        driver.publish(queue, raw_messages(b"8", b"9"))
+    driver.publish(queue, raw_messages(b"2"))
     assert witness.numbers(queue) == [0, 1, 2]
 
 
 def test_a_byte_limit_that_drops_is_kept_by_what_was_sent(witness, driver):
     queue = witness.queue(0, {"x-max-length-bytes": 10})
-    driver.publish(queue, parcels(b"1111"))
-    driver.publish(queue, parcels(b"2222"))
+    driver.publish(queue, raw_messages(b"1111"))
+    driver.publish(queue, raw_messages(b"2222"))
     with pytest.raises(errors.QueueFull, match="dropping its oldest"):
-        driver.publish(queue, parcels(b"3333"))
+        driver.publish(queue, raw_messages(b"3333"))
     assert witness.numbers(queue) == [1111, 2222]
 
 
@@ -55,18 +55,18 @@ def test_a_byte_limit_that_drops_reckons_with_uncounted_messages(witness, driver
     queue = witness.queue(0, {"x-max-length-bytes": 1_000_000})
     witness.send(queue, *[bytes(299_000)] * 3)
     with pytest.raises(errors.QueueFull):
-        driver.publish(queue, parcels(bytes(299_000)))
-    driver.publish(queue, parcels(b"small"))
+        driver.publish(queue, raw_messages(bytes(299_000)))
+    driver.publish(queue, raw_messages(b"small"))
     assert witness.depth(queue) == 4
 
 
 def test_the_broker_s_own_refusals_say_which_were_stored(witness, driver):
     queue = witness.queue(0, {"x-max-length-bytes": 5, "x-overflow": "reject-publish"})
     with pytest.raises(errors.PartlyStored, match="only 2 of 3") as caught:
-        driver.publish(queue, parcels(b"111", b"2222", b"33"))
+        driver.publish(queue, raw_messages(b"111", b"2222", b"33"))
     assert caught.value.stored == [0, 2]
     with pytest.raises(errors.QueueFull):
-        driver.publish(queue, parcels(b"4"))
+        driver.publish(queue, raw_messages(b"4"))
     assert witness.numbers(queue) == [111, 33]
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from engine import connect
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
-from engine.brokers.undo_store import Batch
+from engine.brokers.undo_store import UndoBatch
 from engine.model import errors
 from engine.operations import dead_letters, transfer, undo
 from engine.operations.files.exporting import export_messages
@@ -181,6 +181,6 @@ def test_what_was_stored_without_a_key_goes_by_the_queue_s_name(witness, driver)
         driver.message(RawMessage(b"\0\0", b"1")), extension=mapping.MAGIC + b"\0\0"
     )
     driver.publish(
-        queue, [*msgpack.decode(released, type=Batch).taken, driver.parcel(kept_locally)]
+        queue, [*msgpack.decode(released, type=UndoBatch).taken, driver.raw_message(kept_locally)]
     )
     assert keys_in(witness, queue) == [queue, queue]

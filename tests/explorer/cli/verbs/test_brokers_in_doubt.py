@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from engine import DiskFull, QueueFull, connect
-from engine.brokers import census
+from engine.brokers import counts
 from engine.operations import undo
 from tests.explorer.brokers import filled
 
@@ -18,7 +18,7 @@ def rabbitmq(start_broker):
 
 def test_depths_are_true_and_the_rest_is_unknown(cli, rabbit, monkeypatch):
     monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
-    monkeypatch.setattr(census, "_FEW", 2)
+    monkeypatch.setattr(counts, "_FEW", 2)
     for name in "abc":
         filled(rabbit, name, "12")
     listed = cli.json("list")

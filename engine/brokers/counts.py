@@ -28,7 +28,7 @@ class QueueCounts:
         now, touched = time.monotonic(), self._touched.copy()
         recent = sorted(touched, key=touched.__getitem__)[-_FEW:]
         stale = [name for name in recent if now - touched[name] < _LAG_SECONDS]
-        uncounted = [name for name, facts in listed.items() if "depth" in facts.unknown]
+        uncounted = [name for name, stats in listed.items() if "depth" in stats.unknown]
         self._correct(listed, {*stale, *uncounted[:_FEW]})
         self._listed = time.monotonic(), listed
         return listed
@@ -57,7 +57,7 @@ class QueueCounts:
     def _correct(self, listed: dict[str, QueueStats], names: Iterable[str]) -> None:
         for name in names:
             with suppress(InvalidAddress):  # it can be listed, but not addressed
-                if facts := self._driver.queue(name):
-                    listed[name] = facts
+                if stats := self._driver.queue(name):
+                    listed[name] = stats
                 else:
                     listed.pop(name, None)

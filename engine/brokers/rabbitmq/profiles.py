@@ -18,7 +18,7 @@ _POLICY_WORDS = {"classic": "classic_queues", "quorum": "quorum_queues", "stream
 
 
 @dataclass(frozen=True)
-class Shape:
+class QueueProfile:
     name: str
     type: str
     auto_delete: bool
@@ -83,21 +83,23 @@ class Shape:
         return f"“{self.name}” is a stream: no message can be taken out or purged." * is_stream
 
 
-class Shapes:
+class QueueProfiles:
     def __init__(self, management: Management, major_version: int) -> None:
         self.major_version = major_version
         self._management = management
-        self._recent: dict[str, tuple[float, Shape]] = {}
+        self._recent: dict[str, tuple[float, QueueProfile]] = {}
 
-    def recent(self, name: str) -> Shape:
+    def recent(self, name: str) -> QueueProfile:
         """Up to a second old, for the calls that come in quick succession."""
-        read_at, shape = self._recent.get(name, (0.0, None))
-        return shape if shape and time.monotonic() - read_at < _FRESH_SECONDS else self.read(name)
+        read_at, profile = self._recent.get(name, (0.0, None))
+        return (
+            profile if profile and time.monotonic() - read_at < _FRESH_SECONDS else self.read(name)
+        )
 
     def forget(self, name: str) -> None:
         self._recent.pop(name, None)
 
-    def read(self, name: str) -> Shape:
+    def read(self, name: str) -> QueueProfile:
         self.forget(name)
         queue = None if names.why_impossible(name) else self._management.queue(name, _COLUMNS)
         if not queue:
@@ -110,7 +112,7 @@ class Shapes:
             except (AccessDenied, re.error):
                 policies.append(queue.get("effective_policy_definition") or {})
                 is_certain = False
-        shape = Shape(
+        profile = QueueProfile(
             name,
             queue["type"],
             queue["auto_delete"],
@@ -122,8 +124,8 @@ class Shapes:
             queue.get("messages_ready"),
             queue.get("message_bytes_ready"),
         )
-        self._recent[name] = time.monotonic(), shape
-        return shape
+        self._recent[name] = time.monotonic(), profile
+        return profile
 
 
 def _matching(policies: list[dict[str, Any]], name: str, type: str) -> list[dict[str, Any]]:
