@@ -21,13 +21,15 @@ PATIENCE_SECONDS = 30.0  # the longest that a broker may be silent when it owes 
 
 @dataclass(frozen=True)
 class Login:
+    """A broker's location with its password."""
+
     location: BrokerLocation
     password: str = field(repr=False)
     timeout: float  # for connecting
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        """It checks the certificate's authority and its host name."""
+        """A TLS context that checks the certificate's authority and its host name."""
         file = self.location.authority
         try:
             return ssl.create_default_context(cafile=Path(file).expanduser() if file else None)
@@ -37,7 +39,7 @@ class Login:
 
 
 def unreachable(place: str, error: BaseException) -> errors.NodeError:
-    """What to say of an error that came from connecting, however deep its cause lies."""
+    """The engine's error for one that came from connecting, however deep its cause lies."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, ssl.SSLCertVerificationError):
@@ -57,7 +59,10 @@ def unreachable(place: str, error: BaseException) -> errors.NodeError:
 
 
 class HttpApi(Resource):
-    """It follows no redirect and uses no proxy, so the password goes only where the URL says."""
+    """A client of a broker's HTTP interface, which its errors call `what`.
+
+    It follows no redirect and uses no proxy, so the password goes only where the URL says.
+    """
 
     def __init__(self, login: Login, what: str) -> None:
         parts = urlsplit(login.location.web_url)
@@ -80,6 +85,7 @@ class HttpApi(Resource):
         )
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Makes one request, and returns the response whatever its status."""
         try:
             watched = {"trace": self._note_socket}
             return self._client.request(method, self.url + path, extensions=watched, **options)
@@ -91,6 +97,7 @@ class HttpApi(Resource):
             raise unreachable(self.name, error) from None
 
     def wrong_login(self) -> errors.WrongLogin:
+        """The error for a login that the interface has refused."""
         return errors.WrongLogin(f"{self.name} does not know “{self._user}” with that password.")
 
     def close(self) -> None:
@@ -99,7 +106,7 @@ class HttpApi(Resource):
         self._client.close()
 
     def _hang_up(self) -> None:
-        """Closing a socket would not wake a thread that waits on it, but shutting it down does."""
+        """Shuts the sockets down, since closing one would not wake a thread that waits on it."""
         for each in self._sockets.copy():
             with each, suppress(OSError):
                 socket.socket.shutdown(each, socket.SHUT_RDWR)

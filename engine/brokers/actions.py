@@ -1,7 +1,7 @@
 """The steps of administration on a broker.
 
-A step publishes, waits for the confirmation, writes its copy to the undo store, and only then removes
-the originals. A break in between can leave a message twice, and never loses one.
+A step publishes, waits for the confirmation, writes its copy to the undo store, and only then
+removes the originals. A break in between can leave a message twice, and never loses one.
 """
 
 from __future__ import annotations
@@ -48,6 +48,8 @@ if TYPE_CHECKING:
 
 
 class BrokerActions(Actions):
+    """`Actions` on a broker, with the log and the Trash in this user's undo store."""
+
     def __init__(self, node: BrokerNode) -> None:
         self.user = identity.user()
         self.log_name = f"{platform.node()}:{home()}"
@@ -188,7 +190,7 @@ class BrokerActions(Actions):
         self._staged.setdefault(action, (name, Spool()))[1].extend(raw_messages)
 
     def publish(self, action: int, count: int) -> None:
-        """A broker cannot publish them as one, so a failure says how many it has stored."""
+        """Publishes what was staged. A broker may store only some, and the error says how many."""
         name, spool = self._staged.pop(action)
         stored: list[int] = []
         try:
@@ -246,7 +248,7 @@ class BrokerActions(Actions):
 
     @contextmanager
     def undo_run(self, action: int) -> Iterator[UndoRun]:
-        """Inside another, it is that one."""
+        """The `UndoRun` of an action during the block. Nested calls share it."""
         if outer := self._undo_runs.get(whose := (threading.get_ident(), action)):
             yield outer
             return
@@ -272,6 +274,8 @@ class BrokerActions(Actions):
         target: BrokerQueue,
         new: list[RawMessage],
     ) -> int:
+        """One step: publishes `new` to the target, then removes the originals of those stored."""
+
         def finish(stored: Sequence[int]) -> None:
             going, put = [claimed[at] for at in stored], [new[at] for at in stored]
             taken = _raw_messages(going)

@@ -17,6 +17,8 @@ _FIRST_TAKE = 16  # until the size of the messages is known
 
 
 class ClaimedMessage(NamedTuple):
+    """A message that a claim holds, with its key in the listing and its tag in the hold."""
+
     key: int
     tag: int
     raw: RawMessage
@@ -25,13 +27,16 @@ class ClaimedMessage(NamedTuple):
 def find(
     hold: MessageHold, queue: str, look: Look, positions: Sequence[int], progress: Progress
 ) -> Iterator[tuple[int, int]]:
-    """The positions of those that are still there, with their tags."""
+    """Holds the messages at these positions of a look. Gives position and tag of those found."""
     tags = hold.find(queue, Excerpt(look.raw_messages, positions), len(look.keys), progress)
     return ((at, tag) for at, tag in zip(positions, tags, strict=True) if tag is not None)
 
 
 class Claim(Resource):
-    """It holds nothing until messages are asked for, as a broker's own move skips what is held."""
+    """Holds the messages with these keys for a job, a step at a time.
+
+    It holds nothing until `claimed` is called, as a broker's own move skips what is held.
+    """
 
     def __init__(
         self, driver: Driver, queue: str, listing: Listing, keys: Sequence[int], progress: Progress
@@ -65,6 +70,7 @@ class Claim(Resource):
         ]
 
     def commit(self, claimed: Sequence[ClaimedMessage]) -> None:
+        """Removes these messages from the queue."""
         if claimed:
             self._opened_hold().commit([each.tag for each in claimed])
         for each in claimed:

@@ -22,7 +22,7 @@ def connect_broker(
     timeout: float | None,
     clock: Callable[[], float],
 ) -> Node:
-    """Opens a broker. Without a password, it takes the one in the environment or the keyring."""
+    """Logs in to the broker at a URL. Without a password, it looks for a saved one."""
     check_timeout(timeout)
     location.check_consent()
     if password is None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class BrokerCrossing:
-    """Both ends. The methods are those of `Actions`."""
+    """The methods of `Actions` for a broker as the source or the target of such a move."""
 
     def __init__(self, node: BrokerNode, trash: BrokerTrash) -> None:
         self._node = node
@@ -84,7 +84,7 @@ class BrokerCrossing:
         return Arrivals(stored, sorted(set(range(count)) - set(stored)) if is_unknown else [])
 
     def settle(self, action: int, queue: BrokerQueue, batch: int, stored: list[int]) -> Settlement:
-        """Takes the originals that the broker has put back."""
+        """Removes the originals of the stored copies, which the broker has put back."""
         with steplock.held(self._store.lock_path(action)):
             step = self._store.step(action)
             if not (step and step.doubt and step.doubt.batch == batch):

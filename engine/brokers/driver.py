@@ -54,16 +54,20 @@ class MessageHold(Resource):
 
     @abstractmethod
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
-        """From the front, waiting only for the first. With no time-out it still gets any there."""
+        """Holds up to `count` messages from the front, waiting only for the first.
+
+        With a time-out of 0, it still gets any that are there.
+        """
 
     @abstractmethod
     def find(
         self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
-        """The tag of each, or None if it is not there. Equal ones match in their order.
+        """Holds these messages, and gives the tag of each, or None if it is not there.
 
-        With a `depth`, they come from a look that deep, and no later arrival may pass for one.
-        Without, this program published them, and they may lie anywhere.
+        Equal ones match in their order. With a `depth`, they come from a look that deep, and no
+        later arrival may pass for one. Without, this program published them, and they may lie
+        anywhere.
         """
 
     @abstractmethod
@@ -72,7 +76,7 @@ class MessageHold(Resource):
 
     @abstractmethod
     def put_back(self, tags: Sequence[int]) -> None:
-        """The others stay held."""
+        """Returns these messages to their queues. The others stay held."""
 
     def check(self) -> None:
         """Raises if the broker is known to have taken back what was held."""
@@ -88,42 +92,45 @@ class MessageHold(Resource):
 
 
 class Driver(Resource):
-    """Safe to share between threads. After a break, the next call connects again.
+    """What one kind of broker must provide for `BrokerNode` to work with it.
 
-    It raises only `MessagingError`s, and nothing but `create` and `recreate` makes a queue.
+    It is safe to share between threads, and after a break the next call connects again. It raises
+    only `MessagingError`s, and nothing but `create` and `recreate` makes a queue.
     """
 
     capabilities: ClassVar[frozenset[Capability]]
 
     @abstractmethod
     def ping(self, timeout: float) -> None:
-        """One real round trip on the protocol that carries messages."""
+        """Makes one real round trip on the protocol that carries messages."""
 
     @abstractmethod
     def queues(self) -> list[QueueStats]:
-        """The counts may be some seconds old."""
+        """All the queues. Their counts may be some seconds old."""
 
     @abstractmethod
     def queue(self, name: str) -> QueueStats | None:
-        """With a count of ready messages that is current."""
+        """One queue, with a current count of ready messages, or None if it does not exist."""
 
     @abstractmethod
     def create(self, name: str, settings: Mapping[str, Any]) -> None:
-        """Refuses a setting that the broker would not keep as QueueScope means it."""
+        """Makes a queue. Refuses a setting that the broker would not keep as it is meant."""
 
     @abstractmethod
     def definition(self, name: str) -> str:
         """All that `recreate` needs to make the queue again."""
 
     @abstractmethod
-    def recreate(self, name: str, definition: str) -> None: ...
+    def recreate(self, name: str, definition: str) -> None:
+        """Makes a queue again from what `definition` gave."""
 
     @abstractmethod
-    def delete(self, name: str) -> None: ...
+    def delete(self, name: str) -> None:
+        """Deletes a queue with its messages."""
 
     @abstractmethod
     def purge(self, name: str) -> int:
-        """The broker's own, which leaves no copy."""
+        """Empties a queue by the broker's own means, with no copy. Returns how many went."""
 
     @abstractmethod
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
@@ -134,32 +141,33 @@ class Driver(Resource):
 
     @abstractmethod
     def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
-        """What an administrator's job puts back must not be dropped as a failed delivery.
+        """A new, empty hold on messages.
 
-        With `in_order`, it keeps its place for as long as that is safe, though it is counted.
+        With `for_a_job`, what it puts back must not be dropped as a failed delivery. With
+        `in_order`, that keeps its place for as long as that is safe, though it is counted.
         """
 
     @abstractmethod
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
-        """To that queue and no other. Returns once all are confirmed, and drops none to make room.
+        """Stores messages in that queue and no other, and returns once all are confirmed.
 
-        Raises `PartlyStored` if the broker confirmed only some.
+        It drops none to make room. Raises `PartlyStored` if the broker confirmed only some.
         """
 
     @abstractmethod
     def message(self, raw: RawMessage) -> Message:
-        """Never raises, and the result can be stored on a local node."""
+        """Converts a raw message. It never raises, and a local node can store the result."""
 
     @abstractmethod
     def raw_message(self, message: Message) -> RawMessage:
-        """Raises `InvalidMessage` for what the protocol cannot carry."""
+        """Converts a message. Raises `InvalidMessage` for what the protocol cannot carry."""
 
     def why_unsafe(self, name: str) -> str:
-        """Empty unless a look could make the broker drop messages."""
+        """Why a look could make the broker drop messages, or "" if it could not."""
         return ""
 
     def why_not_taken(self, name: str) -> str:
-        """Empty unless the queue gives up no messages, as with a stream."""
+        """Why the queue gives up no messages, as with a stream, or "" if it does."""
         return ""
 
     def visible(self, stats: QueueStats) -> int:
@@ -167,15 +175,15 @@ class Driver(Resource):
         return stats.ready
 
     def can_publish(self, raw: RawMessage) -> bool:
-        """Of one that was read."""
+        """Whether a message that was read can be published again whole."""
         return not raw.lacks
 
     def why_altered(self, raw: RawMessage) -> str:
-        """Empty unless the broker's other clients would find it changed if it were published."""
+        """How other clients would find it changed if it were published again, or ""."""
         return ""
 
     def revived(self, raw: RawMessage) -> RawMessage:
-        """As it is to be published by a move: a dead letter starts afresh, and any other stays."""
+        """The message as a move publishes it: a dead letter starts afresh, and any other stays."""
         return raw
 
     def edited_id(self, message: Message) -> str | None:
@@ -183,16 +191,17 @@ class Driver(Resource):
         return None
 
     def check_sendable(self, message: Message) -> None:
-        """Before it loses its id: raises `InvalidMessage` if sending it anew would alter it."""
+        """Raises `InvalidMessage` if sending it anew would alter it. It still has its old id."""
 
     def died_at(self, message: Message) -> float | None:
         """When a dead letter became one, if the broker has recorded that."""
         return None
 
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool] | None:
-        """The broker's own move, if it has one. Says for each whether it went."""
+        """Uses the broker's own move, and says for each whether it went. None if it has none."""
         return None
 
     @property
     def routing(self) -> Routing:
+        """The broker's exchanges and bindings. Raises `Unsupported` if it has none."""
         raise Unsupported(Capability.ROUTING.value)

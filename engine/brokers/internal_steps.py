@@ -1,7 +1,7 @@
 """Notes each step within a broker while it is under way, and settles those that broke off.
 
-A step publishes, is recorded in the undo store, and then removes. The undo store tells whether a broken one
-was recorded, and the queues are searched for the rest.
+A step publishes, is recorded in the undo store, and then removes. The store tells whether a broken
+one was recorded, and the queues are searched for the rest.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from engine.api.progress import Progress
 from engine.brokers import searching, steplock
 from engine.brokers.driver import RawMessage
+from engine.brokers.spool import pick
 from engine.brokers.undo_store import InternalStep, UndoBatch, UndoStore
 from engine.model import errors
 from engine.model.actions import ActionState, name_of
@@ -33,7 +34,7 @@ def is_refusal(error: errors.MessagingError) -> bool:
 
 @contextmanager
 def noted(store: UndoStore, action: int, step: InternalStep) -> Iterator[None]:
-    """Around a step. Its note stays if the process dies or the connection breaks."""
+    """Keeps a note of the step during the block, and beyond if the process or connection dies."""
     with steplock.held(store.lock_path(action)):
         store.note_internal_step(action, step)
         try:
@@ -46,7 +47,7 @@ def noted(store: UndoStore, action: int, step: InternalStep) -> Iterator[None]:
 
 
 def recover(node: BrokerNode, store: UndoStore, progress: Progress) -> int:
-    """As `Actions.recover`."""
+    """Settles the steps that broke off, and returns how many messages that finished."""
     finished = 0
     for action in store.actions_with_internal_steps():
         if steplock.is_held(path := store.lock_path(action)):
@@ -62,6 +63,8 @@ def recover(node: BrokerNode, store: UndoStore, progress: Progress) -> int:
 
 
 class _BrokenStep:
+    """A noted step that nobody is taking any more."""
+
     def __init__(self, node: BrokerNode, store: UndoStore, action: int, step: InternalStep) -> None:
         self._node, self._store, self._action, self._step = node, store, action, step
         found = store.batch(action, step.number)
@@ -82,14 +85,14 @@ class _BrokenStep:
         else:
             positions = step.positions
             done = [at for at in positions if (at in self._undone) == step.undo]
-            unconfirmed = _at(coming, sorted(set(positions) - set(done))) if done and into else []
+            unconfirmed = pick(coming, sorted(set(positions) - set(done))) if done and into else []
         try:
             if done:
-                count, doubtful = self._remove(out_of, _at(going, done))
+                count, doubtful = self._remove(out_of, pick(going, done))
                 return count, doubtful + unconfirmed
             return self._finish(batch, positions)
         except (*errors.REFUSALS, errors.Unsupported):
-            return 0, _at(coming if into else going, positions)
+            return 0, pick(coming if into else going, positions)
         finally:
             for queue in filter(None, (into, out_of)):
                 self._node.report(queue, Change.REFILLED)
@@ -99,39 +102,35 @@ class _BrokenStep:
             return 0, []
         depth, is_ours = self._step.going_depth, self._step.positions is not None
         settled = searching.finish_removing(self._node.open(name), raw_messages, depth, is_ours)
-        return settled.moved, _at(raw_messages, settled.unknown)
+        return settled.moved, pick(raw_messages, settled.unknown)
 
     def _finish(self, batch: UndoBatch, positions: list[int]) -> Outcome:
-        """Nothing was recorded, and so nothing was removed."""
+        """Completes a step of which nothing was recorded, and so nothing removed."""
         node, step = self._node, self._step
         (into, coming), (out_of, going) = batch.sides(step.undo)
         if into is None:
             return 0, []
         entry = self._store.entry(self._action)
         if entry is None or entry.state is ActionState.FINAL:
-            return 0, _at(coming, positions)
-        found = searching.arrived(node.open(into), _at(coming, positions), step.coming_depth)
+            return 0, pick(coming, positions)
+        found = searching.arrived(node.open(into), pick(coming, positions), step.coming_depth)
         done = [positions[at] for at in found]
         with node.driver.hold(for_a_job=True) as hold:
             tags: dict[int, int] = {}
             if done and out_of:
                 is_ours = step.positions is not None
-                tags = searching.returned(hold, node.open(out_of), _at(going, done), is_ours)
+                tags = searching.returned(hold, node.open(out_of), pick(going, done), is_ours)
                 done = [done[at] for at in tags]
             if done:
                 self._record(batch, done)
             if tags:
                 hold.commit(list(tags.values()))
-        return len(done), _at(coming, sorted(set(positions) - set(done)))
+        return len(done), pick(coming, sorted(set(positions) - set(done)))
 
     def _record(self, batch: UndoBatch, done: list[int]) -> None:
         if self._recorded:
             self._store.mark(self._action, self._step.number, self._undone ^ set(done))
         else:
-            put = batch.put and _at(batch.put, done)
-            part = UndoBatch(batch.source, _at(batch.taken, done), batch.target, put)
+            put = pick(batch.put, done) if batch.put else None
+            part = UndoBatch(batch.source, pick(batch.taken, done), batch.target, put)
             self._store.add(self._action, len(done), part)
-
-
-def _at(raw_messages: list[RawMessage], positions: list[int]) -> list[RawMessage]:
-    return [raw_messages[at] for at in positions]

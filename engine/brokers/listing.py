@@ -17,7 +17,7 @@ _MOST_EARLIER_LOOKS = 2
 
 
 class Look:
-    """The front of a queue at one time. Its keys rise."""
+    """The messages at the front of a queue at one time, with keys that rise."""
 
     snapshot: Snapshot
 
@@ -28,22 +28,24 @@ class Look:
         self.gone: set[int] = set()  # the keys that this connection has removed since
 
     def position(self, key: int) -> int | None:
+        """Where the message with that key is, or None."""
         at = bisect_left(self.keys, key)
         return at if at < len(self.keys) and self.keys[at] == key else None
 
     def present(self, after: int = 0) -> Iterator[tuple[int, int]]:
-        """Positions and keys, from behind the key `after`."""
+        """The positions and keys of those not removed since, from behind the key `after`."""
         keys = self.keys
         places = range(bisect_right(keys, after), len(keys))
         return ((at, keys[at]) for at in places if keys[at] not in self.gone)
 
     def with_unchosen_twin(self, positions: Sequence[int]) -> set[int]:
+        """Those of the positions whose messages cannot be told from one at another position."""
         chosen, marks = set(positions), self.marks
         others = {marks[at] for at, _ in self.present() if at not in chosen}
         return {at for at in positions if marks[at] in others}
 
     def follower(self, mark: int, after: int) -> int | None:
-        """The position of such a message behind position `after`."""
+        """The position of a message with that mark behind position `after`, or None."""
         first = self._firsts.get(mark)
         if first is None or first > after:
             return first
@@ -55,7 +57,10 @@ class Look:
 
 
 class Listing:
-    """A message keeps its key from one look to the next, as long as the keys can still rise."""
+    """The latest looks at one queue.
+
+    A message keeps its key from one look to the next, as long as the keys can still rise.
+    """
 
     def __init__(self, driver: Driver, name: str) -> None:
         self.looks: list[Look] = []  # the newest first
@@ -65,7 +70,7 @@ class Listing:
         self._looking = threading.Lock()  # two at once would hide messages from each other
 
     def look(self, limit: int | None, depth: int, now: float, progress: Progress) -> Look:
-        """`depth` is the queue's, just before."""
+        """Reads up to `limit` messages from the broker. `depth` is the queue's, just before."""
         with self._looking:
             new, after = Look(), -1
             old = max(self.looks, key=lambda each: len(each.keys), default=Look())
@@ -88,18 +93,20 @@ class Listing:
             return new
 
     def locate(self, key: int) -> tuple[Look, int] | None:
+        """The newest look that has the key, and its position there, or None."""
         for look in self.looks:
             if (position := look.position(key)) is not None:
                 return look, position
         return None
 
     def drop(self, keys: Iterable[int]) -> None:
+        """Notes that this connection has removed these messages."""
         gone = set(keys)
         for look in self.looks:
             look.gone |= gone
 
     def _add(self, new: Look, page: list[RawMessage], old: Look, after: int) -> int:
-        """Returns how far the earlier look has been followed."""
+        """Adds a page to the new look, and returns how far the earlier one has been followed."""
         new.raw_messages.extend(page)
         for raw in page:
             mark = hash((raw.head, raw.body, raw.routing_key))
@@ -114,7 +121,10 @@ class Listing:
         return after
 
     def _keep(self, new: Look) -> None:
-        """A job may still use the keys of the last look, and a script those of a deeper one."""
+        """Stores a look, with some earlier ones.
+
+        A job may still use the keys of the last look, and a script those of a deeper one.
+        """
         deeper = [each for each in self.looks[1:] if len(each.keys) > len(new.keys)]
         kept = self.looks[:1] + sorted(deeper, key=lambda each: -len(each.keys))
         self.looks = [new, *kept[:_MOST_EARLIER_LOOKS]]

@@ -48,6 +48,8 @@ def _refusing(capability: Capability) -> Callable[..., NoReturn]:
 
 
 class BrokerNode(Node):
+    """A `Node` on any broker, through that broker's `Driver`."""
+
     create_topic = create_temporary_topic = _refusing(Capability.TOPICS)
     create_temporary_queue = _refusing(Capability.TEMPORARY_QUEUES)
     release = history = _refusing(Capability.TRACING)
@@ -81,6 +83,7 @@ class BrokerNode(Node):
 
     @property
     def driver(self) -> Driver:
+        """The broker's driver. Raises `NodeClosed` after `close`."""
         self._check_open()
         return self._driver
 
@@ -153,26 +156,43 @@ class BrokerNode(Node):
     # The rest is for this package.
 
     def info_of(self, stats: QueueStats) -> QueueInfo:
+        """What the broker says of a queue, as a `QueueInfo`."""
         return QueueInfo(
-            *(stats.name, QueueKind.BROKER, None, f"{self.name}\\{stats.name}", ""),
-            *(uuid5(self.guid, stats.name), QueueSettings(**stats.settings or {}), False, 0.0, 0.0),
-            *(stats.ready, stats.unacknowledged, 0, 0, stats.size, stats.arrived, stats.departed),
-            stats.traits,
-            stats.consumers,
-            stats.unknown,
+            address=stats.name,
+            kind=QueueKind.BROKER,
+            parent=None,
+            path=f"{self.name}\\{stats.name}",
+            format_name="",
+            guid=uuid5(self.guid, stats.name),
+            settings=QueueSettings(**stats.settings or {}),
+            temporary=False,
+            created_at=0.0,
+            modified_at=0.0,
+            depth=stats.ready,
+            locked=stats.unacknowledged,
+            staged=0,
+            delayed=0,
+            size=stats.size,
+            arrived=stats.arrived,
+            departed=stats.departed,
+            traits=stats.traits,
+            consumers=stats.consumers,
+            unknown=stats.unknown,
         )
 
     def listing(self, name: str) -> Listing:
+        """What this connection has seen of that queue."""
         with self._lock:
             return self._listings.setdefault(name, Listing(self._driver, name))
 
     def own(self, transaction: Transaction) -> BrokerTransaction:
+        """Returns the transaction, and raises if it belongs to another connection."""
         if not isinstance(transaction, BrokerTransaction) or transaction.node is not self:
             raise errors.InvalidSetting("The transaction belongs to another connection.")
         return transaction
 
     def stamp(self, messages: Sequence[Message], anew: bool = False) -> list[envelope.Envelope]:
-        """Messages as they are published. Unless `anew`, an id that an application chose stays."""
+        """Gives messages an id, a sender and a time. Unless `anew`, an application's id stays."""
         stamped, now = [], self.clock()
         for message in messages:
             self._driver.check_sendable(message)
@@ -187,7 +207,7 @@ class BrokerNode(Node):
         raw_messages: Sequence[RawMessage],
         confirmed: Callable[[Sequence[int]], object] = len,
     ) -> None:
-        """`confirmed` gets the positions of those that the broker has stored, even if it raises."""
+        """Publishes to a queue. `confirmed` gets the positions of those stored, even on failure."""
         if not raw_messages:
             return
         try:
@@ -200,6 +220,8 @@ class BrokerNode(Node):
         confirmed(range(len(raw_messages)))
 
     def watcher(self, queue: str | None) -> Watcher:
+        """A new watcher of one queue, or of all."""
+
         def survey() -> dict[str, QueueStats]:
             if queue is None:
                 return self._counts.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
@@ -212,14 +234,16 @@ class BrokerNode(Node):
         return watcher
 
     def announce(self, queue: str = _THE_NODE, change: Change = Change.USED) -> None:
+        """Tells this connection's watchers of a change, by default to the node as a whole."""
         self._post(queue, QueueChanged(queue, change))
 
     def report(self, queue: str, change: Change = Change.USED) -> None:
-        """This connection has changed the queue."""
+        """Announces that this connection has changed the queue, and has it counted afresh."""
         self._counts.touch(queue)
         self.announce(queue, change)
 
     def report_gone(self, queue: str, keys: list[int], removed: bool = True) -> None:
+        """Announces that this connection has removed or received these messages."""
         self._counts.touch(queue)
         if all(key < FRONT // 2 for key in keys):
             self.listing(queue).drop(keys)
@@ -229,6 +253,7 @@ class BrokerNode(Node):
             self.announce(queue)
 
     def forget(self, queue: str, change: Change) -> None:
+        """Drops all looks at a queue that was purged or deleted, and announces that."""
         self.listing(queue).looks = []
         self.report(queue, change)
 

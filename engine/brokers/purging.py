@@ -25,12 +25,15 @@ _MOST_ROUNDS = 3  # of taking what arrives in a queue while it is being deleted
 
 
 class Purging:
+    """Purges and deletes queues so that this can be undone, where a copy can be kept."""
+
     def __init__(self, node: BrokerNode, actions: BrokerActions) -> None:
         self._node = node
         self._actions = actions
         self._trash = actions.trash
 
     def why_final(self, queue: BrokerQueue, keys: Sequence[int] | None) -> str:
+        """Why removing these messages, or all, could not be undone, or "" if it could."""
         if keys is not None:
             places = filter(None, map(self._node.listing(queue.address).locate, keys))
             return self._why_not_whole(look.raw_messages[at] for look, at in places)
@@ -52,6 +55,7 @@ class Purging:
         return unseen if seen < depth else ""
 
     def purge(self, queue: BrokerQueue) -> int:
+        """Empties the queue, and returns how many messages went."""
         stats, driver = queue.stats(), self._node.driver
         try:
             if self._why_no_copy(stats):
@@ -63,10 +67,11 @@ class Purging:
             self._node.forget(queue.address, Change.PURGED)
 
     def delete(self, queue: BrokerQueue) -> None:
+        """Deletes the queue, and keeps its definition with the copies."""
         self._delete(self._actions.begin(Verb.DELETE_QUEUE, queue), queue)
 
     def undo_or_redo(self, id: int, undo: bool, progress: Progress) -> None:
-        """It is not to be cancelled, since half a purge could not be reversed again."""
+        """Undoes or redoes it. It cannot be cancelled, as half a purge could not be reversed."""
         store, node = self._trash.store, self._node
         action, definition = store.action(id)
         if action.verb is Verb.DELETE_QUEUE and not undo:

@@ -38,6 +38,8 @@ _WAIT_SECONDS = 0.25  # at a time, so that other threads can use the transaction
 
 
 class BrokerQueue(Queue):
+    """A `Queue` on a broker. Reading goes by looks, since a broker has no keys of its own."""
+
     node: BrokerNode
 
     def __init__(self, node: BrokerNode, name: str, access: Access | None) -> None:
@@ -56,6 +58,7 @@ class BrokerQueue(Queue):
         self._is_closed = True
 
     def check(self, access: Access) -> None:
+        """Raises unless this handle is open and allows that access."""
         if self._is_closed:
             raise AccessDenied(f"This handle of “{self.address}” is closed.")
         if access is not Access.PEEK:
@@ -64,6 +67,7 @@ class BrokerQueue(Queue):
             raise opened_only_for(self.address, self._access)
 
     def stats(self) -> QueueStats:
+        """What the broker says of the queue now. Raises `QueueNotFound`."""
         if stats := self.node.driver.queue(self.address):
             return stats
         raise QueueNotFound(f"{self.node.name} has no queue “{self.address}”.")
@@ -142,11 +146,8 @@ class BrokerQueue(Queue):
         self, timeout: float | None = 0, *, max_body: int | None = None, **where: Unpack[Where]
     ) -> Message | None:
         self.check(Access.PEEK)
-        tests, deadline, trim = (
-            reading.tests_of(**where),
-            Deadline(timeout),
-            reading.trimmer(max_body),
-        )
+        tests, deadline = reading.tests_of(**where), Deadline(timeout)
+        trim = reading.trimmer(max_body)
         while not (found := self._search(tests, where, 1)[1]) and deadline.remaining:
             time.sleep(min(deadline.remaining, _WAIT_SECONDS))
         return trim(found[0][1]) if found else None
@@ -222,11 +223,12 @@ class BrokerQueue(Queue):
         return None if Capability.HARMLESS_LOOKS in self.node.capabilities else self.next_keys()
 
     def next_keys(self) -> Sequence[int]:
+        """Keys that stand for the messages that are ready now, whichever those are."""
         return range(FRONT, FRONT + self.stats().ready)
 
     @contextmanager
     def claim(self, keys: Sequence[int], progress: Progress) -> Iterator[Claim]:
-        """Inside another, it is that one."""
+        """Holds these messages for a job during the block. Nested calls share the claim."""
         self.check(Access.RECEIVE)
         if outer := self._claims.get(thread := threading.get_ident()):
             yield outer
@@ -241,6 +243,7 @@ class BrokerQueue(Queue):
                 del self._claims[thread]
 
     def current_look(self, limit: int | None) -> Look:
+        """A new look if the node loads by itself, and otherwise the last that was loaded."""
         self.check(Access.PEEK)
         if self.node.loads_by_itself:
             return self._look(limit, Progress())
@@ -255,7 +258,10 @@ class BrokerQueue(Queue):
     def _search(
         self, tests: list[Predicate], where: Where, count: int
     ) -> tuple[Look, list[tuple[int, Message]]]:
-        """Looks leave marks, so one that found nothing is repeated only once the queue changes."""
+        """Finds up to `count` matching messages, with their look and their positions in it.
+
+        Looks leave marks, so one that found nothing is repeated only once the queue changes.
+        """
         looks, after = self._listing.looks, where.get("after")
         if after and looks and (found := self._first(looks[0], tests, count, after)):
             return looks[0], found  # a cursor walks the list that it began on

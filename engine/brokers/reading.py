@@ -1,4 +1,4 @@
-"""Messages out of a look at a queue, and out of the queue itself."""
+"""Turns a look's raw messages into messages, and picks those that a caller asks for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Unpack
@@ -15,18 +15,20 @@ from engine.query.words import compile_words, contains
 
 
 def message_of(driver: Driver, raw: RawMessage, key: int, delivered: bool = False) -> Message:
+    """The raw message as a message with that key. With `delivered`, this delivery counts."""
     message = driver.message(raw)
     return replace(
         message,
         key=key,
         size=len(message.body),
         arrived_at=message.arrived_at or message.sent_at,
-        delivery_count=raw.deliveries + delivered,
+        delivery_count=raw.deliveries + 1 if delivered else raw.deliveries,
         lacks=raw.lacks,
     )
 
 
 def trimmer(max_body: int | None) -> Callable[[Message], Message]:
+    """A function that leaves out a body longer than `max_body`."""
     if max_body is None:
         return lambda message: message
     most = count_of(max_body, "max_body")
@@ -34,6 +36,8 @@ def trimmer(max_body: int | None) -> Callable[[Message], Message]:
 
 
 def tests_of(**where: Unpack[Where]) -> list[Predicate]:
+    """The tests that a message must pass to match `where`."""
+
     def equal(name: str, value: object) -> Predicate:
         return lambda message: getattr(message, name) == value
 
@@ -45,6 +49,7 @@ def tests_of(**where: Unpack[Where]) -> list[Predicate]:
 
 
 def search_tests(words: Sequence[str], since: float | None, until: float | None) -> list[Predicate]:
+    """The tests that a message must pass to have these words, and arrive in that period."""
     tests: list[Predicate] = []
     if since is not None:
         tests.append(lambda message: since <= message.arrived_at)
@@ -58,7 +63,7 @@ def search_tests(words: Sequence[str], since: float | None, until: float | None)
 def matching(
     driver: Driver, look: Look, tests: list[Predicate], after: int = 0
 ) -> Iterator[tuple[int, Message]]:
-    """With their positions."""
+    """The messages of a look that pass all the tests, with their positions."""
     for at, key in look.present(after):
         message = message_of(driver, look.raw_messages[at], key)
         if all(test(message) for test in tests):

@@ -21,7 +21,7 @@ _decode = msgpack.Decoder(RawMessage).decode
 
 
 class Spool:
-    """The file has no name, and goes when nothing refers to the spool."""
+    """A list of raw messages, which overflows into a temporary file that goes with it."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
@@ -39,6 +39,7 @@ class Spool:
             return _decode(self._file.read(end - start))
 
     def extend(self, raw_messages: Iterable[RawMessage]) -> None:
+        """Adds raw messages at the end."""
         records = list(map(_encode, raw_messages))
         with self._lock, writing_errors(Path(gettempdir())):
             end = self._file.seek(self._ends[-1])
@@ -46,6 +47,7 @@ class Spool:
             self._ends.extend(list(accumulate(map(len, records), initial=end))[1:])
 
     def steps(self) -> Iterator[list[RawMessage]]:
+        """All of them, in lists of the size that one step of an action should handle."""
         start = 0
         while start < len(self):
             some = one_step(map(self.__getitem__, range(start, len(self))))
@@ -74,7 +76,7 @@ class Excerpt(Sequence[RawMessage]):
 
 
 def one_step(raw_messages: Iterable[RawMessage]) -> list[RawMessage]:
-    """The first of them, as many as one step of an action should handle."""
+    """The first of these, as many as one step of an action should handle."""
     some, size = [], 0
     for raw in raw_messages:
         some.append(raw)
@@ -82,3 +84,8 @@ def one_step(raw_messages: Iterable[RawMessage]) -> list[RawMessage]:
         if size >= STEP_BYTES or len(some) >= STEP_MESSAGES:
             break
     return some
+
+
+def pick(raw_messages: list[RawMessage], positions: list[int]) -> list[RawMessage]:
+    """Those at these positions."""
+    return [raw_messages[at] for at in positions]

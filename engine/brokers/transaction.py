@@ -26,8 +26,10 @@ class _Delivery(NamedTuple):
 
 
 class BrokerTransaction(Transaction):
+    """A `Transaction` that holds what it receives unacknowledged until the commit."""
+
     def __init__(self, node: BrokerNode, for_a_bridge: bool = False) -> None:
-        """What a bridge puts back has not failed, so the broker must not drop it."""
+        """With `for_a_bridge`, what is put back has not failed, and must not be dropped."""
         self.node = node
         self._for_a_bridge = for_a_bridge
         self.until_the_end = ExitStack()
@@ -40,6 +42,7 @@ class BrokerTransaction(Transaction):
     def receive(
         self, queue: str, take: Callable[[MessageHold], list[tuple[int, Message]]]
     ) -> list[Message]:
+        """Has `take` get messages, with their tags, through this transaction's hold."""
         with self._lock, ExitStack() as failure:
             failure.push(self._end_on_a_break)
             taken = take(self._opened_hold())
@@ -51,6 +54,7 @@ class BrokerTransaction(Transaction):
     def stage(
         self, queue: str, messages: Sequence[Message], raw_messages: Sequence[RawMessage]
     ) -> None:
+        """Keeps messages for the commit to publish."""
         with self._lock:
             for message, raw in zip(messages, raw_messages, strict=True):
                 self._staged.append((raw, self._held(queue, HeldState.STAGED, message)))
@@ -80,7 +84,7 @@ class BrokerTransaction(Transaction):
                 self._opened_hold().put_back([self._received.pop(key).tag for key in keys])
 
     def reject(self, message: Message, reason: str | None = None) -> None:
-        """The broker records its own reason."""
+        """Has the commit dead-letter the message. The broker records its own reason."""
         with self._lock:
             self._rejected.update(self._keys([message]))
 
@@ -115,7 +119,7 @@ class BrokerTransaction(Transaction):
         return self._hold
 
     def _end_on_a_break(self, kind: type[BaseException] | None, *_: object) -> None:
-        """The broker has put back all that was held, so no send may be committed without it."""
+        """Ends it, as the broker has put back all that was held and no send may go without."""
         if kind and issubclass(kind, ConnectionLost):
             self._end()
 

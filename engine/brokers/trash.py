@@ -20,17 +20,20 @@ _TERMS = "trash terms"
 
 
 class BrokerTrash:
+    """This user's Trash and log for one broker."""
+
     def __init__(self, node: BrokerNode) -> None:
         path = home() / "brokers" / f"{node.guid}.ledger"
         self.store = UndoStore(path, identity.user(), identity.who())
         self._node = node
 
     def record(self, action: int, count: int, batch: UndoBatch | None = None) -> None:
+        """Adds messages to an action's count, and their copies to the Trash."""
         self.store.add(action, count, batch)
         self._node.announce()
 
     def note(self, verb: Verb, queue: str, detail: str = "", count: int = 0) -> int:
-        """Logs what cannot be undone."""
+        """Logs an action that cannot be undone, and returns its id."""
         action = self.store.begin(self._node.clock(), verb, queue, detail)
         if verb.is_reversible:
             self.store.make_final([action])
@@ -38,7 +41,10 @@ class BrokerTrash:
         return action
 
     def dated(self, actions: list[Action]) -> list[Action]:
-        """The undo store has the time at which each was last done or undone, in place of its end."""
+        """The actions with the times at which they become final.
+
+        In their place, the undo store has the time at which each was last done or undone.
+        """
         return self._dated(actions, self._node.clock())[0]
 
     def kept(self) -> list[Action]:
@@ -60,6 +66,7 @@ class BrokerTrash:
         return [each for each in actions if each.id not in overdue]
 
     def empty(self, ids: set[int] | None) -> int:
+        """Makes these actions final, or all, and returns how many copies went."""
         chosen = [each for each in self.kept() if ids is None or each.id in ids]
         count = sum(each.trashed for each in chosen)
         if chosen:
@@ -79,7 +86,7 @@ class BrokerTrash:
         self._node.announce()
 
     def _dated(self, actions: list[Action], now: float) -> tuple[list[Action], dict[int, Term]]:
-        """With the terms that are to be stored."""
+        """As `dated`, and also the terms that are to be stored."""
         period, noted = self.store.settings().trash_seconds, self._noted()
         dated, terms = [], {}
         for each in actions:

@@ -10,6 +10,7 @@ from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.brokers import internal_steps
 from engine.brokers.driver import MessageHold, RawMessage
+from engine.brokers.spool import pick
 from engine.brokers.undo_store import InternalStep, UndoStore
 from engine.model.events import Change
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class UndoRun(Resource):
+    """One undo or redo, which holds the messages that it has found until it is closed."""
+
     def __init__(self, node: BrokerNode, store: UndoStore, action: int) -> None:
         self._node = node
         self._store = store
@@ -35,7 +38,10 @@ class UndoRun(Resource):
     def reverse_batch(
         self, number: int, undo: bool, only: list[int] | None = None, dry: bool = False
     ) -> list[int]:
-        """One side of the batch is published again, where the other can still be taken away."""
+        """Undoes or redoes a batch, and returns the positions that it reversed.
+
+        One side of the batch is published again, where the other can still be taken away.
+        """
         if (found := self._store.batch(self._action, number)) is None:
             return []
         batch, undone = found
@@ -45,7 +51,7 @@ class UndoRun(Resource):
         self._changed |= {into, out_of}
 
         if batch.by_broker and into and out_of:
-            went = self._node.driver.relay(out_of, _at(going, positions), into) or []
+            went = self._node.driver.relay(out_of, pick(going, positions), into) or []
             positions = [at for at, has_gone in zip(positions, went, strict=True) if has_gone]
             self._store.mark(self._action, number, undone ^ set(positions))
             return positions
@@ -74,7 +80,7 @@ class UndoRun(Resource):
             if into is None:
                 finish(range(len(positions)))
             else:
-                self._node.publish(into, _at(coming, positions), finish)
+                self._node.publish(into, pick(coming, positions), finish)
         return positions
 
     def restore_copies(self, number: int, progress: Progress) -> None:
@@ -94,7 +100,7 @@ class UndoRun(Resource):
             progress.done += len(stored)
 
         self._changed.add(source)
-        self._node.publish(source, _at(batch.taken, positions), finish)
+        self._node.publish(source, pick(batch.taken, positions), finish)
 
     @cached_property
     def _hold(self) -> MessageHold:
@@ -109,9 +115,5 @@ class UndoRun(Resource):
     ) -> dict[int, int]:
         if not positions:
             return {}
-        tags = self._hold.find(queue, _at(raw_messages, positions), None, Progress())
+        tags = self._hold.find(queue, pick(raw_messages, positions), None, Progress())
         return {at: tag for at, tag in zip(positions, tags, strict=True) if tag is not None}
-
-
-def _at(raw_messages: list[RawMessage], positions: list[int]) -> list[RawMessage]:
-    return [raw_messages[at] for at in positions]

@@ -26,18 +26,19 @@ _NODE = "node"  # the kind and the name of the definition that holds the setting
 
 _tables = sql.MetaData()
 _actions = Table(
-    *("actions", _tables),
+    "actions",
+    _tables,
     Column("id", Integer, primary_key=True),
     Column("record", LargeBinary, nullable=False),
     Column("is_listed", Integer, nullable=False),
-    Column(
-        "turn", Integer, index=True
-    ),  # orders those that can be undone or redone; null once final
+    # It orders those that can be undone or redone, and is null once they are final.
+    Column("turn", Integer, index=True),
     Column("definition", Text, nullable=False, default=""),  # of a deleted queue
     sqlite_autoincrement=True,
 )
 _batches = Table(
-    *("batches", _tables),
+    "batches",
+    _tables,
     Column("action", Integer, primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("undone", LargeBinary, nullable=False, default=b"[]"),  # positions
@@ -57,7 +58,8 @@ _internal_steps = Table(
     Column("exchange", LargeBinary, nullable=False),
 )
 _definitions = Table(
-    *("definitions", _tables),
+    "definitions",
+    _tables,
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("definition", Text, nullable=False),
@@ -106,6 +108,8 @@ class InternalStep(Struct, frozen=True):
 
 
 class UndoStore:
+    """The file with one broker's actions, copies of messages, noted steps and settings."""
+
     def __init__(self, path: Path, user: str, who: str) -> None:
         self._path = path
         self._author = user, who
@@ -117,32 +121,38 @@ class UndoStore:
         )
 
     def log(self, limit: int) -> list[Action]:
+        """The latest actions, the newest first."""
         newest = sql.select(_actions.c.record).order_by(_actions.c.id.desc())
         return list(map(_action, self._column(newest.where(_actions.c.is_listed).limit(limit))))
 
     def reversible(self) -> list[Action]:
+        """The actions that are not final, from the one last done or undone."""
         return list(map(_action, self._column(_REVERSIBLE)))
 
     def definitions(self, kind: str) -> dict[str, str]:
+        """The definitions of that kind, by name."""
         both = sql.select(func.json_array(*_definitions.c["name", "definition"]))
         return dict(map(json.decode, self._column(both.where(_definitions.c.kind == kind))))
 
     def define(self, kind: str, name: str, definition: str | None) -> None:
+        """Stores a definition, or removes it if it is None."""
         with self._open() as connection:
             connection.execute(_definitions.delete().filter_by(kind=kind, name=name))
             if definition is not None:
                 connection.execute(_definitions.insert().values((kind, name, definition)))
 
     def settings(self) -> NodeSettings:
+        """The node's settings, which a broker cannot keep itself."""
         return json.decode(self.definitions(_NODE).get(_NODE, "{}"), type=NodeSettings)
 
     def configure(self, settings: NodeSettings) -> None:
+        """Stores the node's settings."""
         self.define(_NODE, _NODE, json.encode(settings).decode())
 
     def begin(
         self, now: float, verb: Verb, queue: str, detail: str = "", peer: Peer | None = None
     ) -> int:
-        """It is listed once `add` has counted something for it."""
+        """Starts an action and returns its id. It is listed once `add` has counted for it."""
         state = ActionState.DONE if verb.is_reversible else ActionState.FINAL
         with self._open() as connection:
             row = _actions.insert().values(record=b"", is_listed=False).returning(_actions.c.id)
@@ -158,7 +168,10 @@ class UndoStore:
     def add(
         self, id: int, count: int, batch: UndoBatch | None = None, undone: Sequence[int] = ()
     ) -> None:
-        """Once this returns, the batch is on disk. Its positions in `undone` stand undone."""
+        """Adds to an action's count, and stores a batch with the positions that stand undone.
+
+        Once this returns, the batch is on disk.
+        """
         with self._open() as connection:
             action = _one(connection, id)
             if batch and action.state is ActionState.FINAL and action.verb.is_reversible:
@@ -175,7 +188,7 @@ class UndoStore:
             _store(connection, replace(action, count=action.count + count), is_listed=True)
 
     def action(self, id: int) -> tuple[Action, str]:
-        """One that can be undone or redone, with the definition of its queue."""
+        """An action that is not final, with its queue's definition. Raises `NothingToUndo`."""
         with self._open() as connection:
             row = connection.execute(
                 _REVERSIBLE.add_columns(_actions.c.definition).filter_by(id=id)
@@ -229,33 +242,37 @@ class UndoStore:
         return self._path.with_suffix(f".step-{id}")
 
     def start_over(self, id: int, definition: str) -> None:
-        """For the deletion of a queue, which takes whatever the queue holds each time."""
+        """Clears the deletion of a queue, which takes whatever the queue holds each time."""
         with self._open() as connection:
             connection.execute(_batches.delete().filter_by(action=id))
             action = replace(_one(connection, id), count=0, trashed=0, trashed_bytes=0, undone=0)
             _store(connection, action, definition=definition)
 
     def batch_count(self, id: int) -> int:
+        """How many batches the action has."""
         return sum(self._column(_count_batches(id)))
 
     def batch(self, id: int, number: int) -> tuple[UndoBatch, set[int]] | None:
-        """With the positions that stand undone."""
+        """One batch of an action, with the positions that stand undone, or None."""
         wanted = sql.select(*_batches.c["batch", "undone"]).filter_by(action=id, number=number)
         with self._open() as connection:
             row = connection.execute(wanted).first()
         return (msgpack.decode(row[0], type=UndoBatch), set(json.decode(row[1]))) if row else None
 
     def mark(self, id: int, number: int, undone: set[int]) -> None:
+        """Sets which positions of a batch stand undone."""
         with self._open() as connection:
             row = _batches.update().filter_by(action=id, number=number)
             connection.execute(row.values(undone=json.encode(undone)))
 
     def change(self, id: int, order: int | None = None, **changes: Any) -> None:
+        """Changes fields of an action, and with `order` its place among the reversible ones."""
         with self._open() as connection:
             action = replace(_one(connection, id), **changes)
             _store(connection, action, **({"turn": order} if order else {}))
 
     def make_final(self, ids: Sequence[int]) -> None:
+        """Drops the copies of these actions, after which they cannot be undone."""
         with self._open() as connection:
             for id in ids:
                 connection.execute(_batches.delete().filter_by(action=id))

@@ -15,6 +15,8 @@ _MOST_POSTED = 10_000
 
 
 class BrokerWatcher(Watcher):
+    """A `Watcher` of one queue or all, which calls `survey` about once a second."""
+
     def __init__(self, survey: Callable[[], dict[str, QueueStats]], queue: str | None) -> None:
         self._survey = survey
         self._queue = queue
@@ -25,6 +27,7 @@ class BrokerWatcher(Watcher):
         self._known = self._ask()
 
     def post(self, queue: str, event: Event) -> None:
+        """Adds an event that this connection has caused, if it concerns this watcher."""
         with self._woken:
             if self._queue in (None, queue) and self._posted[-1:] != [event]:
                 self._posted = [*self._posted[-_MOST_POSTED:], event]

@@ -21,7 +21,7 @@ SELECTOR = "activemq.selector"
 
 
 class StompConnection(Resource):
-    """For one thread at a time. After any error it is of no more use."""
+    """A connection for one thread at a time. After any error it is of no more use."""
 
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
@@ -35,9 +35,11 @@ class StompConnection(Resource):
 
     @property
     def is_reusable(self) -> bool:
+        """Whether the pool may lend it again."""
         return self.is_open and not self._listeners and self._wear < _MOST_WEAR
 
     def log_in(self, login: Login, timeout: float) -> None:
+        """Starts TLS if the URL asks for it, logs in, and checks that this is ActiveMQ Classic."""
         where, wire = login.location, self.wire
         if where.tls:
             try:
@@ -66,12 +68,12 @@ class StompConnection(Resource):
             raise self._refusal(reply)
         server = reply.headers.get("server", "")
         if reply.command != "CONNECTED" or not server.startswith("ActiveMQ/"):
-            other = f" but {server[:60]}" * bool(server)
+            other = f" but {server[:60]}" if server else ""
             raise errors.NotANode(f"{wire.peer} is not ActiveMQ Classic{other}.")
         self.session = reply.headers.get("session", "")
 
     def ask(self, frames: Iterable[Frame]) -> None:
-        """Returns once the broker has done each of them."""
+        """Sends frames, and returns once the broker has confirmed each of them."""
         rest = iter(frames)
         while window := list(islice(rest, _WINDOW)):
             for frame in window:
@@ -82,6 +84,7 @@ class StompConnection(Resource):
                 self.read_frame(self.patience)
 
     def ping(self, timeout: float) -> None:
+        """Makes a round trip that changes nothing."""
         usual, self.patience = self.patience, timeout
         self.ask(Frame(command, {"transaction": "ping"}) for command in ("BEGIN", "ABORT"))
         self.patience = usual
@@ -89,18 +92,22 @@ class StompConnection(Resource):
     def subscribe(
         self, queue: str, headers: Mapping[str, str], listener: Callable[[Frame], None]
     ) -> str:
-        """With no receipt, for which the broker would put off its deliveries."""
+        """Subscribes, and returns the id. It asks for no receipt, which would delay deliveries."""
         self._listeners[number := next(self._numbers)] = listener
         self._wear += _WEAR_OF_A_FRAME + len(headers.get(SELECTOR, ""))
         self.wire.send("SUBSCRIBE", {"id": number, "destination": if_it_exists(queue), **headers})
         return number
 
     def unsubscribe(self, numbers: Iterable[str]) -> None:
+        """Ends the subscriptions with these ids."""
         ended = [number for number in numbers if self._listeners.pop(number, None)]
         self.ask(Frame("UNSUBSCRIBE", {"id": number}) for number in ended)
 
     def browse(self, queue: str, selector: str = "") -> Iterator[Frame]:
-        """A selector sees only what the broker has paged in. Each browse pages in some more."""
+        """The frames of a queue's messages, which stay there.
+
+        A selector sees only what the broker has paged in. Each browse pages in some more.
+        """
         frames: deque[Frame] = deque()
         headers = {"browser": "true"} | ({SELECTOR: selector} if selector else {})
         number = self.subscribe(queue, headers, frames.append)
@@ -114,10 +121,14 @@ class StompConnection(Resource):
         self.unsubscribe([number])
 
     def settle(self, queue: str) -> None:
-        """A queue serves its consumers before its browsers, so what it had for them has come."""
+        """Waits until the queue has sent all that it has for our subscriptions.
+
+        A queue serves its consumers before its browsers, so what it had for them has come.
+        """
         deque(self.browse(queue, "FALSE"), maxlen=0)
 
     def read_frame(self, timeout: float) -> None:
+        """Waits for one frame, and hands a message to its listener. Raises on an ERROR."""
         try:
             frame = self.wire.read(timeout)
         except errors.ProtocolError as error:
@@ -134,7 +145,7 @@ class StompConnection(Resource):
             listener(frame)
 
     def try_read_frame(self, seconds: float) -> bool:
-        """Like `read_frame`, where silence is no fault."""
+        """As `read_frame`, but says whether one came instead of timing out."""
         try:
             self.read_frame(seconds)
         except errors.TimedOut:

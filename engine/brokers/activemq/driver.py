@@ -1,4 +1,4 @@
-"""ActiveMQ Classic behind the seam."""
+"""The driver of ActiveMQ Classic."""
 
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -32,6 +32,8 @@ _SLOWEST_PURGE = 100  # messages a second
 
 
 class ActiveDriver(Driver):
+    """The `Driver` for ActiveMQ Classic."""
+
     capabilities = frozenset(
         {Capability.HARMLESS_LOOKS, Capability.TRANSACTIONS, Capability.DELAYS}
     )
@@ -121,7 +123,7 @@ class ActiveDriver(Driver):
 
     def raw_message(self, message: Message) -> RawMessage:
         now = time.time()
-        delay = message.delay and max((message.sent_at or now) + message.delay - now, 0)
+        delay = max((message.sent_at or now) + message.delay - now, 0) if message.delay else 0
         if delay and not self._jolokia.of_broker("JMSJobScheduler"):
             raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
         return mapping.raw_message_of(message, delay, text.is_unconverted(self._jolokia.version))

@@ -26,10 +26,23 @@ OF_A_DELIVERY = frozenset(
     ("destination", "subscription", "ack", "redelivered", "content-length", "originalExpiration")
 )
 # The broker acts on these when they are sent, and keeps no such property.
-COMMANDS = frozenset(("receipt", "transaction", "transformation", "amq-msg-type")) | {
-    *("JMSCorrelationID", "JMSDeliveryMode", "JMSExpiration", "JMSPriority", "JMSRedelivered"),
-    *("JMSReplyTo", "JMSTimestamp", "JMSType", "JMSXDeliveryCount"),
-}
+COMMANDS = frozenset(
+    {
+        "receipt",
+        "transaction",
+        "transformation",
+        "amq-msg-type",
+        "JMSCorrelationID",
+        "JMSDeliveryMode",
+        "JMSExpiration",
+        "JMSPriority",
+        "JMSRedelivered",
+        "JMSReplyTo",
+        "JMSTimestamp",
+        "JMSType",
+        "JMSXDeliveryCount",
+    }
+)
 # Of a message id, by its session's number. Such a sender gives only strings.
 FROM_STOMP = re.compile(r":-1:\d+:\d+$").search
 _STAMPED = {"message-id": ID, "JMSXUserID": "queuescope-sender"}
@@ -39,7 +52,7 @@ _ROOM_FOR_STAMPS = 20
 
 
 class StompHead(Struct, array_like=True, gc=False):
-    """The fields are part of the undo store's file format."""
+    """A raw message's headers. The fields are part of the undo store's file format."""
 
     headers: dict[str, str]
     is_text: bool
@@ -48,11 +61,12 @@ class StompHead(Struct, array_like=True, gc=False):
 
     @property
     def id(self) -> str:
-        """It outlasts publishing again, whereas the broker's own does not."""
+        """The message's id, which outlasts publishing again, whereas the broker's own does not."""
         return self.headers.get(ID) or self.broker_id
 
     @property
     def broker_id(self) -> str:
+        """The id that the broker gave it."""
         return self.headers.get("message-id", "")
 
 
@@ -76,6 +90,7 @@ def renamed(head: StompHead) -> dict[str, str]:
 
 
 def unescape(headers: dict[str, str]) -> None:
+    """Restores, in place, the values that `renamed` escaped."""
     if ESCAPED in headers:
         with suppress(KeyError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
             headers |= {name: _read_text(headers[name]) for name in json.loads(headers[ESCAPED])}
@@ -83,6 +98,7 @@ def unescape(headers: dict[str, str]) -> None:
 
 
 def why_unsendable(head: StompHead) -> str:
+    """Why STOMP cannot carry these headers to the broker, or "" if it can."""
     headers = renamed(head)
     for name in (*head.hidden, *COMMANDS.intersection(headers)):
         return f"ActiveMQ would take the property “{name}” for one of STOMP's headers."
@@ -104,6 +120,7 @@ def why_unsendable(head: StompHead) -> str:
 
 
 def sending(queue: str, raw: RawMessage) -> Frame:
+    """The SEND frame for a raw message. Raises `InvalidMessage` if it would not arrive whole."""
     head = unpack(raw.head)
     if raw.lacks:
         raise InvalidMessage(f"The broker gave message {head.id} without {raw.lacks}.")

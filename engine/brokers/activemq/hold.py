@@ -28,6 +28,8 @@ class _Held(NamedTuple):
 
 
 class ActiveHold(MessageHold):
+    """A `MessageHold` that borrows a connection for as long as it holds messages."""
+
     def __init__(self, jolokia: Jolokia, pool: StompPool) -> None:
         self._jolokia, self._pool = jolokia, pool
         self._holder: Holder | None = None  # only while something is held
@@ -35,6 +37,7 @@ class ActiveHold(MessageHold):
         self._tags = numbers(1)
 
     def broker_id(self, tag: int) -> str:
+        """The broker's id of a message that is held."""
         return self._held[tag].place[1]
 
     def origin(self, tag: int) -> str:
@@ -151,7 +154,7 @@ class ActiveHold(MessageHold):
             holder.forget(places)
 
     def _check_room(self, queues: set[str]) -> None:
-        """Flow control says nothing: the broker just withholds its receipts."""
+        """Raises `QueueFull` under flow control, in which the broker just withholds receipts."""
         for queue in queues:
             uses = [self._jolokia.of_queue(queue, "MemoryPercentUsage")["MemoryPercentUsage"]]
             uses += [

@@ -33,6 +33,8 @@ class _Subscription:
 
 
 class Holder:
+    """The subscriptions by which one connection holds messages."""
+
     def __init__(self, connection: StompConnection, jolokia: Jolokia) -> None:
         self.connection, self._jolokia = connection, jolokia
         self._subscriptions: dict[str, _Subscription] = {}
@@ -45,7 +47,7 @@ class Holder:
         return len(self._holding)
 
     def take(self, queue: str, count: int, timeout: float, depth: int) -> list[Frame] | None:
-        """None if some came, but none of them could be kept."""
+        """Holds up to `count` from the front. None if some came, but none could be kept."""
         frames: list[Frame] = []
         deadline = time.monotonic() + timeout
         scout = self.connection.subscribe(queue, _terms(count), frames.append)
@@ -62,7 +64,7 @@ class Holder:
         return kept if kept or not frames else None
 
     def hold(self, queue: str, ids: Collection[str], instead_of: Iterable[str] = ()) -> None:
-        """As many of them as are paged in and free. What `instead_of` held comes here first."""
+        """Holds those of the ids that are paged in and free, taking over from `instead_of`."""
         made = {}
         for batch in names.batches(ids):
             terms = _terms(len(batch)) | {"activemq.priority": _FIRST_IN_TURN}
@@ -77,24 +79,27 @@ class Holder:
         self._end([number for number, each in made.items() if not each.acks])
 
     def origin(self, place: Place) -> str:
+        """The original destination of a message that is held, or ""."""
         return self._subscriptions[self._holding[place]].origins[place[1]]
 
     def answer(self, command: str, place: Place) -> Frame:
-        """The ACK or NACK, after which `forget` is due."""
+        """The ACK or NACK frame for a message, after which `forget` is due."""
         return Frame(command, {"id": self._subscriptions[self._holding[place]].acks[place[1]]})
 
     def forget(self, places: Iterable[Place]) -> None:
+        """Stops tracking answered messages, and ends the subscriptions that hold no others."""
         touched = self._drop(places)
         self._end([number for number in touched if not self._held_by(number)])
 
     def release(self, places: Iterable[Place]) -> None:
+        """Puts these messages back, and goes on holding the rest."""
         for number in self._drop(places):
             queue, rest = self._subscriptions[number].queue, self._held_by(number)
             self._drop((queue, each) for each in rest)
             self.hold(queue, rest, instead_of=[number])
 
     def release_all(self) -> None:
-        """In order, since the broker offers them again in the order in which they come back."""
+        """Puts all back, in order, since the broker offers them again as they come back."""
         self._holding.clear()
         self._end(list(self._subscriptions))
 
@@ -120,7 +125,10 @@ class Holder:
                     return
 
     def _free_groups(self, queue: str) -> bool:
-        """A group goes to one subscription, and would keep its other messages from our others."""
+        """Frees the message groups that this connection owns, and says if it did.
+
+        A group goes to one subscription, and would keep its other messages from our others.
+        """
         owners = self._jolokia.of_queue(queue, "MessageGroups")["MessageGroups"]
         ours = f"{self.connection.session}:"
         groups = [

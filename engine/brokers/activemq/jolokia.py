@@ -19,7 +19,7 @@ _PROCESS = re.compile(r"(ID:.*-\d+-\d+)-\d+:\d+")
 
 
 class Answer(msgspec.Struct, gc=False):
-    """An error comes in one of these too, under HTTP's 200."""
+    """Jolokia's answer to one request. An error comes in one too, under HTTP's 200."""
 
     status: int
     value: Any = None
@@ -30,6 +30,8 @@ _read_answers = msgspec.json.Decoder(list[Answer] | Answer).decode
 
 
 class Jolokia(HttpApi):
+    """Reads attributes and runs operations of one broker and its queues."""
+
     def __init__(self, login: Login) -> None:
         super().__init__(login, "Jolokia")
         self.version: tuple[int, ...] = ()
@@ -59,15 +61,17 @@ class Jolokia(HttpApi):
         self._broker, self._process = same[0], process
 
     def of_broker(self, attribute: str) -> Any:
+        """One attribute of the broker."""
         return self._beside_broker(_read(self._broker, attribute))
 
     def of_queues(self, *attributes: str) -> list[dict[str, Any]]:
+        """The name and these attributes of every queue."""
         found = self._beside_broker(_read(self._queue("*"), "Name", *attributes)) or {}
         # Of a queue that was deleted amid the reading, some attributes are words of an error.
         return [each for each in found.values() if isinstance(each.get(attributes[-1]), int)]
 
     def of_mbean(self, name: str, *attributes: str) -> dict[str, Any] | None:
-        """It may be that of another queue, whose name is mangled to the same."""
+        """Attributes of the MBean for that name, or None. Another queue's name may mangle to it."""
         mbean = self._queue(names.in_mbean(names.checked(name)))
         found: dict[str, Any] | None = self._beside_broker(
             _read(mbean, "Name", *attributes, "QueueSize")
@@ -75,23 +79,27 @@ class Jolokia(HttpApi):
         return found if found and isinstance(found["QueueSize"], int) else None
 
     def of_queue(self, name: str, *attributes: str) -> dict[str, Any]:
-        """With its `QueueSize`. This comes before each send, which would make a missing queue."""
+        """A queue's `QueueSize` and these attributes. Raises `QueueNotFound`.
+
+        This comes before each send, which would make a missing queue.
+        """
         found = self.of_mbean(name, *attributes)
         if not found or found["Name"] != name:
             raise missing(name)
         return found
 
     def messages(self, queue: str, ids: Sequence[str]) -> dict[str, dict[str, Any] | None]:
-        """None for one that is not there. Those that the broker cannot describe are left out."""
+        """What JMX tells of each message: None if it is gone, and no entry if it cannot tell."""
         answers = self.ask([self.operation(queue, "getMessage", each) for each in ids])
         return {x: each.value for x, each in zip(ids, answers, strict=True) if each.status == 200}
 
     def operation(self, queue: str | None, signature: str, *arguments: object) -> Request:
+        """The request that runs an operation on a queue, or with None on the broker."""
         mbean = self._broker if queue is None else self._queue(names.in_mbean(queue))
         return {"type": "exec", "mbean": mbean, "operation": signature, "arguments": arguments}
 
     def run(self, queue: str | None, signature: str, *arguments: object, longer: float = 0) -> Any:
-        """On a queue, or on the broker itself."""
+        """Runs an operation on a queue, or with None on the broker, and returns its result."""
         request = self.operation(queue, signature, *arguments)
         (answer,) = self.ask([request], access.PATIENCE_SECONDS + longer)
         if answer.status == 404 and queue is not None:
@@ -99,6 +107,7 @@ class Jolokia(HttpApi):
         return self._value(answer)
 
     def ask(self, requests: Sequence[Request], timeout: float | None = None) -> list[Answer]:
+        """Sends requests together, and returns an answer for each."""
         if not requests:
             return []
         response = self.request(
@@ -124,7 +133,10 @@ class Jolokia(HttpApi):
         return answers
 
     def _beside_broker(self, request: Request) -> Any:
-        """While a broker starts or stops, its queues are absent but not deleted."""
+        """Reads, and checks that the broker is running.
+
+        While a broker starts or stops, its queues are absent but not deleted.
+        """
         answer, broker = self.ask([request, _read(self._broker, "Slave")])
         if self._value(broker) is not False:
             raise errors.ConnectionLost(f"The broker behind {self.name} is not running.")
@@ -136,6 +148,7 @@ class Jolokia(HttpApi):
         return answer.value
 
     def refusal(self, answer: Answer) -> errors.MessagingError:
+        """The error for an answer that reports one."""
         kind = errors.AccessDenied if answer.status == 403 else errors.NodeError
         return kind(f"{self.name} refused: {answer.error.rpartition(' : ')[2].rstrip('.')[:300]}.")
 
@@ -144,6 +157,7 @@ class Jolokia(HttpApi):
 
 
 def missing(name: str) -> errors.QueueNotFound:
+    """The error for a missing queue."""
     return errors.QueueNotFound(f"The broker has no queue “{name}”.")
 
 

@@ -66,6 +66,7 @@ _BAD_TYPES = (*_UNREADABLE, AttributeError, msgspec.MsgspecError)
 
 
 def message_of(raw: RawMessage) -> Message:
+    """The message that a raw one stands for. A header that cannot be read stays a property."""
     head = unpack(raw.head)
     message_id, rest = head.id, head.headers
     fields: dict[str, Any] = {"sender": rest.get("JMSXUserID", "")}
@@ -108,6 +109,7 @@ def message_of(raw: RawMessage) -> Message:
 
 
 def raw_message_of(message: Message, delay: float, in_java_text: bool) -> RawMessage:
+    """The raw message to publish. Raises `InvalidMessage` for what STOMP cannot carry."""
     message.check_whole()
     check_types(message)
     is_text = _is_text(message)
@@ -156,6 +158,7 @@ def check_types(message: Message) -> None:
 
 
 def revived(raw: RawMessage) -> RawMessage:
+    """A dead letter without the marks of its death."""
     head = unpack(raw.head)
     if ORIGIN not in head.headers:
         return raw
@@ -165,6 +168,7 @@ def revived(raw: RawMessage) -> RawMessage:
 
 
 def types_text(kinds: dict[str, str]) -> str:
+    """The value of the property that names the other properties' types."""
     return json.dumps(kinds, separators=(",", ":"), sort_keys=True)
 
 
@@ -194,7 +198,7 @@ def _value(kind: str, spelling: str) -> Any:
 
 
 def _is_text(message: Message) -> bool:
-    """Other text goes as bytes, since a text frame is UTF-8 and ends at the first NUL."""
+    """Whether it can go as a text message, which is UTF-8 and ends at the first NUL."""
     if message.kind is not BodyKind.TEXT or b"\0" in message.body:
         return False
     with suppress(UnicodeError, InvalidMessage):
@@ -215,7 +219,7 @@ def _number(headers: dict[str, str], name: str, default: int = 0) -> int:
 
 
 def _death(cause: str) -> tuple[str, MessageClass]:
-    """The broker's words hold ids, times and counts, by which no two would group."""
+    """A dead letter's reason and class, without the ids, times and counts that stop grouping."""
     if "Message Expired" in cause:
         return "Expired", MessageClass.NACK_RECEIVE_TIMEOUT
     if "redelivery policy" in cause.lower():

@@ -24,33 +24,35 @@ _FAULTS = {
 
 
 def fault(name: str) -> str:
-    """Empty if the broker takes the name for one queue of exactly that name."""
+    """What a name must not do but does, or "" if the broker takes it for exactly that queue."""
     return next((why for pattern, why in _FAULTS.items() if re.search(pattern, name)), "")
 
 
 def checked(name: str) -> str:
+    """Returns the name, and raises `InvalidAddress` if no queue can have it."""
     if why := fault(name):
         raise InvalidAddress(f"The name of an ActiveMQ queue cannot {why}.")
     return name
 
 
 def if_it_exists(name: str) -> str:
-    """A subscription makes a missing queue, but not one that it names in a list."""
+    """A destination that does not make a missing queue, because it names it in a list."""
     return f"{QUEUE}{name},{QUEUE}{name}"
 
 
 def in_mbean(name: str) -> str:
-    """Different names may come out the same."""
+    """The name as an MBean spells it. Different names may come out the same."""
     return name.translate(_MANGLED)
 
 
 def among(field: str, values: Iterable[str]) -> str:
+    """The selector that a field has one of these values."""
     quoted = ",".join("'" + value.replace("'", "''") + "'" for value in values)
     return f"{field} IN ({quoted})"
 
 
 def batches(ids: Iterable[str], room: int = LONGEST_HEADER - 1000) -> Iterator[list[str]]:
-    """So many at a time that a selector of them fits in a header."""
+    """Groups ids so that a selector of each group fits in a header."""
     batch: list[str] = []
     used = 0
     for each in ids:

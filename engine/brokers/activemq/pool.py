@@ -25,7 +25,7 @@ class StompPool(Resource):
         self.is_closed = False
 
     def borrow(self, timeout: float | None = None) -> StompConnection:
-        """One that has just answered."""
+        """A connection that has just answered."""
         while True:
             with self._lock:
                 self.check_open()
@@ -43,6 +43,7 @@ class StompPool(Resource):
         return self._dial(timeout or self._login.timeout)
 
     def give_back(self, connection: StompConnection) -> None:
+        """Takes a connection back, and keeps it if it can be used again."""
         with self._lock:
             if connection.is_reusable and not self.is_closed and len(self._spare) < _MOST_SPARE:
                 self._lent.discard(connection)
@@ -51,13 +52,14 @@ class StompPool(Resource):
         self.discard(connection)
 
     def discard(self, connection: StompConnection) -> None:
+        """Closes a borrowed connection."""
         connection.close()
         with self._lock:
             self._lent.discard(connection)
 
     @contextmanager
     def guarding(self, connection: StompConnection) -> Iterator[None]:
-        """An error may leave frames on their way, so it ends the connection."""
+        """Discards the connection if the block fails, as frames may still be on their way."""
         try:
             yield
         except BaseException as error:
@@ -68,11 +70,13 @@ class StompPool(Resource):
 
     @contextmanager
     def lent(self) -> Iterator[StompConnection]:
+        """A connection during the block."""
         with self.guarding(connection := self.borrow()):
             yield connection
         self.give_back(connection)
 
     def check_open(self) -> None:
+        """Raises `NodeClosed` after `close`."""
         if self.is_closed:
             raise errors.NodeClosed("The connection to the broker is closed.")
 

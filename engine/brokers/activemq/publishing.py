@@ -28,6 +28,7 @@ _AT_ONCE = 100
 def publish(
     jolokia: Jolokia, pool: StompPool, login: Login, queue: str, raw_messages: Sequence[RawMessage]
 ) -> None:
+    """Does the work of `Driver.publish`, by Jolokia where that keeps types and else by STOMP."""
     jolokia.of_queue(queue)
     account = (login.location.user, login.password) if login.location.user else (None, None)
     typed = [_typed(raw) for raw in raw_messages]
@@ -59,10 +60,12 @@ def publish(
 
 
 def can_publish(raw: RawMessage) -> bool:
+    """Whether STOMP or Jolokia can send it whole."""
     return not raw.lacks and (not why_unsendable(unpack(raw.head)) or bool(_typed(raw)))
 
 
 def why_altered(raw: RawMessage) -> str:
+    """Which property would lose its type if it were published again, as a sentence, or ""."""
     head = unpack(raw.head)
     if not head.java_types or _typed(raw):
         return ""

@@ -41,17 +41,24 @@ _MAY_BE_TYPED = re.compile(
 ).fullmatch
 # A frame shows no group, and a property with one of these names takes a header's place in it.
 _HIDING = (
-    *("type", "priority", "timestamp", "expires", "persistent"),
-    *("destination", "subscription", "ack", "redelivered"),
+    "type",
+    "priority",
+    "timestamp",
+    "expires",
+    "persistent",
+    "destination",
+    "subscription",
+    "ack",
+    "redelivered",
 )
 _UNSEEN = " OR ".join(f"{name} IS NOT NULL" for name in ("JMSXGroupID", *_HIDING))
-_FEW = 50  # so few are quicker to ask about than to sift
+_FEW = 50  # so few are quicker to ask about than to search
 _SMALL_BYTES = 2**16
 _DEAD_LETTER_NAME = re.compile(r"(ActiveMQ\.)?DLQ(\..*)?|.*\.DLQ")
 
 
 class StompReader:
-    """Raises `QueueNotFound` when it is made, as a missing queue would look empty."""
+    """Completes one queue's frames. Raises `QueueNotFound`, as a missing one would look empty."""
 
     def __init__(self, queue: str, jolokia: Jolokia, pool: StompPool) -> None:
         attributes = jolokia.of_queue(queue, "DLQ")
@@ -64,10 +71,11 @@ class StompReader:
         self._has_java_text = text.is_unconverted(jolokia.version)
 
     def raw_messages(self, frames: Sequence[Frame]) -> list[RawMessage]:
+        """The raw message for each frame."""
         told = self._ask(filter(_is_easy, frames)) if len(frames) < _FEW else {}
         rest = {id_of(frame): frame for frame in frames if id_of(frame) not in told}
         doubts = {key for key, frame in rest.items() if _in_doubt(frame)}
-        doubts |= self._sift([key for key in rest if key not in doubts])
+        doubts |= self._with_hidden_parts([key for key in rest if key not in doubts])
         told |= {key: {} for key in doubts} | self._ask(rest[key] for key in doubts)
         return [self._raw_message(frame, told.get(id_of(frame))) for frame in frames]
 
@@ -76,8 +84,8 @@ class StompReader:
         ids = [id_of(frame) for frame in frames if not _is_text(frame, holding=text.NUL)]
         return {key: each for key, each in self._jolokia.messages(self.queue, ids).items() if each}
 
-    def _sift(self, ids: list[str]) -> set[str]:
-        """Those with something that their frames do not show."""
+    def _with_hidden_parts(self, ids: list[str]) -> set[str]:
+        """Those of the ids whose messages have something that their frames do not show."""
         found: set[str] = set()
         if ids:
             with self._pool.lent() as connection:
@@ -125,6 +133,7 @@ def page_in(
 
 
 def id_of(frame: Frame) -> str:
+    """The broker's id of the message in a frame."""
     return frame.headers["message-id"]
 
 
@@ -133,7 +142,7 @@ def _is_text(frame: Frame, holding: bytes = b"") -> bool:
 
 
 def _is_easy(frame: Frame) -> bool:
-    """JMX gives a text in full, and fails on one that Java cannot read."""
+    """Whether JMX can be asked: it gives a text in full, and fails on one that Java cannot read."""
     body = frame.body
     return not _is_text(frame) or (len(body) < _SMALL_BYTES and text.is_same_in_both(body))
 

@@ -26,7 +26,10 @@ _MOVE = "moveMatchingMessagesTo(java.lang.String,java.lang.String,int)"
 def relay(
     jolokia: Jolokia, pool: StompPool, source: str, raw_messages: Sequence[RawMessage], to: str
 ) -> list[bool]:
-    """They are held meanwhile, as the broker would move even what a consumer is working on."""
+    """Moves messages, and says for each whether it went.
+
+    They are held meanwhile, as the broker would move even what a consumer is working on.
+    """
     depth, target = StompReader(source, jolokia, pool).depth, StompReader(to, jolokia, pool)
     if source == to:
         return [False] * len(raw_messages)

@@ -11,19 +11,22 @@ _PAIR = re.compile(rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]")
 
 
 def is_unconverted(version: tuple[int, ...]) -> bool:
-    """AMQ-8398."""
+    """Whether that version of the broker lacks the mend of AMQ-8398."""
     return version < (5, 18, 6) or (6,) <= version < (6, 1, 4)
 
 
 def is_same_in_both(text: bytes) -> bool:
+    """Whether Java's UTF-8 and the standard one spell the text alike."""
     return text.isascii() or not (NUL in text or _LONG.search(text) or _PAIR.search(text))
 
 
 def to_java(text: bytes) -> bytes:
+    """Standard UTF-8 as Java's."""
     return text if text.isascii() else _LONG.sub(_split, text)
 
 
 def from_java(text: bytes) -> bytes:
+    """Java's UTF-8 as the standard one."""
     return text if text.isascii() else _PAIR.sub(_join, text).replace(NUL, b"\0")
 
 

@@ -38,7 +38,7 @@ class Way(NamedTuple):
 
 
 class Addresser:
-    """Finds the best way that the user's rights allow."""
+    """Finds the best way into a queue that the user's rights allow."""
 
     def __init__(self, pool: AmqpPool, topology: routing.RabbitRouting) -> None:
         self._pool, self._topology = pool, topology
@@ -88,12 +88,12 @@ class _Target:
         self._blind_copy = b"BCC", fields.encode([profile.name])[0]
 
     def through(self, exchange: str, key: bytes) -> Way:
-        """By an exchange that leads only here."""
+        """The way by an exchange that leads only here."""
         needs_name = self._would_vanish(key, rather_than=self._name)
         return Way(exchange, key, self._blind_copy if needs_name else None)
 
     def with_what_exists(self, key: bytes) -> Way:
-        """For a user who may not declare an exchange."""
+        """The way for a user who may not declare an exchange."""
         if key not in self._queues and not key.startswith(_DIRECT_REPLY):
             return Way("", key, self._blind_copy)
         for name in self._exchanges:

@@ -22,11 +22,16 @@ _COUNTS = {
 }
 _FLAGS = {"durable": "Durable", "auto_delete": "Auto-delete", "exclusive": "Exclusive"}
 _NAMES = {"type": "Type", "policy": "Policy", "operator_policy": "Operator policy"}
+_TOTALS = [f"message_stats.{name}" for name in ("publish", *_DEPARTURES)]
 COLUMNS = ",".join(
     [
-        *("name", "arguments", "effective_policy_definition", *_FLAGS, *_NAMES, "consumers"),
-        *("messages_ready", "messages_unacknowledged", "message_bytes"),
-        *(f"message_stats.{name}" for name in ("publish", *_DEPARTURES)),
+        "name",
+        "arguments",
+        "effective_policy_definition",
+        *_FLAGS,
+        *_NAMES,
+        *_COUNTS.values(),
+        *_TOTALS,
     ]
 )
 _BLANK = QueueSettings()
@@ -34,6 +39,7 @@ _MOST_BYTES = 4000  # they must fit in the smallest frame that a broker may ask 
 
 
 def checked(arguments: object) -> dict[Any, Any]:
+    """Returns the arguments, and raises `InvalidSetting` if AMQP cannot carry them."""
     try:
         if isinstance(arguments, dict) and data.encode_table([], arguments) <= _MOST_BYTES:
             return arguments
@@ -43,6 +49,7 @@ def checked(arguments: object) -> dict[Any, Any]:
 
 
 def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that declare a queue with these settings. Raises for what it cannot keep."""
     rest = dict(settings)
     given = checked(rest.pop("arguments", None) or {})
     queue_type = rest.pop("queue_type", None) or given.get("x-queue-type", "classic")
@@ -63,7 +70,7 @@ def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def stats_of(queue: dict[str, Any], has_statistics: bool) -> QueueStats:
-    """What the management API says of a queue. A new one has no counts for some seconds."""
+    """Reads what the management API says of a queue. A new one has no counts for some seconds."""
     arguments, totals = queue.get("arguments") or {}, queue.get("message_stats") or {}
     policy = queue.get("effective_policy_definition") or {}
     traits = [(title, queue[key]) for key, title in _NAMES.items() if queue.get(key)]
@@ -92,7 +99,7 @@ def stats_of(queue: dict[str, Any], has_statistics: bool) -> QueueStats:
 
 
 def _quotas(arguments: dict[str, Any], policy: dict[str, Any]) -> dict[str, Any] | None:
-    """A limit is a quota only if it refuses new messages."""
+    """The limits as settings. A limit is a quota only if it refuses new messages."""
     if arguments.get("x-overflow", policy.get("overflow", "drop-head")) == "drop-head":
         return None
     limits = {

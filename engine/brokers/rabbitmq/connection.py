@@ -24,6 +24,8 @@ _UNASKED = (spec.Basic.Ack, spec.Basic.Nack, spec.Basic.Return, spec.Basic.Cance
 
 
 class AmqpConnection(Resource):
+    """A logged-in connection. It opens its channel on first use, and again after `reset`."""
+
     def __init__(self, login: access.Login, closing: threading.Event) -> None:
         self.place = login.location.place
         self.blocked = ""  # the broker's reason, while it reads nothing from this connection
@@ -57,28 +59,33 @@ class AmqpConnection(Resource):
 
     @property
     def is_broken(self) -> bool:
+        """Whether it has failed or been closed."""
         return self._broken is not None
 
     @property
     def has_deliveries(self) -> bool:
+        """Whether `deliveries` has any to give."""
         return bool(self._pika.deliveries)
 
     @property
     def has_notices(self) -> bool:
+        """Whether `notices` has any to give."""
         return bool(self._notices)
 
     def deliveries(self) -> list[Delivery]:
+        """Takes the messages that have come."""
         with self._lock:
             found, self._pika.deliveries = self._pika.deliveries, []
         return found
 
     def notices(self) -> list[Any]:
-        """Confirmations, returns and cancellations."""
+        """Takes the confirmations, returns and cancellations that have come."""
         with self._lock:
             found, self._notices = self._notices, []
         return found
 
     def write(self, frames: bytes) -> None:
+        """Queues frames for the channel. They go out during the next wait."""
         with self._lock:
             self._check()
             if not self._has_channel:
@@ -87,13 +94,14 @@ class AmqpConnection(Resource):
             self._pika.write(frames)
 
     def call(self, method: Any, patience: float | None = None) -> Any:
+        """Sends a method, and returns the broker's reply."""
         with self._lock:
             self.write(method_frame(method))
             self.wait(lambda: self._replies, patience=patience)
             return self._replies.pop()
 
     def get(self, queue: str, count: int) -> list[Delivery]:
-        """Asks for them one by one, but all at once."""
+        """Fetches up to `count` messages without a consumer, with all requests sent at once."""
         with self._lock:
             self.write(method_frame(spec.Basic.Get(queue=queue)) * count)
             self.wait(lambda: len(self._replies) + len(self._pika.deliveries) >= count)
@@ -103,7 +111,10 @@ class AmqpConnection(Resource):
     def wait(
         self, done: Callable[[], object], seconds: float = math.inf, patience: float | None = None
     ) -> bool:
-        """Says whether it is done. With no `seconds`, a long silence is a fault."""
+        """Runs the connection until `done()` or for `seconds`, and says whether it is done.
+
+        With no `seconds`, a silence longer than `patience` breaks the connection.
+        """
         patience = access.PATIENCE_SECONDS if patience is None else patience
         with self._lock:
             now = active_at = time.monotonic()
@@ -112,8 +123,9 @@ class AmqpConnection(Resource):
                 self._check()
                 if now >= end:
                     return False
-                if activity != (activity := (self._pika.frames_heard, self._pika.unsent_bytes)):
-                    active_at = now
+                latest = self._pika.frames_heard, self._pika.unsent_bytes
+                if latest != activity:
+                    activity, active_at = latest, now
                 if self.blocked and now - active_at > BLOCKED_SECONDS:
                     raise failures.Blocked(self.blocked)
                 if end == math.inf and now - active_at > patience:
@@ -124,7 +136,7 @@ class AmqpConnection(Resource):
             return True
 
     def poll(self) -> None:
-        """From any thread: beats the heart and notices a break, unless the connection is in use."""
+        """Sends heart-beats and notices a break, unless another thread is using the connection."""
         if self._lock.acquire(blocking=False):
             try:
                 if not self._broken:

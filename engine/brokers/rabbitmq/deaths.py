@@ -20,7 +20,7 @@ _REASONS = {
 
 
 def latest(head: Head) -> tuple[str, str] | None:
-    """Its reason, and the queue in which it died."""
+    """The reason for its latest death, and the queue in which it died, or None."""
     for death in _deaths(head):
         reason = str(death.get("reason"))
         return _REASONS.get(reason, f"RabbitMQ gives the reason “{reason[:200]}”."), death["queue"]
@@ -35,6 +35,7 @@ def has_returned(head: Head, queue: str) -> bool:
 
 
 def revived(raw: RawMessage) -> RawMessage:
+    """A dead letter without the marks of its death, and with its old lifetime and key."""
     if raw.returned or HEADER not in raw.head:
         return raw
     head = Head.parse(raw.head)
@@ -48,7 +49,7 @@ def revived(raw: RawMessage) -> RawMessage:
 
 
 def key_in(queue: str, raw: RawMessage) -> bytes:
-    """The routing key that a raw message is to have in that queue. Where it died, it has its old one."""
+    """The routing key that a message is to have in that queue: its old one, if it died there."""
     key = raw.routing_key
     if not raw.returned and HEADER in raw.head:
         deaths = _deaths(Head.parse(raw.head))
@@ -66,7 +67,7 @@ def time_of(properties: dict[str, Any]) -> float | None:
 
 
 def _routing_key(death: dict[str, Any], default: bytes | None) -> bytes | None:
-    """The one that it had as it died, which a dead-letter routing key has since replaced."""
+    """The key that it had as it died, which a dead-letter routing key has since replaced."""
     match death.get("routing-keys"):
         case [str() | bytes() as first, *_]:
             key = first.encode() if isinstance(first, str) else first
@@ -75,7 +76,7 @@ def _routing_key(death: dict[str, Any], default: bytes | None) -> bytes | None:
 
 
 def _deaths(head: Head) -> list[dict[str, Any]]:
-    """The latest first. Any sender can write this header, so its form is checked."""
+    """Its deaths, the latest first. Any sender can write this header, so its form is checked."""
     deaths = head.header(HEADER)
     if not isinstance(deaths, list):
         return []

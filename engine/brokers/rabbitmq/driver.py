@@ -29,7 +29,7 @@ _PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**22
 
 
 class _Definition(Struct):
-    """Part of the undo store's file format."""
+    """What makes a queue again. Its fields are part of the undo store's file format."""
 
     arguments: dict[str, Any]
     durable: bool = True
@@ -38,6 +38,8 @@ class _Definition(Struct):
 
 
 class RabbitDriver(Driver):
+    """The `Driver` for one virtual host of RabbitMQ."""
+
     capabilities = frozenset({Capability.ROUTING})
 
     def __init__(self, login: Login) -> None:
@@ -93,7 +95,8 @@ class RabbitDriver(Driver):
             raise failures.not_found(name)
         definition = _Definition(
             {"x-queue-type": queue["type"], **(queue["arguments"] or {})},
-            *(queue["durable"], queue["auto_delete"]),
+            queue["durable"],
+            queue["auto_delete"],
             [binding_of(each) for each in self._management.bindings_to(name)],
         )
         return json.encode(definition).decode()
@@ -129,7 +132,7 @@ class RabbitDriver(Driver):
                     yield page
                     page, size = [], 0
         finally:
-            reader.close({name: held * (profile.type != "stream")}, keeps_order=True)
+            reader.close({name: 0 if profile.type == "stream" else held}, keeps_order=True)
         if page:
             yield page
 

@@ -25,15 +25,17 @@ class Blocked(errors.NodeBusy):
 
 
 def closed() -> errors.NodeClosed:
+    """The error for using a driver that has been closed."""
     return errors.NodeClosed("The connection to the broker is closed.")
 
 
 def not_found(name: str) -> errors.QueueNotFound:
+    """The error for a missing queue."""
     return errors.QueueNotFound(f"There is no queue “{name}”.")
 
 
 def refusal(code: int, text: str | bytes) -> errors.MessagingError:
-    """Of a channel that the broker closed."""
+    """The error for a channel that the broker has closed with that code and text."""
     reason = _plain(text)
     if sizes := re.search(r"message size (\d+) is larger than .*max size (\d+)", reason):
         return errors.MessageTooLarge(
@@ -45,6 +47,7 @@ def refusal(code: int, text: str | bytes) -> errors.MessagingError:
 
 
 def of_break(place: str, error: BaseException) -> errors.MessagingError:
+    """The error for a connection that broke after its login."""
     if isinstance(error, exceptions.ConnectionClosedByBroker):
         return errors.ConnectionLost(f"{place} closed the connection: {_plain(error.reply_text)}.")
     if isinstance(error, exceptions.AMQPHeartbeatTimeout):
@@ -53,6 +56,7 @@ def of_break(place: str, error: BaseException) -> errors.MessagingError:
 
 
 def of_connecting(location: BrokerLocation, error: BaseException) -> errors.MessagingError:
+    """The error for a failure to connect or log in."""
     place, user, host = location.place, location.user, location.virtual_host
     error = _innermost(error)
     if isinstance(error, exceptions.ProbableAuthenticationError) and "(403)" in str(error):
@@ -86,6 +90,6 @@ def _innermost(error: BaseException) -> BaseException:
 
 
 def _plain(text: str | bytes) -> str:
-    """The broker cuts its texts at 255 bytes, even amid a character."""
+    """The broker's text without its code. It is cut at 255 bytes, even amid a character."""
     whole = text if isinstance(text, str) else text.decode(errors="ignore")
     return re.sub(r"^[A-Z_]+ - ", "", whole).rstrip(".")

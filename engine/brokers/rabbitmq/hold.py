@@ -30,6 +30,8 @@ class _Held(NamedTuple):
 
 
 class RabbitHold(MessageHold):
+    """A `MessageHold` that borrows a connection for as long as it holds messages."""
+
     def __init__(
         self,
         pool: AmqpPool,
@@ -178,7 +180,7 @@ class RabbitHold(MessageHold):
         return taken
 
     def _settle(self, tags: Sequence[int], requeue: bool | None) -> None:
-        """With None, they are acknowledged."""
+        """Acknowledges the messages, or nacks them if `requeue` is not None."""
         if not tags:
             return
         with self._lock:
@@ -237,7 +239,7 @@ class RabbitHold(MessageHold):
 
 
 def _mark(head: bytes, raw: RawMessage, queue: str) -> bytes:
-    """Equal for a raw message as it was published and as it comes back.
+    """A hash that is equal for a message as it was published and as it comes back.
 
     Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
     """

@@ -15,6 +15,8 @@ _WITH_TOTALS = {"enable_queue_totals": "true"}  # counts messages even with the 
 
 
 class Management(Resource):
+    """A client of the management API, whose failures are the engine's errors."""
+
     def __init__(self, login: Login) -> None:
         self.host = login.location.virtual_host
         self.has_statistics = True  # until `check` has asked
@@ -22,7 +24,7 @@ class Management(Resource):
         self._api = HttpApi(login, "The management API")
 
     def check(self, cluster: str) -> None:
-        """That it answers, and for the broker that AMQP has reached."""
+        """Raises unless the API answers, and for the broker that AMQP has reached."""
         try:
             query = {"columns": "cluster_name,disable_stats"}
             overview = self.request("GET", "overview", params=query, timeout=self._login.timeout)
@@ -41,10 +43,11 @@ class Management(Resource):
         self.has_statistics = not overview.get("disable_stats")
 
     def get(self, *path: str, **query: str) -> Any:
-        """None if there is no such thing."""
+        """The resource at that path, or None if there is no such thing."""
         return self.request("GET", *path, params=query)
 
     def listed(self, kind: str, *path: str, **query: str) -> list[dict[str, Any]]:
+        """The virtual host's queues, exchanges, bindings or policies, as `kind` says."""
         found = self.get(kind, self.host, *path, **query)
         if found is None:
             raise errors.NodeNotFound(f"The broker has no virtual host “{self.host}”.")
@@ -63,6 +66,7 @@ class Management(Resource):
         return [each | by_name.get(each["name"], {}) for each in queues]
 
     def queue(self, name: str, columns: str) -> dict[str, Any] | None:
+        """These columns of one queue, or None if it does not exist."""
         if name in _STEPS:
             return next((each for each in self.queues(columns) if each["name"] == name), None)
         query = {} if self.has_statistics else _WITH_TOTALS
@@ -70,6 +74,7 @@ class Management(Resource):
         return found
 
     def bindings_to(self, queue: str) -> list[dict[str, Any]]:
+        """The bindings that lead to a queue, except that of the default exchange."""
         path = ("bindings",) if queue in _STEPS else ("queues", queue, "bindings")
         return [
             each
@@ -79,6 +84,7 @@ class Management(Resource):
         ]
 
     def request(self, method: str, *path: str, **options: Any) -> Any:
+        """Makes a request, and returns its decoded answer, or None if there is no such thing."""
         for step in path:
             if not step or step in _STEPS:
                 raise errors.InvalidAddress(f"The management API cannot address the name “{step}”.")

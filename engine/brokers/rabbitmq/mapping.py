@@ -1,4 +1,4 @@
-"""From a raw message to a message and back, with nothing lost either way.
+"""Between a raw message and a message, with nothing lost either way.
 
 Where the table alone would not give the same properties again, `Message.extension` carries them as
 they came, and likewise the routing key. The way back starts from those, and writes anew only what
@@ -26,6 +26,7 @@ _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
 
 def message_of(raw: RawMessage) -> Message:
+    """The message that a raw one stands for, as a dead letter if `x-death` says so."""
     head, found = _read(raw.head)
     # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
     seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
@@ -40,6 +41,7 @@ def message_of(raw: RawMessage) -> Message:
 
 
 def raw_message_of(message: Message) -> RawMessage:
+    """The raw message to publish. Raises `InvalidMessage` for what RabbitMQ cannot carry."""
     message.check_whole()
     if message.delay and message.sent_at + message.delay > time.time():
         raise InvalidMessage("RabbitMQ cannot delay a message.")
@@ -103,7 +105,8 @@ def _edited(data: bytes, message: Message) -> bytes:
         return data
     for name in _changed(before.native, after.native):
         head.native.pop(name, None)
-        head.native |= {name: after.native[name]} if name in after.native else {}
+        if name in after.native:
+            head.native[name] = after.native[name]
     wanted = dict(after.headers)
     changed = _changed(dict(before.headers), wanted)
     if before.native.get("user_id") != after.native.get("user_id"):

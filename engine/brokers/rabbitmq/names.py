@@ -4,7 +4,7 @@ from engine.model.errors import InvalidAddress
 
 
 def why_impossible(name: str) -> str:
-    """The broker would take such a name for another: it drops line breaks, and fills in a blank."""
+    """Why nothing can have that name, or "". The broker would silently take it for another."""
     if not name:
         return "A name cannot be empty."
     if "\n" in name or "\r" in name:
@@ -17,11 +17,13 @@ def why_impossible(name: str) -> str:
 
 
 def check(name: str) -> None:
+    """Raises `InvalidAddress` if nothing can have that name."""
     if reason := why_impossible(name):
         raise InvalidAddress(reason)
 
 
 def check_new(name: str) -> None:
+    """Raises `InvalidAddress` if no new queue or exchange can have that name."""
     check(name)
     if name.startswith("amq."):
         raise InvalidAddress("RabbitMQ keeps names that begin with “amq.” for itself.")

@@ -22,6 +22,8 @@ _PIECE_BYTES = 2**18  # pika copies the rest of a piece whenever the socket take
 
 
 class Delivery(NamedTuple):
+    """A message as it came from the broker, with its properties undecoded in `head`."""
+
     consumer: bytes  # empty if it was fetched singly
     tag: int
     redelivered: bool
@@ -31,14 +33,17 @@ class Delivery(NamedTuple):
 
 
 def framed(kind: int, payload: bytes) -> bytes:
+    """One frame of that kind, on our channel."""
     return _START.pack(kind, CHANNEL, len(payload)) + payload + _END
 
 
 def method_frame(method: Any) -> bytes:
+    """The frame for one of pika's methods, on our channel."""
     return frame.Method(CHANNEL, method).marshal()
 
 
 def content_frames(head: bytes, body: bytes, frame_bytes: int) -> list[bytes]:
+    """The frames with a message's properties and its body."""
     frames = [
         framed(spec.FRAME_HEADER, _CONTENT.pack(spec.BasicProperties.INDEX, len(body)) + head)
     ]
@@ -49,10 +54,13 @@ def content_frames(head: bytes, body: bytes, frame_bytes: int) -> list[bytes]:
 
 
 def head_limit(frame_bytes: int) -> int:
+    """How many bytes of properties fit in a frame of that size."""
     return frame_bytes - FRAMING_BYTES - _CONTENT.size
 
 
 class RawConnection(pika.SelectConnection):
+    """A pika connection that gathers the channel's frames in `methods` and `deliveries`."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.methods: list[Any] = []
         self.deliveries: list[Delivery] = []
@@ -65,14 +73,17 @@ class RawConnection(pika.SelectConnection):
 
     @property
     def unsent_bytes(self) -> int:
+        """How much is waiting to go out."""
         return self._get_write_buffer_size() if self.is_open else 0
 
     def write(self, data: bytes) -> None:
+        """Queues frames that are encoded already."""
         self.bytes_sent += len(data)  # by which pika decides whether to beat
         for start in range(0, len(data), _PIECE_BYTES):
             self._adapter_emit_data(data[start : start + _PIECE_BYTES])
 
     def abort(self) -> None:
+        """Ends the connection without waiting for the broker."""
         if self.is_open or self.is_closing:
             self._terminate_stream(ConnectionAbortedError())
         else:

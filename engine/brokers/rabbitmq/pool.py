@@ -18,7 +18,10 @@ _MOST_IDLE = 4
 
 
 class AmqpPool(Resource):
-    """Connections that publish are kept apart, since an alarm blocks them, and the others must go on."""
+    """Lends connections, and keeps their heart-beats going.
+
+    Those that publish are kept apart, since an alarm blocks them, and the others must go on.
+    """
 
     def __init__(self, login: Login) -> None:
         self.closing = threading.Event()
@@ -31,6 +34,7 @@ class AmqpPool(Resource):
         self._poller.start()
 
     def borrow(self, publishes: bool = False) -> AmqpConnection:
+        """An idle connection, or else a new one."""
         while connection := self._next_idle(publishes):
             connection.poll()
             if not connection.is_broken:
@@ -45,12 +49,12 @@ class AmqpPool(Resource):
         raise failures.closed()
 
     def give_back(self, connection: AmqpConnection) -> None:
-        """With all that it holds."""
+        """Takes a connection back, and returns all that it holds to the queues."""
         self._return(connection, publishes=False, resets=True)
 
     @contextmanager
     def lent(self, publishes: bool = False) -> Iterator[AmqpConnection]:
-        """For work that holds no messages."""
+        """A connection during the block, for work that holds no messages."""
         connection = self.borrow(publishes)
         try:
             yield connection
@@ -64,11 +68,12 @@ class AmqpPool(Resource):
         self._return(connection, publishes, resets=False)
 
     def call(self, method: Any) -> Any:
+        """Sends one method on any connection, and returns the reply."""
         with self.lent() as connection:
             return connection.call(method)
 
     def counts(self, queue: str) -> tuple[int, int]:
-        """Of ready messages and of consumers, as they are now."""
+        """How many ready messages and how many consumers a queue has now."""
         reply = self.call(spec.Queue.Declare(queue=queue, passive=True))
         return reply.message_count, reply.consumer_count
 

@@ -19,6 +19,8 @@ _POLICY_WORDS = {"classic": "classic_queues", "quorum": "quorum_queues", "stream
 
 @dataclass(frozen=True)
 class QueueProfile:
+    """What decides how one queue treats looks, sends and messages that are put back."""
+
     name: str
     type: str
     auto_delete: bool
@@ -31,20 +33,25 @@ class QueueProfile:
     ready_bytes: int | None
 
     def values(self, key: str) -> list[Any]:
-        """The argument first."""
+        """The values that the queue's argument, and then its policies, give for a key."""
         given = (self.arguments.get(f"x-{key}"), *(each.get(key) for each in self.policies))
         return [value for value in given if value is not None]
 
     def least(self, key: str) -> int | None:
+        """The lowest of the numbers that are given for a key, or None."""
         return min((each for each in self.values(key) if isinstance(each, int)), default=None)
 
     @property
     def drops_head(self) -> bool:
-        """Versions differ on whether argument or policy wins, so either is enough."""
+        """Whether it drops its oldest messages when it is full.
+
+        Versions differ on whether argument or policy wins, so either is enough.
+        """
         return "drop-head" in (self.values("overflow") or ["drop-head"])
 
     @property
     def has_single_consumer(self) -> bool:
+        """Whether it delivers to only one consumer at a time."""
         return bool(self.arguments.get("x-single-active-consumer"))
 
     @property
@@ -63,6 +70,7 @@ class QueueProfile:
 
     @property
     def why_unsafe(self) -> str:
+        """Why a look could make the broker drop messages, or "" if it could not."""
         if self.type != "quorum":
             return ""
         if (limit := self.delivery_limit) is not None:
@@ -79,27 +87,33 @@ class QueueProfile:
 
     @property
     def why_not_taken(self) -> str:
-        is_stream = self.type == "stream"
-        return f"“{self.name}” is a stream: no message can be taken out or purged." * is_stream
+        """Why no message can be taken out, or "" if they can."""
+        if self.type != "stream":
+            return ""
+        return f"“{self.name}” is a stream: no message can be taken out or purged."
 
 
 class QueueProfiles:
+    """Reads the profiles of queues, and remembers each for a second."""
+
     def __init__(self, management: Management, major_version: int) -> None:
         self.major_version = major_version
         self._management = management
         self._recent: dict[str, tuple[float, QueueProfile]] = {}
 
     def recent(self, name: str) -> QueueProfile:
-        """Up to a second old, for the calls that come in quick succession."""
+        """A queue's profile, up to a second old, for the calls that come in quick succession."""
         read_at, profile = self._recent.get(name, (0.0, None))
         return (
             profile if profile and time.monotonic() - read_at < _FRESH_SECONDS else self.read(name)
         )
 
     def forget(self, name: str) -> None:
+        """Makes the next `recent` ask the broker."""
         self._recent.pop(name, None)
 
     def read(self, name: str) -> QueueProfile:
+        """A queue's profile as it is now. Raises `QueueNotFound`."""
         self.forget(name)
         queue = None if names.why_impossible(name) else self._management.queue(name, _COLUMNS)
         if not queue:
@@ -129,7 +143,7 @@ class QueueProfiles:
 
 
 def _matching(policies: list[dict[str, Any]], name: str, type: str) -> list[dict[str, Any]]:
-    """Those of the highest priority. Among equals the broker's choice is not defined."""
+    """The matching policies of the highest priority. Among equals, the broker may pick any."""
     fitting = [
         each
         for each in policies
@@ -141,7 +155,7 @@ def _matching(policies: list[dict[str, Any]], name: str, type: str) -> list[dict
 
 
 def _matches(pattern: str, name: str) -> bool:
-    """The broker matches bytes, with PCRE."""
+    """Whether a policy's pattern matches, as the broker matches bytes with PCRE."""
     if re.search(r"\[[:\[]|\{,", pattern):
         raise re.error("Python would read it otherwise")
     return re.search(pattern.encode(), name.encode()) is not None

@@ -1,4 +1,4 @@
-"""Raw messages into one queue, confirmed, and with none of its messages pushed out."""
+"""Publishes into one queue, confirmed, and with none of its messages pushed out."""
 
 import threading
 import time
@@ -25,6 +25,8 @@ _RECOUNT_SECONDS = 0.5
 
 
 class Publisher:
+    """Publishes for one driver, after checking that a queue with a limit has room."""
+
     def __init__(
         self, pool: AmqpPool, profiles: QueueProfiles, addresser: Addresser, user: str
     ) -> None:
@@ -34,6 +36,7 @@ class Publisher:
         self._recent_sends: dict[str, deque[tuple[float, int, int]]] = defaultdict(deque)
 
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        """Does the work of `Driver.publish`."""
         profile = self._profiles.recent(name)
         if profile.type == "stream":
             _check_flat(raw_messages)
@@ -54,10 +57,8 @@ class Publisher:
                 way.with_header(harmless(raw.head, self.user))
                 for way, raw in zip(ways, raw_messages, strict=True)
             ]
-            size, limit = (
-                max(map(len, heads), default=0),
-                pika_connection.head_limit(connection.frame_bytes),
-            )
+            size = max(map(len, heads), default=0)
+            limit = pika_connection.head_limit(connection.frame_bytes)
             if size > limit:
                 raise errors.MessageTooLarge(
                     f"The headers take {size:,} bytes; this broker's limit is {limit:,}."
@@ -69,7 +70,7 @@ class Publisher:
     def _check_room(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
         ready = self._ready(profile)
         most, most_bytes = profile.least("max-length"), profile.least("max-length-bytes")
-        dropping = " without dropping its oldest messages" * profile.drops_head
+        dropping = " without dropping its oldest messages" if profile.drops_head else ""
         start = (
             f"“{profile.name}” has no room for {len(raw_messages):,} more{dropping}: its limit is"
         )
@@ -121,6 +122,8 @@ class Publisher:
 
 
 class _ConfirmedBatch:
+    """One run of publishes on a connection, and the broker's confirmations of them."""
+
     def __init__(self, connection: AmqpConnection, name: str) -> None:
         self._connection, self._name = connection, name
         self._open: dict[int, None] = {}  # by their numbers on the channel, in order
@@ -166,12 +169,12 @@ class _ConfirmedBatch:
         size = 0
         for way, head, body in zip(ways, heads, bodies, strict=True):
             # One that is too large ends the channel, with the confirmations still to come.
-            is_a_record = len(body) > max(connection.largest, _SURELY_TAKEN_BYTES)
-            if is_a_record or size > _BURST_BYTES:
+            is_largest_yet = len(body) > max(connection.largest, _SURELY_TAKEN_BYTES)
+            if is_largest_yet or size > _BURST_BYTES:
                 connection.write(b"".join(frames))
                 frames, size = [], 0
                 connection.poll()
-            if is_a_record:
+            if is_largest_yet:
                 self._await_confirmations()
                 connection.largest = len(body)
             frames.append(methods[way])

@@ -1,4 +1,4 @@
-"""Messages from the front of a queue onto a connection, which then holds them."""
+"""Reads messages from the front of a queue on a connection, which then holds them."""
 
 import time
 from collections.abc import Container, Iterator, Mapping
@@ -36,6 +36,7 @@ Pages = Iterator[list[Delivery]]
 
 
 def raw_message_of(delivery: Delivery, profile: QueueProfile) -> RawMessage:
+    """A delivery as a raw message, without what the queue added in delivering it."""
     data, deliveries, returned = delivery.head, int(delivery.redelivered), False
     if profile.type != "classic":
         head = Head.parse(data)
@@ -62,7 +63,10 @@ def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]
 
 
 class AmqpReader:
-    """No consumer outlives a call, so the broker sends nothing that was not asked for."""
+    """Reads queues on one borrowed connection, and holds what it has read until it is closed.
+
+    No consumer outlives a call, so the broker sends nothing that was not asked for.
+    """
 
     def __init__(self, pool: AmqpPool) -> None:
         self.connection = pool.borrow()
@@ -74,7 +78,7 @@ class AmqpReader:
         ] = {}  # and whether the last was redelivered
 
     def pages(self, profile: QueueProfile, limit: int | None) -> Pages:
-        """Of those that are ready now."""
+        """Up to `limit` of the messages that are ready now, a page at a time."""
         ready, consumers = self._pool.counts(profile.name)
         left = ready if limit is None else min(ready, limit)
         # An auto-delete queue goes with its last consumer, and one that is there may shut out ours.
@@ -91,7 +95,7 @@ class AmqpReader:
             left = 0 if due else left - asked
 
     def await_one(self, profile: QueueProfile, deadline: Deadline) -> list[Delivery]:
-        """May give up early."""
+        """Waits for a message to arrive. It may give up before the deadline."""
         if profile.auto_delete or self._pool.counts(profile.name)[1]:
             self.connection.wait(lambda: False, min(deadline.remaining, _LULL_SECONDS))
             return []
@@ -134,6 +138,7 @@ class AmqpReader:
                     time.sleep(0.002)
 
     def stream(self, profile: QueueProfile, limit: int | None) -> Pages:
+        """Up to `limit` messages of a stream from its first offset, a page at a time."""
         end, left = self._last_offset(profile), float("inf") if limit is None else limit
         if end is None:
             return
@@ -148,13 +153,19 @@ class AmqpReader:
         self._cancel(consumer)  # or the broker goes on listing it for minutes
 
     def _are_due(self, name: str, held: int, ready: int, consumers: int) -> bool:
-        """Arrivals must not pass for their return. Once others take messages, no count tells."""
+        """Whether messages that were put back are still to be counted.
+
+        Arrivals must not pass for their return. Once others take messages, no count tells.
+        """
         now = self._pool.counts(name)
         is_still = now == (ready, consumers)
         return is_still or (not now[1] and ready <= now[0] < ready + held)
 
     def _sweep(self, name: str, held: int) -> None:
-        """A quorum queue puts messages back behind those put back earlier, so those come too."""
+        """Takes the rest of the messages that were put back earlier, to keep their order.
+
+        A quorum queue puts messages back behind those put back earlier, so those come too.
+        """
         profile, is_amid_them = self._quorums[name]
         step = max(0, self._pool.last_put_back.get(name, 0) - held) + 1
         while is_amid_them and not profile.why_unsafe:
@@ -169,11 +180,9 @@ class AmqpReader:
         return page
 
     def _last_offset(self, profile: QueueProfile) -> int | None:
-        """A stream's count comes seconds late, so its last chunk is read."""
-        consumer, deadline = (
-            self._subscribe(profile, _MOST_PREFETCH, {STREAM_OFFSET: "last"}),
-            Deadline(_STREAM_SECONDS),
-        )
+        """The offset of a stream's last message. Its count is late, so its last chunk is read."""
+        consumer = self._subscribe(profile, _MOST_PREFETCH, {STREAM_OFFSET: "last"})
+        deadline = Deadline(_STREAM_SECONDS)
         has_some = self._pool.counts(profile.name)[0]
         page = self._next(
             profile, consumer, access.PATIENCE_SECONDS if has_some else _STREAM_SECONDS

@@ -20,6 +20,8 @@ _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
 
 
 class RabbitRouting(Routing):
+    """`Routing` by AMQP and the management API."""
+
     def __init__(self, location: BrokerLocation, pool: AmqpPool, management: Management) -> None:
         self._location, self._pool, self._management = location, pool, management
 
@@ -83,7 +85,7 @@ class RabbitRouting(Routing):
         )
 
     def unbind(self, binding: Binding) -> None:
-        """Over AMQP it would silently miss one whose numbers have another width."""
+        """Removes a binding by the API, as AMQP would miss one whose numbers have another width."""
         _check_own(binding.exchange)
         listed = self._management.listed("bindings")
         if not (found := next((each for each in listed if binding_of(each) == binding), None)):
@@ -93,7 +95,7 @@ class RabbitRouting(Routing):
         self._management.request("DELETE", "bindings", self._management.host, *ends)
 
     def why_no_dead_letters(self, profile: QueueProfile, routing_key: bytes) -> str:
-        """Empty if a message that is rejected there is sure to reach a queue."""
+        """Why a message that is rejected there might not reach a queue, or "" if it would."""
         start = f"RabbitMQ would drop the message, since “{profile.name}”"
         if not profile.values("dead-letter-exchange"):
             return f"{start} has no dead-letter exchange."
@@ -112,9 +114,13 @@ class RabbitRouting(Routing):
 
 
 def binding_of(listed: dict[str, Any]) -> Binding:
+    """A binding, from what the management API lists."""
     return Binding(
-        *(listed["source"], listed["destination"], listed["routing_key"]),
-        *(listed["destination_type"] == "exchange", listed["arguments"] or {}),
+        listed["source"],
+        listed["destination"],
+        listed["routing_key"],
+        listed["destination_type"] == "exchange",
+        listed["arguments"] or {},
     )
 
 
@@ -152,7 +158,7 @@ def _reaches_a_queue(unvisited: dict[str, Exchange], name: str, key: str) -> boo
 
 
 def _fits(pattern: str, key: str) -> bool:
-    """In a topic's pattern, * stands for one word and # for any number."""
+    """Whether a key matches a topic's pattern, in which * is one word and # any number."""
     words = key.split(".") if key else []
     reached = {0}
     for part in pattern.split(".") if pattern else []:

@@ -123,7 +123,7 @@ def test_rabbitmq_4_has_a_limit_unless_it_is_turned_off(
     witness, driver, version, argument, policy, is_safe
 ):
     shape = replace(
-        driver._shapes.read(witness.queue()),
+        driver._profiles.read(witness.queue()),
         type="quorum",
         major_version=version,
         arguments={"x-delivery-limit": argument},
