@@ -42,7 +42,7 @@ def test_a_wait_ends_with_the_first_match(orders, other, blocked, read, left):
 def test_another_process_wakes_a_receiver(orders, blocked, spawn):
     result = blocked(orders.receive, None)
     script = """
-        from engine.local import doorbell
+        from engine.local.runtime import doorbell
         doorbell.ABSTRACT_SOCKETS = arguments == ["True"]
         connect(path).open("orders").send("hello")
     """
