@@ -89,7 +89,7 @@ class LocalActions(Actions):
 
     def doubts(self, queue: Queue) -> list[Doubt]:
         own = self._own(queue, Access.RECEIVE)
-        self._store.forget_the_dead()
+        self._store.release_dead_owners()
         return self._database.read(doubts.abandoned, own.id)
 
     def arrivals(self, action: int, queue: Queue, before: int, count: int) -> Arrivals:
@@ -123,7 +123,7 @@ class LocalActions(Actions):
         try:
             self._database.write(drop)
         except NodeError:
-            self._database.owed.add(drop)
+            self._database.pending_cleanups.add(drop)
             raise
 
     def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 import secrets
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from sqlalchemy import select, update
 
 from engine.api.actions import Actions
 from engine.api.arguments import access_of
-from engine.api.channels import Channels
+from engine.api.channels import Batch, Channels, Numbers
 from engine.api.deadline import Deadline, check_timeout
 from engine.api.node import Node
 from engine.api.progress import Progress
@@ -20,11 +20,20 @@ from engine.api.queue import Queue
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.local.actions import LocalActions
-from engine.local.channels import LocalChannels
-from engine.local.jobs import actionlog, catalog, describing, duties, followups, holds
+from engine.local.jobs import (
+    accepting,
+    actionlog,
+    catalog,
+    describing,
+    followups,
+    forwarding,
+    holds,
+    services,
+)
 from engine.local.jobs.reading import body_limit, whole_number
 from engine.local.queue import LocalQueue
 from engine.local.runtime import backup
+from engine.local.runtime.database import Database
 from engine.local.runtime.guests import GuestStore
 from engine.local.runtime.store import Store
 from engine.local.storage import nodefile, schema
@@ -132,12 +141,12 @@ class LocalNode(Node):
         return self._database.read(describing.vitals)
 
     def definitions(self, kind: str) -> dict[str, str]:
-        return self._database.read(duties.defined, kind)
+        return self._database.read(services.defined, kind)
 
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
         self.check_writable()
         self._database.write(
-            duties.define,
+            services.define,
             kind,
             name if definition is None else check_name(name),
             definition,
@@ -147,14 +156,14 @@ class LocalNode(Node):
 
     def claim(self, duty: str) -> bool:
         self.check_writable()
-        self.store.forget_the_dead()
-        return self._database.write(duties.claim, duty, self.store.owner.id())
+        self.store.release_dead_owners()
+        return self._database.write(services.claim, duty, self.store.owner.id())
 
     def give_up(self, duty: str) -> None:
-        self._database.write(duties.give_up, duty, self.store.owner.id())
+        self._database.write(services.give_up, duty, self.store.owner.id())
 
     def claimant(self, duty: str) -> str | None:
-        return self._database.read(duties.claimant, duty)
+        return self._database.read(services.claimant, duty)
 
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         backup.back_up(self._database, Path(path), progress or Progress(), replace)
@@ -184,6 +193,40 @@ class LocalNode(Node):
         """Does now all the upkeep that is due, which otherwise goes on in the background."""
         self.store.owner.release_dead(everyone=True)
         self.store.housekeeper.catch_up(Deadline(None), nodefile.BUSY_SECONDS)
+
+
+class LocalChannels(Channels):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def take(self, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
+        if not self._database.read(forwarding.has_work, neighbour, nodes):
+            return None
+        return self._database.write(forwarding.take, neighbour, name, nodes, sync=True)
+
+    def settle(self, neighbour: str, number: int) -> None:
+        self._database.write(forwarding.settle, neighbour, number, sync=True)
+
+    def accept(self, neighbour: str, batch: Batch, may_send: Callable[[str], bool]) -> None:
+        self._database.write(accepting.accept, neighbour, batch, may_send, sync=True)
+
+    def in_doubt(self, neighbour: str) -> dict[str, int]:
+        return self._database.read(forwarding.in_doubt, neighbour)
+
+    def abandon(self, neighbour: str) -> int:
+        return self._database.write(forwarding.abandon, neighbour, sync=True)
+
+    def numbers(self, neighbour: str) -> Numbers | None:
+        return self._database.read(forwarding.numbers, neighbour)
+
+    def doubt(self) -> None:
+        self._database.write(forwarding.doubt, self._database.found_arrivals, sync=True)
+
+    def mark(self) -> int:
+        return self._database.read(lambda session: session.last_arrival)
+
+    def has_left(self, node: str, mark: int) -> bool:
+        return self._database.read(forwarding.has_left, node, mark)
 
 
 def _existing(session: Session, address: str) -> Record | None:

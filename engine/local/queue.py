@@ -196,7 +196,7 @@ class LocalQueue(Queue):
         return LocalWatcher(self.node, self._database, self.id, body_limit(max_body))
 
     def openers(self) -> list[Opener]:
-        self._store.forget_the_dead()
+        self._store.release_dead_owners()
         return self._database.read(openings.openers, self.id)
 
     def held(self, limit: int = 1000) -> list[Held]:

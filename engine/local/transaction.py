@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar, TypeVarTuple, cast
 
 from engine.api.transaction import Transaction
-from engine.local.jobs import holds, undoable, unread
+from engine.local.jobs import holds, undoing, unread
 from engine.local.jobs.reading import whole_number
 from engine.local.runtime.database import Database
 from engine.local.runtime.owners import Owner
@@ -72,7 +72,7 @@ class LocalTransaction(Transaction):
             except TransactionAborted:
                 self.rollback()  # it may be the keeper that was released
                 raise
-            self._start_afresh()
+            self._reset()
         return kept
 
     def let_go(self, keys: Iterable[int]) -> None:
@@ -86,8 +86,10 @@ class LocalTransaction(Transaction):
                 self._end(only, holds.roll_back)
             except NodeError:
                 if only is None and (holder := self._holder):
-                    self.database.owed.add(lambda session: holds.roll_back(session, holder, None))
-                    self._start_afresh()
+                    self.database.pending_cleanups.add(
+                        lambda session: holds.roll_back(session, holder, None)
+                    )
+                    self._reset()
                 raise
 
     def reject(self, message: Message, reason: str | None = None) -> None:
@@ -110,7 +112,7 @@ class LocalTransaction(Transaction):
             return self.database.read(holds.held_by, self._holder, limit) if self._holder else []
 
     def _commit_undoably(self, session: Session, holder: int, keys: list[int] | None) -> None:
-        self._action = undoable.commit(session, holder, keys, self._rejected, self._action)
+        self._action = undoing.commit_undoably(session, holder, keys, self._rejected, self._action)
 
     def _end(
         self,
@@ -125,13 +127,13 @@ class LocalTransaction(Transaction):
         try:
             self.database.write(job, self._holder, keys, sync=None)
         except TransactionAborted:
-            self._start_afresh()
+            self._reset()
             raise
         if keys is None:
-            self._start_afresh()
+            self._reset()
         for key in keys or ():
             self._rejected.pop(key, None)
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._holder = None
         self._rejected.clear()

@@ -57,8 +57,8 @@ def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) ->
     if batch.number > received + 1:
         raise ProtocolError(f"Batch {batch.number} cannot follow batch {received}.")
     _RECEIVED(session.cursor, batch.number, id)
-    for to, parcels in groupby(batch.parcels, lambda parcel: parcel.to):
-        envelopes = list(map(_opened, parcels))
+    for to, group in groupby(batch.parcels, lambda forwarded: forwarded.to):
+        envelopes = list(map(_decoded, group))
         if fold(to) == fold(f"{session.node_name}\\{followups.REPORTS}"):
             _file_reports(session, envelopes)
         elif _deliver(session, to, envelopes, may_send):
@@ -67,10 +67,12 @@ def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) ->
                     _bury(session, to, each, *refusal, may_send)
 
 
-def _opened(parcel: ChannelMessage) -> Envelope:
+def _decoded(forwarded: ChannelMessage) -> Envelope:
     try:
-        message = replace(envelope.decode(parcel.headers), body=parcel.body, headers_only=False)
-        return envelope.reseal(message, envelope.checked_body(message), size=len(parcel.body))
+        message = replace(
+            envelope.decode(forwarded.headers), body=forwarded.body, headers_only=False
+        )
+        return envelope.reseal(message, envelope.checked_body(message), size=len(forwarded.body))
     except (msgspec.DecodeError, ValueError, RecursionError, MessagingError) as error:
         raise ProtocolError(f"A forwarded message cannot be read: {error}") from None
 

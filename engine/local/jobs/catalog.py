@@ -103,7 +103,7 @@ def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Recor
     if settings == queue.settings:
         return queue
     if settings.target != queue.settings.target:
-        settings = _aimed(session, settings)
+        settings = _with_checked_target(session, settings)
     _check_applicable(queue.address, queue.kind, settings, queue.owner)
     _CONFIGURE(session.cursor, json.encode(settings).decode(), session.now, queue.id)
     session.revise()
@@ -175,7 +175,7 @@ def _create(
     parent: int | None,
     owner: int | None,
 ) -> Record:
-    settings = _aimed(session, QueueSettings().changed(given))
+    settings = _with_checked_target(session, QueueSettings().changed(given))
     _check_applicable(path, kind, settings, owner)
     if existing := session.at_path(path):
         raise QueueExists(f"Node “{session.node_name}” already has “{existing.address}”.")
@@ -209,7 +209,7 @@ def _insert(
     return queue_id
 
 
-def _aimed(session: Session, settings: QueueSettings) -> QueueSettings:
+def _with_checked_target(session: Session, settings: QueueSettings) -> QueueSettings:
     """Checks an alias's target, and spells it the one way."""
     if settings.target is None:
         return settings

@@ -92,12 +92,12 @@ def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> B
             return None
         number += 1
         _SENT(session.cursor, number, name, id)
-    parcels = [
+    outgoing = [
         ChannelMessage(queue.address, bytes(_leaving(session, message).headers), message.body)
         for queue, held in _locked(session, -id)
         for message in held
     ]
-    return Batch(number, parcels)
+    return Batch(number, outgoing)
 
 
 def settle(session: Session, neighbour: str, number: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from engine.local.jobs import duties
+from engine.local.jobs import services
 from engine.local.storage.session import Record, Session
 from engine.model import envelope
 from engine.model.classes import MessageClass
@@ -19,7 +19,7 @@ def check(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> Non
         return
     from engine import signing
 
-    trusted = duties.defined(session, signing.TRUSTED)
+    trusted = services.defined(session, signing.TRUSTED)
     for each in envelopes:
         verdict = signing.verify(replace(each.message, body=each.body), trusted, session.now)
         if verdict.status is not signing.Status.VERIFIED:

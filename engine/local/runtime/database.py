@@ -50,7 +50,9 @@ class Database:
         self.clock = clock
         self.closed: str | None = None  # why it can no longer be used
         self.next_due = NEVER
-        self.owed: set[Callable[[Session], object]] = set()  # failed clean-ups, left to the upkeep
+        self.pending_cleanups: set[Callable[[Session], object]] = (
+            set()
+        )  # failed clean-ups, left to the upkeep
         self.file: OpenFile | None = None  # None while it is only viewed
         self.is_backup = False  # and only viewed so far
         self._write_lock = threading.Lock()
@@ -248,9 +250,9 @@ class Database:
             session.start(self.clock())
             if ids.guid_for(session, self._found) != session.node_guid:
                 self._transact(writer, _start_epoch, (self._found,), True, BUSY_SECONDS)
-            for job in self.owed:  # which has been pretended so far
+            for job in self.pending_cleanups:  # which has been pretended so far
                 self._transact(writer, job, (), False, BUSY_SECONDS)
-            self.owed.clear()
+            self.pending_cleanups.clear()
         except BaseException:
             self._disconnect_writer()
             file.close()

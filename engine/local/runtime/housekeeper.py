@@ -53,9 +53,9 @@ class Housekeeper:
         """Sweeps and reaps until nothing is due or the time is up."""
         if self._database.file is None:
             return
-        for job in list(self._database.owed):
+        for job in list(self._database.pending_cleanups):
             self._database.write(job, patience=patience)
-            self._database.owed.discard(job)
+            self._database.pending_cleanups.discard(job)
         while self._database.read(_has_work) and deadline.remaining:
             self._has_erased |= self._database.read(reaper.has_final_trash)
             self._database.write(_tidy, self._spare(_MOST_FREE_PAGES), patience=patience)

@@ -71,12 +71,14 @@ class OpenFile:
                 is_shared = self._is_shared()
                 if not is_shared:
                     self._prepare(name, spare_backup)
-                self._keeper: sqlite3.Connection | None = nodefile.open_connection(path)
+                self._connection: sqlite3.Connection | None = nodefile.open_connection(path)
                 resources.callback(self.disconnect)
-                self._join(self._keeper, resources)
+                self._join(self._connection, resources)
                 if is_shared:
-                    self._check_shared(self._keeper)
-                elif (mark := self._read_mark()).logs != (logs := LOGS.one(self._keeper.cursor())):
+                    self._check_shared(self._connection)
+                elif (mark := self._read_mark()).logs != (
+                    logs := LOGS.one(self._connection.cursor())
+                ):
                     self._write_mark(mark._replace(logs=logs))  # a crash came between the two
             self._resources = resources.pop_all()
 
@@ -108,9 +110,9 @@ class OpenFile:
 
     def disconnect(self) -> None:
         """Closes its own SQLite connection, until that is next needed."""
-        if self._keeper:
-            self._keeper.close()
-        self._keeper = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def try_to_lock(self) -> bool:
         """Takes the write lock, if it is free."""
@@ -198,29 +200,29 @@ class OpenFile:
         frames, _, merged = _INDEX.unpack_from(self._index)
         if frames == merged and not (truncate or mark.in_flux):
             return True
-        if not self._keeper:
+        if not self._connection:
             self.verify()
-            self._keeper = nodefile.open_connection(self.path)
+            self._connection = nodefile.open_connection(self.path)
         self._checkpointed_at = frames
         if frames > merged:
             self._write_mark(mark._replace(in_flux=True, path=os.fsencode(self.path)))
         merged_before = merged
-        self._keeper.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
-        self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        self._connection.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
+        self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         frames, salt, merged = _INDEX.unpack_from(self._index)
         if frames > merged:
             if merged > merged_before and (salt, frames) != self._renumbered:
-                self._renumber(self._keeper)
+                self._renumber(self._connection)
             return False
-        self._write_mark(Mark(LOGS.one(self._keeper.cursor()), salt))
+        self._write_mark(Mark(LOGS.one(self._connection.cursor()), salt))
         if truncate:
-            return not self._keeper.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
         return True
 
-    def _renumber(self, keeper: sqlite3.Connection) -> None:
+    def _renumber(self, connection: sqlite3.Connection) -> None:
         """Ends the log with a new number, since a partial merge may have given the file the old."""
-        with suppress(*sqlite_errors.STORAGE_ERRORS), keeper:  # or else the next commit does it
-            self._commit_and_mark(keeper.execute("BEGIN IMMEDIATE"))
+        with suppress(*sqlite_errors.STORAGE_ERRORS), connection:  # or else the next commit does it
+            self._commit_and_mark(connection.execute("BEGIN IMMEDIATE"))
             frames, salt, _ = _INDEX.unpack_from(self._index)
             self._renumbered = (salt, frames)
 
@@ -309,9 +311,9 @@ class OpenFile:
             upgrades.upgrade(self._file, self.path, name or "")
         self.is_new = not found.header.format
 
-    def _join(self, keeper: sqlite3.Connection, resources: ExitStack) -> None:
-        self._mark_offset = pairing.mark_offset(keeper)
-        (self._page_size,) = keeper.execute("PRAGMA page_size").fetchone()
+    def _join(self, connection: sqlite3.Connection, resources: ExitStack) -> None:
+        self._mark_offset = pairing.mark_offset(connection)
+        (self._page_size,) = connection.execute("PRAGMA page_size").fetchone()
         self._log_inode, self._own_lock = _inode(self._log_name), self._log_lock()
         self._index_file = resources.enter_context(LockableFile(beside(self.path, "shm")))
         self._index = resources.enter_context(
@@ -322,12 +324,12 @@ class OpenFile:
         self._index_file.lock(INDEX_IN_USE, shared=True)
         resources.callback(self.disconnect)
 
-    def _check_shared(self, keeper: sqlite3.Connection) -> None:
+    def _check_shared(self, connection: sqlite3.Connection) -> None:
         """Raises if something was copied over the file while others had it open."""
-        before = LOGS.one(keeper.cursor())
+        before = LOGS.one(connection.cursor())
         for _ in range(3):  # a writer may be marking it just now
             mark = Mark.read(self._file, self._mark_offset)
-            if mark and (mark.in_flux or before <= mark.logs <= LOGS.one(keeper.cursor())):
+            if mark and (mark.in_flux or before <= mark.logs <= LOGS.one(connection.cursor())):
                 return
             time.sleep(0.001)
         raise sqlite_errors.parted(self.path)

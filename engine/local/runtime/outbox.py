@@ -45,7 +45,7 @@ class Outbox:
         self._next_number = self._end_number = self._spare = 0
         self._leading = threading.Lock()
         self._waiting: deque[_PendingSend] = deque()
-        self._crowd = 1  # how many threads were sending at the last commit
+        self._expected_senders = 1  # how many threads were sending at the last commit
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
         batch = batch_of(messages)
@@ -71,28 +71,31 @@ class Outbox:
             if not each.message.express:
                 sync = True
                 break
-        if self._crowd < 2 and not self._waiting and self._leading.acquire(False):
+        if self._expected_senders < 2 and not self._waiting and self._leading.acquire(False):
             try:
                 return self._database.write(sending.send, queue_id, envelopes, sync=sync)
             finally:
                 self._step_down(1)
-        parcel = _PendingSend(queue_id, envelopes, sync)
-        self._waiting.append(parcel)
-        due_at = time.monotonic() + self._crowd * _GATHERING_SECONDS
-        while not parcel.done:
+        pending = _PendingSend(queue_id, envelopes, sync)
+        self._waiting.append(pending)
+        due_at = time.monotonic() + self._expected_senders * _GATHERING_SECONDS
+        while not pending.done:
             # Those who shared the last commit are probably on their way. The last to come leads.
-            if len(self._waiting) < self._crowd and (left := due_at - time.monotonic()) > 0:
-                parcel.signal.acquire(timeout=left)
+            if (
+                len(self._waiting) < self._expected_senders
+                and (left := due_at - time.monotonic()) > 0
+            ):
+                pending.signal.acquire(timeout=left)
             elif self._leading.acquire(False):
-                parcels = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                sends = [self._waiting.popleft() for _ in range(len(self._waiting))]
                 try:
-                    self._commit(parcels)
+                    self._commit(sends)
                 finally:
-                    self._step_down(len(parcels))
+                    self._step_down(len(sends))
             else:  # the time-out covers a successor who was interrupted before taking over
-                parcel.signal.acquire(timeout=0.05)
-        if parcel.error:
-            raise parcel.error
+                pending.signal.acquire(timeout=0.05)
+        if pending.error:
+            raise pending.error
         return None
 
     def _reserve(self, count: int) -> None:
@@ -102,32 +105,32 @@ class Outbox:
         self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
 
     def _step_down(self, served: int) -> None:
-        self._crowd = served + len(self._waiting)
+        self._expected_senders = served + len(self._waiting)
         self._leading.release()
         if self._waiting:
             with suppress(IndexError):
                 self._waiting[0].wake()
 
-    def _commit(self, parcels: Sequence[_PendingSend]) -> None:
+    def _commit(self, sends: Sequence[_PendingSend]) -> None:
         error: BaseException | None = NodeError("The send was interrupted in another thread.")
         try:
-            self._database.write(_send_all, parcels, sync=any(parcel.sync for parcel in parcels))
+            self._database.write(_send_all, sends, sync=any(pending.sync for pending in sends))
             error = None
         except Exception as failure:
             error = failure
-            if len(parcels) > 1 and not isinstance(failure, NodeError):
-                for parcel in parcels:  # one sender's mistake must not fail the others
-                    self._commit([parcel])
+            if len(sends) > 1 and not isinstance(failure, NodeError):
+                for pending in sends:  # one sender's mistake must not fail the others
+                    self._commit([pending])
         finally:
-            for parcel in parcels:
-                if not parcel.done:
-                    parcel.error, parcel.done = error, True
-                    parcel.wake()
+            for pending in sends:
+                if not pending.done:
+                    pending.error, pending.done = error, True
+                    pending.wake()
 
 
-def _send_all(session: Session, parcels: Sequence[_PendingSend]) -> None:
+def _send_all(session: Session, sends: Sequence[_PendingSend]) -> None:
     by_queue: dict[int, list[Envelope]] = {}
-    for parcel in parcels:
-        by_queue.setdefault(parcel.queue_id, []).extend(parcel.envelopes)
+    for pending in sends:
+        by_queue.setdefault(pending.queue_id, []).extend(pending.envelopes)
     for queue_id, envelopes in by_queue.items():
         sending.send(session, queue_id, envelopes)

@@ -90,7 +90,7 @@ class Owner:
 
         holding = self._database.read(lambda session: _HOLDING.column(session.cursor))
         if is_done := bool(holding) and self._database.write_in_passing(release):
-            self._database.owed.add(release)
+            self._database.pending_cleanups.add(release)
         return is_done
 
     def _release(self, owner: int, why: str, patience: float) -> None:

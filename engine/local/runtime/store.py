@@ -50,8 +50,10 @@ class Store:
             self.owner = Owner(database)
             self.openings = Openings(database, self.owner)
             self.outbox = Outbox(database, self.name)
-            self.forget_the_dead()
-            self.housekeeper = Housekeeper(database, self.owner, self.openings, self._close_if_lost)
+            self.release_dead_owners()
+            self.housekeeper = Housekeeper(
+                database, self.owner, self.openings, self._close_if_unused
+            )
             _open_stores.add(self)
             files.open_nodes.append(path)
             undo.pop_all()
@@ -70,11 +72,11 @@ class Store:
             _open_stores.discard(self)
             files.open_nodes.remove(self.database.path)
 
-    def forget_the_dead(self) -> None:
+    def release_dead_owners(self) -> None:
         with suppress(MessagingError):  # looking must work even where writing does not
             self.owner.release_dead(everyone=True, patience=_BRIEF_SECONDS)
 
-    def _close_if_lost(self) -> None:
+    def _close_if_unused(self) -> None:
         if not self._is_wanted():
             self.close()
 

@@ -23,7 +23,7 @@ _NUMERALS = re.compile(r"[-+. 0-9a-fﬀ]+", re.IGNORECASE)
 _CONSTANTS = "true false null -inf nan"
 
 
-class Batch:
+class BlobBatch:
     def __init__(self, headers: Haystack, bodies: Haystack) -> None:
         self._headers = headers
         self._bodies = bodies

@@ -20,7 +20,7 @@ from engine.api.ahead import map_ahead
 from engine.local.jobs import reading
 from engine.local.runtime.database import Database
 from engine.local.search import header_columns, spans
-from engine.local.search.batch import Batch
+from engine.local.search.batch import BlobBatch
 from engine.local.search.haystack import Haystack, Marks
 from engine.local.storage.schema import ARRIVAL_MASK
 from engine.local.storage.session import Session
@@ -80,7 +80,7 @@ class QueueSearch:
             yield from self._rest_in_file_order(first, after)
 
     def _matches_in(self, ranges: Iterable[Span], read: Read) -> Iterator["array[int]"]:
-        for sure, doubtful in map_ahead(partial(self._sift, read), ranges):
+        for sure, doubtful in map_ahead(partial(self._search_span, read), ranges):
             yield from self._settle(sure, doubtful)
 
     def _rest_in_file_order(self, first: int, after: int) -> Iterator["array[int]"]:
@@ -119,7 +119,7 @@ class QueueSearch:
         place = (shelf, session.now, after, through, self._newest, *self._times, most_deliveries)
         return spans.IN_QUEUE_ORDER[bool(self._words)](session.cursor, *place).fetchall()[0]
 
-    def _sift(self, read: Read, span: Span) -> tuple[list[int], list[int]]:
+    def _search_span(self, read: Read, span: Span) -> tuple[list[int], list[int]]:
         """The keys that match, and those that may."""
         listed, packed, *blobs = self._database.read(read, *span)
         keys, lengths = (np.array(json.decode(each), np.int64) for each in (listed, packed))
@@ -141,7 +141,7 @@ class QueueSearch:
             found = map(self._selects, header_columns.decode(blobs[0], count, self._attributes))
             possible = np.fromiter(found, np.bool_, count)
         if self._words and possible.any():
-            batch = Batch(*map(Haystack, blobs, np.divmod(lengths, 2**spans.LENGTH_BITS)))
+            batch = BlobBatch(*map(Haystack, blobs, np.divmod(lengths, 2**spans.LENGTH_BITS)))
             for word in self._words:
                 holds, may_hold = batch.look_for(word, possible)
                 possible &= holds | may_hold
