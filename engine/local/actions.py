@@ -32,6 +32,8 @@ _PAUSE_SECONDS = 0.0008  # after each step; a waiting writer tries again within 
 
 
 class LocalActions(Actions):
+    """The action log, the Trash and bulk work of a node file. Each step is one job."""
+
     def __init__(self, node: LocalNode) -> None:
         self.user = node.store.user
         self._node = node
@@ -181,12 +183,14 @@ class LocalActions(Actions):
                 progress.done += count or 0
 
     def _step(self, job: Callable[[Session, *Args], T], *args: *Args, sync: bool = True) -> T:
+        """Runs a job that writes, and then pauses so that other writers get their turn."""
         self._node.check_writable()
         result = self._database.write(job, *args, sync=sync)
         time.sleep(_PAUSE_SECONDS)
         return result
 
     def _own(self, queue: Queue, access: Access) -> LocalQueue:
+        """Checks that a queue belongs to this connection and allows that access."""
         if not isinstance(queue, LocalQueue) or queue.node is not self._node:
             raise InvalidSetting("The queue belongs to another connection.")
         queue.check(access)

@@ -55,6 +55,8 @@ _PINGS = Statement(lambda: select(schema.node.c.ping))
 
 
 class LocalNode(Node):
+    """A node in a file on this machine. Most methods run one job on its database."""
+
     capabilities = OWN_ENGINE | {Capability.HOSTING}
 
     def __init__(self, path: Path, name: str, create: bool, clock: Callable[[], float]) -> None:
@@ -178,7 +180,7 @@ class LocalNode(Node):
         return LocalWatcher(self, self._database, None, body_limit(max_body))
 
     def ping(self, timeout: float = 2.0) -> float:
-        """Takes the path of a message: a synced write, read back through another connection."""
+        """Times the path of a message: a synced write, read back by another connection."""
         check_timeout(timeout)
         start = time.perf_counter()
         if self._database.is_backup:  # which a look must not change
@@ -196,6 +198,8 @@ class LocalNode(Node):
 
 
 class LocalChannels(Channels):
+    """The batches that a node file exchanges with its neighbours."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -230,7 +234,7 @@ class LocalChannels(Channels):
 
 
 def _existing(session: Session, address: str) -> Record | None:
-    """None for a queue on another node that has no outgoing queue yet."""
+    """Finds a queue. None stands for one on another node that has no outgoing queue yet."""
     if queue := session.find(address):
         return queue
     return None if session.knows(parse_address(address)) else session.require(address)

@@ -36,6 +36,8 @@ _SEND, _PEEK, _RECEIVE = Access.SEND, Access.PEEK, Access.RECEIVE
 
 
 class LocalQueue(Queue):
+    """A handle on a queue, topic or subscription in a node file."""
+
     node: LocalNode
 
     def __init__(
@@ -174,9 +176,8 @@ class LocalQueue(Queue):
         self.check(_PEEK)
         if not (selector or words) and since is None and until is None:
             return all_keys(self._database, self.id)
-        from engine.local.search.whole_queue import (
-            QueueSearch,  # programs that only send start sooner without it
-        )
+        # Programs that only send start sooner without it.
+        from engine.local.search.whole_queue import QueueSearch
 
         return QueueSearch(self._database, self.id, selector, words, since, until).keys()
 
@@ -204,6 +205,7 @@ class LocalQueue(Queue):
         return self._database.read(holds.held_in, self.id, whole_number(limit, "The limit"))
 
     def check(self, access: Access) -> None:
+        """Raises unless this handle is open and allows that access."""
         if self._closed:
             raise AccessDenied(f"This handle of “{self.address}” is closed.")
         if access is not _PEEK:
@@ -228,6 +230,7 @@ class LocalQueue(Queue):
                 raise
 
     def join(self, transaction: Transaction) -> LocalTransaction:
+        """Returns the transaction as a local one. Raises if it is another connection's."""
         if (
             not isinstance(transaction, LocalTransaction)
             or transaction.database is not self._database
@@ -251,11 +254,14 @@ class LocalQueue(Queue):
     def _take_again(
         self, count: int, search: FirstMatches | None, transaction: Transaction | None
     ) -> list[Message]:
-        """A caller who does not wait should still get what a process that just died had locked."""
+        """Tries once more if a dead process had locked something, which is released."""
         return self._take(count, search, transaction) if self._store.owner.release_dead() else []
 
     def _search(self, where: Where) -> FirstMatches | None:
-        """Keeps the latest few, so that a consumer does not scan its backlog for each message."""
+        """The search for a filter, or None for no filter.
+
+        The latest few are kept, so that a consumer does not scan its backlog for each message.
+        """
         if all(value is None for value in where.values()):
             return None
         if search := self._searches.get(name := repr(where)):

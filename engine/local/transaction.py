@@ -22,6 +22,8 @@ Args = TypeVarTuple("Args")
 
 
 class LocalTransaction(Transaction):
+    """A transaction whose locked and staged messages are rows under its holder's number."""
+
     def __init__(self, database: Database, owner: Owner) -> None:
         self.database = database
         self.undoable = False  # whether its commits leave what was received in the Trash
@@ -98,7 +100,7 @@ class LocalTransaction(Transaction):
                 self._holder and self.database.read(holds.is_locked, self._holder, message.key)
             ):
                 raise MessageNotFound(holds.NOT_HELD)
-            self._rejected[message.key] = reason and identity.printable(str(reason)[:1000])
+            self._rejected[message.key] = identity.printable(str(reason)[:1000]) if reason else None
 
     def adopt(self, holder: Transaction, messages: Iterable[Message]) -> None:
         is_ours = isinstance(holder, LocalTransaction) and holder.database is self.database

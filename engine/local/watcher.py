@@ -71,7 +71,7 @@ _STORED = Statement(lambda after: select(func.count()).where(messages.c.arrival 
 
 
 class _Import(NamedTuple):
-    """What is left to report of one that has been published."""
+    """What is left to report of an import that has been published."""
 
     queue: str
     shelf: int
@@ -80,6 +80,8 @@ class _Import(NamedTuple):
 
 
 class _Position(NamedTuple):
+    """How far a watcher has read the arrivals and the change log."""
+
     arrival: int
     change: int
     accounted: int  # arrivals in scope that were before the start, reported or missed
@@ -87,6 +89,8 @@ class _Position(NamedTuple):
 
 
 class LocalWatcher(Watcher):
+    """A watcher of a node file, or of one queue in it. It keeps no more than its position."""
+
     def __init__(self, node: Node, database: Database, queue_id: int | None, max_body: int) -> None:
         self._node = node  # a node that nothing refers to closes itself
         self._database = database
@@ -165,7 +169,7 @@ class LocalWatcher(Watcher):
     def _rows(
         self, session: Session, arrival: int, change: int
     ) -> tuple[list[Any], list[Any], int]:
-        """A chunk of each log, cut at an arrival number up to which both are complete."""
+        """Reads a chunk of each log, cut at an arrival up to which both are complete."""
         cursor, horizon = session.cursor, session.last_arrival
         rows = _ARRIVALS(cursor, self._max_body, arrival)
         arrivals = first_chunk(rows, lambda row: len(row[4]) + len(row[5] or b""))

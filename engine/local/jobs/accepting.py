@@ -49,6 +49,10 @@ _DISUSED = Statement(
 
 
 def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) -> None:
+    """Stores a neighbour's batch, unless it has been stored before.
+
+    A message that is refused goes to the dead letters, and fails no other.
+    """
     id, _, sent, received = forwarding.channel(session, neighbour)
     if sent == forwarding.ABANDONED:
         raise AccessDenied(f"Node “{session.node_name}” has removed the link.")
@@ -80,7 +84,7 @@ def _decoded(forwarded: ChannelMessage) -> Envelope:
 def _deliver(
     session: Session, to: str, envelopes: list[Envelope], may_send: MaySend
 ) -> tuple[MessageClass, str] | None:
-    """All of them, or else none and the reason."""
+    """Stores all of the messages, or else none and returns the reason."""
     try:
         _check_admin_queues(session, envelopes, may_send)
         if not session.find(to) and session.knows(parse_address(to)):
@@ -122,7 +126,7 @@ def _check_right(address: str, may_send: MaySend) -> None:
 
 
 def _check_admin_queues(session: Session, envelopes: list[Envelope], may_send: MaySend) -> None:
-    """An acknowledgement is a send, on the link's behalf."""
+    """Checks where acknowledgements would go, since each is a send for the link."""
     for text in filter(None, {each.message.admin_queue for each in envelopes}):
         try:
             queue = session.find(text)
@@ -135,7 +139,10 @@ def _check_admin_queues(session: Session, envelopes: list[Envelope], may_send: M
 
 
 def _make_room(session: Session) -> None:
-    """For one more outgoing queue. Each temporary response queue elsewhere leaves one behind."""
+    """Makes room for one more outgoing queue, by deleting a disused one at the limit.
+
+    Each temporary response queue on another node leaves one behind.
+    """
     if _OUTGOING.one(session.cursor) >= MOST_OUTGOING_QUEUES:
         if (disused := _DISUSED.one(session.cursor)) is None:
             raise QueueFull(f"The node has {MOST_OUTGOING_QUEUES:,} outgoing queues in use.")
@@ -159,6 +166,7 @@ def _bury(
     reason: str,
     may_send: MaySend,
 ) -> None:
+    """Puts a refused message into the node's dead letters."""
     letters = arriving.system_queue(session, Part.DEADLETTER)
     dead = replace(sealed.message, body=sealed.body)
     try:

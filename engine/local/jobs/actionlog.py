@@ -109,25 +109,24 @@ def begin(
     peer: Peer | None = None,
     count: int | None = None,
 ) -> int:
-    state, turned_at = (
-        (ActionState.DONE, session.now) if verb.is_reversible else (ActionState.FINAL, None)
-    )
+    """Adds an action to the log, and returns its id. It is listed once it has a count."""
+    state = ActionState.DONE if verb.is_reversible else ActionState.FINAL
+    turned_at = session.now if verb.is_reversible else None
     what = (verb.value, queue, identity.printable(detail[:1000]), count, state.value, turned_at, 0)
-    id = _BEGIN(
-        session.cursor,
-        *(session.now, identity.user(), identity.who(), *what, session.last_arrival),
-        peer and json.encode(peer).decode(),
-    ).lastrowid
+    stored_peer = json.encode(peer).decode() if peer else None
+    row = (session.now, identity.user(), identity.who(), *what, session.last_arrival, stored_peer)
+    id = _BEGIN(session.cursor, *row).lastrowid
     _TRIM(session.cursor, id)
     return id or 0
 
 
 def count(session: Session, action: int, more: int) -> None:
+    """Adds to the number of messages that an action has touched."""
     _COUNT(session.cursor, more, action)
 
 
 def prolong(session: Session, action: int | None, queue: str) -> bool:
-    """Has an action on the queue count as done just now, if nothing has been logged since."""
+    """Lets a receive action go on as of now, if nothing was logged since. Says whether it can."""
     cursor = session.cursor
     return (
         action == _NEWEST.one(cursor) and _PROLONG(cursor, session.now, action, queue).rowcount > 0
@@ -140,7 +139,7 @@ def unlist_if_idle(session: Session, action: int) -> None:
 
 
 def close_move_in(session: Session, action: int, queue: str) -> int | None:
-    """Has a move into the queue store no more. Gives its count, unless the log has forgotten it."""
+    """Stops a move into the queue. Returns its count, unless the log has forgotten it."""
     if row := _MOVE_IN(session.cursor, action, queue).fetchone():
         _CLOSE(session.cursor, action)
         return int(row[0] or 0)
@@ -155,29 +154,34 @@ def require_unclosed(session: Session, action: int) -> None:
 
 
 def is_open(session: Session, action: int) -> bool:
+    """Whether an action can still be undone or redone."""
     return _STATE.one(session.cursor, action) not in (None, ActionState.FINAL)
 
 
 def require_open(session: Session, action: int) -> None:
+    """Raises `NothingToUndo` if an action has become final."""
     if not is_open(session, action):
         raise NothingToUndo("That action has become final: its part of the Trash was emptied.")
 
 
 def last_arrival(session: Session, action: int) -> int:
-    """Of the time when it began."""
+    """The node's last arrival number at the time when the action began."""
     return int(_LAST_ARRIVAL.one(session.cursor, action))
 
 
 def one(session: Session, action: int) -> Action:
+    """The action with that id. Raises `NothingToUndo` if it has become final."""
     require_open(session, action)
     return _actions(session, _ONE(session.cursor, action))[0]
 
 
 def log(session: Session, limit: int) -> list[Action]:
+    """The latest actions, newest first."""
     return _actions(session, _LOG(session.cursor, limit))
 
 
 def reversible(session: Session) -> list[Action]:
+    """The actions that are not final, beginning with the one last done or undone."""
     return _actions(session, _REVERSIBLE(session.cursor))
 
 
@@ -186,8 +190,9 @@ def conclude(session: Session, id: int, verb: Verb, count: int, whole: bool) -> 
     action, undo = one(session, id), verb is not Verb.REDO
     turn = begin(session, verb, action.queue, action.summary, None, count)
     undone = action.undone + count if undo else action.undone - count
-    is_all_or_none = whole and action.verb is Verb.DELETE_QUEUE
-    _UNDONE(session.cursor, action.count * undo if is_all_or_none else max(0, undone), id)
+    if whole and action.verb is Verb.DELETE_QUEUE:  # it is all or none
+        undone = action.count if undo else 0
+    _UNDONE(session.cursor, max(0, undone), id)
     if whole:
         state = ActionState.UNDONE if undo else ActionState.DONE
         _TURN(session.cursor, state.value, session.now, turn, id)
@@ -209,7 +214,7 @@ def review(session: Session) -> None:
 
 
 def make_final(session: Session, action: int, at: float = 0.0) -> None:
-    """The reaper takes its shelves a minute after `at`."""
+    """Ends the chance to undo an action. The reaper takes its shelves a minute after `at`."""
     cursor = session.cursor
     _TURN(cursor, ActionState.FINAL.value, None, 0, action)
     _LET_SHELVES_GO(cursor, at, action)
@@ -219,6 +224,7 @@ def make_final(session: Session, action: int, at: float = 0.0) -> None:
 
 
 def empty_trash(session: Session, ids: list[int] | None) -> None:
+    """Makes these actions final, or with None all of them."""
     chosen = [each for each in reversible(session) if ids is None or each.id in ids]
     for action in chosen:
         make_final(session, action.id)
@@ -227,10 +233,12 @@ def empty_trash(session: Session, ids: list[int] | None) -> None:
 
 
 def settings(session: Session) -> NodeSettings:
+    """The node's own settings."""
     return json.decode(_SETTINGS.one(session.cursor), type=NodeSettings)
 
 
 def configure(session: Session, changes: dict[str, Any]) -> NodeSettings:
+    """Changes some of the node's settings, and returns them all."""
     before = settings(session)
     if (after := before.changed(changes)) != before:
         _CONFIGURE(session.cursor, json.encode(after).decode())
@@ -240,6 +248,7 @@ def configure(session: Session, changes: dict[str, Any]) -> NodeSettings:
 
 
 def note_settings(session: Session, subject: str, before: Any, after: Any) -> None:
+    """Logs which settings of a node or queue have changed."""
     changed = [
         name for name in after.__struct_fields__ if getattr(before, name) != getattr(after, name)
     ]
@@ -256,7 +265,7 @@ def _actions(session: Session, found: Iterable[Any]) -> list[Action]:
         final_at = None
         if turned_at is not None:
             final_at = term_of(turned_at, noted.get(row[0]), period, session.now).end(period)
-        values = (*plain, final_at, peer and json.decode(peer), undone)
+        values = (*plain, final_at, json.decode(peer) if peer else None, undone)
         return convert(dict(zip(Action.__struct_fields__, values, strict=True)), Action)
 
     return list(map(action, rows))

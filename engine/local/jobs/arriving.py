@@ -1,5 +1,6 @@
 """The one way in which a message becomes ready, and the ways into a journal or the dead letters."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,6 +48,7 @@ def usage(session: Session, queue: Record) -> tuple[int, int]:
 
 
 def arrive(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    """Makes messages ready in a queue, counts them, and follows up their arrival."""
     rows, size, followed = shelve(session, queue, envelopes)
     counters.count(session, queue.id, depth=len(rows), size=size, arrived=len(rows))
     if (followed or queue.settings.trace) and not queue.is_part:
@@ -56,7 +58,10 @@ def arrive(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> No
 def shelve(
     session: Session, queue: Record, envelopes: Sequence[Envelope], imported_on: int = 0
 ) -> tuple[list[tuple[Any, ...]], int, list[Envelope]]:
-    """Gives the new rows, their bodies' bytes, and those whose senders want to hear of them."""
+    """Stores messages with their tickets, on the queue's shelf or an import's, uncounted.
+
+    Returns the new rows, their bodies' bytes, and the messages whose senders want to hear of them.
+    """
     before = arrival = session.last_arrival
     ordinary = not queue.is_part
     outgoing = queue.kind is _OUTGOING
@@ -92,14 +97,17 @@ def shelve(
 def copy_to_journal(
     session: Session, queue: Record, journal: Record, originals: Sequence[tuple[Message, bytes]]
 ) -> None:
-    """As in MSMQ, a full journal skips the copy rather than hold up its queue."""
+    """Copies messages into a journal.
+
+    As in MSMQ, a full journal skips the copy rather than hold up its queue.
+    """
     settings = (queue if journal.parent else journal).settings
     count, size = usage(session, journal)
+    most_messages = settings.journal_max_messages or math.inf
+    most_bytes = settings.journal_max_bytes or math.inf
     copies = []
     for message, body in originals:
-        if count < (settings.journal_max_messages or count + 1) and size + len(body) <= (
-            settings.journal_max_bytes or size + len(body)
-        ):
+        if count < most_messages and size + len(body) <= most_bytes:
             count, size = count + 1, size + len(body)
             copies.append(envelope.reseal(message, body, destination=queue.address))
     if copies:
@@ -114,7 +122,10 @@ def dead_letter(
     reason: str | None = None,
     who: str | None = followups.THE_NODE,
 ) -> None:
-    """Takes messages, with their bodies, that have left `queue` or could not enter it."""
+    """Makes dead letters of messages that have left `queue` or could not enter it.
+
+    They must have their bodies. Those whose senders want no dead letter are dropped.
+    """
     reason = reason or f"{outcome.meaning}."
     for message in dead:
         followups.acknowledge(session, queue, message, outcome, reason)
@@ -133,6 +144,7 @@ def dead_letter(
 
 
 def system_queue(session: Session, part: Part) -> Record:
+    """The node's own journal or dead-letter queue."""
     return session.require(f"{SYSTEM};{part}")
 
 

@@ -29,8 +29,16 @@ from engine.query.selectors import compile_selector
 
 _INSERT = Statement.insert(
     queues,
-    *("lookup", "address", "kind", "parent", "shelf", "owner", "guid", "settings"),
-    *("created_at", "modified_at"),
+    "lookup",
+    "address",
+    "kind",
+    "parent",
+    "shelf",
+    "owner",
+    "guid",
+    "settings",
+    "created_at",
+    "modified_at",
 )
 _CONFIGURE = Statement(
     lambda settings, now, id: (
@@ -50,11 +58,13 @@ _CLOSE_OPENINGS = Statement(lambda id: delete(openings).where(openings.c.queue =
 
 
 def create_system_queues(session: Session) -> None:
+    """Gives a new node its own journal and dead-letter queue."""
     for part in Part:
         _insert(session, f"{SYSTEM};{part}", QueueKind(part.value), QueueSettings())
 
 
 def create_queue(session: Session, text: str, given: dict[str, Any], owner: int | None) -> Record:
+    """Creates a queue from its address and settings. With an owner, it is temporary."""
     address = parse_address(text)
     if not address.path or address.part or address.path.startswith(f"{TOPIC}\\"):
         raise InvalidAddress(rf"A new queue's address is a name or {PRIVATE}\name, not “{text}”.")
@@ -65,7 +75,7 @@ def create_queue(session: Session, text: str, given: dict[str, Any], owner: int 
 
 
 def addressed(session: Session, text: str) -> Record:
-    """As `require`, but a queue on a known node gets its outgoing queue on first use."""
+    """Finds a queue, or makes the outgoing queue for one on a known node."""
     address = parse_address(text)
     if session.knows(address) and not session.find(text):
         _insert(session, session.far_path(address) or "", QueueKind.OUTGOING, QueueSettings())
@@ -73,13 +83,14 @@ def addressed(session: Session, text: str) -> Record:
 
 
 def create_topic(session: Session, name: str, given: dict[str, Any], owner: int | None) -> Record:
+    """Creates a topic. With an owner, it is temporary."""
     return _create(session, f"{TOPIC}\\{check_name(name)}", QueueKind.TOPIC, given, None, owner)
 
 
 def subscribe(
     session: Session, topic_id: int, name: str, selector: str | None, owner: int, durable: bool
 ) -> Record:
-    """Subscribing again under a name keeps the backlog, even with another selector."""
+    """Creates a subscription, or gives one of that name the selector and keeps its backlog."""
     topic = session.target(session.live(topic_id))
     if topic.kind is not QueueKind.TOPIC:
         raise AccessDenied(f"“{topic.address}” is not a topic, so it has no subscriptions.")
@@ -94,6 +105,7 @@ def subscribe(
 
 
 def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Record:
+    """Changes some of a queue's settings, and returns its new record."""
     queue = session.live(queue_id)
     settings = queue.settings.changed(changes)
     if settings.transactional != queue.settings.transactional:
@@ -114,6 +126,7 @@ def configure(session: Session, queue_id: int, changes: dict[str, Any]) -> Recor
 
 
 def purge(session: Session, queue_id: int) -> int:
+    """Puts a queue's ready and delayed messages in the Trash, and counts them."""
     queue = session.live(queue_id)
     if queue.settings.target is not None or queue.kind is QueueKind.TOPIC:
         raise AccessDenied(f"“{queue.address}” holds no messages of its own to purge.")
@@ -131,6 +144,7 @@ def purge(session: Session, queue_id: int) -> int:
 
 
 def delete_queue(session: Session, queue_id: int) -> None:
+    """Deletes a queue or topic, undoably unless it is temporary."""
     queue = session.live(queue_id)
     if queue.is_part:
         raise AccessDenied(f"“{queue.address}” cannot be deleted, only purged.")
@@ -141,7 +155,7 @@ def delete_queue(session: Session, queue_id: int) -> None:
 
 
 def take_away(session: Session, queue: Record, action: int | None) -> int:
-    """Counts the messages that go with it."""
+    """Deletes a queue with its parts and subscriptions, and counts their messages."""
     shelves.finish_merging(session)
     count = sum(take_away(session, child, action) for child in session.children(queue))
     _UNNAME(session.cursor, queue.id)
@@ -154,7 +168,7 @@ def take_away(session: Session, queue: Record, action: int | None) -> int:
 
 
 def bring_back(session: Session, queue: Record) -> None:
-    """Without its messages. Its parent must be back already."""
+    """Restores a deleted queue, without its messages. Its parent must be back already."""
     if session.at_path(queue.address):
         raise QueueExists(
             f"There is a new “{queue.address}”. Delete it, and then undo the older deletion by its "
@@ -197,11 +211,8 @@ def _insert(
     parent: int | None = None,
     owner: int | None = None,
 ) -> int:
-    shelf, guid, encoded = (
-        shelves.new_shelf(session),
-        str(uuid.uuid4()),
-        json.encode(settings).decode(),
-    )
+    shelf, guid = shelves.new_shelf(session), str(uuid.uuid4())
+    encoded = json.encode(settings).decode()
     row = (fold(path), path, kind.value, parent, shelf, owner, guid, encoded)
     queue_id = _INSERT(session.cursor, *row, session.now, session.now).lastrowid or 0
     session.revise()

@@ -2,7 +2,7 @@
 
 import logging
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, literal, select, update
 
 from engine.local.jobs import arriving, followups, receiving, shelves
 from engine.local.storage import counters
@@ -60,7 +60,7 @@ _ROWS_AFTER = Statement(
 )
 _PENDING_AFTER = Statement(
     lambda after: (
-        select(*pending.c["id", "queue"], pending.c.id * 0, *pending.c["headers", "body"])
+        select(*pending.c["id", "queue"], literal(0), *pending.c["headers", "body"])
         .where(pending.c.id > after)
         .order_by(pending.c.id)
     )
@@ -93,6 +93,7 @@ def set_aside(session: Session, suspects: list[tuple[int, bytes]]) -> int:
 
 
 def count_stored(session: Session) -> int:
+    """The number of message rows in the file, in any state."""
     return int(_COUNT.one(session.cursor))
 
 
@@ -114,7 +115,7 @@ def check_some(session: Session, arrived: bool, after: int) -> tuple[list[Findin
 
 
 def check_structure(session: Session) -> list[Finding]:
-    """SQLite's own check, and that each queue's messages are all there."""
+    """Runs SQLite's own check, and checks that each queue's messages are all there."""
     verdicts = session.cursor.execute("PRAGMA integrity_check(10)").fetchall()
     if verdicts != [("ok",)]:
         return [Finding(f"The file is damaged: {text.splitlines()[-1]}.") for (text,) in verdicts]
@@ -163,7 +164,10 @@ def _set_aside_pending(session: Session, headers: bytes) -> int:
 
 
 def _keep(session: Session, queue: Record, headers: bytes, body: bytes) -> None:
-    """It has no destination, so that no replay sends it back as if it were sound."""
+    """Makes a dead letter of what is left.
+
+    It has no destination, so that no replay sends it back.
+    """
     found: Message = envelope.salvage(headers, queue.address)
     content = body if isinstance(body, bytes) else str(body).encode()
     own = None if queue.deleted else session.part(queue, Part.DEADLETTER)

@@ -56,7 +56,7 @@ def abandoned(session: Session, queue_id: int) -> list[Doubt]:
 
 
 def arrivals(session: Session, action: int, address: str, before: int, count: int) -> Arrivals:
-    """A step is stored whole or not at all, so the action's count tells."""
+    """Which copies of a step arrived. It is stored whole or not at all, so the count tells."""
     stored, positions = actionlog.close_move_in(session, action, address), list(range(count))
     if stored is None:
         return Arrivals(unknown=positions)

@@ -41,6 +41,7 @@ def trace(
     why: str = "",
     who: str | None = None,
 ) -> None:
+    """Adds a step to the history of the messages that are traced, or whose queue traces all."""
     everything = queue.settings.trace
     if queue.parent and queue.is_part and (parent := session.record(queue.parent)):
         everything = parent.settings.trace
@@ -51,7 +52,7 @@ def trace(
 
 
 def note(session: Session, message_id: str, at: float, step: Step, why: str) -> None:
-    """Of something that happened on another node."""
+    """Adds a step that happened on another node to a message's history."""
     _ADD(session.cursor, message_id[:300], at, step.value, "", "another node", why)
     _TRIM(session.cursor)
 
@@ -59,7 +60,7 @@ def note(session: Session, message_id: str, at: float, step: Step, why: str) -> 
 def report(session: Session, message: Message, what: str) -> None:
     """Tells the node that a traced message came from how far it has got."""
     if message.trace:
-        home = message.route and f"{message.route[0].node}\\{REPORTS}"
+        home = f"{message.route[0].node}\\{REPORTS}" if message.route else None
         if address := home or actionlog.settings(session).report_queue:
             said = Message(
                 label=what[:MAX_LABEL_LENGTH],
@@ -71,11 +72,13 @@ def report(session: Session, message: Message, what: str) -> None:
 
 
 def history_of(session: Session, message_id: str) -> list[HistoryEntry]:
+    """The recorded steps of a message, oldest first."""
     rows = _OF_MESSAGE(session.cursor, message_id)
     return [HistoryEntry(at, Step(step), queue, who, why) for at, step, queue, who, why in rows]
 
 
 def wants(queue: Record, message: Message, outcome: MessageClass) -> bool:
+    """Whether a message's sender asked to hear of that outcome."""
     return bool(message.acknowledge & outcome.requested_by) and not queue.is_part
 
 
@@ -86,7 +89,10 @@ def acknowledge(
     outcome: MessageClass,
     reason: str | None = None,
 ) -> None:
-    """As in MSMQ, only a negative acknowledgement carries the body."""
+    """Has an acknowledgement sent with this commit, if the sender asked for it.
+
+    As in MSMQ, only a negative one carries the body.
+    """
     if not (message.admin_queue and wants(queue, message, outcome)):
         return
     report = Message(

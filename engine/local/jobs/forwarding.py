@@ -59,7 +59,10 @@ _UNLOCK = Statement(lambda holder: delete(locks).where(locks.c.holder == holder)
 
 
 def channel(session: Session, neighbour: str) -> tuple[int, str, int, int]:
-    """Its id, the neighbour's name, and the numbers of the last batches sent and received."""
+    """The channel to a neighbour, which is made on first use.
+
+    That is its id, the neighbour's name, and the numbers of the last batches sent and received.
+    """
     if (row := _CHANNEL(session.cursor, neighbour).fetchone()) is None:
         _OPEN(session.cursor, neighbour, "")
         return channel(session, neighbour)
@@ -68,21 +71,26 @@ def channel(session: Session, neighbour: str) -> tuple[int, str, int, int]:
 
 
 def numbers(session: Session, neighbour: str) -> Numbers | None:
+    """The batch numbers of a neighbour's channel, or None if it was abandoned."""
     _, _, sent, received = _CHANNEL(session.cursor, neighbour).fetchone() or (0, "", 0, 0)
     if sent == ABANDONED:
         return None
-    return Numbers(sent - bool(in_doubt(session, neighbour)), sent, received)
+    settled = sent - 1 if in_doubt(session, neighbour) else sent
+    return Numbers(settled, sent, received)
 
 
 def has_left(session: Session, node: str, mark: int) -> bool:
+    """Whether no message for `node` that had arrived by `mark` is still here."""
     return fold(node) not in map(_node_of, _HOLDING_BEFORE.column(session.cursor, mark))
 
 
 def has_work(session: Session, neighbour: str, nodes: Sequence[str]) -> bool:
+    """Whether a batch is in doubt, or a message waits for one of the nodes."""
     return bool(in_doubt(session, neighbour) or _waiting(session, nodes))
 
 
 def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> Batch | None:
+    """The batch that is in doubt, or else a new one, whose messages it locks."""
     id, _, number, _ = channel(session, neighbour)
     if not in_doubt(session, neighbour):
         if number == ABANDONED:
@@ -101,6 +109,7 @@ def take(session: Session, neighbour: str, name: str, nodes: Sequence[str]) -> B
 
 
 def settle(session: Session, neighbour: str, number: int) -> None:
+    """Removes the messages of the last batch, which the neighbour has confirmed."""
     id, name, sent, _ = channel(session, neighbour)
     if number != sent:
         return
@@ -120,6 +129,7 @@ def settle(session: Session, neighbour: str, number: int) -> None:
 
 
 def in_doubt(session: Session, neighbour: str) -> dict[str, int]:
+    """How many messages of the unconfirmed batch are meant for each node."""
     id = _CHANNEL.one(session.cursor, neighbour)
     counts = Counter[str]()
     for queue_id, count in Counter(_IN_DOUBT.column(session.cursor, -id) if id else ()).items():
@@ -128,6 +138,7 @@ def in_doubt(session: Session, neighbour: str) -> dict[str, int]:
 
 
 def abandon(session: Session, neighbour: str) -> int:
+    """Ends a channel for good. Its messages in doubt become dead letters, and are counted."""
     id, name, _, _ = channel(session, neighbour)
     reason = f"The link to {name} was removed while this was in doubt, so it may have arrived."
     held = list(_locked(session, -id))
@@ -139,15 +150,17 @@ def abandon(session: Session, neighbour: str) -> int:
 
 
 def doubt(session: Session, through: int) -> None:
-    """The node has been put back in time, so what had arrived in it may have left before."""
+    """Notes that outgoing messages up to that arrival may have left, as in a restored node."""
     _DOUBT(session.cursor, through)
 
 
 def _set_doubtful_aside(session: Session, nodes: Sequence[str]) -> None:
     """Dead-letters what was waiting when this node was backed up or copied."""
     through = _DOUBTFUL_THROUGH.one(session.cursor)
+    if not through:
+        return
     reason = "This node was restored or copied while this was waiting, so it may have arrived."
-    for queue in _waiting(session, nodes) if through else ():
+    for queue in _waiting(session, nodes):
         while (reading.key_at(session, queue.id, 0, 0) or reading.LAST_KEY) <= through:
             found = _HEAD(session.cursor, queue.shelf, session.now)
             rows = first_chunk(
@@ -169,7 +182,10 @@ def _waiting(session: Session, nodes: Sequence[str]) -> list[Record]:
 
 
 def _lock_some(session: Session, holder: int, nodes: Sequence[str]) -> bool:
-    """Each queue gets a share of the batch, so that a long backlog holds up no other."""
+    """Locks the messages of a new batch, and says whether there were any.
+
+    Each queue gets a share of the batch, so that a long backlog holds up no other.
+    """
     waiting = _waiting(session, nodes)
     secrets.SystemRandom().shuffle(waiting)
     room, size = MAX_BATCH_MESSAGES, 0
@@ -193,7 +209,7 @@ def _locked(session: Session, holder: int) -> Iterator[tuple[Record, list[Messag
 
 
 def _leaving(session: Session, message: Message) -> envelope.Envelope:
-    """Addresses that meant this node must go on meaning it."""
+    """A message as it leaves: with one more hop, and with this node's name in its addresses."""
     return envelope.reseal(
         message,
         message.body,

@@ -60,7 +60,10 @@ def _showing(column: str) -> tuple[Statement, Statement, Statement]:
         *pending.c["queue", "since", "holder"],
         _who(pending.c.holder),
         pending.c.due_at,
-        *(literal(0), literal(0), literal(0.0), pending.c.headers),
+        literal(0),
+        literal(0),
+        literal(0.0),
+        pending.c.headers,
     )
     return (
         Statement(lambda value, limit: locked.where(locks.c[column] == value).limit(limit)),
@@ -114,10 +117,12 @@ _LOCKED_BY, _STAGED_BY, _ = _showing("holder")
 
 
 def begin(session: Session, holder: int, owner: int) -> None:
+    """Records a transaction as open. `holder` is its number."""
     _BEGIN(session.cursor, holder, owner)
 
 
 def check(session: Session, holder: int) -> None:
+    """Raises `TransactionAborted` unless the transaction is still open."""
     if _IS_OPEN.one(session.cursor, holder) is None:
         raise TransactionAborted(
             "An administrator released this transaction. Its messages went back to their queues, "
@@ -126,10 +131,12 @@ def check(session: Session, holder: int) -> None:
 
 
 def is_locked(session: Session, holder: int, key: int) -> bool:
+    """Whether that transaction has locked that message."""
     return bool(_HOLDER_OF.one(session.cursor, key) == holder)
 
 
 def hand_over(session: Session, giver: int, keys: list[int], taker: int) -> None:
+    """Passes locked messages from one transaction to another."""
     check(session, giver)
     if not all(_HAND_OVER(session.cursor, taker, giver, key).rowcount for key in keys):
         raise MessageNotFound(NOT_HELD)
@@ -142,7 +149,10 @@ def commit(
     rejected: dict[int, str | None],
     keeper: int | None = None,
 ) -> list[int]:
-    """Returns the keys of the messages that have passed to `keeper`."""
+    """Commits a transaction, or `only` some of its locked messages.
+
+    With a `keeper`, that transaction keeps what was received, and the keys of those are returned.
+    """
     check(session, holder)
     kept = []
     for queue, rows in _unlock(session, holder, only):
@@ -168,7 +178,7 @@ def commit(
 def roll_back(
     session: Session, holder: int, only: list[int] | None, why: str = "", who: str | None = None
 ) -> int:
-    """Returns how many messages were locked."""
+    """Rolls back a transaction, or `only` some locked messages. Counts those unlocked."""
     released = 0
     if only is not None:
         check(session, holder)
@@ -186,7 +196,7 @@ def roll_back(
 
 
 def release(session: Session, holder: int) -> int:
-    """An administrator's rollback of someone's transaction."""
+    """Rolls back someone's transaction for an administrator, and logs that."""
     who = _WHO.one(session.cursor, holder)
     count = roll_back(session, holder, None, "An administrator released it.")
     if who:
@@ -204,6 +214,7 @@ def let_go(session: Session, holder: int, keys: list[int]) -> None:
 
 
 def held_in(session: Session, queue_id: int, limit: int) -> list[Held]:
+    """A queue's locked, staged and delayed messages, up to `limit` of each."""
     queue = session.target(session.live(queue_id))
     return [
         *_held(session, HeldState.LOCKED, _LOCKED_IN, queue.id, limit),
@@ -213,6 +224,7 @@ def held_in(session: Session, queue_id: int, limit: int) -> list[Held]:
 
 
 def held_by(session: Session, holder: int, limit: int) -> list[Held]:
+    """A transaction's locked and staged messages, up to `limit` of each."""
     check(session, holder)
     return [
         *_held(session, HeldState.LOCKED, _LOCKED_BY, holder, limit),

@@ -28,15 +28,18 @@ TICKETED = tickets.join(messages, messages.c.arrival == tickets.c.key.op("&")(AR
 
 
 def body_within(limit: ColumnElement[int], table: Any = messages) -> ColumnElement[bytes]:
+    """SQL for a message's body, or NULL if that is longer than `limit`."""
     return case((func.length(table.c.body) <= limit, table.c.body))
 
 
 def ready(shelf: Any, now: Any, *columns: Any) -> Select[Any]:
+    """A query for a shelf's unexpired tickets, in queue order."""
     unexpired = or_(tickets.c.expires_at <= 0, tickets.c.expires_at > now)
     return select(*columns).where(tickets.c.shelf == shelf, unexpired).order_by(tickets.c.key)
 
 
 def ready_rows(shelf: Any, now: Any, body: Any, taking: int = 0) -> Select[Any]:
+    """A query for the rows that `envelope.unseal` takes. `taking` adds to the deliveries."""
     deliveries = tickets.c.deliveries + taking if taking else tickets.c.deliveries
     columns = (tickets.c.key, deliveries, messages.c.arrived_at, messages.c.headers, body)
     return ready(shelf, now, *columns).select_from(TICKETED)
@@ -111,6 +114,7 @@ class Filter(Struct, frozen=True):
 
     @classmethod
     def of(cls, where: Where) -> "Filter":
+        """Checks and compiles the keywords of a receive, peek or browse."""
         if unknown := where.keys() - Where.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         tests = [test] if (test := compile_selector(where.get("selector"))) else []
@@ -132,10 +136,12 @@ def _both(first: Predicate, second: Predicate) -> Predicate:
 
 
 def whole_number(value: int, name: str) -> int:
+    """Checks a caller's count or key, and caps it at what SQLite can hold."""
     return min(count_of(value, name), LAST_KEY)
 
 
 def body_limit(max_body: int | None) -> int:
+    """Checks a caller's `max_body`, in which None stands for no limit."""
     return MAX_BODY_BYTES if max_body is None else whole_number(max_body, "max_body")
 
 
@@ -150,11 +156,13 @@ def source(session: Session, queue_id: int) -> Record:
 def page(
     session: Session, queue_id: int, after: int, through: int, limit: int, max_body: int
 ) -> list[Message]:
+    """The ready messages with keys after `after` and up to `through`, as far as fit a chunk."""
     shelf = source(session, queue_id).shelf
     return _chunk(_PAGE(session.cursor, shelf, session.now, max_body, after, through, limit))
 
 
 def chosen(session: Session, queue_id: int, keys: list[int], max_body: int) -> list[Message]:
+    """The ready messages with these keys, in queue order, as far as fit a chunk."""
     shelf = source(session, queue_id).shelf
     return _chunk(_CHOSEN(session.cursor, shelf, session.now, max_body, json.encode(keys).decode()))
 
@@ -164,6 +172,7 @@ def _chunk(rows: Iterable[envelope.Row]) -> list[Message]:
 
 
 def newest_arrival(session: Session, queue_id: int) -> int:
+    """The node's last arrival number. Raises if the queue cannot be read."""
     source(session, queue_id)
     return session.last_arrival
 
@@ -190,12 +199,14 @@ def scan(
 
 
 def key_at(session: Session, queue_id: int, after: int, offset: int) -> int | None:
+    """The key of the ready message that lies `offset` places beyond the first after `after`."""
     shelf = source(session, queue_id).shelf
     key: int | None = _KEY_AT.one(session.cursor, shelf, session.now, after, offset)
     return key
 
 
 def fetch(session: Session, queue_id: int, keys: list[int], max_body: int) -> list[Message]:
+    """The messages with these keys, in that order. They need not be ready, only still stored."""
     queue = session.target(session.known(queue_id))
     listed, in_row = json.encode(keys).decode(), min(max_body, _LARGE_BODY_BYTES)
     rows = _FETCH(session.cursor, queue.shelf, queue.id, in_row, listed).fetchall()
@@ -220,5 +231,6 @@ def expired_by_shelf(session: Session) -> dict[int, int]:
 
 
 def depth(session: Session, queue_id: int) -> int:
+    """The number of ready messages in a queue."""
     queue = session.target(session.live(queue_id))
     return int(_DEPTH.one(session.cursor, queue.id) - expired_by_shelf(session).get(queue.shelf, 0))

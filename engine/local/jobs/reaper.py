@@ -86,6 +86,7 @@ _DROP_QUEUE = Statement(
 
 
 def has_work(session: Session) -> bool:
+    """Whether `reap` has anything to do."""
     oldest = _OLDEST_CHANGES(session.cursor).fetchone()
     if oldest and _is_old(session, oldest[1], oldest[5]):
         return True
@@ -95,11 +96,12 @@ def has_work(session: Session) -> bool:
 
 
 def has_final_trash(session: Session) -> bool:
+    """Whether a shelf that the Trash has let go is due to be deleted."""
     return _FINAL_TRASH.one(session.cursor, session.now - RETENTION_SECONDS) is not None
 
 
 def reap(session: Session) -> None:
-    """A chunk of each, since under steady traffic some change is always old enough."""
+    """Does a chunk of each kind of work, since under steady traffic some change is always due."""
     _reap_changes(session)
     if shelves.merge(session) is None:
         actionlog.review(session)

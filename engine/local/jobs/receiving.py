@@ -68,7 +68,7 @@ def receive(
 
 
 def lock(session: Session, queue: Record, rows: Sequence[envelope.Row], holder: int) -> None:
-    """Their tickets are gone already."""
+    """Locks messages for a transaction. Their tickets are gone already."""
     _LOCK.many(session.cursor, [(row[0], holder, queue.id, session.now, row[1]) for row in rows])
     counters.count(session, queue.id, depth=-len(rows), locked=len(rows))
     counters.log(session, queue.id, Departure.LOCKED, [row[0] for row in rows])
@@ -82,7 +82,10 @@ def consume(
     depth: int = 0,
     locked: int = 0,
 ) -> None:
-    """The end of a successful receive. The messages' tickets or locks are gone already."""
+    """Ends a successful receive: counts, logs, acknowledges and journals the messages.
+
+    Their tickets or locks are gone already.
+    """
     size, express, followed = 0, True, queue.settings.trace or queue.is_part
     for message in taken:
         size += message.size
@@ -112,7 +115,7 @@ def bury(
     depth: int = 0,
     locked: int = 0,
 ) -> None:
-    """The end of messages that failed. Their tickets or locks are gone already."""
+    """Counts failed messages as gone, and dead-letters them. Their tickets or locks are gone."""
     size = sum(message.size for message in dead)
     counters.count(session, queue.id, depth=depth, locked=locked, size=-size, departed=len(dead))
     counters.log(session, queue.id, Departure.DIED, [message.key for message in dead], size)

@@ -58,6 +58,7 @@ _NOTE = Statement(
 def remove(
     session: Session, action: int, queue_id: int, keys: list[int], holder: int | None = None
 ) -> int:
+    """Puts messages in the Trash, and counts them. With a holder, they are locked by that."""
     queue = reading.source(session, queue_id)
     if holder:
         holds.let_go(session, holder, keys)
@@ -88,6 +89,7 @@ def note_received(session: Session, action: int, queue: Record, keys: list[int])
 def relay(
     session: Session, action: int, queue_id: int, keys: list[int], target_id: int
 ) -> tuple[int, int]:
+    """Moves a chunk of messages. Returns how many keys it dealt with, and how many it moved."""
     queue, target = reading.source(session, queue_id), _single(destination(session, target_id))
     if target.id == queue.id:
         raise AccessDenied(f"The messages are in “{queue.address}” already.")
@@ -108,6 +110,10 @@ def relay(
 def replace(
     session: Session, action: int, queue_id: int, new: dict[int, Envelope], target_id: int
 ) -> tuple[int, list[str]]:
+    """Trashes a chunk of messages, and stores their edited forms in the target.
+
+    Returns how many keys it dealt with, and the ids of the new messages.
+    """
     queue, target = reading.source(session, queue_id), _single(destination(session, target_id))
     rows, looked_at = _first_ready(session, queue, list(new))
     old = envelope.unseal(rows)
@@ -121,6 +127,7 @@ def replace(
 
 
 def hold(session: Session, queue_id: int, keys: list[int], holder: int) -> list[Message]:
+    """Locks a chunk of the messages for a transaction, without counting a delivery."""
     queue = reading.source(session, queue_id)
     rows, _ = _first_ready(session, queue, keys)
     if rows:
@@ -130,6 +137,7 @@ def hold(session: Session, queue_id: int, keys: list[int], holder: int) -> list[
 
 
 def put(session: Session, action: int, queue_id: int, envelopes: Sequence[Envelope]) -> None:
+    """Stores messages from elsewhere as a step of an action, undoably while that is open."""
     queue = destination(session, queue_id)
     actionlog.require_unclosed(session, action)
     if actionlog.is_open(session, action):
@@ -143,6 +151,7 @@ def put(session: Session, action: int, queue_id: int, envelopes: Sequence[Envelo
 
 
 def deliver(session: Session, queue_id: int, envelopes: Sequence[Envelope]) -> None:
+    """Stores messages in a queue or a topic's subscriptions, under no action."""
     for target, accepted in sending.shares(session, destination(session, queue_id), envelopes):
         _admit(session, target, accepted)
 
@@ -150,6 +159,7 @@ def deliver(session: Session, queue_id: int, envelopes: Sequence[Envelope]) -> N
 def stage(
     session: Session, action: int, queue_id: int, envelopes: Sequence[Envelope], owner: int
 ) -> None:
+    """Stores a step of an import on the action's shelves, where no receiver sees it."""
     for target, accepted in sending.shares(session, destination(session, queue_id), envelopes):
         shelf = shelves.shelf_for(session, action, target, owner=owner)
         rows, size, _ = arriving.shelve(session, target, _fitting(target, accepted), shelf)
@@ -159,6 +169,7 @@ def stage(
 
 
 def publish(session: Session, action: int, count: int) -> None:
+    """Makes all that an import has staged ready, if the quotas allow it."""
     for shelf in shelves.of_action(session, action):
         queue = destination(session, shelf.queue)
         sending.check_quota(session, queue, shelf.depth, shelf.size)
@@ -175,7 +186,7 @@ def publish(session: Session, action: int, count: int) -> None:
 
 
 def destination(session: Session, queue_id: int) -> Record:
-    """Unlike a sender, an administrator may fill a subscription."""
+    """The queue that takes an administrator's messages, which may be a subscription."""
     named = session.live(queue_id)
     queue = session.target(named)
     if named.settings.send_paused or queue.settings.send_paused:
@@ -197,7 +208,7 @@ def _single(queue: Record) -> Record:
 def _first_ready(
     session: Session, queue: Record, keys: list[int]
 ) -> tuple[list[envelope.Row], int]:
-    """A chunk of them, and how many of the keys, which must rise, that has dealt with."""
+    """A chunk of the ready rows, and how many of the keys, which must rise, it covers."""
     found = _READY(session.cursor, queue.shelf, session.now, _listed(keys))
     rows = first_chunk(found, lambda row: len(row[3]) + len(row[4]))
     return rows, keys.index(rows[-1][0]) + 1 if found.fetchone() else len(keys)
@@ -227,7 +238,7 @@ def _trash(
 
 
 def _admit(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> list[int]:
-    """Their senders have heard of their arrival once, and do not hear of it again."""
+    """Stores messages and returns their keys. Their senders do not hear of this second arrival."""
     sending.check_room(session, queue, envelopes)
     rows, size, _ = arriving.shelve(session, queue, _fitting(queue, envelopes))
     counters.count(session, queue.id, depth=len(rows), size=size, arrived=len(rows))
@@ -247,7 +258,7 @@ def _note(
     old_keys: list[int],
     new_keys: list[int],
 ) -> None:
-    queues = (source and source.id, target and target.id)
+    queues = (source.id if source else None, target.id if target else None)
     _NOTE(session.cursor, action, *queues, _listed(old_keys), _listed(new_keys))
     actionlog.count(session, action, len(old_keys or new_keys))
 

@@ -46,12 +46,14 @@ REFUSALS = tuple(_NACKS)
 
 
 def nack_for(refusal: MessagingError) -> MessageClass:
+    """The class of the negative acknowledgement for one of the `REFUSALS`."""
     return _NACKS[type(refusal)]
 
 
 def send(
     session: Session, queue_id: int, envelopes: Sequence[Envelope], holder: int | None = None
 ) -> None:
+    """Sends messages to a queue or topic. With a holder, they are staged in that transaction."""
     queue = destination(session, session.live(queue_id))
     plain = holder is None and not queue.settings.trace
     for each in envelopes:
@@ -103,7 +105,10 @@ def publish(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> N
 
 
 def post_acknowledgements(session: Session) -> None:
-    """One that cannot be delivered goes to the node's dead letters, and fails nothing else."""
+    """Sends the acknowledgements that a job has caused.
+
+    One that cannot be delivered goes to the node's dead letters, and fails nothing else.
+    """
     reports, session.acknowledgements = session.acknowledgements, []
     prefix, numbers = ids.reserve(session, len(reports))
     for number, (address, report) in zip(numbers, reports, strict=True):
@@ -128,6 +133,7 @@ def post_acknowledgements(session: Session) -> None:
 
 
 def destination(session: Session, queue: Record) -> Record:
+    """The queue or topic that a send reaches. Raises if that is paused or takes no sends."""
     if queue.settings.send_paused:
         raise QueuePaused(f"Sending to “{queue.address}” is paused.")
     if queue.settings.target is not None:
@@ -160,6 +166,7 @@ def shares(
 
 
 def check_room(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    """Raises `QueueFull` unless the messages fit, and notes their size for the disk's check."""
     for each in envelopes:  # for `Database`, which knows how much the disk can take
         session.stored += len(each.headers) + len(each.body)
     if queue.settings.max_messages or queue.settings.max_bytes:
@@ -167,6 +174,7 @@ def check_room(session: Session, queue: Record, envelopes: Sequence[Envelope]) -
 
 
 def check_quota(session: Session, queue: Record, more_messages: int, more_bytes: int) -> None:
+    """Raises `QueueFull` if that much more would exceed one of the queue's quotas."""
     count, size = arriving.usage(session, queue)
     for unit, used, more, quota in (
         ("messages", count, more_messages, queue.settings.max_messages),
@@ -190,6 +198,7 @@ def _check_admin_queue(session: Session, address: str | None) -> None:
 
 
 def recoverable(each: Envelope) -> Envelope:
+    """The message without its express flag, as a transactional queue stores it."""
     return envelope.reseal(each.message, each.body, express=False) if each.message.express else each
 
 

@@ -37,10 +37,12 @@ _GIVE_UP = Statement(
 
 
 def defined(session: Session, kind: str) -> dict[str, str]:
+    """The stored definitions of one kind, by name."""
     return dict(_ALL(session.cursor, kind))
 
 
 def define(session: Session, kind: str, name: str, definition: str | None, logged: bool) -> None:
+    """Stores a definition, or with None removes it."""
     _FORGET(session.cursor, kind, name)
     if definition is not None:
         _DEFINE(session.cursor, kind, name, definition)
@@ -51,11 +53,13 @@ def define(session: Session, kind: str, name: str, definition: str | None, logge
 
 
 def claimant(session: Session, duty: str) -> str | None:
+    """Who has claimed that work, if anyone has."""
     who: str | None = _CLAIMANT.one(session.cursor, duty)
     return who
 
 
 def claim(session: Session, duty: str, owner: int) -> bool:
+    """Claims work for an owner, and says whether it is now that owner's."""
     if row := _CLAIMANT(session.cursor, duty).fetchone():
         return bool(row[1] == owner)
     _CLAIM(session.cursor, duty, owner)
@@ -64,5 +68,6 @@ def claim(session: Session, duty: str, owner: int) -> bool:
 
 
 def give_up(session: Session, duty: str, owner: int) -> None:
+    """Ends an owner's claim, if it has one."""
     if _GIVE_UP(session.cursor, duty, owner).rowcount:
         counters.announce(session)

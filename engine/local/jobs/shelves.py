@@ -30,6 +30,8 @@ _MOST_AT_ONCE = 20_000  # tickets that one transaction moves in about 20 ms
 
 
 class Shelf(NamedTuple):
+    """A shelf's number and queue, and the counts and bytes of what lies on it."""
+
     id: int
     queue: int
     depth: int
@@ -145,6 +147,7 @@ _SET_DUE = Statement(lambda at, id: update(pending).where(pending.c.id == id).va
 
 
 def new_shelf(session: Session) -> int:
+    """A shelf number that has never been used."""
     _NEXT_SHELF(session.cursor)
     return int(_LAST_SHELF.one(session.cursor))
 
@@ -165,16 +168,18 @@ def shelf_for(
 
 
 def of_action(session: Session, action: int) -> list[Shelf]:
+    """The shelves that an action has in the Trash."""
     return list(map(Shelf._make, _OF_ACTION(session.cursor, action)))
 
 
 def content(session: Session, queue: Record) -> Shelf:
-    """Locked and staged messages lie on no shelf."""
+    """What lies on a queue's own shelf. Locked and staged messages lie on none."""
     depth, delayed, size = _CONTENT(session.cursor, queue.id).fetchone()
     return Shelf(queue.shelf, queue.id, depth, delayed, int(size))
 
 
 def add(session: Session, shelf: int, depth: int, size: int) -> None:
+    """Adds to the counts of a shelf in the Trash."""
     _COUNT(session.cursor, depth, 0, size, shelf)
 
 
@@ -186,20 +191,25 @@ def present(session: Session, shelf: int, keys: Sequence[int]) -> dict[int, int]
 def take_off(
     session: Session, queue: Record, shelf: int, sizes: dict[int, int], departs: bool = False
 ) -> None:
-    """An undo or a redo is no traffic, so it leaves the rates alone."""
+    """Moves messages from a queue to a shelf in the Trash. `sizes` has their bytes by key.
+
+    An undo or a redo is no traffic, so only with `departs` does it count towards the rates.
+    """
     _shift(session, queue.shelf, shelf, list(sizes))
-    _transfer(session, queue, shelf, -len(sizes), 0, -sum(sizes.values()), len(sizes) * departs)
+    departed = len(sizes) if departs else 0
+    _transfer(session, queue, shelf, -len(sizes), 0, -sum(sizes.values()), departed)
     counters.log(session, queue.id, Departure.REMOVED, list(sizes))
 
 
 def put_back(session: Session, queue: Record, shelf: int, sizes: dict[int, int]) -> None:
+    """Moves messages from a shelf in the Trash to their queue. `sizes` has their bytes by key."""
     _shift(session, shelf, queue.shelf, list(sizes))
     _transfer(session, queue, shelf, len(sizes), 0, sum(sizes.values()))
     counters.log(session, queue.id, counters.RETURNED, list(sizes))
 
 
 def take_off_delayed(session: Session, queue: Record, shelf: int, since: float) -> int:
-    """Those that were sent by then."""
+    """Moves the delayed messages that were sent by `since` to a shelf, and counts them."""
     count, size = _DELAYED(session.cursor, queue.shelf, since).fetchone()
     _MOVE_DELAYED(session.cursor, queue.shelf, shelf, since)
     _transfer(session, queue, shelf, 0, -count, -int(size))
@@ -208,7 +218,10 @@ def take_off_delayed(session: Session, queue: Record, shelf: int, since: float) 
 
 
 def take_off_all(session: Session, queue: Record, empty_shelf: int) -> int:
-    """The two shelves change places, which takes the same time for any number of messages."""
+    """Moves all of a queue's messages to an empty shelf, and counts them.
+
+    The two shelves change places, which takes the same time for any number of messages.
+    """
     held = content(session, queue)
     _exchange(session, queue, empty_shelf)
     _transfer(session, queue, queue.shelf, -held.depth, -held.delayed, -held.size)
@@ -216,7 +229,11 @@ def take_off_all(session: Session, queue: Record, empty_shelf: int) -> int:
 
 
 def put_back_all(session: Session, queue: Record, shelf: Shelf) -> None:
-    """At once if the queue holds little. Or else it is only begun, and `merge` must follow."""
+    """Moves all of a shelf's messages to their queue.
+
+    That is done at once if the queue holds little. Or else it is only begun, and `merge` must
+    follow.
+    """
     cursor, held = session.cursor, content(session, queue)
     _resume_delays(session, shelf.id)
     if shelf.depth <= min(held.depth, _MOST_AT_ONCE) or held.depth > _MOST_AT_ONCE:
@@ -232,17 +249,21 @@ def put_back_all(session: Session, queue: Record, shelf: Shelf) -> None:
 
 
 def is_merging(session: Session) -> bool:
+    """Whether `merge` has anything to do."""
     return _MERGING.one(session.cursor) is not None
 
 
 def finish_merging(session: Session) -> None:
-    """So that a purge or a deletion takes all that the user was told is there."""
+    """Merges to the end, so that a purge or deletion takes all that the user was told of."""
     while merge(session) is not None:
         pass
 
 
 def merge(session: Session) -> int | None:
-    """One step, which any connection may do. Counts the messages, unless nothing is merging."""
+    """Does one step of putting a shelf back, which any connection may do.
+
+    Returns the number of messages, or None if nothing is merging.
+    """
     cursor = session.cursor
     if (row := _MERGING(cursor).fetchone()) is None:
         return None
@@ -260,7 +281,7 @@ def merge(session: Session) -> int | None:
 
 
 def _resume_delays(session: Session, shelf: int) -> None:
-    """The times are worked out anew, since a wrong clock may have made them fall due."""
+    """Works out a shelf's due times anew, since a wrong clock may have passed them."""
     stopped = envelope.unseal(
         (id, 0, 0.0, headers, None) for id, headers in _STOPPED(session.cursor, shelf)
     )
@@ -271,7 +292,7 @@ def _resume_delays(session: Session, shelf: int) -> None:
 
 
 def _shift(session: Session, source: int, target: int, keys: list[int]) -> None:
-    """Neighbours move as one run, which takes a third of the time."""
+    """Moves tickets between shelves. Neighbours move as one run, in a third of the time."""
     cursor, run = session.cursor, (source, min(keys), max(keys))
     if _RUN_LENGTH.one(cursor, *run, len(keys) + 1) == len(keys):
         _COPY_RUN(cursor, *run, target)

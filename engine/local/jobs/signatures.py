@@ -13,7 +13,10 @@ from engine.model.errors import BadSignature
 
 
 def check(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
-    """A subscription that is filled directly has the demand of its topic."""
+    """Raises `BadSignature` if the queue demands a trusted signature that a message lacks.
+
+    A subscription that is filled directly has the demand of its topic.
+    """
     demanding = session.known(queue.parent) if queue.parent else queue
     if not demanding.settings.require_signature:
         return
@@ -30,7 +33,7 @@ def check(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> Non
 
 
 def without_stale(edited: Envelope) -> Envelope:
-    """A signature of what the message used to be would look like tampering."""
+    """An edited message without its old signature, if that would look like tampering."""
     if not edited.message.signature:
         return edited
     from engine import signing

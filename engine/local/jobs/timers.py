@@ -56,7 +56,7 @@ _NEXT_DUE = Statement(
 
 
 def sweep(session: Session) -> None:
-    """Does one chunk of each kind. If more is due, the next transaction goes on."""
+    """Releases a chunk of delayed messages, and expires a chunk. The next transaction goes on."""
     release_delayed(session)
     _expire(session)
     times = _NEXT_DUE(session.cursor).fetchone()

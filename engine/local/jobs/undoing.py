@@ -1,4 +1,7 @@
-"""Jobs that undo and redo. A message's state is where its ticket lies, so each can be repeated."""
+"""Jobs that undo and redo, and the commit of a receive that can be undone.
+
+A message's state is where its ticket lies, so each undo and redo can be repeated.
+"""
 
 from collections import defaultdict
 from contextlib import ExitStack
@@ -40,7 +43,10 @@ def commit_undoably(
     rejected: dict[int, str | None],
     action: int | None,
 ) -> int | None:
-    """As `holds.commit`. Goes on with `action` if it can, and returns the one used last."""
+    """Commits as `holds.commit` does, but leaves what was received in the Trash.
+
+    It goes on with `action` if it can, and returns the action used last.
+    """
     received = defaultdict(list)
     for queue_id, key, deliveries, expires_at, size in _HELD(session.cursor, holder).fetchall():
         if key not in rejected and (only is None or key in only):
@@ -63,6 +69,7 @@ def commit_undoably(
 
 
 def batch_count(session: Session, action: int) -> int:
+    """The number of steps that an action has recorded."""
     actionlog.require_open(session, action)
     return int(_BATCHES.one(session.cursor, action))
 
@@ -70,7 +77,11 @@ def batch_count(session: Session, action: int) -> int:
 def reverse_batch(
     session: Session, action: int, number: int, undo: bool, only: list[int] | None, dry: bool
 ) -> list[int]:
-    """One side of the batch comes back from the Trash, where the other can still be taken away."""
+    """Undoes or redoes one batch, and returns the positions for which that worked.
+
+    One side of it comes back from the Trash, where the other can still be taken away. With `dry`,
+    it only tells.
+    """
     actionlog.require_open(session, action)
     row = _BATCH(session.cursor, action, number).fetchone()
     if row is None:
@@ -87,8 +98,9 @@ def reverse_batch(
             positions = [each for each in positions if keys[each] in sizes]
             move = shelves.put_back if is_coming else shelves.take_off
             sides.append((move, queue, shelf, keys, sizes))
-    for move, queue, shelf, keys, sizes in sides if positions and not dry else ():
-        move(session, queue, shelf, {keys[each]: sizes[keys[each]] for each in positions})
+    if positions and not dry:
+        for move, queue, shelf, keys, sizes in sides:
+            move(session, queue, shelf, {keys[each]: sizes[keys[each]] for each in positions})
     return positions
 
 
@@ -129,13 +141,17 @@ def restore(session: Session, action: int) -> int:
 
 
 def delete_again(session: Session, action: int) -> int:
+    """Redoes the deletion of a queue, and counts its messages."""
     actionlog.require_open(session, action)
     top = min(shelf.queue for shelf in shelves.of_action(session, action))
     return catalog.take_away(session, session.live(top), action)
 
 
 def purge_again(session: Session, action: int, after: int) -> tuple[int, int | None]:
-    """Spares what has arrived since the purge. Gives a count, and where to go on, if anywhere."""
+    """Redoes a step of a purge, and spares what has arrived since.
+
+    Returns a count, and where to go on, if anywhere.
+    """
     began = actionlog.one(session, action).at
     (shelf,) = shelves.of_action(session, action)
     queue, newest = session.live(shelf.queue), actionlog.last_arrival(session, action)

@@ -54,7 +54,7 @@ def check(database: Database, progress: Progress) -> list[Finding]:
 
 
 def back_up(database: Database, path: Path, progress: Progress, replace: bool) -> None:
-    """Damaged messages are copied as they are, and named in `progress`."""
+    """Copies a live node to a file. Damaged messages go as they are, and `progress` names them."""
     with files.drafted(path, progress, replace, is_backup=True) as draft:
         _write_copy(database, draft, path, progress)
         if progress.cancelled:
@@ -71,7 +71,10 @@ def back_up(database: Database, path: Path, progress: Progress, replace: bool) -
 
 
 def restore(backup: Path, path: Path, progress: Progress, replace: bool) -> Path | None:
-    """Works on a copy, and touches `path` only once that has proved sound."""
+    """Makes a node at `path` of a backup, and returns where a replaced file was kept.
+
+    It works on a copy, and touches `path` only once that has proved sound.
+    """
     with files.writing_errors(path):
         _check_free(path, replace)
         with files.draft_beside(path) as draft:
@@ -112,7 +115,7 @@ def _check_messages(database: Database, progress: Progress) -> list[Finding]:
 
 
 def _write_copy(database: Database, draft: Path, path: Path, progress: Progress) -> None:
-    """Others' writes do not wait for it. It leaves out free pages, and what lingers in them."""
+    """Copies the node without its free pages and what lingers there. No writer waits for it."""
 
     def advance() -> bool:
         with suppress(OSError):
@@ -187,8 +190,9 @@ def _check_free(path: Path, replace: bool) -> None:
 
 def _set_aside(path: Path) -> Path:
     stem = f"{path.stem}-replaced-{time.strftime('%Y-%m-%d')}"
-    names = (f"{stem}{f'-{number}' * (number > 1)}{path.suffix}" for number in count(1))
-    kept = next(each for each in map(path.with_name, names) if not each.exists())
+    kept, numbers = path.with_name(f"{stem}{path.suffix}"), count(2)
+    while kept.exists():
+        kept = path.with_name(f"{stem}-{next(numbers)}{path.suffix}")
     path.rename(kept)
     with suppress(FileNotFoundError):
         nodefile.beside(path, "wal").rename(nodefile.beside(kept, "wal"))

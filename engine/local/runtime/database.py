@@ -40,9 +40,10 @@ _IDLE_READERS = 64  # many waiting subscribers would otherwise open a connection
 
 
 class Database:
-    """A node's file. A blank one becomes node `name`, if that is given.
+    """A node's file, with the SQLite connections on which jobs run.
 
-    A backup, and a file that cannot be written, are only viewed until something is to be changed.
+    A blank file becomes node `name`, if that is given. A backup, and a file that cannot be written,
+    are only viewed until something is to be changed.
     """
 
     def __init__(self, path: Path, name: str | None, clock: Callable[[], float]) -> None:
@@ -182,7 +183,7 @@ class Database:
 
     @contextmanager
     def reader(self) -> Iterator[Session]:
-        """A connection for reading, outside any transaction."""
+        """Lends a session for reading, outside any transaction."""
         with self._pool:
             session = self._readers.pop() if self._readers and not self.closed else None
             self._reading += 1
@@ -228,16 +229,19 @@ class Database:
         self._view.disconnect()
 
     def resume(self) -> None:
+        """Lets jobs go on after `disconnect`. They connect again as they need to."""
         self._pool.release()
         self._write_lock.release()
 
     def close(self) -> None:
+        """Waits for the jobs that are running, and closes the file."""
         self.closed = f"The connection to {self.path} is closed."
         self.disconnect()
         self.resume()
         self.doorbell.close(remove=bool(self.file and self.file.close()))
 
     def _open_file(self, name: str | None, spare_backup: bool) -> OpenFile:
+        """Opens the file for writing, and gives a copy its own GUID."""
         if not nodefile.is_writable(self.path):
             raise sqlite_errors.read_only(self.path)
         if self.path.stat().st_ino != self._found.st_ino:
@@ -294,6 +298,7 @@ class Database:
         self._writer = None
 
     def _read(self, job: Callable[..., T], args: tuple[object, ...], is_swept: bool = False) -> T:
+        """Runs a job that looks, after trying to let the timers that are due run."""
         with self.reader() as session:
             session.cursor.execute("BEGIN")
             session.start(self.clock())
@@ -315,6 +320,7 @@ class Database:
 
     @contextmanager
     def _file_locked(self) -> Iterator[OpenFile]:
+        """Holds both write locks, or soon raises `NodeBusy`."""
         if not self._write_lock.acquire(timeout=_UPKEEP_SECONDS):
             raise sqlite_errors.stuck(self.path, _UPKEEP_SECONDS)
         try:
@@ -332,6 +338,7 @@ class Database:
 
 
 def _start_epoch(session: Session, file: os.stat_result) -> None:
+    """Makes a copy a node of its own, whose outgoing messages are in doubt."""
     if ids.start_epoch(session, file):
         while timers.release_delayed(session):
             pass

@@ -41,6 +41,8 @@ def _lane(queue_id: int | None) -> int:
 
 
 class Doorbell:
+    """One connection's view of the shared lanes, and the socket with which it wakes waiters."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self.slots = memoryview(bytearray(_FILE_BYTES)).cast("Q")
@@ -49,16 +51,18 @@ class Doorbell:
         self._waiters: weakref.WeakValueDictionary[int, Waiter] = weakref.WeakValueDictionary()
 
     def share(self) -> None:
-        """Joins the other processes, for which it makes a file."""
+        """Joins the other processes through the shared file, which it makes if need be."""
         with suppress(OSError, ValueError):  # on a full disk, waiters only look again in time
             self.slots = memoryview(_map(self._path)).cast("Q")
 
     def waiter(self) -> "Waiter":
+        """A new waiter, which closing this doorbell wakes."""
         waiter = Waiter(self)
         self._waiters[waiter.number] = waiter
         return waiter
 
     def ring(self, queue_ids: Iterable[int | None]) -> None:
+        """Wakes those who wait for these queues, and all watchers."""
         slots = self.slots
         for queue_id in queue_ids:
             if slots[lane := _lane(queue_id)]:
@@ -67,10 +71,12 @@ class Doorbell:
             self._ring_lane(_WATCHERS)
 
     def call(self, number: int) -> None:
+        """Wakes one waiter."""
         with suppress(OSError):  # the waiter has gone
             self._socket.sendto(b"!", _address(number))
 
     def close(self, remove: bool) -> None:
+        """Wakes its own waiters and unmaps the shared file, which it may also `remove`."""
         for reference in self._waiters.valuerefs():  # a copy, while other threads may add
             self.call(reference.key)
         self._socket.close()
@@ -89,7 +95,7 @@ class Doorbell:
 
 
 class Waiter(Resource):
-    """For one thread, though any may `cancel`."""
+    """A socket on which one thread sleeps until it is woken. Any thread may `cancel` it."""
 
     def __init__(self, doorbell: Doorbell) -> None:
         self.cancelled = False
@@ -102,6 +108,7 @@ class Waiter(Resource):
         self.number: int = token or self._socket.getsockname()[1]
 
     def arm(self, queue_id: int | None) -> None:
+        """Asks to be woken by the next change of a queue, or with None of any."""
         slots = self._doorbell.slots
         lane = _lane(queue_id)
         if self._slot is None or slots[self._slot] != self.number:
@@ -113,11 +120,13 @@ class Waiter(Resource):
         slots[lane] = 1
 
     def wait(self, seconds: float) -> None:
+        """Sleeps until it is woken, or for that long."""
         with suppress(OSError):  # the time ran out
             self._socket.settimeout(max(seconds, _SHORTEST_WAIT))
             self._socket.recv(1)
 
     def cancel(self) -> None:
+        """Sets `cancelled`, and wakes the thread."""
         self.cancelled = True
         self._doorbell.call(self.number)
 

@@ -1,4 +1,4 @@
-"""A connection's share for someone who has come in over the network."""
+"""Lets a user who has come in over the network share the server's connection."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -48,7 +48,7 @@ class _GuestDatabase:
 
 
 class GuestStore(Store):
-    """It shares the host's commits and upkeep, but holds things in its own name."""
+    """A store that shares the host's commits and upkeep, but holds things in its own name."""
 
     def __init__(self, host: Store, guest: Guest) -> None:
         vars(self).update(vars(host))

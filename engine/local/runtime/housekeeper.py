@@ -26,6 +26,8 @@ _TIGHT_VACUUM_PAGES = 100  # each takes room in the log before it gives any back
 
 
 class Housekeeper:
+    """Does a round of upkeep about twice a second, and calls `on_tick` after each."""
+
     def __init__(
         self,
         database: Database,
@@ -45,6 +47,7 @@ class Housekeeper:
         self._thread.start()
 
     def stop(self) -> None:
+        """Ends the thread, and waits for it unless it is the caller."""
         self._stopping.set()
         if self._thread is not threading.current_thread():
             self._thread.join()
@@ -63,7 +66,10 @@ class Housekeeper:
                 return
 
     def give_back_space(self, progress: Progress) -> None:
-        """If this is cancelled, the upkeep does the rest in its own time."""
+        """Deletes what the Trash has let go, shrinks the file and empties the log.
+
+        If this is cancelled, the upkeep does the rest in its own time.
+        """
         database = self._database
         progress.total = database.read(reaper.backlog)
         while database.read(reaper.has_final_trash) and not progress.wait(_PAUSE_SECONDS):

@@ -41,14 +41,15 @@ _registry = threading.RLock()
 
 
 class LeftUnchanged(Exception):
-    """The file is a backup, and nobody has asked to change it."""
+    """Raised for a backup, which is not opened for writing until a change is asked for."""
 
 
 class OpenFile:
-    """One for all of a process's connections to a file, since closing it drops SQLite's locks.
+    """A node file that is open for writing, shared by all of a process's connections to it.
 
-    It repeats those locks in a form that nothing drops. Commits and checkpoints take turns under
-    its write lock, which also avoids the WAL-reset bug of SQLite before 3.51.3.
+    There is only one, since closing a file drops SQLite's locks. It repeats those locks in a form
+    that nothing drops. Commits and checkpoints take turns under its write lock, which also avoids
+    the WAL-reset bug of SQLite before 3.51.3.
     """
 
     def __init__(self, path: Path, name: str | None, spare_backup: bool) -> None:
@@ -84,7 +85,10 @@ class OpenFile:
 
     @classmethod
     def open(cls, path: Path, name: str | None, spare_backup: bool) -> "OpenFile":
-        """A blank file becomes node `name`, if one is given. Each call needs a `close`."""
+        """Opens the file, or shares it if it is open. Each call needs a `close`.
+
+        A blank file becomes node `name`, if one is given.
+        """
         with _registry:
             key = (path, path.stat().st_ino)
             if file := _open_files.get(key):
@@ -95,7 +99,10 @@ class OpenFile:
             return file
 
     def close(self) -> bool:
-        """Says whether the log has gone. The last program to close merges it into the file."""
+        """Ends one use, and says whether the log has gone.
+
+        The last program to close merges the log into the file.
+        """
         with _registry:
             self._users -= 1
             if self._users or not _open_files.pop((self.path, self._inode), None):
@@ -139,11 +146,13 @@ class OpenFile:
         self._owners.add(owner)
 
     def drop_owner(self, owner: int) -> None:
+        """Stops showing that this owner lives."""
         self._owners.discard(owner)
         with suppress(OSError, ValueError):  # the file is closed already
             self._file.unlock(_OWNERS + owner)
 
     def has_owner(self, owner: int) -> bool:
+        """Whether that owner lives, in any process."""
         try:
             return owner in self._owners or self._file.is_locked(_OWNERS + owner)
         except (OSError, ValueError):
@@ -227,7 +236,10 @@ class OpenFile:
             self._renumbered = (salt, frames)
 
     def _commit_and_mark(self, cursor: sqlite3.Cursor) -> None:
-        """The salt of a new log is known only after its first commit. Until then, any will do."""
+        """Commits under a new number, and marks the file as needing this log.
+
+        The salt of a new log is known only after its first commit. Until then, any will do.
+        """
         before, here = self._read_mark().logs, os.fsencode(self.path)
         # A random start tells this file's numbers from those of any other.
         logs = max(before, LOGS.one(cursor)) + 1 if before else secrets.randbits(60) + 1
@@ -243,7 +255,7 @@ class OpenFile:
             self._marked = (salt, merged)
 
     def _read_mark(self) -> Mark:
-        """Raises if something else has been copied over the file."""
+        """Reads the mark. Raises if something else has been copied over the file."""
         data = self._file.read(self._mark_offset, schema.MARK_BYTES)
         if data != self._mark_bytes:
             mark = Mark.read(self._file, self._mark_offset)
@@ -262,7 +274,7 @@ class OpenFile:
 
     @contextmanager
     def _opening(self) -> Iterator[None]:
-        """Programs open and close the file one at a time."""
+        """Holds the lock under which programs open and close the file, one at a time."""
         deadline = Deadline(BUSY_SECONDS)
         while not self._file.lock(_OPENING):
             if not deadline.remaining:
@@ -312,6 +324,7 @@ class OpenFile:
         self.is_new = not found.header.format
 
     def _join(self, connection: sqlite3.Connection, resources: ExitStack) -> None:
+        """Maps the log's index, and takes the locks which show that the file is in use."""
         self._mark_offset = pairing.mark_offset(connection)
         (self._page_size,) = connection.execute("PRAGMA page_size").fetchone()
         self._log_inode, self._own_lock = _inode(self._log_name), self._log_lock()
@@ -335,7 +348,10 @@ class OpenFile:
         raise sqlite_errors.parted(self.path)
 
     def _leave(self) -> bool:
-        """Unless the locks are given up here, SQLite leaves the log as it is on closing."""
+        """Merges the log if no other program uses it, and says whether it has gone.
+
+        Unless the locks are given up here, SQLite leaves the log as it is on closing.
+        """
         self._file.unlock(self._own_lock)
         if self._file.is_locked(self._own_lock) or not self.checkpoint(not self.is_in_place()):
             return False

@@ -32,7 +32,10 @@ _Use = tuple[int, Access, bool]  # the queue, the access, and whether it is excl
 
 
 class Openings:
-    """One row stands for all of this connection's handles that use a queue in the same way."""
+    """The rows that show others which queues this connection has open.
+
+    One row stands for all of its handles that use a queue in the same way.
+    """
 
     def __init__(self, database: Database, owner: Owner) -> None:
         self._database = database
@@ -41,6 +44,7 @@ class Openings:
         self._uses: dict[_Use, tuple[int, WeakSet[object]]] = {}
 
     def add(self, handle: object, queue_id: int, access: Access, exclusive: bool) -> None:
+        """Records a handle's use of a queue. Raises `SharingViolation` if a rival forbids it."""
         use = (queue_id, access, exclusive)
         with self._mutex:
             if exclusive or use not in self._uses:
@@ -54,6 +58,7 @@ class Openings:
             self._uses[use][1].add(handle)
 
     def remove(self, handle: object, added: list[tuple[int, Access]], exclusive: bool) -> None:
+        """Forgets a handle's uses, and deletes the rows that no other handle needs."""
         uses = [(queue_id, access, exclusive) for queue_id, access in added]
         with self._mutex:
             for use in uses:
@@ -74,6 +79,7 @@ class Openings:
 
 
 def openers(session: Session, queue_id: int) -> list[Opener]:
+    """Who has the queue open, and how."""
     rows = _OPENERS(session.cursor, session.target(session.live(queue_id)).id)
     return [Opener(who, Access(access), bool(sole), since) for who, access, sole, since in rows]
 

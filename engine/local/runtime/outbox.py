@@ -21,6 +21,8 @@ _GATHERING_SECONDS = 0.0002  # the longest wait for each thread that is expected
 
 
 class _PendingSend:
+    """One thread's send, waiting for the commit that it shares with others."""
+
     def __init__(self, queue_id: int, envelopes: list[Envelope], sync: bool) -> None:
         self.queue_id = queue_id
         self.envelopes = envelopes
@@ -36,6 +38,8 @@ class _PendingSend:
 
 
 class Outbox:
+    """Where a connection's sends get their ids, and are gathered into commits."""
+
     def __init__(self, database: Database, node_name: str) -> None:
         self._database = database
         self._node_name = node_name
@@ -48,24 +52,22 @@ class Outbox:
         self._expected_senders = 1  # how many threads were sending at the last commit
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
+        """Checks and encodes messages, each with a new id, its sender and the time."""
         batch = batch_of(messages)
         with self._numbering:
             if self._next_number + len(batch) > self._end_number:
                 self._reserve(len(batch))
             first = self._next_number
             self._next_number += len(batch)
-        prefix, user, node, now = (
-            self._prefix,
-            sender or self._user,
-            self._node_name,
-            self._database.clock(),
-        )
+        prefix, user, node = self._prefix, sender or self._user, self._node_name
+        now = self._database.clock()
         return [
             envelope.stamp(message, f"{prefix}{number}", user, node, now)
             for number, message in enumerate(batch, first)
         ]
 
     def send(self, queue_id: int, envelopes: list[Envelope]) -> None:
+        """Returns once the messages are committed, by this thread or by another."""
         sync = False
         for each in envelopes:
             if not each.message.express:
@@ -105,6 +107,7 @@ class Outbox:
         self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
 
     def _step_down(self, served: int) -> None:
+        """Ends this thread's turn at committing, and wakes the next to do so."""
         self._expected_senders = served + len(self._waiting)
         self._leading.release()
         if self._waiting:

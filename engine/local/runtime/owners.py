@@ -48,6 +48,7 @@ class Owner:
         self._locked: int | None = None  # its number, from just before that is committed
 
     def id(self) -> int:
+        """Its number in the file, which the first call registers."""
         if self._id is None:
             with self._mutex:
                 if self._id is None:
@@ -59,7 +60,10 @@ class Owner:
         return self._id
 
     def release_dead(self, everyone: bool = False, patience: float = nodefile.BUSY_SECONDS) -> bool:
-        """Looks at those who hold messages or temporary queues, or at `everyone`."""
+        """Releases what dead owners held, and says whether there were any.
+
+        It looks at those who hold messages or temporary queues, or at `everyone`.
+        """
         if (file := self._database.file) is None:
             return self._pretend_to_release()
         statement = _ALL if everyone else _HOLDING
@@ -70,6 +74,7 @@ class Owner:
         return bool(dead)
 
     def close(self, patience: float) -> None:
+        """Releases all that it holds. Its lock is dropped even if that fails."""
         try:
             if self._id is not None:
                 self._release(self._id, "Its connection was closed.", patience)
@@ -77,12 +82,13 @@ class Owner:
             self.unlock()
 
     def unlock(self) -> None:
+        """Drops its lock, after which others take it for dead."""
         if self._locked and self._database.file:
             self._database.file.drop_owner(self._locked)
         self._locked = None
 
     def _pretend_to_release(self) -> bool:
-        """Where the file is only viewed. It is done in earnest before the first change."""
+        """Releases in the copy of a viewed file, and in earnest before a change."""
 
         def release(session: Session) -> None:
             for owner in holding:

@@ -30,6 +30,11 @@ _registry = threading.RLock()  # also keeps a fork away from a half-open connect
 
 
 class Store:
+    """One connection's database, owner, openings, outbox and upkeep.
+
+    It closes itself once `is_wanted` returns something false, and when the program ends.
+    """
+
     def __init__(
         self,
         path: Path,
@@ -59,6 +64,7 @@ class Store:
             undo.pop_all()
 
     def close(self) -> None:
+        """Releases what the connection holds, and closes it. A second call does nothing."""
         if self.database.closed or not self._closing.acquire(blocking=False):
             return
         self.housekeeper.stop()
@@ -73,6 +79,7 @@ class Store:
             files.open_nodes.remove(self.database.path)
 
     def release_dead_owners(self) -> None:
+        """Releases what dead programs held, if that can be done at once."""
         with suppress(MessagingError):  # looking must work even where writing does not
             self.owner.release_dead(everyone=True, patience=_BRIEF_SECONDS)
 

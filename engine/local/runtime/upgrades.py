@@ -29,7 +29,10 @@ _ROOM_FOR_MARK = Statement(
 
 
 def upgrade(file: LockableFile, path: Path, name: str) -> None:
-    """Does it in one transaction, with the file to itself. A blank file becomes node `name`."""
+    """Brings a file into today's format in one transaction, with the file to itself.
+
+    A blank file becomes node `name`.
+    """
     with closing(nodefile.open_connection(path)) as connection:
         connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_MILLISECONDS}")
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")

@@ -28,10 +28,10 @@ class Outdated(Exception):
 
 
 class ReadOnlyView:
-    """For a backup, a read-only file, and a file on a full disk.
+    """Reads a backup, a read-only file, or a file on a full disk.
 
-    What would happen by itself in the node, such as the release of what dead programs held, is
-    made to happen in a copy in memory.
+    What would happen by itself in the node, such as the release of what dead programs held, is made
+    to happen in a copy in memory.
     """
 
     def __init__(self, path: Path) -> None:
@@ -43,6 +43,7 @@ class ReadOnlyView:
         self._seen: object = None
 
     def disconnect(self) -> None:
+        """Closes its idle connections, and drops the copy."""
         with self._mutex:
             for session in filter(None, [*self._idle, self._copy]):
                 session.connection.close()
@@ -50,7 +51,7 @@ class ReadOnlyView:
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        """Raises `Outdated` at its end if what it read cannot be trusted."""
+        """Lends a session. Raises `Outdated` at the end if the file changed under it."""
         with _looking:
             if is_live := self._is_live():
                 _live_reads[self._path, self._inode] += 1
@@ -107,6 +108,7 @@ class ReadOnlyView:
             return pairing.is_log_in_use(self._path) and self._survey().has_own_log
 
     def _look(self) -> object:
+        """What changes when the file or its log does. Raises if the file has gone."""
         found = []
         with suppress(FileNotFoundError):
             found.append(self._path.stat())

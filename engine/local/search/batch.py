@@ -24,13 +24,15 @@ _CONSTANTS = "true false null -inf nan"
 
 
 class BlobBatch:
+    """The stored headers and bodies of many messages, in which to look for words."""
+
     def __init__(self, headers: Haystack, bodies: Haystack) -> None:
         self._headers = headers
         self._bodies = bodies
         self._screen = Screen(bodies, self._declared())
 
     def look_for(self, word: Word, among: Marks) -> tuple[Marks, Marks]:
-        """Of the messages `among`: which hold the word, and which others may."""
+        """Tells which of the messages `among` hold the word, and which others may."""
         holds = self._bodies.holding(word.utf8)
         if (among & ~holds).any() and (resolved := self._escapes.resolved(word.codes)):
             holds |= resolved.holding(word.utf8)

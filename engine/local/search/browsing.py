@@ -20,6 +20,7 @@ def spans() -> Iterator[int]:
 
 
 def all_keys(database: Database, queue_id: int) -> Iterator["array[int]"]:
+    """The keys of a queue's ready messages, in order, a page at a time."""
     after: int | None = 0
     lengths = chain([_FIRST_KEY_PAGE_ROWS], repeat(_KEY_PAGE_ROWS))
     while after is not None:
@@ -38,7 +39,10 @@ def _matching_keys(database: Database, queue_id: int, where: Filter) -> Iterator
 def browse(
     database: Database, queue_id: int, where: Filter, offset: int, limit: int, max_body: int
 ) -> Iterator[Message]:
-    """Leaves out what arrives meanwhile, so that it ends even if the caller keeps sending."""
+    """The ready messages that match, in order.
+
+    It leaves out what arrives meanwhile, so that it ends even if the caller keeps sending.
+    """
     newest = database.read(reading.newest_arrival, queue_id)
     found = _walk(database, queue_id, where, offset, limit, max_body)
     return islice((message for message in found if message.key & ARRIVAL_MASK <= newest), limit)

@@ -21,6 +21,8 @@ _EPOCH = Statement(lambda id: select(queues.c.shelf, queues.c.returned).where(qu
 
 
 class FirstMatches:
+    """A search for one filter in one queue, which remembers how far nothing matched."""
+
     def __init__(self, database: Database, queue_id: int, where: Filter) -> None:
         self._database = database
         self._queue_id = queue_id
@@ -30,6 +32,7 @@ class FirstMatches:
         self._passed: dict[int, int] = {}  # for each rank's first key: nothing matches up to here
 
     def first_keys(self, count: int) -> list[int]:
+        """The keys of the first `count` ready messages that match."""
         found: list[int] = []
         after: int | None = self._where.after
         lengths = spans()

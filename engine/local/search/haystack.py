@@ -29,6 +29,8 @@ class Bits(NamedTuple):
 
 
 class Haystack:
+    """Many blobs, joined into one array of bytes. Most questions get an answer for each blob."""
+
     def __init__(self, data: bytes | None, lengths: Places) -> None:
         self.data = data or b""
         self.ends = np.cumsum(lengths, dtype=np.intp)
@@ -110,7 +112,7 @@ class Haystack:
         return found
 
     def _matches(self, letters: tuple[Letter, ...]) -> tuple[Places, Places]:
-        """It grows each likely place to the right and to the left, a letter at a time."""
+        """The starts and ends of all matches. Each likely place grows a letter at a time."""
         first, anchor = _anchor(letters)
         starts = ends = self._places(anchor)
         for letter in letters[first:]:
@@ -131,7 +133,7 @@ class Haystack:
             for offset, byte in enumerate(case):
                 fits &= self.byte_at(at + offset) == byte
             kept.append(fixed[fits])
-            grown.append(at[fits] + len(case) * forward)
+            grown.append(at[fits] + len(case) if forward else at[fits])
         return np.concatenate(kept), np.concatenate(grown)
 
     def _places(self, anchor: tuple[Bits, ...]) -> Places:

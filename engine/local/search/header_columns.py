@@ -25,6 +25,7 @@ _NOT_IN_THE_BLOB = ("body", "key", "arrived_at", "delivery_count", "headers_only
 
 
 def joined(blob: Any) -> Any:
+    """SQL that joins the blobs of all rows into one."""
     return cast(func.group_concat(blob, ""), LargeBinary)
 
 
@@ -62,7 +63,10 @@ def _decoder(names: frozenset[str]) -> Callable[[bytes], list[Any]]:
 
 
 def values(session: Session, queue_id: int, keys: Sequence[int], name: str) -> list[Any] | None:
-    """None where there is no quick way, or a message is gone or bulky."""
+    """One header of many messages.
+
+    None where there is no quick way, or a message is gone or bulky.
+    """
     queue = session.target(session.known(queue_id))
     listed = json.encode(list(keys)).decode()
     if name == "arrived_at":

@@ -68,7 +68,10 @@ class Screen:
 
     @cached_property
     def _with_fields(self) -> Marks:
-        """MessagePack and CBOR begin beyond ASCII, and Protocol Buffers are full of controls."""
+        """The bodies that may be in a binary format with fields.
+
+        MessagePack and CBOR begin beyond ASCII, and Protocol Buffers are full of controls.
+        """
         may_be_packed = self._odd & self._bodies.having_first(bytes(range(0x80, 0xE0)))
         is_wide = self._bodies.beginning(_WIDE_TEXT, self._has_controls)
         is_declared: Marks = self._declared == Declared.FIELDS

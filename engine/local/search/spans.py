@@ -18,7 +18,7 @@ LENGTH_BITS = 16
 
 
 def _columns(with_bodies: bool, key: Any, is_plain: Any) -> list[Any]:
-    """A row that is left out has the length -1."""
+    """The columns of a span's one row. A message that is left out has the length -1."""
     headers, body = messages.c.headers, messages.c.body
     is_plain &= func.length(headers) <= header_columns.BULKY_BYTES
     blobs, lengths = [headers], func.length(headers).op("<<")(LENGTH_BITS)
@@ -45,7 +45,7 @@ def _in_queue_order(with_bodies: bool, *values: Any) -> Any:
 
 
 def _in_file_order(with_bodies: bool, *values: Any) -> Any:
-    """Ready or not."""
+    """The query for a range of arrivals, whether they are ready or not."""
     queue, after_key, after, through, since, until = values
     return (
         select(*_columns(with_bodies, messages.c.key, true()))
@@ -67,6 +67,7 @@ _READY = Statement(
 
 
 def still_ready(session: Session, queue_id: int, keys: Sequence[int]) -> list[int]:
+    """Those of the keys whose messages are ready."""
     shelf = reading.source(session, queue_id).shelf
     return _READY.column(session.cursor, shelf, session.now, json.encode(list(keys)).decode())
 
@@ -77,5 +78,7 @@ def dense_start(session: Session, queue_id: int) -> int | None:
         reading.key_at(session, queue_id, rank << RANK_SHIFT, 0) for rank in range(MAX_PRIORITY + 1)
     )
     first = min((key & ARRIVAL_MASK for key in heads_of_ranks if key), default=None)
-    is_dense = first and 3 * reading.depth(session, queue_id) > 2 * (session.last_arrival - first)
+    if first is None:
+        return None
+    is_dense = 3 * reading.depth(session, queue_id) > 2 * (session.last_arrival - first)
     return first if is_dense else None

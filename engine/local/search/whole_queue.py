@@ -40,6 +40,8 @@ Read = Callable[[Session, int, int], Any]
 
 
 class QueueSearch:
+    """One search of a queue by selector, words and times of arrival."""
+
     def __init__(
         self,
         database: Database,
@@ -62,6 +64,7 @@ class QueueSearch:
         self._newest = database.read(reading.newest_arrival, queue_id)
 
     def keys(self) -> Iterator["array[int]"]:
+        """The keys of the matches in queue order, in pages that may be empty."""
         # Once it has freed a block of this size, glibc reuses the reads' buffers instead of
         # mapping fresh pages for each, which would take a third of the time.
         bytes(2**24)
@@ -69,11 +72,9 @@ class QueueSearch:
         head = list(islice(in_queue_order, _HEAD_SPANS))
         yield from self._matches_in(head, self._read_in_queue_order)
         after = head[-1][1]
-        first = (
-            None
-            if self._counts_deliveries
-            else self._database.read(spans.dense_start, self._queue_id)
-        )
+        first = None
+        if not self._counts_deliveries:
+            first = self._database.read(spans.dense_start, self._queue_id)
         if first is None or after >= reading.LAST_KEY:
             yield from self._matches_in(in_queue_order, self._read_in_queue_order)
         else:
@@ -84,7 +85,10 @@ class QueueSearch:
             yield from self._settle(sure, doubtful)
 
     def _rest_in_file_order(self, first: int, after: int) -> Iterator["array[int]"]:
-        """One pass in place of one for each priority. Later priorities wait for its end."""
+        """Searches the rest in one pass, not in one for each priority.
+
+        The matches of later priorities wait for its end.
+        """
 
         def read(session: Session, start: int, end: int) -> Any:
             queue = reading.source(session, self._queue_id).id
@@ -103,13 +107,17 @@ class QueueSearch:
     def _arrival_spans(self, first: int) -> Iterator[Span]:
         start = first - 1
         while start < self._newest:
-            yield start, (start := min(start + self._rows, self._newest))
+            end = min(start + self._rows, self._newest)
+            yield start, end
+            start = end
 
     def _spans(self) -> Iterator[Span]:
         after = 0
         while after < reading.LAST_KEY:
             last = self._database.read(reading.key_at, self._queue_id, after, self._rows - 1)
-            yield after, (after := last or reading.LAST_KEY)
+            end = last or reading.LAST_KEY
+            yield after, end
+            after = end
             if after & ARRIVAL_MASK > self._newest:  # as is all the rest of this priority
                 after |= ARRIVAL_MASK
 
@@ -149,7 +157,10 @@ class QueueSearch:
         return possible, doubtful
 
     def _settle(self, sure: list[int], doubtful: list[int]) -> Iterator["array[int]"]:
-        """A page after each few doubts and each large body, so that the caller can stop."""
+        """Judges the doubtful messages one by one, and merges them with the sure ones.
+
+        It gives a page after each few doubts and each large body, so that the caller can stop.
+        """
         done = 0
         for start in range(0, len(doubtful), _DOUBTS_AT_A_TIME):
             page = array("q")

@@ -73,17 +73,18 @@ def count(
     arrived: int = 0,
     departed: int = 0,
 ) -> None:
+    """Adds to a queue's counters, and notes whom the commit is to wake."""
     _COUNT(session.cursor, depth, locked, staged, delayed, size, arrived, departed, queue_id)
     session.touched.add(queue_id if depth > 0 else None)
 
 
 def note_return(session: Session, queue_id: int) -> None:
-    """Old keys are back on the queue's shelf."""
+    """Notes that old keys are back on the queue's shelf, so searches must start again."""
     _COUNT_RETURN(session.cursor, queue_id)
 
 
 def announce(session: Session, change: Change = Change.USED) -> None:
-    """Of what concerns the whole node, which watchers see as a change of its journal."""
+    """Logs a change of the whole node, which watchers see as a change of its journal."""
     log(session, session.require(f"{SYSTEM};{Part.JOURNAL}").id, change)
 
 
@@ -94,6 +95,10 @@ def log(
     keys: Sequence[int] = (),
     spent_bytes: int = 0,
 ) -> None:
+    """Adds to the change log.
+
+    `spent_bytes` are those of the bodies that it leaves to the reaper.
+    """
     for start in range(0, len(keys) or 1, _KEYS_PER_ROW):
         some = keys[start : start + _KEYS_PER_ROW]
         size = _ROW_BYTES * len(some) + spent_bytes * len(some) // (len(keys) or 1)

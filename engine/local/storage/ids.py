@@ -22,7 +22,7 @@ _NEW_EPOCH = Statement(lambda guid, inode: update(node).values(guid=guid, inode=
 
 
 def reserve(session: Session, count: int) -> tuple[str, range]:
-    """What the ids begin with, and their numbers.
+    """Reserves `count` ids, and returns what they begin with and their numbers.
 
     An older copy can be put back unnoticed whenever a file is closed. So once it has been, numbers
     keep up with the node's age in microseconds, which is faster than messages can be sent.

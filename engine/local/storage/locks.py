@@ -93,9 +93,11 @@ class LockableFile(Resource):
         self.descriptor = -1  # the number may go to another file
 
     def read(self, start: int, length: int) -> bytes:
+        """Reads bytes at a position. Near the end of the file there may be fewer."""
         return _pread(self.descriptor, length, start)
 
     def write(self, start: int, data: bytes) -> None:
+        """Writes bytes at a position, without syncing them."""
         _pwrite(self.descriptor, data, start)
 
     def lock(self, start: int, length: int = 1, shared: bool = False) -> bool:
@@ -103,6 +105,7 @@ class LockableFile(Resource):
         return _lock(self.descriptor, start, length, shared)
 
     def unlock(self, start: int, length: int = 1) -> None:
+        """Gives back this descriptor's lock on that range."""
         _unlock(self.descriptor, start, length)
 
     def is_locked(self, start: int, length: int = 1) -> bool:

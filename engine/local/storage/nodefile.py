@@ -52,6 +52,7 @@ class Header(NamedTuple):
 
 
 def beside(path: Path, suffix: str) -> Path:
+    """The path of a file that belongs to a node, such as its `-wal`."""
     return path.with_name(f"{path.name}-{suffix}")
 
 
@@ -88,7 +89,7 @@ def open_connection(path: Path, busy_seconds: float = BUSY_SECONDS) -> sqlite3.C
 
 
 def find_or_create(path: Path, create: bool) -> None:
-    """Returns only if there is a file at `path`, in a place that is safe for a node."""
+    """Makes sure that there is a file at `path`, in a place that is safe for a node."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise NodeError(
             f"QueueScope needs SQLite 3.38 or newer, and this Python has {sqlite3.sqlite_version}."
@@ -114,7 +115,7 @@ def find_or_create(path: Path, create: bool) -> None:
 
 
 def read_header(file: LockableFile, path: Path) -> Header:
-    """Refuses the file of another program, or of a later release."""
+    """Reads a file's header. Refuses the file of another program, or of a later release."""
     data = file.read(0, _HEADER.size)
     if not data:
         return Header()

@@ -62,12 +62,13 @@ class Mark(NamedTuple):
         return not earlier.logs or 0 <= self.logs - earlier.logs < _MOST_NEW_LOGS
 
     def pack(self) -> bytes:
+        """The mark's bytes, with their checksum."""
         data = _MARK.pack(*self)
         return data + zlib.crc32(data).to_bytes(4)
 
     @classmethod
     def read(cls, file: LockableFile, offset: int) -> "Mark | None":
-        """None where there is no sound mark."""
+        """Reads a file's mark. None where there is no sound one."""
         data = file.read(offset, schema.MARK_BYTES)
         if len(data) < schema.MARK_BYTES or zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
             return None
@@ -167,7 +168,7 @@ def _aside(log: Path, salt: bytes) -> Path:
 
 
 def _salt(log: Path) -> bytes | None:
-    """None if there is no log, or an empty one."""
+    """The salt in a log's header. None if there is no log, or an empty one."""
     with suppress(OSError, struct.error), log.open("rb") as file:
         return bytes(_LOG_HEADER.unpack(file.read(_LOG_HEADER.size))[1])
     return None

@@ -60,7 +60,7 @@ decode_settings = lru_cache(4096)(msgspec.json.Decoder(QueueSettings).decode)
 
 @cache
 def decode_kind(text: str) -> tuple[QueueKind, bool]:
-    """The kind, and whether it is a part."""
+    """A stored kind of queue, and whether that is a journal or dead-letter queue."""
     kind = msgspec.convert(text, QueueKind)
     return kind, kind.is_part
 
@@ -84,6 +84,8 @@ class Record(Struct, frozen=True):
 
 
 class Session:
+    """What a job works with: a cursor, the transaction's time, and the queues' records."""
+
     def __init__(self, connection: sqlite3.Connection, is_new_node: bool = False) -> None:
         self.connection = connection
         self.is_new_node = is_new_node  # this process made the file, and has had it open since
@@ -103,7 +105,7 @@ class Session:
         self._children: dict[int, list[Record]] = {}
 
     def start(self, now: float) -> None:
-        """Called just after BEGIN."""
+        """Reads the node's status, and drops the cache if that is stale. Call it after BEGIN."""
         self.now = now
         self.needed_sync = False
         self.stored = 0
@@ -117,20 +119,24 @@ class Session:
             self._revision = revision
 
     def abort(self) -> None:
+        """Rolls back, and forgets the wake-ups and acknowledgements of the job."""
         self.touched.clear()
         self.acknowledgements.clear()
         self.connection.rollback()
 
     def require_sync(self) -> None:
+        """Has the job run again, unless this commit will be synced to the disk."""
         if not self.synced:
             raise MustSync
         self.needed_sync = True
 
     def set_due(self, at: float) -> None:
+        """Stores the time at which the timers next have work."""
         self.next_due = at
         _SET_DUE(self.cursor, at)
 
     def falls_due(self, at: float) -> None:
+        """Makes sure that the timers run no later than `at`."""
         if at < self.next_due:
             self.set_due(at)
 
@@ -140,19 +146,21 @@ class Session:
         self._forget()
 
     def record(self, queue_id: int) -> Record | None:
-        """Also finds a deleted queue, while anything still refers to it."""
+        """A queue's record, or None. A deleted queue has one while anything refers to it."""
         record = self._records.get(queue_id)
         if record is None and (row := _RECORD(self.cursor, queue_id).fetchone()):
             record = self._remember(row)
         return record
 
     def known(self, queue_id: int) -> Record:
+        """A queue's record, even if it is deleted. Raises `QueueNotFound` if there is none."""
         record = self.record(queue_id)
         if record is None:
             raise QueueNotFound("The queue has been deleted.")
         return record
 
     def live(self, queue_id: int) -> Record:
+        """A queue's record. Raises `QueueNotFound` if it is deleted."""
         record = self._records.get(queue_id) or self.known(queue_id)
         if record.deleted:
             raise QueueNotFound(f"“{record.address}” has been deleted.")
@@ -170,14 +178,17 @@ class Session:
         return target
 
     def children(self, queue: Record) -> list[Record]:
+        """A queue's journal and dead-letter queue, or a topic's subscriptions."""
         if queue.id not in self._children:
             self._children[queue.id] = list(map(self._remember, _CHILDREN(self.cursor, queue.id)))
         return self._children[queue.id]
 
     def part(self, queue: Record, part: Part) -> Record | None:
+        """A queue's journal or dead-letter queue, if it has its own."""
         return next((child for child in self.children(queue) if child.kind.value == part), None)
 
     def is_here(self, address: Address) -> bool:
+        """Whether an address names this node, or no node."""
         if isinstance(address.node, UUID):
             return str(address.node) == self.node_guid
         names = (fold(self.node_name), "localhost", "127.0.0.1")
@@ -195,6 +206,7 @@ class Session:
         return bool(far and _KNOWN.one(self.cursor, fold(str(address.node))))
 
     def find(self, text: str) -> Record | None:
+        """The queue that an address of any form names, or None."""
         address = parse_address(text)
         if not self.is_here(address):
             far = self.far_path(address)
@@ -212,6 +224,7 @@ class Session:
         return self.part(queue, address.part) if queue and address.part else queue
 
     def require(self, text: str) -> Record:
+        """As `find`, but raises `QueueNotFound` with the reason."""
         if queue := self.find(text):
             return queue
         if not self.is_here(address := parse_address(text)):
@@ -222,6 +235,7 @@ class Session:
         raise QueueNotFound(f"Node “{self.node_name}” has no queue “{text}”.")
 
     def at_path(self, path: str) -> Record | None:
+        """The queue with that path, in upper or lower case, or None."""
         return self._only(_BY_LOOKUP, fold(path))
 
     def _only(self, statement: Statement, value: Any) -> Record | None:

@@ -15,6 +15,7 @@ _MOST_LOG_BYTES = 12 * 2**20
 
 
 def free_bytes(path: Path) -> int:
+    """The room on the disk that holds a file."""
     return shutil.disk_usage(path.parent).free
 
 

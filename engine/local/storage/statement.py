@@ -30,7 +30,10 @@ DIALECT = _Dialect(paramstyle="qmark")
 
 
 class Statement:
-    """`build` gets a placeholder for each of its parameters; a call passes the values in order."""
+    """A statement that is built on first use, and run by calling it with a cursor.
+
+    `build` gets a placeholder for each of its parameters; a call passes the values in order.
+    """
 
     def __init__(self, build: Callable[..., ClauseElement], arity: int | None = None) -> None:
         self._build = build
@@ -38,6 +41,7 @@ class Statement:
 
     @classmethod
     def insert(cls, table: Table, *columns: str) -> "Statement":
+        """A statement that inserts one row, given the values of these columns."""
         return cls(
             lambda *values: insert(table).values(dict(zip(columns, values, strict=True))),
             len(columns),
@@ -48,6 +52,7 @@ class Statement:
         return cursor.execute(text, arrange(values) if arrange else values)
 
     def many(self, cursor: sqlite3.Cursor, rows: Iterable[tuple[Any, ...]]) -> None:
+        """Runs it once for each row of values."""
         text, arrange = self._compiled
         cursor.executemany(text, map(arrange, rows) if arrange else rows)
 
@@ -57,6 +62,7 @@ class Statement:
         return rows[0][0] if rows else None
 
     def column(self, cursor: sqlite3.Cursor, *values: object) -> list[Any]:
+        """The first column of all rows."""
         return [row[0] for row in self(cursor, *values)]
 
     @cached_property
