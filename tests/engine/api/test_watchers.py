@@ -126,7 +126,7 @@ def test_a_watcher_keeps_its_connection_alive(orders, node_path):
     store, watcher = connection.store, connection.open("orders").watch()
     del connection
     gc.collect()
-    store._close_if_lost()
+    store._close_if_unused()
     orders.send("x")
     assert arrivals(drain(watcher)) == [("orders", "x")]
     watcher.close()
