@@ -40,7 +40,7 @@ def gone(name: str | Path) -> errors.NodeNotFound:
     return errors.NodeNotFound(f"{name} is gone: it was deleted, moved or replaced.")
 
 
-def parted(path: Path) -> errors.NodeBusy:
+def log_mismatch(path: Path) -> errors.NodeBusy:
     """The error for a node whose file and log no longer belong together."""
     return errors.NodeBusy(
         f"{path} or its log was replaced while the node was open. "

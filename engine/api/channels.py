@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from engine.model.limits import MAX_HEADER_BYTES
 
@@ -21,11 +21,14 @@ class ChannelMessage(Struct, array_like=True, gc=False):
     body: bytes
 
 
+_Messages = Annotated[list[ChannelMessage], Meta(max_length=MAX_BATCH_MESSAGES)]
+
+
 class Batch(Struct):
     """Messages that cross a link together, and are stored exactly once."""
 
     number: int  # rises by one for each batch to that neighbour
-    parcels: Annotated[list[ChannelMessage], Meta(max_length=MAX_BATCH_MESSAGES)]
+    messages: _Messages = field(name="parcels")  # its name on the wire
 
 
 class Numbers(Struct, frozen=True):

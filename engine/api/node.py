@@ -140,18 +140,18 @@ class Node(Resource):
         """
 
     @abstractmethod
-    def claim(self, duty: str) -> bool:
+    def claim(self, job: str) -> bool:
         """Tries to become the one connection that does a job, such as running the triggers.
 
         Returns whether it now is. It stays so until `give_up`, or until the connection ends.
         """
 
     @abstractmethod
-    def give_up(self, duty: str) -> None:
+    def give_up(self, job: str) -> None:
         """Ends this connection's `claim`, so that another may take the job."""
 
     @abstractmethod
-    def claimant(self, duty: str) -> str | None:
+    def claimant(self, job: str) -> str | None:
         """Who has claimed the job, or None if no one has."""
 
     @abstractmethod

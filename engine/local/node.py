@@ -156,16 +156,16 @@ class LocalNode(Node):
             sync=True,
         )
 
-    def claim(self, duty: str) -> bool:
+    def claim(self, job: str) -> bool:
         self.check_writable()
         self.store.release_dead_owners()
-        return self._database.write(services.claim, duty, self.store.owner.id())
+        return self._database.write(services.claim, job, self.store.owner.id())
 
-    def give_up(self, duty: str) -> None:
-        self._database.write(services.give_up, duty, self.store.owner.id())
+    def give_up(self, job: str) -> None:
+        self._database.write(services.give_up, job, self.store.owner.id())
 
-    def claimant(self, duty: str) -> str | None:
-        return self._database.read(services.claimant, duty)
+    def claimant(self, job: str) -> str | None:
+        return self._database.read(services.claimant, job)
 
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         backup.back_up(self._database, Path(path), progress or Progress(), replace)

@@ -61,7 +61,7 @@ def accept(session: Session, neighbour: str, batch: Batch, may_send: MaySend) ->
     if batch.number > received + 1:
         raise ProtocolError(f"Batch {batch.number} cannot follow batch {received}.")
     _RECEIVED(session.cursor, batch.number, id)
-    for to, group in groupby(batch.parcels, lambda forwarded: forwarded.to):
+    for to, group in groupby(batch.messages, lambda forwarded: forwarded.to):
         envelopes = list(map(_decoded, group))
         if fold(to) == fold(f"{session.node_name}\\{followups.REPORTS}"):
             _file_reports(session, envelopes)

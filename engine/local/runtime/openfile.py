@@ -169,7 +169,7 @@ class OpenFile:
                 locked.callback(self.unlock)
                 self._read_mark()
         if self._is_overwritten or _inode(self._log_name) != self._log_inode:
-            raise sqlite_errors.parted(self.path)
+            raise sqlite_errors.log_mismatch(self.path)
 
     # The rest needs the write lock.
 
@@ -295,7 +295,7 @@ class OpenFile:
         header = nodefile.read_header(self._file, self.path)
         if self._file.is_locked(self._log_lock()):
             if not header.is_wal:
-                raise sqlite_errors.parted(self.path)
+                raise sqlite_errors.log_mismatch(self.path)
             return True
         if self._file.is_locked(_LOG_USERS, 2**32):
             raise NodeBusy(
@@ -303,7 +303,7 @@ class OpenFile:
                 "It can be used once the programs that have it open have closed it."
             )
         if pairing.is_log_in_use(self.path) and not self._file.is_locked(*CONNECTED):
-            raise sqlite_errors.parted(self.path)
+            raise sqlite_errors.log_mismatch(self.path)
         return False
 
     def _prepare(self, name: str | None, spare_backup: bool) -> None:
@@ -345,7 +345,7 @@ class OpenFile:
             if mark and (mark.in_flux or before <= mark.logs <= LOGS.one(connection.cursor())):
                 return
             time.sleep(0.001)
-        raise sqlite_errors.parted(self.path)
+        raise sqlite_errors.log_mismatch(self.path)
 
     def _leave(self) -> bool:
         """Merges the log if no other program uses it, and says whether it has gone.

@@ -133,13 +133,13 @@ class RemoteNode(Node):
         check_name(name)
         self._calls("Node.define", kind=kind, name=name, definition=definition, logged=logged)
 
-    def claim(self, duty: str) -> bool:
+    def claim(self, job: str) -> bool:
         raise AccessDenied(Capability.HOSTING.value)
 
-    def give_up(self, duty: str) -> None:
+    def give_up(self, job: str) -> None:
         raise AccessDenied(Capability.HOSTING.value)
 
-    def claimant(self, duty: str) -> str | None:
+    def claimant(self, job: str) -> str | None:
         raise AccessDenied(Capability.HOSTING.value)
 
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:

@@ -124,7 +124,7 @@ def test_what_a_program_held_is_released_but_a_batch_stays_in_doubt(node):
     assert node.claimant("a duty") is None
     assert [each.state for each in node.open("branch\\orders").held()] == [HeldState.LOCKED]
     batch = node.channels.take(make.LINK.id, "branch", ["branch"])
-    assert (batch.number, [each.body for each in batch.parcels]) == (1, [b"in doubt"])
+    assert (batch.number, [each.body for each in batch.messages]) == (1, [b"in doubt"])
 
 
 def test_its_trash_can_be_undone(node):
