@@ -39,6 +39,12 @@ def test_an_upgrade_that_is_cut_short_leaves_a_whole_file_of_either_format(tmp_p
     assert upgrades.run(tmp_path, way, stride=17).keys() == {"format 1", "format 2"}
 
 
+@needs("cc")
+def test_a_node_whose_first_commit_failed_can_be_opened_again(tmp_path):
+    ((_, outcomes),) = writes.run(tmp_path, "once", seed=1, stride=3, names=["create node"])
+    assert outcomes["refused"]
+
+
 def test_a_full_disk_leaves_each_operation_whole_or_absent(small_disk):
     names = ["send", "move", "import", "back up"]
     outcomes = dict(writes.run(small_disk, "full", seed=1, stride=4, names=names))

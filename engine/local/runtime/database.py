@@ -211,7 +211,7 @@ class Database:
                 if session and len(self._readers) < _IDLE_READERS:
                     self._readers.append(session)
                 elif session:
-                    session.connection.close()
+                    session.close()
 
     def disconnect(self) -> None:
         """Closes every connection, and keeps all jobs waiting until `resume`."""
@@ -223,7 +223,7 @@ class Database:
             self.resume()  # a reader may need the write lock to finish
             time.sleep(0.001)
         for session in self._readers:
-            session.connection.close()
+            session.close()
         self._readers.clear()
         self._disconnect_writer()
         self._view.disconnect()
@@ -294,7 +294,7 @@ class Database:
 
     def _disconnect_writer(self) -> None:
         if self._writer:
-            self._writer.session.connection.close()
+            self._writer.session.close()
         self._writer = None
 
     def _read(self, job: Callable[..., T], args: tuple[object, ...], is_swept: bool = False) -> T:

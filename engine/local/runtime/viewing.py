@@ -46,7 +46,7 @@ class ReadOnlyView:
         """Closes its idle connections, and drops the copy."""
         with self._mutex:
             for session in filter(None, [*self._idle, self._copy]):
-                session.connection.close()
+                session.close()
             self._idle, self._copy = [], None
 
     @contextmanager
@@ -80,7 +80,7 @@ class ReadOnlyView:
                 if seen == self._seen:
                     self._idle.append(session)
                 else:  # its cache has pages of the file as it was
-                    session.connection.close()
+                    session.close()
             if self._look() != seen:
                 raise Outdated
 

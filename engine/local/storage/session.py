@@ -118,6 +118,11 @@ class Session:
             self.node_name, self.node_guid = _IDENTITY(self.cursor).fetchone()
             self._revision = revision
 
+    def close(self) -> None:
+        """Closes the connection. A cursor whose statement failed would keep the files open."""
+        self.cursor.close()
+        self.connection.close()
+
     def abort(self) -> None:
         """Rolls back, and forgets the wake-ups and acknowledgements of the job."""
         self.touched.clear()
