@@ -31,7 +31,19 @@ def files_in(root):
 
 
 def test_the_wheel_holds_every_file(unpacked, pytestconfig):
-    assert files_in(unpacked) == files_in(pytestconfig.rootpath)
+    root = pytestconfig.rootpath
+    pages = [*root.glob("docs/**/*.*"), root / "CHANGELOG.md", root / "CONTRIBUTING.md"]
+    manual = {"resources/manual" / page.relative_to(root) for page in pages}
+    assert files_in(unpacked) == files_in(root) | manual
+
+
+def test_the_manual_is_read_from_the_wheel(unpacked, tmp_path):
+    script = "from explorer.features.help.manual import Manual; print(*Manual().pages, sep='\\n')"
+    environment = os.environ | {"PYTHONPATH": str(unpacked)}
+    command = [sys.executable, "-c", script]
+    pages = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).splitlines()
+    assert str(unpacked / "resources/manual/docs/tutorial.md") in pages
+    assert all(page.startswith(str(unpacked)) for page in pages)
 
 
 def test_the_entry_point_runs_outside_the_checkout(unpacked, tmp_path):

@@ -77,7 +77,7 @@ MENUS = {
     "&View": ("palette", "-", "look.system", "look.light", "look.dark", "-",
               "list.sort", "list.columns", "times.utc", "-"),
     "&Learn": ("lab.lessons", "lab.file"),
-    "&Help": ("log", "about"),
+    "&Help": ("manual", "-", "log", "about"),
 }
 TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-",
            "selection.move_to", "selection.delete", "undo", "-",

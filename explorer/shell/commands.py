@@ -1,10 +1,16 @@
 """Commands on the window itself."""
 
+from typing import TYPE_CHECKING, cast
+
 from PySide6.QtWidgets import QWidget
 
+from explorer.features.help.commands import open_manual
 from explorer.state.commands import Command
 from explorer.state.workspace import Workspace
 from explorer.widgets.theme import THEME
+
+if TYPE_CHECKING:
+    from explorer.shell.window import MainWindow
 
 
 def _appearance(choice: str, text: str) -> Command:
@@ -20,6 +26,10 @@ def _open_palette(window: QWidget, workspace: Workspace) -> None:
     from explorer.shell.palette import Palette
 
     Palette(window, workspace).open()
+
+
+def _open_manual(window: QWidget, workspace: Workspace) -> None:
+    open_manual(window, workspace, cast("MainWindow", window).manual_page())
 
 
 def _about(window: QWidget, workspace: Workspace) -> None:
@@ -42,6 +52,8 @@ COMMANDS = (
     _appearance("system", "Follow the &System"),
     _appearance("light", "&Light"),
     _appearance("dark", "&Dark"),
+    Command("manual", "&Manual", _open_manual, key="Shift+F1",
+            tip="Read about the pane that you are in, or search the manual"),
     Command("log", "Open &Log", _open_log, tip="See the unexpected errors that QueueScope has met"),
     Command("about", "&About QueueScope", _about),
 )

@@ -95,6 +95,22 @@ class MainWindow(QMainWindow):
         self._may_abandon = True
         self.close()
 
+    def manual_page(self) -> str:
+        """The page of the manual that describes the pane which the user is in."""
+        open_node, focused = self.workspace.open_node, self.focusWidget()
+        if open_node is None:
+            return "index"
+        panes = {self.inspector: "bodies", self.feed: "window", self.charts: "window"}
+        for pane, page in {**panes, self.transaction: self.transaction.manual}.items():
+            if focused and pane.isAncestorOf(focused):
+                return page
+        tabs = self.content.tabs if self.content.lists_messages else self.content.node_tabs
+        if isinstance(tab := tabs.currentWidget(), LazyPage):
+            return tab.manual
+        if not open_node.has_live_lists:
+            return "brokers"
+        return "finding" if self.content.lists_messages else "window"
+
     def _arrange(self) -> None:
         self._splitter = QSplitter(Qt.Orientation.Vertical)
         self._splitter.setHandleWidth(1)

@@ -1,0 +1,141 @@
+"""Shows one page of the manual, in the window's colours."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import (
+    QColor,
+    QImageReader,
+    QResizeEvent,
+    QTextBlock,
+    QTextBlockFormat,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextFrameFormat,
+    QTextTable,
+)
+from PySide6.QtWidgets import QFrame, QTextBrowser
+
+from explorer.features.help.manual import anchor
+from explorer.widgets.theme import THEME, fixed_font
+
+_MARGIN = 24
+_MARKDOWN = (
+    QTextDocument.MarkdownFeature.MarkdownDialectGitHub
+    | QTextDocument.MarkdownFeature.MarkdownNoHTML
+)
+
+
+class PageView(QTextBrowser):
+    """It follows no link by itself, and only tells of it through `anchorClicked`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setOpenLinks(False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAccessibleName("Page")
+        self._folder = Path()
+
+    def present(self, page: Path, markdown: str) -> None:
+        """Shows a page from its top."""
+        self._folder = page.parent
+        document = self.document()
+        document.setBaseUrl(QUrl.fromLocalFile(str(page)))
+        document.setMarkdown(markdown, _MARKDOWN)
+        document.setDocumentMargin(_MARGIN)
+        editing = QTextCursor(document)
+        editing.beginEditBlock()  # so that it is laid out only once
+        for block in self._blocks():
+            _style_block(block)
+        for frame in document.rootFrame().childFrames():
+            if isinstance(frame, QTextTable):
+                _style_table(frame)
+        self._fit_images()
+        editing.endEditBlock()
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+
+    def go_to(self, name: str, words: str = "") -> None:
+        """Scrolls to the heading with that anchor, and marks the words wherever they are."""
+        marks = []
+        for word in words.split():
+            found = QTextCursor()
+            while not (found := self.document().find(word, found)).isNull():
+                mark = QTextBrowser.ExtraSelection()
+                mark.cursor = found  # type: ignore[attr-defined]
+                mark.format.setBackground(QColor(THEME.colors.text_selection))  # type: ignore[attr-defined]
+                marks.append(mark)
+        self.setExtraSelections(marks)
+        for block in self._blocks():
+            if block.blockFormat().headingLevel() > 1 and anchor(block.text()) == name:
+                self.moveCursor(QTextCursor.MoveOperation.End)  # so that it comes to be at the top
+                self.setTextCursor(QTextCursor(block))
+                return
+
+    def scroll_to(self, pixels: int) -> None:
+        """Scrolls to that distance from the top."""
+        self.document().documentLayout().documentSize()  # which finishes the layout
+        self.verticalScrollBar().setValue(pixels)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._fit_images()
+
+    def _blocks(self) -> Iterator[QTextBlock]:
+        return map(self.document().findBlockByNumber, range(self.document().blockCount()))
+
+    def _fit_images(self) -> None:
+        room = self.viewport().width() - 2 * _MARGIN
+        for block in self._blocks():
+            for cursor, look in _runs(block):
+                if look.isImageFormat():
+                    image = look.toImageFormat()
+                    width = QImageReader(str(self._folder / image.name())).size().width()
+                    image.setWidth(min(room, width))
+                    cursor.setCharFormat(image)
+
+
+def _runs(block: QTextBlock) -> Iterator[tuple[QTextCursor, QTextCharFormat]]:
+    """Each stretch of the block that has one format, selected."""
+    for run in block.textFormats():
+        start = block.position() + run.start  # type: ignore[attr-defined]
+        cursor = QTextCursor(block)
+        cursor.setPosition(start)
+        cursor.setPosition(start + run.length, QTextCursor.MoveMode.KeepAnchor)  # type: ignore[attr-defined]
+        yield cursor, run.format  # type: ignore[attr-defined]
+
+
+def _style_block(block: QTextBlock) -> None:
+    look = block.blockFormat()
+    is_code = look.hasProperty(QTextFormat.Property.BlockCodeFence)
+    if look.headingLevel():
+        look.setTopMargin(20)
+        look.setBottomMargin(8)
+    elif is_code:
+        look.setBackground(QColor(THEME.colors.window))
+        look.setNonBreakableLines(False)
+    elif "\ufffc" not in block.text():  # a picture would get the space too
+        look.setLineHeight(120, QTextBlockFormat.LineHeightTypes.ProportionalHeight.value)
+    QTextCursor(block).setBlockFormat(look)
+    for cursor, run in _runs(block):
+        if is_code or run.fontFixedPitch():
+            run.setFontFamilies(fixed_font().families())
+            run.setFontPointSize(fixed_font().pointSizeF())
+        if run.isAnchor():
+            run.setForeground(QColor(THEME.colors.accent))
+        cursor.setCharFormat(run)
+
+
+def _style_table(table: QTextTable) -> None:
+    look = table.format()
+    look.setBorderCollapse(True)
+    look.setBorder(1)
+    look.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+    look.setBorderBrush(QColor(THEME.colors.border))
+    look.setCellPadding(6)
+    look.setTopMargin(8)
+    look.setBottomMargin(8)
+    table.setFormat(look)
