@@ -6,9 +6,9 @@ from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTreeWidget, QTreeWidgetItem, QWidget
 
+from engine.model.wording import counted
 from explorer.features.help.manual import FRONT_PAGE, Manual, anchor
 from explorer.features.help.page_view import PageView
-from explorer.text.wording import counted
 from explorer.widgets.basics import column, label, panel, plain_tip, row, search_box, tool_button
 from explorer.widgets.theme import THEME
 
