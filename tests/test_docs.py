@@ -29,8 +29,6 @@ def anchors(page):
 
 def resolves(page, link):
     name, _, anchor = link.partition("#")
-    if name == "CONTRIBUTING.md" and not (ROOT / name).exists():
-        return True
     target = page.parent / name if name else page
     return target.exists() and (not anchor or anchor in anchors(target))
 
