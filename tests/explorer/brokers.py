@@ -25,8 +25,8 @@ def drained(queue):
 def with_twins(node):
     """Two that nothing tells apart, and a third."""
     queue = node.create_queue("twins")
-    parcels = (Message(each, label=each) for each in "xxy")
-    node.driver.publish("twins", list(map(node.driver.parcel, parcels)))
+    twins = (Message(each, label=each) for each in "xxy")
+    node.driver.publish("twins", list(map(node.driver.raw_message, twins)))
     return queue
 
 
