@@ -1,5 +1,6 @@
 """The stated limits. Input past one is refused before any work is done."""
 
+ID_COUNTER_DIGITS = 6  # the last digits of an id count messages; any before them tell the time
 MAX_BODY_BYTES = 100 * 2**20
 MAX_HEADER_BYTES = 512 * 2**10  # all headers of a message together, properties included
 MAX_LABEL_LENGTH = 249

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from engine import Message, MessageClass
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
+from engine.model.limits import ID_COUNTER_DIGITS
 from engine.operations.sorting import Sort
 from engine.query.fields import Field, Origin, Values
 from explorer.shared.headers import HEADERS
@@ -16,8 +17,11 @@ _LONGEST_CELL = 400
 
 
 def short_id(id: str) -> str:
-    """A message's id without its node's GUID."""
-    return id.rpartition("\\")[2]
+    """A message's id without its node's GUID, and with only the digits that count messages."""
+    guid, _, number = id.rpartition("\\")
+    if guid and number.isdigit():
+        return number[-ID_COUNTER_DIGITS:].lstrip("0") or "0"
+    return number
 
 
 def title(message: Message) -> str:

@@ -9,10 +9,13 @@ from sqlalchemy import func, select, update
 from engine.local.storage.schema import node, queues
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
+from engine.model.limits import ID_COUNTER_DIGITS, MAX_SECONDS
 
+_COUNTED = 10**ID_COUNTER_DIGITS
+_SO_FAR = node.c.ids_reserved
 _RESERVE = Statement(
     lambda floor, count: update(node).values(
-        ids_reserved=func.max(node.c.ids_reserved, floor) + count
+        ids_reserved=func.max(_SO_FAR, floor + _SO_FAR % _COUNTED) + count
     )
 )
 _RESERVED = Statement(lambda: select(node.c.ids_reserved))
@@ -24,12 +27,12 @@ _NEW_EPOCH = Statement(lambda guid, inode: update(node).values(guid=guid, inode=
 def reserve(session: Session, count: int) -> tuple[str, range]:
     """Reserves `count` ids, and returns what they begin with and their numbers.
 
-    An older copy can be put back unnoticed whenever a file is closed. So once it has been, numbers
-    keep up with the node's age in microseconds, which is faster than messages can be sent.
+    An older copy can be put back unnoticed whenever a file is closed. So once it has been, the
+    digits before those that count on are the node's age in milliseconds.
     """
     session.require_sync()
     age = 0.0 if session.is_new_node else time.time() - _CREATED_AT.one(session.cursor)
-    _RESERVE(session.cursor, int(age * 1e6), count)
+    _RESERVE(session.cursor, int(min(age, MAX_SECONDS) * 1000) * _COUNTED, count)
     last = _RESERVED.one(session.cursor)
     return f"{session.node_guid}\\", range(last - count + 1, last + 1)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import (
     QColor,
-    QImageReader,
+    QImage,
     QResizeEvent,
     QTextBlock,
     QTextBlockFormat,
@@ -20,9 +20,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from explorer.features.help.manual import anchor
+from explorer.widgets.basics import delay
 from explorer.widgets.theme import THEME, fixed_font
 
 _MARGIN = 24
+_REFIT_MILLISECONDS = 100
+_IMAGE = QTextDocument.ResourceType.ImageResource
+_SMOOTH = Qt.TransformationMode.SmoothTransformation
 _MARKDOWN = (
     QTextDocument.MarkdownFeature.MarkdownDialectGitHub
     | QTextDocument.MarkdownFeature.MarkdownNoHTML
@@ -38,12 +42,12 @@ class PageView(QTextBrowser):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Page")
         self._folder = Path()
+        self._refitting = delay(self, self._fit_images, _REFIT_MILLISECONDS)
 
     def present(self, page: Path, markdown: str) -> None:
         """Shows a page from its top."""
         self._folder = page.parent
         document = self.document()
-        document.setBaseUrl(QUrl.fromLocalFile(str(page)))
         document.setMarkdown(markdown, _MARKDOWN)
         document.setDocumentMargin(_MARGIN)
         editing = QTextCursor(document)
@@ -82,19 +86,22 @@ class PageView(QTextBrowser):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
-            self._fit_images()
+            self._refitting.start()
 
     def _blocks(self) -> Iterator[QTextBlock]:
         return map(self.document().findBlockByNumber, range(self.document().blockCount()))
 
     def _fit_images(self) -> None:
-        room = self.viewport().width() - 2 * _MARGIN
+        """Shrinks pictures to the page's width. Qt would do so without smoothing."""
+        room, density = self.viewport().width() - 2 * _MARGIN, self.devicePixelRatio()
         for block in self._blocks():
             for cursor, look in _runs(block):
                 if look.isImageFormat():
                     image = look.toImageFormat()
-                    width = QImageReader(str(self._folder / image.name())).size().width()
-                    image.setWidth(min(room, width))
+                    picture = QImage(str(self._folder / image.name()))
+                    image.setWidth(min(room, picture.width()))
+                    scaled = picture.scaledToWidth(round(image.width() * density), _SMOOTH)
+                    self.document().addResource(_IMAGE, QUrl(image.name()), scaled)
                     cursor.setCharFormat(image)
 
 
@@ -110,6 +117,8 @@ def _runs(block: QTextBlock) -> Iterator[tuple[QTextCursor, QTextCharFormat]]:
 
 def _style_block(block: QTextBlock) -> None:
     look = block.blockFormat()
+    if QTextCursor(block).currentTable():
+        look = QTextBlockFormat()  # Qt lets the first cell inherit from a code block before it
     is_code = look.hasProperty(QTextFormat.Property.BlockCodeFence)
     if look.headingLevel():
         look.setTopMargin(20)
@@ -131,7 +140,8 @@ def _style_block(block: QTextBlock) -> None:
 
 def _style_table(table: QTextTable) -> None:
     look = table.format()
-    look.setBorderCollapse(True)
+    look.setBorderCollapse(False)
+    look.setCellSpacing(-1)  # so that neighbours share a line
     look.setBorder(1)
     look.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
     look.setBorderBrush(QColor(THEME.colors.border))

@@ -29,8 +29,10 @@ class HelpWindow(QWidget):
         self.back = tool_button("undo", "Back (Alt+Left)", self._go_back)
         self.found = label(role="muted", wrap=True)
         self.entries = QTreeWidget()
+        self.entries.setProperty("role", "contents")
         self.entries.setHeaderHidden(True)
         self.entries.setRootIsDecorated(False)
+        self.entries.setWordWrap(True)
         self.entries.setIndentation(12)
         self.entries.setAccessibleName("Contents")
         self.view = PageView()
@@ -77,7 +79,7 @@ class HelpWindow(QWidget):
             sections = self._manual.search(self.search.text())
             self.found.setText(counted(len(sections), "section") if sections else "Nothing found")
             for each in sections:
-                text = f"{each.heading}\n{each.title}" if each.heading != each.title else each.title
+                text = f"{each.title} ▸ {each.heading}" if each.heading != each.title else each.title
                 item = _entry(self.entries, text, each.page, anchor(each.heading))
                 item.setToolTip(0, plain_tip(each.excerpt(words[0])))
         else:

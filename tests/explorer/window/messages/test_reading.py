@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QApplication
 
-from engine import Message
+from engine import Message, connect
 from tests.explorer.window.driver import PATIENCE_MILLISECONDS, cells
 
 
@@ -176,3 +176,14 @@ def test_peek_and_receive_never_reach_past_the_selector(ui, orders):
     assert [each.label for each in orders.browse()] == ["qty 1"]
     ui.tool("Purge")
     assert "ignores the filter" in ui.dialog().detail.text()
+
+
+def test_the_list_numbers_messages_on_after_the_node_was_closed(start, node, orders, node_path):
+    first = orders.send("first")
+    node.close()
+    with connect(node_path) as again:
+        second = again.open("orders").send("second")
+    ui = start(node_path)
+    ui.go("orders")
+    assert len(second) > len(first)
+    ui.sees(lambda: cells(ui.list, 0), ["1", "2"])

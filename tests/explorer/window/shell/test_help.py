@@ -67,8 +67,10 @@ def test_pictures_fit_the_page(ui, width):
     help = press_help(ui)
     help.open_page("tutorial")
     help.resize(width, 600)
-    html = help.view.toHtml
+
+    def room_beside_the_widest():
+        widths = re.findall(r'<img [^>]*width="([\d.]+)"', help.view.toHtml())
+        return help.view.viewport().width() - max(map(float, widths))
+
     ui.until(lambda: help.width() == width)
-    widths = [int(float(each)) for each in re.findall(r'<img [^>]*width="([\d.]+)"', html())]
-    assert widths
-    assert all(0 < each < help.view.viewport().width() for each in widths)
+    ui.sees(room_beside_the_widest, 48)
