@@ -86,7 +86,7 @@ def serve(tmp_path, monkeypatch):
 
 @pytest.fixture
 def brisk_bridges(monkeypatch):
-    monkeypatch.setattr("engine.service.bridges.intakes.GLANCE_SECONDS", 0.02)
+    monkeypatch.setattr("engine.service.bridges.intakes.POLL_SECONDS", 0.02)
     for name in ("FIRST_RETRY_SECONDS", "LONGEST_RETRY_SECONDS", "REPORT_SECONDS"):
         monkeypatch.setattr(f"engine.service.bridges.running.{name}", 0.02)
 

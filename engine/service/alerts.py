@@ -51,7 +51,7 @@ class Breach:
 class Situation:
     alerts: tuple[Stored[Alert], ...] = ()
     breaches: tuple[Breach, ...] = ()
-    astray: frozenset[str] = frozenset()  # the names of those whose queue does not exist
+    without_queue: frozenset[str] = frozenset()  # the names of those whose queue does not exist
 
 
 class AlertWatch(NodePoller):
@@ -72,25 +72,27 @@ class AlertWatch(NodePoller):
     def look(self) -> float | None:
         stored, now = tuple(ALERTS.read(self.node)), self._clock()
         alerts = {each.name: each.value for each in stored if each.value}
-        survey = _Survey(self.node, list(alerts.values()))
+        measurements = _Measurements(self.node, list(alerts.values()))
         onsets = [
             Breach(name, alert, queue, since)
             for name, alert in alerts.items()
-            for queue, since in survey.onsets(alert, now)
+            for queue, since in measurements.onsets(alert, now)
         ]
         before = {each: each for each in self._situation.breaches}
         breaches = tuple(before.pop(each, each) for each in onsets if each.since <= now)
-        astray = frozenset(name for name, alert in alerts.items() if survey.lacks(alert))
+        without_queue = frozenset(
+            name for name, alert in alerts.items() if measurements.lacks(alert)
+        )
         self._ended = {each: at for each, at in self._ended.items() if now - at < QUIET_SECONDS}
         self._ended |= dict.fromkeys(before, now)
-        if (situation := Situation(stored, breaches, astray)) != self._situation:
+        if (situation := Situation(stored, breaches, without_queue)) != self._situation:
             known = {*self._situation.breaches, *self._ended}
             self._situation = situation
             self._changed(situation, [each for each in breaches if each not in known])
         return min((each.since - now for each in onsets if each.since > now), default=None)
 
 
-class _Survey:
+class _Measurements:
     """As much of the node's present state as these alerts need."""
 
     def __init__(self, node: Node, alerts: list[Alert]) -> None:

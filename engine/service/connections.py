@@ -11,7 +11,7 @@ from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.network.server import Caller, Server
 from engine.service.definitions.kinds import Definition, Kind
-from engine.service.serving_state import DUTY
+from engine.service.serving_state import SERVER_CLAIM
 
 _ROUND_SECONDS = 0.5
 _DISMISSALS = "dismissal"  # the kind of definition whose names are ids of connections to end
@@ -39,7 +39,7 @@ _LISTING = Kind("connections", _Listing)
 
 def connections(node: Node) -> list[Connection]:
     """Those that have logged in, oldest first."""
-    stored = _LISTING.read(node) if node.claimant(DUTY) else []
+    stored = _LISTING.read(node) if node.claimant(SERVER_CLAIM) else []
     return [each for entry in stored if entry.value for each in entry.value.connections]
 
 

@@ -27,13 +27,13 @@ class Logins(Users, Resource):
         self._secret = secrets.token_bytes(32)
         self._proofs: dict[str, bytes] = {}  # of each user's last right password
         self._changing = threading.RLock()
-        self._guests: dict[AccessChecker, Caller] = {}
-        self._deserted = threading.Event()
+        self._callers: dict[AccessChecker, Caller] = {}
+        self._all_left = threading.Event()
         self._thread: threading.Thread | None = None
 
     def admit(self, caller: Caller, login: str, passcode: str) -> Node:
         proven = self._throttle.attempt(
-            caller.wire.peer, login, lambda: self._proven(login, passcode)
+            caller.wire.peer, login, lambda: self._authenticate(login, passcode)
         )
         if proven is None:
             raise WrongLogin("The user name or the password is wrong.")
@@ -44,21 +44,21 @@ class Logins(Users, Resource):
             account = self._account(login, proven.hash) or Account(login, proven)
             visit = self.node.visit(login, f"{login} ({caller.wire.peer})")
             checker = AccessChecker(visit, account, caller.wire.encrypted, self.review, self._leave)
-            self._guests[checker] = caller
-            self._keep_watch()
+            self._callers[checker] = caller
+            self._start_reviewing()
         return GuardedNode(checker, self)
 
     def review(self) -> None:
         """Puts what is stored into force now, instead of within a second."""
         with self._changing:
-            accounts = {each.account for each in self._guests if not each.account.ended}
+            accounts = {each.account for each in self._callers if not each.account.ended}
             stored = self.node.definitions(LOGINS.name) if accounts else {}
             for account in accounts:
                 login = self._approved(account.name, stored)
                 if login or account.name not in stored:
                     account.follow(login)
                 else:
-                    account.doubt()
+                    account.note_unapproved()
 
     def save(self, name: str, user: User) -> None:
         super().save(name, user)
@@ -71,15 +71,15 @@ class Logins(Users, Resource):
     def close(self) -> None:
         with self._changing:
             self._closing.set()
-            guests = list(self._guests)
-        for checker in guests:
+            checkers = list(self._callers)
+        for checker in checkers:
             checker.close()
 
     def _approved(self, name: str, stored: dict[str, str]) -> Login | None:
         entry = LOGINS.parse(name, stored.get(name, ""))
         return entry.value if entry.value and entry in self._approvals else None
 
-    def _proven(self, name: str, password: str) -> Login | None:
+    def _authenticate(self, name: str, password: str) -> Login | None:
         login = self._approved(name, self.node.definitions(LOGINS.name))
         hash = login.hash if login else None
         proof = hmac.digest(self._secret, ascii((hash, password)).encode(), "sha256")
@@ -89,38 +89,41 @@ class Logins(Users, Resource):
             return login
         # Someone may have been between saving the user and approving it.
         if login is None and self._approved(name, self.node.definitions(LOGINS.name)):
-            return self._proven(name, password)
+            return self._authenticate(name, password)
         return None
 
     def _account(self, name: str, hash: str) -> Account | None:
-        accounts = (checker.account for checker in self._guests if not checker.account.ended)
+        accounts = (checker.account for checker in self._callers if not checker.account.ended)
         return next(
             (each for each in accounts if (each.name, each.login.hash) == (name, hash)), None
         )
 
-    def _keep_watch(self) -> None:
+    def _start_reviewing(self) -> None:
         if self._thread is None:
-            self._deserted = threading.Event()
+            self._all_left = threading.Event()
             self._thread = threading.Thread(
-                target=self._watch, args=[self._deserted], name="queuescope-logins", daemon=True
+                target=self._keep_reviewing,
+                args=[self._all_left],
+                name="queuescope-logins",
+                daemon=True,
             )
             self._thread.start()
 
     def _leave(self, checker: AccessChecker) -> None:
         with self._changing:
-            self._guests.pop(checker, None)
-            if self._guests or self._thread is None:
+            self._callers.pop(checker, None)
+            if self._callers or self._thread is None:
                 return
             thread, self._thread = self._thread, None
-            self._deserted.set()
+            self._all_left.set()
         if thread is not threading.current_thread():
             thread.join()
 
-    def _watch(self, deserted: threading.Event) -> None:
-        while not deserted.wait(REVIEW_SECONDS):
+    def _keep_reviewing(self, all_left: threading.Event) -> None:
+        while not all_left.wait(REVIEW_SECONDS):
             with self._changing:
                 # A round after their end, so that a last answer or an error could still go out.
-                ended = {each: by for each, by in self._guests.items() if each.account.ended}
+                ended = {each: by for each, by in self._callers.items() if each.account.ended}
             for checker, caller in ended.items():
                 caller.wire.interrupt()
                 checker.close()

@@ -18,7 +18,7 @@ from engine.service.channels.running import ChannelListener
 from engine.service.connections import ConnectionRegistry
 from engine.service.logins import Logins
 from engine.service.serving_state import (
-    DUTY,
+    SERVER_CLAIM,
     Endpoint,
     node_credentials,
     publish_endpoint,
@@ -62,12 +62,12 @@ class Serving(Resource):
 
 
 def _claim(node: Node) -> None:
-    if not node.claim(DUTY):
+    if not node.claim(SERVER_CLAIM):
         endpoint = served_at(node)
         where = f" on {place(endpoint.host, endpoint.port)}" if endpoint else ""
-        who = node.claimant(DUTY) or "another program"
+        who = node.claimant(SERVER_CLAIM) or "another program"
         raise NodeError(f"Node “{node.name}” is already served{where} by {who}.")
-    node.define(DUTY, DUTY, None, logged=False)  # where it was served before
+    node.define(SERVER_CLAIM, SERVER_CLAIM, None, logged=False)  # where it was served before
 
 
 def _allow_many_sockets() -> None:

@@ -8,7 +8,7 @@ from engine.api.node import Node
 from engine.network.certificates import Credentials, own_credentials
 from engine.service.definitions.kinds import Definition, Kind
 
-DUTY = "server"
+SERVER_CLAIM = "server"
 
 
 class Endpoint(Definition, frozen=True):
@@ -17,7 +17,7 @@ class Endpoint(Definition, frozen=True):
     fingerprint: str
 
 
-_ENDPOINT = Kind(DUTY, Endpoint)
+_ENDPOINT = Kind(SERVER_CLAIM, Endpoint)
 
 
 def node_credentials(node: Node, home: Path) -> Credentials:
@@ -26,10 +26,10 @@ def node_credentials(node: Node, home: Path) -> Credentials:
 
 
 def publish_endpoint(node: Node, endpoint: Endpoint) -> None:
-    """For the connection that has claimed `DUTY`."""
-    node.define(DUTY, DUTY, msgspec.json.encode(endpoint).decode(), logged=False)
+    """For the connection that has claimed `SERVER_CLAIM`."""
+    node.define(SERVER_CLAIM, SERVER_CLAIM, msgspec.json.encode(endpoint).decode(), logged=False)
 
 
 def served_at(node: Node) -> Endpoint | None:
-    stored = _ENDPOINT.read(node) if node.claimant(DUTY) else []
+    stored = _ENDPOINT.read(node) if node.claimant(SERVER_CLAIM) else []
     return stored[0].value if stored else None

@@ -21,13 +21,13 @@ T = TypeVar("T")
 FIRST_DELAY_SECONDS = 0.1
 LONGEST_DELAY_SECONDS = 2.0
 PATIENCE_SECONDS = 8.0
-MOST_LANES = 10_000
+MOST_BUCKETS = 10_000
 _FORGOTTEN_SECONDS = 900
 
 
 @dataclass
-class _Lane:
-    turn: threading.Lock = field(default_factory=threading.Lock)
+class _Bucket:
+    lock: threading.Lock = field(default_factory=threading.Lock)
     failures: int = 0  # in a row
     failed_at: float = 0.0
 
@@ -39,51 +39,53 @@ class Throttle:
         self._sleep = sleep
         self._clock = clock
         self._backoff = Backoff(FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS)
-        self._changing = threading.Lock()
-        self._lanes: OrderedDict[Hashable, _Lane] = OrderedDict()  # the least recently used first
+        self._mutex = threading.Lock()
+        self._buckets: OrderedDict[Hashable, _Bucket] = (
+            OrderedDict()
+        )  # the least recently used first
 
-    def attempt(self, peer: str, name: str, judge: Callable[[], T | None]) -> T | None:
-        """`peer` is a host and a port. `judge` gives None for a wrong login.
+    def attempt(self, peer: str, name: str, check: Callable[[], T | None]) -> T | None:
+        """`peer` is a host and a port. `check` gives None for a wrong login.
 
         A name that has logged in from an address has a lane of its own there, so that guessing
         from elsewhere, or at other names, does not hold it up.
         """
         address, name = _network(peer), name[:200]
         own = (address, name)
-        keys = [own] if own in self._lanes else [address, (name,)]
-        with ExitStack() as turns:
-            lanes = [turns.enter_context(self._turn(key)) for key in keys]
-            if (verdict := judge()) is not None:
-                self._lane(own)
-                return verdict
+        keys = [own] if own in self._buckets else [address, (name,)]
+        with ExitStack() as locks:
+            buckets = [locks.enter_context(self._locked(key)) for key in keys]
+            if (result := check()) is not None:
+                self._bucket(own)
+                return result
             now = self._clock()
-            for lane in lanes:
-                if now - lane.failed_at >= _FORGOTTEN_SECONDS:
-                    lane.failures = 0
-                lane.failures += 1
-                lane.failed_at = now
+            for bucket in buckets:
+                if now - bucket.failed_at >= _FORGOTTEN_SECONDS:
+                    bucket.failures = 0
+                bucket.failures += 1
+                bucket.failed_at = now
         return None
 
     @contextmanager
-    def _turn(self, key: Hashable) -> Iterator[_Lane]:
-        lane = self._lane(key)
-        if not lane.turn.acquire(timeout=PATIENCE_SECONDS):
+    def _locked(self, key: Hashable) -> Iterator[_Bucket]:
+        bucket = self._bucket(key)
+        if not bucket.lock.acquire(timeout=PATIENCE_SECONDS):
             raise NodeBusy("There have been too many wrong logins. Try again in a moment.")
         try:
-            delay = self._backoff.after(lane.failures) if lane.failures else 0
-            if (rest := lane.failed_at + delay - self._clock()) > 0:
+            delay = self._backoff.after(bucket.failures) if bucket.failures else 0
+            if (rest := bucket.failed_at + delay - self._clock()) > 0:
                 self._sleep(rest)
-            yield lane
+            yield bucket
         finally:
-            lane.turn.release()
+            bucket.lock.release()
 
-    def _lane(self, key: Hashable) -> _Lane:
-        with self._changing:
-            lane = self._lanes.setdefault(key, _Lane())
-            self._lanes.move_to_end(key)
-            if len(self._lanes) > MOST_LANES:
-                self._lanes.popitem(last=False)
-            return lane
+    def _bucket(self, key: Hashable) -> _Bucket:
+        with self._mutex:
+            bucket = self._buckets.setdefault(key, _Bucket())
+            self._buckets.move_to_end(key)
+            if len(self._buckets) > MOST_BUCKETS:
+                self._buckets.popitem(last=False)
+            return bucket
 
 
 def _network(peer: str) -> str:

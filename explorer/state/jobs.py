@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError, Progress
 from explorer.state.open_node import OpenNode
-from explorer.text.wording import Outcome, tally
+from explorer.text.wording import Outcome, progress_text
 
 _STEP_SECONDS = 10.0  # after which a node is taken to be frozen
 
@@ -46,7 +46,7 @@ class Jobs(QObject):
             job.open_node.closing.disconnect(abandon)
             self.running.remove(job)
             stopped = progress.cancelled and not job.endless
-            words = tally(outcome, progress, stopped)
+            words = progress_text(outcome, progress, stopped)
             if error:
                 has_news = progress.done or progress.doubtful
                 words = f"{error} {words}" if has_news else f"{job.title} failed. {error}"

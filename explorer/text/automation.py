@@ -50,12 +50,14 @@ def particulars(trigger: Trigger) -> list[str]:
     ]
 
 
-def runner_text(service_list: ServiceList[Any], duty: str = "triggers") -> str:
+def runner_text(service_list: ServiceList[Any], services: str = "triggers") -> str:
     if service_list.runner and not service_list.here:
-        return f"{one_line(service_list.runner)} is running this node's {duty}."
+        return f"{one_line(service_list.runner)} is running this node's {services}."
     if service_list.runner:
-        return f"This process is running the node's {duty}."
-    return f"No process is running this node's {duty}." * bool(service_list.having(ServiceState.ON))
+        return f"This process is running the node's {services}."
+    return f"No process is running this node's {services}." * bool(
+        service_list.having(ServiceState.ON)
+    )
 
 
 def limit_text(alert: Alert) -> str:

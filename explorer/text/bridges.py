@@ -1,16 +1,18 @@
 """Bridges in words, for the window and the command line alike."""
 
 from engine.backends import is_remote
-from engine.service.bridges.model import Bridge, End, State
+from engine.service.bridges.model import Bridge, BridgeState, End
 from engine.service.bridges.register import Report
 from explorer.text.wording import clock_text, one_line, time_text
 
 HEADINGS = ("Bridge", "State", "Carried", "Backlog", "From", "To")
 TINTS = {
-    State.RUNNING: "accent",
-    **dict.fromkeys((State.STARTING, State.PAUSED), "muted"),
-    **dict.fromkeys((State.WAITING, State.STOPPED, State.UNAPPROVED), "second_series"),
-    **dict.fromkeys((State.STUCK, State.MALFORMED), "danger"),
+    BridgeState.RUNNING: "accent",
+    **dict.fromkeys((BridgeState.STARTING, BridgeState.PAUSED), "muted"),
+    **dict.fromkeys(
+        (BridgeState.WAITING, BridgeState.STOPPED, BridgeState.UNAPPROVED), "second_series"
+    ),
+    **dict.fromkeys((BridgeState.STUCK, BridgeState.MALFORMED), "danger"),
 }
 
 
@@ -36,9 +38,9 @@ def cells(report: Report) -> tuple[str, ...]:
 def trouble_text(report: Report) -> str:
     """Of one that is failing or malformed."""
     status = report.status
-    if status.state is State.STUCK:
+    if status.state is BridgeState.STUCK:
         return f"{status.error} Move or delete that message, or resume the bridge to try it again."
-    if status.state is State.WAITING and status.retry_at:
+    if status.state is BridgeState.WAITING and status.retry_at:
         return f"{status.error} Next try at {clock_text(status.retry_at)}."
     return report.problem
 

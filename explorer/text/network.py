@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from engine.network.dialling import place
 from engine.service.channels.model import Link
-from engine.service.channels.survey import Channel, Listed, Survey, Way
+from engine.service.channels.survey import Channel, Listed, RouteStatus, Survey
 from explorer.text.wording import duration_text, time_text
 
 IN_USE = "in use"
@@ -52,19 +52,19 @@ def particulars(link: Link) -> str:
 def route_rows(survey: Survey) -> list[RouteRow]:
     return [
         *(
-            RouteRow(to, w.backlog, " → ".join(w.path), _change_text(w))
-            for to, w in survey.ways.items()
+            RouteRow(to, route.backlog, " → ".join(route.path), _change_text(route))
+            for to, route in survey.routes.items()
         ),
         *(RouteRow(to, backlog, "", "no route") for to, backlog in survey.stranded.items()),
     ]
 
 
-def _change_text(way: Way) -> str:
-    if way.draining:
-        return f"held until drained by {way.via}"
-    if not way.is_changing:
+def _change_text(route: RouteStatus) -> str:
+    if route.draining:
+        return f"held until drained by {route.via}"
+    if not route.is_changing:
         return IN_USE
-    meanwhile = f"still by {way.via}" if way.via else "held"
+    meanwhile = f"still by {route.via}" if route.via else "held"
     return f"{meanwhile} until the route is ready"
 
 

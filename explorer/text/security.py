@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,15 @@ def rights_text(user: User) -> str:
         return "all, as an administrator"
     granted = (f"{', '.join(rights)} on {pattern}" for pattern, rights in user.grants.items())
     return one_line("; ".join(granted)) or "none"
+
+
+def logins_text(users: Mapping[str, User]) -> str:
+    """Empty when all is in order."""
+    if not users:
+        return "There is no login yet, so no program can connect."
+    waiting = [f"“{name}”" for name, user in users.items() if not user.approved]
+    subject = "This login awaits" if len(waiting) == 1 else "These logins await"
+    return f"{subject} approval: {', '.join(waiting)}." if waiting else ""
 
 
 def certificate_cells(fingerprint: str, certificate: Certificate | None) -> tuple[str, str, str]:

@@ -19,7 +19,7 @@ DOUBLES = (
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-def tally(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
+def progress_text(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
     """What long work has really done."""
     words = f"{'Cancelled. ' * cancelled}{outcome(counted(progress.done))}."
     if missing := progress.skipped - progress.ambiguous:

@@ -11,7 +11,7 @@ from engine import connect
 from engine.api.channels import KNOWN_NODES
 from engine.service.channels.invitations import invite
 from engine.service.channels.pairing import join
-from engine.service.serving_state import DUTY, served_at
+from engine.service.serving_state import SERVER_CLAIM, served_at
 from tests.support import ROOT
 
 PATIENCE_SECONDS = 90
@@ -52,7 +52,7 @@ class ServeProcess(ExitStack):
     @property
     def port(self):
         """None unless the present process is serving."""
-        is_ours = f"process {self._process.pid})" in (self.node.claimant(DUTY) or "")
+        is_ours = f"process {self._process.pid})" in (self.node.claimant(SERVER_CLAIM) or "")
         endpoint = served_at(self.node) if is_ours and self._process.poll() is None else None
         return endpoint and endpoint.port
 

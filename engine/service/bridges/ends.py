@@ -23,7 +23,7 @@ from engine.urls import connect, given_password
 _CONNECT_SECONDS = 5.0
 
 
-class Port(Resource):
+class EndConnection(Resource):
     """It opens its queue when that is needed, and anew after a failure. It creates nothing."""
 
     def __init__(self, own: Node, end: End, access: Access) -> None:
@@ -71,7 +71,7 @@ class Port(Resource):
 
 
 def check_source(source: Queue, selector: str | None) -> None:
-    info = _holder(source)
+    info = _unaliased(source)
     if info.kind is QueueKind.TOPIC:
         raise InvalidSetting(f"“{info.address}” keeps no messages. Use one of its subscriptions.")
     if info.kind is QueueKind.OUTGOING:
@@ -82,7 +82,7 @@ def check_source(source: Queue, selector: str | None) -> None:
 
 def check_pair(source: Queue, target: Queue) -> None:
     """By what they are, since a node may have many locations, and a queue many addresses."""
-    near, far = _holder(source), _holder(target)
+    near, far = _unaliased(source), _unaliased(target)
     if far.kind.is_part:
         raise InvalidSetting(f"“{far.address}” takes no messages; only the node fills it.")
     feeder = near.parent if near.kind is QueueKind.SUBSCRIPTION else None
@@ -90,11 +90,11 @@ def check_pair(source: Queue, target: Queue) -> None:
         raise InvalidSetting(f"A bridge cannot lead from “{near.address}” to itself.")
 
 
-def vet(own: Node, bridge: Bridge) -> str:
+def check_ends(own: Node, bridge: Bridge) -> str:
     """Raises unless both ends can be used now. Returns what its user should know, if anything."""
     with ExitStack() as stack:
         near, far = (
-            stack.enter_context(stack.enter_context(Port(own, end, access)).opened())
+            stack.enter_context(stack.enter_context(EndConnection(own, end, access)).opened())
             for end, access in ((bridge.source, Access.RECEIVE), (bridge.target, Access.SEND))
         )
         check_source(near, bridge.selector)
@@ -111,7 +111,7 @@ def caution(source: Node, selector: str | None) -> str:
 
 def room_in(target: Queue) -> int:
     """How many to take for it. Raises if it is plain that it would take none."""
-    info = _holder(target)
+    info = _unaliased(target)
     if info.settings.send_paused:
         raise QueuePaused(f"Sending to “{info.address}” is paused.")
     most, most_bytes = info.settings.max_messages, info.settings.max_bytes
@@ -121,7 +121,7 @@ def room_in(target: Queue) -> int:
     return min(room, STEP_MESSAGES)
 
 
-def _holder(queue: Queue) -> QueueInfo:
+def _unaliased(queue: Queue) -> QueueInfo:
     """The queue itself, or an alias's target."""
     info = queue.info()
     return next(iter(queue.node.describe([to])), info) if (to := info.settings.target) else info

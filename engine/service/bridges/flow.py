@@ -22,7 +22,7 @@ from engine.model.errors import (
 from engine.model.message import Message
 from engine.model.queues import Access
 from engine.operations.reading import in_steps
-from engine.service.bridges.ends import Port, check_pair, check_source, room_in
+from engine.service.bridges.ends import EndConnection, check_pair, check_source, room_in
 from engine.service.bridges.intakes import Intake
 from engine.service.bridges.model import Bridge
 from engine.service.onward import onward
@@ -48,8 +48,8 @@ class Flow(Resource):
         self._mark = f"{name}@{node.guid.hex[:8]}"
         self._selector = bridge.selector
         self._stopping = stopping
-        self._source = Port(node, bridge.source, Access.RECEIVE)
-        self._target = Port(node, bridge.target, Access.SEND)
+        self._source = EndConnection(node, bridge.source, Access.RECEIVE)
+        self._target = EndConnection(node, bridge.target, Access.SEND)
         self._intake: Intake | None = None
         self._transaction: Transaction | None = None
         self._held: list[Message] = []

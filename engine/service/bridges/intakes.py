@@ -14,7 +14,7 @@ from engine.model.errors import MessageNotFound, QueuePaused
 from engine.model.message import Message
 from engine.model.queues import QueueInfo
 
-GLANCE_SECONDS = 0.25
+POLL_SECONDS = 0.25
 HOLD_SECONDS = 600.0  # RabbitMQ takes messages back after 30 minutes, or 15 in older versions
 RELOOK_SECONDS = 30.0  # where a broker does not count arrivals
 _GROWTH = 4
@@ -60,7 +60,7 @@ class _Holding(Intake):
     _first_key = 0
 
     def offers(self) -> bool:
-        first = self.queue.peek(GLANCE_SECONDS, max_body=0, selector=self._selector)
+        first = self.queue.peek(POLL_SECONDS, max_body=0, selector=self._selector)
         self._first_key = first.key if first else 0
         return first is not None
 
@@ -91,7 +91,7 @@ class _Receiving(Intake):
 
     def offers(self) -> bool:
         if not (is_worth_it := self._is_worth_trying(self.queue.info())):
-            self._stopping.wait(2 * GLANCE_SECONDS)
+            self._stopping.wait(2 * POLL_SECONDS)
         return is_worth_it
 
     def take(self, most: int, transaction: Transaction) -> list[Message]:
@@ -100,7 +100,7 @@ class _Receiving(Intake):
             largest = max(len(each.body) for each in taken)
             self._count = min(_GROWTH * len(taken), STEP_BYTES // (largest + 1) + 1)
         else:
-            self._stopping.wait(GLANCE_SECONDS)
+            self._stopping.wait(POLL_SECONDS)
         return taken
 
     def _is_worth_trying(self, info: QueueInfo) -> bool:
@@ -116,11 +116,11 @@ class _Selecting(_Receiving):
     _latest = (0, 0)  # the queue's depth and its total of arrivals
     _looked: tuple[int, int] | None = None  # the same at the last look, less what was taken since
     _looked_at = 0.0
-    _finds = 0  # those of its matches that are left
+    _matches_left = 0  # those of its matches that are left
 
     @property
     def is_midway(self) -> bool:
-        return self._finds > 0
+        return self._matches_left > 0
 
     def _is_worth_trying(self, info: QueueInfo) -> bool:
         self._latest = info.depth, info.arrived
@@ -131,25 +131,25 @@ class _Selecting(_Receiving):
         return info.depth > self._looked[0] or info.arrived != self._looked[1]
 
     def _receive(self, count: int, transaction: Transaction) -> list[Message]:
-        if is_fresh := not self._finds:
+        if is_fresh := not self._matches_left:
             self._look()
-        if not self._finds:
+        if not self._matches_left:
             return []
-        if taken := super()._receive(min(count, self._finds), transaction):
-            self._finds -= len(taken)
+        if taken := super()._receive(min(count, self._matches_left), transaction):
+            self._matches_left -= len(taken)
             self._looked = self._looked and (self._looked[0] - len(taken), self._looked[1])
         elif is_fresh:
             raise MessageNotFound("The broker shows messages that match, but hands over none.")
         else:
-            self._looked, self._finds = None, 0
+            self._looked, self._matches_left = None, 0
         return taken
 
     def _look(self) -> None:
         self.queue.node.loads_by_itself = False  # the connection is the bridge's own
         seen, self._looked_at = self.queue.load(), time.monotonic()
         self._looked = None if seen.is_cut else self._latest
-        self._finds = sum(map(len, self.queue.keys(self._selector)))
-        if seen.is_cut and not self._finds:
+        self._matches_left = sum(map(len, self.queue.keys(self._selector)))
+        if seen.is_cut and not self._matches_left:
             raise MessageNotFound(
                 f"The broker shows only the first {seen.count:,} of {seen.depth:,} messages, "
                 "and none of those matches."

@@ -47,7 +47,7 @@ class Bridge(Runnable, frozen=True):
         compile_selector(self.selector)
 
 
-class State(StrEnum):
+class BridgeState(StrEnum):
     STARTING = "starting"
     RUNNING = "running"
     WAITING = "waiting"  # for one of its ends, which it tries again by itself
@@ -59,13 +59,13 @@ class State(StrEnum):
 
     @property
     def is_failing(self) -> bool:
-        return self in (State.WAITING, State.STUCK)
+        return self in (BridgeState.WAITING, BridgeState.STUCK)
 
 
 class Status(Definition, frozen=True):
     """It goes through the node, so that any process can see it."""
 
-    state: State = State.STARTING
+    state: BridgeState = BridgeState.STARTING
     carried: _Count = 0
     backlog: _Count | None = None  # with a selector, not all of these may match
     error: str = ""  # the last one, even if it is over

@@ -6,15 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from engine.api.node import Node
-from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, State, Status
-from engine.service.channels.keeping import keep, read
+from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, BridgeState, Status
+from engine.service.definitions.bookkeeping import read, write
 from engine.service.definitions.supervisor import Entry, Register, ServiceState
 
 _AT_REST = {
-    ServiceState.MALFORMED: State.MALFORMED,
-    ServiceState.OFF: State.PAUSED,
-    ServiceState.UNAPPROVED: State.UNAPPROVED,
-    ServiceState.ON: State.STOPPED,
+    ServiceState.MALFORMED: BridgeState.MALFORMED,
+    ServiceState.OFF: BridgeState.PAUSED,
+    ServiceState.UNAPPROVED: BridgeState.UNAPPROVED,
+    ServiceState.ON: BridgeState.STOPPED,
 }
 
 
@@ -30,12 +30,12 @@ class Bridges(Register[Bridge]):
     def reports(self) -> tuple[Report, ...]:
         if not (entries := self.entries()):
             return ()
-        statuses, runner = read(self.node, STATUSES), self.node.claimant(self.duty)
+        statuses, runner = read(self.node, STATUSES), self.node.claimant(self.claim_name)
         reports = []
         for entry in entries:
             status = statuses.get(entry.name, Status())
-            if not (runner and entry.standing is ServiceState.ON):
-                state = _AT_REST[entry.standing]
+            if not (runner and entry.state is ServiceState.ON):
+                state = _AT_REST[entry.state]
                 status = replace(status, state=state, backlog=None, retry_at=None)
             reports.append(Report(**vars(entry), status=status))
         return tuple(reports)
@@ -43,23 +43,23 @@ class Bridges(Register[Bridge]):
     def status(self, name: str) -> Status:
         return read(self.node, STATUSES).get(name, Status())
 
-    def note(self, name: str, status: Status) -> None:
+    def write_status(self, name: str, status: Status) -> None:
         if name in self.node.definitions(BRIDGES.name):  # a runner outlives its bridge by a moment
-            keep(self.node, STATUSES, name, status)
+            write(self.node, STATUSES, name, status)
 
     def save(self, name: str, value: Bridge, replacing: str | None = None) -> None:
         carried = self.status(replacing).carried if replacing else 0
         super().save(name, value, replacing)
         if replacing:
-            keep(self.node, STATUSES, replacing, None)
-        self.note(name, Status(carried=carried))
+            write(self.node, STATUSES, replacing, None)
+        self.write_status(name, Status(carried=carried))
 
     def switch(self, seen: Entry[Bridge], on: bool) -> None:
         """One that is stuck tries its message again."""
-        if on and (status := self.status(seen.name)).state is State.STUCK:
-            self.note(seen.name, replace(status, state=State.STARTING))
+        if on and (status := self.status(seen.name)).state is BridgeState.STUCK:
+            self.write_status(seen.name, replace(status, state=BridgeState.STARTING))
         super().switch(seen, on)
 
     def remove(self, name: str) -> None:
         super().remove(name)
-        keep(self.node, STATUSES, name, None)
+        write(self.node, STATUSES, name, None)

@@ -13,7 +13,7 @@ from engine.api.deadline import Deadline
 from engine.api.node import Node
 from engine.model.errors import MessagingError
 from engine.service.bridges.flow import BridgeStuck, Flow, RetryLater
-from engine.service.bridges.model import Bridge, State
+from engine.service.bridges.model import Bridge, BridgeState
 from engine.service.bridges.register import Bridges, Report
 from engine.service.definitions.supervisor import ServiceList, Supervisor
 from engine.service.worker import Backoff, Worker
@@ -60,9 +60,9 @@ class RunningBridge(Worker):
 
     def run(self) -> None:
         with self._flow:
-            self._note(state=self._state_at_rest(), retry_at=None)
+            self._write_status(state=self._state_at_rest(), retry_at=None)
             super().run()
-        self._note(state=self._state_at_rest())
+        self._write_status(state=self._state_at_rest())
 
     def work(self) -> None:
         self._carried_before = self._flow.carried
@@ -82,54 +82,56 @@ class RunningBridge(Worker):
         if not self.join():  # a batch that is under way gets a while to finish
             super().close()
 
-    def _state_at_rest(self) -> State:
+    def _state_at_rest(self) -> BridgeState:
         """A new runner does not try a refused message again, since a broker would count that."""
-        return State.STUCK if self._is_stuck() else State.STARTING
+        return BridgeState.STUCK if self._is_stuck() else BridgeState.STARTING
 
     def _is_stuck(self) -> bool:
         with suppress(MessagingError):
-            return self._bridges.status(self._name).state is State.STUCK
+            return self._bridges.status(self._name).state is BridgeState.STUCK
         return False
 
     def _step(self) -> None:
-        if self._status.state is State.STUCK:
-            self._await_way()
+        if self._status.state is BridgeState.STUCK:
+            self._wait_while_stuck()
             return
         try:
             self._flow.step()
         except BridgeStuck as error:
             failure = {"error": str(error), "error_at": time.time(), "retry_at": None}
-            self._note(state=State.STUCK, backlog=self._flow.backlog(), **failure)
+            self._write_status(state=BridgeState.STUCK, backlog=self._flow.backlog(), **failure)
         else:
-            self._report(state=State.RUNNING, retry_at=None)
+            self._report(state=BridgeState.RUNNING, retry_at=None)
 
-    def _await_way(self) -> None:
+    def _wait_while_stuck(self) -> None:
         """Until a message has left the source, or the user has resumed the bridge."""
         if self.stopping.wait(REPORT_SECONDS):
             return
         before, backlog = self._status.backlog or 0, self._flow.backlog(reconnect=True)
         if not self._is_stuck() or (backlog is not None and backlog < before):
-            self._note(state=State.STARTING)
+            self._write_status(state=BridgeState.STARTING)
         elif backlog is None:
             self.stopping.wait(LONGEST_RETRY_SECONDS)
         else:
-            self._note(backlog=backlog)
+            self._write_status(backlog=backlog)
 
     def _back_off(self, problem: str, seconds: float) -> None:
         now, deadline = time.time(), Deadline(seconds)
         while (left := deadline.remaining) and not self.stopping.is_set():
-            self._report(state=State.WAITING, error=problem, error_at=now, retry_at=now + seconds)
+            self._report(
+                state=BridgeState.WAITING, error=problem, error_at=now, retry_at=now + seconds
+            )
             self.stopping.wait(min(left, REPORT_SECONDS))
 
     def _report(self, **changes: Any) -> None:
         """Each note is a synced write that wakes all who watch the node, so they are spaced."""
         self._status = replace(self._status, **changes)
         if time.monotonic() >= self._report_at:
-            self._note(backlog=self._flow.backlog())
+            self._write_status(backlog=self._flow.backlog())
             self._report_at = time.monotonic() + REPORT_SECONDS
 
-    def _note(self, **changes: Any) -> None:
+    def _write_status(self, **changes: Any) -> None:
         self._status = status = replace(self._status, carried=self._flow.carried, **changes)
         with suppress(MessagingError):  # whatever ails the node, its other users meet it too
             if status != self._bridges.status(self._name):
-                self._bridges.note(self._name, status)
+                self._bridges.write_status(self._name, status)

@@ -16,12 +16,12 @@ from engine.network.server import refuse
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame
 from engine.service.channels import network_state
-from engine.service.channels.handshake import briefly, content, say
-from engine.service.channels.keeping import read
+from engine.service.channels.handshake import decode_frame, send_frame, time_limited
 from engine.service.channels.links import Links
 from engine.service.channels.model import LINKS, MOST_NODES, Link, Marker, Name
 from engine.service.channels.network_state import NetworkState
 from engine.service.channels.pairing import adverts_in
+from engine.service.definitions.bookkeeping import read
 
 BEAT_SECONDS = 5.0
 SILENCE_SECONDS = 20.0
@@ -45,8 +45,11 @@ class Conversation:
         self._link = link
         self._wire = wire
         self._here, self._there = fold(links.node.name), fold(link.name)
-        self._stirred = threading.Event()
-        self._told, self._heard_out = threading.Event(), threading.Event()  # when taking leave
+        self._woken = threading.Event()
+        self._goodbye_sent, self._reader_done = (
+            threading.Event(),
+            threading.Event(),
+        )  # when taking leave
         self._watcher: Watcher | None = None
         self._failure: BaseException | None = None  # the first, of either thread
         # From the reader to the writer.
@@ -69,23 +72,23 @@ class Conversation:
                 frame = self._wire.read(SILENCE_SECONDS)
                 if not self._failure:  # or else the link may have changed meanwhile
                     self._take_in(frame)
-                self._stir()
+                self._wake_writer()
         except BaseException as error:
             self._failure = self._failure or error
         if isinstance(self._failure, LinkChanged):
-            self._told.wait(_PARTING_SECONDS)
+            self._goodbye_sent.wait(_PARTING_SECONDS)
             self._wire.linger(_PARTING_SECONDS)
-        self._heard_out.set()
-        self._stir()
+        self._reader_done.set()
+        self._wake_writer()
         writer.join()
         raise self._failure
 
     def _compare_numbers(self) -> None:
         if (ours := self._node.channels.numbers(self._link.id)) is None:
             raise LinkChanged(f"Node “{self._node.name}” has removed the link.")
-        with briefly(self._wire):
-            say(self._wire, "NUMBERS", ours)
-            theirs = content(self._wire.read(SILENCE_SECONDS), "NUMBERS", Numbers)
+        with time_limited(self._wire):
+            send_frame(self._wire, "NUMBERS", ours)
+            theirs = decode_frame(self._wire.read(SILENCE_SECONDS), "NUMBERS", Numbers)
         if not ours.cover(theirs):
             self._node.channels.doubt()
         for name, one, other in ((self._node.name, ours, theirs), (self._link.name, theirs, ours)):
@@ -98,15 +101,15 @@ class Conversation:
     def _take_in(self, frame: Frame) -> None:
         match frame.command:
             case "BATCH":
-                batch = content(frame, "BATCH", Batch)
+                batch = decode_frame(frame, "BATCH", Batch)
                 self._node.channels.accept(self._link.id, batch, self._may_send)
                 self._stored_here = batch.number
             case "STORED":
-                self._stored_there = content(frame, "STORED", int)
+                self._stored_there = decode_frame(frame, "STORED", int)
             case "VERSIONS":
-                self._their_versions = content(frame, "VERSIONS", _Versions)
+                self._their_versions = decode_frame(frame, "VERSIONS", _Versions)
             case "MARKER":
-                network_state.update(self._node, marker=content(frame, "MARKER", Marker))
+                network_state.update(self._node, marker=decode_frame(frame, "MARKER", Marker))
             case _:
                 network_state.update(self._node, adverts_in(frame))
 
@@ -114,23 +117,23 @@ class Conversation:
         patterns = self._link.may_send
         return patterns is None or any(matches(pattern, address) for pattern in patterns)
 
-    def _stir(self) -> None:
-        self._stirred.set()
+    def _wake_writer(self) -> None:
+        self._woken.set()
         if watcher := self._watcher:
             watcher.close()
 
     def _write(self) -> None:
         try:
             while True:
-                self._stirred.clear()
+                self._woken.clear()
                 if self._failure:
                     return
                 # Only the first event matters, so a new watcher spares reading the others.
                 with self._node.watch(max_body=0) as self._watcher:
                     began = time.thread_time()
-                    has_sent = self._speak()
+                    has_sent = self._send_due()
                     rest = 0 if has_sent else (time.thread_time() - began)
-                    if not self._stirred.wait(min(1, rest * _REST_PER_SECOND_OF_WORK)):
+                    if not self._woken.wait(min(1, rest * _REST_PER_SECOND_OF_WORK)):
                         self._watcher.poll(self._beat())
         except BaseException as error:
             self._failure = self._failure or error
@@ -142,16 +145,16 @@ class Conversation:
             self._wire.write(b"\n")
         return max(0, self._wire.wrote_at + BEAT_SECONDS - time.monotonic())
 
-    def _speak(self) -> bool:
+    def _send_due(self) -> bool:
         """Says all that is due. True if that includes a batch."""
         if (stored := self._stored_here) != self._confirmed:
-            say(self._wire, "STORED", stored)
+            send_frame(self._wire, "STORED", stored)
             self._confirmed = stored
         if self._in_doubt and self._in_doubt == self._stored_there:
             self._node.channels.settle(self._link.id, self._in_doubt)
             self._in_doubt = 0
         if (stored_link := read(self._node, LINKS).get(self._there)) != self._link:
-            self._take_leave(stored_link)
+            self._say_goodbye(stored_link)
         # On each round, since a call that crossed this one may fail after it has begun.
         self._links.note_success(self._link)
         known = NetworkState.of(self._node)
@@ -168,31 +171,31 @@ class Conversation:
                 self._pass_on(marker)
         if batch := self._node.channels.take(self._link.id, self._link.name, flowing):
             self._in_doubt = batch.number
-            say(self._wire, "BATCH", batch)
+            send_frame(self._wire, "BATCH", batch)
         return bool(batch)
 
-    def _take_leave(self, link: Link | None) -> NoReturn:
+    def _say_goodbye(self, link: Link | None) -> NoReturn:
         """Tells the neighbour what has become of the link."""
         verb = "removed" if link is None else "changed" if link.enabled else "paused"
         text = f"Node “{self._node.name}” has {verb} the link."
         self._failure = self._failure or LinkChanged(text)  # before the reader meets the end
         refuse(self._wire, LinkPaused(text) if verb == "paused" else ConnectionLost(text))
-        self._told.set()
+        self._goodbye_sent.set()
         # Cut off at once, the neighbour could fail to write before it has read why.
-        self._heard_out.wait(_PARTING_SECONDS)
+        self._reader_done.wait(_PARTING_SECONDS)
         raise self._failure
 
     def _share_adverts(self, known: NetworkState) -> bool:
         """Each end says which versions it has, and is sent what is newer."""
         ours, theirs = known.versions, self._their_versions
         if ours != self._told_versions:
-            say(self._wire, "VERSIONS", ours)
+            send_frame(self._wire, "VERSIONS", ours)
             self._told_versions = ours
         if theirs is not None and self._offered != (ours, theirs):
             self._offered = (ours, theirs)
             newer = [name for name in ours if ours[name] > theirs.get(name, -1)]
             if adverts := [known.adverts[name] for name in newer if name != self._there]:
-                say(self._wire, "ADVERTS", adverts)
+                send_frame(self._wire, "ADVERTS", adverts)
         return theirs is not None
 
     def _pass_on(self, marker: Marker) -> None:
@@ -201,5 +204,5 @@ class Conversation:
         if self._sent_markers.get(key, 0) < marker.number and self._node.channels.has_left(
             marker.destination, marker.behind
         ):
-            say(self._wire, "MARKER", Marker(*key, marker.number))
+            send_frame(self._wire, "MARKER", Marker(*key, marker.number))
             self._sent_markers[key] = marker.number

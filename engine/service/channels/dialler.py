@@ -8,12 +8,12 @@ from contextlib import suppress
 from engine.model.errors import AccessDenied, LinkPaused, MessagingError
 from engine.network.server import refuse
 from engine.network.wire import Wire
+from engine.service.channels.claims import try_claim
 from engine.service.channels.conversation import Conversation, LinkChanged
-from engine.service.channels.handshake import Handshake, briefly, open_wire
-from engine.service.channels.keeping import holding
+from engine.service.channels.handshake import Handshake, open_wire, time_limited
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link, Trouble
-from engine.service.channels.network_state import seat
+from engine.service.channels.network_state import connection_claim
 from engine.service.channels.pairing import own_address
 from engine.service.worker import Backoff, Worker
 
@@ -37,10 +37,10 @@ class Dialler(Worker):
         self._is_calling = False
         self._wire: Wire | None = None
 
-    def attend(self) -> float | None:
+    def call_if_due(self) -> float | None:
         """Starts a call if one is due. Otherwise it may give the seconds until then."""
         link = self._link
-        if self._is_calling or not link.port or self._links.node.claimant(seat(link)):
+        if self._is_calling or not link.port or self._links.node.claimant(connection_claim(link)):
             return None
         trouble, left = self._links.trouble(link.name), self._due - time.monotonic()
         is_asked = trouble and trouble.retry_at is None and trouble != self._trouble_at_last_call
@@ -51,7 +51,7 @@ class Dialler(Worker):
         return None
 
     def run(self) -> None:
-        """Makes one call only, since `attend` decides when the next is due."""
+        """Makes one call only, since `call_if_due` decides when the next is due."""
         try:
             self.attempt()
         finally:
@@ -98,13 +98,13 @@ class Dialler(Worker):
 
     def _converse(self, wire: Wire) -> None:
         node, link = self._links.node, self._link
-        with briefly(wire):
+        with time_limited(wire):
             handshake = Handshake(node, self._links.home, wire)
             address = own_address(node, link.host) if link.tells_address else {}
             other = handshake.call(handshake.hello(link=link.id, **address))
         if other.key != link.key:
             raise AccessDenied(f"{wire.peer} is not the “{link.name}” that was linked.")
-        with holding(node, seat(link)) as is_ours:
+        with try_claim(node, connection_claim(link)) as is_ours:
             if not is_ours:
                 raise AccessDenied("Both nodes called at the same moment.")
             began = time.monotonic()

@@ -46,11 +46,11 @@ class Hello(Struct, frozen=True, omit_defaults=True):
         return fingerprint(self.certificate)
 
 
-def say(wire: Wire, command: str, value: object) -> None:
+def send_frame(wire: Wire, command: str, value: object) -> None:
     wire.send(command, {}, msgpack.encode(value))
 
 
-def content(frame: Frame, command: str, type: type[T]) -> T:
+def decode_frame(frame: Frame, command: str, type: type[T]) -> T:
     if frame.command == "ERROR":
         raise error_of(frame)
     if frame.command != command:
@@ -72,16 +72,16 @@ def open_wire(host: str, port: int, pin: str) -> Wire:
 
 
 @contextmanager
-def briefly(wire: Wire) -> Iterator[None]:
+def time_limited(wire: Wire) -> Iterator[None]:
     """Heart-beats alone would put off the end of a silence for ever."""
-    patience = threading.Timer(2 * ANSWER_SECONDS, wire.interrupt)
-    patience.daemon = True
-    patience.start()
+    timer = threading.Timer(2 * ANSWER_SECONDS, wire.interrupt)
+    timer.daemon = True
+    timer.start()
     try:
         yield
     finally:
-        patience.cancel()
-        patience.join()
+        timer.cancel()
+        timer.join()
 
 
 class Handshake:
@@ -105,7 +105,7 @@ class Handshake:
         reply = greet(self._wire, PROTOCOL, {_CHALLENGE: self._challenge}, ANSWER_SECONDS)
         self._bind(reply, fingerprint(self._wire.peer_certificate or b""), "caller", "called")
         self.introduce(hello)
-        return self._hear()
+        return self._read_hello()
 
     def answer(self, greeting: Frame) -> Hello:
         """Gives the caller's hello. Ours follows by `introduce`, if the caller is welcome."""
@@ -114,7 +114,7 @@ class Handshake:
         self._bind(greeting, endpoint.fingerprint, "called", "caller")
         headers = {"version": "1.2", PROTOCOL_HEADER: PROTOCOL, _CHALLENGE: self._challenge}
         self._wire.send("CONNECTED", headers)
-        return self._hear()
+        return self._read_hello()
 
     def introduce(self, hello: Hello) -> None:
         from cryptography.hazmat.primitives.asymmetric import ec
@@ -124,16 +124,18 @@ class Handshake:
         key = load_pem_private_key(self._credentials.certificate_file.read_bytes(), None)
         assert isinstance(key, ec.EllipticCurvePrivateKey)
         said = msgpack.encode(hello)
-        say(self._wire, "HELLO", (said, key.sign(self._ours + said, ec.ECDSA(SHA256()))))
+        send_frame(self._wire, "HELLO", (said, key.sign(self._ours + said, ec.ECDSA(SHA256()))))
 
-    def _hear(self) -> Hello:
+    def _read_hello(self) -> Hello:
         from cryptography import x509
         from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
         from cryptography.hazmat.primitives.asymmetric import ec
         from cryptography.hazmat.primitives.hashes import SHA256
 
-        said, signature = content(self._wire.read(ANSWER_SECONDS), "HELLO", tuple[bytes, bytes])
-        hello = content(Frame("HELLO", {}, said), "HELLO", Hello)
+        said, signature = decode_frame(
+            self._wire.read(ANSWER_SECONDS), "HELLO", tuple[bytes, bytes]
+        )
+        hello = decode_frame(Frame("HELLO", {}, said), "HELLO", Hello)
         try:
             key = x509.load_der_x509_certificate(hello.certificate).public_key()
             if not isinstance(key, ec.EllipticCurvePublicKey):

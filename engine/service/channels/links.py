@@ -13,8 +13,9 @@ from engine.model.address import fold
 from engine.model.errors import InvalidSetting, QueueNotFound
 from engine.model.rights import check_reach
 from engine.service.channels import network_state
-from engine.service.channels.keeping import keep, read, turn
+from engine.service.channels.claims import locked
 from engine.service.channels.model import LINKS, TROUBLES, Link, Trouble
+from engine.service.definitions.bookkeeping import read, write
 from engine.service.definitions.supervisor import Entry, Register
 
 _REPEAT_SECONDS = 1.0  # failures of a neighbour's calls are noted no more often
@@ -45,7 +46,7 @@ class Links(Register[Link]):
         """The keywords are `Link`'s fields. It keeps an approval, but never gives one."""
         if patterns := settings.get("may_send"):
             settings["may_send"] = tuple(check_reach(each, self.node.name) for each in patterns)
-        with turn(self.node, "changing a link"):
+        with locked(self.node, "changing a link"):
             entry = self.named(name)
             if entry.value is None:
                 raise InvalidSetting(f"The link to “{name}” is malformed. {entry.problem}")
@@ -55,13 +56,13 @@ class Links(Register[Link]):
 
     def unlink(self, name: str) -> int:
         """Counts the messages that were in doubt, which are now dead letters."""
-        with turn(self.node, "changing a link"):
+        with locked(self.node, "changing a link"):
             entry = self.named(name)
-            buried = self.node.channels.abandon(entry.value.id) if entry.value else 0
+            dead_count = self.node.channels.abandon(entry.value.id) if entry.value else 0
             self.remove(entry.name)
-            keep(self.node, TROUBLES, entry.name, None)
+            write(self.node, TROUBLES, entry.name, None)
         network_state.update(self.node)
-        return buried
+        return dead_count
 
     def trouble(self, name: str) -> Trouble | None:
         return read(self.node, TROUBLES).get(fold(name))
@@ -79,15 +80,15 @@ class Links(Register[Link]):
             retry_at = last.retry_at if last else None
         if self.find(lambda each: each.id == link.id):
             trouble = Trouble(error[:_LONGEST_ERROR], now, retry_at, paused)
-            keep(self.node, TROUBLES, fold(link.name), trouble)
+            write(self.node, TROUBLES, fold(link.name), trouble)
 
     def note_success(self, link: Link) -> None:
         if self.trouble(link.name):
-            keep(self.node, TROUBLES, fold(link.name), None)
+            write(self.node, TROUBLES, fold(link.name), None)
 
     def retry(self, name: str) -> None:
         if last := self.trouble(name := self.named(name).name):
-            keep(self.node, TROUBLES, name, replace(last, retry_at=None))
+            write(self.node, TROUBLES, name, replace(last, retry_at=None))
 
     def _store(self, link: Link, approved: bool) -> None:
         self.node.check_writable()

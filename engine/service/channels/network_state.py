@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from engine.api.node import Node
 from engine.model.address import fold
 from engine.model.queues import NO_GUID, QueueInfo, QueueKind
-from engine.service.channels.keeping import keep_all, read, turn
+from engine.service.channels.claims import locked
 from engine.service.channels.model import (
     ADVERTS,
     LINKS,
@@ -30,6 +30,7 @@ from engine.service.channels.model import (
     Route,
 )
 from engine.service.channels.topology import Topology
+from engine.service.definitions.bookkeeping import read, write_changes
 
 BACKLOG_SECONDS = 3.0  # the least time between two adverts that differ only in backlogs
 
@@ -53,7 +54,7 @@ class NetworkState:
         return advert.markers.get(origin, 0) if advert else 0
 
 
-def seat(link: Link) -> str:
+def connection_claim(link: Link) -> str:
     """The duty of whoever has the link's one connection."""
     return f"link {link.id}"
 
@@ -76,7 +77,7 @@ def own_advert(node: Node, routes: dict[str, Route], infos: list[QueueInfo]) -> 
     edges = {
         fold(link.name): Edge(
             link.cost,
-            up=bool(node.claimant(seat(link))),
+            up=bool(node.claimant(connection_claim(link))),
             backlog=backlogs[name],
             paused=not link.enabled or name in paused_there,
         )
@@ -91,12 +92,14 @@ def update(node: Node, news: Iterable[Advert] = (), marker: Marker | None = None
     news, before = list(news), NetworkState.of(node)
     if _next(node, before, news, marker) == before:  # a turn would wake all watchers
         return before
-    with turn(node, "routing"):
+    with locked(node, "routing"):
         before = NetworkState.of(node)
         after = _next(node, before, news, marker)
-        keep_all(node, MARKERS, before.markers, after.markers)
-        keep_all(node, ROUTES, before.routes, after.routes)  # in force before they are advertised
-        keep_all(node, ADVERTS, before.adverts, after.adverts)
+        write_changes(node, MARKERS, before.markers, after.markers)
+        write_changes(
+            node, ROUTES, before.routes, after.routes
+        )  # in force before they are advertised
+        write_changes(node, ADVERTS, before.adverts, after.adverts)
     return after
 
 

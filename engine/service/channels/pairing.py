@@ -14,17 +14,17 @@ from engine.network.dialling import is_loopback
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame
 from engine.service.channels import invitations, network_state
+from engine.service.channels.claims import locked
 from engine.service.channels.handshake import (
     ANSWER_SECONDS,
     Handshake,
     Hello,
-    briefly,
-    content,
+    decode_frame,
     open_wire,
-    say,
+    send_frame,
+    time_limited,
 )
 from engine.service.channels.invitations import Invitation, link_id
-from engine.service.channels.keeping import read, turn
 from engine.service.channels.links import Links
 from engine.service.channels.model import (
     ADVERTS,
@@ -34,6 +34,7 @@ from engine.service.channels.model import (
     Advert,
     Link,
 )
+from engine.service.definitions.bookkeeping import read
 from engine.service.serving_state import served_at
 
 _Adverts = Annotated[list[Raw], Meta(max_length=MOST_NODES)]
@@ -46,7 +47,7 @@ def join(node: Node, home: Path, word: str, tells_address: bool = True) -> Link:
     id = link_id(invitation.secret)
     if node.channels.numbers(id) is None or links.find(lambda link: link.id == id):
         raise AccessDenied("The invitation has been used. Ask for a new one.")
-    with open_wire(host, port, pin) as wire, briefly(wire):
+    with open_wire(host, port, pin) as wire, time_limited(wire):
         handshake = Handshake(node, home, wire)
         address = own_address(node, host) if tells_address else {}
         other = handshake.call(
@@ -56,14 +57,14 @@ def join(node: Node, home: Path, word: str, tells_address: bool = True) -> Link:
         link = Link(id, other.name, other.guid, other.key, host, port, pin, tells_address)
         links.add(link)
         with suppress(ConnectionLost):  # the link stands, and its first call makes up for this
-            _tell_adverts(node, wire)
-            _hear_adverts(node, wire)
+            _send_adverts(node, wire)
+            _read_adverts(node, wire)
     return link
 
 
 def admit(links: Links, wire: Wire, handshake: Handshake, other: Hello) -> None:
     node, id = links.node, link_id(other.secret)
-    with turn(node, "invitations"):
+    with locked(node, "invitations"):
         # The very node that used it may have missed the answer.
         if not links.find(lambda link: (link.id, link.key) == (id, other.key)):
             invitations.check_offer(node, links.home, id)
@@ -71,8 +72,8 @@ def admit(links: Links, wire: Wire, handshake: Handshake, other: Hello) -> None:
             invitations.withdraw(node, links.home, id)
             links.add(Link(id, other.name, other.guid, other.key, **address_of(other, wire)))
     handshake.introduce(handshake.hello())
-    _hear_adverts(node, wire)
-    _tell_adverts(node, wire)
+    _read_adverts(node, wire)
+    _send_adverts(node, wire)
 
 
 def own_address(node: Node, neighbour_host: str) -> dict[str, Any]:
@@ -92,18 +93,18 @@ def address_of(other: Hello, wire: Wire) -> dict[str, Any]:
 
 
 def adverts_in(frame: Frame) -> list[Advert]:
-    parts: list[Raw] = content(frame, "ADVERTS", _Adverts)
-    adverts = [content(Frame("ADVERTS", {}, bytes(part)), "ADVERTS", Advert) for part in parts]
+    parts: list[Raw] = decode_frame(frame, "ADVERTS", _Adverts)
+    adverts = [decode_frame(Frame("ADVERTS", {}, bytes(part)), "ADVERTS", Advert) for part in parts]
     if any(len(json.encode(each)) > MOST_ADVERT_BYTES for each in adverts):
         raise ProtocolError(f"An advert is past the limit of {MOST_ADVERT_BYTES:,} bytes.")
     return adverts
 
 
-def _tell_adverts(node: Node, wire: Wire) -> None:
-    say(wire, "ADVERTS", list(read(node, ADVERTS).values()))
+def _send_adverts(node: Node, wire: Wire) -> None:
+    send_frame(wire, "ADVERTS", list(read(node, ADVERTS).values()))
 
 
-def _hear_adverts(node: Node, wire: Wire) -> None:
+def _read_adverts(node: Node, wire: Wire) -> None:
     wire.parser.most_body_bytes = MOST_NODES * MOST_ADVERT_BYTES
     network_state.update(node, adverts_in(wire.read(ANSWER_SECONDS)))
 

@@ -15,10 +15,10 @@ from engine.network.server import Caller
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import Frame
 from engine.service.channels import network_state, pairing
+from engine.service.channels.claims import try_claim
 from engine.service.channels.conversation import Conversation, LinkChanged
 from engine.service.channels.dialler import Dialler
-from engine.service.channels.handshake import Handshake, Hello, briefly
-from engine.service.channels.keeping import holding
+from engine.service.channels.handshake import Handshake, Hello, time_limited
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link
 from engine.service.definitions.supervisor import Supervisor
@@ -37,7 +37,7 @@ class ChannelListener(Resource):
         links, wire = self._links, caller.wire
         links.node.check_writable()
         with self._answer(wire):
-            with briefly(wire):
+            with time_limited(wire):
                 handshake = Handshake(links.node, links.home, wire)
                 other = handshake.answer(greeting)
                 if other.secret:
@@ -46,7 +46,7 @@ class ChannelListener(Resource):
             link = self._link_of(other, wire)
             caller.welcome(f"node {link.name}")
             self._replace_earlier_call(wire, link)
-            with holding(links.node, network_state.seat(link)) as is_ours:
+            with try_claim(links.node, network_state.connection_claim(link)) as is_ours:
                 if not is_ours:
                     raise AccessDenied(f"Node “{links.node.name}” still has another connection.")
                 handshake.introduce(handshake.hello())
@@ -120,7 +120,7 @@ class ChannelSupervisor(Supervisor[Link]):
     def look(self) -> float | None:
         dues = [super().look()]
         self._diallers = [each for each in self._diallers if not each.stopping.is_set()]
-        dues += [each.attend() for each in self._diallers]
+        dues += [each.call_if_due() for each in self._diallers]
         if not self.node.read_only and any(each.approved for each in self._links.entries()):
             known = network_state.update(self.node)
             told = known.adverts[fold(self.node.name)].edges

@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from engine.api.node import Node
 from engine.model.address import TOPIC, fold
-from engine.service.channels.keeping import read
 from engine.service.channels.links import Links
 from engine.service.channels.model import (
     ADVERTS,
@@ -20,10 +19,11 @@ from engine.service.channels.model import (
 )
 from engine.service.channels.network_state import NetworkState, own_advert, waiting
 from engine.service.channels.topology import Path, Topology
+from engine.service.definitions.bookkeeping import read
 from engine.service.definitions.supervisor import Entry, ServiceState
 
 
-class State(StrEnum):
+class ChannelState(StrEnum):
     RUNNING = "running"
     RETRYING = "retrying"
     LISTENING = "awaits a call"
@@ -37,17 +37,19 @@ class State(StrEnum):
 class Channel:
     name: str
     entry: Entry[Link]
-    state: State
+    state: ChannelState
     backlog: int
     trouble: Trouble | None
 
     @property
     def retry_at(self) -> float | None:
-        return self.trouble.retry_at if self.trouble and self.state is State.RETRYING else None
+        return (
+            self.trouble.retry_at if self.trouble and self.state is ChannelState.RETRYING else None
+        )
 
 
 @dataclass(frozen=True)
-class Way:
+class RouteStatus:
     """To one node. While a route changes, `via` is the old neighbour and `path` the new route."""
 
     path: Path
@@ -61,7 +63,7 @@ class Way:
 
 
 @dataclass(frozen=True)
-class Span:
+class LinkStatus:
     """A link anywhere in the network."""
 
     ends: tuple[str, str]
@@ -89,8 +91,8 @@ class Listed:
 class Survey:
     here: str = ""
     channels: tuple[Channel, ...] = ()
-    ways: dict[str, Way] = field(default_factory=dict)
-    spans: tuple[Span, ...] = ()
+    routes: dict[str, RouteStatus] = field(default_factory=dict)
+    spans: tuple[LinkStatus, ...] = ()
     online: frozenset[str] = frozenset()  # the nodes to which running links lead
     stranded: dict[str, int] = field(default_factory=dict)  # backlogs for which no route is left
     directory: tuple[Listed, ...] = ()
@@ -120,7 +122,7 @@ def survey(links: Links) -> Survey:
     names |= {each.name: each.value.name for each in entries if each.value}
     names |= {name: advert.name for name, advert in adverts.items()}
     runner, troubles, online = (
-        node.claimant(links.duty),
+        node.claimant(links.claim_name),
         read(node, TROUBLES),
         _online(here, adverts),
     )
@@ -129,16 +131,16 @@ def survey(links: Links) -> Survey:
         edge = own.edges.get(entry.name, Edge())
         name, state = names.get(entry.name, entry.name), _state(entry, edge, runner)
         channels.append(Channel(name, entry, state, edge.backlog, troubles.get(entry.name)))
-    ways = {}
+    routes = {}
     for name, path in topology.paths.items():
         route = known.routes.get(name, Route())
         via = names.get(route.via, route.via) if route.via else None
         spelt = tuple(names[each] for each in path)
-        ways[names[name]] = Way(spelt, via, bool(route.marker), backlogs.pop(name, 0))
+        routes[names[name]] = RouteStatus(spelt, via, bool(route.marker), backlogs.pop(name, 0))
     return Survey(
         node.name,
         tuple(channels),
-        ways,
+        routes,
         tuple(_spans(topology, adverts, online, names)),
         frozenset(names.get(each, each) for each in online),
         dict(backlogs),
@@ -147,18 +149,18 @@ def survey(links: Links) -> Survey:
     )
 
 
-def _state(entry: Entry[Link], edge: Edge, runner: str | None) -> State:
+def _state(entry: Entry[Link], edge: Edge, runner: str | None) -> ChannelState:
     if entry.value is None:
-        return State.MALFORMED
+        return ChannelState.MALFORMED
     if not entry.approved:
-        return State.UNAPPROVED
-    if entry.standing is ServiceState.OFF:
-        return State.PAUSED
+        return ChannelState.UNAPPROVED
+    if entry.state is ServiceState.OFF:
+        return ChannelState.PAUSED
     if edge.up:
-        return State.RUNNING
+        return ChannelState.RUNNING
     if runner is None:
-        return State.STOPPED
-    return State.RETRYING if entry.value.port else State.LISTENING
+        return ChannelState.STOPPED
+    return ChannelState.RETRYING if entry.value.port else ChannelState.LISTENING
 
 
 def _online(here: str, adverts: dict[str, Advert]) -> list[str]:
@@ -171,7 +173,7 @@ def _online(here: str, adverts: dict[str, Advert]) -> list[str]:
 
 def _spans(
     topology: Topology, adverts: dict[str, Advert], online: list[str], names: dict[str, str]
-) -> Iterator[Span]:
+) -> Iterator[LinkStatus]:
     def end(near: str, far: str) -> Edge:
         return adverts[near].edges[far] if near in adverts else Edge()
 
@@ -184,4 +186,4 @@ def _spans(
                 up = ends[witness].up if witness else None
                 backlogs = (ends[one].backlog, ends[other].backlog)
                 paused = any(edge.paused for name, edge in ends.items() if name in online)
-                yield Span((names[one], names[other]), cost, up, backlogs, paused)
+                yield LinkStatus((names[one], names[other]), cost, up, backlogs, paused)

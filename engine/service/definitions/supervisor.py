@@ -37,7 +37,7 @@ class Entry(Stored[T]):
     approved: bool = False
 
     @property
-    def standing(self) -> ServiceState:
+    def state(self) -> ServiceState:
         if self.value is None:
             return ServiceState.MALFORMED
         if not self.value.enabled:
@@ -51,8 +51,8 @@ class ServiceList(Generic[T]):
     runner: str | None = None  # who has the duty
     here: bool = False  # it is this connection
 
-    def having(self, standing: ServiceState) -> list[Entry[T]]:
-        return [entry for entry in self.entries if entry.standing is standing]
+    def having(self, state: ServiceState) -> list[Entry[T]]:
+        return [entry for entry in self.entries if entry.state is state]
 
 
 class Register(Generic[T]):
@@ -61,7 +61,7 @@ class Register(Generic[T]):
     def __init__(self, node: Node, kind: Kind[T], home: Path) -> None:
         self.node = node
         self.noun = kind.name
-        self.duty = f"{kind.name}s"
+        self.claim_name = f"{kind.name}s"
         self._kind = kind
         self._approvals = Approvals(home, node, kind.name)
 
@@ -112,22 +112,22 @@ class Supervisor(NodePoller, Generic[T]):
         self._running: dict[tuple[str, str], Resource] = {}  # by name and text
 
     def look(self) -> float | None:
-        node, duty, entries = self.node, self._register.duty, self._register.entries()
+        node, claim_name, entries = self.node, self._register.claim_name, self._register.entries()
         wanted = {
             (entry.name, entry.text): entry.value
             for entry in entries
-            if entry.value and entry.standing is ServiceState.ON and not node.read_only
+            if entry.value and entry.state is ServiceState.ON and not node.read_only
         }
         if not wanted:  # so that it stands in nobody's way
-            self._resign()
-        elif not self._claimed and node.claimant(duty) is None:
-            self._claimed = node.claim(duty)
+            self._stop_all()
+        elif not self._claimed and node.claimant(claim_name) is None:
+            self._claimed = node.claim(claim_name)
         for key in self._running.keys() - wanted.keys():
             self._running.pop(key).close()
         for key, value in wanted.items():
             if self._claimed and key not in self._running:
                 self._running[key] = self._launch(key[0], value)
-        service_list = ServiceList(entries, node.claimant(duty), self._claimed)
+        service_list = ServiceList(entries, node.claimant(claim_name), self._claimed)
         if service_list != self._service_list:
             self._service_list = service_list
             self._changed(service_list)
@@ -138,11 +138,11 @@ class Supervisor(NodePoller, Generic[T]):
     def close(self) -> None:
         super().close()
         with suppress(MessagingError):  # the claim then ends with the connection
-            self._resign()
+            self._stop_all()
 
-    def _resign(self) -> None:
+    def _stop_all(self) -> None:
         while self._running:
             self._running.popitem()[1].close()
         if self._claimed:
-            self.node.give_up(self._register.duty)
+            self.node.give_up(self._register.claim_name)
             self._claimed = False

@@ -98,7 +98,7 @@ class AccessChecker:
             return info if parse_address(text).path and self.may(None, info.address) else None
         return info if info.settings.target and self.may(None, info.settings.target) else None
 
-    def reach(self, text: str, right: Right | None = None) -> QueueInfo:
+    def resolve(self, text: str, right: Right | None = None) -> QueueInfo:
         """As `find`, but raises. A queue of another node gets its outgoing queue."""
         if info := self.find(text):
             return info
@@ -119,12 +119,12 @@ class AccessChecker:
         if not (final and self.may(Right.SEND, final)):
             raise self.refusal(Right.SEND, text)
 
-    def aimed(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def with_checked_target(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The node's own senders follow an alias unchecked, so aiming one takes the send right."""
         text = settings.get("target")
         if not (text and isinstance(text, str)):
             return settings
-        target = self.reach(text, Right.SEND).address
+        target = self.resolve(text, Right.SEND).address
         self.require(Right.SEND, target, text)
         return settings | {"target": target}
 

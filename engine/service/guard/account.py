@@ -27,31 +27,31 @@ _TEMPORARY = re.compile(
 class Account:
     def __init__(self, name: str, login: Login) -> None:
         self.name = name
-        self.round = 0  # rises with each review, which ends all permits
+        self.generation = 0  # rises with each review, which ends all permits
         self.ended = ""  # why it may no longer do anything
         self.begun: dict[int, Scope] = {}  # its latest actions, by id
-        self._doubted_at: float | None = None
+        self._unapproved_at: float | None = None
         self._making = threading.Lock()
         self._temporary: set[str] = set()
-        self._bygone: set[str] = set()
+        self._deleted: set[str] = set()
         self._adopt(login)
 
     def follow(self, login: Login | None) -> None:
         """Takes in what is stored now."""
-        self._doubted_at = None
+        self._unapproved_at = None
         if login is None:
             self.ended = f"User “{self.name}” has been removed, or is no longer approved."
         elif login.hash != self.login.hash:
             self.ended = f"The password of “{self.name}” has been changed."
         elif login != self.login:
             self._adopt(login)
-        self.round += 1
+        self.generation += 1
 
-    def doubt(self) -> None:
+    def note_unapproved(self) -> None:
         """It is not approved, which is also so for a moment whenever another process edits it."""
         now = time.monotonic()
-        self._doubted_at = self._doubted_at or now
-        if now - self._doubted_at > REVIEW_SECONDS / 2:
+        self._unapproved_at = self._unapproved_at or now
+        if now - self._unapproved_at > REVIEW_SECONDS / 2:
             self.follow(None)
 
     def rights(self, address: str) -> frozenset[Right]:
@@ -78,7 +78,7 @@ class Account:
         with self._making:
             if len(self._temporary) >= MOST_TEMPORARY:
                 left = set(map(fold, alive(self._temporary)))
-                self._temporary, self._bygone = left, self._temporary - left
+                self._temporary, self._deleted = left, self._temporary - left
             if len(self._temporary) >= MOST_TEMPORARY:
                 raise AccessDenied(
                     f"User “{self.name}” has {MOST_TEMPORARY:,} temporary queues, topics and "
@@ -92,7 +92,7 @@ class Account:
         if address in self._temporary:
             return True
         with self._making:  # a watcher may hear of it before its maker does
-            return address in self._temporary or address in self._bygone
+            return address in self._temporary or address in self._deleted
 
     def _adopt(self, login: Login) -> None:
         self._granted = lru_cache(4096)(partial(rights_on, login.grants))

@@ -68,7 +68,7 @@ class GuardedActions(Actions):
         self, action: int, queue: Queue, keys: Sequence[int], transaction: Transaction | None = None
     ) -> tuple[int, int]:
         own = self._permits(queue).handle(Right.RECEIVE)
-        self._keep_to(action, TAKING, own)
+        self._check_scope(action, TAKING, own)
         return self._actions.remove(action, own, keys, transaction)
 
     def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
@@ -79,20 +79,20 @@ class GuardedActions(Actions):
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
     ) -> tuple[int, list[str]]:
         source, target = self._ends(action, queue, to)
-        self._permits(to).vetted(new.values())
+        self._permits(to).check_admin_queues(new.values())
         return self._actions.replace_many(action, source, new, target)
 
     def hold(self, queue: Queue, keys: Sequence[int], transaction: Transaction) -> list[Message]:
         return self._actions.hold(self._permits(queue).handle(Right.RECEIVE), keys, transaction)
 
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
-        self._actions.put(action, *self._brought(action, GIVING, queue, messages))
+        self._actions.put(action, *self._incoming(action, GIVING, queue, messages))
 
     def note_step(
         self, action: int, queue: Queue, doubt: Doubt | None, transaction: Transaction
     ) -> None:
         own = self._permits(queue).handle(Right.RECEIVE)
-        self._keep_to(action, RELAYING, own)
+        self._check_scope(action, RELAYING, own)
         if doubt and (doubt.action != action or len(doubt.keys) != len(doubt.names)):
             raise InvalidSetting("The note does not describe a step of that action.")
         self._actions.note_step(action, own, doubt, transaction)
@@ -110,18 +110,18 @@ class GuardedActions(Actions):
 
     def deliver(self, queue: Queue, messages: Sequence[Message]) -> None:
         own = self._permits(queue).handle(Right.SEND)
-        self._actions.deliver(own, self._vouched(queue, messages))
+        self._actions.deliver(own, self._with_origin(queue, messages))
 
     def stage(self, action: int, queue: Queue, messages: Iterable[Message]) -> None:
-        self._actions.stage(action, *self._brought(action, _IMPORTING, queue, messages))
+        self._actions.stage(action, *self._incoming(action, _IMPORTING, queue, messages))
 
     def publish(self, action: int, count: int) -> None:
-        if scope := self._keep_to(action, _IMPORTING):
+        if scope := self._check_scope(action, _IMPORTING):
             self._checker.require(Right.SEND, scope.queue)
         self._actions.publish(action, count)
 
     def abandon(self, action: int) -> None:
-        self._keep_to(action, _IMPORTING)
+        self._check_scope(action, _IMPORTING)
         self._actions.abandon(action)
 
     def undo_or_redo(self, action: int, undo: bool, progress: Progress) -> None:
@@ -171,25 +171,25 @@ class GuardedActions(Actions):
     def _ends(self, action: int, queue: Queue, to: Queue) -> tuple[Queue, Queue]:
         source = self._permits(queue).handle(Right.RECEIVE)
         target = self._permits(to).handle(Right.SEND)
-        self._keep_to(action, RELAYING, source, target)
+        self._check_scope(action, RELAYING, source, target)
         return source, target
 
-    def _brought(
+    def _incoming(
         self, action: int, verbs: frozenset[Verb], queue: Queue, messages: Iterable[Message]
     ) -> tuple[Queue, list[Message]]:
         own = self._permits(queue).handle(Right.SEND)
-        self._keep_to(action, verbs, own)
-        return own, self._vouched(queue, messages)
+        self._check_scope(action, verbs, own)
+        return own, self._with_origin(queue, messages)
 
-    def _vouched(self, queue: Queue, messages: Iterable[Message]) -> list[Message]:
+    def _with_origin(self, queue: Queue, messages: Iterable[Message]) -> list[Message]:
         """They keep their ids, but whatever they say of their origin is this user's word."""
         origin = {"sender": self.user, "source": self._node.name, "route": ()}
         return [
             replace(each, **origin, message_class=MessageClass.NORMAL, reason=None)
-            for each in self._permits(queue).vetted(messages)
+            for each in self._permits(queue).check_admin_queues(messages)
         ]
 
-    def _keep_to(
+    def _check_scope(
         self,
         action: int,
         verbs: frozenset[Verb],

@@ -24,7 +24,7 @@ def read(checker: AccessChecker, users: Users, kind: str) -> dict[str, str]:
         return {
             each.name: each.text
             for each in ALERTS.read(checker.node)
-            if checker.is_admin or (each.value and _is_in_sight(checker, each.value.queue))
+            if checker.is_admin or (each.value and _is_visible(checker, each.value.queue))
         }
     return checker.node.definitions(kind) if kind == TRUSTED else hosting_only()
 
@@ -53,7 +53,7 @@ def write(checker: AccessChecker, users: Users, kind: str, name: str, text: str 
     checker.node.define(kind, name, text)
 
 
-def _is_in_sight(checker: AccessChecker, queue: str | None) -> bool:
+def _is_visible(checker: AccessChecker, queue: str | None) -> bool:
     return queue is None or checker.find(queue) is not None
 
 

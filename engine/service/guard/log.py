@@ -12,7 +12,7 @@ from engine.service.guard.scope import RELAYING, Scope
 
 # `connect` opens no such address, so an undo on this machine never goes where a client said.
 _CLIENTS = "client-of-this-node://"
-_UNTOLD = "…"
+_HIDDEN = "…"
 _NAMING_A_QUEUE = RELAYING | {Verb.MOVE_IN, Verb.COPY}
 
 
@@ -22,7 +22,7 @@ def disarmed(peer: Peer, user: str) -> Peer:
 
 def shown(checker: AccessChecker, actions: Iterable[Action]) -> list[Action]:
     checker.check()
-    return [_told(checker, each) for each in actions if _is_in_sight(checker, each)]
+    return [_redacted(checker, each) for each in actions if _is_visible(checker, each)]
 
 
 def require_undo_rights(checker: AccessChecker, id: int) -> None:
@@ -31,7 +31,7 @@ def require_undo_rights(checker: AccessChecker, id: int) -> None:
     if checker.is_admin:
         return
     listed = (each for each in checker.node.actions.reversible() if each.id == id)
-    action = next((each for each in listed if _is_in_sight(checker, each)), None)
+    action = next((each for each in listed if _is_visible(checker, each)), None)
     if action is None:
         raise NothingToUndo(f"Node “{checker.node.name}” has no action {id} to undo or redo.")
     if action.verb is Verb.DELETE_QUEUE:
@@ -52,10 +52,10 @@ def _require_both_ways(checker: AccessChecker, text: str | None) -> None:
     elif checker.account.sees(text):
         raise QueueNotFound(f"“{text}” has been deleted. Undo that first.")
     else:
-        raise checker.refusal(Right.RECEIVE, _UNTOLD)
+        raise checker.refusal(Right.RECEIVE, _HIDDEN)
 
 
-def _is_in_sight(checker: AccessChecker, action: Action) -> bool:
+def _is_visible(checker: AccessChecker, action: Action) -> bool:
     is_of_the_node = (
         action.verb in (Verb.CONFIGURE, Verb.REMOVE) and action.queue == checker.node.name
     )
@@ -63,7 +63,7 @@ def _is_in_sight(checker: AccessChecker, action: Action) -> bool:
     return checker.is_admin or (is_of_a_queue and checker.may(Right.PEEK, action.queue))
 
 
-def _told(checker: AccessChecker, action: Action) -> Action:
+def _redacted(checker: AccessChecker, action: Action) -> Action:
     name = checker.account.name
     if peer := action.peer:  # anyone else's location is a place that this user never chose
         is_own = peer.location.startswith(_prefix(name))
@@ -72,7 +72,7 @@ def _told(checker: AccessChecker, action: Action) -> Action:
     is_plain = action.verb in _NAMING_A_QUEUE and checker.account.sees(action.detail)
     if checker.is_admin or action.user == name or is_plain or not action.detail:
         return action
-    return replace(action, detail=_UNTOLD)
+    return replace(action, detail=_HIDDEN)
 
 
 def _prefix(user: str) -> str:

@@ -57,25 +57,33 @@ class GuardedNode(Node):
 
     def create_queue(self, address: str, **settings: Any) -> Queue:
         self._checker.require(Right.MANAGE, parse_address(address).path or address)
-        return self._guarded(self._node.create_queue(address, **self._checker.aimed(settings)))
+        return self._guarded(
+            self._node.create_queue(address, **self._checker.with_checked_target(settings))
+        )
 
     def create_topic(self, name: str, **settings: Any) -> Queue:
         self._checker.require(Right.MANAGE, f"{TOPIC}\\{check_name(name)}")
-        return self._guarded(self._node.create_topic(name, **self._checker.aimed(settings)))
+        return self._guarded(
+            self._node.create_topic(name, **self._checker.with_checked_target(settings))
+        )
 
     def create_temporary_queue(self, **settings: Any) -> Queue:
-        make = partial(self._node.create_temporary_queue, **self._checker.aimed(settings))
+        make = partial(
+            self._node.create_temporary_queue, **self._checker.with_checked_target(settings)
+        )
         return self._guarded(self._checker.make_temporary(make))
 
     def create_temporary_topic(self, **settings: Any) -> Queue:
-        make = partial(self._node.create_temporary_topic, **self._checker.aimed(settings))
+        make = partial(
+            self._node.create_temporary_topic, **self._checker.with_checked_target(settings)
+        )
         return self._guarded(self._checker.make_temporary(make))
 
     def open(
         self, address: str, *, access: Access | str | None = None, exclusive: bool = False
     ) -> Queue:
         checker, rights = self._checker, _rights_for(access, exclusive)
-        info = checker.reach(address, next(iter(rights), None))
+        info = checker.resolve(address, next(iter(rights), None))
         for right in rights:
             checker.permit(right, info.settings.target or info.address, address)
         opening: dict[str, Any] = {"access": access, "exclusive": exclusive}

@@ -21,40 +21,43 @@ class Permits:
         self._named = named
         self._opening = opening
         self._is_alias = named.info().settings.target is not None
-        self._rounds: dict[Right | None, int] = {}
-        self._vetted = -1, ""  # the last administration queue that passed, and in which round
+        self._generations: dict[Right | None, int] = {}
+        self._checked_admin_queue = (
+            -1,
+            "",
+        )  # the last administration queue that passed, and in which round
         self._following = threading.Lock()
-        self._finals: dict[UUID, Queue] = {}  # what an alias stands for just now
+        self._targets: dict[UUID, Queue] = {}  # what an alias stands for just now
         self._closed = False
 
     def handle(self, right: Right | None) -> Queue:
         """The unguarded queue on which that right, or any, may be used."""
-        round = self._account.round
-        if self._rounds.get(right) == round:
+        generation = self._account.generation
+        if self._generations.get(right) == generation:
             return self._named
         if self._is_alias:
             return self._follow(right)
         self._checker.permit(right, self._named.address)
-        self._rounds[right] = round
+        self._generations[right] = generation
         return self._named
 
-    def vetted(self, messages: Iterable[T]) -> list[T]:
+    def check_admin_queues(self, messages: Iterable[T]) -> list[T]:
         """Their administration queues need the send right too."""
-        batch, round = list(messages), self._account.round
+        batch, generation = list(messages), self._account.generation
         for each in batch:
             if (
                 isinstance(each, Message)
                 and each.admin_queue
-                and self._vetted != (round, each.admin_queue)
+                and self._checked_admin_queue != (generation, each.admin_queue)
             ):
                 self._checker.check_admin_queue(each.admin_queue)
-                self._vetted = round, each.admin_queue
+                self._checked_admin_queue = generation, each.admin_queue
         return batch
 
     def close(self) -> None:
         with self._following:
             self._closed = True
-            self._close_finals()
+            self._close_targets()
         self._named.close()
 
     def _follow(self, right: Right | None) -> Queue:
@@ -73,13 +76,13 @@ class Permits:
         with self._following:
             if self._closed:
                 raise AccessDenied(f"This handle of “{alias}” is closed.")
-            if found.guid not in self._finals:
-                self._close_finals()
+            if found.guid not in self._targets:
+                self._close_targets()
                 # By its GUID, so that no other queue can have taken its place.
                 final = self._checker.node.open(f"PUBLIC={found.guid}", **self._opening)
-                self._finals[found.guid] = final
-            return self._finals[found.guid]
+                self._targets[found.guid] = final
+            return self._targets[found.guid]
 
-    def _close_finals(self) -> None:
-        while self._finals:
-            self._finals.popitem()[1].close()
+    def _close_targets(self) -> None:
+        while self._targets:
+            self._targets.popitem()[1].close()

@@ -53,7 +53,7 @@ class GuardedQueue(Queue):
 
     def configure(self, **settings: Any) -> QueueInfo:
         self._checker.require(_MANAGE, self.address)
-        info = self._named.configure(**self._checker.aimed(settings))
+        info = self._named.configure(**self._checker.with_checked_target(settings))
         self._checker.review()
         return self._checker.shown(info)
 
@@ -81,7 +81,7 @@ class GuardedQueue(Queue):
     ) -> list[str]:
         queue = self._for(_SEND)
         if not isinstance(messages, NOT_A_BATCH):  # which the queue refuses
-            messages = self.permits.vetted(messages)
+            messages = self.permits.check_admin_queues(messages)
         return queue.send_many(messages, transaction=transaction)
 
     def receive_many(
@@ -138,9 +138,9 @@ class GuardedQueue(Queue):
         return self._for(_PEEK).held(limit)
 
     def _while_permitted(self, queue: Queue, items: Iterator[T]) -> Iterator[T]:
-        account, round = self._checker.account, -1
+        account, generation = self._checker.account, -1
         for item in items:
-            if round != account.round:
-                round = account.round
+            if generation != account.generation:
+                generation = account.generation
                 self._checker.permit(_PEEK, queue.address)
             yield item

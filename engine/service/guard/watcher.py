@@ -36,9 +36,9 @@ class GuardedWatcher(Watcher):
     def poll(self, timeout: float | None = 0) -> list[Event]:
         deadline, grace = Deadline(timeout), Deadline(REVIEW_SECONDS)
         while True:
-            stint = Deadline(min(deadline.remaining, REVIEW_SECONDS))
-            events = self._watcher.poll(stint.remaining)
-            has_ended = not events and stint.remaining
+            wait = Deadline(min(deadline.remaining, REVIEW_SECONDS))
+            events = self._watcher.poll(wait.remaining)
+            has_ended = not events and wait.remaining
             try:
                 shown = self._shown(events)
             except NodeClosed:
@@ -53,7 +53,7 @@ class GuardedWatcher(Watcher):
         if self._address:
             checker.permit(Right.PEEK, self._address)
         may_read = cache(checker.may_read)
-        shown = [told for event in events if (told := self._told(event, may_read))]
+        shown = [told for event in events if (told := self._redacted(event, may_read))]
         # Whoever sees a queue sees its counts, and so must hear that they have changed.
         unread = {event.queue for event in events if isinstance(event, _OF_MESSAGES)}
         shown += [
@@ -66,7 +66,7 @@ class GuardedWatcher(Watcher):
             shown.append(Missed(0))  # other queues are in sight now, so all must be read anew
         return shown
 
-    def _told(self, event: Event, may_read: Callable[[str], bool]) -> Event | None:
+    def _redacted(self, event: Event, may_read: Callable[[str], bool]) -> Event | None:
         if isinstance(event, Missed):  # the node's count includes hidden queues
             return event if self._address or self._checker.is_admin else Missed(0)
         if isinstance(event, QueueChanged):

@@ -14,7 +14,7 @@ SetAside = Callable[[int, float], object]  # a message's key, and for how many s
 
 
 @dataclass(frozen=True)
-class Context:
+class TriggerContext:
     name: str
     trigger: Trigger
     queue: Queue
@@ -23,7 +23,7 @@ class Context:
 
 
 class Effect(Resource):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: TriggerContext) -> None:
         self.context = context
 
     def see(self, messages: Sequence[Message]) -> None:
@@ -42,7 +42,7 @@ class TakingEffect(Effect):
         raise NotImplementedError
 
 
-class Notifying(Effect):
+class NotifyEffect(Effect):
     def see(self, messages: Sequence[Message]) -> None:
         """Arrivals share a notice, but each time that a threshold is reached has its own."""
         is_shared = self.context.trigger.when is When.EVERY

@@ -13,7 +13,7 @@ from engine.model.message import Message
 from engine.model.wording import counted
 from engine.operations.reading import in_steps, messages_at
 from engine.service.onward import onward
-from engine.service.triggers.effect import Context, SetAside, TakingEffect
+from engine.service.triggers.effect import SetAside, TakingEffect, TriggerContext
 from engine.service.triggers.model import Forward, Outcome
 from engine.service.worker import RETRY_SECONDS
 
@@ -21,10 +21,10 @@ from engine.service.worker import RETRY_SECONDS
 _Read = Callable[[list[int], Transaction], tuple[list[Message], int]]
 
 
-class Forwarding(TakingEffect):
+class ForwardEffect(TakingEffect):
     step = STEP_MESSAGES
 
-    def __init__(self, context: Context, action: Forward) -> None:
+    def __init__(self, context: TriggerContext, action: Forward) -> None:
         super().__init__(context)
         self._action = action
         self._target: Queue | None = None

@@ -17,20 +17,20 @@ from engine.api.deadline import Deadline
 from engine.api.transaction import Transaction
 from engine.model.errors import MessagingError
 from engine.model.message import Message
-from engine.service.triggers.effect import Context, SetAside, TakingEffect, mention
+from engine.service.triggers.effect import SetAside, TakingEffect, TriggerContext, mention
 from engine.service.triggers.environment import environment
 from engine.service.triggers.model import Outcome, Run
 from engine.service.worker import Backoff
 
 FIRST_RETRY_SECONDS = 1.0  # it doubles with each delivery
 _LONGEST_RETRY_SECONDS = 300.0
-_GLANCE_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _KEPT_ERROR_BYTES = 2**20
 _SHOWN_ERROR_BYTES = 300
 
 
-class Running(TakingEffect):
-    def __init__(self, context: Context, action: Run) -> None:
+class RunEffect(TakingEffect):
+    def __init__(self, context: TriggerContext, action: Run) -> None:
         super().__init__(context)
         self._action = action
         self._program = _locate(action.command[0])
@@ -118,7 +118,7 @@ class Running(TakingEffect):
         deadline = Deadline(self._action.timeout)
         while deadline.remaining and not self.context.stopping.is_set():
             with suppress(subprocess.TimeoutExpired):
-                status = process.wait(_GLANCE_SECONDS)
+                status = process.wait(_POLL_SECONDS)
                 if status < 0:
                     return f"Signal {-status} ended it."
                 return f"It exited with {status}." if status else None

@@ -16,11 +16,11 @@ from engine.model.queues import Access, QueueKind
 from engine.model.wording import counted
 from engine.query.selectors import compile_selector
 from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
-from engine.service.triggers.effect import Context, Effect, Notifying, TakingEffect
-from engine.service.triggers.forwarding import Forwarding
+from engine.service.triggers.effect import Effect, NotifyEffect, TakingEffect, TriggerContext
+from engine.service.triggers.forwarding import ForwardEffect
 from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When
-from engine.service.triggers.programs import Running
-from engine.service.triggers.tally import Tally
+from engine.service.triggers.programs import RunEffect
+from engine.service.triggers.waiting import WaitingMessages
 from engine.service.worker import RETRY_SECONDS, Worker
 
 Fired = Callable[[Firing], object]
@@ -89,20 +89,20 @@ class RunningTrigger(Worker):
             raise AccessDenied(f"“{queue.address}” keeps no messages. Use {instead}.")
         if trigger.takes and info.settings.receive_paused:
             raise AccessDenied(f"Receiving from “{queue.address}” is paused.")
-        context = Context(self._name, trigger, queue, self.stopping, self._report)
+        context = TriggerContext(self._name, trigger, queue, self.stopping, self._report)
         effect = stack.enter_context(_effect(context))
         self._watcher = watcher = stack.enter_context(queue.watch(max_body=0))
-        counts = trigger.takes or trigger.when is not When.EVERY
-        tally = Tally(queue, trigger) if counts else None
+        needs_count = trigger.takes or trigger.when is not When.EVERY
+        waiting = WaitingMessages(queue, trigger) if needs_count else None
         if self._failure:
             self._report(Outcome.DONE, "Started again.")
         self._begun.set()
-        if tally is None:
+        if waiting is None:
             self._see(effect, self._arrivals(queue, watcher))
         elif trigger.takes and isinstance(effect, TakingEffect):
-            self._take(effect, queue, watcher, tally)
+            self._take(effect, queue, watcher, waiting)
         else:
-            self._see(effect, self._crossings(queue, watcher, tally))
+            self._see(effect, self._crossings(queue, watcher, waiting))
 
     def _see(self, effect: Effect, batches: Iterator[list[Message]]) -> None:
         for messages in batches:
@@ -116,7 +116,9 @@ class RunningTrigger(Worker):
                 self._report(Outcome.FAILED, f"It fell behind, and missed {counted(missed)}.")
             yield [e.message for e in events if isinstance(e, Arrived) and matches(e.message)]
 
-    def _crossings(self, queue: Queue, watcher: Watcher, tally: Tally) -> Iterator[list[Message]]:
+    def _crossings(
+        self, queue: Queue, watcher: Watcher, waiting: WaitingMessages
+    ) -> Iterator[list[Message]]:
         """The messages with which the depth reaches the threshold."""
 
         def head() -> list[Message]:
@@ -124,26 +126,28 @@ class RunningTrigger(Worker):
                 return []
             return list(queue.browse(self._trigger.selector, limit=1, max_body=0))
 
-        if tally.reached:
+        if waiting.reached:
             yield head()
         while events := self._poll(queue, watcher):
             crossing = []
             for event in events:
-                was_reached = tally.reached
-                tally.note(event)
-                if tally.reached and not was_reached:
+                was_reached = waiting.reached
+                waiting.note(event)
+                if waiting.reached and not was_reached:
                     crossing += [event.message] if isinstance(event, Arrived) else head()
             yield crossing
 
-    def _take(self, effect: TakingEffect, queue: Queue, watcher: Watcher, tally: Tally) -> None:
+    def _take(
+        self, effect: TakingEffect, queue: Queue, watcher: Watcher, waiting: WaitingMessages
+    ) -> None:
         """From the moment when the threshold is reached, until nothing that matches is left."""
         keys: list[int] = []
         while not (self.stopping.is_set() or self._node.read_only):
-            patience = tally.readmit()
-            if keys := tally.pop(effect.step) if keys or tally.reached else []:
-                effect.take(keys, tally.set_aside)
+            patience = waiting.readmit()
+            if keys := waiting.pop(effect.step) if keys or waiting.reached else []:
+                effect.take(keys, waiting.set_aside)
             for event in self._poll(queue, watcher, 0 if keys else patience):
-                tally.note(event)
+                waiting.note(event)
 
     def _poll(self, queue: Queue, watcher: Watcher, timeout: float | None = None) -> list[Event]:
         events = [] if self.stopping.is_set() else watcher.poll(timeout)
@@ -152,10 +156,10 @@ class RunningTrigger(Worker):
         return events
 
 
-def _effect(context: Context) -> Effect:
+def _effect(context: TriggerContext) -> Effect:
     match action := context.trigger.action:
         case Forward():
-            return Forwarding(context, action)
+            return ForwardEffect(context, action)
         case Run():
-            return Running(context, action)
-    return Notifying(context)
+            return RunEffect(context, action)
+    return NotifyEffect(context)

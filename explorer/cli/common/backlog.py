@@ -29,9 +29,9 @@ def await_reader(descriptor: int) -> bool:
     while True:
         # A pipe outlasts its reader with the unread bytes in it, so they are counted last.
         # A socket drops them, but first notes an error, so that is looked for last.
-        is_forsaken = is_pipe and _has_failed(descriptor)
+        reader_has_gone = is_pipe and _has_failed(descriptor)
         has_unread = any(fcntl.ioctl(descriptor, question, bytes(4)))
-        if (is_forsaken and has_unread) if is_pipe else _has_failed(descriptor):
+        if (reader_has_gone and has_unread) if is_pipe else _has_failed(descriptor):
             raise BrokenPipeError
         if not has_unread:
             return True

@@ -32,12 +32,12 @@ def write_decoded(
     body = reading.body
     pieces = (
         marked(piece, invisible and each is View.TEXT)
-        for each in ([View(view)] if view else _telling_views(reading))
+        for each in ([View(view)] if view else _default_views(reading))
         for piece in _pieces(reading, each)
     )
     if output.as_json:
-        facts = {"trail": body.trail, "encoding": body.encoding_title or None, "size": len(data)}
-        output.record({**facts, "notes": reading.notes, "text": "".join(pieces)})
+        details = {"trail": body.trail, "encoding": body.encoding_title or None, "size": len(data)}
+        output.record({**details, "notes": reading.notes, "text": "".join(pieces)})
         return
     heading = (" > ".join(body.trail), body.encoding_title, size_text(len(data)))
     output.lines(", ".join(filter(None, heading)), *reading.notes, "")
@@ -48,7 +48,7 @@ def write_decoded(
     output.text("\n" * (last != "\n"))
 
 
-def _telling_views(reading: Reading) -> list[View]:
+def _default_views(reading: Reading) -> list[View]:
     """The inspector's first view, and what only a click would show there."""
     format = reading.body.format
     views = [View.TABLE] if reading.first_view is View.TABLE else []

@@ -5,14 +5,14 @@ import time
 from typing import Any
 
 from engine.service.channels.links import Links
-from engine.service.channels.survey import Channel, State, survey
+from engine.service.channels.survey import Channel, ChannelState, survey
 from engine.service.host import ServiceHost
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
 from explorer.text.network import address_text, retry_text, rights_text, route_rows, trouble_text
 from explorer.text.wording import counted
 
-_GLANCE_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _HEADINGS = (
     "Node",
     "State",
@@ -63,14 +63,14 @@ def list_routes(links: Links, output: Output) -> None:
     if not output.as_json:
         output.lines(*table(("Node", "Backlog", "Route", "State"), route_rows(found)))
         return
-    for to, way in found.ways.items():
-        output.record({"name": to, **vars(way)})
+    for to, route in found.routes.items():
+        output.record({"name": to, **vars(route)})
     for to, backlog in found.stranded.items():
         output.record({"name": to, "path": [], "via": None, "draining": False, "backlog": backlog})
 
 
 def run_channels(links: Links, output: Output) -> None:
-    states: dict[str, tuple[State, str]] = {}
+    states: dict[str, tuple[ChannelState, str]] = {}
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with ServiceHost(links.node, ["channels"], home=links.home):
@@ -83,8 +83,8 @@ def run_channels(links: Links, output: Output) -> None:
                             output.report(
                                 _record(each), f"{each.name}: {each.state}. {why}".strip()
                             )
-                    time.sleep(_GLANCE_SECONDS)
-                    while not watcher.poll(_GLANCE_SECONDS):  # Windows cannot interrupt a wait
+                    time.sleep(_POLL_SECONDS)
+                    while not watcher.poll(_POLL_SECONDS):  # Windows cannot interrupt a wait
                         pass
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from engine.service.alerts import Breach
-from engine.service.bridges.model import State
+from engine.service.bridges.model import BridgeState
 from engine.service.bridges.register import Report
 from engine.service.host import AlertsChanged, BridgesChanged, ServiceEvent
 from engine.service.triggers.model import Firing, Outcome
@@ -33,7 +33,7 @@ class ServiceLog:
         """Prints each trouble once, however often the bridge tries again."""
         if report.status.state.is_failing:
             trouble = report.status.error
-        elif report.status.state is State.UNAPPROVED:
+        elif report.status.state is BridgeState.UNAPPROVED:
             trouble = "It awaits approval."
         else:
             trouble = report.problem

@@ -11,7 +11,7 @@ import click
 from engine import MessagingError, Progress
 from engine.model.wording import counted
 from explorer.cli.common.output import Output, complain
-from explorer.text.wording import Outcome, one_line, tally
+from explorer.text.wording import Outcome, one_line, progress_text
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -68,7 +68,7 @@ def report(output: Output, progress: Progress, outcome: Outcome, **record: objec
     counts |= {name: count for name, count in of_brokers.items() if count}
     if progress.doubtful:
         record["doubtful"] = progress.doubtful
-    output.report(record | counts, tally(outcome, progress, progress.cancelled))
+    output.report(record | counts, progress_text(outcome, progress, progress.cancelled))
     if progress.cancelled:
         raise click.Abort
 

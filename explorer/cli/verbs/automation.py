@@ -19,7 +19,7 @@ from explorer.cli.common.working import yes_option
 from explorer.home import home
 from explorer.text.wording import time_text
 
-_GLANCE_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
+_POLL_SECONDS = 0.5  # on Windows, Ctrl-C does not interrupt a wait
 
 
 @verb("triggers")
@@ -47,16 +47,16 @@ def _list(node: Node, output: Output) -> None:
     from explorer.text.automation import runner_text, trigger_cells
 
     register = Register(node, TRIGGERS, home())
-    service_list = ServiceList(register.entries(), node.claimant(register.duty))
+    service_list = ServiceList(register.entries(), node.claimant(register.claim_name))
     if output.as_json:
         for entry in service_list.entries:
-            state = {"state": entry.standing, "problem": entry.problem or None}
+            state = {"state": entry.state, "problem": entry.problem or None}
             definition = {"definition": msgspec.to_builtins(entry.value)}
             output.record(
                 {"name": entry.name, **state, "runner": service_list.runner, **definition}
             )
         return
-    rows = [(entry.name, entry.standing, *trigger_cells(entry)) for entry in service_list.entries]
+    rows = [(entry.name, entry.state, *trigger_cells(entry)) for entry in service_list.entries]
     lines = [*table(("Name", "State", "Queue", "When", "Action"), rows), runner_text(service_list)]
     output.lines(*filter(None, lines))
 
@@ -109,7 +109,7 @@ def _run(node: Node, output: Output) -> None:
         with ServiceHost(node, ["triggers", "alerts"], home=home(), report=report):
             while True:
                 with suppress(Empty):
-                    writes.get(timeout=_GLANCE_SECONDS)()
+                    writes.get(timeout=_POLL_SECONDS)()
     finally:
         signal.signal(signal.SIGTERM, before)
 

@@ -41,7 +41,7 @@ def add(
     selector: str | None,
 ) -> None:
     """Add and approve a bridge that moves all that comes to FROM on to TO."""
-    from engine.service.bridges.ends import vet
+    from engine.service.bridges.ends import check_ends
     from engine.service.bridges.model import Bridge, End
 
     bridges = _bridges(node)
@@ -52,7 +52,7 @@ def add(
             return End(queue, "" if far.location == node.location else far.location)
 
         bridge = Bridge(end(source, from_node), end(target, to_node), selector or None)
-        caution = vet(node, bridge)
+        caution = check_ends(node, bridge)
     bridges.save(name, bridge)
     if caution:
         complain(caution)
@@ -67,17 +67,17 @@ def list_bridges(node: Node, output: Output) -> None:
     from explorer.text.bridges import HEADINGS, cells, trouble_text
 
     bridges = _bridges(node)
-    reports, runner = bridges.reports(), node.claimant(bridges.duty)
+    reports, runner = bridges.reports(), node.claimant(bridges.claim_name)
     if output.as_json:
         for each in reports:
-            facts = {"problem": each.problem or None, "runner": runner}
+            details = {"problem": each.problem or None, "runner": runner}
             definition = {"definition": msgspec.to_builtins(each.value)}
             output.record(
-                {"name": each.name, **msgspec.structs.asdict(each.status), **facts, **definition}
+                {"name": each.name, **msgspec.structs.asdict(each.status), **details, **definition}
             )
         return
     troubles = [f"“{each.name}”: {text}" for each in reports if (text := trouble_text(each))]
-    who = runner_text(ServiceList(reports, runner), bridges.duty)
+    who = runner_text(ServiceList(reports, runner), bridges.claim_name)
     output.lines(*table(HEADINGS, list(map(cells, reports))), *troubles, *filter(None, [who]))
 
 

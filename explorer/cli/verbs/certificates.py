@@ -34,10 +34,10 @@ def show(node: Node, output: Output, file: Path | None) -> None:
     if output.as_json:
         output.record(_record(found.fingerprint, found) | {"trusted": is_trusted, "pem": found.pem})
         return
-    facts = dict(
+    details = dict(
         zip(CERTIFICATE_HEADINGS, certificate_cells(found.fingerprint, found), strict=True)
     )
-    output.lines(*fields(facts | {"Trusted here": "yes" if is_trusted else "no"}))
+    output.lines(*fields(details | {"Trusted here": "yes" if is_trusted else "no"}))
     output.text(found.pem)
 
 
@@ -77,8 +77,10 @@ def list_trusted(node: Node, output: Output) -> None:
 
 
 def _record(fingerprint: str, found: Certificate | None) -> dict[str, Any]:
-    facts = {name: getattr(found, name, None) for name in ("subject", "valid_from", "valid_until")}
-    return {"fingerprint": fingerprint, **facts}
+    details = {
+        name: getattr(found, name, None) for name in ("subject", "valid_from", "valid_until")
+    }
+    return {"fingerprint": fingerprint, **details}
 
 
 certificate = click.Group(

@@ -44,7 +44,7 @@ def link(node: Node, output: Output, invitation: str, dial_only: bool) -> None:
     output.report({"linked": name}, f"Linked “{node.name}” and “{name}”.")
     if not output.as_json:
         output.lines(NEW_LINK, "“channels allow” narrows where a neighbour may send.")
-        if not node.claimant(links.duty):
+        if not node.claimant(links.claim_name):
             output.lines(
                 "Messages move while this node is served, open in the window, or in “channels run”."
             )

@@ -61,7 +61,7 @@ def serve(
 
 def _announce(node: Node, output: Output, serving: Serving) -> None:
     from engine.network.dialling import place
-    from explorer.text.server import logins_text
+    from explorer.text.security import logins_text
 
     endpoint, tls, users = serving.endpoint, serving.server.needs_tls, serving.logins.all()
     if notice := logins_text(users):

@@ -26,7 +26,7 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         model = ListModel[Stored[Alert]](_COLUMNS, self._cells, lambda stored: stored.name)
         super().__init__(workspace, TintedTable(model, "Alerts", 1, self._tint))
         self._raised = Counter[str]()  # by name: for how many queues
-        self._astray = frozenset[str]()
+        self._without_queue = frozenset[str]()
         self._is_unknown = False
         self.breaches = TintedTable[Breach](
             ListModel(_BREACH_COLUMNS, _breach_cells, lambda breach: breach),
@@ -46,7 +46,7 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         self._is_unknown = bool(open_node.trouble)
         breaches = () if self._is_unknown else situation.breaches
         self._raised = Counter(breach.name for breach in breaches)
-        self._astray = situation.astray
+        self._without_queue = situation.without_queue
         queues = len({breach.queue for breach in breaches})
         self.summary.setText(f"Raised for {counted(queues, 'queue')}." if queues else "")
         hint = "An alert tells you when a queue grows deep, falls behind or has dead letters."
@@ -76,7 +76,7 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
             return "Malformed"
         if self._is_unknown:
             return _UNKNOWN
-        if stored.name in self._astray:
+        if stored.name in self._without_queue:
             return "No such queue"
         count = self._raised[stored.name]
         return f"Raised for {count:,}" if count > 1 else "Raised" if count else _QUIET

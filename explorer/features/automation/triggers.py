@@ -80,17 +80,15 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
         sound = self.writable and bool(entry and entry.value)
         self.approve.setEnabled(sound and not (entry and entry.approved))
         self.switch.setEnabled(sound)
-        self.switch.setText(
-            "Turn On" if entry and entry.standing is ServiceState.OFF else "Turn Off"
-        )
+        self.switch.setText("Turn On" if entry and entry.state is ServiceState.OFF else "Turn Off")
 
     def _cells(self, entry: Entry[Trigger]) -> tuple[str, ...]:
         return one_line(entry.name), self._state(entry), *trigger_cells(entry)
 
     def _state(self, entry: Entry[Trigger]) -> str:
         open_node = self.workspace.open_node
-        if open_node is None or entry.standing is not ServiceState.ON:
-            return entry.standing.capitalize()
+        if open_node is None or entry.state is not ServiceState.ON:
+            return entry.state.capitalize()
         if entry.name in open_node.services.failures:
             return "Failing"
         return "Running" if open_node.services.service_list.runner else "Not running"
@@ -101,7 +99,7 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
 
     def _switch(self) -> None:
         if (open_node := self.workspace.open_node) and (entry := self.selected):
-            on = entry.standing is ServiceState.OFF
+            on = entry.state is ServiceState.OFF
             open_node.services.change(lambda: open_node.services.register.switch(entry, on))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QWidget
 
 from engine import InvalidSetting, QueueKind
-from engine.service.bridges.ends import caution, vet
+from engine.service.bridges.ends import caution, check_ends
 from engine.service.bridges.model import Bridge, End
 from engine.service.bridges.register import Report
 from explorer.shared.definition_editor import DefinitionEditor
@@ -151,7 +151,7 @@ class BridgeEditor(DefinitionEditor):
         )
 
         def save() -> None:
-            vet(node, bridge)
+            check_ends(node, bridge)
             bridges.save(name, bridge, replacing)
 
         return save

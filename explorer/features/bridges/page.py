@@ -1,6 +1,6 @@
 """A node's Bridges tab."""
 
-from engine.service.bridges.model import State
+from engine.service.bridges.model import BridgeState
 from engine.service.bridges.register import Report
 from explorer.features.bridges.editor import BridgeEditor
 from explorer.shared.approval import ApprovalPrompt
@@ -76,4 +76,4 @@ class BridgePage(DefinitionPage[Report]):
 
 
 def _is_halted(report: Report) -> bool:
-    return report.status.state in (State.PAUSED, State.STUCK)
+    return report.status.state in (BridgeState.PAUSED, BridgeState.STUCK)

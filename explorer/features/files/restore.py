@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from engine import MessagingError, Progress
 from engine.urls import restore
 from explorer.state.workspace import Workspace
-from explorer.text.wording import tally
+from explorer.text.wording import progress_text
 from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Switch, Text
@@ -49,7 +49,7 @@ class RestoreDialog(Dialog):
         def done(kept: Path | None) -> None:
             aside = f" The replaced file is kept as {kept.name}." if kept else ""
             workspace.open_file(location)
-            words = tally(lambda count: f"Restored {count}", progress, cancelled=False)
+            words = progress_text(lambda count: f"Restored {count}", progress, cancelled=False)
             workspace.said.emit(f"{words}{aside}")
             self.accept()
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen
 
 from engine.backends import is_broker, is_remote
-from engine.service.bridges.model import End, State
+from engine.service.bridges.model import BridgeState, End
 from engine.service.bridges.register import Report
 from explorer.features.network.painting import box_at, color, paint_lines, paint_node
 from explorer.text.bridges import TINTS, backlog_text, end_text
@@ -17,7 +17,7 @@ _TAG = QSize(160, 38)
 _GAP = 46  # on either side of the tags
 _ROW = 54  # the least room for a node or a tag
 _HEAD = 8
-_LINES = {State.RUNNING: Qt.PenStyle.SolidLine, State.WAITING: Qt.PenStyle.DashLine}
+_LINES = {BridgeState.RUNNING: Qt.PenStyle.SolidLine, BridgeState.WAITING: Qt.PenStyle.DashLine}
 
 
 class BridgeWing:
@@ -75,7 +75,7 @@ def _caption(end: End) -> tuple[str, str]:
     return ("Served node", end.node_name) if is_remote(end.node) else (end.node_name, "file")
 
 
-def _paint_arrow(painter: QPainter, start: QPointF, tip: QPointF, state: State) -> None:
+def _paint_arrow(painter: QPainter, start: QPointF, tip: QPointF, state: BridgeState) -> None:
     ink, back = color(TINTS[state]), QPointF(-_HEAD if tip.x() > start.x() else _HEAD, 0)
     neck, bend = tip + back, QPointF((tip.x() - start.x()) / 2.5, 0)
     shaft = QPainterPath(start)

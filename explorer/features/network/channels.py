@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from engine.service.channels.links import Links
-from engine.service.channels.survey import Channel, State
+from engine.service.channels.survey import Channel, ChannelState
 from explorer.features.network.dialogs import ChannelDialog
 from explorer.features.network.watch import NetworkWatch
 from explorer.text.network import particulars, retry_text, rights_text, trouble_text
@@ -26,7 +26,11 @@ _COLUMNS = (
     Column("Next retry", 10),
     Column("Last error", 0, muted=True),
 )
-_TINTS = {State.RUNNING: "accent", State.PAUSED: "muted", State.MALFORMED: "danger"}
+_TINTS = {
+    ChannelState.RUNNING: "accent",
+    ChannelState.PAUSED: "muted",
+    ChannelState.MALFORMED: "danger",
+}
 _REMOVAL = (
     "Linking again takes a new invitation. Waiting messages stay in their outgoing queues, and "
     "those in doubt become dead letters, since they may have arrived."
@@ -70,7 +74,7 @@ class ChannelList(QWidget):
 
     def _describe(self) -> None:
         chosen = self.selected
-        ails = chosen and chosen.state is not State.RUNNING
+        ails = chosen and chosen.state is not ChannelState.RUNNING
         self.problem.say(one_line(trouble_text(chosen)) if chosen and ails else "")
         channel = chosen if self._watch and not self._watch.open_node.node.read_only else None
         link = channel.entry.value if channel else None
@@ -78,7 +82,7 @@ class ChannelList(QWidget):
         for each in (self.pause, self.edit):
             each.setEnabled(link is not None)
         self.retry.setEnabled(bool(channel and channel.retry_at))
-        self.approve.setEnabled(bool(channel and channel.state is State.UNAPPROVED))
+        self.approve.setEnabled(bool(channel and channel.state is ChannelState.UNAPPROVED))
         self.remove.setEnabled(channel is not None)
 
     def _with(self, action: Callable[[NetworkWatch, Channel], object]) -> Callable[[], object]:

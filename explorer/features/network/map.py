@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from engine.service.bridges.register import Report
-from engine.service.channels.survey import Span, Survey
+from engine.service.channels.survey import LinkStatus, Survey
 from explorer.features.network.bridges import BridgeWing
 from explorer.features.network.layout import columns
 from explorer.features.network.painting import box_at, color, paint_node
@@ -78,7 +78,7 @@ class NetworkMap(QWidget):
         spans, last = self._survey.spans, self._columns[-1]
         return _BOW + 20 if any(_rows_apart(span, last) > 1 for span in spans) else 0
 
-    def _curve(self, span: Span, centres: dict[str, QPointF]) -> QPainterPath:
+    def _curve(self, span: LinkStatus, centres: dict[str, QPointF]) -> QPainterPath:
         one, other = (centres[end] for end in span.ends)
         side = QPointF(_NODE.width() / 2 * (1 if other.x() >= one.x() else -1), 0)
         rows = max(_rows_apart(span, column) for column in self._columns)
@@ -101,10 +101,10 @@ class NetworkMap(QWidget):
             for y, name in enumerate(column)
         }
 
-    def _look(self, span: Span) -> _Look:
+    def _look(self, span: LinkStatus) -> _Look:
         return _PAUSED if span.paused else {True: _UP, False: _DOWN, None: _UNKNOWN}[span.up]
 
-    def _sentence(self, span: Span) -> str:
+    def _sentence(self, span: LinkStatus) -> str:
         ends = zip(span.ends, span.backlogs, strict=True)
         waiting = "".join(f", {count:,} waiting at {end}" for end, count in ends if count)
         return f"{' to '.join(span.ends)}: {self._look(span).word}, cost {span.cost}{waiting}."
@@ -115,7 +115,7 @@ class NetworkMap(QWidget):
         state = "this node" if is_here else "connected" if is_online else "out of reach"
         paint_node(painter, box_at(centre, _NODE), name, state, is_here, is_online)
 
-    def _paint_facts(self, painter: QPainter, span: Span, curve: QPainterPath) -> None:
+    def _paint_facts(self, painter: QPainter, span: LinkStatus, curve: QPainterPath) -> None:
         """The state and the cost on the line, and beside it each backlog, pointing its way."""
         look, middle = self._look(span), curve.pointAtPercent(0.5)
         cost = f", cost {span.cost:,}" if span.cost > 1 else ""
@@ -139,7 +139,7 @@ class NetworkMap(QWidget):
         painter.drawText(box, int(Qt.AlignmentFlag.AlignCenter), text)
 
 
-def _rows_apart(span: Span, column: list[str]) -> int:
+def _rows_apart(span: LinkStatus, column: list[str]) -> int:
     """0 unless both ends are in that column."""
     one, other = span.ends
     return abs(column.index(one) - column.index(other)) if {one, other} <= {*column} else 0

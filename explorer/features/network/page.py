@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
-from engine.service.channels.survey import State, Survey
+from engine.service.channels.survey import ChannelState, Survey
 from explorer.features.compose.send import SendDialog
 from explorer.features.network.channels import ChannelList
 from explorer.features.network.dialogs import InviteDialog, JoinDialog, ReportsDialog
@@ -113,11 +113,11 @@ def _summary(survey: Survey, bridges: int) -> str:
     if not (survey.channels or routes):
         but = f", but has {counted(bridges, 'bridge')}" * bool(bridges)
         return f"This node is linked to no other{but}."
-    running = sum(each.state is State.RUNNING for each in survey.channels)
+    running = sum(each.state is ChannelState.RUNNING for each in survey.channels)
     facts = [f"{running} of {counted(len(survey.channels), 'channel')} running"]
     if waiting := sum(each.backlog for each in routes):
         facts.append(f"{waiting:,} waiting")
-    if changing := sum(way.is_changing for way in survey.ways.values()):
+    if changing := sum(route.is_changing for route in survey.routes.values()):
         facts.append(f"{counted(changing, 'route')} changing")
     return "  ·  ".join(facts)
 

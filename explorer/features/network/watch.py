@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import Capability
 from engine.service.channels.links import Links
-from engine.service.channels.survey import State, Survey, survey
+from engine.service.channels.survey import ChannelState, Survey, survey
 from engine.service.poller import NodePoller
 from engine.service.worker import RETRY_SECONDS
 from explorer.home import home
@@ -26,7 +26,7 @@ class _Surveyor(NodePoller):
             self._last = found
             self._changed(found)
         # Another process may grant an approval, and the node would not hear of it.
-        awaits = any(each.state is State.UNAPPROVED for each in found.channels)
+        awaits = any(each.state is ChannelState.UNAPPROVED for each in found.channels)
         return RETRY_SECONDS if awaits else None
 
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
 from engine.api.backend import DEFAULT_PORT
-from engine.service.serving_state import DUTY, Endpoint, served_at
+from engine.service.serving_state import SERVER_CLAIM, Endpoint, served_at
 from engine.service.users import User, Users
 from explorer.home import home
 from explorer.state.open_node import OpenNode
@@ -48,7 +48,7 @@ class Host(QObject):
     def status(self) -> ServerStatus:
         """On a worker."""
         node = self._open_node.node
-        other = None if self._stop or self.wanted else node.claimant(DUTY)
+        other = None if self._stop or self.wanted else node.claimant(SERVER_CLAIM)
         return ServerStatus(served_at(node), other, Users(node, home()).all())
 
     def _serve(self, host: str, port: int) -> None:

@@ -13,7 +13,7 @@ from explorer.features.server.snippets import Target
 from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 from explorer.state.workspace import Workspace
-from explorer.text.server import logins_text
+from explorer.text.security import logins_text
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, column, label, row
 from explorer.widgets.fields import Switch, Text, Whole

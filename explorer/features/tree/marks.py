@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
 from engine.service.alerts import Breach
-from engine.service.bridges.model import State
+from engine.service.bridges.model import BridgeState
 from engine.service.definitions.supervisor import ServiceState
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place
@@ -17,11 +17,11 @@ from explorer.text.wording import counted, one_line
 
 _MOST_EXPLAINED = 8
 _BRIDGE_WORDS = {
-    State.STUCK: ("stuck", "danger"),
-    State.MALFORMED: ("malformed", "danger"),
-    State.WAITING: ("waiting", "second_series"),
-    State.STOPPED: ("not running", "second_series"),
-    State.UNAPPROVED: ("to approve", "second_series"),
+    BridgeState.STUCK: ("stuck", "danger"),
+    BridgeState.MALFORMED: ("malformed", "danger"),
+    BridgeState.WAITING: ("waiting", "second_series"),
+    BridgeState.STOPPED: ("not running", "second_series"),
+    BridgeState.UNAPPROVED: ("to approve", "second_series"),
 }
 
 

@@ -1,4 +1,4 @@
-from engine.service.bridges.model import Bridge, End, State
+from engine.service.bridges.model import Bridge, BridgeState, End
 from engine.service.bridges.register import Bridges
 from engine.service.bridges.running import BridgeSupervisor
 from tests.engine.support import eventually
@@ -14,25 +14,25 @@ class Runner:
     def __init__(self, node, home):
         self.node, self.home = node, home
         self.bridges = Bridges(node, home)
-        self._duty = BridgeSupervisor(node, home, lambda *_: None)
+        self._supervisor = BridgeSupervisor(node, home, lambda *_: None)
 
     def __enter__(self):
-        self._duty.start()
+        self._supervisor.start()
         return self
 
     def __exit__(self, *_):
-        self._duty.close()
+        self._supervisor.close()
 
     def save(self, bridge, name="b"):
         self.bridges.save(name, bridge)
-        self._duty.refresh()
+        self._supervisor.refresh()
 
     def add(self, source, target, selector=None, name="b"):
         self.save(Bridge(self._end(source), self._end(target), selector), name)
 
     def switch(self, on):
         self.bridges.switch(self.bridges.entries()[0], on)
-        self._duty.refresh()
+        self._supervisor.refresh()
 
     def status(self):
         return self.bridges.reports()[0].status
@@ -43,7 +43,7 @@ class Runner:
         )
 
     def fails(self, words):
-        return self._await(lambda now: now.state is State.WAITING and words in now.error)
+        return self._await(lambda now: now.state is BridgeState.WAITING and words in now.error)
 
     def _await(self, holds):
         seen = []

@@ -19,18 +19,18 @@ class Runner:
         self.service_list = ServiceList()
         self.firings = []
         self.register = Register(node, TRIGGERS, home)
-        self.duty = TriggerSupervisor(node, home, self._staffed, self.firings.append)
-        self.duty.start()
+        self.supervisor = TriggerSupervisor(node, home, self._changed, self.firings.append)
+        self.supervisor.start()
 
     def add(self, action, name="t", queue="orders", **more):
         self.register.save(name, Trigger(queue, action, **more))
-        self.duty.refresh()
+        self.supervisor.refresh()
         assert eventually(
-            lambda: self.standings().get(name) is ServiceState.ON and self.service_list.here
+            lambda: self.states().get(name) is ServiceState.ON and self.service_list.here
         )
 
-    def standings(self):
-        return {entry.name: entry.standing for entry in self.service_list.entries}
+    def states(self):
+        return {entry.name: entry.state for entry in self.service_list.entries}
 
     def texts(self, outcome):
         return [each.text for each in self.firings if each.outcome is outcome]
@@ -42,7 +42,7 @@ class Runner:
     def fails(self, words):
         assert eventually(lambda: any(words in each for each in self.texts(Outcome.FAILED)))
 
-    def _staffed(self, service_list):
+    def _changed(self, service_list):
         self.service_list = service_list
 
 
@@ -71,7 +71,7 @@ def start(node, node_path, private_home):
 
         def start(path=node_path):
             runner = Runner(stack.enter_context(connect(path)), private_home)
-            stack.enter_context(runner.duty)
+            stack.enter_context(runner.supervisor)
             return runner
 
         yield start

@@ -78,11 +78,11 @@ def test_dead_letters_count_for_their_queue_and_not_as_a_depth(node, orders, sha
 
 def test_bad_alerts_are_shown_and_stop_no_other(node, orders, shared_watcher):
     node.define("alert", "bad", '{"measure": "depth", "limit": -1}')
-    astray = {"absent": "absent", "foreign": "elsewhere\\orders", "label": "LABEL:"}
+    without_queue = {"absent": "absent", "foreign": "elsewhere\\orders", "label": "LABEL:"}
     node.create_queue("another")  # so that the label is ambiguous
-    for name, queue in (astray | {"sound": "orders"}).items():
+    for name, queue in (without_queue | {"sound": "orders"}).items():
         ALERTS.save(node, name, Alert(Measure.DEPTH, 1, queue))
     orders.send()
     assert shared_watcher.look() == [("sound", "orders")]
-    assert shared_watcher.situation.astray == set(astray)
+    assert shared_watcher.situation.without_queue == set(without_queue)
     assert "The limit must be above 0" in shared_watcher.situation.alerts[1].problem

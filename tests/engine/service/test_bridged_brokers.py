@@ -13,9 +13,9 @@ import pytest
 from engine import Message, UnsafeLook, connect
 from engine.model.message import Hop
 from engine.service.bridges import intakes
-from engine.service.bridges.ends import vet
+from engine.service.bridges.ends import check_ends
 from engine.service.bridges.flow import MOST_PASSES
-from engine.service.bridges.model import Bridge, End, State
+from engine.service.bridges.model import Bridge, BridgeState, End
 from tests.engine.service.bridging import Runner, texts
 from tests.engine.support import eventually
 from tests.support.rabbit_witness import QUORUM
@@ -107,10 +107,10 @@ def test_a_failing_target_uses_up_no_delivery_limit(runner, node, rabbit, channe
     runner.add(source, target)
     fails_again_and_again(runner, 4)
     target.configure(max_bytes=None)
-    runner.reaches(State.RUNNING, carried=3)
+    runner.reaches(BridgeState.RUNNING, carried=3)
     assert texts(target) == ["a", "too long", "c"]
     with pytest.raises(UnsafeLook):
-        vet(node, Bridge(End(source.address, rabbit.location), End("small"), "n = 1"))
+        check_ends(node, Bridge(End(source.address, rabbit.location), End("small"), "n = 1"))
 
 
 def fails_again_and_again(runner, times):
@@ -130,7 +130,7 @@ def test_a_batch_that_is_held_too_long_goes_back_unharmed(
     runner.add(source, target)
     fails_again_and_again(runner, 5)
     target.configure(max_bytes=None)
-    runner.reaches(State.RUNNING, carried=3, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=3, backlog=0)
     assert texts(target) == ["aa", "bb", "cc"]
 
 
@@ -159,7 +159,7 @@ def test_a_batch_that_the_broker_has_taken_back_does_not_cross_twice(runner, nod
         assert eventually(lambda: any("timed out" in f.read_text() for f in logs.glob("*.log")))
         fails_again_and_again(runner, 3)
         target.configure(max_bytes=None)
-        runner.reaches(State.RUNNING, carried=3, backlog=0)
+        runner.reaches(BridgeState.RUNNING, carried=3, backlog=0)
         runner.switch(False)
     assert texts(target) == ["aa", "bb", "cc"]
 
@@ -169,7 +169,7 @@ def test_a_loop_through_activemq_comes_to_rest_and_keeps_the_route(runner, node,
     node.actions.deliver(orders, [Message("a", id="first", route=route)])
     runner.add(orders, far)
     runner.add(far, orders, name="back")
-    assert "circle" in runner.reaches(State.STUCK, carried=MOST_PASSES).error
+    assert "circle" in runner.reaches(BridgeState.STUCK, carried=MOST_PASSES).error
     assert (orders.peek().route, orders.peek().properties, far.depth()) == (route, {}, 0)
 
 
@@ -177,9 +177,9 @@ def test_what_a_full_broker_confirms_is_not_sent_again(runner, orders, rabbit, c
     target = declared(channel, rabbit, max_length_bytes=4, overflow="reject-publish")
     orders.send_many(["a", "b", "cc", "dd", "ee"])
     runner.add(orders, target)
-    runner.reaches(State.WAITING, carried=3)
+    runner.reaches(BridgeState.WAITING, carried=3)
     assert [target.receive(10).text for _ in range(5)] == ["a", "b", "cc", "dd", "ee"]
-    runner.reaches(State.RUNNING, carried=5, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=5, backlog=0)
 
 
 def test_a_refused_message_is_tried_once_even_by_a_new_runner(
@@ -189,27 +189,27 @@ def test_a_refused_message_is_tried_once_even_by_a_new_runner(
     source.send_many(["a", Message("b", label="odd", properties={"destination": "x"})])
     with Runner(node, private_home) as runner:
         runner.add(source, target)
-        error = runner.reaches(State.STUCK, carried=1, backlog=1).error
+        error = runner.reaches(BridgeState.STUCK, carried=1, backlog=1).error
         assert "“odd”" in error
         assert "“destination”" in error
     with Runner(node, private_home) as runner:
-        runner.reaches(State.STUCK)
+        runner.reaches(BridgeState.STUCK)
         time.sleep(0.3)
         assert source.receive(10).text == "b"
-        runner.reaches(State.RUNNING, carried=1)
+        runner.reaches(BridgeState.RUNNING, carried=1)
 
 
 def test_a_selector_looks_again_only_after_a_change(runner, node, orders, rabbit, channel):
     source = rabbit.create_queue(f"bridged-{uuid4().hex}", arguments=QUORUM)
     source.send_many(Message(str(n), properties={"n": n}) for n in range(30))
-    assert "redelivered" in vet(
+    assert "redelivered" in check_ends(
         node, Bridge(End(source.address, rabbit.location), End("orders"), "n > 0")
     )
     runner.add(source, orders, "n > 0")
-    runner.reaches(State.RUNNING, carried=29, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=29, backlog=0)
     time.sleep(0.5)
     source.send("late", properties={"n": 1})
-    runner.reaches(State.RUNNING, carried=30, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=30, backlog=0)
     assert texts(orders) == [*map(str, range(1, 30)), "late"]
     assert source.receive(10).delivery_count <= 10
 
@@ -219,7 +219,7 @@ def test_a_loop_of_messages_without_ids_comes_to_rest(runner, rabbit, channel):
     channel.basic_publish("", one.address, b"a")
     runner.add(one, other)
     runner.add(other, one, name="back")
-    assert "circle" in runner.reaches(State.STUCK, carried=MOST_PASSES).error
+    assert "circle" in runner.reaches(BridgeState.STUCK, carried=MOST_PASSES).error
 
 
 @pytest.mark.parametrize("id", [None, "theirs"])
@@ -231,7 +231,7 @@ def test_a_lifetime_without_a_time_of_sending_starts_on_arrival(
         "", source.address, b"a", pika.BasicProperties(message_id=id, expiration="60000")
     )
     runner.add(source, orders)
-    runner.reaches(State.RUNNING, carried=1)
+    runner.reaches(BridgeState.RUNNING, carried=1)
     assert orders.depth() == 1
     assert orders.peek().id
 

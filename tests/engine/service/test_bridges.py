@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from engine import AccessDenied, InvalidAddress, InvalidSetting, Message, NodeNotFound, connect
 from engine.model.rights import Right
-from engine.service.bridges.ends import vet
+from engine.service.bridges.ends import check_ends
 from engine.service.bridges.flow import MOST_PASSES
-from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, End, State
+from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, BridgeState, End
 from engine.service.bridges.register import Bridges
 from engine.service.definition_files import document, importing
 from tests.engine.service.bridging import Runner, texts
@@ -42,7 +42,7 @@ def test_it_keeps_order_ids_and_types_and_logs_nothing(runner, orders, inbox, fa
     orders.send_many(Message(b"\0%d" % n, label="l", properties=properties) for n in range(2500))
     sent, logged = list(orders.browse()), far.actions.log()
     runner.add(orders, inbox)
-    runner.reaches(State.RUNNING, carried=2500, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=2500, backlog=0)
     unplaced = {"key": 0, "arrived_at": 0, "forwarded_by": ""}
     assert [replace(m, **unplaced) for m in inbox.browse()] == [
         replace(m, **unplaced) for m in sent
@@ -53,9 +53,9 @@ def test_it_keeps_order_ids_and_types_and_logs_nothing(runner, orders, inbox, fa
 def test_a_selector_leaves_the_others(runner, orders, inbox):
     orders.send_many(Message(str(n), properties={"n": n}) for n in range(6))
     runner.add(orders, inbox, "n > 3")
-    runner.reaches(State.RUNNING, carried=2, backlog=0)
+    runner.reaches(BridgeState.RUNNING, carried=2, backlog=0)
     orders.send("urgent", priority=9, properties={"n": 7})
-    runner.reaches(State.RUNNING, carried=3)
+    runner.reaches(BridgeState.RUNNING, carried=3)
     assert (texts(orders), texts(inbox)) == (list("0123"), ["urgent", "4", "5"])
 
 
@@ -69,7 +69,7 @@ def test_a_batch_is_bounded_in_bytes(runner, orders, inbox, monkeypatch):
     monkeypatch.setattr(type(inbox.node.actions), "deliver", measured)
     orders.send_many([bytes(3 * 2**20)] * 5)
     runner.add(orders, inbox)
-    runner.reaches(State.RUNNING, carried=5)
+    runner.reaches(BridgeState.RUNNING, carried=5)
     assert sizes == [2, 2, 1]
 
 
@@ -79,7 +79,7 @@ def test_a_full_target_is_filled_in_order_and_costs_no_delivery(runner, orders, 
     inbox.configure(**quota)
     orders.send_many(["aa", "bb", "cc", "dd", "ee"])
     runner.add(orders, inbox)
-    status = runner.reaches(State.WAITING, carried=2, backlog=3)
+    status = runner.reaches(BridgeState.WAITING, carried=2, backlog=3)
     assert "“inbox” is full" in status.error
     assert status.retry_at > status.error_at
     runner.switch(False)
@@ -88,7 +88,7 @@ def test_a_full_target_is_filled_in_order_and_costs_no_delivery(runner, orders, 
     received = [inbox.receive(10) for _ in range(5)]
     assert [each.text for each in received] == ["aa", "bb", "cc", "dd", "ee"]
     assert not any(each.redelivered for each in received)
-    runner.reaches(State.RUNNING, carried=5)
+    runner.reaches(BridgeState.RUNNING, carried=5)
 
 
 def test_it_waits_for_ends_that_are_missing_or_paused_and_creates_none(runner, orders, tmp_path):
@@ -124,7 +124,7 @@ def test_a_batch_that_was_released_is_not_delivered(runner, node, orders, inbox)
     node.release(orders.held()[0].holder)
     orders.purge()
     inbox.configure(max_bytes=None, send_paused=False)
-    runner.reaches(State.RUNNING, carried=0)
+    runner.reaches(BridgeState.RUNNING, carried=0)
     assert inbox.depth() == 0
 
 
@@ -134,20 +134,20 @@ def test_it_stops_at_what_the_target_cannot_take(runner, node, orders, inbox):
     node.actions.deliver(orders, [worn])
     orders.send("c")
     runner.add(orders, inbox)
-    status = runner.reaches(State.STUCK, carried=1, backlog=2)
+    status = runner.reaches(BridgeState.STUCK, carried=1, backlog=2)
     assert "It stopped at “worn”" in status.error
     assert (texts(orders), texts(inbox)) == (["b", "c"], ["a"])
     runner.switch(True)
     assert eventually(lambda: runner.status().error_at > status.error_at)
     orders.receive()
-    runner.reaches(State.RUNNING, carried=2)
+    runner.reaches(BridgeState.RUNNING, carried=2)
 
 
 def test_a_loop_comes_to_rest(runner, orders, inbox):
     runner.add(orders, inbox)
     runner.add(inbox, orders, name="back")
     orders.send("a")
-    assert "circle" in runner.reaches(State.STUCK, carried=MOST_PASSES).error
+    assert "circle" in runner.reaches(BridgeState.STUCK, carried=MOST_PASSES).error
     assert (texts(orders), texts(inbox)) == (["a"], [])
 
 
@@ -160,9 +160,9 @@ def test_a_queue_is_not_bridged_to_itself_by_any_name(runner, node, orders, serv
         pairs = [(End("orders"), each) for each in (*ways, End("orders", remote.location))]
         for pair in [*pairs, (End(r"topic$\prices\audit"), End(r"topic$\prices"))]:
             with pytest.raises(InvalidSetting, match="to itself"):
-                vet(node, Bridge(*pair))
+                check_ends(node, Bridge(*pair))
     with pytest.raises(NodeNotFound):
-        vet(node, Bridge(End("orders"), End("inbox", str(tmp_path / "none.mq"))))
+        check_ends(node, Bridge(End("orders"), End("inbox", str(tmp_path / "none.mq"))))
     runner.save(Bridge(End("orders"), End("alias")))
     runner.fails("to itself")
 
@@ -183,14 +183,14 @@ def test_someone_elses_bridge_sends_no_password(runner, node, orders, inbox, ser
     orders.send("a")
     bridge = Bridge(End("orders"), End("inbox", served.url))
     BRIDGES.save(node, "b", bridge)
-    runner.reaches(State.UNAPPROVED)
+    runner.reaches(BridgeState.UNAPPROVED)
     runner.switch(True)
     time.sleep(0.3)
     assert served.passcodes == []
     runner.bridges.approve(runner.bridges.entries()[0])
     assert inbox.receive(10).text == "a"
     BRIDGES.save(node, "b", replace(bridge, selector="1 = 1"), "b")
-    runner.reaches(State.UNAPPROVED)
+    runner.reaches(BridgeState.UNAPPROVED)
     assert eventually(lambda: node.claimant("bridges") is None)
 
 
@@ -201,7 +201,7 @@ def test_it_uses_the_password_of_an_open_node_and_outlasts_a_break(runner, order
     with served.connect():
         id = orders.send("a")
         assert inbox.receive(10).id == id
-        runner.reaches(State.RUNNING, carried=1)
+        runner.reaches(BridgeState.RUNNING, carried=1)
         served.stop()
         orders.send("b")
         runner.fails("refused the connection")
@@ -245,4 +245,4 @@ def test_an_export_or_a_backup_carries_no_approval(runner, node, orders, inbox, 
         for each in (new, copy):
             (report,) = Bridges(each, runner.home).reports()
             assert report.value == runner.bridges.entries()[0].value
-            assert report.status.state is State.UNAPPROVED
+            assert report.status.state is BridgeState.UNAPPROVED

@@ -4,7 +4,7 @@ import pytest
 
 from engine import Message, Missed
 from engine.operations import transfer, undo
-from engine.service.triggers import tally
+from engine.service.triggers import waiting
 from engine.service.triggers.model import Notify, Outcome, Trigger, When
 from tests.engine.support import eventually
 
@@ -36,7 +36,7 @@ def test_the_first_fires_again_only_after_the_queue_was_empty(node, orders, runn
 
 def test_each_first_has_its_notice_even_if_the_trigger_learns_of_them_at_once(orders, runner):
     runner.add(Notify(), when=When.FIRST)
-    (running,) = runner.duty._running.values()
+    (running,) = runner.supervisor._running.values()
     caught_up = threading.Event()
     running._fired = lambda firing: (runner.firings.append(firing), caught_up.wait(60))
     for label in "abc":
@@ -99,7 +99,7 @@ def test_missed_arrivals_are_reported(orders, runner, monkeypatch):
 
 
 def test_after_missed_events_the_depth_is_read_anew(orders):
-    counted = tally.Tally(orders, Trigger("orders", Notify(), When.DEPTH, 2))
+    counted = waiting.WaitingMessages(orders, Trigger("orders", Notify(), When.DEPTH, 2))
     orders.send_many([b"", b""])
     assert not counted.reached
     counted.note(Missed(2))
@@ -108,10 +108,10 @@ def test_after_missed_events_the_depth_is_read_anew(orders):
 
 @pytest.mark.parametrize("backlog", [0, 3000])
 def test_a_tally_keeps_queue_order_though_it_knows_few_keys(orders, monkeypatch, backlog):
-    monkeypatch.setattr(tally, "SPARE_KEYS", 100)
+    monkeypatch.setattr(waiting, "SPARE_KEYS", 100)
     orders.send_many([b""] * backlog)
     with orders.watch() as watcher:
-        counted = tally.Tally(orders, Trigger("orders", Notify()))
+        counted = waiting.WaitingMessages(orders, Trigger("orders", Notify()))
         orders.send_many([b""] * 500)
         expected, popped = [each.key for each in orders.browse()], []
         while len(popped) < len(expected):

@@ -88,7 +88,7 @@ def test_stopping_ends_the_program_and_puts_its_message_back(orders, runner, pro
     orders.send("a")
     runner.add(Run(program(LINGER), receive=True))
     assert eventually((tmp_path / "pid").exists)
-    runner.duty.close()
+    runner.supervisor.close()
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     assert texts(orders.browse()) == ["a"]
 

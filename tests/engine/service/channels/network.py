@@ -36,8 +36,8 @@ class Site(ExitStack):
             server = Server("127.0.0.1", self.port, credentials, {PROTOCOL: listener.protocol})
             self.port = self._running.enter_context(server).port
             self.pin = fingerprint(credentials.certificate)
-            self.node.claim(serving_state.DUTY)
-            self._running.callback(self.node.give_up, serving_state.DUTY)
+            self.node.claim(serving_state.SERVER_CLAIM)
+            self._running.callback(self.node.give_up, serving_state.SERVER_CLAIM)
             endpoint = serving_state.Endpoint(server.host, self.port, self.pin)
             serving_state.publish_endpoint(self.node, endpoint)
         return self
@@ -68,7 +68,7 @@ class Site(ExitStack):
         assert eventually(lambda: words in error()), error()
 
     def routes(self, name, via):
-        assert eventually(lambda: (way := self.survey().ways.get(name)) and way.via == via)
+        assert eventually(lambda: (route := self.survey().routes.get(name)) and route.via == via)
 
     def gets(self, address, count):
         queue = self.node.open(address)

@@ -10,7 +10,7 @@ from msgspec import msgpack
 from engine import Acknowledge, Message
 from engine.api.channels import Batch, ChannelMessage, Numbers
 from engine.model import errors
-from engine.service.channels.handshake import Handshake, open_wire, say
+from engine.service.channels.handshake import Handshake, open_wire, send_frame
 from engine.service.channels.model import Advert, Marker
 from engine.service.channels.network_state import NetworkState
 from tests.engine.support import contents, eventually, texts
@@ -171,7 +171,7 @@ def by_hand(head, branch):
     with open_wire("127.0.0.1", head.port, head.pin) as wire:
         handshake = Handshake(branch.node, branch.home, wire)
         handshake.call(handshake.hello(link=branch.links.named("head").value.id))
-        say(wire, "NUMBERS", Numbers(0, 0, 0))
+        send_frame(wire, "NUMBERS", Numbers(0, 0, 0))
         yield wire
 
 
@@ -195,7 +195,7 @@ PARCEL = ChannelMessage("Head\\orders", msgpack.encode({}), b"x")
 def test_a_bad_frame_ends_the_call_and_stores_nothing(pair, command, value, reason):
     head, _ = pair
     with by_hand(*pair) as wire:
-        say(wire, command, value)
+        send_frame(wire, command, value)
         head.fails("branch", reason)
     assert contents(head.node, "orders") == []
 
@@ -203,9 +203,9 @@ def test_a_bad_frame_ends_the_call_and_stores_nothing(pair, command, value, reas
 def test_nothing_is_kept_about_nodes_to_which_no_link_leads(pair):
     head, _ = pair
     with by_hand(*pair) as wire:
-        say(wire, "ADVERTS", [Advert(name, uuid4(), 2**62) for name in ("ghost", "Head")])
-        say(wire, "MARKER", Marker("ghost", "head", 1))
-        say(wire, "BATCH", Batch(1, [PARCEL]))
+        send_frame(wire, "ADVERTS", [Advert(name, uuid4(), 2**62) for name in ("ghost", "Head")])
+        send_frame(wire, "MARKER", Marker("ghost", "head", 1))
+        send_frame(wire, "BATCH", Batch(1, [PARCEL]))
         head.gets("orders", 1)
     known = NetworkState.of(head.node)
     assert (set(known.adverts), known.markers) == ({"head", "branch"}, {})
@@ -232,6 +232,6 @@ def test_a_new_link_makes_no_queue_and_reaches_no_part_of_one(pair):
     closed = ("missing", "orders;journal", "orders;deadletter", "topic$\\prices\\audit")
     parcels = [ChannelMessage(f"Head\\{each}", PARCEL.headers, b"x") for each in closed]
     with by_hand(*pair) as wire:
-        say(wire, "BATCH", Batch(1, parcels))
+        send_frame(wire, "BATCH", Batch(1, parcels))
         assert len(head.gets("system$;deadletter", 4)) == 4
     assert {each.address: each.depth for each in head.node.describe()} == dict.fromkeys(before, 0)

@@ -24,12 +24,12 @@ def square(site):
         surveys = [each.survey() for each in (a, b, c, d)]
         return all(
             [span.up for span in each.spans] == [True] * 4
-            and not any(way.is_changing for way in each.ways.values())
+            and not any(route.is_changing for route in each.routes.values())
             for each in surveys
         )
 
     assert eventually(is_settled)
-    assert a.survey().ways["d"].via == "b"
+    assert a.survey().routes["d"].via == "b"
     return a, b, c, d
 
 
@@ -61,14 +61,19 @@ def test_order_survives_a_change_of_route_with_messages_stuck_in_the_middle(squa
     assert eventually(lambda: b.channel("d").backlog == 1500)
     assert eventually(lambda: (1500, 0) in [span.backlogs for span in a.survey().spans])
     b.links.change("d", cost=10)  # so that b's own best route is back by a
-    assert eventually(lambda: a.survey().ways["d"].draining)
+    assert eventually(lambda: a.survey().routes["d"].draining)
     outgoing.send_many(numbered(1500, 1600))
     for each in (a, b):
         each.stop()
         each.start(served=each is b)
     a.reaches("b")
-    way = a.survey().ways["d"]
-    assert (way.path, way.via, way.draining, way.backlog) == (("a", "c", "d"), "b", True, 100)
+    route = a.survey().routes["d"]
+    assert (route.path, route.via, route.draining, route.backlog) == (
+        ("a", "c", "d"),
+        "b",
+        True,
+        100,
+    )
     assert d.node.open("orders").depth() == 0
     b.links.change("d", enabled=True)
     arrived = d.gets("orders", 1600)
@@ -86,7 +91,7 @@ def test_order_survives_changes_of_route_amid_traffic(square):
         def has_changed(via=via):
             nonlocal sent
             sent += len(outgoing.send_many(numbered(sent, sent + 20)))
-            return a.survey().ways["d"].via == via
+            return a.survey().routes["d"].via == via
 
         assert eventually(has_changed)
     assert texts(d.gets("orders", sent)) == texts(numbered(0, sent))

@@ -24,7 +24,7 @@ from engine.service.triggers.model import Trigger
 SPARE_KEYS = 10_000  # beyond the threshold; the rest are read when these have gone
 
 
-class Tally:
+class WaitingMessages:
     """Only `set_aside` may be called from another thread."""
 
     def __init__(self, queue: Queue, trigger: Trigger) -> None:
