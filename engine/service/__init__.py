@@ -1,1 +1,1 @@
-"""What runs in the background of an open node: its triggers, bridges and alerts."""
+"""What runs in the background of an open node: triggers, bridges, alerts, channels, a server."""

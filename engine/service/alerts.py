@@ -110,8 +110,8 @@ class _Measurements:
                 if (vitals := self._vitals.get(info.address)) and vitals.oldest_at is not None:
                     yield info.address, vitals.oldest_at + alert.limit
             elif info.depth >= alert.limit:
-                is_dead = alert.measure is Measure.DEAD_LETTERS
-                yield (is_dead and info.parent) or info.address, now
+                owner = info.parent if alert.measure is Measure.DEAD_LETTERS else None
+                yield owner or info.address, now
 
     def _measured(self, alert: Alert) -> list[QueueInfo]:
         is_dead = alert.measure is Measure.DEAD_LETTERS

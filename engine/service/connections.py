@@ -4,12 +4,11 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
-import msgspec
-
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.errors import MessagingError
 from engine.network.server import Caller, Server
+from engine.service.definitions import bookkeeping
 from engine.service.definitions.kinds import Definition, Kind
 from engine.service.serving_state import SERVER_CLAIM
 
@@ -87,6 +86,6 @@ class ConnectionRegistry(Resource):
         return Connection(wire.peer, caller.since, caller.user, kind, wire.encrypted, subscriptions)
 
     def _publish(self, listed: tuple[Connection, ...]) -> None:
-        text = msgspec.json.encode(_Listing(listed)).decode() if listed else None
-        self._node.define(_LISTING.name, _LISTING.name, text, logged=False)
+        listing = _Listing(listed) if listed else None
+        bookkeeping.write(self._node, _LISTING, _LISTING.name, listing)
         self._listed = listed

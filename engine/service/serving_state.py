@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import msgspec
-
 from engine.api.node import Node
 from engine.network.certificates import Credentials, own_credentials
+from engine.service.definitions import bookkeeping
 from engine.service.definitions.kinds import Definition, Kind
 
 SERVER_CLAIM = "server"
@@ -27,7 +26,7 @@ def node_credentials(node: Node, home: Path) -> Credentials:
 
 def publish_endpoint(node: Node, endpoint: Endpoint) -> None:
     """For the connection that has claimed `SERVER_CLAIM`."""
-    node.define(SERVER_CLAIM, SERVER_CLAIM, msgspec.json.encode(endpoint).decode(), logged=False)
+    bookkeeping.write(node, _ENDPOINT, SERVER_CLAIM, endpoint)
 
 
 def served_at(node: Node) -> Endpoint | None:

@@ -67,14 +67,14 @@ class Users:
         """A malformed one has no rights, and is not approved."""
         if not self._is_here:
             return {each.name: each.value or User() for each in USERS.read(self.node)}
-        return {
-            each.name: User(
-                admin=login.admin, grants=login.grants, approved=each in self._approvals
-            )
-            if (login := each.value)
-            else User()
-            for each in LOGINS.read(self.node)
-        }
+        users = {}
+        for each in LOGINS.read(self.node):
+            if login := each.value:
+                approved = each in self._approvals
+                users[each.name] = User(admin=login.admin, grants=login.grants, approved=approved)
+            else:
+                users[each.name] = User()
+        return users
 
     def one(self, name: str) -> User:
         if (user := self.all().get(name)) is None:

@@ -55,9 +55,9 @@ def runner_text(service_list: ServiceList[Any], services: str = "triggers") -> s
         return f"{one_line(service_list.runner)} is running this node's {services}."
     if service_list.runner:
         return f"This process is running the node's {services}."
-    return f"No process is running this node's {services}." * bool(
-        service_list.having(ServiceState.ON)
-    )
+    if service_list.having(ServiceState.ON):
+        return f"No process is running this node's {services}."
+    return ""
 
 
 def limit_text(alert: Alert) -> str:

@@ -23,7 +23,8 @@ def end_text(end: End) -> str:
 def backlog_text(report: Report) -> str:
     if (backlog := report.status.backlog) is None:
         return ""
-    return f"{'≤ ' * bool(backlog and report.value and report.value.selector)}{backlog:,}"
+    is_bound = backlog and report.value and report.value.selector
+    return f"≤ {backlog:,}" if is_bound else f"{backlog:,}"
 
 
 def cells(report: Report) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ def exchange_name(name: str) -> str:
 
 
 def target_text(binding: Binding) -> str:
-    return f"{'the exchange ' * binding.to_exchange}“{binding.destination}”"
+    name = f"“{binding.destination}”"
+    return f"the exchange {name}" if binding.to_exchange else name
 
 
 def arguments_text(binding: Binding) -> str:

@@ -25,7 +25,7 @@ class Zone:
 
     @property
     def mark(self) -> str:
-        return " UTC" * self.utc
+        return " UTC" if self.utc else ""
 
     def moment(self, timestamp: float) -> datetime:
         return datetime.fromtimestamp(timestamp, UTC if self.utc else None).replace(tzinfo=None)
@@ -65,14 +65,16 @@ def _written(text: str) -> tuple[datetime, timedelta]:
     found = _TIME.fullmatch(text)
     if not (found and (found["date"] or found["hour"])):
         raise ValueError
-    zone = (found["zone"] or "UTC" * ZONE.utc).upper().replace("UTC", "Z")
+    zone = (found["zone"] or ZONE.mark.strip()).upper().replace("UTC", "Z")
     clock = f"{found['hour'] or 0:0>2}:{found['minute'] or '00'}:{found['second'] or '00'}"
     clock += f".{found['fraction'] or 0}{zone}"
     today = datetime.now(datetime.fromisoformat(f"2000-01-01T{clock}").tzinfo).date()
     if found["fraction"]:
         seconds = 10.0 ** -len(found["fraction"])
+    elif found["second"]:
+        seconds = 1
     else:
-        seconds = 1 if found["second"] else 60 if found["hour"] else 86400
+        seconds = 60 if found["hour"] else 86400
     return datetime.fromisoformat(f"{found['date'] or today}T{clock}"), timedelta(seconds=seconds)
 
 

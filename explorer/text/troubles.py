@@ -33,4 +33,5 @@ def state_text(error: MessagingError | None) -> str:
         return "connecting"
     if isinstance(error, NotAnswering):
         return "not answering"
-    return (needs_the_user(error) and cause(error)) or "offline"
+    reason = cause(error) if needs_the_user(error) else None
+    return reason or "offline"

@@ -21,7 +21,9 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 def progress_text(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
     """What long work has really done."""
-    words = f"{'Cancelled. ' * cancelled}{outcome(counted(progress.done))}."
+    words = f"{outcome(counted(progress.done))}."
+    if cancelled:
+        words = f"Cancelled. {words}"
     if missing := progress.skipped - progress.ambiguous:
         words += f" Skipped {counted(missing)}: held by a consumer, delayed, or already gone."
     if progress.ambiguous:
@@ -89,7 +91,7 @@ def time_text(timestamp: float, milliseconds: bool = True) -> str:
 
 def clock_text(timestamp: float) -> str:
     """For what has just happened, in the narrowest of columns."""
-    return f"{ZONE.moment(timestamp):%H:%M:%S}{'Z' * ZONE.utc}"
+    return f"{ZONE.moment(timestamp):%H:%M:%S}{'Z' if ZONE.utc else ''}"
 
 
 def recent_time_text(timestamp: float) -> str:

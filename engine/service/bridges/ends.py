@@ -124,4 +124,6 @@ def room_in(target: Queue) -> int:
 def _unaliased(queue: Queue) -> QueueInfo:
     """The queue itself, or an alias's target."""
     info = queue.info()
-    return next(iter(queue.node.describe([to])), info) if (to := info.settings.target) else info
+    if target := info.settings.target:
+        return next(iter(queue.node.describe([target])), info)
+    return info

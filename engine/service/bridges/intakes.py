@@ -131,13 +131,16 @@ class _Selecting(_Receiving):
         return info.depth > self._looked[0] or info.arrived != self._looked[1]
 
     def _receive(self, count: int, transaction: Transaction) -> list[Message]:
-        if is_fresh := not self._matches_left:
+        is_fresh = not self._matches_left
+        if is_fresh:
             self._look()
         if not self._matches_left:
             return []
         if taken := super()._receive(min(count, self._matches_left), transaction):
             self._matches_left -= len(taken)
-            self._looked = self._looked and (self._looked[0] - len(taken), self._looked[1])
+            if self._looked:
+                depth, arrived = self._looked
+                self._looked = depth - len(taken), arrived
         elif is_fresh:
             raise MessageNotFound("The broker shows messages that match, but hands over none.")
         else:

@@ -24,7 +24,8 @@ def try_claim(node: Node, claim_name: str) -> Iterator[bool]:
             if is_free := key not in _held:
                 _held.add(key)
                 stack.callback(_held.discard, key)
-        if is_ours := is_free and node.claim(claim_name):
+        is_ours = is_free and node.claim(claim_name)
+        if is_ours:
             stack.callback(_give_up, node, claim_name)
         yield is_ours
 

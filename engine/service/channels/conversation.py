@@ -49,7 +49,7 @@ class Conversation:
         self._goodbye_sent, self._reader_done = (
             threading.Event(),
             threading.Event(),
-        )  # when taking leave
+        )
         self._watcher: Watcher | None = None
         self._failure: BaseException | None = None  # the first, of either thread
         # From the reader to the writer.
@@ -176,7 +176,9 @@ class Conversation:
 
     def _say_goodbye(self, link: Link | None) -> NoReturn:
         """Tells the neighbour what has become of the link."""
-        verb = "removed" if link is None else "changed" if link.enabled else "paused"
+        verb = "removed"
+        if link is not None:
+            verb = "changed" if link.enabled else "paused"
         text = f"Node “{self._node.name}” has {verb} the link."
         self._failure = self._failure or LinkChanged(text)  # before the reader meets the end
         refuse(self._wire, LinkPaused(text) if verb == "paused" else ConnectionLost(text))

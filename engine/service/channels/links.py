@@ -87,7 +87,8 @@ class Links(Register[Link]):
             write(self.node, TROUBLES, fold(link.name), None)
 
     def retry(self, name: str) -> None:
-        if last := self.trouble(name := self.named(name).name):
+        name = self.named(name).name
+        if last := self.trouble(name):
             write(self.node, TROUBLES, name, replace(last, retry_at=None))
 
     def _store(self, link: Link, approved: bool) -> None:

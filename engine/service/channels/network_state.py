@@ -90,7 +90,7 @@ def own_advert(node: Node, routes: dict[str, Route], infos: list[QueueInfo]) -> 
 def update(node: Node, news: Iterable[Advert] = (), marker: Marker | None = None) -> NetworkState:
     """Takes in what a neighbour has told, moves the routes on, and renews the node's advert."""
     news, before = list(news), NetworkState.of(node)
-    if _next(node, before, news, marker) == before:  # a turn would wake all watchers
+    if _next(node, before, news, marker) == before:  # a claim would wake all watchers
         return before
     with locked(node, "routing"):
         before = NetworkState.of(node)

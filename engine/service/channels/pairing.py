@@ -87,9 +87,9 @@ def own_address(node: Node, neighbour_host: str) -> dict[str, Any]:
 def address_of(other: Hello, wire: Wire) -> dict[str, Any]:
     """For a link. The host is where the call came from, so nobody can aim us at a third party."""
     host = wire.peer.rpartition(":")[0].strip("[]")
-    return (
-        {"host": host, "port": other.port, "fingerprint": other.fingerprint} if other.port else {}
-    )
+    if not other.port:
+        return {}
+    return {"host": host, "port": other.port, "fingerprint": other.fingerprint}
 
 
 def adverts_in(frame: Frame) -> list[Advert]:

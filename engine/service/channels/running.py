@@ -84,7 +84,8 @@ class ChannelListener(Resource):
             raise AccessDenied(f"On node “{here}” the link awaits approval.")
         if not entry.value.enabled:
             raise LinkPaused(f"Node “{here}” has paused the link.")
-        link = replace(entry.value, **(address := pairing.address_of(other, wire)))
+        address = pairing.address_of(other, wire)
+        link = replace(entry.value, **address)
         if link != entry.value:
             self._links.change(entry.name, **address)
         return link
@@ -123,11 +124,8 @@ class ChannelSupervisor(Supervisor[Link]):
         dues += [each.call_if_due() for each in self._diallers]
         if not self.node.read_only and any(each.approved for each in self._links.entries()):
             known = network_state.update(self.node)
-            told = known.adverts[fold(self.node.name)].edges
-            if (
-                told
-                != network_state.own_advert(self.node, known.routes, self.node.describe()).edges
-            ):
+            current = network_state.own_advert(self.node, known.routes, self.node.describe())
+            if known.adverts[fold(self.node.name)].edges != current.edges:
                 dues.append(network_state.BACKLOG_SECONDS)
         return min((due for due in dues if due is not None), default=None)
 

@@ -80,7 +80,8 @@ class Listed:
 
     @property
     def address(self) -> str:
-        return "\\".join([self.node, *[TOPIC] * self.listing.topic, self.listing.name])
+        path = f"{TOPIC}\\{self.listing.name}" if self.listing.topic else self.listing.name
+        return f"{self.node}\\{path}"
 
     def matches(self, words: str) -> bool:
         text = fold(f"{self.address} {self.listing.label} {self.listing.type or ''}")
@@ -112,7 +113,7 @@ def directory(node: Node) -> tuple[Listed, ...]:
 def survey(links: Links) -> Survey:
     node, entries = links.node, links.entries()
     here, known, infos = fold(node.name), NetworkState.of(node), node.describe()
-    backlogs = +waiting(infos)
+    backlogs = +waiting(infos)  # without the zeros
     if not entries:
         return Survey(node.name, stranded=dict(backlogs))
     own = own_advert(node, known.routes, infos)
@@ -121,11 +122,9 @@ def survey(links: Links) -> Survey:
     names = {name: name for name in topology.paths}
     names |= {each.name: each.value.name for each in entries if each.value}
     names |= {name: advert.name for name, advert in adverts.items()}
-    runner, troubles, online = (
-        node.claimant(links.claim_name),
-        read(node, TROUBLES),
-        _online(here, adverts),
-    )
+    runner = node.claimant(links.claim_name)
+    troubles = read(node, TROUBLES)
+    online = _online(here, adverts)
     channels = []
     for entry in entries:
         edge = own.edges.get(entry.name, Edge())

@@ -48,7 +48,7 @@ class Entry(Stored[T]):
 @dataclass(frozen=True)
 class ServiceList(Generic[T]):
     entries: tuple[Entry[T], ...] = ()
-    runner: str | None = None  # who has the duty
+    runner: str | None = None  # who has the claim to run them
     here: bool = False  # it is this connection
 
     def having(self, state: ServiceState) -> list[Entry[T]]:

@@ -156,7 +156,9 @@ class AccessChecker:
         here = (fold(self.node.name), *ITSELF)
         if isinstance(address.node, str) and fold(address.node) not in here:
             return f"{address.node}\\{address.path}", True
-        return address.path and address.path + f";{address.part}" * bool(address.part), False
+        if address.path and address.part:
+            return f"{address.path};{address.part}", False
+        return address.path, False
 
     def _lacks_encryption(self, address: str) -> bool:
         """The demand of a queue or a topic covers its parts and subscriptions."""

@@ -57,7 +57,8 @@ class GuardedActions(Actions):
         own = self._permits(queue).handle(Right.RECEIVE if verb in TAKING else Right.SEND)
         if verb in RELAYING and detail and not peer and (target := self._checker.find(detail)):
             detail = self._checker.shown(target).settings.target or target.address
-        action = self._actions.begin(verb, own, detail, peer and log.disarmed(peer, self.user))
+        disarmed = log.disarmed(peer, self.user) if peer else None
+        action = self._actions.begin(verb, own, detail, disarmed)
         begun = self._checker.account.begun
         begun[action] = Scope.of(verb, own.address, detail, bool(peer))
         for old in list(begun)[:-_KEPT_ACTIONS]:

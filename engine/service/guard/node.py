@@ -29,8 +29,16 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
 
 
 @closed(
-    *("check_writable", "list_queues", "list_topics", "find_queues", "exists", "delete_queue"),
-    *("reply", "require", "why_not", "routing"),
+    "check_writable",
+    "list_queues",
+    "list_topics",
+    "find_queues",
+    "exists",
+    "delete_queue",
+    "reply",
+    "require",
+    "why_not",
+    "routing",
 )
 class GuardedNode(Node):
     location = ""  # where the file lies is no client's business
@@ -179,5 +187,6 @@ class GuardedNode(Node):
 def _rights_for(access: Access | str | None, exclusive: bool) -> list[Right]:
     """The node refuses an access that is none."""
     named = Access.__members__.get(access.upper()) if isinstance(access, str) else access
-    wanted = named if isinstance(named, Access) else Access.RECEIVE if exclusive else Access(0)
+    implied = Access.RECEIVE if exclusive else Access(0)
+    wanted = named if isinstance(named, Access) else implied
     return [right for needs, right in _RIGHTS.items() if needs in wanted]

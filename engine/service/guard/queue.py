@@ -26,8 +26,20 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
 
 
 @closed(
-    *("send", "receive", "request", "cursor", "consumer", "notify", "listen"),
-    *("load", "snapshot", "why_unsafe_to_load", "why_final", "front", "claim", "died_at"),
+    "send",
+    "receive",
+    "request",
+    "cursor",
+    "consumer",
+    "notify",
+    "listen",
+    "load",
+    "snapshot",
+    "why_unsafe_to_load",
+    "why_final",
+    "front",
+    "claim",
+    "died_at",
 )
 class GuardedQueue(Queue):
     def __init__(self, node: Node, checker: AccessChecker, named: Queue, **opening: Any) -> None:

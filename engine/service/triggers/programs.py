@@ -42,9 +42,8 @@ class RunEffect(TakingEffect):
         for seen in messages:
             if not self._wait_for_slot():
                 return
-            for message in self.context.queue.fetch([seen.key]):
-                self._submit(self._run, message)
-                break
+            if found := self.context.queue.fetch([seen.key]):
+                self._submit(self._run, found[0])
             else:
                 problem = f"No program ran for {mention(seen)}: it left the queue too long ago."
                 self.context.report(Outcome.FAILED, problem)
@@ -53,9 +52,9 @@ class RunEffect(TakingEffect):
         queue = self.context.queue
         for key in keys:
             transaction = queue.node.transaction()
-            if self._wait_for_slot() and (
-                message := queue.receive(key=key, transaction=transaction)
-            ):
+            if not self._wait_for_slot():
+                continue
+            if message := queue.receive(key=key, transaction=transaction):
                 self._submit(self._settle, message, transaction, set_aside)
 
     def close(self) -> None:
@@ -112,7 +111,7 @@ class RunEffect(TakingEffect):
                 start_new_session=True,
             ) as process:
                 problem = self._supervise(process, errors)
-            return problem and f"{problem} {_last_line(errors)}".strip()
+            return f"{problem} {_last_line(errors)}".strip() if problem else None
 
     def _supervise(self, process: subprocess.Popen[bytes], errors: IO[bytes]) -> str | None:
         deadline = Deadline(self._action.timeout)

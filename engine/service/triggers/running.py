@@ -144,7 +144,9 @@ class RunningTrigger(Worker):
         keys: list[int] = []
         while not (self.stopping.is_set() or self._node.read_only):
             patience = waiting.readmit()
-            if keys := waiting.pop(effect.step) if keys or waiting.reached else []:
+            if keys or waiting.reached:
+                keys = waiting.pop(effect.step)
+            if keys:
                 effect.take(keys, waiting.set_aside)
             for event in self._poll(queue, watcher, 0 if keys else patience):
                 waiting.note(event)

@@ -45,7 +45,7 @@ def write_decoded(
     for piece in filter(None, pieces):
         output.text(piece)
         last = piece[-1]
-    output.text("\n" * (last != "\n"))
+    output.text("" if last == "\n" else "\n")
 
 
 def _default_views(reading: Reading) -> list[View]:
@@ -75,7 +75,7 @@ def _tables(tree: Tree) -> Iterator[str]:
             ["" if field == TOP else summary(tree, field) for field in records.row(number)]
             for number in range(records.row_count)
         )
-        name = f"{one_line(records.name)}: " * (records.name != "$")
+        name = "" if records.name == "$" else f"{one_line(records.name)}: "
         yield f"{name}{counted(records.row_count, 'row')}\n"
         yield from (f"{line}\n" for line in table(records.columns, rows))
         yield "\n"

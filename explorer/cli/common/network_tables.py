@@ -1,4 +1,4 @@
-"""What the channels verb prints. It needs no Qt."""
+"""What the channels verb prints."""
 
 import signal
 import time
@@ -49,11 +49,11 @@ def _record(channel: Channel) -> dict[str, Any]:
         "name": channel.name,
         "state": channel.state,
         "backlog": channel.backlog,
-        "cost": link and link.cost,
+        "cost": link.cost if link else None,
         "address": address_text(link) or None,
-        "may_send": link and link.may_send,
+        "may_send": link.may_send if link else None,
         "last_error": trouble.error if trouble else channel.entry.problem or None,
-        "last_error_at": trouble and trouble.at,
+        "last_error_at": trouble.at if trouble else None,
         "retry_at": channel.retry_at,
     }
 

@@ -67,7 +67,13 @@ def connecting_verb(name: str) -> Callable[[Function], click.Command]:
 
 def together(*options: Decorator) -> Decorator:
     """Several options as one decorator."""
-    return lambda function: functools.reduce(lambda f, add: add(f), reversed(options), function)
+
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

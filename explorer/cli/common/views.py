@@ -12,7 +12,7 @@ from explorer.cli.common.tables import fields, table
 from explorer.text.brokers import WITHHELD
 from explorer.text.wording import size_text, time_text
 
-PREVIEWED_BYTES = 64 * 2**10
+_PREVIEWED_BYTES = 64 * 2**10
 _PREVIEW_LENGTH = 60
 
 
@@ -39,6 +39,13 @@ def record_lines(record: Mapping[str, Any]) -> list[str]:
     """Leaves out what is empty."""
     shown = {name: value for name, value in record.items() if value not in (None, "", [])}
     return fields({name.replace("_", " "): _text(name, value) for name, value in shown.items()})
+
+
+def body_limit(output: Output, headers_only: bool) -> int | None:
+    """The `max_body` for a list of messages: nothing, all for JSON, or enough for `preview`."""
+    if headers_only:
+        return 0
+    return None if output.as_json else _PREVIEWED_BYTES
 
 
 def preview(message: Message) -> str:

@@ -88,7 +88,8 @@ def _showing(title: str, progress: Progress) -> Iterator[None]:
             share = "" if progress.fraction is None else f" ({progress.fraction:.0%})"
             line = f"{title}: {progress.done:,}{share}".ljust(len(line))
             click.echo(f"\r{line}", err=True, nl=False)
-        click.echo(f"\r{' ' * (len(line) + 2)}\r" * bool(line), err=True, nl=False)
+        if line:
+            click.echo(f"\r{' ' * (len(line) + 2)}\r", err=True, nl=False)
 
     drawer = threading.Thread(target=draw, name="queuescope-progress", daemon=True)
     drawer.start()

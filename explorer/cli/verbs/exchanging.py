@@ -163,7 +163,7 @@ def restore_backup(file: Path, yes: bool, location: str | None, as_json: bool) -
         with working(output, f"Restoring {file.name}") as progress:
             kept = restore(file, location, progress, replace=replace)
         aside = f". The replaced file is kept as {kept}" if kept else ""
-        record = {"node": location, "kept": kept and str(kept)}
+        record = {"node": location, "kept": str(kept) if kept else None}
         report(output, progress, lambda count: f"Restored {count} to {location}{aside}", **record)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from engine import Node
+from engine import Capability, Node
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import verb
@@ -110,7 +110,8 @@ def _steer(links: "Links", task: str, name: str, values: list[str], yes: bool) -
     match task:
         case "remove":
             confirm(f"Remove {subject}", yes)
-            doubt = f" Dead-lettered {counted(n)} in doubt." if (n := links.unlink(name)) else ""
+            count = links.unlink(name)
+            doubt = f" Dead-lettered {counted(count)} in doubt." if count else ""
             return f"Removed {subject}.{doubt}"
         case "approve":
             if entry.value is None:
@@ -133,7 +134,7 @@ def _steer(links: "Links", task: str, name: str, values: list[str], yes: bool) -
         case _:
             links.change(name, may_send=None if values == ["*"] else tuple(values))
             if link := links.named(name).value:
-                others = " Anything else from it becomes a dead letter." * (values != ["*"])
+                others = "" if values == ["*"] else " Anything else from it becomes a dead letter."
                 return f"“{name}” may now send to {rights_text(link)}.{others}"
     return f"Changed {subject}."
 
@@ -159,11 +160,9 @@ def directory(node: Node, output: Output, words: tuple[str, ...]) -> None:
 
 
 def _links(node: Node) -> "Links":
-    from engine import AccessDenied, Capability
     from engine.service.channels.links import Links
 
-    if Capability.HOSTING not in node.capabilities:
-        raise AccessDenied(Capability.HOSTING.value)
+    node.require(Capability.HOSTING)
     return Links(node, home())
 
 

@@ -68,10 +68,10 @@ class _Target(Resource):
 def _tell(
     output: Output, name: str, trip: int, seconds: float | None, error: NodeError | None
 ) -> None:
-    why = error and cause(error)
+    why = cause(error) if error else None
     outcome = f"{why or 'lost'}. {error}" if seconds is None else duration_text(seconds)
     output.report(
-        {"trip": trip, "seconds": seconds, "error": error and str(error), "cause": why},
+        {"trip": trip, "seconds": seconds, "error": str(error) if error else None, "cause": why},
         f"Trip {trip} to “{name}”: {outcome}",
     )
 

@@ -23,7 +23,7 @@ from explorer.cli.common.options import (
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import json_option, node_option, plain_errors, verb
-from explorer.cli.common.views import PREVIEWED_BYTES, preview, write_headers, write_message
+from explorer.cli.common.views import body_limit, preview, write_headers, write_message
 from explorer.text.wording import size_text, time_text
 
 
@@ -141,7 +141,7 @@ def browse(
     **where: Any,
 ) -> None:
     """List the messages in a queue. Removes nothing."""
-    max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
+    max_body = body_limit(output, headers)
     queue = node.open(address)
     if queue.info().kind is QueueKind.OUTGOING:
         complain(_outgoing_note(queue))
@@ -152,7 +152,7 @@ def browse(
             from explorer.cli.common.finding import find  # the other verbs start sooner without it
 
             found = find(queue, words, since, until, max_body=max_body, **where)
-            messages = islice(found, offset, count and offset + count)
+            messages = islice(found, offset, offset + count if count else None)
     if output.as_json:
         for message in messages:
             (write_headers if headers else write_message)(output, message)
@@ -178,16 +178,14 @@ def decode_file(
 
 
 def _write_decoded(*what: Any, **how: Any) -> None:
-    from explorer.cli.common.decoding import (
-        write_decoded,  # the other verbs start sooner without it
-    )
+    from explorer.cli.common import decoding  # the other verbs start sooner without it
 
-    write_decoded(*what, **how)
+    decoding.write_decoded(*what, **how)
 
 
 def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:
     which = "matching message" if any(each is not None for each in filters) else "message"
-    note = f" {_outgoing_note(queue)}" * (queue.info().kind is QueueKind.OUTGOING)
+    note = f" {_outgoing_note(queue)}" if queue.info().kind is QueueKind.OUTGOING else ""
     return click.ClickException(f"There is no {which} in “{queue.address}”.{note}")
 
 
@@ -199,7 +197,7 @@ def _outgoing_note(queue: Queue) -> str:
 
 
 def _row(message: Message, headers: bool) -> tuple[object, ...]:
-    notes = (message.reason, message.lacks and f"without {message.lacks}")
+    notes = (message.reason, f"without {message.lacks}" if message.lacks else "")
     return (
         message.id,
         time_text(message.arrived_at) if message.arrived_at else "",

@@ -109,11 +109,11 @@ def _check_one(create: str | None, delete: str | None) -> None:
 
 
 def _rows(exchange: Exchange) -> list[tuple[str, ...]]:
-    bound = [
-        (each.destination + " (exchange)" * each.to_exchange, each.key, arguments_text(each))
-        for each in exchange.bindings
-    ]
-    return [(exchange_name(exchange.name), exchange.type, *each) for each in bound or [("",) * 3]]
+    name, rows = exchange_name(exchange.name), list[tuple[str, ...]]()
+    for each in exchange.bindings:
+        to = f"{each.destination} (exchange)" if each.to_exchange else each.destination
+        rows.append((name, exchange.type, to, each.key, arguments_text(each)))
+    return rows or [(name, exchange.type, "", "", "")]
 
 
 VERBS = (exchanges, bind, unbind, virtual_hosts)

@@ -77,7 +77,7 @@ def _announce(node: Node, output: Output, serving: Serving) -> None:
         "logins": [name for name, user in users.items() if user.approved],
         "unapproved": [name for name, user in users.items() if not user.approved],
     }
-    security = f" with TLS only, fingerprint {endpoint.fingerprint}" * tls
+    security = f" with TLS only, fingerprint {endpoint.fingerprint}" if tls else ""
     output.report(record, f"Serving “{node.name}” on {address}{security}")
 
 

@@ -75,7 +75,9 @@ def trash(
         return
     rows = (
         (
-            *(str(each.id), each.user, size_text(each.trashed_bytes)),
+            str(each.id),
+            each.user,
+            size_text(each.trashed_bytes),
             duration_text(max(0, round((each.final_at or 0) - time.time()))),
             each.standing + each.summary,
         )

@@ -11,7 +11,7 @@ from explorer.cli.common.options import COUNT, headers_option, timeout_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.records import header_record, message_record
 from explorer.cli.common.verb import verb
-from explorer.cli.common.views import PREVIEWED_BYTES, preview
+from explorer.cli.common.views import body_limit, preview
 from explorer.text.wording import counted, one_line, size_text, time_text
 
 
@@ -34,7 +34,7 @@ def watch(
     """
     node.require(Capability.LIVE_LISTS)
     queue = None if address is None else node.open(address)
-    max_body = 0 if headers else None if output.as_json else PREVIEWED_BYTES
+    max_body = body_limit(output, headers)
     seen = 0
     with (queue or node).watch(max_body=max_body) as watcher:
         if sys.stderr and sys.stderr.isatty():
