@@ -5,6 +5,7 @@ import sys
 
 
 def launch() -> int:
+    """Starts the log, runs the command line, and returns the exit status."""
     # Searching the imported modules for cycles, on the way in and out, takes a fifth of a verb.
     gc.set_threshold(200_000)
     from explorer import log

@@ -13,15 +13,17 @@ __all__ = ["connect_to", "home", "own_node_path", "templates_path"]
 
 
 def own_node_path() -> Path:
+    """The file of the node that is used when no other is named."""
     return home() / "node.mq"
 
 
 def templates_path() -> Path:
+    """The folder of this user's message templates."""
     return home() / "templates"
 
 
 def _connect_own_node() -> Node:
-    """The user's own node needs no set-up: it is made on first use, and named after the host."""
+    """Opens the user's own node, which is made on first use and named after the host."""
     try:
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -30,7 +32,7 @@ def _connect_own_node() -> Node:
 
 
 def connect_to(location: str | None, create: bool = False, **options: Any) -> Node:
-    """None stands for the user's own node."""
+    """Opens the node at a location, or the user's own for None."""
     if location is None or os.path.realpath(location) == str(own_node_path()):
         return _connect_own_node()
     return connect(location, create=create, **options)

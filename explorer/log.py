@@ -110,7 +110,10 @@ def _open_private(path: Path, flags: int) -> int:
 
 
 def _rotate(file: BinaryIO) -> None:
-    """Copies rather than renames, since every process keeps the file open for its own crash."""
+    """Moves the log's content to the older file.
+
+    It copies rather than renames, since every process keeps the file open for its own crash.
+    """
     with open(_open_private(log_path().with_suffix(".log.1"), os.O_TRUNC), "wb") as older:
         file.seek(0)
         older.write(file.read())
@@ -118,7 +121,7 @@ def _rotate(file: BinaryIO) -> None:
 
 
 def _hook_uncaught_errors() -> None:
-    """Python's own hooks still run afterwards, and print to the terminal."""
+    """Logs uncaught errors. Python's own hooks still run, and print to the terminal."""
     main, thread, unraisable = sys.excepthook, threading.excepthook, sys.unraisablehook
 
     def note(what: str, error: BaseException | None) -> None:

@@ -17,12 +17,16 @@ QUIET_SECONDS = 60  # one that starts again sooner than this after its end is no
 
 
 class Measure(StrEnum):
+    """What an alert measures."""
+
     DEPTH = "depth"
     AGE = "age"  # of the oldest ready message, in seconds
     DEAD_LETTERS = "dead letters"
 
 
 class Alert(Definition, frozen=True):
+    """A limit on one queue, or on each queue of a node."""
+
     measure: Measure
     limit: float  # the alert holds while the measure is at or above it
     queue: str | None = None  # None is each queue of the node
@@ -49,13 +53,18 @@ class Breach:
 
 @dataclass(frozen=True)
 class Situation:
+    """A node's alerts, and the queues for which they hold just now."""
+
     alerts: tuple[Stored[Alert], ...] = ()
     breaches: tuple[Breach, ...] = ()
     without_queue: frozenset[str] = frozenset()  # the names of those whose queue does not exist
 
 
 class AlertWatch(NodePoller):
-    """It only reads. `changed` runs on its thread, and also gets the breaches that are news."""
+    """Measures the node's queues against its alerts, and changes nothing.
+
+    `changed` runs on its thread. It also gets the breaches that are worth a notification.
+    """
 
     def __init__(
         self,
@@ -101,6 +110,7 @@ class _Measurements:
         self._vitals = node.vitals() if any(each.measure is Measure.AGE for each in alerts) else {}
 
     def lacks(self, alert: Alert) -> bool:
+        """Whether the alert names a queue that does not exist."""
         return alert.queue is not None and not self._node.exists(alert.queue)
 
     def onsets(self, alert: Alert, now: float) -> Iterator[tuple[str, float]]:

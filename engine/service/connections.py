@@ -17,6 +17,8 @@ _DISMISSALS = "dismissal"  # the kind of definition whose names are ids of conne
 
 
 class Connection(Definition, frozen=True):
+    """A client that has logged in to a served node."""
+
     peer: str
     since: float
     user: str
@@ -26,6 +28,7 @@ class Connection(Definition, frozen=True):
 
     @property
     def id(self) -> str:
+        """Tells it from an earlier connection from the same port."""
         return f"{self.peer} {self.since}"
 
 
@@ -37,18 +40,21 @@ _LISTING = Kind("connections", _Listing)
 
 
 def connections(node: Node) -> list[Connection]:
-    """Those that have logged in, oldest first."""
+    """The clients that have logged in to the node's server, oldest first."""
     stored = _LISTING.read(node) if node.claimant(SERVER_CLAIM) else []
     return [each for entry in stored if entry.value for each in entry.value.connections]
 
 
 def disconnect(node: Node, connection: Connection) -> None:
-    """The server does it within a moment."""
+    """Asks the node's server to end a connection, which it does within a moment."""
     node.define(_DISMISSALS, connection.id, "{}", logged=False)
 
 
 class ConnectionRegistry(Resource):
-    """The server's side. `kinds` has a word for each protocol."""
+    """Publishes a server's connections, and ends those that `disconnect` names.
+
+    `kinds` has a word for each protocol.
+    """
 
     def __init__(self, node: Node, server: Server, kinds: Mapping[str, str]) -> None:
         self._node = node

@@ -18,7 +18,10 @@ from engine.service.users import LOGINS, Login, User, Users
 
 
 class Logins(Users, Resource):
-    """Its thread runs only while someone is connected."""
+    """The users of a served node, and their open connections.
+
+    A thread reviews their rights, but only while someone is connected.
+    """
 
     def __init__(self, node: Node, home: Path) -> None:
         super().__init__(node, home)
@@ -32,6 +35,7 @@ class Logins(Users, Resource):
         self._thread: threading.Thread | None = None
 
     def admit(self, caller: Caller, login: str, passcode: str) -> Node:
+        """Checks a login, and returns the node as that user may use it. Raises `WrongLogin`."""
         proven = self._throttle.attempt(
             caller.wire.peer, login, lambda: self._authenticate(login, passcode)
         )

@@ -8,7 +8,11 @@ from engine.model.message import Message
 
 
 def onward(message: Message, noun: str, mark: str, most_passes: int = 1) -> Message:
-    """`mark` joins `forwarded_by`, by which one that keeps coming round is known."""
+    """The message to send on, with `mark` added to its `forwarded_by`.
+
+    Raises `InvalidMessage` if it has that mark `most_passes` times already, and so goes in a
+    circle.
+    """
     passed = list(filter(None, message.forwarded_by.split(",")))
     if passed.count(mark) >= most_passes:
         when = f"{most_passes} times" if most_passes > 1 else "before"

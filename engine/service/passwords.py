@@ -14,13 +14,17 @@ _hashing = threading.Semaphore(4)
 
 
 def hashed(password: str) -> str:
+    """The text to store for a password, with a new salt."""
     if not 0 < len(password) <= _LONGEST_PASSWORD:
         raise InvalidSetting(f"A password has from 1 to {_LONGEST_PASSWORD:,} characters.")
     return _hash(password, COST, secrets.token_hex(16))
 
 
 def is_right(password: str, stored: str | None) -> bool:
-    """It takes as long without a hash, so that the time does not tell who exists."""
+    """Whether a password matches a stored hash.
+
+    It takes as long without a hash, so that the time does not tell who exists.
+    """
     try:
         _, cost, salt, _ = (stored or f"scrypt${COST}$decoy$").split("$")
         found = _hash(password, int(cost), salt)

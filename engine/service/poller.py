@@ -13,6 +13,8 @@ _REST_PER_SECOND_OF_WORK = 10  # so that steady traffic cannot keep a core busy
 
 
 class NodePoller(Worker):
+    """A worker that calls `look` at its start, and again whenever the node has changed."""
+
     def __init__(self, node: Node) -> None:
         super().__init__("poller")
         self.node = node
@@ -21,7 +23,10 @@ class NodePoller(Worker):
 
     @abstractmethod
     def look(self) -> float | None:
-        """Returns the seconds until the next look is due even if nothing changes, or None."""
+        """Reads the node, and acts on it.
+
+        Returns the seconds until the next look is due even if nothing changes, or None.
+        """
 
     def refresh(self) -> None:
         """Makes it look now, as after a change that the node knows nothing of."""

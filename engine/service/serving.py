@@ -30,7 +30,11 @@ _WANTED_DESCRIPTORS = 10_000
 
 
 class Serving(Resource):
-    """It serves from the moment that it is made. Without `credentials`, with the node's own."""
+    """Serves a node on a port, from now until `close`.
+
+    Without `credentials` it uses the node's own. It answers the calls of linked nodes; a
+    `ServiceHost` makes the calls to them.
+    """
 
     def __init__(
         self, node: Node, home: Path, host: str, port: int, credentials: Credentials | None = None
@@ -71,7 +75,7 @@ def _claim(node: Node) -> None:
 
 
 def _allow_many_sockets() -> None:
-    """The usual soft limit would be met long before the server's own limits."""
+    """Raises the soft limit on open files, which is far below the server's own limits."""
     if sys.platform != "win32":
         import resource
 

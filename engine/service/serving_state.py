@@ -11,6 +11,8 @@ SERVER_CLAIM = "server"
 
 
 class Endpoint(Definition, frozen=True):
+    """Where a node is served, and the fingerprint of the certificate that it shows."""
+
     host: str
     port: int
     fingerprint: str
@@ -20,15 +22,19 @@ _ENDPOINT = Kind(SERVER_CLAIM, Endpoint)
 
 
 def node_credentials(node: Node, home: Path) -> Credentials:
-    """They stay outside the node's file, so that a copy of it cannot pass for the node."""
+    """The node's own key and certificate, which are made on first use.
+
+    They stay outside the node's file, so that a copy of it cannot pass for the node.
+    """
     return own_credentials(home / "keys" / f"{node.guid}.pem", node.name)
 
 
 def publish_endpoint(node: Node, endpoint: Endpoint) -> None:
-    """For the connection that has claimed `SERVER_CLAIM`."""
+    """Notes where the node is served. The connection must have `SERVER_CLAIM`."""
     bookkeeping.write(node, _ENDPOINT, SERVER_CLAIM, endpoint)
 
 
 def served_at(node: Node) -> Endpoint | None:
+    """Where any process is serving the node just now, or None."""
     stored = _ENDPOINT.read(node) if node.claimant(SERVER_CLAIM) else []
     return stored[0].value if stored else None

@@ -27,12 +27,16 @@ _FORGOTTEN_SECONDS = 900
 
 @dataclass
 class _Bucket:
+    """The wrong logins from one address, for one name, or both."""
+
     lock: threading.Lock = field(default_factory=threading.Lock)
     failures: int = 0  # in a row
     failed_at: float = 0.0
 
 
 class Throttle:
+    """Makes each login wait longer, the more wrong ones came before it."""
+
     def __init__(
         self, sleep: Callable[[float], object], clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -45,10 +49,10 @@ class Throttle:
         )  # the least recently used first
 
     def attempt(self, peer: str, name: str, check: Callable[[], T | None]) -> T | None:
-        """`peer` is a host and a port. `check` gives None for a wrong login.
+        """Waits its turn, and returns what `check` does, which is None for a wrong login.
 
-        A name that has logged in from an address has a lane of its own there, so that guessing
-        from elsewhere, or at other names, does not hold it up.
+        `peer` is a host and a port. A name that has logged in from an address has a bucket of its
+        own there, so that guessing from elsewhere, or at other names, does not hold it up.
         """
         address, name = _network(peer), name[:200]
         own = (address, name)
@@ -89,7 +93,7 @@ class Throttle:
 
 
 def _network(peer: str) -> str:
-    """With IPv6, one machine may have all the addresses of a /64."""
+    """The peer's address, or with IPv6 its /64, since one machine may have all of that."""
     host = peer.rpartition(":")[0].strip("[]")
     try:
         address = ip_address(host)

@@ -15,6 +15,8 @@ from engine.x509 import Certificate, parse_certificate, read_certificate
 
 
 class Trust(Definition, frozen=True):
+    """A trusted certificate, as the node keeps it."""
+
     pem: str
 
 
@@ -22,7 +24,7 @@ _TRUSTS = Kind(TRUSTED, Trust)
 
 
 def trusted(node: Node) -> dict[str, Certificate | None]:
-    """By fingerprint. None stands for one that is trusted although it cannot be shown."""
+    """The node's trusted certificates, by fingerprint. None stands for an unreadable one."""
     return {name: described(name, text) for name, text in node.definitions(TRUSTED).items()}
 
 
@@ -37,12 +39,13 @@ def described(fingerprint: str, text: str) -> Certificate | None:
 
 
 def trust(node: Node, certificate: Certificate) -> None:
+    """Makes the node trust messages that are signed with this certificate."""
     text = msgspec.json.encode(Trust(certificate.pem)).decode()
     node.define(TRUSTED, certificate.fingerprint, text)
 
 
 def distrust(node: Node, fingerprint: str) -> str:
-    """Its first characters are enough. Returns all of it."""
+    """Stops trusting the certificate whose fingerprint begins so, and returns all of that."""
     start = fingerprint.replace(":", "").lower()
     found = [each for each in node.definitions(TRUSTED) if start and each.lower().startswith(start)]
     if len(found) != 1:
@@ -53,17 +56,19 @@ def distrust(node: Node, fingerprint: str) -> str:
 
 
 def certificate_in(home: Path, file: Path | None = None) -> Certificate:
+    """The certificate in a file, or else this user's own."""
     return read_certificate(_chosen(home, file))
 
 
 def signer(home: Path, file: Path | None = None, key_file: Path | None = None) -> Signer:
+    """A `Signer` with the certificate in a file, or else with this user's own."""
     if key_file:
         refuse_open_node(key_file)
     return Signer(_chosen(home, file), key_file)
 
 
 def _chosen(home: Path, file: Path | None) -> Path:
-    """Without a file, this user's own, which is made on first use."""
+    """The given file, or else that of this user's own certificate, made on first use."""
     if file:
         refuse_open_node(file)
         return file

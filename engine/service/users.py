@@ -35,14 +35,14 @@ class User(_Rights, frozen=True, kw_only=True):
     password: str | None = None  # a new one, on its way to the node
 
     def granted(self, pattern: str) -> set[Right]:
-        """On this very pattern."""
+        """The rights that were granted on this very pattern."""
         wanted = fold(check_pattern(pattern))
         return {
             right for each in self.grants if fold(each) == wanted for right in self.grants[each]
         }
 
     def having(self, pattern: str, rights: Iterable[Right]) -> "User":
-        """With these rights on that pattern, in place of those that it had."""
+        """A copy with these rights on that pattern, in place of those that it had."""
         pattern, given = check_pattern(pattern), set(rights)
         grants = {each: own for each, own in self.grants.items() if fold(each) != fold(pattern)}
         if given:
@@ -55,7 +55,7 @@ USERS = Kind(LOGINS.name, User)  # what stands for them over the network
 
 
 class Users:
-    """Whatever saves a user also approves it."""
+    """Reads and changes a node's users. Whatever saves a user also approves it."""
 
     def __init__(self, node: Node, home: Path) -> None:
         node.require(Capability.USERS)
@@ -64,7 +64,7 @@ class Users:
         self._is_here = Capability.HOSTING in node.capabilities
 
     def all(self) -> dict[str, User]:
-        """A malformed one has no rights, and is not approved."""
+        """Every user, by name. A malformed one has no rights, and is not approved."""
         if not self._is_here:
             return {each.name: each.value or User() for each in USERS.read(self.node)}
         users = {}
@@ -77,12 +77,13 @@ class Users:
         return users
 
     def one(self, name: str) -> User:
+        """The user of that name. Raises `InvalidSetting` if there is none."""
         if (user := self.all().get(name)) is None:
             raise InvalidSetting(f"Node “{self.node.name}” has no user “{name}”.")
         return user
 
     def save(self, name: str, user: User) -> None:
-        """Without a password, it keeps the one that it has."""
+        """Stores and approves a user. Without a password, it keeps the one that it has."""
         if not self._is_here:
             self.node.define(USERS.name, name, _encoded(user))
             return
@@ -98,28 +99,33 @@ class Users:
         self._approvals.grant(LOGINS.save(self.node, name, login, name))
 
     def remove(self, name: str) -> None:
+        """Removes a user and its approval."""
         self.one(name)
         LOGINS.remove(self.node, name)
         if self._is_here:
             self._approvals.revoke(name)
 
     def create(self, name: str, user: User) -> None:
+        """Saves a new user. Raises `InvalidSetting` if the name is taken, in any case."""
         if taken := next((each for each in self.all() if fold(each) == fold(name)), None):
             raise InvalidSetting(f"Node “{self.node.name}” already has the user “{taken}”.")
         self.save(name, user)
 
     def add(self, name: str, password: str, admin: bool = False) -> None:
+        """Creates a user with no rights, or an administrator."""
         self.create(name, User(admin=admin, password=password))
 
     def set_password(self, name: str, password: str) -> None:
+        """Gives a user a new password."""
         self.save(name, replace(self.one(name), password=password))
 
     def grant(self, name: str, pattern: str, *rights: Right) -> None:
+        """Adds to a user's rights on the queues that match a pattern."""
         user = self.one(name)
         self.save(name, user.having(pattern, user.granted(pattern) | set(rights)))
 
     def revoke(self, name: str, pattern: str, *rights: Right) -> None:
-        """Without `rights`, all that were granted on that pattern."""
+        """Takes back rights on a pattern: without `rights`, all that were granted on it."""
         user = self.one(name)
         granted = user.granted(pattern)
         if not (lost := granted & set(rights or Right)):

@@ -85,7 +85,10 @@ def program(context: click.Context, location: str | None) -> None:
 def _window_if_no_verb(
     context: click.Context, _result: None, location: str | None
 ) -> Callable[[], int] | None:
-    """Left for `main` to call, so that its errors are not taken for those of the output."""
+    """Returns what opens the window, unless a verb has run.
+
+    It is left for `main` to call, so that its errors are not taken for those of the output.
+    """
     return None if context.invoked_subcommand else partial(_open_window, location)
 
 
@@ -96,7 +99,7 @@ def _open_window(location: str | None) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns the exit status."""
+    """Runs the command line, and returns the exit status."""
     try:
         with writing():  # Click prints the help by itself
             outcome = program.main(

@@ -10,6 +10,7 @@ from explorer.text.wording import counted, duration_text, one_line
 
 
 def condition_text(trigger: Trigger) -> str:
+    """Says when a trigger fires."""
     when = {
         When.EVERY: "Every arrival",
         When.FIRST: "First arrival",
@@ -19,6 +20,7 @@ def condition_text(trigger: Trigger) -> str:
 
 
 def action_text(trigger: Trigger) -> str:
+    """Says what a trigger does."""
     match trigger.action:
         case Forward(to, copy):
             return f"{'Copy' if copy else 'Move'} to {one_line(to)}"
@@ -28,14 +30,14 @@ def action_text(trigger: Trigger) -> str:
 
 
 def trigger_cells(entry: Entry[Trigger]) -> tuple[str, str, str]:
-    """Its queue, its condition and its action."""
+    """A trigger's queue, condition and action, or why it is malformed."""
     if trigger := entry.value:
         return one_line(trigger.queue), condition_text(trigger), action_text(trigger)
     return "", "", one_line(entry.problem)
 
 
 def particulars(trigger: Trigger) -> list[str]:
-    """All that an approval covers, in lines."""
+    """Lists all that approving a trigger allows, a line each."""
     lines = [f"Queue: {one_line(trigger.queue)}", f"When: {condition_text(trigger)}"]
     if not isinstance(run := trigger.action, Run):
         return [f"Action: {action_text(trigger)}", *lines]
@@ -51,6 +53,7 @@ def particulars(trigger: Trigger) -> list[str]:
 
 
 def runner_text(service_list: ServiceList[Any], services: str = "triggers") -> str:
+    """Says who runs a node's triggers or bridges, or "" if there is nothing to run."""
     if service_list.runner and not service_list.here:
         return f"{one_line(service_list.runner)} is running this node's {services}."
     if service_list.runner:
@@ -61,6 +64,7 @@ def runner_text(service_list: ServiceList[Any], services: str = "triggers") -> s
 
 
 def limit_text(alert: Alert) -> str:
+    """An alert's limit, as in "10 messages or more"."""
     if alert.measure is Measure.AGE:
         return f"a message that has waited {duration_text(alert.limit)}"
     noun = "message" if alert.measure is Measure.DEPTH else "dead letter"
@@ -68,4 +72,5 @@ def limit_text(alert: Alert) -> str:
 
 
 def breach_text(breach: Breach) -> str:
+    """Says which queue has reached which limit."""
     return f"“{breach.queue}” has {limit_text(breach.alert)}."

@@ -17,10 +17,12 @@ TINTS = {
 
 
 def end_text(end: End) -> str:
+    """Names an end's queue, and its node if that is another."""
     return one_line(f"{end.queue} on {end.node_name}" if end.node else end.queue)
 
 
 def backlog_text(report: Report) -> str:
+    """A bridge's backlog, which with a selector is only an upper bound."""
     if (backlog := report.status.backlog) is None:
         return ""
     is_bound = backlog and report.value and report.value.selector
@@ -28,6 +30,7 @@ def backlog_text(report: Report) -> str:
 
 
 def cells(report: Report) -> tuple[str, ...]:
+    """A bridge's row under `HEADINGS`."""
     bridge, status = report.value, report.status
     source, target = map(end_text, (bridge.source, bridge.target)) if bridge else ("", "")
     if bridge and bridge.selector:
@@ -37,7 +40,7 @@ def cells(report: Report) -> tuple[str, ...]:
 
 
 def trouble_text(report: Report) -> str:
-    """Of one that is failing or malformed."""
+    """Says why a bridge is failing or malformed, or "" if it is neither."""
     status = report.status
     if status.state is BridgeState.STUCK:
         return f"{status.error} Move or delete that message, or resume the bridge to try it again."
@@ -47,6 +50,7 @@ def trouble_text(report: Report) -> str:
 
 
 def past_trouble_text(report: Report) -> str:
+    """Tells of a bridge's last error, if that is over."""
     status = report.status
     if status.state.is_failing or not status.error:
         return ""
@@ -54,7 +58,7 @@ def past_trouble_text(report: Report) -> str:
 
 
 def particulars(bridge: Bridge) -> list[str]:
-    """All that an approval covers, in lines."""
+    """Lists all that approving a bridge allows, a line each."""
     source, target = bridge.source, bridge.target
     lines = [
         f"Takes from: {source.queue}",

@@ -8,15 +8,18 @@ WITHHELD = "(withheld by the broker)"
 
 
 def exchange_name(name: str) -> str:
+    """An exchange's name, or "(default)" for the nameless one."""
     return name or "(default)"
 
 
 def target_text(binding: Binding) -> str:
+    """Names what a binding leads to, for use in a sentence."""
     name = f"“{binding.destination}”"
     return f"the exchange {name}" if binding.to_exchange else name
 
 
 def arguments_text(binding: Binding) -> str:
+    """A binding's arguments in one line."""
     return ", ".join(f"{name} = {value_text(each)}" for name, each in binding.arguments.items())
 
 

@@ -16,6 +16,8 @@ NEW_LINK = (
 
 
 class RouteRow(NamedTuple):
+    """One row of the table of routes."""
+
     to: str
     backlog: int
     path: str
@@ -23,10 +25,12 @@ class RouteRow(NamedTuple):
 
 
 def address_text(link: Link | None) -> str:
+    """Where a neighbour is called, or "" if only it can call."""
     return place(link.host, link.port) if link and link.port else ""
 
 
 def retry_text(channel: Channel) -> str:
+    """Says when the next call is due, or "" if none is."""
     if channel.retry_at is None:
         return ""
     left = round(channel.retry_at - time.time())
@@ -34,22 +38,25 @@ def retry_text(channel: Channel) -> str:
 
 
 def trouble_text(channel: Channel) -> str:
+    """A channel's last error and its time, or why its link is malformed."""
     if trouble := channel.trouble:
         return f"{trouble.error} ({time_text(trouble.at, milliseconds=False)})"
     return channel.entry.problem
 
 
 def rights_text(link: Link) -> str:
+    """Says where a neighbour may send."""
     return "any address" if link.may_send is None else ", ".join(link.may_send) or "nothing"
 
 
 def particulars(link: Link) -> str:
-    """What an approval allows."""
+    """Says what approving a link allows."""
     calls = f"This node calls {address_text(link)}, and hands" if link.port else "This node hands"
     return f"{calls} “{link.name}” the messages routed to it. It may send to {rights_text(link)}."
 
 
 def route_rows(survey: Survey) -> list[RouteRow]:
+    """A row for each node that has a route, or that messages wait for."""
     return [
         *(
             RouteRow(to, route.backlog, " → ".join(route.path), _change_text(route))
@@ -69,6 +76,7 @@ def _change_text(route: RouteStatus) -> str:
 
 
 def kind_text(listed: Listed) -> str:
+    """Says what kind of thing an entry of the directory is."""
     if listed.listing.topic:
         return "topic"
     return "transactional queue" if listed.listing.transactional else "queue"

@@ -16,10 +16,12 @@ CERTIFICATE_HEADINGS = ("Subject", "Valid until", "Fingerprint")
 
 
 def state_text(user: User) -> str:
+    """Says whether a user is approved."""
     return "Approved" if user.approved else "Awaits approval"
 
 
 def rights_text(user: User) -> str:
+    """A user's rights in one line."""
     if user.admin:
         return "all, as an administrator"
     granted = (f"{', '.join(rights)} on {pattern}" for pattern, rights in user.grants.items())
@@ -27,7 +29,7 @@ def rights_text(user: User) -> str:
 
 
 def logins_text(users: Mapping[str, User]) -> str:
-    """Empty when all is in order."""
+    """Says why some logins cannot connect, or "" when all is in order."""
     if not users:
         return "There is no login yet, so no program can connect."
     waiting = [f"“{name}”" for name, user in users.items() if not user.approved]
@@ -36,6 +38,7 @@ def logins_text(users: Mapping[str, User]) -> str:
 
 
 def certificate_cells(fingerprint: str, certificate: Certificate | None) -> tuple[str, str, str]:
+    """A certificate's row under `CERTIFICATE_HEADINGS`."""
     if certificate is None:
         return "(unreadable)", "", one_line(fingerprint)
     until = datetime.fromtimestamp(int(certificate.valid_until), UTC).date()

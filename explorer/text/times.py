@@ -17,20 +17,26 @@ _TIME = re.compile(
 
 
 class Zone:
+    """The zone in which times are shown and typed: local time, or UTC."""
+
     utc = False
 
     @property
     def name(self) -> str:
+        """The zone in words."""
         return "UTC" if self.utc else "local time"
 
     @property
     def mark(self) -> str:
+        """What follows a time to show its zone: " UTC", or nothing."""
         return " UTC" if self.utc else ""
 
     def moment(self, timestamp: float) -> datetime:
+        """A timestamp as this zone's clocks show it."""
         return datetime.fromtimestamp(timestamp, UTC if self.utc else None).replace(tzinfo=None)
 
     def today(self) -> date:
+        """Today's date in this zone."""
         return self.moment(time.time()).date()
 
 
@@ -38,14 +44,17 @@ ZONE = Zone()
 
 
 def looks_like_shown_time(text: str) -> bool:
-    """A date alone, or one with a T in it, is more often sought in bodies."""
+    """Whether a search is probably for a time that was copied from a list.
+
+    A date alone, or one with a T in it, is more often sought in bodies.
+    """
     found = _TIME.fullmatch(text.strip())
     has_time = found and (found["second"] or (found["date"] and found["hour"]))
     return bool(has_time) and not re.search(r"\dT", text)
 
 
 def parse_period(text: str) -> tuple[float, float]:
-    """From the first moment that is written so, to the first that no longer is.
+    """The timestamps of the first moment that is written so, and the first that no longer is.
 
     So a date stands for its whole day, and a time that was shown for its whole millisecond.
     """
@@ -79,7 +88,7 @@ def _written(text: str) -> tuple[datetime, timedelta]:
 
 
 def _first_float(timestamp: float) -> float:
-    """Showing a time rounds it to the microsecond, so some floats before it are shown alike."""
+    """The earliest timestamp that is shown like this one, which is rounded to the microsecond."""
     shown = datetime.fromtimestamp(timestamp, UTC)
     first = shown.timestamp() - 1e-6
     while datetime.fromtimestamp(first, UTC) < shown:

@@ -20,15 +20,17 @@ _CAUSES = {
 
 
 def cause(error: MessagingError) -> str | None:
+    """The kind of an error in a word or two, if it is one of the usual ones."""
     return next((words for kind, words in _CAUSES.items() if isinstance(error, kind)), None)
 
 
 def needs_the_user(error: MessagingError | None) -> bool:
-    """Trying again by itself would not help, and would count as a wrong login each time."""
+    """Whether trying again by itself would not help, or would count as a wrong login."""
     return isinstance(error, WrongLogin | CertificateChanged | ConsentNeeded)
 
 
 def state_text(error: MessagingError | None) -> str:
+    """The state of a node that is not open. None means that no attempt has failed yet."""
     if error is None:
         return "connecting"
     if isinstance(error, NotAnswering):

@@ -20,7 +20,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def progress_text(outcome: Outcome, progress: Progress, cancelled: bool) -> str:
-    """What long work has really done."""
+    """Says what long work has really done, and what it skipped or left out."""
     words = f"{outcome(counted(progress.done))}."
     if cancelled:
         words = f"Cancelled. {words}"
@@ -58,14 +58,17 @@ def _first_of(parts: Sequence[object]) -> str:
 
 
 def cut_short(snapshot: Snapshot) -> str:
+    """Says that a broker listed only some of a queue's messages."""
     return f"The broker cut the list short, at {snapshot.count:,} of {counted(snapshot.depth)}."
 
 
 def authorship(action: Action) -> str:
+    """Says who did an action, and when."""
     return f"{one_line(action.who)} did this at {time_text(action.at, milliseconds=False)}."
 
 
 def size_text(size: float) -> str:
+    """A number of bytes, as in "1.5 MiB"."""
     if size < 1024:
         return f"{size:,.0f} B"
     for unit in ("KiB", "MiB", "GiB"):  # noqa: B007 (the last one is used)
@@ -76,26 +79,28 @@ def size_text(size: float) -> str:
 
 
 def stored_size(info: QueueInfo) -> str:
-    """Empty where a broker does not tell it."""
+    """The size of a queue's messages, or "" where a broker does not tell it."""
     return "" if info.kind is QueueKind.BROKER and not info.size else size_text(info.size)
 
 
 def rate_text(rate: float) -> str:
+    """A rate, with one decimal if it is small."""
     return f"{rate:.1f}" if 0 < rate < 10 else f"{rate:,.0f}"
 
 
 def time_text(timestamp: float, milliseconds: bool = True) -> str:
+    """A timestamp's date and time, in the chosen zone."""
     precision = "milliseconds" if milliseconds else "seconds"
     return ZONE.moment(timestamp).isoformat(" ", precision) + ZONE.mark
 
 
 def clock_text(timestamp: float) -> str:
-    """For what has just happened, in the narrowest of columns."""
+    """The time of day, for what has just happened and the narrowest of columns."""
     return f"{ZONE.moment(timestamp):%H:%M:%S}{'Z' if ZONE.utc else ''}"
 
 
 def recent_time_text(timestamp: float) -> str:
-    """For narrow columns: today's times without the date, and others to the minute."""
+    """A time for narrow columns: today's without the date, and others to the minute."""
     if not timestamp:  # a broker's message may carry none
         return ""
     moment = ZONE.moment(timestamp)
@@ -104,6 +109,7 @@ def recent_time_text(timestamp: float) -> str:
 
 
 def duration_text(seconds: float) -> str:
+    """A length of time in its largest unit, as in "1.5 h"."""
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= length:
             return f"{round(seconds / length, 1):,g} {unit}"

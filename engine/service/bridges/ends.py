@@ -24,7 +24,10 @@ _CONNECT_SECONDS = 5.0
 
 
 class EndConnection(Resource):
-    """It opens its queue when that is needed, and anew after a failure. It creates nothing."""
+    """The connection to one end of a bridge.
+
+    It opens its queue when that is needed, and anew after a failure. It creates nothing.
+    """
 
     def __init__(self, own: Node, end: End, access: Access) -> None:
         self._own = own
@@ -35,6 +38,7 @@ class EndConnection(Resource):
 
     @contextmanager
     def opened(self) -> Iterator[Queue]:
+        """Lends the open queue. An error in the block closes what it may have spoilt."""
         try:
             self._queue = self._queue or self._node().open(self._end.queue, access=self._access)
             yield self._queue
@@ -46,7 +50,7 @@ class EndConnection(Resource):
             raise
 
     def hang_up(self) -> None:
-        """On any thread. It fails a call that waits for a silent node."""
+        """Closes the far node from any thread, which fails a call that waits for it."""
         if far := self._far:
             far.close()
 
@@ -71,6 +75,7 @@ class EndConnection(Resource):
 
 
 def check_source(source: Queue, selector: str | None) -> None:
+    """Raises unless a bridge with that selector can take messages from the queue."""
     info = _unaliased(source)
     if info.kind is QueueKind.TOPIC:
         raise InvalidSetting(f"“{info.address}” keeps no messages. Use one of its subscriptions.")
@@ -81,7 +86,11 @@ def check_source(source: Queue, selector: str | None) -> None:
 
 
 def check_pair(source: Queue, target: Queue) -> None:
-    """By what they are, since a node may have many locations, and a queue many addresses."""
+    """Raises if the target takes no messages, or leads straight back to the source.
+
+    It compares the queues themselves, since a node may have many locations, and a queue many
+    addresses.
+    """
     near, far = _unaliased(source), _unaliased(target)
     if far.kind.is_part:
         raise InvalidSetting(f"“{far.address}” takes no messages; only the node fills it.")
@@ -103,6 +112,7 @@ def check_ends(own: Node, bridge: Bridge) -> str:
 
 
 def caution(source: Node, selector: str | None) -> str:
+    """A warning if a selector would leave marks on this node's messages, or else ""."""
     if not selector or Capability.HARMLESS_LOOKS in source.capabilities:
         return ""
     reason = source.why_not(Capability.HARMLESS_LOOKS)
@@ -110,7 +120,7 @@ def caution(source: Node, selector: str | None) -> str:
 
 
 def room_in(target: Queue) -> int:
-    """How many to take for it. Raises if it is plain that it would take none."""
+    """How many messages to take for a target. Raises if it would plainly take none."""
     info = _unaliased(target)
     if info.settings.send_paused:
         raise QueuePaused(f"Sending to “{info.address}” is paused.")

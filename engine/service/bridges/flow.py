@@ -41,7 +41,10 @@ class BridgeStuck(Exception):
 
 
 class Flow(Resource):
-    """While the target fails, the batch stays held: a broker counts each return against a limit."""
+    """Moves one bridge's messages, a batch at each `step`.
+
+    While the target fails, the batch stays held: a broker counts each return against a limit.
+    """
 
     def __init__(self, node: Node, name: str, bridge: Bridge, stopping: threading.Event) -> None:
         self.carried = 0
@@ -69,12 +72,14 @@ class Flow(Resource):
             self._pass_on(next(in_steps(self._held[: self._size])))
 
     def backlog(self, reconnect: bool = False) -> int | None:
+        """How many messages wait at the source, or None if it is out of reach."""
         if self._intake or reconnect:
             with suppress(RetryLater), self._at_source() as intake:
                 return 0 if self._is_idle else intake.queue.depth() + len(self._held)
         return None
 
     def hang_up(self) -> None:
+        """Closes both far nodes from any thread, which fails a step that waits for one."""
         self._target.hang_up()
         self._source.hang_up()
 

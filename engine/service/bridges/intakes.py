@@ -21,6 +21,8 @@ _GROWTH = 4
 
 
 class Intake(ABC):
+    """One way of taking batches from a bridge's source."""
+
     def __init__(self, queue: Queue, selector: str | None, stopping: threading.Event) -> None:
         self.queue = queue
         self._selector = selector
@@ -28,17 +30,18 @@ class Intake(ABC):
 
     @staticmethod
     def of(queue: Queue, selector: str | None, stopping: threading.Event) -> "Intake":
+        """Chooses the way that suits the queue's node and the selector."""
         if Capability.LIVE_LISTS in queue.node.capabilities:
             return _Holding(queue, selector, stopping)
         return (_Selecting if selector else _Receiving)(queue, selector, stopping)
 
     @property
     def is_midway(self) -> bool:
-        """If so, the transaction is to stay open, or the next take would search from the front."""
+        """Whether the transaction must stay open, lest the next take search from the front."""
         return False
 
     def begin(self) -> Transaction:
-        """A transaction for `take`."""
+        """Begins a transaction for `take`."""
         return self.queue.node.transaction()
 
     def may_keep(self, transaction: Transaction) -> bool:
@@ -47,15 +50,18 @@ class Intake(ABC):
 
     @abstractmethod
     def offers(self) -> bool:
-        """Whether there may be something to take, now or within a glance. It takes nothing."""
+        """Whether there may be something to take, now or within a moment. It takes nothing."""
 
     @abstractmethod
     def take(self, most: int, transaction: Transaction) -> list[Message]:
-        """After `offers`."""
+        """Takes up to `most` messages into the transaction. Call `offers` first."""
 
 
 class _Holding(Intake):
-    """Unlike a receive, this counts no delivery, so not even a crash makes a dead letter."""
+    """Takes from a QueueScope node by holding messages.
+
+    Unlike a receive, this counts no delivery, so not even a crash makes a dead letter.
+    """
 
     _first_key = 0
 
@@ -76,7 +82,10 @@ class _Holding(Intake):
 
 
 class _Receiving(Intake):
-    """A broker tells no message's size beforehand, so each batch is sized by the one before."""
+    """Receives from a broker.
+
+    A broker tells no message's size beforehand, so each batch is sized by the one before.
+    """
 
     _count = _GROWTH
     _taken_at = 0.0
@@ -111,7 +120,10 @@ class _Receiving(Intake):
 
 
 class _Selecting(_Receiving):
-    """A look is slow and may leave marks, so one serves until all that it found have gone."""
+    """Receives from a broker with a selector.
+
+    A look is slow and may leave marks, so one serves until all that it found have gone.
+    """
 
     _latest = (0, 0)  # the queue's depth and its total of arrivals
     _looked: tuple[int, int] | None = None  # the same at the last look, less what was taken since

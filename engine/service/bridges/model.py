@@ -18,6 +18,8 @@ _Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class End(Definition, frozen=True):
+    """A queue at one end of a bridge, and its node."""
+
     queue: str
     node: str = ""  # a URL or a file; empty for the node that keeps the bridge
 
@@ -34,11 +36,13 @@ class End(Definition, frozen=True):
 
     @property
     def node_name(self) -> str:
-        """As far as the location tells it."""
+        """The name of its node, as far as the location tells it."""
         return parse_url(self.node).name if is_remote(self.node) else Path(self.node).name
 
 
 class Bridge(Runnable, frozen=True):
+    """A standing order to move messages from one queue to another."""
+
     source: End
     target: End
     selector: str | None = None
@@ -48,6 +52,8 @@ class Bridge(Runnable, frozen=True):
 
 
 class BridgeState(StrEnum):
+    """How a bridge fares."""
+
     STARTING = "starting"
     RUNNING = "running"
     WAITING = "waiting"  # for one of its ends, which it tries again by itself
@@ -59,11 +65,12 @@ class BridgeState(StrEnum):
 
     @property
     def is_failing(self) -> bool:
+        """Whether an error keeps the bridge from carrying messages."""
         return self in (BridgeState.WAITING, BridgeState.STUCK)
 
 
 class Status(Definition, frozen=True):
-    """It goes through the node, so that any process can see it."""
+    """What a bridge's runner says of it. The node keeps it, so any process can see it."""
 
     state: BridgeState = BridgeState.STARTING
     carried: _Count = 0

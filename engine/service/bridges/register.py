@@ -20,14 +20,19 @@ _AT_REST = {
 
 @dataclass(frozen=True)
 class Report(Entry[Bridge]):
+    """A bridge's entry, together with its status."""
+
     status: Status = field(default_factory=Status)
 
 
 class Bridges(Register[Bridge]):
+    """A node's bridges, with their approvals and statuses."""
+
     def __init__(self, node: Node, home: Path) -> None:
         super().__init__(node, BRIDGES, home)
 
     def reports(self) -> tuple[Report, ...]:
+        """Every bridge and how it fares. One that nobody runs shows why."""
         if not (entries := self.entries()):
             return ()
         statuses, runner = read(self.node, STATUSES), self.node.claimant(self.claim_name)
@@ -41,9 +46,11 @@ class Bridges(Register[Bridge]):
         return tuple(reports)
 
     def status(self, name: str) -> Status:
+        """What was last written of a bridge, whether or not it still runs."""
         return read(self.node, STATUSES).get(name, Status())
 
     def write_status(self, name: str, status: Status) -> None:
+        """Stores a bridge's status, unless the bridge has been removed."""
         if name in self.node.definitions(BRIDGES.name):  # a runner outlives its bridge by a moment
             write(self.node, STATUSES, name, status)
 
@@ -55,7 +62,7 @@ class Bridges(Register[Bridge]):
         self.write_status(name, Status(carried=carried))
 
     def switch(self, seen: Entry[Bridge], on: bool) -> None:
-        """One that is stuck tries its message again."""
+        """Pauses or resumes a bridge. One that is stuck tries its message again."""
         if on and (status := self.status(seen.name)).state is BridgeState.STUCK:
             self.write_status(seen.name, replace(status, state=BridgeState.STARTING))
         super().switch(seen, on)

@@ -44,6 +44,8 @@ class BridgeSupervisor(Supervisor[Bridge]):
 
 
 class RunningBridge(Worker):
+    """Runs one bridge, from the moment that it is made, and keeps its status current."""
+
     expected = (RetryLater, MessagingError)
 
     def __init__(self, bridges: Bridges, name: str, bridge: Bridge) -> None:
@@ -83,7 +85,10 @@ class RunningBridge(Worker):
             super().close()
 
     def _state_at_rest(self) -> BridgeState:
-        """A new runner does not try a refused message again, since a broker would count that."""
+        """The state to store while nobody runs it.
+
+        A stuck one stays so: a broker would count each new try of the refused message.
+        """
         return BridgeState.STUCK if self._is_stuck() else BridgeState.STARTING
 
     def _is_stuck(self) -> bool:
@@ -104,7 +109,7 @@ class RunningBridge(Worker):
             self._report(state=BridgeState.RUNNING, retry_at=None)
 
     def _wait_while_stuck(self) -> None:
-        """Until a message has left the source, or the user has resumed the bridge."""
+        """Ends the stuck state once a message has left the source, or the user has resumed."""
         if self.stopping.wait(REPORT_SECONDS):
             return
         before, backlog = self._status.backlog or 0, self._flow.backlog(reconnect=True)
@@ -124,7 +129,10 @@ class RunningBridge(Worker):
             self.stopping.wait(min(left, REPORT_SECONDS))
 
     def _report(self, **changes: Any) -> None:
-        """Each note is a synced write that wakes all who watch the node, so they are spaced."""
+        """Changes the status, but writes it only now and then.
+
+        Each write is synced, and wakes all who watch the node.
+        """
         self._status = replace(self._status, **changes)
         if time.monotonic() >= self._report_at:
             self._write_status(backlog=self._flow.backlog())

@@ -17,7 +17,7 @@ _changing = threading.Lock()
 
 @contextmanager
 def try_claim(node: Node, claim_name: str) -> Iterator[bool]:
-    """Whether this thread, of all in any process, has the duty until the block ends."""
+    """Claims something for the block, and says whether this thread, of all, has got it."""
     key = (node.location, claim_name)
     with ExitStack() as stack:
         with _changing:
@@ -32,7 +32,7 @@ def try_claim(node: Node, claim_name: str) -> Iterator[bool]:
 
 @contextmanager
 def locked(node: Node, claim_name: str) -> Iterator[None]:
-    """Waits for a duty that others hold only for a moment."""
+    """Holds a claim for the block, after waiting for others, who hold it only for a moment."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with try_claim(node, claim_name) as is_ours:

@@ -33,11 +33,14 @@ _Versions = Annotated[dict[Name, int], Meta(max_length=MOST_NODES)]
 
 
 class LinkChanged(ConnectionLost):
-    """It was paused, changed or removed at this end, which is no failure."""
+    """The link was paused, changed or removed at this end, which is no failure."""
 
 
 class Conversation:
-    """One thread reads and another writes. If the reader wrote too, both ends could block."""
+    """Exchanges batches, adverts and markers with a neighbour.
+
+    One thread reads and another writes. If the reader wrote too, both ends could block.
+    """
 
     def __init__(self, links: Links, link: Link, wire: Wire) -> None:
         self._links = links
@@ -62,7 +65,7 @@ class Conversation:
         self._sent_markers: dict[tuple[str, str], int] = {}
 
     def run(self) -> None:
-        """Goes on until it fails, and raises the cause."""
+        """Goes on until the connection fails or the link changes, and raises the cause."""
         self._compare_numbers()
         self._wire.parser.most_body_bytes = _MOST_FRAME_BYTES
         writer = threading.Thread(target=self._write, name="queuescope-channel", daemon=True)
@@ -140,13 +143,13 @@ class Conversation:
             self._wire.interrupt()
 
     def _beat(self) -> float:
-        """Gives the seconds until the next one is due."""
+        """Sends a heart-beat if one is due, and returns the seconds until the next."""
         if time.monotonic() - self._wire.wrote_at >= BEAT_SECONDS:
             self._wire.write(b"\n")
         return max(0, self._wire.wrote_at + BEAT_SECONDS - time.monotonic())
 
     def _send_due(self) -> bool:
-        """Says all that is due. True if that includes a batch."""
+        """Sends all that is due. True if that includes a batch."""
         if (stored := self._stored_here) != self._confirmed:
             send_frame(self._wire, "STORED", stored)
             self._confirmed = stored
@@ -188,7 +191,10 @@ class Conversation:
         raise self._failure
 
     def _share_adverts(self, known: NetworkState) -> bool:
-        """Each end says which versions it has, and is sent what is newer."""
+        """Says which versions this end has, and sends the adverts that the other lacks.
+
+        False until the other end has said which it has.
+        """
         ours, theirs = known.versions, self._their_versions
         if ours != self._told_versions:
             send_frame(self._wire, "VERSIONS", ours)
@@ -201,7 +207,7 @@ class Conversation:
         return theirs is not None
 
     def _pass_on(self, marker: Marker) -> None:
-        """Once on each connection, so that one which a broken connection lost goes again."""
+        """Sends a marker once on each connection, so that one that was lost goes again."""
         key = (marker.origin, marker.destination)
         if self._sent_markers.get(key, 0) < marker.number and self._node.channels.has_left(
             marker.destination, marker.behind

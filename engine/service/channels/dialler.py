@@ -24,7 +24,7 @@ _FAREWELL_SECONDS = 1.0
 
 
 class Dialler(Worker):
-    """`ended` runs on the call's own thread."""
+    """Calls one neighbour, each time on a new thread. `ended` runs there after each call."""
 
     def __init__(self, links: Links, link: Link, ended: Callable[[], object]) -> None:
         super().__init__("dialler")
@@ -38,7 +38,7 @@ class Dialler(Worker):
         self._wire: Wire | None = None
 
     def call_if_due(self) -> float | None:
-        """Starts a call if one is due. Otherwise it may give the seconds until then."""
+        """Starts a call if one is due. Otherwise it may return the seconds until then."""
         link = self._link
         if self._is_calling or not link.port or self._links.node.claimant(connection_claim(link)):
             return None
@@ -90,7 +90,7 @@ class Dialler(Worker):
             super().close()
 
     def _is_changing(self) -> bool:
-        """A change takes the old approval away a moment before it is stored."""
+        """Whether the link has lost its approval, as it does a moment before a change is stored."""
         with suppress(MessagingError):
             entry = self._links.find(lambda link: link == self._link)
             return not (entry and entry.approved)

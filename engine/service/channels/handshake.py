@@ -29,6 +29,8 @@ _CHALLENGE = "challenge"
 
 
 class Hello(Struct, frozen=True, omit_defaults=True):
+    """What each end of a call says of itself."""
+
     name: Name
     guid: UUID
     certificate: bytes
@@ -43,14 +45,17 @@ class Hello(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
+        """The fingerprint of the node's own certificate, which identifies it."""
         return fingerprint(self.certificate)
 
 
 def send_frame(wire: Wire, command: str, value: object) -> None:
+    """Sends a frame whose body is the value in MessagePack."""
     wire.send(command, {}, msgpack.encode(value))
 
 
 def decode_frame(frame: Frame, command: str, type: type[T]) -> T:
+    """The value in a frame of that command. Raises for any other, or for its ERROR."""
     if frame.command == "ERROR":
         raise error_of(frame)
     if frame.command != command:
@@ -62,6 +67,8 @@ def decode_frame(frame: Frame, command: str, type: type[T]) -> T:
 
 
 def open_wire(host: str, port: int, pin: str) -> Wire:
+    """Connects with TLS to a neighbour, whose certificate must have the fingerprint `pin`."""
+
     def trust(certificate: bytes) -> None:
         if fingerprint(certificate) != pin:
             raise CertificateChanged(
@@ -73,7 +80,7 @@ def open_wire(host: str, port: int, pin: str) -> Wire:
 
 @contextmanager
 def time_limited(wire: Wire) -> Iterator[None]:
-    """Heart-beats alone would put off the end of a silence for ever."""
+    """Cuts the connection if the block takes too long, even while heart-beats come."""
     timer = threading.Timer(2 * ANSWER_SECONDS, wire.interrupt)
     timer.daemon = True
     timer.start()
@@ -85,9 +92,10 @@ def time_limited(wire: Wire) -> Iterator[None]:
 
 
 class Handshake:
-    """Each end signs its hello together with both challenges and the TLS certificate.
+    """The exchange of hellos with which a call begins.
 
-    So a hello is of no use on another connection, nor to someone in the middle of this one.
+    Each end signs its hello together with both challenges and the TLS certificate. So a hello is of
+    no use on another connection, nor to someone in the middle of this one.
     """
 
     def __init__(self, node: Node, home: Path, wire: Wire) -> None:
@@ -99,16 +107,18 @@ class Handshake:
         wire.parser.most_body_bytes = _HELLO_BYTES
 
     def hello(self, **more: Any) -> Hello:
+        """This node's hello. The keywords are further fields of `Hello`."""
         return Hello(self._node.name, self._node.guid, self._credentials.certificate, **more)
 
     def call(self, hello: Hello) -> Hello:
+        """Does the caller's side, and returns the other node's hello."""
         reply = greet(self._wire, PROTOCOL, {_CHALLENGE: self._challenge}, ANSWER_SECONDS)
         self._bind(reply, fingerprint(self._wire.peer_certificate or b""), "caller", "called")
         self.introduce(hello)
         return self._read_hello()
 
     def answer(self, greeting: Frame) -> Hello:
-        """Gives the caller's hello. Ours follows by `introduce`, if the caller is welcome."""
+        """Returns the caller's hello. Ours follows by `introduce`, if the caller is welcome."""
         if not self._wire.encrypted or (endpoint := served_at(self._node)) is None:
             raise AccessDenied("A link needs TLS, and a node that is being served.")
         self._bind(greeting, endpoint.fingerprint, "called", "caller")
@@ -117,6 +127,7 @@ class Handshake:
         return self._read_hello()
 
     def introduce(self, hello: Hello) -> None:
+        """Signs and sends this node's hello."""
         from cryptography.hazmat.primitives.asymmetric import ec
         from cryptography.hazmat.primitives.hashes import SHA256
         from cryptography.hazmat.primitives.serialization import load_pem_private_key

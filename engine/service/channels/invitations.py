@@ -25,6 +25,8 @@ _PREFIX = "qs1-"
 
 
 class Invitation(Struct, frozen=True, array_like=True):
+    """Where to call the inviting node, how to know it, and the secret that it expects."""
+
     host: Annotated[str, Meta(pattern=r"\A[\w.:%-]{1,255}\Z")]
     port: Annotated[int, Meta(ge=1, lt=2**16)]
     fingerprint: Annotated[bytes, Meta(min_length=32, max_length=32)]
@@ -32,7 +34,7 @@ class Invitation(Struct, frozen=True, array_like=True):
 
     @staticmethod
     def parse(word: str) -> "Invitation":
-        """Mail may have broken it into lines."""
+        """Reads an invitation's text, even if mail has broken it into lines."""
         letters = "".join(word.split()).removeprefix(_PREFIX)
         try:
             packed = base64.b32decode(letters + "=" * (-len(letters) % 8), casefold=True)
@@ -53,6 +55,7 @@ _OFFERS = Kind("invitation", _Offer)
 
 
 def link_id(secret: bytes) -> str:
+    """The id of the link that an invitation's secret leads to."""
     return hashlib.sha256(secret).hexdigest()
 
 
@@ -63,7 +66,10 @@ def invite(
     port: int | None = None,
     seconds: float = USUAL_SECONDS,
 ) -> str:
-    """`host` and `port` say how the other node reaches this one, if not as it listens."""
+    """Makes an invitation, which one other node can use within `seconds`.
+
+    `host` and `port` say how the other node reaches this one, if not as it listens.
+    """
     check_node_name(node.name)
     if not 0 < seconds <= MAX_SECONDS:
         raise InvalidSetting("An invitation must last longer than 0 seconds, and under 100 years.")
@@ -85,6 +91,7 @@ def invite(
 
 
 def check_offer(node: Node, home: Path, id: str) -> None:
+    """Raises `AccessDenied` unless this user made that invitation, and it still holds."""
     entries = Register(node, _OFFERS, home).entries()
     offer = next((each.value for each in entries if each.name == id and each.approved), None)
     if offer is None:
@@ -94,6 +101,7 @@ def check_offer(node: Node, home: Path, id: str) -> None:
 
 
 def withdraw(node: Node, home: Path, id: str) -> None:
+    """Ends an invitation, so that nobody else can use it."""
     Register(node, _OFFERS, home).remove(id)
 
 

@@ -23,27 +23,31 @@ _LONGEST_ERROR = 500
 
 
 class Links(Register[Link]):
+    """A node's links, with their approvals and their last failures."""
+
     def __init__(self, node: Node, home: Path) -> None:
         super().__init__(node, LINKS, home)
         self.home = home
 
     def find(self, wanted: Callable[[Link], bool]) -> Entry[Link] | None:
+        """The first well-formed link that `wanted` accepts, or None."""
         return next((each for each in self.entries() if each.value and wanted(each.value)), None)
 
     def named(self, name: str) -> Entry[Link]:
+        """The link to that node. Raises `InvalidSetting` if there is none."""
         for entry in self.entries():
             if entry.name == fold(name):
                 return entry
         raise InvalidSetting(f"Node “{self.node.name}” has no link to “{name}”.")
 
     def add(self, link: Link) -> None:
-        """In place of any earlier link of that name."""
+        """Stores and approves a link, in place of any earlier one of that name."""
         if fold(link.name) in self.node.definitions(LINKS.name):
             self.unlink(link.name)
         self._store(link, approved=True)
 
     def change(self, name: str, **settings: Any) -> None:
-        """The keywords are `Link`'s fields. It keeps an approval, but never gives one."""
+        """Changes some of `Link`'s fields. That keeps an approval, but never gives one."""
         if patterns := settings.get("may_send"):
             settings["may_send"] = tuple(check_reach(each, self.node.name) for each in patterns)
         with locked(self.node, "changing a link"):
@@ -55,7 +59,7 @@ class Links(Register[Link]):
                 self._store(link, entry.approved)
 
     def unlink(self, name: str) -> int:
-        """Counts the messages that were in doubt, which are now dead letters."""
+        """Removes a link, and counts the messages in doubt, which become dead letters."""
         with locked(self.node, "changing a link"):
             entry = self.named(name)
             dead_count = self.node.channels.abandon(entry.value.id) if entry.value else 0
@@ -65,12 +69,16 @@ class Links(Register[Link]):
         return dead_count
 
     def trouble(self, name: str) -> Trouble | None:
+        """The last failure of the link to that node, unless it has worked since."""
         return read(self.node, TROUBLES).get(fold(name))
 
     def note_failure(
         self, link: Link, error: str, paused: bool, retry_seconds: float | None = None
     ) -> None:
-        """Without `retry_seconds` it was the neighbour's call, and ours stay as they are due."""
+        """Stores why a call failed.
+
+        Without `retry_seconds` it was the neighbour's call, and ours stay as they are due.
+        """
         last, now = self.trouble(link.name), time.time()
         if retry_seconds is not None:
             retry_at: float | None = now + retry_seconds
@@ -83,10 +91,12 @@ class Links(Register[Link]):
             write(self.node, TROUBLES, fold(link.name), trouble)
 
     def note_success(self, link: Link) -> None:
+        """Forgets the link's last failure."""
         if self.trouble(link.name):
             write(self.node, TROUBLES, fold(link.name), None)
 
     def retry(self, name: str) -> None:
+        """Asks whoever runs a failing link to call again now."""
         name = self.named(name).name
         if last := self.trouble(name):
             write(self.node, TROUBLES, name, replace(last, retry_at=None))
@@ -103,6 +113,7 @@ class Links(Register[Link]):
 
 
 def set_report_queue(node: Node, address: str | None) -> None:
+    """Chooses the queue for reports on traced messages, or none."""
     if address is not None and not node.exists(address):
         raise QueueNotFound(f"Node “{node.name}” has no queue “{address}”.")
     node.configure(report_queue=address)

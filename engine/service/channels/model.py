@@ -25,6 +25,8 @@ _PER_NODE = Meta(max_length=MOST_NODES)
 
 
 class Link(Runnable, frozen=True):
+    """This node's end of a link: who the neighbour is, where to call it, and what it may do."""
+
     id: str  # the hash of the invitation's secret, so each linking starts its own numbers
     name: str
     guid: UUID
@@ -53,6 +55,8 @@ class Trouble(Definition, frozen=True):
 
 
 class Edge(Definition, frozen=True):
+    """One of a node's links, as its advert describes it."""
+
     cost: int = 1
     up: bool = False
     backlog: Count = 0
@@ -93,12 +97,14 @@ class Advert(Definition, frozen=True):
 
 
 class Route(Definition, frozen=True):
+    """Where this node sends the messages for one destination."""
+
     via: str | None = None  # the neighbour; None while there is none to use
     marker: int = 0  # while it drains: the number of the marker that is awaited
 
 
 class Marker(Definition, frozen=True):
-    """Travels a route behind all that is under way on it."""
+    """A number that travels a route behind all that is under way, to show that it has drained."""
 
     origin: Name
     destination: Name
@@ -107,11 +113,13 @@ class Marker(Definition, frozen=True):
 
 
 def check_cost(cost: int) -> None:
+    """Raises `InvalidSetting` unless a link may have that cost."""
     if not 1 <= cost <= MOST_COST:
         raise InvalidSetting(f"A cost is a whole number from 1 to {MOST_COST:,}.")
 
 
 def check_node_name(name: str) -> None:
+    """Raises unless a node of that name can be linked."""
     if check_name(fold(check_name(name))) in ITSELF:
         raise InvalidSetting(f"In an address “{name}” means any node itself, so it cannot link.")
 

@@ -37,25 +37,30 @@ BACKLOG_SECONDS = 3.0  # the least time between two adverts that differ only in 
 
 @dataclass(frozen=True)
 class NetworkState:
+    """The adverts, routes and markers that a node has stored."""
+
     adverts: dict[str, Advert]  # the node's own among them
     routes: dict[str, Route]
     markers: dict[str, Marker]
 
     @staticmethod
     def of(node: Node) -> "NetworkState":
+        """Reads them from the node."""
         return NetworkState(read(node, ADVERTS), read(node, ROUTES), read(node, MARKERS))
 
     @property
     def versions(self) -> dict[str, int]:
+        """The version of each advert, by its node's folded name."""
         return {name: advert.version for name, advert in self.adverts.items()}
 
     def answered(self, origin: str, destination: str) -> int:
+        """The number of the last marker from `origin` that `destination` says it has got."""
         advert = self.adverts.get(destination)
         return advert.markers.get(origin, 0) if advert else 0
 
 
 def connection_claim(link: Link) -> str:
-    """The duty of whoever has the link's one connection."""
+    """The name of the claim that is held by whoever has the link's one connection."""
     return f"link {link.id}"
 
 
@@ -69,7 +74,7 @@ def waiting(infos: Iterable[QueueInfo]) -> Counter[str]:
 
 
 def own_advert(node: Node, routes: dict[str, Route], infos: list[QueueInfo]) -> Advert:
-    """Its links and queues as they are now, with no version yet."""
+    """An advert of the node's links and queues as they are now, with no version yet."""
     backlogs = Counter[str | None]()
     for destination, count in waiting(infos).items():
         backlogs[routes.get(destination, Route()).via] += count
@@ -140,7 +145,7 @@ def _next(
 def _markers(
     node: Node, before: dict[str, Marker], new: Marker | None, heard: NetworkState, nodes: set[str]
 ) -> dict[str, Marker]:
-    """The latest of each origin and destination, until its answer has been seen."""
+    """The markers to keep: the latest of each origin and destination, until it is answered."""
     markers = dict(before)
     if new:
         name = hashlib.sha256(ascii((new.origin, new.destination)).encode()).hexdigest()

@@ -41,7 +41,7 @@ _Adverts = Annotated[list[Raw], Meta(max_length=MOST_NODES)]
 
 
 def join(node: Node, home: Path, word: str, tells_address: bool = True) -> Link:
-    """It can be repeated if the answer was lost."""
+    """Links the node to the one that made the invitation. Safe to repeat if it broke off."""
     invitation, links = Invitation.parse(word), Links(node, home)
     host, port, pin = invitation.host, invitation.port, invitation.fingerprint.hex()
     id = link_id(invitation.secret)
@@ -63,6 +63,7 @@ def join(node: Node, home: Path, word: str, tells_address: bool = True) -> Link:
 
 
 def admit(links: Links, wire: Wire, handshake: Handshake, other: Hello) -> None:
+    """Answers a `join`: uses up the invitation, and stores the link."""
     node, id = links.node, link_id(other.secret)
     with locked(node, "invitations"):
         # The very node that used it may have missed the answer.
@@ -77,7 +78,7 @@ def admit(links: Links, wire: Wire, handshake: Handshake, other: Hello) -> None:
 
 
 def own_address(node: Node, neighbour_host: str) -> dict[str, Any]:
-    """For a hello, if that neighbour could reach it."""
+    """The fields of a hello that say where to call this node, if that neighbour could."""
     endpoint = served_at(node)
     if endpoint is None or (is_loopback(endpoint.host) and not is_loopback(neighbour_host)):
         return {}
@@ -85,7 +86,10 @@ def own_address(node: Node, neighbour_host: str) -> dict[str, Any]:
 
 
 def address_of(other: Hello, wire: Wire) -> dict[str, Any]:
-    """For a link. The host is where the call came from, so nobody can aim us at a third party."""
+    """The fields of a link that say where to call the neighbour, if it has told.
+
+    The host is where the call came from, so nobody can aim us at a third party.
+    """
     host = wire.peer.rpartition(":")[0].strip("[]")
     if not other.port:
         return {}
@@ -93,6 +97,7 @@ def address_of(other: Hello, wire: Wire) -> dict[str, Any]:
 
 
 def adverts_in(frame: Frame) -> list[Advert]:
+    """Reads an ADVERTS frame. Raises `ProtocolError` for one past the limits."""
     parts: list[Raw] = decode_frame(frame, "ADVERTS", _Adverts)
     adverts = [decode_frame(Frame("ADVERTS", {}, bytes(part)), "ADVERTS", Advert) for part in parts]
     if any(len(json.encode(each)) > MOST_ADVERT_BYTES for each in adverts):

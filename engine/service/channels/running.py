@@ -34,6 +34,7 @@ class ChannelListener(Resource):
         self._closed = False
 
     def protocol(self, caller: Caller, greeting: Frame) -> None:
+        """Answers one call, and returns when it has ended."""
         links, wire = self._links, caller.wire
         links.node.check_writable()
         with self._answer(wire):
@@ -91,7 +92,7 @@ class ChannelListener(Resource):
         return link
 
     def _replace_earlier_call(self, wire: Wire, link: Link) -> None:
-        """The neighbour has given it up, though no word of that may have come."""
+        """Ends the link's earlier call, which the neighbour has given up, perhaps unheard."""
         with self._changed:
             earlier = {each for each, id in self._answering.items() if id == link.id}
             self._answering[wire] = link.id

@@ -24,6 +24,8 @@ from engine.service.definitions.supervisor import Entry, ServiceState
 
 
 class ChannelState(StrEnum):
+    """How a channel fares."""
+
     RUNNING = "running"
     RETRYING = "retrying"
     LISTENING = "awaits a call"
@@ -35,6 +37,8 @@ class ChannelState(StrEnum):
 
 @dataclass(frozen=True)
 class Channel:
+    """One of this node's links, and how it fares."""
+
     name: str
     entry: Entry[Link]
     state: ChannelState
@@ -43,6 +47,7 @@ class Channel:
 
     @property
     def retry_at(self) -> float | None:
+        """When the next call is due, if it is being retried."""
         return (
             self.trouble.retry_at if self.trouble and self.state is ChannelState.RETRYING else None
         )
@@ -50,7 +55,10 @@ class Channel:
 
 @dataclass(frozen=True)
 class RouteStatus:
-    """To one node. While a route changes, `via` is the old neighbour and `path` the new route."""
+    """The route to one node.
+
+    While it changes, `via` is the old neighbour and `path` the new route.
+    """
 
     path: Path
     via: str | None
@@ -59,6 +67,7 @@ class RouteStatus:
 
     @property
     def is_changing(self) -> bool:
+        """Whether messages do not take `path` yet."""
         return self.via != self.path[1]
 
 
@@ -75,21 +84,27 @@ class LinkStatus:
 
 @dataclass(frozen=True)
 class Listed:
+    """A public queue or a topic of another node."""
+
     node: str
     listing: Listing
 
     @property
     def address(self) -> str:
+        """The address by which this node sends to it."""
         path = f"{TOPIC}\\{self.listing.name}" if self.listing.topic else self.listing.name
         return f"{self.node}\\{path}"
 
     def matches(self, words: str) -> bool:
+        """Whether all the words occur in its address, label or type."""
         text = fold(f"{self.address} {self.listing.label} {self.listing.type or ''}")
         return all(word in text for word in fold(words).split())
 
 
 @dataclass(frozen=True)
 class Survey:
+    """All that the window and the command line show of a node's network."""
+
     here: str = ""
     channels: tuple[Channel, ...] = ()
     routes: dict[str, RouteStatus] = field(default_factory=dict)
@@ -111,6 +126,7 @@ def directory(node: Node) -> tuple[Listed, ...]:
 
 
 def survey(links: Links) -> Survey:
+    """Reads the present state of the node's network."""
     node, entries = links.node, links.entries()
     here, known, infos = fold(node.name), NetworkState.of(node), node.describe()
     backlogs = +waiting(infos)  # without the zeros

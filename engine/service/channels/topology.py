@@ -27,7 +27,10 @@ class Topology:
         return max(costs) if costs and all(costs) else None
 
     def next_route(self, destination: str, route: Route, answered: int, fresh: int) -> Route:
-        """`answered` is the last marker that got through, and `fresh` the number for a new one."""
+        """The route to use from now on: the best one, as soon as changing to it is safe.
+
+        `answered` is the last marker that got through, and `fresh` the number for a new one.
+        """
         path = self.paths[destination]
         wanted = Route(path[1])
         if route.via == wanted.via:
@@ -54,7 +57,10 @@ class Topology:
         return False
 
     def _least_cost_paths(self) -> dict[str, Path]:
-        """Of equal paths the first by name wins, so each node along it chooses its rest too."""
+        """Finds the cheapest path to each node.
+
+        Of equal paths the first by name wins, so each node along it chooses its rest too.
+        """
         paths: dict[str, Path] = {}
         frontier: list[tuple[int, Path]] = [(0, (self.here,))]
         while frontier and len(paths) < MOST_NODES:

@@ -50,7 +50,10 @@ class Definitions(Struct, forbid_unknown_fields=True):
 
 
 def export_definitions(node: Node, path: Path, replace: bool = False) -> Progress:
-    """Writes them to a file. The result counts the queues, triggers, bridges and alerts."""
+    """Writes the node's definitions to a file.
+
+    The result counts the queues, triggers, bridges and alerts.
+    """
     progress = Progress()
     infos = _lasting(node, progress)
     definitions = Definitions(
@@ -93,6 +96,7 @@ def is_missing(text: str, paths: set[str]) -> bool:
 
 
 def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
+    """Reads a file of definitions. Raises `InvalidSetting`, which says what is wrong."""
     file = TextFile(path, encoding)
     if path.stat().st_size > _MOST_BYTES:
         raise InvalidSetting(f"{path.name} is larger than 32 MiB, the limit for definitions.")
@@ -119,6 +123,7 @@ def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
 
 
 def kept_in(node: Node, kind: str) -> dict[str, Any]:
+    """The node's triggers, bridges or alerts as JSON values, by name."""
     found: dict[str, Any] = {}
     if kind != "alert" and Capability.HOSTING not in node.capabilities:
         return found
@@ -160,7 +165,10 @@ def _repeated(value: object, *within: str) -> Iterator[tuple[str, ...]]:
 
 
 def _lasting(node: Node, progress: Progress) -> list[QueueInfo]:
-    """Without what comes by itself, is temporary or outgoing, or stands for such a queue."""
+    """The queues to export.
+
+    It leaves out what comes by itself, is temporary or outgoing, or stands for such a queue.
+    """
     infos = {
         info.address: info
         for info in node.describe()

@@ -29,6 +29,8 @@ from engine.service.definition_files.document import (
 
 
 class Difference(NamedTuple):
+    """One thing that an import would create or change."""
+
     kind: str  # queue, topic, subscription, alias, trigger, bridge, alert or node
     name: str
     before: Settings | None  # only what changes; None if it is new
@@ -36,10 +38,12 @@ class Difference(NamedTuple):
 
     @property
     def verb(self) -> str:
+        """What the import would do: "create" or "change"."""
         return "create" if self.before is None else "change"
 
     @property
     def details(self) -> str:
+        """The settings that differ, in one line."""
         was = {name: f"{_json(value)} → " for name, value in (self.before or {}).items()}
         return ", ".join(
             f"{name}: {was.get(name, '')}{_json(to)}" for name, to in self.after.items()
@@ -47,6 +51,7 @@ class Difference(NamedTuple):
 
 
 def summary(differences: Sequence[Difference]) -> str:
+    """Counts the differences, as in "2 new, 1 changed"."""
     new = sum(each.before is None for each in differences)
     return f"{new:,} new, {len(differences) - new:,} changed"
 
@@ -58,7 +63,10 @@ class _Queue(NamedTuple):
 
 
 def compare(node: Node, path: Path, encoding: str | None = None) -> list[Difference]:
-    """In an order in which they can be applied. Raises for whatever the node would refuse."""
+    """How the file differs from the node, in an order in which that can be applied.
+
+    Raises for whatever the node would refuse.
+    """
     path = Path(path)
     wanted = read_definitions(path, encoding)
     found = list(_queue_differences(node, path, wanted.queues))
@@ -72,7 +80,7 @@ def compare(node: Node, path: Path, encoding: str | None = None) -> list[Differe
 
 
 def apply(node: Node, differences: Sequence[Difference]) -> None:
-    """If one fails, those before it are taken back."""
+    """Makes the changes. If one fails, those before it are taken back."""
     with ExitStack() as undo:
         for kind, name, before, after in differences:
             if kind in AUTOMATION:
@@ -187,7 +195,7 @@ def _checked(queue: _Queue, old: _Queue | None, everything: dict[str, _Queue]) -
 
 
 def _rank(queue: _Queue) -> tuple[bool, bool, str]:
-    """Subscriptions need their topics, and aliases their targets."""
+    """The order of creation: subscriptions need their topics, and aliases their targets."""
     return queue.settings.target is not None, queue.kind is QueueKind.SUBSCRIPTION, queue.address
 
 

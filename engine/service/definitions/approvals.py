@@ -12,7 +12,10 @@ from engine.service.definitions.kinds import Stored
 
 
 class Approvals:
-    """One small file for each definition, so that processes never overwrite each other's."""
+    """This user's approvals of one node's definitions of one kind.
+
+    Each is a small file, so that processes never overwrite each other's.
+    """
 
     def __init__(self, home: Path, node: Node, kind: str) -> None:
         self._folder = home / "approvals"
@@ -26,13 +29,14 @@ class Approvals:
             return False
 
     def grant(self, stored: Stored[Any]) -> None:
-        """For exactly this text, in place of any earlier one of that name."""
+        """Approves exactly this text, in place of any earlier one of that name."""
         with self._writing():
             self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)
             self._file(stored.name).write_bytes(_digest(stored.text).encode())
 
     def revoke(self, name: str) -> None:
+        """Takes back the approval of that name, if there is one."""
         with self._writing():
             self._file(name).unlink(missing_ok=True)
 

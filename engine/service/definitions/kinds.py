@@ -11,7 +11,10 @@ from engine.model.errors import InvalidSetting, MessagingError
 
 
 class Definition(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The field names and defaults of its subclasses are part of the file format."""
+    """The base of what a node keeps as JSON.
+
+    The field names and defaults of its subclasses are part of the file format.
+    """
 
 
 T = TypeVar("T", bound=Definition)
@@ -19,6 +22,8 @@ T = TypeVar("T", bound=Definition)
 
 @dataclass(frozen=True)
 class Stored(Generic[T]):
+    """One definition as the node has it: its text, and its value or what is wrong with it."""
+
     name: str
     text: str
     value: T | None  # None if the text is malformed
@@ -27,20 +32,24 @@ class Stored(Generic[T]):
 
 @dataclass(frozen=True)
 class Kind(Generic[T]):
+    """A kind of definition, such as triggers: the name it is stored under, and its type."""
+
     name: str
     struct: type[T]
 
     def read(self, node: Node) -> list[Stored[T]]:
+        """All of the node's definitions of this kind, malformed ones included."""
         return [self.parse(*each) for each in node.definitions(self.name).items()]
 
     def parse(self, name: str, text: str) -> Stored[T]:
+        """Reads one definition's text. A malformed one gets a `problem`, and raises nothing."""
         try:
             return Stored(name, text, msgspec.json.decode(text, type=self.struct))
         except (msgspec.DecodeError, MessagingError, ValueError, RecursionError) as error:
             return Stored(name, text, None, f"{str(error).rstrip('.')}.")
 
     def save(self, node: Node, name: str, value: T, replacing: str | None = None) -> Stored[T]:
-        """`replacing` is the name that it has had so far. No other definition is overwritten."""
+        """Stores a definition, but never over another. `replacing` is its name so far."""
         if name != replacing and name in node.definitions(self.name):
             raise InvalidSetting(f"Another {self.name} is called “{name}”.")
         stored = Stored(name, msgspec.json.encode(value).decode(), value)
@@ -50,4 +59,5 @@ class Kind(Generic[T]):
         return stored
 
     def remove(self, node: Node, name: str) -> None:
+        """Removes a definition from the node."""
         node.define(self.name, name, None)

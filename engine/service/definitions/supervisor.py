@@ -19,6 +19,8 @@ from engine.service.worker import RETRY_SECONDS
 
 
 class Runnable(Definition, frozen=True, kw_only=True):
+    """A definition that needs this user's approval, and can be turned off."""
+
     enabled: bool = True
 
 
@@ -26,6 +28,8 @@ T = TypeVar("T", bound=Runnable)
 
 
 class ServiceState(StrEnum):
+    """Whether a definition may run, or else why not."""
+
     MALFORMED = "malformed"
     OFF = "off"
     UNAPPROVED = "awaits approval"
@@ -34,10 +38,13 @@ class ServiceState(StrEnum):
 
 @dataclass(frozen=True)
 class Entry(Stored[T]):
+    """A stored definition, and whether this user has approved it."""
+
     approved: bool = False
 
     @property
     def state(self) -> ServiceState:
+        """Whether it may run, or else why not."""
         if self.value is None:
             return ServiceState.MALFORMED
         if not self.value.enabled:
@@ -47,11 +54,14 @@ class Entry(Stored[T]):
 
 @dataclass(frozen=True)
 class ServiceList(Generic[T]):
+    """A node's definitions of one kind, and who runs them."""
+
     entries: tuple[Entry[T], ...] = ()
     runner: str | None = None  # who has the claim to run them
     here: bool = False  # it is this connection
 
     def having(self, state: ServiceState) -> list[Entry[T]]:
+        """The entries that are in that state."""
         return [entry for entry in self.entries if entry.state is state]
 
 
@@ -66,23 +76,24 @@ class Register(Generic[T]):
         self._approvals = Approvals(home, node, kind.name)
 
     def entries(self) -> tuple[Entry[T], ...]:
+        """Reads every definition, and whether it is approved."""
         return tuple(
             Entry(**vars(each), approved=each in self._approvals)
             for each in self._kind.read(self.node)
         )
 
     def approve(self, seen: Stored[T]) -> None:
-        """It covers what the user has seen, and not what may be stored by now."""
+        """Approves the text that the user has seen, and not what may be stored by now."""
         self._approvals.grant(seen)
 
     def save(self, name: str, value: T, replacing: str | None = None) -> None:
-        """This user wrote it, so it is approved."""
+        """Stores a definition and approves it, since this user wrote it."""
         self.approve(self._kind.save(self.node, name, value, replacing))
         if replacing is not None and replacing != name:
             self._approvals.revoke(replacing)
 
     def switch(self, seen: Entry[T], on: bool) -> None:
-        """Keeps an approval, but never gives one."""
+        """Turns a definition on or off. That keeps an approval, but never gives one."""
         if seen.value:
             value = replace(seen.value, enabled=on)
             stored = self._kind.save(self.node, seen.name, value, seen.name)
@@ -90,12 +101,17 @@ class Register(Generic[T]):
                 self.approve(stored)
 
     def remove(self, name: str) -> None:
+        """Removes a definition and its approval."""
         self._kind.remove(self.node, name)
         self._approvals.revoke(name)
 
 
 class Supervisor(NodePoller, Generic[T]):
-    """`launch` starts what a definition stands for. Both callbacks run on the duty's thread."""
+    """Starts and stops a register's services as their definitions change.
+
+    It runs them only while it has the node's claim on them. `launch` starts what a definition
+    stands for. Both callbacks run on the supervisor's thread.
+    """
 
     def __init__(
         self,

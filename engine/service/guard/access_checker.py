@@ -23,7 +23,10 @@ from engine.service.guard.account import Account
 
 
 class AccessChecker:
-    """A hidden queue gets the same answer as one that does not exist."""
+    """Checks one connection's rights on queues.
+
+    A hidden queue gets the same answer as one that does not exist.
+    """
 
     def __init__(
         self,
@@ -41,36 +44,43 @@ class AccessChecker:
         self._closed = False
 
     def close(self) -> None:
+        """Ends the connection, and releases all that it holds."""
         self._closed = True
         self.node.close()
         self._leave(self)
 
     @property
     def is_admin(self) -> bool:
+        """Whether the user is an administrator just now."""
         return self.account.login.admin
 
     def check(self) -> None:
+        """Raises if the account has ended, or the connection is closed."""
         if self.account.ended:
             raise WrongLogin(self.account.ended)
         if self._closed:
             raise NodeClosed("The connection is closed.")
 
     def may(self, right: Right | None, address: str) -> bool:
-        """None is any right."""
+        """Whether the user has that right on the address, or any right for None."""
         rights = self.account.rights(address)
         return right in rights if right else bool(rights)
 
     def may_read(self, address: str) -> bool:
+        """Whether the queue's messages may be shown on this connection."""
         return self.may(Right.PEEK, address) and not self._lacks_encryption(address)
 
     def require(self, right: Right | None, address: str, typed: str | None = None) -> None:
-        """`typed` is the spelling that led there, for when the address must not be told."""
+        """Raises `AccessDenied` unless the user has the right.
+
+        `typed` is the spelling that led there, for when the address must not be told.
+        """
         self.check()
         if not self.may(right, address):
             raise self.refusal(right, address if self.account.sees(address) else typed or address)
 
     def permit(self, right: Right | None, address: str, typed: str | None = None) -> None:
-        """As `require`, for when messages are to cross the wire."""
+        """Does as `require`, and also demands TLS where the queue does, for its messages."""
         self.require(right, address, typed)
         if right not in (None, Right.MANAGE) and self._lacks_encryption(address):
             raise NotEncrypted(
@@ -79,6 +89,7 @@ class AccessChecker:
             )
 
     def require_admin(self, what: str) -> None:
+        """Raises `AccessDenied` unless the user is an administrator. `what` is the deed."""
         self.check()
         if not self.is_admin:
             raise AccessDenied(
@@ -86,6 +97,7 @@ class AccessChecker:
             )
 
     def refusal(self, right: Right | None, address: str) -> AccessDenied:
+        """The error for a missing right."""
         lack = f"needs the {right} right" if right else "has no rights"
         return AccessDenied(f"User “{self.account.name}” {lack} on “{address}”.")
 
@@ -99,7 +111,7 @@ class AccessChecker:
         return info if info.settings.target and self.may(None, info.settings.target) else None
 
     def resolve(self, text: str, right: Right | None = None) -> QueueInfo:
-        """As `find`, but raises. A queue of another node gets its outgoing queue."""
+        """Does as `find`, but raises. A queue of another node gets its outgoing queue."""
         if info := self.find(text):
             return info
         name, is_far = self._spelled(text)
@@ -111,7 +123,7 @@ class AccessChecker:
         raise QueueNotFound(f"Node “{self.node.name}” has no queue “{text}”.")
 
     def check_admin_queue(self, text: str) -> None:
-        """An acknowledgement is a send, on the sender's behalf."""
+        """Demands the send right, since an acknowledgement is a send on the sender's behalf."""
         if self.is_admin:
             return
         info = self._look_up(text)
@@ -120,7 +132,10 @@ class AccessChecker:
             raise self.refusal(Right.SEND, text)
 
     def with_checked_target(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """The node's own senders follow an alias unchecked, so aiming one takes the send right."""
+        """The settings, with an alias's target resolved and checked.
+
+        The node's own senders follow an alias unchecked, so aiming one takes the send right.
+        """
         text = settings.get("target")
         if not (text and isinstance(text, str)):
             return settings
@@ -129,11 +144,14 @@ class AccessChecker:
         return settings | {"target": target}
 
     def shown(self, info: QueueInfo) -> QueueInfo:
+        """The queue's description, without an alias's target that is hidden from the user."""
         if info.settings.target and not self.account.sees(info.settings.target):
             return replace(info, settings=replace(info.settings, target=""))
         return info
 
     def make_temporary(self, make: Callable[[], Queue]) -> Queue:
+        """Makes a temporary queue with `make`, as this user's own."""
+
         def alive(addresses: Iterable[str]) -> set[str]:
             return {info.address for info in self.node.describe(addresses)}
 
@@ -161,7 +179,7 @@ class AccessChecker:
         return address.path, False
 
     def _lacks_encryption(self, address: str) -> bool:
-        """The demand of a queue or a topic covers its parts and subscriptions."""
+        """Whether the queue, or one that it belongs to, demands TLS that this connection lacks."""
         if self._encrypted:
             return False
         covering = self.node.describe(lineage(address) - {SYSTEM})

@@ -25,6 +25,8 @@ _TEMPORARY = re.compile(
 
 
 class Account:
+    """One logged-in user's rights and temporary queues."""
+
     def __init__(self, name: str, login: Login) -> None:
         self.name = name
         self.generation = 0  # rises with each review, which ends all permits
@@ -37,7 +39,7 @@ class Account:
         self._adopt(login)
 
     def follow(self, login: Login | None) -> None:
-        """Takes in what is stored now."""
+        """Takes in the user as it is stored now. None, or a new password, ends the account."""
         self._unapproved_at = None
         if login is None:
             self.ended = f"User “{self.name}” has been removed, or is no longer approved."
@@ -48,13 +50,17 @@ class Account:
         self.generation += 1
 
     def note_unapproved(self) -> None:
-        """It is not approved, which is also so for a moment whenever another process edits it."""
+        """Ends the account if it stays unapproved.
+
+        It is also so for a moment whenever another process edits the user.
+        """
         now = time.monotonic()
         self._unapproved_at = self._unapproved_at or now
         if now - self._unapproved_at > REVIEW_SECONDS / 2:
             self.follow(None)
 
     def rights(self, address: str) -> frozenset[Right]:
+        """The user's rights on an address."""
         if self.login.admin:
             return ALL
         if not (temporary := _TEMPORARY.fullmatch(address := fold(address))):
@@ -66,13 +72,20 @@ class Account:
         return frozenset({Right.SEND} if temporary["open"] == address else ())
 
     def sees(self, address: str) -> bool:
-        """Anyone who knows a temporary queue's name may send to it, so the name is kept quiet."""
+        """Whether the user may know that the queue exists.
+
+        Anyone who knows a temporary queue's name may send to it, so only its owner sees it.
+        """
         rights = self.rights(address)
         return rights == ALL if _TEMPORARY.fullmatch(fold(address)) else bool(rights)
 
     def make_temporary(
         self, make: Callable[[], Queue], alive: Callable[[set[str]], set[str]]
     ) -> Queue:
+        """Makes a temporary queue with `make`, as this user's own and within the limit.
+
+        `alive` says which of some addresses still exist.
+        """
         if not (self.login.admin or self.login.grants):  # or else any login could fill the disk
             raise AccessDenied(f"User “{self.name}” has no rights yet, so no temporary queue.")
         with self._making:

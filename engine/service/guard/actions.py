@@ -28,7 +28,10 @@ _IMPORTING = frozenset({Verb.IMPORT})
 
 @closed("recover", "replace", "undo_run")
 class GuardedActions(Actions):
-    """A step must keep to what its action's entry says, since undo is allowed by that entry."""
+    """Actions that check the user's rights at each step.
+
+    A step must keep to what its action's entry says, since undo is allowed by that entry.
+    """
 
     forward = hosting_only
 
@@ -144,7 +147,7 @@ class GuardedActions(Actions):
         return self._actions.shelved(action, batch)
 
     def restore_copies(self, action: int, progress: Progress) -> None:
-        """It leaves the queue that the messages went to alone, and so needs no right there."""
+        """Puts the originals back, which needs no right on the queue that they went to."""
         found = next((each for each in self.reversible() if each.id == action), None)
         if found is None or not found.has_copies:
             raise NothingToUndo(f"Node “{self._node.name}” has no copies of action {action}.")
@@ -183,7 +186,7 @@ class GuardedActions(Actions):
         return own, self._with_origin(queue, messages)
 
     def _with_origin(self, queue: Queue, messages: Iterable[Message]) -> list[Message]:
-        """They keep their ids, but whatever they say of their origin is this user's word."""
+        """The messages with this user as their sender. They keep their ids."""
         origin = {"sender": self.user, "source": self._node.name, "route": ()}
         return [
             replace(each, **origin, message_class=MessageClass.NORMAL, reason=None)

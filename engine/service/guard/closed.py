@@ -11,10 +11,12 @@ T = TypeVar("T")
 
 
 def hosting_only(*_: Any, **__: Any) -> NoReturn:
+    """Refuses what can be done only on the machine that has the node's file."""
     raise AccessDenied(Capability.HOSTING.value)
 
 
 def unclassified(*_: Any, **__: Any) -> NoReturn:
+    """Refuses a method for which no guard has been written."""
     raise AccessDenied("That cannot be done over the network.")
 
 

@@ -16,6 +16,7 @@ _LONGEST_DEFINITION = 2**18
 
 
 def read(checker: AccessChecker, users: Users, kind: str) -> dict[str, str]:
+    """The definitions of a kind that the user may see, by name."""
     checker.check()
     if kind == USERS.name:
         checker.require_admin("see the users")
@@ -30,6 +31,7 @@ def read(checker: AccessChecker, users: Users, kind: str) -> dict[str, str]:
 
 
 def write(checker: AccessChecker, users: Users, kind: str, name: str, text: str | None) -> None:
+    """Stores a definition, or removes it for None, if the user may."""
     if text and len(text) > _LONGEST_DEFINITION:
         raise InvalidSetting("A definition has at most 256 KiB.")
     if kind == USERS.name:

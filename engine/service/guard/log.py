@@ -17,16 +17,18 @@ _NAMING_A_QUEUE = RELAYING | {Verb.MOVE_IN, Verb.COPY}
 
 
 def disarmed(peer: Peer, user: str) -> Peer:
+    """The peer as a client named it, marked so that this machine never connects to it."""
     return replace(peer, location=_prefix(user) + peer.location)
 
 
 def shown(checker: AccessChecker, actions: Iterable[Action]) -> list[Action]:
+    """The actions that the user may see, without the details that are hidden."""
     checker.check()
     return [_redacted(checker, each) for each in actions if _is_visible(checker, each)]
 
 
 def require_undo_rights(checker: AccessChecker, id: int) -> None:
-    """An undo can be redone, so it takes the rights of both directions."""
+    """Raises unless the user may undo the action. That takes the rights of a redo too."""
     checker.check()
     if checker.is_admin:
         return

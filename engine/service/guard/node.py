@@ -41,6 +41,8 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
     "routing",
 )
 class GuardedNode(Node):
+    """A node that checks the user's rights at each use."""
+
     location = ""  # where the file lies is no client's business
     claim = give_up = claimant = back_up = check = visit = hosting_only
     channels = property(hosting_only)
@@ -114,7 +116,7 @@ class GuardedNode(Node):
         return list(map(checker.shown, found))
 
     def transaction(self) -> Transaction:
-        """It can hold only what guarded queues have let into it."""
+        """Begins a transaction, which can hold only what guarded queues let into it."""
         self._checker.check()
         return self._node.transaction()
 
@@ -176,7 +178,7 @@ class GuardedNode(Node):
         return definitions.read(self._checker, self._users, kind)
 
     def define(self, kind: str, name: str, definition: str | None, logged: bool = True) -> None:
-        """It is always logged."""
+        """Stores or removes a definition, and logs that whatever `logged` says."""
         self.check_writable()
         definitions.write(self._checker, self._users, kind, name, definition)
 
@@ -185,7 +187,7 @@ class GuardedNode(Node):
 
 
 def _rights_for(access: Access | str | None, exclusive: bool) -> list[Right]:
-    """The node refuses an access that is none."""
+    """The rights that an opening needs. An invalid access is left for the node to refuse."""
     named = Access.__members__.get(access.upper()) if isinstance(access, str) else access
     implied = Access.RECEIVE if exclusive else Access(0)
     wanted = named if isinstance(named, Access) else implied

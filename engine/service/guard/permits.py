@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class Permits:
+    """Checks the rights on one open queue, and remembers the answers until the next review."""
+
     def __init__(self, checker: AccessChecker, named: Queue, opening: dict[str, Any]) -> None:
         self._checker = checker
         self._account = checker.account
@@ -31,7 +33,7 @@ class Permits:
         self._closed = False
 
     def handle(self, right: Right | None) -> Queue:
-        """The unguarded queue on which that right, or any, may be used."""
+        """Checks a right, or any for None, and returns the unguarded queue to use it on."""
         generation = self._account.generation
         if self._generations.get(right) == generation:
             return self._named
@@ -42,7 +44,7 @@ class Permits:
         return self._named
 
     def check_admin_queues(self, messages: Iterable[T]) -> list[T]:
-        """Their administration queues need the send right too."""
+        """Checks the send right on the messages' administration queues, and lists the messages."""
         batch, generation = list(messages), self._account.generation
         for each in batch:
             if (
@@ -55,13 +57,17 @@ class Permits:
         return batch
 
     def close(self) -> None:
+        """Closes the queue, and its target if it is an alias."""
         with self._following:
             self._closed = True
             self._close_targets()
         self._named.close()
 
     def _follow(self, right: Right | None) -> Queue:
-        """Through the alias itself, a repointing could slip in between the check and the use."""
+        """Checks and opens an alias's target.
+
+        Through the alias itself, a repointing could slip in between the check and the use.
+        """
         self._checker.check()
         alias, settings = self._named.address, self._named.info().settings
         found = next(iter(self._checker.node.describe([settings.target or ""])), None)

@@ -42,8 +42,10 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
     "died_at",
 )
 class GuardedQueue(Queue):
+    """A queue that checks the user's rights at each use."""
+
     def __init__(self, node: Node, checker: AccessChecker, named: Queue, **opening: Any) -> None:
-        """`opening` has the keywords of `Node.open`, for what an alias stands for."""
+        """Wraps `named`. `opening` has the keywords of `Node.open`, for an alias's target."""
         self.node = node
         self.address = named.address
         self.permits = Permits(checker, named, opening)

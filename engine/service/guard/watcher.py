@@ -22,6 +22,8 @@ _OF_THE_NODE = [
 
 @closed("arrivals")
 class GuardedWatcher(Watcher):
+    """A watcher that leaves out what the user may not know."""
+
     def __init__(
         self, checker: AccessChecker, watcher: Watcher, address: str | None = None
     ) -> None:

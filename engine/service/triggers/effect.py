@@ -15,6 +15,8 @@ SetAside = Callable[[int, float], object]  # a message's key, and for how many s
 
 @dataclass(frozen=True)
 class TriggerContext:
+    """What an effect knows of its trigger, and how it reports."""
+
     name: str
     trigger: Trigger
     queue: Queue
@@ -23,6 +25,8 @@ class TriggerContext:
 
 
 class Effect(Resource):
+    """Carries out a trigger's action."""
+
     def __init__(self, context: TriggerContext) -> None:
         self.context = context
 
@@ -35,16 +39,20 @@ class Effect(Resource):
 
 
 class TakingEffect(Effect):
+    """An effect that can also take messages out of the queue."""
+
     step = 1  # how many messages it likes to be given at a time
 
     def take(self, keys: list[int], set_aside: SetAside) -> None:
-        """Takes those that are still there out of the queue."""
+        """Acts on the messages with these keys that are still there, and takes them out."""
         raise NotImplementedError
 
 
 class NotifyEffect(Effect):
+    """Tells the user."""
+
     def see(self, messages: Sequence[Message]) -> None:
-        """Arrivals share a notice, but each time that a threshold is reached has its own."""
+        """Reports one notice for all arrivals, or one for each time a threshold is reached."""
         is_shared = self.context.trigger.when is When.EVERY
         for some in [messages] if is_shared else ([each] for each in messages):
             self._notify(some)
@@ -63,4 +71,5 @@ class NotifyEffect(Effect):
 
 
 def mention(message: Message) -> str:
+    """Names a message in a sentence: by its label, or else by its id."""
     return f"“{message.label}”" if message.label else f"message {message.id}"

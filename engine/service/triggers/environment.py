@@ -26,7 +26,10 @@ PASSED_HEADERS = tuple(
 
 
 def environment(message: Message, node: str, queue: str, trigger: str) -> dict[str, str]:
-    """This process's own, plus the message's. What cannot be passed whole is left out."""
+    """A program's environment: this process's own, plus the message's.
+
+    What cannot be passed whole is left out.
+    """
     passed: dict[str, str] = {}
     omitted: list[str] = []
     room = MAX_TOTAL_BYTES

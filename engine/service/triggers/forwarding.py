@@ -22,6 +22,8 @@ _Read = Callable[[list[int], Transaction], tuple[list[Message], int]]
 
 
 class ForwardEffect(TakingEffect):
+    """Moves or copies messages to the action's queue, and keeps trying if that fails."""
+
     step = STEP_MESSAGES
 
     def __init__(self, context: TriggerContext, action: Forward) -> None:

@@ -16,16 +16,20 @@ MAX_TIMEOUT_SECONDS = 7 * 86_400
 
 
 class When(StrEnum):
+    """When a trigger fires: at every arrival, at the first, or at a certain depth."""
+
     EVERY = "every"
     FIRST = "first"
     DEPTH = "depth"
 
 
 class Notify(Definition, frozen=True, tag_field="do", tag="notify"):
-    pass
+    """The action that tells the user."""
 
 
 class Forward(Definition, frozen=True, tag_field="do", tag="forward"):
+    """The action that moves or copies the message to another queue."""
+
     to: str
     copy: bool = False
 
@@ -34,6 +38,8 @@ class Forward(Definition, frozen=True, tag_field="do", tag="forward"):
 
 
 class Run(Definition, frozen=True, tag_field="do", tag="run"):
+    """The action that runs a program with the message."""
+
     command: tuple[str, ...]  # the program and its arguments
     receive: bool = False  # the message leaves its queue if the program exits with 0
     timeout: float = 60.0
@@ -52,6 +58,8 @@ class Run(Definition, frozen=True, tag_field="do", tag="run"):
 
 
 class Trigger(Runnable, frozen=True):
+    """A queue to watch, a condition, and what to do when that is met."""
+
     queue: str
     action: Notify | Forward | Run
     when: When = When.EVERY
@@ -66,6 +74,7 @@ class Trigger(Runnable, frozen=True):
 
     @property
     def threshold(self) -> int:
+        """How many matching messages must be waiting for it to fire."""
         return self.depth if self.when is When.DEPTH else 1
 
     @property
@@ -83,6 +92,8 @@ TRIGGERS = Kind("trigger", Trigger)
 
 
 class Outcome(StrEnum):
+    """How a firing went."""
+
     DONE = "done"
     NOTICE = "notice"  # the user is to be told
     FAILED = "failed"
@@ -90,6 +101,8 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Firing:
+    """One report of a trigger: what it did, or why it failed."""
+
     trigger: str
     outcome: Outcome
     text: str

@@ -30,6 +30,8 @@ _SHOWN_ERROR_BYTES = 300
 
 
 class RunEffect(TakingEffect):
+    """Runs the action's program for each message, a limited number at once."""
+
     def __init__(self, context: TriggerContext, action: Run) -> None:
         super().__init__(context)
         self._action = action
@@ -61,7 +63,10 @@ class RunEffect(TakingEffect):
         self._pool.shutdown()
 
     def _wait_for_slot(self) -> bool:
-        """False if the trigger is stopping. Only this thread takes slots, so it stays free."""
+        """Waits until another program may start. False if the trigger is stopping.
+
+        Only this thread takes slots, so the slot stays free.
+        """
         with self._slots:
             return not (self.context.stopping.is_set() or self.context.queue.node.read_only)
 
@@ -96,7 +101,10 @@ class RunEffect(TakingEffect):
         return not problem
 
     def _execute(self, message: Message) -> str | None:
-        """Returns what went wrong. Unlike pipes, files never make one side wait for the other."""
+        """Runs the program, and returns what went wrong.
+
+        It uses files, which unlike pipes never make one side wait for the other.
+        """
         context, queue = self.context, self.context.queue
         with TemporaryFile() as body, TemporaryFile("a+b", buffering=0) as errors:
             body.write(message.body)

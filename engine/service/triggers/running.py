@@ -41,7 +41,7 @@ class TriggerSupervisor(Supervisor[Trigger]):
 
 
 class RunningTrigger(Worker):
-    """It sees all that arrives once it has been made. After a failure it starts anew."""
+    """Runs one trigger, which sees all that arrives from now on. After a failure it starts anew."""
 
     def __init__(self, node: Node, name: str, trigger: Trigger, fired: Fired) -> None:
         super().__init__("trigger")
@@ -140,7 +140,7 @@ class RunningTrigger(Worker):
     def _take(
         self, effect: TakingEffect, queue: Queue, watcher: Watcher, waiting: WaitingMessages
     ) -> None:
-        """From the moment when the threshold is reached, until nothing that matches is left."""
+        """Takes messages each time the threshold is reached, until nothing that matches is left."""
         keys: list[int] = []
         while not (self.stopping.is_set() or self._node.read_only):
             patience = waiting.readmit()

@@ -25,7 +25,10 @@ SPARE_KEYS = 10_000  # beyond the threshold; the rest are read when these have g
 
 
 class WaitingMessages:
-    """Only `set_aside` may be called from another thread."""
+    """The keys of the waiting messages that match a trigger.
+
+    Only `set_aside` may be called from another thread.
+    """
 
     def __init__(self, queue: Queue, trigger: Trigger) -> None:
         self._queue = queue
@@ -40,9 +43,11 @@ class WaitingMessages:
 
     @property
     def reached(self) -> bool:
+        """Whether there are enough for the trigger to fire."""
         return len(self._keys) >= self._trigger.threshold
 
     def note(self, event: Event) -> None:
+        """Takes in one of the queue's events."""
         match event:
             case Arrived():
                 self._admit([event.message])
@@ -62,7 +67,7 @@ class WaitingMessages:
         self._top_up()
 
     def pop(self, count: int) -> list[int]:
-        """The first few in queue order, which are then forgotten."""
+        """Returns the first few keys in queue order, and forgets them."""
         while True:
             self._top_up()
             keys = heapq.nsmallest(count, self._keys)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def entry_named(register: Register[T], name: str, even_malformed: bool = False) -> Entry[T]:
+    """The register's entry of that name, or else an error for the user."""
     entry = next((each for each in register.entries() if each.name == name), None)
     if entry is None:
         raise click.ClickException(f"There is no {register.noun} “{name}”.")
@@ -31,6 +32,7 @@ def approve_entry(
     output: Output,
     yes: bool,
 ) -> None:
+    """Shows what a definition would do, asks, and approves it."""
     entry = entry_named(register, name)
     assert entry.value
     if not yes:

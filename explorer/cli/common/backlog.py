@@ -56,7 +56,7 @@ def _events(descriptor: int) -> int:
 
 
 def _is_local_stream(descriptor: int) -> bool:
-    """Of a socket on a network, the system knows only what has arrived."""
+    """Whether it is a Unix stream socket. Of one on a network, only arrival is known."""
     if not stat.S_ISSOCK(os.fstat(descriptor).st_mode):
         return False
     with socket.socket(fileno=os.dup(descriptor)) as twin:

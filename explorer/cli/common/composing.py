@@ -62,7 +62,7 @@ reply_to_option = click.option("--reply-to", metavar="QUEUE", help="Where replie
 def compose(
     text: str | None, file: str | None, kind: str | None, **options: Any
 ) -> tuple[Body, dict[str, Any]]:
-    """The body, and the headers as keywords of `Message`."""
+    """The body that the options give, and the headers as keywords of `Message`."""
     headers = given(options)
     if "properties" in headers:
         headers["properties"] = _properties(headers["properties"])

@@ -23,6 +23,7 @@ def write_decoded(
     view: str | None,
     invisible: bool,
 ) -> None:
+    """Prints what a body is, and then the chosen view of it or the usual ones."""
     reading = read(data, content_type, Choice(format, encoding))
     if view in (View.TREE, View.TABLE) and not reading.contents:
         reading = Reading(reading.body, parse(reading.body))

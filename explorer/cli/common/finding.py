@@ -23,6 +23,7 @@ def find(
     selector: str | None,
     **headers: str | None,
 ) -> Iterator[Message]:
+    """The messages that have the words, arrived in the period, and match the other options."""
     if words is not None and not split_words(words):
         raise click.UsageError("--words is empty. Is a variable not set?")
     wanted = Filter(

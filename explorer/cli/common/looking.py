@@ -11,7 +11,7 @@ from explorer.text.wording import cut_short
 
 
 def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
-    """Warns if deleting these messages, or the whole queue, could not be undone."""
+    """Warns if removing the queue, or these messages, could not be undone."""
     warning = losses.final_if_no_copy([queue], keys)
     if not warning and keys is None:
         warning = losses.final_if_temporary([queue.info()])
@@ -21,6 +21,7 @@ def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
 
 @contextmanager
 def looking_at(queue: Queue) -> Iterator[Queue]:
+    """Warns, after the block, if a broker marked the messages or cut their list short."""
     try:
         yield queue
     except UnsafeLook as error:

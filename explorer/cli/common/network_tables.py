@@ -26,6 +26,7 @@ _HEADINGS = (
 
 
 def list_channels(links: Links, output: Output) -> None:
+    """Prints the node's channels, and warns of messages that have no route."""
     found = survey(links)
     if output.as_json:
         for each in found.channels:
@@ -59,6 +60,7 @@ def _record(channel: Channel) -> dict[str, Any]:
 
 
 def list_routes(links: Links, output: Output) -> None:
+    """Prints the route to each node."""
     found = survey(links)
     if not output.as_json:
         output.lines(*table(("Node", "Backlog", "Route", "State"), route_rows(found)))
@@ -70,6 +72,7 @@ def list_routes(links: Links, output: Output) -> None:
 
 
 def run_channels(links: Links, output: Output) -> None:
+    """Runs the node's channels until Ctrl-C, and prints each change of state."""
     states: dict[str, tuple[ChannelState, str]] = {}
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

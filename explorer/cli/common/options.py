@@ -61,6 +61,7 @@ where_options = together(
 
 
 def timeout_option(default: str, help: str) -> Decorator:
+    """A --timeout option, which takes seconds or "forever"."""
     return click.option("--timeout", type=TIMEOUT, default=default, show_default=True, help=help)
 
 

@@ -16,32 +16,39 @@ BROKEN_PIPE = 141  # what a shell reports for SIGPIPE
 
 
 def complain(text: str) -> None:
+    """Prints one line on standard error."""
     click.echo(f"queuescope: {one_line(text)}", err=True)
 
 
 class Output:
+    """A verb's standard output, as text or as JSON lines."""
+
     def __init__(self, as_json: bool) -> None:
         if sys.stdout is None:
             raise click.ClickException("Standard output is closed.")
         self.as_json = as_json
 
     def report(self, record: Mapping[str, object], text: str) -> None:
-        """One result, in the form that was asked for."""
+        """Prints one result, in the form that was asked for."""
         if self.as_json:
             self.record(record)
         else:
             self.lines(text)
 
     def record(self, record: Mapping[str, object]) -> None:
+        """Prints a JSON object on one line."""
         self.write(json.dumps(record, allow_nan=False).encode() + b"\n")
 
     def lines(self, *lines: str) -> None:
+        """Prints each line, with its control characters made harmless."""
         self.text("".join(f"{one_line(line)}\n" for line in lines))
 
     def text(self, text: str) -> None:
+        """Prints text as it is, with escapes for what the terminal cannot encode."""
         self.write(text.encode(sys.stdout.encoding, "backslashreplace"))
 
     def write(self, data: bytes) -> None:
+        """Writes bytes and flushes them."""
         rest = memoryview(data)
         with writing():
             if not data:

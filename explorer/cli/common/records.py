@@ -10,13 +10,14 @@ from engine.operations.files import records
 
 
 def queue_record(info: QueueInfo) -> dict[str, Any]:
+    """A queue of a QueueScope node, with its counts and settings."""
     record = {"name": info.name, **asdict(info), "settings": asdict(info.settings)}
     del record["consumers"], record["unknown"]  # of brokers only
     return dict(msgspec.to_builtins(record))
 
 
 def broker_record(info: QueueInfo) -> dict[str, Any]:
-    """Only what a broker can tell. A count that it did not tell is None."""
+    """A broker's queue, with only what a broker can tell. An unknown count is None."""
     names = ("depth", "locked", "arrived", "departed", "consumers")
     counts = {name: info.known(name) for name in names}
     return {
@@ -30,18 +31,22 @@ def broker_record(info: QueueInfo) -> dict[str, Any]:
 
 
 def opener_record(opener: Opener) -> dict[str, Any]:
+    """One who has a queue open."""
     return asdict(opener) | {"access": access_text(opener)}
 
 
 def access_text(opener: Opener) -> str:
+    """What someone has opened a queue for, as in "send,peek"."""
     return (opener.access.name or "send|peek").lower().replace("|", ",")
 
 
 def held_record(held: Held) -> dict[str, Any]:
+    """A held message's headers, and who holds it."""
     return asdict(held) | {"message": header_record(held.message)}
 
 
 def message_record(message: Message) -> dict[str, Any]:
+    """A message's headers, and its body if that was read."""
     if message.is_body_withheld:
         return records.header_record(message) | {"size": None, "kind": None}
     return records.header_record(message) | (
@@ -50,4 +55,5 @@ def message_record(message: Message) -> dict[str, Any]:
 
 
 def header_record(message: Message) -> dict[str, Any]:
+    """A message without its body."""
     return message_record(replace(message, headers_only=True))

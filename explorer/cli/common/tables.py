@@ -10,7 +10,7 @@ _MEASURED_ROWS = 1000  # later rows keep these widths, so that a long table star
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """Whole numbers are set to the right. Without rows there are no headings either."""
+    """The lines of a table. Whole numbers are set to the right, and no rows mean no headings."""
     rows = iter(rows)
     if not (first := list(islice(rows, _MEASURED_ROWS))):
         return
@@ -22,7 +22,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator
 
 
 def fields(values: Mapping[str, str]) -> list[str]:
-    """A name and its value on each line."""
+    """Aligned lines, each with a name and its value."""
     width = max(map(len, values), default=0)
     return [f"{name:{width}}  {value}".rstrip() for name, value in values.items()]
 
@@ -37,7 +37,7 @@ def _padded(text: str, width: int, to_right: bool) -> str:
 
 
 def _width(text: str) -> int:
-    """In a terminal's cells."""
+    """The width of a text in a terminal's cells."""
     if text.isascii():
         return len(text)
     letters = (letter for letter in text if not unicodedata.combining(letter))

@@ -24,6 +24,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="One JSON obj
 
 
 def node_option(envvar: str | None = None) -> Decorator:
+    """The --node option."""
     return click.option(
         "--node",
         "location",
@@ -48,7 +49,7 @@ def verb(name: str, *, creates_node: bool = False) -> Callable[[Function], click
 
 
 def connecting_verb(name: str) -> Callable[[Function], click.Command]:
-    """As `verb`, for a function that takes the node's location and connects by itself."""
+    """Does as `verb`, for a function that takes the node's location and connects by itself."""
 
     def decorate(function: Function) -> click.Command:
         @functools.wraps(function)
@@ -66,7 +67,7 @@ def connecting_verb(name: str) -> Callable[[Function], click.Command]:
 
 
 def together(*options: Decorator) -> Decorator:
-    """Several options as one decorator."""
+    """Makes one decorator of several options."""
 
     def decorate(function: Function) -> Function:
         for option in reversed(options):
@@ -84,7 +85,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def connect_to(location: str | None, create: bool = False, timeout: float | None = None) -> Node:
-    """On a terminal, it asks for a password that is missing."""
+    """Opens a node. On a terminal, it asks for a password that is missing."""
     try:
         return home.connect_to(location, create, timeout=timeout)
     except PasswordNeeded:
@@ -96,6 +97,7 @@ def connect_to(location: str | None, create: bool = False, timeout: float | None
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Turns any error in the block into one line for the user, and logs the unexpected."""
     try:
         yield
     except (click.ClickException, click.Abort, click.exceptions.Exit):

@@ -17,6 +17,7 @@ _PREVIEW_LENGTH = 60
 
 
 def write_message(output: Output, message: Message) -> None:
+    """Writes a message's body as it is, or the whole message as JSON."""
     if output.as_json:
         output.record(message_record(message))
     else:
@@ -24,6 +25,7 @@ def write_message(output: Output, message: Message) -> None:
 
 
 def write_headers(output: Output, message: Message) -> None:
+    """Prints a message's headers and properties."""
     record = header_record(message)
     if output.as_json:
         output.record(record)
@@ -36,7 +38,7 @@ def write_headers(output: Output, message: Message) -> None:
 
 
 def record_lines(record: Mapping[str, Any]) -> list[str]:
-    """Leaves out what is empty."""
+    """A line for each field of a record that is not empty."""
     shown = {name: value for name, value in record.items() if value not in (None, "", [])}
     return fields({name.replace("_", " "): _text(name, value) for name, value in shown.items()})
 

@@ -20,7 +20,7 @@ _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIG
 
 
 def confirm(action: str, yes: bool, *details: str) -> None:
-    """Asks on the terminal whether to go on, unless `yes`. Raises if the answer is not yes."""
+    """Asks before an action, unless --yes was given. Anything but yes ends the verb."""
     if yes:
         return
     question = " ".join([f"{action}?", *filter(None, details)])
@@ -32,9 +32,10 @@ def confirm(action: str, yes: bool, *details: str) -> None:
 
 @contextmanager
 def working(output: Output, title: str, begun: Progress | None = None) -> Iterator[Progress]:
-    """A signal to stop cancels at the next step, so that no step is left half done.
+    """Gives long work its `Progress`, and shows that on a terminal.
 
-    A second Ctrl-C does not wait.
+    A signal to stop cancels at the next step, so that no step is left half done. A second Ctrl-C
+    does not wait.
     """
     progress = begun or Progress()
 
@@ -62,7 +63,7 @@ def working(output: Output, title: str, begun: Progress | None = None) -> Iterat
 
 
 def report(output: Output, progress: Progress, outcome: Outcome, **record: object) -> None:
-    """Ends the verb with the status of Ctrl-C if the work was cancelled."""
+    """Prints what the work has done. If it was cancelled, the verb ends as after Ctrl-C."""
     counts = {"count": progress.done, "skipped": progress.skipped, "cancelled": progress.cancelled}
     of_brokers = {"ambiguous": progress.ambiguous, "unlisted": progress.unlisted}
     counts |= {name: count for name, count in of_brokers.items() if count}

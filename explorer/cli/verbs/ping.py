@@ -41,7 +41,7 @@ def ping(location: str | None, output: Output, count: int, interval: float, time
 
 
 class _Target(Resource):
-    """For a remote node, a connection that fails is a lost trip like any other."""
+    """The node to ping. For a remote one, a connection that fails is a lost trip like any other."""
 
     def __init__(self, location: str | None, timeout: float) -> None:
         self._location = location

@@ -184,6 +184,7 @@ def _write_decoded(*what: Any, **how: Any) -> None:
 
 
 def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:
+    """The error for a queue that has no message, or none that passes the filters."""
     which = "matching message" if any(each is not None for each in filters) else "message"
     note = f" {_outgoing_note(queue)}" if queue.info().kind is QueueKind.OUTGOING else ""
     return click.ClickException(f"There is no {which} in “{queue.address}”.{note}")

@@ -100,7 +100,7 @@ def consume(
 
 
 def _template(name: str | None, options: dict[str, Any]) -> "Template":
-    """What the options give goes over what was saved."""
+    """The saved template of that name, if any, with what the options give laid over it."""
     from engine.operations.template_folder import TemplateFolder
     from engine.operations.templates import Slot, Template
 

@@ -99,7 +99,7 @@ def replay(node: Node, output: Output, address: str, selector: str | None, yes: 
 def _chosen(
     queue: Queue, selector: str | None, unseen: bool = False
 ) -> tuple[Sequence[int], Progress]:
-    """Before the question, so that the answer covers just the messages that it counts."""
+    """Chooses the keys before the question, so that the answer covers just what it counts."""
     with looking_at(queue):
         return transfer.choose(queue, selector, Progress(), unseen)
 
