@@ -196,7 +196,7 @@ def test_an_attempt_that_gets_no_turn_is_not_judged(gate, monkeypatch):
 
 
 def test_the_throttle_forgets_the_oldest(gate, monkeypatch):
-    monkeypatch.setattr(throttle, "MOST_LANES", 10)
+    monkeypatch.setattr(throttle, "MOST_BUCKETS", 10)
     for number in range(20):
         gate.wait_of(f"10.0.0.{number}", str(number))
     assert (gate.wait_of("10.0.0.0", "0"), gate.wait_of("10.0.0.19", "19")) == (0, 0.1)

@@ -144,12 +144,12 @@ def test_a_restored_node_must_be_linked_again_and_then_misses_nothing(pair, site
 
 
 @pytest.mark.parametrize("way", ["backup", "older copy"])
-def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_path, route):
+def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_path, way):
     head, branch = pair
     branch.stop()
     outgoing, saved = branch.node.open("Head\\orders"), tmp_path / "saved"
     outgoing.send_many([Message("waiting", dead_letter=False)])
-    if route == "backup":
+    if way == "backup":
         branch.node.back_up(saved)
     else:
         assert eventually(branch.node.store.database.checkpoint)
@@ -159,7 +159,7 @@ def test_what_was_waiting_in_a_restored_node_is_not_sent_twice(pair, site, tmp_p
     branch.close()
     shutil.copy(saved, branch.path)
     restored = site("branch").start(served=False)
-    if route == "older copy":
+    if way == "older copy":
         restored.fails("Head", "lost its numbers")
     restored.node.open("Head\\orders").send("new")
     head.links.unlink("branch")
