@@ -31,14 +31,14 @@ class Batch(Struct):
     messages: _Messages = field(name="parcels")  # its name on the wire
 
 
-class Numbers(Struct, frozen=True):
+class BatchNumbers(Struct, frozen=True):
     """The numbers of the last batches on one link, as one end knows them."""
 
     settled: int
     sent: int
     received: int
 
-    def cover(self, other: "Numbers") -> bool:
+    def covers(self, other: "BatchNumbers") -> bool:
         """Whether this end still knows of all the batches that the other end remembers."""
         return self.sent >= other.received and self.received >= other.settled
 
@@ -80,7 +80,7 @@ class Channels(ABC):
         """
 
     @abstractmethod
-    def numbers(self, neighbour: str) -> Numbers | None:
+    def numbers(self, neighbour: str) -> BatchNumbers | None:
         """The link's batch numbers, or None once it has been abandoned."""
 
     @abstractmethod

@@ -12,7 +12,7 @@ from sqlalchemy import select, update
 
 from engine.api.actions import Actions
 from engine.api.arguments import access_of
-from engine.api.channels import Batch, Channels, Numbers
+from engine.api.channels import Batch, BatchNumbers, Channels
 from engine.api.deadline import Deadline, check_timeout
 from engine.api.node import Node
 from engine.api.progress import Progress
@@ -220,7 +220,7 @@ class LocalChannels(Channels):
     def abandon(self, neighbour: str) -> int:
         return self._database.write(forwarding.abandon, neighbour, sync=True)
 
-    def numbers(self, neighbour: str) -> Numbers | None:
+    def numbers(self, neighbour: str) -> BatchNumbers | None:
         return self._database.read(forwarding.numbers, neighbour)
 
     def doubt(self) -> None:

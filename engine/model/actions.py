@@ -178,7 +178,7 @@ class Action(Struct, frozen=True):
         return max(0, self.count - self.undone if undo else self.undone)
 
     @property
-    def standing(self) -> str:
+    def state_prefix(self) -> str:
         """Words such as "undone: " to go before the summary. Empty if it stands as it was done."""
         if 0 < self.undone < self.count or (self.state is ActionState.UNDONE) != bool(self.undone):
             return f"undone for {self.undone:,}: " if self.count else "undone: "

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import delete, select, update
 
-from engine.api.channels import MAX_BATCH_MESSAGES, Batch, ChannelMessage, Numbers
+from engine.api.channels import MAX_BATCH_MESSAGES, Batch, BatchNumbers, ChannelMessage
 from engine.local.jobs import arriving, followups, holds, reading, receiving
 from engine.local.storage import counters, schema
 from engine.local.storage.chunks import CHUNK_BYTES, first_chunk
@@ -70,13 +70,13 @@ def channel(session: Session, neighbour: str) -> tuple[int, str, int, int]:
     return id, name, sent, received
 
 
-def numbers(session: Session, neighbour: str) -> Numbers | None:
+def numbers(session: Session, neighbour: str) -> BatchNumbers | None:
     """The batch numbers of a neighbour's channel, or None if it was abandoned."""
     _, _, sent, received = _CHANNEL(session.cursor, neighbour).fetchone() or (0, "", 0, 0)
     if sent == ABANDONED:
         return None
     settled = sent - 1 if in_doubt(session, neighbour) else sent
-    return Numbers(settled, sent, received)
+    return BatchNumbers(settled, sent, received)
 
 
 def has_left(session: Session, node: str, mark: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 from msgspec import Meta
 
-from engine.api.channels import Batch, Numbers
+from engine.api.channels import Batch, BatchNumbers
 from engine.api.watcher import Watcher
 from engine.model.address import fold
 from engine.model.errors import AccessDenied, ConnectionLost, LinkPaused
@@ -91,11 +91,11 @@ class Conversation:
             raise LinkChanged(f"Node “{self._node.name}” has removed the link.")
         with time_limited(self._wire):
             send_frame(self._wire, "NUMBERS", ours)
-            theirs = decode_frame(self._wire.read(SILENCE_SECONDS), "NUMBERS", Numbers)
-        if not ours.cover(theirs):
+            theirs = decode_frame(self._wire.read(SILENCE_SECONDS), "NUMBERS", BatchNumbers)
+        if not ours.covers(theirs):
             self._node.channels.doubt()
         for name, one, other in ((self._node.name, ours, theirs), (self._link.name, theirs, ours)):
-            if not one.cover(other):
+            if not one.covers(other):
                 raise AccessDenied(
                     f"Node “{name}” has lost its numbers, as when an older copy replaces its file. "
                     "Link the two again."

@@ -79,7 +79,7 @@ def trash(
             each.user,
             size_text(each.trashed_bytes),
             duration_text(max(0, round((each.final_at or 0) - time.time()))),
-            each.standing + each.summary,
+            each.state_prefix + each.summary,
         )
         for each in actions
     )

@@ -96,7 +96,7 @@ class TrashPage(LiveList[Action]):
 
 
 def _cells(action: Action) -> tuple[str, ...]:
-    summary = one_line(action.standing + action.summary)
+    summary = one_line(action.state_prefix + action.summary)
     left = duration_text(max(0, round((action.final_at or 0) - time.time())))
     return (
         summary[0].upper() + summary[1:],

@@ -127,7 +127,7 @@ def test_a_cancelled_undo_can_go_on(node, orders, target):
     sent = orders.send_many(["x"] * 2500)
     move(orders, target)
     assert undo(node, progress=CancelledAfter(1)).done == orders.depth() == 1000
-    assert next_action(node, undo=True).standing == "undone for 1,000: "
+    assert next_action(node, undo=True).state_prefix == "undone for 1,000: "
     outcome = undo(node)
     assert (outcome.done, outcome.skipped) == (1500, 0)
     assert (ids(orders), target.depth()) == (sent, 0)

@@ -8,7 +8,7 @@ import pytest
 from msgspec import msgpack
 
 from engine import Acknowledge, Message
-from engine.api.channels import Batch, ChannelMessage, Numbers
+from engine.api.channels import Batch, BatchNumbers, ChannelMessage
 from engine.model import errors
 from engine.service.channels.handshake import Handshake, open_wire, send_frame
 from engine.service.channels.model import Advert, Marker
@@ -171,7 +171,7 @@ def by_hand(head, branch):
     with open_wire("127.0.0.1", head.port, head.pin) as wire:
         handshake = Handshake(branch.node, branch.home, wire)
         handshake.call(handshake.hello(link=branch.links.named("head").value.id))
-        send_frame(wire, "NUMBERS", Numbers(0, 0, 0))
+        send_frame(wire, "NUMBERS", BatchNumbers(0, 0, 0))
         yield wire
 
 
