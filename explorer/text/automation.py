@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+from engine.model.wording import counted
 from engine.service.alerts import Alert, Breach, Measure
 from engine.service.definitions.supervisor import Entry, ServiceList, ServiceState
 from engine.service.triggers.model import Forward, Run, Trigger, When
-from explorer.text.wording import counted, duration_text, one_line
+from explorer.text.wording import duration_text, one_line
 
 
 def condition_text(trigger: Trigger) -> str:

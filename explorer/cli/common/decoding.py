@@ -9,9 +9,10 @@ from engine.bodies.hexdump import HexPages
 from engine.bodies.outline import outline, summary
 from engine.bodies.text.marks import marked
 from engine.bodies.tree import TOP, Tree
+from engine.model.wording import counted
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
-from explorer.text.wording import counted, one_line, size_text
+from explorer.text.wording import one_line, size_text
 
 
 def write_decoded(

@@ -4,13 +4,13 @@ import signal
 import time
 from typing import Any
 
+from engine.model.wording import counted
 from engine.service.channels.links import Links
 from engine.service.channels.survey import Channel, ChannelState, survey
 from engine.service.host import ServiceHost
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
 from explorer.text.network import address_text, retry_text, rights_text, route_rows, trouble_text
-from explorer.text.wording import counted
 
 _POLL_SECONDS = 1.0
 _HEADINGS = (

@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from engine import Capability, Held, Node, Opener
+from engine.model.wording import counted
 from explorer.cli.common.options import address_argument
 from explorer.cli.common.output import Output
 from explorer.cli.common.records import (
@@ -20,7 +21,7 @@ from explorer.cli.common.records import (
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import verb
 from explorer.cli.common.views import record_lines
-from explorer.text.wording import counted, duration_text, time_text
+from explorer.text.wording import duration_text, time_text
 
 
 @verb("show")

@@ -3,12 +3,12 @@
 import click
 import msgspec
 
+from engine.model.wording import counted
 from engine.urls import forget_log
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, connecting_verb
 from explorer.cli.common.working import confirm, working, yes_option
 from explorer.home import own_node_path
-from explorer.text.wording import counted
 
 
 @connecting_verb("check")

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from engine import Capability, Node
+from engine.model.wording import counted
 from engine.operations.file_names import readable
 from engine.urls import restore
 from explorer.cli.common.looking import looking_at
@@ -16,7 +17,7 @@ from explorer.cli.common.tables import table
 from explorer.cli.common.verb import json_option, node_option, plain_errors, verb
 from explorer.cli.common.working import confirm, report, working, yes_option
 from explorer.home import home, own_node_path
-from explorer.text.wording import counted, left_out_text
+from explorer.text.wording import left_out_text
 
 _SHOWN_CHARACTERS = 40
 
@@ -39,7 +40,7 @@ def export(
 
     FILE ends in .jsonl, which loses nothing, or in .csv. With no ending, it is a folder of bodies.
     """
-    from engine.operations.exchange import export_messages
+    from engine.operations.files.exporting import export_messages
 
     queue, replace = node.open(address), _may_replace(file, yes)
     with looking_at(queue), working(output, f"Exporting “{queue.address}”") as progress:
@@ -70,7 +71,7 @@ def import_(
     preview: bool,
 ) -> None:
     """Store the messages of a .jsonl, .json or .csv file or a folder, all or none."""
-    from engine.operations.exchange import import_messages
+    from engine.operations.files.importing import import_messages
 
     queue, mapping = node.open(address), dict(map(_pair, pairs))
     if preview:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from engine import Capability, Node
+from engine.model.wording import counted
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import verb
 from explorer.cli.common.working import confirm, yes_option
 from explorer.home import home
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 
 if TYPE_CHECKING:
     from engine.service.channels.links import Links

@@ -7,11 +7,12 @@ import click
 from engine import Node, NodeError, PingReport
 from engine.api.resource import Resource
 from engine.backends import is_remote, parse_url
+from engine.model.wording import counted
 from explorer.cli.common.options import COUNT, SECONDS
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, connecting_verb
 from explorer.text.troubles import cause, needs_the_user
-from explorer.text.wording import counted, duration_text
+from explorer.text.wording import duration_text
 
 
 @connecting_verb("ping")

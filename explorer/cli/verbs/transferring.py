@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import click
 
 from engine import Node, Progress, Queue, QueueKind
+from engine.model.wording import counted
 from engine.operations import dead_letters, transfer
 from explorer.cli.common.looking import looking_at, warn_if_final
 from explorer.cli.common.options import address_argument, filter_option, selector_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, together, verb
 from explorer.cli.common.working import confirm, report, working, yes_option
-from explorer.text.wording import counted
 
 _route_options = together(
     click.argument("source", metavar="FROM"),

@@ -7,6 +7,7 @@ import click
 from msgspec import to_builtins
 
 from engine import Action, Node
+from engine.model.wording import counted
 from engine.operations.undo import (
     empty_trash,
     next_action,
@@ -19,7 +20,7 @@ from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import verb
 from explorer.cli.common.working import confirm, report, working, yes_option
-from explorer.text.wording import DOUBLES, counted, duration_text, size_text, time_text
+from explorer.text.wording import DOUBLES, duration_text, size_text, time_text
 
 
 def _undo_verb(undo: bool, summary: str) -> click.Command:

@@ -7,12 +7,13 @@ import click
 
 from engine import Arrived, Capability, Change, Event, Missed, Node, QueueChanged, Watcher
 from engine.api.deadline import Deadline
+from engine.model.wording import counted
 from explorer.cli.common.options import COUNT, headers_option, timeout_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.records import header_record, message_record
 from explorer.cli.common.verb import verb
 from explorer.cli.common.views import body_limit, preview
-from explorer.text.wording import counted, one_line, size_text, time_text
+from explorer.text.wording import one_line, size_text, time_text
 
 
 @verb("watch")
