@@ -1,9 +1,10 @@
 """What describes a kind of node that has a URL. The table of them is `engine.backends`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
+
+from msgspec import Struct, field
 
 from engine.api.node import Node
 from engine.model.capabilities import Capability
@@ -24,8 +25,7 @@ class UrlField(Enum):
     FINGERPRINT = auto()
 
 
-@dataclass(frozen=True)
-class WebInterface:
+class WebInterface(Struct, frozen=True):
     """Where a broker's HTTP interface usually is."""
 
     option: str  # of the broker's URL, to name another place
@@ -33,8 +33,7 @@ class WebInterface:
     path: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Backend:
+class Backend(Struct, frozen=True, eq=False):
     """One kind of node: how its URLs are spelt, what it asks for, and how it is opened."""
 
     title: str
