@@ -16,6 +16,8 @@ _STEP_SECONDS = 10.0  # after which a node is taken to be frozen
 
 @dataclass(eq=False)
 class Job:
+    """One piece of long work, as the window shows it."""
+
     open_node: OpenNode
     title: str  # such as: Moving to “archive”
     endless: bool = False  # it is meant to be stopped, as a traffic generator is
@@ -25,6 +27,8 @@ class Job:
 
 
 class Jobs(QObject):
+    """Starts jobs, and keeps those that are running."""
+
     started = Signal(object)
     ended = Signal(object, str, bool)  # the Job, what came of it, and whether all went as asked
 
@@ -39,7 +43,10 @@ class Jobs(QObject):
         outcome: Outcome,
         done: Callable[[], object] | None = None,
     ) -> Job:
-        """`work` runs on a thread. `outcome` words the count, as in: Moved 3 messages."""
+        """Starts a job, and calls `done` if it ends without an error.
+
+        `work` runs on a thread. `outcome` words the count, as in: Moved 3 messages.
+        """
         progress = job.progress
 
         def end(error: MessagingError | None) -> None:
@@ -82,9 +89,10 @@ class Jobs(QObject):
             job.has_stopped.wait(max(0.0, deadline - time.monotonic()))
 
     def unfinished(self, open_node: OpenNode | None = None) -> list[Job]:
-        """On that node, or on any."""
+        """The jobs that closing would cut short, on that node or on any."""
         changing = (job for job in self.running if not (job.endless or job.only_looks))
         return [job for job in changing if open_node in (None, job.open_node)]
 
     def busy(self, open_node: OpenNode) -> bool:
+        """Whether the node has an unfinished job."""
         return bool(self.unfinished(open_node))

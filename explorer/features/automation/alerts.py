@@ -20,6 +20,8 @@ _QUIET, _UNKNOWN = "Quiet", "Unknown"
 
 
 class AlertPage(DefinitionPage[Stored[Alert]]):
+    """The Alerts tab: a node's alerts, above the queues that are past a limit now."""
+
     NOUN = "alert"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -32,6 +32,8 @@ _TINTS = {
 
 
 class TriggerPage(DefinitionPage[Entry[Trigger]]):
+    """The Triggers tab: a node's triggers, above their latest firings."""
+
     NOUN = "trigger"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -24,7 +24,7 @@ _HINT = (
 
 
 class EndPicker(QWidget):
-    """A queue on one of the open nodes, or on the node that the end has had so far."""
+    """Picks one end of a bridge: a queue on an open node, or on the node that it has had so far."""
 
     def __init__(
         self,
@@ -64,9 +64,11 @@ class EndPicker(QWidget):
 
     @property
     def open_node(self) -> OpenNode | None:
+        """The chosen node, or None if it is not open."""
         return self._open_nodes.get(self.node.value())
 
     def value(self) -> End:
+        """The chosen end. Raises `InvalidSetting` if no queue is named."""
         typed = self.queue.text()  # a broker's queue may have spaces around its name
         if not (
             queue := typed if self.open_node and typed in self.open_node.infos else typed.strip()
@@ -99,6 +101,8 @@ def _caption(name: str, location: str, is_ambiguous: bool) -> str:
 
 
 class BridgeEditor(DefinitionEditor):
+    """Creates or changes a bridge. Both ends are checked before it is saved."""
+
     def __init__(
         self,
         parent: QWidget,

@@ -23,6 +23,8 @@ _COLUMNS = [
 
 
 class BridgePage(DefinitionPage[Report]):
+    """The Bridges tab: each bridge of a node, with its state and counts."""
+
     NOUN = "bridge"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -18,6 +18,8 @@ _TICK_MILLISECONDS = 100
 
 
 class RestoreDialog(Dialog):
+    """Asks where the restored node is to go, restores it and opens it."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, backup: Path) -> None:
         super().__init__(parent, "Restore Backup", "Restore")
         self._workspace, self._backup = workspace, backup

@@ -21,6 +21,8 @@ _LINES = {BridgeState.RUNNING: Qt.PenStyle.SolidLine, BridgeState.WAITING: Qt.Pe
 
 
 class BridgeWing:
+    """Lays out and paints a node's bridges, and the nodes that they reach."""
+
     def __init__(self, reports: Sequence[Report] = ()) -> None:
         lanes = [(each, (one.source, one.target)) for each in reports if (one := each.value)]
         self._far = dict(sorted({e.node: e for _, ends in lanes for e in ends if e.node}.items()))
@@ -35,13 +37,14 @@ class BridgeWing:
         self.height = _ROW * max(len(lanes), len(rows))
 
     def sentences(self) -> list[str]:
+        """Each bridge in words, for screen readers."""
         return [
             f"Bridge {each.name}, {' to '.join(map(end_text, ends))}: {each.status.state}."
             for each, ends in self._lanes
         ]
 
     def paint(self, painter: QPainter, here: QRect) -> None:
-        """To the left of this node's box."""
+        """Paints the bridges to the left of `here`, which is this node's box."""
         left, middle = here.left() - self.width, here.center().y()
 
         def stacked(x: int, size: QSize, count: int) -> list[QRect]:

@@ -38,6 +38,8 @@ _REMOVAL = (
 
 
 class ChannelList(QWidget):
+    """The Channels tab of the Network page."""
+
     def __init__(self) -> None:
         super().__init__()
         self._watch: NetworkWatch | None = None
@@ -60,9 +62,11 @@ class ChannelList(QWidget):
 
     @property
     def selected(self) -> Channel | None:
+        """The selected channel, if any."""
         return self.table.selected_item()
 
     def present(self, watch: NetworkWatch | None) -> None:
+        """Lists the channels of the watched node, or none."""
         self._watch, channels = watch, watch.survey.channels if watch else ()
         hint = "Invite another node, or join one, to send to its queues even while it is down."
         self.table.present(channels, "node", "No links yet", hint)

@@ -35,6 +35,8 @@ _UNKNOWN = _Look("unknown", "muted", Qt.PenStyle.DotLine)
 
 
 class NetworkMap(QWidget):
+    """The map of the nodes that are linked or bridged to this one."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Map of the network")
@@ -44,9 +46,11 @@ class NetworkMap(QWidget):
 
     @property
     def is_empty(self) -> bool:
+        """Whether there is no link and no bridge to draw."""
         return not (self._survey.spans or self._wing.width)
 
     def present(self, survey: Survey, bridges: Sequence[Report] = ()) -> None:
+        """Shows this network and these bridges."""
         self._survey, self._columns = survey, columns(survey)
         self._wing = wing = BridgeWing(bridges)
         width = (len(self._columns) - 1) * _CELL.width() + _NODE.width() + self._bow_room()
@@ -116,7 +120,7 @@ class NetworkMap(QWidget):
         paint_node(painter, box_at(centre, _NODE), name, state, is_here, is_online)
 
     def _paint_facts(self, painter: QPainter, span: LinkStatus, curve: QPainterPath) -> None:
-        """The state and the cost on the line, and beside it each backlog, pointing its way."""
+        """Paints the state and the cost on the line, and beside it each backlog with an arrow."""
         look, middle = self._look(span), curve.pointAtPercent(0.5)
         cost = f", cost {span.cost:,}" if span.cost > 1 else ""
         self._paint_tag(painter, middle, look.word + cost, "surface", look.color)
@@ -140,6 +144,6 @@ class NetworkMap(QWidget):
 
 
 def _rows_apart(span: LinkStatus, column: list[str]) -> int:
-    """0 unless both ends are in that column."""
+    """How many rows lie between a link's ends; 0 unless both are in that column."""
     one, other = span.ends
     return abs(column.index(one) - column.index(other)) if {one, other} <= {*column} else 0

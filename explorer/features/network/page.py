@@ -1,4 +1,4 @@
-"""A local node's Network tab. It also runs the channels of every open node, shown or not."""
+"""A local node's Network tab."""
 
 from collections.abc import Callable
 
@@ -32,6 +32,8 @@ _ROUTE_COLUMNS = (
 
 
 class NetworkPage(Page):
+    """The Network tab: the map, above the channels, the routes and the directory."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

@@ -31,7 +31,10 @@ class _Surveyor(NodePoller):
 
 
 class NetworkWatch(QObject):
-    """Starting and stopping go through the link's changes, which end before its node closes."""
+    """Keeps `survey` current for one node, and emits `changed`.
+
+    It starts and stops among the node's changes, which end before the node closes.
+    """
 
     changed = Signal()
 
@@ -47,7 +50,7 @@ class NetworkWatch(QObject):
         open_node.closing.connect(self._close)
 
     def refresh(self) -> None:
-        """On a worker, after an approval."""
+        """Puts an approval into force. Call it on a worker."""
         self._surveyor.refresh()
         self.open_node.services.host.refresh()
 

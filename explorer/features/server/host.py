@@ -17,13 +17,18 @@ LOOPBACK = "127.0.0.1"
 
 @dataclass(frozen=True)
 class ServerStatus:
+    """Where a node is served, by whom, and who may log in."""
+
     endpoint: Endpoint | None = None
     other: str | None = None  # who serves the node, if not this window
     users: dict[str, User] = field(default_factory=dict)
 
 
 class Host(QObject):
-    """It starts and stops among the link's changes, which run in order and before it closes."""
+    """Serves one open node from this window.
+
+    It starts and stops among the link's changes, which run in order and before it closes.
+    """
 
     changed = Signal()
 
@@ -37,16 +42,18 @@ class Host(QObject):
         open_node.closing.connect(self.stop)
 
     def start(self, host: str, port: int) -> None:
+        """Starts to serve, and emits `changed` once that has worked or failed."""
         self.address, self.wanted, self.problem = (host, port), True, ""
         self._open_node.changes.run(lambda: self._serve(host, port), self._done, self._fail, self)
 
     def stop(self) -> None:
+        """Stops serving, if it was started."""
         if self.wanted:
             self.wanted = False
             self._open_node.changes.run(self._end, self._done, self._fail, self)
 
     def status(self) -> ServerStatus:
-        """On a worker."""
+        """Reads how the node is served now, on a worker."""
         node = self._open_node.node
         other = None if self._stop or self.wanted else node.claimant(SERVER_CLAIM)
         return ServerStatus(served_at(node), other, Users(node, home()).all())

@@ -24,6 +24,8 @@ _QUEUES = (QueueKind.PUBLIC, QueueKind.PRIVATE)
 
 
 class ServerPage(Page):
+    """The Server tab, which starts and stops serving the selected node."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

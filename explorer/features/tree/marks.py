@@ -26,6 +26,8 @@ _BRIDGE_WORDS = {
 
 
 class Concern(NamedTuple):
+    """A warning on a row of the tree."""
+
     icon: str
     badge: str
     color: str  # a field of the theme's colours
@@ -33,7 +35,7 @@ class Concern(NamedTuple):
 
 
 def reach_concern(error: MessagingError | None) -> Concern:
-    """Of a node that is not reached: not yet, or for that reason."""
+    """The warning for a node that is not reached: for that reason, or with None not yet."""
     if error is None:
         return Concern("node", state_text(error), "muted", "Connecting…")
     color = "danger" if needs_the_user(error) else "second_series"
@@ -41,7 +43,7 @@ def reach_concern(error: MessagingError | None) -> Concern:
 
 
 class Marks(QObject):
-    """Worked out when they change, so that painting a row needs only a look-up."""
+    """The warnings of one open node, worked out as they change so that painting is quick."""
 
     changed = Signal()
 
@@ -60,7 +62,10 @@ class Marks(QObject):
         open_node.updated.connect(self._catch_up)
 
     def of(self, place: Place, expanded: bool) -> list[Concern]:
-        """The most pressing first."""
+        """The warnings on a row, the most pressing first.
+
+        A collapsed row has those below it too.
+        """
         concerns, trouble = [], self._open_node.trouble
         if trouble:  # and so nothing is known of the rest
             return [] if place.folder or place.address else [reach_concern(trouble)]
