@@ -81,7 +81,9 @@ class AlertPage(DefinitionPage[Stored[Alert]]):
         if stored.name in self._without_queue:
             return "No such queue"
         count = self._raised[stored.name]
-        return f"Raised for {count:,}" if count > 1 else "Raised" if count else _QUIET
+        if count > 1:
+            return f"Raised for {count:,}"
+        return "Raised" if count else _QUIET
 
     def _tint(self, stored: Stored[Alert]) -> str:
         return "muted" if self._state(stored) in (_QUIET, _UNKNOWN) else "danger"

@@ -70,9 +70,8 @@ class EndPicker(QWidget):
     def value(self) -> End:
         """The chosen end. Raises `InvalidSetting` if no queue is named."""
         typed = self.queue.text()  # a broker's queue may have spaces around its name
-        if not (
-            queue := typed if self.open_node and typed in self.open_node.infos else typed.strip()
-        ):
+        queue = typed if self.open_node and typed in self.open_node.infos else typed.strip()
+        if not queue:
             raise InvalidSetting(
                 f"Name the queue to {'take from' if self._is_source else 'send to'}."
             )
@@ -96,8 +95,9 @@ class EndPicker(QWidget):
 
 
 def _caption(name: str, location: str, is_ambiguous: bool) -> str:
-    remark = " (this node)" if not location else f" ({location})" * is_ambiguous
-    return one_line(name + remark)
+    if not location:
+        return one_line(f"{name} (this node)")
+    return one_line(f"{name} ({location})" if is_ambiguous else name)
 
 
 class BridgeEditor(DefinitionEditor):
@@ -148,11 +148,8 @@ class BridgeEditor(DefinitionEditor):
         selector = self.selector.text().strip() or None
         bridge = Bridge(source, target, selector, enabled=self.enabled.value())
         name = self.chosen_name(f"{source.queue} to {target.queue}")
-        node, bridges, replacing = (
-            self.open_node.node,
-            self.open_node.services.bridges,
-            self.replacing,
-        )
+        node, bridges = self.open_node.node, self.open_node.services.bridges
+        replacing = self.replacing
 
         def save() -> None:
             check_ends(node, bridge)

@@ -61,7 +61,9 @@ class BridgeWing:
                 box, earlier = boxes[end.node], landings[: 2 * lane + leg].count(end.node)
                 y = box.top() + box.height() * (earlier + 0.5) / landings.count(end.node)
                 is_lower = (boxes[ends[1 - leg].node].top(), 0) < (box.top(), leg)
-                lift = (8 if is_lower else -8) * turns
+                lift = 0
+                if turns:
+                    lift = 8 if is_lower else -8
                 at_node = QPointF(box.right() + 1 if end.node else box.left(), y)
                 at_tag = QPointF(tag.left() if end.node else tag.right(), tag.center().y() + lift)
                 way = (at_tag, at_node) if leg else (at_node, at_tag)

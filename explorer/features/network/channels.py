@@ -78,8 +78,8 @@ class ChannelList(QWidget):
 
     def _describe(self) -> None:
         chosen = self.selected
-        ails = chosen and chosen.state is not ChannelState.RUNNING
-        self.problem.say(one_line(trouble_text(chosen)) if chosen and ails else "")
+        has_trouble = chosen and chosen.state is not ChannelState.RUNNING
+        self.problem.say(one_line(trouble_text(chosen)) if chosen and has_trouble else "")
         channel = chosen if self._watch and not self._watch.open_node.node.read_only else None
         link = channel.entry.value if channel else None
         self.pause.setText("Resume" if link and not link.enabled else "Pause")
@@ -90,7 +90,11 @@ class ChannelList(QWidget):
         self.remove.setEnabled(channel is not None)
 
     def _with(self, action: Callable[[NetworkWatch, Channel], object]) -> Callable[[], object]:
-        return lambda: self._watch and self.selected and action(self._watch, self.selected)
+        def on_selected() -> None:
+            if self._watch and self.selected:
+                action(self._watch, self.selected)
+
+        return on_selected
 
     def _switch(self, watch: NetworkWatch, channel: Channel) -> None:
         on = not (channel.entry.value and channel.entry.value.enabled)

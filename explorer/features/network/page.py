@@ -113,7 +113,7 @@ class NetworkPage(Page):
 def _summary(survey: Survey, bridges: int) -> str:
     routes = route_rows(survey)
     if not (survey.channels or routes):
-        but = f", but has {counted(bridges, 'bridge')}" * bool(bridges)
+        but = f", but has {counted(bridges, 'bridge')}" if bridges else ""
         return f"This node is linked to no other{but}."
     running = sum(each.state is ChannelState.RUNNING for each in survey.channels)
     facts = [f"{running} of {counted(len(survey.channels), 'channel')} running"]

@@ -27,7 +27,7 @@ class ServerStatus:
 class Host(QObject):
     """Serves one open node from this window.
 
-    It starts and stops among the link's changes, which run in order and before it closes.
+    It starts and stops among the node's changes, which run in order and before it closes.
     """
 
     changed = Signal()

@@ -140,7 +140,7 @@ class ServerPage(Page):
         self.fingerprint.setVisible(bool(endpoint))
         self.problem.say(one_line(host.problem))
         notice = one_line(logins_text(status.users)) if endpoint else ""
-        self.notice.say(notice and f"{notice} See the Security tab.")
+        self.notice.say(f"{notice} See the Security tab." if notice else "")
         target = Target.of(endpoint) if endpoint else Target(*host.address, fingerprint="")
         queues = (each.address for each in open_node.infos.values() if each.kind in _QUEUES)
         self.program.aim(target, status.users, queues)
