@@ -79,9 +79,9 @@ class TriggerPage(DefinitionPage[Entry[Trigger]]):
     def describe(self) -> None:
         super().describe()
         entry = self.selected
-        sound = self.writable and bool(entry and entry.value)
-        self.approve.setEnabled(sound and not (entry and entry.approved))
-        self.switch.setEnabled(sound)
+        changeable = self.writable and bool(entry and entry.value)
+        self.approve.setEnabled(changeable and not (entry and entry.approved))
+        self.switch.setEnabled(changeable)
         self.switch.setText("Turn On" if entry and entry.state is ServiceState.OFF else "Turn Off")
 
     def _cells(self, entry: Entry[Trigger]) -> tuple[str, ...]:

@@ -80,8 +80,10 @@ class EndPicker(QWidget):
     def _offer_queues(self) -> None:
         open_node, offered = self.open_node, []
         if open_node and self._is_source:
-            barren = (QueueKind.TOPIC, QueueKind.OUTGOING)
-            offered = [info.address for info in open_node.infos.values() if info.kind not in barren]
+            unreadable = (QueueKind.TOPIC, QueueKind.OUTGOING)
+            offered = [
+                info.address for info in open_node.infos.values() if info.kind not in unreadable
+            ]
         elif open_node:
             offered = open_node.destinations()
         self.queue.setCompleter(None)  # type: ignore[arg-type]

@@ -58,9 +58,9 @@ class BridgePage(DefinitionPage[Report]):
     def describe(self) -> None:
         super().describe()
         report = self.selected
-        sound = self.writable and bool(report and report.value)
-        self.approve.setEnabled(sound and not (report and report.approved))
-        self.switch.setEnabled(sound)
+        changeable = self.writable and bool(report and report.value)
+        self.approve.setEnabled(changeable and not (report and report.approved))
+        self.switch.setEnabled(changeable)
         self.switch.setText("Resume" if report and _is_halted(report) else "Pause")
         self.past.say(one_line(bridges.past_trouble_text(report)) if report else "")
 

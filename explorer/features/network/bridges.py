@@ -1,4 +1,4 @@
-"""The map's left wing: the nodes that bridges reach, and each bridge as an arrow in a lane."""
+"""The map's left part: the nodes that bridges reach, and each bridge as an arrow in a lane."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _HEAD = 8
 _LINES = {BridgeState.RUNNING: Qt.PenStyle.SolidLine, BridgeState.WAITING: Qt.PenStyle.DashLine}
 
 
-class BridgeWing:
+class BridgeDiagram:
     """Lays out and paints a node's bridges, and the nodes that they reach."""
 
     def __init__(self, reports: Sequence[Report] = ()) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine.service.bridges.register import Report
 from engine.service.channels.survey import LinkStatus, Survey
-from explorer.features.network.bridges import BridgeWing
+from explorer.features.network.bridges import BridgeDiagram
 from explorer.features.network.layout import columns
 from explorer.features.network.painting import box_at, color, paint_node
 
@@ -42,21 +42,21 @@ class NetworkMap(QWidget):
         self.setAccessibleName("Map of the network")
         self._survey = Survey()
         self._columns: list[list[str]] = []
-        self._wing = BridgeWing()
+        self._bridges = BridgeDiagram()
 
     @property
     def is_empty(self) -> bool:
         """Whether there is no link and no bridge to draw."""
-        return not (self._survey.spans or self._wing.width)
+        return not (self._survey.spans or self._bridges.width)
 
     def present(self, survey: Survey, bridges: Sequence[Report] = ()) -> None:
         """Shows this network and these bridges."""
         self._survey, self._columns = survey, columns(survey)
-        self._wing = wing = BridgeWing(bridges)
+        self._bridges = diagram = BridgeDiagram(bridges)
         width = (len(self._columns) - 1) * _CELL.width() + _NODE.width() + self._bow_room()
-        height = max(max(map(len, self._columns)) * _CELL.height(), wing.height + 3 * _MARGIN)
-        self.setMinimumSize(wing.width + width + 2 * _MARGIN, height)
-        sentences = [*map(self._sentence, survey.spans), *wing.sentences()]
+        height = max(max(map(len, self._columns)) * _CELL.height(), diagram.height + 3 * _MARGIN)
+        self.setMinimumSize(diagram.width + width + 2 * _MARGIN, height)
+        sentences = [*map(self._sentence, survey.spans), *diagram.sentences()]
         self.setAccessibleDescription(" ".join(sentences))
         self.update()
 
@@ -71,12 +71,12 @@ class NetworkMap(QWidget):
             for span, curve in zip(self._survey.spans, curves, strict=True):
                 look = self._look(span)
                 painter.strokePath(curve, QPen(color(look.color), 2, look.line))
-            if self._wing.width:
-                self._wing.paint(painter, box_at(centres[self._survey.here], _NODE))
+            if self._bridges.width:
+                self._bridges.paint(painter, box_at(centres[self._survey.here], _NODE))
             for name, centre in centres.items():
                 self._paint_node(painter, name, centre)
             for span, curve in zip(self._survey.spans, curves, strict=True):
-                self._paint_facts(painter, span, curve)
+                self._paint_labels(painter, span, curve)
 
     def _bow_room(self) -> int:
         spans, last = self._survey.spans, self._columns[-1]
@@ -96,9 +96,9 @@ class NetworkMap(QWidget):
 
     def _centres(self) -> dict[str, QPointF]:
         gaps = len(self._columns) - 1
-        room = self.width() - self._wing.width - self._bow_room() if self._columns else 0
+        room = self.width() - self._bridges.width - self._bow_room() if self._columns else 0
         step = min(1.5 * _CELL.width(), (room - 2 * _MARGIN - _NODE.width()) / max(1, gaps))
-        left = self._wing.width + (room - gaps * step) / 2
+        left = self._bridges.width + (room - gaps * step) / 2
         return {
             name: QPointF(left + x * step, self.height() * (y + 0.5) / len(column))
             for x, column in enumerate(self._columns)
@@ -119,7 +119,7 @@ class NetworkMap(QWidget):
         state = "this node" if is_here else "connected" if is_online else "out of reach"
         paint_node(painter, box_at(centre, _NODE), name, state, is_here, is_online)
 
-    def _paint_facts(self, painter: QPainter, span: LinkStatus, curve: QPainterPath) -> None:
+    def _paint_labels(self, painter: QPainter, span: LinkStatus, curve: QPainterPath) -> None:
         """Paints the state and the cost on the line, and beside it each backlog with an arrow."""
         look, middle = self._look(span), curve.pointAtPercent(0.5)
         cost = f", cost {span.cost:,}" if span.cost > 1 else ""

@@ -116,12 +116,12 @@ def _summary(survey: Survey, bridges: int) -> str:
         but = f", but has {counted(bridges, 'bridge')}" if bridges else ""
         return f"This node is linked to no other{but}."
     running = sum(each.state is ChannelState.RUNNING for each in survey.channels)
-    facts = [f"{running} of {counted(len(survey.channels), 'channel')} running"]
+    details = [f"{running} of {counted(len(survey.channels), 'channel')} running"]
     if waiting := sum(each.backlog for each in routes):
-        facts.append(f"{waiting:,} waiting")
+        details.append(f"{waiting:,} waiting")
     if changing := sum(route.is_changing for route in survey.routes.values()):
-        facts.append(f"{counted(changing, 'route')} changing")
-    return "  ·  ".join(facts)
+        details.append(f"{counted(changing, 'route')} changing")
+    return "  ·  ".join(details)
 
 
 def _route_cells(route: RouteRow) -> tuple[str, ...]:

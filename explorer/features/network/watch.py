@@ -14,7 +14,7 @@ from explorer.state.nodes import OpenNodes
 from explorer.state.open_node import OpenNode
 
 
-class _Surveyor(NodePoller):
+class _SurveyPoller(NodePoller):
     def __init__(self, links: Links, changed: Callable[[Survey], object]) -> None:
         super().__init__(links.node)
         self._links = links
@@ -43,19 +43,19 @@ class NetworkWatch(QObject):
         self.open_node = open_node
         self.links = Links(open_node.node, home())
         self.survey = Survey(open_node.name)
-        self._surveyor = _Surveyor(
+        self._poller = _SurveyPoller(
             self.links, lambda s: open_node.changes.post(None, self._take, s)
         )
-        open_node.changes.run(self._surveyor.start)
+        open_node.changes.run(self._poller.start)
         open_node.closing.connect(self._close)
 
     def refresh(self) -> None:
         """Puts an approval into force. Call it on a worker."""
-        self._surveyor.refresh()
+        self._poller.refresh()
         self.open_node.services.host.refresh()
 
     def _close(self) -> None:
-        self.open_node.changes.run(self._surveyor.close)
+        self.open_node.changes.run(self._poller.close)
 
     def _take(self, found: Survey) -> None:
         self.survey = found

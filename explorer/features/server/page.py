@@ -46,7 +46,7 @@ class ServerPage(Page):
         self._clock = QTimer(self)
         self._clock.setInterval(1000)
         self._clock.timeout.connect(self._ask)
-        self.switch.clicked.connect(self._turn)
+        self.switch.clicked.connect(self._switch_serving)
         workspace.for_each_open_node(self._adopt)
         workspace.open_node_removed.connect(self._forget)
         workspace.place_changed.connect(self._follow_place)
@@ -95,7 +95,7 @@ class ServerPage(Page):
                 host.stop()
         self._refresh()
 
-    def _turn(self, on: bool) -> None:
+    def _switch_serving(self, on: bool) -> None:
         if self._shown and on:
             self._shown.start(self.host.value().strip(), self.port.value())
         elif self._shown:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 
 from engine import QueueInfo, QueueKind
 from engine.model.address import SYSTEM
-from explorer.features.tree.marks import Concern, Marks, reach_concern
+from explorer.features.tree.marks import Concern, NodeMarks, reach_concern
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.brokers import count_text
@@ -44,7 +44,7 @@ def short_name(info: QueueInfo) -> str:
 class Item(QTreeWidgetItem):
     """The row of an open node, a folder or a queue."""
 
-    def __init__(self, place: Place, name: str, marks: Marks) -> None:
+    def __init__(self, place: Place, name: str, marks: NodeMarks) -> None:
         super().__init__([name])
         self.place = place
         self.marks = marks

@@ -42,7 +42,7 @@ def reach_concern(error: MessagingError | None) -> Concern:
     return Concern("alert", state_text(error), color, str(error))
 
 
-class Marks(QObject):
+class NodeMarks(QObject):
     """The warnings of one open node, worked out as they change so that painting is quick."""
 
     changed = Signal()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTree
 from engine import QueueInfo, QueueKind
 from explorer.features.queues.queue_table import pace_text, use_of
 from explorer.features.tree.items import Item, ItemPainter, OfflineItem, short_name
-from explorer.features.tree.marks import Marks
+from explorer.features.tree.marks import NodeMarks
 from explorer.features.tree.trouble import TroubleStrip
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.open_node import OpenNode
@@ -54,7 +54,7 @@ class QueueTree(QTreeWidget):
         return self._items.get(place)
 
     def aim_at(self, item: QTreeWidgetItem | None) -> None:
-        """Marks where a drag would drop."""
+        """NodeMarks where a drag would drop."""
         self._aim = item
         self.viewport().update()
 
@@ -126,7 +126,7 @@ class QueueTree(QTreeWidget):
             self.scrollToItem(item)
 
     def _add_node(self, open_node: OpenNode) -> None:
-        marks = Marks(open_node)
+        marks = NodeMarks(open_node)
         marks.changed.connect(self.viewport().update)
         node = self._items[Place(open_node)] = Item(Place(open_node), open_node.name, marks)
         self._add_at_the_top(node)
