@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 from engine.service.bridges.register import Report
 from engine.service.channels.survey import LinkStatus, Survey
 from explorer.features.network.bridges import BridgeDiagram
-from explorer.features.network.layout import columns
 from explorer.features.network.painting import box_at, color, paint_node
 
 _NODE = QSize(118, 44)
@@ -147,3 +146,21 @@ def _rows_apart(span: LinkStatus, column: list[str]) -> int:
     """How many rows lie between a link's ends; 0 unless both are in that column."""
     one, other = span.ends
     return abs(column.index(one) - column.index(other)) if {one, other} <= {*column} else 0
+
+
+def columns(survey: Survey) -> list[list[str]]:
+    """The nodes' names in columns, by the number of links from this node.
+
+    Nodes follow the order of those that lead to them, so that few links cross.
+    """
+    neighbours: dict[str, list[str]] = {}
+    for one, other in (span.ends for span in survey.spans):
+        neighbours.setdefault(one, []).append(other)
+        neighbours.setdefault(other, []).append(one)
+    found, seen = [[survey.here]], {survey.here}
+    for column in found:
+        beyond = (far for near in column for far in sorted(neighbours.get(near, ())))
+        if fresh := [name for name in dict.fromkeys(beyond) if name not in seen]:
+            seen.update(fresh)
+            found.append(fresh)
+    return found
