@@ -80,7 +80,7 @@ class Switch(QCheckBox):
         return self.isChecked()
 
 
-class Choice(QComboBox):
+class Dropdown(QComboBox):
     """A drop-down list of values, given by their captions."""
 
     def __init__(self, choices: Mapping[str, Any], chosen: Any = None) -> None:
@@ -117,7 +117,7 @@ class Amount(QWidget):
         scale = max(fitting, default=BYTES["MiB"] if units is BYTES and not value else 1)
         shown = None if value is None else str(value // scale if fitting else value)
         self.number = Text(shown, hint)
-        self.unit = Choice(units or {"": 1}, scale)
+        self.unit = Dropdown(units or {"": 1}, scale)
         self.setLayout(row(self.number, self.unit))
         self.unit.setVisible(bool(units))
         self.setFocusProxy(self.number)

@@ -9,7 +9,7 @@ from engine import InvalidMessage
 from engine.model.typed_text import TYPES, parse_value, type_name, value_text, with_old_types
 from engine.operations.templates import Slot
 from explorer.widgets.basics import button, column, delay, row, tool_button
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.table_model import LEFT
 
 Parser = Callable[[str, str, str], Any]  # as `parse_value`
@@ -21,7 +21,7 @@ class Row(NamedTuple):
     """The fields of one value."""
 
     name: Text
-    kind: Choice
+    kind: Dropdown
     value: Text
 
 
@@ -106,7 +106,7 @@ class ValueTable(QWidget):
         return with_old_types(new, old) if type(new) is type(old) in (list, dict) else new
 
     def _append(self, name: str, kind: str, text: str) -> Row:
-        kinds = Choice({each: each for each in TYPES}, kind)
+        kinds = Dropdown({each: each for each in TYPES}, kind)
         fields = Row(Text(name, "name"), kinds, value := Text(text, TYPES[kind][2]))
         kinds.currentTextChanged.connect(lambda kind: value.setPlaceholderText(TYPES[kind][2]))
         value.setCursorPosition(0)

@@ -10,7 +10,7 @@ from engine.service.definitions.kinds import Stored
 from explorer.shared.definition_editor import DefinitionEditor, whole
 from explorer.state.open_node import OpenNode
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import SECONDS, Amount, Choice
+from explorer.widgets.fields import SECONDS, Amount, Dropdown
 
 _MEASURES = {
     "Depth": Measure.DEPTH,
@@ -28,7 +28,7 @@ class AlertEditor(DefinitionEditor):
         is_age = alert.measure is Measure.AGE
         self.queue = self.queue_field(alert.queue, "Every queue")
         measures = _MEASURES if open_node.can(Capability.TRACING) else {"Depth": Measure.DEPTH}
-        self.measure = Choice(measures, alert.measure)
+        self.measure = Dropdown(measures, alert.measure)
         self.count = Amount("The limit", 1 if is_age else whole(alert.limit), "")
         self.age = Amount("The limit", whole(alert.limit) if is_age else 300, "", SECONDS)
         self._form = form(

@@ -19,7 +19,7 @@ from explorer.shared.definition_editor import DefinitionEditor, whole
 from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
+from explorer.widgets.fields import SECONDS, Amount, Dropdown, Switch, Text, Whole
 from explorer.widgets.notices import Banner
 from explorer.widgets.theme import fixed_font
 
@@ -56,10 +56,10 @@ class TriggerEditor(DefinitionEditor):
         self.queue = self.queue_field(
             given.queue if given else None, "A queue, a subscription, or dead letters"
         )
-        self.when = Choice(_CONDITIONS, trigger.when)
+        self.when = Dropdown(_CONDITIONS, trigger.when)
         self.level = Whole(trigger.depth if trigger.when is When.DEPTH else 100, 1, MAX_DEPTH)
         self.selector = Text(trigger.selector, "All messages. Or, for example: amount > 1000")
-        self.action = Choice(_ACTIONS, doing)
+        self.action = Dropdown(_ACTIONS, doing)
         self.target = Text(
             forward.to if forward else None, "A queue or topic", "", open_node.destinations()
         )

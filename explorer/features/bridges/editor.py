@@ -13,7 +13,7 @@ from explorer.state.open_node import OpenNode
 from explorer.text.wording import one_line
 from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.fields import Dropdown, Switch, Text
 from explorer.widgets.icons import icon
 from explorer.widgets.notices import Banner
 
@@ -44,7 +44,7 @@ class EndPicker(QWidget):
             names[end.node] = f"{end.node_name} (not open)"
         namesakes = [*names.values()]
         choices = {_caption(name, at, namesakes.count(name) > 1): at for at, name in names.items()}
-        self.node = Choice(choices, end.node if end else usual)
+        self.node = Dropdown(choices, end.node if end else usual)
         self.node.setAccessibleName("Source node" if is_source else "Target node")
         self.queue = Text(
             end.queue if end else None, "A queue" if is_source else "A queue or topic"

@@ -9,7 +9,7 @@ from explorer.state.workspace import Place, Workspace
 from explorer.text.brokers import arguments_text, exchange_name, target_text
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.value_table import ValueTable
@@ -85,7 +85,7 @@ class ExchangePage(RoutingPage[Exchange]):
             self.workspace.go(Place(open_node, address=binding.destination))
 
     def _create(self) -> None:
-        name, kind = Text(), Choice({each: each for each in EXCHANGE_TYPES})
+        name, kind = Text(), Dropdown({each: each for each in EXCHANGE_TYPES})
 
         def read() -> tuple[Change, str]:
             typed, chosen = name.text(), kind.value()
@@ -109,7 +109,7 @@ class ExchangePage(RoutingPage[Exchange]):
         if not (exchange and open_node):
             return
         names = [*open_node.destinations(), *(each.name for each in self.model.items if each.name)]
-        to, kind = Text(choices=names), Choice({"A queue": False, "An exchange": True})
+        to, kind = Text(choices=names), Dropdown({"A queue": False, "An exchange": True})
         key = Text(hint="Such as orders.*.eu" if exchange.type == "topic" else "")
         rows: list[tuple[str, QWidget | QLayout]] = [("&To", to), ("&Which is", kind)]
         arguments = ValueTable("header") if exchange.type == "headers" else None

@@ -13,7 +13,7 @@ from engine.model.message import OBJECT_TYPE, Body
 from engine.model.typed_text import parse_value
 from explorer.text.wording import size_text
 from explorer.widgets.basics import button, column, label, panel, row
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.file_dialogs import ask_for_file
 from explorer.widgets.theme import fixed_font
 from explorer.widgets.value_table import Parser, ValueTable
@@ -77,10 +77,10 @@ class BodyEditor(QWidget):
             "Java object file": file_page,
             "None": no_body,
         }
-        self.kind = Choice({name: name for name in self._pages})
+        self.kind = Dropdown({name: name for name in self._pages})
         self.kind.setAccessibleName("Kind of body")
         self.content_type = Text(hint="Content type (optional)", blank=None, choices=CONTENT_TYPES)
-        self.line_end = Choice({"LF": "\n", "CRLF": "\r\n"})
+        self.line_end = Dropdown({"LF": "\n", "CRLF": "\r\n"})
         self.line_end.setToolTip("How lines end")
         self._pages[_KEPT] = panel(column(self._kept_note, None))  # offered once there are some
         self._stack = QStackedWidget()

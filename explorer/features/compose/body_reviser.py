@@ -55,7 +55,7 @@ class BodyReviser(QWidget):
         self.file.setAccessibleName("File")
         names = ", ".join(layer.name for layer in layers)
         self.rewrap = fields.Switch(f"&Put the layers back around it: {names}", on=True)
-        self.source = fields.Choice({"Edit the text": True, "Replace from a file": False})
+        self.source = fields.Dropdown({"Edit the text": True, "Replace from a file": False})
         self.source.setAccessibleName("Source of the body")
         self.content_type = fields.Text(
             original.message.content_type, "Content type (optional)", None, CONTENT_TYPES

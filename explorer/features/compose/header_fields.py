@@ -11,7 +11,7 @@ from engine.model.limits import MAX_PRIORITY
 from engine.model.typed_text import parse_value, value_text
 from explorer.widgets.basics import row
 from explorer.widgets.dialog import form_page
-from explorer.widgets.fields import SECONDS, Amount, Choice, Switch, Text, Whole
+from explorer.widgets.fields import SECONDS, Amount, Dropdown, Switch, Text, Whole
 
 _WITHOUT_A_FIELD = ("content_type", "acknowledge", "signature")  # each is set in a way of its own
 # What a field says while it is empty, or a switch beside it. Otherwise that is its meaning.
@@ -124,7 +124,7 @@ def _field(header: Header, addresses: Collection[str]) -> QWidget:
     if header.name == "priority":
         return Whole(header.default, 0, MAX_PRIORITY)
     if header.name == "express":
-        return Choice(_DELIVERY_MODES)
+        return Dropdown(_DELIVERY_MODES)
     hint = _HINTS.get(header.name, header.meaning)
     match header.type:
         case HeaderType.FLAG:
@@ -150,5 +150,5 @@ def _show(field: QWidget, value: Any) -> None:
             field.setValue(value)
         case Switch():
             field.setChecked(value)
-        case Choice():
+        case Dropdown():
             field.setCurrentIndex(int(value))

@@ -21,7 +21,7 @@ from explorer.state.tasks import Latest
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import delay, label, row
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.fields import Dropdown, Switch, Text
 from explorer.widgets.notices import Banner
 
 _EXAMPLES = 10
@@ -53,7 +53,7 @@ class MendDialog(Dialog):
         self.sought = Text(hint="Exact text in the body; messages without it stay as they are")
         self.replacement = Text(hint="Nothing")
         self.name = Text(hint="Name (optional)")
-        self.kind = Choice({f"set to {each}": each for each in TYPES} | {_REMOVE: _REMOVE})
+        self.kind = Dropdown({f"set to {each}": each for each in TYPES} | {_REMOVE: _REMOVE})
         self.value = Text(hint="Value")
         home = "The queue that each came from" if info.kind.is_part else info.address
         self.address = Text(hint=home, blank=None, choices=open_node.destinations())

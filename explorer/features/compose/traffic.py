@@ -12,7 +12,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import label, row
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import SECONDS, Amount, Choice, Text
+from explorer.widgets.fields import SECONDS, Amount, Dropdown, Text
 
 _STARTER = Template(
     '{"number": {{counter}}, "at": "{{now}}", "amount": {{random 1.00 99.99}}}',
@@ -101,7 +101,7 @@ class ConsumeDialog(Dialog):
         self.selector = Text(hint="All messages, whatever the list's filter", blank=None)
         self.percent = Text("0")
         self.percent.setAccessibleName("Percent that fail")
-        self.failure = Choice({"are rolled back": False, "are rejected as dead letters": True})
+        self.failure = Dropdown({"are rolled back": False, "are rejected as dead letters": True})
         self.failure.setAccessibleName("What becomes of failures")
         failing = row(self.percent, label("%"), self.failure)
         fields = form(*self.pace.rows(), ("&Selector", self.selector), ("Failures", failing))

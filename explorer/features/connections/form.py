@@ -14,7 +14,7 @@ from engine.network.dialling import is_loopback
 from engine.network.remote.location import Location
 from explorer.widgets.basics import button, label, panel, row
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import Choice, Switch, Text, Whole
+from explorer.widgets.fields import Dropdown, Switch, Text, Whole
 from explorer.widgets.file_dialogs import ask_for_file
 
 _URL_WITH_PASSWORD = re.compile(r"([^/]*//[^:/?@]*):([^/?]*)(@.*)")
@@ -28,7 +28,7 @@ class ConnectionForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kind = Choice({each.title: each for each in BACKENDS})
+        self.kind = Dropdown({each.title: each for each in BACKENDS})
         self.host = Text(hint="A name or an address, or paste a URL")
         self.port = Whole(SERVED.ports[0], 1, 65535)
         self.user, self.password = Text(), Text()

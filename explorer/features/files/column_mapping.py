@@ -7,7 +7,7 @@ from engine.model.typed_text import TYPES
 from engine.operations.files.csv_columns import BODIES, HEADERS, SKIP, Target
 from explorer.text.wording import one_line
 from explorer.widgets.basics import column, label, row
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
@@ -37,9 +37,9 @@ class ColumnMapping(QWidget):
         )
         self.model = ListModel[str](columns, self._cells, str)
         self.table = Table(self.model, "Columns", framed=True)
-        self.role = Choice(_ROLES)
+        self.role = Dropdown(_ROLES)
         self.name = Text(hint="the property's name")
-        self.kind = Choice({each: each for each in TYPES})
+        self.kind = Dropdown({each: each for each in TYPES})
         self.name.setAccessibleName("The property's name")
         self.kind.setAccessibleName("The property's type")
         caption = label("The selected column &becomes")

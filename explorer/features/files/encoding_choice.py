@@ -2,7 +2,7 @@
 
 from engine.bodies.text import charsets
 from explorer.widgets.basics import label
-from explorer.widgets.fields import Choice
+from explorer.widgets.fields import Dropdown
 
 _REGIONS = {
     "cp1252": "Western",
@@ -27,7 +27,7 @@ _REGIONS = {
 }
 
 
-class EncodingChoice(Choice):
+class EncodingChoice(Dropdown):
     """The encodings that a file may have, with a `caption`. Its value is None for Unicode."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from explorer.features.lab.controller import LessonController, Phase
 from explorer.features.lab.depths import clock_text
 from explorer.features.lab.menus import add_offers
 from explorer.widgets.basics import button, label, row, tool_button
-from explorer.widgets.fields import Choice
+from explorer.widgets.fields import Dropdown
 from explorer.widgets.menus import menu_button
 
 _SPEEDS = {"¼×": 0.25, "½×": 0.5, "1×": 1.0, "2×": 2.0, "4×": 4.0}
@@ -27,7 +27,7 @@ class Controls(QWidget):
         self.play = button("Pause", self.toggle, "primary")
         self.play.setMinimumWidth(self.play.sizeHint().width() + 8)
         self.forward = tool_button("next", "Step forward (Right)", controller.forward)
-        self.speed = Choice(_SPEEDS, 1.0)
+        self.speed = Dropdown(_SPEEDS, 1.0)
         self.speed.setAccessibleName("Speed")
         self.clock = label(role="strong")
         self.clock.setAccessibleName("The lesson's clock")

@@ -15,7 +15,7 @@ from explorer.features.network.watch import NetworkWatch
 from explorer.text.network import NEW_LINK
 from explorer.widgets.basics import button, label
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import ENTER, Choice, Text, Whole
+from explorer.widgets.fields import ENTER, Dropdown, Text, Whole
 from explorer.widgets.theme import fixed_font
 
 _LIFETIMES = {"10 minutes": 600, "1 hour": USUAL_SECONDS, "1 day": 86400, "1 week": 7 * 86400}
@@ -43,7 +43,7 @@ class InviteDialog(_NetworkDialog):
             parent, watch, f"Invite a Node to {watch.open_node.name}", "Make Invitation"
         )
         self.host = Text(hint="As this node is served", blank=None)
-        self.lifetime = Choice(_LIFETIMES, USUAL_SECONDS)
+        self.lifetime = Dropdown(_LIFETIMES, USUAL_SECONDS)
         self.invitation = _InvitationBox("The invitation appears here")
         self.invitation.setReadOnly(True)
         self.copy = button("Copy", self._copy)

@@ -17,7 +17,7 @@ from explorer.text.brokers import count_text
 from explorer.text.wording import one_line
 from explorer.widgets.basics import label
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import BYTES, Amount, Choice, Fixed, Switch, Text
+from explorer.widgets.fields import BYTES, Amount, Dropdown, Fixed, Switch, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
@@ -29,7 +29,7 @@ class NewBrokerQueueDialog(CreationDialog):
 
     def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
         super().__init__(
-            parent, workspace, open_node, f"New Queue on {open_node.name}", Choice(_TYPES)
+            parent, workspace, open_node, f"New Queue on {open_node.name}", Dropdown(_TYPES)
         )
         self.limits = {
             "max_messages": Amount("Most messages", None, "No limit"),
@@ -89,8 +89,10 @@ class MoveToLocalDialog(Dialog):
         super().__init__(parent, "Move to a Local Queue", "Move")
         self._workspace, self._open_node, self._info = workspace, open_node, info
         nodes = lasting_local_nodes(workspace)
-        self.node = Choice({f"{each.name} ({each.node.location})": each for each in nodes})
-        self.node.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.node = Dropdown({f"{each.name} ({each.node.location})": each for each in nodes})
+        self.node.setSizeAdjustPolicy(
+            Dropdown.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
         self.queue = Text(usable_name(info.name))
         self.creating = Switch("&Create the queue if there is none", on=True)
         question = f"Move all {counted(info.depth)} out of “{info.address}”?"

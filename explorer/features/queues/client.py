@@ -17,7 +17,7 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.text.wording import NO_DEAD_LETTER, clock_text
 from explorer.widgets.basics import button, label, panel, row
 from explorer.widgets.dialog import Confirmation, Dialog, form
-from explorer.widgets.fields import Choice, Switch, Text
+from explorer.widgets.fields import Dropdown, Switch, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
@@ -52,10 +52,10 @@ class ClientDialog(Dialog):
         self._session = ClientSession(open_node.node, info.address)
         self._heard = deque[ClientEntry](maxlen=_LOG_ENTRIES)  # filled by a listener's thread
         self._is_open = False
-        self.access, self.mode = Choice(_ACCESSES), Choice(_MODES)
+        self.access, self.mode = Dropdown(_ACCESSES), Dropdown(_MODES)
         self.exclusive = Switch("Exclusive")
         self.selector = Text(hint="Selector (optional)", blank=None)
-        self.by = Choice({"Id": "id", "Correlation id": "correlation_id"})
+        self.by = Dropdown({"Id": "id", "Correlation id": "correlation_id"})
         self.wanted = Text(hint="A whole id, or its number")
         self.buttons: dict[str, QPushButton] = {}
         self.toggle = button("Open", self._open_or_close, "primary")

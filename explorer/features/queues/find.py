@@ -16,7 +16,7 @@ from explorer.text.brokers import count_text
 from explorer.text.wording import one_line, stored_size
 from explorer.widgets.basics import button, label, row
 from explorer.widgets.dialog import Dialog
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
@@ -51,7 +51,7 @@ class FindDialog(Dialog):
         self._workspace = workspace
         self._open_node = open_node
         self.cancel.setText("Close")
-        self.criteria: dict[str, tuple[Choice, Text]] = {}
+        self.criteria: dict[str, tuple[Dropdown, Text]] = {}
         grid = QGridLayout()
         has_settings = open_node.can(Capability.SETTINGS)  # or else only the names are known
         criteria = list(_CRITERIA.items())[: None if has_settings else 1]
@@ -59,7 +59,7 @@ class FindDialog(Dialog):
             relations = {each: each for each in RELATIONS if kind == "string" or each != "contains"}
             value = Text(hint="Any" if kind != "datetime" else f"Any, or such as {TYPES[kind][2]}")
             value.setAccessibleName(caption)
-            self.criteria[name] = (Choice(relations, usual), value)
+            self.criteria[name] = (Dropdown(relations, usual), value)
             for step, widget in enumerate((label(caption), *self.criteria[name])):
                 grid.addWidget(widget, number // 2, number % 2 * 3 + step)
         self.model = ListModel[QueueInfo](_COLUMNS, _cells, lambda info: info.guid)

@@ -11,7 +11,7 @@ from explorer.features.queues.form import QueueForm
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.widgets.dialog import Dialog, form
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 
 _TEMPORARY = "Temporary: it ends when this window closes the node"
 
@@ -20,7 +20,7 @@ class CreationDialog(Dialog):
     """The base of these dialogs: a name, a choice of kind, and what a subclass adds."""
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, title: str, kind: Choice
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, title: str, kind: Dropdown
     ) -> None:
         super().__init__(parent, title, "Create")
         self._workspace = workspace
@@ -75,7 +75,7 @@ class NewQueueDialog(CreationDialog):
             "Alias: another name for a queue or topic": "alias",
             _TEMPORARY: "temporary",
         }
-        kind = Choice(kinds, "private" if private else "public")
+        kind = Dropdown(kinds, "private" if private else "public")
         super().__init__(parent, workspace, open_node, f"New Queue on {open_node.name}", kind)
         self.form = QueueForm(QueueSettings(), open_node.destinations())
         self.lay_out(form(("&Name", self.name), ("&Kind", self.kind)), self.form)
@@ -100,7 +100,7 @@ class NewTopicDialog(CreationDialog):
     """Creates a lasting or a temporary topic."""
 
     def __init__(self, parent: QWidget, workspace: Workspace, open_node: OpenNode) -> None:
-        kind = Choice({"Lasting": "lasting", _TEMPORARY: "temporary"})
+        kind = Dropdown({"Lasting": "lasting", _TEMPORARY: "temporary"})
         super().__init__(parent, workspace, open_node, f"New Topic on {open_node.name}", kind)
         self.label = Text(hint="A description")
         self.lay_out(form(("&Name", self.name), ("&Kind", self.kind), ("La&bel", self.label)))
@@ -124,7 +124,7 @@ class SubscribeDialog(CreationDialog):
             "Transient: it ends when this window closes the node": "temporary",
         }
         super().__init__(
-            parent, workspace, open_node, f"New Subscription to {topic.name}", Choice(kinds)
+            parent, workspace, open_node, f"New Subscription to {topic.name}", Dropdown(kinds)
         )
         self._topic = topic
         self.selector = Text(hint="All messages, or such as region = 'EU'", blank=None)

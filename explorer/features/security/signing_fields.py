@@ -11,7 +11,7 @@ from explorer.features.security.certificates import CERTIFICATE_FILES
 from explorer.home import home
 from explorer.widgets.basics import button, column, label, row
 from explorer.widgets.dialog import form
-from explorer.widgets.fields import Choice, Text
+from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.file_dialogs import ask_for_file
 
 Sign = Callable[[Message], Message]
@@ -25,7 +25,7 @@ class SigningFields(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.way = Choice(_WAYS)
+        self.way = Dropdown(_WAYS)
         self.certificate = Text(hint="A file in PEM", blank=None)
         self.key = Text(hint="Only if the key has a file of its own", blank=None)
         self._form = form(
