@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from engine.model.wording import counted
 from engine.service.alerts import ALERTS, Alert, Breach, Measure
 from engine.service.definitions.kinds import Stored
 from explorer.features.automation.alert_editor import AlertEditor
@@ -9,7 +10,7 @@ from explorer.shared.definition_page import DefinitionPage
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Place, Workspace
 from explorer.text.automation import breach_text, limit_text
-from explorer.text.wording import counted, one_line, recent_time_text
+from explorer.text.wording import one_line, recent_time_text
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.tinted_table import TintedTable

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
+from engine.model.wording import counted
 from engine.service.channels.survey import ChannelState, Survey
 from explorer.features.compose.send import SendDialog
 from explorer.features.network.channels import ChannelList
@@ -16,7 +17,7 @@ from explorer.features.network.watch import NetworkWatch
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.network import IN_USE, RouteRow, route_rows
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row, scrolled
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.page import Page

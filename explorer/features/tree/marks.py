@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
+from engine.model.wording import counted
 from engine.service.alerts import Breach
 from engine.service.bridges.model import BridgeState
 from engine.service.definitions.supervisor import ServiceState
@@ -13,7 +14,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.automation import breach_text, runner_text
 from explorer.text.troubles import needs_the_user, state_text
-from explorer.text.wording import counted, one_line
+from explorer.text.wording import one_line
 
 _MOST_EXPLAINED = 8
 _BRIDGE_WORDS = {
