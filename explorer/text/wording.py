@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
-from engine.model.wording import counted as counted
+from engine.model.wording import counted
 from explorer.text.times import ZONE
 
 Outcome = Callable[[str], str]  # from "3 messages" to "Moved 3 messages to “a”"

@@ -18,7 +18,7 @@ from uuid import UUID
 from engine import Acknowledge, Message, connect
 from engine.model.rights import Right
 from engine.operations import dead_letters, transfer, undo
-from engine.operations.exchange import import_files
+from engine.operations.files.importing import import_files
 from engine.service import trust
 from engine.service.alerts import ALERTS, Alert, Measure
 from engine.service.bridges.model import BRIDGES, Bridge, End
