@@ -23,7 +23,7 @@ def test_what_a_broker_lacks_is_refused_with_the_reason(cli, rabbit):
         "HOSTING": ["channels", "triggers"],
     }.items():
         for line in lines:
-            assert Capability[needs].value in cli.error(*line.split())
+            assert rabbit.why_not(Capability[needs]) in cli.error(*line.split())
     assert drained(orders) == "a"
 
 
