@@ -54,5 +54,5 @@ def test_a_command_that_leads_to_a_page_puts_the_focus_in_its_list(ui):
 def test_it_passes_through_the_shelf_of_lessons(ui):
     ui.menu("Learn", "Learn with Lessons")
     lab = LabDriver(ui).window
-    assert lab.focusWidget() is lab.shelf.cards[0]
-    assert set(lab.shelf.cards) < set(round_trip(lab))
+    assert lab.focusWidget() is lab.lesson_list.cards[0]
+    assert set(lab.lesson_list.cards) < set(round_trip(lab))
