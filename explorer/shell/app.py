@@ -4,6 +4,7 @@ import atexit
 import builtins
 import ctypes
 import gc
+import os
 import signal
 import sys
 import threading
@@ -71,6 +72,9 @@ def start(location: str | None) -> tuple[QApplication, MainWindow]:
     qInstallMessageHandler(log_qt_message)
     atexit.register(qInstallMessageHandler, None)  # Qt outlives the interpreter
     application = QApplication(sys.argv[:1])
+    if application.platformName() == "offscreen" and not os.environ.get("QT_QPA_PLATFORM"):
+        # Qt has found no screen, and would run the window where nobody can see it.
+        sys.exit("queuescope: There is no screen for the window. For the verbs, add --help.")
     application.setApplicationName("QueueScope")
     window = MainWindow(location)
     log_file.on_error = ErrorReporter(window).report

@@ -40,6 +40,7 @@ def show(node: Node, output: Output, address: str) -> None:
         output.record(record)
         return
     settings = record.pop("settings")
+    del record["traits"]  # which only a broker's queue has
     output.lines(*record_lines(record | settings))
     if openers:
         output.lines("", *table(("OPENED BY", "ACCESS", "FOR"), map(_opener_row, openers)))

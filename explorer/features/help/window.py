@@ -79,7 +79,9 @@ class HelpWindow(QWidget):
             sections = self._manual.search(self.search.text())
             self.found.setText(counted(len(sections), "section") if sections else "Nothing found")
             for each in sections:
-                text = f"{each.title} ▸ {each.heading}" if each.heading != each.title else each.title
+                text = (
+                    f"{each.title} ▸ {each.heading}" if each.heading != each.title else each.title
+                )
                 item = _entry(self.entries, text, each.page, anchor(each.heading))
                 item.setToolTip(0, plain_tip(each.excerpt(words[0])))
         else:

@@ -23,8 +23,8 @@ from explorer.widgets.basics import column, delay
 
 GONE = "This message is no longer in the queue."
 _NO_MATCH_HINT = (
-    "Change or clear the filter. For bodies in an undeclared code page, first choose it under "
-    "Read As, and remember it for this queue."
+    "Change or clear the filter. If bodies are shown in the wrong code page, choose the right one "
+    "under Read As, and remember it for this queue."
 )
 _WHEN_EMPTY = {
     QueueKind.JOURNAL: ("The journal is empty", "Copies of journaled messages appear here."),

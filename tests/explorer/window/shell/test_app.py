@@ -1,6 +1,12 @@
+import os
+import subprocess
+import sys
 from importlib.util import find_spec
 
+import pytest
+
 from tests.explorer.window.driver import elsewhere
+from tests.support import ROOT
 
 PING_AND_QUIT = """
 import warnings
@@ -61,3 +67,13 @@ def test_the_queues_are_shown_before_anything_heavy_is_imported():
 
 def test_the_application_quits_without_a_warning_after_a_ping():
     assert elsewhere(PING_AND_QUIT) == "0\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
+def test_without_a_screen_it_says_so_and_ends():
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in screens}
+    command = [sys.executable, "-m", "explorer"]
+    ended = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, timeout=60)
+    assert ended.returncode != 0
+    assert b"no screen" in ended.stderr or b"platform plugin" in ended.stderr  # as Qt itself says
