@@ -318,6 +318,8 @@ class OpenFile:
             raise LeftUnchanged
         space.check_to_open(self.path, rewrite=0 < found.header.format < schema.FORMAT_VERSION)
         if not (found.has_own_log or pairing.is_log_in_use(self.path)):
+            if found.has_spent_log:
+                beside(self.path, "wal").unlink()
             pairing.set_log_aside(self.path)
         if not found.is_current:
             upgrades.upgrade(self._file, self.path, name or "")

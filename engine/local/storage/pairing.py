@@ -83,6 +83,7 @@ class Survey(NamedTuple):
     has_own_log: bool
     is_backup: bool = False
     is_current: bool = False  # in this release's format, with a sound mark
+    has_spent_log: bool = False  # one of its own that has nothing which the file lacks
 
 
 def mark_offset(connection: sqlite3.Connection) -> int:
@@ -106,7 +107,7 @@ def survey(file: LockableFile, path: Path) -> Survey:
     if not header.format:
         return Survey(header, has_own_log=False)
     salt = _salt(beside(path, "wal")) if header.is_wal else None
-    mark, logs, is_backup = None, 0, False
+    mark, logs, is_backup, has_spent_log = None, 0, False, False
     try:
         with closing(_read_alone(path)) as alone:
             is_backup = not header.is_wal and _INODE.one(alone.cursor()) == ""
@@ -122,12 +123,17 @@ def survey(file: LockableFile, path: Path) -> Survey:
         has_moved = mark.in_flux and os.fsencode(path)[:_PATH_BYTES] != mark.path
         if not has_own_log and (has_moved or (logs or 0) < mark.logs):
             raise _log_missing(path, mark)
+        if has_own_log and not mark.path and not is_log_in_use(path):
+            # The file is whole. A log that was copied before it would put older pages back.
+            later = _logs_with_log(path)
+            has_own_log = later is not None and later > mark.logs
+            has_spent_log = later is not None and not has_own_log
     size = path.stat().st_size
     # SQLite would fill a cut page with zeros.
     if not has_own_log and (size % header.page_size or size < header.pages * header.page_size):
         raise sqlite_errors.damaged(path, "its end is cut off")
     is_current = header.format == schema.FORMAT_VERSION and header.is_wal and mark is not None
-    return Survey(header, has_own_log, is_backup, is_current)
+    return Survey(header, has_own_log, is_backup, is_current, has_spent_log)
 
 
 def forget_log(file: LockableFile, path: Path) -> None:
@@ -182,6 +188,14 @@ def _has_commit(log: Path) -> bool:
                 return True
             file.seek(page_size, os.SEEK_CUR)
     return False
+
+
+def _logs_with_log(path: Path) -> int | None:
+    """The number that the file has with its log applied. None if together they make no sense."""
+    with suppress(sqlite3.DatabaseError), closing(read_with_log(path)) as both:
+        logs: int | None = LOGS.one(both.cursor())
+        return logs
+    return None
 
 
 def _is_later_log(path: Path) -> bool:

@@ -271,6 +271,38 @@ def test_a_new_node_opens_while_another_program_first_changes_it(node_path, spaw
         assert node.exists("q")
 
 
+def test_a_log_copied_earlier_than_its_file_is_not_applied(closed):
+    copy = closed.with_name("copy.mq")
+    with connect(closed) as node:
+        node.store.housekeeper.stop()
+        orders = node.open("orders")
+        orders.send_many(["new"] * 10)
+        shutil.copy(log_of(closed), log_of(copy))
+        orders.send_many(["new"] * 90)
+        assert node.store.database.checkpoint()
+        shutil.copy(closed, copy)
+    copy.chmod(0o400)
+    assert texts_in(copy) == ALL
+    copy.chmod(0o600)
+    assert texts_in(copy) == ALL
+    assert list(copy.parent.glob("copy.mq-*")) == []
+
+
+def test_a_log_that_went_on_after_its_file_was_copied_is_applied(closed):
+    copy = closed.with_name("copy.mq")
+    with connect(closed) as node, node.store.database.reader() as session:
+        node.store.housekeeper.stop()
+        orders = node.open("orders")
+        orders.send("new")
+        session.cursor.execute("BEGIN")  # keeps the log from starting anew
+        session.start(0.0)
+        assert node.store.database.checkpoint()
+        shutil.copy(closed, copy)
+        orders.send_many(["new"] * 99)
+        shutil.copy(log_of(closed), log_of(copy))
+    assert texts_in(copy) == ALL
+
+
 def test_an_older_copy_put_back_repeats_no_id(closed, older):
     ids = set()
     for _ in range(3):
