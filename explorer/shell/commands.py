@@ -29,7 +29,7 @@ def _open_palette(window: QWidget, workspace: Workspace) -> None:
 
 
 def _open_manual(window: QWidget, workspace: Workspace) -> None:
-    open_manual(window, workspace, cast("MainWindow", window).manual_page())
+    open_manual(window, workspace.tasks, cast("MainWindow", window).manual_page())
 
 
 def _about(window: QWidget, workspace: Workspace) -> None:

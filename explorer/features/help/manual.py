@@ -53,6 +53,8 @@ class Manual:
 
         def relevance(section: Section) -> tuple[int, int]:
             in_heading = sum(word in section.heading.lower() for word in words)
+            if in_heading == len(words):  # these keep the manual's order, which has basics first
+                return in_heading, 0
             return in_heading, sum(map(section.text.lower().count, words))
 
         found = [

@@ -16,7 +16,7 @@ _PLACE = Qt.ItemDataRole.UserRole
 
 
 class HelpWindow(QWidget):
-    """There is at most one for each main window, and it closes with that."""
+    """The manual, in a window that closes with its parent."""
 
     def __init__(self, parent: QWidget, manual: Manual) -> None:
         super().__init__(parent, Qt.WindowType.Window)

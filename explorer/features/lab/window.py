@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QWidget
 
 from engine.files import save_body
 from engine.lab.lesson import lessons, load
+from explorer.features.help.commands import open_manual
 from explorer.features.lab.controller import LessonController, Phase
 from explorer.features.lab.lesson_list import LessonList
 from explorer.features.lab.lesson_view import LessonView
@@ -123,6 +124,7 @@ class LabWindow(QWidget):
             self._bind(keys, partial(self._on_key, run))
         self._bind("Ctrl+O", self.ask_for_lesson)
         self._bind("Ctrl+W", self.close)
+        self._bind("Shift+F1", partial(open_manual, self, controller.player_thread, "lab"))
 
     def _bind(self, keys: str, run: Callable[[], object]) -> None:
         shortcut = QShortcut(self)

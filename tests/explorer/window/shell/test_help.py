@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 
 from explorer.features.help.manual import Manual
 from explorer.features.help.window import HelpWindow
+from explorer.features.lab.window import LabWindow
 from explorer.shell import catalog
 
 
@@ -31,6 +32,12 @@ def test_it_opens_at_the_page_of_the_current_pane(ui, orders):
     ui.sees(help.windowTitle, title_of("bridges"))
     ui.click(help.back)
     ui.sees(help.windowTitle, title_of("finding"))
+
+
+def test_the_lab_opens_its_own_page(ui):
+    ui.press("F1")
+    lab = ui.until(lambda: ui.window.findChild(LabWindow))
+    ui.sees(press_help(ui, lab).windowTitle, title_of("lab"))
 
 
 def test_each_tab_has_a_page():
