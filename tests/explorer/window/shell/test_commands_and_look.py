@@ -56,6 +56,7 @@ def test_the_look_follows_the_system_until_the_user_chooses(ui, start):
 
 @pytest.mark.parametrize("command", ["About QueueScope", "Open as a Client"])
 def test_a_closed_dialog_leaves_no_widget_behind(ui, command):
+    ui.until(lambda: ui.window.charts.plots)  # which bring widgets of their own
     before = set(QApplication.topLevelWidgets())
     ui.menu("Help" if "About" in command else "Queue", command)
     ui.click(ui.dialog().cancel)
