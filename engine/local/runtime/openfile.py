@@ -209,6 +209,8 @@ class OpenFile:
         frames, _, merged = _INDEX.unpack_from(self._index)
         if frames == merged and not (truncate or mark.in_flux):
             return True
+        if self._is_log_all_that_is_left():
+            return False
         if not self._connection:
             self.verify()
             self._connection = nodefile.open_connection(self.path)
@@ -227,6 +229,14 @@ class OpenFile:
         if truncate:
             return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
         return True
+
+    def _is_log_all_that_is_left(self) -> bool:
+        """Whether the file was deleted while its log had changes that it lacked.
+
+        A move to another disk does that, and the moved file then needs the log as it is.
+        """
+        frames, _, merged = _INDEX.unpack_from(self._index)
+        return bool(frames > merged and os.fstat(self._file.descriptor).st_nlink == 0)
 
     def _renumber(self, connection: sqlite3.Connection) -> None:
         """Ends the log with a new number, since a partial merge may have given the file the old."""
@@ -355,7 +365,9 @@ class OpenFile:
         Unless the locks are given up here, SQLite leaves the log as it is on closing.
         """
         self._file.unlock(self._own_lock)
-        if self._file.is_locked(self._own_lock) or not self.checkpoint(not self.is_in_place()):
+        if self._file.is_locked(self._own_lock):
+            return False
+        if not (self.checkpoint(not self.is_in_place()) or self._is_log_all_that_is_left()):
             return False
         has_log = _inode(self._log_name) == self._log_inode
         self._index.close()

@@ -77,6 +77,20 @@ def test_a_file_without_its_log_is_refused_until_it_has_it(closed, hold, take):
     assert texts_in(moved) == ALL
 
 
+def test_a_file_moved_to_another_disk_while_open_finds_its_log(node, orders, node_path):
+    node.store.housekeeper.stop()
+    orders.send_many(ALL)
+    shutil.copy(node_path, moved := node_path.with_name("moved.mq"))
+    node_path.unlink()
+    node.store.database.look_at_file()
+    node.close()
+    (kept,) = node_path.parent.glob(f"{node_path.name}-wal-*")
+    with pytest.raises(LogMissing, match=f"Copy {kept} to {log_of(moved)}"):
+        connect(moved)
+    shutil.copy(kept, log_of(moved))
+    assert texts_in(moved) == ALL
+
+
 def test_a_deleted_log_is_missed_and_can_be_given_up(closed, hold):
     kill(hold())
     log_of(closed).unlink()
