@@ -2,8 +2,10 @@
 
 import shutil
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
+from engine.local.storage.nodefile import beside
 from engine.model.errors import DiskFull
 
 ROOMY_BYTES = 256 * 2**20  # with more than this free, no single step can fill the disk
@@ -26,7 +28,12 @@ def log_limit(free: int) -> int:
 
 def check_to_open(path: Path, rewrite: bool) -> None:
     """Raises unless there is room for a log, and for an upgrade to `rewrite` all the file."""
-    needed = _TO_OPEN_BYTES + (path.stat().st_size * 3 // 2 if rewrite else 0)
+    needed = _TO_OPEN_BYTES
+    if rewrite:
+        size = path.stat().st_size
+        with suppress(FileNotFoundError):  # most of a node may still be in its log
+            size += beside(path, "wal").stat().st_size
+        needed += size * 3 // 2
     if free_bytes(path) < needed:
         why = f" To upgrade it takes {needed / 2**20:,.1f} MiB of free space." if rewrite else ""
         raise DiskFull(f"The disk that holds {path} is full.{why}")

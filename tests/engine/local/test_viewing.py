@@ -202,6 +202,22 @@ def test_a_killed_format_1_node_is_upgraded_with_its_log(format_1, spawn):
         assert (node.name, node.check()) == ("renamed", [])
 
 
+def test_an_upgrade_is_not_begun_without_room_for_what_the_log_holds(small_disk, format_1, spawn):
+    script = """
+        import sqlite3
+        earlier = sqlite3.connect(path, isolation_level=None)
+        earlier.execute("PRAGMA wal_autocheckpoint = 0")
+        earlier.execute("UPDATE messages SET body = zeroblob(4000000) WHERE arrival = "
+                        "(SELECT max(arrival) FROM messages)")
+        os._exit(0)
+    """
+    assert spawn(script).wait() == 0
+    before = folder_of(format_1)
+    with connect(format_1) as node, pytest.raises(DiskFull, match=r"takes 6\.\d MiB"):
+        node.create_queue("more")
+    assert folder_of(format_1) == before
+
+
 def test_a_format_1_copy_put_over_its_killed_upgrade_is_whole(format_1, spawn):
     before = format_1.read_bytes()
     assert spawn('connect(path).open("archive").purge(); os._exit(0)').wait() == 0
