@@ -1,6 +1,8 @@
 """Jobs that find messages which have changed on disk, and set them aside as dead letters."""
 
 import logging
+import sqlite3
+from operator import length_hint  # `len`, but 0 where damage has left a number or NULL
 
 from sqlalchemy import delete, func, literal, select, update
 
@@ -23,6 +25,7 @@ from engine.model import envelope
 from engine.model.activity import Finding, Step
 from engine.model.address import Part
 from engine.model.classes import MessageClass
+from engine.model.errors import QueueNotFound
 from engine.model.events import Change, Departure
 from engine.model.message import Message
 
@@ -103,12 +106,16 @@ def check_some(session: Session, arrived: bool, after: int) -> tuple[list[Findin
     Gives the damaged ones, how many it read, and where to go on.
     """
     found = (_ROWS_AFTER if arrived else _PENDING_AFTER)(session.cursor, after)
-    rows = first_chunk(found, lambda row: len(row[3]) + len(row[4]))
+    rows = first_chunk(found, lambda row: length_hint(row[3]) + length_hint(row[4]))
+    if rows and rows[-1][0] <= after:  # going on from there would never end
+        raise sqlite3.DatabaseError("its messages are out of order")
+    if not all(isinstance(row[2], int) for row in rows):
+        raise sqlite3.DatabaseError("a message has lost its key")
     findings = []
     read = envelope.unseal((key, 0, 0.0, headers, body) for _, _, key, headers, body in rows)
     for row, message in zip(rows, read, strict=True):
         if message.message_class is MessageClass.NACK_DAMAGED:
-            queue = session.known(row[1])
+            queue = _queue_of(session, row[1])
             if message.lacks or shelves.present(session, queue.shelf, [message.key]):
                 findings.append(Finding(message.reason or "", queue.address, message.id))
     return findings, len(rows), rows[-1][0] if rows else after
@@ -125,12 +132,20 @@ def check_structure(session: Session) -> list[Finding]:
     ]
 
 
+def _queue_of(session: Session, queue_id: int) -> Record:
+    """The queue that a damaged row names. If there is none, more than a message is damaged."""
+    try:
+        return session.known(queue_id)
+    except QueueNotFound:
+        raise sqlite3.DatabaseError("a message belongs to no queue") from None
+
+
 def _set_aside_arrived(session: Session, key: int) -> bool:
     cursor = session.cursor
     row = _ROW(cursor, key & ARRIVAL_MASK).fetchone()
     if row is None or envelope.checked(row[1], row[2]):
         return False
-    queue, size = session.known(row[0]), len(row[2])
+    queue, size = _queue_of(session, row[0]), length_hint(row[2])
     _KEEP_NUMBERING(cursor, session.last_arrival)
     _DROP_ROW(cursor, key & ARRIVAL_MASK)
     ready = receiving.DROP_TICKET(cursor, queue.shelf, key).rowcount
@@ -150,14 +165,14 @@ def _set_aside_pending(session: Session, headers: bytes) -> int:
     rows = _PENDING(session.cursor, headers).fetchall()
     damaged = [row for row in rows if not envelope.checked(headers, row[3])]
     for id, queue_id, shelf, body in damaged:
-        queue = session.known(queue_id)
+        queue = _queue_of(session, queue_id)
         _DROP_PENDING(session.cursor, id)
         if shelf is None:
-            counters.count(session, queue.id, staged=-1, size=-len(body))
+            counters.count(session, queue.id, staged=-1, size=-length_hint(body))
         elif shelf == queue.shelf:
-            counters.count(session, queue.id, delayed=-1, size=-len(body))
+            counters.count(session, queue.id, delayed=-1, size=-length_hint(body))
         else:
-            _UNCOUNT_DELAYED(session.cursor, len(body), shelf)
+            _UNCOUNT_DELAYED(session.cursor, length_hint(body), shelf)
         counters.log(session, queue.id, Change.USED)
         _keep(session, queue, headers, body)
     return len(damaged)

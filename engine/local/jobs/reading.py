@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from operator import length_hint
 from typing import Any
 
 from msgspec import Struct, json
@@ -168,7 +169,8 @@ def chosen(session: Session, queue_id: int, keys: list[int], max_body: int) -> l
 
 
 def _chunk(rows: Iterable[envelope.Row]) -> list[Message]:
-    return envelope.unseal(first_chunk(rows, lambda row: len(row[3]) + len(row[4] or b"")))
+    # Unlike `len`, this takes a body that was left out, and headers that damage has made NULL.
+    return envelope.unseal(first_chunk(rows, lambda row: length_hint(row[3]) + length_hint(row[4])))
 
 
 def newest_arrival(session: Session, queue_id: int) -> int:

@@ -62,6 +62,30 @@ def test_a_damaged_message_is_named_and_set_aside(orders, reopen, read, caplog):
     assert_set_aside(node, id)
 
 
+def spoil_row(node, orders, node_path, place, byte):
+    """Changes a byte of what SQLite puts before the middle message: its number, and its types."""
+    orders.send_many(["pay 000", "pay 100", "pay 200"])
+    node.close()
+    content = bytearray(node_path.read_bytes())
+    content[content.index(b"pay 200") + 7 + place] = byte  # a page is filled from its end
+    node_path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("place", "byte"), [(1, 192), (2, 0), (2, 3), (2, 34), (2, 130), (3, 0), (4, 128), (10, 0)]
+)
+def test_a_check_ends_and_finds_a_row_that_is_out_of_shape(node, orders, node_path, place, byte):
+    spoil_row(node, orders, node_path, place, byte)
+    with connect(node_path) as damaged:
+        assert damaged.check()
+
+
+def test_headers_that_have_become_null_hold_up_no_other_message(node, orders, node_path):
+    spoil_row(node, orders, node_path, 10, 0)
+    with connect(node_path) as damaged:
+        assert texts(damaged.open("orders").browse()) == ["pay 000", "pay 200"]
+
+
 def test_a_check_finds_it_before_anyone_reads_it(orders, reopen):
     id = fill(orders)
     node, progress = reopen(), Progress()
