@@ -63,6 +63,7 @@ class OpenFile:
         self._renumbered: tuple[bytes, int] | None = None  # the log's end after `_renumber`
         self._mark: Mark | None = None  # as last read or written
         self._mark_bytes = b"?"
+        self._seen_salt = b""  # the log's, when the mark was last read
         self._is_overwritten = False
         self._checkpointed_at = 0
         with ExitStack() as resources:
@@ -72,9 +73,15 @@ class OpenFile:
                 is_shared = self._is_shared()
                 if not is_shared:
                     self._prepare(name, spare_backup)
-                self._connection: sqlite3.Connection | None = nodefile.open_connection(path)
-                resources.callback(self.disconnect)
-                self._join(self._connection, resources)
+                try:
+                    self._connection: sqlite3.Connection | None = nodefile.open_connection(path)
+                    resources.callback(self.disconnect)
+                    self._join(self._connection, resources)
+                except sqlite3.DatabaseError:
+                    # A sound file looks damaged through the log of the one that it replaced.
+                    if is_shared and self._has_foreign_log():
+                        raise sqlite_errors.log_mismatch(path) from None
+                    raise
                 if is_shared:
                     self._check_shared(self._connection)
                 elif (mark := self._read_mark()).logs != (
@@ -269,13 +276,20 @@ class OpenFile:
         data = self._file.read(self._mark_offset, schema.MARK_BYTES)
         if data != self._mark_bytes:
             mark = Mark.read(self._file, self._mark_offset)
-            if mark and (self._mark is None or mark.can_follow(self._mark)):
+            if mark and (self._mark is None or (mark.can_follow(self._mark) and self._fits(mark))):
                 self._mark, self._mark_bytes = mark, data
             else:
                 self._is_overwritten = True
         if self._is_overwritten or self._mark is None:
             raise sqlite_errors.gone(self._name)
+        self._seen_salt = _INDEX.unpack_from(self._index)[1]
         return self._mark
+
+    def _fits(self, mark: Mark) -> bool:
+        """Whether a mark names the log in use. That of a copy which went its own way does not."""
+        frames, salt, _ = _INDEX.unpack_from(self._index)
+        was_emptied = not frames and salt != self._seen_salt  # which gives the log a new salt
+        return was_emptied or mark.salt in (salt, ANY_LOG)
 
     def _write_mark(self, mark: Mark) -> None:
         data = mark.pack()
@@ -348,6 +362,11 @@ class OpenFile:
         self._file.lock(*CONNECTED, shared=True)
         self._index_file.lock(INDEX_IN_USE, shared=True)
         resources.callback(self.disconnect)
+
+    def _has_foreign_log(self) -> bool:
+        """Whether the log beside the file holds something, and is not the file's own."""
+        is_empty = not beside(self.path, "wal").stat().st_size
+        return not (is_empty or pairing.survey(self._file, self.path).has_own_log)
 
     def _check_shared(self, connection: sqlite3.Connection) -> None:
         """Raises if something was copied over the file while others had it open."""

@@ -249,6 +249,40 @@ def test_nothing_is_confirmed_once_the_file_has_been_overwritten(closed, older):
     assert texts_in(closed) == ["old"]
 
 
+def test_a_copy_that_has_grown_elsewhere_stays_whole_when_put_over_the_open_node(closed, spawn):
+    shutil.copy(closed, away := closed.with_name("away.mq"))
+    with connect(away) as node:
+        node.open("orders").send_many(["new"] * 100)
+    script = """
+        node = connect(path)
+        node.store.housekeeper.stop()
+        node.open("orders").send("here")
+        say(node.store.database.checkpoint())
+        input()
+        node.close()
+    """
+    holder = spawn(script)
+    assert holder.stdout.readline().strip() == "True"
+    shutil.copy(away, closed)
+    with pytest.raises(NodeBusy, match="was replaced while the node was open"):
+        connect(closed)
+    end(holder)
+    assert texts_in(closed) == ALL
+
+
+def test_a_node_that_has_written_nothing_notices_such_a_copy_too(closed):
+    shutil.copy(closed, away := closed.with_name("away.mq"))
+    with connect(away) as node:
+        node.open("orders").send_many(["new"] * 100)
+    with connect(closed) as node:
+        orders = node.open("orders")
+        assert orders.depth() == 1
+        shutil.copy(away, closed)
+        with pytest.raises(NodeNotFound, match="replaced"):
+            orders.send("here")
+    assert texts_in(closed) == ALL
+
+
 def test_a_copy_that_lacks_the_merged_log_is_noticed_when_put_back(closed, spawn):
     with connect(closed) as node:
         node.store.housekeeper.stop()
