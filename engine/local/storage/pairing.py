@@ -22,7 +22,8 @@ from engine.local.storage import nodefile, schema
 from engine.local.storage.locks import LockableFile
 from engine.local.storage.nodefile import Header, beside
 from engine.local.storage.statement import Statement
-from engine.model.errors import LogMissing
+from engine.model.address import usable_name
+from engine.model.errors import LogMissing, NodeNotFound
 
 ANY_LOG = bytes(8)
 NO_LOG = b"\xff" * 8
@@ -37,6 +38,7 @@ _LOG_HEADER = struct.Struct(">8xI4x8s8x")  # the page size and the salt
 _FRAME_HEADER = struct.Struct(">4xI8s8x")  # 0 unless it ends a commit, and the salt
 
 LOGS = Statement(lambda: select(schema.node.c.logs))
+_NAME = Statement(lambda: select(schema.node.c.name))
 _INODE = Statement(lambda: select(schema.node.c.inode))
 _MARK_PAGE = Statement(
     lambda: (
@@ -113,6 +115,8 @@ def survey(file: LockableFile, path: Path) -> Survey:
             is_backup = not header.is_wal and _INODE.one(alone.cursor()) == ""
             if header.format > 1:
                 mark, logs = Mark.read(file, mark_offset(alone)), LOGS.one(alone.cursor())
+            elif header.is_wal and not salt:
+                _refuse_if_log_was_left(path, _NAME.one(alone.cursor()))
     except sqlite3.DatabaseError:
         if not salt:  # or else an upgrade was cut short, and its log has the rest
             raise
@@ -206,6 +210,17 @@ def _is_later_log(path: Path) -> bool:
             return bool(version > 1 and LOGS.one(both.cursor()))  # an upgrade's own log has 0
     except sqlite3.DatabaseError:
         return True  # together they make no sense
+
+
+def _refuse_if_log_was_left(path: Path, name: str) -> None:
+    """Looks for a log of a format 1 file, which has no mark, under the name of its node."""
+    for log in path.parent.glob("*-wal"):
+        old = log.with_name(log.name.removesuffix("-wal"))
+        if usable_name(old.stem) == name and not old.exists() and _has_commit(log):
+            raise NodeNotFound(
+                f"{path} seems to have been renamed without its log, {log}. Move that to "
+                f"{beside(path, 'wal')}, or to another folder if it is not this node's."
+            )
 
 
 def _log_missing(path: Path, mark: Mark) -> LogMissing:

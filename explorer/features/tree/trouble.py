@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from engine import MessagingError
+from engine import MessagingError, NodeNotFound
 from engine.network.remote.errors import PasswordNeeded
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Workspace
@@ -58,6 +58,8 @@ class TroubleStrip(QFrame):
         state = state_text(error)
         self.title.setText(state.capitalize())
         hope = "" if needs_the_user(error) else " It is tried again every few seconds."
+        if isinstance(error, NodeNotFound) and not self._workspace.offline_node:
+            hope = " Put it back, or close the node and open it again."
         self.reason.setText(_ADVICE.get(state) or (f"{str(error)[:300]}{hope}" if error else ""))
         self.reason.setVisible(bool(error))
 

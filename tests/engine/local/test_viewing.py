@@ -218,6 +218,22 @@ def test_an_upgrade_is_not_begun_without_room_for_what_the_log_holds(small_disk,
     assert folder_of(format_1) == before
 
 
+def test_a_killed_format_1_node_that_was_renamed_is_refused_without_its_log(format_1, spawn):
+    script = """
+        import sqlite3
+        earlier = sqlite3.connect(path, isolation_level=None)
+        earlier.execute("UPDATE node SET name = 'latest'")
+        os._exit(0)
+    """
+    assert spawn(script).wait() == 0
+    moved = format_1.rename(format_1.with_name("moved.mq"))
+    with pytest.raises(NodeNotFound, match=r"without its log, .*shop\.mq-wal"):
+        connect(moved)
+    format_1.with_name("shop.mq-wal").rename(moved.with_name("moved.mq-wal"))
+    with connect(moved) as node:
+        assert node.name == "latest"
+
+
 def test_a_format_1_copy_put_over_its_killed_upgrade_is_whole(format_1, spawn):
     before = format_1.read_bytes()
     assert spawn('connect(path).open("archive").purge(); os._exit(0)').wait() == 0
