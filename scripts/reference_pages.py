@@ -85,7 +85,10 @@ def _headers_page() -> Iterator[str]:
     )
 
     yield "## In selectors"
-    yield "Any other name in a selector is that of a property."
+    yield (
+        "`@` and a header's name, such as `@label` or `@routing_key`, gives the value that\n"
+        "`--json` shows. JMS's names below work too. Any other name is that of a property."
+    )
     yield _table(
         ("Header", "In a selector"),
         sorted((_code(field), _code(name)) for name, field in ATTRIBUTES.items()),

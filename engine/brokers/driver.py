@@ -26,6 +26,7 @@ class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     lacks: str = ""  # as in `Message`
     returned: bool = False  # it bears the marks of a dead letter, but is back where it lived
     routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
+    exchange: bytes | None = None  # on RabbitMQ, if it is known
 
 
 Taken = tuple[int, RawMessage]  # with the tag by which its hold knows it

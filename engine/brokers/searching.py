@@ -79,4 +79,5 @@ def _essence(driver: Driver, raw: RawMessage) -> bytes:
     """What stays the same when a message is put back."""
     message = driver.message(raw)
     properties = {k: v for k, v in message.properties.items() if k != "x-delivery-count"}
-    return msgpack.encode(replace(message, properties=properties, delivery_count=0, extension=b""))
+    message = replace(message, extension=b"", exchange=None, routing_key=None)
+    return msgpack.encode(replace(message, properties=properties, delivery_count=0))

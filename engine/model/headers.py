@@ -75,6 +75,18 @@ _ROWS = (
         "A short description, which lists show.",
     ),
     Header(
+        "exchange",
+        HeaderType.TEXT,
+        "Exchange",
+        "The RabbitMQ exchange that it was published to. It is a record, and routes nothing.",
+    ),
+    Header(
+        "routing_key",
+        HeaderType.TEXT,
+        "Routing key",
+        "The key by which RabbitMQ's exchanges route it.",
+    ),
+    Header(
         "id",
         HeaderType.TEXT,
         "Id",

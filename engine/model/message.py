@@ -12,6 +12,7 @@ from msgspec.structs import force_setattr
 from engine.model import values
 from engine.model.classes import Acknowledge, MessageClass
 from engine.model.errors import InvalidMessage
+from engine.model.extension import routing_key_in
 from engine.model.limits import MAX_LABEL_LENGTH, MAX_PRIORITY, MAX_SECONDS
 
 TEXT_TYPE = "text/plain; charset=utf-8"
@@ -88,6 +89,8 @@ class Headers(TypedDict, total=False):
     dead_letter: bool
     trace: bool
     signature: bytes
+    exchange: str | None
+    routing_key: str | None
 
 
 class _AllHeaders(Headers, total=False):
@@ -138,6 +141,8 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     dead_letter: bool = True
     trace: bool = False
     signature: bytes = b""  # `engine.signing` makes it, with the signer's certificate inside
+    exchange: str | None = None  # "" is RabbitMQ's default exchange
+    routing_key: str | None = None
 
     # The node sets the rest, and ignores what a sender gives.
     id: str = ""
@@ -165,6 +170,9 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
             body, content_type = _encode(self.body, self.content_type, self.properties)
             force_setattr(self, "body", body)
             force_setattr(self, "content_type", content_type)
+        if self.extension and self.routing_key is None:
+            # Some stored messages have it only there, and a signature may cover those bytes.
+            force_setattr(self, "routing_key", routing_key_in(self.extension))
 
     @property
     def charset(self) -> str:

@@ -9,6 +9,8 @@ from engine.model import headers
 from engine.model.headers import HeaderType
 from explorer.text.wording import duration_text, size_text, time_text
 
+_WHEN_EMPTY = {"exchange": "(default)", "routing_key": "(empty)"}
+
 
 class ShownHeader(NamedTuple):
     """A header's title, and what gives its text: an empty one where it has nothing to say."""
@@ -22,6 +24,8 @@ def _text(header: headers.Header, message: Message) -> str:
     value = getattr(message, header.name)
     if value == header.default:
         return ""
+    if value == "":
+        return _WHEN_EMPTY.get(header.name, "")
     match header.type:
         case HeaderType.FLAG:
             return "yes" if value else "no"

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
-from uuid import uuid4
 
 from pika import spec
 
 from engine.api.routing import Exchange
-from engine.brokers.rabbitmq import pika_connection, routing
+from engine.brokers.rabbitmq import names, pika_connection, routing
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile
 from engine.model import errors
@@ -21,11 +20,13 @@ from engine.protocols.amqp.head import KEY_STAND_IN, Head
 
 _DIRECT_REPLY = b"amq.rabbitmq.reply-to"  # the default exchange takes these for queues too
 
+Address = tuple[bytes | None, bytes]  # a message's exchange, if that is known, and its routing key
+
 
 class Way(NamedTuple):
     """Where a message is published, and the header that it needs for that, if any."""
 
-    exchange: str
+    exchange: str | bytes
     key: bytes
     header: tuple[bytes, bytes] | None = None
 
@@ -45,25 +46,29 @@ class Addresser:
         self._may_write = False  # to a temporary exchange, once that has been tried
 
     @contextmanager
-    def ways(self, profile: QueueProfile, keys: set[bytes]) -> Iterator[dict[bytes, Way]]:
-        """The way into the queue for each key, good until the block ends."""
+    def ways(self, profile: QueueProfile, addresses: set[Address]) -> Iterator[dict[Address, Way]]:
+        """The way into the queue for each address, good until the block ends."""
         own = profile.name.encode()
-        ways = {own: Way("", own)}
+        ways: dict[Address, Way] = {(None, own): Way("", own), (b"", own): Way("", own)}
+        target = _Target(profile, self._pool, self._topology)
+        temporaries: dict[bytes | None, bytes | None] = {}
         with ExitStack() as stack:
-            if foreign := keys - {own}:
-                target = _Target(profile, self._pool, self._topology)
-                exchange = self._temporary_exchange(profile.name, stack)
-                if exchange and not self._may_write:
-                    self._may_write = target.may_write(exchange, own)
-                if exchange and self._may_write:
-                    ways |= {key: target.through(exchange, key) for key in foreign}
+            for original, key in addresses - ways.keys():
+                if original not in temporaries:
+                    temporaries[original] = self._temporary_exchange(profile.name, original, stack)
+                    if (new := temporaries[original]) and not self._may_write:
+                        self._may_write = target.may_write(new, own)
+                if (exchange := temporaries[original]) and self._may_write:
+                    ways[original, key] = target.through(exchange, key)
                 else:
-                    ways |= {key: target.with_what_exists(key) for key in foreign}
+                    ways[original, key] = target.with_what_exists(key)
             yield ways
 
-    def _temporary_exchange(self, queue: str, stack: ExitStack) -> str | None:
+    def _temporary_exchange(
+        self, queue: str, original: bytes | None, stack: ExitStack
+    ) -> bytes | None:
         """A fanout exchange that feeds only the queue. None if the broker will not allow it."""
-        name = f"queuescope.{uuid4().hex}"
+        name = names.temporary_exchange(original)
         with suppress(errors.AccessDenied, errors.SharingViolation):
             self._pool.call(spec.Exchange.Declare(exchange=name, type="fanout", auto_delete=True))
             stack.callback(self._delete, name)
@@ -71,7 +76,7 @@ class Addresser:
             return name
         return None
 
-    def _delete(self, exchange: str) -> None:
+    def _delete(self, exchange: bytes) -> None:
         with suppress(errors.MessagingError):  # it goes when the broker restarts
             self._pool.call(spec.Exchange.Delete(exchange=exchange))
 
@@ -87,13 +92,15 @@ class _Target:
         # The broker routes by this header too, also on a death, and never delivers it.
         self._blind_copy = b"BCC", fields.encode([profile.name])[0]
 
-    def through(self, exchange: str, key: bytes) -> Way:
+    def through(self, exchange: str | bytes, key: bytes) -> Way:
         """The way by an exchange that leads only here."""
         needs_name = self._would_vanish(key, rather_than=self._name)
         return Way(exchange, key, self._blind_copy if needs_name else None)
 
     def with_what_exists(self, key: bytes) -> Way:
         """The way for a user who may not declare an exchange."""
+        if key == self._name:
+            return Way("", key)
         if key not in self._queues and not key.startswith(_DIRECT_REPLY):
             return Way("", key, self._blind_copy)
         for name in self._exchanges:
@@ -108,7 +115,7 @@ class _Target:
             )
         return Way("", self._name, (KEY_STAND_IN, fields.long(b"S", key)))
 
-    def may_write(self, exchange: str, key: bytes) -> bool:
+    def may_write(self, exchange: str | bytes, key: bytes) -> bool:
         """Whether the user may publish so. It is tried in a transaction that is rolled back."""
         method = pika_connection.method_frame(spec.Basic.Publish(0, exchange, key))
         with suppress(errors.AccessDenied), self._pool.lent(publishes=True) as connection:

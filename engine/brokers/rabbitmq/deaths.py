@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.brokers.driver import RawMessage
+from engine.brokers.rabbitmq import names
 from engine.protocols.amqp.head import Head
 
 HEADER = b"x-death"
@@ -35,7 +36,7 @@ def has_returned(head: Head, queue: str) -> bool:
 
 
 def revived(raw: RawMessage) -> RawMessage:
-    """A dead letter without the marks of its death, and with its old lifetime and key."""
+    """A dead letter without the marks of its death, and with its old lifetime and address."""
     if raw.returned or HEADER not in raw.head:
         return raw
     head = Head.parse(raw.head)
@@ -44,18 +45,21 @@ def revived(raw: RawMessage) -> RawMessage:
     if re.fullmatch("[0-9]{1,12}", lifetime := str(deaths[0].get("original-expiration"))):
         head.native.setdefault("expiration", lifetime.encode())
     kept = [each for each in head.headers if each[0] != HEADER and not each[0].startswith(_TRACES)]
-    key = _routing_key(deaths[0], raw.routing_key)
-    return replace(raw, head=bytes(Head(head.native, kept)), routing_key=key)
+    return replace(_as_it_died(raw, deaths[0]), head=bytes(Head(head.native, kept)))
 
 
 def key_in(queue: str, raw: RawMessage) -> bytes:
     """The routing key that a message is to have in that queue: its old one, if it died there."""
-    key = raw.routing_key
+    return address_in(queue, raw)[1]
+
+
+def address_in(queue: str, raw: RawMessage) -> tuple[bytes | None, bytes]:
+    """The exchange that a message is to have in that queue, and the key that `key_in` gives."""
     if not raw.returned and HEADER in raw.head:
         deaths = _deaths(Head.parse(raw.head))
         if deaths and deaths[0]["queue"] == queue:
-            key = _routing_key(deaths[0], key)
-    return queue.encode() if key is None else key
+            raw = _as_it_died(raw, deaths[0])
+    return raw.exchange, queue.encode() if raw.routing_key is None else raw.routing_key
 
 
 def time_of(properties: dict[str, Any]) -> float | None:
@@ -64,6 +68,13 @@ def time_of(properties: dict[str, Any]) -> float | None:
         case [{"time": datetime() as time, "count": 1}, *_]:
             return time.timestamp()
     return None
+
+
+def _as_it_died(raw: RawMessage, death: dict[str, Any]) -> RawMessage:
+    """The message with the exchange and the key that it had before that death."""
+    name = death.get("exchange")
+    exchange = names.original_exchange(name.encode()) if isinstance(name, str) else raw.exchange
+    return replace(raw, exchange=exchange, routing_key=_routing_key(death, raw.routing_key))
 
 
 def _routing_key(death: dict[str, Any], default: bytes | None) -> bytes | None:

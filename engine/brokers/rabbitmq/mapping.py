@@ -1,8 +1,7 @@
 """Between a raw message and a message, with nothing lost either way.
 
 Where the table alone would not give the same properties again, `Message.extension` carries them as
-they came, and likewise the routing key. The way back starts from those, and writes anew only what
-an edit has changed.
+they came. The way back starts from those, and writes anew only what an edit has changed.
 """
 
 import math
@@ -13,14 +12,12 @@ from msgspec.structs import replace
 
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths
-from engine.model import limits, values
+from engine.model import extension, limits, values
 from engine.model.errors import InvalidMessage
 from engine.model.message import Message
 from engine.protocols.amqp import fields, table
 from engine.protocols.amqp.head import USER_STAND_IN, Head
 
-MAGIC = b"\0AMQP-0-9-1\0"
-_KEYED = MAGIC + b"key"  # then the key as a short string. No properties begin with these letters
 _STAMPS = ("id", "sender", "source", "sent_at")
 _SURELY_FITS = limits.MAX_PROPERTY_BYTES // 8
 
@@ -30,14 +27,18 @@ def message_of(raw: RawMessage) -> Message:
     head, found = _read(raw.head)
     # A node stamps a message that has no id or seems expired, and that must not pass for an edit.
     seems_expired = 0 < found["sent_at"] < time.time() - (found.get("time_to_live") or math.inf)
-    if raw.routing_key is not None:
-        found["extension"] = _KEYED + fields.short(raw.routing_key, "The key") + raw.head
-    elif seems_expired or not (found["id"] and _is_exact(found, raw.head)):
-        found["extension"] = MAGIC + raw.head
+    key = _text(raw.routing_key)
+    is_foreign = key is not None and not found.get("sender")  # so an edit is to keep its id
+    if key is not None and key.encode() != raw.routing_key:
+        found["extension"] = extension.pack(raw.head, raw.routing_key)
+    elif is_foreign or seems_expired or not (found["id"] and _is_exact(found, raw.head)):
+        found["extension"] = extension.pack(raw.head)
     if not raw.returned and (death := deaths.latest(head)):
         found["reason"], found["destination"] = death
         found["arrived_at"] = deaths.time_of(found["properties"]) or 0.0
-    return Message(raw.body, size=len(raw.body), **found)
+    return Message(
+        raw.body, size=len(raw.body), exchange=_text(raw.exchange), routing_key=key, **found
+    )
 
 
 def raw_message_of(message: Message) -> RawMessage:
@@ -47,26 +48,31 @@ def raw_message_of(message: Message) -> RawMessage:
         raise InvalidMessage("RabbitMQ cannot delay a message.")
     if message.destination:
         message = replace(message, reason=None)  # `x-death` has it
-    if message.extension.startswith(MAGIC):
-        key, data = _unpacked(message.extension)
-        return RawMessage(_edited(data, message), message.body, routing_key=key)
-    return RawMessage(bytes(table.write(message)), message.body)
+    if message.extension.startswith(extension.AMQP):
+        data, key = extension.unpack(message.extension)
+        head = _edited(data, message)
+    else:
+        head, key = bytes(table.write(message)), None
+    if message.routing_key != _text(key):
+        key = _short(message.routing_key, "The routing key")
+    exchange = _short(message.exchange, "The exchange's name")
+    return RawMessage(head, message.body, routing_key=key, exchange=exchange)
 
 
 def original_id(message: Message) -> str | None:
     """The id, which may be empty, that the AMQP properties in its extension have."""
-    if not message.extension.startswith(MAGIC):
+    if not message.extension.startswith(extension.AMQP):
         return None
-    return str(_read(_unpacked(message.extension)[1])[1]["id"])
+    return str(_read(extension.unpack(message.extension)[0])[1]["id"])
 
 
-def _unpacked(extension: bytes) -> tuple[bytes | None, bytes]:
-    """The routing key, if there is one, and the properties."""
-    if not extension.startswith(_KEYED):
-        return None, extension.removeprefix(MAGIC)
-    rest = extension.removeprefix(_KEYED)
-    end = 1 + int.from_bytes(rest[:1])
-    return rest[1:end], rest[end:]
+def _text(name: bytes | None) -> str | None:
+    return None if name is None else name.decode(errors="backslashreplace")
+
+
+def _short(text: str | None, what: str) -> bytes | None:
+    """The bytes of a text that must fit in one of AMQP's short strings."""
+    return None if text is None else fields.short(text.encode(), what)[1:]
 
 
 def _read(data: bytes) -> tuple[Head, dict[str, Any]]:
@@ -85,7 +91,7 @@ def _size(properties: dict[str, Any]) -> int:
 
 
 def _is_exact(found: dict[str, Any], data: bytes) -> bool:
-    is_plain = not found.get("extension", b"").startswith(MAGIC)
+    is_plain = not found.get("extension", b"").startswith(extension.AMQP)
     return is_plain and bytes(table.write(Message(**found))) == data
 
 

@@ -1,6 +1,11 @@
 """Which names RabbitMQ takes as they stand."""
 
+import re
+from uuid import uuid4
+
 from engine.model.errors import InvalidAddress
+
+_TEMPORARY = re.compile(rb"queuescope\.[0-9a-f]{32}(?:\.(.*))?", re.DOTALL)
 
 
 def why_impossible(name: str) -> str:
@@ -27,3 +32,20 @@ def check_new(name: str) -> None:
     check(name)
     if name.startswith("amq."):
         raise InvalidAddress("RabbitMQ keeps names that begin with “amq.” for itself.")
+
+
+def temporary_exchange(original: bytes | None) -> bytes:
+    """A name for an exchange that stands in for the original one, and ends with its name.
+
+    So a message remembers its exchange, though none of its properties is changed.
+    """
+    name = f"queuescope.{uuid4().hex}".encode()
+    if original is None or len(name) + 1 + len(original) > 255:
+        return name
+    return name + b"." + original
+
+
+def original_exchange(name: bytes) -> bytes | None:
+    """The exchange that this one stood in for, or else itself. None if that is not known."""
+    temporary = _TEMPORARY.fullmatch(name)
+    return temporary[1] if temporary else name

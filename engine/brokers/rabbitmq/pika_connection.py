@@ -27,6 +27,7 @@ class Delivery(NamedTuple):
     consumer: bytes  # empty if it was fetched singly
     tag: int
     redelivered: bool
+    exchange: bytes
     routing_key: bytes
     head: bytes
     body: bytes
@@ -66,7 +67,7 @@ class RawConnection(pika.SelectConnection):
         self.deliveries: list[Delivery] = []
         self.frames_heard = 0  # heart-beats aside
         self._unread = bytearray()
-        self._envelope: tuple[bytes, int, bool, bytes] | None = None
+        self._envelope: tuple[bytes, int, bool, bytes, bytes] | None = None
         self._head, self._missing = b"", 0
         self._pieces: list[bytes] = []
         super().__init__(*arguments, **options)
@@ -127,13 +128,18 @@ class RawConnection(pika.SelectConnection):
     def _on_method(self, payload: bytes) -> None:
         if payload.startswith(_DELIVER):
             at = 5 + payload[4]
-            tag, again, skipped = _TAG.unpack_from(payload, at)
-            self._envelope = payload[5:at], tag, again, payload[at + _TAG.size + skipped + 1 :]
+            self._envelope = payload[5:at], *_delivered(payload[at:])
             return
         index = int.from_bytes(payload[:4])
         if index == spec.Basic.GetOk.INDEX:
-            tag, again, skipped = _TAG.unpack_from(payload, 4)
-            self._envelope = b"", tag, again, payload[4 + _TAG.size + skipped + 1 : -4]
+            self._envelope = b"", *_delivered(payload[4:-4])
         else:
             self._envelope = None  # the content of a returned message is of no use
             self.methods.append(spec.methods[index]().decode(payload, 4))
+
+
+def _delivered(data: bytes) -> tuple[int, bool, bytes, bytes]:
+    """The tag, the redelivered flag, the exchange and the routing key of a delivery."""
+    tag, again, length = _TAG.unpack_from(data)
+    end = _TAG.size + length
+    return tag, again, data[_TAG.size : end], data[end + 1 :]

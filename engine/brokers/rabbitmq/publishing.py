@@ -47,12 +47,12 @@ class Publisher:
         return self._send(profile, raw_messages)
 
     def _send(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
-        keys = [deaths.key_in(profile.name, raw) for raw in raw_messages]
+        addresses = [deaths.address_in(profile.name, raw) for raw in raw_messages]
         with (
-            self._addresser.ways(profile, set(keys)) as by_key,
+            self._addresser.ways(profile, set(addresses)) as by_address,
             self._pool.lent(publishes=True) as connection,
         ):
-            ways = [by_key[key] for key in keys]
+            ways = [by_address[address] for address in addresses]
             heads = [
                 way.with_header(harmless(raw.head, self.user))
                 for way, raw in zip(ways, raw_messages, strict=True)

@@ -12,7 +12,7 @@ from pika.data import LongLong
 from engine.api.deadline import Deadline
 from engine.brokers import access
 from engine.brokers.driver import RawMessage
-from engine.brokers.rabbitmq import deaths, failures
+from engine.brokers.rabbitmq import deaths, failures, names
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile
@@ -46,11 +46,14 @@ def raw_message_of(delivery: Delivery, profile: QueueProfile) -> RawMessage:
     if deaths.HEADER in data:
         returned = deaths.has_returned(Head.parse(data), profile.name)
     key: bytes | None = delivery.routing_key
+    exchange = names.original_exchange(delivery.exchange)
     if KEY_STAND_IN in data:
         data, key = _with_true_key(data, key)
-    elif key == profile.name.encode() and _SENT_BY_US in data:
-        key = None  # its sender chose a queue, not a key
-    return RawMessage(data, delivery.body, deliveries, returned=returned, routing_key=key)
+    elif key == profile.name.encode() and not exchange and _SENT_BY_US in data:
+        exchange = key = None  # its sender chose a queue, not a key
+    return RawMessage(
+        data, delivery.body, deliveries, returned=returned, routing_key=key, exchange=exchange
+    )
 
 
 def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]:

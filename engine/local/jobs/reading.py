@@ -6,7 +6,7 @@ from operator import length_hint
 from typing import Any
 
 from msgspec import Struct, json
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 from sqlalchemy import ColumnElement, Select, case, func, or_, select
 
 from engine.api.arguments import count_of
@@ -64,7 +64,14 @@ _CHOSEN = Statement(
 )
 _MENTIONING = Statement(
     lambda shelf, now, after, through, needle: (
-        ready(shelf, now, tickets.c.key, tickets.c.deliveries, messages.c.headers)
+        ready(
+            shelf,
+            now,
+            tickets.c.key,
+            tickets.c.deliveries,
+            messages.c.arrived_at,
+            messages.c.headers,
+        )
         .select_from(TICKETED)
         .where(tickets.c.key > after, tickets.c.key <= through)
         .where(func.instr(messages.c.headers, needle) > 0)
@@ -191,8 +198,10 @@ def scan(
     through = min(_KEY_AT.one(*place, span - 1) or LAST_KEY, where.through)
     rows = _MENTIONING(*place, through, where.needle or b"id")  # every blob holds "id"
     keys, checked, matches = [], envelope.checked, where.test
-    for key, deliveries, headers in rows:
+    for key, deliveries, arrived_at, headers in rows:
         message = checked(headers) or envelope.unseal([(key, 0, 0.0, headers, None)])[0]
+        force_setattr(message, "key", key)
+        force_setattr(message, "arrived_at", arrived_at)
         if deliveries:
             message = replace(message, delivery_count=message.delivery_count + deliveries)
         if matches(message):

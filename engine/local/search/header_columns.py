@@ -14,6 +14,7 @@ from sqlalchemy import Integer, LargeBinary, case, cast, func, select
 from engine.local.storage.schema import ARRIVAL_MASK, messages
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
+from engine.model.extension import routing_key_in
 from engine.model.message import Message
 from engine.model.values import read_extension
 
@@ -54,12 +55,21 @@ def decode(blobs: bytes | None, count: int, names: frozenset[str]) -> list[Any]:
 
 @lru_cache(maxsize=64)
 def _decoder(names: frozenset[str]) -> Callable[[bytes], list[Any]]:
+    methods = {}
+    if "routing_key" in names:
+        names, methods = names | {"extension"}, {"__post_init__": _find_routing_key}
     wanted = [
         (each.name, each.type, field(default=each.default, default_factory=each.default_factory))  # type: ignore[call-overload]
         for each in map(_FIELDS.__getitem__, names)
     ]
-    head = defstruct("Head", wanted, gc=False)
+    head = defstruct("Head", wanted, namespace=methods, gc=False)
     return msgpack.Decoder(list[head], ext_hook=read_extension).decode  # type: ignore[valid-type]
+
+
+def _find_routing_key(head: Any) -> None:
+    """Takes the key from the extension, as `Message` does."""
+    if head.routing_key is None:
+        head.routing_key = routing_key_in(head.extension)
 
 
 def values(session: Session, queue_id: int, keys: Sequence[int], name: str) -> list[Any] | None:

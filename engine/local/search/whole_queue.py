@@ -145,7 +145,9 @@ class QueueSearch:
         """Which of the messages may match, and which of those are not sure to."""
         count = len(lengths)
         possible, doubtful = np.ones(count, np.bool_), np.zeros(count, np.bool_)
-        if self._selects:
+        if self._attributes & {"key", "arrived_at"}:  # the stored headers have neither
+            doubtful[:] = True
+        elif self._selects:
             found = map(self._selects, header_columns.decode(blobs[0], count, self._attributes))
             possible = np.fromiter(found, np.bool_, count)
         if self._words and possible.any():

@@ -11,7 +11,7 @@ from engine.operations.files.records import DESCRIPTIVE, KEYS, SET_BY_THE_NODE, 
 BODIES = ("body", "body_base64")
 HEADERS = tuple(name for name in Message.__struct_fields__[1:] if name in KEYS - DESCRIPTIVE)
 
-_ONLY_IN_EXPORTS = SET_BY_THE_NODE | {"forwarded_by", "delay"}
+_ONLY_IN_EXPORTS = SET_BY_THE_NODE | {"forwarded_by", "delay", "exchange", "routing_key"}
 _SYNONYMS = {
     **dict.fromkeys(("message", "message body", "payload", "text", "content", "data"), "body"),
     **dict.fromkeys(("subject", "title"), "label"),

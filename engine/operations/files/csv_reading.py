@@ -29,7 +29,7 @@ Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 Reader = Callable[[str, bool], str]  # gives a cell's text, trimmed or not
 
 _NO_DELIMITER = "\udc00"  # which no valid text holds
-_FREE_TEXT = frozenset({"label", "correlation_id", "type"})
+_FREE_TEXT = frozenset({"label", "correlation_id", "type", "exchange", "routing_key"})
 _MOST_COLUMNS = MAX_PROPERTIES + len(HEADERS) + len(BODIES)
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(r"\D{1,3}|\(.+\)|\[.+\]")

@@ -17,13 +17,15 @@ _TEXTS = ("content_type", "correlation_id", "type", "reply_to")
 _AS_PROPERTIES = {
     f"amqp_{name}": name for name in ("content_encoding", "user_id", "app_id", "cluster_id")
 }
-# The headers that AMQP has a property for.
+# The headers that AMQP has a property for, or that a publish names.
 NATIVE_NAMES = {name: name for name in _TEXTS} | {
     "id": "message_id",
     "sent_at": "timestamp",
     "priority": "priority",
     "express": "delivery_mode",
     "time_to_live": "expiration",
+    "exchange": "exchange",
+    "routing_key": "routing_key",
 }
 NOT_CARRIED = ("delivery_count", "destination")  # the broker keeps its own account of these
 # The rest go among AMQP's `headers`: each name there, with its field and that field's default.

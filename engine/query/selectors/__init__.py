@@ -28,7 +28,7 @@ def compile_selector(text: str | None) -> Predicate | None:
 def attributes_read(text: str) -> set[str]:
     """The attributes of a message that a valid selector looks at."""
     names = (token.value for token in tokenize(text.strip()) if token.kind == "name")
-    return {ATTRIBUTES.get(name, "properties") for name in names}
+    return {name[1:] if name[0] == "@" else ATTRIBUTES.get(name, "properties") for name in names}
 
 
 @lru_cache(maxsize=2048)

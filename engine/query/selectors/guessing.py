@@ -4,7 +4,7 @@ import re
 
 from engine.query.selectors.operations import HEADERS
 
-_NAME = r"(?:[^\W\d]|\$)[\w$.-]*+"
+_NAME = r"(?:[^\W\d]|[$@])[\w$.-]*+"
 _OPERAND = rf"(?:{_NAME}|[-+]?[\d.]++|'[^']*+')"
 _OPENING = r"\s*+(?:\(\s*+|(?i:NOT)\b\s*+)*+"
 _SUM = rf"{_OPERAND}(?:[\s()]*+[-+*/][\s(]*+{_OPERAND})*+[\s)]*+"

@@ -34,8 +34,12 @@ class Timestamp(int):
     """Milliseconds since 1970: a number among numbers, and a time among times."""
 
 
+class EpochSeconds(float):
+    """Seconds since 1970, which compare as a `Timestamp` does."""
+
+
 INTEGERS = frozenset({int, Timestamp})
-NUMBERS = INTEGERS | {float, Written, Decimal}
+NUMBERS = INTEGERS | {float, Written, EpochSeconds, Decimal}
 JMS_TYPES = (NUMBERS - {Decimal}) | {str, bool}
 
 
@@ -44,10 +48,12 @@ def decimal(value: Any) -> Decimal:
     return value.exact if type(value) is Written else Decimal(str(value), DECIMALS)
 
 
-def moment(value: datetime | Timestamp | str) -> datetime:
+def moment(value: datetime | Timestamp | EpochSeconds | str) -> datetime:
     """A time, also from its text. Without a zone, that is local time."""
     if isinstance(value, Timestamp):
         return datetime.fromtimestamp(value / 1000).astimezone()
+    if isinstance(value, EpochSeconds):
+        return datetime.fromtimestamp(value).astimezone()
     return value if isinstance(value, datetime) else TYPES["datetime"][1](value)
 
 
@@ -63,7 +69,7 @@ def common_type(left: type, right: type, ordered: bool, converting: bool) -> Con
         return int if kinds <= INTEGERS else float  # as Java promotes an integer
     if others and others <= NUMBERS and (Decimal in kinds or converting):
         return decimal
-    if others and others <= {datetime, Timestamp}:
+    if others and others <= {datetime, Timestamp, EpochSeconds}:
         return moment
     if ordered or len(others) > 1:
         return None

@@ -7,12 +7,15 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from engine.model import headers
+from engine.model.headers import HeaderType
 from engine.model.message import Message
 from engine.query.selectors.kinds import (
     DECIMALS,
     JMS_TYPES,
     NUMBERS,
     UNREADABLE,
+    EpochSeconds,
     Timestamp,
     Written,
     common_type,
@@ -41,6 +44,14 @@ ATTRIBUTES = {
     "JMSTimestamp": "sent_at",
     "JMSType": "type",
     "JMSXDeliveryCount": "delivery_count",
+}
+# Any header can also be named with an @, and then has the value that `--json` gives.
+AT_HEADERS = {f"@{name}": header for name, header in headers.HEADERS.items()}
+_AS_IN_JSON: dict[HeaderType, Callable[[Any], Any]] = {
+    HeaderType.TIME: EpochSeconds,
+    HeaderType.CLASS: lambda value: value.name.lower(),
+    HeaderType.ACKNOWLEDGE: lambda value: [flag.name.lower() for flag in value],
+    HeaderType.ROUTE: lambda value: [[hop.node, hop.at] for hop in value],
 }
 COMPARISONS = {
     "=": operator.eq,
@@ -80,7 +91,10 @@ def constant(value: object) -> Evaluate:
 
 
 def identifier(name: str) -> Evaluate:
-    """Evaluates to the JMS header of that name, or else to the property."""
+    """Evaluates to the header of that name, or else to the property."""
+    if header := AT_HEADERS.get(name):
+        read, convert = operator.attrgetter(header.name), _AS_IN_JSON.get(header.type)
+        return (lambda message: convert(read(message))) if convert else read
     return HEADERS.get(name) or (lambda message: message.properties.get(name))
 
 

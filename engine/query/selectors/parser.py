@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -90,6 +91,10 @@ class Parser:
             return self._nested(self._take())
         kind, value, position = self._next
         if kind == "name":
+            if value.startswith("@") and value not in op.AT_HEADERS:
+                [nearest] = get_close_matches(value.lower()[:50], op.AT_HEADERS, 1, cutoff=0)
+                problem = f"There is no header {value[:50]}; the nearest is {nearest}"
+                raise InvalidSelector(problem, position)
             term = Term(op.identifier(value), None, position)
         elif kind == "string":
             term = Term(op.constant(value), _TEXT, position, value)

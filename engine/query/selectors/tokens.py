@@ -71,7 +71,7 @@ def tokenize(text: str) -> Iterator[Token]:
 
 
 def _name_end(text: str, start: int) -> int:
-    if unicodedata.category(text[start]) not in _NAME_START:
+    if text[start] != "@" and unicodedata.category(text[start]) not in _NAME_START:
         problem = _HINTS.get(text[start], f"{text[start]!r} has no meaning here")
         raise InvalidSelector(problem, start)
     end = start + 1

@@ -38,6 +38,7 @@ message_options = together(
     click.option("--content-type", help="Such as application/json."),
     click.option("--correlation-id", help="Ties it to another message."),
     click.option("--type", help="The application's name for this kind of message."),
+    click.option("--routing-key", metavar="KEY", help="What RabbitMQ's exchanges route it by."),
     click.option("--express", is_flag=True, help="Skip the sync to disk."),
     click.option("--time-to-live", "--ttl", type=SECONDS, help="Expire unless received by then."),
     click.option("--time-to-reach-queue", type=SECONDS, help="Expire unless arrived by then."),

@@ -13,12 +13,14 @@ from explorer.widgets.basics import row
 from explorer.widgets.dialog import form_page
 from explorer.widgets.fields import SECONDS, Amount, Dropdown, Switch, Text, Whole
 
-_WITHOUT_A_FIELD = ("content_type", "acknowledge", "signature")  # each is set in a way of its own
+# Each of these is set in a way of its own.
+_WITHOUT_A_FIELD = ("content_type", "acknowledge", "signature", "exchange")
 # What a field says while it is empty, or a switch beside it. Otherwise that is its meaning.
 _HINTS = {
     "label": "Shown in lists",
     "correlation_id": "In a reply, the request's id",
     "type": "Any name, such as order",
+    "routing_key": "Such as orders.eu",
     "reply_to": "Where replies should go",
     "app_specific": "A number for your own use",
     "extension": "Bytes for your own use, in hex",
@@ -68,6 +70,7 @@ class HeaderFields:
                 ("Correlation &id", field["correlation_id"]),
                 ("T&ype", field["type"]),
                 ("&Response queue", field["reply_to"]),
+                ("Routing &key", field["routing_key"]),
                 ("&App-specific", field["app_specific"]),
                 ("E&xtension", field["extension"]),
             ),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from engine import Message, Queue
-from engine.query.selectors.operations import HEADERS
+from engine.query.selectors.operations import AT_HEADERS, HEADERS
 from engine.query.selectors.tokens import KEYWORDS
 
 _SAMPLED_MESSAGES = 500
@@ -15,15 +15,15 @@ _MOST_NAMES = 2000
 _MOST_VALUES = 500  # of one name
 _LONGEST_VALUE = 200
 _MOST_OFFERS = 100
-_NAME = r"(?:[^\W\d]|\$)[\w$]*+"
+_NAME = r"(?:[^\W\d]|[$@])[\w$]*+"
 _TEXT = r"'(?:[^']|'')*+'"
 _BEGUN_VALUE = re.compile(
-    rf"""(?<![\w$])(?P<name>{_NAME})
+    rf"""(?<![\w$@])(?P<name>{_NAME})
     (?: \s*(?:<>|[<>]?=|[<>]) | \s+(?:NOT\s+)?(?:LIKE\b|IN\s*\((?:\s*{_TEXT}\s*,)*) )
     \s*(?P<begun>'(?:[^']|'')*+|[\w.+-]*+)\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BEGUN_NAME = re.compile(r"[\w$]*+\Z")
+_BEGUN_NAME = re.compile(r"@?[\w$]*+\Z")
 _AFTER_AN_OPERAND = re.compile(r"(?:(?P<word>[\w$]++)|['\)])\s*\Z")
 _TESTS = ("AND", "OR", "BETWEEN", "IN", "IS NULL", "IS NOT NULL", "LIKE", "NOT", "ESCAPE")
 _LOOKED_AT = 1000  # characters before the cursor
@@ -43,6 +43,8 @@ class Vocabulary:
         self._values: dict[str, Counter[str]] = defaultdict(Counter)  # as literals, by name
         for message in messages:
             headers = {name: read(message) for name, read in HEADERS.items()}
+            if message.routing_key is not None:
+                headers |= {"@exchange": message.exchange, "@routing_key": message.routing_key}
             for name, value in (message.properties | headers).items():
                 self._note(name, value)
 
@@ -66,6 +68,8 @@ class Vocabulary:
             choices = (each for each, _ in self._values.get(value["name"], Counter()).most_common())
         elif (name := _BEGUN_NAME.search(before)) and not is_in_text:
             begun, choices = name[0], self._words(before[: name.start()], with_keywords)
+            if begun.startswith("@"):
+                choices = sorted(AT_HEADERS)
         else:
             return Offer("", [])
         start = begun.lstrip("'").casefold()

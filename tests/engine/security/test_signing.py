@@ -87,7 +87,7 @@ def test_each_kind_of_key_signs(node, orders, tmp_path, make_key):
 
 def test_all_that_a_sender_sets_is_covered(node, billing):
     fields = Message.__struct_fields__
-    assert {*CHANGES, "express"} == set(fields[: fields.index("id")])
+    assert {*CHANGES, "express", "exchange", "routing_key"} == set(fields[: fields.index("id")])
     signed = sign(ORDER, billing)
     for name, value in CHANGES.items():
         assert status(node, replace(signed, **{name: value})) is Status.BROKEN, name

@@ -56,6 +56,8 @@ def full():
         dead_letter=False,
         trace=True,
         signature=b"\xfe\0",
+        exchange="shop",
+        routing_key="orders.é",
         id=str(uuid4()),
         key=12345,
         size=12345,

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from engine import Message, bodies
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import mapping
-from engine.model import envelope, errors
+from engine.model import envelope, errors, extension
 from engine.model.classes import Acknowledge
 from engine.operations import dead_letters, transfer, undo
 from tests.support.rabbit_witness import QUORUM, Raw, until
@@ -225,7 +225,7 @@ NAMES = st.sampled_from(
         *(b"queuescope-" + name for name in (b"extension", b"acknowledge", b"delay", b"user-id")),
     ]
 )
-TEXTS = st.binary(max_size=6) | st.sampled_from([b'{"a":"UUID"}', b'"float"', mapping.MAGIC])
+TEXTS = st.binary(max_size=6) | st.sampled_from([b'{"a":"UUID"}', b'"float"', extension.AMQP])
 VALUES = st.recursive(
     st.one_of(
         *(
@@ -277,7 +277,7 @@ def test_a_table_past_the_local_limits_can_still_be_stored(orders, entries):
         ({"correlation_id": "é" * 128}, "256 bytes"),
         ({"properties": {"n" * 256: 1}}, "256 bytes"),
         ({"properties": {"queuescope-label": 1}}, "no property can be named"),
-        ({"extension": mapping.MAGIC + b"\xff"}, "damaged"),
+        ({"extension": extension.AMQP + b"\xff"}, "damaged"),
     ],
 )
 def test_what_amqp_cannot_carry_is_refused(witness, rabbit, headers, words):

@@ -6,14 +6,15 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from engine import connect
+from engine import Message, connect
 from engine.brokers.driver import RawMessage
-from engine.brokers.rabbitmq import mapping
 from engine.brokers.undo_store import UndoBatch
-from engine.model import errors
+from engine.model import errors, extension
 from engine.operations import dead_letters, transfer, undo
 from engine.operations.files.exporting import export_messages
 from engine.operations.files.importing import import_messages
+from engine.signing import Status, sign, verify
+from tests.engine.security.support import certificate_file
 from tests.support.rabbit_witness import QUORUM, until
 
 
@@ -99,6 +100,8 @@ def test_every_way_back_keeps_the_key(witness, user, orders, tmp_path):
         witness.channel.queue_bind(neighbour, shop.exchange, shop.key)
         way()
         witness.channel.queue_unbind(neighbour, shop.exchange, shop.key)
+        assert work.peek().routing_key == shop.key
+        assert work.peek().exchange == ("" if "guest@" not in user.location else shop.exchange)
         assert keys_in(witness, shop.work) == [shop.key]
         assert witness.depth(neighbour) == parked.depth() == 0
 
@@ -125,6 +128,7 @@ def test_a_dead_letter_gets_back_the_key_that_its_death_replaced(
         transfer.move(orders, rabbit.open(shop.work))
     else:
         dead_letters.replay(dead)
+    assert rabbit.open(shop.work).peek().exchange == shop.exchange
     assert keys_in(witness, shop.work) == [shop.key]
 
 
@@ -174,11 +178,64 @@ def test_a_replay_that_would_lose_a_needed_key_is_refused(witness):
     assert [witness.depth(each) for each in (shop.dead, shop.work, shop.key)] == [1, 0, 0]
 
 
+@pytest.mark.parametrize("ending", [".jsonl", ".csv"])
+def test_exchange_and_key_are_headers_that_stay(witness, rabbit, orders, tmp_path, ending):
+    source, target = rabbit.open(witness.queue()), rabbit.open(witness.queue())
+    witness.channel.queue_bind(source.address, "amq.fanout")
+    sent = [("amq.fanout", key) for key in ("", " 1 ", target.address)] + [("", source.address)]
+    for exchange, key in sent:
+        witness.channel.basic_publish(exchange, key, b"same")
+    until(lambda: source.depth() == 4)
+    assert len(list(source.browse("@exchange = 'amq.fanout' AND @routing_key <> ''"))) == 2
+    export_messages(source, tmp_path / f"all{ending}")
+    import_messages(orders, tmp_path / f"all{ending}")
+    transfer.copy(orders, target)
+    for queue in (source, orders, target):
+        assert [(each.exchange, each.routing_key) for each in queue.browse()] == sent
+    assert [properties.headers for _, properties, _ in witness.drain(target.address)] == [None] * 4
+    source.delete()
+
+
+def test_a_twin_from_another_exchange_is_never_deleted_instead(witness, rabbit):
+    queue = rabbit.open(witness.queue())
+    for exchange in ("amq.direct", "amq.topic"):
+        witness.channel.queue_bind(queue.address, exchange, queue.address)
+        witness.channel.basic_publish(exchange, queue.address, b"same")
+    until(lambda: queue.depth() == 2)
+    assert transfer.delete(queue, "@exchange = 'amq.topic'").skipped == 1
+    assert [each.exchange for each in queue.browse()] == ["amq.direct", "amq.topic"]
+
+
+def test_a_key_that_is_not_text_keeps_its_bytes(driver, orders):
+    orders.send(driver.message(RawMessage(b"\0\0", b"", routing_key=b"a\xff")))
+    assert orders.peek().routing_key == r"a\xff"
+    assert driver.raw_message(orders.peek()).routing_key == b"a\xff"
+
+
+def test_a_signature_survives_with_a_key(witness, rabbit, tmp_path):
+    queue = rabbit.open(witness.queue())
+    queue.send(sign(Message("pay", routing_key="a.b"), certificate_file(tmp_path, "billing")))
+    assert queue.peek().routing_key == "a.b"
+    assert verify(queue.peek(), ()).status is Status.UNTRUSTED  # rather than broken
+
+
+def test_a_key_that_was_stored_in_the_extension_is_found(witness, rabbit, orders, monkeypatch):
+    stored = Message("old", extension=b"\0AMQP-0-9-1\0key\3a.b\0\0")
+    with monkeypatch.context() as patch:  # so that it is stored with no header for the key
+        patch.setattr("engine.model.message.routing_key_in", lambda _: None)
+        orders.send(replace(stored, routing_key=None))
+    assert orders.peek().routing_key == "a.b"
+    assert orders.peek().extension == stored.extension
+    assert sum(map(len, orders.keys("@routing_key = 'a.b'"))) == 1
+    transfer.move(orders, target := rabbit.open(witness.queue()))
+    assert keys_in(witness, target.address) == ["a.b"]
+
+
 def test_what_was_stored_without_a_key_goes_by_the_queue_s_name(witness, driver):
     queue = witness.queue()
     released = msgpack.encode({"source": queue, "taken": [[b"\0\0", b"0", 1, "", False]]})
     kept_locally = replace(
-        driver.message(RawMessage(b"\0\0", b"1")), extension=mapping.MAGIC + b"\0\0"
+        driver.message(RawMessage(b"\0\0", b"1")), extension=extension.AMQP + b"\0\0"
     )
     driver.publish(
         queue, [*msgpack.decode(released, type=UndoBatch).taken, driver.raw_message(kept_locally)]
