@@ -32,7 +32,7 @@ SUBJECTS = {
     "Reading": "peek receive browse watch consume decode history release",
     "Moving and undoing": "move copy remove replay undo redo trash log",
     "Files and backups": "export import export-definitions import-definitions backup restore check",
-    "RabbitMQ's routing": "exchanges bind unbind virtual-hosts",
+    "RabbitMQ's routing": "exchanges route bind unbind virtual-hosts",
     "Triggers and bridges": "triggers bridge",
     "Serving and linking nodes": "serve ping invite link channels directory",
     "Users and certificates": "user certificate",

@@ -1,10 +1,18 @@
 """RabbitMQ's virtual hosts, exchanges and bindings."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
+from engine.model.errors import AccessDenied, QueueNotFound
+
+if TYPE_CHECKING:
+    from engine.api.routes import Properties, Route
+
+EXCHANGE_PREFIX = "exchange$\\"  # before an exchange's name, in an address
 EXCHANGE_TYPES = ("direct", "fanout", "topic", "headers")
 
 
@@ -25,6 +33,30 @@ class Exchange(Struct, frozen=True):
     type: str
     durable: bool
     bindings: tuple[Binding, ...]
+    internal: bool = False  # only other exchanges can pass it messages
+    auto_delete: bool = False
+    alternate: str | None = None  # the exchange that gets what no binding matches
+    unread_policy: str = ""  # one that this user may not read, and that may name an alternate
+    rate_in: float | None = None  # messages a second, or None if the broker does not tell
+    rate_out: float | None = None
+
+
+class Topology(Struct, frozen=True):
+    """A virtual host's routing at one moment."""
+
+    exchanges: dict[str, Exchange]  # by name
+
+    def check_publishable(self, name: str) -> None:
+        """Raises unless that exchange exists, and takes messages from programs."""
+        if name not in self.exchanges:
+            raise QueueNotFound(f"There is no exchange “{name}”.")
+        if self.exchanges[name].internal:
+            raise AccessDenied(f"“{name}” is internal: only other exchanges can pass it messages.")
+
+
+def exchange_in(address: str) -> str | None:
+    """The name of the exchange that an address stands for, or None if it is a queue's."""
+    return address.removeprefix(EXCHANGE_PREFIX) if address.startswith(EXCHANGE_PREFIX) else None
 
 
 class Routing(ABC):
@@ -48,6 +80,14 @@ class Routing(ABC):
     @abstractmethod
     def exchanges(self) -> list[Exchange]:
         """All the exchanges, with their bindings."""
+
+    def topology(self) -> Topology:
+        """The routing as it is now, for `engine.api.routes.route`."""
+        return Topology({each.name: each for each in self.exchanges()})
+
+    @abstractmethod
+    def route(self, exchange: str, key: str = "", properties: Properties | None = None) -> Route:
+        """Where a message with that key and those properties would go. It sends nothing."""
 
     @abstractmethod
     def create_exchange(self, name: str, type: str = "direct") -> None:

@@ -202,6 +202,13 @@ class Driver(Resource):
         """Uses the broker's own move, and says for each whether it went. None if it has none."""
         return None
 
+    def publish_to_exchange(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        """Publishes each message by its routing key, and returns once all are confirmed.
+
+        Raises `Unroutable` if no queue takes one, and otherwise as `publish` does.
+        """
+        raise Unsupported(Capability.ROUTING.value)
+
     @property
     def routing(self) -> Routing:
         """The broker's exchanges and bindings. Raises `Unsupported` if it has none."""

@@ -14,12 +14,13 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 from engine.api.arguments import access_of
 from engine.api.deadline import check_timeout
 from engine.api.node import Node
-from engine.api.routing import Routing
+from engine.api.routing import Routing, exchange_in
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.brokers.claims import FRONT
 from engine.brokers.counts import QueueCounts
 from engine.brokers.driver import Driver, QueueStats, RawMessage
+from engine.brokers.exchange import BrokerExchange
 from engine.brokers.listing import Listing
 from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
@@ -110,7 +111,11 @@ class BrokerNode(Node):
     ) -> BrokerQueue:
         if exclusive:
             raise errors.Unsupported("On a broker, QueueScope opens no queue exclusively.")
-        queue = BrokerQueue(self, _name(address), access_of(access))
+        exchange = exchange_in(_name(address))
+        if exchange is not None and not self.driver.queue(address):  # a queue may have any name
+            self.routing.topology().check_publishable(exchange)
+            return BrokerExchange(self, exchange, access_of(access))
+        queue = BrokerQueue(self, address, access_of(access))
         queue.stats()
         return queue
 

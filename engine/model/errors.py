@@ -47,6 +47,10 @@ class QueueFull(MessagingError):
     """A send would pass a quota. Nothing was stored."""
 
 
+class Unroutable(MessagingError):
+    """An exchange passed the message to no queue."""
+
+
 class QueuePaused(MessagingError):
     """An administrator has paused sending or receiving."""
 

@@ -38,6 +38,7 @@ ERRORS: dict[str, type[errors.MessagingError]] = {
     "SharingViolation": errors.SharingViolation,
     "TimedOut": errors.TimedOut,
     "TransactionAborted": errors.TransactionAborted,
+    "Unroutable": errors.Unroutable,
     "UnsafeLook": errors.UnsafeLook,
     "Unsupported": errors.Unsupported,
     "WrongLogin": errors.WrongLogin,

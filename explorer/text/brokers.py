@@ -1,10 +1,14 @@
 """What is said of brokers, in the window and on the command line alike."""
 
 from engine import QueueInfo
+from engine.api.routes import Route, RouteStep
 from engine.api.routing import Binding
 from engine.model.typed_text import value_text
+from engine.model.wording import counted
 
 WITHHELD = "(withheld by the broker)"
+_MOST_NAMED = 5
+_OUTCOMES = {True: "yes", False: "no", None: "unknown"}
 
 
 def exchange_name(name: str) -> str:
@@ -21,6 +25,31 @@ def target_text(binding: Binding) -> str:
 def arguments_text(binding: Binding) -> str:
     """A binding's arguments in one line."""
     return ", ".join(f"{name} = {value_text(each)}" for name, each in binding.arguments.items())
+
+
+def route_text(route: Route) -> str:
+    """A sentence that says which queues a message would reach."""
+    if not route.queues:
+        return "It reaches no queue." if route.is_certain else "Where it goes is unknown."
+    named = ", ".join(f"“{name}”" for name in route.queues[:_MOST_NAMED])
+    more = " and more" if len(route.queues) > _MOST_NAMED else ""
+    doubt = "" if route.is_certain else " Whether it reaches others is unknown."
+    return f"It reaches {counted(len(route.queues), 'queue')}: {named}{more}.{doubt}"
+
+
+def step_cells(step: RouteStep) -> tuple[str, ...]:
+    """A step of a route: its exchange, what it leads to, by what, whether it matches, and why."""
+    to = rule = ""
+    if binding := step.binding:
+        to = destination_text(binding)
+        rule = "(alternate)" if step.is_alternate else arguments_text(binding) or binding.key
+    return exchange_name(step.exchange), to, rule, _OUTCOMES[step.matches], step.reason
+
+
+def destination_text(binding: Binding) -> str:
+    """Names what a binding leads to, for a cell of a table."""
+    name = binding.destination
+    return f"{exchange_name(name)} (exchange)" if binding.to_exchange else name
 
 
 def count_text(info: QueueInfo, count: str) -> str:

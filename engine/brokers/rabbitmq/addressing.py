@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from pika import spec
 
-from engine.api.routing import Exchange
+from engine.api.routes import route
+from engine.api.routing import Topology
 from engine.brokers.rabbitmq import names, pika_connection, routing
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile
@@ -103,7 +104,7 @@ class _Target:
             return Way("", key)
         if key not in self._queues and not key.startswith(_DIRECT_REPLY):
             return Way("", key, self._blind_copy)
-        for name in self._exchanges:
+        for name in self._snapshot.exchanges:
             if name and self._leads_only_here(name, key) and self.may_write(name, key):
                 return self.through(name, key)
         if self._would_vanish(self._name, rather_than=key):
@@ -137,8 +138,8 @@ class _Target:
         return {name.encode() for name in self._topology.queue_names()}
 
     @cached_property
-    def _exchanges(self) -> dict[str, Exchange]:
-        return {each.name: each for each in self._topology.exchanges()}
+    def _snapshot(self) -> Topology:
+        return self._topology.topology()
 
     def _would_vanish(self, key: bytes, rather_than: bytes) -> bool:
         """Whether a death here reaches a queue under the other key, but not under this one."""
@@ -146,13 +147,10 @@ class _Target:
         if not profile.values("dead-letter-exchange") or profile.values("dead-letter-routing-key"):
             return False
         is_kept, is_other_kept = (
-            routing.keeps_dead_letters(self._exchanges, profile, each)
-            for each in (key, rather_than)
+            routing.keeps_dead_letters(self._snapshot, profile, each) for each in (key, rather_than)
         )
         return is_other_kept and not is_kept
 
     def _leads_only_here(self, name: str, key: bytes) -> bool:
-        exchange = self._exchanges[name]
-        matching = routing.matching_bindings(exchange, fields.readable(key))
-        ends = {(each.to_exchange, each.destination) for each in matching}
-        return ends == {(False, self._profile.name)}
+        found = route(self._snapshot, name, fields.readable(key), None)
+        return found.is_certain and found.queues == (self._profile.name,)

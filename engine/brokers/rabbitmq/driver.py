@@ -147,6 +147,9 @@ class RabbitDriver(Driver):
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         self._publisher.publish(name, raw_messages)
 
+    def publish_to_exchange(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        self._publisher.publish_to_exchange(self._routing.topology(), name, raw_messages)
+
     def message(self, raw: RawMessage) -> Message:
         return mapping.message_of(raw)
 

@@ -19,14 +19,14 @@ class Management(Resource):
 
     def __init__(self, login: Login) -> None:
         self.host = login.location.virtual_host
-        self.has_statistics = True  # until `check` has asked
+        self.has_statistics = self.has_rates = True  # until `check` has asked
         self._login = login
         self._api = HttpApi(login, "The management API")
 
     def check(self, cluster: str) -> None:
         """Raises unless the API answers, and for the broker that AMQP has reached."""
         try:
-            query = {"columns": "cluster_name,disable_stats"}
+            query = {"columns": "cluster_name,disable_stats,rates_mode"}
             overview = self.request("GET", "overview", params=query, timeout=self._login.timeout)
         except errors.ConnectionRefused:
             raise errors.ConnectionRefused(
@@ -41,6 +41,7 @@ class Management(Resource):
                 "Give the right URL with management=."
             )
         self.has_statistics = not overview.get("disable_stats")
+        self.has_rates = self.has_statistics and overview.get("rates_mode") != "none"
 
     def get(self, *path: str, **query: str) -> Any:
         """The resource at that path, or None if there is no such thing."""

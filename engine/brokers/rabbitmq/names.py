@@ -3,7 +3,8 @@
 import re
 from uuid import uuid4
 
-from engine.model.errors import InvalidAddress
+from engine.model.errors import InvalidAddress, InvalidMessage
+from engine.protocols.amqp import fields
 
 _TEMPORARY = re.compile(rb"queuescope\.[0-9a-f]{32}(?:\.(.*))?", re.DOTALL)
 
@@ -32,6 +33,14 @@ def check_new(name: str) -> None:
     check(name)
     if name.startswith("amq."):
         raise InvalidAddress("RabbitMQ keeps names that begin with “amq.” for itself.")
+
+
+def check_key(key: str) -> None:
+    """Raises `InvalidMessage` if no message can have that routing key."""
+    try:
+        fields.short(key.encode(), "The routing key")
+    except UnicodeError:
+        raise InvalidMessage("The routing key is not valid Unicode.") from None
 
 
 def temporary_exchange(original: bytes | None) -> bytes:

@@ -1,13 +1,16 @@
-"""Publishes into one queue, confirmed, and with none of its messages pushed out."""
+"""Publishes to a queue or an exchange, confirmed, and with no older message pushed out."""
 
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pika import spec
 
 from engine.api.deadline import Deadline
+from engine.api.routes import Route, route
+from engine.api.routing import Topology
 from engine.brokers.driver import RawMessage
 from engine.brokers.rabbitmq import deaths, failures, pika_connection
 from engine.brokers.rabbitmq.addressing import Addresser, Way
@@ -15,6 +18,7 @@ from engine.brokers.rabbitmq.connection import AmqpConnection
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.model import errors
+from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import Head, harmless
 
 _BURST_BYTES = 2**18
@@ -22,6 +26,7 @@ _SURELY_TAKEN_BYTES = 4096
 _UNCOUNTED_SECONDS = 15.0  # the longest that the broker's statistics lag
 _LARGEST_BYTES = 2**27  # what another's message is taken to have, until it is counted
 _RECOUNT_SECONDS = 0.5
+_MOST_REASONS = 3
 
 
 class Publisher:
@@ -46,13 +51,66 @@ class Publisher:
                 return self._send(profile, raw_messages)
         return self._send(profile, raw_messages)
 
+    def publish_to_exchange(
+        self, topology: Topology, name: str, raw_messages: Sequence[RawMessage]
+    ) -> None:
+        """Does the work of `Driver.publish_to_exchange`."""
+        topology.check_publishable(name)
+        routes = _routes(raw_messages, topology, name)
+        shares: dict[str, list[RawMessage]] = defaultdict(list)
+        for raw, found in zip(raw_messages, routes, strict=True):
+            for queue in found.queues:
+                shares[queue].append(raw)
+        with self._limited:
+            for queue, share in shares.items():
+                with suppress(errors.QueueNotFound):  # it has gone, and its bindings too
+                    self._check_share(self._profiles.recent(queue), share)
+            if all(each.queues for each in routes):
+                self._send_to_exchange(name, raw_messages, "Its bindings have just changed.")
+                return
+            # The broker has the last word. One at a time, we know which message it returns.
+            for done, (raw, found) in enumerate(zip(raw_messages, routes, strict=True)):
+                try:
+                    self._send_to_exchange(name, [raw], _why_unroutable(found))
+                except errors.MessagingError as error:
+                    if not done:
+                        raise
+                    raise _partly(list(range(done)), len(raw_messages), error) from error
+
+    def _check_share(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
+        if profile.type == "stream":
+            _check_flat(raw_messages)
+        elif profile.values("max-length") or profile.values("max-length-bytes"):
+            self._check_room(profile, raw_messages)
+
+    def _send_to_exchange(self, name: str, raw_messages: Sequence[RawMessage], why: str) -> None:
+        what = "the message" if len(raw_messages) == 1 else "some of the messages"
+        self._confirm(
+            [Way(name, raw.routing_key or b"") for raw in raw_messages],
+            raw_messages,
+            errors.Unroutable(f"No queue took {what} from the exchange “{name}”. {why}"),
+            errors.QueueFull(f"A queue behind “{name}” refused {what}. Others may have a copy."),
+        )
+
     def _send(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
         addresses = [deaths.address_in(profile.name, raw) for raw in raw_messages]
-        with (
-            self._addresser.ways(profile, set(addresses)) as by_address,
-            self._pool.lent(publishes=True) as connection,
-        ):
-            ways = [by_address[address] for address in addresses]
+        with self._addresser.ways(profile, set(addresses)) as by_address:
+            self._confirm(
+                [by_address[address] for address in addresses],
+                raw_messages,
+                failures.not_found(profile.name),
+                errors.QueueFull(f"“{profile.name}” is full, or cannot store messages now."),
+            )
+
+    def _confirm(
+        self,
+        ways: list[Way],
+        raw_messages: Sequence[RawMessage],
+        if_returned: errors.MessagingError,
+        if_refused: errors.MessagingError,
+    ) -> None:
+        """Publishes, and waits for the broker's word on each message."""
+        with self._pool.lent(publishes=True) as connection:
             heads = [
                 way.with_header(harmless(raw.head, self.user))
                 for way, raw in zip(ways, raw_messages, strict=True)
@@ -63,7 +121,7 @@ class Publisher:
                 raise errors.MessageTooLarge(
                     f"The headers take {size:,} bytes; this broker's limit is {limit:,}."
                 )
-            _ConfirmedBatch(connection, profile.name).send(
+            _ConfirmedBatch(connection, if_returned, if_refused).send(
                 ways, heads, [raw.body for raw in raw_messages]
             )
 
@@ -124,8 +182,14 @@ class Publisher:
 class _ConfirmedBatch:
     """One run of publishes on a connection, and the broker's confirmations of them."""
 
-    def __init__(self, connection: AmqpConnection, name: str) -> None:
-        self._connection, self._name = connection, name
+    def __init__(
+        self,
+        connection: AmqpConnection,
+        if_returned: errors.MessagingError,
+        if_refused: errors.MessagingError,
+    ) -> None:
+        self._connection = connection
+        self._if_returned, self._if_refused = if_returned, if_refused
         self._open: dict[int, None] = {}  # by their numbers on the channel, in order
         self._stored: list[int] = []
         self._is_missing = False
@@ -145,15 +209,12 @@ class _ConfirmedBatch:
         if isinstance(cause, failures.Blocked):
             cause = errors.TimedOut(f"{cause} Those under way may still arrive.")
         elif not cause and self._is_missing:
-            self._stored, cause = [], failures.not_found(self._name)
+            self._stored, cause = [], self._if_returned
         elif not cause and len(self._stored) < len(heads):
-            cause = errors.QueueFull(f"“{self._name}” is full, or cannot store messages now.")
+            cause = self._if_refused
         if cause and self._stored:
-            partly = errors.PartlyStored(
-                f"RabbitMQ confirmed only {len(self._stored):,} of {len(heads):,} messages. {cause}"
-            )
-            partly.stored = sorted(number - first for number in self._stored)
-            raise partly from cause
+            stored = sorted(number - first for number in self._stored)
+            raise _partly(stored, len(heads), cause) from cause
         if cause:
             raise cause
 
@@ -202,6 +263,45 @@ class _ConfirmedBatch:
             if isinstance(notice, spec.Basic.Ack):
                 self._stored += numbers
         return not self._open
+
+
+def _partly(stored: list[int], total: int, cause: Exception) -> errors.PartlyStored:
+    error = errors.PartlyStored(
+        f"RabbitMQ confirmed only {len(stored):,} of {total:,} messages. {cause}"
+    )
+    error.stored = stored
+    return error
+
+
+def _routes(raw_messages: Sequence[RawMessage], topology: Topology, exchange: str) -> list[Route]:
+    """Each message's route. Those with the same key share one, unless their headers decide."""
+    by_key = {
+        key: route(topology, exchange, fields.readable(key or b""), None)
+        for key in {raw.routing_key for raw in raw_messages}
+    }
+    is_certain = {key: found.is_certain for key, found in by_key.items()}
+
+    def by_headers(raw: RawMessage) -> Route:
+        entries = Head.parse(raw.head).headers
+        headers = {fields.readable(name): fields.decode(value) for name, value in entries}
+        return route(topology, exchange, fields.readable(raw.routing_key or b""), headers)
+
+    return [
+        by_key[raw.routing_key] if is_certain[raw.routing_key] else by_headers(raw)
+        for raw in raw_messages
+    ]
+
+
+def _why_unroutable(found: Route) -> str:
+    """The first reasons why a message would reach no queue."""
+    reasons = [
+        f"For “{step.binding.destination}”: {step.reason}" if step.binding else step.reason
+        for step in found.steps
+        if not step.matches
+    ]
+    if not found.is_certain:
+        reasons.insert(0, "An exchange that delays messages may still deliver it.")
+    return " ".join(reasons[:_MOST_REASONS])
 
 
 def _check_flat(raw_messages: Sequence[RawMessage]) -> None:

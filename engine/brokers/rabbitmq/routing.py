@@ -1,12 +1,14 @@
 """Virtual hosts, exchanges and bindings."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pika import spec
 
-from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
+from engine.api.routes import Properties, Route, route
+from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing, Topology
 from engine.brokers.location import BrokerLocation
 from engine.brokers.rabbitmq import names
 from engine.brokers.rabbitmq.arguments import checked
@@ -17,6 +19,8 @@ from engine.model import errors
 from engine.protocols.amqp import fields
 
 _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
+_COLUMNS = "name,type,durable,internal,auto_delete,arguments,policy,message_stats"
+_ALTERNATE = "alternate-exchange"
 
 
 class RabbitRouting(Routing):
@@ -52,10 +56,18 @@ class RabbitRouting(Routing):
         bindings = defaultdict(list)
         for each in self._management.listed("bindings"):
             bindings[each["source"]].append(binding_of(each))
-        return [
-            Exchange(each["name"], each["type"], each["durable"], tuple(bindings[each["name"]]))
-            for each in self._management.listed("exchanges", columns="name,type,durable")
-        ]
+        listed = self._management.listed("exchanges", columns=_COLUMNS)
+        policies = {}
+        if any(each.get("policy") for each in listed):
+            with suppress(errors.AccessDenied):
+                policies = {each["name"]: each for each in self._management.listed("policies")}
+        return [self._exchange(each, bindings[each["name"]], policies) for each in listed]
+
+    def route(self, exchange: str, key: str = "", properties: Properties | None = None) -> Route:
+        names.check_key(key)
+        topology = self.topology()
+        topology.check_publishable(exchange)
+        return route(topology, exchange, key, properties or {})
 
     def create_exchange(self, name: str, type: str = "direct") -> None:
         names.check_new(name)
@@ -99,7 +111,7 @@ class RabbitRouting(Routing):
         start = f"RabbitMQ would drop the message, since “{profile.name}”"
         if not profile.values("dead-letter-exchange"):
             return f"{start} has no dead-letter exchange."
-        if keeps_dead_letters({each.name: each for each in self.exchanges()}, profile, routing_key):
+        if keeps_dead_letters(self.topology(), profile, routing_key):
             return ""
         return f"{start} has a dead-letter exchange with no binding that is sure to match it."
 
@@ -107,6 +119,34 @@ class RabbitRouting(Routing):
         """The names of all queues in the virtual host, as they are now."""
         listed = self._management.listed("queues", columns="name", disable_stats="true")
         return [each["name"] for each in listed]
+
+    def _exchange(
+        self, listed: dict[str, Any], bindings: list[Binding], policies: dict[str, Any]
+    ) -> Exchange:
+        alternate, unread = (listed["arguments"] or {}).get(_ALTERNATE), ""
+        if alternate is None and (policy := listed.get("policy")):  # the argument wins
+            if policy in policies:
+                alternate = policies[policy]["definition"].get(_ALTERNATE)
+            else:
+                unread = policy
+        return Exchange(
+            listed["name"],
+            listed["type"],
+            listed["durable"],
+            tuple(bindings),
+            listed["internal"],
+            listed["auto_delete"],
+            alternate,
+            unread,
+            self._rate(listed, "publish_in"),
+            self._rate(listed, "publish_out"),
+        )
+
+    def _rate(self, listed: dict[str, Any], counter: str) -> float | None:
+        if not self._management.has_rates:
+            return None
+        details = (listed.get("message_stats") or {}).get(f"{counter}_details")
+        return float(details["rate"]) if details else 0.0  # an unused exchange has no counters
 
     def _has_exchange(self, name: str) -> bool:
         listed = self._management.listed("exchanges", columns="name")
@@ -124,46 +164,13 @@ def binding_of(listed: dict[str, Any]) -> Binding:
     )
 
 
-def keeps_dead_letters(
-    exchanges: dict[str, Exchange], profile: QueueProfile, routing_key: bytes
-) -> bool:
+def keeps_dead_letters(topology: Topology, profile: QueueProfile, routing_key: bytes) -> bool:
     """Whether the queue's dead-letter exchange is sure to lead such a message to a queue."""
     key = [*profile.values("dead-letter-routing-key"), fields.readable(routing_key)][0]
-    return _reaches_a_queue(dict(exchanges), profile.values("dead-letter-exchange")[0], key)
-
-
-def matching_bindings(exchange: Exchange, key: str) -> list[Binding]:
-    """The bindings that a key is sure to match. Of other types of exchange, none is."""
-    return [
-        binding
-        for binding in exchange.bindings
-        if exchange.type == "fanout"
-        or (exchange.type == "direct" and binding.key == key)
-        or (exchange.type == "topic" and _fits(binding.key, key))
-    ]
+    return bool(route(topology, profile.values("dead-letter-exchange")[0], key, None).queues)
 
 
 def _check_own(exchange: str) -> None:
     if not exchange:
         raise errors.AccessDenied("The default exchange and its bindings cannot be changed.")
     names.check(exchange)
-
-
-def _reaches_a_queue(unvisited: dict[str, Exchange], name: str, key: str) -> bool:
-    exchange = unvisited.pop(name, None)
-    return exchange is not None and any(
-        not binding.to_exchange or _reaches_a_queue(unvisited, binding.destination, key)
-        for binding in matching_bindings(exchange, key)
-    )
-
-
-def _fits(pattern: str, key: str) -> bool:
-    """Whether a key matches a topic's pattern, in which * is one word and # any number."""
-    words = key.split(".") if key else []
-    reached = {0}
-    for part in pattern.split(".") if pattern else []:
-        if part == "#":
-            reached = set(range(min(reached, default=len(words) + 1), len(words) + 1))
-        else:
-            reached = {at + 1 for at in reached if at < len(words) and part in ("*", words[at])}
-    return len(words) in reached

@@ -17,6 +17,14 @@ _ACKNOWLEDGEMENTS = {
     name.lower().replace("_", "-"): flag for name, flag in Acknowledge.__members__.items()
 }
 
+properties_option = click.option(
+    "--property",
+    "-p",
+    "properties",
+    multiple=True,
+    metavar="NAME[:TYPE]=VALUE",
+    help=f"Repeatable. Types: {', '.join(TYPES)}.",
+)
 message_options = together(
     click.argument("text", required=False),
     click.option("--file", metavar="FILE", help="Take the body from this file."),
@@ -27,14 +35,7 @@ message_options = together(
     ),
     click.option("--label", help="A short description."),
     click.option("--priority", type=int, help="From 0 to 9, the most urgent. Default: 4."),
-    click.option(
-        "--property",
-        "-p",
-        "properties",
-        multiple=True,
-        metavar="NAME[:TYPE]=VALUE",
-        help=f"Repeatable. Types: {', '.join(TYPES)}.",
-    ),
+    properties_option,
     click.option("--content-type", help="Such as application/json."),
     click.option("--correlation-id", help="Ties it to another message."),
     click.option("--type", help="The application's name for this kind of message."),
@@ -66,7 +67,7 @@ def compose(
     """The body that the options give, and the headers as keywords of `Message`."""
     headers = given(options)
     if "properties" in headers:
-        headers["properties"] = _properties(headers["properties"])
+        headers["properties"] = parse_properties(headers["properties"])
     if "acknowledge" in headers:
         wanted = Acknowledge.NONE
         for name in headers["acknowledge"]:
@@ -99,7 +100,8 @@ def _read(file: str | None) -> bytes:
     return read_stream(sys.stdin.buffer)
 
 
-def _properties(assignments: tuple[str, ...]) -> dict[str, Any]:
+def parse_properties(assignments: tuple[str, ...]) -> dict[str, Any]:
+    """The properties that the uses of `properties_option` give."""
     properties = {}
     for assignment in assignments:
         target, equals, value = assignment.partition("=")

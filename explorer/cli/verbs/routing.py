@@ -4,12 +4,20 @@ import click
 from msgspec import to_builtins
 
 from engine import Node
-from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange
+from engine.api.routing import EXCHANGE_PREFIX, EXCHANGE_TYPES, Binding, Exchange
+from explorer.cli.common.composing import parse_properties, properties_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import Decorator, together, verb
 from explorer.cli.common.working import confirm, yes_option
-from explorer.text.brokers import arguments_text, exchange_name, target_text
+from explorer.text.brokers import (
+    arguments_text,
+    destination_text,
+    exchange_name,
+    route_text,
+    step_cells,
+    target_text,
+)
 
 _binding_options = together(
     click.argument("exchange"),
@@ -49,6 +57,32 @@ def exchanges(
     else:
         rows = [row for each in node.routing.exchanges() for row in _rows(each)]
         output.lines(*table(("EXCHANGE", "TYPE", "TO", "KEY", "ARGUMENTS"), rows))
+
+
+@verb("route")
+@click.argument("exchange")
+@click.argument("key", default="")
+@properties_option
+def route(node: Node, output: Output, exchange: str, key: str, properties: tuple[str, ...]) -> None:
+    """Show which queues a message would reach from an exchange, and why. It sends nothing.
+
+    The status is 1 if part of the route is unknown.
+    """
+    name = exchange.removeprefix(EXCHANGE_PREFIX)
+    found = node.routing.route(name, key, parse_properties(properties))
+    if output.as_json:
+        for queue in found.queues:
+            output.record({"queue": queue})
+    else:
+        rows = map(step_cells, found.steps)
+        output.lines(
+            route_text(found), "", *table(("EXCHANGE", "TO", "BY", "MATCHES", "WHY"), rows)
+        )
+    for step in found.steps:
+        if step.matches is None:
+            raise click.ClickException(
+                f"The route past “{step.exchange}” is unknown. {step.reason}"
+            )
 
 
 @verb("bind")
@@ -111,9 +145,8 @@ def _check_one(create: str | None, delete: str | None) -> None:
 def _rows(exchange: Exchange) -> list[tuple[str, ...]]:
     name, rows = exchange_name(exchange.name), list[tuple[str, ...]]()
     for each in exchange.bindings:
-        to = f"{each.destination} (exchange)" if each.to_exchange else each.destination
-        rows.append((name, exchange.type, to, each.key, arguments_text(each)))
+        rows.append((name, exchange.type, destination_text(each), each.key, arguments_text(each)))
     return rows or [(name, exchange.type, "", "", "")]
 
 
-VERBS = (exchanges, bind, unbind, virtual_hosts)
+VERBS = (exchanges, route, bind, unbind, virtual_hosts)

@@ -46,7 +46,8 @@ def send(
 ) -> None:
     """Send a message, and print its id.
 
-    The body is TEXT, the bytes of --file, or else standard input.
+    The body is TEXT, the bytes of --file, or else standard input. On RabbitMQ, QUEUE may be
+    exchange$\\NAME, with --routing-key.
     """
     if key and not certificate:
         raise click.UsageError("--key goes with --certificate.")

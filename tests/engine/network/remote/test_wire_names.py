@@ -75,8 +75,8 @@ AccessDenied BadSignature CertificateChanged ConnectionLost ConnectionRefused Di
 InvalidAddress InvalidMessage InvalidSelector InvalidSetting LinkPaused LogMissing MessageNotFound
 MessageTooLarge MessagingError NeedsUpgrade NodeBusy NodeClosed NodeDamaged NodeError NodeNotFound
 NodeReadOnly NodeTooNew NotANode NotEncrypted NothingToUndo PartlyStored ProtocolError QueueExists
-QueueFull QueueNotFound QueuePaused SharingViolation TimedOut TransactionAborted UnsafeLook
-Unsupported WrongLogin
+QueueFull QueueNotFound QueuePaused SharingViolation TimedOut TransactionAborted Unroutable
+UnsafeLook Unsupported WrongLogin
 """
 
 

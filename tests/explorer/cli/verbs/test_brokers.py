@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from engine import Capability
@@ -25,6 +27,20 @@ def test_what_a_broker_lacks_is_refused_with_the_reason(cli, rabbit):
         for line in lines:
             assert rabbit.why_not(Capability[needs]) in cli.error(*line.split())
     assert drained(orders) == "a"
+
+
+def test_sending_to_an_exchange_and_its_route(cli, rabbit):
+    rabbit.create_queue("orders")
+    cli("bind", "amq.topic", "orders", "--key", "eu.*")
+    assert cli.json("route", "amq.topic", "eu.a") == [{"queue": "orders"}]
+    assert "Word 1 is “us”, not “eu”." in cli.text("route", "amq.topic", "us.a")
+    assert "No queue took" in cli.error(
+        "send", r"exchange$\amq.topic", "x", "--routing-key", "us.a"
+    )
+    cli("send", r"exchange$\amq.topic", "x", "--routing-key", "eu.a")
+    listed = cli.run("browse", "orders", "--selector", "@routing_key = 'eu.a'", "--json")
+    found = json.loads(listed.output)
+    assert (found["exchange"], found["routing_key"]) == ("amq.topic", "eu.a")
 
 
 def test_looking_says_what_it_marked(cli, rabbit):
