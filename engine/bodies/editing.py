@@ -1,8 +1,11 @@
 """Turns a body into text for an editor, and back. What is not edited keeps its bytes."""
 
+import json
 import re
 from bisect import bisect_left
+from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 from engine.bodies.body import Body
 from engine.bodies.builder import Builder
@@ -10,13 +13,16 @@ from engine.bodies.format import Source
 from engine.bodies.formats.plain import BINARY
 from engine.bodies.text.charsets import BOM
 from engine.bodies.text.splicing import Edit, EncodedText, single_edit, small_edits
-from engine.model.errors import MessageTooLarge
+from engine.model import values
+from engine.model.errors import InvalidMessage, MessageTooLarge
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import BodyKind, Message
+from engine.model.typed_text import parse_value, type_name, value_text, with_old_types
 
 MOST_EDITED_BYTES = 2**20
 LONGEST_EDITED_LINE = 250_000  # an editor lays a line out anew for each key
 
+_MOST_VALUE_BYTES = LONGEST_EDITED_LINE // 3  # a byte takes three characters
 _LINE_END = re.compile("\r\n|[\r\n\x85]")  # EBCDIC ends its lines with U+0085
 # Editors drop these, turn them into something else, or show nothing for them.
 _UNTYPABLE = re.compile(
@@ -100,6 +106,59 @@ class EditableText:
     def _place(self, shown: int) -> int:
         """Turns an offset in `text` into one in the real text."""
         return self._start + shown + bisect_left(self._pairs, shown)
+
+
+class EditableValues:
+    """A map or stream body as JSON, for an editor. Its values keep their types."""
+
+    def __init__(self, message: Message) -> None:
+        self._sent, self._value = message.body, message.value
+        text = json.dumps(self._value, ensure_ascii=False, indent=2, default=value_text)
+        self.text = _UNTYPABLE.sub(_escaped, text.replace("\x85", "\\u0085"))
+
+    @staticmethod
+    def of(message: Message) -> "EditableValues | None":
+        """The message's values, or None unless it is a map or stream that an editor can hold."""
+        if (
+            message.kind in (BodyKind.MAP, BodyKind.STREAM)
+            and len(message.body) < _MOST_VALUE_BYTES
+        ):
+            with suppress(InvalidMessage, TypeError):
+                if isinstance(message.value, dict | list):
+                    return EditableValues(message)
+        return None
+
+    def body_with(self, typed: str) -> bytes:
+        """The body with the values as they were typed. Raises `InvalidMessage`."""
+        if typed == self.text:
+            return self._sent
+        try:
+            new = json.loads(typed)
+        except (ValueError, RecursionError) as error:
+            raise InvalidMessage(f"The body is not valid JSON: {error}.") from None
+        if type(new) is not type(self._value):
+            shape = "{…}" if isinstance(self._value, dict) else "[…]"
+            raise InvalidMessage(f"The body must keep the form {shape}.")
+        try:
+            return values.pack(_retyped(with_old_types(new, self._value), self._value), "A value")
+        except UnicodeError:
+            raise InvalidMessage("A value holds text that is not valid Unicode.") from None
+
+
+def _retyped(new: Any, old: Any) -> Any:
+    """Gives a changed value the type of the one in its place, where JSON cannot tell them apart."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {name: _retyped(each, old.get(name)) for name, each in new.items()}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(_retyped, new, old))
+    if isinstance(new, str) and type_name(old) in ("bytes", "decimal", "datetime", "uuid"):
+        with suppress(InvalidMessage):
+            return parse_value(type_name(old), new, "")
+    return float(new) if type(new) is int and type(old) is float and abs(new) < 2**53 else new
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
 
 
 def is_typable(text: str) -> bool:

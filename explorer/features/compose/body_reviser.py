@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message
 from engine.bodies import Body, Choice, editing, unwrap
-from engine.bodies.editing import EditableText
+from engine.bodies.editing import EditableText, EditableValues
 from engine.bodies.formats.plain import TEXT
 from engine.bodies.text.charsets import INVALID
 from engine.files import read_body, save_body
@@ -30,10 +30,11 @@ class Original:
     def __init__(self, message: Message, choice: Choice) -> None:
         self.message = message
         self.body = unwrap(message.body, message.body_type, choice)
-        self.obstacle = editing.obstacle(self.body)
-        self.editable = None if self.obstacle else EditableText(self.body)
+        values = EditableValues.of(message)
+        self.obstacle = "" if values else editing.obstacle(self.body)
+        self.editable = values or (None if self.obstacle else EditableText(self.body))
         self.choice = choice
-        if self.editable and not self.body.format.is_text:
+        if isinstance(self.editable, EditableText) and not self.body.format.is_text:
             # Text with stray bytes is described and compared as text, and not in hex.
             self.body.format = TEXT
             self.choice = Choice(TEXT.id, self.body.inside.encoding)
@@ -117,10 +118,12 @@ class BodyReviser(QWidget):
         self._workspace.tasks.run(lambda: save_body(path, data), saved, self._failed, self)
 
 
-def _summary(body: Body, editable: EditableText | None) -> str:
+def _summary(body: Body, editable: EditableText | EditableValues | None) -> str:
     details = [" → ".join(body.trail), size_text(len(body.inside.data))]
     if not editable:
         return " · ".join(details)
+    if isinstance(editable, EditableValues):
+        return " · ".join([*details, "as JSON, with bytes in hex"])
     details += [body.encoding_title, " and ".join(_LINE_ENDS[end] for end in editable.line_ends)]
     signs = [f"{sign} is {_name(character)}" for sign, character in editable.stand_ins.items()]
     more = ["…"] if len(signs) > _MOST_EXPLAINED_SIGNS else []

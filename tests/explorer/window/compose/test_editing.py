@@ -216,3 +216,18 @@ def test_escape_asks_before_it_throws_an_edit_away(ui, orders):
     ui.press("Escape", dialog.properties.rows[0].value)
     ui.confirm("Discard")
     assert (ui.dialogs(), orders.peek().properties) == ([], {"a": "b"})
+
+
+@pytest.mark.parametrize("shape", [dict, lambda entries: list(entries.values())])
+def test_a_map_or_stream_is_edited_as_json_and_keeps_its_types(ui, orders, shape):
+    entries = {"name": "old\u2028", "price": Decimal("1.10"), "raw": b"\1", "ratio": 1.5, "n": 3}
+    orders.send(shape(entries))
+    dialog = edit(ui)
+    text = dialog.body.text.toPlainText()
+    dialog.body.text.setPlainText(text[:-1])
+    ui.refused(dialog, "not valid JSON")
+    changed = text.replace("old", "new").replace('"01"', '"02"').replace("1.5", "2")
+    dialog.body.text.setPlainText(changed)
+    resend(ui, dialog)
+    entries |= {"name": "new\u2028", "raw": b"\2", "ratio": 2.0}
+    assert repr(orders.peek().value) == repr(shape(entries))
