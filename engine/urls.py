@@ -27,10 +27,12 @@ def connect(
     clock: Callable[[], float] = time.time,
     password: str | None = None,
     timeout: float | None = None,
+    spend_delivery: bool = False,
 ) -> Node:
     """Opens the node in a file, or at a URL. A new one is called `name`, or else after the file.
 
     `password` is for a URL, as is `timeout`: how long the node may be silent before the login.
+    `spend_delivery` agrees to looks that a broker counts towards a queue's delivery limit.
     """
     node: Node
     text = os.fspath(location)
@@ -42,7 +44,7 @@ def connect(
 
         name = usable_name(path.stem) if name is None else check_name(name)
         node = LocalNode(path, name, create, clock)
-    node.reasons = reasons_of(backend)
+    node.reasons, node.spend_delivery = reasons_of(backend), spend_delivery
     with _connecting:
         _connected[node] = password
     return node

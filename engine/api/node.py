@@ -39,6 +39,7 @@ class Node(Resource):
     reasons: Mapping[Capability, str] = MappingProxyType({})  # its back end's, for `why_not`
     read_only = False  # while it is set, this connection refuses all that would change anything
     loads_by_itself = True  # if not, a broker's messages are read only by `Queue.load`
+    spend_delivery = False  # whether a look may use up one of a broker's limited deliveries
 
     @abstractmethod
     def create_queue(self, address: str, **settings: Unpack[NewQueueSettings]) -> Queue:

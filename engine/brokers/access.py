@@ -32,10 +32,13 @@ class Login:
         """A TLS context that checks the certificate's authority and its host name."""
         file = self.location.authority
         try:
-            return ssl.create_default_context(cafile=Path(file).expanduser() if file else None)
+            context = ssl.create_default_context(cafile=Path(file).expanduser() if file else None)
         except OSError as error:
             cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
             raise errors.NodeError(f"Cannot read {file}: {cause}.") from None
+        if file:  # from Python 3.13, this flag refuses what a plain `openssl req -x509` makes
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
 
 
 def unreachable(place: str, error: BaseException) -> errors.NodeError:

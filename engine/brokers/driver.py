@@ -100,6 +100,7 @@ class Driver(Resource):
     """
 
     capabilities: ClassVar[frozenset[Capability]]
+    spend_delivery = False  # as in `Node`
 
     @abstractmethod
     def ping(self, timeout: float) -> None:
@@ -137,7 +138,7 @@ class Driver(Resource):
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
         """The messages in queue order, a page at a time. Once it ends or is closed, none is held.
 
-        Raises `UnsafeLook` where `why_unsafe` has a reason.
+        Raises `UnsafeLook` where `why_unsafe` has a reason, until the user has agreed.
         """
 
     @abstractmethod
@@ -164,7 +165,7 @@ class Driver(Resource):
         """Converts a message. Raises `InvalidMessage` for what the protocol cannot carry."""
 
     def why_unsafe(self, name: str) -> str:
-        """Why a look could make the broker drop messages, or "" if it could not."""
+        """What a look costs, such as one of a limited number of deliveries, or "" if nothing."""
         return ""
 
     def why_not_taken(self, name: str) -> str:

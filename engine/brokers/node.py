@@ -89,6 +89,15 @@ class BrokerNode(Node):
         return self._driver
 
     @property
+    def spend_delivery(self) -> bool:
+        """As in `Node`. The driver keeps it, since all looks pass there."""
+        return self._driver.spend_delivery
+
+    @spend_delivery.setter
+    def spend_delivery(self, agreed: bool) -> None:
+        self._driver.spend_delivery = agreed
+
+    @property
     def routing(self) -> Routing:
         self.require(Capability.ROUTING)
         return self.driver.routing

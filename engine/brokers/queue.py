@@ -23,7 +23,7 @@ from engine.brokers.driver import MessageHold, QueueStats
 from engine.brokers.listing import Look
 from engine.model.activity import Snapshot
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, Unsupported
+from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, UnsafeLook, Unsupported
 from engine.model.events import Change
 from engine.model.message import Body, Message
 from engine.model.queues import Access, QueueInfo
@@ -252,6 +252,10 @@ class BrokerQueue(Queue):
     def _look(self, limit: int | None, progress: Progress) -> Look:
         self.check(Access.PEEK)
         limit = None if limit is None else count_of(limit, "The limit")
+        if self.node.read_only and (cost := self.why_unsafe_to_load()):
+            raise UnsafeLook(
+                f"This connection is read-only, and a look would change the queue. {cost}"
+            )
         depth = self.node.driver.visible(self.stats())
         return self._listing.look(limit, depth, self.node.clock(), progress)
 

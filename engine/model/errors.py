@@ -1,6 +1,6 @@
 """Everything that the engine raises. Each text is a sentence that can be shown to a user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 
 class MessagingError(Exception):
@@ -64,7 +64,12 @@ class Unsupported(AccessDenied):
 
 
 class UnsafeLook(Unsupported):
-    """To read these messages without taking them could make the broker drop them."""
+    """To read these messages without taking them has a cost, such as a limited delivery.
+
+    If the user's consent is all that lacks, `agree()` gives it for that queue and connection.
+    """
+
+    agree: Callable[[], None] | None = None
 
 
 class PartlyStored(MessagingError):

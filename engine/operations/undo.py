@@ -206,7 +206,7 @@ def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
         raise AccessDenied(
             f"Open the node of “{action.detail}” first, or leave this to whoever made the move."
         )
-    with connect(peer.location, create=False) as node:
+    with connect(peer.location, create=False, spend_delivery=near.spend_delivery) as node:
         if str(node.guid) != peer.guid:
             raise NodeNotFound(f"{peer.location} is no longer the node that the messages went to.")
         yield node

@@ -15,7 +15,7 @@ class Load:
     snapshot: Snapshot | None = None
     limit: int | None = FIRST_MESSAGES  # which a refresh keeps to
     running: Progress | None = None
-    unsafe: str | None = None  # why it must not be loaded; None until the broker has been asked
+    unsafe: str | None = None  # what loading it costs; None until the broker has been asked
     failure: str = ""
     baseline: QueueInfo | None = None  # the queue when it was loaded
     removed: int = 0  # since then, by this window

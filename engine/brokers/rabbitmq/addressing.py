@@ -65,6 +65,10 @@ class Addresser:
                     ways[original, key] = target.with_what_exists(key)
             yield ways
 
+    def may_send(self, profile: QueueProfile) -> bool:
+        """Whether the user may publish to the queue under its own name."""
+        return _Target(profile, self._pool, self._topology).may_write("", profile.name.encode())
+
     def _temporary_exchange(
         self, queue: str, original: bytes | None, stack: ExitStack
     ) -> bytes | None:

@@ -52,10 +52,12 @@ def for_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that declare a queue with these settings. Raises for what it cannot keep."""
     rest = dict(settings)
     given = checked(rest.pop("arguments", None) or {})
-    queue_type = rest.pop("queue_type", None) or given.get("x-queue-type", "classic")
-    if queue_type not in QUEUE_TYPES:
+    queue_type = rest.pop("queue_type", None) or given.get("x-queue-type")
+    if queue_type not in (None, *QUEUE_TYPES):
         raise InvalidSetting(f"A queue's type is one of {', '.join(QUEUE_TYPES)}.")
-    wanted, arguments = _BLANK.changed(rest), {"x-queue-type": queue_type}
+    wanted = _BLANK.changed(rest)
+    # Without one, the virtual host's default applies, as it does to the application's declaration.
+    arguments: dict[str, Any] = {"x-queue-type": queue_type} if queue_type else {}
     for name in rest:
         if (value := getattr(wanted, name)) == getattr(_BLANK, name):
             continue

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 from weakref import WeakSet
 
@@ -12,13 +12,14 @@ from pika import spec
 
 from engine.api.routing import Binding, Routing
 from engine.brokers.access import Login
-from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
+from engine.brokers.driver import Driver, QueueStats, RawMessage
 from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
 from engine.brokers.rabbitmq.addressing import Addresser
+from engine.brokers.rabbitmq.consent import Consent
 from engine.brokers.rabbitmq.hold import RabbitHold
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pool import AmqpPool
-from engine.brokers.rabbitmq.profiles import QueueProfiles
+from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
 from engine.model import errors
@@ -52,10 +53,11 @@ class RabbitDriver(Driver):
             self._management = undo.enter_context(Management(login))
             self._management.check(server["cluster_name"])
             undo.pop_all()
-        self._profiles = QueueProfiles(self._management, int(server["version"].partition(".")[0]))
+        self._profiles = QueueProfiles(self._management, server["version"])
         self._routing = RabbitRouting(login.location, self._pool, self._management)
         addresser = Addresser(self._pool, self._routing)
         self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
+        self._consent = Consent(self, self._publisher)
         self._holds: WeakSet[RabbitHold] = WeakSet()
         self._lock = threading.Lock()
 
@@ -116,29 +118,28 @@ class RabbitDriver(Driver):
 
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
         profile = self._profiles.read(name)
-        if profile.why_unsafe:
-            raise errors.UnsafeLook(profile.why_unsafe)
-        reader = reading.AmqpReader(self._pool)
+        self._consent.check(profile)
         page: list[RawMessage] = []
-        size = held = 0
-        try:
-            for found in (reader.stream if profile.type == "stream" else reader.pages)(
-                profile, limit
-            ):
-                held += len(found)
-                page += [reading.raw_message_of(delivery, profile) for delivery in found]
-                size += sum(len(delivery.body) for delivery in found)
+        size = 0
+        with closing(self._read(profile, limit)) as pieces:
+            for found in pieces:
+                page += found
+                size += sum(len(raw.body) for raw in found)
                 if len(page) >= _PAGE_MESSAGES or size >= _PAGE_BYTES:
                     yield page
                     page, size = [], 0
-        finally:
-            reader.close({name: 0 if profile.type == "stream" else held}, keeps_order=True)
         if page:
             yield page
 
-    def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
+    def hold(self, for_a_job: bool, in_order: bool = False) -> RabbitHold:
         hold = RabbitHold(
-            self._pool, self._profiles, self._publisher, self._routing, for_a_job, in_order
+            self._pool,
+            self._profiles,
+            self._publisher,
+            self._routing,
+            self._consent,
+            for_a_job,
+            in_order,
         )
         with self._lock:
             self._holds.add(hold)
@@ -178,6 +179,21 @@ class RabbitDriver(Driver):
             hold.close()
         self._pool.close()
         self._management.close()
+
+    def _read(
+        self, profile: QueueProfile, limit: int | None
+    ) -> Generator[list[RawMessage], None, None]:
+        if profile.counts_looks:
+            with self.hold(for_a_job=True) as hold:
+                yield from hold.look(profile, limit)
+            return
+        reader, is_stream, held = reading.AmqpReader(self._pool), profile.type == "stream", 0
+        try:
+            for found in (reader.stream if is_stream else reader.pages)(profile, limit):
+                held += len(found)
+                yield [reading.raw_message_of(delivery, profile) for delivery in found]
+        finally:
+            reader.close({profile.name: 0 if is_stream else held}, is_a_look=True)
 
     def _declare(self, name: str, definition: _Definition) -> None:
         names.check_new(name)

@@ -12,7 +12,8 @@ from pika import spec
 from engine.api.deadline import Deadline
 from engine.api.progress import Progress
 from engine.brokers.driver import MessageHold, RawMessage, Taken
-from engine.brokers.rabbitmq import deaths, reading
+from engine.brokers.rabbitmq import deaths, reading, signals
+from engine.brokers.rabbitmq.consent import Consent
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
@@ -21,6 +22,10 @@ from engine.brokers.rabbitmq.routing import RabbitRouting
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.protocols.amqp.head import Head, harmless
+
+_LARGEST_ROUND = 2**20
+_WORN_ROUND = 256  # messages, whose spares are all in memory
+_NORMAL_PRIORITY = b"\4"  # the highest that overtakes nothing in a quorum queue
 
 
 class _Held(NamedTuple):
@@ -38,6 +43,7 @@ class RabbitHold(MessageHold):
         profiles: QueueProfiles,
         publisher: Publisher,
         routing: RabbitRouting,
+        consent: Consent,
         for_a_job: bool,
         in_order: bool,
     ) -> None:
@@ -47,6 +53,7 @@ class RabbitHold(MessageHold):
             publisher,
             routing,
         )
+        self._consent = consent
         self._for_a_job, self._in_order = for_a_job, in_order
         self._lock = threading.RLock()
         self._reader: reading.AmqpReader | None = None
@@ -55,6 +62,9 @@ class RabbitHold(MessageHold):
         # Each channel counts from 1, so a tag is its number there plus those of earlier channels.
         self._base = self._last = self._settled = 0
         self._needs_spares = False
+        self._looked_at: dict[str, QueueProfile] = {}  # the queues that count it as a delivery
+        self._found: set[int] = set()
+        self._round = 1  # how many to read from those next
 
     @property
     def is_at_risk(self) -> bool:
@@ -79,42 +89,50 @@ class RabbitHold(MessageHold):
                 if found or not deadline.remaining:
                     return self._hold(found, profile)
 
+    def look(self, profile: QueueProfile, limit: int | None) -> Iterator[list[RawMessage]]:
+        """Reads the front of a queue that counts looks, and holds it until this is closed."""
+        ready = self._pool.counts(profile.name)[0]
+        with self._reading(profile):
+            for page in self._pages(profile, ready if limit is None else min(ready, limit)):
+                yield [raw for _, raw in page]
+        self._publish_spares(list(self._held))  # since `close` would not tell of a failure
+
     def find(
         self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         profile = self._takeable(self._profiles.read(queue))
         ready = self._pool.counts(queue)[0]
-        if profile.why_unsafe and not (
-            self._for_a_job and depth is None and ready <= len(raw_messages)
-        ):
-            raise errors.UnsafeLook(profile.why_unsafe)
+        is_a_look = not (self._for_a_job and depth is None and ready <= len(raw_messages))
+        if is_a_look:
+            self._consent.check(profile)
         tags: list[int | None] = [None] * len(raw_messages)
         wanted: dict[bytes, deque[int]] = defaultdict(deque)
         for place, raw in enumerate(raw_messages):
-            head = harmless(raw.head, self._publisher.user) if depth is None else raw.head
-            mark = _mark(head, raw, queue)
+            mark = self._mark(raw, queue)
             if passed := self._passed.get((queue, mark)):
                 tags[place] = passed.popleft()
             else:
                 wanted[mark].append(place)
+        renewed = self._pool.renewed[queue] & wanted.keys()  # they went to the back, unmarked
         missing = step = tags.count(None)
-        left = ready if depth is None else depth
-        with self._reading(profile) as reader:
+        left = ready if depth is None or renewed else depth
+        with self._reading(profile):
             while missing and min(left, ready) > 0 and not progress.cancelled:
                 asked, before = min(step, left, ready), ready
-                for page in reader.pages(profile, asked):
+                for page in self._pages(profile, asked, is_a_look):
                     ready -= len(page)
-                    for tag, raw in self._hold(page, profile):
-                        if depth is not None and not raw.deliveries:
+                    for tag, raw in page:
+                        mark = self._mark(raw, queue)
+                        if depth is not None and not raw.deliveries and mark not in renewed:
                             # A later arrival. Only a priority can put it ahead of the others.
-                            left = left if _has_priorities(profile) else 0
+                            left = left if renewed or _has_priorities(profile) else 0
                             continue
                         left -= 1
-                        mark = _mark(raw.head, raw, queue)
                         if places := wanted.get(mark):
                             tags[places.popleft()] = tag
+                            self._found.add(tag)
                             missing -= 1
-                        else:
+                        elif not (is_a_look and _is_renewed_at_once(raw, profile)):
                             self._passed[queue, mark].append(tag)
                 if before - ready < asked:
                     break
@@ -130,7 +148,7 @@ class RabbitHold(MessageHold):
         with self._lock:
             self._publish_spares(tags)
             if (rest := self._held.keys() & tags) == self._held.keys():
-                self._let_go()  # unlike a nack, this keeps their places in a quorum queue
+                self.close()  # unlike a nack, this keeps their places in a quorum queue
             else:
                 self._settle(list(rest), requeue=True)
 
@@ -145,6 +163,7 @@ class RabbitHold(MessageHold):
             try:
                 with suppress(errors.MessagingError):
                     self._publish_spares(list(self._held))
+                    self._sweep()
             finally:
                 self._let_go()
 
@@ -163,17 +182,64 @@ class RabbitHold(MessageHold):
         except BaseException as error:
             # A consumer may be left, or the channel closed. Other refusals come before either.
             if not isinstance(error, errors.AccessDenied | errors.QueueNotFound) or not self._held:
+                if self._reader:
+                    with suppress(errors.MessagingError):
+                        self._hold(self._reader.stop(), profile, profile.name in self._looked_at)
+                self._looked_at.clear()  # so that nothing more is read
                 self.close()
             self._profiles.forget(profile.name)
             raise
 
-    def _hold(self, deliveries: list[Delivery], profile: QueueProfile) -> list[Taken]:
-        is_fragile = self._for_a_job and bool(profile.why_unsafe)
+    def _pages(
+        self, profile: QueueProfile, count: int, is_a_look: bool = True
+    ) -> Iterator[list[Taken]]:
+        """Holds up to `count` messages, a page at a time.
+
+        Where looks count, it reads in rounds, and after each renews the worn messages that were
+        not sought. A break would drop those with no delivery left, so they come one at a time.
+        """
+        assert self._reader
+        if not (is_a_look and profile.counts_looks):
+            for page in self._reader.pages(profile, count):
+                yield self._hold(page, profile, is_a_look)
+            return
+        self._looked_at[profile.name] = profile
+        while count:
+            asked = min(count, self._round)
+            worn: dict[int, RawMessage] = {}
+            with signals.deferred():
+                for page in self._reader.pages(profile, asked):
+                    taken = self._hold(page, profile, is_a_look)
+                    worn |= {tag: raw for tag, raw in taken if _is_renewed_at_once(raw, profile)}
+                    asked, count = asked - len(page), count - len(page)
+                    yield taken
+                self._round = _next_round(self._round, profile, list(worn.values()))
+                self._publish_spares([tag for tag in worn if tag not in self._found])
+            if asked:
+                break
+
+    def _sweep(self) -> None:
+        def take(profile: QueueProfile, count: int) -> int:
+            return sum(map(len, self._pages(profile, count)))
+
+        held = Counter(each.queue for each in self._held.values())
+        try:
+            for name, profile in list(self._looked_at.items()):
+                if self._reader and held[name]:
+                    self._reader.sweep(profile, held[name], take)
+        finally:
+            self._publish_spares(list(self._held))
+
+    def _hold(
+        self, deliveries: list[Delivery], profile: QueueProfile, is_a_look: bool = False
+    ) -> list[Taken]:
+        is_fragile = self._for_a_job and profile.has_limit
         taken = []
         for delivery in deliveries:
             self._last, raw = self._base + delivery.tag, reading.raw_message_of(delivery, profile)
-            spare = raw if is_fragile else None
-            if spare and (not self._in_order or profile.may_drop(raw.deliveries)):
+            needs_spare = profile.is_worn(raw.deliveries) if is_a_look else is_fragile
+            spare = raw if needs_spare else None
+            if spare and (is_a_look or not self._in_order or profile.may_drop(raw.deliveries)):
                 self._needs_spares = True
             self._held[self._last] = _Held(profile.name, delivery.routing_key, spare)
             taken.append((self._last, raw))
@@ -219,37 +285,53 @@ class RabbitHold(MessageHold):
         for queue, own in spares.items():
             if self._reader:  # after a break the broker has them already, and would get doubles
                 self._reader.connection.call(spec.Basic.Qos())
-            try:
-                self._publisher.publish(queue, list(own.values()))
-            except errors.PartlyStored as error:
-                in_order = list(own)
-                self.commit([in_order[place] for place in error.stored])
-                raise
-            self.commit(list(own))
+            self._pool.renewed[queue].update(self._mark(raw, queue) for raw in own.values())
+            with signals.deferred():
+                try:
+                    self._publisher.publish_again(queue, list(own.values()))
+                except errors.PartlyStored as error:
+                    in_order = list(own)
+                    self.commit([in_order[place] for place in error.stored])
+                    raise
+                self.commit(list(own))
 
     def _let_go(self) -> None:
         reader, self._reader = self._reader, None
         held = Counter(each.queue for each in self._held.values())
         self._held.clear()
-        keeps_order = self._for_a_job or bool(self._passed)
+        is_a_look = self._for_a_job or bool(self._passed)
         self._passed.clear()
+        self._looked_at, self._found, self._round = {}, set(), 1
         self._base, self._settled, self._needs_spares = self._last, 0, False
         if reader:
-            reader.close(held, keeps_order)
+            reader.close(held, is_a_look)
+
+    def _mark(self, raw: RawMessage, queue: str) -> bytes:
+        """A hash that is equal for a message as it was read or published, and as it comes back.
+
+        Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
+        """
+        key, head = deaths.key_in(queue, raw), raw.head
+        with suppress(LookupError):  # an older broker passes on a malformed table as it is
+            parsed = Head.parse(harmless(head, self._publisher.user))
+            head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
+        return sha256(b"".join([bytes([len(key)]), key, head, raw.body])).digest()
 
 
-def _mark(head: bytes, raw: RawMessage, queue: str) -> bytes:
-    """A hash that is equal for a message as it was published and as it comes back.
+def _is_renewed_at_once(raw: RawMessage, profile: QueueProfile) -> bool:
+    """Whether a message is worn, and its copy would not overtake the rest and be read twice."""
+    if not profile.is_worn(raw.deliveries):
+        return False
+    priority = Head.parse(raw.head).native.get("priority", _NORMAL_PRIORITY)
+    return priority <= _NORMAL_PRIORITY or not _has_priorities(profile)
 
-    Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
-    """
-    key = deaths.key_in(queue, raw)
-    with suppress(LookupError):  # an older broker passes on a malformed table as it is
-        parsed = Head.parse(head)
-        head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
-    return sha256(b"".join([bytes([len(key)]), key, head, raw.body])).digest()
+
+def _next_round(last: int, profile: QueueProfile, worn: list[RawMessage]) -> int:
+    if any(profile.is_spent(raw.deliveries) for raw in worn):
+        return 1
+    return min(last * reading.GROWTH, _WORN_ROUND if worn else _LARGEST_ROUND)
 
 
 def _has_priorities(profile: QueueProfile) -> bool:
-    is_new_quorum = profile.type == "quorum" and profile.major_version >= 4
+    is_new_quorum = profile.type == "quorum" and profile.version >= (4, 0)
     return is_new_quorum or "x-max-priority" in profile.arguments

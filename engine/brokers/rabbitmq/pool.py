@@ -1,6 +1,7 @@
 """The connections of one driver, each lent to one user at a time."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,10 +12,11 @@ from engine.api.resource import Resource
 from engine.brokers.access import Login
 from engine.brokers.rabbitmq import failures
 from engine.brokers.rabbitmq.connection import AmqpConnection
-from engine.model.errors import MessagingError
+from engine.model.errors import AccessDenied, MessagingError, SharingViolation
 
 _POLL_SECONDS = 0.5
 _MOST_IDLE = 4
+_STRICT_COUNTERS = {"4.2.6": "4.2.7", "4.3.0": "4.3.1"}  # each with the release that relented
 
 
 class AmqpPool(Resource):
@@ -26,6 +28,7 @@ class AmqpPool(Resource):
     def __init__(self, login: Login) -> None:
         self.closing = threading.Event()
         self.last_put_back: dict[str, int] = {}  # how many, by quorum queue
+        self.renewed: dict[str, set[bytes]] = defaultdict(set)  # marks of what holds republished
         self._login = login
         self._lock = threading.Lock()
         self._connections: set[AmqpConnection] = set()
@@ -74,7 +77,17 @@ class AmqpPool(Resource):
 
     def counts(self, queue: str) -> tuple[int, int]:
         """How many ready messages and how many consumers a queue has now."""
-        reply = self.call(spec.Queue.Declare(queue=queue, passive=True))
+        with self.lent() as connection:
+            try:
+                reply = connection.call(spec.Queue.Declare(queue=queue, passive=True))
+            except AccessDenied as error:
+                version = connection.server["version"]
+                if isinstance(error, SharingViolation) or version not in _STRICT_COUNTERS:
+                    raise
+                raise AccessDenied(
+                    f"RabbitMQ {version} counts “{queue}” only for users with the configure right "
+                    f"on it. Ask for that right, or for RabbitMQ {_STRICT_COUNTERS[version]}."
+                ) from None
         return reply.message_count, reply.consumer_count
 
     def close(self) -> None:

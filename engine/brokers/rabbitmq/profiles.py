@@ -13,7 +13,8 @@ _COLUMNS = (
     "name,type,auto_delete,arguments,effective_policy_definition,messages_ready,message_bytes_ready"
 )
 _FRESH_SECONDS = 1.0
-_DEFAULT_LIMIT, _DEFAULT_LIMIT_SINCE = 20, 4
+_DEFAULT_LIMIT, _DEFAULT_LIMIT_SINCE = 20, (4, 0)
+_FREE_NACKS_SINCE = (4, 3)
 _POLICY_WORDS = {"classic": "classic_queues", "quorum": "quorum_queues", "stream": "streams"}
 
 
@@ -27,7 +28,7 @@ class QueueProfile:
     arguments: dict[str, Any]
     policies: list[dict[str, Any]]  # the definitions that may be in force
     is_certain: bool  # that there are no others
-    major_version: int
+    version: tuple[int, ...]  # the broker's major and minor
     has_statistics: bool
     ready: int | None  # messages, some seconds ago
     ready_bytes: int | None
@@ -58,32 +59,45 @@ class QueueProfile:
     def delivery_limit(self) -> int | None:
         """How often a quorum queue is known to take a message back before it drops it."""
         limits = self.values("delivery-limit")
-        if self.major_version >= _DEFAULT_LIMIT_SINCE:
+        if self.version >= _DEFAULT_LIMIT_SINCE:
             limits = [limit for limit in limits or [_DEFAULT_LIMIT] if limit >= 0]
         return min(limits, default=None)
 
+    @property
+    def has_limit(self) -> bool:
+        """Whether it is a quorum queue that has a delivery limit, or may have one."""
+        return self.type == "quorum" and (self.delivery_limit is not None or not self.is_certain)
+
+    @property
+    def has_free_nacks(self) -> bool:
+        """Whether it is a quorum queue that counts no delivery for what a nack returns."""
+        return self.type == "quorum" and self.version >= _FREE_NACKS_SINCE
+
+    @property
+    def counts_looks(self) -> bool:
+        """Whether a look may use up deliveries, so that it has to publish messages again.
+
+        Even with free nacks, a break counts. With a limit of 0, that would drop all that is held.
+        """
+        return self.delivery_limit == 0 if self.has_free_nacks else self.has_limit
+
+    def is_spent(self, deliveries: int) -> bool:
+        """Whether a message with so many earlier deliveries is known to have none left."""
+        limit = self.delivery_limit
+        return self.type == "quorum" and limit is not None and deliveries >= limit
+
     def may_drop(self, deliveries: int) -> bool:
         """Whether a message with so many earlier deliveries may be lost if it is put back."""
-        limit = self.delivery_limit
-        is_spent = limit is not None and deliveries >= limit
-        return self.type == "quorum" and (is_spent or not self.is_certain)
+        return self.is_spent(deliveries) or (self.type == "quorum" and not self.is_certain)
+
+    def is_worn(self, deliveries: int) -> bool:
+        """Whether putting such a message back could leave it less than half of its limit."""
+        return self.counts_looks and self.may_drop(2 * deliveries + 1)
 
     @property
     def why_unsafe(self) -> str:
-        """Why a look could make the broker drop messages, or "" if it could not."""
-        if self.type != "quorum":
-            return ""
-        if (limit := self.delivery_limit) is not None:
-            return (
-                f"“{self.name}” is a quorum queue with a delivery limit of {limit}. Each "
-                "look counts as a delivery, so it could make RabbitMQ drop the messages."
-            )
-        if not self.is_certain:
-            return (
-                f"“{self.name}” is a quorum queue whose policies cannot all be read. If one "
-                "sets a delivery limit, a look could make RabbitMQ drop the messages."
-            )
-        return ""
+        """What a look costs, beyond marking the messages, or "" if nothing."""
+        return " ".join(filter(None, (self._cost_in_deliveries(), self._cost_in_time())))
 
     @property
     def why_not_taken(self) -> str:
@@ -92,12 +106,41 @@ class QueueProfile:
             return ""
         return f"“{self.name}” is a stream: no message can be taken out or purged."
 
+    def _cost_in_deliveries(self) -> str:
+        if not self.counts_looks:
+            return ""
+        limit = self.delivery_limit
+        if not self.is_certain:
+            kind = "whose policies cannot all be read, so its delivery limit is unknown"
+        else:
+            kind = f"with a delivery limit of {limit}"
+        if self.is_worn(0):
+            cost = "Each look counts as a delivery, so QueueScope publishes all that it reads again"
+        else:
+            cost = (
+                f"Each look uses 1 of a message's {limit} deliveries. Once half are used, "
+                "QueueScope publishes the message again"
+            )
+        which = "the message being read" if limit == 0 else "a message that has no delivery left"
+        return (
+            f"“{self.name}” is a quorum queue {kind}. {cost}, at the back, which changes the "
+            f"order. If the look is cut off, RabbitMQ can drop {which}."
+        )
+
+    def _cost_in_time(self) -> str:
+        if not self.has_free_nacks or set(self.values("delayed-retry-type")) <= {"disabled"}:
+            return ""
+        return (
+            f"“{self.name}” delays retries, so a look can hide the messages from consumers for "
+            "that delay, which changes the order."
+        )
+
 
 class QueueProfiles:
     """Reads the profiles of queues, and remembers each for a second."""
 
-    def __init__(self, management: Management, major_version: int) -> None:
-        self.major_version = major_version
+    def __init__(self, management: Management, version: str) -> None:
+        self.version = tuple(map(int, re.findall("[0-9]+", version)[:2]))
         self._management = management
         self._recent: dict[str, tuple[float, QueueProfile]] = {}
 
@@ -133,7 +176,7 @@ class QueueProfiles:
             queue["arguments"] or {},
             policies,
             is_certain,
-            self.major_version,
+            self.version,
             self._management.has_statistics,
             queue.get("messages_ready"),
             queue.get("message_bytes_ready"),

@@ -92,6 +92,22 @@ class Publisher:
             errors.QueueFull(f"A queue behind “{name}” refused {what}. Others may have a copy."),
         )
 
+    def publish_again(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
+        """Publishes copies of held messages, which take no more room than their return would."""
+        self._send(self._profiles.recent(name), raw_messages)
+
+    def why_not_again(self, profile: QueueProfile) -> str:
+        """Why the broker would refuse `publish_again`, or "". Raises during an alarm."""
+        if not self._addresser.may_send(profile):
+            return "you may not write to the default exchange"
+        if "reject-publish" not in profile.values("overflow"):
+            return ""
+        used = {"max-length": self._ready(profile), "max-length-bytes": profile.ready_bytes or 0}
+        is_full = any(
+            (most := profile.least(key)) is not None and used[key] >= most for key in used
+        )
+        return "the queue is full" if is_full else ""
+
     def _send(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
         addresses = [deaths.address_in(profile.name, raw) for raw in raw_messages]
         with self._addresser.ways(profile, set(addresses)) as by_address:

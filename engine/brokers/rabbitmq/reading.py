@@ -1,7 +1,7 @@
 """Reads messages from the front of a queue on a connection, which then holds them."""
 
 import time
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -26,6 +26,7 @@ _MOST_PREFETCH = 65_535
 _RETURN_SECONDS = 2.0
 _SLOWEST_RETURN = 10_000  # messages a second
 _NO_CREDIT = {"x-credit": {"credit": LongLong(0), "drain": False}}
+_NACK_ALL = method_frame(spec.Basic.Nack(0, multiple=True, requeue=True))
 _SENT_BY_US = b"queuescope-sender"
 _GETS = 100  # asked for at once
 _LULL_SECONDS = 0.05
@@ -76,9 +77,9 @@ class AmqpReader:
         self._pool = pool
         self._numbers = count()
         self._is_transacted = False
-        self._quorums: dict[
-            str, tuple[QueueProfile, bool]
-        ] = {}  # and whether the last was redelivered
+        self._consumer: bytes | None = None  # of a quorum queue, while it is subscribed
+        # Each with whether its last message was redelivered.
+        self._quorums: dict[str, tuple[QueueProfile, bool]] = {}
 
     def pages(self, profile: QueueProfile, limit: int | None) -> Pages:
         """Up to `limit` of the messages that are ready now, a page at a time."""
@@ -106,39 +107,69 @@ class AmqpReader:
         page = self._next(profile, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
         return self._noted(profile, page + self._cancel(consumer))
 
+    def stop(self) -> list[Delivery]:
+        """Ends a read of a quorum queue that was abandoned, and gives what it had yet to hand out.
+
+        Its consumer would otherwise get another message for each that is settled.
+        """
+        return self._cancel(self._consumer) if self._consumer else []
+
     def settle(self, frames: bytes, queues: Container[str]) -> None:
         """Sends acknowledgements, which have no answer of their own, and waits for their effect."""
         quorums = [profile for profile, _ in self._quorums.values() if profile.name in queues]
         # The channel holds them back from a busy quorum queue, and forgets them if it closes.
         # A transaction merges them into one command, so that the queue does not become busy.
-        if not self._is_transacted and any(profile.major_version >= 4 for profile in quorums):
+        if not self._is_transacted and any(profile.version >= (4, 0) for profile in quorums):
             self.connection.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
             self._is_transacted = True
         self.connection.write(frames)
         self.connection.call((spec.Tx.Commit if self._is_transacted else spec.Basic.Qos)())
         for profile in quorums:
             # A consumer with no credit gets nothing, but comes and goes through the queue's log.
-            if profile.major_version < 4:
+            if profile.version < (4, 0):
                 self._cancel(self._subscribe(profile, 1, _NO_CREDIT), is_owed=False)
 
-    def close(self, held: Mapping[str, int], keeps_order: bool) -> None:
-        """Puts back what it holds, which `held` counts by queue, and waits until it is back."""
-        before = {}
+    def close(self, held: Mapping[str, int], is_a_look: bool) -> None:
+        """Puts back what it holds, which `held` counts by queue, and waits until it is back.
+
+        After a look, the order is kept, and no delivery is counted where that can be avoided.
+        """
+        before, quorums = {}, []
         try:
             with suppress(MessagingError):
+                self.stop()
                 for name in filter(held.get, held):
                     self.connection.write(b"")  # after a break there is nothing to wait for
-                    if keeps_order and name in self._quorums:
-                        self._sweep(name, held[name])
+                    if is_a_look and name in self._quorums:
+                        quorums.append(profile := self._quorums[name][0])
+                        if not profile.counts_looks:  # or else its hold has swept it
+                            self.sweep(profile, held[name], self._take)
                     before[name] = self._pool.counts(name)
+                if any(profile.has_free_nacks for profile in quorums):
+                    self.settle(_NACK_ALL, ())
+                    self._await_return(held, before)  # or the close could overtake the nack
+                    before = {}
         finally:
             self._pool.give_back(self.connection)
         # Any queue, a classic one too, may count them again only after the channel has closed.
-        deadline = Deadline(_RETURN_SECONDS + sum(held.values()) / _SLOWEST_RETURN)
         with suppress(MessagingError):
-            for name, counts in before.items():
-                while deadline.remaining and self._are_due(name, held[name], *counts):
-                    time.sleep(0.002)
+            self._await_return(held, before)
+
+    def sweep(
+        self, profile: QueueProfile, held: int, take: Callable[[QueueProfile, int], int]
+    ) -> None:
+        """Has `take` get the rest of the messages that were put back earlier, to keep their order.
+
+        A quorum queue puts messages back behind those put back earlier, so those come too.
+        """
+        name = profile.name
+        is_amid_them = self._quorums[name][1]
+        step = max(0, self._pool.last_put_back.get(name, 0) - held) + 1
+        while is_amid_them:
+            taken = take(profile, step)
+            is_amid_them = taken == step and self._quorums[name][1]
+            held, step = held + taken, step * GROWTH
+        self._pool.last_put_back[name] = held
 
     def stream(self, profile: QueueProfile, limit: int | None) -> Pages:
         """Up to `limit` messages of a stream from its first offset, a page at a time."""
@@ -164,18 +195,14 @@ class AmqpReader:
         is_still = now == (ready, consumers)
         return is_still or (not now[1] and ready <= now[0] < ready + held)
 
-    def _sweep(self, name: str, held: int) -> None:
-        """Takes the rest of the messages that were put back earlier, to keep their order.
+    def _await_return(self, held: Mapping[str, int], before: Mapping[str, tuple[int, int]]) -> None:
+        deadline = Deadline(_RETURN_SECONDS + sum(held.values()) / _SLOWEST_RETURN)
+        for name, counts in before.items():
+            while deadline.remaining and self._are_due(name, held[name], *counts):
+                time.sleep(0.002)
 
-        A quorum queue puts messages back behind those put back earlier, so those come too.
-        """
-        profile, is_amid_them = self._quorums[name]
-        step = max(0, self._pool.last_put_back.get(name, 0) - held) + 1
-        while is_amid_them and not profile.why_unsafe:
-            taken = sum(map(len, self.pages(profile, step)))
-            is_amid_them = taken == step and self._quorums[name][1]
-            held, step = held + taken, step * GROWTH
-        self._pool.last_put_back[name] = held
+    def _take(self, profile: QueueProfile, count: int) -> int:
+        return sum(map(len, self.pages(profile, count)))
 
     def _noted(self, profile: QueueProfile, page: list[Delivery]) -> list[Delivery]:
         if page and profile.type == "quorum":
@@ -215,6 +242,7 @@ class AmqpReader:
         consumer = b"queuescope-%010d" % next(self._numbers)
         self.connection.call(spec.Basic.Qos(prefetch_count=prefetch))
         self.connection.call(spec.Basic.Consume(0, profile.name, consumer, arguments=arguments))
+        self._consumer = consumer if profile.type == "quorum" else None
         return consumer
 
     def _next(self, profile: QueueProfile, consumer: bytes, seconds: float) -> list[Delivery]:
@@ -225,6 +253,7 @@ class AmqpReader:
         return self._delivered(consumer)
 
     def _cancel(self, consumer: bytes, is_owed: bool = True) -> list[Delivery]:
+        self._consumer = None
         self.connection.call(spec.Basic.Cancel(consumer))
         if is_owed:  # a quorum queue's last deliveries follow the answer
             self.connection.call(spec.Basic.Qos())

@@ -43,6 +43,7 @@ _TRUE_NAMES = {stand_in: name for name, stand_in in STAND_INS.items()} | {
     USER_STAND_IN: b"amqp_user_id"
 }
 _HINTS = get_type_hints(Message, include_extras=True)
+_DEFAULT_PRIORITY = Message().priority
 _PERSISTENT, _TRANSIENT = b"\2", b"\1"
 _MOMENT_SECONDS = 0.001  # a lifetime must be above 0
 _LAST_SECOND = 253_402_214_400  # of those that a date can show
@@ -96,7 +97,8 @@ def write(message: Message) -> Head:
         name: text.encode() for name in _TEXTS if (text := getattr(message, name)) is not None
     }
     native["delivery_mode"] = _TRANSIENT if message.express else _PERSISTENT
-    native["priority"] = bytes([message.priority])
+    if message.priority != _DEFAULT_PRIORITY:  # or it would overtake those that have none
+        native["priority"] = bytes([message.priority])
     own = {
         header: value
         for header, (name, default) in _OWN.items()

@@ -25,7 +25,8 @@ def looking_at(queue: Queue) -> Iterator[Queue]:
     try:
         yield queue
     except UnsafeLook as error:
-        raise UnsafeLook(f"{error} “move --to-node” takes them without looking.") from None
+        error.args = (f"{error} “move --to-node” takes them all without looking.",)
+        raise
     finally:
         snapshot = queue.snapshot()
         if snapshot and snapshot.count and snapshot.is_marked:

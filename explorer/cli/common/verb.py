@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from engine import MessagingError, Node
+from engine import MessagingError, Node, UnsafeLook
 from engine.network.remote.errors import PasswordNeeded
 from explorer import home
 from explorer.cli.common.output import Output
@@ -19,8 +19,16 @@ Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
 
 _log = logging.getLogger(__name__)
+_SPENDS = f"{__name__}.spend_delivery"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object per line.")
+spend_delivery_option = click.option(
+    "--spend-delivery",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, agreed: context.meta.update({_SPENDS: agreed}),
+    help="On RabbitMQ, agree to looks that count towards a delivery limit.",
+)
 
 
 def node_option(envvar: str | None = None) -> Decorator:
@@ -86,13 +94,15 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def connect_to(location: str | None, create: bool = False, timeout: float | None = None) -> Node:
     """Opens a node. On a terminal, it asks for a password that is missing."""
+    context = click.get_current_context(silent=True)
+    options = {"timeout": timeout, "spend_delivery": bool(context and context.meta.get(_SPENDS))}
     try:
-        return home.connect_to(location, create, timeout=timeout)
+        return home.connect_to(location, create, **options)
     except PasswordNeeded:
         if not (sys.stdin and sys.stdin.isatty()):
             raise
     password = click.prompt(f"Password for {location}", hide_input=True, err=True)
-    return home.connect_to(location, create, timeout=timeout, password=password)
+    return home.connect_to(location, create, password=password, **options)
 
 
 @contextmanager
@@ -104,6 +114,10 @@ def plain_errors() -> Iterator[None]:
         raise
     except KeyboardInterrupt:  # Click would print an empty line
         raise click.Abort from None
+    except UnsafeLook as error:
+        can_agree = error.agree and _SPENDS in click.get_current_context().meta
+        hint = " To look anyway, add --spend-delivery." if can_agree else ""
+        raise click.ClickException(f"{error}{hint}") from None
     except (MessagingError, OSError) as error:
         raise click.ClickException(str(error)) from None
     except Exception as error:

@@ -14,7 +14,13 @@ from explorer.cli.common.options import address_argument, selector_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.records import message_record
 from explorer.cli.common.tables import table
-from explorer.cli.common.verb import json_option, node_option, plain_errors, verb
+from explorer.cli.common.verb import (
+    json_option,
+    node_option,
+    plain_errors,
+    spend_delivery_option,
+    verb,
+)
 from explorer.cli.common.working import confirm, report, working, yes_option
 from explorer.home import home, own_node_path
 from explorer.text.wording import left_out_text
@@ -33,6 +39,7 @@ _encoding_option = click.option(
 @_file_argument
 @selector_option
 @yes_option
+@spend_delivery_option
 def export(
     node: Node, output: Output, address: str, file: Path, selector: str | None, yes: bool
 ) -> None:

@@ -22,7 +22,13 @@ from explorer.cli.common.options import (
 )
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
-from explorer.cli.common.verb import json_option, node_option, plain_errors, verb
+from explorer.cli.common.verb import (
+    json_option,
+    node_option,
+    plain_errors,
+    spend_delivery_option,
+    verb,
+)
 from explorer.cli.common.views import body_limit, preview, write_headers, write_message
 from explorer.text.wording import size_text, time_text
 
@@ -34,6 +40,7 @@ from explorer.text.wording import size_text, time_text
 @headers_option
 @click.option("--decode", is_flag=True, help="Print the body's readable view, not its bytes.")
 @decoding_options
+@spend_delivery_option
 def peek(
     node: Node,
     output: Output,
@@ -85,6 +92,7 @@ def _peeks(queue: Queue, count: int, timeout: float, **options: Any) -> Iterator
 @click.option("--exclusive", is_flag=True, help="Be the queue's only receiver, or fail.")
 @click.option("--reject", is_flag=True, help="Move the message to the dead letters.")
 @click.option("--reason", help="Why it is rejected.")
+@spend_delivery_option
 def receive(
     node: Node,
     output: Output,
@@ -128,6 +136,7 @@ def receive(
 @click.option("--count", "--limit", type=COUNT, metavar="N", help="Up to this many messages.")
 @click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip some.")
 @headers_option
+@spend_delivery_option
 def browse(
     node: Node,
     output: Output,

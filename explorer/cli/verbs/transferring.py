@@ -11,7 +11,7 @@ from engine.operations import dead_letters, transfer
 from explorer.cli.common.looking import looking_at, warn_if_final
 from explorer.cli.common.options import address_argument, filter_option, selector_option
 from explorer.cli.common.output import Output
-from explorer.cli.common.verb import connect_to, together, verb
+from explorer.cli.common.verb import connect_to, spend_delivery_option, together, verb
 from explorer.cli.common.working import confirm, report, working, yes_option
 
 _route_options = together(
@@ -20,6 +20,7 @@ _route_options = together(
     selector_option,
     click.option("--to-node", metavar="FILE_OR_URL", help="The node of TO, if it is another."),
     yes_option,
+    spend_delivery_option,
 )
 
 
@@ -69,6 +70,7 @@ def copy(
 @address_argument
 @filter_option("--selector", "The JMS selector that the messages match.", required=True)
 @yes_option
+@spend_delivery_option
 def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:
     """Put the messages that match a selector in the Trash."""
     queue = node.open(address)
@@ -84,6 +86,7 @@ def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -
 @address_argument
 @selector_option
 @yes_option
+@spend_delivery_option
 def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
     """Return a queue's dead letters, or the messages of a journal, to where they came from."""
     queue = node.open(address)

@@ -18,7 +18,7 @@ from engine.operations.undo import (
 from explorer.cli.common.options import COUNT
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.tables import table
-from explorer.cli.common.verb import verb
+from explorer.cli.common.verb import spend_delivery_option, verb
 from explorer.cli.common.working import confirm, report, working, yes_option
 from explorer.text.wording import DOUBLES, duration_text, size_text, time_text
 
@@ -28,6 +28,7 @@ def _undo_verb(undo: bool, summary: str) -> click.Command:
 
     @click.argument("id", type=int, required=False)
     @click.option("--yes", "-y", is_flag=True, hidden=True)  # it never asks
+    @spend_delivery_option
     def run(node: Node, output: Output, id: int | None, yes: bool) -> None:
         action = next_action(node, undo, id)
         with working(output, f"{name.capitalize()}ing") as progress:

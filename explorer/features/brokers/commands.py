@@ -1,5 +1,7 @@
 """Commands on the list of a broker's queue, and a broker's tabs."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QWidget
 
 from engine import Capability, QueueInfo
@@ -13,7 +15,7 @@ _MARKS = "RabbitMQ marks them as redelivered"
 
 
 def _refresh(window: QWidget, workspace: Workspace) -> None:
-    load_selected(workspace, workspace.load.limit if workspace.load else None)
+    load_selected(window, workspace, workspace.load.limit if workspace.load else None)
 
 
 @on_queue
@@ -30,8 +32,6 @@ def _is_idle(workspace: Workspace) -> object:
 def _hindrance(workspace: Workspace) -> str:
     if workspace.open_node and workspace.open_node.has_live_lists:
         return "The lists of this node are always current."
-    if workspace.load and workspace.load.unsafe:
-        return workspace.load.unsafe
     return unloaded(workspace)
 
 
@@ -51,7 +51,7 @@ def _virtual_hosts(workspace: Workspace) -> QWidget:
 COMMANDS = (
     Command("list.refresh", "Refres&h Messages", _refresh, _is_idle, "refresh", "Ctrl+F5",
             f"Load the messages anew; {_MARKS}", hindrance=_hindrance),
-    Command("list.load_all", "Load All Messa&ges", lambda _, w: load_selected(w, None), _is_idle,
+    Command("list.load_all", "Load All Messa&ges", partial(load_selected, limit=None), _is_idle,
             tip=f"Load every message of the queue; {_MARKS}", hindrance=_hindrance),
     Command("queue.rescue", "Move to a Local &Queue…", _rescue, changing(lambda w: w.load), "move",
             tip="Move all messages of a broker's queue to this computer, without looking at them",

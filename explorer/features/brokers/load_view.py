@@ -21,7 +21,7 @@ _MARKED = (
 
 
 class LoadPanel(QWidget):
-    """Stands in place of a list that is not loaded, and offers to load it if that is safe."""
+    """Stands in place of a list that is not loaded, and offers to load it."""
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class LoadPanel(QWidget):
         self.count.setGroupSeparatorShown(True)
         self.count.setAccessibleName("The most messages to load")
         self.load = button("Load Messages", self._load, "primary")
-        self.rescue = button("Move to a Local Queue…", commands["queue.rescue"].trigger, "primary")
+        self.rescue = button("Move to a Local Queue…", commands["queue.rescue"].trigger)
         self._loading = panel(row(label("Up to"), self.count, self.load))
         buttons = row(None, self._loading, self.rescue, None, margins=(0, 8, 0, 0))
         parts = (self._picture, self.title, self.hint, buttons)
@@ -48,27 +48,25 @@ class LoadPanel(QWidget):
         """Shows the state of the selected queue's list."""
         open_node, info = self._workspace.open_node, self._workspace.info
         is_harmless = self._workspace.can(Capability.HARMLESS_LOOKS) or (info and info.is_stream)
-        if load.unsafe:
-            words = ("alert", "Looking could lose messages", load.unsafe)
-        elif load.running:
+        if load.running:
             words = ("queue", "Loading…", "")
         elif load.failure:
             words = ("alert", "The messages cannot be loaded", load.failure)
         else:
             title = f"{counted(info.known('depth') if info else 0)}, not loaded"
-            words = ("queue", title, "" if is_harmless else _MARKED)
+            words = ("queue", title, load.unsafe or ("" if is_harmless else _MARKED))
         self._picture.name = words[0]
         self._picture.update()
         self.title.setText(words[1])
         self.hint.setText(words[2])
         is_asked = load.unsafe is not None or bool(load.failure)
-        self._loading.setVisible(not load.unsafe)
+        self.load.setText("Load Messages…" if load.unsafe else "Load Messages")
         self._loading.setEnabled(is_asked and not load.running)
         self.rescue.setVisible(bool(load.unsafe))
         self.rescue.setEnabled(bool(open_node and not open_node.node.read_only))
 
     def _load(self) -> None:
-        load_selected(self._workspace, self.count.value())
+        load_selected(self.window(), self._workspace, self.count.value())
 
 
 class SnapshotBar(QFrame):
@@ -99,7 +97,7 @@ class SnapshotBar(QFrame):
         warnings = [
             cut_short(snapshot) if snapshot.is_cut else "",
             "The queue has changed since." if load.has_changed else "",
-            load.unsafe or load.failure,
+            load.failure,
         ]
         words = f"{load.count:,} of {counted(load.depth)}, as of {clock_text(snapshot.at)}."
         self._words.setText(" ".join(filter(None, (words, *warnings))))

@@ -1,13 +1,15 @@
 """Reads a broker's messages when asked, and by itself only where looking is harmless."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
 from engine import Capability, MessagingError, Progress, Queue, QueueInfo, Snapshot, UnsafeLook
 from engine.operations.filters import Filter, search
+from explorer.shared import costly_looks
 from explorer.state.jobs import Job
 from explorer.state.load import Load
 from explorer.state.open_node import OpenNode
@@ -26,24 +28,44 @@ class _Check(NamedTuple):
     present: int  # of the loaded messages
 
 
-def load_selected(workspace: Workspace, limit: int | None) -> None:
-    """Starts a job that loads up to `limit` messages of the selected queue of a broker."""
+def load_selected(window: QWidget, workspace: Workspace, limit: int | None) -> None:
+    """Loads up to `limit` messages of the selected queue. Where that has a cost, it asks first."""
     open_node, info, load = workspace.open_node, workspace.info, workspace.load
     if not (open_node and info and load) or load.running:
         return
+    start = partial(load_queue, workspace, open_node, info, limit)
+    if load.unsafe:
+        question = f"Load the messages of “{info.address}”?"
+        costly_looks.ask(window, question, load.unsafe, lambda: start(agreed=True))
+    else:
+        start()
+
+
+def load_queue(
+    workspace: Workspace,
+    open_node: OpenNode,
+    info: QueueInfo,
+    limit: int | None,
+    agreed: bool = False,
+    ended: Callable[[Progress], object] = lambda _: None,
+) -> None:
+    """Starts a job that loads a broker's queue. `agreed` says that the user accepts the cost."""
+    load = open_node.loads.setdefault(info.address, Load())
     job = Job(open_node, f"Loading “{info.address}”", only_looks=True)
 
     def work(progress: Progress) -> None:
         try:
             queue = open_node.open(info)
-            before = queue.info()
-            open_node.jobs.post(None, take, queue, queue.load(limit, progress), before)
+            before, cost = queue.info(), queue.why_unsafe_to_load()
+            look = partial(queue.load, limit, progress)
+            snapshot = costly_looks.agreeing(look) if agreed else look()
+            open_node.jobs.post(None, take, queue, snapshot, before, cost)
         except Exception as error:
             open_node.jobs.post(None, fail, explained(error))
 
-    def take(queue: Queue, snapshot: Snapshot, before: QueueInfo) -> None:
+    def take(queue: Queue, snapshot: Snapshot, before: QueueInfo, cost: str) -> None:
         load.queue, load.snapshot, load.baseline, load.limit = queue, snapshot, before, limit
-        load.removed, load.has_changed, load.unsafe = 0, False, ""
+        load.removed, load.has_changed, load.unsafe = 0, False, cost
         open_node.queries.stream(lambda: _seek_dead_letters(queue), note_dead, None, lambda _: None)
         end()
 
@@ -53,15 +75,15 @@ def load_selected(workspace: Workspace, limit: int | None) -> None:
             workspace.load_changed.emit()
 
     def fail(error: MessagingError) -> None:
-        if isinstance(error, UnsafeLook):
+        load.failure = str(error)
+        if isinstance(error, UnsafeLook) and error.agree:  # so that the next try asks
             load.unsafe = str(error)
-        else:
-            load.failure = str(error)
         end()
 
     def end() -> None:
         load.running = None
         workspace.load_changed.emit()
+        ended(job.progress)
 
     load.running, load.failure = job.progress, ""
     workspace.jobs.start(job, work, str)
@@ -148,10 +170,17 @@ class Loader(QObject):
             return _Check(queue.info(), unsafe, queue.snapshot(), present)
 
         if is_new or load.snapshot:
-            take = partial(self._answer, load, load.snapshot)
+            take = partial(self._answer, open_node, info, load, load.snapshot)
             self._asking = open_node.waits.run(check, take, partial(self._fail, load), self)
 
-    def _answer(self, load: Load, asked_of: Snapshot | None, check: _Check) -> None:
+    def _answer(
+        self,
+        open_node: OpenNode,
+        info: QueueInfo,
+        load: Load,
+        asked_of: Snapshot | None,
+        check: _Check,
+    ) -> None:
         self._asking = None
         if load.running or load.snapshot != asked_of:  # a load has overtaken it
             return
@@ -166,7 +195,7 @@ class Loader(QObject):
         is_due = self._is_new or not load.snapshot or (self._refreshes and load.has_changed)
         self._is_new = self._refreshes = False
         if is_due and not load.unsafe and self._workspace.can(Capability.HARMLESS_LOOKS):
-            load_selected(self._workspace, load.limit)
+            load_queue(self._workspace, open_node, info, load.limit)
             self._automatic = load.running
         self._workspace.load_changed.emit()
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from engine import MessagingError, QueueInfo, QueueNotFound
 from engine.model.wording import counted
 from engine.operations.filters import holding_messages, search_all
+from explorer.features.brokers.unseen import UnseenQueues
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.found import FoundModel
 from explorer.features.messages.vocabulary import Vocabulary, sample
@@ -49,7 +50,14 @@ class NodeSearch(Dialog):
         self.reveal = button("&Open Message", lambda: self._reveal(self._row()))
         self.in_queue = button("Show in &Queue", self._show_in_queue)
         self.in_queue.setToolTip("List this queue's matches in the window, to act on them")
-        self.lay_out(self.bar, self.table, self.summary, footer=(self.reveal, self.in_queue))
+        parts: list[QWidget] = [self.bar, self.table, self.summary]
+        if not open_node.has_live_lists:
+            self.unseen = UnseenQueues(workspace, open_node)
+            self.unseen.loaded.connect(self._start)
+            self.unseen.loaded.connect(self._describe)
+            self.finished.connect(self.unseen.stop)
+            parts.append(self.unseen)
+        self.lay_out(*parts, footer=(self.reveal, self.in_queue))
         self.bar.changed.connect(self._start)
         self.bar.text.entered.connect(self._learn_vocabulary)
         self.bar.status.stop_asked.connect(self._stop)

@@ -21,7 +21,11 @@ from explorer.widgets.fields import BYTES, Amount, Dropdown, Fixed, Switch, Text
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 
-_TYPES = {"Classic": "classic", "Quorum: replicated across the cluster": "quorum"}
+_TYPES = {
+    "The virtual host's default": None,
+    "Classic": "classic",
+    "Quorum: replicated across the cluster": "quorum",
+}
 
 
 class NewBrokerQueueDialog(CreationDialog):

@@ -1,10 +1,13 @@
 """Undo, redo and the Trash."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QWidget
 
-from engine import Action, Verb
+from engine import Action, Progress, UnsafeLook, Verb
 from engine.model.wording import counted
 from engine.operations import undo as undoing
+from explorer.shared import costly_looks
 from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
@@ -40,14 +43,33 @@ def undo_or_redo(
     verb, past = ("Undo", "Undid") if undo else ("Redo", "Redid")
     noun = "delivery" if action.verb is Verb.UNREAD else action.verb
 
-    def confirmed() -> None:
+    def confirmed(agreed: bool = False) -> None:
+        def work(progress: Progress) -> None:
+            reverse = partial(
+                undoing.undo if undo else undoing.redo, open_node.node, action.id, progress
+            )
+            try:
+                if agreed:
+                    costly_looks.agreeing(reverse)
+                else:
+                    reverse()
+            except UnsafeLook as error:
+                if error.agree and not agreed:
+                    open_node.jobs.post(None, ask_again, str(error))
+                    raise UnsafeLook(
+                        "It has to look at the queue, which needs your consent."
+                    ) from None
+                raise
+
         workspace.jobs.start(
             Job(open_node, f"{verb}ing: {action.summary}"),
-            lambda progress: (undoing.undo if undo else undoing.redo)(
-                open_node.node, action.id, progress
-            ),
+            work,
             lambda count: f"{past} the {noun} in “{action.queue}” for {count}",
         )
+
+    def ask_again(cost: str) -> None:
+        question = f"Search the queue for the messages, to {verb.lower()} the {noun}?"
+        costly_looks.ask(window, question, cost, lambda: confirmed(agreed=True))
 
     count = action.left_to_reverse(undo)
     left = f"It remains to be done for {counted(count)}. " if count < action.count else ""

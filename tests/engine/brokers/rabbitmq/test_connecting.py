@@ -1,5 +1,6 @@
 import os
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -9,6 +10,7 @@ import pytest
 
 from engine import Message, connect
 from engine.api.progress import Progress
+from engine.backends import parse_url
 from engine.brokers import access
 from engine.brokers.rabbitmq import connection
 from engine.model import errors
@@ -125,6 +127,21 @@ def test_tls_is_verified_on_both_ports(strict):
         queue = rabbit.create_queue("secret")
         queue.send_many([bytes(MOST_BYTES)] * 20)
         assert [each.body for each in queue.receive_many(20)] == [bytes(MOST_BYTES)] * 20
+
+
+def test_an_authority_of_one_s_own_is_not_held_to_the_strict_rules(strict, monkeypatch):
+    create = ssl.create_default_context
+
+    def as_in_python_3_13(**options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    for options, is_strict in (("", True), (f"&ca={strict.settings['TLS_PEM']}", False)):
+        context = access.Login(parse_url(strict.url() + options), "", 1).tls
+        assert (ssl.VERIFY_X509_STRICT in context.verify_flags) is is_strict
+        assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
 def test_the_management_api_of_another_broker_is_refused(rabbitmq, strict):

@@ -125,7 +125,7 @@ def test_rabbitmq_4_has_a_limit_unless_it_is_turned_off(
     shape = replace(
         driver._profiles.read(witness.queue()),
         type="quorum",
-        major_version=version,
+        version=(version, 0),
         arguments={"x-delivery-limit": argument},
         policies=[{"delivery-limit": policy}],
     )

@@ -53,7 +53,7 @@ def test_a_name_that_the_broker_would_change_reaches_no_queue(witness, driver, n
 def test_the_broker_s_own_names_can_be_used_but_not_made(witness, rabbit):
     with pytest.raises(errors.InvalidAddress, match="for itself"):
         rabbit.create_queue("amq.mine")
-    name = witness.channel.queue_declare("").method.queue
+    name = witness.channel.queue_declare("", durable=True).method.queue
     rabbit.open(name).send(b"0")
     assert witness.numbers(name) == [0]
 

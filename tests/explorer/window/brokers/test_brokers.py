@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine import Capability
+from engine.operations import transfer
 from explorer.features.transfer import clipboard
 from explorer.home import connect_to
 from explorer.state.workspace import Folder
@@ -208,16 +209,70 @@ def test_dead_letters_are_grouped_and_replayed(on, rabbit):
     assert [drained(rabbit.open(each)) for each in ("orders", "bills")] == ["ab", "c"]
 
 
-def test_a_queue_that_a_look_could_harm_is_moved_instead(on, rabbit):
+def test_a_queue_where_a_look_has_a_cost_can_be_moved_instead(on, rabbit):
     payments = filled(rabbit, "payments", "abc", **LIMITED)
     ui = on(rabbit, "payments")
     ui.reads(ui.panel, "delivery limit of 2")
-    assert not ui.panel.load.isVisible()
     ui.click(ui.panel.rescue)
     ui.submit_and_follow(ui.dialog())
     ui.lists("a", "b", "c")
     assert ui.workspace.can(Capability.HOSTING)
     brokers.wait_for(payments, 0)
+
+
+def test_each_look_that_costs_a_delivery_is_asked_for(on, rabbit):
+    filled(rabbit, "payments", "abc", **LIMITED)
+    ui = on(rabbit, "payments")
+    ui.reads(ui.panel, "delivery limit of 2")
+    ui.click(ui.panel.load)
+    ui.reads(ui.dialog().detail, "changes the order")
+    ui.click(ui.dialog().cancel)
+    ui.click(ui.panel.load)
+    ui.confirm("Load the messages of “payments”")
+    ui.lists("a", "b", "c")
+    assert {each.delivery_count for each in ui.workspace.load.queue.browse()} == {0}
+    ui.inspect(1)
+    ui.press("Del", ui.list)
+    ui.confirm("1 message")
+    ui.lists("a", "c")
+    ui.click(ui.bar.refresh)
+    ui.confirm("Load the messages of “payments”")
+    ui.until(lambda: ui.workspace.load.snapshot.count == 2)
+
+
+def test_an_undo_asks_before_it_searches_a_queue_with_a_limit(on, rabbit):
+    orders, held = filled(rabbit, "orders", "a"), filled(rabbit, "held", "z", **LIMITED)
+    transfer.move(orders, held)
+    ui = on(rabbit, "orders")
+    ui.until(ui.window.commands["undo"].isEnabled)
+    ui.press("Ctrl+Z")
+    ui.confirm("Undo")
+    ui.confirm("Search the queue")
+    ui.says("Undid the move")
+    assert (drained(orders), drained(held)) == ("a", "z'")
+
+
+def test_a_search_names_the_queues_that_it_has_not_seen_and_loads_them(on, rabbit):
+    filled(rabbit, "orders", "ab")
+    filled(rabbit, "payments", "c", **LIMITED)
+    rabbit.create_queue("empty")
+    ui = on(rabbit)
+    ui.counts("payments", 1)
+    ui.press("Ctrl+Shift+G")
+    search = ui.dialog()
+    ui.fill(search.bar.text, "n > 0")
+    ui.reads(search.unseen.words, "in part: “orders”, “payments”.")
+    for is_included, found in ((False, "2 messages in 1 queue"), (True, "3 messages in 2 queues")):
+        ui.click(search.unseen.load)
+        ui.until(lambda: len(ui.dialogs()) == 2)
+        prompt = ui.dialog()
+        ui.reads(prompt.costs, "“payments” is a quorum queue with a delivery limit of 2")
+        if is_included:
+            ui.click(prompt.costly)
+        ui.submit(prompt)
+        ui.reads(search.summary, found)
+        ui.reads(search.unseen.words, "No queue" if is_included else "in part: “payments”.")
+    ui.click(search.cancel)
 
 
 def test_exchanges_bindings_and_virtual_hosts(on, rabbit):

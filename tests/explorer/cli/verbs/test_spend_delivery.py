@@ -1,0 +1,23 @@
+from tests.explorer.brokers import LIMITED, drained, filled
+
+
+def test_a_look_that_costs_a_delivery_needs_its_own_option(cli, rabbit, tmp_path, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
+    payments, held = (
+        filled(rabbit, "payments", "abc", **LIMITED),
+        filled(rabbit, "held", "z", **LIMITED),
+    )
+    for line in (
+        ("peek", "payments"),
+        ("browse", "payments"),
+        ("export", "payments", tmp_path / "out.jsonl", "--yes"),
+        ("move", "payments", "held", "--selector", "n = 98", "--yes"),
+        ("undo", "--yes"),
+        ("remove", "payments", "--selector", "n = 97", "--yes"),
+    ):
+        assert "add --spend-delivery" in cli.error(*line)
+        assert cli.run(*line, "--spend-delivery")[0] == 0
+    assert [sorted(drained(each).replace("'", "")) for each in (payments, held)] == [
+        ["b", "c"],
+        ["z"],
+    ]
