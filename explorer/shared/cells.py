@@ -85,6 +85,8 @@ _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
 USUAL_FIELDS = tuple(_BRIEF)
 # Among dead letters, the reason matters more than these.
 DEAD_FIELDS = tuple(each for each in _BRIEF if each.name not in ("priority", "size"))
+# On RabbitMQ, the routing key matters more than those too.
+ROUTED_FIELDS = (*DEAD_FIELDS[:3], _header("routing_key"), *DEAD_FIELDS[3:])
 HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, HEADERS)]))
 
 

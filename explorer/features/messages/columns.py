@@ -5,12 +5,14 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
+from engine import Capability
 from engine.query.fields import Field
 from explorer.features.messages.model import MessageModel
 from explorer.shared.cells import (
     DEAD_FIELDS,
     HEADER_FIELDS,
     NOTES,
+    ROUTED_FIELDS,
     USUAL_FIELDS,
     column_of,
     sort_by,
@@ -90,9 +92,8 @@ class ColumnChooser(QObject):
             return
         look = self._workspace.preferences.of(info)
         choice = self._workspace.choice(open_node, info.address)
-        fields = look.columns or (
-            DEAD_FIELDS if self._workspace.lists_dead_letters else USUAL_FIELDS
-        )
+        usual = ROUTED_FIELDS if open_node.can(Capability.ROUTING) else USUAL_FIELDS
+        fields = look.columns or (DEAD_FIELDS if self._workspace.lists_dead_letters else usual)
         if not anew and (fields, choice) == (self._model.fields, self._model.choice):
             return
         self._arranging = True
