@@ -71,7 +71,7 @@ RABBITMQ = Backend(
 ACTIVEMQ = Backend(
     "ActiveMQ",
     schemes=("activemq", "activemq+ssl"),
-    ports=(61613, 61612),
+    ports=(61616, 61617),
     fields={UrlField.WEB_URL, UrlField.AUTHORITY},
     open=_open_activemq,
     needs_user=False,

@@ -23,7 +23,7 @@ class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     head: bytes
     body: bytes
     deliveries: int = 0  # before this one, or 1 where the broker says only that there were some
-    lacks: str = ""  # as in `Message`
+    lacks: str = ""  # what STOMP left out of one in an old Trash of ActiveMQ
     returned: bool = False  # it bears the marks of a dead letter, but is back where it lived
     routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
     exchange: bytes | None = None  # on RabbitMQ, if it is known
@@ -177,12 +177,8 @@ class Driver(Resource):
         return stats.ready
 
     def can_publish(self, raw: RawMessage) -> bool:
-        """Whether a message that was read can be published again whole."""
+        """Whether a copy in the undo store is whole, so that it can be published again."""
         return not raw.lacks
-
-    def why_altered(self, raw: RawMessage) -> str:
-        """How other clients would find it changed if it were published again, or ""."""
-        return ""
 
     def revived(self, raw: RawMessage) -> RawMessage:
         """The message as a move publishes it: a dead letter starts afresh, and any other stays."""
@@ -191,9 +187,6 @@ class Driver(Resource):
     def edited_id(self, message: Message) -> str | None:
         """The id that an edit of this message keeps, or None if it is to get a new one."""
         return None
-
-    def check_sendable(self, message: Message) -> None:
-        """Raises `InvalidMessage` if sending it anew would alter it. It still has its old id."""
 
     def died_at(self, message: Message) -> float | None:
         """When a dead letter became one, if the broker has recorded that."""

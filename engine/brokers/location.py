@@ -1,12 +1,22 @@
-"""The URL of a broker."""
+"""The URL of a broker, and the GUID that comes from it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+from uuid import NAMESPACE_URL, UUID, uuid5
 
 from engine.api.backend import Backend, UrlField, WebInterface
+from engine.files import writing_errors
+from engine.home import home
 from engine.model.errors import InvalidAddress
 from engine.network.dialling import is_loopback, place
 from engine.network.remote.errors import ConsentNeeded
+
+
+def trash_path(guid: UUID) -> Path:
+    """The file of the undo store for the broker with that GUID."""
+    return home() / "brokers" / f"{guid}.ledger"
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,13 @@ class BrokerLocation:
         return name if self.virtual_host == "/" else f"{name} {self.virtual_host}"
 
     @property
+    def guid(self) -> UUID:
+        """The GUID of its node. It comes from the name, unless `follow` has kept an older one."""
+        with suppress(OSError, ValueError):
+            return UUID(self._alias.read_text("ascii"))
+        return uuid5(NAMESPACE_URL, self.name)
+
+    @property
     def web_interface(self) -> WebInterface:
         """Where this kind of broker usually has its HTTP interface."""
         assert self.backend.web
@@ -74,6 +91,21 @@ class BrokerLocation:
             (web.scheme == "https", web.hostname or "", web.netloc.rpartition("@")[2]),
         )
         return [name for is_safe, host, name in ways if not (is_safe or is_loopback(host))]
+
+    @property
+    def _alias(self) -> Path:
+        return trash_path(uuid5(NAMESPACE_URL, self.name)).with_suffix(".alias")
+
+    def follow(self, old: "BrokerLocation") -> None:
+        """Gives the broker the GUID that it had at `old`, unless it has a Trash here already.
+
+        So its Trash, the logs of other nodes and the window's settings all still mean it.
+        """
+        if self.guid != old.guid and not trash_path(self.guid).exists():
+            with writing_errors(self._alias):
+                home().mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._alias.parent.mkdir(mode=0o700, exist_ok=True)
+                self._alias.write_text(str(old.guid), "ascii")
 
     def check_consent(self) -> None:
         """Raises `ConsentNeeded` if anything is exposed, unless the URL allows that."""

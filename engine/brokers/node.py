@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn
-from uuid import NAMESPACE_URL, uuid4, uuid5
+from uuid import uuid4, uuid5
 
 from engine.api.arguments import access_of
 from engine.api.deadline import check_timeout
@@ -60,7 +60,7 @@ class BrokerNode(Node):
         self, location: BrokerLocation, driver: Driver, clock: Callable[[], float]
     ) -> None:
         self.name = location.name
-        self.guid = uuid5(NAMESPACE_URL, location.name)
+        self.guid = location.guid
         self.location = str(location)
         self.capabilities = driver.capabilities
         self.clock = clock
@@ -209,7 +209,6 @@ class BrokerNode(Node):
         """Gives messages an id, a sender and a time. Unless `anew`, an application's id stays."""
         stamped, now = [], self.clock()
         for message in messages:
-            self._driver.check_sendable(message)
             kept = None if anew else self._driver.edited_id(message)
             id = str(uuid4()) if kept is None else kept  # consumers often expect a plain UUID
             stamped.append(envelope.stamp(message, id, self._sender, "", now))

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
-from engine.brokers.driver import QueueStats, RawMessage
+from engine.brokers.driver import QueueStats
 from engine.brokers.queue import BrokerQueue
 from engine.home import home
 from engine.model.actions import Verb
-from engine.model.capabilities import Capability
-from engine.model.errors import DiskFull
+from engine.model.errors import AccessDenied, DiskFull
 from engine.model.events import Change
 
 if TYPE_CHECKING:
@@ -34,25 +32,7 @@ class Purging:
 
     def why_final(self, queue: BrokerQueue, keys: Sequence[int] | None) -> str:
         """Why removing these messages, or all, could not be undone, or "" if it could."""
-        if keys is not None:
-            places = filter(None, map(self._node.listing(queue.address).locate, keys))
-            return self._why_not_whole(look.raw_messages[at] for look, at in places)
-        stats = queue.stats()
-        if reason := self._why_no_copy(stats):
-            return reason
-        if Capability.HARMLESS_LOOKS not in self._node.capabilities:
-            return ""
-        seen = 0
-        with closing(self._node.driver.look(queue.address, None)) as pages:
-            for page in pages:
-                seen += len(page)
-                if reason := self._why_not_whole(page):
-                    return reason
-        unseen = (
-            f"The broker shows only {seen:,} messages; of the rest, some may have no whole copy."
-        )
-        depth = min(map(self._node.driver.visible, (stats, queue.stats())))
-        return unseen if seen < depth else ""
+        return self._why_no_copy(queue.stats()) if keys is None else ""
 
     def purge(self, queue: BrokerQueue) -> int:
         """Empties the queue, and returns how many messages went."""
@@ -94,7 +74,16 @@ class Purging:
                 count += (taken := self._drain(id, queue))
                 if not taken:
                     break
-        driver.delete(queue.address)
+        try:
+            driver.delete(queue.address)
+        except AccessDenied as error:
+            if not count:
+                raise
+            self._node.forget(queue.address, Change.PURGED)
+            raise AccessDenied(
+                f"{error} The queue is still there, but its messages have gone to the Trash. "
+                "Undo puts them back."
+            ) from None
         self._trash.record(id, 0)
         self._node.forget(queue.address, Change.DELETED)
         return count
@@ -119,17 +108,6 @@ class Purging:
             return "The queue is larger than the Trash may be, so no copy is kept."
         if stats.size > _room_on_disk():
             return "This computer's disk has no room for a copy."
-        return ""
-
-    def _why_not_whole(self, raw_messages: Iterable[RawMessage]) -> str:
-        for each in raw_messages:
-            if each.lacks:
-                without = f"The broker gives a message without {each.lacks}"
-                return f"{without}, so no whole copy can be kept."
-            if not self._node.driver.can_publish(each):
-                return "A message has a property that the broker would not take back."
-            if reason := self._node.driver.why_altered(each):
-                return reason
         return ""
 
 

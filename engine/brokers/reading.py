@@ -23,7 +23,6 @@ def message_of(driver: Driver, raw: RawMessage, key: int, delivered: bool = Fals
         size=len(message.body),
         arrived_at=message.arrived_at or message.sent_at,
         delivery_count=raw.deliveries + 1 if delivered else raw.deliveries,
-        lacks=raw.lacks,
     )
 
 

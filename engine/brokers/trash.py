@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from msgspec.structs import replace
 
+from engine.brokers.location import trash_path
 from engine.brokers.undo_store import UndoBatch, UndoStore
-from engine.home import home
 from engine.model import identity
 from engine.model.actions import Action, ActionState, Verb
 from engine.model.retention import Term, surplus, term_of
@@ -23,8 +23,7 @@ class BrokerTrash:
     """This user's Trash and log for one broker."""
 
     def __init__(self, node: BrokerNode) -> None:
-        path = home() / "brokers" / f"{node.guid}.ledger"
-        self.store = UndoStore(path, identity.user(), identity.who())
+        self.store = UndoStore(trash_path(node.guid), identity.user(), identity.who())
         self._node = node
 
     def record(self, action: int, count: int, batch: UndoBatch | None = None) -> None:

@@ -12,7 +12,7 @@ from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.trash import BrokerTrash
 from engine.brokers.undo_store import UndoBatch
 from engine.model.actions import ActionState, Verb
-from engine.model.errors import MessagingError, NodeError, Unsupported
+from engine.model.errors import MessagingError, NodeError
 from engine.model.message import Message
 
 if TYPE_CHECKING:
@@ -53,18 +53,9 @@ class UndoableTransaction(BrokerTransaction):
     def receive(
         self, queue: str, take: Callable[[MessageHold], list[tuple[int, Message]]]
     ) -> list[Message]:
-        with self._lock:
-            taken = super().receive(
-                queue,
-                lambda hold: take(cast(MessageHold, _RecordingHold(hold, self._raw_messages))),
-            )
-            if not all(self.node.driver.can_publish(self._raw_message(each.key)) for each in taken):
-                self.rollback(taken)
-                raise Unsupported(
-                    "No whole copy of that message can be kept for an undo, so it was not "
-                    "received. Delete removes it for good."
-                )
-            return taken
+        return super().receive(
+            queue, lambda hold: take(cast(MessageHold, _RecordingHold(hold, self._raw_messages)))
+        )
 
     def commit(self, only: Iterable[Message] | None = None) -> None:
         only = None if only is None else list(only)

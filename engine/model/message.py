@@ -159,7 +159,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     route: tuple[Hop, ...] = ()  # the nodes that it has left
     forwarded_by: str = ""  # the triggers and bridges that it has passed, with commas between
     headers_only: bool = False  # the body was longer than the reader's `max_body`
-    lacks: str = ""  # what a broker's protocol left out, such as "its map body"
+    lacks: str = ""  # what is missing from a damaged message, such as its body
 
     if TYPE_CHECKING:
 
@@ -240,8 +240,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
             raise InvalidMessage("This message was read without its body, so it cannot be sent.")
         if self.lacks:
             raise InvalidMessage(
-                f"The broker gave message {self.id} without {self.lacks}, so a copy would not be "
-                "whole. It can only be moved within that broker."
+                f"Message {self.id} was read without {self.lacks}, so a copy would not be whole."
             )
 
     def _whole_body(self) -> bytes:

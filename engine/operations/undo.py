@@ -198,6 +198,7 @@ def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
     if node := _already_open(peer):
         yield node
         return
+    from engine.network.remote.errors import WrongPort
     from engine.network.remote.trust import was_named  # programs start sooner without TLS
 
     # Others can write a location into a node's log. It is not opened on their word alone.
@@ -206,7 +207,11 @@ def _far_end(near: Node, action: Action, peer: Peer) -> Iterator[Node]:
         raise AccessDenied(
             f"Open the node of “{action.detail}” first, or leave this to whoever made the move."
         )
-    with connect(peer.location, create=False, spend_delivery=near.spend_delivery) as node:
+    try:
+        far = connect(peer.location, create=False, spend_delivery=near.spend_delivery)
+    except WrongPort as error:  # the log is from when ActiveMQ was reached over STOMP
+        far = connect(error.url)
+    with far as node:
         if str(node.guid) != peer.guid:
             raise NodeNotFound(f"{peer.location} is no longer the node that the messages went to.")
         yield node

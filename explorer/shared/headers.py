@@ -49,8 +49,6 @@ def _class(message: Message) -> str:
 
 
 def _size(message: Message) -> str:
-    if message.is_body_withheld:
-        return "withheld by the broker"
     rounded = f" ({size_text(message.size)})" if message.size > 1023 else ""
     return f"{message.kind}, {message.size:,} bytes{rounded}"
 

@@ -1,7 +1,7 @@
 """Why a node is out of reach, in a word or two."""
 
 from engine import CertificateChanged, ConnectionRefused, MessagingError, TimedOut, WrongLogin
-from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded
+from engine.network.remote.errors import ConsentNeeded, OtherCertificate, PasswordNeeded, WrongPort
 
 
 class NotAnswering(TimedOut):
@@ -14,6 +14,7 @@ _CAUSES = {
     ConsentNeeded: "needs consent",
     OtherCertificate: "changed certificate",
     CertificateChanged: "untrusted certificate",
+    WrongPort: "wrong port",
     ConnectionRefused: "refused",
     TimedOut: "timed out",
 }
@@ -26,7 +27,7 @@ def cause(error: MessagingError) -> str | None:
 
 def needs_the_user(error: MessagingError | None) -> bool:
     """Whether trying again by itself would not help, or would count as a wrong login."""
-    return isinstance(error, WrongLogin | CertificateChanged | ConsentNeeded)
+    return isinstance(error, WrongLogin | CertificateChanged | ConsentNeeded | WrongPort)
 
 
 def state_text(error: MessagingError | None) -> str:

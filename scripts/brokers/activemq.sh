@@ -1,7 +1,8 @@
 # Read by start-broker, in the broker's folder and with $port set. It fills `children`.
 #
 #   LOGIN=1          STOMP, OpenWire and Jolokia demand guest/guest
-#   KEYSTORE=FILE    PKCS #12, password guest: adds STOMP with TLS on +3 and Jolokia with TLS on +4
+#   KEYSTORE=FILE    PKCS #12, password guest: adds OpenWire with TLS on +3, for frames of up to
+#                    100 kB, and Jolokia with TLS on +4
 #   BROWSE_CAP=N     a browse ends after N messages
 #   MEMORY='8 mb'    for all messages together
 #   SCHEDULER=true   sends can be delayed
@@ -70,7 +71,7 @@ run() {
       <memoryUsage><memoryUsage limit='${MEMORY-}'/></memoryUsage>
     </systemUsage></systemUsage>"
     local keys="<sslContext><sslContext keyStore='file:${KEYSTORE-}' keyStorePassword='guest'/></sslContext>"
-    local tls="<transportConnector name='tls' uri='stomp+ssl://127.0.0.1:$((port + 3))'/>"
+    local tls="<transportConnector name='tls' uri='ssl://127.0.0.1:$((port + 3))?wireFormat.maxFrameSize=100000'/>"
     cat >activemq.xml <<XML
 <beans xmlns="http://www.springframework.org/schema/beans"
   xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"

@@ -2,10 +2,7 @@
 
 import time
 
-import stomp
-
 from engine import Message
-from tests.support.broker_process import HOST, LOGIN, PASSWORD
 
 BROWSE_CAP = 6
 LIMITED = {"queue_type": "quorum", "arguments": {"x-delivery-limit": 2}}
@@ -47,14 +44,3 @@ def wait_for(queue, depth):
     while queue.depth() != depth:
         assert time.monotonic() < deadline
         time.sleep(0.02)
-
-
-def send_a_map(broker, queue):
-    """STOMP cannot read it back."""
-    connection = stomp.Connection12([(HOST, broker.stomp_port)], auto_content_length=False)
-    connection.connect(LOGIN, PASSWORD, wait=True)
-    body = '{"map":{"entry":{"string":["k","v"]}}}'
-    depth, to = queue.depth(), f"/queue/{queue.address}"
-    connection.send(to, body, transformation="jms-map-json", persistent="true")
-    wait_for(queue, depth + 1)
-    connection.disconnect()

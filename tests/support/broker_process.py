@@ -50,7 +50,7 @@ class Broker:
     def url(self, virtual_host="%2F"):
         if self.name == "RabbitMQ":
             return f"amqp://{LOGIN}@{HOST}:{self.base}/{virtual_host}?management={self.web}"
-        return f"activemq://{LOGIN}@{HOST}:{self.stomp_port}?jolokia={self.web}/api/jolokia"
+        return f"activemq://{LOGIN}@{HOST}:{self.base}?jolokia={self.web}/api/jolokia"
 
     def start(self):
         """With the messages that it had, if it is started again."""

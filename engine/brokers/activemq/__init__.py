@@ -1,1 +1,1 @@
-"""ActiveMQ Classic: STOMP carries the messages, and Jolokia does the rest."""
+"""ActiveMQ Classic: OpenWire carries the messages, and Jolokia does the rest."""

@@ -7,17 +7,15 @@ from itertools import islice
 from typing import Any
 
 from engine.brokers.access import Login
-from engine.brokers.activemq import mapping, publishing, relaying, text
+from engine.brokers.activemq import head, mapping, ports, reading, relaying
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import StompPool
-from engine.brokers.activemq.reading import StompReader
+from engine.brokers.activemq.pool import Pool
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.message import Message
 from engine.model.queues import QueueSettings
-from engine.protocols.stomp.frames import Frame
 
 _COUNTS = {
     "InFlightCount": "locked",
@@ -40,11 +38,12 @@ class ActiveDriver(Driver):
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
-        self._pool = StompPool(login, self._jolokia.bind)
-        self._login = login
+        self._pool = Pool(login, self._jolokia.bind)
         with ExitStack() as undo:
             undo.push(self)
-            self.ping(login.timeout)
+            with ports.naming_the_right_one(login.location, self._jolokia):
+                self.ping(login.timeout)
+            ports.adopt_old_trash(login.location, self._jolokia)
             undo.pop_all()
 
     def ping(self, timeout: float) -> None:
@@ -86,37 +85,32 @@ class ActiveDriver(Driver):
 
     def purge(self, name: str) -> int:
         size: int = self._jolokia.of_queue(name)["QueueSize"]
-        self._jolokia.run(name, "purge()", longer=size / _SLOWEST_PURGE)
+        self._jolokia.run(name, "purge", longer=size / _SLOWEST_PURGE)
         return size
 
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
-        reader = StompReader(name, self._jolokia, self._pool)
+        has_dead_letters = reading.survey(self._jolokia, name).has_dead_letters
         with self._pool.lent() as connection:
-            page: list[Frame] = []
+            page: list[RawMessage] = []
             size = 0
-            for frame in islice(connection.browse(name), limit):
-                page.append(frame)
-                size += len(frame.body)
+            for message in islice(connection.browse(name), limit):
+                page.append(raw := head.pack(message, has_dead_letters))
+                size += len(raw.body)
                 if len(page) == _PAGE_MESSAGES or size > _PAGE_BYTES:
-                    yield reader.raw_messages(page)
+                    yield page
                     page, size = [], 0
         if page:
-            yield reader.raw_messages(page)
+            yield page
 
     def visible(self, stats: QueueStats) -> int:
         return stats.ready + stats.unacknowledged
 
     def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
-        return ActiveHold(self._jolokia, self._pool)
+        return ActiveHold(self._jolokia, self._pool, for_a_job)
 
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
-        publishing.publish(self._jolokia, self._pool, self._login, name, raw_messages)
-
-    def can_publish(self, raw: RawMessage) -> bool:
-        return publishing.can_publish(raw)
-
-    def why_altered(self, raw: RawMessage) -> str:
-        return publishing.why_altered(raw)
+        with self.hold(for_a_job=True) as hold:
+            hold.commit((), [(name, raw) for raw in raw_messages])
 
     def message(self, raw: RawMessage) -> Message:
         return mapping.message_of(raw)
@@ -126,10 +120,7 @@ class ActiveDriver(Driver):
         delay = max((message.sent_at or now) + message.delay - now, 0) if message.delay else 0
         if delay and not self._jolokia.of_broker("JMSJobScheduler"):
             raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
-        return mapping.raw_message_of(message, delay, text.is_unconverted(self._jolokia.version))
-
-    def check_sendable(self, message: Message) -> None:
-        mapping.check_types(message)
+        return mapping.raw_message_of(message, delay)
 
     def revived(self, raw: RawMessage) -> RawMessage:
         return mapping.revived(raw)

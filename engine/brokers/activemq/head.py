@@ -1,137 +1,106 @@
-"""What a raw message's head holds, and the SEND frame that publishes it."""
+"""A raw message is an OpenWire message as it came: its content, and the rest as its head."""
 
-import json
-import re
 from contextlib import suppress
-from typing import Any
 
-import msgspec
-from msgspec import Struct, msgpack
+from msgspec import msgpack
+from msgspec.structs import replace
 
-from engine.brokers.activemq.names import LONGEST_HEADER, QUEUE
+from engine.brokers.activemq import old_trash
+from engine.brokers.activemq.names import ID, ORIGIN
 from engine.brokers.driver import RawMessage
-from engine.model.errors import InvalidMessage
-from engine.model.limits import MAX_PROPERTIES, MAX_PROPERTY_BYTES
-from engine.protocols.stomp.frames import Frame
+from engine.model.errors import ProtocolError
+from engine.protocols.openwire import commands as wire
+from engine.protocols.openwire import frames, values
 
-ID = "queuescope_id"  # a selector cannot name a property with a hyphen
-TYPES = "queuescope-types"
-ESCAPED = "queuescope-escaped"
-ORIGIN = "queuescope-destination"
-CAUSE = "dlqDeliveryFailureCause"
-STANDARD = frozenset(
-    ("message-id", "timestamp", "expires", "priority", "persistent", "correlation-id", "type")
-) | {"reply-to", "original-destination", "JMSXUserID"}
-OF_A_DELIVERY = frozenset(
-    ("destination", "subscription", "ack", "redelivered", "content-length", "originalExpiration")
+_KINDS = (wire.TextMessage | wire.BytesMessage | wire.MapMessage | wire.StreamMessage) | (
+    wire.ObjectMessage | wire.BlobMessage | wire.Message
 )
-# The broker acts on these when they are sent, and keeps no such property.
-COMMANDS = frozenset(
-    {
-        "receipt",
-        "transaction",
-        "transformation",
-        "amq-msg-type",
-        "JMSCorrelationID",
-        "JMSDeliveryMode",
-        "JMSExpiration",
-        "JMSPriority",
-        "JMSRedelivered",
-        "JMSReplyTo",
-        "JMSTimestamp",
-        "JMSType",
-        "JMSXDeliveryCount",
-    }
-)
-# Of a message id, by its session's number. Such a sender gives only strings.
-FROM_STOMP = re.compile(r":-1:\d+:\d+$").search
-_STAMPED = {"message-id": ID, "JMSXUserID": "queuescope-sender"}
-_UNSPEAKABLE = re.compile(r"[\\:\r\n\0]").search
-_BEYOND_FFFF = re.compile("[\U00010000-\U0010ffff]").search
-_ROOM_FOR_STAMPS = 20
+_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(_KINDS).decode
+_LONG_ARRAY = 0xDC  # how MessagePack begins so many fields
+# These differ between two deliveries of one message, or tell of its way to the broker.
+_OF_A_DELIVERY = {
+    "number": 0,
+    "wants_response": False,
+    "producer": None,
+    "destination": None,
+    "transaction": None,
+    "original_transaction": None,
+    "target_consumer": None,
+    "redeliveries": 0,
+    "broker_path": None,
+    "arrival": 0,
+    "came_by_bridge": False,
+    "cluster": None,
+    "broker_in": 0,
+    "broker_out": 0,
+    "is_first_of_group": False,
+}
 
 
-class StompHead(Struct, array_like=True, gc=False):
-    """A raw message's headers. The fields are part of the undo store's file format."""
-
-    headers: dict[str, str]
-    is_text: bool
-    java_types: dict[str, str] = {}  # of the properties that are not strings on the broker
-    hidden: dict[str, Any] = {}  # properties that are named like one of STOMP's headers
-
-    @property
-    def id(self) -> str:
-        """The message's id, which outlasts publishing again, whereas the broker's own does not."""
-        return self.headers.get(ID) or self.broker_id
-
-    @property
-    def broker_id(self) -> str:
-        """The id that the broker gave it."""
-        return self.headers.get("message-id", "")
+def pack(message: wire.Message, among_dead_letters: bool = False) -> RawMessage:
+    """The raw message for one that was delivered, or is to be sent."""
+    id = message.id and replace(message.id, broker_sequence=0)
+    content = None if message.content is None else b""
+    head = replace(message, **_OF_A_DELIVERY, id=id, content=content)
+    has_origin = bool(message.original_destination) or _may_have(message, ORIGIN)
+    return RawMessage(
+        _head_bytes(head),
+        message.content or b"",
+        max(message.redeliveries, 0),
+        returned=has_origin and not among_dead_letters,
+    )
 
 
-pack = msgpack.Encoder(order="deterministic").encode
-unpack = msgpack.Decoder(StompHead).decode
-_read_text = msgspec.json.Decoder(str).decode
+def unpack(raw: RawMessage) -> wire.Message:
+    """Undoes `pack`."""
+    if old_trash.is_old(raw):
+        return old_trash.converted(raw)
+    message = _decode(raw.head) if raw.head[0] == _LONG_ARRAY else frames.decode(raw.head)
+    assert isinstance(message, wire.Message)
+    if message.content is not None:
+        message.content = raw.body
+    return message
 
 
-def renamed(head: StompHead) -> dict[str, str]:
-    """The headers in a form that the broker keeps. It garbles properties beyond U+FFFF."""
-    headers = dict(head.headers)
-    for theirs, ours in _STAMPED.items():
-        if theirs in headers:
-            headers.setdefault(ours, headers.pop(theirs))
-    if not "".join(headers.values()).isascii():
-        fields = STANDARD | {"JMSXGroupID"}
-        if odd := [x for x, text in headers.items() if x not in fields and _BEYOND_FFFF(text)]:
-            headers |= {name: json.dumps(headers[name]) for name in odd}
-            headers[ESCAPED] = json.dumps(odd)
-    return headers
+def key_of(message: wire.Message) -> str:
+    """The broker's own id of the message, which no other in its queue has."""
+    id = message.id or wire.MessageId()
+    if (by := id.producer) is None:
+        return id.text or ""
+    return f"{by.connection}:{by.session}:{by.value}:{id.sequence}"
 
 
-def unescape(headers: dict[str, str]) -> None:
-    """Restores, in place, the values that `renamed` escaped."""
-    if ESCAPED in headers:
-        with suppress(KeyError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
-            headers |= {name: _read_text(headers[name]) for name in json.loads(headers[ESCAPED])}
-            del headers[ESCAPED]
+def jms_id(message: wire.Message) -> str:
+    """Its JMSMessageID, as Java programs and selectors see it. Copies share it."""
+    if message.id and (shown := message.id.text) is not None:
+        return shown if shown.startswith("ID:") else f"ID:{shown}"
+    return key_of(message)
 
 
-def why_unsendable(head: StompHead) -> str:
-    """Why STOMP cannot carry these headers to the broker, or "" if it can."""
-    headers = renamed(head)
-    for name in (*head.hidden, *COMMANDS.intersection(headers)):
-        return f"ActiveMQ would take the property “{name}” for one of STOMP's headers."
-    sizes = 0
-    for name, text in headers.items():
-        if not name or _UNSPEAKABLE(name) or _BEYOND_FFFF(name):
-            return f"ActiveMQ's STOMP cannot carry the property name {name[:60]!r}."
-        if "\0" in text:
-            return f"STOMP cannot carry the NUL character in “{name[:60]}”."
-        sizes += (size := len(name) + len(text))
-        if size > LONGEST_HEADER // 5 and _length(name, text) > LONGEST_HEADER:
-            return f"“{name[:60]}” is longer than the 10 KiB that ActiveMQ's STOMP takes."
-    if len(headers) + _ROOM_FOR_STAMPS > MAX_PROPERTIES or (
-        sizes > MAX_PROPERTY_BYTES // 8
-        and sum(map(_length, headers, headers.values())) > MAX_PROPERTY_BYTES - LONGEST_HEADER
-    ):
-        return "The message has more properties than fit in a STOMP frame."
+def own_id(message: wire.Message) -> str:
+    """The id that it carries in a property, or ""."""
+    if _may_have(message, ID):
+        with suppress(ProtocolError):
+            id = values.read_map(message.properties or b"")[0].get(ID)
+            return id if isinstance(id, str) else ""
     return ""
 
 
-def sending(queue: str, raw: RawMessage) -> Frame:
-    """The SEND frame for a raw message. Raises `InvalidMessage` if it would not arrive whole."""
-    head = unpack(raw.head)
-    if raw.lacks:
-        raise InvalidMessage(f"The broker gave message {head.id} without {raw.lacks}.")
-    if why := why_unsendable(head):
-        raise InvalidMessage(why)
-    headers = renamed(head)
-    headers["destination"] = QUEUE + queue
-    if not head.is_text:
-        headers["content-length"] = str(len(raw.body))
-    return Frame("SEND", headers, raw.body)
+def change_properties(message: wire.Message, *without: str, **added: str) -> None:
+    """Removes and adds properties in place. If they cannot be read, they stay as they are."""
+    with suppress(ProtocolError):
+        found, types = values.read_map(message.properties) if message.properties else ({}, None)
+        kept = {name: value for name, value in found.items() if name not in without}
+        message.properties = values.write_map(kept | added, types)
 
 
-def _length(name: str, text: str) -> int:
-    return len(f"{name}:{text}".encode()) + sum(map(text.count, ":\\\r\n"))
+def _may_have(message: wire.Message, name: str) -> bool:
+    return name.encode() in (message.properties or b"")
+
+
+def _head_bytes(head: wire.Message) -> bytes:
+    """MessagePack is much quicker, but holds no advisory's data, nor half a surrogate pair."""
+    if head.data is None:
+        with suppress(UnicodeError):
+            return _encode(head)
+    return frames.encode(head)

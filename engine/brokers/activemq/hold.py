@@ -1,23 +1,23 @@
 """Taking, finding and removing messages, and the transaction that carries sends."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count as numbers
 from typing import NamedTuple
 
 from engine.api.progress import Progress
-from engine.brokers.activemq import names
-from engine.brokers.activemq.head import ID, sending, unpack
+from engine.brokers.activemq import head, names, reading
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.brokers.activemq.pool import StompPool
-from engine.brokers.activemq.reading import StompReader, id_of, page_in
+from engine.brokers.activemq.pool import Pool
 from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.model import errors
-from engine.protocols.stomp.frames import Frame
+from engine.protocols.openwire import commands as wire
 
-_TRANSACTION = {"transaction": "1"}
+_STOMP_SENDER = re.compile(r":-1:\d+:\d+$").search  # in an id, by the number of its session
+_STOMP_CONSUMER = re.compile(r"consumerId=[^,]*_-1_\d+(,|$)").search
 _TRIES = 3
 _GOODBYE_SECONDS = 2.0
 
@@ -27,34 +27,35 @@ class _Held(NamedTuple):
     is_express: bool
 
 
+class _Sought(NamedTuple):
+    key: str = ""
+    jms_id: str = ""
+    is_persistent: bool = True
+
+
 class ActiveHold(MessageHold):
     """A `MessageHold` that borrows a connection for as long as it holds messages."""
 
-    def __init__(self, jolokia: Jolokia, pool: StompPool) -> None:
+    def __init__(self, jolokia: Jolokia, pool: Pool, for_a_job: bool = True) -> None:
         self._jolokia, self._pool = jolokia, pool
+        self._counts_deliveries = not for_a_job
         self._holder: Holder | None = None  # only while something is held
         self._held: dict[int, _Held] = {}
         self._tags = numbers(1)
 
-    def broker_id(self, tag: int) -> str:
-        """The broker's id of a message that is held."""
-        return self._held[tag].place[1]
-
-    def origin(self, tag: int) -> str:
-        """Its original destination as the broker has it now, if it has any."""
-        return self._holder.origin(self._held[tag].place) if self._holder else ""
-
     def take(self, queue: str, count: int, timeout: float) -> list[Taken]:
-        reader = StompReader(queue, self._jolokia, self._pool)
-        if count < 1 or not (reader.depth or timeout):
+        depth, has_dead_letters = reading.survey(self._jolokia, queue)
+        if count < 1 or not (depth or timeout):
             return []
         with self._holding() as holder:
-            tries = (holder.take(queue, count, timeout, reader.depth) for _ in range(_TRIES))
-            frames = next((each for each in tries if each is not None), None)
-            if frames is None:
+            tries = (holder.take(queue, count, timeout, depth) for _ in range(_TRIES))
+            messages = next((each for each in tries if each is not None), None)
+            if messages is None:
                 raise errors.NodeError(f"The broker hands over no message of “{queue}” by its id.")
-            pairs = zip(frames, reader.raw_messages(frames), strict=True)
-            return [(self._tag(queue, id_of(frame), raw), raw) for frame, raw in pairs]
+            return [
+                (self._tag(queue, head.key_of(x), x.is_persistent), head.pack(x, has_dead_letters))
+                for x in messages
+            ]
 
     def find(
         self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
@@ -62,65 +63,63 @@ class ActiveHold(MessageHold):
         self._jolokia.of_queue(queue)
         found: dict[str, int] = {}
         with self._holding() as holder:
-            page_in(self._jolokia, holder.connection, queue, depth, progress)
-            ids = (
-                self._locate(holder, queue, raw_messages, progress)
-                if depth is None
-                else [unpack(raw.head).broker_id for raw in raw_messages]
-            )
-            wanted = {each: at for at, each in enumerate(ids)}
-            for batch in names.batches(x for x in wanted if x and (queue, x) not in holder):
-                if progress.cancelled:
-                    break
-                holder.hold(queue, batch)
-                for each in batch:
-                    if (queue, each) in holder:
-                        found[each] = self._tag(queue, each, raw_messages[wanted[each]])
-        return [found.pop(each, None) for each in ids]
+            reading.page_in(self._jolokia, holder.connection, queue, depth, progress)
+            messages = map(head.unpack, raw_messages)
+            if depth is None:
+                sought = _locate(holder, queue, messages, progress)
+            else:
+                sought = list(map(_sought, messages))
+            wanted = {x.key: x for x in sought if x.key and (queue, x.key) not in holder}
+            holder.hold(queue, {key: each.jms_id for key, each in wanted.items()}, progress)
+            for key, each in wanted.items():
+                if (queue, key) in holder:
+                    found[key] = self._tag(queue, key, each.is_persistent)
+        return [found.pop(each.key, None) for each in sought]
 
     def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
-        frames = [sending(queue, raw) for queue, raw in sends]
         targets = {queue for queue, _ in sends}
         for queue in targets:
             self._jolokia.of_queue(queue)
+        messages = [(queue, _whole(raw)) for queue, raw in sends]
+        shown_ids = self._shown_ids([message for _, message in messages])
         with self._holding() as holder:
-            places = self._places(holder, tags)
-            frames += [holder.answer("ACK", place) for place in places]
-            for frame in frames:
-                frame.headers |= _TRANSACTION
+            connection, places = holder.connection, self._places(holder, tags)
+            addressed = [
+                connection.address(message, queue, id)
+                for (queue, message), id in zip(messages, shown_ids, strict=True)
+            ]
             try:
-                # Each is confirmed first, as the broker would commit the rest of what it refused.
-                holder.connection.ask([Frame("BEGIN", _TRANSACTION), *frames])
+                commit = connection.transact(addressed, list(holder.acknowledgements(places)))
             except errors.TimedOut:
                 self._check_room(targets)
                 raise
-            holder.connection.ask([Frame("COMMIT", _TRANSACTION)])
+            connection.ask([commit])
             self._forget(holder, tags, places)
 
     def put_back(self, tags: Sequence[int]) -> None:
         if holder := self._holder:
             places = [self._held.pop(tag).place for tag in tags if tag in self._held]
             with self._holding():
-                holder.release(place for place in places if place in holder)
+                holder.release([x for x in places if x in holder], self._counts_deliveries)
 
     def reject(self, tags: Sequence[int]) -> None:
         chosen = [self._held[tag] for tag in tags if tag in self._held]
         if any(each.is_express for each in chosen):
             raise errors.Unsupported("ActiveMQ would drop an express message that is rejected.")
         for queue in {each.place[0] for each in chosen}:
-            if StompReader(queue, self._jolokia, self._pool).has_dead_letters:
+            if reading.survey(self._jolokia, queue).has_dead_letters:
                 raise errors.Unsupported("ActiveMQ would drop a dead letter that is rejected.")
         with self._holding() as holder:
             places = self._places(holder, tags)
-            holder.connection.ask([holder.answer("NACK", place) for place in places])
+            holder.connection.ask(map(holder.rejection, places))
             self._forget(holder, tags, places)
 
     def close(self) -> None:
         if holder := self._holder:
-            holder.connection.patience = _GOODBYE_SECONDS
+            usual, holder.connection.patience = holder.connection.patience, _GOODBYE_SECONDS
             with suppress(errors.MessagingError), self._holding():
-                holder.release_all()
-                self._pool.discard(holder.connection)
+                holder.release_all(self._counts_deliveries)
+                holder.connection.patience = usual
 
     @contextmanager
     def _holding(self) -> Iterator[Holder]:
@@ -136,10 +135,24 @@ class ActiveHold(MessageHold):
                 self._held.clear()
                 self._pool.give_back(holder.connection)
 
-    def _tag(self, queue: str, broker_id: str, raw: RawMessage) -> int:
-        is_express = unpack(raw.head).headers.get("persistent") != "true"
-        self._held[tag := next(self._tags)] = _Held((queue, broker_id), is_express)
+    def _tag(self, queue: str, key: str, is_persistent: bool) -> int:
+        self._held[tag := next(self._tags)] = _Held((queue, key), not is_persistent)
         return tag
+
+    def _shown_ids(self, messages: list[wire.Message]) -> list[str | None]:
+        """The JMSMessageID that each is to keep, or None if it has its id in a property.
+
+        The broker refuses a STOMP consumer's ACK for a message with an id that is only shown. So
+        where STOMP is in use, the id goes into a property.
+        """
+        ids = [None if head.own_id(each) else head.jms_id(each) or None for each in messages]
+        consumers = self._jolokia.of_broker("QueueSubscribers") if any(ids) else []
+        is_stomp_read = any(_STOMP_CONSUMER(each["objectName"]) for each in consumers or [])
+        for at, id in enumerate(ids):
+            if id and (is_stomp_read or _STOMP_SENDER(id)):
+                head.change_properties(messages[at], **{names.ID: id})
+                ids[at] = None
+        return ids
 
     def _places(self, holder: Holder, tags: Sequence[int]) -> list[Place]:
         if not all(tag in self._held and self._held[tag].place in holder for tag in tags):
@@ -154,7 +167,7 @@ class ActiveHold(MessageHold):
             holder.forget(places)
 
     def _check_room(self, queues: set[str]) -> None:
-        """Raises `QueueFull` under flow control, in which the broker just withholds receipts."""
+        """Raises `QueueFull` under flow control, in which the broker just does not answer."""
         for queue in queues:
             uses = [self._jolokia.of_queue(queue, "MemoryPercentUsage")["MemoryPercentUsage"]]
             uses += [
@@ -163,17 +176,25 @@ class ActiveHold(MessageHold):
             if max(uses) >= 100:
                 raise errors.QueueFull(f"The broker has no room in “{queue}”. Nothing was stored.")
 
-    def _locate(
-        self, holder: Holder, queue: str, raw_messages: Sequence[RawMessage], progress: Progress
-    ) -> list[str]:
-        """The broker's ids of what we published, which are the newest with their ids."""
-        ours = [unpack(raw.head).id for raw in raw_messages]
-        there: dict[str, dict[str, None]] = defaultdict(dict)
-        for batch in names.batches(filter(None, dict.fromkeys(ours)), names.LONGEST_HEADER // 3):
-            if progress.cancelled:
-                break
-            selector = " OR ".join(names.among(field, batch) for field in (ID, "JMSMessageID"))
-            for frame in holder.connection.browse(queue, selector):
-                if (queue, id_of(frame)) not in holder:
-                    there[frame.headers.get(ID) or id_of(frame)][id_of(frame)] = None
-        return [there[each].popitem()[0] if there[each] else "" for each in reversed(ours)][::-1]
+
+def _sought(message: wire.Message) -> _Sought:
+    return _Sought(head.key_of(message), head.jms_id(message), message.is_persistent)
+
+
+def _whole(raw: RawMessage) -> wire.Message:
+    message = head.unpack(raw)
+    if raw.lacks:
+        raise errors.InvalidMessage(f"The copy of {head.jms_id(message)} lacks {raw.lacks}.")
+    return message
+
+
+def _locate(
+    holder: Holder, queue: str, messages: Iterable[wire.Message], progress: Progress
+) -> list[_Sought]:
+    """What we published, as the broker has it now: the newest messages with these ids."""
+    ids = list(map(reading.id_of, messages))
+    there: dict[str, dict[_Sought, None]] = defaultdict(dict)
+    for message in reading.with_ids(holder.connection, queue, ids, progress):
+        if (queue, head.key_of(message)) not in holder:
+            there[reading.id_of(message)][_sought(message)] = None
+    return [there[id].popitem()[0] if there[id] else _Sought() for id in reversed(ids)][::-1]

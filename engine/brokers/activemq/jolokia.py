@@ -1,9 +1,10 @@
 """The broker's MBeans, over HTTP."""
 
-import re
+import time
 from collections.abc import Sequence
 from typing import Any
 
+import httpx
 import msgspec
 
 from engine.brokers import access
@@ -14,8 +15,7 @@ from engine.model import errors
 Request = dict[str, Any]
 _BROKERS = "org.apache.activemq:type=Broker,brokerName=*"
 _OPTIONS = {"includeStackTrace": "false", "ignoreErrors": "true"}
-# Ids that a broker makes up begin with its process's host, a port and its time of starting.
-_PROCESS = re.compile(r"(ID:.*-\d+-\d+)-\d+:\d+")
+_PAUSES = (0.1, 0.4, 1.0, 2.0)
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -34,31 +34,24 @@ class Jolokia(HttpApi):
 
     def __init__(self, login: Login) -> None:
         super().__init__(login, "Jolokia")
-        self.version: tuple[int, ...] = ()
         self._login = login
-        self._process: str | None = None
+        self._broker_id: str | None = None
         self._broker = ""
 
-    def bind(self, session: str) -> None:
-        """Finds the broker that gave a STOMP connection this id."""
-        process = _process_of(session)
-        if process == self._process:
+    def bind(self, broker_id: str) -> None:
+        """Finds the broker with this id, or with "" the only one."""
+        if broker_id == self._broker_id:
             return
-        (answer,) = self.ask([_read(_BROKERS, "BrokerId", "BrokerVersion")], self._login.timeout)
+        (answer,) = self.ask([_read(_BROKERS, "BrokerId", "BrokerName")], self._login.timeout)
         brokers = self._value(answer) or {}
-        same = [
-            name
-            for name, attributes in brokers.items()
-            if not process or _process_of(attributes["BrokerId"]) in ("", process)
-        ]
+        same = [name for name, each in brokers.items() if broker_id in ("", each["BrokerId"])]
         if len(same) != 1:
             other = f"another broker than {self._login.location.place}"
             what = "several brokers" if same else other if brokers else "no running broker"
             raise errors.NotANode(
                 f"{self.name} belongs to {what}; name the right one with jolokia=."
             )
-        self.version = tuple(map(int, re.findall(r"\d+", str(brokers[same[0]]["BrokerVersion"]))))
-        self._broker, self._process = same[0], process
+        self._broker, self._broker_id = same[0], broker_id
 
     def of_broker(self, attribute: str) -> Any:
         """One attribute of the broker."""
@@ -88,20 +81,19 @@ class Jolokia(HttpApi):
             raise missing(name)
         return found
 
-    def messages(self, queue: str, ids: Sequence[str]) -> dict[str, dict[str, Any] | None]:
-        """What JMX tells of each message: None if it is gone, and no entry if it cannot tell."""
-        answers = self.ask([self.operation(queue, "getMessage", each) for each in ids])
-        return {x: each.value for x, each in zip(ids, answers, strict=True) if each.status == 200}
-
-    def operation(self, queue: str | None, signature: str, *arguments: object) -> Request:
+    def operation(self, queue: str | None, name: str, *arguments: object) -> Request:
         """The request that runs an operation on a queue, or with None on the broker."""
         mbean = self._broker if queue is None else self._queue(names.in_mbean(queue))
-        return {"type": "exec", "mbean": mbean, "operation": signature, "arguments": arguments}
+        return {"type": "exec", "mbean": mbean, "operation": name, "arguments": arguments}
 
-    def run(self, queue: str | None, signature: str, *arguments: object, longer: float = 0) -> Any:
+    def run(self, queue: str | None, name: str, *arguments: object, longer: float = 0) -> Any:
         """Runs an operation on a queue, or with None on the broker, and returns its result."""
-        request = self.operation(queue, signature, *arguments)
-        (answer,) = self.ask([request], access.PATIENCE_SECONDS + longer)
+        patience = access.PATIENCE_SECONDS + longer
+        (answer,) = self.ask([self.operation(queue, name, *arguments)], patience)
+        # A deny list has bare names, and a signature would get past it. So one is added only
+        # once Jolokia has let the bare name through, and found several operations with it.
+        if answer.status == 400 and "overloaded" in answer.error and not arguments:
+            (answer,) = self.ask([self.operation(queue, f"{name}()")], patience)
         if answer.status == 404 and queue is not None:
             raise missing(queue)
         return self._value(answer)
@@ -110,18 +102,16 @@ class Jolokia(HttpApi):
         """Sends requests together, and returns an answer for each."""
         if not requests:
             return []
-        response = self.request(
-            "POST",
-            "/",
-            params=_OPTIONS,
-            content=msgspec.json.encode(requests),
-            headers={"Origin": self.origin, "Content-Type": "application/json; charset=utf-8"},
-            timeout=timeout or access.PATIENCE_SECONDS,
-        )
+        response = self._post(msgspec.json.encode(requests), timeout or access.PATIENCE_SECONDS)
         if response.status_code == 401:
             raise self.wrong_login()
         if response.status_code == 403:
-            raise errors.AccessDenied(f"{self.name} does not let this user in.")
+            raise errors.AccessDenied(
+                f"{self.name} does not let this user in, or not from this machine: the broker's "
+                "jetty.xml may admit only its own addresses."
+            )
+        if response.status_code == 429:
+            raise errors.NodeError(f"{self.name} is getting too many requests. Try again later.")
         try:
             answers = _read_answers(response.content)
         except (msgspec.DecodeError, UnicodeError):
@@ -131,6 +121,18 @@ class Jolokia(HttpApi):
         if isinstance(answers, Answer):
             raise self.refusal(answers)
         return answers
+
+    def _post(self, content: bytes, timeout: float) -> httpx.Response:
+        """Posts, and again after a pause while the web server limits the rate of requests."""
+        headers = {"Origin": self.origin, "Content-Type": "application/json; charset=utf-8"}
+        for pause in (0, *_PAUSES):
+            time.sleep(pause)
+            response = self.request(
+                "POST", "/", params=_OPTIONS, content=content, headers=headers, timeout=timeout
+            )
+            if response.status_code != 429:
+                break
+        return response
 
     def _beside_broker(self, request: Request) -> Any:
         """Reads, and checks that the broker is running.
@@ -150,7 +152,10 @@ class Jolokia(HttpApi):
     def refusal(self, answer: Answer) -> errors.MessagingError:
         """The error for an answer that reports one."""
         kind = errors.AccessDenied if answer.status == 403 else errors.NodeError
-        return kind(f"{self.name} refused: {answer.error.rpartition(' : ')[2].rstrip('.')[:300]}.")
+        said = answer.error.rpartition(" : ")[2].rstrip(".")[:300]
+        if "Origin" in said and self.origin.startswith("https"):
+            said += ". Behind a proxy that ends TLS, add <ignore-scheme/> to jolokia-access.xml"
+        return kind(f"{self.name} refused: {said}.")
 
     def _queue(self, mangled: str) -> str:
         return f"{self._broker},destinationType=Queue,destinationName={mangled}"
@@ -164,7 +169,3 @@ def missing(name: str) -> errors.QueueNotFound:
 def _read(mbean: str, *attributes: str) -> Request:
     wanted = attributes if len(attributes) > 1 else attributes[0]
     return {"type": "read", "mbean": mbean, "attribute": wanted}
-
-
-def _process_of(made_up: str) -> str:
-    return found[1] if (found := _PROCESS.fullmatch(made_up)) else ""

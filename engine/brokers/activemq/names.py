@@ -1,13 +1,26 @@
-"""Queue names and message ids, as destinations, MBean names and selectors spell them."""
+"""Names of queues and properties, and ids, as destinations, MBeans and selectors spell them."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from engine.model.errors import InvalidAddress
+from engine.protocols.openwire import commands as wire
+from engine.protocols.openwire import text
 
-QUEUE = "/queue/"
-LONGEST_HEADER = 10 * 2**10  # bytes in a line, past which the broker drops the connection
-NOTHING_TO_JOLOKIA = ("[null]", '""')
+ID = "queuescope_id"  # a selector cannot name a property with a hyphen
+TYPES = "queuescope-types"  # of the properties that go as strings, since Java lacks their types
+CAUSE = "dlqDeliveryFailureCause"
+# Only messages that were sent over STOMP, by an earlier release, have these two.
+ESCAPED = "queuescope-escaped"
+ORIGIN = "queuescope-destination"
+
+SELECTOR_BYTES = 60_000  # for the ids in one selector, which may have 64 KiB in all
+_PREFIXES: dict[type[wire.Destination], str] = {
+    wire.Topic: "/topic/",
+    wire.TemporaryQueue: "/remote-temp-queue/",
+    wire.TemporaryTopic: "/remote-temp-topic/",
+}
+_NOTHING_TO_JOLOKIA = ("[null]", '""')
 _LONGEST_NAME = 1000
 _MANGLED = str.maketrans(dict.fromkeys(":,'\"", "_") | {"?": "&qe;", "=": "&amp;", "*": "&ast;"})
 _FAULTS = {
@@ -18,7 +31,7 @@ _FAULTS = {
     r"[\x00-\x1f\ud800-\udfff]": "hold control characters",
     r"^ | $": "begin or end with a space",
     r"^(temp-)?(queue|topic)://": "begin with a kind of destination, such as queue://",
-    f"^({'|'.join(map(re.escape, NOTHING_TO_JOLOKIA))})$": "be what Jolokia reads as nothing",
+    f"^({'|'.join(map(re.escape, _NOTHING_TO_JOLOKIA))})$": "be what Jolokia reads as nothing",
     rf"^.{{{_LONGEST_NAME + 1}}}": f"be longer than {_LONGEST_NAME:,} characters",
 }
 
@@ -37,7 +50,20 @@ def checked(name: str) -> str:
 
 def if_it_exists(name: str) -> str:
     """A destination that does not make a missing queue, because it names it in a list."""
-    return f"{QUEUE}{name},{QUEUE}{name}"
+    return f"{name},{name}"
+
+
+def address(of: wire.Destination) -> str:
+    """A queue's name, or that of another destination behind a prefix such as /topic/."""
+    return _PREFIXES.get(type(of), "") + (of.name or "")
+
+
+def destination(address: str) -> wire.Destination:
+    """Undoes `address`."""
+    for kind, prefix in _PREFIXES.items():
+        if address.startswith(prefix):
+            return kind(address.removeprefix(prefix))
+    return wire.Queue(address)
 
 
 def in_mbean(name: str) -> str:
@@ -51,12 +77,12 @@ def among(field: str, values: Iterable[str]) -> str:
     return f"{field} IN ({quoted})"
 
 
-def batches(ids: Iterable[str], room: int = LONGEST_HEADER - 1000) -> Iterator[list[str]]:
-    """Groups ids so that a selector of each group fits in a header."""
+def batches(ids: Iterable[str], room: int = SELECTOR_BYTES) -> Iterator[list[str]]:
+    """Groups ids so that a selector of each group is not too long."""
     batch: list[str] = []
     used = 0
     for each in ids:
-        size = len(each.encode()) + sum(map(each.count, ":\\'\r\n")) + len("'',")
+        size = len(text.encode(each)) + each.count("'") + len("'',")
         if batch and used + size > room:
             yield batch
             batch, used = [], 0

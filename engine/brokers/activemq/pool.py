@@ -1,4 +1,4 @@
-"""The STOMP connections of one driver."""
+"""The connections of one driver."""
 
 import socket
 import threading
@@ -7,24 +7,23 @@ from contextlib import contextmanager
 
 from engine.api.resource import Resource
 from engine.brokers.access import Login, unreachable
-from engine.brokers.activemq.connection import StompConnection
+from engine.brokers.activemq.connection import Connection
 from engine.model import errors
-from engine.network.wire import Wire
 
 _MOST_SPARE = 4
 
 
-class StompPool(Resource):
+class Pool(Resource):
     """Lends connections, and can end them all from any thread."""
 
     def __init__(self, login: Login, on_login: Callable[[str], None]) -> None:
         self._login, self._on_login = login, on_login
         self._lock = threading.Lock()
-        self._spare: list[StompConnection] = []
-        self._lent: set[StompConnection] = set()
+        self._spare: list[Connection] = []
+        self._lent: set[Connection] = set()
         self.is_closed = False
 
-    def borrow(self, timeout: float | None = None) -> StompConnection:
+    def borrow(self, timeout: float | None = None) -> Connection:
         """A connection that has just answered."""
         while True:
             with self._lock:
@@ -42,23 +41,25 @@ class StompPool(Resource):
                 return connection
         return self._dial(timeout or self._login.timeout)
 
-    def give_back(self, connection: StompConnection) -> None:
+    def give_back(self, connection: Connection) -> None:
         """Takes a connection back, and keeps it if it can be used again."""
         with self._lock:
             if connection.is_reusable and not self.is_closed and len(self._spare) < _MOST_SPARE:
                 self._lent.discard(connection)
                 self._spare.append(connection)
                 return
+        if connection.is_reusable:
+            connection.say_goodbye()
         self.discard(connection)
 
-    def discard(self, connection: StompConnection) -> None:
+    def discard(self, connection: Connection) -> None:
         """Closes a borrowed connection."""
         connection.close()
         with self._lock:
             self._lent.discard(connection)
 
     @contextmanager
-    def guarding(self, connection: StompConnection) -> Iterator[None]:
+    def guarding(self, connection: Connection) -> Iterator[None]:
         """Discards the connection if the block fails, as frames may still be on their way."""
         try:
             yield
@@ -69,7 +70,7 @@ class StompPool(Resource):
             raise
 
     @contextmanager
-    def lent(self) -> Iterator[StompConnection]:
+    def lent(self) -> Iterator[Connection]:
         """A connection during the block."""
         with self.guarding(connection := self.borrow()):
             yield connection
@@ -83,20 +84,22 @@ class StompPool(Resource):
     def close(self) -> None:
         with self._lock:
             self.is_closed = True
-            connections, self._spare = [*self._spare, *self._lent], []
-        for connection in connections:
+            spare, lent, self._spare = self._spare, list(self._lent), []
+        for connection in spare:
+            connection.say_goodbye()
+        for connection in spare + lent:
             connection.close()
 
-    def _dial(self, timeout: float) -> StompConnection:
+    def _dial(self, timeout: float) -> Connection:
         where = self._login.location
         try:
             opened = socket.create_connection((where.host, where.port), timeout)
         except (OSError, ValueError) as error:
             raise unreachable(where.place, error) from None
-        with self.guarding(connection := StompConnection(Wire(opened, where.place))):
+        with self.guarding(connection := Connection(opened, where.place)):
             with self._lock:
                 self.check_open()
                 self._lent.add(connection)
             connection.log_in(self._login, timeout)
-            self._on_login(connection.session)
+            self._on_login(connection.broker_id)
         return connection

@@ -1,6 +1,6 @@
 """Why a remote node cannot be used, where its callers need more than the usual classes tell."""
 
-from engine.model.errors import AccessDenied, CertificateChanged, NodeNotFound, WrongLogin
+from engine.model.errors import AccessDenied, CertificateChanged, NodeNotFound, NotANode, WrongLogin
 
 
 class PasswordNeeded(WrongLogin):
@@ -19,6 +19,12 @@ class OtherCertificate(CertificateChanged):
 
 class OtherNode(NodeNotFound):
     """Another node now answers at that place."""
+
+
+class WrongPort(NotANode):
+    """The broker is there, but the port is for another protocol."""
+
+    url = ""  # the same, with the right port
 
 
 # After these, a connection does not log in again: it would not help, and counts against the user.

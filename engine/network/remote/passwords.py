@@ -23,8 +23,11 @@ class HasAccount(Protocol):
 
 def find(location: HasAccount) -> str | None:
     """The password from QUEUESCOPE_PASSWORD or else the keyring, or None."""
-    if password := os.environ.get("QUEUESCOPE_PASSWORD"):
-        return password
+    return os.environ.get("QUEUESCOPE_PASSWORD") or remembered(location)
+
+
+def remembered(location: HasAccount) -> str | None:
+    """The password from the keyring, or None."""
     with suppress(Exception):  # each backend fails in its own way when it is locked
         if keyring := _keyring():
             return keyring.get_password(_SERVICE, location.account)

@@ -108,6 +108,8 @@ class _Reader:
         if tag in _NUMBER_TAGS:
             name, layout = _NUMBER_TAGS[tag]
             number = self._number(layout)
+            if name == "float":
+                number = _shortest(number)
             return number, None if name == _usual(number) else name
         if tag == _NULL:
             return None, None
@@ -172,10 +174,18 @@ def _number(value: float, kind: object) -> bytes | None:
         tag, layout, python_type = _NUMBERS[kind]
         with suppress(struct.error, OverflowError):
             (kept,) = layout.unpack(data := layout.pack(value))
-            is_same = value in (kept, float(f"{kept:.7g}")) or math.isnan(value)
+            is_same = value in (kept, _shortest(kept) if kind == "float" else kept) or math.isnan(
+                value
+            )
             if is_same and type(value) is python_type:
                 return bytes([tag]) + data
     return None
+
+
+def _shortest(single: float) -> float:
+    """A Java float with no more digits than it needs: 0.1, and not 0.10000000149."""
+    layout, short = _NUMBERS["float"][1], float(f"{single:.7g}")
+    return short if layout.pack(short) == layout.pack(single) else single
 
 
 def _char_code(value: object) -> int | None:

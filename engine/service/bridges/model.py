@@ -50,6 +50,10 @@ class Bridge(Runnable, frozen=True):
     def __post_init__(self) -> None:
         compile_selector(self.selector)
 
+    def uses(self, node_name: str) -> bool:
+        """Whether either end is on the node of that name."""
+        return node_name in (self.source.node_name, self.target.node_name)
+
 
 class BridgeState(StrEnum):
     """How a bridge fares."""

@@ -1,12 +1,14 @@
 """A node's bridges and how they fare, as any process can see and change them."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from engine.api.node import Node
-from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, BridgeState, Status
+from engine.backends import is_broker, parse_url
+from engine.service.bridges.model import BRIDGES, STATUSES, Bridge, BridgeState, End, Status
 from engine.service.definitions.bookkeeping import read, write
 from engine.service.definitions.supervisor import Entry, Register, ServiceState
 
@@ -66,6 +68,21 @@ class Bridges(Register[Bridge]):
         if on and (status := self.status(seen.name)).state is BridgeState.STUCK:
             self.write_status(seen.name, replace(status, state=BridgeState.STARTING))
         super().switch(seen, on)
+
+    def change_port(self, broker_name: str, port: int) -> None:
+        """Has the bridges reach a broker at another port. That keeps approvals, but gives none."""
+
+        def moved(end: End) -> End:
+            if not (is_broker(end.node) and end.node_name == broker_name):
+                return end
+            return replace(end, node=str(dataclasses.replace(parse_url(end.node), port=port)))
+
+        for entry in self.entries():
+            if (old := entry.value) and old.uses(broker_name):
+                new = replace(old, source=moved(old.source), target=moved(old.target))
+                stored = BRIDGES.save(self.node, entry.name, new, entry.name)
+                if entry.approved:
+                    self.approve(stored)
 
     def remove(self, name: str) -> None:
         super().remove(name)

@@ -47,8 +47,6 @@ def held_record(held: Held) -> dict[str, Any]:
 
 def message_record(message: Message) -> dict[str, Any]:
     """A message's headers, and its body if that was read."""
-    if message.is_body_withheld:
-        return records.header_record(message) | {"size": None, "kind": None}
     return records.header_record(message) | (
         {} if message.headers_only else records.body_record(message)
     )

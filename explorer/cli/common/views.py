@@ -9,7 +9,6 @@ from engine.model.typed_text import type_name, value_text
 from explorer.cli.common.output import Output
 from explorer.cli.common.records import header_record, message_record
 from explorer.cli.common.tables import fields, table
-from explorer.text.brokers import WITHHELD
 from explorer.text.wording import size_text, time_text
 
 _PREVIEWED_BYTES = 64 * 2**10
@@ -52,8 +51,6 @@ def body_limit(output: Output, headers_only: bool) -> int | None:
 
 def preview(message: Message) -> str:
     """The start of the body, with a mark where it is cut."""
-    if message.is_body_withheld:
-        return WITHHELD
     if message.headers_only:
         return "…"
     text = message.body[:_PREVIEW_LENGTH].hex(" ")

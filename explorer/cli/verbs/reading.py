@@ -62,7 +62,7 @@ def peek(
     with looking_at(queue):
         for message in _peeks(queue, count, timeout, max_body=0 if headers else None, **where):
             if message.lacks:
-                complain(f"The broker gave this message without {message.lacks}.")
+                complain(f"This message is shown without {message.lacks}.")
             if decode:
                 _write_decoded(output, message.body, message.body_type, **how)
             else:
@@ -212,7 +212,7 @@ def _row(message: Message, headers: bool) -> tuple[object, ...]:
         message.id,
         time_text(message.arrived_at) if message.arrived_at else "",
         message.priority,
-        "unknown" if message.is_body_withheld else size_text(message.size),
+        size_text(message.size),
         message.label,
         "" if headers else preview(message),
         " ".join(f"({note})" for note in notes if note),

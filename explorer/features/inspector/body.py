@@ -222,11 +222,7 @@ class BodyView(QWidget):
         self.trail.setText(description)
         declared = message.content_type if message and message.content_type else "none"
         self.trail.setToolTip(plain_tip(f"{description}\nContent type: {one_line(declared)[:300]}"))
-        if message and message.is_body_withheld:
-            self.trail.clear()
-            detail = "It is still on the broker, and a move within the broker keeps it."
-            self.empty.say("message", "The broker withheld the body", detail)
-        elif message and not message.body:
+        if message and not message.body:
             title = "No body" if message.kind is BodyKind.NONE else "The body is empty"
             self.empty.say("message", title, "All that this message says is under Properties.")
         elif not message or (not reading.contents and view in (View.TREE, View.TABLE)):

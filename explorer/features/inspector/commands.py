@@ -20,7 +20,7 @@ def _save(window: QWidget, workspace: Workspace) -> None:
 
     def body() -> bytes:
         message = whole_message(shown)
-        if message.is_body_withheld:  # an empty file would pass for it
+        if message.lacks:  # an empty file would pass for it
             message.check_whole()
         return message.body
 

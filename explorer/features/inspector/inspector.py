@@ -19,7 +19,7 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, column, offer_tab, panel
 from explorer.widgets.notices import Banner
 
-_LACKS = "The broker gave it without {}, so it can only be moved within that broker, or deleted."
+_LACKS = "It is shown without {}."
 
 
 class Inspector(QFrame):

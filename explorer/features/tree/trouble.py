@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from engine import MessagingError, NodeNotFound
-from engine.network.remote.errors import PasswordNeeded
+from engine.backends import parse_url
+from engine.network.remote.errors import PasswordNeeded, WrongPort
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Workspace
 from explorer.text.troubles import needs_the_user, state_text
@@ -51,6 +52,8 @@ class TroubleStrip(QFrame):
         self.log_in.setVisible(
             bool(offline_node and offline_node.remote and needs_the_user(offline_node.error))
         )
+        has_moved = offline_node and isinstance(offline_node.error, WrongPort)
+        self.log_in.setText("Update…" if has_moved else "Log In…")
         self.remove.setVisible(bool(offline_node))
         self.setVisible(bool(offline_node or (open_node and open_node.trouble)))
 
@@ -68,9 +71,15 @@ class TroubleStrip(QFrame):
             self._log_in(offline_node)
 
     def _log_in(self, offline_node: OfflineNode) -> None:
+        from engine.brokers.location import BrokerLocation
         from explorer.features.connections.dialog import ConnectionDialog
+        from explorer.features.connections.port_dialog import PortDialog
 
-        ConnectionDialog(self.window(), self._workspace, offline_node).show()
+        old, error = offline_node.remote, offline_node.error
+        if isinstance(error, WrongPort) and isinstance(old, BrokerLocation):
+            PortDialog(self.window(), self._workspace, old, parse_url(error.url).port).show()
+        else:
+            ConnectionDialog(self.window(), self._workspace, offline_node).show()
 
     def _remove(self) -> None:
         if offline_node := self._workspace.offline_node:

@@ -11,8 +11,8 @@ from engine.brokers.location import ConsentNeeded
         ("amqp://a@localhost", "localhost:5672", "http://localhost:15672", "/"),
         ("AMQPS://a%40b@[::1]/", "[::1]:5671", "https://[::1]:15671", "/"),
         ("amqp://a@h:1/x%2Fy?management=https://m/a+b/", "h:1", "https://m/a+b", "x/y"),
-        ("activemq://h", "h:61613", "http://h:8161/api/jolokia", "/"),
-        ("activemq+ssl://a@h?ca=/a b.pem", "h:61612", "https://h:8162/api/jolokia", "/"),
+        ("activemq://h", "h:61616", "http://h:8161/api/jolokia", "/"),
+        ("activemq+ssl://a@h?ca=/a b.pem", "h:61617", "https://h:8162/api/jolokia", "/"),
     ],
 )
 def test_a_url_is_read_and_written_again(url, place, web, virtual_host):

@@ -86,7 +86,7 @@ def test_a_type_is_kept_unless_the_value_does_not_fit_it():
     assert values.read_map(values.write_map(TYPED, TYPES)) == (TYPED, TYPES)
     unfit = {"b": 300, "s": "two", "f": 1 / 3, "l": 1}
     assert values.read_map(values.write_map(unfit, TYPES)) == (unfit, None)
-    assert values.read_map(values.write_map({"f": 0.2}, TYPES))[1] == {"f": "float"}
+    assert values.read_map(values.write_map({"f": 0.2}, TYPES)) == ({"f": 0.2}, {"f": "float"})
 
 
 def test_what_is_past_a_limit_is_refused():

@@ -12,6 +12,7 @@ import org.apache.activemq.ActiveMQConnectionFactory;
 public class Witness {
     static ActiveMQConnection connection;
     static Session session;
+    static final Object[] VALUES = {true, (byte) 1, (short) 2, 'é', 3, 4L, 0.1f, 0.1, new byte[] {5}};
 
     public static void main(String[] url) throws Exception {
         ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(url[0]);
@@ -33,10 +34,20 @@ public class Witness {
     }
 
     static String send(Queue queue, Map<String, Object> order) throws JMSException {
+        connection.setUseCompression((Boolean) order.get("compressed"));
         Message message = message((String) order.get("kind"), (String) order.get("body"));
+        if ((Boolean) order.get("headers")) {
+            message.setJMSCorrelationID("request 1");
+            message.setJMSType("order");
+            message.setJMSReplyTo(session.createTopic("replies"));
+        }
         for (Map.Entry<String, List<String>> each : ((Map<String, List<String>>) order.get("properties")).entrySet())
             message.setObjectProperty(each.getKey(), value(each.getValue().get(0), each.getValue().get(1)));
         MessageProducer producer = session.createProducer(queue);
+        if ((Boolean) order.get("headers")) {
+            producer.setPriority(7);
+            producer.setTimeToLive(3_600_123);
+        }
         for (int left = (Integer) order.get("count"); left > 0; left--) producer.send(message);
         session.commit();
         producer.close();
@@ -66,10 +77,12 @@ public class Witness {
             case "map":
                 MapMessage map = session.createMapMessage();
                 map.setString("body", body);
+                for (Object each : VALUES) map.setObject(each.getClass().getSimpleName(), each);
                 return map;
             case "stream":
                 StreamMessage stream = session.createStreamMessage();
                 stream.writeString(body);
+                for (Object each : VALUES) stream.writeObject(each);
                 return stream;
             default: return session.createMessage();
         }
@@ -85,6 +98,8 @@ public class Witness {
             case "Float": return Float.valueOf(text);
             case "Double": return Double.valueOf(text);
             case "ArrayList": return new ArrayList<>(List.of(text));
+            case "HashMap": return new HashMap<>(Map.of(text, 1L));
+            case "Character": return text.charAt(0);
             case "null": return null;
             default: return text;
         }
@@ -107,11 +122,31 @@ public class Witness {
                 "persistent", message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT,
                 "properties", properties));
             facts.put("body", body(message));
+            facts.put("values", values(message));
+            facts.put("headers", Arrays.asList(
+                message.getJMSTimestamp(), message.getJMSExpiration(), message.getJMSPriority(),
+                message.getJMSCorrelationID(), message.getJMSType(), String.valueOf(message.getJMSReplyTo())));
             facts.put("group", message.getStringProperty("JMSXGroupID"));
             seen.add(facts);
         }
         browser.close();
         return seen;
+    }
+
+    /** The rest of a map or a stream, each value with its type. */
+    static List<String> values(Message message) throws JMSException {
+        List<Object> values = new ArrayList<>();
+        if (message instanceof MapMessage)
+            for (Object each : VALUES) values.add(((MapMessage) message).getObject(each.getClass().getSimpleName()));
+        try {
+            while (message instanceof StreamMessage) values.add(((StreamMessage) message).readObject());
+        } catch (MessageEOFException end) {
+            // A stream tells its end in no other way.
+        }
+        List<String> told = new ArrayList<>();
+        for (Object each : values)
+            if (each != null) told.add(each.getClass().getSimpleName() + Arrays.deepToString(new Object[] {each}));
+        return told;
     }
 
     static Object body(Message message) {

@@ -54,4 +54,4 @@ def java(activemq):
 def client(activemq):
     client = Stomp(activemq)
     yield client
-    client.connection.disconnect()
+    client.close()

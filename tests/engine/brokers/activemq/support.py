@@ -58,9 +58,12 @@ class Java:
             stdout=subprocess.PIPE,
         )
 
-    def send(self, queue, body="x", kind="text", count=1, **properties):
-        """Each property is its Java type and its text."""
-        return self._ask(queue=queue, body=body, kind=kind, count=count, properties=properties)
+    def send(
+        self, queue, body="x", kind="text", count=1, compressed=False, headers=False, **properties
+    ):
+        """Each property is its Java type and its text. With `headers`, all of JMS's are set."""
+        how = {"count": count, "compressed": compressed, "headers": headers}
+        return self._ask(queue=queue, body=body, kind=kind, properties=properties, **how)
 
     def browse(self, queue, selector=None):
         return self._ask(queue=queue, selector=selector)
@@ -89,6 +92,12 @@ class Stomp(stomp.ConnectionListener):
     def send(self, queue, body, headers=()):
         self.connection.send(f"/queue/{queue}", body, headers=dict(headers), receipt="sent")
         self._receipts.get(timeout=30)
+
+    def close(self):
+        """Waits until it has gone, since a STOMP consumer changes how ids are kept."""
+        self.connection.send_frame("DISCONNECT", {"receipt": "gone"})
+        self._receipts.get(timeout=30)
+        self.connection.transport.disconnect_socket()
 
     def hold(self, queue, count):
         terms = {"activemq.prefetchSize": count}

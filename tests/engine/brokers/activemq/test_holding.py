@@ -1,11 +1,13 @@
 import threading
 
 import pytest
-from msgspec.structs import replace
 
 from engine import Message
 from engine.api.progress import Progress
+from engine.brokers.activemq import mapping
+from engine.brokers.activemq.connection import Connection
 from engine.model import errors
+from engine.protocols.openwire import commands as wire
 from tests.engine.brokers.activemq.support import counts, fill, look, raw_messages, texts
 
 
@@ -14,7 +16,7 @@ def tags_of(taken):
 
 
 def bodies(taken):
-    return [raw.body.decode() for _, raw in taken]
+    return [mapping.message_of(raw).text for _, raw in taken]
 
 
 def test_a_look_passes_the_prefetch_and_leaves_nothing_behind(driver, source, java):
@@ -62,13 +64,21 @@ def test_what_is_put_back_goes_and_the_rest_stays_held(driver, source, client):
     assert texts(driver, source) == ["b"]
 
 
-def test_a_commit_removes_and_sends_as_one(driver, source, target):
+def test_a_commit_removes_and_sends_as_one(driver, source, target, monkeypatch):
     fill(driver, source, "ab")
     good = raw_messages(driver, "new")[0]
-    refused = raw_messages(driver, "bad", properties={"JMSXGroupSeq": 1})[0]
-    refused = replace(refused, head=refused.head.replace(b"Seq\xa11", b"Seq\xa1x"))
-    with driver.hold(False) as hold, pytest.raises(errors.NodeError):
-        hold.commit(tags_of(hold.take(source, 1, 0)), [(target, good), (target, refused)])
+    address = Connection.address
+
+    def spoil(connection, message, *rest):
+        address(connection, message, *rest)
+        if message.type == "bad":
+            message.producer = wire.ProducerId("ID:nobody")
+        return message
+
+    monkeypatch.setattr(Connection, "address", spoil)
+    sends = [(target, each) for each in (good, *raw_messages(driver, "", type="bad"), good)]
+    with driver.hold(False) as hold, pytest.raises(errors.NodeError, match="refused"):
+        hold.commit(tags_of(hold.take(source, 1, 0)), sends)
     assert (texts(driver, source), texts(driver, target)) == (["a", "b"], [])
     with driver.hold(False) as hold:
         hold.commit(tags_of(hold.take(source, 1, 30)), [(target, good)])
@@ -118,3 +128,25 @@ def test_a_rejection_that_would_drop_a_message_is_refused(driver, source, new_qu
         with driver.hold(False) as hold, pytest.raises(errors.Unsupported, match="drop"):
             hold.reject(tags_of(hold.take(queue, 1, 0)))
         assert counts(driver, queue) == (1, 0)
+
+
+def test_a_job_counts_no_delivery_and_a_rollback_counts_one(driver, source):
+    fill(driver, source, "abc")
+    with driver.hold(True) as hold:
+        hold.take(source, 3, 0)
+    with driver.hold(False) as hold:
+        a, b, c = tags_of(hold.take(source, 3, 0))
+        hold.put_back([b])
+        assert [raw.deliveries for raw in look(driver, source)] == [0, 1, 0]
+        hold.commit([a, c])
+
+
+def test_copies_with_one_id_are_told_apart(driver, source):
+    twins = [driver.raw_message(Message(body, id="ID:twin")) for body in "abcd"]
+    driver.publish(source, twins)
+    with driver.hold(True) as hold:
+        hold.commit(hold.find(source, look(driver, source)[1:2], 4, Progress()))
+        first, second = hold.take(source, 1, 0), hold.take(source, 1, 0)
+        assert bodies(first + second) == ["a", "c"]
+        hold.commit(tags_of(second))
+    assert texts(driver, source) == ["a", "d"]

@@ -7,8 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from engine import Message
+from engine.brokers.activemq import head
 from engine.model.classes import Acknowledge
 from engine.model.errors import InvalidMessage
+from engine.operations import transfer
+from engine.protocols.openwire import commands as wire
 from tests.engine.brokers.activemq.support import fill, look, messages, raw_messages
 
 JAVA_VALUES = {
@@ -57,10 +60,10 @@ def test_bodies_keep_their_bytes_and_kind(driver, source, java):
     sent = [*map(Message, ("é😀\r\n", "", b"text", b"", "a\0b", None)), latin]
     sent += [Message(bytes(range(256))), Message({"a": 1}), Message(b"\xff", content_type="text/x")]
     driver.publish(source, list(map(driver.raw_message, sent)))
-    for _ in range(2):
-        read = [(each.body, each.content_type, each.lacks) for each in messages(driver, source)]
-        assert read == [(each.body, each.content_type, "") for each in sent]
-    assert java.seen(source, "kind") == ["text"] * 2 + ["bytes"] * 8
+    read = [(each.body, each.content_type) for each in messages(driver, source)]
+    assert read == [(each.body, each.content_type) for each in sent]
+    kinds = ["text", "text", "bytes", "bytes", "text", "", "bytes", "bytes", "map", "bytes"]
+    assert java.seen(source, "kind") == kinds
     assert java.seen(source, "body")[:3] == ["é😀\r\n", "", "text"]
 
 
@@ -90,76 +93,60 @@ def test_a_stomp_client_and_the_driver_read_each_other(driver, source, target, c
 @pytest.mark.parametrize(
     "headers",
     [
-        *({"properties": {name: "1"}} for name in ("destination", "priority", "receipt", "a:b")),
-        *({"properties": {name: "1"}} for name in ("transformation", "JMSPriority", "a\n", "😀")),
+        *({"properties": {name: "1"}} for name in ("queuescope_id", "queuescope-label")),
         *({"properties": {name: "x"}} for name in ("AMQ_SCHEDULED_DELAY", "JMSXGroupSeq")),
-        {"properties": {"a": "\0"}},
-        {"properties": {"a": ":" * 6000}},
-        {"properties": dict.fromkeys(map(str, range(1000)), "")},
-        {"label": "\0"},
+        {"correlation_id": "x" * 2**16},
         {"reply_to": "a,b"},
         {"delay": 60},
     ],
 )
-def test_what_stomp_cannot_carry_is_refused(driver, headers):
+def test_what_activemq_cannot_carry_is_refused(driver, headers):
     with pytest.raises(InvalidMessage):
         raw_messages(driver, "a", **headers)
 
 
-def test_the_longest_property_goes_through(driver, source):
-    fill(driver, source, "a", properties={"a": "x" * (10 * 1024 - 2)})
-    assert len(messages(driver, source)[0].properties["a"]) == 10 * 1024 - 2
+def test_any_name_and_text_goes_through_as_a_property(driver, source):
+    properties = dict.fromkeys(("destination", "priority", "a:b", "a\n", "😀"), "\0")
+    fill(driver, source, "a", properties=(properties := properties | {"long": "é" * 70_000}))
+    assert messages(driver, source)[0].properties == properties
 
 
-@pytest.mark.parametrize("ahead", [0, 600])
-def test_what_java_sent_is_read_truly_at_any_depth(driver, source, java, ahead):
-    fill(driver, source, range(ahead))
+def test_what_java_sent_is_read_truly(driver, source, java):
     java.send(source, **{kind: (kind, text) for kind, (text, _) in JAVA_VALUES.items()})
-    java.send(source, "é😀", JMSXGroupID=("String", "g"), JMSXGroupSeq=("Integer", "2"))
+    java.send(source, "é😀\0", JMSXGroupID=("String", "g"), JMSXGroupSeq=("Integer", "2"))
     java.send(source, type=("String", "mine"), priority=("String", "high"))
-    java.send(source, "a\0b")
-    java.send(source, "")
-    java.send(source, "", "bytes")
-    java.send(source, list=("ArrayList", "a"))
-    for kind in ("map", "object", "stream"):
-        java.send(source, kind=kind)
     before, first = java.browse(source), look(driver, source)
     assert look(driver, source) == first
     assert java.browse(source) == before
-    numbers, grouped, named, nul, empty, raw, *partial = map(driver.message, first[ahead:])
+    numbers, grouped, named = map(driver.message, first)
+    unusual = {"Byte": "byte", "Short": "short", "Float": "float"}
+    assert numbers.properties.pop("jms_types") == {"properties": unusual}
     assert typed(numbers.properties) == typed({k: v for k, (_, v) in JAVA_VALUES.items()})
-    assert (grouped.text, grouped.properties) == ("é😀", {"JMSXGroupID": "g", "JMSXGroupSeq": 2})
+    assert (grouped.text, grouped.properties) == ("é😀\0", {"JMSXGroupID": "g", "JMSXGroupSeq": 2})
     assert (named.type, named.priority) == (None, 4)
     assert named.properties == {"type": "mine", "priority": "high"}
-    assert (nul.value, empty.value, raw.value) == ("a\0b", "", b"")
-    assert [bool(each.lacks) for each in first[ahead:]] == [False] * 6 + [True] * 4
-    assert "list" in partial[0].lacks
-    for raw in first[-4:]:
-        with pytest.raises(InvalidMessage, match="without"):
-            driver.publish(source, [raw])
     with driver.hold(True) as hold:
-        taken = [raw for _, raw in hold.take(source, 1000, 0)]
-    assert taken == first
+        assert [raw for _, raw in hold.take(source, 1000, 0)] == first
 
 
-def test_publishing_again_keeps_the_types_that_jolokia_can_send(driver, source, target, java):
-    exact = {"n": ["Long", "3"], "d": ["Double", "1.0"], "on": ["Boolean", "true"]}
-    exact |= {"s": ["String", "3"], "type": ["String", "t"], "no": ["null", "null"]}
-    java.send(source, "first 😀", JMSXGroupID=("String", "g"))
-    java.send(source, "typed 😀", **exact)
-    java.send(source, "narrow", n=("Integer", "3"))
-    read = look(driver, source)
-    assert ["“n”" in driver.why_altered(each) for each in read] == [False, False, True]
-    driver.publish(target, read)
-    first, again, narrow = java.browse(target)
-    assert (first["body"], first["group"], again["body"]) == ("first 😀", "g", "typed 😀")
-    assert again["persistent"]
-    assert exact.items() <= again["properties"].items()
-    assert narrow["properties"]["n"] == ["String", "3"]
-    assert java.browse(target, "n > 2 AND on") == [again]
-    for old, new in zip(map(driver.message, read), messages(driver, target), strict=True):
-        assert (new.id, new.body, typed(new.properties)) == (
-            old.id,
-            old.body,
-            typed(old.properties),
-        )
+def test_no_message_makes_its_queue_unreadable(driver, broker, source, target, orders):
+    odd = [
+        wire.TextMessage(content=b"\0\0\0\1\xff"),
+        wire.TextMessage(content=b"\0\0\0\3\xed\xa0\x80"),
+        wire.TextMessage(content=b"not zlib", is_compressed=True),
+        wire.MapMessage(content=b"\x7f\xff\xff\xff"),
+        wire.StreamMessage(content=b"\x0c\0\0\0\1" * 200),
+        wire.BlobMessage(url="file:///nowhere", mime_type="image/png"),
+        wire.Message(data=wire.ConsumerInfo(selector="an advisory")),
+        wire.BytesMessage(content=b"a", properties=b"\0\0\0\1\0\0\0"),
+        wire.BytesMessage(content=b"a", properties=b"\0\0\0\1\0\1a\x09\0\3\xed\xa0\x80"),
+    ]
+    for number, each in enumerate(odd):
+        each.id, each.is_persistent = wire.MessageId(f"ID:{number}"), True
+    driver.publish(source, list(map(head.pack, odd)))
+    assert transfer.move(broker.open(source), orders).done == len(odd)
+    assert transfer.move(orders, broker.open(target)).done == len(odd)
+    back = [replace(head.unpack(raw), id=None) for raw in look(driver, target)]
+    assert back == [replace(each, id=None) for each in odd]
+    driver.publish(source, [head.pack(wire.Message(type="half \ud800", timestamp=2**62))])
+    assert [(x.type, x.sent_at) for x in broker.open(source).browse()] == [("half ?", 0)]

@@ -1,10 +1,8 @@
 import time
 
-import pytest
-
-from engine.model.errors import InvalidMessage, Unsupported
 from engine.operations import dead_letters, transfer, undo
 from tests.engine.brokers.activemq.support import counts, fill, look, messages, texts
+from tests.engine.support import eventually
 
 DEAD = "ActiveMQ.DLQ"
 
@@ -47,31 +45,32 @@ def test_a_queue_that_has_met_the_id_does_not_swallow_the_message(driver, source
     java.send(f"{source},{target}", "waiting")
     assert driver.relay(source, look(driver, source), target) == [True, True]
     assert java.seen(target, "body") == ["waiting", "consumed", "waiting"]
-    java.send(f"{source},{target}", kind="map")
-    with pytest.raises(Unsupported, match="several queues"):
-        driver.relay(source, look(driver, source), target)
-    assert java.seen(source, "kind") == ["map"]
 
 
 def test_a_moved_copy_is_not_swallowed_by_the_queue_of_its_twin(
     driver, source, target, new_queue, java
 ):
-    java.send(f"{source},{target}", kind="map")
-    with driver.hold(False) as hold:
-        hold.commit([hold.take(target, 1, 0)[0][0]])
+    id = java.send(f"{source},{target}", kind="map")
     between = new_queue()
     assert driver.relay(source, look(driver, source), between) == [True]
-    with pytest.raises(Unsupported, match="several queues"):
-        driver.relay(between, look(driver, between), target)
-    assert driver.relay(between, look(driver, between), source) == [True]
-    assert java.seen(source, "kind") == ["map"]
+    assert driver.relay(between, look(driver, between), target) == [True]
+    assert java.seen(target, "id") == [id, id]
 
 
-def test_a_map_stays_where_the_target_holds_its_twin(driver, source, target, new_queue, java):
-    java.send(f"{source},{target}", kind="map")
-    assert driver.relay(source, look(driver, source), target) == [False]
-    assert driver.relay(source, look(driver, source), fresh := new_queue()) == [True]
-    assert java.seen(fresh, "body") == java.seen(target, "body") == ["x"]
+def test_a_stomp_consumer_can_acknowledge_what_was_moved(
+    driver, source, target, new_queue, java, client
+):
+    client.send(source, "from STOMP", {"persistent": "true"})
+    ids = [messages(driver, source)[0].id]
+    assert driver.relay(source, look(driver, source), target) == [True]
+    client.hold(new_queue(), 0)
+    client.send(new_queue(), "so that the broker has seen the subscription")
+    ids.append(java.send(source))
+    assert driver.relay(source, look(driver, source), target) == [True]
+    assert [each.id for each in messages(driver, target)] == ids
+    for frame in client.hold(target, 2):
+        client.connection.ack(frame.headers["ack"])
+    eventually(lambda: counts(driver, target) == (0, 0))
 
 
 def test_dead_letters_say_why_and_live_again(driver, source, java):
@@ -115,18 +114,10 @@ def test_a_dead_letter_remembers_its_queue_through_undo(broker, driver, source, 
     assert (keys(), texts(driver, source), texts(driver, target)) == ([], ["a"], [])
 
 
-def test_only_whole_messages_leave_the_broker(broker, orders, source, java):
-    java.send(source, "whole", qty=("Integer", "3"))
-    java.send(source, kind="map")
-    queue = broker.open(source)
-    whole, partial = (each.key for each in queue.browse())
-    assert "“qty” would come back as a string" in queue.why_final([whole])
-    assert "map body" in queue.why_final([partial])
-    assert transfer.move(queue, orders, [whole]).done == 1
-    with pytest.raises(InvalidMessage, match="map body"):
-        transfer.move(queue, orders, [partial])
-    assert [(each.text, each.properties) for each in orders.browse()] == [("whole", {"qty": 3})]
-    assert java.seen(source, "kind") == ["map"]
+def test_the_time_of_death_is_unknown(broker, java, source):
+    java.send(source, "a")
+    (group,) = dead_letters.DeadLetterGroups().groups(broker.open(source))
+    assert group.last_at is None
 
 
 def test_what_a_consumer_holds_is_listed_and_skipped_once(broker, source, target, client):

@@ -4,9 +4,12 @@ from uuid import uuid4
 import pytest
 
 from engine.api.progress import Progress
-from engine.brokers.activemq.connection import StompConnection
+from engine.backends import parse_url
+from engine.brokers.access import Login
+from engine.brokers.activemq.connection import Connection
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.model import errors
+from engine.operations import undo
 from tests.engine.brokers.activemq.support import counts, fill, look, raw_messages, texts
 
 
@@ -53,20 +56,21 @@ def test_nothing_else_makes_a_queue(driver, source):
 
 @pytest.mark.parametrize("use", ["look", "take"])
 def test_a_queue_deleted_just_before_a_subscription_stays_deleted(driver, source, monkeypatch, use):
-    subscribe = StompConnection.subscribe
+    subscribe = Connection.subscribe
 
     def delete_first(*arguments):
         driver.delete(source)
         return subscribe(*arguments)
 
-    monkeypatch.setattr(StompConnection, "subscribe", delete_first)
+    monkeypatch.setattr(Connection, "subscribe", delete_first)
     with driver.hold(False) as hold:
         assert (look(driver, source) if use == "look" else hold.take(source, 1, 0.1)) == []
     assert driver.queue(source) is None
 
 
-def test_a_connection_that_is_dialled_amid_closing_is_closed_too(driver, monkeypatch):
-    web, dial, dialled = Jolokia(driver._login), socket.create_connection, []
+def test_a_connection_that_is_dialled_amid_closing_is_closed_too(activemq, monkeypatch):
+    login = Login(parse_url(activemq.url()), "", 30)
+    web, dial, dialled = Jolokia(login), socket.create_connection, []
 
     def close_first(*arguments, **options):
         web.close()
@@ -112,3 +116,15 @@ def test_names_with_the_same_mbean_are_not_confused(driver, new_queue):
     with pytest.raises(errors.InvalidAddress, match="could not tell"):
         driver.create(twin, {})
     assert texts(driver, real) == ["a"]
+
+
+def test_a_denied_deletion_says_where_the_messages_are(broker, driver, source, monkeypatch):
+    def deny(name):
+        raise errors.AccessDenied("Forbidden.")
+
+    fill(driver, source, "a")
+    monkeypatch.setattr(broker.driver, "delete", deny)
+    with pytest.raises(errors.AccessDenied, match="gone to the Trash"):
+        broker.open(source).delete()
+    undo.undo(broker)
+    assert texts(driver, source) == ["a"]

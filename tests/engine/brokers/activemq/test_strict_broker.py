@@ -46,18 +46,18 @@ def url(port, web, scheme="activemq", user="guest@"):
 
 
 def test_each_way_of_failing_to_connect_has_its_error(strict, activemq):
-    stomp, web, free = strict.stomp_port, f"{strict.web}/api/jolokia", strict.base + 8
+    port, web, free = strict.base, f"{strict.web}/api/jolokia", strict.base + 8
     for address, error, words in (
         (url(free, web), errors.ConnectionRefused, f"{free} refused"),
-        (url(stomp, f"http://{HOST}:{free}"), errors.ConnectionRefused, "Jolokia at"),
-        (url(stomp, f"{strict.web}/other"), errors.NotANode, "no Jolokia"),
-        (url(stomp, f"{activemq.web}/api/jolokia"), errors.NotANode, "another broker"),
-        (url(stomp, web.replace("//", "//other@")), errors.WrongLogin, "Jolokia.*other"),
-        (url(stomp, web, user="other@"), errors.WrongLogin, "other"),
-        (url(stomp, web, user=""), errors.WrongLogin, "needs a login"),
-        (url(strict.base, web), errors.NotANode, "not speak STOMP"),
-        (url(strict.base + 2, web), errors.NotANode, "not speak STOMP"),
-        (url(strict.base + 3, web), errors.NotANode, "not speak STOMP without TLS"),
+        (url(port, f"http://{HOST}:{free}"), errors.ConnectionRefused, "Jolokia at"),
+        (url(port, f"{strict.web}/other"), errors.NotANode, "no Jolokia"),
+        (url(port, f"{activemq.web}/api/jolokia"), errors.NotANode, "another broker"),
+        (url(port, web.replace("//", "//other@")), errors.WrongLogin, "Jolokia.*other"),
+        (url(port, web, user="other@"), errors.WrongLogin, "other"),
+        (url(port, web, user=""), errors.WrongLogin, "needs a login"),
+        (url(strict.stomp_port, web), errors.NotANode, f"OpenWire port, which is {port}"),
+        (url(strict.base + 2, web), errors.NotANode, "not speak OpenWire"),
+        (url(strict.base + 3, web), errors.NotANode, "not speak OpenWire without TLS"),
     ):
         with pytest.raises(error, match=words):
             driver_of(address)
@@ -68,15 +68,17 @@ def test_each_way_of_failing_to_connect_has_its_error(strict, activemq):
         driver_of(url(silent.getsockname()[1], web), timeout=0.1)
 
 
-def test_tls_is_verified(strict, authority, source):
+def test_tls_is_verified_and_its_limit_on_frames_is_told(strict, authority, source):
     web = f"https://{HOST}:{strict.base + 4}/api/jolokia"
     secure = url(strict.base + 3, web, "activemq+ssl")
     named = f"{secure.replace(HOST, 'localhost', 1)}&ca={authority}"
-    for address in (secure, url(strict.stomp_port, web), named):
+    for address in (secure, url(strict.base, web), named):
         with pytest.raises(errors.CertificateChanged, match="not trusted"):
             driver_of(address)
     with driver_of(f"{secure}&ca={authority}") as driver:
         fill(driver, source, "a")
+        with pytest.raises(errors.MessageTooLarge, match="maxFrameSize"):
+            fill(driver, source, ["b", "x" * 100_000])
         assert texts(driver, source) == ["a"]
 
 
@@ -115,7 +117,7 @@ def test_a_delay_is_kept_by_the_scheduler(driver, source):
     with driver.hold(False) as hold:
         ((_, raw),) = hold.take(source, 1, 60)
     message = driver.message(raw)
-    assert (message.text, message.properties["qty"], message.lacks) == ("soon", 3, "")
+    assert (message.text, message.properties["qty"]) == ("soon", 3)
     driver.publish(source, [raw, driver.raw_message(message)])
     assert texts(driver, source) == ["soon"] * 3
 

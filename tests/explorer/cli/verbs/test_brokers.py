@@ -84,16 +84,9 @@ def test_exchanges_and_virtual_hosts(cli, rabbit):
     assert name not in cli.text("virtual-hosts")
 
 
-def test_a_cut_list_and_a_final_removal_are_told(
-    cli, active, capped_activemq, monkeypatch, tmp_path
-):
+def test_a_cut_list_is_told(cli, active, monkeypatch, tmp_path):
     monkeypatch.setenv("QUEUESCOPE_NODE", active.location)
     filled(active, "deep", "abcdefghij")
     result = cli.run("export", "deep", tmp_path / "deep.jsonl")
     assert f"cut the list short, at {BROWSE_CAP} of 10" in result.errors
     assert b"Left out 4 messages" in result.output
-    brokers.send_a_map(capped_activemq, maps := active.create_queue("maps"))
-    assert "would not be whole" in cli.error("receive", "maps")
-    brokers.wait_for(maps, 1)
-    assert "This is final." in cli.run("purge", "maps").errors
-    assert maps.depth() == 1

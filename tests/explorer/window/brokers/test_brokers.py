@@ -332,16 +332,3 @@ def test_activemq_loads_by_itself_and_after_own_actions(on, active):
     ui.lists("b", "c", "d", "a")
     ui.go("deep")
     ui.reads(ui.bar, f"cut the list short, at {BROWSE_CAP} of 10 messages")
-
-
-def test_what_cannot_be_copied_whole_says_so(on, active, capped_activemq):
-    brokers.send_a_map(capped_activemq, active.create_queue("maps"))
-    ui = on(active, "maps")
-    ui.inspect(0)
-    ui.reads(ui.inspector.note, "The broker gave it without")
-    assert "only in part" in ui.window.commands["message.edit"].toolTip()
-    for keys, view in (("Del", ui.list), ("Ctrl+Shift+P", ui.list), ("Del", ui.tree)):
-        ui.press(keys, view)
-        ui.reads((prompt := ui.dialog()).detail, "This is final.")
-        assert ("consumers hold" in prompt.detail.text()) == (view is ui.tree)
-        ui.click(prompt.cancel)

@@ -3,6 +3,10 @@ import sys
 import pytest
 
 from engine import MessagingError
+from engine.backends import parse_url
+from engine.home import home
+from engine.service.bridges.model import Bridge, End
+from engine.service.bridges.register import Bridges
 from explorer.features.connections import dialog
 from explorer.state import offline_nodes, open_node
 from tests.explorer.brokers import filled
@@ -145,3 +149,27 @@ def test_a_frozen_broker_stalls_neither_other_nodes_nor_quitting(start, kind, br
         ui.create("local")
         ui.press("Ctrl+Q")
     assert not ui.window.isVisible()
+
+
+def test_a_connection_with_the_stomp_port_is_updated_with_its_bridges(
+    start, active, capped_activemq, node, orders
+):
+    filled(active, "far", "ab")
+    old = active.location.replace(f":{capped_activemq.base}?", f":{capped_activemq.stomp_port}?")
+    bridges = Bridges(node, home())
+    bridges.save("in", Bridge(source=End("far", old), target=End("orders")))
+    ui = start(node.location)
+    ui.go("orders")
+    ui.workspace.open_file(old)
+    has_state(ui, parse_url(old).name, "wrong port")
+    select_last(ui)
+    strip = ui.window.queues.trouble
+    ui.reads(strip.reason, f"which is {capped_activemq.base}")
+    ui.click(strip.log_in)
+    ui.reads((offer := ui.dialog()).bridges, "1 bridge")
+    ui.submit(offer)
+    has_state(ui, active.name)
+    assert not ui.workspace.offline_nodes.all
+    (entry,) = bridges.entries()
+    assert (entry.value.source.node, entry.approved) == (active.location, True)
+    ui.sees(orders.depth, 2)
