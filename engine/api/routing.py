@@ -40,6 +40,11 @@ class Exchange(Struct, frozen=True):
     rate_in: float | None = None  # messages a second, or None if the broker does not tell
     rate_out: float | None = None
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether every virtual host has it."""
+        return not self.name or self.name.startswith("amq.")
+
 
 class Topology(Struct, frozen=True):
     """A virtual host's routing at one moment."""

@@ -85,6 +85,7 @@ TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-
 CONTEXT_MENUS = {
     "node": ("queue.new", "topic.new", "queue.find", "-", "page.trash", "node.read_only",
              "node.ping", "node.open", "node.close"),
+    "exchange": ("message.send", "page.exchanges"),
     "queue": (*_TRAFFIC, "queue.subscribe", "selection.paste", "-", *_FILES, "-",
               *_BROKER, "-", "queue.new", *_QUEUE),
     "message": (*_CLIPBOARD, "-", *_EDITING, *_SELECTION, "selection.save", "-",

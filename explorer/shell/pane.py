@@ -12,7 +12,8 @@ from explorer.features.queues.overview import Overview
 from explorer.features.queues.queue_table import traits, use_of
 from explorer.state.commands import Commands, Tab
 from explorer.state.open_node import OpenNode
-from explorer.state.workspace import Place, Workspace
+from explorer.state.workspace import Folder, Place, Workspace
+from explorer.text.brokers import exchange_name
 from explorer.text.wording import one_line, size_text, stored_size
 from explorer.widgets.basics import ElidedLabel, column, offer_tab
 from explorer.widgets.lazy_page import LazyPage
@@ -81,11 +82,13 @@ class ContentPane(QFrame):
         place = self._workspace.place
         is_node = bool(place and not (place.folder or place.address))
         self.node_tabs.tabBar().setVisible(is_node)
-        if not is_node:
-            self.node_tabs.setCurrentWidget(self.overview)
         for tabs, declared in self._declared.items():
             for tab in declared:
                 offer_tab(tabs, self.pages[tab.title], tab.is_offered(self._workspace))
+        if place and place.folder is Folder.EXCHANGES:
+            self.node_tabs.setCurrentWidget(self.pages["Exchanges"])
+        elif not is_node:
+            self.node_tabs.setCurrentWidget(self.overview)
 
     def _describe(self) -> None:
         place, info = self._workspace.place, self._workspace.info
@@ -102,6 +105,9 @@ class ContentPane(QFrame):
             self.tabs.setTabText(
                 self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
             )
+        elif place.exchange is not None:
+            title = one_line(exchange_name(place.exchange))
+            details = [f"An exchange on {place.open_node.name}"]
         elif place.folder:
             title, details = place.folder.value, [f"On {place.open_node.name}"]
         else:

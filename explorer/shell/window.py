@@ -174,12 +174,17 @@ class MainWindow(QMainWindow):
         self.commands.fill(self.toolbar, catalog.TOOLBAR)
         self._toolbar_width = self.toolbar.sizeHint().width()
         tree = self.queues.tree
-        self.commands.attach_menu(tree, lambda: "queue" if self.workspace.info else "node")
+        self.commands.attach_menu(tree, self._tree_menu)
         table = self.content.messages.table
         for widget, ids in ((tree, catalog.TREE_COMMANDS), (table, catalog.LIST_COMMANDS)):
             for id in ids:
                 self.commands[id].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
                 widget.addAction(self.commands[id])
+
+    def _tree_menu(self) -> str:
+        if self.workspace.exchange is not None:
+            return "exchange"
+        return "queue" if self.workspace.info else "node"
 
     def _find(self) -> None:
         focused = self.focusWidget()

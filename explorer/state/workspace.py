@@ -22,7 +22,8 @@ from explorer.state.updates import Update
 class Folder(Enum):
     """A folder of queues in the tree."""
 
-    QUEUES = "Queues"  # of a broker, which has no other
+    QUEUES = "Queues"  # of a broker
+    EXCHANGES = "Exchanges"
     PUBLIC = "Public Queues"
     PRIVATE = "Private Queues"
     TOPICS = "Topics"
@@ -37,8 +38,13 @@ class Folder(Enum):
     @staticmethod
     def all_of(open_node: OpenNode) -> "list[Folder]":
         """The folders that a node has."""
-        has_kinds = open_node.can(Capability.SETTINGS)
-        return [each for each in Folder if (each is not Folder.QUEUES) == has_kinds]
+        if open_node.can(Capability.SETTINGS):
+            return [each for each in Folder if each not in (Folder.QUEUES, Folder.EXCHANGES)]
+        return (
+            [Folder.QUEUES, Folder.EXCHANGES]
+            if open_node.can(Capability.ROUTING)
+            else [Folder.QUEUES]
+        )
 
 
 _FOLDERS = {
@@ -52,11 +58,12 @@ _FOLDERS = {
 
 @dataclass(frozen=True)
 class Place:
-    """A node, one of its folders, or a queue."""
+    """A node, one of its folders, a queue or an exchange."""
 
     open_node: OpenNode
     folder: Folder | None = None
     address: str | None = None
+    exchange: str | None = None  # in the folder of exchanges
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ class Workspace(OpenNodes):
     compared_changed = Signal()
     selection_changed = Signal()
     load_changed = Signal()
+    routing_changed = Signal()  # by this window
     page_asked = Signal(str)  # the title of one of a node's tabs
     narrowing = Signal(object, object)  # a Field and a Value that the list is to be filtered by
     adding_column = Signal(object)  # a Field
@@ -107,6 +115,11 @@ class Workspace(OpenNodes):
     def info(self) -> QueueInfo | None:
         """The selected queue as it is now, if one is selected."""
         return self.place.open_node.infos.get(self.place.address or "") if self.place else None
+
+    @property
+    def exchange(self) -> str | None:
+        """The name of the selected exchange, if one is selected."""
+        return self.place.exchange if self.place else None
 
     @property
     def is_writable(self) -> bool:

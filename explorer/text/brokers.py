@@ -2,9 +2,10 @@
 
 from engine import QueueInfo
 from engine.api.routes import Route, RouteStep
-from engine.api.routing import Binding
+from engine.api.routing import Binding, Exchange
 from engine.model.typed_text import value_text
 from engine.model.wording import counted
+from explorer.text.wording import rate_text
 
 WITHHELD = "(withheld by the broker)"
 _MOST_NAMED = 5
@@ -14,6 +15,12 @@ _OUTCOMES = {True: "yes", False: "no", None: "unknown"}
 def exchange_name(name: str) -> str:
     """An exchange's name, or "(default)" for the nameless one."""
     return name or "(default)"
+
+
+def exchange_rates(exchange: Exchange) -> tuple[str, ...]:
+    """How many messages come in and go out a second, with a question mark if that is unknown."""
+    rates = exchange.rate_in, exchange.rate_out
+    return tuple("?" if rate is None else rate_text(rate) for rate in rates)
 
 
 def target_text(binding: Binding) -> str:

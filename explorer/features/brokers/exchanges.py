@@ -2,11 +2,17 @@
 
 from PySide6.QtWidgets import QLayout, QWidget
 
-from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
+from engine.api.routing import EXCHANGE_PREFIX, EXCHANGE_TYPES, Binding, Exchange, Routing
 from engine.model.wording import counted
 from explorer.features.brokers.routing_page import Change, RoutingPage
-from explorer.state.workspace import Place, Workspace
-from explorer.text.brokers import arguments_text, exchange_name, target_text
+from explorer.state.workspace import Folder, Place, Workspace
+from explorer.text.brokers import (
+    arguments_text,
+    destination_text,
+    exchange_name,
+    exchange_rates,
+    target_text,
+)
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.fields import Dropdown, Text
@@ -19,13 +25,19 @@ _COLUMNS = (
     Column("Type", 12),
     Column("Lasts", 18, muted=True),
     Column("Bindings", 10, numeric=True),
+    Column("In/s", 8, numeric=True),
+    Column("Out/s", 8, numeric=True),
 )
 _BINDING_COLUMNS = (Column("To", 28), Column("Key", 24), Column("Arguments", 0, muted=True))
 _BAR = (14, 8, 12, 4)
+_ANY_HEIGHT = 2**24 - 1  # Qt's own limit
 
 
 class ExchangePage(RoutingPage[Exchange]):
-    """The Exchanges tab, which creates, deletes, binds and unbinds exchanges."""
+    """The Exchanges tab, which creates, deletes, binds and unbinds exchanges.
+
+    While an exchange is selected in the tree, it lists only that one.
+    """
 
     WHEN_EMPTY = ("exchange", "No exchanges", "An exchange hands messages to the queues it binds.")
 
@@ -35,11 +47,12 @@ class ExchangePage(RoutingPage[Exchange]):
         self.bindings = Table(self._bindings, "Bindings")
         self._total, self._subject = ElidedLabel("muted"), ElidedLabel("strong")
         self.new = button("New Exchange…", self._create)
+        self.send = button("Send…", self._send)
         self.delete = button("Delete…", self._delete)
         self.bind = button("Bind…", self._bind)
         self.unbind = button("Unbind…", self._unbind)
         layout = column(
-            row(self._total, self.new, self.delete, spacing=4, margins=_BAR),
+            row(self._total, self.send, self.new, self.delete, spacing=4, margins=_BAR),
             self.table,
             row(self._subject, self.bind, self.unbind, spacing=4, margins=_BAR),
             self.bindings,
@@ -51,28 +64,45 @@ class ExchangePage(RoutingPage[Exchange]):
         self.table.picked.connect(self.describe)
         self.bindings.picked.connect(self._enable)
         self.bindings.opened.connect(self._open)
+        self.restart()
 
     def read(self, routing: Routing) -> list[Exchange]:
-        return sorted(routing.exchanges(), key=lambda e: (_is_built_in(e), e.name.casefold()))
+        listed = (each for each in routing.exchanges() if self._only in (None, each.name))
+        return sorted(listed, key=lambda each: (each.is_built_in, each.name.casefold()))
+
+    def restart(self) -> None:
+        self._only = self.workspace.exchange
+        one_row = (
+            self.table.horizontalHeader().sizeHint().height() + 2 * self.fontMetrics().height()
+        )
+        self.table.setMaximumHeight(_ANY_HEIGHT if self._only is None else one_row)
+        super().restart()
 
     def describe(self) -> None:
+        count = len(self.model.items)
+        if self._only is not None and count and not self.selected:
+            self.table.choose(0)
         exchange, empty = self.selected, self.bindings.empty
-        self._total.setText(counted(count, "exchange") if (count := len(self.model.items)) else "")
+        self._total.setText(counted(count, "exchange") if count and self._only is None else "")
         name = one_line(exchange_name(exchange.name)) if exchange else ""
-        self._subject.setText(f"Bindings of {name}" if name else "Bindings")
+        subject = f"Bindings of {name}" if name else "Bindings"
+        if exchange and exchange.alternate:
+            subject += f". What none matches goes to {one_line(exchange.alternate)}"
+        self._subject.setText(subject)
         self._bindings.set_items(exchange.bindings if exchange else ())
         if exchange is None:
             empty.say("exchange", "No exchange selected", "Select one to see where it routes.")
         elif exchange.bindings:
             empty.hide()
         else:
-            empty.say("exchange", "No bindings", "What is published to it reaches no queue.")
+            empty.say("exchange", "No bindings", "A binding leads its messages to a queue.")
         self._enable()
 
     def _enable(self) -> None:
         exchange = self.selected if self.workspace.is_writable else None
         self.new.setEnabled(self.workspace.is_writable)
-        self.delete.setEnabled(bool(exchange and not _is_built_in(exchange)))
+        self.send.setEnabled(bool(exchange and not exchange.internal))
+        self.delete.setEnabled(bool(exchange and not exchange.is_built_in))
         self.bind.setEnabled(bool(exchange and exchange.name))
         self.unbind.setEnabled(bool(exchange and exchange.name and self.bindings.selected_rows()))
 
@@ -81,8 +111,17 @@ class ExchangePage(RoutingPage[Exchange]):
         names = [each.name for each in self.model.items]
         if binding.to_exchange and binding.destination in names:
             self.table.choose(names.index(binding.destination))
-        elif open_node and not binding.to_exchange:
+        elif open_node and binding.to_exchange:
+            self.workspace.go(Place(open_node, Folder.EXCHANGES, exchange=binding.destination))
+        elif open_node:
             self.workspace.go(Place(open_node, address=binding.destination))
+
+    def _send(self) -> None:
+        from explorer.features.compose.send import SendDialog
+
+        if (exchange := self.selected) and (open_node := self.workspace.open_node):
+            address = EXCHANGE_PREFIX + exchange.name
+            SendDialog(self.window(), self.workspace, open_node, address).show()
 
     def _create(self) -> None:
         name, kind = Text(), Dropdown({each: each for each in EXCHANGE_TYPES})
@@ -135,16 +174,12 @@ class ExchangePage(RoutingPage[Exchange]):
         )
 
 
-def _is_built_in(exchange: Exchange) -> bool:
-    return not exchange.name or exchange.name.startswith("amq.")
-
-
 def _cells(exchange: Exchange) -> tuple[str, ...]:
     lasts = "durable" if exchange.durable else "until a restart"
     count = f"{len(exchange.bindings):,}"
-    return one_line(exchange_name(exchange.name)), one_line(exchange.type), lasts, count
+    name = one_line(exchange_name(exchange.name))
+    return name, one_line(exchange.type), lasts, count, *exchange_rates(exchange)
 
 
 def _binding_cells(binding: Binding) -> tuple[str, ...]:
-    to = f"{binding.destination} (exchange)" if binding.to_exchange else binding.destination
-    return one_line(to), one_line(binding.key), one_line(arguments_text(binding))
+    return tuple(map(one_line, (destination_text(binding), binding.key, arguments_text(binding))))

@@ -36,6 +36,7 @@ class RoutingPage(LiveList[T]):
     def changed(self, report: str) -> None:
         """Reports a change in the status bar, and reads the rows again."""
         self.workspace.said.emit(report)
+        self.workspace.routing_changed.emit()
         self.refresh()
 
     def confirm(self, verb: str, question: str, detail: str, change: Change, report: str) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from engine import HeldState, Message, MessageNotFound, Queue, QueueInfo
+from engine.api.routing import EXCHANGE_PREFIX
 from engine.operations.filters import Filter, first_match
 from explorer.features.monitor.transaction import PENDING_NOTES
 from explorer.shared.cells import title
@@ -19,12 +20,15 @@ RECEIVED = "You received this message, so it has left the queue. Undo puts it ba
 _TAKEN = "Someone else has taken that message."
 
 
-@on_queue
-def send(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
-    """Opens the dialog that sends a message to the queue."""
+def send(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that sends a message to the selected queue or exchange."""
     from explorer.features.compose.send import SendDialog
 
-    SendDialog(window, workspace, open_node, info.address).show()
+    open_node, info, exchange = workspace.open_node, workspace.info, workspace.exchange
+    if open_node and info:
+        SendDialog(window, workspace, open_node, info.address).show()
+    elif open_node and exchange is not None:
+        SendDialog(window, workspace, open_node, EXCHANGE_PREFIX + exchange).show()
 
 
 def reply(window: QWidget, workspace: Workspace) -> None:

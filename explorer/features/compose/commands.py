@@ -63,6 +63,10 @@ def _shows_changeable(workspace: Workspace) -> object:
     return workspace.shown and not workspace.shown.open_node.node.read_only
 
 
+def _can_send(workspace: Workspace) -> object:
+    return when.sendable(workspace) or (workspace.is_writable and workspace.exchange is not None)
+
+
 def _incomplete(workspace: Workspace) -> str:
     lacks = workspace.selected_count <= 1 and workspace.shown and workspace.shown.message.lacks
     return "The broker gave this message only in part." if lacks else ""
@@ -70,8 +74,8 @@ def _incomplete(workspace: Workspace) -> str:
 
 # fmt: off
 COMMANDS = (
-    Command("message.send", "&Send Message…", actions.send, when.sendable, "send", "Ctrl+M",
-            "Send a message to the queue", "Send"),
+    Command("message.send", "&Send Message…", actions.send, _can_send, "send", "Ctrl+M",
+            "Send a message to the queue or exchange", "Send"),
     Command("message.peek", "Pee&k at Next", actions.peek, when.readable, "peek", "Ctrl+K",
             "Show the next message, and leave it in the queue", "Peek", hindrance=when.unloaded),
     Command("message.receive", "&Receive Next", actions.receive_next, changing(when.readable),

@@ -9,12 +9,14 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from engine import Capability, InvalidSetting, Message, MessagingError
 from engine.api.replies import reply_selector
+from engine.api.routing import EXCHANGE_PREFIX, Exchange, exchange_in
 from engine.model.address import TOPIC
 from engine.model.wording import counted
 from engine.operations.reading import in_steps
 from engine.operations.templates import Maker
 from engine.service.channels.survey import Listed, directory
 from explorer.features.compose.draft import DraftDialog
+from explorer.features.compose.route_preview import Question, RoutePreview
 from explorer.features.security.signing_fields import SigningFields
 from explorer.shared.cells import title
 from explorer.state.open_node import OpenNode
@@ -58,10 +60,24 @@ class SendDialog(DraftDialog):
         self._progress.setTextVisible(False)
         self._progress.hide()
         footer = (form(("&Copies", self.copies)), self.wait_for_reply)
-        self.arrange(self._progress, footer=footer)
+        self.route = RoutePreview(open_node, self._route_question)
+        self.routing_key = self._routing_key_field()
+        self.arrange(self.route, self._progress, footer=footer)
+        self.address.textChanged.connect(self._offer_route)
+        self._offer_route()
+        if open_node.can(Capability.ROUTING):
+            open_node.queries.run(
+                lambda: open_node.node.routing.exchanges(),
+                self._offer_exchanges,
+                lambda _: None,
+                self,
+            )
         self.wait_for_reply.setVisible(open_node.can(Capability.TEMPORARY_QUEUES))
         if open_node.has_live_lists:
             offer_far_addresses(open_node, self.address)
+        if self.route.isVisibleTo(self):
+            self.prefer_size(820, 700)
+            self.routing_key.setFocus()
         if request:
             self.headers.fields["correlation_id"].setText(request.id)
             self.headers.fields["label"].setText(f"Re: {title(request)}"[:249])
@@ -92,6 +108,37 @@ class SendDialog(DraftDialog):
         self._stop.set()
         if not self._working or self._open_node.is_closing:
             super().reject()
+
+    def _routing_key_field(self) -> Text:
+        """Repeats that header's field under the address, since an exchange goes by it."""
+        header = self.headers.fields["routing_key"]
+        field = Text(hint=header.placeholderText())
+
+        def follow(text: str) -> None:
+            if text != field.text():  # or the cursor would jump to the end
+                field.setText(text)
+
+        field.textEdited.connect(header.setText)
+        header.textChanged.connect(follow)
+        self._top.insertRow(1, "Routing key", field)
+        return field
+
+    def _offer_route(self) -> None:
+        is_exchange = exchange_in(self.address.text()) is not None
+        is_routed = is_exchange and self._open_node.can(Capability.ROUTING)
+        self._top.setRowVisible(self.routing_key, is_routed)
+        self.route.setVisible(is_routed)
+
+    def _offer_exchanges(self, exchanges: list[Exchange]) -> None:
+        addresses = [EXCHANGE_PREFIX + each.name for each in exchanges if not each.internal]
+        self.address.offer([*self._open_node.destinations(), *addresses])
+
+    def _route_question(self) -> Question:
+        try:
+            properties = self.properties.as_dict()
+        except MessagingError:  # one is half typed, or has a placeholder
+            properties = None
+        return exchange_in(self.address.text()) or "", self.routing_key.text(), properties
 
     def _send(self, compose: Callable[[], Maker], address: str) -> None:
         open_node, transaction, stop = self._open_node, self._open_node.transaction, self._stop

@@ -12,17 +12,19 @@ from PySide6.QtWidgets import (
 )
 
 from engine import QueueInfo, QueueKind
+from engine.api.routing import Exchange
 from engine.model.address import SYSTEM
 from explorer.features.tree.marks import Concern, NodeMarks, reach_concern
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Folder, Place
-from explorer.text.brokers import count_text
+from explorer.text.brokers import count_text, exchange_rates
 from explorer.widgets import icons
 from explorer.widgets.table_model import LEFT, RIGHT
 from explorer.widgets.theme import THEME
 
 _FOLDER_ICONS = {
     Folder.QUEUES: "folder",
+    Folder.EXCHANGES: "folder",
     Folder.PUBLIC: "public",
     Folder.PRIVATE: "private",
     Folder.TOPICS: "topic",
@@ -42,7 +44,7 @@ def short_name(info: QueueInfo) -> str:
 
 
 class Item(QTreeWidgetItem):
-    """The row of an open node, a folder or a queue."""
+    """The row of an open node, a folder, a queue or an exchange."""
 
     def __init__(self, place: Place, name: str, marks: NodeMarks) -> None:
         super().__init__([name])
@@ -50,6 +52,7 @@ class Item(QTreeWidgetItem):
         self.marks = marks
         self.location = place.open_node.node.location
         self.order = name.casefold()
+        self.exchange: Exchange | None = None  # as it was last read
 
     @property
     def info(self) -> QueueInfo | None:
@@ -148,6 +151,9 @@ class ItemPainter(QStyledItemDelegate):
             badges.append((count_text(holder, "depth"), color))
         if open_node.trouble:
             return badges
+        if exchange := item.exchange:
+            color = colors.text if exchange.rate_in else colors.faint
+            badges.append((f"{exchange_rates(exchange)[0]}/s", color))
         if item.place.folder is Folder.OUTGOING and not item.isExpanded():
             below = (cast(Item, item.child(row)).info for row in range(item.childCount()))
             if waiting := sum(each.depth + each.locked for each in below if each):
@@ -164,6 +170,8 @@ class ItemPainter(QStyledItemDelegate):
 def _icon_name(item: Item) -> str:
     if info := item.info:
         return icons.icon_name(info)
+    if item.exchange:
+        return "exchange"
     if item.place.folder:
         return _FOLDER_ICONS[item.place.folder]
     return "samples" if item.place.open_node.scratch else "node"

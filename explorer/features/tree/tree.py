@@ -9,7 +9,9 @@ from PySide6.QtGui import QColor, QHelpEvent, QPainter
 from PySide6.QtWidgets import QStyleOptionViewItem, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
 from engine import QueueInfo, QueueKind
+from engine.api.routing import Exchange
 from explorer.features.queues.queue_table import pace_text, use_of
+from explorer.features.tree.exchanges import ExchangeWatch
 from explorer.features.tree.items import Item, ItemPainter, OfflineItem, short_name
 from explorer.features.tree.marks import NodeMarks
 from explorer.features.tree.trouble import TroubleStrip
@@ -18,6 +20,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.rates import Pace
 from explorer.state.updates import Update
 from explorer.state.workspace import Folder, Place, Workspace
+from explorer.text.brokers import exchange_name, exchange_rates
 from explorer.widgets import icons
 from explorer.widgets.basics import column, plain_tip, row, search_box
 from explorer.widgets.notices import EmptyState
@@ -32,6 +35,7 @@ class QueueTree(QTreeWidget):
         self._workspace = workspace
         self._items: dict[Place, Item] = {}
         self._offline_items: dict[OfflineNode, OfflineItem] = {}
+        self._exchange_watches: dict[OpenNode, ExchangeWatch] = {}
         self._filter = ""
         self._aim: QTreeWidgetItem | None = None
         self.setAccessibleName("Nodes and queues")
@@ -41,6 +45,9 @@ class QueueTree(QTreeWidget):
         self.setItemDelegate(ItemPainter(self))
         self.empty = EmptyState(self.viewport())
         self.currentItemChanged.connect(self._picked)
+        self.itemExpanded.connect(self._watch_if_expanded)
+        self.itemCollapsed.connect(self._watch_if_expanded)
+        workspace.routing_changed.connect(self._read_exchanges)
         workspace.open_node_added.connect(self._add_node)
         workspace.open_node_removed.connect(self._remove_node)
         workspace.offline_nodes.added.connect(self._add_offline_node)
@@ -101,6 +108,8 @@ class QueueTree(QTreeWidget):
             open_node = item.place.open_node if isinstance(item, Item) else None
             if info and open_node and not (open_node.has_live_lists or open_node.trouble):
                 tip += f"\n{_traffic(open_node, info)}"
+            if isinstance(item, Item) and item.exchange:
+                tip = _exchange_tip(item.exchange)
             tip = "\n".join([tip, *(each.explanation for each in item.concerns)])
             QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
@@ -137,6 +146,43 @@ class QueueTree(QTreeWidget):
             node.addChild(item)
             item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
             item.setHidden(_is_unused(item))
+        if Place(open_node, Folder.EXCHANGES) in self._items:
+            watch = self._exchange_watches[open_node] = ExchangeWatch(open_node)
+            watch.read.connect(self._take_exchanges)
+            watch.refresh()
+
+    def _watch_if_expanded(self, item: Item) -> None:
+        watch = self._exchange_watches.get(item.place.open_node)
+        if watch and item.place.folder is Folder.EXCHANGES:
+            watch.set_wanted(item.isExpanded())
+
+    def _read_exchanges(self) -> None:
+        for watch in self._exchange_watches.values():
+            watch.refresh()
+
+    def _take_exchanges(self, open_node: OpenNode, exchanges: list[Exchange]) -> None:
+        if not (folder := self.item_at(Place(open_node, Folder.EXCHANGES))):
+            return
+        current = {
+            Place(open_node, Folder.EXCHANGES, exchange=each.name): each for each in exchanges
+        }
+        listed = {cast(Item, folder.child(row)).place for row in range(folder.childCount())}
+        gone = listed - current.keys()
+        if self._workspace.place in gone:
+            self._workspace.go(folder.place)
+        with QSignalBlocker(self):
+            for place in gone:
+                folder.removeChild(self._items.pop(place))
+            for place, exchange in current.items():
+                if place not in listed:
+                    item = self._items[place] = Item(
+                        place, exchange_name(exchange.name), folder.marks
+                    )
+                    folder.insertChild(self._position(folder, item), item)
+                self._items[place].exchange = exchange
+        if self._filter and listed != current.keys():
+            self.set_filter(self._filter)
+        self.viewport().update()
 
     def _add_offline_node(self, offline_node: OfflineNode) -> None:
         self._offline_items[offline_node] = OfflineItem(offline_node)
@@ -158,6 +204,7 @@ class QueueTree(QTreeWidget):
         self.viewport().update()
 
     def _remove_node(self, open_node: OpenNode) -> None:
+        self._exchange_watches.pop(open_node, None)
         with QSignalBlocker(self):
             self.takeTopLevelItem(self.indexOfTopLevelItem(self._items[Place(open_node)]))
         self._items = {
@@ -216,7 +263,8 @@ class QueueTree(QTreeWidget):
 
     def _apply_filter(self, item: Item, parent_matches: bool = False) -> bool:
         info = item.info
-        own = bool(info and self._filter in f"{item.order}\n{info.label.casefold()}")
+        label = info.label.casefold() if info else ""
+        own = bool(info or item.exchange) and self._filter in f"{item.order}\n{label}"
         children = [item.child(row) for row in range(item.childCount())]
         below = [self._apply_filter(each, own) for each in children if isinstance(each, Item)]
         shown = (not self._filter or own or parent_matches or any(below)) and not _is_unused(item)
@@ -231,6 +279,11 @@ def _traffic(open_node: OpenNode, info: QueueInfo) -> str:
     pace = open_node.rates.paces(time.monotonic()).get(info.address, Pace())
     rates = f"{pace_text(pace.arriving)} in and {pace_text(pace.leaving)} out a second"
     return ", ".join([*use_of(info), "rates unknown" if "arrived" in info.unknown else rates])
+
+
+def _exchange_tip(exchange: Exchange) -> str:
+    coming, going = exchange_rates(exchange)
+    return f"{exchange_name(exchange.name)}\n{exchange.type}, {coming} in and {going} out a second"
 
 
 def _is_unused(item: Item) -> bool:

@@ -38,7 +38,7 @@ def tabs(widget):
 
 def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     ui = on(rabbit)
-    assert [each for each in Folder if ui.item(each)] == [Folder.QUEUES]
+    assert [each for each in Folder if ui.item(each)] == [Folder.QUEUES, Folder.EXCHANGES]
     assert tabs(ui.content.node_tabs) == [
         *("Queues", "Exchanges", "Virtual Hosts", "Trash", "Log", "Alerts")
     ]
@@ -286,7 +286,7 @@ def test_exchanges_bindings_and_virtual_hosts(on, rabbit):
         ui.submit(dialog)
 
     answer(page.new, Name="shop", Type="topic")
-    ui.sees(lambda: rows(page.table)[:1], [("shop", "topic", "durable", "0")])
+    ui.sees(lambda: rows(page.table)[:1], [("shop", "topic", "durable", "0", "0", "0")])
     ui.row(page.table, 0)
     answer(page.bind, **{"To": "orders", "Routing key": "eu.*"})
     ui.sees(lambda: rows(page.bindings), [("orders", "eu.*", "")])

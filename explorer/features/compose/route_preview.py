@@ -1,0 +1,87 @@
+"""Shows where a message to an exchange will go, while it is being written."""
+
+import time
+from collections.abc import Callable
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from engine.api.routes import Properties, Route, RouteStep, route
+from engine.api.routing import Topology
+from explorer.state.open_node import OpenNode
+from explorer.text.brokers import route_text, step_cells
+from explorer.text.wording import one_line
+from explorer.widgets.basics import ElidedLabel, column
+from explorer.widgets.table_model import Column, ListModel
+from explorer.widgets.tinted_table import TintedTable
+
+Question = tuple[
+    str, str, Properties | None
+]  # an exchange, a key, and properties if they are valid
+
+_COLUMNS = (
+    Column("Exchange", 12, muted=True),
+    Column("To", 18),
+    Column("By", 16),
+    Column("Matches", 9),
+    Column("Why", 0),
+)
+_TINTS = {True: "accent", False: "muted", None: "second_series"}
+_GLANCE_MILLISECONDS = 100
+_FRESH_SECONDS = 5.0  # of the topology
+
+
+class RoutePreview(QWidget):
+    """The queues that a draft reaches, above each binding with why it matches or misses.
+
+    `question` reads the draft. It is called often while the preview is in view.
+    """
+
+    def __init__(self, open_node: OpenNode, question: Callable[[], Question]) -> None:
+        super().__init__()
+        self._open_node, self._question = open_node, question
+        self._topology, self._read_at = Topology({}), -_FRESH_SECONDS
+        self._asked = ""
+        self._is_working = False
+        self.summary = ElidedLabel("strong")
+        model = ListModel[RouteStep](_COLUMNS, lambda step: list(map(one_line, step_cells(step))))
+        self.table = TintedTable(model, "Route", 3, lambda step: _TINTS[step.matches])
+        self.table.setFixedHeight(9 * self.fontMetrics().height())
+        self.setLayout(column(self.summary, self.table, spacing=6))
+        self._clock = QTimer(self)
+        self._clock.timeout.connect(self._follow)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start(_GLANCE_MILLISECONDS)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _follow(self) -> None:
+        question, is_stale = self._question(), time.monotonic() - self._read_at > _FRESH_SECONDS
+        if self._is_working or (repr(question) == self._asked and not is_stale):
+            return
+        self._asked, self._is_working = repr(question), True  # as text, 1 and True differ
+        if is_stale:
+            self._read_at = time.monotonic()
+
+        def work() -> Route:
+            if is_stale:
+                self._topology = self._open_node.node.routing.topology()
+            self._topology.check_publishable(question[0])
+            return route(self._topology, *question)
+
+        self._open_node.queries.run(work, self._show, self._fail, self)
+
+    def _show(self, found: Route) -> None:
+        self._is_working = False
+        self.summary.setText(one_line(route_text(found)))
+        matches_first = sorted(found.steps, key=lambda step: step.matches is False)
+        if matches_first != self.table.list.items:
+            self.table.list.set_items(matches_first)
+
+    def _fail(self, error: Exception) -> None:
+        self._is_working = False
+        self.summary.setText(one_line(str(error)))
+        self.table.list.set_items([])
