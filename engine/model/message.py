@@ -229,11 +229,6 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
         """Whether it has been delivered more than once."""
         return self.delivery_count > 1
 
-    @property
-    def is_body_withheld(self) -> bool:
-        """Whether a broker gave nothing of its body, which then is unknown rather than empty."""
-        return self.lacks.endswith(" body") and not self.size
-
     def check_whole(self) -> None:
         """Raises `InvalidMessage` if a part is missing, so that it must not be sent on or saved."""
         if self.headers_only:

@@ -9,7 +9,6 @@ from engine.model.limits import ID_COUNTER_DIGITS
 from engine.operations.sorting import Sort
 from engine.query.fields import Field, Origin, Values
 from explorer.shared.headers import HEADERS
-from explorer.text.brokers import WITHHELD
 from explorer.text.wording import one_line, recent_time_text, size_text
 from explorer.widgets.table_model import Column
 
@@ -50,8 +49,6 @@ def notes(message: Message) -> str:
 
 def preview(message: Message) -> str:
     """The start of a body, on one line. It decodes nothing, so it suits the window's thread."""
-    if message.is_body_withheld:
-        return WITHHELD
     if message.headers_only:
         return ""
     text = plain_glimpse(message)
@@ -60,7 +57,7 @@ def preview(message: Message) -> str:
 
 def body_size(message: Message) -> str:
     """The size of the body, in words."""
-    return "unknown" if message.is_body_withheld else size_text(message.size)
+    return size_text(message.size)
 
 
 def _header(name: str) -> Field:

@@ -7,7 +7,6 @@ from engine.model.typed_text import value_text
 from engine.model.wording import counted
 from explorer.text.wording import rate_text
 
-WITHHELD = "(withheld by the broker)"
 _MOST_NAMED = 5
 _OUTCOMES = {True: "yes", False: "no", None: "unknown"}
 

@@ -69,7 +69,7 @@ def _can_send(workspace: Workspace) -> object:
 
 def _incomplete(workspace: Workspace) -> str:
     lacks = workspace.selected_count <= 1 and workspace.shown and workspace.shown.message.lacks
-    return "The broker gave this message only in part." if lacks else ""
+    return "This message is damaged." if lacks else ""
 
 
 # fmt: off

@@ -16,8 +16,9 @@ from engine import connect
 from engine.backends import parse_url
 from engine.brokers.activemq import head, ports
 from engine.brokers.location import trash_path
+from engine.network.remote import trust
 from engine.network.remote.errors import WrongPort
-from engine.operations import undo
+from engine.operations import transfer, undo
 from engine.protocols.openwire import commands as wire
 from engine.protocols.openwire.values import write_map
 from tests.support.broker_process import PASSWORD
@@ -62,3 +63,16 @@ def test_it_follows_to_the_new_port_and_restores(activemq, driver, new_queue, ja
     assert java.browse(deleted)[:2] == seen["deleted"]
     assert (ours.text, ours.label) == ("ours", "😀")
     assert ours.properties == {"qty": 3, "price": Decimal("1.10")}
+
+
+def test_a_move_that_a_node_logged_with_the_stomp_port_is_undone(
+    activemq, broker, orders, target, monkeypatch
+):
+    monkeypatch.setenv("QUEUESCOPE_PASSWORD", PASSWORD)
+    orders.send("a")
+    broker.location = stomp_url(activemq)
+    trust.note_named(broker.location)
+    transfer.move(orders, broker.open(target))
+    broker.close()
+    assert undo.undo(orders.node).done == 1
+    assert orders.peek().text == "a"
