@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QLayout, QWidget
 
-from engine.api.routing import EXCHANGE_PREFIX, EXCHANGE_TYPES, Binding, Exchange, Routing
+from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing
 from engine.model.wording import counted
 from explorer.features.brokers.routing_page import Change, RoutingPage
 from explorer.state.workspace import Folder, Place, Workspace
@@ -47,12 +47,11 @@ class ExchangePage(RoutingPage[Exchange]):
         self.bindings = Table(self._bindings, "Bindings")
         self._total, self._subject = ElidedLabel("muted"), ElidedLabel("strong")
         self.new = button("New Exchange…", self._create)
-        self.send = button("Send…", self._send)
         self.delete = button("Delete…", self._delete)
         self.bind = button("Bind…", self._bind)
         self.unbind = button("Unbind…", self._unbind)
         layout = column(
-            row(self._total, self.send, self.new, self.delete, spacing=4, margins=_BAR),
+            row(self._total, self.new, self.delete, spacing=4, margins=_BAR),
             self.table,
             row(self._subject, self.bind, self.unbind, spacing=4, margins=_BAR),
             self.bindings,
@@ -101,7 +100,6 @@ class ExchangePage(RoutingPage[Exchange]):
     def _enable(self) -> None:
         exchange = self.selected if self.workspace.is_writable else None
         self.new.setEnabled(self.workspace.is_writable)
-        self.send.setEnabled(bool(exchange and not exchange.internal))
         self.delete.setEnabled(bool(exchange and not exchange.is_built_in))
         self.bind.setEnabled(bool(exchange and exchange.name))
         self.unbind.setEnabled(bool(exchange and exchange.name and self.bindings.selected_rows()))
@@ -115,13 +113,6 @@ class ExchangePage(RoutingPage[Exchange]):
             self.workspace.go(Place(open_node, Folder.EXCHANGES, exchange=binding.destination))
         elif open_node:
             self.workspace.go(Place(open_node, address=binding.destination))
-
-    def _send(self) -> None:
-        from explorer.features.compose.send import SendDialog
-
-        if (exchange := self.selected) and (open_node := self.workspace.open_node):
-            address = EXCHANGE_PREFIX + exchange.name
-            SendDialog(self.window(), self.workspace, open_node, address).show()
 
     def _create(self) -> None:
         name, kind = Text(), Dropdown({each: each for each in EXCHANGE_TYPES})
