@@ -84,6 +84,7 @@ class LiveList(Page, Generic[T]):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start()
+        self.describe()  # or its buttons would be enabled until the first rows come
         self.refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:

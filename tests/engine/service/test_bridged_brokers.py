@@ -186,12 +186,12 @@ def test_a_refused_message_is_tried_once_even_by_a_new_runner(
     node, rabbit, active, channel, private_home
 ):
     source, target = declared(channel, rabbit, queue_type="quorum", delivery_limit=1), new(active)
-    source.send_many(["a", Message("b", label="odd", properties={"destination": "x"})])
+    source.send_many(["a", Message("b", label="odd", properties={"JMSXGroupSeq": "x"})])
     with Runner(node, private_home) as runner:
         runner.add(source, target)
         error = runner.reaches(BridgeState.STUCK, carried=1, backlog=1).error
         assert "“odd”" in error
-        assert "“destination”" in error
+        assert "JMSXGroupSeq" in error
     with Runner(node, private_home) as runner:
         runner.reaches(BridgeState.STUCK)
         time.sleep(0.3)

@@ -9,6 +9,7 @@ import engine
 from engine import Message
 from engine.local.actions import LocalActions
 from engine.operations.transfer import move
+from explorer.features.transfer.trash import TrashPage
 from explorer.state.jobs import Job
 from tests.engine.operations.support import ids
 from tests.explorer.brokers import filled
@@ -114,3 +115,11 @@ def test_quitting_lets_a_step_between_nodes_finish(ui, orders, tmp_path, monkeyp
         ui.until(is_amid_a_step.is_set)
         ui.window.close_anyway()
         assert (ids(inbox), ids(orders)) == (sent[:1000], sent[1000:])
+
+
+def test_the_trash_offers_nothing_before_its_rows_have_come(ui, monkeypatch):
+    monkeypatch.setattr(TrashPage, "reader", lambda _: None)
+    ui.menu("Edit", "Trash")
+    trash = ui.page("Trash")
+    ui.until(trash.isVisible)
+    assert not any(each.isEnabled() for each in (trash.undo, trash.redo, trash.restore))
