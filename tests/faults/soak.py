@@ -22,7 +22,10 @@ from tests.support.served import PASSWORD, USER
 MOST_GROWTH = 1.1
 _BODIES = sorted((ROOT / "tests/engine/bodies/samples").glob("*.bin"))
 _BACKLOG = 2000
-_HARMLESS = "This plugin does not support "  # says Qt's platform for running without a screen
+_HARMLESS = (
+    "This plugin does not support ",  # says Qt's platform for running without a screen
+    "  OpenType support missing for ",  # no installed font has the script of some random text
+)
 
 
 @dataclass

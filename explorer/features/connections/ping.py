@@ -14,6 +14,7 @@ from explorer.text.troubles import cause
 from explorer.text.wording import duration_text
 from explorer.widgets.basics import ElidedLabel, column, label, panel, row
 from explorer.widgets.dialog import Dialog
+from explorer.widgets.qt_types import after_loading_qt
 
 if TYPE_CHECKING:
     from explorer.shared.plot import Plot
@@ -54,7 +55,7 @@ class PingDialog(Dialog):
         self._pause.setInterval(_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._ping)
         open_node.closing.connect(self.close)
-        open_node.waits.run(import_plot, self._add_plot, owner=self)
+        after_loading_qt(self, lambda: open_node.waits.run(import_plot, self._add_plot, owner=self))
         self.submit()
 
     def submit(self) -> None:

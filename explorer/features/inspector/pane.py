@@ -11,6 +11,7 @@ from explorer.state.workspace import Workspace
 from explorer.widgets.basics import column, delay
 from explorer.widgets.lazy_page import LazyPage
 from explorer.widgets.notices import EmptyState
+from explorer.widgets.qt_types import after_loading_qt
 
 if TYPE_CHECKING:
     from explorer.features.inspector.inspector import Inspector
@@ -28,7 +29,7 @@ class InspectorPane(QFrame):
         self.lazy = LazyPage(lambda: _import_inspector()(workspace, commands), "bodies")
         self.setLayout(column(self.lazy))
         self.empty = EmptyState(self)
-        self._warming = delay(self, lambda: workspace.decoding.run(_warm), _WARMING_MILLISECONDS)
+        self._warming = delay(self, self._warm_up, _WARMING_MILLISECONDS)
         workspace.shown_changed.connect(self._arrange)
         workspace.compared_changed.connect(self._arrange)
         self._arrange()
@@ -39,6 +40,9 @@ class InspectorPane(QFrame):
     def find_in_body(self) -> None:
         """Opens the Find strip for the shown body."""
         cast("Inspector", self.lazy.page).find_in_body()
+
+    def _warm_up(self) -> None:
+        after_loading_qt(self, lambda: self._workspace.decoding.run(_warm))
 
     def _arrange(self) -> None:
         has_message = bool(self._workspace.shown or self._workspace.compared)

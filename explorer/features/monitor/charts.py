@@ -15,6 +15,7 @@ from engine.model.wording import counted
 from explorer.state.rates import SPAN_SECONDS, WHOLE_NODE, Rates
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import ElidedLabel, column, delay, label, row
+from explorer.widgets.qt_types import after_loading_qt
 from explorer.widgets.theme import THEME
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _SECONDS = np.arange(-SPAN_SECONDS, 1)
 
 
 def import_plot() -> type[Plot]:
-    """Imports the chart widget. Call it on a worker, since pyqtgraph is slow to load."""
+    """Imports the chart widget. That is slow, so call it on a worker, `after_loading_qt`."""
     from explorer.shared.plot import Plot
 
     return Plot
@@ -82,7 +83,7 @@ class Charts(QFrame):
             self._loading.start()
 
     def _import_plots(self) -> None:
-        self._workspace.tasks.run(import_plot, self._add_plots)
+        after_loading_qt(self, lambda: self._workspace.tasks.run(import_plot, self._add_plots))
 
     def _add_plots(self, plot_class: type[Plot]) -> None:
         self.plots = [

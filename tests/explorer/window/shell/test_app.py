@@ -77,3 +77,24 @@ def test_without_a_screen_it_says_so_and_ends():
     ended = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, timeout=60)
     assert ended.returncode != 0
     assert b"no screen" in ended.stderr or b"platform plugin" in ended.stderr  # as Qt itself says
+
+
+CLASSES_AT_THE_IMPORT = """
+from PySide6 import QtWidgets
+from explorer.features.monitor import charts
+from explorer.shell import app
+
+def note(import_plot=charts.import_plot):
+    print([name for name in dir(QtWidgets) if name not in vars(QtWidgets)])
+    return import_plot()
+
+charts.import_plot = note
+application, window = app.start(None)
+while not window.charts.plots:
+    application.processEvents()
+window.close()
+"""
+
+
+def test_no_class_of_qt_is_left_for_a_worker_to_build():
+    assert elsewhere(CLASSES_AT_THE_IMPORT) == "[]\n"
