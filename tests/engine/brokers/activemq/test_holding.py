@@ -9,6 +9,7 @@ from engine.brokers.activemq.connection import Connection
 from engine.model import errors
 from engine.protocols.openwire import commands as wire
 from tests.engine.brokers.activemq.support import counts, fill, look, raw_messages, texts
+from tests.engine.support import eventually
 
 
 def tags_of(taken):
@@ -79,7 +80,9 @@ def test_a_commit_removes_and_sends_as_one(driver, source, target, monkeypatch):
     sends = [(target, each) for each in (good, *raw_messages(driver, "", type="bad"), good)]
     with driver.hold(False) as hold, pytest.raises(errors.NodeError, match="refused"):
         hold.commit(tags_of(hold.take(source, 1, 0)), sends)
-    assert (texts(driver, source), texts(driver, target)) == (["a", "b"], [])
+    # The broker rolls back once it sees that the connection has ended.
+    assert eventually(lambda: texts(driver, source) == ["a", "b"])
+    assert texts(driver, target) == []
     with driver.hold(False) as hold:
         hold.commit(tags_of(hold.take(source, 1, 30)), [(target, good)])
     assert (counts(driver, source), texts(driver, target)) == ((1, 0), ["new"])
