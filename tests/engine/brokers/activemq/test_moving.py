@@ -70,7 +70,21 @@ def test_a_stomp_consumer_can_acknowledge_what_was_moved(
     assert [each.id for each in messages(driver, target)] == ids
     for frame in client.hold(target, 2):
         client.connection.ack(frame.headers["ack"])
-    eventually(lambda: counts(driver, target) == (0, 0))
+    assert eventually(lambda: counts(driver, target) == (0, 0))
+
+
+def test_moving_away_and_back_lets_a_late_stomp_consumer_acknowledge(
+    driver, source, target, new_queue, java, client
+):
+    id = java.send(source)
+    assert driver.relay(source, look(driver, source), target) == [True]
+    client.hold(new_queue(), 0)
+    client.send(new_queue(), "so that the broker has seen the subscription")
+    for start, end in ((target, source), (source, target)):
+        assert driver.relay(start, look(driver, start), end) == [True]
+    assert [each.id for each in messages(driver, target)] == [id]
+    client.connection.ack(client.hold(target, 1)[0].headers["ack"])
+    assert eventually(lambda: counts(driver, target) == (0, 0))
 
 
 def test_dead_letters_say_why_and_live_again(driver, source, java):
