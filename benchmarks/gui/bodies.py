@@ -8,7 +8,6 @@ import json
 import os
 import random
 import statistics
-import sys
 import tempfile
 import threading
 import time
@@ -21,7 +20,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.gui.window import in_process, rest, run_until
+from benchmarks.gui.window import go_offscreen_without_display, in_process, rest, run_until
 from engine import connect
 from engine.bodies import View
 from explorer.shell.app import start
@@ -150,8 +149,7 @@ def measure_large(window):
 
 
 def main():
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["QUEUESCOPE_HOME"] = folder
         path = str(Path(folder, "bodies.mq"))

@@ -2,13 +2,12 @@
 
 import argparse
 import os
-import sys
 import tempfile
 import time
 
 import httpx
 
-from benchmarks.gui.window import in_process, report, run_until
+from benchmarks.gui.window import go_offscreen_without_display, in_process, report, run_until
 from engine import connect
 from engine.brokers.rabbitmq.driver import RabbitDriver
 from explorer.shell.app import start
@@ -77,8 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--queues", type=int, default=5000)
     count = parser.parse_args().queues
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     with tempfile.TemporaryDirectory() as folder, Broker("RabbitMQ", folder) as broker:
         os.environ |= {"QUEUESCOPE_HOME": f"{folder}/home", "QUEUESCOPE_PASSWORD": PASSWORD}
         declare(broker, count)

@@ -4,14 +4,21 @@ import argparse
 import json
 import os
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gui.window import ARRIVALS_PER_SECOND, in_process, report, rest, run_until, traffic
+from benchmarks.gui.window import (
+    ARRIVALS_PER_SECOND,
+    go_offscreen_without_display,
+    in_process,
+    report,
+    rest,
+    run_until,
+    traffic,
+)
 from engine import Message, connect
 from engine.operations.filters import search
 from engine.operations.sorting import Order, Sort
@@ -130,8 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--depth", type=int, default=1_000_000)
     depth = parser.parse_args().depth
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["QUEUESCOPE_HOME"] = folder
         _, window = start(None)

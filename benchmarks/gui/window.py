@@ -190,12 +190,16 @@ def measure_idling():
     report("idle processor use", (time.process_time() - before) / 5 * 100, "%")
 
 
+def go_offscreen_without_display():
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--depth", type=int, default=1_000_000)
     depth = parser.parse_args().depth
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["QUEUESCOPE_HOME"] = folder
         path = str(Path(folder, "deep.mq"))
