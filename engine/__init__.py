@@ -65,6 +65,7 @@ from engine.model.errors import (
 )
 from engine.model.events import (
     Arrived,
+    BlindSpots,
     Change,
     Departed,
     Departure,
@@ -72,6 +73,7 @@ from engine.model.events import (
     Missed,
     QueueChanged,
     Returned,
+    Unrouted,
 )
 from engine.model.message import BodyKind, Message
 from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
@@ -87,6 +89,7 @@ __all__ = [
     "ActionState",
     "Arrived",
     "BadSignature",
+    "BlindSpots",
     "BodyKind",
     "Capability",
     "CertificateChanged",
@@ -150,6 +153,7 @@ __all__ = [
     "Transaction",
     "TransactionAborted",
     "Unroutable",
+    "Unrouted",
     "UnsafeLook",
     "Unsupported",
     "Verb",

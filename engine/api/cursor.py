@@ -64,7 +64,7 @@ class Cursor:
         return self._queue.peek(after=self._key, selector=self._selector)
 
     def _await_following(self, deadline: Deadline) -> Message | None:
-        with self._queue.watch(max_body=0) as watcher:
+        with self._queue.watch_contents(max_body=0) as watcher:
             message = self._following()
             while message is None and (events := watcher.poll(deadline.remaining)):
                 # A waiting cursor jumps to the next arrival, wherever its priority puts it.

@@ -83,7 +83,7 @@ class Notification(_Background):
     ) -> None:
         self._matches = compile_selector(selector) or bool
         # Watching starts first, so that an arrival counts even if a consumer takes it at once.
-        self._watcher = queue.watch(max_body=None)
+        self._watcher = queue.watch_contents(max_body=None)
         try:
             self._present = queue.peek(selector=selector)
         except MessagingError:

@@ -128,7 +128,14 @@ class Queue(Resource):
 
     @abstractmethod
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
-        """A watcher of what happens in this queue from now on. It consumes nothing."""
+        """A watcher of what happens in this queue from now on. It consumes nothing.
+
+        On a broker this opens a tap, by which the broker sends a copy of each arrival.
+        """
+
+    def watch_contents(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        """Like `watch`, but it opens no tap, so a broker tells only that the queue has changed."""
+        return self.watch(max_body=max_body)
 
     @abstractmethod
     def openers(self) -> list[Opener]:

@@ -11,6 +11,7 @@ from engine.api.resource import Resource
 from engine.api.routing import Routing
 from engine.model.capabilities import Capability
 from engine.model.errors import Unsupported
+from engine.model.events import Missed
 from engine.model.message import Message
 
 
@@ -90,6 +91,31 @@ class MessageHold(Resource):
     @abstractmethod
     def reject(self, tags: Sequence[int]) -> None:
         """Has the broker dead-letter them. Refuses where it would drop them instead."""
+
+
+class Copy(Struct, frozen=True, gc=False):
+    """A tap's copy of a message that has arrived."""
+
+    raw: RawMessage
+    address: str = ""  # where it arrived, if that is not what was tapped, as under a wildcard
+    is_routed: bool = True  # false if no queue took it
+
+
+class Tap(Resource):
+    """Copies of what arrives at one address from now on. It takes and changes nothing there.
+
+    It is used by one thread at a time. What waits to be read is bounded in messages and bytes, and
+    nothing of it stays on the broker once it is closed or its process is killed.
+    """
+
+    blind_spots: tuple[str, ...] = ()  # a sentence on each thing that it cannot see at present
+
+    @abstractmethod
+    def read(self, timeout: float) -> list[Copy | Missed]:
+        """The next copies, with a `Missed` for each gap. It waits only for the first.
+
+        After a break it connects again and gives `Missed(0)`. It raises only once it has ended.
+        """
 
 
 class Driver(Resource):
@@ -195,6 +221,10 @@ class Driver(Resource):
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool] | None:
         """Uses the broker's own move, and says for each whether it went. None if it has none."""
         return None
+
+    def tap(self, address: str) -> Tap:
+        """A tap on whatever `Node.open` gives for that address. It needs the capability `TAPS`."""
+        raise Unsupported(Capability.TAPS.value)
 
     def publish_to_exchange(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         """Publishes each message by its routing key, and returns once all are confirmed.

@@ -6,10 +6,12 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn
 from uuid import uuid4, uuid5
+
+from msgspec.structs import replace
 
 from engine.api.arguments import access_of
 from engine.api.deadline import check_timeout
@@ -17,15 +19,16 @@ from engine.api.node import Node
 from engine.api.routing import Routing, exchange_in
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
+from engine.brokers import reading
 from engine.brokers.claims import FRONT
 from engine.brokers.counts import QueueCounts
-from engine.brokers.driver import Driver, QueueStats, RawMessage
+from engine.brokers.driver import Driver, QueueStats, RawMessage, Tap
 from engine.brokers.exchange import BrokerExchange
 from engine.brokers.listing import Listing
 from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.transaction import BrokerTransaction
-from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher
+from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher, TapWatcher
 from engine.model import envelope, errors, identity
 from engine.model.actions import NodeSettings, Verb
 from engine.model.activity import Vitals
@@ -233,18 +236,23 @@ class BrokerNode(Node):
         confirmed(range(len(raw_messages)))
 
     def watcher(self, queue: str | None) -> Watcher:
-        """A new watcher of one queue, or of all."""
-
-        def survey() -> dict[str, QueueStats]:
-            if queue is None:
-                return self._counts.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
-            return {each.name: each for each in self._counts.some([queue])}
-
+        """A new watcher of the changes to one queue, or to all."""
         self._check_open()
-        watcher = BrokerWatcher(survey, queue)
-        with self._lock:
-            self._watchers.add(watcher)
-        return watcher
+        return self._enrolled(BrokerWatcher(partial(self._survey, queue), queue))
+
+    def tap_watcher(
+        self, address: str, open_tap: Callable[[str], Tap], max_body: int | None
+    ) -> Watcher:
+        """A new watcher of that address, which also reports the arrivals that a tap copies."""
+        driver, trim = self.driver, reading.trimmer(max_body)
+
+        def convert(raw: RawMessage) -> Message:
+            message = driver.message(raw)
+            return trim(replace(message, size=len(message.body), arrived_at=self.clock()))
+
+        return self._enrolled(
+            TapWatcher(partial(self._survey, address), address, open_tap, convert)
+        )
 
     def announce(self, queue: str = _THE_NODE, change: Change = Change.USED) -> None:
         """Tells this connection's watchers of a change, by default to the node as a whole."""
@@ -273,6 +281,16 @@ class BrokerNode(Node):
     def _check_open(self) -> None:
         if not self._closer.alive:
             raise errors.NodeClosed(f"The connection to {self.name} is closed.")
+
+    def _survey(self, queue: str | None) -> dict[str, QueueStats]:
+        if queue is None:
+            return self._counts.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
+        return {each.name: each for each in self._counts.some([queue])}
+
+    def _enrolled(self, watcher: BrokerWatcher) -> Watcher:
+        with self._lock:
+            self._watchers.add(watcher)
+        return watcher
 
     def _watching(self) -> list[BrokerWatcher]:
         with self._lock:

@@ -88,6 +88,9 @@ class BrokerQueue(Queue):
         raise Unsupported(Capability.TOPICS.value)
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
+        return self.node.tap_watcher(self.address, self.node.driver.tap, max_body)
+
+    def watch_contents(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         return self.node.watcher(self.address)
 
     def purge(self) -> int:

@@ -1,17 +1,21 @@
-"""Events of a broker: what this connection did, and what polling finds."""
+"""Events of a broker: what this connection did, what polling finds, and what a tap copies."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from engine.api.deadline import Deadline
 from engine.api.watcher import Watcher
-from engine.brokers.driver import QueueStats
-from engine.model.events import Change, Event, QueueChanged
+from engine.brokers.driver import Copy, QueueStats, RawMessage, Tap
+from engine.model.errors import ConnectionLost
+from engine.model.events import Arrived, BlindSpots, Change, Event, Missed, QueueChanged, Unrouted
+from engine.model.message import Message
 
 PERIOD_SECONDS = 1.0
 _REST_FACTOR = 5  # a broker that is slow to answer is asked less often
 _MOST_POSTED = 10_000
+_READ_SECONDS = 0.1  # at a time, so that closing need not wait longer
 
 
 class BrokerWatcher(Watcher):
@@ -61,6 +65,57 @@ class BrokerWatcher(Watcher):
         self._due = now + max(PERIOD_SECONDS, _REST_FACTOR * min(now - start, self._took))
         self._took = now - start
         return known
+
+
+class TapWatcher(BrokerWatcher):
+    """A watcher of one address that also reports the arrivals which a tap copies."""
+
+    def __init__(
+        self,
+        survey: Callable[[], dict[str, QueueStats]],
+        address: str,
+        open_tap: Callable[[str], Tap],
+        convert: Callable[[RawMessage], Message],
+    ) -> None:
+        super().__init__(survey, address)
+        self._address = address
+        self._convert = convert
+        self._told: tuple[str, ...] = ()  # the blind spots last reported
+        self._reading = threading.Lock()
+        self._tap = open_tap(address)
+
+    def poll(self, timeout: float | None = 0) -> list[Event]:
+        deadline = Deadline(timeout)
+        while True:
+            events = self._changes()
+            with self._reading:
+                if self._is_closed:
+                    return []
+                if (reasons := self._tap.blind_spots) != self._told:
+                    self._told = reasons
+                    events.append(BlindSpots(self._address, reasons))
+                if not events:  # which go first, since reading raises once the tap has ended
+                    copies = self._tap.read(min(deadline.remaining, _READ_SECONDS))
+                    events = list(map(self._event, copies))
+            if events or not deadline.remaining:
+                return events
+
+    def close(self) -> None:
+        super().close()
+        with self._reading:
+            self._tap.close()
+
+    def _changes(self) -> list[Event]:
+        with suppress(ConnectionLost):  # the tap outlasts a break, and reports it
+            return super().poll()
+        self._due = time.monotonic() + PERIOD_SECONDS
+        return []
+
+    def _event(self, copy: Copy | Missed) -> Event:
+        if isinstance(copy, Missed):
+            return copy
+        kind = Arrived if copy.is_routed else Unrouted
+        return kind(copy.address or self._address, self._convert(copy.raw))
 
 
 def _differences(before: dict[str, QueueStats], after: dict[str, QueueStats]) -> Iterator[Event]:

@@ -12,11 +12,12 @@ class Capability(Enum):
     SETTINGS = "A broker's queue takes its settings from the broker, or when it is created."
     USERS = "A broker keeps its own users and their rights."
     TRACING = "A broker does not say who holds a message, or what became of it."
-    LIVE_LISTS = "A broker does not report single arrivals without handing them over."
+    LIVE_LISTS = "A broker's lists are not live, and it is watched one queue at a time."
+    TAPS = "This node makes no taps. One of QueueScope's own reports all arrivals without."
     HARMLESS_LOOKS = "Looking at a message on this node changes it."
     TRANSACTIONS = "On this node, no send takes part in a transaction."
     DELAYS = "This node cannot delay a message."
     ROUTING = "This node has no virtual hosts or exchanges."
 
 
-OWN_ENGINE = frozenset(Capability) - {Capability.HOSTING, Capability.ROUTING}
+OWN_ENGINE = frozenset(Capability) - {Capability.HOSTING, Capability.TAPS, Capability.ROUTING}

@@ -34,6 +34,10 @@ class Arrived(Struct, frozen=True, gc=False):
     message: Message
 
 
+class Unrouted(Arrived, frozen=True, gc=False):
+    """A message came to a broker's exchange, which `queue` names, and no queue took it."""
+
+
 class Departed(Struct, frozen=True):
     """Messages are no longer ready in their queue."""
 
@@ -57,9 +61,16 @@ class QueueChanged(Struct, frozen=True):
 
 
 class Missed(Struct, frozen=True):
-    """The watcher fell too far behind. `count` arrivals, and maybe other events, are gone."""
+    """The watcher fell behind or was cut off. Arrivals, and maybe other events, are gone."""
 
-    count: int
+    count: int  # of those arrivals, or 0 if it is not known
 
 
-Event = Arrived | Departed | Returned | QueueChanged | Missed
+class BlindSpots(Struct, frozen=True):
+    """What a watcher of a broker cannot see from now on, in a sentence each."""
+
+    queue: str
+    reasons: tuple[str, ...]
+
+
+Event = Arrived | Departed | Returned | QueueChanged | Missed | BlindSpots

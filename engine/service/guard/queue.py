@@ -33,6 +33,7 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
     "consumer",
     "notify",
     "listen",
+    "watch_contents",
     "load",
     "snapshot",
     "why_unsafe_to_load",

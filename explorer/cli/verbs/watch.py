@@ -5,11 +5,21 @@ from collections.abc import Iterator
 
 import click
 
-from engine import Arrived, Capability, Change, Event, Missed, Node, QueueChanged, Watcher
+from engine import (
+    Arrived,
+    BlindSpots,
+    Capability,
+    Change,
+    Event,
+    Missed,
+    Node,
+    QueueChanged,
+    Watcher,
+)
 from engine.api.deadline import Deadline
 from engine.model.wording import counted
 from explorer.cli.common.options import COUNT, headers_option, timeout_option
-from explorer.cli.common.output import Output
+from explorer.cli.common.output import Output, complain
 from explorer.cli.common.records import header_record, message_record
 from explorer.cli.common.verb import verb
 from explorer.cli.common.views import body_limit, preview
@@ -33,7 +43,8 @@ def watch(
 
     Without QUEUE, watches the whole node.
     """
-    node.require(Capability.LIVE_LISTS)
+    if address is None:
+        node.require(Capability.LIVE_LISTS)
     queue = None if address is None else node.open(address)
     max_body = body_limit(output, headers)
     seen = 0
@@ -49,8 +60,11 @@ def watch(
                     if seen == count:
                         return
                 case Missed(missed):
-                    text = f"Fell behind and missed {counted(missed, 'arrival')}."
-                    output.report({"event": "missed", "count": missed}, text)
+                    lost = counted(missed, "arrival") if missed else "an unknown number of arrivals"
+                    output.report({"event": "missed", "count": missed or None}, f"Missed {lost}.")
+                case BlindSpots(_, reasons):
+                    for reason in reasons:
+                        complain(reason)
                 case QueueChanged(deleted, Change.DELETED) if queue and deleted == queue.address:
                     raise click.ClickException(f"“{deleted}” was deleted.")
     if count:

@@ -36,7 +36,7 @@ def test_watch_sees_what_is_taken_at_once(cli, node, orders, once_watching):
 def test_watch_reports_what_it_missed(cli, once_watching):
     once_watching(lambda watcher: setattr(watcher, "poll", lambda _: [Missed(12)]))
     assert cli.json("watch", "--timeout", 0) == [{"event": "missed", "count": 12}]
-    assert "missed 12 arrivals" in cli.text("watch", "--timeout", 0)
+    assert "Missed 12 arrivals" in cli.text("watch", "--timeout", 0)
 
 
 def test_watch_fails_only_if_the_count_is_not_reached(cli, orders):
