@@ -18,7 +18,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text.network import IN_USE, RouteRow, route_rows
 from explorer.text.wording import one_line
-from explorer.widgets.basics import ElidedLabel, button, column, row, scrolled
+from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.page import Page
 from explorer.widgets.table_model import Column, ListModel
@@ -44,7 +44,6 @@ class NetworkPage(Page):
         self.join = button("Join…", lambda: self._open(JoinDialog))
         self.reports = button("Report Queue…", lambda: self._open(ReportsDialog))
         self.map = NetworkMap()
-        self._scroller = scrolled(self.map)
         self.channels = ChannelList()
         model = ListModel[RouteRow](_ROUTE_COLUMNS, _route_cells, lambda route: route.to)
         self.routes = TintedTable(model, "Routes", 3, _route_tint)
@@ -55,7 +54,7 @@ class NetworkPage(Page):
         tabs.addTab(self.directory, "Directory")
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.setHandleWidth(1)
-        splitter.addWidget(self._scroller)
+        splitter.addWidget(self.map)
         splitter.addWidget(tabs)
         splitter.setSizes([4500, 5500])
         buttons = row(self.invite, self.join, self.reports, spacing=4)
@@ -95,8 +94,8 @@ class NetworkPage(Page):
         self.summary.setText(_summary(survey, bridges))
         for each in (self.invite, self.join, self.reports):
             each.setEnabled(writable)
-        self.map.present(survey, watch.open_node.services.reports)
-        self._scroller.setVisible(not self.map.is_empty)
+        self.map.draw(survey, watch.open_node.services.reports)
+        self.map.setVisible(bool(self.map.graph.arrows))
         self.channels.present(watch)
         hint = "Each node that links lead to is listed here, with its least-cost route."
         self.routes.present(route_rows(survey), "move", "No routes yet", hint)
