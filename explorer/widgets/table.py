@@ -98,6 +98,10 @@ class Table(QTableView):
         self.rows.set_columns(columns)
         self._size_columns()
 
+    def width_of(self, column: Column) -> int:
+        """The pixels that a column starts with."""
+        return (column.width or 6) * self.fontMetrics().horizontalAdvance("0") + 2 * _PADDING
+
     def allow_drags(self) -> None:
         """Lets the user start a drag, which emits `drag_asked`."""
         self.rows.item_flags |= Qt.ItemFlag.ItemIsDragEnabled
@@ -216,12 +220,11 @@ class Table(QTableView):
 
     def _size_columns(self) -> None:
         header, columns = self._header, self.rows.columns
-        digit = self.fontMetrics().horizontalAdvance("0")
         stretching = next((n for n, column in enumerate(columns) if not column.width), None)
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         for section, column in enumerate(columns):
-            header.resizeSection(section, (column.width or 6) * digit + 2 * _PADDING)
+            header.resizeSection(section, self.width_of(column))
         if stretching is None or stretching == len(columns) - 1:
             header.setStretchLastSection(True)
         else:

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QMenu
 
 from engine import Capability
 from engine.query.fields import Field
 from explorer.features.messages.model import MessageModel
 from explorer.shared.cells import (
+    BODY,
     DEAD_FIELDS,
     HEADER_FIELDS,
     NOTES,
@@ -33,9 +34,12 @@ class ColumnChooser(QObject):
         self._model = model
         self._header = header = table.horizontalHeader()
         self._arranging = False
+        self._notes_width = 0  # what the longest note seen in this queue needs
         self.sorter = Sorter(table, model)
         attach_menu(header, self.fill_menu)
         header.sectionResized.connect(self._resized)
+        model.dataChanged.connect(self._share_room)
+        table.viewport().installEventFilter(self)
         workspace.adding_column.connect(self.add)
         workspace.preferences.changed.connect(self._follow)
         workspace.load_changed.connect(self._follow)
@@ -43,7 +47,13 @@ class ColumnChooser(QObject):
 
     def arrange(self) -> None:
         """Sets up the columns of the queue that is listed now."""
+        self._notes_width = 0
         self._follow(anew=True)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._share_room()
+        return False
 
     def add(self, field: Field) -> None:
         """Adds a column for the field if it has none, and scrolls to it."""
@@ -103,7 +113,24 @@ class ColumnChooser(QObject):
             if column.title in look.widths:
                 self._header.resizeSection(section, look.widths[column.title])
         self._arranging = False
+        self._share_room()
         self.sorter.follow_columns()
+
+    def _share_room(self) -> None:
+        """Gives Body the room that Notes does not need, unless the user has sized the columns."""
+        fields, info, header = self._model.fields, self._model.info, self._header
+        if self._arranging or not (info and BODY in fields and fields[-1] == NOTES):
+            return
+        if self._workspace.preferences.of(info).widths or not self._table.isVisible():
+            return
+        body, notes = fields.index(BODY), len(fields) - 1
+        self._notes_width = max(self._notes_width, self._table.sizeHintForColumn(notes))
+        needed = max(self._notes_width, self._table.width_of(column_of(NOTES)))
+        needed += sum(header.sectionSize(each) for each in range(notes) if each != body)
+        spare = self._table.viewport().width() - needed
+        self._arranging = True
+        header.resizeSection(body, max(spare, self._table.width_of(column_of(BODY))))
+        self._arranging = False
 
     def _resized(self, section: int) -> None:
         if not self._arranging and section < self._header.count() - 1:  # the last one stretches
