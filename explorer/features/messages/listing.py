@@ -6,9 +6,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, QueueInfo, QueueKind, QueueNotFound
+from engine import ActionState, MessagingError, QueueInfo, QueueKind, QueueNotFound, Verb
 from explorer.features.brokers.load_view import LoadPanel, SnapshotBar
 from explorer.features.brokers.loader import Loader
+from explorer.features.compose.actions import RECEIVED
 from explorer.features.messages.columns import ColumnChooser
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.model import MessageModel
@@ -22,6 +23,7 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import column, delay
 
 GONE = "This message is no longer in the queue."
+_PUT_BACK = "Undo has put this message back in the queue."
 _NO_MATCH_HINT = (
     "Change or clear the filter. If bodies are shown in the wrong code page, choose the right one "
     "under Read As, and remember it for this queue."
@@ -184,6 +186,21 @@ class MessageList(QWidget):
                 shown.message.key in moves or listed.address in update.emptied
             ):
                 self._workspace.show(replace(shown, note=GONE))
+        self._follow_undo(open_node)
+
+    def _follow_undo(self, open_node: OpenNode) -> None:
+        """Keeps the note on a received message true, as its receive is undone or redone."""
+        shown = self._workspace.shown
+        if not (shown and shown.open_node is open_node and shown.note in (RECEIVED, _PUT_BACK)):
+            return
+        wanted = Verb.RECEIVE, shown.address, open_node.user
+        own = [
+            each for each in open_node.reversible if (each.verb, each.queue, each.user) == wanted
+        ]
+        if latest := max(own, key=lambda each: each.id, default=None):
+            note = _PUT_BACK if latest.state is ActionState.UNDONE else RECEIVED
+            if note != shown.note:
+                self._workspace.show(replace(shown, note=note))
 
     def _choose(self, row: int) -> None:
         self._awaited_key = int(self.model.keys[row])
