@@ -22,6 +22,8 @@ from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
+from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
+from engine.brokers.rabbitmq.taps.tap import RabbitTap
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.message import Message
@@ -41,7 +43,7 @@ class _Definition(Struct):
 class RabbitDriver(Driver):
     """The `Driver` for one virtual host of RabbitMQ."""
 
-    capabilities = frozenset({Capability.ROUTING})
+    capabilities = frozenset({Capability.TAPS, Capability.ROUTING})
 
     def __init__(self, login: Login) -> None:
         with ExitStack() as undo:
@@ -59,11 +61,25 @@ class RabbitDriver(Driver):
         self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
         self._consent = Consent(self, self._publisher)
         self._holds: WeakSet[RabbitHold] = WeakSet()
+        self._taps: WeakSet[RabbitTap] = WeakSet()
+        self._firehose = RabbitFirehose(login.location, self._management)
         self._lock = threading.Lock()
 
     @property
     def routing(self) -> Routing:
         return self._routing
+
+    @property
+    def firehose(self) -> RabbitFirehose:
+        """The switch of the virtual host's firehose."""
+        return self._firehose
+
+    def tap(self, address: str) -> RabbitTap:
+        return self._open_tap(address, None)
+
+    def firehose_tap(self, address: str) -> RabbitTap:
+        """A tap that also uses the firehose."""
+        return self._open_tap(address, self._firehose)
 
     def ping(self, timeout: float) -> None:
         with self._pool.lent() as connection:
@@ -175,10 +191,17 @@ class RabbitDriver(Driver):
     def close(self) -> None:
         with self._lock:
             fragile = [hold for hold in self._holds if hold.is_at_risk]
-        for hold in fragile:
-            hold.close()
+            taps = list(self._taps)  # one may have to turn the firehose off
+        for each in (*fragile, *taps):
+            each.close()
         self._pool.close()
         self._management.close()
+
+    def _open_tap(self, address: str, firehose: RabbitFirehose | None) -> RabbitTap:
+        tap = RabbitTap(address, self._pool, self._management, firehose)
+        with self._lock:
+            self._taps.add(tap)
+        return tap
 
     def _read(
         self, profile: QueueProfile, limit: int | None

@@ -1,5 +1,6 @@
 """RabbitMQ's management API, for one virtual host."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +10,8 @@ import msgspec
 from engine.api.resource import Resource
 from engine.brokers.access import HttpApi, Login
 from engine.model import errors
+
+TAP_MARK = "x-queuescope-tap"  # an argument of each queue that serves a tap
 
 _STEPS = (".", "..")  # in a URL they lead to another resource, however they are escaped
 _WITH_TOTALS = {"enable_queue_totals": "true"}  # counts messages even with the statistics off
@@ -21,6 +24,7 @@ class Management(Resource):
         self.host = login.location.virtual_host
         self.has_statistics = self.has_rates = True  # until `check` has asked
         self._login = login
+        self._is_tap: dict[str, bool] = {}  # by name, for the queues that the broker has named
         self._api = HttpApi(login, "The management API")
 
     def check(self, cluster: str) -> None:
@@ -48,13 +52,27 @@ class Management(Resource):
         return self.request("GET", *path, params=query)
 
     def listed(self, kind: str, *path: str, **query: str) -> list[dict[str, Any]]:
-        """The virtual host's queues, exchanges, bindings or policies, as `kind` says."""
+        """The virtual host's queues, exchanges, bindings or policies, as `kind` says.
+
+        Taps' queues are left out, with their bindings and consumers, since they are not the user's.
+        """
         found = self.get(kind, self.host, *path, **query)
         if found is None:
             raise errors.NodeNotFound(f"The broker has no virtual host “{self.host}”.")
         if not isinstance(found, list):
             raise self._foreign()
-        return found
+        queues = [_queue_in(each, kind) for each in found]
+        taps = self.taps_among(queues)
+        return [each for each, queue in zip(found, queues, strict=True) if queue not in taps]
+
+    def taps_among(self, queues: Iterable[str]) -> set[str]:
+        """Those of these queues that serve anyone's tap, or may have until they went."""
+        named, is_tap = {each for each in queues if each.startswith("amq.gen-")}, self._is_tap
+        if not named <= is_tap.keys():
+            listed = self.get("queues", self.host, columns="name,arguments", disable_stats="true")
+            is_tap = {each["name"]: TAP_MARK in (each["arguments"] or {}) for each in listed or ()}
+            self._is_tap = is_tap
+        return {each for each in named if is_tap.get(each, True)}
 
     def queues(self, columns: str) -> list[dict[str, Any]]:
         """All queues of the virtual host."""
@@ -120,3 +138,12 @@ class Management(Resource):
 
     def _foreign(self) -> errors.NotANode:
         return errors.NotANode(f"{self._api.url} is not RabbitMQ's management API.")
+
+
+def _queue_in(listed: dict[str, Any], kind: str) -> str:
+    """The queue that an entry of a list is, leads to or consumes from, or else ""."""
+    if "destination" in listed:
+        return str(listed["destination"])
+    if kind == "consumers":
+        return str(listed.get("queue", {}).get("name", ""))
+    return str(listed.get("name", "")) if kind == "queues" else ""

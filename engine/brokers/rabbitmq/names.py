@@ -58,3 +58,8 @@ def original_exchange(name: bytes) -> bytes | None:
     """The exchange that this one stood in for, or else itself. None if that is not known."""
     temporary = _TEMPORARY.fullmatch(name)
     return temporary[1] if temporary else name
+
+
+def is_temporary_exchange(name: str) -> bool:
+    """Whether that name comes from `temporary_exchange`."""
+    return bool(_TEMPORARY.fullmatch(name.encode()))

@@ -38,19 +38,24 @@ Pages = Iterator[list[Delivery]]
 
 def raw_message_of(delivery: Delivery, profile: QueueProfile) -> RawMessage:
     """A delivery as a raw message, without what the queue added in delivering it."""
-    data, deliveries, returned = delivery.head, int(delivery.redelivered), False
+    deliveries = int(delivery.redelivered)
     if profile.type != "classic":
-        head = Head.parse(data)
-        data = head.settled()
+        head = Head.parse(delivery.head)
+        delivery = delivery._replace(head=head.settled())
         if deliveries:
             deliveries = max([1, *(n for n in map(head.header, DELIVERY_COUNTS) if type(n) is int)])
-    if deaths.HEADER in data:
-        returned = deaths.has_returned(Head.parse(data), profile.name)
+    return raw_message_in(profile.name, delivery, deliveries)
+
+
+def raw_message_in(queue: str, delivery: Delivery, deliveries: int = 0) -> RawMessage:
+    """A delivery to which nothing was added, as a raw message of that queue."""
+    data = delivery.head
+    returned = deaths.HEADER in data and deaths.has_returned(Head.parse(data), queue)
     key: bytes | None = delivery.routing_key
     exchange = names.original_exchange(delivery.exchange)
     if KEY_STAND_IN in data:
         data, key = _with_true_key(data, key)
-    elif key == profile.name.encode() and not exchange and _SENT_BY_US in data:
+    elif key == queue.encode() and not exchange and _SENT_BY_US in data:
         exchange = key = None  # its sender chose a queue, not a key
     return RawMessage(
         data, delivery.body, deliveries, returned=returned, routing_key=key, exchange=exchange

@@ -1,0 +1,1 @@
+"""Watching RabbitMQ without taking: by copies of bindings, and by the firehose."""
