@@ -9,7 +9,7 @@ import pytest
 from engine.backends import parse_url
 from engine.brokers.access import Login
 from engine.brokers.activemq.jolokia import Jolokia
-from engine.model.errors import AccessDenied
+from engine.model.errors import AccessDenied, NodeError
 
 
 @pytest.fixture
@@ -55,3 +55,27 @@ def test_a_limit_on_the_rate_is_waited_out(scripted):
     jolokia, answers, _ = scripted
     answers += (429, {}), (200, {"status": 200, "value": 5})
     assert jolokia.run("orders", "cursorSize") == 5
+
+
+def test_a_limit_on_the_rate_that_lasts_is_named(scripted, monkeypatch):
+    jolokia, answers, _ = scripted
+    monkeypatch.setattr("engine.brokers.activemq.jolokia._PAUSES", (0,))
+    answers += (429, {}), (429, {})
+    with pytest.raises(NodeError, match="too many requests"):
+        jolokia.run("orders", "cursorSize")
+
+
+def test_a_web_server_s_refusal_names_its_filter_of_addresses(scripted):
+    jolokia, answers, _ = scripted
+    answers.append((403, {}))
+    with pytest.raises(AccessDenied, match=r"jetty\.xml may admit only its own addresses"):
+        jolokia.run("orders", "cursorSize")
+
+
+def test_an_origin_refused_behind_a_proxy_names_the_setting(scripted):
+    jolokia, answers, _ = scripted
+    jolokia.origin = jolokia.origin.replace("http", "https")  # as if a proxy ended TLS
+    said = f"java.lang.Exception : Origin {jolokia.origin} is not allowed to call this agent"
+    answers.append((200, {"status": 403, "error": said}))
+    with pytest.raises(AccessDenied, match="<ignore-scheme/>"):
+        jolokia.run("orders", "cursorSize")
