@@ -15,6 +15,7 @@ from engine.brokers.access import Login
 from engine.brokers.driver import Driver, QueueStats, RawMessage
 from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
 from engine.brokers.rabbitmq.addressing import Addresser
+from engine.brokers.rabbitmq.clients import RabbitClients
 from engine.brokers.rabbitmq.consent import Consent
 from engine.brokers.rabbitmq.hold import RabbitHold
 from engine.brokers.rabbitmq.management import Management
@@ -26,6 +27,7 @@ from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
 from engine.brokers.rabbitmq.taps.tap import RabbitTap
 from engine.model import errors
 from engine.model.capabilities import Capability
+from engine.model.clients import Alarm, Client, Clients
 from engine.model.message import Message
 
 _PAGE_MESSAGES, _PAGE_BYTES = 1000, 2**22
@@ -59,6 +61,7 @@ class RabbitDriver(Driver):
         self._routing = RabbitRouting(login.location, self._pool, self._management)
         addresser = Addresser(self._pool, self._routing)
         self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
+        self._clients = RabbitClients(self._management, self._pool)
         self._consent = Consent(self, self._publisher)
         self._holds: WeakSet[RabbitHold] = WeakSet()
         self._taps: WeakSet[RabbitTap] = WeakSet()
@@ -172,6 +175,18 @@ class RabbitDriver(Driver):
 
     def raw_message(self, message: Message) -> RawMessage:
         return mapping.raw_message_of(message)
+
+    def clients(self, queue: str | None) -> Clients:
+        """The virtual host's connections, or those that consume from that queue."""
+        return self._clients.all() if queue is None else self._clients.of_queue(queue)
+
+    def close_client(self, client: Client) -> bool:
+        """Ends a connection, and says whether the broker still listed it."""
+        return self._clients.close(client)
+
+    def alarms(self) -> list[Alarm]:
+        """The alarms of all the cluster's nodes."""
+        return self._clients.alarms()
 
     def why_unsafe(self, name: str) -> str:
         return self._profiles.read(name).why_unsafe

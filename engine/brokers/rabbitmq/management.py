@@ -102,6 +102,14 @@ class Management(Resource):
             and (each["destination_type"], each["destination"]) == ("queue", queue)
         ]
 
+    def health(self, check: str) -> dict[str, Any]:
+        """The findings of a health check, which come under status 503 if it fails."""
+        response = self._api.request("GET", f"/api/health/checks/{check}")
+        if response.status_code in (200, 503):
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(response.content, type=dict[str, Any])
+        raise self._refusal(response.status_code, "")
+
     def request(self, method: str, *path: str, **options: Any) -> Any:
         """Makes a request, and returns its decoded answer, or None if there is no such thing."""
         for step in path:
