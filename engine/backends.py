@@ -66,6 +66,8 @@ RABBITMQ = Backend(
             "RabbitMQ can commit a transaction in part, so no send takes part in one."
         ),
         Capability.DELAYS: "RabbitMQ cannot delay a message.",
+        Capability.SCHEDULER: "RabbitMQ has no scheduler.",
+        Capability.TOPICS: "RabbitMQ has no topics. Bind queues to a topic exchange instead.",
     },
 )
 ACTIVEMQ = Backend(

@@ -27,7 +27,7 @@ FOOTER = "*This page is written from the code by `scripts/reference`.*"
 NONE = "–"
 
 SUBJECTS = {
-    "Queues and topics": "create set subscribe list find show delete purge",
+    "Queues and topics": "create set subscribe list find show delete purge unschedule",
     "Sending": "send request reply generate",
     "Reading": "peek receive browse watch consume decode history release",
     "Moving and undoing": "move copy remove replay undo redo trash log",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -20,6 +20,7 @@ from engine.api.resource import Resource
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.activity import Held, Opener, Snapshot
+from engine.model.capabilities import Capability
 from engine.model.errors import InvalidMessage, Unsupported
 from engine.model.message import Body, Headers, Message
 from engine.model.queues import QueueInfo, Settings
@@ -202,6 +203,13 @@ class Queue(Resource):
     def why_final(self, keys: Sequence[int] | None = None) -> str:
         """Why deleting these messages, or purging, could not be undone. Empty if it could."""
         return ""
+
+    def unschedule(self, jobs: Collection[str] | None = None) -> int:
+        """Deletes messages that wait in a broker's scheduler for this queue, and says how many.
+
+        `jobs` come from the schedules that `held` gives, and None is all. It cannot be undone.
+        """
+        raise Unsupported(self.node.why_not(Capability.SCHEDULER))
 
     def died_at(self, message: Message) -> float | None:
         """When one of this queue's dead letters died, or None if a broker has not recorded it."""

@@ -98,6 +98,7 @@ class BrokerActions(Actions):
         source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
         if source.address == target.address:
             raise AccessDenied(f"The messages are in “{source.address}” already.")
+        target.check_keeps()
         driver = self._node.driver
         with self._claim(source, keys) as claim:
             covered, listed = claim.listed(keys)
@@ -120,6 +121,7 @@ class BrokerActions(Actions):
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue
     ) -> tuple[int, list[str]]:
         source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
+        target.check_keeps()
         keys = list(new)[:STEP_MESSAGES]
         stamped = dict(zip(keys, self._node.stamp([new[key] for key in keys]), strict=True))
         raw_messages = {
@@ -144,6 +146,7 @@ class BrokerActions(Actions):
     def put(self, action: int, queue: Queue, messages: Sequence[Message]) -> None:
         own, raw_messages = self._own(queue, Access.SEND), self._readmitted(messages)
         if (entry := self._store.entry(action)) and entry.verb is Verb.MOVE_IN:
+            own.check_keeps()
             self._crossing.put(action, own, raw_messages, entry.count)
         else:
             self._node.publish(

@@ -1,7 +1,7 @@
 """All that differs between brokers. The rest of this package is written once, on top of it."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -9,10 +9,12 @@ from msgspec import Struct
 from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.api.routing import Routing
+from engine.model.activity import Held
 from engine.model.capabilities import Capability
 from engine.model.errors import Unsupported
 from engine.model.events import Missed
 from engine.model.message import Message
+from engine.model.queues import QueueKind
 
 
 class RawMessage(Struct, frozen=True, array_like=True, gc=False):
@@ -24,7 +26,7 @@ class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     head: bytes
     body: bytes
     deliveries: int = 0  # before this one, or 1 where the broker says only that there were some
-    lacks: str = ""  # what STOMP left out of one in an old Trash of ActiveMQ
+    lacks: str = ""  # what the broker left out, as in `Message`
     returned: bool = False  # it bears the marks of a dead letter, but is back where it lived
     routing_key: bytes | None = None  # on RabbitMQ; with None, it goes by the name of its queue
     exchange: bytes | None = None  # on RabbitMQ, if it is known
@@ -34,7 +36,7 @@ Taken = tuple[int, RawMessage]  # with the tag by which its hold knows it
 
 
 class QueueStats(Struct, frozen=True, gc=False):
-    """What a broker says of a queue."""
+    """What a broker says of a queue, topic or subscription. `name` is its address."""
 
     name: str
     ready: int = 0
@@ -46,6 +48,9 @@ class QueueStats(Struct, frozen=True, gc=False):
     settings: dict[str, Any] | None = None  # those of `QueueSettings` that truly apply
     traits: tuple[tuple[str, str], ...] = ()
     unknown: tuple[str, ...] = ()  # as in `QueueInfo`, and by its names
+    delayed: int = 0
+    kind: QueueKind = QueueKind.BROKER
+    parent: str | None = None
 
 
 class MessageHold(Resource):
@@ -197,6 +202,29 @@ class Driver(Resource):
     def why_not_taken(self, name: str) -> str:
         """Why the queue gives up no messages, as with a stream, or "" if it does."""
         return ""
+
+    def doubt_about_look(self, name: str) -> str:
+        """Why a look may not give just the queue's messages, or "" if it does."""
+        return ""
+
+    def create_topic(self, name: str, settings: Mapping[str, Any]) -> str:
+        """Makes a topic, and returns its address. It needs the capability `TOPICS`.
+
+        The methods on queues then take that address, and those of its subscriptions.
+        """
+        raise Unsupported(Capability.TOPICS.value)
+
+    def subscribe(self, topic: str, name: str, selector: str | None) -> str:
+        """Makes a durable subscription to the topic at that address, and returns its address."""
+        raise Unsupported(Capability.TOPICS.value)
+
+    def scheduled(self, name: str, limit: int) -> list[Held]:
+        """What waits in the scheduler for a queue. It needs the capability `SCHEDULER`."""
+        raise Unsupported(Capability.SCHEDULER.value)
+
+    def unschedule(self, name: str, jobs: Collection[str] | None) -> int:
+        """As `Queue.unschedule`."""
+        raise Unsupported(Capability.SCHEDULER.value)
 
     def visible(self, stats: QueueStats) -> int:
         """How many messages a whole look at the queue would give."""

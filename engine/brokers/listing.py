@@ -88,7 +88,8 @@ class Listing:
                 is_cut = count < depth
             is_harmless = Capability.HARMLESS_LOOKS in self._driver.capabilities
             is_marked = not (is_harmless or self._driver.why_not_taken(self._name))
-            new.snapshot = Snapshot(now, count, max(depth, count), is_cut, is_marked)
+            doubt = self._driver.doubt_about_look(self._name) if count else ""
+            new.snapshot = Snapshot(now, count, max(depth, count), is_cut, is_marked, doubt)
             self._keep(new)
             return new
 

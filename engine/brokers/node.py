@@ -54,8 +54,7 @@ def _refusing(capability: Capability) -> Callable[..., NoReturn]:
 class BrokerNode(Node):
     """A `Node` on any broker, through that broker's `Driver`."""
 
-    create_topic = create_temporary_topic = _refusing(Capability.TOPICS)
-    create_temporary_queue = _refusing(Capability.TEMPORARY_QUEUES)
+    create_temporary_queue = create_temporary_topic = _refusing(Capability.TEMPORARY_QUEUES)
     release = history = _refusing(Capability.TRACING)
     claim = give_up = claimant = back_up = _refusing(Capability.HOSTING)
 
@@ -114,9 +113,12 @@ class BrokerNode(Node):
     def create_queue(self, address: str, **settings: Any) -> BrokerQueue:
         self.check_writable()
         self.driver.create(_name(address), settings)
-        self.report(address, Change.CREATED)
-        self.actions.trash.note(Verb.CREATE, address)
-        return BrokerQueue(self, address, None)
+        return self.created(address, QueueKind.BROKER)
+
+    def create_topic(self, name: str, **settings: Any) -> BrokerQueue:
+        self.require(Capability.TOPICS)
+        self.check_writable()
+        return self.created(self.driver.create_topic(_name(name), settings), QueueKind.TOPIC)
 
     def open(
         self, address: str, *, access: Access | str | None = None, exclusive: bool = False
@@ -128,7 +130,7 @@ class BrokerNode(Node):
             self.routing.topology().check_publishable(exchange)
             return BrokerExchange(self, exchange, access_of(access))
         queue = BrokerQueue(self, address, access_of(access))
-        queue.stats()
+        queue.kind = queue.stats().kind
         return queue
 
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:
@@ -176,8 +178,8 @@ class BrokerNode(Node):
         """What the broker says of a queue, as a `QueueInfo`."""
         return QueueInfo(
             address=stats.name,
-            kind=QueueKind.BROKER,
-            parent=None,
+            kind=stats.kind,
+            parent=stats.parent,
             path=f"{self.name}\\{stats.name}",
             format_name="",
             guid=uuid5(self.guid, stats.name),
@@ -188,7 +190,7 @@ class BrokerNode(Node):
             depth=stats.ready,
             locked=stats.unacknowledged,
             staged=0,
-            delayed=0,
+            delayed=stats.delayed,
             size=stats.size,
             arrived=stats.arrived,
             departed=stats.departed,
@@ -196,6 +198,14 @@ class BrokerNode(Node):
             consumers=stats.consumers,
             unknown=stats.unknown,
         )
+
+    def created(self, address: str, kind: QueueKind) -> BrokerQueue:
+        """Announces and logs what this connection has just made, and returns it open."""
+        self.report(address, Change.CREATED)
+        self.actions.trash.note(Verb.CREATE, address)
+        queue = BrokerQueue(self, address, None)
+        queue.kind = kind
+        return queue
 
     def listing(self, name: str) -> Listing:
         """What this connection has seen of that queue."""

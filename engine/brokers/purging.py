@@ -13,6 +13,7 @@ from engine.home import home
 from engine.model.actions import Verb
 from engine.model.errors import AccessDenied, DiskFull
 from engine.model.events import Change
+from engine.model.queues import QueueKind
 
 if TYPE_CHECKING:
     from engine.brokers.actions import BrokerActions
@@ -48,7 +49,15 @@ class Purging:
 
     def delete(self, queue: BrokerQueue) -> None:
         """Deletes the queue, and keeps its definition with the copies."""
-        self._delete(self._actions.begin(Verb.DELETE_QUEUE, queue), queue)
+        if (stats := queue.stats()).kind is QueueKind.BROKER:
+            self._delete(self._actions.begin(Verb.DELETE_QUEUE, queue), queue)
+            return
+        below = [each for each in self._node.driver.queues() if each.parent == stats.name]
+        self._node.driver.delete(stats.name)
+        count = sum(each.ready for each in (*below, stats))
+        self._trash.note(Verb.DELETE_QUEUE, stats.name, count=count)
+        for each in (*below, stats):
+            self._node.forget(each.name, Change.DELETED)
 
     def undo_or_redo(self, id: int, undo: bool, progress: Progress) -> None:
         """Undoes or redoes it. It cannot be cancelled, as half a purge could not be reversed."""
@@ -102,6 +111,8 @@ class Purging:
         return count
 
     def _why_no_copy(self, stats: QueueStats) -> str:
+        if stats.kind is not QueueKind.BROKER:
+            return "The broker cannot put messages back into a subscription."
         if reason := self._node.driver.why_not_taken(stats.name):
             return reason
         if stats.size > (self._trash.store.settings().trash_max_bytes or stats.size):

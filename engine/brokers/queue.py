@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -21,12 +21,13 @@ from engine.brokers import claims, reading
 from engine.brokers.claims import FRONT, Claim
 from engine.brokers.driver import MessageHold, QueueStats
 from engine.brokers.listing import Look
-from engine.model.activity import Snapshot
+from engine.model.actions import Verb
+from engine.model.activity import Held, Snapshot
 from engine.model.capabilities import Capability
 from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, UnsafeLook, Unsupported
 from engine.model.events import Change
 from engine.model.message import Body, Message
-from engine.model.queues import Access, QueueInfo
+from engine.model.queues import ONLY_THE_SUBSCRIBER, Access, QueueInfo, QueueKind
 from engine.query.selectors import Predicate
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class BrokerQueue(Queue):
     """A `Queue` on a broker. Reading goes by looks, since a broker has no keys of its own."""
 
     node: BrokerNode
+    kind = QueueKind.BROKER
 
     def __init__(self, node: BrokerNode, name: str, access: Access | None) -> None:
         self.node = node
@@ -58,7 +60,23 @@ class BrokerQueue(Queue):
         self._is_closed = True
 
     def check(self, access: Access) -> None:
-        """Raises unless this handle is open and allows that access."""
+        """Raises unless this handle, and its kind of queue, allow that access."""
+        self._check_handle(access)
+        if self.kind is QueueKind.TOPIC and access is not Access.SEND:
+            raise AccessDenied(f"“{self.address}” is a topic; read one of its subscriptions.")
+        if self.kind is QueueKind.SUBSCRIPTION and access is Access.SEND:
+            raise AccessDenied(f"“{self.address}” gets its messages only from its topic.")
+        if self.kind is QueueKind.SUBSCRIPTION and access is Access.RECEIVE:
+            raise Unsupported(ONLY_THE_SUBSCRIBER)
+
+    def check_keeps(self) -> None:
+        """Raises for a topic, from which an undo could not take messages back."""
+        if self.kind is QueueKind.TOPIC:
+            raise AccessDenied(
+                f"“{self.address}” is a topic, which keeps nothing itself. Copy the messages to it."
+            )
+
+    def _check_handle(self, access: Access) -> None:
         if self._is_closed:
             raise AccessDenied(f"This handle of “{self.address}” is closed.")
         if access is not Access.PEEK:
@@ -81,11 +99,32 @@ class BrokerQueue(Queue):
     def openers(self) -> NoReturn:
         raise Unsupported(Capability.TRACING.value)
 
-    def held(self, limit: int = 1000) -> NoReturn:
-        raise Unsupported(Capability.TRACING.value)
+    def held(self, limit: int = 1000) -> list[Held]:
+        if Capability.SCHEDULER not in self.node.capabilities:
+            raise Unsupported(Capability.TRACING.value)
+        self._check_handle(Access.PEEK)
+        return self.node.driver.scheduled(self.address, count_of(limit, "The limit"))
 
-    def subscribe(self, name: str | None = None, *, selector: str | None = None) -> NoReturn:
-        raise Unsupported(Capability.TOPICS.value)
+    def unschedule(self, jobs: Collection[str] | None = None) -> int:
+        self.node.require(Capability.SCHEDULER)
+        self._check_handle(Access.RECEIVE)
+        try:
+            count = self.node.driver.unschedule(self.address, None if jobs is None else set(jobs))
+        finally:
+            self.node.report(self.address)
+        if count:
+            self.node.actions.trash.note(Verb.DELETE, self.address, "scheduled", count)
+        return count
+
+    def subscribe(self, name: str | None = None, *, selector: str | None = None) -> Queue:
+        self.node.require(Capability.TOPICS)
+        self._check_handle(Access.RECEIVE)
+        if self.stats().kind is not QueueKind.TOPIC:
+            raise AccessDenied(f"“{self.address}” is not a topic, so it has no subscriptions.")
+        if name is None:
+            raise Unsupported("On a broker, a subscription needs a name. Or watch the topic.")
+        address = self.node.driver.subscribe(self.address, name, selector)
+        return self.node.created(address, QueueKind.SUBSCRIPTION)
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         return self.node.tap_watcher(self.address, self.node.driver.tap, max_body)
@@ -98,7 +137,7 @@ class BrokerQueue(Queue):
         return self.node.actions.purging.purge(self)
 
     def delete(self) -> None:
-        self.check(Access.ALL)
+        self._check_handle(Access.ALL)
         self.node.actions.purging.delete(self)
 
     def why_final(self, keys: Sequence[int] | None = None) -> str:

@@ -33,6 +33,7 @@ class Snapshot(Struct, frozen=True):
     depth: int  # how many the queue had
     is_cut: bool  # the broker gave fewer than were asked for and there
     is_marked: bool  # looking has marked them as redelivered
+    doubt: str = ""  # why these may not be just the queue's messages
 
 
 class HeldState(StrEnum):
@@ -43,16 +44,26 @@ class HeldState(StrEnum):
     DELAYED = "delayed"
 
 
+class Schedule(Struct, frozen=True):
+    """The job in a broker's scheduler that will send a delayed message."""
+
+    job: str  # its id, for `Queue.unschedule`
+    period: float = 0.0  # the seconds between repeats
+    repeats: int = 0  # still to come, or -1 for no end
+    cron: str = ""
+
+
 class Held(Struct, frozen=True):
     """A message that belongs to a queue but cannot be received now."""
 
     queue: str
     state: HeldState
-    message: Message  # without its body
+    message: Message  # without its body, unless it has a schedule
     since: float
     holder: int | None = None  # a transaction's id, for `Node.release`
     who: str | None = None
     due_at: float | None = None
+    schedule: Schedule | None = None
 
 
 class Step(StrEnum):

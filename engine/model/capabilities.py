@@ -7,7 +7,7 @@ class Capability(Enum):
     """Something that not every node can do. The value is the default text of `Node.why_not`."""
 
     HOSTING = "That can be done only on the machine that has the node's file."
-    TOPICS = "On a broker, QueueScope works with queues, not with topics."
+    TOPICS = "This node has no topics."
     TEMPORARY_QUEUES = "On a broker, QueueScope makes no temporary queues."
     SETTINGS = "A broker's queue takes its settings from the broker, or when it is created."
     USERS = "A broker keeps its own users and their rights."
@@ -17,7 +17,13 @@ class Capability(Enum):
     HARMLESS_LOOKS = "Looking at a message on this node changes it."
     TRANSACTIONS = "On this node, no send takes part in a transaction."
     DELAYS = "This node cannot delay a message."
+    SCHEDULER = "This node has no scheduler. Its delayed messages go when their queue is purged."
     ROUTING = "This node has no virtual hosts or exchanges."
 
 
-OWN_ENGINE = frozenset(Capability) - {Capability.HOSTING, Capability.TAPS, Capability.ROUTING}
+OWN_ENGINE = frozenset(Capability) - {
+    Capability.HOSTING,
+    Capability.TAPS,
+    Capability.SCHEDULER,
+    Capability.ROUTING,
+}

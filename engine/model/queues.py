@@ -14,6 +14,10 @@ from engine.model.limits import MAX_NAME_LENGTH
 from engine.model.rules import explain
 
 NO_GUID = UUID(int=0)
+ONLY_THE_SUBSCRIBER = (
+    "Only its own program can take messages from a broker's subscription. "
+    "Copy them, or delete the subscription."
+)
 
 QueueLabel = Annotated[
     str, Meta(max_length=MAX_NAME_LENGTH, description=f"text of up to {MAX_NAME_LENGTH} characters")
@@ -162,6 +166,18 @@ class QueueInfo(Struct, frozen=True, gc=False):
     def label(self) -> str:
         """The label from its settings."""
         return self.settings.label
+
+    @property
+    def is_on_broker(self) -> bool:
+        """Whether it is a broker's queue, topic or subscription. Those have no format name."""
+        return not self.format_name
+
+    @property
+    def why_not_taken(self) -> str:
+        """Why its messages can be read but not taken out, or "" if they can."""
+        if self.kind is QueueKind.SUBSCRIPTION and self.is_on_broker:
+            return ONLY_THE_SUBSCRIBER
+        return "No message can be taken out of a stream." if self.is_stream else ""
 
     @property
     def is_stream(self) -> bool:

@@ -24,6 +24,7 @@ def of_purging(queues: Sequence[QueueInfo], name: str) -> Loss:
     if spared := sum(info.locked + info.staged for info in queues):
         holders = "Consumers" if _on_a_broker(queues) else "Open transactions"
         caution = f"{holders} keep the {counted(spared)} that they hold."
+    caution = f"{caution} {_scheduled(queues)}".strip()
     return Loss(f"Purge {counted(_stored(queues))} from {name}", caution=caution)
 
 
@@ -43,7 +44,15 @@ def of_deleting(queues: Sequence[QueueInfo], name: str, everything: Collection[Q
     return Loss(
         f"Delete {name} with {counted(_stored([*queues, *subscriptions]))}",
         f"Also deleted: {also}." if also else "",
-        _unacknowledged(queues) if _on_a_broker(queues) else "",
+        f"{_unacknowledged(queues)} {_scheduled(queues)}".strip(),
+    )
+
+
+def of_unscheduling(count: int, name: str) -> Loss:
+    """What deleting so many scheduled messages of a queue would lose."""
+    return Loss(
+        f"Delete {counted(count, 'scheduled message')} of {name}",
+        caution=f"{_FINAL} The broker gives no whole copy of a scheduled message.",
     )
 
 
@@ -75,18 +84,26 @@ def final_if_no_copy(queues: Iterable[Queue], keys: Sequence[int] | None = None)
 
 
 def _on_a_broker(queues: Sequence[QueueInfo]) -> bool:
-    return any(info.kind is QueueKind.BROKER for info in queues)
+    return any(info.is_on_broker for info in queues)
 
 
 def _stored(queues: Sequence[QueueInfo]) -> int | None:
     """How many ready and delayed messages there are, or None if a broker did not tell."""
     if any(info.known("depth") is None for info in queues):
         return None
-    return sum(info.depth + info.delayed for info in queues)
+    return sum(info.depth + (0 if info.is_on_broker else info.delayed) for info in queues)
+
+
+def _scheduled(queues: Sequence[QueueInfo]) -> str:
+    """The warning that a broker's scheduler goes on sending to these queues."""
+    count = sum(info.delayed for info in queues if info.is_on_broker)
+    return f"The scheduler keeps {counted(count)}, to send later." if count else ""
 
 
 def _unacknowledged(queues: Sequence[QueueInfo]) -> str:
     """The warning about a broker's consumers. Its counts lag, so it is given even at 0."""
+    if not any(info.kind is QueueKind.BROKER for info in queues):
+        return ""
     warning = "What consumers hold unacknowledged is lost, with no copy."
     is_known = all(info.known("locked") is not None for info in queues)
     held = sum(info.locked for info in queues) if is_known else None

@@ -44,6 +44,7 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         queues.subscribe,
         removing.delete,
         removing.purge,
+        removing.unschedule,
         listing.list_queues,
         listing.find,
         activity.show,

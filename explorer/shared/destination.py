@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import QueueInfo, QueueKind
 from engine.model.wording import counted
+from explorer.state.conditions import takes_copies
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
@@ -23,7 +24,7 @@ Destination = tuple[OpenNode, QueueInfo]
 def takes(open_node: OpenNode, info: QueueInfo, selection: Selection | None, moving: bool) -> bool:
     """Whether messages can be moved there, or else copied."""
     holder = open_node.holder_of_messages(info)
-    if open_node.node.read_only or holder.kind.is_part:
+    if open_node.node.read_only or not takes_copies(holder):
         return False
     is_source = (
         selection and selection.open_node is open_node and selection.info.guid == holder.guid

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget
 
-from engine import QueueInfo, QueueKind
+from engine import Capability, QueueInfo, QueueKind
 from engine.model.wording import counted
 from explorer.features.messages.listing import MessageList
 from explorer.features.queues.overview import Overview
@@ -45,6 +45,9 @@ class ContentPane(QFrame):
             for tab in declared:
                 self.pages[tab.title] = LazyPage(partial(tab.load, workspace), tab.manual)
                 tabs.addTab(self.pages[tab.title], tab.title)
+        held = next(tab for tab in queue_tabs if tab.title == "Held")
+        self.topic_held = LazyPage(partial(held.load, workspace), held.manual)
+        self.node_tabs.addTab(self.topic_held, held.title)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.node_tabs)
         self._stack.addWidget(self.tabs)
@@ -81,10 +84,15 @@ class ContentPane(QFrame):
     def _offer_tabs(self) -> None:
         place = self._workspace.place
         is_node = bool(place and not (place.folder or place.address))
-        self.node_tabs.tabBar().setVisible(is_node)
+        is_topic = bool(place and place.address and not self.lists_messages)
+        has_held = is_topic and self._workspace.can(Capability.SCHEDULER)
+        self.node_tabs.tabBar().setVisible(is_node or has_held)
+        self.node_tabs.setTabText(0, "Subscriptions" if has_held else "Queues")
+        offer_tab(self.node_tabs, self.topic_held, has_held)
         for tabs, declared in self._declared.items():
             for tab in declared:
-                offer_tab(tabs, self.pages[tab.title], tab.is_offered(self._workspace))
+                is_offered = tab.is_offered(self._workspace) and not has_held
+                offer_tab(tabs, self.pages[tab.title], is_offered)
         if place and place.folder is Folder.EXCHANGES:
             self.node_tabs.setCurrentWidget(self.pages["Exchanges"])
         elif not is_node:
@@ -101,10 +109,10 @@ class ContentPane(QFrame):
             title = info.path if place.open_node.has_live_lists else one_line(info.address)
             details = [one_line(info.label), *_counts(place.open_node, holder), *traits(info)]
             details.append("" if place.open_node.has_live_lists else f"on {place.open_node.name}")
-            held = 0 if place.open_node.trouble else holder.locked + holder.staged + holder.delayed
-            self.tabs.setTabText(
-                self.tabs.indexOf(self.pages["Held"]), f"Held ({held:,})" if held else "Held"
-            )
+            held = holder.delayed + (0 if holder.is_on_broker else holder.locked + holder.staged)
+            text = f"Held ({held:,})" if held and not place.open_node.trouble else "Held"
+            self.tabs.setTabText(self.tabs.indexOf(self.pages["Held"]), text)
+            self.node_tabs.setTabText(self.node_tabs.indexOf(self.topic_held), text)
         elif place.exchange is not None:
             title = one_line(exchange_name(place.exchange))
             details = [f"An exchange on {place.open_node.name}"]
@@ -124,7 +132,8 @@ def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:
     if open_node.trouble:
         return [counted(info.known("depth"))]
     if info.kind is QueueKind.TOPIC:
-        return [f"{counted(info.arrived)} published"]
+        published = [] if "arrived" in info.unknown else [f"{counted(info.arrived)} published"]
+        return [*published, *use_of(info)] if info.is_on_broker else published
     if not open_node.has_live_lists:
         return [counted(info.known("depth")), stored_size(info), *use_of(info)]
     held = {"locked": info.locked, "staged": info.staged, "delayed": info.delayed}

@@ -34,10 +34,9 @@ def unloaded(workspace: Workspace) -> str:
     return "The messages of this queue are not loaded." if is_missing else ""
 
 
-def stream(workspace: Workspace) -> str:
-    """Why a command that takes messages out cannot run on a stream, or ""."""
-    is_stream = workspace.info and workspace.info.is_stream
-    return "No message can be taken out of a stream." if is_stream else ""
+def untakable(workspace: Workspace) -> str:
+    """Why a command that takes messages out cannot run here, as on a stream, or ""."""
+    return workspace.info.why_not_taken if workspace.info else ""
 
 
 def has_selection(workspace: Workspace) -> object:
@@ -63,8 +62,13 @@ def takes_sends(info: QueueInfo) -> bool:
     return not info.kind.is_part and info.kind is not QueueKind.SUBSCRIPTION
 
 
+def takes_copies(info: QueueInfo) -> bool:
+    """Whether messages can be copied or imported into it. A local subscription takes them too."""
+    return takes_sends(info) if info.is_on_broker else not info.kind.is_part
+
+
 any_queue = queue(bool)
 writable = changing(has_node)
 readable = holder(lambda info: info.kind is not QueueKind.TOPIC)
 sendable = changing(holder(takes_sends))
-fillable = changing(holder(lambda info: not info.kind.is_part))
+fillable = changing(holder(takes_copies))

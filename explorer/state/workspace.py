@@ -40,11 +40,8 @@ class Folder(Enum):
         """The folders that a node has."""
         if open_node.can(Capability.SETTINGS):
             return [each for each in Folder if each not in (Folder.QUEUES, Folder.EXCHANGES)]
-        return (
-            [Folder.QUEUES, Folder.EXCHANGES]
-            if open_node.can(Capability.ROUTING)
-            else [Folder.QUEUES]
-        )
+        further = {Folder.EXCHANGES: Capability.ROUTING, Folder.TOPICS: Capability.TOPICS}
+        return [Folder.QUEUES, *(each for each, needs in further.items() if open_node.can(needs))]
 
 
 _FOLDERS = {

@@ -1,11 +1,11 @@
 """What is said of brokers, in the window and on the command line alike."""
 
-from engine import QueueInfo
+from engine import QueueInfo, Schedule
 from engine.api.routes import Route, RouteStep
 from engine.api.routing import Binding, Exchange
 from engine.model.typed_text import value_text
 from engine.model.wording import counted
-from explorer.text.wording import rate_text
+from explorer.text.wording import duration_text, rate_text
 
 _MOST_NAMED = 5
 _OUTCOMES = {True: "yes", False: "no", None: "unknown"}
@@ -56,6 +56,15 @@ def destination_text(binding: Binding) -> str:
     """Names what a binding leads to, for a cell of a table."""
     name = binding.destination
     return f"{exchange_name(name)} (exchange)" if binding.to_exchange else name
+
+
+def repeat_text(schedule: Schedule) -> str:
+    """How a scheduled message repeats, or "" if it is sent once."""
+    words = [f"cron {schedule.cron}"] if schedule.cron else []
+    if schedule.repeats:
+        more = "without end" if schedule.repeats < 0 else counted(schedule.repeats, "more time")
+        words.append(f"every {duration_text(schedule.period)}, {more}")
+    return ", then ".join(words)
 
 
 def count_text(info: QueueInfo, count: str) -> str:

@@ -19,7 +19,8 @@ def rabbit(rabbitmq, monkeypatch):
 
 @pytest.fixture(scope="session")
 def capped_activemq(start_broker):
-    with start_broker("ActiveMQ", BROWSE_CAP=str(BROWSE_CAP), LOGIN="1") as broker:
+    settings = {"BROWSE_CAP": str(BROWSE_CAP), "LOGIN": "1", "SCHEDULER": "true"}
+    with start_broker("ActiveMQ", **settings) as broker:
         yield broker
 
 

@@ -4,7 +4,8 @@ import socket
 import ssl
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, count, islice
 from uuid import uuid4
 
@@ -24,6 +25,7 @@ _PIECE_BYTES = 2**16
 _BULKY_BYTES = 2**16
 _DOOMED = "marked rollback only"
 _SESSION = 1
+_ADD, _REMOVE = 0, 1  # a destination
 _OPTIONS = {
     # An empty line has a STOMP or HTTP port answer at once, rather than wait for more.
     "PlatformDetails": "QueueScope\n\n",
@@ -124,12 +126,14 @@ class Connection(Resource):
         self._exchange(chain(requests, map(self._request, [wire.Flush()])))
         return commit
 
-    def address(self, message: wire.Message, queue: str, shown_id: str | None) -> wire.Message:
-        """Makes the message one of this connection's, for that queue.
+    def address(
+        self, message: wire.Message, to: wire.Destination, shown_id: str | None
+    ) -> wire.Message:
+        """Makes the message one of this connection's, for that destination.
 
         It must have a new id, since a queue silently drops one that it has met before.
         """
-        message.producer, message.destination = self._producer, wire.Queue(queue)
+        message.producer, message.destination = self._producer, to
         message.id = wire.MessageId(shown_id, self._producer, next(self._sequence))
         return message
 
@@ -137,10 +141,24 @@ class Connection(Resource):
         """The id of the consumer that `subscribe` gave this number."""
         return wire.ConsumerId(self.id, _SESSION, number)
 
-    def subscribe(self, queue: str, terms: wire.ConsumerInfo, listener: Listener) -> int:
-        """Starts a consumer, and returns its number."""
+    @contextmanager
+    def temporary_topic(self) -> Iterator[wire.TemporaryTopic]:
+        """A topic of this connection's own, during the block."""
+        topic = wire.TemporaryTopic(f"{self.id}:{next(self._sequence)}")
+        change = partial(
+            wire.DestinationInfo, connection=wire.ConnectionId(self.id), destination=topic
+        )
+        self.ask([change(operation=_ADD)])
+        yield topic
+        self.ask([change(operation=_REMOVE)])
+
+    def subscribe(
+        self, to: str | wire.Destination, terms: wire.ConsumerInfo, listener: Listener
+    ) -> int:
+        """Starts a consumer, and returns its number. A name is that of a queue, if it exists."""
         self._listeners[number := next(self._sequence)] = listener
-        terms.id, terms.destination = self.consumer_id(number), wire.Queue(if_it_exists(queue))
+        terms.id = self.consumer_id(number)
+        terms.destination = wire.Queue(if_it_exists(to)) if isinstance(to, str) else to
         self.ask([terms])
         return number
 

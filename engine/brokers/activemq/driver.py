@@ -1,21 +1,34 @@
 """The driver of ActiveMQ Classic."""
 
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from engine.brokers.access import Login
-from engine.brokers.activemq import head, mapping, ports, reading, relaying
+from engine.brokers.activemq import (
+    addresses,
+    backlog,
+    head,
+    mapping,
+    ports,
+    reading,
+    relaying,
+    topics,
+)
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
+from engine.brokers.activemq.scheduler import Scheduler
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.model import errors
+from engine.model.activity import Held
 from engine.model.capabilities import Capability
 from engine.model.message import Message
-from engine.model.queues import QueueSettings
+from engine.model.queues import QueueKind, QueueSettings
 
 _COUNTS = {
     "InFlightCount": "locked",
@@ -33,12 +46,19 @@ class ActiveDriver(Driver):
     """The `Driver` for ActiveMQ Classic."""
 
     capabilities = frozenset(
-        {Capability.HARMLESS_LOOKS, Capability.TRANSACTIONS, Capability.DELAYS}
+        {
+            Capability.HARMLESS_LOOKS,
+            Capability.TRANSACTIONS,
+            Capability.DELAYS,
+            Capability.SCHEDULER,
+            Capability.TOPICS,
+        }
     )
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
         self._pool = Pool(login, self._jolokia.bind)
+        self._scheduler = Scheduler(self._jolokia, self._pool)
         with ExitStack() as undo:
             undo.push(self)
             with ports.naming_the_right_one(login.location, self._jolokia):
@@ -50,36 +70,49 @@ class ActiveDriver(Driver):
         self._pool.give_back(self._pool.borrow(timeout))
 
     def queues(self) -> list[QueueStats]:
-        return list(map(_stats, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
+        queues = list(map(_stats, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
+        taken = {each.name for each in queues}  # a queue may have any name
+        others = (x for x in topics.all_stats(self._jolokia) if x.name not in taken)
+        return self._with_delayed([*queues, *others])
 
     def queue(self, name: str) -> QueueStats | None:
-        try:
-            return _stats(self._jolokia.of_queue(name, *_ATTRIBUTES))
-        except errors.QueueNotFound:
-            return None
+        if place := topics.resolve(self._jolokia, name):
+            stats = topics.stats(self._jolokia, place)
+        else:
+            told = self._jolokia.of_mbean(name, *_ATTRIBUTES)
+            stats = _stats(told) if told and told["Name"] == name else None
+        return stats and self._with_delayed([stats])[0]
 
     def create(self, name: str, settings: Mapping[str, Any]) -> None:
-        usual = QueueSettings()
-        chosen = usual.changed(dict(settings))
-        for setting in settings:
-            if getattr(chosen, setting) != getattr(usual, setting):
-                raise errors.InvalidSetting(
-                    f"An ActiveMQ queue has no setting “{setting}”; the broker's policies rule it."
-                )
-        if twin := self._jolokia.of_mbean(name):
-            if twin["Name"] == name:
-                raise errors.QueueExists(f"The broker already has a queue “{name}”.")
-            raise errors.InvalidAddress(f"Jolokia could not tell “{name}” from “{twin['Name']}”.")
-        self._jolokia.run(None, "addQueue", name)
+        _refuse_settings(settings, "queue")
+        if addresses.parse(name):
+            raise errors.InvalidAddress(f"“{name}” is the address of a topic or a subscription.")
+        self.recreate(name, "")
+
+    def create_topic(self, name: str, settings: Mapping[str, Any]) -> str:
+        _refuse_settings(settings, "topic")
+        return str(topics.create(self._jolokia, name))
+
+    def subscribe(self, topic: str, name: str, selector: str | None) -> str:
+        place = addresses.parse(topic)
+        assert place is not None
+        return str(topics.subscribe(self._jolokia, place.topic, name, selector))
 
     def definition(self, name: str) -> str:
         self._jolokia.of_queue(name)
         return ""
 
     def recreate(self, name: str, definition: str) -> None:
-        self.create(name, {})
+        if twin := self._jolokia.of_mbean(name):
+            if twin["Name"] == name:
+                raise errors.QueueExists(f"The broker already has a queue “{name}”.")
+            raise errors.InvalidAddress(f"Jolokia could not tell “{name}” from “{twin['Name']}”.")
+        self._jolokia.run(None, "addQueue", name)
 
     def delete(self, name: str) -> None:
+        if place := topics.resolve(self._jolokia, name):
+            topics.delete(self._jolokia, place)
+            return
         size = self._jolokia.of_queue(name)["QueueSize"]
         self._jolokia.run(None, "removeQueue", name, longer=size / _SLOWEST_PURGE)
 
@@ -89,10 +122,13 @@ class ActiveDriver(Driver):
         return size
 
     def look(self, name: str, limit: int | None) -> Generator[list[RawMessage], None, None]:
+        if place := topics.resolve(self._jolokia, name):
+            if page := backlog.read(self._jolokia, place)[:limit]:
+                yield page
+            return
         has_dead_letters = reading.survey(self._jolokia, name).has_dead_letters
         with self._pool.lent() as connection:
-            page: list[RawMessage] = []
-            size = 0
+            page, size = [], 0
             for message in islice(connection.browse(name), limit):
                 page.append(raw := head.pack(message, has_dead_letters))
                 size += len(raw.body)
@@ -101,6 +137,16 @@ class ActiveDriver(Driver):
                     page, size = [], 0
         if page:
             yield page
+
+    def doubt_about_look(self, name: str) -> str:
+        place = topics.resolve(self._jolokia, name)
+        return backlog.doubt(self._jolokia, place) if place else ""
+
+    def scheduled(self, name: str, limit: int) -> list[Held]:
+        return self._scheduler.held(name, limit)
+
+    def unschedule(self, name: str, jobs: Collection[str] | None) -> int:
+        return self._scheduler.remove(name, jobs)
 
     def visible(self, stats: QueueStats) -> int:
         return stats.ready + stats.unacknowledged
@@ -111,6 +157,8 @@ class ActiveDriver(Driver):
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         with self.hold(for_a_job=True) as hold:
             hold.commit((), [(name, raw) for raw in raw_messages])
+        if any(mapping.DELAY.encode() in raw.head for raw in raw_messages):
+            self._scheduler.touch()
 
     def message(self, raw: RawMessage) -> Message:
         return mapping.message_of(raw)
@@ -131,6 +179,28 @@ class ActiveDriver(Driver):
     def close(self) -> None:
         self._pool.close()
         self._jolokia.close()
+
+    def _with_delayed(self, listed: list[QueueStats]) -> list[QueueStats]:
+        counts = self._scheduler.counts()
+
+        def completed(stats: QueueStats) -> QueueStats:
+            if stats.kind is QueueKind.SUBSCRIPTION:
+                return stats
+            if counts is None:
+                return replace(stats, unknown=(*stats.unknown, "delayed"))
+            return replace(stats, delayed=counts[stats.name])
+
+        return list(map(completed, listed))
+
+
+def _refuse_settings(settings: Mapping[str, Any], kind: str) -> None:
+    usual = QueueSettings()
+    chosen = usual.changed(dict(settings))
+    for setting in settings:
+        if getattr(chosen, setting) != getattr(usual, setting):
+            raise errors.InvalidSetting(
+                f"An ActiveMQ {kind} has no setting “{setting}”; the broker's policies rule it."
+            )
 
 
 def _stats(told: dict[str, Any]) -> QueueStats:

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count as numbers
 from typing import NamedTuple
 
 from engine.api.progress import Progress
-from engine.brokers.activemq import head, names, reading
+from engine.brokers.activemq import head, names, reading, topics
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
@@ -77,15 +77,14 @@ class ActiveHold(MessageHold):
         return [found.pop(each.key, None) for each in sought]
 
     def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
-        targets = {queue for queue, _ in sends}
-        for queue in targets:
-            self._jolokia.of_queue(queue)
+        addresses = {queue for queue, _ in sends}
+        targets = {each: topics.destination(self._jolokia, each) for each in addresses}
         messages = [(queue, _whole(raw)) for queue, raw in sends]
         shown_ids = self._shown_ids([message for _, message in messages])
         with self._holding() as holder:
             connection, places = holder.connection, self._places(holder, tags)
             addressed = [
-                connection.address(message, queue, id)
+                connection.address(message, targets[queue], id)
                 for (queue, message), id in zip(messages, shown_ids, strict=True)
             ]
             try:
@@ -166,10 +165,10 @@ class ActiveHold(MessageHold):
         with suppress(errors.MessagingError), self._pool.guarding(holder.connection):
             holder.forget(places)
 
-    def _check_room(self, queues: set[str]) -> None:
+    def _check_room(self, targets: Mapping[str, wire.Destination]) -> None:
         """Raises `QueueFull` under flow control, in which the broker just does not answer."""
-        for queue in queues:
-            uses = [self._jolokia.of_queue(queue, "MemoryPercentUsage")["MemoryPercentUsage"]]
+        for queue, to in targets.items():
+            uses = [self._jolokia.read(names.mbean_keys(to), "MemoryPercentUsage") or 0]
             uses += [
                 self._jolokia.of_broker(f"{x}PercentUsage") for x in ("Memory", "Store", "Temp")
             ]

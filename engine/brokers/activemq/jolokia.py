@@ -81,6 +81,21 @@ class Jolokia(HttpApi):
             raise missing(name)
         return found
 
+    def read(self, keys: str, *attributes: str) -> Any:
+        """Attributes of the broker's MBean with these further keys, or None if there is none.
+
+        For a pattern, it gives them by each MBean's name.
+        """
+        return self._beside_broker(_read(f"{self._broker},{keys}", *attributes))
+
+    def request_on(self, keys: str, operation: str, *arguments: object) -> Request:
+        """The request that runs an operation on the broker's MBean with these further keys."""
+        return self.operation(None, operation, *arguments) | {"mbean": f"{self._broker},{keys}"}
+
+    def values(self, *requests: Request) -> list[Any]:
+        """Sends requests together, and gives each one's value, or None if its MBean is missing."""
+        return list(map(self._value, self.ask(requests)))
+
     def operation(self, queue: str | None, name: str, *arguments: object) -> Request:
         """The request that runs an operation on a queue, or with None on the broker."""
         mbean = self._broker if queue is None else self._queue(names.in_mbean(queue))

@@ -104,6 +104,7 @@ def message_of(raw: RawMessage) -> Message:
         sent_at=sent,
         arrived_at=sent,
         delivery_count=raw.deliveries,
+        lacks=raw.lacks,
         **fields,
     )
 

@@ -41,11 +41,16 @@ def fault(name: str) -> str:
     return next((why for pattern, why in _FAULTS.items() if re.search(pattern, name)), "")
 
 
-def checked(name: str) -> str:
-    """Returns the name, and raises `InvalidAddress` if no queue can have it."""
+def checked(name: str, kind: str = "queue") -> str:
+    """Returns the name, and raises `InvalidAddress` if no queue or topic can have it."""
     if why := fault(name):
-        raise InvalidAddress(f"The name of an ActiveMQ queue cannot {why}.")
+        raise InvalidAddress(f"The name of an ActiveMQ {kind} cannot {why}.")
     return name
+
+
+def is_argument(text: str) -> bool:
+    """Whether Jolokia hands the text to an operation as it is, and it is not empty."""
+    return bool(text) and text.isprintable() and text not in _NOTHING_TO_JOLOKIA
 
 
 def if_it_exists(name: str) -> str:
@@ -69,6 +74,12 @@ def destination(address: str) -> wire.Destination:
 def in_mbean(name: str) -> str:
     """The name as an MBean spells it. Different names may come out the same."""
     return name.translate(_MANGLED)
+
+
+def mbean_keys(of: wire.Destination) -> str:
+    """The keys of a queue's or topic's MBean, beside the broker's. Without a name, a pattern."""
+    name = "*" if of.name is None else in_mbean(of.name)
+    return f"destinationType={type(of).__name__},destinationName={name}"
 
 
 def among(field: str, values: Iterable[str]) -> str:

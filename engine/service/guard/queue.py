@@ -38,6 +38,7 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
     "snapshot",
     "why_unsafe_to_load",
     "why_final",
+    "unschedule",
     "front",
     "claim",
     "died_at",

@@ -33,3 +33,5 @@ def looking_at(queue: Queue) -> Iterator[Queue]:
             complain(f"Looking has marked {counted(snapshot.count)} as redelivered.")
         if snapshot and snapshot.is_cut:
             complain(cut_short(snapshot))
+        if snapshot and snapshot.doubt:
+            complain(snapshot.doubt)

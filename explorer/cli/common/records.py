@@ -17,8 +17,8 @@ def queue_record(info: QueueInfo) -> dict[str, Any]:
 
 
 def broker_record(info: QueueInfo) -> dict[str, Any]:
-    """A broker's queue, with only what a broker can tell. An unknown count is None."""
-    names = ("depth", "locked", "arrived", "departed", "consumers")
+    """A broker's queue or topic, with only what a broker can tell. An unknown count is None."""
+    names = ("depth", "locked", "delayed", "arrived", "departed", "consumers")
     counts = {name: info.known(name) for name in names}
     return {
         "name": info.name,
@@ -42,7 +42,9 @@ def access_text(opener: Opener) -> str:
 
 def held_record(held: Held) -> dict[str, Any]:
     """A held message's headers, and who holds it."""
-    return asdict(held) | {"message": header_record(held.message)}
+    record = asdict(held) | {"message": header_record(held.message)}
+    del record["schedule"]  # which only a broker's message has
+    return record | {"schedule": asdict(held.schedule)} if held.schedule else record
 
 
 def message_record(message: Message) -> dict[str, Any]:

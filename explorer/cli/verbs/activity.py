@@ -21,6 +21,7 @@ from explorer.cli.common.records import (
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import verb
 from explorer.cli.common.views import record_lines
+from explorer.text.brokers import repeat_text
 from explorer.text.wording import duration_text, time_text
 
 
@@ -31,7 +32,8 @@ def show(node: Node, output: Output, address: str) -> None:
     queue = node.open(address)
     record = queue_record(info := queue.info())
     if Capability.TRACING not in node.capabilities:
-        _show_on_broker(output, broker_record(info))
+        has_some = Capability.SCHEDULER in node.capabilities and info.known("delayed") != 0
+        _show_on_broker(output, broker_record(info), queue.held() if has_some else [])
         return
     openers, held = queue.openers(), queue.held()
     if output.as_json:
@@ -80,12 +82,23 @@ def history(node: Node, output: Output, message_id: str) -> None:
     output.lines(*table(("WHEN", "STEP", "QUEUE", "WHO", "WHY"), rows))
 
 
-def _show_on_broker(output: Output, record: dict[str, Any]) -> None:
+def _show_on_broker(output: Output, record: dict[str, Any], held: list[Held]) -> None:
     if output.as_json:
-        output.record(record)
-    else:
-        traits = record.pop("traits")
-        output.lines(*record_lines(record | traits))
+        output.record(record | {"held": [held_record(each) for each in held]})
+        return
+    traits = record.pop("traits")
+    output.lines(*record_lines(record | traits))
+    rows = [
+        (
+            each.schedule.job,
+            time_text(each.due_at) if each.due_at else "?",
+            repeat_text(each.schedule),
+        )
+        for each in held
+        if each.schedule
+    ]
+    if rows:
+        output.lines("", *table(("SCHEDULED JOB", "DUE", "REPEATS"), rows))
 
 
 def _holding(node: Node) -> Iterator[str]:

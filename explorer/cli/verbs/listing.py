@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 import click
 
@@ -61,12 +62,15 @@ def _write(node: Node, output: Output, infos: list[QueueInfo]) -> None:
         headings = ("QUEUE", "KIND", "DEPTH", "LOCKED", "DELAYED", "SIZE", "LABEL")
         output.lines(*table(headings, map(_row, infos)))
     else:
-        rows = map(_broker_row, infos)
-        output.lines(*table(("QUEUE", "DEPTH", "IN FLIGHT", "CONSUMERS", "SIZE"), rows))
+        counts = {"DEPTH": "depth", "IN FLIGHT": "locked", "CONSUMERS": "consumers"}
+        if any(info.delayed for info in infos):
+            counts["DELAYED"] = "delayed"
+        rows = (_broker_row(info, counts.values()) for info in infos)
+        output.lines(*table(("QUEUE", *counts, "SIZE"), rows))
 
 
-def _broker_row(info: QueueInfo) -> tuple[object, ...]:
-    counts = (info.known(name) for name in ("depth", "locked", "consumers"))
+def _broker_row(info: QueueInfo, names: Iterable[str]) -> tuple[object, ...]:
+    counts = map(info.known, names)
     return (info.address, *("?" if each is None else each for each in counts), stored_size(info))
 
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from engine import Capability, QueueInfo
 from explorer.features.brokers.loader import load_selected
 from explorer.state.commands import Command, Tab, on_queue
-from explorer.state.conditions import changing, stream, unloaded
+from explorer.state.conditions import changing, unloaded, untakable
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 
@@ -55,7 +55,7 @@ COMMANDS = (
             tip=f"Load every message of the queue; {_MARKS}", hindrance=_hindrance),
     Command("queue.rescue", "Move to a Local &Queue…", _rescue, changing(lambda w: w.load), "move",
             tip="Move all messages of a broker's queue to this computer, without looking at them",
-            hindrance=stream),
+            hindrance=untakable),
 )
 TABS = (
     Tab("page.exchanges", "Exchanges", Capability.ROUTING, _exchanges, "rabbitmq", "E&xchanges",

@@ -100,7 +100,7 @@ class SnapshotBar(QFrame):
             load.failure,
         ]
         words = f"{load.count:,} of {counted(load.depth)}, as of {clock_text(snapshot.at)}."
-        self._words.setText(" ".join(filter(None, (words, *warnings))))
+        self._words.setText(" ".join(filter(None, (words, *warnings, snapshot.doubt))))
         if (role := "note" if any(warnings) else "bar") != self.property("role"):
             self.setProperty("role", role)
             self.style().polish(self)

@@ -44,9 +44,10 @@ def find(window: QWidget, workspace: Workspace) -> None:
 @on_queue
 def subscribe(window: QWidget, workspace: Workspace, open_node: OpenNode, info: QueueInfo) -> None:
     """Opens the dialog that creates a subscription to the topic."""
-    from explorer.features.queues.new_queue import SubscribeDialog
+    from explorer.features.queues.new_queue import BrokerSubscribeDialog, SubscribeDialog
 
-    SubscribeDialog(window, workspace, open_node, info).open()
+    dialog = BrokerSubscribeDialog if info.is_on_broker else SubscribeDialog
+    dialog(window, workspace, open_node, info).open()
 
 
 @on_queue
@@ -143,7 +144,8 @@ COMMANDS = (
             needs=Capability.SETTINGS),
     Command("queue.copy_path", "Copy P&ath", copy_path, when.any_queue, "copy"),
     Command("queue.purge", "P&urge…", purge, changing(when.queue(_is_purgeable)), "clear",
-            "Ctrl+Shift+P", "Remove all messages from the queue", "Purge", hindrance=when.stream),
+            "Ctrl+Shift+P", "Remove all messages from the queue", "Purge",
+            hindrance=when.untakable),
     Command("queue.delete", "&Delete…", delete,
             changing(when.queue(lambda info: not info.kind.is_part)), "delete", "Del",
             "Delete the queue and its messages", "Delete"),
@@ -151,7 +153,7 @@ COMMANDS = (
             "Alt+Return", "See and change the queue's settings", "Properties"),
 )
 TABS = (
-    Tab("page.held", "Held", Capability.TRACING, _held, "window"),
+    Tab("page.held", "Held", Capability.DELAYS, _held, "window"),
     Tab("page.open_by", "Open By", Capability.TRACING, _open_by, "window"),
 )
 # fmt: on

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from engine import MessagingError, Queue, QueueInfo, QueueSettings
+from engine import Capability, MessagingError, Queue, QueueInfo, QueueSettings
 from engine.model.address import PRIVATE, check_name
 from engine.model.roles import Role
 from explorer.features.queues.form import QueueForm
@@ -103,7 +103,10 @@ class NewTopicDialog(CreationDialog):
         kind = Dropdown({"Lasting": "lasting", _TEMPORARY: "temporary"})
         super().__init__(parent, workspace, open_node, f"New Topic on {open_node.name}", kind)
         self.label = Text(hint="A description")
-        self.lay_out(form(("&Name", self.name), ("&Kind", self.kind), ("La&bel", self.label)))
+        fields = form(("&Name", self.name), ("&Kind", self.kind), ("La&bel", self.label))
+        self.lay_out(fields)
+        fields.setRowVisible(self.kind, open_node.can(Capability.TEMPORARY_QUEUES))
+        fields.setRowVisible(self.label, open_node.can(Capability.SETTINGS))
         self.name.setFocus()
 
     def creator(self) -> Callable[[], Queue]:
@@ -143,3 +146,22 @@ class SubscribeDialog(CreationDialog):
             return open_node.open(topic).subscribe(name, selector=selector)
 
         return subscribe
+
+
+class BrokerSubscribeDialog(CreationDialog):
+    """Creates a durable subscription on a broker, for a program that will connect later."""
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, open_node: OpenNode, topic: QueueInfo
+    ) -> None:
+        title, kind = f"New Subscription to {topic.name}", Dropdown({"Durable": "durable"})
+        super().__init__(parent, workspace, open_node, title, kind)
+        self._topic = topic
+        self.name.setPlaceholderText("The program's client id and its name, as in billing:audit")
+        self.selector = Text(hint="All messages, or such as region = 'EU'", blank=None)
+        self.lay_out(form(("&Name", self.name), ("&Selector", self.selector)))
+        self.name.setFocus()
+
+    def creator(self) -> Callable[[], Queue]:
+        name, selector = self.name.text(), self.selector.value()
+        return lambda: self.open_node.open(self._topic).subscribe(name, selector=selector)

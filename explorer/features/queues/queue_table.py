@@ -63,9 +63,10 @@ def traits(info: QueueInfo) -> list[str]:
 
 
 def use_of(info: QueueInfo) -> list[str]:
-    """A broker's queue's consumers and messages in flight, in words, as far as it told them."""
+    """A broker's queue's consumers, and messages in flight or scheduled, as far as it told them."""
     words = [] if "consumers" in info.unknown else [counted(info.consumers, "consumer")]
-    return [*words, f"{info.locked:,} in flight"] if info.locked else words
+    held = {"in flight": info.locked, "scheduled": info.delayed}
+    return [*words, *(f"{count:,} {state}" for state, count in held.items() if count)]
 
 
 def pace_text(rate: float) -> str:
@@ -91,7 +92,7 @@ def _number(
 
 
 def _consumers(row: QueueRow) -> int:
-    return row.info.consumers if row.info.kind is QueueKind.BROKER else row.vitals.receivers
+    return row.info.consumers if row.info.is_on_broker else row.vitals.receivers
 
 
 def _age_text(row: QueueRow) -> str:

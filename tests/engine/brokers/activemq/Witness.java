@@ -12,6 +12,8 @@ import org.apache.activemq.ActiveMQConnectionFactory;
 public class Witness {
     static ActiveMQConnection connection;
     static Session session;
+    static Map<String, MessageConsumer> subscribers = new HashMap<>();
+    static Map<String, Connection> subscriberConnections = new HashMap<>();
     static final Object[] VALUES = {true, (byte) 1, (short) 2, 'é', 3, 4L, 0.1f, 0.1, new byte[] {5}};
 
     public static void main(String[] url) throws Exception {
@@ -24,16 +26,19 @@ public class Witness {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = in.readLine()) != null;) {
             Map<String, Object> order = json.readValue(line, Map.class);
-            Queue queue = session.createQueue((String) order.get("queue"));
-            Object answer = order.containsKey("kind") ? send(queue, order)
-                : order.containsKey("poison") ? poison(queue) : browse(queue, order);
+            String name = (String) order.get("queue");
+            Destination to = name.startsWith("topic://") ? session.createTopic(name.substring(8)) : session.createQueue(name);
+            Object answer = order.containsKey("kind") ? send(to, order)
+                : order.containsKey("client") ? subscriber(factory, (Topic) to, order)
+                : order.containsKey("poison") ? poison((Queue) to) : browse((Queue) to, order);
             System.out.write(json.writeValueAsBytes(answer));
             System.out.println();
         }
+        for (Connection each : subscriberConnections.values()) each.close();
         connection.close();
     }
 
-    static String send(Queue queue, Map<String, Object> order) throws JMSException {
+    static String send(Destination queue, Map<String, Object> order) throws JMSException {
         connection.setUseCompression((Boolean) order.get("compressed"));
         Message message = message((String) order.get("kind"), (String) order.get("body"));
         if ((Boolean) order.get("headers")) {
@@ -52,6 +57,29 @@ public class Witness {
         session.commit();
         producer.close();
         return message.getJMSMessageID();
+    }
+
+    /** Connects a durable subscriber unless it is connected, receives some, and may hang up. */
+    static List<Object> subscriber(ConnectionFactory factory, Topic topic, Map<String, Object> order) throws JMSException {
+        String client = (String) order.get("client");
+        if (!subscribers.containsKey(client)) {
+            Connection own = factory.createConnection("guest", "guest");
+            own.setClientID(client);
+            own.start();
+            subscriberConnections.put(client, own);
+            subscribers.put(client, own.createSession(false, Session.AUTO_ACKNOWLEDGE)
+                .createDurableSubscriber(topic, (String) order.get("name"), (String) order.get("selector"), false));
+        }
+        List<Object> received = new ArrayList<>();
+        for (int left = (Integer) order.get("count"); left > 0; left--) {
+            Message message = subscribers.get(client).receive(30_000);
+            received.add(Arrays.asList(body(message), message.getJMSRedelivered()));
+        }
+        if (!(Boolean) order.get("stay")) {
+            subscribers.remove(client).close();
+            subscriberConnections.remove(client).close();
+        }
+        return received;
     }
 
     /** Fails on the first message until the client gives it up. */

@@ -43,6 +43,14 @@ def target(new_queue):
     return new_queue()
 
 
+@pytest.fixture
+def topic(broker):
+    topic = broker.create_topic(uuid4().hex)
+    yield topic
+    if broker.exists(topic.address):
+        topic.delete()
+
+
 @pytest.fixture(scope="session")
 def java(activemq):
     witness = Java(activemq)

@@ -71,6 +71,11 @@ class Java:
     def seen(self, queue, what):
         return [each[what] for each in self.browse(queue)]
 
+    def subscriber(self, topic, client, name="audit", selector=None, count=0, stay=False):
+        """Receives as a durable subscriber, and gives each body and whether it was redelivered."""
+        terms = {"client": client, "name": name, "selector": selector}
+        return self._ask(queue=f"topic://{topic}", count=count, stay=stay, **terms)
+
     def poison(self, queue):
         assert self._ask(queue=queue, poison=True)
 

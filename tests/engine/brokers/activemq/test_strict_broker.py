@@ -1,6 +1,7 @@
 """A broker with a login, TLS, a cap on browsing, a scheduler and little memory."""
 
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import run
 
@@ -10,8 +11,8 @@ from engine import connect
 from engine.api.progress import Progress
 from engine.brokers import access
 from engine.model import errors
-from engine.operations import transfer
-from tests.engine.brokers.activemq.support import counts, driver_of, fill, look, texts
+from engine.operations import losses, transfer
+from tests.engine.brokers.activemq.support import Stomp, counts, driver_of, fill, look, texts
 from tests.support.broker_process import HOST, PASSWORD
 from tests.support.served import frozen
 
@@ -31,6 +32,7 @@ def authority(tmp_path_factory):
 @pytest.fixture(scope="module")
 def strict(start_broker, authority):
     settings = {"LOGIN": "1", "BROWSE_CAP": "400", "MEMORY": "8 mb", "SCHEDULER": "true"}
+    settings["TZ"] = "Asia/Kolkata"  # in which it tells the times of its jobs
     with start_broker("ActiveMQ", KEYSTORE=str(authority.with_name("store")), **settings) as broker:
         yield broker
 
@@ -120,6 +122,33 @@ def test_a_delay_is_kept_by_the_scheduler(driver, source):
     assert (message.text, message.properties["qty"]) == ("soon", 3)
     driver.publish(source, [raw, driver.raw_message(message)])
     assert texts(driver, source) == ["soon"] * 3
+
+
+def test_scheduled_messages_are_counted_listed_and_deleted(strict, source, target):
+    client = Stomp(strict)
+    repeats = {"DELAY": 7_200_000, "PERIOD": 60_000, "REPEAT": 3}
+    client.send(source, "again", {f"AMQ_SCHEDULED_{k}": v for k, v in repeats.items()})
+    client.send(target, "yearly", {"AMQ_SCHEDULED_CRON": "0 0 1 1 *"})
+    client.close()
+    with connect(strict.url(), password=PASSWORD) as node:
+        queue, other, topic = node.open(source), node.open(target), node.create_topic(source)
+        before = time.time()
+        id = queue.send("once", delay=3600, properties={"n": 1})
+        topic.send("published", delay=3600)
+        once, again = queue.held()
+        assert (once.message.id, once.message.text, once.message.properties["n"]) == (id, "once", 1)
+        assert before - 2 <= once.due_at - 3600 <= time.time() + 1
+        assert (again.schedule.period, again.schedule.repeats) == (60, 3)
+        assert [each.schedule.cron for each in other.held()] == ["0 0 1 1 *"]
+        assert [each.info().delayed for each in (queue, other, topic)] == [2, 1, 1]
+        assert "scheduler keeps 2 messages" in losses.of_purging([queue.info()], "it").caution
+        with pytest.raises(errors.InvalidMessage, match="would not be whole"):
+            other.send(once.message)
+        assert other.unschedule([once.schedule.job]) == 0
+        assert queue.unschedule([once.schedule.job]) == 1
+        assert [each.message.text for each in queue.held()] == ["again"]
+        assert [each.unschedule() for each in (queue, other, topic)] == [1, 1, 1]
+        assert [each.info().delayed for each in (queue, other, topic)] == [0, 0, 0]
 
 
 def test_a_frozen_broker_times_out_and_closing_ends_the_waits(strict, driver, source, monkeypatch):

@@ -90,3 +90,20 @@ def test_a_cut_list_is_told(cli, active, monkeypatch, tmp_path):
     result = cli.run("export", "deep", tmp_path / "deep.jsonl")
     assert f"cut the list short, at {BROWSE_CAP} of 10" in result.errors
     assert b"Left out 4 messages" in result.output
+
+
+def test_topics_and_scheduled_messages_of_activemq(cli, active, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_NODE", active.location)
+    cli("create", "rates", "--topic")
+    cli("subscribe", topic := r"topic$\rates", "billing:rates")
+    cli("send", topic, "now")
+    cli("send", topic, "later", "--delay", "3600")
+    assert [each["body"] for each in cli.json("browse", rf"{topic}\billing:rates")] == ["now"]
+    assert "DELAYED" in cli.text("list")
+    ((held,),) = (each["held"] for each in cli.json("show", topic))
+    assert (job := held["schedule"]["job"]) in cli.text("show", topic)
+    assert "no job “other”" in cli.error("unschedule", topic, "other")
+    assert "This is final." in cli.error("unschedule", topic, job)
+    assert cli.json("unschedule", topic, job, "--yes") == [{"queue": topic, "deleted": 1}]
+    assert "This is final." in cli.run("delete", topic, "--yes").errors
+    assert not active.exists(topic)
