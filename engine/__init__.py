@@ -25,6 +25,7 @@ from engine.model.activity import (
 )
 from engine.model.capabilities import Capability
 from engine.model.classes import Acknowledge, MessageClass
+from engine.model.clients import Alarm, Client, Clients, Subscription
 from engine.model.errors import (
     AccessDenied,
     BadSignature,
@@ -88,6 +89,7 @@ __all__ = [
     "Acknowledge",
     "Action",
     "ActionState",
+    "Alarm",
     "Arrived",
     "BadSignature",
     "BlindSpots",
@@ -95,6 +97,8 @@ __all__ = [
     "Capability",
     "CertificateChanged",
     "Change",
+    "Client",
+    "Clients",
     "ConnectionLost",
     "ConnectionRefused",
     "Consumer",
@@ -151,6 +155,7 @@ __all__ = [
     "SharingViolation",
     "Snapshot",
     "Step",
+    "Subscription",
     "TimedOut",
     "Transaction",
     "TransactionAborted",

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, Unpack
 from uuid import UUID
 
-from engine.api import lookup
+from engine.api import clients, lookup
 from engine.api.actions import Actions
 from engine.api.channels import Channels
 from engine.api.progress import Progress
@@ -20,6 +20,7 @@ from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettingChanges, NodeSettings
 from engine.model.activity import Finding, HistoryEntry, Vitals
 from engine.model.capabilities import OWN_ENGINE, Capability
+from engine.model.clients import Alarm, Client, Clients
 from engine.model.errors import AccessDenied, InvalidMessage, QueueNotFound, Unsupported
 from engine.model.message import Body, Headers, Message
 from engine.model.queues import Access, NewQueueSettings, QueueInfo, QueueKind, Settings
@@ -158,6 +159,24 @@ class Node(Resource):
     @abstractmethod
     def back_up(self, path: Path, progress: Progress | None = None, replace: bool = False) -> None:
         """Writes the node, as it is at one moment, to a file. Others go on using it meanwhile."""
+
+    def clients(self, queue: str | None = None) -> Clients:
+        """Who is connected, each with its subscriptions, or only who uses that queue.
+
+        The result's `caveat` says what a broker has not told. Raises `QueueNotFound`.
+        """
+        return clients.listed(self, queue)
+
+    def close_client(self, client: Client) -> bool:
+        """Ends the connection of one of the `clients`, and returns False if it had ended already.
+
+        What the client has not acknowledged goes back to its queues. It may connect again.
+        """
+        return clients.close(self, client)
+
+    def alarms(self) -> list[Alarm]:
+        """What a broker has run short of, so that it blocks publishers. Others have no alarms."""
+        return []
 
     def check(self, progress: Progress | None = None) -> list[Finding]:
         """Reads the whole node, and gives the damage in it: nothing, if it is sound.

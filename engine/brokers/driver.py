@@ -11,6 +11,7 @@ from engine.api.resource import Resource
 from engine.api.routing import Routing
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
+from engine.model.clients import Alarm, Client, Clients
 from engine.model.errors import Unsupported
 from engine.model.events import Missed
 from engine.model.message import Message
@@ -194,6 +195,18 @@ class Driver(Resource):
     @abstractmethod
     def raw_message(self, message: Message) -> RawMessage:
         """Converts a message. Raises `InvalidMessage` for what the protocol cannot carry."""
+
+    @abstractmethod
+    def clients(self, queue: str | None) -> Clients:
+        """All connections, or those that consume from that queue."""
+
+    @abstractmethod
+    def close_client(self, client: Client) -> bool:
+        """Ends a connection, and says whether it was still there."""
+
+    @abstractmethod
+    def alarms(self) -> list[Alarm]:
+        """What the broker has run short of."""
 
     def why_unsafe(self, name: str) -> str:
         """What a look costs, such as one of a limited number of deliveries, or "" if nothing."""

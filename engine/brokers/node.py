@@ -34,6 +34,7 @@ from engine.model.actions import NodeSettings, Verb
 from engine.model.activity import Vitals
 from engine.model.address import SYSTEM
 from engine.model.capabilities import Capability
+from engine.model.clients import Alarm, Client, Clients
 from engine.model.events import Change, Departed, Departure, Event, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
@@ -142,6 +143,18 @@ class BrokerNode(Node):
     def vitals(self) -> dict[str, Vitals]:
         queues = self._counts.recent().values()
         return {q.name: Vitals(None, q.consumers) for q in queues if q.ready or q.consumers}
+
+    def clients(self, queue: str | None = None) -> Clients:
+        return self.driver.clients(None if queue is None else _name(queue))
+
+    def close_client(self, client: Client) -> bool:
+        self.check_writable()
+        if was_there := self.driver.close_client(client):
+            self.actions.trash.note(Verb.REMOVE, self.name, f"client “{client.title}”")
+        return was_there
+
+    def alarms(self) -> list[Alarm]:
+        return self.driver.alarms()
 
     def transaction(self) -> BrokerTransaction:
         return BrokerTransaction(self)

@@ -11,6 +11,7 @@ from ipaddress import ip_address
 
 from engine.api.node import Node
 from engine.api.resource import Resource
+from engine.model.clients import Subscription
 from engine.model.errors import (
     AccessDenied,
     InvalidSetting,
@@ -42,7 +43,8 @@ class Caller:
     since: float = field(default_factory=time.time)
     protocol: str = ""
     user: str = ""  # empty until it has shown who it is
-    subscriptions: dict[str, str] = field(default_factory=dict)  # each described, by its id
+    name: str = ""  # which it gave itself
+    subscriptions: dict[str, Subscription] = field(default_factory=dict)  # by their ids
     held_bytes: int = 0
 
     def welcome(self, user: str) -> None:

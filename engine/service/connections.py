@@ -1,57 +1,23 @@
-"""Who is connected to a served node. It goes through the node, so that any process can see it."""
+"""Lists a server's connections in its node, where `Node.clients` finds them in any process."""
 
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
+import msgspec
+
+from engine.api.clients import DISMISSALS, LISTING
 from engine.api.node import Node
 from engine.api.resource import Resource
+from engine.model.clients import Client
 from engine.model.errors import MessagingError
-from engine.network.server import Caller, Server
-from engine.service.definitions import bookkeeping
-from engine.service.definitions.kinds import Definition, Kind
-from engine.service.serving_state import SERVER_CLAIM
+from engine.network.server import STOMP, Caller, Server
 
 _ROUND_SECONDS = 0.5
-_DISMISSALS = "dismissal"  # the kind of definition whose names are ids of connections to end
-
-
-class Connection(Definition, frozen=True):
-    """A client that has logged in to a served node."""
-
-    peer: str
-    since: float
-    user: str
-    kind: str
-    encrypted: bool
-    subscriptions: tuple[str, ...]
-
-    @property
-    def id(self) -> str:
-        """Tells it from an earlier connection from the same port."""
-        return f"{self.peer} {self.since}"
-
-
-class _Listing(Definition, frozen=True):
-    connections: tuple[Connection, ...]
-
-
-_LISTING = Kind("connections", _Listing)
-
-
-def connections(node: Node) -> list[Connection]:
-    """The clients that have logged in to the node's server, oldest first."""
-    stored = _LISTING.read(node) if node.claimant(SERVER_CLAIM) else []
-    return [each for entry in stored if entry.value for each in entry.value.connections]
-
-
-def disconnect(node: Node, connection: Connection) -> None:
-    """Asks the node's server to end a connection, which it does within a moment."""
-    node.define(_DISMISSALS, connection.id, "{}", logged=False)
 
 
 class ConnectionRegistry(Resource):
-    """Publishes a server's connections, and ends those that `disconnect` names.
+    """Publishes a server's connections, and ends those that `Node.close_client` names.
 
     `kinds` has a word for each protocol.
     """
@@ -60,7 +26,7 @@ class ConnectionRegistry(Resource):
         self._node = node
         self._server = server
         self._kinds = kinds
-        self._listed: tuple[Connection, ...] = ()
+        self._listed: tuple[Client, ...] = ()
         self._publish(())  # a server that crashed has left its own
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="queuescope-callers", daemon=True)
@@ -79,19 +45,28 @@ class ConnectionRegistry(Resource):
 
     def _round(self) -> None:
         callers = {self._described(each): each for each in self._server.callers if each.user}
-        for id in self._node.definitions(_DISMISSALS) if self._listed else ():
-            for connection in [each for each in callers if each.id == id]:
-                callers.pop(connection).wire.interrupt()
-            self._node.define(_DISMISSALS, id, None, logged=False)
+        for id in self._node.definitions(DISMISSALS) if self._listed else ():
+            for client in [each for each in callers if each.id == id]:
+                callers.pop(client).wire.interrupt()
+            self._node.define(DISMISSALS, id, None, logged=False)
         if tuple(callers) != self._listed:
             self._publish(tuple(callers))
 
-    def _described(self, caller: Caller) -> Connection:
-        wire, kind = caller.wire, self._kinds[caller.protocol]
-        subscriptions = tuple(caller.subscriptions.copy().values())
-        return Connection(wire.peer, caller.since, caller.user, kind, wire.encrypted, subscriptions)
+    def _described(self, caller: Caller) -> Client:
+        wire, is_ours = caller.wire, caller.protocol != STOMP
+        return Client(
+            id=f"{wire.peer} {caller.since}",  # not that of an earlier one from the same port
+            name=caller.name or ("QueueScope" if is_ours else caller.user),
+            host=wire.peer,
+            user=caller.user,
+            protocol=self._kinds[caller.protocol],
+            encrypted=wire.encrypted,
+            since=caller.since,
+            is_ours=is_ours,
+            subscriptions=tuple(caller.subscriptions.copy().values()),
+        )
 
-    def _publish(self, listed: tuple[Connection, ...]) -> None:
-        listing = _Listing(listed) if listed else None
-        bookkeeping.write(self._node, _LISTING, _LISTING.name, listing)
+    def _publish(self, listed: tuple[Client, ...]) -> None:
+        text = msgspec.json.encode(listed).decode() if listed else None
+        self._node.define(LISTING, LISTING, text, logged=False)
         self._listed = listed

@@ -4,6 +4,7 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from engine.api.clients import SERVER_CLAIM
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model import identity
@@ -18,7 +19,6 @@ from engine.service.channels.running import ChannelListener
 from engine.service.connections import ConnectionRegistry
 from engine.service.logins import Logins
 from engine.service.serving_state import (
-    SERVER_CLAIM,
     Endpoint,
     node_credentials,
     publish_endpoint,

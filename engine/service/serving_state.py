@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from engine.api.clients import SERVER_CLAIM
 from engine.api.node import Node
 from engine.network.certificates import Credentials, own_credentials
 from engine.service.definitions import bookkeeping
 from engine.service.definitions.kinds import Definition, Kind
-
-SERVER_CLAIM = "server"
 
 
 class Endpoint(Definition, frozen=True):

@@ -25,6 +25,7 @@ class LiveList(Page, Generic[T]):
     """
 
     WHEN_EMPTY: tuple[str, str, str]  # an icon, a title and a hint
+    least_rest = 0.0  # the seconds between two reads
 
     def __init__(self, workspace: Workspace, model: ListModel[T], name: str) -> None:
         super().__init__()
@@ -49,6 +50,15 @@ class LiveList(Page, Generic[T]):
     def reader(self) -> tuple[OpenNode, Callable[[], list[T]]] | None:
         """The node to ask and the function that reads the rows on a worker, or None for no rows."""
         raise NotImplementedError
+
+    def present(self, items: list[T]) -> None:
+        """Shows the rows that have been read."""
+        self.model.set_items(items)
+        if items:
+            self.table.empty.hide()
+        else:
+            self.table.empty.say(*self.WHEN_EMPTY)
+        self.describe()
 
     def describe(self) -> None:
         """Updates what stands around the table. It is called when the rows have changed."""
@@ -91,14 +101,10 @@ class LiveList(Page, Generic[T]):
         self._clock.stop()
 
     def _take(self, items: list[T]) -> None:
-        self.model.set_items(items)
-        if items:
-            self.table.empty.hide()
-        else:
-            self.table.empty.say(*self.WHEN_EMPTY)
-        self.describe()
+        self.present(items)
         # A costly read earns a longer rest, so that steady traffic cannot keep a core busy.
-        self._rest.start(round((time.monotonic() - self._asked_at) * 5000))
+        rest = max((time.monotonic() - self._asked_at) * 5, self.least_rest)
+        self._rest.start(round(rest * 1000))
 
     def _go_on(self) -> None:
         self._task = None

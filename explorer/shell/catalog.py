@@ -26,8 +26,8 @@ _TABS = {
 # These follow the first tab, which lists a queue's messages or a node's queues.
 QUEUE_TABS = [_TABS[id] for id in ("page.by_reason", "page.held", "page.open_by")]
 NODE_TABS = [_TABS[id] for id in (
-    "page.exchanges", "page.virtual_hosts", "page.trash", "page.log", "page.triggers",
-    "page.alerts", "page.bridges", "page.network", "page.server", "page.security",
+    "page.exchanges", "page.virtual_hosts", "page.clients", "page.trash", "page.log",
+    "page.triggers", "page.alerts", "page.bridges", "page.network", "page.server", "page.security",
 )]
 
 COMMANDS = (
@@ -64,7 +64,7 @@ MENUS = {
     "&File": ("node.new", "node.open", "node.remote", "node.own", "node.samples", "-",
               *_FILES, "selection.save", "-", "definitions.import", "definitions.export", "-",
               "node.back_up", "node.restore", "node.check", "-",
-              "page.server", "page.network", "page.security", "-",
+              "page.clients", "page.server", "page.network", "page.security", "-",
               "node.read_only", "node.ping", "node.close", "-", "quit"),
     "&Edit": ("undo", "redo", "-", *_CLIPBOARD, "-", *_SELECTION, "-",
               "search.node", "filter.times", "filter.saved", "-", "page.trash", "page.log"),
@@ -83,8 +83,8 @@ TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-
            "selection.move_to", "selection.delete", "undo", "-",
            "queue.purge", "queue.properties", "-", "queue.find", "node.ping")
 CONTEXT_MENUS = {
-    "node": ("queue.new", "topic.new", "queue.find", "-", "page.trash", "node.read_only",
-             "node.ping", "node.open", "node.close"),
+    "node": ("queue.new", "topic.new", "queue.find", "-", "page.clients", "page.trash",
+             "node.read_only", "node.ping", "node.open", "node.close"),
     "exchange": ("message.send", "page.exchanges"),
     "queue": (*_TRAFFIC, "queue.subscribe", "selection.paste", "-", *_FILES, "-",
               *_BROKER, "-", "queue.new", *_QUEUE),

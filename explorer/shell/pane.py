@@ -14,9 +14,11 @@ from explorer.state.commands import Commands, Tab
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place, Workspace
 from explorer.text.brokers import exchange_name
+from explorer.text.clients import alarms_text
 from explorer.text.wording import one_line, size_text, stored_size
 from explorer.widgets.basics import ElidedLabel, column, offer_tab
 from explorer.widgets.lazy_page import LazyPage
+from explorer.widgets.notices import Banner
 
 
 class ContentPane(QFrame):
@@ -34,6 +36,7 @@ class ContentPane(QFrame):
         self.setProperty("role", "surface")
         self.title = ElidedLabel("title")
         self.summary = ElidedLabel("muted")
+        self.alarm = Banner("error")
         self.overview = Overview(workspace, commands)
         self.messages = MessageList(workspace, commands)
         self.pages: dict[str, LazyPage] = {}
@@ -52,7 +55,7 @@ class ContentPane(QFrame):
         self._stack.addWidget(self.node_tabs)
         self._stack.addWidget(self.tabs)
         heading = column(self.title, self.summary, spacing=2, margins=(16, 12, 16, 6))
-        self.setLayout(column(heading, self._stack, spacing=0))
+        self.setLayout(column(heading, self.alarm, self._stack, spacing=0))
         workspace.place_changed.connect(self._describe)
         workspace.updated.connect(self._describe)
         self.messages.wanted.connect(self._show_messages)
@@ -61,6 +64,7 @@ class ContentPane(QFrame):
         workspace.load_changed.connect(self._offer_tabs)
         workspace.mode_changed.connect(self._describe)
         workspace.reach_changed.connect(self._describe)
+        workspace.for_each_open_node(lambda each: each.alarms.changed.connect(self._describe))
         workspace.page_asked.connect(self._show_page)
         self._offer_tabs()
 
@@ -113,6 +117,7 @@ class ContentPane(QFrame):
             text = f"Held ({held:,})" if held and not place.open_node.trouble else "Held"
             self.tabs.setTabText(self.tabs.indexOf(self.pages["Held"]), text)
             self.node_tabs.setTabText(self.node_tabs.indexOf(self.topic_held), text)
+            self.tabs.setTabText(self.tabs.indexOf(self.pages["Open By"]), _users_title(holder))
         elif place.exchange is not None:
             title = one_line(exchange_name(place.exchange))
             details = [f"An exchange on {place.open_node.name}"]
@@ -122,10 +127,19 @@ class ContentPane(QFrame):
             scratch = "A scratch node: it is thrown away when closed"
             title = place.open_node.name
             details = [scratch if place.open_node.scratch else place.open_node.node.location]
+        alarms = place.open_node.alarms.raised if place and not place.open_node.trouble else []
+        self.alarm.say(alarms_text(alarms or []))
+        details.append("alarms unknown" if alarms is None else "")
         if place and place.open_node.node.read_only:
             title += "  (read-only)"
         self.title.setText(title)
         self.summary.setText("  ·  ".join(filter(None, details)))
+
+
+def _users_title(info: QueueInfo) -> str:
+    if not info.is_on_broker:
+        return "Open By"
+    return f"Consumers ({info.consumers:,})" if info.known("consumers") else "Consumers"
 
 
 def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:

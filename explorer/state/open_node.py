@@ -24,6 +24,7 @@ from engine import (
     Transaction,
 )
 from engine.network.remote.errors import FINAL
+from explorer.state.alarms import Alarms
 from explorer.state.load import Load
 from explorer.state.rates import PACE_SECONDS, WHOLE_NODE, Rates
 from explorer.state.services import Services
@@ -78,6 +79,7 @@ class OpenNode(QObject):
         self.jobs = Tasks(_MOST_JOBS, self)
         for tasks in (self.changes, self.queries, self.waits, self.jobs):
             tasks.failed.connect(self.failed)
+        self.alarms = Alarms(node, self.waits, self)
         self._resources = resources
         self._closing = threading.Event()
         self._taken = threading.Event()
@@ -88,6 +90,8 @@ class OpenNode(QObject):
         """Starts to watch the node and run its services. Until then it can only be asked."""
         self.services = Services(self.node, self.changes, self)
         self._follower.start()
+        if not self.has_live_lists:  # only a broker has any
+            self.alarms.start()
         clock = QTimer(self)
         clock.timeout.connect(self._check_silence)
         clock.start(1000)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from engine import connect
 from engine.api.channels import KNOWN_NODES
+from engine.api.clients import SERVER_CLAIM
 from engine.service.channels.invitations import invite
 from engine.service.channels.pairing import join
-from engine.service.serving_state import SERVER_CLAIM, served_at
+from engine.service.serving_state import served_at
 from tests.support import ROOT
 
 PATIENCE_SECONDS = 90

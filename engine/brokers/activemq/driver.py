@@ -12,6 +12,7 @@ from engine.brokers.access import Login
 from engine.brokers.activemq import (
     addresses,
     backlog,
+    clients,
     head,
     mapping,
     ports,
@@ -27,6 +28,7 @@ from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
 from engine.model import errors
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
+from engine.model.clients import Alarm, Client, Clients
 from engine.model.message import Message
 from engine.model.queues import QueueKind, QueueSettings
 
@@ -169,6 +171,16 @@ class ActiveDriver(Driver):
         if delay and not self._jolokia.of_broker("JMSJobScheduler"):
             raise errors.InvalidMessage("This broker's scheduler is off, so it cannot delay.")
         return mapping.raw_message_of(message, delay)
+
+    def clients(self, queue: str | None) -> Clients:
+        jolokia = self._jolokia
+        return clients.everyone(jolokia) if queue is None else clients.of_queue(jolokia, queue)
+
+    def close_client(self, client: Client) -> bool:
+        return clients.close(self._jolokia, client)
+
+    def alarms(self) -> list[Alarm]:
+        return clients.alarms(self._jolokia)
 
     def revived(self, raw: RawMessage) -> RawMessage:
         return mapping.revived(raw)

@@ -53,9 +53,9 @@ class Jolokia(HttpApi):
             )
         self._broker, self._broker_id = same[0], broker_id
 
-    def of_broker(self, attribute: str) -> Any:
-        """One attribute of the broker."""
-        return self._beside_broker(_read(self._broker, attribute))
+    def of_broker(self, *attributes: str) -> Any:
+        """One attribute of the broker, or several by their names."""
+        return self._beside_broker(_read(self._broker, *attributes))
 
     def of_queues(self, *attributes: str) -> list[dict[str, Any]]:
         """The name and these attributes of every queue."""

@@ -37,11 +37,13 @@ class RabbitClients:
     def all(self) -> Clients:
         """Every connection that this user may see."""
         management = self._management
-        connections = self._listed("connections")
         if management.has_statistics:
+            connections = self._listed("connections")
             channels, consumers = self._listed("channels"), management.listed("consumers")
             caveat = _LAG
-        else:
+        else:  # only the list for all virtual hosts works without them
+            connections = management.get("connections") or []
+            connections = [each for each in connections if each["vhost"] == management.host]
             channels, consumers, caveat = [], [], _NO_STATISTICS
         if not self._sees_all:
             caveat = f"{_ONLY_OWN.format(self._user['name'])} {caveat}"

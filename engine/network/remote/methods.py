@@ -21,6 +21,7 @@ from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
 from engine.model.actions import Action, Arrivals, Doubt, NodeSettings, Peer, Settlement, Verb
 from engine.model.activity import Held, HistoryEntry, Opener, Vitals
+from engine.model.clients import Client, Clients
 from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo
 from engine.model.values import read_extension
@@ -100,6 +101,8 @@ _TABLE: dict[str, dict[str, Method]] = {
         "settings": _reads(NodeSettings),
         "configure": _changes(NodeSettings, settings=_Settings),
         "vitals": _reads(dict[str, Vitals]),
+        "clients": _reads(Clients, queue=_Text),
+        "close_client": _changes(bool, client=Client),
         "definitions": _reads(dict[str, str], kind=str),
         "define": _changes(None, kind=str, name=str, definition=_Text, logged=bool),
     },

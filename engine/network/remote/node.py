@@ -17,6 +17,8 @@ from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Vitals
 from engine.model.address import check_name, parse_address
 from engine.model.capabilities import Capability
+from engine.model.clients import Client as ListedClient
+from engine.model.clients import Clients
 from engine.model.errors import AccessDenied, NodeBusy, TimedOut
 from engine.model.queues import Access, QueueInfo
 from engine.network.remote import trust
@@ -125,6 +127,12 @@ class RemoteNode(Node):
 
     def vitals(self) -> dict[str, Vitals]:
         return self._calls("Node.vitals")
+
+    def clients(self, queue: str | None = None) -> Clients:
+        return self._calls("Node.clients", queue=queue)
+
+    def close_client(self, client: ListedClient) -> bool:
+        return self._calls("Node.close_client", client=client)
 
     def definitions(self, kind: str) -> dict[str, str]:
         return self._calls("Node.definitions", kind=kind)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from engine.model.clients import Subscription
 from engine.model.errors import ProtocolError
+from engine.model.queues import Access
 from engine.network.stomp.destinations import is_topic
 from engine.network.stomp.headers import option, required
 from engine.protocols.stomp.forms import FLAG, NUMBER, Form
@@ -44,13 +46,14 @@ class SubscribeOptions:
         """Whether it is to a topic, rather than a queue."""
         return is_topic(self.destination)
 
-    def __str__(self) -> str:
-        notes = ["browsing" if self.browsing else f"{self.mode} ack"]
-        if self.durable_name:
-            notes.append(f"durable as {self.durable_name}")
-        if self.selector:
-            notes.append(self.selector.removeprefix(CONVERTING)[:100])
-        return f"{self.destination} ({', '.join(notes)})"
+    def described(self, address: str) -> Subscription:
+        """The subscription as it is listed, given the address of the queue that it reads."""
+        selector = self.selector and self.selector.removeprefix(CONVERTING)[:_LONGEST_NAME]
+        if self.browsing:
+            return Subscription(address, Access.PEEK, selector=selector)
+        return Subscription(
+            address, prefetch=self.prefetch, selector=selector, notes=(f"{self.mode} ack",)
+        )
 
 
 def options_of(frame: Frame, id: str, client_id: str | None) -> SubscribeOptions:

@@ -26,6 +26,7 @@ from engine.protocols.stomp.frames import Frame, encode
 
 _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does not read
 _CLOSING_SECONDS = 0.25  # how long a client gets to close first
+_LONGEST_NAME = 200  # as it is listed
 _KEPT_HANDLES = 1024
 _ANSWERS = ("ACK", "NACK")
 
@@ -40,6 +41,7 @@ class Session(Resource):
         self._unread = Unread(node, caller.wire)
         context = ConnectionContext(caller.wire, Destinations(node), server, self._unread)
         client_id = greeting.headers.get("client-id")
+        caller.name = (client_id or "")[:_LONGEST_NAME]
         self._sender = _Sender(context.destinations)
         self._subscriptions = Subscriptions(context, client_id, caller.subscriptions)
         self._transactions = Transactions(node)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from engine.api.queue import Queue
 from engine.api.resource import Resource
 from engine.model.address import fold
+from engine.model.clients import Subscription
 from engine.model.errors import (
     InvalidAddress,
     MessageNotFound,
@@ -31,7 +32,7 @@ class Subscriptions(Resource):
     """Starts and ends one connection's subscriptions, each with a pump of its own."""
 
     def __init__(
-        self, context: ConnectionContext, client_id: str | None, shown: dict[str, str]
+        self, context: ConnectionContext, client_id: str | None, shown: dict[str, Subscription]
     ) -> None:
         self._context = context
         self._destinations = context.destinations
@@ -146,7 +147,7 @@ class Subscriptions(Resource):
             undo.pop_all()
         self._unstarted.append(pump)
         self._threads.append(pump.thread)
-        self._shown[options.id] = str(options)
+        self._shown[options.id] = options.described(queue.address)
         self._answers_may_be_late |= options.browsing
 
     def _source(self, options: SubscribeOptions) -> Queue:

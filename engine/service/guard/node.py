@@ -14,6 +14,7 @@ from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.model.actions import NodeSettings
 from engine.model.activity import HistoryEntry, Step, Vitals
 from engine.model.address import TOPIC, check_name, parse_address
+from engine.model.clients import Client, Clients
 from engine.model.message import Message
 from engine.model.queues import Access, QueueInfo
 from engine.model.rights import Right
@@ -39,6 +40,7 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
     "require",
     "why_not",
     "routing",
+    "alarms",
 )
 class GuardedNode(Node):
     """A node that checks the user's rights at each use."""
@@ -173,6 +175,24 @@ class GuardedNode(Node):
         self._checker.check()
         found = self._node.vitals().items()
         return {address: each for address, each in found if self._checker.may(Right.PEEK, address)}
+
+    def clients(self, queue: str | None = None) -> Clients:
+        if queue is None:
+            self._checker.require_admin("see all of the node's clients")
+            return self._node.clients()
+        info = self._checker.resolve(queue, Right.PEEK)
+        self._checker.permit(Right.PEEK, info.settings.target or info.address, queue)
+        may_peek, listed = partial(self._checker.may, Right.PEEK), self._node.clients(info.address)
+        shown = (  # the subscriptions of a topic have rights of their own
+            replace(each, subscriptions=uses, unacknowledged=None)
+            for each in listed
+            if (uses := tuple(use for use in each.subscriptions if may_peek(use.queue)))
+        )
+        return listed if self._checker.is_admin else Clients(tuple(shown))
+
+    def close_client(self, client: Client) -> bool:
+        self._checker.require_admin("close a client's connection")
+        return self._node.close_client(client)
 
     def definitions(self, kind: str) -> dict[str, str]:
         return definitions.read(self._checker, self._users, kind)

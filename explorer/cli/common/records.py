@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from engine import Held, Message, Opener, QueueInfo
+from engine import Access, Held, Message, Opener, QueueInfo
 from engine.operations.files import records
 
 
@@ -32,12 +32,12 @@ def broker_record(info: QueueInfo) -> dict[str, Any]:
 
 def opener_record(opener: Opener) -> dict[str, Any]:
     """One who has a queue open."""
-    return asdict(opener) | {"access": access_text(opener)}
+    return asdict(opener) | {"access": access_text(opener.access)}
 
 
-def access_text(opener: Opener) -> str:
+def access_text(access: Access) -> str:
     """What someone has opened a queue for, as in "send,peek"."""
-    return (opener.access.name or "send|peek").lower().replace("|", ",")
+    return (access.name or "send|peek").lower().replace("|", ",")
 
 
 def held_record(held: Held) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def _holding(node: Node) -> Iterator[str]:
 
 
 def _opener_row(opener: Opener) -> tuple[str, ...]:
-    access = access_text(opener) + (" (exclusive)" if opener.exclusive else "")
+    access = access_text(opener.access) + (" (exclusive)" if opener.exclusive else "")
     return (opener.who, access, _age(opener.since))
 
 

@@ -1,5 +1,7 @@
 """Commands on the selected queue."""
 
+from functools import partial
+
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
@@ -109,10 +111,10 @@ def _held(workspace: Workspace) -> QWidget:
     return HeldList(workspace)
 
 
-def _open_by(workspace: Workspace) -> QWidget:
-    from explorer.features.queues.holders import OpenerList
+def _clients(workspace: Workspace, narrowed: bool = False) -> QWidget:
+    from explorer.features.queues.client_list import ClientList
 
-    return OpenerList(workspace)
+    return ClientList(workspace, narrowed)
 
 
 def _is_purgeable(info: QueueInfo) -> bool:
@@ -154,6 +156,7 @@ COMMANDS = (
 )
 TABS = (
     Tab("page.held", "Held", Capability.DELAYS, _held, "window"),
-    Tab("page.open_by", "Open By", Capability.TRACING, _open_by, "window"),
+    Tab("page.open_by", "Open By", None, partial(_clients, narrowed=True), "clients"),
+    Tab("page.clients", "Clients", None, _clients, "clients", "W&ho Is Connected", "client"),
 )
 # fmt: on

@@ -1,10 +1,10 @@
-"""Who has a queue open, and which of its messages are locked, staged or delayed."""
+"""Which of a queue's messages are locked, staged or delayed."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from engine import Access, Capability, Held, HeldState, Opener
+from engine import Capability, Held, HeldState
 from engine.model.wording import counted
 from engine.operations import losses
 from explorer.shared.cells import title
@@ -41,12 +41,6 @@ _NONE_SCHEDULED = (
     "Nothing is scheduled",
     "What the broker will send later is listed here.",
 )
-_ACCESS_NAMES = {
-    Access.SEND: "send",
-    Access.PEEK: "peek",
-    Access.RECEIVE: "receive",
-    Access.ALL: "send and receive",
-}
 
 
 def held_identity(held: Held) -> object:
@@ -159,34 +153,8 @@ class HeldList(LiveList[Held]):
         prompt.open()
 
 
-class OpenerList(LiveList[Opener]):
-    """The Open By tab: who has the queue open, and what for."""
-
-    WHEN_EMPTY = (
-        "client",
-        "Nobody has this queue open",
-        "Programs that send or receive are listed here. Looking does not count.",
-    )
-
-    def __init__(self, workspace: Workspace) -> None:
-        columns = (Column("Who", 38), Column("Open to", 26), Column("Since", 0, muted=True))
-        super().__init__(workspace, ListModel(columns, _opener_cells, lambda each: each), "Openers")
-        self.setLayout(column(self.table))
-
-    def reader(self) -> tuple[OpenNode, Callable[[], list[Opener]]] | None:
-        open_node, info = self.workspace.open_node, self.workspace.info
-        return (open_node, lambda: open_node.open(info).openers()) if open_node and info else None
-
-
 def _held_cells(held: Held) -> tuple[str, ...]:
     due = time_text(held.due_at) if held.due_at else ""
     if held.schedule:
         return title(held.message), due or "?", one_line(repeat_text(held.schedule))
     return held.state.value, title(held.message), one_line(held.who or ""), age(held.since), due
-
-
-def _opener_cells(opener: Opener) -> tuple[str, ...]:
-    access = _ACCESS_NAMES[opener.access]
-    if opener.exclusive:
-        access += ", exclusively"
-    return one_line(opener.who), access, f"{time_text(opener.since, False)} ({age(opener.since)})"

@@ -7,7 +7,8 @@ from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
 from engine.api.backend import DEFAULT_PORT
-from engine.service.serving_state import SERVER_CLAIM, Endpoint, served_at
+from engine.api.clients import SERVER_CLAIM
+from engine.service.serving_state import Endpoint, served_at
 from engine.service.users import User, Users
 from explorer.home import home
 from explorer.state.open_node import OpenNode

@@ -1,12 +1,10 @@
-"""The switch that puts a node on the network, above its connections and the snippets."""
+"""The switch that puts a node on the network, above the snippets for programs."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QTabWidget
 
 from engine import Capability, MessagingError, QueueKind
 from engine.network.dialling import is_loopback, place
-from explorer.features.server.connection_list import ConnectionList
 from explorer.features.server.host import LOOPBACK, Host, ServerStatus
 from explorer.features.server.program_panel import ProgramPanel
 from explorer.features.server.snippets import Target
@@ -41,7 +39,7 @@ class ServerPage(Page):
         self.fingerprint.setMinimumWidth(1)
         self.fingerprint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.problem, self.notice = Banner("error"), Banner("note")
-        self.connections, self.program = ConnectionList(workspace), ProgramPanel()
+        self.program = ProgramPanel()
         self._lay_out()
         self._clock = QTimer(self)
         self._clock.setInterval(1000)
@@ -65,12 +63,9 @@ class ServerPage(Page):
         self.host.setMaximumWidth(200)
         self.host.setAccessibleName("Host")
         self.port.setAccessibleName("Port")
-        tabs = QTabWidget()
-        tabs.addTab(self.connections, "Connections")
-        tabs.addTab(self.program, "Connect a Program")
         choices = row(self.switch, None, label("Host"), self.host, label("Port"), self.port)
         top = column(choices, self.state, self.fingerprint, spacing=2, margins=(14, 8, 12, 6))
-        self.setLayout(column(top, self.problem, self.notice, tabs, spacing=0))
+        self.setLayout(column(top, self.problem, self.notice, self.program, spacing=0))
 
     def _adopt(self, open_node: OpenNode) -> None:
         if Capability.HOSTING in open_node.node.capabilities:

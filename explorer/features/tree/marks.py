@@ -1,4 +1,4 @@
-"""What the tree says of a node's reach, alerts, triggers and bridges."""
+"""What the tree says of a node's reach, alarms, alerts, triggers and bridges."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from engine.service.definitions.supervisor import ServiceState
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.automation import breach_text, runner_text
+from explorer.text.clients import alarms_text
 from explorer.text.troubles import needs_the_user, state_text
 from explorer.text.wording import one_line
 
@@ -60,6 +61,7 @@ class NodeMarks(QObject):
         open_node.services.triggers_changed.connect(self._follow_triggers)
         open_node.services.bridges_changed.connect(self._follow_bridges)
         open_node.trouble_changed.connect(self.changed)
+        open_node.alarms.changed.connect(self.changed)
         open_node.updated.connect(self._catch_up)
 
     def of(self, place: Place, expanded: bool) -> list[Concern]:
@@ -76,6 +78,8 @@ class NodeMarks(QObject):
             concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
         if place.folder or place.address:
             return concerns
+        if alarms := self._open_node.alarms.raised:
+            concerns.insert(0, Concern("alert", "blocked", "danger", alarms_text(alarms)))
         return concerns + self._of_triggers + self._of_bridges
 
     def _catch_up(self) -> None:

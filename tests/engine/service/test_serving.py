@@ -2,12 +2,11 @@ import threading
 
 import pytest
 
-from engine import connect
+from engine import Access, Subscription, connect
 from engine.model.errors import AccessDenied, ConnectionLost, InvalidSetting, NodeError
 from engine.model.rights import Right
 from engine.network.certificates import Credentials, fingerprint, own_credentials
 from engine.service import connections as listing
-from engine.service.connections import connections, disconnect
 from engine.service.serving import Serving
 from engine.service.serving_state import served_at
 from tests.engine.network.stomp.client import Client, until
@@ -95,18 +94,53 @@ def test_the_right_to_receive_is_enough_to_subscribe_until_it_is_lost(serving, j
 
 def test_any_process_can_list_and_end_connections(serving, join, other, orders):
     serving.logins.grant("app", "orders", Right.RECEIVE)
+    orders.close()
     client = join()
-    client.subscribe("/queue/orders")
+    client.subscribe("/queue/orders", ack="client", selector="n > 0", **{"prefetch-count": "2"})
+    with other.open("orders") as sender:
+        for number in range(4):
+            sender.send(str(number), properties={"n": number})
+    assert client.texts(2) == ["1", "2"]
     url = f"queuescope://app@{HOST}:{serving.endpoint.port}?tls=1"
     with connect(url, password="secret-word") as remote:
-        first, second = until(lambda: len(found := connections(other)) == 2 and found)
-        assert (first.user, first.kind, first.encrypted) == ("app", "STOMP", False)
-        assert first.subscriptions == ("/queue/orders (auto ack)",)
-        assert (second.kind, second.encrypted) == ("Remote", True)
-        disconnect(other, first)
+        first, second = until(lambda: len(found := other.clients()) == 2 and found)
+        assert (first.user, first.protocol, first.encrypted) == ("app", "STOMP", False)
+        assert first.subscriptions == (
+            Subscription("orders", Access.RECEIVE, 2, 2, 1, "n > 0", ("client ack",)),
+        )
+        assert (second.protocol, second.encrypted, second.is_ours) == ("Remote", True, True)
+        assert other.close_client(first)
         with pytest.raises(ConnectionLost, match="closed"):
             client.take()
-        until(lambda: connections(other) == [second])
+        until(lambda: list(other.clients()) == [second])
+        assert (other.close_client(first), other.open("orders").depth()) == (False, 4)
+        assert f"remove client “app at {first.host}”" in other.actions.log(1)[0].summary
         assert remote.exists("orders")
     serving.close()
-    assert connections(other) == []
+    assert not other.clients()
+
+
+def test_a_login_sees_and_closes_clients_by_its_rights(serving, join, other, orders):
+    serving.logins.grant("app", "orders", Right.RECEIVE)
+    other.create_queue("secret").send("x")
+    client = join()
+    client.subscribe("/queue/orders")
+    until(lambda: any(each.can_close and each.subscriptions for each in other.clients()))
+    url = f"queuescope://app@{HOST}:{serving.endpoint.port}?tls=1"
+    with connect(url, password="secret-word") as remote:
+        (seen,) = (each for each in remote.clients("orders") if each.protocol == "STOMP")
+        for refused in (remote.clients, lambda: remote.close_client(seen)):
+            with pytest.raises(AccessDenied, match="administrator"):
+                refused()
+        with pytest.raises(AccessDenied):
+            remote.clients("secret")
+    serving.logins.add("boss", "secret-word", admin=True)
+    with connect(url.replace("app@", "boss@"), password="secret-word") as remote:
+        assert seen.id in [each.id for each in remote.clients()]
+        remote.read_only = True
+        with pytest.raises(AccessDenied, match="read-only"):
+            remote.close_client(seen)
+        remote.read_only = False
+        assert remote.close_client(seen)
+    with pytest.raises(ConnectionLost, match="closed"):
+        client.take()

@@ -180,10 +180,14 @@ def test_an_alarm_refuses_sends_and_lets_the_queue_be_drained(strict, own, monke
         with pytest.raises(errors.NodeBusy, match="while it is low on disk"):
             queue.send(b"refused")
         assert queue.receive().body == b"before"
+        assert list(map(str, own.alarms())) == [
+            "Publishers are blocked: the broker is low on disk (rabbit@localhost)"
+        ]
     finally:
         set_disk_limit(strict, "50MB")
     monkeypatch.setattr(connection, "BLOCKED_SECONDS", 30)
     queue.send(b"after")
+    assert own.alarms() == []
     assert {each.body for each in queue.browse()} - {b"in doubt"} == {b"after"}
 
 

@@ -58,9 +58,9 @@ def test_the_server_knows_users_and_subscriptions(server, client):
     client.subscribe("/topic/prices", id="audit", durable="true")
     (caller,) = server.callers
     assert caller.user == "app"
-    assert list(caller.subscriptions.values()) == [
-        "/queue/orders (client ack, a = 'b')",
-        "/topic/prices (auto ack, durable as audit)",
+    assert [(each.queue, each.notes, each.selector) for each in caller.subscriptions.values()] == [
+        ("orders", ("client ack",), "a = 'b'"),
+        ("topic$\\prices\\audit", ("auto ack",), None),
     ]
     client.call("UNSUBSCRIBE", id="s")
     assert list(caller.subscriptions) == ["audit"]

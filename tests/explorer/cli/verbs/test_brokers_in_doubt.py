@@ -5,9 +5,11 @@ import shutil
 import pytest
 
 from engine import DiskFull, QueueFull, connect
+from engine.backends import parse_url
 from engine.brokers import counts
 from engine.operations import undo
 from tests.explorer.brokers import filled
+from tests.support.rabbit_witness import Witness, until
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +49,12 @@ def test_a_purge_of_unknown_size_stops_before_the_disk_is_full(rabbit, monkeypat
         queue.purge()
     undo.undo(rabbit)
     assert queue.depth() == 40
+
+
+def test_consumers_that_are_not_described_are_not_taken_for_none(cli, rabbit, rabbitmq):
+    with Witness(rabbitmq, parse_url(rabbit.location).virtual_host) as witness:
+        witness.channel.basic_consume(queue := witness.queue(), print)
+        assert "has 1 consumer now" in cli.run("clients", queue, "--node", rabbit.location)[2]
+        found = until(rabbit.clients)
+        assert "statistics are off" in found.caveat
+        assert {(each.user, each.unacknowledged) for each in found} == {("guest", None)}

@@ -53,7 +53,9 @@ def test_a_hung_holder_is_seen_and_released_and_its_commit_fails(ui, node, order
     with node.open("orders", access="receive", exclusive=True) as queue:
         queue.receive(transaction=hung)
         ui.turn_to(ui.page("Open By"))
-        ui.until(lambda: any(each.exclusive for each in ui.page("Open By").model.items))
+        ui.until(
+            lambda: "exclusive" in [each.cells.notes for each in ui.page("Open By").model.items]
+        )
         ui.shows(ui.page("Held").table, 0, "locked")
         ui.row(ui.page("Held").table, 0)
         ui.click(ui.page("Held").release)

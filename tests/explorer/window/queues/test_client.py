@@ -39,7 +39,8 @@ def test_an_exclusive_client_shuts_others_out_until_it_closes(ui, ids, orders):
     connect(ui, "SharingViolation")
     with pytest.raises(SharingViolation):
         orders.receive()
-    ui.shows(ui.page("Open By").table, 1, "send", "receive, exclusively")
+    ui.turn_to(page := ui.page("Open By"))
+    ui.sees(lambda: [each.cells.notes for each in page.model.items], ["send", "exclusive"])
     assert call(ui, client, "Close Queue") == "closed"
     assert orders.receive().label == "a"
 

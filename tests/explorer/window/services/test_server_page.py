@@ -65,7 +65,6 @@ def test_the_server_stops_with_its_link(ui, page, node, how):
 
 
 def test_it_shows_and_ends_the_connections_of_another_server(ui, page, node, private_home):
-    table = page.connections.table
     with Serving(node, private_home, "127.0.0.1", 0) as serving:
         serving.logins.add("<b>app", "secret-word", admin=True)
         ui.reads(page.state, f"{serving.endpoint.port} by ")
@@ -74,14 +73,18 @@ def test_it_shows_and_ends_the_connections_of_another_server(ui, page, node, pri
         with client.wire:
             client.subscribe("/queue/orders", ack="client")
             client.subscribe("/topic/prices", id="p")
-            ui.shows(table, 4, "/queue/orders (client ack)", "/topic/prices (auto ack)")
-            assert cells(table, 0) == ["<b>app", ""]
-            assert page.connections.total.text() == "1 connection, 2 subscriptions"
-            ui.row(table, 1)
-            ui.click(page.connections.dismiss)
-            ui.shows(table, 4)
+            ui.turn_to(clients := ui.page("Clients"))
+            ui.fill(clients.filter, "STOMP")
+            notes = ["client ack", "auto ack"]
+            ui.sees(lambda: [each.cells.notes for each in clients.model.items], notes)
+            assert cells(clients.table, 0) == ["<b>app", "<b>app"]
+            ui.row(clients.table, 1)
+            ui.click(clients.dismiss)
+            ui.confirm("<b>app at 127.0.0.1")
+            ui.shows(clients.table, 0)
             with pytest.raises(ConnectionLost, match="closed"):
                 client.take()
+    ui.turn_to(page)
     ui.until(page.switch.isEnabled)
     assert not page.switch.isChecked()
 
