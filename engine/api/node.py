@@ -11,6 +11,7 @@ from uuid import UUID
 from engine.api import clients, lookup
 from engine.api.actions import Actions
 from engine.api.channels import Channels
+from engine.api.firehose import Firehose
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.resource import Resource
@@ -194,6 +195,20 @@ class Node(Resource):
     def routing(self) -> Routing:
         """RabbitMQ's virtual hosts, exchanges and bindings. Other nodes raise `Unsupported`."""
         raise Unsupported(self.why_not(Capability.ROUTING))
+
+    @property
+    def firehose(self) -> Firehose:
+        """The switch of RabbitMQ's firehose. Other nodes raise `Unsupported`."""
+        raise Unsupported(self.why_not(Capability.FIREHOSE))
+
+    def watch_firehose(
+        self, address: str | None = None, *, max_body: int | None = WATCHED_BODY_BYTES
+    ) -> Watcher:
+        """A watcher of a queue, an exchange or all, which has the firehose on until it is closed.
+
+        Unlike a plain tap, it sees what is sent straight to a queue, and what is `Unrouted`.
+        """
+        raise Unsupported(self.why_not(Capability.FIREHOSE))
 
     def visit(self, user: str, who: str) -> "Node":
         """Opens another connection, for someone whom this one serves. It checks no rights."""

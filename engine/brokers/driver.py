@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from engine.api.firehose import Firehose
 from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.api.routing import Routing
@@ -266,6 +267,15 @@ class Driver(Resource):
     def tap(self, address: str) -> Tap:
         """A tap on whatever `Node.open` gives for that address. It needs the capability `TAPS`."""
         raise Unsupported(Capability.TAPS.value)
+
+    def firehose_tap(self, address: str) -> Tap:
+        """A tap that has the firehose on meanwhile. With "", it is on the whole virtual host."""
+        raise Unsupported(Capability.FIREHOSE.value)
+
+    @property
+    def firehose(self) -> Firehose:
+        """The firehose's switch. Raises `Unsupported` if the broker has none."""
+        raise Unsupported(Capability.FIREHOSE.value)
 
     def publish_to_exchange(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         """Publishes each message by its routing key, and returns once all are confirmed.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class BrokerExchange(BrokerQueue):
-    """An exchange as a `Queue` that can only be sent to. Each message goes by its routing key."""
+    """An exchange as a `Queue` that can only be sent to, by each message's key, and watched."""
 
     def __init__(self, node: BrokerNode, name: str, access: Access | None) -> None:
         super().__init__(node, EXCHANGE_PREFIX + name, access)
@@ -30,7 +30,7 @@ class BrokerExchange(BrokerQueue):
 
     def stats(self) -> NoReturn:
         raise Unsupported(
-            f"“{self._name}” is an exchange, which holds no messages. You can only send to it."
+            f"“{self._name}” is an exchange, which holds no messages. Send to it, or watch it."
         )
 
     def send_many(

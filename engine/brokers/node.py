@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from engine.api.arguments import access_of
 from engine.api.deadline import check_timeout
+from engine.api.firehose import Firehose
 from engine.api.node import Node
 from engine.api.routing import Routing, exchange_in
 from engine.api.transaction import Transaction
@@ -162,6 +163,21 @@ class BrokerNode(Node):
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         return self.watcher(None)
 
+    @property
+    def firehose(self) -> Firehose:
+        return self.driver.firehose
+
+    def watch_firehose(
+        self, address: str | None = None, *, max_body: int | None = WATCHED_BODY_BYTES
+    ) -> Watcher:
+        if not self.firehose.is_on() and self.read_only:
+            raise errors.AccessDenied(
+                "This connection is read-only, and turning the firehose on would change the broker."
+            )
+        if address is not None:
+            self.open(address).close()
+        return self.tap_watcher(address or "", self.driver.firehose_tap, max_body)
+
     def ping(self, timeout: float = 2.0) -> float:
         check_timeout(timeout)
         start = time.perf_counter()
@@ -266,7 +282,7 @@ class BrokerNode(Node):
     def tap_watcher(
         self, address: str, open_tap: Callable[[str], Tap], max_body: int | None
     ) -> Watcher:
-        """A new watcher of that address, which also reports the arrivals that a tap copies."""
+        """A new watcher of that address, or of all, that also reports what a tap copies."""
         driver, trim = self.driver, reading.trimmer(max_body)
 
         def convert(raw: RawMessage) -> Message:
@@ -274,7 +290,7 @@ class BrokerNode(Node):
             return trim(replace(message, size=len(message.body), arrived_at=self.clock()))
 
         return self._enrolled(
-            TapWatcher(partial(self._survey, address), address, open_tap, convert)
+            TapWatcher(partial(self._survey, address or None), address, open_tap, convert)
         )
 
     def announce(self, queue: str = _THE_NODE, change: Change = Change.USED) -> None:

@@ -68,7 +68,7 @@ class BrokerWatcher(Watcher):
 
 
 class TapWatcher(BrokerWatcher):
-    """A watcher of one address that also reports the arrivals which a tap copies."""
+    """A watcher of one address, or of all, that also reports the arrivals which a tap copies."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class TapWatcher(BrokerWatcher):
         open_tap: Callable[[str], Tap],
         convert: Callable[[RawMessage], Message],
     ) -> None:
-        super().__init__(survey, address)
+        super().__init__(survey, address or None)
         self._address = address
         self._convert = convert
         self._told: tuple[str, ...] = ()  # the blind spots last reported

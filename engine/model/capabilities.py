@@ -13,17 +13,19 @@ class Capability(Enum):
     USERS = "A broker keeps its own users and their rights."
     TRACING = "A broker does not say who holds a message, or what became of it."
     LIVE_LISTS = "A broker's lists are not live, and it is watched one queue at a time."
-    TAPS = "This node makes no taps. One of QueueScope's own reports all arrivals without."
+    TAPS = "This node needs no tap: it reports all its arrivals by itself."
     HARMLESS_LOOKS = "Looking at a message on this node changes it."
     TRANSACTIONS = "On this node, no send takes part in a transaction."
     DELAYS = "This node cannot delay a message."
     SCHEDULER = "This node has no scheduler. Its delayed messages go when their queue is purged."
+    FIREHOSE = "Only RabbitMQ has a firehose."
     ROUTING = "This node has no virtual hosts or exchanges."
 
 
 OWN_ENGINE = frozenset(Capability) - {
     Capability.HOSTING,
     Capability.TAPS,
+    Capability.FIREHOSE,
     Capability.SCHEDULER,
     Capability.ROUTING,
 }

@@ -60,6 +60,7 @@ INTERRUPTED = 130  # what a shell reports for Ctrl-C
         reading.browse,
         reading.decode_file,
         watch.watch,
+        watch.show_firehose,
         ping.ping,
         *transferring.VERBS,
         *undoing.VERBS,

@@ -16,6 +16,8 @@ def whole_message(shown: Shown) -> Message:
     message = shown.message
     if not message.headers_only:
         return message
+    if message.key < 0:  # a tap's copy
+        raise MessageNotFound("Its body has made room for those of later arrivals.")
     load = shown.open_node.loads.get(shown.address)
     queue = load.queue if load and load.queue else shown.open_node.node.open(shown.address)
     for whole in queue.fetch([message.key]):

@@ -9,6 +9,7 @@ from explorer.features.files import commands as files
 from explorer.features.inspector import commands as inspector
 from explorer.features.lab import commands as lab
 from explorer.features.messages import commands as messages
+from explorer.features.monitor import commands as monitor
 from explorer.features.network import commands as network
 from explorer.features.queues import commands as queues
 from explorer.features.security import commands as security
@@ -38,6 +39,7 @@ COMMANDS = (
     *inspector.COMMANDS,
     *lab.COMMANDS,
     *messages.COMMANDS,
+    *monitor.COMMANDS,
     *queues.COMMANDS,
     *shell.COMMANDS,
     *transfer.COMMANDS,
@@ -53,6 +55,7 @@ _MESSAGE = ("message.receive_shown", "message.reject", "message.reply", "-",
 _EDITING = ("message.edit", "message.template")
 _FILES = ("messages.import", "messages.import_folder", "messages.export")
 _BROKER = ("list.refresh", "list.load_all", "queue.rescue")
+_WATCH = ("queue.watch", "queue.record")
 _CLIPBOARD = ("selection.cut", "selection.copy", "selection.paste")
 _SELECTION = ("selection.move_to", "selection.copy_to", "selection.replay", "selection.delete")
 
@@ -73,7 +76,8 @@ MENUS = {
     "&Message": (*_TRAFFIC, "-", *_EDITING, "-", "traffic.generate", "traffic.consume", "-",
                  *_MESSAGE),
     "&Transaction": ("transaction.begin", "transaction.commit", "transaction.rollback"),
-    "&Broker": (*_BROKER, "-", "page.exchanges", "page.virtual_hosts"),
+    "&Broker": (*_BROKER, "-", *_WATCH, "node.firehose", "-",
+                "page.exchanges", "page.virtual_hosts"),
     "&View": ("palette", "-", "look.system", "look.light", "look.dark", "-",
               "list.sort", "list.columns", "times.utc", "-"),
     "&Learn": ("lab.lessons", "lab.file"),
@@ -84,10 +88,10 @@ TOOLBAR = ("queue.new", "-", *_TRAFFIC, "message.reply", "transaction.begin", "-
            "queue.purge", "queue.properties", "-", "queue.find", "node.ping")
 CONTEXT_MENUS = {
     "node": ("queue.new", "topic.new", "queue.find", "-", "page.clients", "page.trash",
-             "node.read_only", "node.ping", "node.open", "node.close"),
-    "exchange": ("message.send", "page.exchanges"),
+             "node.read_only", "node.firehose", "node.ping", "node.open", "node.close"),
+    "exchange": ("message.send", *_WATCH, "page.exchanges"),
     "queue": (*_TRAFFIC, "queue.subscribe", "selection.paste", "-", *_FILES, "-",
-              *_BROKER, "-", "queue.new", *_QUEUE),
+              *_WATCH, *_BROKER, "-", "queue.new", *_QUEUE),
     "message": (*_CLIPBOARD, "-", *_EDITING, *_SELECTION, "selection.save", "-",
                 *_MESSAGE, "-", *_TRAFFIC, "-", "queue.purge"),
 }

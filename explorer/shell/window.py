@@ -11,6 +11,7 @@ from explorer.features.connections.closing import ask_to_close, losses
 from explorer.features.inspector.pane import InspectorPane
 from explorer.features.monitor.charts import Charts
 from explorer.features.monitor.feed import Feed
+from explorer.features.monitor.firehose import offer_to_turn_off
 from explorer.features.monitor.jobs import JobStrip
 from explorer.features.network.watch import watch_networks
 from explorer.features.tree.tree import TreePane
@@ -45,13 +46,14 @@ class MainWindow(QMainWindow):
         self.queues = TreePane(workspace)
         self.content = ContentPane(workspace, commands, catalog.QUEUE_TABS, catalog.NODE_TABS)
         self.inspector = InspectorPane(workspace, commands)
-        self.feed = Feed(workspace)
+        self.feed = Feed(workspace, commands)
         self.charts = Charts(workspace)
         self.transaction = LazyPage(partial(_transaction_panel, workspace, commands), "concepts")
         self.jobs = JobStrip(workspace)
         self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self.automation = Automation(workspace, self)
         watch_networks(workspace)
+        workspace.open_node_added.connect(partial(offer_to_turn_off, self, workspace))
         self._arrange()
         self._memory.restore_look()  # only now, or each change of parent would style all anew
         self.commands.refresh()
@@ -100,7 +102,8 @@ class MainWindow(QMainWindow):
         open_node, focused = self.workspace.open_node, self.focusWidget()
         if open_node is None:
             return "index"
-        panes = {self.inspector: "bodies", self.feed: "window", self.charts: "window"}
+        feed_page = "window" if open_node.has_live_lists else "watching"
+        panes = {self.inspector: "bodies", self.feed: feed_page, self.charts: "window"}
         for pane, page in {**panes, self.transaction: self.transaction.manual}.items():
             if focused and pane.isAncestorOf(focused):
                 return page
@@ -124,6 +127,8 @@ class MainWindow(QMainWindow):
         self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
         self._transaction_dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         feed = self._dock("Arrivals", self.feed, _RIGHT)
+        self.workspace.watches.started.connect(feed.show)
+        self.workspace.watches.started.connect(feed.raise_)
         charts = self._dock("Activity", self.charts, _RIGHT)
         tree = self._dock("Queues", self.queues, _LEFT)
         tree.setTitleBarWidget(QWidget())

@@ -17,6 +17,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.tasks import Tasks
 from explorer.state.updates import Update
+from explorer.state.watches import Watches
 
 
 class Folder(Enum):
@@ -98,6 +99,9 @@ class Workspace(OpenNodes):
         self.selected_count = 0  # of the messages in the list
         self.selection: Callable[[], Selection | None] = lambda: None
         self.jobs = Jobs(self)
+        self.watches = Watches(self)
+        self.watches.said.connect(self.said)
+        self.watches.failed.connect(self.failed)
         self.decoding = Tasks(None, self)
         self.decoding.failed.connect(self.failed)
         self.filter = Filter()  # what the list is filtered by, which peek and receive follow too
@@ -144,6 +148,7 @@ class Workspace(OpenNodes):
 
     def shut_down(self) -> None:
         self.decoding.stop()
+        self.watches.shut_down()
         self.jobs.finish_steps()
         super().shut_down()
 
@@ -201,6 +206,7 @@ class Workspace(OpenNodes):
             self.go(Place(open_node, address=go or None))
 
     def _leave(self, open_node: OpenNode) -> None:
+        self.watches.stop_on(open_node)
         if self.shown and self.shown.open_node is open_node:
             self.show(None)
         if self.open_node is open_node:

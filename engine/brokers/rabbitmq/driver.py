@@ -45,7 +45,7 @@ class _Definition(Struct):
 class RabbitDriver(Driver):
     """The `Driver` for one virtual host of RabbitMQ."""
 
-    capabilities = frozenset({Capability.TAPS, Capability.ROUTING})
+    capabilities = frozenset({Capability.TAPS, Capability.FIREHOSE, Capability.ROUTING})
 
     def __init__(self, login: Login) -> None:
         with ExitStack() as undo:
@@ -74,14 +74,12 @@ class RabbitDriver(Driver):
 
     @property
     def firehose(self) -> RabbitFirehose:
-        """The switch of the virtual host's firehose."""
         return self._firehose
 
     def tap(self, address: str) -> RabbitTap:
         return self._open_tap(address, None)
 
     def firehose_tap(self, address: str) -> RabbitTap:
-        """A tap that also uses the firehose."""
         return self._open_tap(address, self._firehose)
 
     def ping(self, timeout: float) -> None:

@@ -40,6 +40,8 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
     "require",
     "why_not",
     "routing",
+    "firehose",
+    "watch_firehose",
     "alarms",
 )
 class GuardedNode(Node):

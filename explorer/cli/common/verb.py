@@ -4,16 +4,17 @@ import functools
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
-from engine import MessagingError, Node, UnsafeLook
+from engine import Capability, MessagingError, Node, UnsafeLook
 from engine.network.remote.errors import PasswordNeeded
 from explorer import home
-from explorer.cli.common.output import Output
+from explorer.cli.common.output import Output, complain
 from explorer.log import log_path
+from explorer.text.wording import one_line
 
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]
@@ -92,8 +93,36 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if source(name) is typed}
 
 
-def connect_to(location: str | None, create: bool = False, timeout: float | None = None) -> Node:
+def connect_to(
+    location: str | None,
+    create: bool = False,
+    timeout: float | None = None,
+    minds_firehose: bool = True,
+) -> Node:
     """Opens a node. On a terminal, it asks for a password that is missing."""
+    node = _logged_in(location, create, timeout)
+    if minds_firehose and Capability.FIREHOSE in node.capabilities:
+        with suppress(MessagingError):  # which must not stop the verb
+            _offer_to_turn_off(node)
+    return node
+
+
+def _offer_to_turn_off(node: Node) -> None:
+    if not node.firehose.is_left_on():
+        return
+    from explorer.text.watching import LEFT_ON
+
+    text = LEFT_ON.format(one_line(node.name))
+    if not all(each and each.isatty() for each in (sys.stdin, sys.stderr)):
+        complain(f"{text} The verb “firehose off” does that.")
+    elif click.confirm(f"{text} Turn it off now?", default=True, err=True):
+        try:
+            node.firehose.turn_off()
+        except MessagingError as error:
+            complain(str(error))
+
+
+def _logged_in(location: str | None, create: bool, timeout: float | None) -> Node:
     context = click.get_current_context(silent=True)
     options = {"timeout": timeout, "spend_delivery": bool(context and context.meta.get(_SPENDS))}
     try:

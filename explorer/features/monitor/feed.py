@@ -1,26 +1,37 @@
 """Arrivals on all open nodes, newest first. Watching takes nothing from a queue."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QModelIndex
+from msgspec.structs import replace
+from PySide6.QtCore import QModelIndex, QRect
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from engine import Arrived, QueueKind
+from engine import Arrived, Capability, Message, QueueKind, Unrouted
+from engine.api.routing import exchange_in
 from engine.model.address import PRIVATE, TOPIC
 from engine.model.wording import counted
+from engine.operations.recording import Misses
+from explorer.features.monitor.watch_list import WatchList
 from explorer.shared.cells import preview, title
+from explorer.state.commands import Commands
 from explorer.state.open_node import OpenNode
-from explorer.state.updates import RECENT_ARRIVALS, Update
+from explorer.state.updates import PREVIEW_BYTES, RECENT_ARRIVALS, Update
 from explorer.state.workspace import Shown, Workspace
+from explorer.text.brokers import exchange_name
+from explorer.text.watching import misses_text, way_text
 from explorer.text.wording import clock_text, one_line
 from explorer.widgets.basics import ElidedLabel, column, row, search_box, tool_button
 from explorer.widgets.icons import icon
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, KeyedModel
+
+_LONG_BODIES_BYTES = 256 * 2**20  # of taps' copies, which cannot be read again from their node
+_NO_QUEUE = "No queue"
 
 
 class Arrival(NamedTuple):
@@ -31,9 +42,11 @@ class Arrival(NamedTuple):
     event: Arrived
 
     def mentions(self, words: list[str]) -> bool:
-        """Whether its queue, label or body has each of these casefolded words."""
+        """Whether its queue, routing key, label or body has each of these casefolded words."""
         message = self.event.message
-        text = f"{self.open_node.name}\\{self.event.queue}\n{message.label}\n".casefold()
+        place = f"{self.open_node.name}\\{self.event.queue}"
+        fate = _NO_QUEUE if isinstance(self.event, Unrouted) else ""
+        text = f"{place}\n{fate}\n{message.routing_key or ''}\n{message.label}\n".casefold()
         try:
             text += message.body.decode(message.charset, "ignore").casefold()
         except (LookupError, ValueError):
@@ -65,26 +78,64 @@ class FeedModel(KeyedModel):
         _, open_node, event = self.arrivals[row]
         message = event.message
         queue = event.queue
-        if queue.startswith((f"{PRIVATE}\\", f"{TOPIC}\\")):  # but a node's name stays
+        if isinstance(event, Unrouted):
+            queue = _NO_QUEUE
+        elif (exchange := exchange_in(queue)) is not None:
+            queue = exchange_name(exchange)
+        elif queue.startswith((f"{PRIVATE}\\", f"{TOPIC}\\")):  # but a node's name stays
             queue = queue.rpartition("\\")[2]
         if open_node is not self._workspace.open_node:
             queue += f" on {open_node.name}"
         summary = one_line(message.label) or preview(message) or title(message)
-        return clock_text(message.arrived_at), queue, summary
+        if way := way_text(event):
+            summary = f"{one_line(way)}: {summary}"
+        return clock_text(message.arrived_at), one_line(queue), summary
+
+
+class FeedTable(Table):
+    """The feed's table, which marks in red what no queue took."""
+
+    rows: FeedModel
+
+    def paint_cell(self, painter: QPainter, rect: QRect, row: int, section: int, text: str) -> None:
+        is_lost = section == 1 and isinstance(self.rows.arrivals[row].event, Unrouted)
+        self.paint_text(painter, rect, section, text, "danger" if is_lost else None)
+
+
+class LongBodies:
+    """The latest tapped messages whose bodies are too long for a row, by their rows' keys."""
+
+    def __init__(self) -> None:
+        self.messages: OrderedDict[int, Message] = OrderedDict()
+        self._bytes = 0
+
+    def shortened(self, key: int, event: Arrived) -> Arrived:
+        """The event as its row keeps it. A long body stays here, while there is room."""
+        message = event.message
+        if message.size <= PREVIEW_BYTES:
+            return event
+        self.messages[key] = message
+        self._bytes += message.size
+        while self._bytes > _LONG_BODIES_BYTES or len(self.messages) > RECENT_ARRIVALS:
+            self._bytes -= self.messages.popitem(last=False)[1].size
+        return replace(event, message=replace(message, body=b"", headers_only=True))
 
 
 class Feed(QWidget):
     """The Arrivals pane, which can be filtered, paused and cleared."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
         self._recent: deque[Arrival] = deque(maxlen=RECENT_ARRIVALS)
+        self._long_bodies = LongBodies()
         self._keys = count(-1, -1)
-        self._seen = self._missed = self._while_paused = 0
+        self._seen = self._while_paused = 0
+        self._misses = Misses()
         self._paused_after = 0  # the key of the last arrival before the pause
         self.model = FeedModel(workspace)
-        self.table = Table(self.model, "Arrivals")
+        self.table = FeedTable(self.model, "Arrivals")
+        self.watches = WatchList(workspace, commands)
         self.filter = search_box("Filter arrivals")
         self.pause = tool_button("pause", "Pause the feed", self._toggle_pause)
         self.pause.setCheckable(True)
@@ -92,6 +143,7 @@ class Feed(QWidget):
         clear = tool_button("clear", "Clear the feed", self._clear)
         self.setLayout(
             column(
+                self.watches,
                 row(self.filter, self.pause, clear, spacing=2, margins=(8, 2, 6, 6)),
                 self.table,
                 row(self.status, margins=(10, 4, 10, 4)),
@@ -102,6 +154,8 @@ class Feed(QWidget):
         self.table.clicked.connect(self._clicked)
         self.table.opened.connect(self._jump)
         workspace.updated.connect(self._take)
+        workspace.watches.arrived.connect(self._take_copies)
+        workspace.watches.changed.connect(self._describe)
         workspace.open_node_removed.connect(self._forget)
         workspace.place_changed.connect(self.model.repaint)
         workspace.place_changed.connect(self._describe)
@@ -110,16 +164,27 @@ class Feed(QWidget):
     def _take(self, open_node: OpenNode, update: Update) -> None:
         if not (update.arrived or update.missed):
             return
-        # A journal's copies would echo every receive.
-        journals = {each.address for each in update.infos if each.kind is QueueKind.JOURNAL}
-        events = [event for event in update.arrivals if event.queue not in journals]
+        # A journal's copies would echo every receive, and a recording's every tapped arrival.
+        echoes = {each.address for each in update.infos if each.kind is QueueKind.JOURNAL}
+        echoes |= self._workspace.watches.recorded_into(open_node)
+        events = [event for event in update.arrivals if event.queue not in echoes]
         fresh = [
             Arrival(key, open_node, event) for event, key in zip(events, self._keys, strict=False)
         ]
         arrived = update.arrived - (len(update.arrivals) - len(events))
+        self._add(fresh, arrived, Misses(update.missed))
+
+    def _take_copies(self, open_node: OpenNode, events: list[Arrived], misses: Misses) -> None:
+        fresh = [
+            Arrival(key, open_node, self._long_bodies.shortened(key, event))
+            for event, key in zip(events[-RECENT_ARRIVALS:], self._keys, strict=False)
+        ]
+        self._add(fresh, len(events), misses)
+
+    def _add(self, fresh: list[Arrival], arrived: int, misses: Misses) -> None:
         self._recent.extend(fresh)
         self._seen += arrived
-        self._missed += update.missed
+        self._misses += misses
         if self.pause.isChecked():
             self._while_paused += arrived
         elif matching := self._matching(fresh):
@@ -145,7 +210,9 @@ class Feed(QWidget):
 
     def _clear(self) -> None:
         self._recent.clear()
-        self._seen = self._missed = self._while_paused = 0
+        self._long_bodies = LongBodies()
+        self._seen = self._while_paused = 0
+        self._misses = Misses()
         self._refill()
 
     def _forget(self, open_node: OpenNode) -> None:
@@ -158,8 +225,16 @@ class Feed(QWidget):
         self._jump(index.row())
 
     def _jump(self, row: int) -> None:
-        _, open_node, event = self.model.arrivals[row]
-        self._workspace.reveal(Shown(open_node, event.queue, event.message))
+        key, open_node, event = self.model.arrivals[row]
+        if open_node.has_live_lists:
+            self._workspace.reveal(Shown(open_node, event.queue, event.message))
+            return
+        # Many messages have no id, so the row's key tells the inspector that this is another.
+        message = replace(self._long_bodies.messages.get(key, event.message), key=key)
+        note = "This is a copy, made as it arrived."
+        if isinstance(event, Unrouted):
+            note = f"No queue took this message, which came with the {way_text(event)}."
+        self._workspace.show(Shown(open_node, event.queue, message, note))
 
     def _describe(self) -> None:
         details = [counted(self._seen, "arrival")]
@@ -167,19 +242,18 @@ class Feed(QWidget):
             details = [f"Paused: {self._while_paused:,} more arrived"]
         if self._seen > RECENT_ARRIVALS:
             details.append(f"the last {RECENT_ARRIVALS:,} are kept")
-        if self._missed:
-            details.append(f"{self._missed:,} missed")
-        if (open_node := self._workspace.open_node) and not open_node.has_live_lists:
-            details = [f"{details[0]}; brokers report none"] if self._seen else []
+        if missed := misses_text(self._misses):
+            details.append(missed)
+        is_unwatched = self._workspace.can(Capability.TAPS) and not self._workspace.watches.all
         self.status.setText(", ".join(details))
         if self.model.arrivals:
             self.table.empty.hide()
         elif self._recent and self.filter.text():
             hint = "Long or compressed bodies are not read here. Search Whole Node reads them."
             self.table.empty.say("search", "No arrival matches", hint)
-        elif open_node and not open_node.has_live_lists:
-            hint = "They would have to hand the messages over. The charts show their rates."
-            self.table.empty.say("receive", "Brokers report no single arrivals", hint)
+        elif is_unwatched:
+            hint = "Select a queue and click Watch, to see what arrives. That takes nothing."
+            self.table.empty.say("peek", "Nothing on this broker is watched", hint)
         else:
-            hint = "Messages appear here as they arrive, from any program. Click one to go to it."
+            hint = "Messages appear here as they arrive, from any program. Click one to see it."
             self.table.empty.say("receive", "Waiting for arrivals", hint)

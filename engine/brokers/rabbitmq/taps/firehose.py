@@ -86,7 +86,8 @@ class RabbitFirehose(Firehose):
         return any(map(steplock.is_held, self._folder.glob("*.lock")))
 
     def _node(self) -> str:
-        return str(self._management.get("overview", columns="node").get("node", "one node"))
+        overview = self._management.get("overview", columns="node")  # empty without the right
+        return str(overview["node"]) if overview else "one node"
 
     def _note(self) -> Path:
         return self._folder / f"{quote(self._node(), safe='')}.on"
@@ -94,6 +95,9 @@ class RabbitFirehose(Firehose):
     def _forget(self, note: Path) -> None:
         with writing_errors(note):
             note.unlink(missing_ok=True)
+            for lock in self._folder.glob("*.lock"):
+                if not steplock.is_held(lock):  # its process was killed
+                    lock.unlink(missing_ok=True)
 
     def _virtual_host(self) -> dict[str, Any]:
         host, columns = self._management.host, ",".join(["name", "tracing", *_KEPT])

@@ -42,7 +42,7 @@ def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     assert tabs(ui.content.node_tabs) == [
         *("Queues", "Exchanges", "Virtual Hosts", "Clients", "Trash", "Log", "Alerts")
     ]
-    ui.reads(ui.feed.table.empty, "Brokers report no single arrivals")
+    ui.reads(ui.feed.table.empty, "Nothing on this broker is watched")
     ui.tool("New Queue")
     dialog = ui.dialog()
     ui.fill_in(vars(dialog) | dialog.limits, name="a;b", kind="Quorum", max_messages=5)
