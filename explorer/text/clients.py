@@ -15,20 +15,20 @@ _ACCESS_NAMES = {Access.SEND: "send", Access.PEEK: "peek", Access.ALL: "send and
 class ClientCells(NamedTuple):
     """One row of a list of clients: a client, with one of its subscriptions if it has any."""
 
-    client: str
-    user: str
-    host: str
-    by: str
-    age: str
+    client: str = ""
     queue: str = ""
     prefetch: str = ""
     unacknowledged: str = ""
     selector: str = ""
+    user: str = ""
+    host: str = ""
     notes: str = ""
+    age: str = ""
+    by: str = ""
 
 
 HEADINGS = ClientCells(
-    "Client", "User", "Host", "By", "For", "Queue", "Prefetch", "Unacked", "Selector", "Notes"
+    "Client", "Queue", "Prefetch", "Unacked", "Selector", "User", "Host", "Notes", "For", "By"
 )
 
 
@@ -41,9 +41,14 @@ def client_cells(client: Client) -> Iterator[ClientCells]:
     """A row for each of the client's subscriptions, or one if it has none."""
     by = f"{client.protocol}, TLS" if client.encrypted else client.protocol
     age = "" if client.since is None else duration_text(max(0, round(time.time() - client.since)))
-    about = ClientCells(*map(one_line, (client.name, client.user, client.host, by, age)))
-    marks = {"blocked": client.blocked, "ours": client.is_ours}
-    notes = [mark for mark, applies in marks.items() if applies]
+    about = ClientCells(
+        client="QueueScope (ours)" if client.is_ours else one_line(client.name),
+        user=one_line(client.user),
+        host=one_line(client.host),
+        age=age,
+        by=one_line(by),
+    )
+    notes = ["blocked"] if client.blocked else []
     for each in client.subscriptions:
         access = [] if each.access is Access.RECEIVE else [_ACCESS_NAMES.get(each.access, "")]
         yield about._replace(

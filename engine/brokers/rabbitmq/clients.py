@@ -160,13 +160,14 @@ def _client(told: Told, unacknowledged: int | None, subscriptions: list[Subscrip
 
 def _subscription(consumer: Told, channel: Told) -> Subscription:
     own, shared = consumer.get("prefetch_count"), channel.get("global_prefetch_count")
-    # RabbitMQ 4 does not tell a prefetch that was set for the whole channel, as Celery's is.
-    prefetch = own or shared or (None if shared is None else NO_LIMIT)
+    is_automatic = consumer.get("ack_required") is False
+    # RabbitMQ 4 does not tell a prefetch that was set for the whole channel.
+    prefetch = NO_LIMIT if is_automatic or (not own and shared == 0) else own or shared
     notes = {
-        "automatic ack": consumer.get("ack_required") is False,
+        "automatic ack": is_automatic,
         "exclusive": consumer.get("exclusive"),
         "waiting its turn": consumer.get("active") is False,
-        "prefetch for the whole channel": shared and not own,
+        "prefetch for the whole channel": shared and not (own or is_automatic),
         "no prefetch of its own": prefetch is None,
     }
     return Subscription(

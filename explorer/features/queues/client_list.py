@@ -11,16 +11,15 @@ from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Workspace
 from explorer.text import clients as text
 from explorer.text.wording import one_line
-from explorer.widgets.basics import ElidedLabel, button, column, row
+from explorer.widgets.basics import ElidedLabel, button, column, label, row
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.fields import Text
-from explorer.widgets.notices import Banner
 from explorer.widgets.table_model import Column, ListModel
 
 _BROKER_REST_SECONDS = 2.0
 _NUMERIC = (text.HEADINGS.age, text.HEADINGS.prefetch, text.HEADINGS.unacknowledged)
 _MUTED = (text.HEADINGS.host, text.HEADINGS.by, text.HEADINGS.age, text.HEADINGS.notes)
-_WIDEST = 26  # in digits
+_WIDEST = 22  # in digits
 
 
 class ClientRow(NamedTuple):
@@ -46,7 +45,7 @@ class _Reading(list[ClientRow]):
         self.total = counted(len(clients), "client")
         cells = [each.cells for each in self]
         self.widths = {
-            position: max(len(each[position]) for each in (text.HEADINGS, *cells))
+            position: min(max(len(each[position]) for each in (text.HEADINGS, *cells)), _WIDEST)
             for position in text.used_columns(cells, queue)
         }
 
@@ -61,7 +60,8 @@ class ClientList(LiveList[ClientRow]):
         self._reading: _Reading | None = None
         self._widths: dict[int, int] = {}
         self.total = ElidedLabel("muted")
-        self.caveat = Banner("note")
+        self.caveat = label(role="muted", wrap=True)
+        self.caveat.setContentsMargins(14, 6, 14, 8)
         self.filter = Text(hint="Filter")
         self.filter.setAccessibleName("Filter the clients")
         self.filter.setMaximumWidth(200)
@@ -82,15 +82,18 @@ class ClientList(LiveList[ClientRow]):
 
     def restart(self) -> None:
         self._forget()
+        self._widths = dict.fromkeys(self._widths, 0)
         self.table.empty.hide()
         super().restart()
 
     def present(self, items: list[ClientRow]) -> None:
         assert isinstance(items, _Reading)
         self._reading = items
-        if items.widths.keys() != self._widths.keys():
-            self._widths = items.widths
-            self.table.set_columns([_column(*each, items.widths) for each in items.widths.items()])
+        # A column never shrinks, so that the table stays still while clients come and go.
+        widths = {at: max(width, self._widths.get(at, 0)) for at, width in items.widths.items()}
+        if widths != self._widths:
+            self._widths = widths
+            self.table.set_columns([_column(*each) for each in widths.items()])
         self._show()
 
     def describe(self) -> None:
@@ -116,7 +119,7 @@ class ClientList(LiveList[ClientRow]):
         self._reading = None
         self.model.set_items([])
         self.total.setText("")
-        self.caveat.say("")
+        self.caveat.hide()
 
     def _cells(self, item: ClientRow) -> list[str]:
         return [item.cells[position] for position in self._widths]
@@ -127,7 +130,8 @@ class ClientList(LiveList[ClientRow]):
         wanted, say = self.filter.text().strip().casefold(), self.table.empty.say
         self.model.set_items([each for each in reading if wanted in each.folded])
         self.total.setText(reading.total if reading else "")
-        self.caveat.say(reading.caveat if reading else "")
+        self.caveat.setText(reading.caveat)
+        self.caveat.setVisible(bool(reading and reading.caveat))
         if self.model.items:
             self.table.empty.hide()
         elif reading:
@@ -160,9 +164,6 @@ class ClientList(LiveList[ClientRow]):
         prompt.open()
 
 
-def _column(position: int, width: int, widths: dict[int, int]) -> Column:
+def _column(position: int, width: int) -> Column:
     title = text.HEADINGS[position]
-    takes_the_rest = position == max(widths) and title not in _NUMERIC
-    return Column(
-        title, 0 if takes_the_rest else min(width + 1, _WIDEST), title in _NUMERIC, title in _MUTED
-    )
+    return Column(title, width + 1, title in _NUMERIC, title in _MUTED)

@@ -10,12 +10,12 @@ def test_clients_are_listed_and_closed(cli, active, capped_activemq, monkeypatch
         until(lambda: orders.depth() == 1)
         listed = cli.run("clients", "orders")
         headings, cells = (line.split() for line in listed.output.decode().splitlines())
-        assert headings == ["CLIENT", "HOST", "BY", "PREFETCH", "UNACKED"]
-        assert (cells[0], cells[2:]) == ("billing", ["stomp", "2", "2"])
+        assert headings == ["CLIENT", "PREFETCH", "UNACKED", "HOST", "BY"]
+        assert cells[:3] == ["billing", "2", "2"]
         assert b'"name": "billing"' in cli.run("clients", "--json").output
         assert "No client “bill”" in cli.error("clients", "--close", "bill", "--yes")
         assert "2 messages at the last count" in cli.error("clients", "--close", "billing")
-        assert "Closed billing" in cli.text("clients", "--close", cells[1], "--yes")
+        assert "Closed billing" in cli.text("clients", "--close", cells[3], "--yes")
         until(lambda: orders.depth() == 3)
     assert "remove client “billing" in cli.text("log")
 

@@ -12,7 +12,7 @@ def test_a_hung_consumer_is_seen_and_closed(on, active, capped_activemq):  # noq
         ui.until(lambda: "Consumers (1)" in tabs(ui.content.tabs))
         ui.turn_to(page := ui.page("Open By"))
         ui.fill(page.filter, "BILL")
-        ui.sees(lambda: [row[3:6] for row in rows(page.table)], [("2", "2", "n > 0")])
+        ui.sees(lambda: [row[1:4] for row in rows(page.table)], [("2", "2", "n > 0")])
         ui.row(page.table, 0)
         ui.menu("File", "Read-Only")
         ui.until(lambda: not page.dismiss.isEnabled())
