@@ -6,7 +6,7 @@ A server lists its connections in the node, so that any process can see and clos
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -29,9 +29,8 @@ _MOST_COUNTED = 20_000  # locked messages in one queue, each of which is read to
 
 def listed(node: Node, address: str | None) -> Clients:
     """The clients of the node, or of one queue or topic. Raises `QueueNotFound`."""
-    served = {_who(each): each for each in _served(node)}
-    clients = dict(served)
-    uses: dict[str, list[Subscription]] = {who: [] for who in served}
+    clients = {_who(each): each for each in _without_aliases(node, _served(node))}
+    uses: dict[str, list[Subscription]] = {who: [] for who in clients}
     for info in node.describe() if address is None else _narrowed(node, address):
         if info.settings.target is not None:
             continue
@@ -73,6 +72,15 @@ def _served(node: Node) -> list[Client]:
         return msgspec.json.decode(text or "[]", type=list[Client])
     except msgspec.DecodeError:  # anyone may have written it
         return []
+
+
+def _without_aliases(node: Node, served: list[Client]) -> Iterator[Client]:
+    """The same, but a subscription to an alias names the queue that it reads."""
+    named = node.describe({use.queue for each in served for use in each.subscriptions})
+    targets = {info.address: info.settings.target for info in named}
+    for each in served:
+        uses = (replace(x, queue=targets.get(x.queue) or x.queue) for x in each.subscriptions)
+        yield replace(each, subscriptions=tuple(uses))
 
 
 def _who(connection: Client) -> str:

@@ -96,7 +96,8 @@ def test_any_process_can_list_and_end_connections(serving, join, other, orders):
     serving.logins.grant("app", "orders", Right.RECEIVE)
     orders.close()
     client = join()
-    client.subscribe("/queue/orders", ack="client", selector="n > 0", **{"prefetch-count": "2"})
+    other.create_queue("alias", target="orders")
+    client.subscribe("/queue/alias", ack="client", selector="n > 0", **{"prefetch-count": "2"})
     with other.open("orders") as sender:
         for number in range(4):
             sender.send(str(number), properties={"n": number})

@@ -6,8 +6,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from engine import Client
 from engine.backends import parse_url
 from engine.brokers.access import Login
+from engine.brokers.activemq import clients
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.model.errors import AccessDenied, NodeError
 
@@ -79,3 +81,13 @@ def test_an_origin_refused_behind_a_proxy_names_the_setting(scripted):
     answers.append((200, {"status": 403, "error": said}))
     with pytest.raises(AccessDenied, match="<ignore-scheme/>"):
         jolokia.run("orders", "cursorSize")
+
+
+def test_a_denied_closing_names_the_operation_to_allow(scripted, monkeypatch):
+    jolokia, answers, asked = scripted
+    listed = {"a:b=c": {"RemoteAddress": "tcp://h:1", "ClientId": "x", "Blocked": False}}
+    monkeypatch.setattr(jolokia, "read", lambda *_: listed)
+    answers.append((200, {"status": 403, "error": "Operation stop forbidden"}))
+    with pytest.raises(AccessDenied, match="must allow the operation “stop”"):
+        clients.close(jolokia, Client("tcp://h:1 x", "x"))
+    assert asked == ["stop"]

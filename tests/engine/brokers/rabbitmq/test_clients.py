@@ -60,7 +60,7 @@ def test_clients_are_listed_and_closed_as_each_user_may(rabbitmq, witness, rabbi
     rabbit.read_only = False
     assert rabbit.close_client(billing)
     with pytest.raises(pika.exceptions.ConnectionClosedByBroker, match="from QueueScope"):
-        until(worker.channel)
+        until(worker.process_data_events)
     until(lambda: witness.depth(orders) == 5)
     counted = [(each.headers or {}).get("x-delivery-count") for _, each, _ in witness.drain(orders)]
     assert counted.count(1) == 3

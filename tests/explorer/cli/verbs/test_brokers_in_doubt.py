@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from pika.exceptions import ConnectionClosedByBroker
 
 from engine import DiskFull, QueueFull, connect
 from engine.backends import parse_url
@@ -55,6 +56,10 @@ def test_consumers_that_are_not_described_are_not_taken_for_none(cli, rabbit, ra
     with Witness(rabbitmq, parse_url(rabbit.location).virtual_host) as witness:
         witness.channel.basic_consume(queue := witness.queue(), print)
         assert "has 1 consumer now" in cli.run("clients", queue, "--node", rabbit.location)[2]
-        found = until(rabbit.clients)
+        until(lambda: len(rabbit.clients()) > 1)  # the witness, and ours
+        found = rabbit.clients()
         assert "statistics are off" in found.caveat
         assert {(each.user, each.unacknowledged) for each in found} == {("guest", None)}
+        assert all(map(rabbit.close_client, found))
+        with pytest.raises(ConnectionClosedByBroker):
+            until(lambda: witness.depth(queue))
