@@ -1,1 +1,1 @@
-"""The Server tab: the switch, the connections, and snippets for programs."""
+"""The Server tab: the switch, and snippets for programs."""

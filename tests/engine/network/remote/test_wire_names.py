@@ -16,6 +16,8 @@ Node.history message_id
 Node.watch max_body
 Node.ping timeout
 Node.settings
+Node.clients queue
+Node.close_client client
 Node.configure settings
 Node.vitals
 Node.definitions kind
