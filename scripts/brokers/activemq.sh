@@ -6,6 +6,9 @@
 #   BROWSE_CAP=N     a browse ends after N messages
 #   MEMORY='8 mb'    for all messages together
 #   SCHEDULER=true   sends can be delayed
+#
+# Queues named watched.* send advisories of their arrivals, and reported.* do so without bodies.
+# Topics named stock.* limit what waits for a slow subscriber, as the stock policy does.
 
 web_connector() { # its port, and arguments after the server
     echo "<bean class='org.eclipse.jetty.server.ServerConnector'>
@@ -64,9 +67,7 @@ run() {
     local login="<simpleAuthenticationPlugin><users>
       <authenticationUser username='guest' password='guest' groups='admin'/>
     </users></simpleAuthenticationPlugin>"
-    local cap="<destinationPolicy><policyMap><policyEntries>
-      <policyEntry queue='>' maxBrowsePageSize='${BROWSE_CAP-}'/>
-    </policyEntries></policyMap></destinationPolicy>"
+    local cap="<policyEntry queue='>' maxBrowsePageSize='${BROWSE_CAP-}'/>"
     local memory="<systemUsage><systemUsage>
       <memoryUsage><memoryUsage limit='${MEMORY-}'/></memoryUsage>
     </systemUsage></systemUsage>"
@@ -79,7 +80,14 @@ run() {
   http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
   <broker xmlns="http://activemq.apache.org/schema/core" brokerName="localhost" dataDirectory="data"
     useJmx="$jmx" schedulerSupport="${SCHEDULER:-false}">
-    ${BROWSE_CAP:+$cap}
+    <destinationPolicy><policyMap><policyEntries>
+      ${BROWSE_CAP:+$cap}
+      <policyEntry queue="watched.>" advisoryForDelivery="true" includeBodyForAdvisory="true"/>
+      <policyEntry queue="reported.>" advisoryForDelivery="true"/>
+      <policyEntry topic="stock.>"><pendingMessageLimitStrategy>
+        <constantPendingMessageLimitStrategy limit="10"/>
+      </pendingMessageLimitStrategy></policyEntry>
+    </policyEntries></policyMap></destinationPolicy>
     <managementContext><managementContext createConnector="false"/></managementContext>
     <persistenceAdapter><kahaDB directory="data/kahadb"/></persistenceAdapter>
     <plugins><statisticsBrokerPlugin/>${LOGIN:+$login}</plugins>

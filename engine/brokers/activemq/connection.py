@@ -29,13 +29,9 @@ _ADD, _REMOVE = 0, 1  # a destination
 _OPTIONS = {
     # An empty line has a STOMP or HTTP port answer at once, rather than wait for more.
     "PlatformDetails": "QueueScope\n\n",
-    # No keep-alives: nothing reads an idle connection, and the pool pings one before lending it.
-    "MaxInactivityDuration": 0,
     "TcpNoDelayEnabled": True,
 }
-_GREETING = wire.WireFormatInfo(
-    options=values.write_map(_OPTIONS, {"MaxInactivityDuration": "long"})
-)
+_SILENCES = ("MaxInactivityDuration", "MaxInactivityDurationInitalDelay")  # as the broker spells it
 
 
 class SpeaksStomp(errors.NotANode):
@@ -45,7 +41,12 @@ class SpeaksStomp(errors.NotANode):
 class Connection(Resource):
     """A connection for one thread at a time. After any error it is of no more use."""
 
-    def __init__(self, opened: socket.socket, peer: str) -> None:
+    def __init__(self, opened: socket.socket, peer: str, silence: float = 0) -> None:
+        """With `silence`, the broker hangs up once it has heard nothing for so many seconds.
+
+        Without, there are no keep-alives: the pool pings an idle connection before lending it.
+        """
+        self._silence = silence
         self.peer = peer
         self.id = f"ID:queuescope-{uuid4().hex}"
         self.broker_id = ""
@@ -96,6 +97,10 @@ class Connection(Resource):
     def ask(self, commands: Iterable[wire.Command]) -> None:
         """Sends commands, and returns once the broker has confirmed each of them."""
         self._exchange(map(self._request, commands))
+
+    def tell(self, command: wire.Command) -> None:
+        """Sends a command, and waits for no response."""
+        self._write(self._request(command, wants_response=False))
 
     def ping(self, timeout: float) -> None:
         """Makes a round trip that changes nothing."""
@@ -234,7 +239,9 @@ class Connection(Resource):
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def _greet(self) -> None:
-        self._write(frames.frame(_GREETING))
+        silences = dict.fromkeys(_SILENCES, round(self._silence * 1000))
+        ours = values.write_map(_OPTIONS | silences, dict.fromkeys(_SILENCES, "long"))
+        self._write(frames.frame(wire.WireFormatInfo(options=ours)))
         greeting = None
         try:
             greeting = frames.decode(self._next_frame(self.patience))

@@ -20,11 +20,13 @@ from engine.brokers.activemq import (
     relaying,
     topics,
 )
+from engine.brokers.activemq.feed import SILENCE_SECONDS
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
 from engine.brokers.activemq.scheduler import Scheduler
-from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage
+from engine.brokers.activemq.tap import ActiveTap
+from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage, Tap
 from engine.model import errors
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
@@ -54,12 +56,14 @@ class ActiveDriver(Driver):
             Capability.DELAYS,
             Capability.SCHEDULER,
             Capability.TOPICS,
+            Capability.TAPS,
         }
     )
 
     def __init__(self, login: Login) -> None:
         self._jolokia = Jolokia(login)
         self._pool = Pool(login, self._jolokia.bind)
+        self._tap_pool = Pool(login, self._jolokia.bind, SILENCE_SECONDS)
         self._scheduler = Scheduler(self._jolokia, self._pool)
         with ExitStack() as undo:
             undo.push(self)
@@ -188,8 +192,12 @@ class ActiveDriver(Driver):
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool]:
         return relaying.relay(self._jolokia, self._pool, name, list(raw_messages), to)
 
+    def tap(self, address: str) -> Tap:
+        return ActiveTap(self._jolokia, self._tap_pool, address)
+
     def close(self) -> None:
         self._pool.close()
+        self._tap_pool.close()
         self._jolokia.close()
 
     def _with_delayed(self, listed: list[QueueStats]) -> list[QueueStats]:

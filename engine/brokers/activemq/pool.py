@@ -16,8 +16,9 @@ _MOST_SPARE = 4
 class Pool(Resource):
     """Lends connections, and can end them all from any thread."""
 
-    def __init__(self, login: Login, on_login: Callable[[str], None]) -> None:
-        self._login, self._on_login = login, on_login
+    def __init__(self, login: Login, on_login: Callable[[str], None], silence: float = 0) -> None:
+        """`silence` is as for a `Connection`."""
+        self._login, self._on_login, self._silence = login, on_login, silence
         self._lock = threading.Lock()
         self._spare: list[Connection] = []
         self._lent: set[Connection] = set()
@@ -96,7 +97,7 @@ class Pool(Resource):
             opened = socket.create_connection((where.host, where.port), timeout)
         except (OSError, ValueError) as error:
             raise unreachable(where.place, error) from None
-        with self.guarding(connection := Connection(opened, where.place)):
+        with self.guarding(connection := Connection(opened, where.place, self._silence)):
             with self._lock:
                 self.check_open()
                 self._lent.add(connection)

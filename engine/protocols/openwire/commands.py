@@ -231,6 +231,10 @@ class DestinationInfo(Command, tag=8):
     broker_path: list[BrokerId] | None = None
 
 
+class KeepAliveInfo(Command, tag=10):
+    """Shows that an idle connection lives."""
+
+
 class ShutdownInfo(Command, tag=11):
     """Says goodbye."""
 
@@ -254,6 +258,18 @@ class ConnectionFailure(Command, tag=16):
 
     error: Throwable | None = None
     connection: ConnectionId | None = None
+
+
+class ConsumerControl(Command, tag=17):
+    """Changes a consumer's prefetch."""
+
+    destination: Destination | None = None
+    closes: bool = False
+    id: ConsumerId | None = None
+    prefetch: Int = 0
+    flushes: bool = False
+    starts: bool = False
+    stops: bool = False
 
 
 class Message(Command, tag=23, tag_field="code"):
