@@ -80,7 +80,7 @@ def size_text(size: float) -> str:
 
 def stored_size(info: QueueInfo) -> str:
     """The size of a queue's messages, or "" where a broker does not tell it."""
-    return "" if info.kind is QueueKind.BROKER and not info.size else size_text(info.size)
+    return "" if info.is_on_broker and not info.size else size_text(info.size)
 
 
 def rate_text(rate: float) -> str:

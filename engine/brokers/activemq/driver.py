@@ -27,6 +27,8 @@ from engine.brokers.activemq.pool import Pool
 from engine.brokers.activemq.scheduler import Scheduler
 from engine.brokers.activemq.tap import ActiveTap
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage, Tap
+from engine.brokers.activemq.stomp_readers import StompReaders
+from engine.brokers.location import trash_path
 from engine.model import errors
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
@@ -64,6 +66,8 @@ class ActiveDriver(Driver):
         self._jolokia = Jolokia(login)
         self._pool = Pool(login, self._jolokia.bind)
         self._tap_pool = Pool(login, self._jolokia.bind, SILENCE_SECONDS)
+        notes = trash_path(login.location.guid).with_suffix(".stomp")
+        self._stomp_readers = StompReaders(self._jolokia, notes)
         self._scheduler = Scheduler(self._jolokia, self._pool)
         with ExitStack() as undo:
             undo.push(self)
@@ -77,6 +81,7 @@ class ActiveDriver(Driver):
 
     def queues(self) -> list[QueueStats]:
         queues = list(map(_stats, self._jolokia.of_queues(*_ATTRIBUTES, "QueueSize")))
+        self._stomp_readers.look()
         taken = {each.name for each in queues}  # a queue may have any name
         others = (x for x in topics.all_stats(self._jolokia) if x.name not in taken)
         return self._with_delayed([*queues, *others])
@@ -158,7 +163,7 @@ class ActiveDriver(Driver):
         return stats.ready + stats.unacknowledged
 
     def hold(self, for_a_job: bool, in_order: bool = False) -> MessageHold:
-        return ActiveHold(self._jolokia, self._pool, for_a_job)
+        return ActiveHold(self._jolokia, self._pool, self._stomp_readers, for_a_job)
 
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         with self.hold(for_a_job=True) as hold:
@@ -190,7 +195,8 @@ class ActiveDriver(Driver):
         return mapping.revived(raw)
 
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool]:
-        return relaying.relay(self._jolokia, self._pool, name, list(raw_messages), to)
+        with self.hold(for_a_job=True) as hold:
+            return relaying.relay(self._jolokia, self._pool, hold, name, list(raw_messages), to)
 
     def tap(self, address: str) -> Tap:
         return ActiveTap(self._jolokia, self._tap_pool, address)

@@ -12,12 +12,12 @@ from engine.brokers.activemq import head, names, reading, topics
 from engine.brokers.activemq.holding import Holder, Place
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
+from engine.brokers.activemq.stomp_readers import StompReaders
 from engine.brokers.driver import MessageHold, RawMessage, Taken
 from engine.model import errors
 from engine.protocols.openwire import commands as wire
 
 _STOMP_SENDER = re.compile(r":-1:\d+:\d+$").search  # in an id, by the number of its session
-_STOMP_CONSUMER = re.compile(r"consumerId=[^,]*_-1_\d+(,|$)").search
 _TRIES = 3
 _GOODBYE_SECONDS = 2.0
 
@@ -36,8 +36,8 @@ class _Sought(NamedTuple):
 class ActiveHold(MessageHold):
     """A `MessageHold` that borrows a connection for as long as it holds messages."""
 
-    def __init__(self, jolokia: Jolokia, pool: Pool, for_a_job: bool = True) -> None:
-        self._jolokia, self._pool = jolokia, pool
+    def __init__(self, jolokia: Jolokia, pool: Pool, stomp_readers: StompReaders, for_a_job: bool) -> None:
+        self._jolokia, self._pool, self._stomp_readers = jolokia, pool, stomp_readers
         self._counts_deliveries = not for_a_job
         self._holder: Holder | None = None  # only while something is held
         self._held: dict[int, _Held] = {}
@@ -80,7 +80,7 @@ class ActiveHold(MessageHold):
         addresses = {queue for queue, _ in sends}
         targets = {each: topics.destination(self._jolokia, each) for each in addresses}
         messages = [(queue, _whole(raw)) for queue, raw in sends]
-        shown_ids = self._shown_ids([message for _, message in messages])
+        shown_ids = self._shown_ids([message for _, message in messages], targets.values())
         with self._holding() as holder:
             connection, places = holder.connection, self._places(holder, tags)
             addressed = [
@@ -138,15 +138,14 @@ class ActiveHold(MessageHold):
         self._held[tag := next(self._tags)] = _Held((queue, key), not is_persistent)
         return tag
 
-    def _shown_ids(self, messages: list[wire.Message]) -> list[str | None]:
+    def _shown_ids(self, messages: list[wire.Message], targets: Iterable[wire.Destination]) -> list[str | None]:
         """The JMSMessageID that each is to keep, or None if it has its id in a property.
 
         The broker refuses a STOMP consumer's ACK for a message with an id that is only shown. So
         where STOMP is in use, the id goes into a property.
         """
         ids = [None if head.own_id(each) else head.jms_id(each) or None for each in messages]
-        consumers = self._jolokia.of_broker("QueueSubscribers") if any(ids) else []
-        is_stomp_read = any(_STOMP_CONSUMER(each["objectName"]) for each in consumers or [])
+        is_stomp_read = any(ids) and self._stomp_readers.may_read(targets)
         for at, id in enumerate(ids):
             if id and (is_stomp_read or _STOMP_SENDER(id)):
                 head.change_properties(messages[at], **{names.ID: id})

@@ -7,33 +7,30 @@ from collections.abc import Sequence
 
 from engine.api.progress import Progress
 from engine.brokers.activemq import head, reading
-from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.mapping import revived
 from engine.brokers.activemq.pool import Pool
-from engine.brokers.driver import RawMessage
+from engine.brokers.driver import MessageHold, RawMessage
 
 
 def relay(
-    jolokia: Jolokia, pool: Pool, source: str, raw_messages: Sequence[RawMessage], to: str
+    jolokia: Jolokia, pool: Pool, hold: MessageHold, source: str, raw_messages: Sequence[RawMessage], to: str
 ) -> list[bool]:
-    """Moves messages, and says for each whether it went."""
+    """Moves messages through an empty hold, and says for each whether it went."""
     depth = reading.survey(jolokia, source).depth
     stays_dead = reading.survey(jolokia, to).has_dead_letters
     if source == to:
         return [False] * len(raw_messages)
     if any(raw.lacks for raw in raw_messages):
         raw_messages = _completed(jolokia, pool, source, raw_messages)
-    with ActiveHold(jolokia, pool) as hold:
-        tags = _find(hold, source, raw_messages, depth)
-        if tags:
-            going = (raw_messages[at] for at in tags)
-            hold.commit(list(tags.values()), [(to, x if stays_dead else revived(x)) for x in going])
+    if tags := _find(hold, source, raw_messages, depth):
+        going = (raw_messages[at] for at in tags)
+        hold.commit(list(tags.values()), [(to, x if stays_dead else revived(x)) for x in going])
     return [at in tags for at in range(len(raw_messages))]
 
 
 def _find(
-    hold: ActiveHold, queue: str, raw_messages: Sequence[RawMessage], size: int
+    hold: MessageHold, queue: str, raw_messages: Sequence[RawMessage], size: int
 ) -> dict[int, int]:
     tags: dict[int, int] = {}
     for depth in (0, size, None):  # at hand, further down, or published again by us

@@ -117,6 +117,10 @@ def _clients(workspace: Workspace, narrowed: bool = False) -> QWidget:
     return ClientList(workspace, narrowed)
 
 
+def _can_hold(info: QueueInfo) -> bool:
+    return not (info.is_on_broker and info.kind is QueueKind.SUBSCRIPTION)
+
+
 def _is_purgeable(info: QueueInfo) -> bool:
     return info.kind is not QueueKind.TOPIC and not info.settings.target
 
@@ -155,7 +159,8 @@ COMMANDS = (
             "Alt+Return", "See and change the queue's settings", "Properties"),
 )
 TABS = (
-    Tab("page.held", "Held", Capability.DELAYS, _held, "window"),
+    Tab("page.held", "Held", Capability.DELAYS, _held, "window",
+        offered=when.queue(_can_hold)),
     Tab("page.open_by", "Open By", None, partial(_clients, narrowed=True), "clients"),
     Tab("page.clients", "Clients", None, _clients, "clients", "W&ho Is Connected", "client"),
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from engine import Capability, Held, HeldState
 from engine.model.wording import counted
 from engine.operations import losses
-from explorer.shared.cells import title
+from explorer.shared.cells import preview, title
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Shown, Workspace
@@ -154,7 +154,9 @@ class HeldList(LiveList[Held]):
 
 
 def _held_cells(held: Held) -> tuple[str, ...]:
-    due = time_text(held.due_at) if held.due_at else ""
     if held.schedule:
-        return title(held.message), due or "?", one_line(repeat_text(held.schedule))
+        due = time_text(held.due_at, milliseconds=False) if held.due_at else "?"
+        what = one_line(held.message.label) or preview(held.message) or title(held.message)
+        return what, due, one_line(repeat_text(held.schedule))
+    due = time_text(held.due_at) if held.due_at else ""
     return held.state.value, title(held.message), one_line(held.who or ""), age(held.since), due

@@ -87,6 +87,25 @@ def test_moving_away_and_back_lets_a_late_stomp_consumer_acknowledge(
     assert eventually(lambda: counts(driver, target) == (0, 0))
 
 
+def test_a_stomp_consumer_that_is_down_during_a_move_is_served(
+    activemq, driver, source, target, new_queue, java, client
+):
+    earlier = Stomp(activemq)
+    earlier.hold(target, 0)
+    earlier.send(other := new_queue(), "so that the broker has seen the subscription")
+    with driver_of(activemq.url()) as listing:
+        listing.queues()
+    earlier.close()
+    assert eventually(lambda: driver.queue(target).consumers == 0)
+    for to in (other, target):
+        id = java.send(source)
+        assert driver.relay(source, look(driver, source), to) == [True]
+        assert messages(driver, to)[-1].id == id
+        assert (java.seen(to, "id")[-1] == id) == (to == other)
+    client.connection.ack(client.hold(target, 1)[0].headers["ack"])
+    assert eventually(lambda: counts(driver, target) == (0, 0))
+
+
 def test_dead_letters_say_why_and_live_again(driver, source, java):
     fill(driver, source, "r")
     with driver.hold(False) as hold:
