@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from engine import Action, Progress, QueueInfo, QueueKind, Snapshot
+from engine import Action, Progress, QueueInfo, Snapshot
 from engine.model.wording import counted
 from explorer.text.times import ZONE
 

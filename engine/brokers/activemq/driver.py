@@ -25,9 +25,9 @@ from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
 from engine.brokers.activemq.scheduler import Scheduler
+from engine.brokers.activemq.stomp_readers import StompReaders
 from engine.brokers.activemq.tap import ActiveTap
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage, Tap
-from engine.brokers.activemq.stomp_readers import StompReaders
 from engine.brokers.location import trash_path
 from engine.model import errors
 from engine.model.activity import Held

@@ -36,7 +36,9 @@ class _Sought(NamedTuple):
 class ActiveHold(MessageHold):
     """A `MessageHold` that borrows a connection for as long as it holds messages."""
 
-    def __init__(self, jolokia: Jolokia, pool: Pool, stomp_readers: StompReaders, for_a_job: bool) -> None:
+    def __init__(
+        self, jolokia: Jolokia, pool: Pool, stomp_readers: StompReaders, for_a_job: bool
+    ) -> None:
         self._jolokia, self._pool, self._stomp_readers = jolokia, pool, stomp_readers
         self._counts_deliveries = not for_a_job
         self._holder: Holder | None = None  # only while something is held
@@ -138,7 +140,9 @@ class ActiveHold(MessageHold):
         self._held[tag := next(self._tags)] = _Held((queue, key), not is_persistent)
         return tag
 
-    def _shown_ids(self, messages: list[wire.Message], targets: Iterable[wire.Destination]) -> list[str | None]:
+    def _shown_ids(
+        self, messages: list[wire.Message], targets: Iterable[wire.Destination]
+    ) -> list[str | None]:
         """The JMSMessageID that each is to keep, or None if it has its id in a property.
 
         The broker refuses a STOMP consumer's ACK for a message with an id that is only shown. So

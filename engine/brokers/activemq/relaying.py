@@ -14,7 +14,12 @@ from engine.brokers.driver import MessageHold, RawMessage
 
 
 def relay(
-    jolokia: Jolokia, pool: Pool, hold: MessageHold, source: str, raw_messages: Sequence[RawMessage], to: str
+    jolokia: Jolokia,
+    pool: Pool,
+    hold: MessageHold,
+    source: str,
+    raw_messages: Sequence[RawMessage],
+    to: str,
 ) -> list[bool]:
     """Moves messages through an empty hold, and says for each whether it went."""
     depth = reading.survey(jolokia, source).depth

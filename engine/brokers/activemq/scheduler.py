@@ -4,6 +4,7 @@ Jolokia lists the jobs and their times. Only a browse over OpenWire tells what e
 where, so that is done when a new job is seen.
 """
 
+import math
 import threading
 import time
 from collections import Counter
@@ -57,7 +58,7 @@ class Scheduler:
         is_due = time.monotonic() >= self._rested_at
         if is_due and len(self._jobs) <= MOST_COUNTED:
             with suppress(errors.MessagingError), self._lock:
-                self._read()
+                self._read(MOST_COUNTED)
         return self._counts if len(self._jobs) <= MOST_COUNTED else None
 
     def touch(self) -> None:
@@ -86,10 +87,14 @@ class Scheduler:
     def _jobs_for(self, address: str) -> list[str]:
         return [id for id, each in self._letters.items() if each and each.address == address]
 
-    def _read(self) -> None:
+    def _read(self, most: float = math.inf) -> None:
+        """Lists the jobs, and unless they are more than `most`, learns where they go."""
         start = time.monotonic()
         try:
             jobs = self._jolokia.read(_MBEAN, "AllJobs") or {}
+            if len(jobs) > most:
+                self._jobs, self._letters = jobs, {}
+                return
             letters = self._browse() if jobs.keys() - self._letters.keys() else self._letters
             self._jobs, self._letters = jobs, {id: letters.get(id) for id in jobs}
             self._counts = Counter(each.address for each in self._letters.values() if each)

@@ -10,6 +10,7 @@ from msgspec import DecodeError, json
 
 from engine.brokers.activemq import names
 from engine.brokers.activemq.jolokia import Jolokia
+from engine.brokers.activemq.topics import ADVISORIES
 from engine.files import draft_beside
 from engine.model.errors import MessagingError
 from engine.protocols.openwire import commands as wire
@@ -17,8 +18,8 @@ from engine.protocols.openwire import commands as wire
 REMEMBERED_DAYS = 30
 _LOOK_SECONDS = 5.0
 _LISTS = ("QueueSubscribers", "TopicSubscribers", "DurableTopicSubscribers")
-_IS_STOMP = re.compile(r"consumerId=[^,]*_-1_\d+(,|$)").search  # by the number of its session
-_DESTINATION = re.compile(r"destinationName=([^,]*)").search
+_IS_SESSIONLESS = re.compile(r"consumerId=[^,]*_-1_\d+(,|$)").search  # as STOMP's consumers are
+_ONLY_OPENWIRE = ("tcp", "ssl", "nio", "nio+ssl", "vm")
 _IS_WILD = re.compile(r">|&ast;").search
 
 
@@ -46,10 +47,19 @@ class StompReaders:
         self._looked_at = time.monotonic()
         lists = (self._jolokia.of_broker(*_LISTS) or {}).values()
         mbeans = (x["objectName"] for each in lists if isinstance(each, list) for x in each)
-        found = {named[1] for x in mbeans if _IS_STOMP(x) and (named := _DESTINATION(x))}
-        if found:
+        consumers = map(_keys, filter(_IS_SESSIONLESS, mbeans))
+        likely = [x for x in consumers if not x["destinationName"].startswith(ADVISORIES)]
+        others = self._openwire_clients() if likely else set()
+        if found := {each["destinationName"] for each in likely if each["clientId"] not in others}:
             self._remember(found)
         return found
+
+    def _openwire_clients(self) -> set[str]:
+        """Those that cannot speak STOMP. An application server's consumers lack sessions too."""
+        urls = self._jolokia.of_broker("TransportConnectors") or {}
+        plain = {name for name, url in urls.items() if url.partition(":")[0] in _ONLY_OPENWIRE}
+        connections = map(_keys, self._jolokia.read("connectionViewType=clientId,*", "Slow") or {})
+        return {each["connectionName"] for each in connections if each["connectorName"] in plain}
 
     def _remembered(self) -> dict[str, int]:
         try:
@@ -68,6 +78,10 @@ class StompReaders:
             with draft_beside(self._path) as draft:
                 draft.write_bytes(json.encode(days))
                 draft.replace(self._path)
+
+
+def _keys(mbean: str) -> dict[str, str]:
+    return dict(re.findall(r"(\w+)=([^,]*)", mbean))
 
 
 def _today() -> int:

@@ -157,16 +157,29 @@ def delete(jolokia: Jolokia, place: TopicAddress) -> None:
             raise errors.SharingViolation(
                 f"The subscriber of “{each.address}” is connected. Stop that program first."
             )
+    if not place.subscriber and _keeps_for_more(jolokia, place.topic, len(going)):
+        raise errors.SharingViolation(
+            f"“{place}” keeps messages for a subscription with a wildcard, which would lose them. "
+            "Let its program receive them, or delete that subscription first."
+        )
     for each in going:
         jolokia.run(None, "destroyDurableSubscriber", *each.subscriber)
     # With a wildcard or a comma in the name, the broker would remove other topics.
-    if not (place.subscriber or names.fault(place.topic)):
-        jolokia.run(None, "removeTopic", place.topic)
+    if not (place.subscriber or (going and names.fault(place.topic))):
+        jolokia.run(None, "removeTopic", names.checked(place.topic, "topic"))
 
 
 def missing(place: TopicAddress) -> errors.QueueNotFound:
     """The error for a missing topic or subscription."""
     return errors.QueueNotFound(f"The broker has no “{place}”.")
+
+
+def _keeps_for_more(jolokia: Jolokia, topic: str, own: int) -> bool:
+    """Whether the topic stores messages, and has more durable subscriptions than its own."""
+    told = jolokia.read(mbean(topic), "Subscriptions", "StoreMessageSize")
+    if not (told and told["StoreMessageSize"]):
+        return False
+    return sum("consumerId=Durable(" in each["objectName"] for each in told["Subscriptions"]) > own
 
 
 def _told(jolokia: Jolokia, topic: str) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from engine import Capability, Held, Node, Opener
+from engine.bodies.glimpse import plain_glimpse
 from engine.model.wording import counted
 from explorer.cli.common.options import address_argument
 from explorer.cli.common.output import Output
@@ -88,17 +89,16 @@ def _show_on_broker(output: Output, record: dict[str, Any], held: list[Held]) ->
         return
     traits = record.pop("traits")
     output.lines(*record_lines(record | traits))
-    rows = [
-        (
-            each.schedule.job,
-            time_text(each.due_at) if each.due_at else "?",
-            repeat_text(each.schedule),
-        )
-        for each in held
-        if each.schedule
-    ]
-    if rows:
-        output.lines("", *table(("SCHEDULED JOB", "DUE", "REPEATS"), rows))
+    if held:
+        headings = ("SCHEDULED JOB", "DUE", "REPEATS", "MESSAGE")
+        output.lines("", *table(headings, map(_scheduled_row, held)))
+
+
+def _scheduled_row(held: Held) -> tuple[str, ...]:
+    assert held.schedule is not None
+    due = time_text(held.due_at, milliseconds=False) if held.due_at else "?"
+    what = held.message.label or plain_glimpse(held.message) or ""
+    return held.schedule.job, due, repeat_text(held.schedule), what
 
 
 def _holding(node: Node) -> Iterator[str]:

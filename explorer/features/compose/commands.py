@@ -69,7 +69,7 @@ def _can_send(workspace: Workspace) -> object:
 
 def _incomplete(workspace: Workspace) -> str:
     lacks = workspace.selected_count <= 1 and workspace.shown and workspace.shown.message.lacks
-    return "This message is damaged." if lacks else ""
+    return f"This message was read without {lacks}." if lacks else ""
 
 
 # fmt: off

@@ -1,7 +1,16 @@
 import time
 
 from engine.operations import dead_letters, transfer, undo
-from tests.engine.brokers.activemq.support import counts, fill, look, messages, texts
+from engine.protocols.openwire import commands as wire
+from tests.engine.brokers.activemq.support import (
+    Stomp,
+    counts,
+    driver_of,
+    fill,
+    look,
+    messages,
+    texts,
+)
 from tests.engine.support import eventually
 
 DEAD = "ActiveMQ.DLQ"
@@ -92,18 +101,28 @@ def test_a_stomp_consumer_that_is_down_during_a_move_is_served(
 ):
     earlier = Stomp(activemq)
     earlier.hold(target, 0)
-    earlier.send(other := new_queue(), "so that the broker has seen the subscription")
+    earlier.send(new_queue(), "so that the broker has seen the subscription")
     with driver_of(activemq.url()) as listing:
         listing.queues()
     earlier.close()
     assert eventually(lambda: driver.queue(target).consumers == 0)
-    for to in (other, target):
+    for to in (other := new_queue(), target):
         id = java.send(source)
         assert driver.relay(source, look(driver, source), to) == [True]
         assert messages(driver, to)[-1].id == id
         assert (java.seen(to, "id")[-1] == id) == (to == other)
     client.connection.ack(client.hold(target, 1)[0].headers["ack"])
     assert eventually(lambda: counts(driver, target) == (0, 0))
+
+
+def test_an_application_servers_consumer_is_not_taken_for_stomp(driver, source, target, java):
+    id = java.send(source)
+    with driver._pool.lent() as connection:
+        consumer = wire.ConsumerId(connection.id, -1, 1)  # as of Java's ConnectionConsumer
+        connection.ask([wire.ConsumerInfo(id=consumer, destination=wire.Queue(target))])
+        assert driver.relay(source, look(driver, source), target) == [True]
+        connection.ask([wire.RemoveInfo(id=consumer)])
+    assert java.seen(target, "id") == [id]
 
 
 def test_dead_letters_say_why_and_live_again(driver, source, java):

@@ -159,6 +159,8 @@ def test_deleting_is_final_and_a_wildcard_spares_its_topics(broker, java, client
     assert wild.depth() == 1
     with pytest.raises(errors.Unsupported, match="several topics"):
         texts(wild)
+    with pytest.raises(errors.SharingViolation, match="with a wildcard"):
+        topic.delete()
     broker.open(wild.info().parent).delete()
     assert (broker.exists(wild.address), texts(audit)) == (False, ["x"])
     assert losses.final_if_no_copy([topic]).startswith("This is final.")
