@@ -33,7 +33,7 @@ from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher, TapWatcher
 from engine.model import envelope, errors, identity
 from engine.model.actions import NodeSettings, Verb
 from engine.model.activity import Vitals
-from engine.model.address import SYSTEM
+from engine.model.address import SYSTEM, TOPIC
 from engine.model.capabilities import Capability
 from engine.model.clients import Alarm, Client, Clients
 from engine.model.events import Change, Departed, Departure, Event, QueueChanged
@@ -132,7 +132,13 @@ class BrokerNode(Node):
             self.routing.topology().check_publishable(exchange)
             return BrokerExchange(self, exchange, access_of(access))
         queue = BrokerQueue(self, address, access_of(access))
-        queue.kind = queue.stats().kind
+        try:
+            queue.kind = queue.stats().kind
+        except errors.QueueNotFound as error:
+            topic = f"{TOPIC}\\{address}"
+            if Capability.TOPICS in self.capabilities and self.exists(topic):
+                raise errors.QueueNotFound(f"{error} The topic is “{topic}”.") from None
+            raise
         return queue
 
     def describe(self, addresses: Iterable[str] | None = None) -> list[QueueInfo]:

@@ -48,6 +48,8 @@ def test_topics_and_subscriptions_are_listed_but_no_advisories(broker, topic, ja
 def test_a_send_creates_no_topic_and_a_queue_of_that_name_wins(broker, driver, topic):
     with pytest.raises(errors.QueueNotFound):
         broker.open(f"{topic.address}x")
+    with pytest.raises(errors.QueueNotFound, match="The topic is"):
+        broker.open(topic.info().name)
     topic.delete()
     with pytest.raises(errors.QueueNotFound):
         topic.send("x")
