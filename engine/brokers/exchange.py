@@ -30,7 +30,8 @@ class BrokerExchange(BrokerQueue):
 
     def stats(self) -> NoReturn:
         raise Unsupported(
-            f"“{self._name}” is an exchange, which holds no messages. Send to it, or watch it."
+            f"“{self._name}” is an exchange, which holds no messages. "
+            "You can only send to it, or watch it."
         )
 
     def send_many(
