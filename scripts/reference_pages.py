@@ -33,7 +33,7 @@ SUBJECTS = {
     "Clients and alarms": "clients alarms",
     "Moving and undoing": "move copy remove replay undo redo trash log",
     "Files and backups": "export import export-definitions import-definitions backup restore check",
-    "RabbitMQ's routing": "exchanges route bind unbind virtual-hosts",
+    "RabbitMQ's routing": "exchanges route flow bind unbind virtual-hosts compare-definitions",
     "Triggers and bridges": "triggers bridge",
     "Serving and linking nodes": "serve ping invite link channels directory",
     "Users and certificates": "user certificate",

@@ -59,6 +59,11 @@ def route(topology: Topology, exchange: str, key: str, properties: Properties | 
     return Route(tuple(sorted(queues)), tuple(steps))
 
 
+def fits(pattern: str, key: str) -> bool:
+    """Whether a key fits the pattern of a topic exchange's binding."""
+    return bool(_topic(Binding("", "", pattern), key, None)[0])
+
+
 def _steps(exchange: Exchange, key: str, properties: Properties | None) -> Iterator[RouteStep]:
     name, bindings = exchange.name, exchange.bindings
     if not name:  # every queue is bound to it, and their misses would say nothing

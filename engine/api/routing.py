@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
@@ -10,10 +11,13 @@ from msgspec import Struct, field
 from engine.model.errors import AccessDenied, QueueNotFound
 
 if TYPE_CHECKING:
+    from engine.api.host_definitions import HostDefinitions
     from engine.api.routes import Properties, Route
 
 EXCHANGE_PREFIX = "exchange$\\"  # before an exchange's name, in an address
 EXCHANGE_TYPES = ("direct", "fanout", "topic", "headers")
+
+_RATE_NOISE = 0.02  # the share by which two rates of the same traffic can differ
 
 
 class Binding(Struct, frozen=True):
@@ -59,6 +63,46 @@ class Topology(Struct, frozen=True):
             raise AccessDenied(f"“{name}” is internal: only other exchanges can pass it messages.")
 
 
+class QueueRules(Struct, frozen=True):
+    """How fast a queue moves, and what its arguments and policies do with messages that die."""
+
+    name: str
+    type: str = "classic"
+    dead_letter_exchange: str | None = None
+    dead_letter_key: str | None = None  # with None, each dead letter keeps its own
+    limits: tuple[str, ...] = ()  # by which it drops messages, in words
+    is_certain: bool = True  # that no policy says more
+    rate_in: float | None = None  # messages a second, or None if the broker does not tell
+    rate_out: float | None = None
+
+
+class Unrouted(Struct, frozen=True):
+    """The messages that programs published and no queue took, since the broker started."""
+
+    dropped: int
+    returned: int  # to a publisher that asked for that
+    rate: float  # of both, a second
+    publishers: dict[str, Unrouted] = {}  # those that are still connected, if they were asked for
+
+    @property
+    def count(self) -> int:
+        """How many there were."""
+        return self.dropped + self.returned
+
+    def leaks(self, exchanges: Iterable[Exchange]) -> dict[str, float]:
+        """The exchanges that now take in more than they pass on, each with that rate.
+
+        The broker counts unroutable messages for no exchange. Its copies to several queues can hide
+        a leak, and RabbitMQ 3.10 counts all as passed on by the default exchange.
+        """
+        return {
+            each.name: min(each.rate_in - each.rate_out, self.rate)
+            for each in (exchanges if self.rate else ())
+            if each.rate_in and each.rate_out is not None
+            if each.rate_out < each.rate_in * (1 - _RATE_NOISE)
+        }
+
+
 def exchange_in(address: str) -> str | None:
     """The name of the exchange that an address stands for, or None if it is a queue's."""
     return address.removeprefix(EXCHANGE_PREFIX) if address.startswith(EXCHANGE_PREFIX) else None
@@ -69,6 +113,8 @@ class Routing(ABC):
 
     Exchanges and bindings are those of the connection's own virtual host.
     """
+
+    host: str  # its name
 
     @abstractmethod
     def virtual_hosts(self) -> dict[str, str]:
@@ -89,6 +135,18 @@ class Routing(ABC):
     def topology(self) -> Topology:
         """The routing as it is now, for `engine.api.routes.route`."""
         return Topology({each.name: each for each in self.exchanges()})
+
+    @abstractmethod
+    def queue_rules(self) -> list[QueueRules]:
+        """The rules of all the queues."""
+
+    @abstractmethod
+    def unrouted(self, by_publisher: bool = False) -> Unrouted | None:
+        """The virtual host's unroutable traffic, or None if the broker does not count it."""
+
+    @abstractmethod
+    def definitions(self) -> HostDefinitions:
+        """The lasting queues, exchanges, bindings and policies that this user may read."""
 
     @abstractmethod
     def route(self, exchange: str, key: str = "", properties: Properties | None = None) -> Route:

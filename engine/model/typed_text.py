@@ -1,14 +1,14 @@
 """Typed property values as text: how they are shown, and how people type them in."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 from itertools import chain, repeat
 from typing import Any
 from uuid import UUID
 
-from engine.model.errors import InvalidMessage
+from engine.model.errors import InvalidMessage, InvalidSetting
 from engine.model.guids import parse_guid
 
 
@@ -64,6 +64,25 @@ def value_text(value: object) -> str:
         case None | bool() | list() | dict():
             return _json_text(value)
     return str(value)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Reads properties that are each typed as NAME=VALUE or NAME:TYPE=VALUE.
+
+    Raises `InvalidSetting` for another form, and as `parse_value` does.
+    """
+    properties = {}
+    for assignment in assignments:
+        target, equals, value = assignment.partition("=")
+        name, kind = target.rsplit(":", 1) if ":" in target else (target, "string")
+        if not equals:
+            raise InvalidSetting(f"“{assignment}” is not a property such as qty:integer=3.")
+        if kind not in TYPES:
+            raise InvalidSetting(f"“{kind}” is not one of the types {', '.join(TYPES)}.")
+        if name in properties:
+            raise InvalidSetting(f"The property “{name}” is given twice.")
+        properties[name] = parse_value(kind, value, f"The property “{name}”")
+    return properties
 
 
 def parse_value(kind: str, text: str, what: str) -> Any:

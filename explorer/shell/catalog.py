@@ -25,7 +25,7 @@ _TABS = {
 
 # fmt: off
 # These follow the first tab, which lists a queue's messages or a node's queues.
-QUEUE_TABS = [_TABS[id] for id in ("page.by_reason", "page.held", "page.open_by")]
+QUEUE_TABS = [_TABS[id] for id in ("page.routing", "page.by_reason", "page.held", "page.open_by")]
 NODE_TABS = [_TABS[id] for id in (
     "page.exchanges", "page.virtual_hosts", "page.clients", "page.trash", "page.log",
     "page.triggers", "page.alerts", "page.bridges", "page.network", "page.server", "page.security",
@@ -77,7 +77,7 @@ MENUS = {
                  *_MESSAGE),
     "&Transaction": ("transaction.begin", "transaction.commit", "transaction.rollback"),
     "&Broker": (*_BROKER, "-", *_WATCH, "node.firehose", "-",
-                "page.exchanges", "page.virtual_hosts"),
+                "page.exchanges", "page.virtual_hosts", "-", "definitions.compare"),
     "&View": ("palette", "-", "look.system", "look.light", "look.dark", "-",
               "list.sort", "list.columns", "times.utc", "-"),
     "&Learn": ("lab.lessons", "lab.file"),

@@ -51,6 +51,9 @@ class ContentPane(QFrame):
         held = next(tab for tab in queue_tabs if tab.title == "Held")
         self.topic_held = LazyPage(partial(held.load, workspace), held.manual)
         self.node_tabs.addTab(self.topic_held, held.title)
+        routing = next(tab for tab in queue_tabs if tab.title == "Routing")
+        self.exchange_routing = LazyPage(partial(routing.load, workspace), routing.manual)
+        self.node_tabs.insertTab(1, self.exchange_routing, routing.title)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.node_tabs)
         self._stack.addWidget(self.tabs)
@@ -73,6 +76,11 @@ class ContentPane(QFrame):
         """Whether it shows a queue's tabs, rather than a node's."""
         return self._stack.currentWidget() is self.tabs
 
+    @property
+    def leads_to_messages(self) -> bool:
+        """Whether it shows a tab in which a message can be picked for the inspector."""
+        return self.lists_messages and self.tabs.currentWidget() is not self.pages["Routing"]
+
     def _show_messages(self) -> None:
         self.tabs.setCurrentWidget(self.messages)
 
@@ -80,6 +88,10 @@ class ContentPane(QFrame):
         if title == "Messages":
             self._show_messages()
             (self.messages if self.lists_messages else self.overview).table.setFocus()
+        elif title == "Routing" and self.lists_messages:
+            self.tabs.setCurrentWidget(self.pages[title])
+        elif title == "Routing":
+            self.node_tabs.setCurrentWidget(self.exchange_routing)
         elif open_node := self._workspace.open_node:
             self._workspace.go(Place(open_node))
             self.node_tabs.setCurrentWidget(self.pages[title])
@@ -90,15 +102,27 @@ class ContentPane(QFrame):
         is_node = bool(place and not (place.folder or place.address))
         is_topic = bool(place and place.address and not self.lists_messages)
         has_held = is_topic and self._workspace.can(Capability.SCHEDULER)
-        self.node_tabs.tabBar().setVisible(is_node or has_held)
+        is_exchange = self._workspace.exchange is not None
+        was_exchange = self.node_tabs.isTabVisible(self.node_tabs.indexOf(self.exchange_routing))
+        self.node_tabs.tabBar().setVisible(is_node or has_held or is_exchange)
         self.node_tabs.setTabText(0, "Subscriptions" if has_held else "Queues")
         offer_tab(self.node_tabs, self.topic_held, has_held)
+        exchanges = self.pages["Exchanges"]
+        title = "Bindings" if is_exchange else "Exchanges"
+        self.node_tabs.setTabText(self.node_tabs.indexOf(exchanges), title)
+        offer_tab(self.node_tabs, self.overview, not is_exchange)
+        offer_tab(self.node_tabs, self.exchange_routing, is_exchange)
         for tabs, declared in self._declared.items():
             for tab in declared:
                 is_offered = tab.is_offered(self._workspace) and not has_held
+                if is_exchange and tabs is self.node_tabs:
+                    is_offered = tab.title == "Exchanges"
                 offer_tab(tabs, self.pages[tab.title], is_offered)
-        if place and place.folder is Folder.EXCHANGES:
-            self.node_tabs.setCurrentWidget(self.pages["Exchanges"])
+        if is_exchange:
+            if not was_exchange:
+                self.node_tabs.setCurrentWidget(self.exchange_routing)
+        elif place and place.folder is Folder.EXCHANGES:
+            self.node_tabs.setCurrentWidget(exchanges)
         elif not is_node:
             self.node_tabs.setCurrentWidget(self.overview)
 

@@ -69,6 +69,7 @@ class MainWindow(QMainWindow):
             workspace.transaction_changed,
             workspace.shown_changed,
             workspace.mode_changed,
+            self.content.tabs.currentChanged,
         ):
             signal.connect(self._follow)
         self._follow()
@@ -226,7 +227,9 @@ class MainWindow(QMainWindow):
             plain_title(f"{subject}{mode} – QueueScope") if subject else "QueueScope"
         )
         self._transaction_dock.setVisible(bool(open_node and open_node.transaction))
-        self.inspector.setVisible(self.content.lists_messages or self.workspace.shown is not None)
+        self.inspector.setVisible(
+            self.content.leads_to_messages or self.workspace.shown is not None
+        )
 
 
 def _transaction_panel(workspace: Workspace, commands: Commands) -> QWidget:

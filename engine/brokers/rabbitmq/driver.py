@@ -58,7 +58,7 @@ class RabbitDriver(Driver):
             self._management.check(server["cluster_name"])
             undo.pop_all()
         self._profiles = QueueProfiles(self._management, server["version"])
-        self._routing = RabbitRouting(login.location, self._pool, self._management)
+        self._routing = RabbitRouting(login.location, self._pool, self._management, self._profiles)
         addresser = Addresser(self._pool, self._routing)
         self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
         self._clients = RabbitClients(self._management, self._pool)

@@ -2,12 +2,15 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from engine.brokers.rabbitmq import failures, names
 from engine.brokers.rabbitmq.management import Management
 from engine.model.errors import AccessDenied
+
+Policies = list[dict[str, Any]]
 
 _COLUMNS = (
     "name,type,auto_delete,arguments,effective_policy_definition,messages_ready,message_bytes_ready"
@@ -67,6 +70,17 @@ class QueueProfile:
     def has_limit(self) -> bool:
         """Whether it is a quorum queue that has a delivery limit, or may have one."""
         return self.type == "quorum" and (self.delivery_limit is not None or not self.is_certain)
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The limits by which it drops messages or makes dead letters of them, in words."""
+        amounts = {"a time to live of {:,} ms": self.least("message-ttl")}
+        if self.drops_head:
+            amounts["a limit of {:,} messages"] = self.least("max-length")
+            amounts["a limit of {:,} bytes"] = self.least("max-length-bytes")
+        if self.type == "quorum":
+            amounts["a delivery limit of {:,}"] = self.delivery_limit
+        return tuple(words.format(n) for words, n in amounts.items() if n is not None)
 
     @property
     def has_free_nacks(self) -> bool:
@@ -161,16 +175,38 @@ class QueueProfiles:
         queue = None if names.why_impossible(name) else self._management.queue(name, _COLUMNS)
         if not queue:
             raise failures.not_found(name)
-        policies, is_certain = [], True
-        # The queue's own report of its policy comes seconds late.
+        profile = self._profile(queue, self._policies())
+        self._recent[name] = time.monotonic(), profile
+        return profile
+
+    def read_all(self, columns: str) -> list[tuple[QueueProfile, dict[str, Any]]]:
+        """The profile of every queue, each with these further columns of the API."""
+        queues = self._management.listed("queues", columns=f"{_COLUMNS},{columns}")
+        policies = self._policies()
+        return [(self._profile(queue, policies), queue) for queue in queues]
+
+    def _policies(self) -> list[Policies | None]:
+        """The policies and the operator policies. A list that this user may not read is None."""
+        lists: list[Policies | None] = []
         for kind in ("policies", "operator-policies"):
             try:
-                policies += _matching(self._management.listed(kind), name, queue["type"])
-            except (AccessDenied, re.error):
-                policies.append(queue.get("effective_policy_definition") or {})
-                is_certain = False
-        profile = QueueProfile(
-            name,
+                lists.append(self._management.listed(kind))
+            except AccessDenied:
+                lists.append(None)
+        return lists
+
+    def _profile(self, queue: dict[str, Any], lists: list[Policies | None]) -> QueueProfile:
+        policies, is_certain = [], True
+        # The queue's own report of its policy comes seconds late.
+        for listed in lists:
+            with suppress(re.error):
+                if listed is not None:
+                    policies += _matching(listed, queue["name"], queue["type"])
+                    continue
+            policies.append(queue.get("effective_policy_definition") or {})
+            is_certain = False
+        return QueueProfile(
+            queue["name"],
             queue["type"],
             queue["auto_delete"],
             queue["arguments"] or {},
@@ -181,8 +217,6 @@ class QueueProfiles:
             queue.get("messages_ready"),
             queue.get("message_bytes_ready"),
         )
-        self._recent[name] = time.monotonic(), profile
-        return profile
 
 
 def _matching(policies: list[dict[str, Any]], name: str, type: str) -> list[dict[str, Any]]:

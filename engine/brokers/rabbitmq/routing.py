@@ -5,29 +5,49 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 from pika import spec
 
+from engine.api.host_definitions import HostDefinitions
 from engine.api.routes import Properties, Route, route
-from engine.api.routing import EXCHANGE_TYPES, Binding, Exchange, Routing, Topology
+from engine.api.routing import (
+    EXCHANGE_TYPES,
+    Binding,
+    Exchange,
+    QueueRules,
+    Routing,
+    Topology,
+    Unrouted,
+)
 from engine.brokers.location import BrokerLocation
-from engine.brokers.rabbitmq import names
+from engine.brokers.rabbitmq import names, unrouted
 from engine.brokers.rabbitmq.arguments import checked
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pool import AmqpPool
-from engine.brokers.rabbitmq.profiles import QueueProfile
+from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.model import errors
 from engine.protocols.amqp import fields
 
 _ALL_RIGHTS = {"configure": ".*", "write": ".*", "read": ".*"}
 _COLUMNS = "name,type,durable,internal,auto_delete,arguments,policy,message_stats"
+_DEFINED = "vhost,name,type,durable,auto_delete,internal,exclusive,arguments"
+_QUEUE_RATES = "message_stats.publish_details,message_stats.deliver_get_details"
 _ALTERNATE = "alternate-exchange"
 
 
 class RabbitRouting(Routing):
     """`Routing` by AMQP and the management API."""
 
-    def __init__(self, location: BrokerLocation, pool: AmqpPool, management: Management) -> None:
+    def __init__(
+        self,
+        location: BrokerLocation,
+        pool: AmqpPool,
+        management: Management,
+        profiles: QueueProfiles,
+    ) -> None:
         self._location, self._pool, self._management = location, pool, management
+        self._profiles = profiles
+        self.host = management.host
 
     def virtual_hosts(self) -> dict[str, str]:
         listed = self._management.get("vhosts", columns="name")
@@ -62,6 +82,39 @@ class RabbitRouting(Routing):
             with suppress(errors.AccessDenied):
                 policies = {each["name"]: each for each in self._management.listed("policies")}
         return [self._exchange(each, bindings[each["name"]], policies) for each in listed]
+
+    def queue_rules(self) -> list[QueueRules]:
+        return [self._rules(*each) for each in self._profiles.read_all(_QUEUE_RATES)]
+
+    def unrouted(self, by_publisher: bool = False) -> Unrouted | None:
+        return unrouted.read(self._management, by_publisher)
+
+    def definitions(self) -> HostDefinitions:
+        """Reads the lists, since the broker's own export is for administrators alone."""
+        listed = self._management.listed
+        queues, exchanges = (listed(kind, columns=_DEFINED) for kind in ("queues", "exchanges"))
+        for each in (*queues, *exchanges, *(bindings := listed("bindings"))):
+            each["arguments"] = each["arguments"] or {}
+        for queue in queues:
+            if queue["type"] != "classic":  # it may have come from the virtual host's default
+                queue["arguments"].setdefault("x-queue-type", queue["type"])
+        queues = [each for each in queues if not each.get("exclusive")]
+        exchanges = [each for each in exchanges if not names.is_temporary_exchange(each["name"])]
+        ends = {("queue", each["name"]) for each in queues}
+        ends |= {("exchange", each["name"]) for each in exchanges}
+        parts = {
+            "queues": queues,
+            "exchanges": exchanges,
+            "bindings": [
+                each
+                for each in bindings
+                if {("exchange", each["source"]), (each["destination_type"], each["destination"])}
+                <= ends
+            ],
+        }
+        with suppress(errors.AccessDenied):
+            parts["policies"] = listed("policies")
+        return msgspec.convert(parts, HostDefinitions).lasting()
 
     def route(self, exchange: str, key: str = "", properties: Properties | None = None) -> Route:
         names.check_key(key)
@@ -140,6 +193,19 @@ class RabbitRouting(Routing):
             unread,
             self._rate(listed, "publish_in"),
             self._rate(listed, "publish_out"),
+        )
+
+    def _rules(self, profile: QueueProfile, listed: dict[str, Any]) -> QueueRules:
+        coming, going = self._rate(listed, "publish"), self._rate(listed, "deliver_get")
+        rules = QueueRules(profile.name, profile.type, rate_in=coming, rate_out=going)
+        if profile.type == "stream":  # nothing dies in one
+            return rules
+        return msgspec.structs.replace(
+            rules,
+            dead_letter_exchange=next(iter(profile.values("dead-letter-exchange")), None),
+            dead_letter_key=next(iter(profile.values("dead-letter-routing-key")), None),
+            limits=profile.limits,
+            is_certain=profile.is_certain,
         )
 
     def _rate(self, listed: dict[str, Any], counter: str) -> float | None:

@@ -1,7 +1,6 @@
 """A node's queues, settings, triggers, bridges and alerts as one JSON file, without messages."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,9 +16,10 @@ from engine.model.address import SYSTEM, fold, parse_address
 from engine.model.capabilities import Capability
 from engine.model.errors import InvalidSetting, MessagingError
 from engine.model.queues import QueueInfo, QueueKind, QueueSettings
-from engine.operations.files.text import TextFile
 from engine.service.alerts import ALERTS, Alert
 from engine.service.bridges.model import BRIDGES, Bridge
+from engine.service.definition_files.json_file import read_object
+from engine.service.definition_files.virtual_hosts import export_host
 from engine.service.definitions.kinds import Kind
 from engine.service.triggers.model import TRIGGERS, Forward, Trigger
 
@@ -27,7 +27,6 @@ Settings = dict[str, Any]
 
 AUTOMATION: dict[str, Kind[Any]] = {kind.name: kind for kind in (TRIGGERS, BRIDGES, ALERTS)}
 _VERSION = 1
-_MOST_BYTES = 32 * 2**20
 _FIRST_EXPORTS = {"queuescope_definitions", "node", "queues", "triggers", "bridges", "alerts"}
 
 
@@ -52,8 +51,12 @@ class Definitions(Struct, forbid_unknown_fields=True):
 def export_definitions(node: Node, path: Path, replace: bool = False) -> Progress:
     """Writes the node's definitions to a file.
 
-    The result counts the queues, triggers, bridges and alerts.
+    The result counts the queues, triggers, bridges and alerts. Of a RabbitMQ virtual host it writes
+    the queues, exchanges, bindings and policies, in RabbitMQ's own format.
     """
+    if Capability.ROUTING in node.capabilities:
+        return export_host(node, path, replace)
+    node.require(Capability.SETTINGS)
     progress = Progress()
     infos = _lasting(node, progress)
     definitions = Definitions(
@@ -97,29 +100,18 @@ def is_missing(text: str, paths: set[str]) -> bool:
 
 def read_definitions(path: Path, encoding: str | None = None) -> Definitions:
     """Reads a file of definitions. Raises `InvalidSetting`, which says what is wrong."""
-    file = TextFile(path, encoding)
-    if path.stat().st_size > _MOST_BYTES:
-        raise InvalidSetting(f"{path.name} is larger than 32 MiB, the limit for definitions.")
-    data = "\n".join(line.rstrip("\r\n") for line in file.lines()).encode()
+    parts = read_object(path, encoding)
+    with blaming(path, "the outermost object"):
+        parts = lowered(parts)
+    if parts.keys() == _FIRST_EXPORTS:  # which did not list their missing queues
+        parts["missing_queues"] = None
+    version = parts.get("queuescope_definitions")
+    if isinstance(version, int) and version > _VERSION:
+        raise InvalidSetting(f"{path.name} was written by a newer QueueScope.")
     try:
-        parts = msgspec.json.decode(data, type=dict[str, Any])
-        for *within, name in _repeated(json.loads(data, object_pairs_hook=tuple)):
-            place = "".join(f", “{each}”" for each in within)
-            raise InvalidSetting(f"{path.name}{place}: “{name}” is given twice.")
-        with blaming(path, "the outermost object"):
-            parts = lowered(parts)
-        if parts.keys() == _FIRST_EXPORTS:  # which did not list their missing queues
-            parts["missing_queues"] = None
-        version = parts.get("queuescope_definitions")
-        if isinstance(version, int) and version > _VERSION:
-            raise InvalidSetting(f"{path.name} was written by a newer QueueScope.")
         return msgspec.convert(parts, Definitions, strict=False)
     except (msgspec.ValidationError, RecursionError) as error:
         raise InvalidSetting(f"{path.name} is not a file of definitions: {error}.") from None
-    except msgspec.DecodeError as error:
-        cause, *offset = re.split(r" \(byte (\d+)\)", str(error))
-        line = data.count(b"\n", 0, int(offset[0]) if offset else None) + 1
-        raise InvalidSetting(f"{path.name}, line {line:,}: {cause}.") from None
 
 
 def kept_in(node: Node, kind: str) -> dict[str, Any]:
@@ -152,16 +144,6 @@ def blaming(path: Path, subject: str) -> Iterator[None]:
         yield
     except MessagingError as error:
         raise InvalidSetting(f"{path.name}, {subject}: {error}") from None
-
-
-def _repeated(value: object, *within: str) -> Iterator[tuple[str, ...]]:
-    """The path to each repeated key, in JSON whose objects were read as tuples of pairs."""
-    seen = set()
-    for name, inner in value if isinstance(value, tuple) else ():
-        if name in seen:
-            yield *within, name
-        seen.add(name)
-        yield from _repeated(inner, *within, name)
 
 
 def _lasting(node: Node, progress: Progress) -> list[QueueInfo]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from engine import Acknowledge
+from engine import Acknowledge, InvalidSetting
 from engine.files import read_body, read_stream
 from engine.model.message import Body
-from engine.model.typed_text import TYPES, parse_value
+from engine.model.typed_text import TYPES, parse_assignments, parse_value
 from explorer.cli.common.options import HEX, SECONDS
 from explorer.cli.common.verb import given, together
 
@@ -102,15 +102,7 @@ def _read(file: str | None) -> bytes:
 
 def parse_properties(assignments: tuple[str, ...]) -> dict[str, Any]:
     """The properties that the uses of `properties_option` give."""
-    properties = {}
-    for assignment in assignments:
-        target, equals, value = assignment.partition("=")
-        name, kind = target.rsplit(":", 1) if ":" in target else (target, "string")
-        if not equals:
-            raise click.UsageError(f"“{assignment}” is not a property such as qty:integer=3.")
-        if kind not in TYPES:
-            raise click.UsageError(f"“{kind}” is not one of the types {', '.join(TYPES)}.")
-        if name in properties:
-            raise click.UsageError(f"The property “{name}” is given twice.")
-        properties[name] = parse_value(kind, value, f"The property “{name}”")
-    return properties
+    try:
+        return parse_assignments(assignments)
+    except InvalidSetting as error:
+        raise click.UsageError(str(error)) from None

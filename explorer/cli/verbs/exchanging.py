@@ -11,10 +11,11 @@ from engine.operations.file_names import readable
 from engine.urls import restore
 from explorer.cli.common.looking import looking_at
 from explorer.cli.common.options import address_argument, selector_option
-from explorer.cli.common.output import Output
+from explorer.cli.common.output import Output, complain
 from explorer.cli.common.records import message_record
-from explorer.cli.common.tables import table
+from explorer.cli.common.tables import fields, table
 from explorer.cli.common.verb import (
+    connect_to,
     json_option,
     node_option,
     plain_errors,
@@ -103,10 +104,12 @@ def import_(
 @_file_argument
 @yes_option
 def export_definitions(node: Node, output: Output, file: Path, yes: bool) -> None:
-    """Write the node's queues, settings, triggers, bridges and alerts to a JSON file."""
+    """Write the node's queues, settings, triggers, bridges and alerts to a JSON file.
+
+    Of a RabbitMQ virtual host, write the queues, exchanges, bindings and policies.
+    """
     from engine.service.definition_files import document
 
-    node.require(Capability.SETTINGS)
     result = document.export_definitions(node, file, _may_replace(file, yes))
     left_out = [each._asdict() for each in result.left_out]
     words = f"Exported {counted(result.done, 'definition')} to {file}."
@@ -139,6 +142,50 @@ def import_definitions(
         confirm(f"Import these definitions ({summary}) to “{node.name}”", yes)
         importing.apply(node, differences)
         output.report({"applied": len(differences)}, f"Imported the definitions: {summary}.")
+
+
+@verb("compare-definitions")
+@click.argument("other", metavar="URL_OR_FILE")
+@click.option("--virtual-host", metavar="NAME", help="Which one, if the file has several.")
+@_encoding_option
+def compare_definitions(
+    node: Node, output: Output, other: str, virtual_host: str | None, encoding: str | None
+) -> None:
+    """Show how a RabbitMQ virtual host differs from another, or from a file of definitions.
+
+    The status is 1 if they differ.
+    """
+    from engine.service.definition_files import virtual_hosts as hosts
+    from explorer.text.virtual_hosts import comparison_text, difference_cells
+
+    here, title = node.routing.definitions(), other
+    if "://" in other:
+        if virtual_host is not None:
+            raise click.UsageError("A URL names its virtual host. --virtual-host is for a file.")
+        with connect_to(other) as far:
+            there, title = far.routing.definitions(), far.name
+    else:
+        try:
+            file = hosts.read_host_file(Path(other), virtual_host, encoding, node.routing.host)
+        except hosts.SeveralHosts as error:
+            raise click.ClickException(f"{error} Choose one with --virtual-host.") from None
+        there = file.definitions
+        title += "" if file.host is None else f", virtual host “{file.host}”"
+        title += f" of the {len(file.hosts):,} that it has" if len(file.hosts) > 1 else ""
+    comparison = hosts.compare_hosts(here, there)
+    if output.as_json:
+        for each in comparison.differences:
+            output.record({"state": each.state} | each._asdict())
+        if comparison.left_out:
+            complain(left_out_text(comparison.left_out))
+    else:
+        output.lines(*fields({"Here": node.name, "There": title}), "")
+        rows = map(difference_cells, comparison.differences)
+        if lines := [*table(("STATE", "KIND", "NAME", "HERE", "THERE"), rows)]:
+            output.lines(*lines, "")
+        output.lines(comparison_text(comparison))
+    if comparison.differences:
+        raise click.exceptions.Exit(1)
 
 
 @verb("backup")
@@ -221,4 +268,12 @@ def _show_preview(
         raise click.ClickException(found.problem)
 
 
-VERBS = (export, import_, export_definitions, import_definitions, backup, restore_backup)
+VERBS = (
+    export,
+    import_,
+    export_definitions,
+    import_definitions,
+    compare_definitions,
+    backup,
+    restore_backup,
+)

@@ -4,6 +4,7 @@ import click
 from msgspec import to_builtins
 
 from engine import Node
+from engine.api import flows
 from engine.api.routing import EXCHANGE_PREFIX, EXCHANGE_TYPES, Binding, Exchange
 from explorer.cli.common.composing import parse_properties, properties_option
 from explorer.cli.common.output import Output
@@ -18,6 +19,7 @@ from explorer.text.brokers import (
     step_cells,
     target_text,
 )
+from explorer.text.flows import hop_lines, stop_label, stop_text, unrouted_text, warnings_of
 
 _binding_options = together(
     click.argument("exchange"),
@@ -85,6 +87,41 @@ def route(node: Node, output: Output, exchange: str, key: str, properties: tuple
             )
 
 
+@verb("flow")
+@click.argument("address", metavar="QUEUE")
+def flow(node: Node, output: Output, address: str) -> None:
+    r"""Show what feeds a RabbitMQ queue or an exchange$\NAME, where it leads, and what is lost."""
+    found = flows.flow(node, address)
+    host = found.host
+    if output.as_json:
+        hops = [
+            {
+                "from": hop.source._asdict(),
+                "to": hop.target._asdict(),
+                "way": hop.way,
+                "key": hop.key,
+                "arguments": hop.binding.arguments if hop.binding else {},
+            }
+            for hop in found.hops
+        ]
+        unrouted = to_builtins(host.unrouted)
+        output.record({"hops": hops, "warnings": warnings_of(found), "unroutable": unrouted})
+        return
+    rows = [
+        (
+            stop_label(found, hop.source),
+            stop_label(found, hop.target),
+            " ".join(hop_lines(found, hop)),
+        )
+        for hop in found.hops
+    ]
+    notes = [f"Warning: {each}" for each in warnings_of(found)]
+    notes += filter(None, [unrouted_text(host.unrouted, host.topology.exchanges.values())])
+    output.lines(stop_text(found, found.focus))
+    for lines in ([*table(("FROM", "TO", "BY"), rows)], notes):
+        output.lines(*(["", *lines] if lines else []))
+
+
 @verb("bind")
 @_binding_options
 def bind(
@@ -149,4 +186,4 @@ def _rows(exchange: Exchange) -> list[tuple[str, ...]]:
     return rows or [(name, exchange.type, "", "", "")]
 
 
-VERBS = (exchanges, route, bind, unbind, virtual_hosts)
+VERBS = (exchanges, route, flow, bind, unbind, virtual_hosts)

@@ -41,6 +41,12 @@ def _exchanges(workspace: Workspace) -> QWidget:
     return ExchangePage(workspace)
 
 
+def _routing(workspace: Workspace) -> QWidget:
+    from explorer.features.brokers.flow_page import FlowPage
+
+    return FlowPage(workspace)
+
+
 def _virtual_hosts(workspace: Workspace) -> QWidget:
     from explorer.features.brokers.virtual_hosts import VirtualHostPage
 
@@ -58,6 +64,7 @@ COMMANDS = (
             hindrance=untakable),
 )
 TABS = (
+    Tab("page.routing", "Routing", Capability.ROUTING, _routing, "routing"),
     Tab("page.exchanges", "Exchanges", Capability.ROUTING, _exchanges, "rabbitmq", "E&xchanges",
         "exchange"),
     Tab("page.virtual_hosts", "Virtual Hosts", Capability.ROUTING, _virtual_hosts, "rabbitmq",

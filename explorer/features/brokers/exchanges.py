@@ -13,9 +13,11 @@ from explorer.text.brokers import (
     exchange_rates,
     target_text,
 )
+from explorer.text.flows import unrouted_text
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, button, column, row
 from explorer.widgets.fields import Dropdown, Text
+from explorer.widgets.notices import Banner
 from explorer.widgets.table import Table
 from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.value_table import ValueTable
@@ -46,19 +48,22 @@ class ExchangePage(RoutingPage[Exchange]):
         self._bindings = ListModel[Binding](_BINDING_COLUMNS, _binding_cells, repr)
         self.bindings = Table(self._bindings, "Bindings")
         self._total, self._subject = ElidedLabel("muted"), ElidedLabel("strong")
+        self.unrouted = Banner("note")
+        self._unrouted_text = ""  # as the last read left it
         self.new = button("New Exchange…", self._create)
         self.delete = button("Delete…", self._delete)
         self.bind = button("Bind…", self._bind)
         self.unbind = button("Unbind…", self._unbind)
         layout = column(
+            self.unrouted,
             row(self._total, self.new, self.delete, spacing=4, margins=_BAR),
             self.table,
             row(self._subject, self.bind, self.unbind, spacing=4, margins=_BAR),
             self.bindings,
             spacing=0,
         )
-        layout.setStretch(1, 3)
-        layout.setStretch(3, 2)
+        layout.setStretch(2, 3)
+        layout.setStretch(4, 2)
         self.setLayout(layout)
         self.table.picked.connect(self.describe)
         self.bindings.picked.connect(self._enable)
@@ -66,7 +71,9 @@ class ExchangePage(RoutingPage[Exchange]):
         self.restart()
 
     def read(self, routing: Routing) -> list[Exchange]:
-        listed = (each for each in routing.exchanges() if self._only in (None, each.name))
+        exchanges = routing.exchanges()
+        self._unrouted_text = unrouted_text(routing.unrouted(by_publisher=True), exchanges)
+        listed = (each for each in exchanges if self._only in (None, each.name))
         return sorted(listed, key=lambda each: (each.is_built_in, each.name.casefold()))
 
     def restart(self) -> None:
@@ -79,6 +86,7 @@ class ExchangePage(RoutingPage[Exchange]):
 
     def describe(self) -> None:
         count = len(self.model.items)
+        self.unrouted.say(one_line(self._unrouted_text) if count else "")
         if self._only is not None and count and not self.selected:
             self.table.choose(0)
         exchange, empty = self.selected, self.bindings.empty

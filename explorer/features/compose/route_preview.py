@@ -7,27 +7,18 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.api.routes import Properties, Route, RouteStep, route
+from engine.api.routes import Properties, Route, route
 from engine.api.routing import Topology
+from explorer.shared.route_table import RouteTable
 from explorer.state.open_node import OpenNode
-from explorer.text.brokers import route_text, step_cells
+from explorer.text.brokers import route_text
 from explorer.text.wording import one_line
 from explorer.widgets.basics import ElidedLabel, column
-from explorer.widgets.table_model import Column, ListModel
-from explorer.widgets.tinted_table import TintedTable
 
 Question = tuple[
     str, str, Properties | None
 ]  # an exchange, a key, and properties if they are valid
 
-_COLUMNS = (
-    Column("Exchange", 12, muted=True),
-    Column("To", 18),
-    Column("By", 16),
-    Column("Matches", 9),
-    Column("Why", 0),
-)
-_TINTS = {True: "accent", False: "muted", None: "second_series"}
 _GLANCE_MILLISECONDS = 100
 _FRESH_SECONDS = 5.0  # of the topology
 
@@ -45,8 +36,7 @@ class RoutePreview(QWidget):
         self._asked = ""
         self._is_working = False
         self.summary = ElidedLabel("strong")
-        model = ListModel[RouteStep](_COLUMNS, lambda step: list(map(one_line, step_cells(step))))
-        self.table = TintedTable(model, "Route", 3, lambda step: _TINTS[step.matches])
+        self.table = RouteTable()
         self.table.setFixedHeight(9 * self.fontMetrics().height())
         self.setLayout(column(self.summary, self.table, spacing=6))
         self._clock = QTimer(self)
@@ -77,11 +67,9 @@ class RoutePreview(QWidget):
     def _show(self, found: Route) -> None:
         self._is_working = False
         self.summary.setText(one_line(route_text(found)))
-        matches_first = sorted(found.steps, key=lambda step: step.matches is False)
-        if matches_first != self.table.list.items:
-            self.table.list.set_items(matches_first)
+        self.table.show_steps(sorted(found.steps, key=lambda step: step.matches is False))
 
     def _fail(self, error: Exception) -> None:
         self._is_working = False
         self.summary.setText(one_line(str(error)))
-        self.table.list.set_items([])
+        self.table.show_steps([])

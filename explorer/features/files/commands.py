@@ -82,6 +82,20 @@ def import_definitions(window: QWidget, workspace: Workspace) -> None:
         )
 
 
+def compare_definitions(window: QWidget, workspace: Workspace) -> None:
+    """Opens the dialog that compares the selected virtual host with another, or with a file."""
+    from explorer.features.files.compare_definitions import CompareDefinitionsDialog
+
+    if open_node := workspace.open_node:
+        CompareDefinitionsDialog(window, workspace, open_node).open()
+
+
+def _without_definitions(workspace: Workspace) -> str:
+    can_export = workspace.can(Capability.SETTINGS) or workspace.can(Capability.ROUTING)
+    open_node = workspace.open_node
+    return open_node.node.why_not(Capability.SETTINGS) if open_node and not can_export else ""
+
+
 def back_up(window: QWidget, workspace: Workspace) -> None:
     """Asks for a file, and backs the selected node up to it."""
     if not (open_node := workspace.open_node):
@@ -205,8 +219,11 @@ COMMANDS = (
             tip="Compare a file of definitions with the node, and apply it",
             needs=Capability.SETTINGS),
     Command("definitions.export", "&Export Definitions…", export_definitions, when.has_node,
-            tip="Write the node's queues, settings, triggers, bridges and alerts to a file",
-            needs=Capability.SETTINGS),
+            tip="Write the node's queues and all that is set up around them to a file",
+            hindrance=_without_definitions),
+    Command("definitions.compare", "&Compare Definitions…", compare_definitions, when.has_node,
+            tip="Show how this virtual host differs from another, or from a file",
+            needs=Capability.ROUTING),
     Command("node.back_up", "&Back Up Node…", back_up, when.has_node, "save",
             tip="Write the whole node to a file, while others go on using it",
             needs=Capability.HOSTING),

@@ -77,17 +77,16 @@ def _node(survey: Survey, name: str) -> Box:
 
 
 def _link(span: LinkStatus, names: list[str]) -> Arrow:
-    """A link from its nearer end, with what waits to go each way."""
+    """A link from its nearer end, with what waits at each."""
     look = _PAUSED if span.paused else {True: _UP, False: _DOWN, None: _UNKNOWN}[span.up]
     backlogs = dict(zip(span.ends, span.backlogs, strict=True))
     near, far = sorted(span.ends, key=names.index)
-    ways = ((backlogs[near], "→"), (backlogs[far], "←"))
     waiting = "".join(f", {count:,} waiting at {end}" for end, count in backlogs.items() if count)
     return Arrow(
         near,
         far,
         look.word + (f", cost {span.cost:,}" if span.cost > 1 else ""),
-        "  ".join(f"{count:,} {way}" for count, way in ways if count),
+        "\n".join(f"{backlogs[end]:,} at {end}" for end in (near, far) if backlogs[end]),
         look.color,
         look.line,
         has_head=False,

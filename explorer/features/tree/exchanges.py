@@ -1,11 +1,12 @@
-"""Keeps a virtual host's exchanges current for the tree."""
+"""Keeps a virtual host's exchanges and unroutable traffic current for the tree."""
 
 import time
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from engine.api.routing import Exchange
+from engine.api.routing import Exchange, Unrouted
+from explorer.features.tree.marks import NodeMarks
 from explorer.state.open_node import OpenNode
 from explorer.state.tasks import Task
 
@@ -14,13 +15,17 @@ _REST_PER_SECOND_OF_READING = 20  # so that a host with many bindings is asked l
 
 
 class ExchangeWatch(QObject):
-    """Reads the exchanges that are worth a row, again and again while they are wanted."""
+    """Reads the exchanges that are worth a row, again and again while they are wanted.
+
+    It always reads the unroutable traffic, for the node's marks.
+    """
 
     read = Signal(object, object)  # the OpenNode, and a list of Exchange
 
-    def __init__(self, open_node: OpenNode) -> None:
+    def __init__(self, open_node: OpenNode, marks: NodeMarks) -> None:
         super().__init__(open_node)
         self._open_node = open_node
+        self._marks = marks
         self._is_wanted = True
         self._asked_at = 0.0
         self._exchanges: list[Exchange] = []
@@ -30,7 +35,7 @@ class ExchangeWatch(QObject):
         self._rest.timeout.connect(self.refresh)
 
     def set_wanted(self, is_wanted: bool) -> None:
-        """Starts or stops reading."""
+        """Starts or stops reading the exchanges."""
         self._is_wanted = is_wanted
         self.refresh()
 
@@ -39,22 +44,29 @@ class ExchangeWatch(QObject):
         open_node = self._open_node
         if self._task:
             self._task.cancel()
-        if open_node.is_closing or not self._is_wanted:
+        if open_node.is_closing:
             return
         self._asked_at = time.monotonic()
-        self._task = open_node.queries.run(
-            lambda: open_node.node.routing.exchanges(), self._take, self._fail, self
-        )
+        is_wanted = self._is_wanted
 
-    def _take(self, exchanges: list[Exchange]) -> None:
-        self._exchanges = [each for each in exchanges if _is_worth_a_row(each)]
-        self.read.emit(self._open_node, self._exchanges)
+        def read() -> tuple[Unrouted | None, list[Exchange]]:
+            routing = open_node.node.routing
+            return routing.unrouted(), routing.exchanges() if is_wanted else []
+
+        self._task = open_node.queries.run(read, lambda both: self._take(*both), self._fail, self)
+
+    def _take(self, unrouted: Unrouted | None, exchanges: list[Exchange]) -> None:
+        self._marks.set_unrouted(unrouted, exchanges)
+        if self._is_wanted:
+            self._exchanges = [each for each in exchanges if _is_worth_a_row(each)]
+            self.read.emit(self._open_node, self._exchanges)
         spent = time.monotonic() - self._asked_at
         self._rest.start(round(1000 * max(_PERIOD_SECONDS, spent * _REST_PER_SECOND_OF_READING)))
 
     def _fail(self, error: Exception) -> None:
         """Keeps the rows without their rates. The Exchanges tab gives the reason."""
         stale = [replace(each, rate_in=None, rate_out=None) for each in self._exchanges]
+        self._marks.set_unrouted(None, [])
         self.read.emit(self._open_node, stale)
         self._rest.start(round(1000 * _PERIOD_SECONDS))
 

@@ -1,4 +1,4 @@
-"""What the tree says of a node's reach, alarms, alerts, triggers and bridges."""
+"""What the tree says of a node's reach, alarms, alerts, services and unroutable messages."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from engine import MessagingError
+from engine.api.routing import Exchange, Unrouted
 from engine.model.wording import counted
 from engine.service.alerts import Breach
 from engine.service.bridges.model import BridgeState
@@ -14,8 +15,9 @@ from explorer.state.open_node import OpenNode
 from explorer.state.workspace import Folder, Place
 from explorer.text.automation import breach_text, runner_text
 from explorer.text.clients import alarms_text
+from explorer.text.flows import unrouted_text
 from explorer.text.troubles import needs_the_user, state_text
-from explorer.text.wording import one_line
+from explorer.text.wording import one_line, rate_text
 
 _MOST_EXPLAINED = 8
 _BRIDGE_WORDS = {
@@ -56,6 +58,7 @@ class NodeMarks(QObject):
         self._within: dict[Place, list[Breach]] = {}  # its own, and those of all below it
         self._of_triggers: list[Concern] = []
         self._of_bridges: list[Concern] = []
+        self._unrouted: dict[Place, Concern] = {}
         self._unplaced = False  # an alert has outrun the news of its queue
         open_node.services.alerts_changed.connect(self._follow_alerts)
         open_node.services.triggers_changed.connect(self._follow_triggers)
@@ -76,11 +79,29 @@ class NodeMarks(QObject):
             badge = counted(len(breaches), "alert") if len(breaches) > 1 else "alert"
             lines = map(breach_text, breaches[:_MOST_EXPLAINED])
             concerns.append(Concern("alert", badge, "danger", "\n".join(lines)))
+        if place in self._unrouted and (place.folder or not expanded):
+            concerns.append(self._unrouted[place])
         if place.folder or place.address:
             return concerns
         if alarms := self._open_node.alarms.raised:
             concerns.insert(0, Concern("alert", "blocked", "danger", alarms_text(alarms)))
         return concerns + self._of_triggers + self._of_bridges
+
+    def set_unrouted(self, unrouted: Unrouted | None, exchanges: list[Exchange]) -> None:
+        """Marks the exchanges' folder once any message was unroutable, and those that leak now."""
+        self._unrouted, open_node = {}, self._open_node
+        if unrouted and unrouted.count:
+            explanation = one_line(unrouted_text(unrouted, exchanges))
+            if unrouted.rate:
+                badge, color = f"{rate_text(unrouted.rate)}/s unroutable", "danger"
+            else:
+                badge, color = f"{unrouted.count:,} unroutable", "second_series"
+            for place in (Place(open_node), Place(open_node, Folder.EXCHANGES)):
+                self._unrouted[place] = Concern("alert", badge, color, explanation)
+            for name in unrouted.leaks(exchanges):
+                place = Place(open_node, Folder.EXCHANGES, exchange=name)
+                self._unrouted[place] = Concern("alert", "unroutable", color, explanation)
+        self.changed.emit()
 
     def _catch_up(self) -> None:
         if self._unplaced:

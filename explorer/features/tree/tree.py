@@ -147,7 +147,7 @@ class QueueTree(QTreeWidget):
             item.setExpanded(folder not in (Folder.OUTGOING, Folder.SYSTEM))
             item.setHidden(_is_unused(item))
         if Place(open_node, Folder.EXCHANGES) in self._items:
-            watch = self._exchange_watches[open_node] = ExchangeWatch(open_node)
+            watch = self._exchange_watches[open_node] = ExchangeWatch(open_node, marks)
             watch.read.connect(self._take_exchanges)
             watch.refresh()
 

@@ -13,14 +13,15 @@ from statistics import fmean
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
-from PySide6.QtGui import QPainterPath
+from PySide6.QtGui import QPainterPath, QTransform
 
-_COLUMN_GAP = 26
+_COLUMN_GAP = 20
 _WIDEST_GAP = 110
-_GAP_PER_RISE = 0.12  # steep arrows get more room to bend
-_ROW_GAP = 12
-_PORT_GAP = 9  # between the ends of arrows on one side of a box
+_GAP_PER_RISE = 0.1  # steep arrows get more room to bend
+_ROW_GAP = 16
+_PORT_GAP = 20  # between the ends of arrows on one side of a box
 _SWEEPS = 4
+_TRANSPOSED = QTransform(0, 1, 1, 0, 0, 0)
 
 
 class Edge(NamedTuple):
@@ -65,7 +66,7 @@ class _Cell:
 
 
 def lay_out(sizes: Mapping[Hashable, QSizeF], edges: Sequence[Edge]) -> Layout:
-    """Places boxes of these sizes, by their ids, and the edges between them."""
+    """Places boxes of these sizes, by their ids, and the edges between them, from left to right."""
     ranks = _ranks(list(sizes), edges)
     boxes = {id: _Cell(size, is_box=True) for id, size in sizes.items()}
     columns: list[list[_Cell]] = [[] for _ in range(2 * max(ranks.values(), default=0) + 2)]
@@ -97,6 +98,20 @@ def lay_out(sizes: Mapping[Hashable, QSizeF], edges: Sequence[Edge]) -> Layout:
             bounds |= QRectF(cell.left, cell.rect.top(), cell.right - cell.left, cell.rect.height())
     rects = {id: cell.rect for id, cell in boxes.items()}
     return Layout(rects, paths, [cell.rect for cell in labels], bounds)
+
+
+def lay_out_downwards(sizes: Mapping[Hashable, QSizeF], edges: Sequence[Edge]) -> Layout:
+    """Does as `lay_out`, but from top to bottom."""
+    boxes, paths, labels, bounds = lay_out(
+        {id: size.transposed() for id, size in sizes.items()},
+        [edge._replace(label=edge.label.transposed()) for edge in edges],
+    )
+    return Layout(
+        {id: _TRANSPOSED.mapRect(rect) for id, rect in boxes.items()},
+        [_TRANSPOSED.map(path) for path in paths],
+        [_TRANSPOSED.mapRect(rect) for rect in labels],
+        _TRANSPOSED.mapRect(bounds),
+    )
 
 
 def _ranks(ids: Sequence[Hashable], edges: Sequence[Edge]) -> dict[Hashable, int]:
@@ -185,8 +200,8 @@ def _path(chain: list[_Cell]) -> QPainterPath:
     box = chain[0]
     path = QPainterPath(QPointF(box.right, box.port(chain[1], box.after)))
     if len(chain) == 2:
-        far, lift = chain[1].rect.center(), QPointF(0, 2 * _PORT_GAP)
-        end = path.currentPosition() + QPointF(0, _PORT_GAP)
+        far, lift = chain[1].rect.center(), QPointF(0, _PORT_GAP)
+        end = path.currentPosition() + lift * 0.5
         path.quadTo(far - lift, far)
         path.quadTo(far + lift, end)
         return path

@@ -36,7 +36,7 @@ class Arrow(NamedTuple):
     source: Hashable
     target: Hashable
     label: str = ""  # which may have several lines
-    note: str | None = None  # under the label. It has its room even while it is "", and can change
+    note: str | None = None  # up to two lines below the label, whose room stays while it is ""
     color: str = "faint"
     line: Qt.PenStyle = Qt.PenStyle.SolidLine
     has_head: bool = True
@@ -47,7 +47,7 @@ class Arrow(NamedTuple):
 class Graph(NamedTuple):
     """Boxes and arrows around one box, the `focus`.
 
-    Arrows run from left to right. Of those that form a cycle, the last one runs back.
+    Arrows all run one way, but of those that form a cycle, the last runs back.
     """
 
     boxes: Sequence[Box] = ()

@@ -10,12 +10,12 @@ from explorer.widgets.theme import THEME
 
 _BOX_LETTERS = (16, 28)  # the least and the most room for a title
 _LABEL_LETTERS = 24
-_NOTE_LETTERS = 14
+_NOTE_LETTERS = 16
 _TEXT_MARGINS = QMarginsF(30, 5, 8, 5)  # in a box
 _LABEL_MARGINS = QMarginsF(7, 1, 7, 1)
 _ICON = 16
 _HEAD = 8
-_FADED = 0.35
+_FADED = 0.45
 _WASHES = {"accent": "selection", "danger": "danger_wash", "second_series": "note_wash"}
 
 
@@ -35,7 +35,9 @@ def label_size(arrow: Arrow, font: QFont) -> QSizeF:
     width, height = _label_width(lines, metrics), len(lines) * metrics.height()
     if arrow.note is not None:
         width = max(width, _NOTE_LETTERS * metrics.horizontalAdvance("x"))
-        height += 2 * (metrics.height() + 4)  # above as well, so that the label stays on its line
+        height += 2 * (
+            2 * metrics.height() + 4
+        )  # above as well, so that the label stays on its line
     return QSizeF(width, height).grownBy(_LABEL_MARGINS)
 
 
@@ -62,10 +64,12 @@ def paint_box(painter: QPainter, box: Box, rect: QRectF, is_focus: bool, is_curr
     _paint_line(painter, room, box.title, "text")
     if box.has_warning:
         corner = rect.topRight() + QPointF(-4, 4)
-        painter.setPen(QPen(_color("danger"), 1))
-        painter.setBrush(_color("danger_wash"))
-        painter.drawEllipse(corner, 10, 10)
-        _paint_icon(painter, corner - QPointF(0, 1), "alert", "danger", 13)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(_color("danger"))
+        painter.drawEllipse(corner, 9, 9)
+        painter.setFont(_strong(painter.font()))
+        mark = QRectF(corner - QPointF(9, 9), QSizeF(18, 18))
+        _paint_line(painter, mark, "!", "surface", Qt.AlignmentFlag.AlignHCenter)
     painter.restore()
 
 
@@ -96,8 +100,9 @@ def paint_label(painter: QPainter, arrow: Arrow, rect: QRectF) -> None:
         else:
             _paint_tag(painter, middle, lines, "surface", edge, "text")
     if arrow.note:
-        below = QPointF(0, (len(lines) + 1) * metrics.height() / 2 + 5)
-        _paint_tag(painter, middle + below, [arrow.note], "note_wash", "outline", "text")
+        notes = arrow.note.splitlines()
+        below = QPointF(0, (len(lines) + len(notes)) * metrics.height() / 2 + 5)
+        _paint_tag(painter, middle + below, notes, "note_wash", "outline", "text")
 
 
 def _paint_tag(
@@ -128,8 +133,8 @@ def _paint_line(
     painter.drawText(room, int(side | Qt.AlignmentFlag.AlignVCenter), short)
 
 
-def _paint_icon(painter: QPainter, middle: QPointF, name: str, ink: str, size: int = _ICON) -> None:
-    rect = QRectF(0, 0, size, size)
+def _paint_icon(painter: QPainter, middle: QPointF, name: str, ink: str) -> None:
+    rect = QRectF(0, 0, _ICON, _ICON)
     rect.moveCenter(middle)
     icons.trace(painter, rect, name, _color(ink).name())
 

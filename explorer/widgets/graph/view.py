@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from explorer.widgets.basics import panel, plain_tip, row, tool_button
-from explorer.widgets.graph.layout import Edge, lay_out
+from explorer.widgets.graph.layout import Edge, Layout, lay_out, lay_out_downwards
 from explorer.widgets.graph.model import MOST_NEIGHBOURS, Box, Fold, Graph, folded
 from explorer.widgets.graph.painting import (
     box_size,
@@ -31,6 +31,7 @@ from explorer.widgets.theme import THEME
 
 _MARGINS = QMarginsF(16, 16, 16, 16)
 _SMALLEST, _LEGIBLE, _LARGEST = 0.1, 0.7, 2.5
+_GAIN_OF_TURNING = 1.1  # the least, in scale, for which a graph runs downwards
 _ZOOM_STEP = 1.2
 _UNFOLDED = 30  # more at a time
 _ZOOMS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
@@ -45,6 +46,7 @@ _DIRECTIONS = {
 class GraphView(QAbstractScrollArea):
     """Lays out and shows a `Graph`, which the user can zoom, drag, and walk with the arrow keys.
 
+    A graph runs to the right, or downwards if that suits the view better when it first comes.
     Until the user zooms, the graph shrinks to fit as far as it stays legible.
     """
 
@@ -60,6 +62,7 @@ class GraphView(QAbstractScrollArea):
         self.graph = self._whole = Graph()  # as it is shown, and before it was folded
         self._limits: dict[Fold, int] = {}
         self._shape: object = None  # all that the layout depends on
+        self._lay_out = lay_out
         self._layout = lay_out({}, ())
         self._current: Hashable = None
         self._scale = 1.0
@@ -92,8 +95,13 @@ class GraphView(QAbstractScrollArea):
         self._whole, self.graph = graph, folded(graph, self._limits)
         sizes = {box.id: box_size(box, self.font()) for box in self.graph.boxes}
         edges = [Edge(a.source, a.target, label_size(a, self.font())) for a in self.graph.arrows]
-        if (sizes, edges) != self._shape:
-            self._shape, self._layout = (sizes, edges), lay_out(sizes, edges)
+        if is_new:
+            across, down = (
+                self._fitting(way(sizes, edges)) for way in (lay_out, lay_out_downwards)
+            )
+            self._lay_out = lay_out_downwards if down > across * _GAIN_OF_TURNING else lay_out
+        if is_new or (sizes, edges) != self._shape:
+            self._shape, self._layout = (sizes, edges), self._lay_out(sizes, edges)
             self._adjust()
         if is_new and graph.boxes:
             self._move(self._layout.boxes[graph.focus].center(), self._middle())
@@ -237,9 +245,7 @@ class GraphView(QAbstractScrollArea):
         """Sets the scale, unless the user has, and the ranges of the scroll bars."""
         size = self._layout.bounds.marginsAdded(_MARGINS).size()
         if self._least_scale:
-            room = self.maximumViewportSize()
-            fitting = min(room.width() / size.width(), room.height() / size.height(), 1)
-            self._scale = max(fitting, self._least_scale)
+            self._scale = max(self._fitting(self._layout), self._least_scale)
         view = self.viewport()
         for bar, needed, given in (
             (self.horizontalScrollBar(), size.width(), view.width()),
@@ -248,6 +254,11 @@ class GraphView(QAbstractScrollArea):
             bar.setRange(0, max(0, int(needed * self._scale) - given))
             bar.setPageStep(given)
         view.update()
+
+    def _fitting(self, layout: Layout) -> float:
+        """The scale, up to 1, at which all of a layout is in view."""
+        size, room = layout.bounds.marginsAdded(_MARGINS).size(), self.maximumViewportSize()
+        return min(room.width() / size.width(), room.height() / size.height(), 1)
 
     def _move(self, point: QPointF, spot: QPointF) -> None:
         """Scrolls so that a point of the graph comes as near as it can to a spot in the view."""

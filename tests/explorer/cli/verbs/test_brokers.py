@@ -17,7 +17,7 @@ def test_what_a_broker_lacks_is_refused_with_the_reason(cli, rabbit):
     orders = filled(rabbit, "orders", "a")
     for needs, lines in {
         "LIVE_LISTS": ["watch"],
-        "SETTINGS": ["set orders --label x", "export-definitions x.json"],
+        "SETTINGS": ["set orders --label x", "import-definitions x.json"],
         "TRACING": ["release 1", "history x"],
         "TRANSACTIONS": ["reply orders x"],
         "TEMPORARY_QUEUES": ["request orders x"],

@@ -48,7 +48,7 @@ def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     ui.fill_in(vars(dialog) | dialog.limits, name="a;b", kind="Quorum", max_messages=5)
     ui.submit_and_follow(dialog)
     assert rabbit.open("a;b").info().settings.max_messages == 5
-    assert tabs(ui.content.tabs) == ["Messages", "Consumers"]
+    assert tabs(ui.content.tabs) == ["Messages", "Routing", "Consumers"]
     for id, needs in (("topic.new", "TOPICS"), ("transaction.begin", "TRANSACTIONS")):
         action, reason = ui.window.commands[id], rabbit.why_not(Capability[needs])
         assert (action.isEnabled(), action.toolTip(), action.statusTip()) == (False, reason, reason)
@@ -193,9 +193,9 @@ def test_missing_and_ambiguous_messages_are_counted(on, rabbit):
 def test_dead_letters_are_grouped_and_replayed(on, rabbit):
     brokers.with_dead_letters(rabbit, orders="ab", bills="c").send("alive", label="d")
     ui = on(rabbit, "dead")
-    assert tabs(ui.content.tabs) == ["Messages", "Consumers"]
+    assert tabs(ui.content.tabs) == ["Messages", "Routing", "Consumers"]
     ui.click(ui.panel.load)
-    ui.sees(lambda: tabs(ui.content.tabs), ["Messages", "By Reason", "Consumers"])
+    ui.sees(lambda: tabs(ui.content.tabs), ["Messages", "Routing", "By Reason", "Consumers"])
     groups = ui.page("By Reason")
     ui.shows(groups.table, 2, "orders", "bills")
     ui.row(groups.table, 0)

@@ -21,7 +21,8 @@ def test_sending_to_an_exchange_in_the_tree_shows_the_route_while_typing(start, 
     QTest.mouseClick(
         ui.tree.viewport(), Qt.MouseButton.LeftButton, pos=ui.tree.visualItemRect(item).center()
     )
-    page = ui.content.pages["Exchanges"].page
+    ui.turn_to(ui.content.pages["Exchanges"])
+    page = ui.page("Exchanges")
     ui.sees(lambda: rows(page.bindings), [("orders", "eu.*", "")])
 
     dialog = ui.compose("hello")
