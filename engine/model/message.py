@@ -20,6 +20,7 @@ MAP_TYPE = "application/x-queuescope-map+msgpack"
 STREAM_TYPE = "application/x-queuescope-stream+msgpack"
 OBJECT_TYPE = "application/x-java-serialized-object"
 NONE_TYPE = "application/x-queuescope-none"
+ITS_BODY = "its body"  # for `Message.lacks`
 # The properties that hold a content encoding: AMQP's, and as STOMP clients spell it.
 CONTENT_ENCODINGS = ("amqp_content_encoding", "content-encoding", "content_encoding")
 
@@ -159,7 +160,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     route: tuple[Hop, ...] = ()  # the nodes that it has left
     forwarded_by: str = ""  # the triggers and bridges that it has passed, with commas between
     headers_only: bool = False  # the body was longer than the reader's `max_body`
-    lacks: str = ""  # what is missing from a damaged message, such as its body
+    lacks: str = ""  # what damage or a broker has left out, such as `ITS_BODY`
 
     if TYPE_CHECKING:
 
@@ -228,6 +229,11 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
     def redelivered(self) -> bool:
         """Whether it has been delivered more than once."""
         return self.delivery_count > 1
+
+    @property
+    def lacks_body(self) -> bool:
+        """Whether its body is missing, so that the empty `body` and its `size` mean nothing."""
+        return self.lacks.startswith(ITS_BODY)
 
     def check_whole(self) -> None:
         """Raises `InvalidMessage` if a part is missing, so that it must not be sent on or saved."""

@@ -57,7 +57,7 @@ def preview(message: Message) -> str:
 
 def body_size(message: Message) -> str:
     """The size of the body, in words."""
-    return size_text(message.size)
+    return "?" if message.lacks_body else size_text(message.size)
 
 
 def _header(name: str) -> Field:

@@ -17,7 +17,7 @@ from engine.brokers.activemq.addresses import TopicAddress
 from engine.brokers.activemq.jolokia import Jolokia, Request
 from engine.brokers.driver import RawMessage
 from engine.model import errors
-from engine.model.message import Message
+from engine.model.message import ITS_BODY, Message
 from engine.protocols.openwire import commands as wire
 from engine.protocols.openwire import values
 
@@ -129,7 +129,7 @@ def _raw_message(row: Row, exact: _Exact | None) -> RawMessage:
     rough = replace(body, **headers, timestamp=_milliseconds(row["JMSTimestamp"]))
     properties = (row[f"{kind}Properties"] or {} for kind in _PROPERTY_TYPES)
     rough.properties = values.write_map({k: v for each in properties for k, v in each.items()})
-    lacks = "its exact time and property types" if "Text" in row else "its body"
+    lacks = "its exact time and property types" if "Text" in row else ITS_BODY
     return replace(head.pack(rough), lacks=lacks)
 
 

@@ -17,7 +17,7 @@ from engine.model.errors import InvalidMessage, ProtocolError
 from engine.model.headers import TRAVELLING_HEADERS
 from engine.model.identity import printable
 from engine.model.limits import MAX_PRIORITY, MAX_SECONDS
-from engine.model.message import TEXT_TYPE, BodyKind, Message
+from engine.model.message import ITS_BODY, TEXT_TYPE, BodyKind, Message
 from engine.model.typed_text import parse_value, type_name, value_text
 from engine.protocols.openwire import commands as wire
 from engine.protocols.openwire import frames
@@ -50,6 +50,7 @@ _OWN = {
     if header.name not in (*NATIVE_NAMES, *NOT_CARRIED)
 }
 _BLANK = Message()
+_WITHHELD = content.Content(b"", None)
 _FIELD_TYPES = {each.name: each.type for each in msgspec.structs.fields(Message)}
 _RESERVED = {*_OWN, ID, TYPES, ESCAPED, ORIGIN}
 _KINDS = {wire.TextMessage: BodyKind.TEXT, wire.BytesMessage: BodyKind.BYTES}
@@ -65,7 +66,7 @@ def message_of(raw: RawMessage) -> Message:
     """The message that a raw one stands for. A header that cannot be read stays a property."""
     jms = head.unpack(raw)
     properties, types = _properties_of(jms)
-    body, content_type, body_types = content.read(jms)
+    body, content_type, body_types = _WITHHELD if raw.lacks == ITS_BODY else content.read(jms)
     fields = _take_headers(properties)
     fields.setdefault("id", printable(head.jms_id(jms)))
     fields.setdefault("sender", printable(jms.user or ""))
@@ -85,7 +86,8 @@ def message_of(raw: RawMessage) -> Message:
     declared, kind = properties.get(CONTENT_TYPE), None
     if content_type in (None, TEXT_TYPE) and isinstance(declared, str) and declared != content_type:
         content_type = properties.pop(CONTENT_TYPE)
-        if type(content.write(Message(body, content_type=content_type))) is not type(jms):
+        usual = content.write(Message(body, content_type=content_type))
+        if type(usual) is not type(jms) and not raw.lacks:
             kind = _KINDS[type(jms)].value
     if jms.group is not None:
         properties["JMSXGroupID"] = printable(jms.group)

@@ -24,7 +24,7 @@ from engine.brokers.activemq.jolokia import Jolokia
 from engine.brokers.activemq.pool import Pool
 from engine.model import errors
 from engine.model.activity import Held, HeldState, Schedule
-from engine.model.message import Message
+from engine.model.message import ITS_BODY, Message
 from engine.protocols.openwire import commands as wire
 from engine.protocols.openwire import values
 
@@ -117,9 +117,7 @@ class Scheduler:
                 return
             id, letter = _letter(copy)
             if (room := room - letter.message.size) < 0:
-                letter = letter._replace(
-                    message=replace(letter.message, body=b"", lacks="its body")
-                )
+                letter = letter._replace(message=replace(letter.message, body=b"", lacks=ITS_BODY))
             letters[id] = letter
 
         with self._pool.lent() as connection, connection.temporary_topic() as replies:

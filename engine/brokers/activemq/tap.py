@@ -15,6 +15,7 @@ from engine.brokers.activemq.pool import Pool
 from engine.brokers.driver import Copy, Tap
 from engine.model import errors
 from engine.model.events import Missed
+from engine.model.message import ITS_BODY
 from engine.protocols.openwire import commands as wire
 
 MOST_WAITING_BYTES = 2**26
@@ -124,7 +125,7 @@ class ActiveTap(Tap):
             self.blind_spots = ()
             return Copy(raw)
         self.blind_spots = (_no_bodies(self._address),)
-        return Copy(replace(raw, lacks="its body"))
+        return Copy(replace(raw, lacks=ITS_BODY))
 
 
 def _has_had_messages(jolokia: Jolokia, topic: str) -> bool:
@@ -144,4 +145,5 @@ def _no_bodies(queue: str) -> str:
 
 def _policy(queue: str) -> str:
     settings = 'advisoryForDelivery="true" includeBodyForAdvisory="true"'
+    settings += ' maxBrowsePageSize="100000"'  # since any entry would cap lists at 400
     return f"<policyEntry queue={quoteattr(queue)} {settings}/> in activemq.xml."

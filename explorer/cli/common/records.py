@@ -50,7 +50,7 @@ def held_record(held: Held) -> dict[str, Any]:
 def message_record(message: Message) -> dict[str, Any]:
     """A message's headers, and its body if that was read."""
     return records.header_record(message) | (
-        {} if message.headers_only else records.body_record(message)
+        {} if message.headers_only or message.lacks_body else records.body_record(message)
     )
 
 

@@ -212,7 +212,7 @@ def _row(message: Message, headers: bool) -> tuple[object, ...]:
         message.id,
         time_text(message.arrived_at) if message.arrived_at else "",
         message.priority,
-        size_text(message.size),
+        "?" if message.lacks_body else size_text(message.size),
         message.label,
         "" if headers else preview(message),
         " ".join(f"({note})" for note in notes if note),

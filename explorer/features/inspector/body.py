@@ -210,7 +210,7 @@ class BodyView(QWidget):
     def _describe(self, reading: Reading, view: View) -> None:
         """Writes the line about format, encoding and size, or says why nothing is shown."""
         body, message = reading.body, self._message
-        size = size_text(message.size) if message else ""
+        size = size_text(message.size) if message and not message.lacks_body else ""
         if body.layers and body.inside.whole:
             size += f" → {size_text(len(body.inside.data))}"
         trail = " › ".join(body.trail)
@@ -222,7 +222,11 @@ class BodyView(QWidget):
         self.trail.setText(description)
         declared = message.content_type if message and message.content_type else "none"
         self.trail.setToolTip(plain_tip(f"{description}\nContent type: {one_line(declared)[:300]}"))
-        if message and not message.body:
+        if message and message.lacks_body:
+            self.empty.say(
+                "message", "The body is not available", "Its headers are under Properties."
+            )
+        elif message and not message.body:
             title = "No body" if message.kind is BodyKind.NONE else "The body is empty"
             self.empty.say("message", title, "All that this message says is under Properties.")
         elif not message or (not reading.contents and view in (View.TREE, View.TABLE)):

@@ -77,8 +77,12 @@ def test_the_missing_setting_is_named(broker, new_queue, source):
     queue = broker.open(new_queue("reported.{}"))
     with queue.watch() as watcher:
         queue.send("withheld", label="first")
-        events = gathered(watcher, 1) + watcher.poll()
-    assert [(each.label, each.lacks) for each in messages_in(events)] == [("first", "its body")]
+        queue.send({"a": 1}, label="second")
+        events = gathered(watcher, 2) + watcher.poll()
+    seen = [
+        (each.label, each.lacks_body, each.body, each.properties) for each in messages_in(events)
+    ]
+    assert seen == [("first", True, b"", {}), ("second", True, b"", {})]
     assert "withholds the bodies without includeBodyForAdvisory" in blind_spots_in(events)[-1]
 
 

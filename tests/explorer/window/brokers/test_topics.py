@@ -3,6 +3,8 @@ from uuid import uuid4
 from explorer.state.workspace import Folder
 from tests.explorer.window.brokers.test_brokers import on, tabs  # noqa: F401
 
+ADVISORY = "destinationType=Topic,destinationName=ActiveMQ.Advisory.MessageDelivered.Queue."
+
 
 def test_a_topic_is_made_subscribed_to_and_read(on, active):  # noqa: F811
     ui = on(active, Folder.TOPICS)
@@ -46,3 +48,14 @@ def test_a_scheduled_message_is_seen_and_deleted(on, active):  # noqa: F811
     ui.confirm("Delete 1 scheduled message")
     ui.shows(held.table, 0, "second")
     assert [each.message.label for each in queue.held()] == ["second"]
+
+
+def test_a_withheld_body_is_not_called_empty(on, active):  # noqa: F811
+    queue = active.create_queue(f"reported.{uuid4().hex}")
+    ui = on(active, queue.address)
+    ui.press("Ctrl+Shift+A")
+    ui.until(lambda: active.driver._jolokia.read(ADVISORY + queue.address, "ConsumerCount"))
+    queue.send("withheld", label="first")
+    ui.until(ui.feed.table.model().rowCount)
+    ui.row(ui.feed.table, 0)
+    ui.reads(ui.inspector.body.empty, "The body is not available")
