@@ -211,10 +211,6 @@ class Queue(Resource):
         """
         raise Unsupported(self.node.why_not(Capability.SCHEDULER))
 
-    def died_at(self, message: Message) -> float | None:
-        """When one of this queue's dead letters died, or None if a broker has not recorded it."""
-        return message.arrived_at
-
     def front(self) -> Sequence[int] | None:
         """Keys for whichever messages come next, where it would do harm to read the real ones.
 

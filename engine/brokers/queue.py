@@ -258,9 +258,6 @@ class BrokerQueue(Queue):
     def why_unsafe_to_load(self) -> str:
         return self.node.driver.why_unsafe(self.address)
 
-    def died_at(self, message: Message) -> float | None:
-        return self.node.driver.died_at(message)
-
     def front(self) -> Sequence[int] | None:
         return None if Capability.HARMLESS_LOOKS in self.node.capabilities else self.next_keys()
 

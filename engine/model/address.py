@@ -15,6 +15,9 @@ from engine.model.limits import MAX_NAME_LENGTH
 PRIVATE = "private$"
 SYSTEM = "system$"
 TOPIC = "topic$"
+EXCHANGE_PREFIX = "exchange$\\"  # before an exchange's name, in an address
+# A temporary exchange through which we publish, with the name of the one that it stands in for.
+STAND_IN_EXCHANGE = re.compile(r"queuescope\.[0-9a-f]{32}(?:\.(.*))?", re.DOTALL)
 ITSELF = ("localhost", "127.0.0.1")  # as a node's name in an address
 
 _FORBIDDEN = re.compile(r'[\\;+,"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')

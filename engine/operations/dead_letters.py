@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from engine.api.progress import Progress
 from engine.api.queue import Queue
+from engine.failures.reading import time_of
 from engine.model.actions import Verb
 from engine.model.errors import REFUSALS, QueueNotFound
 from engine.operations.reading import messages_at
@@ -35,7 +36,7 @@ class DeadLetterGroups:
         keys, known = present(queue, None, Progress()), self._known
         for message in messages_at(queue, [key for key in keys if key not in known], bodies=False):
             name = (message.reason or "", message.destination or "")
-            known[message.key] = self._names.setdefault(name, name), queue.died_at(message)
+            known[message.key] = self._names.setdefault(name, name), time_of(message)
         members: dict[tuple[str, str], array[int]] = defaultdict(partial(array, "q"))
         for key in keys:
             if key in known:

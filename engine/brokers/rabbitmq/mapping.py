@@ -33,9 +33,9 @@ def message_of(raw: RawMessage) -> Message:
         found["extension"] = extension.pack(raw.head, raw.routing_key)
     elif is_foreign or seems_expired or not (found["id"] and _is_exact(found, raw.head)):
         found["extension"] = extension.pack(raw.head)
-    if not raw.returned and (death := deaths.latest(head)):
-        found["reason"], found["destination"] = death
-        found["arrived_at"] = deaths.time_of(found["properties"]) or 0.0
+    if not raw.returned and (death := deaths.death_of(head)):
+        found["reason"], found["destination"] = death.meaning, death.queue
+        found["arrived_at"] = death.time or 0.0
     return Message(
         raw.body, size=len(raw.body), exchange=_text(raw.exchange), routing_key=key, **found
     )

@@ -41,7 +41,6 @@ _SEND, _PEEK, _RECEIVE, _MANAGE = Right.SEND, Right.PEEK, Right.RECEIVE, Right.M
     "unschedule",
     "front",
     "claim",
-    "died_at",
 )
 class GuardedQueue(Queue):
     """A queue that checks the user's rights at each use."""
