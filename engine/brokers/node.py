@@ -129,7 +129,8 @@ class BrokerNode(Node):
             raise errors.Unsupported("On a broker, QueueScope opens no queue exclusively.")
         exchange = exchange_in(_name(address))
         if exchange is not None and not self.driver.queue(address):  # a queue may have any name
-            self.routing.topology().check_publishable(exchange)
+            if exchange not in self.routing.topology().exchanges:
+                raise errors.QueueNotFound(f"There is no exchange “{exchange}”.")
             return BrokerExchange(self, exchange, access_of(access))
         queue = BrokerQueue(self, address, access_of(access))
         try:

@@ -118,6 +118,9 @@ class Management(Resource):
         escaped = "/".join(quote(step, safe="") for step in path)
         response = self._api.request(method, f"/api/{escaped}", **options)
         if response.status_code == 404:
+            # While the broker stops, it answers so for everything.
+            if path != ("overview",) and self._api.request("GET", "/api/whoami").status_code == 404:
+                raise errors.ConnectionLost(f"{self._api.name} is stopping or starting.")
             return None
         if response.is_success and not response.content:
             return {}

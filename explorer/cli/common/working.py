@@ -3,8 +3,9 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FrameType
 
 import click
 
@@ -17,6 +18,17 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 _TICK_SECONDS = 0.25
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+@contextmanager
+def on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    """During the block, Ctrl-C, SIGTERM and SIGHUP call the handler rather than end the process."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in _STOP_SIGNALS:
+                if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                    stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 def confirm(action: str, yes: bool, *details: str) -> None:
@@ -45,10 +57,7 @@ def working(output: Output, title: str, begun: Progress | None = None) -> Iterat
         progress.cancel()
 
     with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in _STOP_SIGNALS:
-                if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                    stack.callback(signal.signal, number, signal.signal(number, cancel))
+        stack.enter_context(on_stop_signals(cancel))
         stack.callback(_name_the_doubtful, progress)
         if sys.stderr and sys.stderr.isatty():
             stack.enter_context(_showing(one_line(title)[:50], progress))

@@ -1,5 +1,6 @@
 """The verbs that show arrivals as they happen, and that switch RabbitMQ's firehose."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ from explorer.cli.common.output import Output, complain
 from explorer.cli.common.records import header_record, message_record
 from explorer.cli.common.verb import connect_to, connecting_verb, verb
 from explorer.cli.common.views import body_limit, preview
+from explorer.cli.common.working import on_stop_signals
 from explorer.text.watching import recorded_text, way_text
 from explorer.text.wording import one_line, size_text, time_text
 
@@ -62,7 +64,8 @@ def watch(
         raise click.UsageError("--to-node goes with --record.")
     if address is None and not firehose:
         node.require(Capability.LIVE_LISTS)
-    with ExitStack() as stack:
+    # However it is told to stop, it must put the firehose back.
+    with on_stop_signals(signal.default_int_handler), ExitStack() as stack:
         queue = None if address is None else stack.enter_context(node.open(address))
         max_body = body_limit(output, headers) if record is None else None
         if firehose:
@@ -82,6 +85,8 @@ def watch(
                 if queue and event == QueueChanged(queue.address, Change.DELETED):
                     raise click.ClickException(f"“{queue.address}” was deleted.")
                 _write(output, event, headers, hint)
+                if isinstance(event, BlindSpots):
+                    hint = ""  # once is enough
             seen += sum(isinstance(each, Arrived) for each in events)
     if count and seen < count:
         raise click.ClickException(f"The time ran out after {seen:,} of {counted(count)}.")

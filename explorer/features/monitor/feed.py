@@ -12,6 +12,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from engine import Arrived, Capability, Message, QueueKind, Unrouted
+from engine.api.routes import Route, route
 from engine.api.routing import exchange_in
 from engine.model.address import PRIVATE, TOPIC
 from engine.model.wording import counted
@@ -23,7 +24,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.updates import PREVIEW_BYTES, RECENT_ARRIVALS, Update
 from explorer.state.workspace import Shown, Workspace
 from explorer.text.brokers import exchange_name
-from explorer.text.watching import misses_text, way_text
+from explorer.text.watching import misses_text, unrouted_text, way_text
 from explorer.text.wording import clock_text, one_line
 from explorer.widgets.basics import ElidedLabel, column, row, search_box, tool_button
 from explorer.widgets.icons import icon
@@ -32,6 +33,7 @@ from explorer.widgets.table_model import Column, KeyedModel
 
 _LONG_BODIES_BYTES = 256 * 2**20  # of taps' copies, which cannot be read again from their node
 _NO_QUEUE = "No queue"
+_COPY = "This is a copy, made as it arrived."
 
 
 class Arrival(NamedTuple):
@@ -231,10 +233,25 @@ class Feed(QWidget):
             return
         # Many messages have no id, so the row's key tells the inspector that this is another.
         message = replace(self._long_bodies.messages.get(key, event.message), key=key)
-        note = "This is a copy, made as it arrived."
+        note = unrouted_text(event) if isinstance(event, Unrouted) else _COPY
+        self._workspace.show(shown := Shown(open_node, event.queue, message, note))
         if isinstance(event, Unrouted):
-            note = f"No queue took this message, which came with the {way_text(event)}."
-        self._workspace.show(Shown(open_node, event.queue, message, note))
+            self._explain(shown, event)
+
+    def _explain(self, shown: Shown, event: Unrouted) -> None:
+        """Adds to the inspector's note why each binding missed."""
+        node, message = shown.open_node.node, event.message
+
+        def find() -> Route:
+            exchange, key = exchange_in(event.queue) or "", message.routing_key or ""
+            return route(node.routing.topology(), exchange, key, message.properties)
+
+        def tell(found: Route) -> None:
+            if self._workspace.shown is shown:
+                note = unrouted_text(event, found)
+                self._workspace.show(Shown(shown.open_node, shown.address, shown.message, note))
+
+        shown.open_node.queries.run(find, tell, owner=self)
 
     def _describe(self) -> None:
         details = [counted(self._seen, "arrival")]

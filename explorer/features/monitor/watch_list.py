@@ -38,9 +38,9 @@ class WatchStrip(QFrame):
         for each in (self.title, self.counts):
             each.setStyleSheet("background: transparent")
         self.record = tool_button("save", _RECORD, self._record, checked=False)
-        self.stop = tool_button("stop", "Stop watching", lambda: workspace.watches.stop(watch))
+        self.stop = button("Stop", lambda: workspace.watches.stop(watch))
         self.firehose = button("Use the Firehose…", self._use_firehose)
-        heading = row(column(self.title, self.counts, spacing=0), self.record, self.stop, spacing=2)
+        heading = row(column(self.title, self.counts, spacing=0), self.record, self.stop, spacing=4)
         heading.setStretch(0, 1)
         parts = (heading, self.spots, row(self.firehose, None))
         self.setLayout(column(*parts, spacing=4, margins=(10, 5, 6, 6)))

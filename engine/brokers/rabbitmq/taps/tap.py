@@ -149,6 +149,8 @@ class RabbitTap(Tap):
         except (errors.ConnectionLost, errors.NodeBusy):
             if not self._begun.done():
                 raise
+            if self.blind_spots != (_CUT_OFF,):  # now too, in case it is closed before it is back
+                self._backlog.miss(0)
             self.blind_spots = (_CUT_OFF,)
             self._closing.wait(FOLLOW_SECONDS)
 

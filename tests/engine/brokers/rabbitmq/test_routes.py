@@ -139,6 +139,6 @@ def test_an_exchange_can_only_be_sent_to(witness, rabbit, shop, orders):
     with pytest.raises(errors.QueueNotFound, match="no exchange “missing”"):
         rabbit.open("exchange$\\missing")
     with pytest.raises(errors.AccessDenied, match="internal"):
-        rabbit.open("exchange$\\amq.rabbitmq.trace")
+        rabbit.open("exchange$\\amq.rabbitmq.trace").send("x")
     with pytest.raises(errors.InvalidMessage, match="255"):
         exchange.send("x", routing_key="é" * 128)

@@ -1,9 +1,11 @@
 import json
+import signal
 
 import pytest
 
 from engine.brokers.node import BrokerNode
 from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
+from explorer.cli.verbs import watch
 from tests.support.rabbit_witness import Witness
 
 
@@ -54,3 +56,9 @@ def test_a_firehose_that_was_left_on_is_reported_until_it_is_off(cli, shop, monk
     assert "“firehose off”" in cli.run("list").errors
     assert cli.text("firehose", "off") == "The firehose is off.\n"
     assert cli.run("list").errors == ""
+
+
+def test_a_watch_that_is_told_to_end_puts_the_firehose_back(cli, shop, monkeypatch):
+    monkeypatch.setattr(watch, "_write", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert cli.run("watch", "--firehose").status == 130
+    assert not shop.node.firehose.is_on()

@@ -75,7 +75,7 @@ def test_the_firehose_shows_what_no_queue_took_and_is_put_back(ui, rabbit, publi
     ui.shows(ui.feed.table, 1, "No queue")
     assert cells(ui.feed.table, 2) == ["key “us.a” at amq.topic: lost"]
     ui.row(ui.feed.table, 0)
-    ui.reads(ui.inspector.note, "No queue took this message")
+    ui.reads(ui.inspector.note, "Not to “shop”: Word 1 is “us”, not “eu”.")
     ui.menu("File", "Close Node")
     ui.until(lambda: not rabbit.firehose.is_on())
 

@@ -1,11 +1,13 @@
 import signal
 import threading
 
+import httpx
 import psutil
 import pytest
 from msgspec.structs import replace
 
-from engine import AccessDenied, BlindSpots, Missed, QueueNotFound, connect
+from engine import AccessDenied, Arrived, BlindSpots, ConnectionLost, Missed, QueueNotFound, connect
+from engine.brokers.access import HttpApi
 from engine.brokers.rabbitmq.taps import queue, tap
 from tests.engine.brokers.rabbitmq.taps.support import (
     arrivals_until,
@@ -85,7 +87,7 @@ def test_a_tap_is_not_among_the_users_queues(witness, rabbit):
 
 
 def test_what_no_queue_takes_is_still_returned_or_passed_to_the_alternate(witness, rabbit):
-    witness.channel.exchange_declare("dead end", "fanout")
+    witness.channel.exchange_declare("dead end", "fanout", internal=True)
     witness.channel.exchange_bind("dead end", "x", "on")
     witness.channel.exchange_declare("y", arguments={"alternate-exchange": "amq.fanout"})
     witness.channel.queue_bind("q", "y", "k")
@@ -99,6 +101,7 @@ def test_what_no_queue_takes_is_still_returned_or_passed_to_the_alternate(witnes
         (arrival,) = arrivals_until(watcher, b"seen")
     assert (arrival.queue, arrival.message.routing_key) == (r"exchange$\x", "k")
     assert witness.numbers("rest") == [1]
+    rabbit.open(r"exchange$\dead end").watch().close()
 
 
 def test_a_full_tap_refuses_nothing_and_fills_no_dead_letter_queue(
@@ -171,8 +174,16 @@ def test_a_tap_outlasts_a_break_and_says_so(witness, rabbit):
             with connection._lock:
                 connection._pika.abort()
         assert missed(watcher) == [0]
-        witness.publish(b"after")
-        assert bodies_until(watcher, b"after") == [b"after"]
+        until(lambda: witness.publish(b"after") and Arrived in map(type, watcher.poll(0.1)))
+
+
+def test_a_broker_that_is_stopping_is_not_taken_to_have_lost_the_queue(rabbit, monkeypatch):
+    orders = rabbit.open("q")
+    with orders.watch() as watcher, monkeypatch.context() as stopping:
+        stopping.setattr(HttpApi, "request", lambda *_, **__: httpx.Response(404))
+        assert missed(watcher) == [0]
+        with pytest.raises(ConnectionLost, match="stopping"):
+            orders.info()
 
 
 def test_a_stopped_watcher_holds_up_no_one_and_a_killed_one_leaves_nothing(witness):
