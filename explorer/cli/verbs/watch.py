@@ -154,4 +154,5 @@ def _write_arrival(output: Output, event: Arrived, headers: bool) -> None:
     place = "NO QUEUE" if is_unrouted else event.queue
     cells = (time_text(message.arrived_at), place, way_text(event), message.id)
     body = "" if headers else preview(message)
-    output.lines("  ".join(filter(None, (*cells, size_text(message.size), message.label, body))))
+    size = "(body withheld)" if message.lacks_body else size_text(message.size)
+    output.lines("  ".join(filter(None, (*cells, size, message.label, body))))
