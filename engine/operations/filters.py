@@ -14,8 +14,7 @@ from engine.model.errors import QueueNotFound
 from engine.model.message import Message
 from engine.model.queues import QueueInfo, QueueKind
 from engine.operations.reading import messages_at
-from engine.query.fields import Field, Origin, Value, Values
-from engine.query.selectors import compile_selector
+from engine.query.selectors import body_needed, compile_selector
 from engine.query.words import changes_the_text, compile_words, contains
 
 _KEYS_AT_A_TIME = 250
@@ -25,29 +24,27 @@ class Filter(Struct, frozen=True):
     """The conditions of a search. A message must meet them all, and an empty filter is false."""
 
     selector: str = ""
-    equal: tuple[tuple[Field, Value], ...] = ()
     words: tuple[str, ...] = ()
     since: float | None = None  # it arrived at this time or later
     until: float | None = None  # and before this one
 
     def __bool__(self) -> bool:
         is_timed = (self.since, self.until) != (None, None)
-        return bool(self.selector.strip() or self.equal or self.words or is_timed)
+        return bool(self.selector.strip() or self.words or is_timed)
 
     @property
     def reads_bodies(self) -> bool:
         """Whether `matches` needs a message's body."""
-        return bool(self.words) or any(field.origin is Origin.BODY for field, _ in self.equal)
+        return bool(self.words or body_needed(self.selector))
 
     def matches(self, message: Message, choice: Choice = AUTOMATIC) -> bool:
         """Whether the message meets the conditions, with its body read as `choice` says."""
-        selects, values = compile_selector(self.selector) or bool, Values(message, choice)
+        selects = compile_selector(self.selector)
         return (
             (self.since is None or self.since <= message.arrived_at)
             and (self.until is None or message.arrived_at < self.until)
-            and selects(message)
+            and (not selects or selects(message, choice))
             and (not self.words or contains(message, compile_words(self.words), choice))
-            and all(values.get(field) == value for field, value in self.equal)
         )
 
 
@@ -55,8 +52,9 @@ def search(queue: Queue, wanted: Filter, choice: Choice = AUTOMATIC) -> Iterator
     """The keys of the ready messages that match, in queue order. Some pages may be empty."""
     # The queue reads bodies as they declare themselves, and knows nothing of a user's choice.
     own, handed = (wanted.words, ()) if changes_the_text(choice) else ((), wanted.words)
-    rest = Filter(equal=wanted.equal, words=own)
-    for keys in queue.keys(wanted.selector, words=handed, since=wanted.since, until=wanted.until):
+    is_own = choice != AUTOMATIC and body_needed(wanted.selector)
+    rest, selector = Filter(wanted.selector if is_own else "", own), "" if is_own else wanted.selector
+    for keys in queue.keys(selector, words=handed, since=wanted.since, until=wanted.until):
         if not (rest and keys):
             yield keys
             continue
@@ -92,7 +90,7 @@ def first_match(
     queue: Queue, wanted: Filter, choice: Choice, read: Callable[..., Message | None]
 ) -> Message | None:
     """The first message that matches, read with `read`: the queue's `peek` or `receive`."""
-    if wanted == Filter(wanted.selector):
+    if wanted == Filter(wanted.selector) and (choice == AUTOMATIC or not wanted.reads_bodies):
         return read(selector=wanted.selector)
     keys = chain.from_iterable(search(queue, wanted, choice))
     return next(filter(None, (read(key=key) for key in keys)), None)

@@ -1,6 +1,6 @@
 """Orders messages by one of their fields, and keeps that order while messages come and go."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,16 +12,15 @@ from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
 from engine.model.message import Message
+from engine.operations.field_values import field_values, keys_at_a_time
 from engine.operations.ranks import RankStore, Spans, ranks_of
 from engine.operations.reading import messages_at
-from engine.query.fields import Field, Origin, Values
+from engine.query.fields import BODY, Field, Origin
 
 Keys = NDArray[np.int64]
 Rows = NDArray[np.intp]
 
-_HEADERS_AT_A_TIME = 2000
-_BODIES_AT_A_TIME = 100
-_BODY = Field(Origin.HEADER, "body")
+_ID = Field(Origin.HEADER, "id")
 
 
 class Sort(NamedTuple):
@@ -29,7 +28,6 @@ class Sort(NamedTuple):
 
     field: Field
     descending: bool = False
-    derive: Callable[[Message], object] | None = None  # for a value that is no header of its own
 
 
 class Shift(NamedTuple):
@@ -62,9 +60,8 @@ class Order:
         self.sources: Rows = np.empty(0, np.intp)  # where `arrange` was given each of the keys
         self._spans: Spans = np.empty(0, np.int64)
         self._store = RankStore(sort.descending)
-        self._values = partial(_values, queue, sort, choice)
-        reads_bodies = sort.field.origin is Origin.BODY or sort.field == _BODY
-        self._step = _BODIES_AT_A_TIME if reads_bodies else _HEADERS_AT_A_TIME
+        self._values = partial(_values, queue, sort.field, choice)
+        self._step = keys_at_a_time([sort.field])
 
     def arrange(self, keys: Keys) -> Iterator[float]:
         """Sorts keys that are in queue order. Yields the share done, so the caller can stop."""
@@ -120,17 +117,14 @@ def rows_among(keys: Keys, sought: Keys) -> Rows:
     return rows[np.isin(keys[rows], sought)]
 
 
-def _values(queue: Queue, sort: Sort, choice: Choice, keys: list[int]) -> list[Any]:
-    field = sort.field
-    if field.origin is Origin.PROPERTY:
-        properties = queue.header_values(keys, "properties")
-        return [each.get(field.name) if each else None for each in properties]
-    if field.origin is Origin.HEADER and not (sort.derive or field == _BODY):
-        values = queue.header_values(keys, field.name)
-        return list(map(_counter, values)) if field.name == "id" else values
-    read = sort.derive or partial(_body_value, field, choice)
-    found = {each.key: read(each) for each in messages_at(queue, keys, bodies=not sort.derive)}
-    return list(map(found.get, keys))
+def _values(queue: Queue, field: Field, choice: Choice, keys: list[int]) -> list[Any]:
+    if field == BODY:  # by its preview, which binary bodies have too
+        found = {each.key: _preview(each, choice) for each in messages_at(queue, keys)}
+        return list(map(found.get, keys))
+    [values] = field_values(queue, keys, [field], choice)
+    if field == _ID:
+        return list(map(_counter, values))
+    return [each and each[0] for each in values] if ... in field.steps else values
 
 
 def _counter(id: str | None) -> int | str | None:
@@ -141,9 +135,5 @@ def _counter(id: str | None) -> int | str | None:
     return int(counter) if counter.isdecimal() and len(counter) < 19 else counter
 
 
-def _body_value(field: Field, choice: Choice, message: Message) -> str | None:
-    if field == _BODY:
-        plain = plain_glimpse(message) if choice == AUTOMATIC else None
-        return plain or glimpse(message, choice)
-    value = Values(message, choice).get(field)
-    return value.text if value else None
+def _preview(message: Message, choice: Choice) -> str:
+    return (plain_glimpse(message) if choice == AUTOMATIC else None) or glimpse(message, choice)

@@ -1,5 +1,6 @@
 """How this user likes to see each node and queue."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +12,11 @@ from engine import InvalidSetting, Node, QueueInfo
 from engine.bodies import AUTOMATIC, Choice
 from engine.query.fields import Field
 from explorer.home import home
+from explorer.state.old_settings import upgraded
 from explorer.state.query import Query
 from explorer.text.times import ZONE
+
+_UNREADABLE = (msgspec.DecodeError, InvalidSetting, ValueError, LookupError, TypeError)
 
 
 def settings_file() -> QSettings:
@@ -41,9 +45,8 @@ class Preferences(QObject):
 
     def of(self, info: QueueInfo) -> QueueLook:
         """How a queue is to be shown. What cannot be read gives the defaults."""
-        with suppress(msgspec.DecodeError, InvalidSetting):
-            stored = str(self._settings.value(f"queues/{info.guid}", "{}"))
-            return msgspec.json.decode(stored, type=QueueLook)
+        with suppress(*_UNREADABLE):
+            return msgspec.convert(self._stored(f"queues/{info.guid}"), QueueLook)
         return QueueLook()
 
     def change(self, info: QueueInfo, **changes: Any) -> None:
@@ -54,9 +57,8 @@ class Preferences(QObject):
 
     def saved_filters(self) -> dict[str, Query]:
         """The saved filters, by name."""
-        with suppress(msgspec.DecodeError):
-            stored = str(self._settings.value("filters", "{}"))
-            return msgspec.json.decode(stored, type=dict[str, Query])
+        with suppress(*_UNREADABLE):
+            return msgspec.convert(self._stored("filters"), dict[str, Query])
         return {}
 
     def save_filter(self, name: str, query: Query | None) -> None:
@@ -78,6 +80,9 @@ class Preferences(QObject):
     def keep_mode(self, node: Node) -> None:
         """Remembers whether the node is read-only now."""
         self._mark(f"read-only/{node.guid}", node.read_only)
+
+    def _stored(self, key: str) -> Any:
+        return json.loads(str(self._settings.value(key, "{}")), object_hook=upgraded)
 
     def _mark(self, key: str, present: bool) -> None:
         if present:

@@ -6,9 +6,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 from engine.operations.filters import Filter
-from engine.query.fields import Field, Value
+from engine.query.fields import Field
 from engine.query.selectors import compile_selector
 from engine.query.selectors.guessing import looks_like_selector
+from engine.query.selectors.writing import all_of
 from engine.query.words import compile_words, split_words
 from explorer.text.times import looks_like_shown_time, parse_period
 
@@ -49,7 +50,7 @@ class Query(Struct, frozen=True, omit_defaults=True):
     text: str = ""
     chosen_mode: Mode | None = None
     period: Period = ANY_TIME
-    equal: tuple[tuple[Field, Value], ...] = ()
+    conditions: tuple[tuple[Field, str], ...] = ()  # at most one selector for each field
 
     @property
     def mode(self) -> Mode:
@@ -67,4 +68,6 @@ class Query(Struct, frozen=True, omit_defaults=True):
         elif self.text.strip():
             start, end = parse_period(self.text)
             since, until = max(start, since or start), min(end, until or end)
-        return Filter(selector, self.equal, words, since, until)
+        selector = all_of([selector, *(condition for _, condition in self.conditions)])
+        compile_selector(selector)  # together they may be too long
+        return Filter(selector, words, since, until)

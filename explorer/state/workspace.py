@@ -84,7 +84,7 @@ class Workspace(OpenNodes):
     load_changed = Signal()
     routing_changed = Signal()  # by this window
     page_asked = Signal(str)  # the title of one of a node's tabs
-    narrowing = Signal(object, object)  # a Field and a Value that the list is to be filtered by
+    narrowing = Signal(object, object)  # a Field and its value (None if missing) to filter by
     adding_column = Signal(object)  # a Field
     revealing = Signal(object)  # a Shown, to be selected in the list
     said = Signal(str)

@@ -13,7 +13,7 @@ from engine.brokers.driver import QueueStats
 from engine.model import errors
 from engine.model.queues import QueueKind
 from engine.protocols.openwire import commands as wire
-from engine.query.selectors import compile_selector
+from engine.query.selectors import check_jms
 
 ADVISORIES = "ActiveMQ.Advisory."
 _OF_A_TOPIC = ("Name", "ConsumerCount", "EnqueueCount")
@@ -132,7 +132,7 @@ def subscribe(jolokia: Jolokia, topic: str, name: str, selector: str | None) -> 
             "as in billing:audit."
         )
     place, selector = TopicAddress(topic, subscriber), (selector or "").strip() or None
-    compile_selector(selector)
+    check_jms(selector)
     for other in subscriptions(jolokia):
         if (other.address, other.selector) == (place, selector):
             return place

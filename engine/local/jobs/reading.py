@@ -20,10 +20,11 @@ from engine.model.errors import AccessDenied
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.model.queues import QueueKind
-from engine.query.selectors import Predicate, compile_selector
+from engine.query.selectors import Predicate, body_needed, compile_selector
 
 LAST_KEY = 2**62
 _LARGE_BODY_BYTES = 2**20
+_DECODED_SPAN = 256  # messages whose bodies one read decodes
 
 TICKETED = tickets.join(messages, messages.c.arrival == tickets.c.key.op("&")(ARRIVAL_MASK))
 
@@ -119,6 +120,7 @@ class Filter(Struct, frozen=True):
     through: int = LAST_KEY
     test: Predicate | None = None
     needle: bytes = b""  # headers without these bytes need no decoding
+    max_body: int = 0  # how long a body the test may have to read
 
     @classmethod
     def of(cls, where: Where) -> "Filter":
@@ -136,7 +138,8 @@ class Filter(Struct, frozen=True):
             through = whole_number(key, "A key")
             after = max(after, through - 1)
         needle = str(id or correlation_id or "").encode(errors="replace")
-        return cls(after, through, reduce(_both, tests) if tests else None, needle)
+        max_body = body_needed(where.get("selector"))
+        return cls(after, through, reduce(_both, tests) if tests else None, needle, max_body)
 
 
 def _both(first: Predicate, second: Predicate) -> Predicate:
@@ -195,7 +198,13 @@ def scan(
         keys = json.decode(_KEYS.one(*place, span))
         more = len(keys) == span and keys[-1] < where.through
         return sorted(key for key in keys if key <= where.through), max(keys) if more else None
+    span = min(span, _DECODED_SPAN) if where.max_body else span
     through = min(_KEY_AT.one(*place, span - 1) or LAST_KEY, where.through)
+    onward = through if through < where.through else None
+    if where.max_body:
+        shelf = place[1]
+        rows = _PAGE(session.cursor, shelf, session.now, where.max_body, after, through, span)
+        return [row[0] for row in rows if where.test(envelope.unseal([row])[0])], onward
     rows = _MENTIONING(*place, through, where.needle or b"id")  # every blob holds "id"
     keys, checked, matches = [], envelope.checked, where.test
     for key, deliveries, arrived_at, headers in rows:
@@ -206,7 +215,7 @@ def scan(
             message = replace(message, delivery_count=message.delivery_count + deliveries)
         if matches(message):
             keys.append(key)
-    return keys, through if through < where.through else None
+    return keys, onward
 
 
 def key_at(session: Session, queue_id: int, after: int, offset: int) -> int | None:

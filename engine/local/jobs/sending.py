@@ -156,7 +156,9 @@ def shares(
     found: list[tuple[Record, Sequence[Envelope]]] = []
     for subscription in session.children(queue):
         matches = compile_selector(subscription.settings.selector)
-        share = [each for each in envelopes if matches(each.message)] if matches else envelopes
+        share = envelopes
+        if matches:
+            share = [e for e in envelopes if matches(e.whole() if matches.reads_body else e.message)]
         if share:
             check_room(session, subscription, share)
             found.append((subscription, share))

@@ -26,7 +26,7 @@ from engine.local.storage.schema import ARRIVAL_MASK
 from engine.local.storage.session import Session
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
-from engine.query.selectors import attributes_read, compile_selector
+from engine.query.selectors import compile_selector
 from engine.query.words import compile_words, contains
 
 _LEAST_ROWS, _MOST_ROWS = 500, 4000  # of one read
@@ -54,7 +54,8 @@ class QueueSearch:
         self._database = database
         self._queue_id = queue_id
         self._selects = compile_selector(selector)
-        self._attributes = frozenset(attributes_read(selector or ""))
+        self._attributes = self._selects.attributes if self._selects else frozenset()
+        self._selects_by_body = bool(self._selects and self._selects.reads_body)
         # The stored headers do not keep up with that count; only the tickets have it.
         self._counts_deliveries = "delivery_count" in self._attributes
         self._words = compile_words((words,) if isinstance(words, str) else tuple(words))
@@ -145,7 +146,7 @@ class QueueSearch:
         """Which of the messages may match, and which of those are not sure to."""
         count = len(lengths)
         possible, doubtful = np.ones(count, np.bool_), np.zeros(count, np.bool_)
-        if self._attributes & {"key", "arrived_at"}:  # the stored headers have neither
+        if self._selects_by_body or self._attributes & {"key", "arrived_at"}:  # not in headers
             doubtful[:] = True
         elif self._selects:
             found = map(self._selects, header_columns.decode(blobs[0], count, self._attributes))
@@ -172,7 +173,7 @@ class QueueSearch:
                 before = bisect(sure, message.key)
                 page.extend(sure[done:before])
                 done = before
-                is_large = bool(message.headers_only and self._words)
+                is_large = message.headers_only and bool(self._words or self._selects_by_body)
                 if self._matches(message):
                     page.append(message.key)
                 if is_large:
@@ -182,11 +183,15 @@ class QueueSearch:
         yield array("q", sure[done:])
 
     def _matches(self, message: Message) -> bool:
-        if self._selects and not self._selects(message):
+        selects = self._selects or bool
+        if not (self._selects_by_body or selects(message)):
             return False
-        is_cut = message.headers_only and self._words
+        is_cut = message.headers_only and (self._words or self._selects_by_body)
         wholes = self._fetch([message.key], MAX_BODY_BYTES) if is_cut else [message]
-        return any(contains(whole, self._words) for whole in wholes)
+        return any(
+            (not self._selects_by_body or selects(whole)) and contains(whole, self._words)
+            for whole in wholes
+        )
 
     def _fetch(self, keys: list[int], max_body: int) -> list[Message]:
         return self._database.read(reading.fetch, self._queue_id, keys, max_body)

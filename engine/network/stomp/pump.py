@@ -18,7 +18,7 @@ from engine.network.stomp.shared_watcher import SharedWatcher
 from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
 from engine.protocols.stomp.frames import encode
-from engine.query.selectors import compile_selector
+from engine.query.selectors import body_needed, compile_selector
 
 MOST_PUMPS = 2048  # of one server
 MOST_EAGER = 16  # that wait on their queues by themselves, which is quickest
@@ -164,7 +164,8 @@ class Pump:
 
     def _fitting(self, first: Message, most: int, most_bytes: int) -> int:
         count, room = 0, min(most_bytes, _BATCH_BYTES)
-        ahead = self.queue.browse(limit=min(most, _BATCH_MESSAGES), max_body=0, after=first.key - 1)
+        limit, max_body = min(most, _BATCH_MESSAGES), body_needed(self._selector)
+        ahead = self.queue.browse(limit=limit, max_body=max_body, after=first.key - 1)
         for message in filter(compile_selector(self._selector), ahead):
             if (room := room - message.size) < 0:
                 break

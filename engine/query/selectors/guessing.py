@@ -2,9 +2,11 @@
 
 import re
 
-from engine.query.selectors.operations import HEADERS
+from engine.query.derived import JMS_NAMES
 
-_NAME = r"(?:[^\W\d]|[$@])[\w$.-]*+"
+_BRACKETS = r"\[(?:[^\]]|\]\])++\]"
+_PATH = rf"\$(?:\.(?:text\(\)|[\w@:-]++)|{_BRACKETS})++"
+_NAME = rf"(?:{_PATH}|{_BRACKETS}|(?:[^\W\d]|[$@])[\w$.-]*+)"
 _OPERAND = rf"(?:{_NAME}|[-+]?[\d.]++|'[^']*+')"
 _OPENING = r"\s*+(?:\(\s*+|(?i:NOT)\b\s*+)*+"
 _SUM = rf"{_OPERAND}(?:[\s()]*+[-+*/][\s(]*+{_OPERAND})*+[\s)]*+"
@@ -19,7 +21,8 @@ _ATTEMPT = re.compile(
     rf"""{_OPENING}(?:
         {_JOINED}*{_SUM}{_TEST}
         | {_NAME}[\s)]++(?:AND|OR)\b
-        | (?:{"|".join(HEADERS)})\b
+        | \$(?:\.(?!\d)|\[)
+        | (?:{"|".join(JMS_NAMES)})\b
     ) | [\s(]*+NOT\s+[a-z_]\w*[\s)]*$""",
     re.VERBOSE,
 )

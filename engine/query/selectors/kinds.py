@@ -9,10 +9,12 @@ from typing import Any, Self
 from uuid import UUID
 
 from engine.model.typed_text import TYPES, value_text
+from engine.query.values import Untyped, number
 
 Convert = Callable[[Any], Any]  # raises one of `UNREADABLE`
 
 UNREADABLE = (ValueError, ArithmeticError, RecursionError, OSError)
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}  # as in XML Schema
 DECIMALS = Context(prec=200, traps=[])
 
 
@@ -55,6 +57,19 @@ def moment(value: datetime | Timestamp | EpochSeconds | str) -> datetime:
     if isinstance(value, EpochSeconds):
         return datetime.fromtimestamp(value).astimezone()
     return value if isinstance(value, datetime) else TYPES["datetime"][1](value)
+
+
+def spelt(value: Any, other: Any) -> Any:
+    """What untyped text spells, of the kind that it is compared with. None if it spells none."""
+    if type(value) is not Untyped:
+        return value
+    if type(other) is bool:
+        return _BOOLEANS.get(value.strip().lower())
+    if type(other) is Untyped and None not in (number(value), number(other)):
+        return number(value)
+    if type(other) in (Timestamp, EpochSeconds):
+        return number(value) or str(value)
+    return number(value) if type(other) in NUMBERS else str(value)
 
 
 @cache

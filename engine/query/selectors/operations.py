@@ -3,13 +3,13 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
-from engine.model import headers
 from engine.model.headers import HeaderType
-from engine.model.message import Message
+from engine.query.derived import HEADER_READERS, JMS_NAMES
+from engine.query.fields import Field, Origin
 from engine.query.selectors.kinds import (
     DECIMALS,
     JMS_TYPES,
@@ -20,39 +20,14 @@ from engine.query.selectors.kinds import (
     Written,
     common_type,
     decimal,
+    spelt,
     texts_of,
 )
+from engine.query.values import Untyped, Values, header_reader
 
-Evaluate = Callable[[Message], Any]
+# It is given a message, or the message's `Values` if the selector reads the body.
+Evaluate = Callable[[Any], Any]
 
-HEADERS: dict[str, Evaluate] = {
-    "JMSCorrelationID": operator.attrgetter("correlation_id"),
-    "JMSDeliveryMode": lambda message: "NON_PERSISTENT" if message.express else "PERSISTENT",
-    "JMSMessageID": operator.attrgetter("id"),
-    "JMSPriority": operator.attrgetter("priority"),
-    "JMSTimestamp": lambda message: Timestamp(message.sent_at * 1000),
-    "JMSType": operator.attrgetter("type"),
-    # Counts the delivery that is being considered, so it is 1 for a fresh message.
-    "JMSXDeliveryCount": lambda message: message.delivery_count + 1,
-}
-# The attribute of `Message` that each of them reads.
-ATTRIBUTES = {
-    "JMSCorrelationID": "correlation_id",
-    "JMSDeliveryMode": "express",
-    "JMSMessageID": "id",
-    "JMSPriority": "priority",
-    "JMSTimestamp": "sent_at",
-    "JMSType": "type",
-    "JMSXDeliveryCount": "delivery_count",
-}
-# Any header can also be named with an @, and then has the value that `--json` gives.
-AT_HEADERS = {f"@{name}": header for name, header in headers.HEADERS.items()}
-_AS_IN_JSON: dict[HeaderType, Callable[[Any], Any]] = {
-    HeaderType.TIME: EpochSeconds,
-    HeaderType.CLASS: lambda value: value.name.lower(),
-    HeaderType.ACKNOWLEDGE: lambda value: [flag.name.lower() for flag in value],
-    HeaderType.ROUTE: lambda value: [[hop.node, hop.at] for hop in value],
-}
 COMPARISONS = {
     "=": operator.eq,
     "<>": operator.ne,
@@ -90,27 +65,97 @@ def constant(value: object) -> Evaluate:
     return lambda _: value
 
 
-def identifier(name: str) -> Evaluate:
-    """Evaluates to the header of that name, or else to the property."""
-    if header := AT_HEADERS.get(name):
-        read, convert = operator.attrgetter(header.name), _AS_IN_JSON.get(header.type)
-        return (lambda message: convert(read(message))) if convert else read
-    return HEADERS.get(name) or (lambda message: message.properties.get(name))
+def identifier(field: Field) -> Evaluate:
+    """Evaluates to the value of a field."""
+    if ... in field.steps:
+        return lambda values: _item(values, field)
+    if field.reads_body:
+        return lambda values: values.in_body[field] if values.in_body else None
+    read = header_reader(field)
+    if field.origin is Origin.PROPERTY or HEADER_READERS[field.name].type is not HeaderType.TIME:
+        return read
+    kind = Timestamp if field.name in JMS_NAMES else EpochSeconds
+    return lambda message: None if (time := read(message)) is None else kind(time)
+
+
+def _item(values: Values, field: Field) -> Any:
+    items = values.in_body[field] if values.in_body else ()
+    return items[values.item] if items else None
+
+
+def any_item(condition: Evaluate, field: Field) -> Evaluate:
+    """Evaluates a condition for each item of the list that a path with `[*]` goes through."""
+
+    def evaluate(values: Values) -> bool | None:
+        result: bool | None = False
+        items = values.in_body[field] if values.in_body else ()
+        for item in range(len(items) or 1):  # with no items, it is tried once on a missing value
+            values.item = item
+            if (value := condition(values)) is True:
+                return True
+            if value is not False:
+                result = None
+        return result
+
+    return evaluate
+
+
+def if_body_is_read(condition: Evaluate) -> Evaluate:
+    """Evaluates a condition, which is unknown if the body cannot be read."""
+    return lambda values: None if values.in_body is None else condition(values)
+
+
+class Hyphenated(NamedTuple):
+    """Evaluates a name such as `x-retries`: that property, or else the subtraction."""
+
+    name: str
+    whole: Evaluate
+    parts: Sequence[Evaluate]
+
+    def __call__(self, message: Any) -> Any:
+        if self.name in message.properties:
+            return self.whole(message)
+        return _total(message, [("+", self)])
+
+
+def signed(sign: int, operand: Evaluate) -> Evaluate:
+    """Evaluates a + or - before a number. In `-a-b` it belongs to `a` alone."""
+    if isinstance(operand, Hyphenated):
+        first, *rest = operand.parts
+        return Hyphenated(operand.name, signed(sign, operand.whole), [signed(sign, first), *rest])
+    return arithmetic(operand, [("*", constant(sign))])
 
 
 def arithmetic(first: Evaluate, rest: Sequence[tuple[str, Evaluate]]) -> Evaluate:
-    """Evaluates a chain such as `a + b - c`, in one loop so that its length costs no stack."""
+    """Evaluates a chain such as `a + b * c`, in one loop so that its length costs no stack."""
+    chain = [("+", first), *rest]
+    return lambda message: _total(message, chain)
 
-    def evaluate(message: Message) -> Any:
-        total = first(message)
-        for symbol, operand in rest:
-            value = operand(message)
-            if type(total) not in NUMBERS or type(value) not in NUMBERS:
-                return None
-            total = _calculate(symbol, total, value)
-        return total
 
-    return evaluate
+def _total(message: Any, chain: Sequence[tuple[str, Evaluate]]) -> Any:
+    """The value of a chain. Only the message tells whether `2 * a-b` ends in a subtraction."""
+    terms: list[tuple[str, Any]] = []
+    for symbol, operand in _links(message, chain):
+        value = spelt(operand(message), 0)
+        if symbol in "*/" and type(value) in NUMBERS:
+            sign, product = terms.pop()
+            symbol, value = sign, _calculate(symbol, product, value)
+        if type(value) not in NUMBERS:
+            return None
+        terms.append((symbol, value))
+    total = terms[0][1]
+    for symbol, value in terms[1:]:
+        total = _calculate(symbol, total, value)
+    return total
+
+
+def _links(message: Any, chain: Sequence[tuple[str, Evaluate]]) -> Iterator[tuple[str, Evaluate]]:
+    for symbol, operand in chain:
+        if isinstance(operand, Hyphenated) and operand.name not in message.properties:
+            yield symbol, operand.parts[0]
+            yield from (("-", part) for part in operand.parts[1:])
+        else:
+            yield symbol, operand
 
 
 def _calculate(symbol: str, a: Any, b: Any) -> Any:
@@ -135,8 +180,10 @@ def comparison(symbol: str, left: Evaluate, right: Evaluate, converting: bool) -
     compare, ordered = COMPARISONS[symbol], symbol not in ("=", "<>")
     ready = {int} if ordered else {int, str, bool}
 
-    def evaluate(message: Message) -> Any:
+    def evaluate(message: Any) -> Any:
         a, b = left(message), right(message)
+        if type(a) is Untyped or type(b) is Untyped:
+            a, b = spelt(a, b), spelt(b, a)
         if a is None or b is None:
             return None
         kind: type = type(a)
@@ -162,8 +209,8 @@ def membership(operand: Evaluate, choices: Sequence[Any], converting: bool) -> E
     equals_any = junction(True, equals)
     chosen: type = type(choices[0])
 
-    def evaluate(message: Message) -> Any:
-        value = operand(message)
+    def evaluate(message: Any) -> Any:
+        value = spelt(operand(message), choices[0])
         if texts and type(value) is str:
             return value in texts
         kind: type = type(value)
@@ -177,7 +224,7 @@ def junction(decisive: bool, operands: Sequence[Evaluate]) -> Evaluate:
     """Evaluates OR if `decisive` is True, and AND if it is False."""
     neutral = not decisive
 
-    def evaluate(message: Message) -> Any:
+    def evaluate(message: Any) -> Any:
         result: bool | None = neutral
         for operand in operands:
             value = operand(message)
@@ -203,9 +250,9 @@ def is_null(operand: Evaluate) -> Evaluate:
 def like(operand: Evaluate, pattern: re.Pattern[str]) -> Evaluate:
     """Evaluates LIKE, on a text or on the text that is shown for a value."""
 
-    def evaluate(message: Message) -> bool | None:
+    def evaluate(message: Any) -> bool | None:
         value = operand(message)
-        if type(value) is str:
+        if isinstance(value, str):
             return bool(pattern.fullmatch(value))
         texts = texts_of(value)
         return any(map(pattern.fullmatch, texts)) if texts else None

@@ -2,24 +2,23 @@
 
 import re
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_SELECTOR_DEPTH
+from engine.query.fields import KEYWORDS, Field, Origin, Steps
 from engine.query.selectors import operations as op
 from engine.query.selectors.kinds import UNREADABLE, moment
 from engine.query.selectors.operations import Evaluate
-from engine.query.selectors.tokens import CONVERTING, KEYWORDS, Token, tokenize
+from engine.query.selectors.tokens import CONVERTING, Token, subtracted, tokenize
 
-_OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _SIGN = range(7)
+_OR, _AND, _NOT, _TEST, _SUM, _SIGN = range(6)
 _LEVELS = {
     "OR": _OR,
     "AND": _AND,
     **dict.fromkeys([*op.COMPARISONS, "NOT", "BETWEEN", "IN", "LIKE", "IS"], _TEST),
-    **dict.fromkeys("+-", _SUM),
-    **dict.fromkeys("*/", _PRODUCT),
+    **dict.fromkeys("+-*/", _SUM),  # the chain itself multiplies before it adds
 }
 _CONDITION, _NUMBER, _TEXT = "a condition", "a number", "text"
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -51,6 +50,12 @@ class Term(NamedTuple):
         raise InvalidSelector("Write a time like '2027-01-31 14:30'", self.position)
 
 
+def _list_of(field: Field) -> Steps:
+    """The steps of a path, through its last `[*]`."""
+    steps = field.steps
+    return steps[: len(steps) - steps[::-1].index(...)]
+
+
 class Parser:
     """Parses one selector into a function of a message."""
 
@@ -58,6 +63,9 @@ class Parser:
         self._tokens = tokenize(text)
         self._next = next(self._tokens)
         self._depth = 0
+        self.fields: list[Field] = []  # as they are named, apart from the sides of `a-b`
+        self.subtracted: list[Field] = []  # and those sides
+        self._lists: list[tuple[Field, int]] = []  # the paths with [*] in the unfinished test
         self._converting = text.startswith(CONVERTING)
         self._comparison = partial(op.comparison, converting=self._converting)
 
@@ -65,37 +73,49 @@ class Parser:
         """Parses the whole text. Raises `InvalidSelector`."""
         term = self._expression(_OR)
         self._expect("end", "an operator or the end")
-        return term.used_as(_CONDITION)
+        return self._condition(term, 0)
+
+    def _condition(self, term: Term, earlier_lists: int) -> Evaluate:
+        """The evaluator of a finished condition, which goes through the list that it names."""
+        evaluate, lists = term.used_as(_CONDITION), self._lists[earlier_lists:]
+        del self._lists[earlier_lists:]
+        for field, position in lists:
+            if _list_of(field) != _list_of(lists[0][0]):
+                raise InvalidSelector("One comparison can have [*] for only one list", position)
+        return op.any_item(evaluate, lists[0][0]) if lists else evaluate
 
     def _expression(self, loosest: int) -> Term:
+        earlier_lists, earlier_fields = len(self._lists), len(self.fields)
         term = self._operand()
         while (level := _LEVELS.get(self._next.kind, -1)) >= loosest:
             if level == _TEST:
-                term = Term(self._test(term), _CONDITION, term.position)
+                asks_for_null = self._next.kind == "IS"
+                test = self._test(term)
+                if asks_for_null and any(each.reads_body for each in self.fields[earlier_fields:]):
+                    test = op.if_body_is_read(test)
+                term = Term(test, _CONDITION, term.position)
                 if _LEVELS.get(self._next.kind) == _TEST:
                     raise self._unexpected("AND or OR")
                 continue
-            kind = _CONDITION if level < _TEST else _NUMBER
-            first, rest = term.used_as(kind), []
+            if level == _SUM:
+                first, rest = term.used_as(_NUMBER), []
+                while _LEVELS.get(self._next.kind) == _SUM:
+                    rest.append((self._take().kind, self._expression(_SIGN).used_as(_NUMBER)))
+                term = Term(op.arithmetic(first, rest), _NUMBER, term.position)
+                continue
+            operands = [self._condition(term, earlier_lists)]
             while _LEVELS.get(self._next.kind) == level:
-                rest.append((self._take().kind, self._expression(level + 1).used_as(kind)))
-            if kind == _NUMBER:
-                chain = op.arithmetic(first, rest)
-            else:
-                chain = op.junction(level == _OR, [first, *(operand for _, operand in rest)])
-            term = Term(chain, kind, term.position)
+                self._take()
+                operands.append(self._condition(self._expression(level + 1), earlier_lists))
+            term = Term(op.junction(level == _OR, operands), _CONDITION, term.position)
         return term
 
     def _operand(self) -> Term:
         if self._next.kind in ("(", "NOT", "+", "-"):
             return self._nested(self._take())
-        kind, value, position = self._next
-        if kind == "name":
-            if value.startswith("@") and value not in op.AT_HEADERS:
-                [nearest] = get_close_matches(value.lower()[:50], op.AT_HEADERS, 1, cutoff=0)
-                problem = f"There is no header {value[:50]}; the nearest is {nearest}"
-                raise InvalidSelector(problem, position)
-            term = Term(op.identifier(value), None, position)
+        kind, value, position, field = self._next
+        if field:
+            term = Term(self._name(field, value, position), None, position)
         elif kind == "string":
             term = Term(op.constant(value), _TEXT, position, value)
         elif kind == "number":
@@ -111,6 +131,17 @@ class Parser:
         self._take()
         return term
 
+    def _name(self, field: Field, word: str, position: int) -> Evaluate:
+        self.fields.append(field)
+        if ... in field.steps:
+            self._lists.append((field, position))
+        is_hyphenated = field.origin is Origin.PROPERTY and word == field.name and "-" in word
+        if not (is_hyphenated and (parts := subtracted(word))):
+            return op.identifier(field)
+        self.subtracted += [each.field for each in parts if each.field]
+        sides = [op.identifier(p.field) if p.field else op.constant(p.value) for p in parts]
+        return op.Hyphenated(word, op.identifier(field), sides)
+
     def _nested(self, opener: Token) -> Term:
         self._depth += 1
         if self._depth > MAX_SELECTOR_DEPTH:
@@ -119,15 +150,18 @@ class Parser:
         kind: str | None
         if opener.kind == "(":
             evaluate, kind, *_ = self._expression(_OR)
+            if isinstance(evaluate, op.Hyphenated):
+                evaluate = partial(evaluate)  # so that a chain around it keeps it in one piece
             self._expect(")", "“)”")
         elif opener.kind == "NOT":
-            evaluate, kind = op.negation(self._expression(_NOT).used_as(_CONDITION)), _CONDITION
+            earlier_lists = len(self._lists)
+            negated = self._condition(self._expression(_NOT), earlier_lists)
+            evaluate, kind = op.negation(negated), _CONDITION
         elif opener.kind == "-" and self._next.kind == "number":
             evaluate, kind = op.constant(-self._take().value), _NUMBER
         else:
-            sign = op.constant(-1 if opener.kind == "-" else 1)
-            evaluate = op.arithmetic(self._expression(_SIGN).used_as(_NUMBER), [("*", sign)])
-            kind = _NUMBER
+            sign = -1 if opener.kind == "-" else 1
+            evaluate, kind = op.signed(sign, self._expression(_SIGN).used_as(_NUMBER)), _NUMBER
         self._depth -= 1
         return Term(evaluate, kind, opener.position)
 
@@ -206,7 +240,7 @@ class Parser:
         return self._take()
 
     def _unexpected(self, wanted: str) -> InvalidSelector:
-        kind, value, position = self._next
+        kind, value, position, _ = self._next
         if kind == "end":
             return InvalidSelector(f"Expected {wanted}, but the selector ends", position)
         found = f"the keyword {kind}" if kind in KEYWORDS else repr(value)

@@ -9,11 +9,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from engine.model.errors import InvalidSelector
+from engine.query.fields import NAME_REST, Field, begins_field, is_keyword, scan_field
 from engine.query.selectors.kinds import DECIMALS, Written
-
-KEYWORDS = frozenset(
-    ["AND", "BETWEEN", "ESCAPE", "FALSE", "IN", "IS", "LIKE", "NOT", "NULL", "OR", "TRUE"]
-)
 
 # ActiveMQ's mark before a selector whose comparisons read text as numbers and booleans.
 CONVERTING = "convert_string_expressions:"
@@ -29,8 +26,6 @@ _TOKEN = re.compile(
     | (?P<symbol><>|<=|>=|(?!==|=>|=<)[-+*/=<>(),])""",
     re.VERBOSE,
 )
-_NAME_START = {"Lu", "Ll", "Lt", "Lm", "Lo", "Nl", "Sc", "Pc"}
-_NAME_REST = _NAME_START | {"Nd", "Mn", "Mc"}
 _HINTS = {
     "'": "This text has no closing quote",
     '"': "Text goes in 'single quotes'",
@@ -47,6 +42,7 @@ class Token(NamedTuple):
     kind: str  # name, string, number or end; or else the keyword or symbol itself
     value: Any
     position: int
+    field: Field | None = None  # that a name stands for
 
 
 def tokenize(text: str) -> Iterator[Token]:
@@ -54,7 +50,7 @@ def tokenize(text: str) -> Iterator[Token]:
     at = len(CONVERTING) if text.startswith(CONVERTING) else 0
     while at < len(text):
         found = _TOKEN.match(text, at)
-        end = found.end() if found else _name_end(text, at)
+        field, end = (None, found.end()) if found else _field(text, at)
         word = text[at:end]
         match found.lastgroup if found else None:
             case "string":
@@ -63,26 +59,42 @@ def tokenize(text: str) -> Iterator[Token]:
                 yield Token("number", _number(kind, word, text[end : end + 1], at), at)
             case "symbol":
                 yield Token(word, word, at)
+            case None if is_keyword(word):
+                yield Token(word.upper(), word, at)
             case None:
-                keyword = word.isascii() and word.upper() in KEYWORDS
-                yield Token(word.upper() if keyword else "name", word, at)
+                yield Token("name", word, at, field)
         at = end
     yield Token("end", "", len(text))
 
 
-def _name_end(text: str, start: int) -> int:
-    if text[start] != "@" and unicodedata.category(text[start]) not in _NAME_START:
+def _field(text: str, start: int) -> tuple[Field, int]:
+    if not begins_field(text, start):
         problem = _HINTS.get(text[start], f"{text[start]!r} has no meaning here")
         raise InvalidSelector(problem, start)
-    end = start + 1
-    while end < len(text) and unicodedata.category(text[end]) in _NAME_REST:
-        end += 1
-    return end
+    return scan_field(text, start)
+
+
+def subtracted(word: str) -> list[Token]:
+    """The names and numbers that JMS reads in a name with hyphens. Empty if it reads none."""
+    tokens: list[Token] = []
+    at = 0
+    try:
+        while at < len(word):
+            found = _TOKEN.match(word, at)
+            piece = found[0] if found else word[at:].partition("-")[0]
+            token, _ = tokenize(piece)
+            at += len(piece) + 1
+            if token.kind not in ("name", "number") or word[at - 1 : at] not in ("-", ""):
+                return []
+            tokens.append(token)
+    except (InvalidSelector, ValueError):
+        return []
+    return tokens
 
 
 def _number(kind: str, word: str, following: str, position: int) -> int | float:
     try:
-        if following and (following == "." or unicodedata.category(following) in _NAME_REST):
+        if following and (following == "." or unicodedata.category(following) in NAME_REST):
             raise ValueError
         return _float(word) if kind == "float" else _integer(word.rstrip("lL"))
     except ValueError:

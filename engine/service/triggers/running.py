@@ -14,7 +14,7 @@ from engine.model.events import Arrived, Change, Event, Missed, QueueChanged
 from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
 from engine.model.wording import counted
-from engine.query.selectors import compile_selector
+from engine.query.selectors import body_needed, compile_selector
 from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
 from engine.service.triggers.effect import Effect, NotifyEffect, TakingEffect, TriggerContext
 from engine.service.triggers.forwarding import ForwardEffect
@@ -91,7 +91,8 @@ class RunningTrigger(Worker):
             raise AccessDenied(f"Receiving from “{queue.address}” is paused.")
         context = TriggerContext(self._name, trigger, queue, self.stopping, self._report)
         effect = stack.enter_context(_effect(context))
-        self._watcher = watcher = stack.enter_context(queue.watch(max_body=0))
+        max_body = body_needed(trigger.selector)
+        self._watcher = watcher = stack.enter_context(queue.watch(max_body=max_body))
         needs_count = trigger.takes or trigger.when is not When.EVERY
         waiting = WaitingMessages(queue, trigger) if needs_count else None
         if self._failure:

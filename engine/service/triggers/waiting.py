@@ -18,6 +18,7 @@ from engine.model.events import (
     Returned,
 )
 from engine.model.message import Message
+from engine.operations.reading import messages_at
 from engine.query.selectors import compile_selector
 from engine.service.triggers.model import Trigger
 
@@ -52,7 +53,8 @@ class WaitingMessages:
             case Arrived():
                 self._admit([event.message])
             case Returned():
-                self._admit(self._queue.fetch(event.keys, max_body=0))
+                bodies = bool(self._matches and self._matches.reads_body)
+                self._admit(messages_at(self._queue, event.keys, bodies))
             case Departed(cause=Departure.LOCKED):
                 # To an onlooker it is still there, or each rollback would make a first arrival.
                 if self._trigger.takes:

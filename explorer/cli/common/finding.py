@@ -6,7 +6,9 @@ import click
 
 from engine import Message, Queue
 from engine.operations.filters import Filter, search
-from engine.query.fields import Field, Origin, typed_value
+from engine.query.fields import Field, Origin
+from engine.query.selectors import compile_selector
+from engine.query.selectors.writing import all_of, selector_for
 from engine.query.words import split_words
 from explorer.text.times import parse_period
 
@@ -26,13 +28,14 @@ def find(
     """The messages that have the words, arrived in the period, and match the other options."""
     if words is not None and not split_words(words):
         raise click.UsageError("--words is empty. Is a variable not set?")
+    compile_selector(selector)  # alone, so that an error's position is right
+    conditions = [
+        selector_for(Field(Origin.HEADER, name), value)
+        for name, value in headers.items()
+        if value is not None
+    ]
     wanted = Filter(
-        selector or "",
-        tuple(
-            (Field(Origin.HEADER, name), typed_value(value))
-            for name, value in headers.items()
-            if value is not None
-        ),
+        all_of([selector or "", *conditions]),
         split_words(words or ""),
         None if since is None else parse_period(since)[0],
         None if until is None else parse_period(until)[1],

@@ -11,7 +11,8 @@ from engine.bodies.hexdump import HexPages
 from engine.bodies.outline import outline
 from engine.bodies.text import charsets
 from engine.bodies.tree import Tree
-from engine.query.fields import Field, Origin, body_value
+from engine.query.paths import Walker, field_at
+from engine.query.values import plain
 from explorer.features.inspector.body_views import BodyViews
 from explorer.features.inspector.field_menu import add_list_commands
 from explorer.features.inspector.views.fields import FieldView
@@ -77,16 +78,14 @@ class Copier(QObject):
             menu.addAction(
                 icon("copy"),
                 "Copy &Path",
-                lambda: self._copy(lambda: tree.path_text(field), "path"),
+                lambda: self._copy(lambda: str(field_at(tree, field)), "path"),
             )
             if not tree.shape(field).is_branch:
+                walker = Walker(tree, self._stack.reading.body)
                 add_list_commands(
                     menu,
                     self._workspace,
-                    lambda: (
-                        Field(Origin.BODY, tree.path_text(field), tree.path(field)),
-                        body_value(tree, field),
-                    ),
+                    lambda: (field_at(tree, field), plain(walker.value(field))),
                 )
             elif view is tree_view:
                 menu.addSeparator()

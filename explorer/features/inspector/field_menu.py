@@ -1,14 +1,15 @@
 """The context menu of a property, a header or a body's field."""
 
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
-from engine.query.fields import Field, Value
+from engine.query.fields import Field
 from explorer.state.workspace import Workspace
 from explorer.widgets.icons import icon
 
-Subject = Callable[[], tuple[Field, Value]]
+Subject = Callable[[], tuple[Field, Any]]
 
 
 def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> None:

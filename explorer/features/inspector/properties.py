@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QMenu
 
 from engine import Message
 from engine.model.typed_text import type_name, value_text
-from engine.query.fields import Field, Origin, Values
+from engine.query.fields import Field, Origin
+from engine.query.values import values_of
 from explorer.features.inspector.field_menu import add_list_commands
 from explorer.shared.headers import HEADERS
 from explorer.state.workspace import Workspace
@@ -75,5 +76,5 @@ class PropertyTable(Table):
         menu.addAction(
             icon("copy"), "Copy &Name", lambda: QGuiApplication.clipboard().setText(entry.name)
         )
-        if value := Values(shown.message).get(entry.field):
-            add_list_commands(menu, self._workspace, lambda: (entry.field, value))
+        [value] = values_of(shown.message, [entry.field])
+        add_list_commands(menu, self._workspace, lambda: (entry.field, value))

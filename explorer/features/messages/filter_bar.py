@@ -1,6 +1,7 @@
 """Where the user says which messages to list."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,11 +11,11 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from engine import InvalidSelector, MessagingError
 from engine.operations.filters import Filter
-from engine.query.fields import Field, Value
+from engine.query.fields import Field
+from engine.query.selectors.writing import selector_for
 from explorer.features.messages.filter_box import FilterBox
 from explorer.features.messages.period import PRESETS, PeriodDialog, period_text
 from explorer.features.messages.search_status import SearchStatus
-from explorer.shared.cells import column_of
 from explorer.state.preferences import Preferences
 from explorer.state.query import ANY_TIME, Mode, Period, Query
 from explorer.text.wording import one_line
@@ -26,7 +27,7 @@ from explorer.widgets.menus import add_choice, menu_button
 from explorer.widgets.notices import Banner
 
 _TYPING_MILLISECONDS = 300
-_LONGEST_CONDITION = 40
+_LONGEST_CONDITION = 48
 _MODES = {
     Mode.WORDS: "Plain &Words",
     Mode.SELECTOR: "JMS &Selector",
@@ -78,10 +79,16 @@ class FilterBar(QWidget):
         self._fill_in(query)
         self._apply()
 
-    def narrow(self, field: Field, value: Value | None) -> None:
-        """Adds the condition that a field has this value. None takes the condition away."""
-        others = tuple(each for each in self.query.equal if each[0] != field)
-        self._change(equal=(*others, (field, value)) if value else others)
+    def narrow(self, field: Field, value: Any) -> None:
+        """Adds the condition that a field has this value, or for None that it is missing."""
+        self._change(conditions=(*self._conditions_but(field), (field, selector_for(field, value))))
+
+    def widen(self, field: Field) -> None:
+        """Takes away the condition on a field."""
+        self._change(conditions=self._conditions_but(field))
+
+    def _conditions_but(self, field: Field) -> tuple[tuple[Field, str], ...]:
+        return tuple(each for each in self.query.conditions if each[0] != field)
 
     def _fill_times(self, menu: QMenu) -> None:
         period = self.query.period
@@ -145,7 +152,9 @@ class FilterBar(QWidget):
             wanted, self._last_valid = self.query.filter(), self.query
         except MessagingError as error:
             valid_text = {"text": self._last_valid.text, "chosen_mode": self._last_valid.mode}
-            wanted, problem = replace(self.query, **valid_text).filter(), error
+            wanted, problem = self.filter, error
+            with suppress(InvalidSelector):  # a condition has made the selector too long
+                wanted = replace(self.query, **valid_text).filter()
         self.problem.say(problem or "")
         if wanted != self.filter:
             self.filter = wanted
@@ -173,18 +182,17 @@ class FilterBar(QWidget):
         for chip in self.chips:
             chip.hide()
             chip.deleteLater()
-        self.chips = [self._condition_chip(*each) for each in self.query.equal]
+        self.chips = [self._condition_chip(*each) for each in self.query.conditions]
         if self.query.period != ANY_TIME:
             words = period_text(self.query.period)
             self.chips.append(_chip(words, words, partial(self._set_period, ANY_TIME)))
         for position, chip in enumerate(self.chips):
             self._chip_row.insertWidget(position, chip)
 
-    def _condition_chip(self, field: Field, value: Value) -> QToolButton:
-        shown = f"“{value.text}”" if value.kind == "string" else value.text
-        words = one_line(f"{column_of(field).title} = {shown}"[:1000])
+    def _condition_chip(self, field: Field, selector: str) -> QToolButton:
+        words = one_line(selector[:1000])
         brief = f"{words[:_LONGEST_CONDITION]}…" if len(words) > _LONGEST_CONDITION else words
-        return _chip(brief, words, partial(self.narrow, field, None))
+        return _chip(brief, words, partial(self.widen, field))
 
 
 def _chip(brief: str, words: str, take_away: Callable[[], object]) -> QToolButton:

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from engine import Message, Queue
-from engine.query.selectors.operations import AT_HEADERS, HEADERS
-from engine.query.selectors.tokens import KEYWORDS
+from engine.query.derived import JMS
+from engine.query.fields import HEADER_FIELDS, KEYWORDS
+
+HEADERS = {each.name: each.read for each in JMS}
+AT_HEADERS = [name for name in map(str, HEADER_FIELDS) if name not in HEADERS]
 
 _SAMPLED_MESSAGES = 500
 _MOST_NAMES = 2000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from engine.model.wording import counted
 from engine.operations.dead_letters import DeadLetterGroups, Group
-from engine.query.fields import Field, Origin, typed_value
+from engine.query.fields import Field, Origin
 from explorer.features.transfer.actions import replay
 from explorer.shared.live_list import LiveList
 from explorer.state.open_node import OpenNode
@@ -74,7 +74,7 @@ class DeadGroups(LiveList[Group]):
     def _narrow(self) -> None:
         for group in self.selected_items():
             for name, text in (("destination", group.origin), ("reason", group.reason)):
-                self.workspace.narrowing.emit(Field(Origin.HEADER, name), typed_value(text or None))
+                self.workspace.narrowing.emit(Field(Origin.HEADER, name), text or None)
             self.workspace.page_asked.emit("Messages")
 
     def _replay(self, groups: Sequence[Group]) -> None:

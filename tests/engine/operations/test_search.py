@@ -245,7 +245,7 @@ def test_search_agrees_with_the_definition_on_random_messages(
         words = [word[chance.randrange(len(word)) :] for word in chance.sample(VOCABULARY, 2)]
         selector = chance.choice(["", "JMSPriority > 0", "n IS NULL AND JMSType LIKE '%s%'"])
         since = chance.choice([None, start + 2])
-        found(orders, Filter(selector, (), tuple(words), since, chance.choice([None, start + 4])))
+        found(orders, Filter(selector, tuple(words), since, chance.choice([None, start + 4])))
 
 
 @pytest.mark.parametrize(

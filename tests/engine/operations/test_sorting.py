@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from engine import Message
-from engine.bodies.tree import ROOT_NAME
 from engine.operations.sorting import Order, Sort
-from engine.query.fields import Field, Origin
+from engine.query.fields import Field, Origin, parse_field
 from tests.engine.operations.support import keys
 
 VALUE = Field(Origin.PROPERTY, "value")
@@ -58,8 +57,7 @@ def test_by_a_field_of_the_body(orders):
     for label, total in zip("abc", (100, 9.5, 20), strict=True):
         orders.send(gzip.compress(json.dumps({"total": total}).encode()), label=label)
     orders.send("no JSON", label="d", priority=9)
-    total = Field(Origin.BODY, "$.total", ((ROOT_NAME, 0), ("total", 0)))
-    assert labels(orders, total) == "bcad"
+    assert labels(orders, parse_field("$.total")) == "bcad"
 
 
 def test_header_values_keep_in_step_with_the_keys(orders, archive, clock):

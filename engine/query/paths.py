@@ -1,0 +1,138 @@
+"""Follows paths such as `$.lines[0].sku` through a body's tree, whatever its format."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from engine.bodies import AUTOMATIC, Body, Choice, Syntax, parse, unwrap
+from engine.bodies.formats.xml import TEXT
+from engine.bodies.outline import summary
+from engine.bodies.tree import ROOT_NAME, TOP, Shape, Tree
+from engine.model.limits import MAX_PARSED_BYTES
+from engine.model.message import Message
+from engine.query.fields import BODY, Field, Step, Steps, body_field
+from engine.query.values import Several, Untyped, number
+
+_WORDS = {"true": True, "false": False, "null": None}
+
+# The fields that have one name in one branch. It is empty where a body lacks the path.
+Namesakes = list[int]
+
+
+def read_body(
+    message: Message, fields: Sequence[Field], choice: Choice | None = None
+) -> dict[Field, Any] | None:
+    """The values of those fields that are in the body, or None if that cannot be read whole."""
+    if message.headers_only or message.lacks or len(message.body) > MAX_PARSED_BYTES:
+        return None
+    body = unwrap(message.body, message.body_type, choice or AUTOMATIC)
+    if body.damaged or len(body.inside.data) > MAX_PARSED_BYTES:
+        return None
+    paths = [field for field in fields if field.steps]
+    found = read_tree(body, paths) if paths else {}
+    if found is not None and BODY in fields:
+        found[BODY] = body.inside.text if body.format.is_text else None
+    return found
+
+
+def read_tree(body: Body, paths: Sequence[Field]) -> dict[Field, Any] | None:
+    """The values at these paths, by way of the body's tree. None if it is damaged or too large."""
+    contents = parse(body, only_fields=True)
+    if contents.problem:
+        return None
+    walker = Walker(contents.tree, body)
+    return {field: walker.value_at(field.steps) for field in paths}
+
+
+def field_at(tree: Tree, field: int) -> Field:
+    """The path that names one field of a tree."""
+    steps: list[Step] = []
+    for each in tree.lineage(field):
+        name, parent = tree.names[each], tree.parents[each]
+        if parent != TOP and tree.shapes[parent] == Shape.LIST:
+            steps.append(list(tree.children(parent)).index(each))
+        elif (parent, name) != (TOP, ROOT_NAME):
+            namesakes = _named(tree, parent, name)
+            steps += [name, namesakes.index(each)] if len(namesakes) > 1 else [name]
+    return body_field(steps) if steps else BODY
+
+
+class Walker:
+    """Reads typed values from the tree of a body."""
+
+    def __init__(self, tree: Tree, body: Body) -> None:
+        self._tree = tree
+        self._is_untyped = body.format.is_text and body.format.syntax is not Syntax.JSON
+
+    def value_at(self, steps: Steps) -> Any:
+        """The value at a path, or `Several` if the path has `[*]`."""
+        places = [self._start(steps[0])]
+        for step in steps:
+            places = [onward for place in places for onward in self._follow(place, step)]
+        values = [self.value(self._meant(place)) if place else None for place in places]
+        return Several(values) if ... in steps else values[0]
+
+    def value(self, field: int) -> Any:
+        """The value of one field. A branch gives a list or a dict, and an element its text."""
+        tree = self._tree
+        shape, text, parent = tree.shape(field), tree.values[field], tree.parents[field]
+        if shape.is_branch:
+            return self._branch(field)
+        if shape is Shape.REFERENCE:
+            return summary(tree, field)
+        if shape is Shape.WORD:
+            return _WORDS.get(text, text)
+        if self._is_untyped or (parent != TOP and tree.shapes[parent] == Shape.ELEMENT):
+            return Untyped(text)
+        exact = number(text) if shape is Shape.NUMBER else None
+        return text if exact is None else exact
+
+    def _start(self, first: Step) -> Namesakes:
+        """The root, or else the top, where the headers of layers such as MQRFH2 lie."""
+        root = _named(self._tree, TOP, ROOT_NAME)
+        is_header = isinstance(first, str) and first != ROOT_NAME and _named(self._tree, TOP, first)
+        return [TOP] if is_header and not self._follow(root, first)[0] else root
+
+    def _follow(self, place: Namesakes, step: Step) -> list[Namesakes]:
+        if not place:
+            return [] if step is ... else [[]]
+        tree, field = self._tree, self._meant(place)
+        is_list = field != TOP and tree.shapes[field] == Shape.LIST
+        if isinstance(step, str):
+            return [[] if is_list else _named(tree, field, step)]
+        # XML repeats an element where JSON has a list, and one element is a list of one.
+        items = list(tree.children(field)) if is_list else place
+        return [items[step : step + 1]] if isinstance(step, int) else [[each] for each in items]
+
+    def _meant(self, place: Namesakes) -> int:
+        """The first of XML's elements, but the last of a map's keys, as their readers take them."""
+        if len(place) == 1:
+            return place[0]
+        parent = self._tree.parents[place[0]]
+        return place[-1] if parent != TOP and self._tree.shapes[parent] == Shape.MAP else place[0]
+
+    def _branch(self, field: int) -> Any:
+        tree = self._tree
+        children = list(tree.children(field))
+        if tree.shapes[field] == Shape.LIST:
+            return [self._item(each) for each in children]
+        if tree.shapes[field] == Shape.MAP:
+            return {tree.names[each]: self._item(each) for each in children}
+        content = [each for each in children if not tree.names[each].startswith("@")]
+        if all(tree.names[each] == TEXT for each in content):
+            return Untyped("".join(tree.values[each] for each in content))
+        members: dict[str, list[Any]] = {}
+        for each in children:
+            members.setdefault(tree.names[each], []).append(self._item(each))
+        return {name: same if len(same) > 1 else same[0] for name, same in members.items()}
+
+    def _item(self, field: int) -> Any:
+        """A value within a list or a map, which is shown and compared as JSON."""
+        value = self.value(field)
+        if type(value) is Decimal:
+            return float(value)
+        return str(value) if type(value) is Untyped else value
+
+
+def _named(tree: Tree, parent: int, name: str) -> Namesakes:
+    return [each for each in tree.children(parent) if tree.names[each] == name]
