@@ -18,7 +18,7 @@ from engine.model.headers import (
 from engine.network.stomp.headers import INCOMING
 from engine.protocols.amqp import table as rabbitmq
 from engine.protocols.stomp import forms
-from engine.query.selectors.operations import ATTRIBUTES
+from engine.query.derived import JMS
 from engine.service.triggers import environment
 from explorer.cli.program import program
 
@@ -92,7 +92,7 @@ def _headers_page() -> Iterator[str]:
     )
     yield _table(
         ("Header", "In a selector"),
-        sorted((_code(field), _code(name)) for name, field in ATTRIBUTES.items()),
+        sorted((", ".join(map(_code, each.attributes)), _code(each.name)) for each in JMS),
     )
 
     yield "## In a trigger's environment"

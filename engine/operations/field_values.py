@@ -1,6 +1,7 @@
 """Reads fields of many messages, on any kind of node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from engine.api.queue import Queue
@@ -28,6 +29,23 @@ def field_values(
     rows = {each.key: values_of(each, fields, choice) for each in messages_at(queue, keys, bodies)}
     found = [rows.get(key) for key in keys]
     return [[row[at] if row else None for row in found] for at in range(len(fields))]
+
+
+def field_rows(
+    queue: Queue, keys: Sequence[int], fields: Sequence[Field], choice: Choice = AUTOMATIC
+) -> Iterator[list[Any]]:
+    """A row of values for each of the messages that is still there, as a table shows them.
+
+    A header's time is a `datetime` in UTC. `field_text` gives the text of a value.
+    """
+    is_time = [field.is_time for field in fields]
+    for message in messages_at(queue, keys, any(field.reads_body for field in fields)):
+        values = zip(values_of(message, fields, choice), is_time, strict=True)
+        yield [_moment(value) if timed else value for value, timed in values]
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
 
 def keys_at_a_time(fields: Sequence[Field]) -> int:

@@ -53,7 +53,10 @@ def search(queue: Queue, wanted: Filter, choice: Choice = AUTOMATIC) -> Iterator
     # The queue reads bodies as they declare themselves, and knows nothing of a user's choice.
     own, handed = (wanted.words, ()) if changes_the_text(choice) else ((), wanted.words)
     is_own = choice != AUTOMATIC and body_needed(wanted.selector)
-    rest, selector = Filter(wanted.selector if is_own else "", own), "" if is_own else wanted.selector
+    rest, selector = (
+        Filter(wanted.selector if is_own else "", own),
+        "" if is_own else wanted.selector,
+    )
     for keys in queue.keys(selector, words=handed, since=wanted.since, until=wanted.until):
         if not (rest and keys):
             yield keys

@@ -12,6 +12,7 @@ from types import EllipsisType
 from msgspec import Struct
 
 from engine.model.errors import InvalidSelector, InvalidSetting
+from engine.model.headers import HeaderType
 from engine.model.limits import MAX_DECODED_DEPTH
 from engine.query.derived import HEADER_READERS, JMS_NAMES
 
@@ -72,6 +73,12 @@ class Field(Struct, frozen=True):
     def reads_body(self) -> bool:
         """Whether its value needs the message's body."""
         return self.origin is Origin.BODY or self == BODY
+
+    @property
+    def is_time(self) -> bool:
+        """Whether its value is a time in seconds since 1970."""
+        header = HEADER_READERS.get(self.name) if self.origin is Origin.HEADER else None
+        return bool(header and header.type is HeaderType.TIME and self.name not in JMS_NAMES)
 
     @property
     def attributes(self) -> tuple[str, ...]:

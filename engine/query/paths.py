@@ -31,8 +31,17 @@ def read_body(
     paths = [field for field in fields if field.steps]
     found = read_tree(body, paths) if paths else {}
     if found is not None and BODY in fields:
-        found[BODY] = body.inside.text if body.format.is_text else None
+        found[BODY] = _whole(body)
     return found
+
+
+def _whole(body: Body) -> Any:
+    """A body's text, or the value of a binary one that holds nothing else."""
+    if body.format.is_text:
+        return body.inside.text
+    contents = parse(body, only_fields=True)
+    is_single = len(contents.tree) == 1 and not contents.problem
+    return Walker(contents.tree, body).value(0) if is_single else None
 
 
 def read_tree(body: Body, paths: Sequence[Field]) -> dict[Field, Any] | None:
@@ -53,7 +62,9 @@ def field_at(tree: Tree, field: int) -> Field:
             steps.append(list(tree.children(parent)).index(each))
         elif (parent, name) != (TOP, ROOT_NAME):
             namesakes = _named(tree, parent, name)
-            steps += [name, namesakes.index(each)] if len(namesakes) > 1 else [name]
+            # After the name of a list, a position would be taken for that of an item.
+            is_numbered = len(namesakes) > 1 and tree.shapes[namesakes[-1]] != Shape.LIST
+            steps += [name, namesakes.index(each)] if is_numbered else [name]
     return body_field(steps) if steps else BODY
 
 

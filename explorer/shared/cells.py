@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from engine import Message, MessageClass
+from engine import Message
 from engine.bodies import AUTOMATIC, Choice
 from engine.bodies.glimpse import glimpse, plain_glimpse
 from engine.model.limits import ID_COUNTER_DIGITS
-from engine.operations.sorting import Sort
-from engine.query.fields import Field, Origin, Values
+from engine.query.derived import DERIVED, HEADER_READERS
+from engine.query.fields import BODY as BODY
+from engine.query.fields import Field, Origin
+from engine.query.values import Values, field_text, header_reader
 from explorer.shared.headers import HEADERS
-from explorer.text.wording import one_line, recent_time_text, size_text
+from explorer.text.wording import one_line, recent_time_text, size_text, time_text
 from explorer.widgets.table_model import Column
 
 _LONGEST_CELL = 400
+_DERIVED_NAMES = [each.name for each in DERIVED]
 
 
 def short_id(id: str) -> str:
@@ -33,20 +36,6 @@ def full_title(message: Message) -> str:
     return f"{short_id(message.id)}  {one_line(message.label)}"
 
 
-def notes(message: Message) -> str:
-    """The Notes cell: why a message is dead or what it reports, or else its notable headers."""
-    if message.reason or message.message_class is not MessageClass.NORMAL:
-        return one_line(message.reason or message.message_class.meaning)
-    marks = {
-        "express": message.express,
-        "expires": message.time_to_live,
-        "wants a reply": message.reply_to,
-        "traced": message.trace,
-        f"delivered {message.delivery_count}×": message.delivery_count,
-    }
-    return ", ".join(mark for mark, applies in marks.items() if applies)
-
-
 def preview(message: Message) -> str:
     """The start of a body, on one line. It decodes nothing, so it suits the window's thread."""
     if message.headers_only:
@@ -64,7 +53,7 @@ def _header(name: str) -> Field:
     return Field(Origin.HEADER, name)
 
 
-BODY, NOTES = _header("body"), _header("notes")
+NOTES = _header("notes")
 
 # The columns that are briefer than the inspector's words.
 _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
@@ -77,14 +66,14 @@ _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
         Column("Arrived", 17, muted=True),
         lambda m: recent_time_text(m.arrived_at),
     ),
-    NOTES: (Column("Notes", 7, muted=True), notes),
+    NOTES: (Column("Notes", 7, muted=True), header_reader(NOTES)),
 }
 USUAL_FIELDS = tuple(_BRIEF)
 # Among dead letters, the reason matters more than these.
 DEAD_FIELDS = tuple(each for each in _BRIEF if each.name not in ("priority", "size"))
 # On RabbitMQ, the routing key matters more than those too.
 ROUTED_FIELDS = (*DEAD_FIELDS[:3], _header("routing_key"), *DEAD_FIELDS[3:])
-HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, HEADERS)]))
+HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, [*HEADERS, *_DERIVED_NAMES])]))
 
 
 def column_of(field: Field) -> Column:
@@ -92,13 +81,8 @@ def column_of(field: Field) -> Column:
     if field in _BRIEF:
         return _BRIEF[field][0]
     if field.origin is Origin.HEADER:
-        return Column(HEADERS[field.name].title, 16)
-    return Column(one_line(field.name.removeprefix("$.")[-80:]), 13)
-
-
-def sort_by(field: Field, descending: bool) -> Sort:
-    """The order for a field's column."""
-    return Sort(field, descending, notes if field == NOTES else None)
+        return Column(HEADER_READERS[field.name].title or str(field), 16)
+    return Column(one_line(str(field)[-80:]), 13)
 
 
 def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) -> bool:
@@ -114,7 +98,7 @@ def cells(message: Message, fields: Sequence[Field], choice: Choice | None = Non
 
     With a `choice` it decodes the body, which is for a worker to do.
     """
-    values, texts = Values(message, choice or AUTOMATIC), []
+    values, texts = Values(message, fields, choice), []
     for field in fields:
         text: object
         if field == BODY and choice and not message.headers_only:
@@ -122,11 +106,17 @@ def cells(message: Message, fields: Sequence[Field], choice: Choice | None = Non
         elif field in _BRIEF:
             text = _BRIEF[field][1](message)
         elif field.origin is Origin.HEADER:
-            text = HEADERS[field.name].text(message)
+            text = _header_text(message, field)
         elif field.origin is Origin.BODY and (message.headers_only or not choice):
             text = "…"
         else:
-            value = values.get(field)
-            text = value.text if value else ""
+            text = field_text(values.get(field))
         texts.append(one_line(str(text or "")[:_LONGEST_CELL]))
     return texts
+
+
+def _header_text(message: Message, field: Field) -> str:
+    if field.name in HEADERS:
+        return HEADERS[field.name].text(message)
+    value = header_reader(field)(message)
+    return time_text(value) if value and field.is_time else field_text(value)

@@ -127,7 +127,7 @@ class Filter(Struct, frozen=True):
         """Checks and compiles the keywords of a receive, peek or browse."""
         if unknown := where.keys() - Where.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        tests = [test] if (test := compile_selector(where.get("selector"))) else []
+        tests: list[Predicate] = [test] if (test := compile_selector(where.get("selector"))) else []
         id, correlation_id = where.get("id"), where.get("correlation_id")
         if id is not None:
             tests.append(lambda message: message.id == id)

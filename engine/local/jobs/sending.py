@@ -158,7 +158,9 @@ def shares(
         matches = compile_selector(subscription.settings.selector)
         share = envelopes
         if matches:
-            share = [e for e in envelopes if matches(e.whole() if matches.reads_body else e.message)]
+            share = [
+                e for e in envelopes if matches(e.whole() if matches.reads_body else e.message)
+            ]
         if share:
             check_room(session, subscription, share)
             found.append((subscription, share))

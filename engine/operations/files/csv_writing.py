@@ -1,16 +1,21 @@
 """Messages as CSV, with a column for each header and property that is in use."""
 
 import csv
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from engine.model.message import Message
 from engine.model.typed_text import type_name
 from engine.operations.files.csv_cells import guarded, time_cell, to_cell
 from engine.operations.files.csv_columns import BODIES, HEADERS, Target
 from engine.operations.files.records import Record, body_record, brief_record
+from engine.query.fields import Field
+from engine.query.values import field_text
 
 _ALWAYS = ("id", "sent_at", "label", "priority", "content_type")
+_SAFE_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]{1,15})?|true|false")
 _MOST_PROPERTY_COLUMNS = 200  # any further properties share one column, as JSON
 
 
@@ -24,6 +29,20 @@ def write(path: Path, headers: Iterable[Message], steps: Iterable[list[Message]]
         writer.writerow([*names, *(guarded(str(each)) for each in properties), *BODIES])
         for messages in steps:
             writer.writerows(_row(message, names, places) for message in messages)
+
+
+def write_table(path: Path, fields: Sequence[Field], rows: Iterable[list[Any]]) -> None:
+    """Writes rows of values to a CSV file, under the spellings of their fields."""
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow([guarded(str(field)) for field in fields])
+        writer.writerows(map(_table_cell, row) for row in rows)
+
+
+def _table_cell(value: Any) -> str:
+    """A number is left for the spreadsheet to add up, unless it would lose digits there."""
+    text = field_text(value)
+    return text if not text or _SAFE_NUMBER.fullmatch(text) else guarded(text)
 
 
 def _columns(messages: Iterable[Message]) -> tuple[list[str], list[Target]]:

@@ -4,8 +4,9 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from engine.model.headers import HeaderType
 from engine.query.derived import HEADER_READERS, JMS_NAMES
@@ -105,7 +106,8 @@ def if_body_is_read(condition: Evaluate) -> Evaluate:
     return lambda values: None if values.in_body is None else condition(values)
 
 
-class Hyphenated(NamedTuple):
+@dataclass(frozen=True)
+class Hyphenated:
     """Evaluates a name such as `x-retries`: that property, or else the subtraction."""
 
     name: str

@@ -111,7 +111,7 @@ class RunningTrigger(Worker):
                 effect.see(messages)
 
     def _arrivals(self, queue: Queue, watcher: Watcher) -> Iterator[list[Message]]:
-        matches = compile_selector(self._trigger.selector) or (lambda _: True)
+        matches = compile_selector(self._trigger.selector) or bool
         while events := self._poll(queue, watcher):
             if missed := sum(each.count for each in events if isinstance(each, Missed)):
                 self._report(Outcome.FAILED, f"It fell behind, and missed {counted(missed)}.")

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QMenu
 
 from engine import Capability
+from engine.operations.sorting import Sort
 from engine.query.fields import Field
 from explorer.features.messages.model import MessageModel
 from explorer.shared.cells import (
@@ -16,7 +17,6 @@ from explorer.shared.cells import (
     ROUTED_FIELDS,
     USUAL_FIELDS,
     column_of,
-    sort_by,
 )
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu, plain_caption
@@ -161,7 +161,7 @@ class Sorter(QObject):
         add_choice(menu, "&Queue Order", sort is None, partial(self._row_order.sort_by, None))
         menu.addSeparator()
         for field in self._model.fields:
-            by_field = partial(self._row_order.sort_by, sort_by(field, descending))
+            by_field = partial(self._row_order.sort_by, Sort(field, descending))
             is_chosen = bool(sort and sort.field == field)
             add_choice(menu, plain_caption(column_of(field).title), is_chosen, by_field)
         menu.addSeparator()
@@ -177,8 +177,8 @@ class Sorter(QObject):
 
     def _take_click(self, section: int, descending: bool) -> None:
         field = self._model.fields[section]
-        is_third = self._row_order.sort == sort_by(field, descending=True)
-        self._row_order.sort_by(None if is_third else sort_by(field, descending))
+        is_third = self._row_order.sort == Sort(field, descending=True)
+        self._row_order.sort_by(None if is_third else Sort(field, descending))
         self._mark_heading()
 
     def _mark_heading(self) -> None:

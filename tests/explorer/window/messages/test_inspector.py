@@ -198,7 +198,7 @@ def test_any_property_filters_the_list_by_value_and_type(ui, orders):
     ui.context(ui.inspector.properties, "Show as a Column")
     ui.shows(ui.list, 6, "1", "1", "1.0", "1")
     ui.context(ui.inspector.properties, "Filter by This Value")
-    ui.lists("int", "again")
+    ui.lists("int", "float", "again")
 
 
 def test_the_left_key_goes_from_a_field_to_its_open_parent(qtbot):
