@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -21,7 +22,10 @@ from engine.api.routing import (
 from engine.model.errors import QueueNotFound
 from engine.model.queues import QueueInfo
 
+_Stem = tuple[str, ...]
+
 _ANY_KEY = "#"
+_WILDCARDS = {"*", "#"}
 _MOST_KEYS = 3  # in a warning
 _KEYED = ("direct", "topic")
 
@@ -159,7 +163,9 @@ class _Tracer:
         self._leaking = host.unrouted.leaks(self._exchanges.values()) if host.unrouted else {}
         self._into: dict[Stop, list[Hop]] = defaultdict(list)
         self._bindings: dict[str, list[Hop]] = defaultdict(list)
-        self._by_key: dict[tuple[str, str | None], list[Hop]] = defaultdict(list)
+        # By exchange and stem, so that a key is not tried against each of thousands of bindings.
+        self._with_stem: dict[tuple[str, _Stem], list[Hop]] = defaultdict(list)
+        self._beyond_stem: dict[tuple[str, _Stem], list[Hop]] = defaultdict(list)
         self._alternates: dict[str, Hop] = {}
         self._dead_letters = {
             name: Hop(
@@ -283,10 +289,10 @@ class _Tracer:
                 continue  # a queue that came or went between two readings
             target = Stop(Kind.EXCHANGE if binding.to_exchange else Kind.QUEUE, binding.destination)
             hop = Hop(source, target, Way.BINDING, binding.key, binding)
-            is_exact = exchange.type == "direct" or (
-                exchange.type == "topic" and not _is_pattern(binding.key)
-            )
-            self._by_key[exchange.name, binding.key if is_exact else None].append(hop)
+            stem = _stem(binding.key) if exchange.type in _KEYED else ()
+            self._with_stem[exchange.name, stem].append(hop)
+            for length in range(len(stem)):
+                self._beyond_stem[exchange.name, stem[:length]].append(hop)
             self._bindings[exchange.name].append(hop)
             self._into[target].append(hop)
         if exchange.alternate:
@@ -321,11 +327,11 @@ class _Tracer:
 
     def _taking(self, exchange: Exchange, key: str) -> Iterator[Hop]:
         """The exchange's hops that a key, or one that fits a pattern, may take."""
-        name, is_sure = exchange.name, False
+        name, stem, is_sure = exchange.name, _stem(key), False
+        starts = (stem[:length] for length in range(len(stem) + 1))
+        candidates = [hop for start in starts for hop in self._with_stem[name, start]]
         if _is_pattern(key):
-            candidates = self._bindings[name]
-        else:
-            candidates = [*self._by_key[name, key], *self._by_key[name, None]]
+            candidates += self._beyond_stem[name, stem]
         for hop in candidates:
             takes = _takes(exchange, hop.key, key)
             if takes is not False:
@@ -345,7 +351,12 @@ def _is_obscure(exchange: Exchange) -> bool:
 
 
 def _is_pattern(key: str) -> bool:
-    return ("*" in key or "#" in key) and not {"*", "#"}.isdisjoint(key.split("."))
+    return not _WILDCARDS.isdisjoint(key.split("."))
+
+
+def _stem(key: str) -> _Stem:
+    """The words of a key or a pattern, up to its first wildcard."""
+    return tuple(takewhile(lambda word: word not in _WILDCARDS, key.split(".")))
 
 
 def _takes(exchange: Exchange, bound: str, key: str) -> bool | None:

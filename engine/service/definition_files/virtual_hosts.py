@@ -63,7 +63,7 @@ class HostDifference(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """How two virtual hosts differ, and the parts that could not be compared."""
+    """How two virtual hosts differ, with what has changed first, and what could not be compared."""
 
     differences: list[HostDifference]
     left_out: list[LeftOut]
@@ -130,7 +130,7 @@ def compare_hosts(here: HostDefinitions, there: HostDefinitions) -> Comparison:
             left_out.append(LeftOut(part, f"not known {'here' if ours is None else 'there'}"))
         else:
             differences += _differences(kind, _by_name(ours), _by_name(theirs))
-    return Comparison(differences, left_out)
+    return Comparison(sorted(differences, key=lambda each: each.state), left_out)
 
 
 class _Named(msgspec.Struct):

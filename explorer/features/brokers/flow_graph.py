@@ -53,7 +53,7 @@ class FlowGraph:
         return Graph(boxes, arrows, flow.focus)
 
     def steps(self) -> list[RouteStep]:
-        """The steps that explain the route: those toward the focus, and then the other matches."""
+        """The steps that explain the route: those toward the focus first, matches before misses."""
         flow = self._flow
         drawn = {_way(hop) for hop in flow.hops}
         feeding = {flow.focus, *flow.feeders}
@@ -66,7 +66,8 @@ class FlowGraph:
                 ranks.append((1, step))
             elif way in drawn or not (self._route and self._route.queues):
                 ranks.append((2, step))
-        return [step for _, step in sorted(ranks, key=lambda pair: pair[0])]
+        ranks.sort(key=lambda pair: (pair[0], pair[1].matches is False))
+        return [step for _, step in ranks]
 
     def _box(self, stop: Stop) -> Box:
         flow, is_lit = self._flow, stop in self._reached

@@ -103,9 +103,9 @@ def _bridge(report: Report, ends: tuple[End, End]) -> Box:
 
 def _far_node(end: End) -> Box:
     if is_broker(end.node):
-        title, _, detail = end.node_name.partition(" ")
+        detail, _, title = end.node_name.partition(" ")
     elif is_remote(end.node):
-        title, detail = "Served node", end.node_name
+        title, detail = end.node_name, "served node"
     else:
         title, detail = end.node_name, "file"
     return Box(("far", end.node), title, detail, "node")

@@ -17,7 +17,7 @@ from explorer.text.automation import breach_text, runner_text
 from explorer.text.clients import alarms_text
 from explorer.text.flows import unrouted_text
 from explorer.text.troubles import needs_the_user, state_text
-from explorer.text.wording import one_line, rate_text
+from explorer.text.wording import one_line
 
 _MOST_EXPLAINED = 8
 _BRIDGE_WORDS = {
@@ -92,15 +92,11 @@ class NodeMarks(QObject):
         self._unrouted, open_node = {}, self._open_node
         if unrouted and unrouted.count:
             explanation = one_line(unrouted_text(unrouted, exchanges))
-            if unrouted.rate:
-                badge, color = f"{rate_text(unrouted.rate)}/s unroutable", "danger"
-            else:
-                badge, color = f"{unrouted.count:,} unroutable", "second_series"
-            for place in (Place(open_node), Place(open_node, Folder.EXCHANGES)):
-                self._unrouted[place] = Concern("alert", badge, color, explanation)
-            for name in unrouted.leaks(exchanges):
-                place = Place(open_node, Folder.EXCHANGES, exchange=name)
-                self._unrouted[place] = Concern("alert", "unroutable", color, explanation)
+            color = "danger" if unrouted.rate else "second_series"
+            names = (None, *unrouted.leaks(exchanges))
+            places = (Place(open_node, Folder.EXCHANGES, exchange=name) for name in names)
+            concern = Concern("alert", "unroutable", color, explanation)
+            self._unrouted = dict.fromkeys((Place(open_node), *places), concern)
         self.changed.emit()
 
     def _catch_up(self) -> None:

@@ -30,7 +30,7 @@ from explorer.widgets.notices import EmptyState
 from explorer.widgets.theme import THEME
 
 _MARGINS = QMarginsF(16, 16, 16, 16)
-_SMALLEST, _LEGIBLE, _LARGEST = 0.1, 0.7, 2.5
+_SMALLEST, _LEGIBLE, _LARGEST = 0.1, 0.6, 2.5
 _GAIN_OF_TURNING = 1.1  # the least, in scale, for which a graph runs downwards
 _ZOOM_STEP = 1.2
 _UNFOLDED = 30  # more at a time

@@ -63,12 +63,12 @@ def test_a_plain_user_exports_what_rabbitmq_imports_and_changes_are_found(shop, 
         found = compare_hosts(read_host_file(path).definitions, definitions(copy)).differences
     assert [(each.state, each.kind, each.name) for each in found] == [
         ("changed", "queue", "orders"),
-        ("only there", "exchange", "new"),
-        ("only here", "binding", "amq.topic → orders by “order.*”"),
         ("changed", "binding", "mail → bills"),
+        ("only here", "binding", "amq.topic → orders by “order.*”"),
+        ("only there", "exchange", "new"),
     ]
     assert found[0][2:] == ({"x-message-ttl": 60_000}, {"x-max-length": 2, "x-message-ttl": 1})
-    assert found[3][2:] == ({"via": "fax"}, {"via": "web"})
+    assert found[1][2:] == ({"via": "fax"}, {"via": "web"})
 
 
 @pytest.mark.parametrize("is_whole", [False, True])

@@ -76,5 +76,5 @@ def test_a_virtual_host_is_exported_and_compared_with_a_file(ui, rabbit, tmp_pat
     ui.choose_file(path)
     ui.reads(dialog.table.empty, "The file has several virtual hosts")
     ui.fill(dialog.host, "b")
-    ui.sees(lambda: cells(dialog.table, 2), ["b", "new", "orders"])
+    ui.sees(lambda: cells(dialog.table, 2), ["new", "orders", "b"])
     ui.reads(dialog.summary, "“policies” (not known there)")
