@@ -1,7 +1,8 @@
-"""What `serve` says on standard error about the node's services."""
+"""What `serve` says on standard error about the node and its services."""
 
 from contextlib import suppress
 
+from engine import MessagingError, Node
 from engine.service.alerts import Breach
 from engine.service.bridges.model import BridgeState
 from engine.service.bridges.register import Report
@@ -16,6 +17,7 @@ class ServiceLog:
 
     def __init__(self) -> None:
         self._troubles: dict[str, str] = {}  # by the bridge's name
+        self._node_trouble = ""
         self._breaches: tuple[Breach, ...] = ()
 
     def write(self, event: ServiceEvent) -> None:
@@ -28,6 +30,17 @@ class ServiceLog:
                     self._write_bridge(report)
             case AlertsChanged():
                 self._write_alerts(event.situation.breaches)
+
+    def check(self, node: Node) -> None:
+        """Prints why the node cannot be read, such as that its file has gone, and when it can."""
+        try:
+            node.settings()
+            trouble = ""
+        except MessagingError as error:
+            trouble = str(error)
+        if trouble != self._node_trouble:
+            _say(trouble or f"Node “{node.name}” works again.")
+        self._node_trouble = trouble
 
     def _write_bridge(self, report: Report) -> None:
         """Prints each trouble once, however often the bridge tries again."""

@@ -2,7 +2,6 @@
 
 import signal
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -73,8 +72,10 @@ def _run(node: Node, output: Output) -> None:
     from engine.service.definitions.supervisor import ServiceList, ServiceState
     from engine.service.host import AlertsChanged, ServiceEvent, ServiceHost, TriggersChanged
     from engine.service.triggers.model import Firing, Trigger
+    from explorer.cli.common.service_log import ServiceLog
     from explorer.text.automation import breach_text, runner_text
 
+    log = ServiceLog()
     # Only this thread writes, so that a failure of the output ends the verb.
     writes: SimpleQueue[Callable[[], None]] = SimpleQueue()
 
@@ -108,8 +109,10 @@ def _run(node: Node, output: Output) -> None:
     try:
         with ServiceHost(node, ["triggers", "alerts"], home=home(), report=report):
             while True:
-                with suppress(Empty):
+                try:
                     writes.get(timeout=_POLL_SECONDS)()
+                except Empty:
+                    log.check(node)
     finally:
         signal.signal(signal.SIGTERM, before)
 

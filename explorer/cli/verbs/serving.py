@@ -49,14 +49,16 @@ def serve(
     if key and not certificate:
         raise click.UsageError("--key goes with --certificate.")
     credentials = Credentials(certificate, key) if certificate else None
+    log = ServiceLog()
     with (
         _until_stopped(),
         Serving(node, home(), host, DEFAULT_PORT if port is None else port, credentials) as serving,
-        ServiceHost(node, home=home(), report=ServiceLog().write),
+        ServiceHost(node, home=home(), report=log.write),
     ):
         _announce(node, output, serving)
         while True:
-            time.sleep(3600)
+            time.sleep(1)
+            log.check(node)
 
 
 def _announce(node: Node, output: Output, serving: Serving) -> None:

@@ -1,5 +1,6 @@
 import json
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +61,19 @@ def test_it_says_each_time_that_an_alert_begins_and_ends(spawn, node, private_ho
         assert server.stderr.readline().decode() == ended
     server.send_signal(signal.SIGTERM)
     assert (server.communicate(), server.returncode) == ((b"", b""), 0)
+
+
+@pytest.mark.parametrize("verb", [("serve", "--port", "0"), ("triggers", "run")])
+def test_it_says_when_its_file_has_gone_and_when_it_is_back(spawn, node, private_home, verb):
+    Users(node, private_home).add("app", "secret-word")
+    path = Path(node.location)
+    node.close()
+    server = spawn(*verb)
+    server.stdout.readline()
+    moved = path.rename(path.with_name("moved.mq"))
+    assert f"{path} is gone" in server.stderr.readline().decode()
+    moved.rename(path)
+    assert "works again" in server.stderr.readline().decode()
 
 
 def test_a_key_needs_its_certificate(cli, node, tmp_path):
