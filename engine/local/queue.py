@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from engine.api.arguments import opened_only_for
 from engine.api.deadline import Deadline
-from engine.api.queue import Queue, Where
+from engine.api.queue import Queue, Where, as_message
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.local.jobs import catalog, describing, holds, reading, receiving, sending
@@ -24,7 +24,7 @@ from engine.local.transaction import LocalTransaction
 from engine.local.watcher import LocalWatcher
 from engine.model.activity import Held, Opener
 from engine.model.errors import AccessDenied, InvalidSetting, NodeClosed, NodeError, QueueNotFound
-from engine.model.message import Body, Message
+from engine.model.message import Body, Headers, Message
 from engine.model.queues import Access, QueueInfo
 
 if TYPE_CHECKING:
@@ -104,6 +104,20 @@ class LocalQueue(Queue):
             catalog.subscribe, self.id, named, selector, owner, durable, sync=durable
         )
         return LocalQueue(self.node, record, temporary=not durable)
+
+    def send(
+        self,
+        message: Message | Body = b"",
+        *,
+        transaction: Transaction | None = None,
+        **headers: Unpack[Headers],
+    ) -> str:
+        message = as_message(message, headers)
+        if transaction is not None or self.node.read_only or not self._may_send:
+            return self.send_many((message,), transaction=transaction)[0]
+        stamped = (outbox := self._store.outbox).stamp_one(message)
+        outbox.send(self.id, [stamped])
+        return stamped.message.id
 
     def send_many(
         self, messages: Iterable[Message | Body], *, transaction: Transaction | None = None
@@ -241,6 +255,9 @@ class LocalQueue(Queue):
     def _take(
         self, count: int, search: FirstMatches | None, transaction: Transaction | None
     ) -> list[Message]:
+        if search is None and transaction is None:
+            job = receiving.receive_alone
+            return self._database.write(job, self.id, count, sync=None, settle=False)
         while True:
             # The search runs outside the write lock, so a rival may get there first.
             wanted = count if search is None else search.first_keys(count)

@@ -199,7 +199,8 @@ class LocalWatcher(Watcher):
     def _total(self, session: Session) -> int:
         if self._queue_id is None:
             return session.last_arrival
-        return int(_ARRIVED_IN.one(session.cursor, self._scope(session, self._queue_id)))
+        counted = int(_ARRIVED_IN.one(session.cursor, self._scope(session, self._queue_id)))
+        return counted + (self._stored(session, session.tail.after_arrival) if session.tail else 0)
 
     def _stored(self, session: Session, after: int) -> int:
         if self._queue_id is None:

@@ -44,9 +44,11 @@ _MISCOUNTED = {
         SELECT key FROM (
             SELECT key, 1 AS row, 0 AS state FROM messages
             UNION ALL SELECT key, 0, 1 FROM tickets
+            UNION ALL SELECT key, 0, 1 FROM messages, unsettled WHERE arrival > after_arrival
             UNION ALL SELECT key, 0, 1 FROM locks
             UNION ALL SELECT value, 0, 1 FROM changes c, json_each(message_keys)
                 WHERE kind IN {SPENDING} AND c.id > (SELECT reaped_change FROM node)
+                AND NOT EXISTS (SELECT * FROM unsettled WHERE c.id > after_change)
         ) GROUP BY key HAVING sum(row) != 1 OR sum(state) != 1""",
 }
 
@@ -55,6 +57,8 @@ def audit(path):
     """SQLite's own check, and that the stored counts agree with the rows."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.execute("BEGIN")
+        if connection.execute("PRAGMA user_version").fetchone() == (1,):
+            connection.execute("CREATE TEMP TABLE unsettled (after_arrival, after_change)")
         verdict = connection.execute("PRAGMA integrity_check").fetchall()
         assert verdict == [("ok",)], verdict
         for fault, query in _MISCOUNTED.items():

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import insert, literal, select
 
 from engine.local.jobs import followups
-from engine.local.storage import counters
+from engine.local.storage import counters, settling
 from engine.local.storage.schema import NEVER, RANK_SHIFT, messages, queues, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
@@ -55,6 +55,15 @@ def arrive(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> No
         _follow_up(session, queue, envelopes if queue.settings.trace else followed)
 
 
+def append(session: Session, queue: Record, envelopes: Sequence[Envelope]) -> None:
+    """Makes messages ready that need no follow-up, and leaves their tickets and counts to later."""
+    tail = session.tail or settling.begin_tail(session)
+    _store(session, queue, envelopes, 0)
+    session.touched.add(queue.id)
+    if session.last_arrival - tail.after_arrival >= settling.MOST_ROWS:
+        settling.settle(session)
+
+
 def shelve(
     session: Session, queue: Record, envelopes: Sequence[Envelope], imported_on: int = 0
 ) -> tuple[list[tuple[Any, ...]], int, list[Envelope]]:
@@ -62,7 +71,16 @@ def shelve(
 
     Returns the new rows, their bodies' bytes, and the messages whose senders want to hear of them.
     """
-    before = arrival = session.last_arrival
+    before = session.last_arrival
+    stored = _store(session, queue, envelopes, imported_on)
+    _ISSUE_TICKETS(session.cursor, imported_on or queue.shelf, before)
+    return stored
+
+
+def _store(
+    session: Session, queue: Record, envelopes: Sequence[Envelope], imported_on: int
+) -> tuple[list[tuple[Any, ...]], int, list[Envelope]]:
+    arrival = session.last_arrival
     ordinary = not queue.is_part
     outgoing = queue.kind is _OUTGOING
     ranked = ordinary and not (outgoing or queue.settings.transactional)
@@ -89,7 +107,6 @@ def shelve(
         _STORE_IMPORTED.many(session.cursor, [(*row, imported_on) for row in rows])
     else:
         _STORE.many(session.cursor, rows)
-    _ISSUE_TICKETS(session.cursor, imported_on or queue.shelf, before)
     session.last_arrival = arrival
     return rows, size, followed
 

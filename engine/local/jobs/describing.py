@@ -70,12 +70,14 @@ _RECEIVERS = Statement(
 
 def vitals(session: Session) -> dict[str, Vitals]:
     """The oldest arrival and the number of receivers, for each queue that has either."""
+    session.require_settled()
     oldest, receivers = dict(_OLDEST(session.cursor)), dict(_RECEIVERS(session.cursor))
     return {each: Vitals(oldest.get(each), receivers.get(each, 0)) for each in oldest | receivers}
 
 
 def describe(session: Session, addresses: list[str] | None) -> list[QueueInfo]:
     """Describes the queues that exist at these addresses, or with None all queues."""
+    session.require_settled()
     if addresses is None:
         return _infos(session, _ALL(session.cursor).fetchall())
     ids = [queue.id for queue in map(session.find, addresses) if queue]
@@ -84,6 +86,7 @@ def describe(session: Session, addresses: list[str] | None) -> list[QueueInfo]:
 
 def info(session: Session, queue_id: int) -> QueueInfo:
     """Describes one queue."""
+    session.require_settled()
     return _infos(session, _SOME(session.cursor, f"[{session.live(queue_id).id}]").fetchall())[0]
 
 

@@ -157,7 +157,8 @@ def body_limit(max_body: int | None) -> int:
 
 
 def source(session: Session, queue_id: int) -> Record:
-    """The queue that a read of `queue_id` is about."""
+    """The queue that a read of `queue_id` is about. Its tickets are up to date."""
+    session.require_settled()
     queue = session.target(session.live(queue_id))
     if queue.kind is QueueKind.TOPIC:
         raise AccessDenied(f"“{queue.address}” is a topic; read one of its subscriptions.")
@@ -252,5 +253,6 @@ def expired_by_shelf(session: Session) -> dict[int, int]:
 
 def depth(session: Session, queue_id: int) -> int:
     """The number of ready messages in a queue."""
+    session.require_settled()
     queue = session.target(session.live(queue_id))
     return int(_DEPTH.one(session.cursor, queue.id) - expired_by_shelf(session).get(queue.shelf, 0))

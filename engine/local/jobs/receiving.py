@@ -1,13 +1,14 @@
 """Takes ready messages: for good, or under the lock of a transaction."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import json
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select
 
 from engine.local.jobs import arriving, followups, reading
-from engine.local.storage import counters
-from engine.local.storage.schema import locks, messages, tickets
+from engine.local.storage import counters, settling
+from engine.local.storage.schema import changes, locks, messages, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model import envelope
@@ -23,6 +24,13 @@ _OUTGOING = QueueKind.OUTGOING
 _HEAD = Statement(
     lambda shelf, now, limit: reading.ready_rows(shelf, now, messages.c.body, taking=1).limit(limit)
 )
+_HEAD_PAST_TAIL = Statement(
+    lambda shelf, now, queue, after_change, limit: (
+        reading.ready_rows(shelf, now, messages.c.body, taking=1)
+        .where(tickets.c.key > func.coalesce(_last_taken(queue, after_change), 0))
+        .limit(limit)
+    )
+)
 _CHOSEN = Statement(
     lambda shelf, now, keys: reading.ready_rows(shelf, now, messages.c.body, taking=1).where(
         tickets.c.key.in_(each(keys))
@@ -31,10 +39,39 @@ _CHOSEN = Statement(
 DROP_TICKET = Statement(
     lambda shelf, key: delete(tickets).where(tickets.c.shelf == shelf, tickets.c.key == key)
 )
-_DROP_HEAD = Statement(
-    lambda shelf, key: delete(tickets).where(tickets.c.shelf == shelf, tickets.c.key <= key)
-)
 _LOCK = Statement.insert(locks, *locks.c.keys())
+
+
+def _last_taken(queue: Any, after_change: Any) -> Any:
+    in_tail = select(settling.LAST_TAKEN).where(
+        changes.c.id > after_change, changes.c.queue == queue
+    )
+    return in_tail.order_by(changes.c.id.desc()).limit(1).scalar_subquery()
+
+
+def receive_alone(session: Session, queue_id: int, count: int) -> list[Message]:
+    """Takes the first messages as a job that starts unsettled. It may commit only its log row."""
+    queue, tail = session.live(queue_id), session.tail
+    if (
+        not queue.is_plain
+        or count > settling.MOST_AT_ONCE
+        or (tail and session.last_arrival > tail.after_arrival)
+        or session.next_due <= session.now
+    ):
+        settling.settle(session)
+        return receive(session, queue_id, count, None)
+    cursor, after_change = session.cursor, tail.after_change if tail else reading.LAST_KEY
+    rows = _HEAD_PAST_TAIL(
+        cursor, queue.shelf, session.now, queue_id, after_change, count
+    ).fetchall()
+    if not rows:
+        return []
+    taken = envelope.unseal(rows)
+    tail = tail or settling.begin_tail(session)
+    change, _ = _depart(session, queue, taken, [row[0] for row in rows])
+    if (change - tail.after_change) * len(rows) >= settling.MOST_ROWS:
+        settling.settle(session)
+    return taken
 
 
 def receive(
@@ -56,7 +93,7 @@ def receive(
     taken = envelope.unseal(rows)
     keys = [row[0] for row in rows]
     if isinstance(wanted, int) and session.next_due > session.now:  # so no expired one lies between
-        _DROP_HEAD(cursor, shelf, keys[-1])
+        settling.DROP_HEAD(cursor, shelf, keys[-1])
     else:
         DROP_TICKET.many(cursor, [(shelf, key) for key in keys])
     if holder is None:
@@ -86,6 +123,16 @@ def consume(
 
     Their tickets or locks are gone already.
     """
+    _, size = _depart(session, queue, taken, keys)
+    counters.count(session, queue.id, depth=depth, locked=locked, size=-size, departed=len(keys))
+    if queue.settings.journal and (journal := session.part(queue, Part.JOURNAL)):
+        arriving.copy_to_journal(session, queue, journal, [(each, each.body) for each in taken])
+
+
+def _depart(
+    session: Session, queue: Record, taken: Sequence[Message], keys: Sequence[int]
+) -> tuple[int, int]:
+    """Logs and acknowledges received messages. Returns the log row's id, and the bodies' bytes."""
     size, express, followed = 0, True, queue.settings.trace or queue.is_part
     for message in taken:
         size += message.size
@@ -95,14 +142,12 @@ def consume(
             followed = True
     if not express:
         session.require_sync()
-    counters.count(session, queue.id, depth=depth, locked=locked, size=-size, departed=len(keys))
-    counters.log(session, queue.id, Departure.RECEIVED, keys, size)
+    change = counters.log(session, queue.id, Departure.RECEIVED, keys, size)
     if followed:
         followups.trace(session, queue, taken, Step.RECEIVED)
         for message in taken:
             followups.acknowledge(session, queue, message, MessageClass.ACK_RECEIVE)
-    if queue.settings.journal and (journal := session.part(queue, Part.JOURNAL)):
-        arriving.copy_to_journal(session, queue, journal, [(each, each.body) for each in taken])
+    return change, size
 
 
 def bury(

@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from engine.local.jobs import arriving, catalog, followups, signatures
-from engine.local.storage import counters, ids
+from engine.local.storage import counters, ids, settling
 from engine.local.storage.schema import pending
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
@@ -32,6 +32,7 @@ from engine.model.queues import QueueKind
 from engine.query.selectors import compile_selector
 
 _PEND = Statement.insert(pending, "queue", "holder", "shelf", "due_at", "since", "headers", "body")
+_extras_of = attrgetter("delay", "trace", "journal", "acknowledge", "admin_queue")
 _OPEN_TO_SENDERS = (QueueKind.PUBLIC, QueueKind.PRIVATE, QueueKind.TOPIC, QueueKind.OUTGOING)
 _NACKS: dict[type[MessagingError], MessageClass] = {
     QueueNotFound: MessageClass.NACK_BAD_DST_Q,
@@ -48,6 +49,23 @@ REFUSALS = tuple(_NACKS)
 def nack_for(refusal: MessagingError) -> MessageClass:
     """The class of the negative acknowledgement for one of the `REFUSALS`."""
     return _NACKS[type(refusal)]
+
+
+def send_alone(session: Session, queue_id: int, envelopes: Sequence[Envelope]) -> None:
+    """Sends messages as a job that starts unsettled. Plain ones then commit only their own rows."""
+    queue = session.live(queue_id)
+    if queue.is_plain and len(envelopes) <= settling.MOST_AT_ONCE:
+        stored = 0
+        for each in envelopes:
+            if any(_extras_of(each.message)):
+                break
+            stored += len(each.headers) + len(each.body)
+        else:
+            session.stored += stored
+            arriving.append(session, queue, envelopes)
+            return
+    settling.settle(session)
+    send(session, queue_id, envelopes)
 
 
 def send(

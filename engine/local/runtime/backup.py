@@ -14,7 +14,7 @@ from engine.api.progress import LeftOut, Progress
 from engine.local.jobs import damage
 from engine.local.runtime.database import Database
 from engine.local.runtime.viewing import Outdated
-from engine.local.storage import nodefile, pairing
+from engine.local.storage import nodefile, pairing, settling
 from engine.local.storage.locks import LockableFile
 from engine.local.storage.schema import log_mark, node, queues
 from engine.local.storage.session import Session
@@ -45,6 +45,8 @@ def check(database: Database, progress: Progress) -> list[Finding]:
             return damage.check_structure(session)
         return []
 
+    if database.file:  # so that the newest messages have tickets to be checked against
+        database.write_in_passing(lambda _: None)
     findings = database.read(structure)
     try:
         progress.total = database.read(damage.count_stored)
@@ -66,6 +68,8 @@ def back_up(database: Database, path: Path, progress: Progress, replace: bool) -
                 if copy.execute("PRAGMA user_version").fetchone()[0] > 1:
                     _FORGET_LOGS(cursor)
                     _SET_MARK(cursor, pairing.Mark().pack())
+                    (session := Session(copy)).start(0.0)
+                    settling.settle(session)
             with closing(Database(draft, None, lambda: 0.0)) as written:  # so nothing is due
                 _finish(written, _check_messages(written, progress), progress)
 
@@ -149,7 +153,12 @@ def _cancellable(
 
 def _finish(database: Database, findings: list[Finding], progress: Progress) -> None:
     progress.left_out = [LeftOut(each.id or "no id", _DAMAGED) for each in findings]
-    progress.done = int(database.read(lambda session: _STORED.one(session.cursor)))
+
+    def count_stored(session: Session) -> int:
+        session.require_settled()
+        return int(_STORED.one(session.cursor))
+
+    progress.done = database.read(count_stored)
     progress.share, progress.total = 1.0, None
 
 

@@ -15,10 +15,10 @@ from engine.local.runtime.doorbell import Doorbell, Waiter
 from engine.local.runtime.openfile import LeftUnchanged, OpenFile
 from engine.local.runtime.viewing import Outdated, ReadOnlyView
 from engine.local.runtime.writer import Writer, keep_trying, run_job
-from engine.local.storage import ids, nodefile, space
+from engine.local.storage import ids, nodefile, settling, space
 from engine.local.storage.nodefile import BUSY_SECONDS
 from engine.local.storage.schema import NEVER
-from engine.local.storage.session import Session
+from engine.local.storage.session import Session, Tail, Unsettled
 from engine.model import envelope
 from engine.model.checksums import ChecksumMismatch
 from engine.model.errors import (
@@ -35,6 +35,8 @@ Args = TypeVarTuple("Args")
 
 RECHECK_SECONDS = 0.25  # how soon a waiter notices a change if the doorbell fails
 _READER_SWEEP_SECONDS = 0.05
+# Together they outlast any one write, unless its program is stuck.
+_SETTLING_SECONDS, _SETTLING_TRIES = 0.05, 20
 _UPKEEP_SECONDS = 2.0
 _IDLE_READERS = 64  # many waiting subscribers would otherwise open a connection for each look
 
@@ -61,6 +63,7 @@ class Database:
         self._readers: list[Session] = []
         self._reading = 0
         self._gone: str | None = None
+        self._stuck_tail: Tail | None = None  # one that could not be settled
         self._writer: Writer | None = None
         self._found = path.stat()
         self._view = ReadOnlyView(path)
@@ -93,16 +96,24 @@ class Database:
         *args: *Args,
         sync: bool | None = False,
         patience: float = BUSY_SECONDS,
+        settle: bool = True,
     ) -> T:
-        """Runs a job that changes the node, and commits.
+        """Runs a job that changes the node, commits, and wakes those who wait for that.
 
         With `sync=None`, it guesses from the last such job whether this one will require a sync.
+        Without `settle`, the job itself settles the file's tail where it has to.
         """
         if not (self._write_lock.acquire(False) or self._write_lock.acquire(timeout=patience)):
             raise sqlite_errors.stuck(self.path, patience)
         try:
             writer = self._writer or self._reconnect_writer()
-            return self._transact(writer, job, args, sync, patience)
+            result = writer.transact(job, args, sync, patience, settle)
+            session = writer.session
+            self.next_due = session.next_due
+            if session.touched:
+                self.doorbell.ring(session.touched)
+                session.touched.clear()
+            return result
         except sqlite_errors.STORAGE_ERRORS as error:
             raise sqlite_errors.translate(error, self.path) from error
         finally:
@@ -140,7 +151,7 @@ class Database:
 
         def pretended(session: Session) -> None:
             session.start(self.clock())
-            run_job(session, job, args)
+            run_job(session, job, args, settle=True)
 
         with (
             suppress(MessagingError, Outdated, ChecksumMismatch),
@@ -253,9 +264,9 @@ class Database:
             session = writer.session
             session.start(self.clock())
             if ids.guid_for(session, self._found) != session.node_guid:
-                self._transact(writer, _start_epoch, (self._found,), True, BUSY_SECONDS)
+                writer.transact(_start_epoch, (self._found,), True, BUSY_SECONDS)
             for job in self.pending_cleanups:  # which has been pretended so far
-                self._transact(writer, job, (), False, BUSY_SECONDS)
+                writer.transact(job, (), False, BUSY_SECONDS)
             self.pending_cleanups.clear()
         except BaseException:
             self._disconnect_writer()
@@ -264,23 +275,6 @@ class Database:
         self.doorbell.share()
         self.file, self.is_backup = file, False
         return file
-
-    def _transact(
-        self,
-        writer: Writer,
-        job: Callable[..., T],
-        args: tuple[object, ...],
-        sync: bool | None,
-        patience: float,
-    ) -> T:
-        """Has the writer run a job, and then wakes those who wait for what it changed."""
-        result = writer.transact(job, args, sync, patience)
-        session = writer.session
-        self.next_due = session.next_due
-        if session.touched:
-            self.doorbell.ring(session.touched)
-            session.touched.clear()
-        return result
 
     def _connect_writer(self, file: OpenFile) -> Writer:
         session = self._connect(file, busy_seconds=0)
@@ -297,16 +291,30 @@ class Database:
             self._writer.session.close()
         self._writer = None
 
-    def _read(self, job: Callable[..., T], args: tuple[object, ...], is_swept: bool = False) -> T:
-        """Runs a job that looks, after trying to let the timers that are due run."""
-        with self.reader() as session:
-            session.cursor.execute("BEGIN")
-            session.start(self.clock())
-            self.next_due = session.next_due
-            if is_swept or session.next_due > session.now:
-                return job(session, *args)
-        self.write_in_passing(lambda _: None, patience=_READER_SWEEP_SECONDS)
-        return self._read(job, args, is_swept=True)
+    def _read(self, job: Callable[..., T], args: tuple[object, ...]) -> T:
+        """Runs a job that looks, after trying to run the timers that are due.
+
+        If the job needs the tail settled and that cannot be written, it is settled for it alone.
+        """
+        found: Tail | None = None
+        tries = 0
+        while True:
+            with self.reader() as session, suppress(Unsettled):
+                session.cursor.execute("BEGIN")
+                session.start(self.clock())
+                self.next_due = session.next_due
+                session.is_tail_new = found not in (None, session.tail)
+                if found and found == session.tail:
+                    if tries >= _SETTLING_TRIES:
+                        self._stuck_tail = found
+                    if found == self._stuck_tail:
+                        settling.settle_privately(session)
+                found = found or session.tail
+                if not (is_due := not tries and session.next_due <= session.now):
+                    return job(session, *args)
+            patience = _READER_SWEEP_SECONDS if is_due else _SETTLING_SECONDS
+            self.write_in_passing(lambda _: None, patience=patience)
+            tries += 1
 
     def _connect(self, file: OpenFile, busy_seconds: float) -> Session:
         self._check_open()

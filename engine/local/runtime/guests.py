@@ -56,7 +56,9 @@ class GuestStore(Store):
         self.database = cast(Database, self._own_database)
         self.user = guest.user
         stamp = partial(host.outbox.stamp, sender=guest.user)
-        self.outbox = cast(Outbox, SimpleNamespace(stamp=stamp, send=self._send))
+        stamp_one = partial(host.outbox.stamp_one, sender=guest.user)
+        outbox = SimpleNamespace(stamp=stamp, stamp_one=stamp_one, send=self._send)
+        self.outbox = cast(Outbox, outbox)
         self._host_outbox = host.outbox
         self.owner = Owner(self.database)
         self.openings = Openings(self.database, self.owner)

@@ -17,9 +17,9 @@ from engine.model.errors import MessagingError, NodeBusy
 _TICK_SECONDS = 0.5
 _PAUSE_SECONDS = 0.002  # between chunks, so that other writers get their turn
 _PATIENCE_SECONDS = 0.2
-_SPARE_PAGES = 8192  # free pages that are kept for the next messages
+_SPARE_BYTES = 8 * 2**20  # of free pages, which are kept for the next messages
 # To give back one page, SQLite searches the list of free ones, so that list must never get long.
-_MOST_FREE_PAGES = 131_072
+_MOST_FREE_BYTES = 128 * 2**20
 _VACUUM_SECONDS = 0.015
 _READERS_SECONDS = 2.0
 _TIGHT_VACUUM_PAGES = 100  # each takes room in the log before it gives any back
@@ -53,15 +53,17 @@ class Housekeeper:
             self._thread.join()
 
     def catch_up(self, deadline: Deadline, patience: float, pause: float = 0.0) -> None:
-        """Sweeps and reaps until nothing is due or the time is up."""
+        """Settles, sweeps and reaps until nothing is due or the time is up."""
         if self._database.file is None:
             return
         for job in list(self._database.pending_cleanups):
             self._database.write(job, patience=patience)
             self._database.pending_cleanups.discard(job)
+        if self._database.read(lambda session: session.tail):
+            self._database.write(lambda _: None, patience=patience)
         while self._database.read(_has_work) and deadline.remaining:
             self._has_erased |= self._database.read(reaper.has_final_trash)
-            self._database.write(_tidy, self._spare(_MOST_FREE_PAGES), patience=patience)
+            self._database.write(_tidy, self._spare(_MOST_FREE_BYTES), patience=patience)
             if pause and self._stopping.wait(pause):
                 return
 
@@ -73,7 +75,7 @@ class Housekeeper:
         database = self._database
         progress.total = database.read(reaper.backlog)
         while database.read(reaper.has_final_trash) and not progress.wait(_PAUSE_SECONDS):
-            database.write(_tidy, self._spare(_SPARE_PAGES))
+            database.write(_tidy, self._spare(_SPARE_BYTES))
             progress.done = max(0, progress.total - database.read(reaper.backlog))
         self._vacuum(0, progress.wait, nodefile.BUSY_SECONDS)
         self._has_erased, readers = True, Deadline(_READERS_SECONDS)
@@ -101,8 +103,12 @@ class Housekeeper:
         finally:
             self._care_for_file()
 
-    def _spare(self, pages: int) -> int:
-        return pages if self._database.free_bytes >= space.ROOMY_BYTES else 0
+    def _spare(self, size: int) -> int:
+        """How many free pages may stay, where that many bytes may on a roomy disk."""
+        file = self._database.file
+        return (
+            size // file.page_size if file and self._database.free_bytes >= space.ROOMY_BYTES else 0
+        )
 
     def _until_next_round(self) -> float:
         if self._database.file is None:
@@ -117,7 +123,7 @@ class Housekeeper:
             self._database.checkpoint(truncate=True)
         elif log == before and log != self._settled_log:
             # Quiet for a whole round: give back free space, and make the main file whole.
-            self._vacuum(self._spare(_SPARE_PAGES), self._stopping.wait, _PATIENCE_SECONDS)
+            self._vacuum(self._spare(_SPARE_BYTES), self._stopping.wait, _PATIENCE_SECONDS)
             if self._database.checkpoint(truncate=self._has_erased):
                 self._settled_log, self._has_erased = log, False
 

@@ -198,6 +198,10 @@ class OpenFile:
         if not status.st_mode & stat.S_IWUSR:
             raise sqlite_errors.read_only(self.path)
 
+    def log_end(self) -> tuple[int, bytes]:
+        """What changes with every commit to the file: the log's length and its salt."""
+        return _INDEX.unpack_from(self._index)[:2]
+
     def commit(self, cursor: sqlite3.Cursor, log_limit: int) -> None:
         """Commits changes, and merges the log into the file if it has that many bytes."""
         frames, salt, merged = _INDEX.unpack_from(self._index)
@@ -206,7 +210,7 @@ class OpenFile:
         else:
             self._commit_and_mark(cursor)
         frames = _INDEX.unpack_from(self._index)[0]
-        if (frames - self._checkpointed_at) * self._page_size > log_limit:
+        if (frames - self._checkpointed_at) * self.page_size > log_limit:
             with suppress(MessagingError, *sqlite_errors.STORAGE_ERRORS):  # the commit stands
                 self.checkpoint()
 
@@ -352,7 +356,7 @@ class OpenFile:
     def _join(self, connection: sqlite3.Connection, resources: ExitStack) -> None:
         """Maps the log's index, and takes the locks which show that the file is in use."""
         self._mark_offset = pairing.mark_offset(connection)
-        (self._page_size,) = connection.execute("PRAGMA page_size").fetchone()
+        (self.page_size,) = connection.execute("PRAGMA page_size").fetchone()
         self._log_inode, self._own_lock = _inode(self._log_name), self._log_lock()
         self._index_file = resources.enter_context(LockableFile(beside(self.path, "shm")))
         self._index = resources.enter_context(

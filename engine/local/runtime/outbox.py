@@ -54,17 +54,19 @@ class Outbox:
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
         """Checks and encodes messages, each with a new id, its sender and the time."""
         batch = batch_of(messages)
-        with self._numbering:
-            if self._next_number + len(batch) > self._end_number:
-                self._reserve(len(batch))
-            first = self._next_number
-            self._next_number += len(batch)
+        first = self._take_numbers(len(batch))
         prefix, user, node = self._prefix, sender or self._user, self._node_name
         now = self._database.clock()
         return [
             envelope.stamp(message, f"{prefix}{number}", user, node, now)
             for number, message in enumerate(batch, first)
         ]
+
+    def stamp_one(self, message: Message, sender: str = "") -> Envelope:
+        """As `stamp`, in two thirds of the time for one message."""
+        number = self._take_numbers(1)
+        id, now = f"{self._prefix}{number}", self._database.clock()
+        return envelope.stamp(message, id, sender or self._user, self._node_name, now)
 
     def send(self, queue_id: int, envelopes: list[Envelope]) -> None:
         """Returns once the messages are committed, by this thread or by another."""
@@ -75,7 +77,9 @@ class Outbox:
                 break
         if self._expected_senders < 2 and not self._waiting and self._leading.acquire(False):
             try:
-                return self._database.write(sending.send, queue_id, envelopes, sync=sync)
+                return self._database.write(
+                    sending.send_alone, queue_id, envelopes, sync=sync, settle=False
+                )
             finally:
                 self._step_down(1)
         pending = _PendingSend(queue_id, envelopes, sync)
@@ -100,11 +104,17 @@ class Outbox:
             raise pending.error
         return None
 
-    def _reserve(self, count: int) -> None:
-        # Reserving ever more keeps syncs rare for a busy sender, and gaps small for a brief one.
-        self._prefix, numbers = self._database.write(ids.reserve, count + self._spare, sync=True)
-        self._next_number, self._end_number = numbers.start, numbers.stop
-        self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
+    def _take_numbers(self, count: int) -> int:
+        """The first of that many numbers for ids."""
+        with self._numbering:
+            if self._next_number + count > self._end_number:
+                # Ever more keeps syncs rare for a busy sender, and gaps small for a brief one.
+                wanted = count + self._spare
+                self._prefix, numbers = self._database.write(ids.reserve, wanted, sync=True)
+                self._next_number, self._end_number = numbers.start, numbers.stop
+                self._spare = min(len(numbers) * 4, _MOST_SPARE_IDS)
+            self._next_number += count
+            return self._next_number - count
 
     def _step_down(self, served: int) -> None:
         """Ends this thread's turn at committing, and wakes the next to do so."""
@@ -117,7 +127,8 @@ class Outbox:
     def _commit(self, sends: Sequence[_PendingSend]) -> None:
         error: BaseException | None = NodeError("The send was interrupted in another thread.")
         try:
-            self._database.write(_send_all, sends, sync=any(pending.sync for pending in sends))
+            sync = any(pending.sync for pending in sends)
+            self._database.write(_send_all, sends, sync=sync, settle=False)
             error = None
         except Exception as failure:
             error = failure
@@ -136,4 +147,4 @@ def _send_all(session: Session, sends: Sequence[_PendingSend]) -> None:
     for pending in sends:
         by_queue.setdefault(pending.queue_id, []).extend(pending.envelopes)
     for queue_id, envelopes in by_queue.items():
-        sending.send(session, queue_id, envelopes)
+        sending.send_alone(session, queue_id, envelopes)

@@ -65,8 +65,8 @@ def _format(connection: sqlite3.Connection) -> int:
 
 def _initialise(connection: sqlite3.Connection, path: Path, name: str) -> None:
     path.chmod(0o600)
-    # Small pages make small commits cheap. Neither setting can be changed later.
-    connection.executescript("PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL;")
+    # Neither setting can be changed later. A file that began in format 1 has pages of 1 KiB.
+    connection.executescript("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL;")
     connection.execute("BEGIN EXCLUSIVE")
     for table in schema.metadata.tables.values():
         _create(connection, table)
@@ -87,11 +87,12 @@ def _create(connection: sqlite3.Connection, table: Table) -> None:
 
 
 def _to_format_2(connection: sqlite3.Connection) -> None:
-    """Adds the mark that pairs the file with its log, and each message's checksums."""
+    """Adds the mark that pairs the file with its log, the tail's table, and the checksums."""
     for column in schema.node.c["logs", "doubtful_through"]:
         definition = CreateColumn(column).compile(dialect=DIALECT)
         connection.execute(f"ALTER TABLE node ADD COLUMN {definition}")
     _create(connection, schema.log_mark)
+    _create(connection, schema.unsettled)
     _ROOM_FOR_MARK(connection.cursor())
     connection.create_function("with_checksums", 2, checksums.add)
     for table in (schema.messages, schema.pending):

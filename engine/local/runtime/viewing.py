@@ -9,11 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from engine import sqlite_errors
-from engine.local.storage import nodefile, pairing
+from engine.local.storage import nodefile, pairing, schema, settling
 from engine.local.storage.locks import LockableFile
 from engine.local.storage.session import Session
 
-_MOST_COPIED_BYTES = 512 * 2**20
+_MOST_BYTES_IN_MEMORY = 512 * 2**20
+_PRAGMAS = "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;"
 
 _live_reads: Counter[tuple[Path, int]] = Counter()  # that are under way, by path and inode
 _looking = threading.RLock()
@@ -31,7 +32,7 @@ class ReadOnlyView:
     """Reads a backup, a read-only file, or a file on a full disk.
 
     What would happen by itself in the node, such as the release of what dead programs held, is made
-    to happen in a copy in memory.
+    to happen in a copy.
     """
 
     def __init__(self, path: Path) -> None:
@@ -41,6 +42,7 @@ class ReadOnlyView:
         self._idle: list[Session] = []
         self._copy: Session | None = None
         self._seen: object = None
+        self._uncopied: object = None  # the file as it was when there was no room for a copy
 
     def disconnect(self) -> None:
         """Closes its idle connections, and drops the copy."""
@@ -59,8 +61,8 @@ class ReadOnlyView:
             try:
                 # It is closed again at once, so as never to hold up an upgrade.
                 with closing(nodefile.connect(self._path, "mode=ro")) as connection:
-                    connection.execute("PRAGMA trusted_schema = OFF")
-                    yield Session(connection)
+                    connection.executescript(_PRAGMAS)
+                    yield _session_on(connection)
             finally:
                 with _looking:
                     _live_reads[self._path, self._inode] -= 1
@@ -72,7 +74,7 @@ class ReadOnlyView:
             if self._copy:
                 yield self._copy
                 return
-            session = self._idle.pop() if self._idle else Session(self._connect())
+            session = self._idle.pop() if self._idle else _session_on(self._connect())
         try:
             yield session
         finally:
@@ -85,18 +87,29 @@ class ReadOnlyView:
                 raise Outdated
 
     def pretend(self, job: Callable[[Session], object]) -> bool:
-        """Runs a job that writes, on the copy. A file that is too large, or in use, has none."""
+        """Runs a job that writes, on the copy. A file that is in use has none."""
         with self._mutex:
-            if self._is_live() or self._path.stat().st_size > _MOST_COPIED_BYTES:
+            if self._is_live() or self._uncopied == self._look():
                 return False
             with self.session() as session:
-                if not self._copy:
-                    self._copy = Session(sqlite3.connect(":memory:", check_same_thread=False))
-                    self._copy.synced = True
-                    session.connection.backup(self._copy.connection)
+                self._copy = self._copy or self._copy_of(session)
             with self._copy.connection:
                 job(self._copy)
             return True
+
+    def _copy_of(self, session: Session) -> Session:
+        # With no name, SQLite makes a temporary file that nobody else can open.
+        name = "" if self._path.stat().st_size > _MOST_BYTES_IN_MEMORY else ":memory:"
+        connection = sqlite3.connect(name, check_same_thread=False)
+        try:
+            session.connection.backup(connection)
+        except sqlite3.OperationalError:
+            connection.close()
+            self._uncopied = self._seen
+            raise
+        copy = _session_on(connection)
+        copy.synced = True
+        return copy
 
     def _is_live(self) -> bool:
         """Whether some program has the file open with its log, and so may change it."""
@@ -129,5 +142,12 @@ class ReadOnlyView:
             connection = pairing.read_with_log(self._path)
         else:
             connection = nodefile.connect(self._path, "mode=ro&immutable=1")
-        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;")
+        connection.executescript(_PRAGMAS)
         return connection
+
+
+def _session_on(connection: sqlite3.Connection) -> Session:
+    session = Session(connection)
+    if connection.execute("PRAGMA user_version").fetchall() == [(1,)]:  # which has no such table
+        settling.shadow(session, schema.unsettled)
+    return session

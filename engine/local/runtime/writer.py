@@ -12,7 +12,7 @@ from engine import sqlite_errors
 from engine.api.deadline import Deadline
 from engine.local.jobs import damage, sending, timers
 from engine.local.runtime.openfile import OpenFile
-from engine.local.storage import space
+from engine.local.storage import settling, space
 from engine.local.storage.schema import FORMAT_VERSION
 from engine.local.storage.session import MustSync, Session
 from engine.model.checksums import ChecksumMismatch
@@ -38,14 +38,21 @@ class Writer:
     ) -> None:
         self.session = session
         self.free_bytes = space.ROOMY_BYTES
+        self._log_limit = space.log_limit(self.free_bytes)
         self._file = file
         self._clock = clock
         self._check_open = check_open
         self._sync_guess = True
         self._verify_at = 0.0
+        self._left_at: object = None  # the log's end after this connection's last transaction
 
     def transact(
-        self, job: Callable[..., T], args: tuple[object, ...], sync: bool | None, patience: float
+        self,
+        job: Callable[..., T],
+        args: tuple[object, ...],
+        sync: bool | None,
+        patience: float,
+        settle: bool = True,
     ) -> T:
         """Runs a job under the file's write lock, and commits.
 
@@ -63,16 +70,18 @@ class Writer:
                     changes = session.connection.total_changes
                     self._begin(synced or bool(suspects), patience)
                     if suspects:
+                        settling.settle(session)
                         if not damage.set_aside(session, suspects):
                             raise sqlite_errors.damaged(file.path, "a message cannot be read")
                         self._commit()
                         suspects = []
                         continue
-                    result = run_job(session, job, args)
+                    result = run_job(session, job, args, settle)
                     if session.connection.total_changes == changes:
                         session.cursor.execute("COMMIT")
                     else:
                         self._commit()
+                    self._left_at = file.log_end()
                     break
                 except MustSync:
                     session.abort()
@@ -103,18 +112,20 @@ class Writer:
             session.synced = sync
         if not _try_to_begin(session):  # another program has SQLite's own lock
             keep_trying(lambda: _try_to_begin(session), patience, file.path, self._check_open)
-        session.start(self._clock())
+        left_at, self._left_at = self._left_at, None
+        session.start(self._clock(), left_at == file.log_end())
 
     def _commit(self) -> None:
         session = self.session
         if session.stored and self.free_bytes - 2 * session.stored < space.ROOMY_BYTES:
             space.check_to_store(session.cursor, self._file.path, session.stored)
             self._measure_disk()
-        self._file.commit(session.cursor, space.log_limit(self.free_bytes))
+        self._file.commit(session.cursor, self._log_limit)
 
     def _measure_disk(self) -> None:
         session = self.session
         self.free_bytes = space.free_bytes(self._file.path)
+        self._log_limit = space.log_limit(self.free_bytes)
         # Overwriting what is deleted takes as much room in the log. Freed pages then go instead.
         if (erases := self.free_bytes >= space.ROOMY_BYTES) != session.erases:
             session.cursor.execute(f"PRAGMA secure_delete = {'ON' if erases else 'FAST'}")
@@ -134,12 +145,16 @@ class Writer:
         self.session.abort()
 
 
-def run_job(session: Session, job: Callable[..., T], args: tuple[object, ...]) -> T:
+def run_job(session: Session, job: Callable[..., T], args: tuple[object, ...], settle: bool) -> T:
     """Runs a job, after the timers that are due and before the acknowledgements it causes."""
     if session.next_due <= session.now:
+        settling.settle(session)
         timers.sweep(session)
+    elif settle:
+        settling.settle(session)
     result = job(session, *args)
     if session.acknowledgements:
+        settling.settle(session)
         sending.post_acknowledgements(session)
     return result
 

@@ -94,8 +94,8 @@ def log(
     kind: Change | Departure | str,
     keys: Sequence[int] = (),
     spent_bytes: int = 0,
-) -> None:
-    """Adds to the change log.
+) -> int:
+    """Adds to the change log, and returns the id of its last row.
 
     `spent_bytes` are those of the bodies that it leaves to the reaper.
     """
@@ -106,6 +106,7 @@ def log(
         _LOG(session.cursor, session.now, session.last_arrival, queue_id, str(kind), listed, size)
     # A departure wakes the watchers alone, since it gives a waiting receiver nothing.
     session.touched.add(None if type(kind) is Departure else queue_id)
+    return session.cursor.lastrowid or 0
 
 
 @contextmanager

@@ -100,6 +100,11 @@ tickets = Table(
 )
 Index("expiring", tickets.c.expires_at, sqlite_where=tickets.c.expires_at > 0)
 
+# One row, while the rows of `messages` and `changes` after these lack their tickets and counts.
+unsettled = Table(
+    "unsettled", metadata, _required("after_arrival", Integer), _required("after_change", Integer)
+)
+
 # Messages that were received in a transaction which is still open.
 locks = Table(
     "locks",

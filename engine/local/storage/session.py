@@ -6,15 +6,16 @@ It may be run twice, so it changes nothing outside the file.
 
 import sqlite3
 from functools import cache, lru_cache
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select, true, update
 
 from engine.api.channels import KNOWN_NODES
-from engine.local.storage.schema import NEVER, definitions, messages, node, queues
+from engine.local.storage.schema import NEVER, definitions, messages, node, queues, unsettled
 from engine.local.storage.statement import Statement
 from engine.model.address import TOPIC, Address, Part, fold, parse_address
 from engine.model.errors import InvalidAddress, QueueNotFound
@@ -29,7 +30,8 @@ _STATUS = Statement(
             node.c.arrival_floor,
             select(func.coalesce(func.max(messages.c.arrival), 0)).scalar_subquery(),
         ),
-    )
+        unsettled,
+    ).outerjoin_from(node, unsettled, true())
 )
 _IDENTITY = Statement(lambda: select(node.c.name, node.c.guid))
 _SET_DUE = Statement(lambda at: update(node).values(next_due=at))
@@ -54,6 +56,12 @@ _CHILDREN = Statement(
     )
 )
 
+_PLAIN_KINDS = (QueueKind.PUBLIC, QueueKind.PRIVATE)
+_RULES = attrgetter(
+    "target", "send_paused", "receive_paused", "max_messages", "max_bytes", "transactional",
+    "require_signature", "journal", "trace",
+)  # fmt: skip
+
 # Most queues of a large node have the same few settings.
 decode_settings = lru_cache(4096)(msgspec.json.Decoder(QueueSettings).decode)
 
@@ -69,6 +77,17 @@ class MustSync(Exception):
     """The job found that its commit has to reach the disk, which SQLite fixes at BEGIN."""
 
 
+class Unsettled(Exception):
+    """A read needs tickets or counts, and those lag behind the file's tail."""
+
+
+class Tail(NamedTuple):
+    """Where the rows begin whose tickets and counts are still to follow: see `settling`."""
+
+    after_arrival: int
+    after_change: int
+
+
 class Record(Struct, frozen=True):
     """A queue's definition."""
 
@@ -81,6 +100,7 @@ class Record(Struct, frozen=True):
     kind: QueueKind
     settings: QueueSettings
     is_part: bool
+    is_plain: bool  # no setting or other queue takes part in its sends and receives
 
 
 class Session:
@@ -93,6 +113,8 @@ class Session:
         self.now = 0.0
         self.next_due = NEVER
         self.last_arrival = 0
+        self.tail: Tail | None = None
+        self.is_tail_new = False  # it began after this read did, which may so leave it out
         self.erases = True  # it overwrites what it deletes
         self.synced: bool | None = None
         self.needed_sync = False
@@ -104,15 +126,21 @@ class Session:
         self._records: dict[int, Record] = {}
         self._children: dict[int, list[Record]] = {}
 
-    def start(self, now: float) -> None:
-        """Reads the node's status, and drops the cache if that is stale. Call it after BEGIN."""
+    def start(self, now: float, is_current: bool = False) -> None:
+        """Reads the node's status, and drops the cache if that is stale. Call it after BEGIN.
+
+        `is_current` says that the file's last commit was this session's.
+        """
         self.now = now
         self.needed_sync = False
         self.stored = 0
+        if is_current and self._revision is not None:
+            return
         status = _STATUS(self.cursor).fetchone()
         if status is None:
             raise sqlite3.DatabaseError("the node's own record is missing")
-        revision, self.next_due, self.last_arrival = status
+        revision, self.next_due, self.last_arrival, *tail = status
+        self.tail = None if tail[0] is None else Tail(*tail)
         if revision != self._revision:
             self._forget()
             self.node_name, self.node_guid = _IDENTITY(self.cursor).fetchone()
@@ -134,6 +162,13 @@ class Session:
         if not self.synced:
             raise MustSync
         self.needed_sync = True
+
+    def require_settled(self) -> None:
+        """Has a read run again, unless the tickets and counts have all that came before it."""
+        if self.tail:
+            if not self.is_tail_new:
+                raise Unsettled
+            self.last_arrival = self.tail.after_arrival
 
     def set_due(self, at: float) -> None:
         """Stores the time at which the timers next have work."""
@@ -252,7 +287,10 @@ class Session:
     def _remember(self, row: Any) -> Record:
         id, address, parent, shelf, owner, lookup, kind, settings = row
         (kind, is_part), settings = decode_kind(kind), decode_settings(settings)
-        record = Record(id, address, parent, shelf, owner, lookup is None, kind, settings, is_part)
+        is_plain = kind in _PLAIN_KINDS and not any(_RULES(settings))
+        record = Record(
+            id, address, parent, shelf, owner, lookup is None, kind, settings, is_part, is_plain
+        )
         self._records[id] = record
         return record
 

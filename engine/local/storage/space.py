@@ -10,8 +10,8 @@ from engine.model.errors import DiskFull
 
 ROOMY_BYTES = 256 * 2**20  # with more than this free, no single step can fill the disk
 
-_TO_OPEN_BYTES = 96 * 2**10  # the log's index, and a first commit
-_MOST_RESERVE_BYTES = 2 * 2**20  # what one step of emptying the Trash writes
+_TO_OPEN_BYTES = 128 * 2**10  # the log's index, and a first commit
+_MOST_RESERVE_BYTES = 5 * 2**20  # what one step of emptying the Trash writes
 _MOST_CACHED_BYTES = 8 * 2**20  # the rest of a transaction is in the log before its commit
 _MOST_LOG_BYTES = 12 * 2**20
 

@@ -116,9 +116,9 @@ def use_every_table(path):
 
 def test_an_overwritten_page_anywhere_gives_no_other_error_than_damage(saved):
     whole, chance, noticed = saved.read_bytes(), random.Random(1), 0
-    for start in range(1024, len(whole), 2048):
+    for start in range(4096, len(whole), 4096):
         copy = saved.with_name(f"{start}.mq")
-        copy.write_bytes(whole[:start] + chance.randbytes(1024) + whole[start + 1024 :])
+        copy.write_bytes(whole[:start] + chance.randbytes(4096) + whole[start + 4096 :])
         try:
             use_every_table(copy)
         except NodeDamaged:

@@ -153,7 +153,7 @@ def test_a_backup_is_changed_only_by_a_change(node, orders, tmp_path):
 
 
 @pytest.mark.parametrize("size", [10, 3000, 200_000])
-@pytest.mark.parametrize("ballast", [0, 7 * 2**20])
+@pytest.mark.parametrize("ballast", [0, 6 * 2**20])
 def test_a_node_that_filled_its_disk_can_be_purged_and_emptied(small_disk, size, ballast):
     (small_disk / "ballast").write_bytes(bytes(ballast))
     path, sent = small_disk / "shop.mq", 0
@@ -165,7 +165,7 @@ def test_a_node_that_filled_its_disk_can_be_purged_and_emptied(small_disk, size,
         orders = node.open("orders")
         assert (orders.receive().size, orders.purge()) == (size, sent - 1)
         undo.empty_trash(node)
-        assert path.stat().st_size < 2**17 + size
+        assert path.stat().st_size < 2**18 + size
         orders.send(bytes(min(size, 3000)))
     audit(path)
 
