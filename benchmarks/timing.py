@@ -10,18 +10,23 @@ from benchmarks.adapters.base import MODES
 BURST = 200
 
 
-def round_trip(send, receive, settle, seconds, calls=BURST):
-    """Calls a second of each, in alternating bursts that leave the depth as it was."""
+def round_trip(queue, seconds, send=None, receive=None, calls=BURST):
+    """Calls a second of each, in alternating bursts that leave the depth as it was.
+
+    Each burst is timed with the work that it has put off.
+    """
+    send, receive = send or queue.send, receive or queue.receive
     sending = receiving = done = 0
     while sending + receiving < seconds:
         start = perf_counter()
         for _ in range(calls):
             send()
+        queue.finish_sends()
         middle = perf_counter()
         for _ in range(calls):
             if not receive():
                 raise RuntimeError("A message that was sent did not arrive.")
-        settle()
+        queue.finish_receives()
         receiving += perf_counter() - middle
         sending += middle - start
         done += calls

@@ -35,7 +35,10 @@ class Adapter:
             for _ in range(count):
                 self.send()
 
-    def settle(self):
+    def finish_sends(self):
+        """Does the work that sending has put off."""
+
+    def finish_receives(self):
         """Does the work that receiving has put off."""
 
     def listen(self, arrived):

@@ -30,7 +30,11 @@ class QueueScope(Adapter):
     def receive_many(self, count):
         return self.queue.receive_many(count)
 
-    def settle(self):
+    def finish_sends(self):
+        """A send only stores its row. Asking for the depth makes its ticket, and counts it."""
+        self.queue.depth()
+
+    def finish_receives(self):
         """A receive only marks its row, so the deletion is brought forward and timed with it."""
         self._skipped_seconds += RETENTION_SECONDS
         self.node.tidy()

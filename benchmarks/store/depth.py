@@ -49,4 +49,4 @@ def _lock(adapter, count, transaction):
 
 
 def _rate(queue, options):
-    return round_trip(queue.send, queue.receive, queue.settle, options.seconds)[1]
+    return round_trip(queue, options.seconds)[1]

@@ -66,7 +66,7 @@ FEATURES = (Selector, Transaction, TimeToLive, Journal, Topic)
 def run(options):
     def measure(adapter, mode):
         with adapter.scratch(mode) as queue:
-            send, receive = round_trip(queue.send, queue.receive, queue.settle, options.seconds)
+            send, receive = round_trip(queue, options.seconds)
         return {"send": send, "receive": receive}
 
     results = take_turns(measure, contestants([Plain, *FEATURES]), options.rounds)

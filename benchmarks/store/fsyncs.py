@@ -39,7 +39,7 @@ def _traced(name, mode, sends, receives):
     with ADAPTERS[name].scratch(mode) as queue:
         for step in [queue.send] * int(sends) + [queue.receive] * int(receives):
             step()
-        queue.settle()
+        queue.finish_receives()
 
 
 if __name__ == "__main__":

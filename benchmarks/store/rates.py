@@ -9,7 +9,7 @@ def run(options):
     def measure(adapter, mode):
         with adapter.scratch(mode) as queue:
             queue.fill(1000)
-            send, receive = round_trip(queue.send, queue.receive, queue.settle, options.seconds)
+            send, receive = round_trip(queue, options.seconds)
             batches = _batches(queue, options.seconds) if queue.send_many else {}
         return {"send": send, "receive": receive, **batches}
 
@@ -20,7 +20,7 @@ def _batches(queue, seconds):
     def take():
         return not queue.receive_many or len(queue.receive_many(BATCH)) == BATCH
 
-    send, receive = round_trip(lambda: queue.send_many(BATCH), take, queue.settle, seconds, 1)
+    send, receive = round_trip(queue, seconds, lambda: queue.send_many(BATCH), take, 1)
     figures = {f"batches of {BATCH:,}: send": send * BATCH}
     if queue.receive_many:
         figures[f"batches of {BATCH:,}: receive"] = receive * BATCH
