@@ -42,6 +42,12 @@ class Wire(Resource):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         connection.settimeout(_TICK_SECONDS)
+        self._hasty: socket.socket | None = None  # the same socket, with no time-out
+        self._unsent = b""  # what `write_at_once` has left, which goes before all else
+
+    def fileno(self) -> int:
+        """The socket's descriptor, for a selector."""
+        return self._socket.fileno()
 
     @property
     def encrypted(self) -> bool:
@@ -100,14 +106,35 @@ class Wire(Resource):
                 deadline = min(deadline or slowest, slowest, now + STALL_SECONDS)
                 if self.on_growth:
                     self.on_growth(held)
-            data = self._receive(deadline)
-            if self._tls:
-                self._decrypt(data)
-            else:
-                self.parser.feed(data)
+            self._take_in(self._receive(deadline))
         if began and self.on_growth:
             self.on_growth(0)
         return frame
+
+    def read_at_once(self) -> None:
+        """Gives the parser what has come, without waiting. `read` is left to meet the end."""
+        try:
+            data = self._without_waiting().recv(_PIECE_BYTES // 4)
+        except BlockingIOError:
+            return
+        except OSError as error:
+            raise self._lost(error) from None
+        self.heard_at = time.monotonic()
+        self._take_in(data)
+
+    def write_at_once(self, data: bytes) -> bytes | None:
+        """Writes whole frames without waiting. Unless it returns None, call `write` with that."""
+        if not self._writing.acquire(blocking=False):
+            return data
+        try:
+            self._unsent += self._encrypt(data) if self._tls else data
+            with suppress(OSError):  # `write` meets it too
+                sent = self._without_waiting().send(self._unsent)
+                self._unsent, self.wrote_at = self._unsent[sent:], time.monotonic()
+                self.written += sent
+            return b"" if self._unsent else None
+        finally:
+            self._writing.release()
 
     def send(self, command: str, headers: Mapping[str, str], body: bytes = b"") -> None:
         """Writes one frame."""
@@ -123,17 +150,14 @@ class Wire(Resource):
     def write(self, data: bytes) -> int:
         """Writes whole frames, or a heart-beat. Returns `written` as of their end."""
         with self._writing:
+            if unsent := self._unsent:
+                self._unsent = b""
+                self._transmit(unsent)
             if self._tls is None:
                 self._transmit(data)
                 return self.written
             for start in range(0, len(data), _PIECE_BYTES):
-                with self._ciphering:
-                    try:
-                        self._tls.write(memoryview(data)[start : start + _PIECE_BYTES])
-                    except ssl.SSLError as error:
-                        raise self._lost(error) from None
-                    sealed = self._outgoing.read()
-                self._transmit(sealed)
+                self._transmit(self._encrypt(memoryview(data)[start : start + _PIECE_BYTES]))
             return self.written
 
     def interrupt(self) -> None:
@@ -181,7 +205,30 @@ class Wire(Resource):
 
     def close(self) -> None:
         self.interrupt()
+        if self._hasty:
+            self._hasty.detach()
         self._socket.close()
+
+    def _without_waiting(self) -> socket.socket:
+        if self._hasty is None:
+            self._hasty = socket.socket(fileno=self._socket.fileno())
+            self._hasty.setblocking(False)
+        return self._hasty
+
+    def _take_in(self, data: bytes) -> None:
+        if self._tls:
+            self._decrypt(data)
+        else:
+            self.parser.feed(data)
+
+    def _encrypt(self, data: bytes | memoryview) -> bytes:
+        with self._ciphering:
+            try:
+                if self._tls and data:
+                    self._tls.write(data)
+            except ssl.SSLError as error:
+                raise self._lost(error) from None
+            return self._outgoing.read()
 
     def _decrypt(self, data: bytes) -> None:
         with self._ciphering:

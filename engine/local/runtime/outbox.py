@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from engine.api.arguments import batch_of
 from engine.local.jobs import sending
@@ -49,6 +49,7 @@ class Outbox:
         self._next_number = self._end_number = self._spare = 0
         self._leading = threading.Lock()
         self._waiting: deque[_PendingSend] = deque()
+        self._gathered: dict[int, list[_PendingSend]] = {}  # by thread, within `one_commit`
         self._expected_senders = 1  # how many threads were sending at the last commit
 
     def stamp(self, messages: Iterable[Message | Body], sender: str = "") -> list[Envelope]:
@@ -75,6 +76,8 @@ class Outbox:
             if not each.message.express:
                 sync = True
                 break
+        if self._gathered and (gathered := self._gathered.get(threading.get_ident())) is not None:
+            return gathered.append(_PendingSend(queue_id, envelopes, sync))
         if self._expected_senders < 2 and not self._waiting and self._leading.acquire(False):
             try:
                 return self._database.write(
@@ -104,6 +107,21 @@ class Outbox:
             raise pending.error
         return None
 
+    @contextmanager
+    def one_commit(self) -> Iterator[None]:
+        """Puts off this thread's sends, and stores them all or none at the end of the block."""
+        sends = self._gathered[threading.get_ident()] = []
+        try:
+            yield
+        finally:
+            del self._gathered[threading.get_ident()]
+        if sends:
+            self._write(sends)
+
+    def _write(self, sends: Sequence[_PendingSend]) -> None:
+        sync = any(pending.sync for pending in sends)
+        self._database.write(_send_all, sends, sync=sync, settle=False)
+
     def _take_numbers(self, count: int) -> int:
         """The first of that many numbers for ids."""
         with self._numbering:
@@ -127,8 +145,7 @@ class Outbox:
     def _commit(self, sends: Sequence[_PendingSend]) -> None:
         error: BaseException | None = NodeError("The send was interrupted in another thread.")
         try:
-            sync = any(pending.sync for pending in sends)
-            self._database.write(_send_all, sends, sync=sync, settle=False)
+            self._write(sends)
             error = None
         except Exception as failure:
             error = failure

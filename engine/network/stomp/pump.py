@@ -4,9 +4,11 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import cast
 
 from engine.api.node import Node
 from engine.api.queue import Queue
+from engine.local.node import LocalNode
 from engine.model.errors import AccessDenied, NodeBusy, QueuePaused
 from engine.model.message import Message
 from engine.network.server import refuse
@@ -14,6 +16,7 @@ from engine.network.stomp.deliveries import Deliveries, Tags
 from engine.network.stomp.destinations import Destinations
 from engine.network.stomp.headers import headers_of
 from engine.network.stomp.options import Mode, SubscribeOptions
+from engine.network.stomp.send_loop import SendLoop
 from engine.network.stomp.shared_watcher import SharedWatcher
 from engine.network.stomp.unread import Unread
 from engine.network.wire import Wire
@@ -30,10 +33,11 @@ _RETRY_SECONDS = 0.25
 
 
 class ServerContext:
-    """What the pumps of one server share."""
+    """What the connections of one server share."""
 
     def __init__(self, host: Node) -> None:
         self.shared_watcher = SharedWatcher(host)
+        self.send_loop = SendLoop(cast(LocalNode, host).store.outbox.one_commit)
         self.slots = threading.BoundedSemaphore(MOST_PUMPS)
         self.eager = threading.BoundedSemaphore(MOST_EAGER)
         self.looking = threading.BoundedSemaphore(_MOST_LOOKING)

@@ -13,10 +13,11 @@ from engine.model.message import Message
 from engine.model.queues import Access
 from engine.network.server import Caller, refuse
 from engine.network.stomp.deliveries import Outcome
-from engine.network.stomp.destinations import Destinations, is_temporary
+from engine.network.stomp.destinations import TEMPORARY_QUEUE, Destinations, is_temporary
 from engine.network.stomp.greeting import trim_if_old
 from engine.network.stomp.headers import message_of, option, required
 from engine.network.stomp.pump import ConnectionContext, ServerContext
+from engine.network.stomp.send_loop import Loan
 from engine.network.stomp.subscriptions import Subscriptions
 from engine.network.stomp.transactions import Transactions
 from engine.network.stomp.unread import Unread
@@ -28,6 +29,7 @@ _PARTING_SECONDS = 2.0  # how long a last write may wait for a client that does 
 _CLOSING_SECONDS = 0.25  # how long a client gets to close first
 _LONGEST_NAME = 200  # as it is listed
 _KEPT_HANDLES = 1024
+_STREAK = 4  # plain sends in a row, after which the connection goes to the `SendLoop`
 _ANSWERS = ("ACK", "NACK")
 
 
@@ -36,6 +38,8 @@ class Session(Resource):
 
     def __init__(self, caller: Caller, node: Node, greeting: Frame, server: ServerContext) -> None:
         self._wire = caller.wire
+        self._send_loop = server.send_loop
+        self._streak = 0
         self._over = False
         self._awaits_receipt = False
         self._unread = Unread(node, caller.wire)
@@ -57,7 +61,13 @@ class Session(Resource):
     def run(self, longest_silence: float | None) -> None:
         """Reads and carries out frames until the client disconnects or is refused."""
         while not self._over:
-            self._take_in([self._wire.read(longest_silence)])
+            if self._streak < _STREAK or self._wire.parser.held_bytes:
+                self._take_in([self._wire.read(longest_silence)])
+            else:
+                self._streak = 0
+                self._send_loop.serve(loan := Loan(self._wire, self._store_plain))
+                self._wire.write(loan.unwritten)
+                self._take_in(loan.frames, loan.error)
 
     def close(self) -> None:
         self._end()
@@ -81,13 +91,12 @@ class Session(Resource):
         self._unread.cut_off(arrived)
         self._awaits_receipt = "receipt" in frame.headers
 
-    def _take_in(self, frames: list[Frame]) -> None:
-        """Carries out these frames, and all others that have come whole."""
-        malformed = None
+    def _take_in(self, frames: list[Frame], fault: MessagingError | None = None) -> None:
+        """Carries out these frames and all others that have come whole, up to any `fault`."""
         try:
-            frames += iter(self._wire.parser.next, None)
+            frames += () if fault else iter(self._wire.parser.next, None)
         except ProtocolError as error:
-            malformed = error
+            fault = error
         for frame in frames:
             trim_if_old(self._wire, frame)
         for _, alike in groupby(frames, self._commit_group):
@@ -95,8 +104,19 @@ class Session(Resource):
             if self._over:
                 return
             self._subscriptions.start()
-        if malformed:
-            raise malformed
+        if fault:
+            raise fault
+        self._streak = self._streak + 1 if frames and self._sender.are_plain(frames) else 0
+
+    def _store_plain(self, frames: list[Frame]) -> bytes | None:
+        """Stores frames for the `SendLoop` and gives their receipts, unless they need more."""
+        for frame in frames:
+            trim_if_old(self._wire, frame)
+        with suppress(MessagingError):  # which this thread meets again, and reports
+            if self._sender.are_plain(frames):
+                self._sender.send_plain(frames)
+                return self._receipts(frames)
+        return None
 
     def _commit_group(self, frame: Frame) -> object:
         """A key that is equal for frames that can share a commit."""
@@ -127,7 +147,8 @@ class Session(Resource):
                 if not self._over:
                     self._carry_out([frame])
         else:
-            self._confirm(frames)
+            if receipts := self._receipts(frames):
+                self._wire.write(receipts)
 
     def _send(self, frames: list[Frame]) -> None:
         for frame in frames:
@@ -139,15 +160,13 @@ class Session(Resource):
         deliveries = filter(None, map(self._subscriptions.answered_by, frames))
         self._transactions.answer(frames[0], deliveries, _outcome(frames[0]))
 
-    def _confirm(self, frames: list[Frame]) -> None:
+    def _receipts(self, frames: list[Frame]) -> bytes:
         version = self._wire.parser.version
-        receipts = [
+        return b"".join(
             encode("RECEIPT", {"receipt-id": frame.headers["receipt"]}, b"", version)
             for frame in frames
             if "receipt" in frame.headers
-        ]
-        if receipts:
-            self._wire.write(b"".join(receipts))
+        )
 
     def _refuse(self, frame: Frame, error: MessagingError) -> None:
         self._end()
@@ -169,6 +188,22 @@ class _Sender:
     def __init__(self, destinations: Destinations) -> None:
         self._destinations = destinations
         self._handles: dict[str, Queue] = {}
+
+    def are_plain(self, frames: Sequence[Frame]) -> bool:
+        """Whether they are all sends to one open queue, outside transactions and requests."""
+        name = frames[0].headers.get("destination")
+        return name in self._handles and all(
+            frame.command == "SEND"
+            and frame.headers.get("destination") == name
+            and "transaction" not in frame.headers
+            and not frame.headers.get("reply-to", "").startswith(TEMPORARY_QUEUE)
+            for frame in frames
+        )
+
+    def send_plain(self, frames: Sequence[Frame]) -> None:
+        """Stores frames that `are_plain`, all or none."""
+        queue = self._handles[_destination(frames[0])]
+        queue.send_many([message_of(frame, self._destinations) for frame in frames])
 
     def send(self, frames: Sequence[Frame], transaction: Transaction | None) -> None:
         """Stores all the frames or none. In a transaction, they must have one destination."""
