@@ -36,6 +36,7 @@ PROGRAMS = {
     "stomp_wide": "benchmarks.network.stomp_wide",
     "rabbitmq": "benchmarks.network.rabbitmq",
     "broker_window": "benchmarks.gui.broker_window",
+    "tap": "benchmarks.gui.tap",
 }
 PEERS = [name for name in ADAPTERS if name != QueueScope.name]
 COUNT = click.IntRange(min=1)

@@ -15,7 +15,7 @@ from engine.brokers.rabbitmq.pika_connection import content_frames, method_frame
 from explorer.shell.app import start
 from tests.support.broker_process import PASSWORD, Broker
 
-BURST = 100
+BURST = 500
 PATIENCE_SECONDS = 30
 
 

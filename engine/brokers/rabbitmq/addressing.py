@@ -19,6 +19,9 @@ from engine.model import errors
 from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import KEY_STAND_IN, Head
 
+# The properties of a publish that is rolled back, and that the firehose reports all the same.
+TRIAL = bytes(Head({"type": b"queuescope.trial"}))
+
 _DIRECT_REPLY = b"amq.rabbitmq.reply-to"  # the default exchange takes these for queues too
 
 Address = tuple[bytes | None, bytes]  # a message's exchange, if that is known, and its routing key
@@ -129,7 +132,7 @@ class _Target:
             connection.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
             connection.write(
                 b"".join(
-                    [method, *pika_connection.content_frames(b"\0\0", b"", connection.frame_bytes)]
+                    [method, *pika_connection.content_frames(TRIAL, b"", connection.frame_bytes)]
                 )
             )
             connection.call(spec.Tx.Rollback())  # type: ignore[no-untyped-call]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from engine.api.routing import EXCHANGE_PREFIX
 from engine.brokers.driver import Copy
+from engine.brokers.rabbitmq.addressing import TRIAL
 from engine.brokers.rabbitmq.management import Management
 from engine.brokers.rabbitmq.pika_connection import Delivery
 from engine.brokers.rabbitmq.reading import raw_message_in
@@ -59,6 +60,8 @@ class TraceReader:
 
     def copies(self, trace: Trace, sources: Container[str], read_at: float) -> list[Copy]:
         """The copies for one report, which came before `read_at`. `sources` are as in `Plan`."""
+        if trace.delivery.head == TRIAL:
+            return []
         queue, exchange = self._target
         queues = trace.queues
         if not trace.exchange:  # it names the queue that the key asks for, even if there is none

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from engine import AccessDenied, NodeError, Unrouted, connect
+from engine.operations import move
 from tests.engine.brokers.rabbitmq.taps.support import (
     arrivals_until,
     events_until,
@@ -56,6 +57,15 @@ def test_a_traced_message_is_the_one_in_the_queue(witness, rabbit):
         rabbit.open("q").send("ours", label="Label")
         seen = [replace(each.message, arrived_at=0.0) for each in arrivals_until(watcher, b"ours")]
     assert seen == [replace(each, key=0, arrived_at=0.0) for each in rabbit.open("q").browse()]
+
+
+def test_a_move_of_ours_is_seen_once_with_its_own_key(witness, rabbit):
+    witness.publish(b"moved")
+    target = rabbit.create_queue("r")
+    with rabbit.watch_firehose("r") as watcher:
+        move(rabbit.open("q"), target)
+        (arrival,) = arrivals_until(watcher, b"moved")
+    assert (arrival.message.exchange, arrival.message.routing_key) == ("x", "k")
 
 
 def test_everything_is_seen_in_each_queue_that_takes_it(witness, rabbit):
