@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.api.progress import Progress
 from engine.api.transaction import Transaction
+from engine.failures.revival import Revival
 from engine.model.actions import Action, Arrivals, Doubt, Peer, Settlement, Verb
 from engine.model.errors import AccessDenied, MessageNotFound
 from engine.model.message import Message
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 STEP_MESSAGES = 1000
 STEP_BYTES = 4 * 2**20
+
+Revivals = Mapping[int, Revival] | None  # by the messages' keys
 
 
 class Actions(ABC):
@@ -60,8 +63,10 @@ class Actions(ABC):
         """Puts messages in the Trash. With a transaction, they are those that it holds."""
 
     @abstractmethod
-    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
-        """Moves messages within the node."""
+    def relay(
+        self, action: int, queue: Queue, keys: Sequence[int], to: Queue, revivals: Revivals = None
+    ) -> tuple[int, int]:
+        """Moves messages within the node. Those with a revival arrive without their failure."""
 
     @abstractmethod
     def replace_many(

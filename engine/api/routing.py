@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
+from engine.model.address import EXCHANGE_PREFIX as EXCHANGE_PREFIX
 from engine.model.errors import AccessDenied, QueueNotFound
 
 if TYPE_CHECKING:
     from engine.api.host_definitions import HostDefinitions
     from engine.api.routes import Properties, Route
 
-EXCHANGE_PREFIX = "exchange$\\"  # before an exchange's name, in an address
 EXCHANGE_TYPES = ("direct", "fanout", "topic", "headers")
 
 _RATE_NOISE = 0.02  # the share by which two rates of the same traffic can differ

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.actions import STEP_MESSAGES, Actions, Revivals
 from engine.api.arguments import count_of
 from engine.api.progress import Progress
 from engine.api.queue import Queue
@@ -94,18 +94,23 @@ class BrokerActions(Actions):
                     self._finish(action, claim, claimed, batch)
         return covered, len(claimed)
 
-    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+    def relay(
+        self, action: int, queue: Queue, keys: Sequence[int], to: Queue, revivals: Revivals = None
+    ) -> tuple[int, int]:
         source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
         if source.address == target.address:
             raise AccessDenied(f"The messages are in “{source.address}” already.")
         target.check_keeps()
-        driver = self._node.driver
+        driver, revivals = self._node.driver, revivals or {}
         with self._claim(source, keys) as claim:
             covered, listed = claim.listed(keys)
-            went = driver.relay(source.address, listed.values(), target.address) if listed else None
+            went = None
+            # The broker's own move removes only the broker's own marks.
+            if listed and all(driver.suffices(revivals.get(key)) for key in listed):
+                went = driver.relay(source.address, listed.values(), target.address)
             if went is None:
                 covered, claimed = claim.claimed(keys)
-                new = [driver.revived(each.raw) for each in claimed]
+                new = [driver.revived(each.raw, revivals.get(each.key)) for each in claimed]
                 return covered, self._publish_and_remove(
                     action, claim, source, claimed, target, new
                 )

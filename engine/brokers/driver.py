@@ -10,6 +10,7 @@ from engine.api.firehose import Firehose
 from engine.api.progress import Progress
 from engine.api.resource import Resource
 from engine.api.routing import Routing
+from engine.failures.revival import Revival
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
 from engine.model.clients import Alarm, Client, Clients
@@ -248,17 +249,20 @@ class Driver(Resource):
         """Whether a copy in the undo store is whole, so that it can be published again."""
         return not raw.lacks
 
-    def revived(self, raw: RawMessage) -> RawMessage:
-        """The message as a move publishes it: a dead letter starts afresh, and any other stays."""
-        return raw
+    @abstractmethod
+    def revived(self, raw: RawMessage, revival: Revival | None) -> RawMessage:
+        """The message as a move publishes it: changed by the revival, and otherwise byte for byte.
+
+        With no revival, a dead letter starts afresh and any other message stays as it is.
+        """
 
     def edited_id(self, message: Message) -> str | None:
         """The id that an edit of this message keeps, or None if it is to get a new one."""
         return None
 
-    def died_at(self, message: Message) -> float | None:
-        """When a dead letter became one, if the broker has recorded that."""
-        return None
+    def suffices(self, revival: Revival | None) -> bool:
+        """Whether `relay` by itself makes all the changes of that revival."""
+        return revival is None
 
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool] | None:
         """Uses the broker's own move, and says for each whether it went. None if it has none."""

@@ -18,9 +18,19 @@ from engine.home import home
 
 FILE_NAME = "failures.toml"
 MOST_BYTES = 2**20
-PARTS = ("type", "exception", "text", "stack_trace", "time", "origin", "exchange", "routing_key")
+PARTS = (
+    "type",
+    "exception",
+    "text",
+    "stack_trace",
+    "time",
+    "origin",
+    "exchange",
+    "routing_key",
+    "lifetime",
+)
 HEADERS = ("label", "type", "reason", "destination", "exchange", "routing_key", "arrived_at")
-OF_A_DEATH = ("queue", "reason", "meaning", "time", "exchange", "routing_key")
+OF_A_DEATH = ("queue", "reason", "meaning", "time", "exchange", "routing_key", "lifetime")
 _AT_NAMES = ("@dead", *(f"@{x}" for x in HEADERS), *(f"@death.{x}" for x in OF_A_DEATH))
 _KEYS = ("when", *PARTS, "time_format", "remove", "reset", "delay_queues")
 _HEADING = re.compile(r"^(?=[ \t]*\[[^\n=.,\[\]]*\][ \t]*(?:#.*)?$|[ \t]*\[\".*\"\][ \t]*$)", re.M)
@@ -42,8 +52,8 @@ class Convention(Struct, frozen=True):
     when: tuple[str, ...]  # it applies to a message that has any of these
     places: dict[str, tuple[Place, ...]]  # for each of `PARTS` that it has; the first found counts
     time_format: str | None
-    remove: tuple[str, ...]
-    reset: dict[str, int | str]
+    remove: re.Pattern[str]  # matches the names of the properties that a replay removes
+    reset: tuple[str, ...]  # the counters that it sets to 0
     delay_queues: tuple[str, ...]
 
 
@@ -84,7 +94,8 @@ def load(path: Path) -> Conventions:
 
 def any_of(names: Iterable[str]) -> re.Pattern[str]:
     """A pattern that matches these names, in which * stands for any text."""
-    return re.compile("|".join(map(fnmatch.translate, names)) or "(?!)")
+    escaped = (re.sub(r"[?\[]", r"[\g<0>]", name) for name in names)
+    return re.compile("|".join(map(fnmatch.translate, escaped)) or "(?!)")
 
 
 def _read(path: Path) -> tuple[dict[str, Convention], list[str]]:
@@ -144,8 +155,8 @@ def _convention(name: str, entry: object) -> Convention:
         when,
         {part: _places(entry, part) for part in PARTS if part in entry},
         _time_format(entry),
-        _several(entry, "remove", str, "the name of a property"),
-        _converted(entry.get("reset", {}), dict[str, int | str], "reset", "like { retries = 0 }"),
+        any_of(_several(entry, "remove", str, "the name of a property")),
+        _several(entry, "reset", str, "the name of a property"),
         _several(entry, "delay_queues", str, "the name of a queue"),
     )
 

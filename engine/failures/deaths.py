@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 HEADER = "x-death"
+MARKS = (HEADER, "x-first-death-*", "x-last-death-*", "x-delivery-count")  # a replay removes them
 _MEANINGS = {
     "rejected": "The receiver rejected it.",
     "expired": "It expired before it was received.",

@@ -1,6 +1,5 @@
 """Reads a message's failure from its headers alone."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -9,13 +8,14 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from engine.failures import deaths
-from engine.failures.conventions import Convention, Place, conventions
+from engine.failures.conventions import HEADERS, Convention, Place, conventions
 from engine.failures.deaths import Death
 from engine.failures.patterns import pattern_of
 from engine.model.address import EXCHANGE_PREFIX, STAND_IN_EXCHANGE
 from engine.model.classes import MessageClass
 from engine.model.message import Message
 
+ATTRIBUTES = ("properties", "message_class", *HEADERS)  # all that is read of a message
 UNKNOWN = "unknown"
 _LAST_SECOND = 10**11  # a larger number counts milliseconds
 
@@ -36,57 +36,40 @@ class Failure(Struct, frozen=True, gc=False):
 
 def failure_of(message: Message) -> Failure | None:
     """The failure that a message's headers tell of, or None. It needs no body and no node."""
-    if not (found := recognised(message)):
+    reading = Reading(message)
+    if not (exception := reading.exception()):
         return None
     return Failure(
-        found[0].name,
-        _exception(message, found),
-        _text(message, found, "text"),
-        _origin(message, found),
-        _time(message, found),
-        _text(message, found, "stack_trace"),
-        _text(message, found, "type"),
-        _exchange(message, found),
-        _text(message, found, "routing_key", may_be_empty=True),
+        reading.conventions[0].name,
+        exception,
+        reading.text("text"),
+        reading.origin(),
+        reading.time(),
+        reading.text("stack_trace"),
+        reading.text("type"),
+        reading.exchange(),
+        reading.text("routing_key"),
     )
 
 
 def exception_of(message: Message) -> str | None:
     """`Failure.exception` alone, which is quicker to read than the whole."""
-    return _exception(message, found) if (found := recognised(message)) else None
+    return Reading(message).exception()
 
 
 def text_of(message: Message) -> str | None:
     """`Failure.text` alone."""
-    return _text(message, recognised(message), "text")
+    return Reading(message).text("text")
 
 
 def origin_of(message: Message) -> str | None:
     """`Failure.origin` alone."""
-    return _origin(message, recognised(message))
+    return Reading(message).origin()
 
 
 def time_of(message: Message) -> float | None:
     """`Failure.failed_at` alone."""
-    return _time(message, recognised(message))
-
-
-def recognised(message: Message) -> list[Convention]:
-    """The conventions that together tell of a message's failure. Empty if it has none."""
-    found: list[Convention] = []
-    has_exception = has_origin = False
-    properties = message.properties
-    for convention in conventions().ordered:
-        for name in convention.when:
-            if name in properties or (name[:1] == "@" and _header(message, name)):
-                places = convention.places
-                found.append(convention)
-                has_exception = has_exception or "exception" in places or "text" in places
-                has_origin = has_origin or "origin" in places or "exchange" in places
-                if has_exception and has_origin:
-                    return found
-                break
-    return found if has_exception else []
+    return Reading(message).time()
 
 
 def death_in(header: object) -> Death | None:
@@ -94,80 +77,116 @@ def death_in(header: object) -> Death | None:
     return deaths.telling(deaths.deaths_in(header), conventions().delay_queues)
 
 
-def _exception(message: Message, found: Sequence[Convention]) -> str:
-    kind = _text(message, found, "exception") or _text(message, found, "text") or UNKNOWN
-    return pattern_of(kind) if " " in kind else kind  # a sentence may name the message
+class Reading:
+    """The parts of one message's failure, each read when it is asked for."""
+
+    __slots__ = ("_death", "_message", "conventions")
+
+    def __init__(self, message: Message) -> None:
+        self._message = message
+        self._death: Death | None = None
+        self.conventions = self._recognised()  # empty if it has not failed
+
+    def exception(self) -> str | None:
+        """The exception's type, or the broker's reason."""
+        if not self.conventions:
+            return None
+        kind = self.text("exception") or self.text("text") or UNKNOWN
+        return pattern_of(kind) if " " in kind else kind  # a sentence may name the message
+
+    def origin(self) -> str | None:
+        """The address of the queue where it failed, or else of the exchange that led there."""
+        if queue := self.text("origin"):
+            return queue
+        exchange = self.exchange()
+        if exchange == "":  # the default exchange, whose keys are the names of queues
+            return self.text("routing_key") or None
+        return exchange and EXCHANGE_PREFIX + exchange
+
+    def exchange(self) -> str | None:
+        """The exchange. After a replay, the one that was noted is our stand-in for it."""
+        name = self.text("exchange")
+        stand_in = STAND_IN_EXCHANGE.fullmatch(name or "")
+        return stand_in[1] if stand_in else name
+
+    def time(self) -> float | None:
+        """When it failed, in seconds since 1970."""
+        for convention in self.conventions:
+            for place in convention.places.get("time", ()):
+                if value := self._at(place):
+                    with suppress(ValueError, TypeError, OverflowError):
+                        seconds = _seconds(value, convention.time_format)
+                        if 0 < seconds < _LAST_SECOND:
+                            return seconds
+        return None
+
+    def text(self, part: str) -> str | None:
+        """One of the conventions' parts, as text."""
+        value = self.value(part)
+        return None if value is None else _text(value)
+
+    def value(self, part: str) -> Any:
+        """One of the conventions' parts as the message has it, or None."""
+        for convention in self.conventions:
+            for place in convention.places.get(part, ()):
+                value = self._at(place)
+                if value is not None and (value != "" or part in ("exchange", "routing_key")):
+                    return value
+        return None
+
+    def _recognised(self) -> list[Convention]:
+        found: list[Convention] = []
+        has_exception = has_origin = False
+        properties = self._message.properties
+        for convention in conventions().ordered:
+            for name in convention.when:
+                if name in properties or (name[:1] == "@" and self._header(name)):
+                    places = convention.places
+                    found.append(convention)
+                    has_exception = has_exception or "exception" in places or "text" in places
+                    has_origin = has_origin or "origin" in places or "exchange" in places
+                    if has_exception and has_origin:
+                        return found
+                    break
+        return found if has_exception else []
+
+    def _at(self, place: Place) -> Any:
+        name = place.name
+        value = self._header(name) if name[:1] == "@" else self._message.properties.get(name)
+        if value is None:
+            return None
+        if place.pattern:
+            if not (match := place.pattern.search(_text(value))):
+                return None
+            value = match[match.lastindex or 0]
+        return place.instead or (unquote(_text(value)) if place.unquote else value)
+
+    def _header(self, name: str) -> Any:
+        message = self._message
+        if name == "@dead":  # an acknowledgement has such a class too, but no destination
+            kind = message.message_class
+            is_kept = message.destination or kind is MessageClass.NACK_DAMAGED
+            return is_kept and kind.negative
+        if name.startswith("@death."):
+            if not self._death and (header := message.properties.get(deaths.HEADER)):
+                self._death = death_in(header)
+            return self._death and getattr(self._death, name.removeprefix("@death."))
+        return getattr(message, name[1:])
 
 
-def _origin(message: Message, found: Sequence[Convention]) -> str | None:
-    if queue := _text(message, found, "origin"):
-        return queue
-    exchange = _exchange(message, found)
-    if exchange == "":  # the default exchange, whose keys are the names of queues
-        return _text(message, found, "routing_key")
-    return exchange and EXCHANGE_PREFIX + exchange
-
-
-def _exchange(message: Message, found: Sequence[Convention]) -> str | None:
-    """The exchange. After a replay, the one that was noted is our stand-in for it."""
-    name = _text(message, found, "exchange", may_be_empty=True)
-    stand_in = STAND_IN_EXCHANGE.fullmatch(name or "")
-    return stand_in[1] if stand_in else name
-
-
-def _time(message: Message, found: Sequence[Convention]) -> float | None:
-    for convention in found:
-        for place in convention.places.get("time", ()):
-            if value := _value(message, place):
-                with suppress(ValueError, TypeError, OverflowError):
-                    if 0 < (seconds := _seconds(value, convention.time_format)) < _LAST_SECOND:
-                        return seconds
-    return None
+def _text(value: object) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def _seconds(value: Any, form: str | None) -> float:
     """A time in seconds since 1970. One that names no zone is in UTC."""
-    if isinstance(value, str) and form:
-        value = datetime.strptime(value, form)
-    elif isinstance(value, str) and not value.replace(".", "", 1).isdigit():
-        value = datetime.fromisoformat(value)
+    if isinstance(value, str | bytes):
+        text = _text(value)
+        if form:
+            value = datetime.strptime(text, form)
+        elif not text.replace(".", "", 1).isdigit():
+            value = datetime.fromisoformat(text)
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     number = float(value)
     return number if number < _LAST_SECOND else number / 1000
-
-
-def _text(
-    message: Message, found: Sequence[Convention], part: str, may_be_empty: bool = False
-) -> str | None:
-    for convention in found:
-        for place in convention.places.get(part, ()):
-            value = _value(message, place)
-            if value is not None and (value != "" or may_be_empty):
-                return str(value)
-    return None
-
-
-def _value(message: Message, place: Place) -> Any:
-    name = place.name
-    value = _header(message, name) if name[:1] == "@" else message.properties.get(name)
-    if value is None:
-        return None
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    if place.pattern:
-        if not (match := place.pattern.search(str(value))):
-            return None
-        value = match[match.lastindex or 0]
-    return place.instead or (unquote(str(value)) if place.unquote else value)
-
-
-def _header(message: Message, name: str) -> Any:
-    if name == "@dead":  # an acknowledgement has such a class too, but no destination
-        kind = message.message_class
-        return kind and kind.negative and (message.destination or kind is MessageClass.NACK_DAMAGED)
-    if name.startswith("@death."):
-        header = message.properties.get(deaths.HEADER)
-        death = death_in(header) if header else None
-        return death and getattr(death, name.removeprefix("@death."))
-    return getattr(message, name[1:])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
-from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.actions import STEP_MESSAGES, Actions, Revivals
 from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.api.transaction import Transaction
@@ -64,9 +64,13 @@ class LocalActions(Actions):
             doubts.remove_held, action, own.id, some, sync=True
         )
 
-    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+    def relay(
+        self, action: int, queue: Queue, keys: Sequence[int], to: Queue, revivals: Revivals = None
+    ) -> tuple[int, int]:
         source, target = self._own(queue, Access.RECEIVE), self._own(to, Access.SEND)
-        return self._step(relaying.relay, action, source.id, _first(keys), target.id)
+        return self._step(
+            relaying.relay, action, source.id, _first(keys), target.id, revivals or {}
+        )
 
     def replace_many(
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue

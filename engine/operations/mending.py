@@ -16,6 +16,7 @@ from engine.model import values
 from engine.model.actions import Verb
 from engine.model.errors import REFUSALS, MessageTooLarge, MessagingError
 from engine.model.message import Message
+from engine.operations.origins import NO_ORIGIN, Origins, Way
 from engine.operations.reading import in_steps, messages_at
 from engine.operations.transfer import Keys, choose, edit
 from engine.operations.well_formed import MalformedBody, new_fault
@@ -121,8 +122,9 @@ def mend(
 ) -> Progress:
     """Sends the mended messages in place of the originals, and counts the others in `left`.
 
-    Unless `to` names a queue, dead letters and journal copies return to theirs. A queue that is
-    gone, full or paused holds up no other, and is named in the error that follows.
+    Unless `to` names a queue, failed messages and journal copies return to theirs. Those that
+    leave the queue lose their failure, as in a replay. A queue that is gone, full or paused holds
+    up no other, and is named in the error that follows.
     """
     chosen, progress = choose(queue, keys, progress)
     run = _Run(queue, to, progress, Counter() if left is None else left)
@@ -145,26 +147,35 @@ class _Run:
         self._to = to
         self._progress = progress
         self._left = left
+        self._origins = Origins(queue)
+        self._ways: dict[int, Way] = {}  # of the messages that are yet to be delivered
         self._action = queue.node.actions.begin(Verb.EDIT, queue, to or "")
 
     def mended(self, keys: Sequence[int], change: Mend) -> Iterator[Message]:
         """The messages that change, in their new form. Counts the others."""
         seen = 0
-        for seen, (_, result) in enumerate(dry_run(self._queue, keys, change), 1):
+        for seen, (old, result) in enumerate(dry_run(self._queue, keys, change), 1):
             if self._progress.cancelled:
                 return
             self._progress.share = seen / len(keys)
             if isinstance(result, Unchanged):
                 self._left[result] += 1
             else:
-                yield result
+                way = self._ways[old.key] = self._way(old)
+                revival = way.queue != self._queue.address and self._origins.revival(old)
+                yield revival.applied(result) if revival else result
         self._progress.skipped += len(keys) - seen
 
     def deliver(self, messages: Sequence[Message]) -> None:
         """Sends each mended message to its queue, in place of its original."""
         by_address = defaultdict[str, list[Message]](list)
         for message in messages:
-            by_address[self._to or message.destination or self._queue.address].append(message)
+            way = self._ways.pop(message.key)
+            if way.why_not:
+                self.refusals.setdefault(way.why_not, way.refusal())
+                self._left[Unchanged.REFUSED] += 1
+            else:
+                by_address[way.queue].append(message)
         for address, rest in by_address.items():
             try:
                 # After one refusal the later ones stay too, or they would overtake it.
@@ -174,6 +185,10 @@ class _Run:
                 self.refusals[address] = error
             if rest and address in self.refusals:
                 self._left[Unchanged.REFUSED] += len(rest)
+
+    def _way(self, message: Message) -> Way:
+        way = Way(self._to) if self._to else self._origins.way_back(message)
+        return Way(self._queue.address) if way is NO_ORIGIN else way
 
     def _step(self, messages: Sequence[Message], address: str) -> int:
         node, new = self._queue.node, {message.key: message for message in messages}

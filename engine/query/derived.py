@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from engine.failures import reading
 from engine.model.classes import MessageClass
 from engine.model.headers import HEADERS, Header, HeaderType
 
@@ -51,9 +52,18 @@ _NOTED = (
     "delivery_count",
 )
 
+# These depend on the table of conventions, to which each user may add.
+OF_FAILURES = (
+    Derived("failure", reading.exception_of, reading.ATTRIBUTES, title="Failure"),
+    Derived("failure_text", reading.text_of, reading.ATTRIBUTES, title="Failure text"),
+    Derived("origin", reading.origin_of, reading.ATTRIBUTES, title="Origin"),
+    Derived("failed_at", reading.time_of, reading.ATTRIBUTES, HeaderType.TIME, "Failed"),
+)
+
 DERIVED = (
     Derived("expires_at", _expiry, _LIFETIME, HeaderType.TIME, "Expires"),
     Derived("notes", _notes, _NOTED, title="Notes"),
+    *OF_FAILURES,
 )
 
 JMS = (

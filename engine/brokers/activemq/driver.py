@@ -23,12 +23,14 @@ from engine.brokers.activemq import (
 from engine.brokers.activemq.feed import SILENCE_SECONDS
 from engine.brokers.activemq.hold import ActiveHold
 from engine.brokers.activemq.jolokia import Jolokia
+from engine.brokers.activemq.mapping import MARKS_OF_DEATH
 from engine.brokers.activemq.pool import Pool
 from engine.brokers.activemq.scheduler import Scheduler
 from engine.brokers.activemq.stomp_readers import StompReaders
 from engine.brokers.activemq.tap import ActiveTap
 from engine.brokers.driver import Driver, MessageHold, QueueStats, RawMessage, Tap
 from engine.brokers.location import trash_path
+from engine.failures.revival import Revival
 from engine.model import errors
 from engine.model.activity import Held
 from engine.model.capabilities import Capability
@@ -191,8 +193,11 @@ class ActiveDriver(Driver):
     def alarms(self) -> list[Alarm]:
         return clients.alarms(self._jolokia)
 
-    def revived(self, raw: RawMessage) -> RawMessage:
-        return mapping.revived(raw)
+    def revived(self, raw: RawMessage, revival: Revival | None) -> RawMessage:
+        return mapping.changed(mapping.revived(raw), revival) if revival else mapping.revived(raw)
+
+    def suffices(self, revival: Revival | None) -> bool:
+        return revival is None or (not revival.reset and {*revival.removed} <= {*MARKS_OF_DEATH})
 
     def relay(self, name: str, raw_messages: Iterable[RawMessage], to: str) -> list[bool]:
         with self.hold(for_a_job=True) as hold:

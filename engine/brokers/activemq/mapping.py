@@ -11,6 +11,7 @@ import msgspec
 from engine.brokers.activemq import content, head, names
 from engine.brokers.activemq.names import CAUSE, ESCAPED, ID, ORIGIN, TYPES
 from engine.brokers.driver import RawMessage
+from engine.failures.revival import Revival
 from engine.model import values
 from engine.model.classes import MessageClass
 from engine.model.errors import InvalidMessage, ProtocolError
@@ -54,7 +55,7 @@ _WITHHELD = content.Content(b"", None)
 _FIELD_TYPES = {each.name: each.type for each in msgspec.structs.fields(Message)}
 _RESERVED = {*_OWN, ID, TYPES, ESCAPED, ORIGIN}
 _KINDS = {wire.TextMessage: BodyKind.TEXT, wire.BytesMessage: BodyKind.BYTES}
-_MARKS_OF_DEATH = (CAUSE, ORIGIN, "originalExpiration", "originalDeliveryMode")
+MARKS_OF_DEATH = (CAUSE, ORIGIN, "originalExpiration", "originalDeliveryMode")
 _DATES = range(2**47)  # in milliseconds; any other time stamp could not be shown
 _read_text = msgspec.json.Decoder(str).decode
 _PACKED = "msgpack"  # in place of a type's name, for a value that its text would not give back
@@ -142,7 +143,15 @@ def revived(raw: RawMessage) -> RawMessage:
     if raw.returned or not (jms.original_destination or ORIGIN.encode() in raw.head):
         return raw
     jms.original_destination = None
-    head.change_properties(jms, *_MARKS_OF_DEATH)
+    head.change_properties(jms, *MARKS_OF_DEATH)
+    return head.pack(jms)
+
+
+def changed(raw: RawMessage, revival: Revival) -> RawMessage:
+    """The message with a revival's changes to its properties, which keep their Java types."""
+    jms = head.unpack(raw)
+    properties, types = java.read_map(jms.properties) if jms.properties else ({}, None)
+    jms.properties = java.write_map(revival.properties(properties), types)
     return head.pack(jms)
 
 

@@ -7,6 +7,8 @@ from engine.brokers.rabbitmq import names
 from engine.failures import deaths
 from engine.failures.deaths import Death
 from engine.failures.reading import death_in
+from engine.failures.revival import Revival, zero_like
+from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import Head
 
 HEADER = deaths.HEADER.encode()
@@ -38,6 +40,26 @@ def revived(raw: RawMessage) -> RawMessage:
     return replace(_as_it_died(raw, death), head=bytes(Head(head.native, kept)))
 
 
+def changed(raw: RawMessage, revival: Revival) -> RawMessage:
+    """The message with a revival's changes. All its other headers keep their bytes."""
+    head = Head.parse(raw.head)
+    if revival.lifetime is not None:
+        head.native.setdefault("expiration", b"%d" % revival.lifetime)
+    kept = []
+    for header, value in head.headers:
+        if (name := fields.readable(header)) in revival.reset:
+            zero, _ = fields.encode(zero_like(fields.decode(value)))
+            kept.append((header, fields.as_wide_as(zero, value)))
+        elif name not in revival.removed:
+            kept.append((header, value))
+    return replace(
+        raw,
+        head=bytes(Head(head.native, kept)),
+        exchange=raw.exchange if revival.exchange is None else revival.exchange,
+        routing_key=raw.routing_key if revival.routing_key is None else revival.routing_key,
+    )
+
+
 def key_in(queue: str, raw: RawMessage) -> bytes:
     """The routing key that a message is to have in that queue: its old one, if it died there."""
     return address_in(queue, raw)[1]
@@ -58,9 +80,3 @@ def _as_it_died(raw: RawMessage, death: Death) -> RawMessage:
         raw = replace(raw, exchange=names.original_exchange(death.exchange.encode()))
     key = death.routing_key.encode() if isinstance(death.routing_key, str) else death.routing_key
     return replace(raw, routing_key=key) if key is not None and len(key) <= 255 else raw
-
-
-def time_of(properties: dict[str, object]) -> float | None:
-    """When a message last died, if the broker has recorded that."""
-    death = death_in(properties.get(deaths.HEADER))
-    return death.time if death else None

@@ -25,6 +25,7 @@ from engine.brokers.rabbitmq.publishing import Publisher
 from engine.brokers.rabbitmq.routing import RabbitRouting, binding_of
 from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
 from engine.brokers.rabbitmq.taps.tap import RabbitTap
+from engine.failures.revival import Revival
 from engine.model import errors
 from engine.model.capabilities import Capability
 from engine.model.clients import Alarm, Client, Clients
@@ -192,14 +193,11 @@ class RabbitDriver(Driver):
     def why_not_taken(self, name: str) -> str:
         return self._profiles.recent(name).why_not_taken
 
-    def revived(self, raw: RawMessage) -> RawMessage:
-        return deaths.revived(raw)
+    def revived(self, raw: RawMessage, revival: Revival | None) -> RawMessage:
+        return deaths.changed(raw, revival) if revival else deaths.revived(raw)
 
     def edited_id(self, message: Message) -> str | None:
         return mapping.original_id(message)
-
-    def died_at(self, message: Message) -> float | None:
-        return deaths.time_of(message.properties)
 
     def close(self) -> None:
         with self._lock:

@@ -1,10 +1,11 @@
 """Jobs that delete, move, replace and import chosen messages. Each is one step of an action."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import json
 from sqlalchemy import func, insert, select
 
+from engine.failures.revival import Revival
 from engine.local.jobs import (
     actionlog,
     arriving,
@@ -87,7 +88,12 @@ def note_received(session: Session, action: int, queue: Record, keys: list[int])
 
 
 def relay(
-    session: Session, action: int, queue_id: int, keys: list[int], target_id: int
+    session: Session,
+    action: int,
+    queue_id: int,
+    keys: list[int],
+    target_id: int,
+    revivals: Mapping[int, Revival],
 ) -> tuple[int, int]:
     """Moves a chunk of messages. Returns how many keys it dealt with, and how many it moved."""
     queue, target = reading.source(session, queue_id), _single(destination(session, target_id))
@@ -97,9 +103,7 @@ def relay(
     if rows:
         moved = envelope.unseal(rows)
         envelopes = [
-            envelope.readmit(message, session.now)
-            if row[1] or message.destination
-            else Envelope(message, bytearray(row[3]), message.body)
+            _relayed(session, row, message, revivals.get(message.key))
             for row, message in zip(rows, moved, strict=True)
         ]
         _exchange(session, action, queue, moved, target, envelopes)
@@ -194,6 +198,17 @@ def destination(session: Session, queue_id: int) -> Record:
     if queue.is_part:
         raise AccessDenied(f"“{queue.address}” takes no messages; only the node fills it.")
     return queue
+
+
+def _relayed(
+    session: Session, row: envelope.Row, message: Message, revival: Revival | None
+) -> Envelope:
+    if revival:
+        new = envelope.readmit(revival.applied(message), session.now, renewed=True)
+        return signatures.without_stale(new)
+    if row[1] or message.destination:
+        return envelope.readmit(message, session.now)
+    return Envelope(message, bytearray(row[3]), message.body)
 
 
 def _single(queue: Record) -> Record:

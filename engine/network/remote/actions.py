@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from engine.api.actions import STEP_MESSAGES, Actions
+from engine.api.actions import STEP_MESSAGES, Actions, Revivals
 from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
@@ -57,8 +57,14 @@ class RemoteActions(Actions):
         some = _first(keys)
         return self._call("remove", action=action, queue=queue, keys=some, transaction=transaction)
 
-    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
-        return self._call("relay", action=action, queue=queue, keys=_first(keys), to=to)
+    def relay(
+        self, action: int, queue: Queue, keys: Sequence[int], to: Queue, revivals: Revivals = None
+    ) -> tuple[int, int]:
+        some = _first(keys)[:STEP_MESSAGES]
+        arguments = {"action": action, "queue": queue, "keys": some, "to": to}
+        if revivals and (own := {key: revivals[key] for key in some if key in revivals}):
+            return self._call("revive", **arguments, revivals=own)
+        return self._call("relay", **arguments)
 
     def replace_many(
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue

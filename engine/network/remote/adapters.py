@@ -123,6 +123,7 @@ ADAPTERS: dict[str, Callable[..., object]] = {
     "Transaction.rollback": lambda transaction, only: transaction.rollback(_named(only)),
     "Transaction.reject": lambda held, key, reason: held.reject(Message(key=key), reason),
     # These have other names on the wire than in the code.
+    "Actions.revive": lambda actions, **arguments: actions.relay(**arguments),
     "Actions.turn": _undo_or_redo,
     "Actions.swap": _reverse_batch,
     "Actions.conclude": _conclude,

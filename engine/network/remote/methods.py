@@ -19,6 +19,7 @@ from engine.api.progress import Progress
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
 from engine.api.watcher import Watcher
+from engine.failures.revival import Revival
 from engine.model.actions import Action, Arrivals, Doubt, NodeSettings, Peer, Settlement, Verb
 from engine.model.activity import Held, HistoryEntry, Opener, Vitals
 from engine.model.clients import Client, Clients
@@ -82,6 +83,7 @@ _Settings = dict[str, Any]
 _Keys = Annotated[list[int], Meta(max_length=PORTION_KEYS)]
 _Messages = Annotated[list[Message], Meta(max_length=PORTION_KEYS)]
 _Replacements = Annotated[dict[int, Message], Meta(max_length=STEP_MESSAGES)]
+_Revivals = Annotated[dict[int, Revival], Meta(max_length=STEP_MESSAGES)]
 _StepSize = Annotated[int, Meta(ge=0, le=STEP_MESSAGES)]
 _Header: Any = Literal[Message.__struct_fields__]
 
@@ -143,6 +145,8 @@ _TABLE: dict[str, dict[str, Method]] = {
         "remove": _changes(tuple[int, int], action=int, queue=Queue, keys=_Keys,
                            transaction=_Joined),
         "relay": _changes(tuple[int, int], action=int, queue=Queue, keys=_Keys, to=Queue),
+        "revive": _changes(tuple[int, int], action=int, queue=Queue, keys=_Keys, to=Queue,
+                           revivals=_Revivals),
         "replace_many": _changes(tuple[int, list[str]], action=int, queue=Queue, new=_Replacements,
                                  to=Queue),
         "hold": _changes(list[Message], queue=Queue, keys=_Keys, transaction=Transaction),

@@ -5,11 +5,13 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Unpack
 
 from msgspec import msgpack, structs
 
+from engine.api.actions import STEP_MESSAGES
+from engine.api.arguments import count_of
 from engine.api.node import Node
 from engine.api.queue import Queue, Where
 from engine.api.transaction import Transaction
@@ -25,7 +27,12 @@ from engine.network.remote.connection import RemoteConnection
 from engine.network.remote.methods import PORTION_KEYS, Opened
 from engine.network.remote.packing import little_endian
 from engine.network.remote.watcher import RemoteWatcher
+from engine.query.derived import OF_FAILURES
+from engine.query.fields import Field, Origin
+from engine.query.selectors import Selector, compile_selector
 
+_OF_FAILURES = {Field(Origin.HEADER, each.name) for each in OF_FAILURES}
+_WHOLE_AT_A_TIME = 50
 _HEADER_TYPES: dict[str, Any] = {each.name: each.type for each in structs.fields(Message)}
 
 
@@ -123,6 +130,15 @@ class RemoteQueue(Handle, Queue):
         correlation_id: str | None = None,
         after: int | None = None,
     ) -> Iterator[Message]:
+        if selects := _run_here(selector):
+            every = self.browse(
+                max_body=None if selects.reads_body else max_body,
+                id=id,
+                correlation_id=correlation_id,
+                after=after,
+            )
+            rest = islice(filter(selects, every), count_of(offset, "The offset"), None)
+            return islice(rest, None if limit is None else count_of(limit, "The limit"))
         where = {"selector": selector, "id": id, "correlation_id": correlation_id, "after": after}
         span = {"offset": offset, "limit": limit, "max_body": max_body}
         return chain.from_iterable(self._pages("Queue.browse", list[Message], where | span))
@@ -135,6 +151,9 @@ class RemoteQueue(Handle, Queue):
         since: float | None = None,
         until: float | None = None,
     ) -> Iterator["array[int]"]:
+        if selects := _run_here(selector):
+            pages = self.keys(words=words, since=since, until=until)
+            return chain.from_iterable(self._selected(page, selects) for page in pages)
         arguments = {"selector": selector, "words": list(words), "since": since, "until": until}
         return (little_endian(page) for page in self._pages("Queue.keys", bytes, arguments))
 
@@ -167,6 +186,12 @@ class RemoteQueue(Handle, Queue):
     def held(self, limit: int = 1000) -> list[Held]:
         return self.calls("Queue.held", self, limit=limit)
 
+    def _selected(self, keys: Sequence[int], selects: Selector) -> Iterator["array[int]"]:
+        size, max_body = (_WHOLE_AT_A_TIME, None) if selects.reads_body else (STEP_MESSAGES, 0)
+        for start in range(0, len(keys), size):
+            messages = self.fetch(keys[start : start + size], max_body=max_body)
+            yield array("q", (each.key for each in messages if selects(each)))
+
     def _pages(self, method: str, kind: Any, arguments: dict[str, Any]) -> Iterator[Any]:
         pages, connection = Handle(self.calls), self.calls.client.connection()
         self.calls(method, self, pages, connection, **arguments)
@@ -177,6 +202,12 @@ class RemoteQueue(Handle, Queue):
                 yield _unpack(page[0], kind)
 
         return read()
+
+
+def _run_here(selector: str | None) -> Selector | None:
+    """The selector, if it asks about failures: the server may read those by other conventions."""
+    selects = compile_selector(selector)
+    return selects if selects and not _OF_FAILURES.isdisjoint(selects.fields) else None
 
 
 def _unpack(packed: bytes, kind: Any) -> Any:

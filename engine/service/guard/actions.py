@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from engine.api.actions import Actions
+from engine.api.actions import Actions, Revivals
 from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.api.queue import Queue
@@ -75,9 +75,11 @@ class GuardedActions(Actions):
         self._check_scope(action, TAKING, own)
         return self._actions.remove(action, own, keys, transaction)
 
-    def relay(self, action: int, queue: Queue, keys: Sequence[int], to: Queue) -> tuple[int, int]:
+    def relay(
+        self, action: int, queue: Queue, keys: Sequence[int], to: Queue, revivals: Revivals = None
+    ) -> tuple[int, int]:
         source, target = self._ends(action, queue, to)
-        return self._actions.relay(action, source, keys, target)
+        return self._actions.relay(action, source, keys, target, revivals)
 
     def replace_many(
         self, action: int, queue: Queue, new: Mapping[int, Message], to: Queue

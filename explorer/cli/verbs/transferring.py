@@ -1,11 +1,11 @@
 """Verbs that move, copy, remove and replay messages."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
-from engine import Node, Progress, Queue, QueueKind
+from engine import AccessDenied, Node, Progress, Queue, QueueKind
 from engine.model.wording import counted
 from engine.operations import dead_letters, transfer
 from explorer.cli.common.looking import looking_at, warn_if_final
@@ -13,6 +13,7 @@ from explorer.cli.common.options import address_argument, filter_option, selecto
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, spend_delivery_option, together, verb
 from explorer.cli.common.working import confirm, report, working, yes_option
+from explorer.text.failures import targets_text
 
 _route_options = together(
     click.argument("source", metavar="FROM"),
@@ -85,18 +86,53 @@ def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -
 @verb("replay")
 @address_argument
 @selector_option
+@click.option("--first", type=click.IntRange(1), metavar="N", help="Only the first N of them.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(dead_letters.SLOWEST),
+    metavar="N",
+    help="At most N messages a second.",
+)
+@click.option(
+    "--to",
+    multiple=True,
+    metavar="QUEUE",
+    help="The queue that is meant, where an exchange leads to several. It may be repeated.",
+)
 @yes_option
 @spend_delivery_option
-def replay(node: Node, output: Output, address: str, selector: str | None, yes: bool) -> None:
-    """Return a queue's dead letters, or the messages of a journal, to where they came from."""
-    queue = node.open(address)
-    if not (kind := queue.info().kind).is_part and kind is not QueueKind.BROKER:
-        queue = node.open(f"{queue.address};deadletter")
+def replay(
+    node: Node,
+    output: Output,
+    address: str,
+    selector: str | None,
+    first: int | None,
+    rate: float | None,
+    to: tuple[str, ...],
+    yes: bool,
+) -> None:
+    """Return failed messages, dead letters or a journal's copies to where they came from."""
+    queue = _replayed(node.open(address))
     keys, left = _chosen(queue, selector)
-    confirm(f"Replay {counted(len(keys))} from “{queue.address}”", yes)
-    with working(output, "Replaying", left) as progress:
-        dead_letters.replay(queue, keys, progress)
+    targets = dead_letters.plan(queue, keys, left, to, first)
+    going = {each.way.queue: len(each.keys) for each in targets if each.way.queue}
+    if going or not targets:
+        question = f"Replay {counted(sum(going.values()))} from “{queue.address}”"
+        confirm(question, yes, targets_text(targets))
+    with working(output, "Replaying", left) as progress, transfer.settling(queue, keys, progress):
+        dead_letters.deliver(queue, targets, progress, rate)
     report(output, progress, lambda count: f"Replayed {count} from “{queue.address}”")
+
+
+def _replayed(queue: Queue) -> Queue:
+    """The queue's dead letters if it has some, and otherwise itself if it is an error queue."""
+    if (kind := queue.info().kind).is_part or kind is QueueKind.BROKER:
+        return queue
+    dead = queue.node.open(f"{queue.address};deadletter")
+    with suppress(AccessDenied):
+        if not dead.depth() and dead_letters.holds_failures(queue):
+            return queue
+    return dead
 
 
 def _chosen(

@@ -50,6 +50,7 @@ Actions.reversible
 Actions.begin verb queue detail peer
 Actions.remove action queue keys transaction
 Actions.relay action queue keys to
+Actions.revive action queue keys to revivals
 Actions.replace_many action queue new to
 Actions.hold queue keys transaction
 Actions.put action queue messages
