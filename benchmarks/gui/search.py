@@ -20,9 +20,11 @@ from benchmarks.gui.window import (
     traffic,
 )
 from engine import Message, connect
+from engine.api.ahead import map_ahead
+from engine.operations.field_values import field_values, keys_at_a_time
 from engine.operations.filters import search
 from engine.operations.sorting import Order, Sort
-from engine.query.fields import Field, Origin
+from engine.query.fields import Field, Origin, parse_field
 from explorer.shell.app import start
 from explorer.state.query import Query
 from explorer.state.workspace import Place
@@ -57,8 +59,12 @@ BODIES = {"JSON text": json_text, "random bytes": lambda _: random.randbytes(BOD
 
 def message(kind, n, depth):
     body = BODIES[kind](n)
+    if not n % NEEDLE_EVERY:  # and JSON stays well-formed
+        body = (
+            body.replace(b"Leave ", b"Needle", 1) if kind == "JSON text" else body[:-6] + b"Needle"
+        )
     return Message(
-        body if n % NEEDLE_EVERY else body[:-6] + b"Needle",
+        body,
         label=f"Order {n * 7919 % depth}",
         priority=n % 3,
         properties={"n": n, "region": random.choice(("EU", "US", "APAC"))},
@@ -81,7 +87,13 @@ def report_work(name, steps):
     report("  processor time", time.process_time() - used)
 
 
-def measure_engine(path):
+def read_field(queue, keys, field):
+    step = keys_at_a_time([field])
+    parts = (keys[at : at + step].tolist() for at in range(0, len(keys), step))
+    return map_ahead(lambda some: field_values(queue, some, [field]), parts)
+
+
+def measure_engine(path, kind):
     with connect(path) as node:
         queue = node.open("big")
         list(queue.keys(until=0))  # so that the file is in memory
@@ -93,6 +105,10 @@ def measure_engine(path):
         keys = np.concatenate(list(queue.keys()))
         for field in SORTS:
             report_work(f"sort by {field.name}", Order(queue, Sort(field, True)).arrange(keys))
+        report_work("values of a property", read_field(queue, keys, parse_field("region")))
+        if kind == "JSON text":
+            report_work("values of a JSON field", read_field(queue, keys, parse_field("$.total")))
+            report_work("search by a JSON field", queue.keys("$.total > 490"))
 
 
 def measure_window(window, path):
@@ -146,7 +162,7 @@ def main():
             path = str(Path(folder, f"deep{number}.mq"))
             in_process(fill, path, kind, depth).join()
             print(f"ENGINE, {depth:,} bodies of {kind}")
-            measure_engine(path)
+            measure_engine(path, kind)
             print(f"WINDOW, {depth:,} bodies of {kind}")
             measure_window(window, path)
         window.close()

@@ -24,6 +24,7 @@ from engine.model.capabilities import Capability
 from engine.model.errors import InvalidMessage, Unsupported
 from engine.model.message import Body, Headers, Message
 from engine.model.queues import QueueInfo, Settings
+from engine.query.fields import Field, Origin
 
 if TYPE_CHECKING:
     from engine.api.node import Node
@@ -187,6 +188,15 @@ class Queue(Resource):
         """One header of each key's message, or None where `fetch` would skip the message."""
         found = {message.key: getattr(message, name) for message in self.fetch(keys, max_body=0)}
         return list(map(found.get, keys))
+
+    def quick_values(self, keys: Sequence[int], fields: Sequence[Field]) -> list[list[Any]]:
+        """For each field, its value in each key's message, or `...` where only `fetch` can tell."""
+        if all(field.origin is Origin.PROPERTY for field in fields):
+            held = self.header_values(keys, "properties")
+            return [[each.get(field.name) if each else None for each in held] for field in fields]
+        if all(field.is_stored for field in fields):
+            return [self.header_values(keys, field.name) for field in fields]
+        return [[...] * len(keys) for _ in fields]
 
     def load(self, limit: int | None = None, progress: Progress | None = None) -> Snapshot:
         """Reads a broker's first messages anew, for `keys` and `fetch`. It holds none of them."""

@@ -26,6 +26,7 @@ from engine.model.activity import Held, Opener
 from engine.model.errors import AccessDenied, InvalidSetting, NodeClosed, NodeError, QueueNotFound
 from engine.model.message import Body, Headers, Message
 from engine.model.queues import Access, QueueInfo
+from engine.query.fields import Field
 
 if TYPE_CHECKING:
     from engine.local.node import LocalNode
@@ -199,6 +200,12 @@ class LocalQueue(Queue):
         self.check(_PEEK)
         values = self._database.read(header_columns.values, self.id, keys, name)
         return super().header_values(keys, name) if values is None else values
+
+    def quick_values(self, keys: Sequence[int], fields: Sequence[Field]) -> list[list[Any]]:
+        from engine.local.search import field_columns  # which brings NumPy and the decoders
+
+        self.check(_PEEK)
+        return field_columns.values(self._database, self.id, list(map(int, keys)), fields)
 
     def fetch(self, keys: Iterable[int], *, max_body: int | None = None) -> list[Message]:
         self.check(_PEEK)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import repeat
 from typing import Any
 
 from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice
 from engine.operations.reading import messages_at
-from engine.query.fields import Field, Origin
+from engine.query.fields import Field
 from engine.query.values import values_of
-
-_AS_STORED = ("@id", "@label", "@size", "@priority", "@sent_at", "@arrived_at", "@reason", "@type")
 
 
 def field_values(
@@ -20,15 +19,22 @@ def field_values(
 
     Ask for `keys_at_a_time` keys in one call, and run the calls through `map_ahead`.
     """
-    if all(field.origin is Origin.PROPERTY for field in fields):
-        held = queue.header_values(keys, "properties")
-        return [[each.get(field.name) if each else None for each in held] for field in fields]
-    if all(str(field) in _AS_STORED for field in fields):
-        return [queue.header_values(keys, field.name) for field in fields]
     bodies = any(field.reads_body for field in fields)
-    rows = {each.key: values_of(each, fields, choice) for each in messages_at(queue, keys, bodies)}
-    found = [rows.get(key) for key in keys]
-    return [[row[at] if row else None for row in found] for at in range(len(fields))]
+    if bodies and choice != AUTOMATIC:  # of which the queue knows nothing
+        columns: list[list[Any]] = [[...] * len(keys) for _ in fields]
+    else:
+        columns = queue.quick_values(keys, fields)
+    unread = {row for column in columns if ... in column for row in _rows_left(column)}
+    messages = messages_at(queue, [keys[row] for row in sorted(unread)], bodies)
+    found = {each.key: values_of(each, fields, choice) for each in messages}
+    for row in unread:
+        for column, value in zip(columns, found.get(keys[row]) or repeat(None), strict=False):
+            column[row] = value
+    return columns
+
+
+def _rows_left(column: list[Any]) -> list[int]:
+    return [row for row, value in enumerate(column) if value is ...]
 
 
 def field_rows(
@@ -50,4 +56,4 @@ def _moment(seconds: float | None) -> datetime | None:
 
 def keys_at_a_time(fields: Sequence[Field]) -> int:
     """How many messages to ask `field_values` for, so that the caller can soon stop."""
-    return 250 if any(field.reads_body for field in fields) else 2000
+    return 500 if any(field.reads_body for field in fields) else 4000

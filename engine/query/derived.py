@@ -115,5 +115,6 @@ def _stored(header: Header) -> Derived:
     return Derived(header.name, read, (header.name,), header.type, header.title)
 
 
+STORED_NAMES = {name for name, header in HEADERS.items() if header.type not in _AS_IN_JSON}
 JMS_NAMES = tuple(each.name for each in JMS)
 HEADER_READERS = {each.name: each for each in (*map(_stored, HEADERS.values()), *DERIVED, *JMS)}

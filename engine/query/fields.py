@@ -14,7 +14,7 @@ from msgspec import Struct
 from engine.model.errors import InvalidSelector, InvalidSetting
 from engine.model.headers import HeaderType
 from engine.model.limits import MAX_DECODED_DEPTH
-from engine.query.derived import HEADER_READERS, JMS_NAMES
+from engine.query.derived import HEADER_READERS, JMS_NAMES, STORED_NAMES
 
 # One step of a path into a body: a name, a position, or ... for every position.
 Step = str | int | EllipsisType
@@ -73,6 +73,11 @@ class Field(Struct, frozen=True):
     def reads_body(self) -> bool:
         """Whether its value needs the message's body."""
         return self.origin is Origin.BODY or self == BODY
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether its value is simply the attribute of `Message` that has its name."""
+        return self.origin is Origin.HEADER and self.name in STORED_NAMES
 
     @property
     def is_time(self) -> bool:

@@ -1,18 +1,23 @@
 """Follows paths such as `$.lines[0].sku` through a body's tree, whatever its format."""
 
+import logging
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from engine.bodies import AUTOMATIC, Body, Choice, Syntax, parse, unwrap
+from engine.bodies.formats.json import JSON
 from engine.bodies.formats.xml import TEXT
 from engine.bodies.outline import summary
 from engine.bodies.tree import ROOT_NAME, TOP, Shape, Tree
 from engine.model.limits import MAX_PARSED_BYTES
 from engine.model.message import Message
 from engine.query.fields import BODY, Field, Step, Steps, body_field
+from engine.query.plain_json import allows_json, is_utf8, json_reader
 from engine.query.values import Several, Untyped, number
 
+_log = logging.getLogger(__name__)
+_QUICK_BYTES = 2**16
 _WORDS = {"true": True, "false": False, "null": None}
 
 # The fields that have one name in one branch. It is empty where a body lacks the path.
@@ -25,14 +30,38 @@ def read_body(
     """The values of those fields that are in the body, or None if that cannot be read whole."""
     if message.headers_only or message.lacks or len(message.body) > MAX_PARSED_BYTES:
         return None
-    body = unwrap(message.body, message.body_type, choice or AUTOMATIC)
+    choice = choice or AUTOMATIC
+    if choice == AUTOMATIC and (quick := read_quickly(message, fields)) is not None:
+        return quick
+    try:
+        return _read_unwrapped(unwrap(message.body, message.body_type, choice), fields)
+    except Exception:  # or one strange body would stop every read of its queue with this selector
+        _log.exception("The body of message %s could not be decoded.", message.id)
+        return None
+
+
+def _read_unwrapped(body: Body, fields: Sequence[Field]) -> dict[Field, Any] | None:
     if body.damaged or len(body.inside.data) > MAX_PARSED_BYTES:
         return None
-    paths = [field for field in fields if field.steps]
-    found = read_tree(body, paths) if paths else {}
+    paths = tuple(field for field in fields if field.steps)
+    found: dict[Field, Any] | None = {}
+    if paths:
+        is_json = body.format is JSON and not len(body.headers)
+        row = json_reader(paths).row(body.inside.text) if is_json else None
+        found = dict(zip(paths, row, strict=True)) if row else read_tree(body, paths)
     if found is not None and BODY in fields:
         found[BODY] = _whole(body)
     return found
+
+
+def read_quickly(message: Message, fields: Sequence[Field]) -> dict[Field, Any] | None:
+    """As `read_body` for a short body of plain JSON, which takes microseconds. Otherwise None."""
+    data = message.body
+    if len(data) > _QUICK_BYTES or BODY in fields or not allows_json(message.body_type):
+        return None
+    paths = tuple(field for field in fields if field.steps)
+    row = json_reader(paths).row(data) if is_utf8(data) else None
+    return None if row is None else dict(zip(paths, row, strict=True))
 
 
 def _whole(body: Body) -> Any:
@@ -111,6 +140,8 @@ class Walker:
         is_list = field != TOP and tree.shapes[field] == Shape.LIST
         if isinstance(step, str):
             return [[] if is_list else _named(tree, field, step)]
+        if field != TOP and (tree.shapes[field], tree.values[field]) == (Shape.WORD, "null"):
+            return self._follow([], step)
         # XML repeats an element where JSON has a list, and one element is a list of one.
         items = list(tree.children(field)) if is_list else place
         return [items[step : step + 1]] if isinstance(step, int) else [[each] for each in items]

@@ -20,7 +20,7 @@ from engine.query.fields import Field, Origin
 if TYPE_CHECKING:
     from engine.bodies import Choice
 
-_NUMERAL = re.compile(r"\s*([-+]?(?:\d++(\.\d*+)?|(\.\d++))([eE][-+]?\d{1,9})?)\s*", re.ASCII)
+_NUMERAL = re.compile(r"\s*([-+]?(?:\d++(\.\d*+)?|(\.\d++))([eE][-+]?\d++)?)\s*", re.ASCII)
 _LONGEST_INTEGER = 20  # characters
 
 
@@ -37,7 +37,10 @@ def number(text: str) -> int | Decimal | None:
     if not (found := _NUMERAL.fullmatch(text)):
         return None
     is_whole = not any(found.groups()[1:]) and len(found[1]) <= _LONGEST_INTEGER
-    return int(found[1]) if is_whole and int(found[1]) in INT64 else Decimal(found[1])
+    try:
+        return int(found[1]) if is_whole and int(found[1]) in INT64 else Decimal(found[1])
+    except ArithmeticError:  # its exponent is beyond even a decimal
+        return None
 
 
 def header_reader(field: Field) -> Callable[[Any], Any]:

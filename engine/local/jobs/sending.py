@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from engine.local.jobs import arriving, catalog, followups, signatures
+from engine.local.jobs import arriving, catalog, decoding, followups, signatures
 from engine.local.storage import counters, ids, settling
 from engine.local.storage.schema import pending
 from engine.local.storage.session import Record, Session
@@ -172,13 +172,16 @@ def shares(
         check_room(session, queue, envelopes)
         return [(queue, envelopes)]
     found: list[tuple[Record, Sequence[Envelope]]] = []
-    for subscription in session.children(queue):
-        matches = compile_selector(subscription.settings.selector)
+    subscriptions = [(e, compile_selector(e.settings.selector)) for e in session.children(queue)]
+    readers = [matches for _, matches in subscriptions if matches and matches.reads_body]
+    fields = tuple(dict.fromkeys(field for matches in readers for field in matches.fields))
+    decoded = decoding.values_in(envelopes, fields) if readers else []
+    for subscription, matches in subscriptions:
         share = envelopes
         if matches:
-            share = [
-                e for e in envelopes if matches(e.whole() if matches.reads_body else e.message)
-            ]
+            subjects = decoded if matches.reads_body else map(attrgetter("message"), envelopes)
+            verdicts = map(matches.condition, subjects)
+            share = [e for e, verdict in zip(envelopes, verdicts, strict=True) if verdict is True]
         if share:
             check_room(session, subscription, share)
             found.append((subscription, share))

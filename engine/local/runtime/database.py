@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from engine import sqlite_errors
 from engine.api.deadline import Deadline
 from engine.local.jobs import damage, forwarding, timers
+from engine.local.jobs.decoding import NeedsDecoding, decode_and_retry
 from engine.local.runtime.doorbell import Doorbell, Waiter
 from engine.local.runtime.openfile import LeftUnchanged, OpenFile
 from engine.local.runtime.viewing import Outdated, ReadOnlyView
@@ -97,11 +99,13 @@ class Database:
         sync: bool | None = False,
         patience: float = BUSY_SECONDS,
         settle: bool = True,
+        decode: bool = True,
     ) -> T:
         """Runs a job that changes the node, commits, and wakes those who wait for that.
 
         With `sync=None`, it guesses from the last such job whether this one will require a sync.
         Without `settle`, the job itself settles the file's tail where it has to.
+        Without `decode`, it leaves `NeedsDecoding` to the caller.
         """
         if not (self._write_lock.acquire(False) or self._write_lock.acquire(timeout=patience)):
             raise sqlite_errors.stuck(self.path, patience)
@@ -114,10 +118,20 @@ class Database:
                 self.doorbell.ring(session.touched)
                 session.touched.clear()
             return result
+        except NeedsDecoding as needed:
+            if not decode:
+                raise
+            unread = needed.unread
         except sqlite_errors.STORAGE_ERRORS as error:
             raise sqlite_errors.translate(error, self.path) from error
         finally:
             self._write_lock.release()
+        return decode_and_retry(
+            unread,
+            lambda: self.write(
+                job, *args, sync=sync, patience=patience, settle=settle, decode=False
+            ),
+        )
 
     def read(self, job: Callable[[Session, *Args], T], *args: *Args) -> T:
         """Runs a job that only looks, on one moment of the node."""
@@ -154,7 +168,7 @@ class Database:
             run_job(session, job, args, settle=True)
 
         with (
-            suppress(MessagingError, Outdated, ChecksumMismatch),
+            suppress(MessagingError, Outdated, ChecksumMismatch, NeedsDecoding),
             sqlite_errors.errors_of(self.path),
         ):
             if self.file is None:
@@ -264,9 +278,10 @@ class Database:
             session = writer.session
             session.start(self.clock())
             if ids.guid_for(session, self._found) != session.node_guid:
-                writer.transact(_start_epoch, (self._found,), True, BUSY_SECONDS)
+                start = partial(writer.transact, _start_epoch, (self._found,), True, BUSY_SECONDS)
+                decode_and_retry({}, start)
             for job in self.pending_cleanups:  # which has been pretended so far
-                writer.transact(job, (), False, BUSY_SECONDS)
+                decode_and_retry({}, partial(writer.transact, job, (), False, BUSY_SECONDS))
             self.pending_cleanups.clear()
         except BaseException:
             self._disconnect_writer()

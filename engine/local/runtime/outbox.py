@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from engine.api.arguments import batch_of
 from engine.local.jobs import sending
+from engine.local.jobs.decoding import NeedsDecoding, decode_and_retry
 from engine.local.runtime.database import Database
 from engine.local.storage import ids
 from engine.local.storage.session import Session
@@ -71,6 +72,12 @@ class Outbox:
 
     def send(self, queue_id: int, envelopes: list[Envelope]) -> None:
         """Returns once the messages are committed, by this thread or by another."""
+        try:
+            self._send(queue_id, envelopes)
+        except NeedsDecoding as needed:  # on this thread, while the others' sends go on
+            decode_and_retry(needed.unread, lambda: self._send(queue_id, envelopes))
+
+    def _send(self, queue_id: int, envelopes: list[Envelope]) -> None:
         sync = False
         for each in envelopes:
             if not each.message.express:
@@ -81,7 +88,7 @@ class Outbox:
         if self._expected_senders < 2 and not self._waiting and self._leading.acquire(False):
             try:
                 return self._database.write(
-                    sending.send_alone, queue_id, envelopes, sync=sync, settle=False
+                    sending.send_alone, queue_id, envelopes, sync=sync, settle=False, decode=False
                 )
             finally:
                 self._step_down(1)
@@ -120,7 +127,7 @@ class Outbox:
 
     def _write(self, sends: Sequence[_PendingSend]) -> None:
         sync = any(pending.sync for pending in sends)
-        self._database.write(_send_all, sends, sync=sync, settle=False)
+        self._database.write(_send_all, sends, sync=sync, settle=False, decode=False)
 
     def _take_numbers(self, count: int) -> int:
         """The first of that many numbers for ids."""

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from engine.bodies.appearances import declared
 from engine.local.search import header_columns
+from engine.local.search.field_columns import body_types
 from engine.local.search.haystack import Haystack, Marks
 from engine.local.search.screening import Screen
 from engine.local.search.unescaping import Escapes
-from engine.model.message import body_type
 from engine.query.spellings import Word
 from engine.query.words import SEARCHED_HEADERS, header_text, value_texts
 
@@ -48,9 +48,7 @@ class BlobBatch:
         return holds, self._screen.doubts(word)
 
     def _declared(self) -> NDArray[np.int8]:
-        types = self._column("content_type")
-        if self._headers.has(b"odi"):  # as in the name of each content encoding
-            types = list(map(body_type, types, self._column("properties")))
+        types = body_types(self._headers.data, len(self._headers.ends))
         kinds = {each: declared(each) for each in set(types)}
         if not any(kinds.values()):
             return np.zeros(len(types), np.int8)

@@ -30,7 +30,8 @@ def joined(blob: Any) -> Any:
     return cast(func.group_concat(blob, ""), LargeBinary)
 
 
-def _of_keys(queue: Any, keys: Any, column: Any) -> Any:
+def of_keys(queue: Any, keys: Any, column: Any) -> Any:
+    """A query with a row for each key, in their order, which is of NULLs if its message is gone."""
     listed = func.json_each(keys).table_valued("value")
     is_meant = (messages.c.arrival == listed.c.value.op("&")(ARRIVAL_MASK)) & (
         messages.c.queue == queue
@@ -40,12 +41,12 @@ def _of_keys(queue: Any, keys: Any, column: Any) -> Any:
 
 _SMALL_HEADERS = case((func.length(messages.c.headers) <= BULKY_BYTES, messages.c.headers))
 _HEADERS = Statement(
-    lambda queue, keys: _of_keys(queue, keys, joined(_SMALL_HEADERS)).add_columns(
+    lambda queue, keys: of_keys(queue, keys, joined(_SMALL_HEADERS)).add_columns(
         func.count(_SMALL_HEADERS)
     )
 )
 _TICKS = cast(messages.c.arrived_at * _TICKS_PER_SECOND, Integer)
-_ARRIVAL_TICKS = Statement(lambda queue, keys: _of_keys(queue, keys, func.json_group_array(_TICKS)))
+_ARRIVAL_TICKS = Statement(lambda queue, keys: of_keys(queue, keys, func.json_group_array(_TICKS)))
 
 
 def decode(blobs: bytes | None, count: int, names: frozenset[str]) -> list[Any]:

@@ -55,15 +55,30 @@ def _in_file_order(with_bodies: bool, *values: Any) -> Any:
     )
 
 
+def _of_keys(with_bodies: bool, queue: Any, keys: Any) -> Any:
+    _, lengths, *blobs = _columns(with_bodies, messages.c.key, true())
+    return header_columns.of_keys(queue, keys, lengths).add_columns(*blobs)
+
+
 # By whether the bodies are wanted.
 IN_QUEUE_ORDER = [Statement(partial(_in_queue_order, bodies), 8) for bodies in (False, True)]
 IN_FILE_ORDER = [Statement(partial(_in_file_order, bodies), 6) for bodies in (False, True)]
+_OF_KEYS = [Statement(partial(_of_keys, bodies), 2) for bodies in (False, True)]
 
 _READY = Statement(
     lambda shelf, now, keys: reading.ready(shelf, now, tickets.c.key).where(
         tickets.c.key.in_(each(keys))
     )
 )
+
+
+def of_keys(
+    session: Session, queue_id: int, keys: Sequence[int], with_bodies: bool, with_times: bool
+) -> tuple[Any, list[Any] | None]:
+    """The lengths and the joined blobs of these messages, and their times of arrival."""
+    queue, listed = session.target(session.known(queue_id)), json.encode(list(keys)).decode()
+    [row] = _OF_KEYS[with_bodies](session.cursor, queue.id, listed).fetchall()
+    return row, header_columns.values(session, queue_id, keys, "arrived_at") if with_times else None
 
 
 def still_ready(session: Session, queue_id: int, keys: Sequence[int]) -> list[int]:

@@ -19,14 +19,16 @@ from numpy.typing import NDArray
 from engine.api.ahead import map_ahead
 from engine.local.jobs import reading
 from engine.local.runtime.database import Database
-from engine.local.search import header_columns, spans
+from engine.local.search import field_columns, header_columns, spans
 from engine.local.search.batch import BlobBatch
 from engine.local.search.haystack import Haystack, Marks
 from engine.local.storage.schema import ARRIVAL_MASK
 from engine.local.storage.session import Session
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
-from engine.query.selectors import compile_selector
+from engine.query.fields import BODY
+from engine.query.selectors import Selector, compile_selector
+from engine.query.values import Values
 from engine.query.words import compile_words, contains
 
 _LEAST_ROWS, _MOST_ROWS = 500, 4000  # of one read
@@ -59,6 +61,7 @@ class QueueSearch:
         # The stored headers do not keep up with that count; only the tickets have it.
         self._counts_deliveries = "delivery_count" in self._attributes
         self._words = compile_words((words,) if isinstance(words, str) else tuple(words))
+        self._reads_bodies = bool(self._words) or self._selects_by_body
         self._times = (-math.inf if since is None else since, math.inf if until is None else until)
         self._rows = _LEAST_ROWS  # of the next read, which follows the size of the last
         # What arrives meanwhile is left out, so that it ends however fast others send.
@@ -93,7 +96,7 @@ class QueueSearch:
 
         def read(session: Session, start: int, end: int) -> Any:
             queue = reading.source(session, self._queue_id).id
-            statement = spans.IN_FILE_ORDER[bool(self._words)]
+            statement = spans.IN_FILE_ORDER[self._reads_bodies]
             return statement(session.cursor, queue, after, start, end, *self._times).fetchall()[0]
 
         later: list[NDArray[np.int64]] = [np.empty(0, np.int64)]
@@ -126,7 +129,7 @@ class QueueSearch:
         shelf = reading.source(session, self._queue_id).shelf
         most_deliveries = 0 if self._counts_deliveries else math.inf
         place = (shelf, session.now, after, through, self._newest, *self._times, most_deliveries)
-        return spans.IN_QUEUE_ORDER[bool(self._words)](session.cursor, *place).fetchall()[0]
+        return spans.IN_QUEUE_ORDER[self._reads_bodies](session.cursor, *place).fetchall()[0]
 
     def _search_span(self, read: Read, span: Span) -> tuple[list[int], list[int]]:
         """The keys that match, and those that may."""
@@ -146,8 +149,10 @@ class QueueSearch:
         """Which of the messages may match, and which of those are not sure to."""
         count = len(lengths)
         possible, doubtful = np.ones(count, np.bool_), np.zeros(count, np.bool_)
-        if self._selects_by_body or self._attributes & {"key", "arrived_at"}:  # not in headers
+        if self._attributes & {"key", "arrived_at"}:  # the stored headers have neither
             doubtful[:] = True
+        elif self._selects and self._selects_by_body:
+            possible, doubtful = _judge_bodies(self._selects, blobs, lengths)
         elif self._selects:
             found = map(self._selects, header_columns.decode(blobs[0], count, self._attributes))
             possible = np.fromiter(found, np.bool_, count)
@@ -173,7 +178,7 @@ class QueueSearch:
                 before = bisect(sure, message.key)
                 page.extend(sure[done:before])
                 done = before
-                is_large = message.headers_only and bool(self._words or self._selects_by_body)
+                is_large = message.headers_only and self._reads_bodies
                 if self._matches(message):
                     page.append(message.key)
                 if is_large:
@@ -186,7 +191,7 @@ class QueueSearch:
         selects = self._selects or bool
         if not (self._selects_by_body or selects(message)):
             return False
-        is_cut = message.headers_only and (self._words or self._selects_by_body)
+        is_cut = message.headers_only and self._reads_bodies
         wholes = self._fetch([message.key], MAX_BODY_BYTES) if is_cut else [message]
         return any(
             (not self._selects_by_body or selects(whole)) and contains(whole, self._words)
@@ -195,3 +200,20 @@ class QueueSearch:
 
     def _fetch(self, keys: list[int], max_body: int) -> list[Message]:
         return self._database.read(reading.fetch, self._queue_id, keys, max_body)
+
+
+def _judge_bodies(
+    selects: Selector, blobs: list[Any], lengths: NDArray[np.int64]
+) -> tuple[Marks, Marks]:
+    """Which messages may match a selector that reads bodies, and which of those are in doubt."""
+    if BODY in selects.fields:
+        return np.ones(len(lengths), np.bool_), np.ones(len(lengths), np.bool_)
+    paths = tuple(field for field in selects.fields if field.steps)
+    heads = header_columns.decode(blobs[0], len(lengths), selects.attributes)
+    rows = zip(*field_columns.in_bodies(paths, blobs, lengths), strict=True)
+    values, verdicts = Values(None, paths), []
+    for head, row in zip(heads, rows, strict=True):
+        values.message, values.in_body = head, dict(zip(paths, row, strict=True))
+        verdicts.append(... if row[0] is ... else selects.condition(values))
+    doubtful = np.array([each is ... for each in verdicts], np.bool_)
+    return doubtful | np.array([each is True for each in verdicts], np.bool_), doubtful

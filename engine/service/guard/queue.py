@@ -15,6 +15,7 @@ from engine.model.address import check_name
 from engine.model.message import Body, Message
 from engine.model.queues import QueueInfo
 from engine.model.rights import Right
+from engine.query.fields import Field
 from engine.service.guard.access_checker import AccessChecker
 from engine.service.guard.account import REVIEW_SECONDS
 from engine.service.guard.closed import closed
@@ -141,6 +142,9 @@ class GuardedQueue(Queue):
 
     def header_values(self, keys: Sequence[int], name: str) -> list[Any]:
         return self._for(_PEEK).header_values(keys, name)
+
+    def quick_values(self, keys: Sequence[int], fields: Sequence[Field]) -> list[list[Any]]:
+        return self._for(_PEEK).quick_values(keys, fields)
 
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         queue = self._for(_PEEK)

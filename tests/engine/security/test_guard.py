@@ -36,6 +36,7 @@ NEEDS = {
     "peek": [
         *(lambda q: q.peek(), lambda q: q.browse(), lambda q: q.keys(words=["a"])),
         *(lambda q: q.fetch([1]), lambda q: q.header_values([1], "label"), lambda q: q.held()),
+        lambda q: q.quick_values([1], []),
         *(lambda q: q.watch().close(), lambda q: q.openers(), lambda q: q.cursor().peek_next()),
     ],
     "receive": [lambda q: q.receive(), lambda q: q.purge(), lambda q: q.consumer().receive()],

@@ -20,6 +20,20 @@ def test_every_arrival_fires_even_if_it_is_taken_at_once_but_no_earlier_one(orde
     runner.notices("1 matching message arrived in “orders”: big")
 
 
+def test_a_selector_reads_the_body_of_an_arrival_and_of_one_that_returns(node, orders, runner):
+    orders.send({"amount": 500}, label="big")
+    transaction = node.transaction()
+    orders.receive(transaction=transaction)
+    runner.add(Notify(), selector="$.amount > 100", when=When.FIRST)
+    orders.send({"amount": 5}, label="small")
+    transaction.rollback()
+    first = "A matching message is waiting in “orders”: "
+    runner.notices(first + "big")
+    orders.purge()
+    orders.send({"amount": 900}, label="bigger")
+    runner.notices(first + "big", first + "bigger")
+
+
 def test_the_first_fires_again_only_after_the_queue_was_empty(node, orders, runner):
     runner.add(Notify(), when=When.FIRST)
     orders.send(label="a")

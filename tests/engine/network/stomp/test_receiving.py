@@ -130,6 +130,13 @@ def test_a_selector_leaves_the_rest(client, orders):
     assert orders.depth() == 497
 
 
+def test_a_selector_reads_bodies(client, orders):
+    orders.send_many(f"<n>{n}</n>" for n in range(9))
+    client.subscribe("orders", selector="$.n IN (1, 2, 7)")
+    assert client.texts(3) == ["<n>1</n>", "<n>2</n>", "<n>7</n>"]
+    assert orders.depth() == 6
+
+
 @pytest.mark.parametrize(
     ("selector", "chosen"),
     [
