@@ -110,6 +110,13 @@ def unwrap(
     return body
 
 
+def format_of_text(start: str, content_type: str) -> Format:
+    """The format of a text that begins so. It takes off no layer, and so is always quick."""
+    sample = Source(start.encode(errors="replace")[:SAMPLE_BYTES], False, "utf-8", content_type)
+    media_type = content_type.partition(";")[0].strip().lower()
+    return _format(sample, media_type, Body(sample.data, sample))
+
+
 def _sample(source: Source, charset: str | None) -> Source:
     """The first bytes of a source, with the charset if that is a known one."""
     try:

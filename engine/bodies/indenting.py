@@ -65,3 +65,15 @@ def indent(piece: str, start: Nesting) -> str:
         return closed if depth else closed + "\n"
 
     return piece[:skipped] + _TOKEN.sub(spaced, piece[skipped:])
+
+
+def unindent(text: str, space: str = "") -> str:
+    """Puts a JSON text on one line, with `space` after each comma and colon."""
+
+    def packed(token: re.Match[str]) -> str:
+        mark = token[1]
+        if mark is None:
+            return token[0]
+        return mark + space if mark in ",:" else "".join(mark.split())
+
+    return _TOKEN.sub(packed, text)

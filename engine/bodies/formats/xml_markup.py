@@ -41,6 +41,16 @@ def indented(text: str) -> str:
     return "".join(parts) if sum(map(len, parts)) <= MAX_PARSED_CHARACTERS else text
 
 
+def unindented(text: str) -> str:
+    """Takes out the line breaks and indenting that `indented` puts in."""
+    parts = _MARKUP.split(text)
+    for gap in _breaks(parts)[::2]:
+        if "\n" in parts[gap]:
+            parts[gap] = ""
+    del parts[2::3]
+    return "".join(parts)
+
+
 def _breaks(parts: list[str]) -> "array[int]":
     """Where lines break, as flat pairs: a gap that is only layout, and the depth after it."""
     breaks = array("i")

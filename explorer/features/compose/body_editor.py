@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import InvalidMessage
+from engine.bodies import Syntax
+from engine.bodies.body import format_of_text
+from engine.bodies.format import SAMPLE_BYTES
 from engine.files import read_body
 from engine.model.message import OBJECT_TYPE, Body
 from engine.model.typed_text import parse_value
+from explorer.features.compose.text_editor import IndentButton, TextEditor
+from explorer.state.tasks import Failed, Tasks
 from explorer.text.wording import size_text
-from explorer.widgets.basics import button, column, label, panel, row
+from explorer.widgets.basics import button, column, delay, label, panel, row
 from explorer.widgets.fields import Dropdown, Text
 from explorer.widgets.file_dialogs import ask_for_file
-from explorer.widgets.theme import fixed_font
 from explorer.widgets.value_table import Parser, ValueTable
 
 CONTENT_TYPES = (
@@ -29,33 +31,10 @@ CONTENT_TYPES = (
 _KEPT = "Saved bytes"
 
 
-class TextEditor(QPlainTextEdit):
-    """A box for typing a body, which alters none of the characters that are typed."""
-
-    def __init__(self, hint: str) -> None:
-        super().__init__()
-        self.setFont(fixed_font())
-        self.setPlaceholderText(hint)
-        self.setAccessibleName("Body")
-        self.setTabChangesFocus(True)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if enter and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.insertPlainText("\n")  # Qt would insert U+2028
-        else:
-            super().keyPressEvent(event)
-
-    def typed(self, line_end: str = "\n") -> str:
-        """The text, with each line ended by `line_end`."""
-        # `toPlainText` would turn no-break spaces into spaces.
-        return self.document().toRawText().replace("\u2029", line_end)
-
-
 class BodyEditor(QWidget):
     """Edits a new body of any kind: text, a file, hex bytes, a map or a stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, tasks: Tasks, failed: Failed) -> None:
         super().__init__()
         self.text = TextEditor("Type the message")
         self.hex = TextEditor("Hex digits, such as 00 ff 1a")
@@ -86,9 +65,13 @@ class BodyEditor(QWidget):
         self._stack = QStackedWidget()
         for page in dict.fromkeys(self._pages.values()):
             self._stack.addWidget(page)
-        choices = row(self.kind, self.content_type, self.line_end)
+        self.indent = IndentButton(self.text, tasks, failed)
+        choices = row(self.kind, self.content_type, self.indent, self.line_end)
         self.setLayout(column(choices, self._stack, margins=(0, 12, 0, 0)))
         self.kind.currentTextChanged.connect(self._adapt)
+        self._recognising = delay(self, self._recognise)
+        self.text.textChanged.connect(self._recognise_soon)
+        self.content_type.textChanged.connect(self._recognise_soon)
 
     def load(self, body: Body, content_type: str | None) -> None:
         """Shows a template's body in the editor for its kind."""
@@ -136,6 +119,15 @@ class BodyEditor(QWidget):
         self._stack.setCurrentWidget(self._pages[kind])
         self.content_type.setEnabled(kind in ("Text", "File", "Hex bytes", _KEPT))
         self.line_end.setVisible(kind == "Text")
+        self._recognise()
+
+    def _recognise_soon(self) -> None:
+        self._recognising.start()
+
+    def _recognise(self) -> None:
+        format = format_of_text(self.text.beginning(SAMPLE_BYTES), self.content_type.text())
+        is_text = format.is_text and self.kind.currentText() == "Text"
+        self.text.set_syntax(format.syntax if is_text else Syntax.PLAIN)
 
     def _browse(self) -> None:
         ask_for_file(self, "File to Send", lambda path: self.file.setText(str(path)))

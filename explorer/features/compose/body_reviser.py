@@ -7,12 +7,14 @@ from PySide6.QtGui import QTextCursor, QTextDocument
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message
-from engine.bodies import Body, Choice, editing, unwrap
+from engine.bodies import Body, Choice, Syntax, editing, unwrap
 from engine.bodies.editing import EditableText, EditableValues
 from engine.bodies.formats.plain import TEXT
 from engine.bodies.text.charsets import INVALID
 from engine.files import read_body, save_body
-from explorer.features.compose.body_editor import CONTENT_TYPES, TextEditor
+from engine.operations.reformatting import unfold
+from explorer.features.compose.body_editor import CONTENT_TYPES
+from explorer.features.compose.text_editor import IndentButton, TextEditor
 from explorer.state.tasks import Failed
 from explorer.state.workspace import Workspace
 from explorer.text.wording import size_text
@@ -39,6 +41,9 @@ class Original:
             self.body.format = TEXT
             self.choice = Choice(TEXT.id, self.body.inside.encoding)
         self.summary = _summary(self.body, self.editable)
+        self.syntax = Syntax.JSON if values else self.body.format.syntax
+        self.text = self.editable.text if self.editable else ""
+        self.unfolded = unfold(self.text, self.syntax) if self.editable else None
 
 
 class BodyReviser(QWidget):
@@ -51,7 +56,10 @@ class BodyReviser(QWidget):
         self._failed = failed
         editable, layers = original.editable, original.body.layers
         self.text = TextEditor("The body is empty")
-        self.text.setPlainText(editable.text if editable else "")
+        self.text.setPlainText(original.unfolded.text if original.unfolded else original.text)
+        self.indent = IndentButton(self.text, workspace.decoding, failed)
+        self.fold = fields.Switch("Send it on o&ne line, as it came", on=True)
+        self.fold.setToolTip("It is indented here only to be read and edited.")
         self.file = fields.Text(hint="Without one, the body stays as it is")
         self.file.setAccessibleName("File")
         names = ", ".join(layer.name for layer in layers)
@@ -69,12 +77,14 @@ class BodyReviser(QWidget):
         stack = QStackedWidget()
         stack.addWidget(self.text)
         stack.addWidget(panel(column(self.advice, row(save, None), choosing, self.rewrap, None)))
-        top = row(self.source, self.content_type)
+        top = row(self.source, self.content_type, self.fold, self.indent)
         self.setLayout(column(top, stack, self.summary, margins=(0, 12, 0, 0)))
         self.rewrap.setVisible(bool(layers))
         self.source.currentIndexChanged.connect(stack.setCurrentIndex)
         self.source.setCurrentIndex(0 if editable else 1)
         self.source.setEnabled(bool(editable))
+        self.source.currentIndexChanged.connect(self._adapt)
+        self._adapt()
 
     def current_field(self) -> QWidget:
         """The field that should have the focus: the text, or the file's name."""
@@ -85,7 +95,8 @@ class BodyReviser(QWidget):
         body, editable, name = self._original.body, self._original.editable, self.file.text()
         if editable and self.source.value():
             typed = self.text.typed()
-            return lambda: editable.body_with(typed)
+            unfolded = self._original.unfolded if self.fold.value() else None
+            return lambda: editable.body_with(unfolded.folded(typed) if unfolded else typed)
         if not name:
             return lambda: body.sent
         if self.rewrap.value():
@@ -102,6 +113,13 @@ class BodyReviser(QWidget):
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
         self.text.find(character, QTextDocument.FindFlag.FindCaseSensitively)
         self.text.setFocus()
+
+    def _adapt(self) -> None:
+        is_typed, is_unfolded = self.source.value(), bool(self._original.unfolded)
+        self.text.set_syntax(self._original.syntax if is_typed else Syntax.PLAIN)
+        self.fold.setVisible(is_typed and is_unfolded)
+        if is_unfolded:
+            self.indent.hide()
 
     def _browse(self) -> None:
         ask_for_file(self, "New Body", lambda path: self.file.setText(str(path)))

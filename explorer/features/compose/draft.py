@@ -33,7 +33,7 @@ class DraftDialog(MessageDialog):
         address: str,
     ) -> None:
         super().__init__(parent, title, verb, workspace, open_node, address)
-        self.body = BodyEditor()
+        self.body = BodyEditor(workspace.decoding, self.problem.say)
         self.add_body(self.body)
         self.is_template = Switch("&Fill in placeholders")
         self.is_template.setToolTip("Such as {{counter}}. Otherwise all is sent as it is typed.")
