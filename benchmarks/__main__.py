@@ -27,6 +27,7 @@ PROGRAMS = {
     "window": "benchmarks.gui.window",
     "bodies": "benchmarks.gui.bodies",
     "search": "benchmarks.gui.search",
+    "groups": "benchmarks.gui.groups",
     "administration": "benchmarks.operations.administration",
     "exchange": "benchmarks.operations.exchange",
     "lab": "benchmarks.gui.lab",

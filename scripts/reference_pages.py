@@ -29,7 +29,7 @@ NONE = "–"
 SUBJECTS = {
     "Queues and topics": "create set subscribe list find show delete purge unschedule",
     "Sending": "send request reply generate",
-    "Reading": "peek receive browse watch firehose consume decode history release",
+    "Reading": "peek receive browse group watch firehose consume decode history release",
     "Clients and alarms": "clients alarms",
     "Moving and undoing": "move copy remove replay undo redo trash log",
     "Files and backups": "export import export-definitions import-definitions backup restore check",

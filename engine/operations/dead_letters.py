@@ -14,7 +14,6 @@ from engine.api.actions import STEP_MESSAGES
 from engine.api.arguments import count_of
 from engine.api.progress import Progress
 from engine.api.queue import Queue
-from engine.failures.reading import time_of
 from engine.failures.revival import Revival
 from engine.model.actions import Verb
 from engine.model.errors import (
@@ -26,45 +25,11 @@ from engine.model.errors import (
 )
 from engine.operations.origins import Origins, Way, failed_elsewhere
 from engine.operations.reading import messages_at
-from engine.operations.transfer import Keys, Step, choose, present, run_steps, settling
+from engine.operations.transfer import Keys, Step, choose, run_steps, settling
 
 SLOWEST = 0.001  # messages a second
 _STEP_SECONDS = 0.25
 _HOLD_SECONDS = 240  # RabbitMQ's consumer time-out is 30 minutes, and should not be set below 5
-
-
-class Group(NamedTuple):
-    """Dead letters that died for the same reason in the same queue."""
-
-    reason: str
-    origin: str  # the queue in which they died
-    keys: "array[int]"
-    last_at: float | None  # the latest death, or None if the time of any is unknown
-
-
-class DeadLetterGroups:
-    """Groups a queue's dead letters. It reads each only once, however often it is asked."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[tuple[str, str], float | None]] = {}
-        self._names: dict[tuple[str, str], tuple[str, str]] = {}  # so that equal ones are shared
-
-    def groups(self, queue: Queue) -> list[Group]:
-        """The groups as they are now, the largest first."""
-        keys, known = present(queue, None, Progress()), self._known
-        for message in messages_at(queue, [key for key in keys if key not in known], bodies=False):
-            name = (message.reason or "", message.destination or "")
-            known[message.key] = self._names.setdefault(name, name), time_of(message)
-        members: dict[tuple[str, str], array[int]] = defaultdict(partial(array, "q"))
-        for key in keys:
-            if key in known:
-                members[known[key][0]].append(key)
-        found = [Group(*name, own, self._last_death(own)) for name, own in members.items()]
-        return sorted(found, key=lambda group: -len(group.keys))
-
-    def _last_death(self, keys: Sequence[int]) -> float | None:
-        times = [at for key in keys if (at := self._known[key][1]) is not None]
-        return max(times) if len(times) == len(keys) else None
 
 
 class Target(NamedTuple):

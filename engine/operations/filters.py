@@ -1,6 +1,7 @@
 """Which messages someone is looking for."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -27,21 +28,30 @@ class Filter(Struct, frozen=True):
     words: tuple[str, ...] = ()
     since: float | None = None  # it arrived at this time or later
     until: float | None = None  # and before this one
+    keys: Sequence[int] | None = None  # it has one of these, which ascend
 
     def __bool__(self) -> bool:
         is_timed = (self.since, self.until) != (None, None)
-        return bool(self.selector.strip() or self.words or is_timed)
+        return bool(self.selector.strip() or self.words or is_timed) or self.keys is not None
 
     @property
     def reads_bodies(self) -> bool:
         """Whether `matches` needs a message's body."""
         return bool(self.words or body_needed(self.selector))
 
+    def admits(self, key: int) -> bool:
+        """Whether the condition on `keys` lets this one pass."""
+        if self.keys is None:
+            return True
+        place = bisect_left(self.keys, key)
+        return place < len(self.keys) and self.keys[place] == key
+
     def matches(self, message: Message, choice: Choice = AUTOMATIC) -> bool:
         """Whether the message meets the conditions, with its body read as `choice` says."""
         selects = compile_selector(self.selector)
         return (
-            (self.since is None or self.since <= message.arrived_at)
+            self.admits(message.key)
+            and (self.since is None or self.since <= message.arrived_at)
             and (self.until is None or message.arrived_at < self.until)
             and (not selects or selects(message, choice))
             and (not self.words or contains(message, compile_words(self.words), choice))
@@ -57,7 +67,8 @@ def search(queue: Queue, wanted: Filter, choice: Choice = AUTOMATIC) -> Iterator
         Filter(wanted.selector if is_own else "", own),
         "" if is_own else wanted.selector,
     )
-    for keys in queue.keys(selector, words=handed, since=wanted.since, until=wanted.until):
+    for page in queue.keys(selector, words=handed, since=wanted.since, until=wanted.until):
+        keys = page if wanted.keys is None else array("q", filter(wanted.admits, page))
         if not (rest and keys):
             yield keys
             continue

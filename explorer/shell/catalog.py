@@ -25,7 +25,7 @@ _TABS = {
 
 # fmt: off
 # These follow the first tab, which lists a queue's messages or a node's queues.
-QUEUE_TABS = [_TABS[id] for id in ("page.routing", "page.by_reason", "page.held", "page.open_by")]
+QUEUE_TABS = [_TABS[id] for id in ("page.routing", "page.held", "page.open_by")]
 NODE_TABS = [_TABS[id] for id in (
     "page.exchanges", "page.virtual_hosts", "page.clients", "page.trash", "page.log",
     "page.triggers", "page.alerts", "page.bridges", "page.network", "page.server", "page.security",
@@ -69,7 +69,7 @@ MENUS = {
               "node.back_up", "node.restore", "node.check", "-",
               "page.clients", "page.server", "page.network", "page.security", "-",
               "node.read_only", "node.ping", "node.close", "-", "quit"),
-    "&Edit": ("undo", "redo", "-", *_CLIPBOARD, "-", *_SELECTION, "-",
+    "&Edit": ("undo", "redo", "-", *_CLIPBOARD, "selection.copy_table", "-", *_SELECTION, "-",
               "search.node", "filter.times", "filter.saved", "-", "page.trash", "page.log"),
     "&Queue": ("queue.new", "topic.new", "queue.subscribe", "queue.find", "-",
                "page.triggers", "page.bridges", "page.alerts", "-", *_QUEUE),
@@ -79,7 +79,7 @@ MENUS = {
     "&Broker": (*_BROKER, "-", *_WATCH, "node.firehose", "-",
                 "page.exchanges", "page.virtual_hosts", "-", "definitions.compare"),
     "&View": ("palette", "-", "look.system", "look.light", "look.dark", "-",
-              "list.sort", "list.columns", "times.utc", "-"),
+              "list.group", "list.sort", "list.columns", "times.utc", "-"),
     "&Learn": ("lab.lessons", "lab.file"),
     "&Help": ("manual", "-", "log", "about"),
 }
@@ -92,7 +92,7 @@ CONTEXT_MENUS = {
     "exchange": ("message.send", *_WATCH, "page.exchanges"),
     "queue": (*_TRAFFIC, "queue.subscribe", "selection.paste", "-", *_FILES, "-",
               *_WATCH, *_BROKER, "-", "queue.new", *_QUEUE),
-    "message": (*_CLIPBOARD, "-", *_EDITING, *_SELECTION, "selection.save", "-",
-                *_MESSAGE, "-", *_TRAFFIC, "-", "queue.purge"),
+    "message": (*_CLIPBOARD, "selection.copy_table", "-", *_EDITING, *_SELECTION,
+                "selection.save", "-", *_MESSAGE, "-", *_TRAFFIC, "-", "queue.purge"),
 }
 # fmt: on

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from explorer.features.automation.automation import Automation
 from explorer.features.connections.closing import ask_to_close, losses
@@ -17,6 +17,7 @@ from explorer.features.network.watch import watch_networks
 from explorer.features.tree.tree import TreePane
 from explorer.shell import catalog
 from explorer.shell.dragging import Dragging
+from explorer.shell.middle import Middle
 from explorer.shell.pane import ContentPane
 from explorer.state.commands import Commands
 from explorer.state.memory import Memory, Piece
@@ -116,13 +117,8 @@ class MainWindow(QMainWindow):
         return "finding" if self.content.lists_messages else "window"
 
     def _arrange(self) -> None:
-        self._splitter = QSplitter(Qt.Orientation.Vertical)
-        self._splitter.setHandleWidth(1)
-        self._splitter.setMinimumWidth(360)
-        self._splitter.setChildrenCollapsible(False)
-        self._splitter.addWidget(self.content)
-        self._splitter.addWidget(self.inspector)
-        self._splitter.setSizes([4700, 3500])
+        self._splitter = Middle(self.content, self.inspector)
+        self.content.messages.groups.switch.toggled.connect(self._splitter.make_room)
         middle = column(self.problem, self._splitter, self.jobs, spacing=0)
         middle.setStretch(1, 1)
         self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
@@ -203,7 +199,7 @@ class MainWindow(QMainWindow):
         return {
             "window": (self.saveGeometry, self.restoreGeometry),
             "docks": (self.saveState, self.restoreState),
-            "splitter": (self._splitter.saveState, self._splitter.restoreState),
+            **self._splitter.pieces(),
         }
 
     def _reset_layout(self) -> None:

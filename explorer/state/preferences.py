@@ -25,11 +25,12 @@ def settings_file() -> QSettings:
 
 
 class QueueLook(Struct, frozen=True, omit_defaults=True):
-    """How the user likes one queue shown: how bodies are read, and the columns."""
+    """How the user likes one queue shown: how bodies are read, the columns and the groups."""
 
     choice: Choice = AUTOMATIC
     columns: tuple[Field, ...] = ()  # none stands for the usual ones
     widths: dict[str, int] = {}  # by a column's title
+    groups: tuple[Field, ...] | None = None  # None leaves it to what the messages are
 
 
 class Preferences(QObject):

@@ -1,6 +1,7 @@
 """What the user has put in a filter bar."""
 
 import time
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from engine.operations.filters import Filter
 from engine.query.fields import Field
 from engine.query.selectors import compile_selector
 from engine.query.selectors.guessing import looks_like_selector
-from engine.query.selectors.writing import all_of
+from engine.query.selectors.writing import all_of, literal
 from engine.query.words import compile_words, split_words
 from explorer.text.times import looks_like_shown_time, parse_period
 
@@ -35,6 +36,16 @@ class Period(Struct, frozen=True, omit_defaults=True):
     since: float | None = None
     until: float | None = None
     last: int | None = None
+    failed: bool = False  # the two times bound when it failed, instead
+
+    def selector(self) -> str:
+        """The selector for a period of failures. It is empty for one of arrivals."""
+        ends = ((">=", self.since), ("<", self.until)) if self.failed else ()
+        return " AND ".join(
+            f"@failed_at {sign} {literal(datetime.fromtimestamp(end, UTC))}"
+            for sign, end in ends
+            if end is not None
+        )
 
     def starting_now(self) -> "Period":
         """The same period, with "the last so many seconds" counted back from now."""
@@ -59,7 +70,8 @@ class Query(Struct, frozen=True, omit_defaults=True):
 
     def filter(self) -> Filter:
         """The engine's filter. Raises `MessagingError` if the text does not suit its mode."""
-        selector, since, until = "", self.period.since, self.period.until
+        arrivals = ANY_TIME if self.period.failed else self.period
+        selector, since, until = "", arrivals.since, arrivals.until
         words: tuple[str, ...] = ()
         if self.mode is Mode.SELECTOR:
             selector = self.text if compile_selector(self.text) else ""
@@ -68,6 +80,7 @@ class Query(Struct, frozen=True, omit_defaults=True):
         elif self.text.strip():
             start, end = parse_period(self.text)
             since, until = max(start, since or start), min(end, until or end)
-        selector = all_of([selector, *(condition for _, condition in self.conditions)])
+        conditions = (condition for _, condition in self.conditions)
+        selector = all_of([selector, *conditions, self.period.selector()])
         compile_selector(selector)  # together they may be too long
         return Filter(selector, words, since, until)

@@ -1,6 +1,6 @@
 """What the user is looking at, among the open nodes. Panes and commands meet only here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from engine import Capability, Message, MessagingError, QueueInfo, QueueKind
 from engine.bodies import AUTOMATIC, Choice
 from engine.operations.filters import Filter
+from engine.query.fields import Field
 from explorer.state.jobs import Jobs
 from explorer.state.load import Load
 from explorer.state.nodes import OpenNodes
@@ -86,6 +87,7 @@ class Workspace(OpenNodes):
     page_asked = Signal(str)  # the title of one of a node's tabs
     narrowing = Signal(object, object)  # a Field and its value (None if missing) to filter by
     adding_column = Signal(object)  # a Field
+    grouping = Signal(object)  # a Field that the list is to be grouped by
     revealing = Signal(object)  # a Shown, to be selected in the list
     said = Signal(str)
 
@@ -98,6 +100,7 @@ class Workspace(OpenNodes):
         self.compared: tuple[Shown, Shown] | None = None
         self.selected_count = 0  # of the messages in the list
         self.selection: Callable[[], Selection | None] = lambda: None
+        self.columns: Callable[[], Sequence[Field]] = lambda: ()  # of the list
         self.jobs = Jobs(self)
         self.watches = Watches(self)
         self.watches.said.connect(self.said)

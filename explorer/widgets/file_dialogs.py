@@ -38,9 +38,18 @@ def ask_for_file(
     kinds: str = "All files (*)",
     new_name: str | None = None,
     replaces: bool = True,
+    kind_chosen: Callable[[str], object] = lambda _: None,
 ) -> None:
-    """Asks for a file, and passes it to `chosen`. With `new_name`, it need not exist."""
-    dialog = _dialog(parent, title, chosen)
+    """Asks for a file, and passes it to `chosen`. With `new_name`, it need not exist.
+
+    Just before that, `kind_chosen` is told which of the `kinds` is selected.
+    """
+
+    def take(path: Path) -> None:
+        kind_chosen(dialog.selectedNameFilter())
+        chosen(path)
+
+    dialog = _dialog(parent, title, take)
     dialog.setNameFilter(kinds)
     if new_name is None:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)

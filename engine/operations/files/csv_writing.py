@@ -36,11 +36,11 @@ def write_table(path: Path, fields: Sequence[Field], rows: Iterable[list[Any]]) 
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow([guarded(str(field)) for field in fields])
-        writer.writerows(map(_table_cell, row) for row in rows)
+        writer.writerows(map(table_cell, row) for row in rows)
 
 
-def _table_cell(value: Any) -> str:
-    """A number is left for the spreadsheet to add up, unless it would lose digits there."""
+def table_cell(value: Any) -> str:
+    """A value's cell. A number is left for the spreadsheet, unless it would lose digits there."""
     text = field_text(value)
     return text if not text or _SAFE_NUMBER.fullmatch(text) else guarded(text)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -21,7 +22,11 @@ from explorer.text.wording import left_out_text
 from explorer.widgets.dialog import Confirmation
 from explorer.widgets.file_dialogs import ask_for_file, ask_for_folder
 
-_EXPORTS = "JSON Lines, which loses nothing (*.jsonl);;CSV (*.csv);;A folder of bodies (*)"
+_WHOLE_CSV = "CSV of whole messages, to import again (*.csv)"
+_EXPORTS = (
+    "JSON Lines, which loses nothing (*.jsonl);;CSV of the visible columns (*.csv);;"
+    f"{_WHOLE_CSV};;A folder of bodies (*)"
+)
 _IMPORTS = "JSON and CSV (*.jsonl *.ndjson *.json *.csv *.tsv);;All files (*)"
 _DEFINITIONS = "Definitions (*.json);;All files (*)"
 _BACKUPS = "QueueScope backups (*.mqbackup);;All files (*)"
@@ -156,16 +161,25 @@ def _export(
     info: QueueInfo,
     keys: Sequence[int] | None,
 ) -> None:
+    visible, choice = workspace.columns(), workspace.choice(open_node, info.address)
+
+    def take_kind(kind: str) -> None:
+        nonlocal visible
+        if kind == _WHOLE_CSV:
+            visible = ()
+
     def write(path: Path, replace: bool) -> None:
+        columns = visible if path.suffix.lower() == ".csv" else ()
+        part = "the visible columns of " if columns else ""
+        export = partial(export_messages, replace=replace, columns=columns, choice=choice)
         workspace.jobs.start(
             Job(open_node, f"Exporting “{info.address}”"),
-            lambda progress: export_messages(
-                open_node.open(info), path, keys, progress, replace=replace
-            ),
-            lambda count: f"Exported {count} to {path.name}",
+            lambda progress: export(open_node.open(info), path, keys, progress),
+            lambda count: f"Exported {part}{count} to {path.name}",
         )
 
-    _ask_where(window, workspace, title, _EXPORTS, safe_name(info.name) or "messages", write)
+    name = safe_name(info.name) or "messages"
+    _ask_where(window, workspace, title, _EXPORTS, name, write, take_kind)
 
 
 def _previewing(window: QWidget, workspace: Workspace) -> Callable[[Path], object]:
@@ -187,6 +201,7 @@ def _ask_where(
     kinds: str,
     name: str,
     write: Callable[[Path, bool], object],
+    kind_chosen: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Asks for a file to write. `write` is told whether it may replace one that is there."""
 
@@ -201,7 +216,7 @@ def _ask_where(
     def chosen(path: Path) -> None:
         workspace.tasks.run(lambda: os.path.lexists(path), lambda taken: ask_if_taken(path, taken))
 
-    ask_for_file(window, title, chosen, kinds, name, replaces=False)
+    ask_for_file(window, title, chosen, kinds, name, replaces=False, kind_chosen=kind_chosen)
 
 
 # fmt: off

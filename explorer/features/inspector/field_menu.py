@@ -13,7 +13,7 @@ Subject = Callable[[], tuple[Field, Any]]
 
 
 def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> None:
-    """Adds the commands that filter the list by a field, or show it as a column."""
+    """Adds the commands that filter or group the list by a field, or show it as a column."""
     if workspace.place is None:  # so there is no list, as in the lab
         return
     menu.addSeparator()
@@ -21,3 +21,5 @@ def add_list_commands(menu: QMenu, workspace: Workspace, subject: Subject) -> No
     filtering.triggered.connect(lambda: workspace.narrowing.emit(*subject()))
     showing = menu.addAction(icon("columns"), "Show as a &Column")
     showing.triggered.connect(lambda: workspace.adding_column.emit(subject()[0]))
+    grouping = menu.addAction(icon("group"), "&Group by This")
+    grouping.triggered.connect(lambda: workspace.grouping.emit(subject()[0]))

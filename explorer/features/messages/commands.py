@@ -1,4 +1,4 @@
-"""Commands that find, sort and lay out messages."""
+"""Commands that find, group, sort and lay out messages."""
 
 from collections.abc import Callable
 
@@ -38,6 +38,15 @@ def _search_node(window: QWidget, workspace: Workspace) -> None:
         NodeSearch(window, workspace, workspace.open_node, use).show()
 
 
+def _copy_table(window: QWidget, workspace: Workspace) -> None:
+    from explorer.features.messages.tabulating import copy_messages
+
+    if (listing := _listing(window)).is_for_groups:
+        listing.groups.copy_chosen()
+    elif selection := workspace.selection():
+        copy_messages(workspace, selection)
+
+
 def _toggle_utc(window: QWidget, workspace: Workspace) -> None:
     workspace.preferences.show_utc(not ZONE.utc)
     workspace.show(workspace.shown)  # the inspector words its times anew
@@ -54,6 +63,11 @@ COMMANDS = (
             hindrance=when.unloaded),
     Command("filter.saved", "Saved &Filters…",
             _on_list(lambda listing: listing.bar.saved.click()), when.readable, "star",
+            hindrance=when.unloaded),
+    Command("selection.copy_table", "Copy as Ta&ble", _copy_table, when.has_selection,
+            key="Ctrl+Shift+C", tip="Copy the visible columns, for a spreadsheet"),
+    Command("list.group", "&Group By…", _on_list(lambda listing: listing.groups.ask()),
+            when.readable, "group", "Ctrl+Shift+B", "Count the messages by the value of a field",
             hindrance=when.unloaded),
     Command("list.sort", "Sort &By…",
             _on_list(lambda listing: drop_menu(listing.table.horizontalHeader(),

@@ -60,6 +60,7 @@ class FilterBar(QWidget):
         tools = (self.mode, self.times, self.saved, self.status)
         bar = row(self.text, *tools, spacing=4, margins=(margin, margin * 2 // 3, margin, 4))
         bar.setStretch(0, 1)
+        self._tools = bar
         self.setLayout(column(bar, self._chip_row, self.problem, self.status.note, spacing=0))
         self.text.textChanged.connect(self._typed)
         self.text.returnPressed.connect(self._apply_now)
@@ -90,16 +91,24 @@ class FilterBar(QWidget):
     def _conditions_but(self, field: Field) -> tuple[tuple[Field, str], ...]:
         return tuple(each for each in self.query.conditions if each[0] != field)
 
+    def set_period(self, period: Period) -> None:
+        """Sets the time range, and applies it at once."""
+        self._change(period=period.starting_now())
+
+    def add_tool(self, tool: QWidget) -> None:
+        """Puts another button beside its own."""
+        self._tools.insertWidget(self._tools.indexOf(self.status), tool)
+
     def _fill_times(self, menu: QMenu) -> None:
         period = self.query.period
-        add_choice(menu, "&Any Time", period == ANY_TIME, partial(self._set_period, ANY_TIME))
+        add_choice(menu, "&Any Time", period == ANY_TIME, partial(self.set_period, ANY_TIME))
         for seconds, words in PRESETS.items():
-            choose = partial(self._set_period, Period(last=seconds))
+            choose = partial(self.set_period, Period(last=seconds))
             add_choice(menu, f"Last {words.title()}", period.last == seconds, choose)
         menu.addSeparator()
         is_typed = period != ANY_TIME and not period.last
         add_choice(
-            menu, "&Between…", is_typed, lambda: PeriodDialog(self, period, self._set_period).open()
+            menu, "&Between…", is_typed, lambda: PeriodDialog(self, period, self.set_period).open()
         )
 
     def _fill_saved(self, menu: QMenu) -> None:
@@ -123,9 +132,6 @@ class FilterBar(QWidget):
 
     def _use_saved(self, query: Query) -> None:
         self.use(replace(query, period=query.period.starting_now()))
-
-    def _set_period(self, period: Period) -> None:
-        self._change(period=period.starting_now())
 
     def _change(self, **changes: Any) -> None:
         self.use(replace(self.query, **changes))
@@ -185,7 +191,7 @@ class FilterBar(QWidget):
         self.chips = [self._condition_chip(*each) for each in self.query.conditions]
         if self.query.period != ANY_TIME:
             words = period_text(self.query.period)
-            self.chips.append(_chip(words, words, partial(self._set_period, ANY_TIME)))
+            self.chips.append(_chip(words, words, partial(self.set_period, ANY_TIME)))
         for position, chip in enumerate(self.chips):
             self._chip_row.insertWidget(position, chip)
 

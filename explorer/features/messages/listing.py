@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
+import msgspec
+from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import ActionState, MessagingError, QueueInfo, QueueKind, QueueNotFound, Verb
+from engine.query.fields import Field
 from explorer.features.brokers.load_view import LoadPanel, SnapshotBar
 from explorer.features.brokers.loader import Loader
 from explorer.features.compose.actions import RECEIVED
 from explorer.features.messages.columns import ColumnChooser
 from explorer.features.messages.filter_bar import FilterBar
+from explorer.features.messages.groups.panel import GroupPanel
+from explorer.features.messages.groups.splitter import GroupSplitter
 from explorer.features.messages.model import MessageModel
 from explorer.features.messages.table import MessageTable
 from explorer.features.messages.vocabulary import sample
@@ -20,7 +24,8 @@ from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.updates import Update
 from explorer.state.workspace import Shown, Workspace
-from explorer.widgets.basics import column, delay
+from explorer.widgets.basics import column, delay, panel
+from explorer.widgets.table_model import NO_KEYS, Keys
 
 GONE = "This message is no longer in the queue."
 _PUT_BACK = "Undo has put this message back in the queue."
@@ -36,7 +41,10 @@ _WHEN_EMPTY = {
 
 
 class MessageList(QWidget):
-    """The Messages tab: the filter bar and the table of the selected queue's messages."""
+    """The Messages tab: the filter bar, the groups and the table of the selected queue's messages.
+
+    Commands act on the selected messages or the chosen groups, whichever the user last turned to.
+    """
 
     wanted = Signal()  # a command asks for the list to be brought into view
 
@@ -48,13 +56,17 @@ class MessageList(QWidget):
         self.table = MessageTable(self.model)
         self.bar = FilterBar(workspace.preferences)
         self.columns = ColumnChooser(workspace, self.table, self.model)
+        self.groups = GroupPanel(workspace, commands, self.model.row_order)
+        self.bar.add_tool(self.groups.switch)
+        self._splitter = GroupSplitter(self.groups, self.table)
+        self._listed = panel(column(self.bar, self.groups.histogram, self._splitter, spacing=0))
+        self._is_for_groups = False
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
         self._failure = ""  # why the list could not be read
         self._pair: list[int] = []  # the keys of the two that are compared
         self.loader = Loader(workspace, self)
         self.load_panel, self.snapshot_bar = LoadPanel(workspace, commands), SnapshotBar(commands)
-        parts = (self.snapshot_bar, self.bar, self.table, self.load_panel)
-        self.setLayout(column(*parts, spacing=0))
+        self.setLayout(column(self.snapshot_bar, self._listed, self.load_panel, spacing=0))
         self._follow_load()
         workspace.load_changed.connect(self._follow_load)
         commands.attach_menu(self.table, "message")
@@ -65,6 +77,8 @@ class MessageList(QWidget):
         self.table.picked.connect(self._compare_soon)
         self.table.picked.connect(self._count_selected)
         workspace.selection = self._selection
+        workspace.columns = lambda: self.model.fields
+        workspace.grouping.connect(self._group_by)
         self._comparing = delay(self, self._compare)
         self.model.rows_read.connect(self._compare_soon)
         workspace.narrowing.connect(self.bar.narrow)
@@ -77,6 +91,23 @@ class MessageList(QWidget):
         workspace.place_changed.connect(self._follow_place)
         workspace.updated.connect(self._take)
         workspace.revealing.connect(self._reveal)
+        self.groups.changed.connect(self._follow_groups)
+        self.groups.addressed.connect(lambda: self._turn_to(self.groups.table))
+        self.groups.table.groups_chosen.connect(self._leave_message)
+        self.groups.histogram.period_chosen.connect(self.bar.set_period)
+        self.table.pressed.connect(lambda: self._turn_to(self.table))
+        for table in (self.table, self.groups.table):
+            table.installEventFilter(self)
+
+    @property
+    def is_for_groups(self) -> bool:
+        """Whether commands act on the chosen groups, rather than on the selected messages."""
+        return self._is_for_groups and bool(self.groups.census.wishes.chosen)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusIn:
+            self._turn_to(watched)
+        return False
 
     def showEvent(self, event: QShowEvent) -> None:
         self._count_selected()
@@ -94,8 +125,7 @@ class MessageList(QWidget):
         load = self._workspace.load
         is_listed = bool(load is None or load.snapshot)
         had_focus = self.load_panel.isAncestorOf(self.window().focusWidget() or self.table)
-        self.bar.setVisible(is_listed)
-        self.table.setVisible(is_listed)
+        self._listed.setVisible(is_listed)
         self.load_panel.setVisible(not is_listed)
         self.snapshot_bar.setVisible(bool(load and is_listed))
         if load:
@@ -113,6 +143,7 @@ class MessageList(QWidget):
 
     def _list_all(self) -> None:
         self.bar.clear()
+        self.groups.choose_none()
         self._list()
 
     def _to_list(self) -> QueueInfo | None:
@@ -141,11 +172,40 @@ class MessageList(QWidget):
             )
 
     def _selection(self) -> Selection | None:
-        open_node, info, keys = self.model.open_node, self.model.info, self.table.selected_keys()
+        open_node, info, keys = self.model.open_node, self.model.info, self._selected_keys()
         return Selection(open_node, info, keys.data) if open_node and info and len(keys) else None
 
+    def _selected_keys(self) -> Keys:
+        if not self.is_for_groups:
+            return self.table.selected_keys()
+        return NO_KEYS if self.groups.members is None else self.groups.members
+
+    def _group_by(self, field: Field) -> None:
+        self.wanted.emit()
+        self.groups.group_by((field,))
+
+    def _turn_to(self, table: QObject) -> None:
+        self._is_for_groups = table is self.groups.table
+        self._count_selected()
+
+    def _leave_message(self) -> None:
+        self._awaited_key = None
+        self.table.clearSelection()
+        self.table.scrollToTop()
+        self._workspace.show(None)
+
+    def _follow_groups(self) -> None:
+        """Has Peek and Receive keep to the chosen groups, as they keep to the filter."""
+        census, keys = self.groups.census, None
+        if census.wishes.chosen:
+            keys = (NO_KEYS if census.summary.members is None else census.summary.members).data
+        self._workspace.filter = msgspec.structs.replace(self.bar.filter, keys=keys)
+        self._count_selected()
+
     def _count_selected(self) -> None:
-        count = self.table.selected_count() if self.isVisible() else 0  # no command acts unseen
+        count = len(self._selected_keys()) if self.is_for_groups else self.table.selected_count()
+        if not self.isVisible():  # no command acts unseen
+            count = 0
         if count != self._workspace.selected_count:
             self._workspace.selected_count = count
             self._workspace.selection_changed.emit()
@@ -175,6 +235,10 @@ class MessageList(QWidget):
         if update.complete:  # it is read anew
             self._recover()
         self.model.take(update)
+        if listed and (moved := update.moves.get(listed.address)):
+            self.groups.census.read_again(
+                key for key, message in moved.items() if message and message.delivery_count
+            )
         shown = self._workspace.shown
         if shown and listed and shown.open_node is open_node and shown.address == listed.address:
             moves = update.moves.get(listed.address, {})
@@ -220,6 +284,9 @@ class MessageList(QWidget):
         listed = model.row_of(shown.message.key) is not None
         if not listed and (model.filter.reads_bodies or not model.filter.matches(shown.message)):
             self._list_all()
+        elif not listed:
+            self.groups.choose_none()
+        self._turn_to(self.table)
         self._select_shown()
 
     def _select_shown(self) -> None:
@@ -232,9 +299,9 @@ class MessageList(QWidget):
             listed and shown.open_node is self.model.open_node and shown.address == listed.address
         )
         row = self.model.row_of(shown.message.key) if here else None
-        if row is None and not (
-            self.model.filter or self.model.row_order.awaits(shown.message.key)
-        ):
+        row_order = self.model.row_order
+        may_be_unlisted = self.model.filter or row_order.is_narrowed
+        if row is None and not (may_be_unlisted or row_order.awaits(shown.message.key)):
             self.table.clearSelection()
             self._workspace.show(replace(shown, note=GONE))
         elif row is not None and not self.table.is_selected(row):
@@ -254,10 +321,10 @@ class MessageList(QWidget):
     def _describe(self) -> None:
         model, info = self.model, self.model.info
         row_order, status = model.row_order, self.bar.status
-        if row_order.sorted_share is not None:
+        if row_order.sort and row_order.sorted_share is not None:
             status.show_sorting(row_order.sorted_share)
         elif model.filter:
-            status.show_found(row_order.found, model.loading, row_order.incomplete)
+            status.show_found(row_order.found, row_order.is_searching, row_order.incomplete)
         else:
             status.hide_all()
         if len(model.keys) or model.loading or info is None:
@@ -266,6 +333,8 @@ class MessageList(QWidget):
             self.table.empty.say("alert", "This queue cannot be read", self._failure)
         elif row_order.incomplete:
             self.table.empty.say("search", "Nothing found so far", "Later messages may match.")
+        elif len(row_order.matches):  # the chosen groups have just lost their last message
+            self.table.empty.hide()
         elif model.filter:
             self.table.empty.say("search", "No message matches", _NO_MATCH_HINT)
         elif info.kind in _WHEN_EMPTY:

@@ -1,4 +1,4 @@
-"""Asks for the times between which messages arrived."""
+"""Asks for the times between which messages arrived or failed."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ def period_text(period: Period) -> str:
     since, until = _ends(period)
     start = f" from {since}" if since else ""
     end = f" up to {until}" if until else ""
-    return f"Arrived{start}{end}"
+    return f"{'Failed' if period.failed else 'Arrived'}{start}{end}"
 
 
 def _ends(period: Period) -> tuple[str, str]:
@@ -43,7 +43,10 @@ class PeriodDialog(Dialog):
     """Asks for the start and the end of a period, and passes it to `chosen`."""
 
     def __init__(self, parent: QWidget, period: Period, chosen: Callable[[Period], object]) -> None:
-        super().__init__(parent, "Time of Arrival", "Filter")
+        super().__init__(
+            parent, "Time of Failure" if period.failed else "Time of Arrival", "Filter"
+        )
+        self._failed = period.failed
         self._chosen = chosen
         since, until = _ends(period)
         self.since, self.until = Text(since, "The beginning"), Text(until, "No end")
@@ -66,4 +69,4 @@ class PeriodDialog(Dialog):
             self.fail(error)
             return
         self.accept()
-        self._chosen(Period(since, until))
+        self._chosen(Period(since, until, failed=self._failed))

@@ -27,12 +27,6 @@ def _lists_replayable(workspace: Workspace) -> object:
     return workspace.lists_dead_letters or when.holder(lambda info: info.kind.is_part)(workspace)
 
 
-def _by_reason(workspace: Workspace) -> QWidget:
-    from explorer.features.transfer.dead_groups import DeadGroups
-
-    return DeadGroups(workspace)
-
-
 def _trash(workspace: Workspace) -> QWidget:
     from explorer.features.transfer.trash import TrashPage
 
@@ -67,8 +61,6 @@ COMMANDS = (
             hindrance=when.untakable),
 )
 TABS = (
-    Tab("page.by_reason", "By Reason", None, _by_reason, "administration",
-        offered=lambda w: w.lists_dead_letters),
     Tab("page.trash", "Trash", None, _trash, "administration", "Tr&ash", "delete"),
     Tab("page.log", "Log", None, _log, "administration", "&Log", "journal"),
 )

@@ -5,7 +5,12 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from engine import Progress
+from engine.operations.filters import Filter
+from engine.operations.grouping.fields import FAILED_AT, FAILURE, ORIGIN, Grouping
+from engine.operations.grouping.groups import Ranking
+from engine.operations.grouping.tally import count_matches
 
+BY_FAILURE = Grouping((FAILURE, ORIGIN), FAILED_AT)
 KOLKATA = timezone(timedelta(hours=5, minutes=30))
 EVERY_TYPE = {
     "int": 1,
@@ -33,6 +38,12 @@ def ids(queue):
 def essence(queue):
     """All but where and when each arrived. As text, so that 1, 1.0 and True differ."""
     return [repr(replace(message, key=0, arrived_at=0.0)) for message in queue.browse()]
+
+
+def groups_of(queue, grouping=BY_FAILURE):
+    """The groups of all its messages, at the deepest level."""
+    *_, tally = count_matches(queue, grouping, Filter())
+    return list(Ranking(queue, grouping, tally, len(grouping.fields) - 1))
 
 
 class CancelledAfter(Progress):

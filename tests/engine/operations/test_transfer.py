@@ -13,9 +13,16 @@ from engine import (
     Step,
     connect,
 )
-from engine.operations.dead_letters import DeadLetterGroups, replay
+from engine.operations.dead_letters import replay
 from engine.operations.transfer import copy, delete, edit, move
-from tests.engine.operations.support import EVERY_TYPE, CancelledAfter, essence, ids, keys
+from tests.engine.operations.support import (
+    EVERY_TYPE,
+    CancelledAfter,
+    essence,
+    groups_of,
+    ids,
+    keys,
+)
 from tests.engine.support import contents, counts, drain, is_intact, texts
 
 pytestmark = pytest.mark.contract
@@ -159,12 +166,12 @@ def test_dead_letters_are_grouped_and_return_afresh(node, orders, clock):
     sent = orders.send_many(Message("x", time_to_live=100, properties=EVERY_TYPE) for _ in range(6))
     kill(node, orders, "No such customer", 2)
     clock.advance(101)
-    dead, census = node.open("orders;deadletter"), DeadLetterGroups()
-    expired, rejected = census.groups(dead)
-    assert (len(expired.keys), len(rejected.keys)) == (4, 2)
-    assert (rejected.reason, rejected.origin) == ("No such customer", "orders")
-    assert replay(dead, rejected.keys).done == 2
-    assert census.groups(dead) == [expired]
+    dead = node.open("orders;deadletter")
+    expired, rejected = groups_of(dead)
+    assert (expired.size, rejected.size) == (4, 2)
+    assert rejected.values == ("No such customer", "orders")
+    assert replay(dead, "@failure = 'No such customer'").done == 2
+    assert groups_of(dead) == [expired]
     clock.advance(99)
     back = orders.receive_many(9)
     assert [(each.id, each.delivery_count, each.reason) for each in back] == [

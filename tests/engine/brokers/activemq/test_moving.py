@@ -11,6 +11,7 @@ from tests.engine.brokers.activemq.support import (
     messages,
     texts,
 )
+from tests.engine.operations.support import groups_of
 from tests.engine.support import eventually
 
 DEAD = "ActiveMQ.DLQ"
@@ -168,8 +169,8 @@ def test_a_dead_letter_remembers_its_queue_through_undo(broker, driver, source, 
 
 def test_the_time_of_death_is_unknown(broker, java, source):
     java.send(source, "a")
-    (group,) = dead_letters.DeadLetterGroups().groups(broker.open(source))
-    assert group.last_at is None
+    (group,) = groups_of(broker.open(source))
+    assert group.last is None
 
 
 def test_what_a_consumer_holds_is_listed_and_skipped_once(broker, source, target, client):

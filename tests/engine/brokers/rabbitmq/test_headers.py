@@ -17,6 +17,7 @@ from engine.brokers.rabbitmq import mapping
 from engine.model import envelope, errors, extension
 from engine.model.classes import Acknowledge
 from engine.operations import dead_letters, transfer, undo
+from tests.engine.operations.support import groups_of
 from tests.support.rabbit_witness import QUORUM, Raw, until
 
 TYPED = {
@@ -314,8 +315,8 @@ def test_a_replay_goes_only_to_the_queue_of_the_death(witness, rabbit):
     witness.channel.basic_publish(work, "", b"0")
     witness.kill_first(work)
     until(dead.depth)
-    [group] = dead_letters.DeadLetterGroups().groups(dead)
-    assert (group.reason, group.origin) == ("The receiver rejected it.", work)
+    [group] = groups_of(dead)
+    assert group.values == ("rejected", work)
     assert dead_letters.replay(dead).done == 1
     assert rabbit.open(work).peek().properties == {}
     assert witness.depth(bystander) == 1
@@ -329,11 +330,11 @@ def test_the_time_of_death_is_the_broker_s_or_unknown(witness, rabbit):
     witness.send(work, b"0", timestamp=1_500_000_000)
     witness.kill_first(work)
     until(dead.depth)
-    [group] = dead_letters.DeadLetterGroups().groups(dead)
-    assert before <= group.last_at == dead.peek().arrived_at <= time.time()
-    repeated = {"queue": work, "reason": "rejected", "count": 2, "time": datetime(2020, 1, 1)}
+    [group] = groups_of(dead)
+    assert before <= group.last == dead.peek().arrived_at <= time.time()
+    repeated = {"queue": "other", "reason": "rejected", "count": 2, "time": datetime(2020, 1, 1)}
     witness.send(dead.address, b"1", headers={"x-death": [repeated]})
-    assert [each.last_at for each in dead_letters.DeadLetterGroups().groups(dead)] == [None]
+    assert [each.last for each in groups_of(dead)] == [group.last, None]
 
 
 def test_a_replayed_message_has_its_time_to_live_again(witness, rabbit):

@@ -1,16 +1,21 @@
+from datetime import timedelta
+
 import pytest
 from PySide6.QtCore import Qt
 
-from engine import Capability
+from engine import Capability, Message
 from engine.operations import transfer
 from explorer.features.transfer import clipboard
 from explorer.home import connect_to
 from explorer.state.workspace import Folder
+from explorer.text.wording import time_text
 from tests.explorer import brokers
 from tests.explorer.brokers import BROWSE_CAP, LIMITED, drained, filled
 from tests.explorer.window.connections.test_connections import own_name
 from tests.explorer.window.driver import cells, rows
+from tests.explorer.window.messages.test_groups import group_by
 from tests.explorer.window.transfer.test_administering import drop_on
+from tests.support.failed import AT, nservicebus
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -193,12 +198,12 @@ def test_missing_and_ambiguous_messages_are_counted(on, rabbit):
 def test_dead_letters_are_grouped_and_replayed(on, rabbit):
     brokers.with_dead_letters(rabbit, orders="ab", bills="c").send("alive", label="d")
     ui = on(rabbit, "dead")
-    assert tabs(ui.content.tabs) == ["Messages", "Routing", "Consumers"]
     ui.click(ui.panel.load)
-    ui.sees(lambda: tabs(ui.content.tabs), ["Messages", "Routing", "By Reason", "Consumers"])
-    groups = ui.page("By Reason")
-    ui.shows(groups.table, 2, "orders", "bills")
-    ui.row(groups.table, 0)
+    groups = ui.content.messages.groups
+    ui.shows(groups.table, 1, "3", "1")
+    ui.row(groups.table, 0, double=True)
+    ui.shows(groups.table, 0, "rejected", "orders", "bills", "(missing)")
+    ui.row(groups.table, 1)
     ui.click(groups.replay)
     ui.confirm("Replay 2 messages")
     ui.lists("c", "d")
@@ -207,6 +212,51 @@ def test_dead_letters_are_grouped_and_replayed(on, rabbit):
     ui.confirm("Replay 1 message")
     ui.lists("d")
     assert [drained(rabbit.open(each)) for each in ("orders", "bills")] == ["ab", "c"]
+
+
+def test_four_clicks_lead_from_an_error_queue_to_the_replay_of_one_kind(on, rabbit):
+    origins = [rabbit.create_queue(name) for name in ("sales", "billing")]
+    errors = rabbit.create_queue("error")
+    errors.send_many(
+        Message(
+            str(n),
+            properties=nservicebus(
+                origins[n % 2].address,
+                "Shop.Late" if n % 25 else "Shop.Lost",
+                f"Order {n}",
+                AT + timedelta(minutes=n),
+            ),
+        )
+        for n in range(500)
+    )
+    ui = on(rabbit, "error")
+    groups = ui.content.messages.groups
+    ui.click(ui.panel.load)
+    ui.shows(groups.table, 0, "Shop.Late\nOrder #", "Shop.Lost\nOrder #")
+    ui.shows(groups.table, 1, "480", "20")
+    assert cells(groups.table, 3) == [time_text(AT.timestamp() + 60 * n)[:16] for n in (1, 0)]
+    ui.row(groups.table, 1)
+    ui.click(groups.replay)
+    ui.confirm("20 messages")
+    ui.shows(groups.table, 1, "480")
+    assert [[int(each.text) for each in queue.receive_many(99)] for queue in origins] == [
+        list(range(first, 500, 50)) for first in (0, 25)
+    ]
+    ui.sees(ui.list.model().rowCount, 480)
+
+
+def test_groups_say_what_is_not_loaded(on, rabbit):
+    filled(rabbit, "work", "abc")
+    ui = on(rabbit, "work")
+    ui.until(ui.panel.count.isEnabled)
+    ui.fill(ui.panel.count, 2)
+    ui.click(ui.panel.load)
+    ui.lists("a", "b")
+    groups = group_by(ui, "n")
+    ui.reads(groups.note, "leave out 1 message")
+    ui.click(ui.bar.load_all)
+    ui.shows(groups.table, 0, "97", "98", "99")
+    ui.sees(groups.note.text, "")
 
 
 def test_a_queue_where_a_look_has_a_cost_can_be_moved_instead(on, rabbit):

@@ -27,14 +27,14 @@ def test_the_bad_ones_are_found_mended_and_replayed_and_none_is_lost(
     ui = start(node_path)
     ui.sees(lambda: ui.badges("orders"), ["197,000", "3,000 dead"])
     ui.go("orders;deadletter")
-    groups = ui.page("By Reason")
-    ui.shows(groups.table, 1, "Unknown currency", "The bank was down")
-    assert cells(groups.table, 0) == ["2,000", "1,000"]
+    groups = ui.content.messages.groups
+    ui.shows(groups.table, 0, "Unknown currency\norders", "The bank was down\norders")
+    ui.shows(groups.table, 1, "2,000", "1,000")
 
     ui.row(groups.table, 1)
     ui.click(groups.replay)
     ui.confirm("1,000 messages")
-    ui.shows(groups.table, 1, "Unknown currency")
+    ui.shows(groups.table, 0, "Unknown currency\norders")
 
     ui.fill(ui.content.messages.bar.text, "euor")
     ui.reads(ui.content.messages.bar.status.count, "2,000 found")

@@ -172,15 +172,15 @@ def test_dead_letters_are_grouped_shown_and_replayed(ui, node, orders, three):
         ):
             transaction.reject(message, reason)
     ui.go("orders;deadletter")
-    groups = ui.page("By Reason")
-    ui.shows(groups.table, 1, "X", "Y")
-    assert cells(groups.table, 0) == ["2", "1"]
-    ui.row(groups.table, 1, double=True)
+    groups = ui.content.messages.groups
+    ui.shows(groups.table, 0, "X\norders", "Y\norders")
+    assert cells(groups.table, 1) == ["2", "1"]
+    ui.row(groups.table, 1)
     ui.lists("b")
     ui.row(groups.table, 0)
     ui.click(groups.replay)
     ui.confirm("2 messages")
-    ui.shows(groups.table, 1, "Y")
+    ui.shows(groups.table, 0, "Y\norders")
     assert [(each.label, each.delivery_count) for each in orders.browse()] == [("a", 0), ("c", 0)]
 
 

@@ -2,9 +2,10 @@ import json
 from decimal import Decimal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QApplication, QComboBox
 
 from engine import connect
+from engine.query.fields import parse_fields
 from tests.explorer.window.driver import cells, rows
 
 
@@ -59,8 +60,27 @@ def test_a_file_is_replaced_only_when_that_is_confirmed(ui, tmp_path):
     ui.menu("File", "Export Messages")
     ui.choose_file(path)
     ui.confirm("Replace out.csv?")
-    ui.says("Exported 0 messages")
+    ui.says("of 0 messages")
     assert "body" in path.read_text("utf-8")
+
+
+def test_a_table_has_the_visible_columns_and_whole_messages_are_a_choice(ui, orders, tmp_path):
+    orders.send({"total": 2.5}, label="=1+1\tx", properties={"hidden": 1})
+    columns = tuple(parse_fields("@label, $.total"))
+    ui.workspace.preferences.change(ui.workspace.info, columns=columns)
+    ui.inspect(0)
+    ui.press("Ctrl+Shift+C")
+    ui.says("Copied 1 message as a table")
+    assert QApplication.clipboard().text().splitlines()[1:] == ['"\'=1+1\tx"\t2.5']
+    ui.menu("File", "Save Selected")
+    ui.choose_file(tmp_path / "table.csv")
+    ui.says("Exported the visible columns of 1 message")
+    assert (tmp_path / "table.csv").read_text("utf-8").splitlines()[1:] == ['"\'=1+1\tx","2.5"']
+    ui.menu("File", "Export Messages")
+    ui.fill(ui.dialog().findChild(QComboBox, "fileTypeCombo"), "CSV of whole")
+    ui.choose_file(tmp_path / "whole.csv")
+    ui.says("Exported 1 message")
+    assert "hidden" in (tmp_path / "whole.csv").read_text("utf-8")
 
 
 def test_columns_are_mapped_with_a_preview(ui, orders, tmp_path):

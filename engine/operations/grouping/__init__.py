@@ -1,0 +1,1 @@
+"""Counts messages by the values of their fields, and over time."""

@@ -1,0 +1,74 @@
+"""Counts a queue's messages by their fields, and prints the groups."""
+
+from collections import deque
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+import click
+
+from engine import Queue
+from engine.operations.files.records import typed
+from engine.operations.filters import Filter
+from engine.operations.grouping.fields import MOST_LEVELS, suggest
+from engine.operations.grouping.groups import Group, Ranking
+from engine.operations.grouping.tally import count_matches
+from engine.query.fields import Field, Origin, parse_field
+from engine.query.values import Several
+from explorer.cli.common.output import Output
+from explorer.cli.common.tables import table
+from explorer.text.groups import group_text, share_text
+from explorer.text.wording import time_text
+
+_LONGEST_VALUE = 200
+
+
+def fields_of(names: Sequence[str]) -> tuple[Field, ...]:
+    """The fields that --by names."""
+    if len(names) > MOST_LEVELS:
+        raise click.UsageError("Give --by once or twice.")
+    return tuple(map(parse_field, names))
+
+
+def write_groups(
+    output: Output, queue: Queue, fields: tuple[Field, ...], selector: str, most: int | None
+) -> None:
+    """Prints the groups of the messages that match, the largest first."""
+    first_keys = next(filter(None, queue.keys(selector)), ())
+    grouping = suggest(queue, first_keys)._replace(fields=fields)
+    [tally] = deque(count_matches(queue, grouping, Filter(selector)), maxlen=1)
+    groups, total = islice(Ranking(queue, grouping, tally, len(fields) - 1), most), len(tally.keys)
+    if output.as_json:
+        for group in groups:
+            output.record(_record(group, fields, total))
+        return
+    headings = ("COUNT", "SHARE", "FIRST", "LAST", *map(str, fields))
+    for line in table(headings, (_row(group, fields, total) for group in groups)):
+        output.lines(line)
+
+
+def _record(group: Group, fields: Sequence[Field], total: int) -> dict[str, Any]:
+    values = list(map(_json_value, fields, group.values))
+    return {
+        "value": values if len(values) > 1 else values[0],
+        "count": group.size,
+        "share": group.size / total,
+        "first": group.first,
+        "last": group.last,
+    }
+
+
+def _json_value(field: Field, value: Any) -> object:
+    """A value as an export has it, except that a body's fraction is a plain number if it can be."""
+    if isinstance(value, Several):
+        return [_json_value(field, each) for each in value]
+    is_fraction = field.origin is Origin.BODY and isinstance(value, Decimal) and value.is_finite()
+    return typed(float(value) if is_fraction and Decimal(str(float(value))) == value else value)
+
+
+def _row(group: Group, fields: Sequence[Field], total: int) -> tuple[object, ...]:
+    ends = (time_text(each, False) if each else "unknown" for each in (group.first, group.last))
+    texts = map(group_text, fields, group.values)
+    cut = (f"{each[:_LONGEST_VALUE]}…" if len(each) > _LONGEST_VALUE else each for each in texts)
+    return group.size, share_text(group.size, total).rjust(5), *ends, *cut
