@@ -49,31 +49,35 @@ def body_size(message: Message) -> str:
     return "?" if message.lacks_body else size_text(message.size)
 
 
-def _header(name: str) -> Field:
+def header_field(name: str) -> Field:
+    """The field of the header with this name."""
     return Field(Origin.HEADER, name)
 
 
-NOTES = _header("notes")
+def _time_column(name: str) -> tuple[Column, Callable[[Message], str]]:
+    header = HEADER_READERS[name]
+    return Column(header.title, 17, muted=True), lambda m: recent_time_text(header.read(m))
+
+
+NOTES, FAILURE_TEXT = header_field("notes"), header_field("failure_text")
 
 # The columns that are briefer than the inspector's words.
 _BRIEF: dict[Field, tuple[Column, Callable[[Message], str]]] = {
-    _header("id"): (Column("Id", 6, numeric=True, muted=True), lambda m: short_id(m.id)),
-    _header("label"): (Column("Label", 15), lambda m: m.label),
-    BODY: (Column("Body", 17), lambda m: "(select to read)" if m.headers_only else preview(m)),
-    _header("priority"): (Column("Priority", 7, numeric=True), lambda m: str(m.priority)),
-    _header("size"): (Column("Size", 8, numeric=True), body_size),
-    _header("arrived_at"): (
-        Column("Arrived", 17, muted=True),
-        lambda m: recent_time_text(m.arrived_at),
+    header_field("id"): (
+        Column("Id", 6, numeric=True, muted=True, names=True),
+        lambda m: short_id(m.id),
     ),
+    header_field("label"): (Column("Label", 15, names=True), lambda m: m.label),
+    BODY: (Column("Body", 17), lambda m: "(select to read)" if m.headers_only else preview(m)),
+    header_field("priority"): (Column("Priority", 7, numeric=True), lambda m: str(m.priority)),
+    header_field("size"): (Column("Size", 8, numeric=True), body_size),
+    header_field("arrived_at"): _time_column("arrived_at"),
+    header_field("sent_at"): _time_column("sent_at"),
+    header_field("failed_at"): _time_column("failed_at"),
+    FAILURE_TEXT: (Column("Failure text", 16), header_reader(FAILURE_TEXT)),
     NOTES: (Column("Notes", 7, muted=True), header_reader(NOTES)),
 }
-USUAL_FIELDS = tuple(_BRIEF)
-# Among dead letters, the reason matters more than these.
-DEAD_FIELDS = tuple(each for each in _BRIEF if each.name not in ("priority", "size"))
-# On RabbitMQ, the routing key matters more than those too.
-ROUTED_FIELDS = (*DEAD_FIELDS[:3], _header("routing_key"), *DEAD_FIELDS[3:])
-HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(_header, [*HEADERS, *_DERIVED_NAMES])]))
+HEADER_FIELDS = tuple(dict.fromkeys([*_BRIEF, *map(header_field, [*HEADERS, *_DERIVED_NAMES])]))
 
 
 def column_of(field: Field) -> Column:
@@ -81,8 +85,8 @@ def column_of(field: Field) -> Column:
     if field in _BRIEF:
         return _BRIEF[field][0]
     if field.origin is Origin.HEADER:
-        return Column(HEADER_READERS[field.name].title or str(field), 16)
-    return Column(one_line(str(field)[-80:]), 13)
+        return Column(HEADER_READERS[field.name].title or str(field), 16, names=True)
+    return Column(one_line(str(field)[-_LONGEST_CELL:]), 13, names=True)
 
 
 def needs_decoding(message: Message, fields: Sequence[Field], choice: Choice) -> bool:

@@ -1,14 +1,17 @@
 """The headers of a message as people read them, for the inspector and for the list's columns."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from engine import Acknowledge, Message, MessageClass
-from engine.model import headers
+from engine.model import extension, headers
 from engine.model.headers import HeaderType
+from engine.protocols.amqp.head import Head
 from explorer.text.wording import duration_text, size_text, time_text
 
+_DEFAULT_PRIORITY = headers.HEADERS["priority"].default
 _WHEN_EMPTY = {"exchange": "(default)", "routing_key": "(empty)"}
 
 
@@ -77,3 +80,39 @@ def _shown() -> Iterator[tuple[str, ShownHeader]]:
 
 
 HEADERS = dict(_shown())  # by the attribute of `Message`
+
+
+def has_priority(message: Message) -> bool:
+    """Whether its priority sets it apart. Many of RabbitMQ's clients write 0 for none."""
+    is_none = message.priority == 0 and message.exchange is not None
+    return message.priority != _DEFAULT_PRIORITY and not is_none
+
+
+def header_texts(message: Message, on_broker: bool) -> dict[str, str]:
+    """The texts of the headers that have something to say, by their names.
+
+    A node's message shows its whole model, and a broker's only what somebody has set.
+    """
+    texts = {name: header.text(message) for name, header in HEADERS.items()}
+    if on_broker:
+        texts |= _on_broker(message)
+    return {name: text for name, text in texts.items() if text}
+
+
+def _on_broker(message: Message) -> dict[str, str]:
+    """The texts that differ on a broker."""
+    texts = {"key": ""}  # it only numbers the rows of the loaded list
+    texts["express"] = "not persistent" if message.express else "persistent"
+    for name in ("priority", "message_class", "delivery_count"):
+        if getattr(message, name) == headers.HEADERS[name].default:
+            texts[name] = ""
+    if message.arrived_at == message.sent_at:  # a broker notes no time of arrival
+        texts["arrived_at"] = ""
+    if message.extension.startswith(extension.AMQP):  # our copy of the properties as they came
+        texts["extension"] = ""
+        with suppress(LookupError):
+            given = Head.parse(extension.unpack(message.extension)[0]).native
+            texts["priority"] = str(given["priority"][0]) if "priority" in given else ""
+            if "delivery_mode" not in given:
+                texts["express"] = ""
+    return texts

@@ -4,6 +4,7 @@ It is an ordinary item view for the keyboard and for screen readers, but paints 
 model for each cell and role costs several times as much.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRe
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from explorer.text.cutting import Names
 from explorer.widgets import icons
 from explorer.widgets.notices import EmptyState
 from explorer.widgets.table_model import LEFT, NO_KEYS, RIGHT, Column, Index, KeyedModel, Keys
@@ -18,6 +20,7 @@ from explorer.widgets.theme import THEME
 
 _PADDING = 8
 _LONGEST_CELL = 400
+_MOST_NAMES = 1000  # of a column, that are kept to cut the others by
 _SELECT = QItemSelectionModel.SelectionFlag
 _ELIDE = Qt.TextElideMode.ElideRight
 _TO_LEFT, _TO_RIGHT = (int(side) | Qt.TextFlag.TextSingleLine.value for side in (LEFT, RIGHT))
@@ -42,9 +45,8 @@ class _Header(QHeaderView):
             arrow = QRect(room.right() - 7, room.center().y() - 5, 12, 12)
             icons.draw(painter, arrow, "down" if self.order[1] else "up", THEME.colors.accent)
             room.setRight(arrow.left() - 2)
-        title = self.fontMetrics().elidedText(
-            column.title, Qt.TextElideMode.ElideRight, room.width()
-        )
+        titles = Names(each.title for each in model.columns)
+        title = titles.cut(column.title, room.width(), self.fontMetrics().horizontalAdvance)
         painter.drawText(room, int(alignment), title)
 
 
@@ -65,6 +67,7 @@ class Table(QTableView):
         self._shifting = False
         self._selected = self._current = self._visible = NO_KEYS
         self._top = 0
+        self._names = defaultdict[int, Names](Names)  # those that each column has shown
         model.setParent(self)
         self.setAccessibleName(name)
         self.setProperty("framed", framed)
@@ -95,12 +98,17 @@ class Table(QTableView):
 
     def set_columns(self, columns: Sequence[Column]) -> None:
         """Changes the model's columns, and sizes them."""
+        self._names.clear()
         self.rows.set_columns(columns)
         self._size_columns()
 
     def width_of(self, column: Column) -> int:
         """The pixels that a column starts with."""
         return (column.width or 6) * self.fontMetrics().horizontalAdvance("0") + 2 * _PADDING
+
+    def width_for(self, text: str) -> int:
+        """The pixels that a column needs to show a text whole."""
+        return self.fontMetrics().horizontalAdvance(text[:_LONGEST_CELL]) + 2 * _PADDING + 2
 
     def allow_drags(self) -> None:
         """Lets the user start a drag, which emits `drag_asked`."""
@@ -147,8 +155,7 @@ class Table(QTableView):
     def sizeHintForColumn(self, column: int) -> int:
         first = max(0, self.rowAt(0))
         rows = map(self.rows.cells, range(first, min(first + 50, self.rows.rowCount())))
-        texts = [cells[column][:_LONGEST_CELL] for cells in rows if cells]
-        return max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 2 * _PADDING + 2
+        return max(map(self.width_for, ["", *(cells[column] for cells in rows if cells)]))
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
@@ -199,6 +206,8 @@ class Table(QTableView):
             for section in range(len(self.rows.columns)):
                 x = self.columnViewportPosition(section) + _PADDING
                 room = self.columnWidth(section) - 2 * _PADDING
+                if self.rows.columns[section].names:
+                    self._learn_names(section, [cells[section] for _, cells in shown if cells])
                 for row, (y, cells) in enumerate(shown if -room < x < width else (), first):
                     if cells and room > 0:
                         rect = QRect(x, y, room, height)
@@ -215,8 +224,18 @@ class Table(QTableView):
         if text:
             column = self.rows.columns[section]
             painter.setPen(getattr(THEME.colors, color or ("muted" if column.muted else "text")))
-            text = painter.fontMetrics().elidedText(text[:_LONGEST_CELL], _ELIDE, rect.width())
+            metrics = painter.fontMetrics()
+            if column.names:
+                text = self._names[section].cut(text, rect.width(), metrics.horizontalAdvance)
+            else:
+                text = metrics.elidedText(text[:_LONGEST_CELL], _ELIDE, rect.width())
             painter.drawText(rect, _TO_RIGHT if column.numeric else _TO_LEFT, text)
+
+    def _learn_names(self, section: int, names: list[str]) -> None:
+        """Notes the names in view. Earlier ones count too, so scrolling seldom changes a cut."""
+        if len(self._names[section]) > _MOST_NAMES:
+            del self._names[section]
+        self._names[section].add(names)
 
     def _size_columns(self) -> None:
         header, columns = self._header, self.rows.columns

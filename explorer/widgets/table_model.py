@@ -28,6 +28,7 @@ class Column(NamedTuple):
     width: int  # in digits; 0 takes what is left
     numeric: bool = False
     muted: bool = False
+    names: bool = False  # its cells are cut where they differ least, and not at their end
 
 
 class KeyedModel(QAbstractTableModel):
@@ -122,6 +123,8 @@ class KeyedModel(QAbstractTableModel):
         if orientation == Qt.Orientation.Horizontal:
             if role == Qt.ItemDataRole.DisplayRole:
                 return self.columns[section].title
+            if role == Qt.ItemDataRole.ToolTipRole:
+                return plain_tip(self.columns[section].title)
             if role == Qt.ItemDataRole.TextAlignmentRole:
                 return RIGHT if self.columns[section].numeric else LEFT
         return None

@@ -90,7 +90,8 @@ class Inspector(QFrame):
             notes.append(f"Reason: {shown.message.reason}")
         self.note.say(" ".join(notes))
         offer_tab(self.tabs, self.history, shown.open_node.can(Capability.TRACING))
-        self.properties.entries.set_items(entries(shown.message))
+        on_broker = not shown.open_node.has_live_lists
+        self.properties.entries.set_items(entries(shown.message, on_broker))
         self._restore_body()
 
     def _keep_body(self, message: Message) -> None:

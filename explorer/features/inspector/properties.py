@@ -10,7 +10,7 @@ from engine.model.typed_text import type_name, value_text
 from engine.query.fields import Field, Origin
 from engine.query.values import values_of
 from explorer.features.inspector.field_menu import add_list_commands
-from explorer.shared.headers import HEADERS
+from explorer.shared.headers import HEADERS, header_texts
 from explorer.state.workspace import Workspace
 from explorer.text.wording import one_line
 from explorer.widgets.basics import attach_menu
@@ -35,16 +35,15 @@ class PropertyRow(NamedTuple):
         return self.field.origin is Origin.HEADER
 
 
-def entries(message: Message) -> list[PropertyRow]:
+def entries(message: Message, on_broker: bool = False) -> list[PropertyRow]:
     """The rows for a message: its own properties, and then those headers that have a value."""
     own = [
         PropertyRow(name, value_text(value), type_name(value), Field(Origin.PROPERTY, name))
         for name, value in message.properties.items()
     ]
     return own + [
-        PropertyRow(header.title, str(text), "header", Field(Origin.HEADER, name))
-        for name, header in HEADERS.items()
-        if (text := header.text(message))
+        PropertyRow(HEADERS[name].title, text, "header", Field(Origin.HEADER, name))
+        for name, text in header_texts(message, on_broker).items()
     ]
 
 
@@ -56,7 +55,8 @@ class PropertyTable(Table):
     """The Properties tab."""
 
     def __init__(self, workspace: Workspace) -> None:
-        columns = (Column("Name", 22), Column("Type", 9, muted=True), Column("Value", 0))
+        name = Column("Name", 28, names=True)
+        columns = (name, Column("Type", 9, muted=True), Column("Value", 0))
         self.entries = ListModel[PropertyRow](columns, _cells, lambda entry: entry.field)
         super().__init__(self.entries, "Properties")
         self._workspace = workspace

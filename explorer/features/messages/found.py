@@ -10,14 +10,15 @@ import numpy as np
 from engine import Message, QueueInfo
 from engine.bodies import Choice
 from explorer.features.messages.rows import Rows
-from explorer.shared.cells import DEAD_FIELDS, column_of
+from explorer.shared.cells import column_of, header_field
 from explorer.state.open_node import OpenNode
 from explorer.widgets.basics import delay
 from explorer.widgets.table_model import NO_KEYS, Column, KeyedModel
 
 _ROWS_AROUND = 60
 _SHOWING_MILLISECONDS = 200
-_GONE = ["", "(no longer there)", *[""] * (len(DEAD_FIELDS) - 2)]
+_FIELDS = [header_field(name) for name in ("id", "label", "body", "arrived_at", "notes")]
+_GONE = ["", "(no longer there)", *[""] * (len(_FIELDS) - 2)]
 
 
 @dataclass
@@ -35,7 +36,7 @@ class FoundModel(KeyedModel):
     """
 
     def __init__(self, open_node: OpenNode) -> None:
-        super().__init__([Column("Queue", 17), *map(column_of, DEAD_FIELDS)])
+        super().__init__([Column("Queue", 17, names=True), *map(column_of, _FIELDS)])
         self._open_node = open_node
         self._sections: list[_Section] = []
         self._soon = delay(self, self.show_all, _SHOWING_MILLISECONDS)
@@ -55,7 +56,7 @@ class FoundModel(KeyedModel):
     def add(self, info: QueueInfo, choice: Choice, keys: "array[int]") -> None:
         """Adds messages that were found in a queue. Their rows appear shortly."""
         if not self._sections or self._sections[-1].info is not info:
-            rows = Rows(self._open_node, info, DEAD_FIELDS, choice, self)
+            rows = Rows(self._open_node, info, _FIELDS, choice, self)
             rows.read.connect(self.repaint)
             self._sections.append(_Section(info, self.found, rows))
         self._sections[-1].keys += keys

@@ -11,10 +11,11 @@ from engine.bodies import AUTOMATIC, Choice
 from engine.operations.filters import Filter
 from engine.operations.sorting import rows_among
 from engine.query.fields import Field
+from explorer.features.messages.fitting import PLAIN
 from explorer.features.messages.row_order import RowOrder, RowSource
 from explorer.features.messages.rows import Rows
 from explorer.features.messages.shifts import Carry, unmoved
-from explorer.shared.cells import USUAL_FIELDS, column_of
+from explorer.shared.cells import column_of
 from explorer.state.open_node import OpenNode
 from explorer.state.updates import Update
 from explorer.widgets.basics import delay
@@ -30,11 +31,11 @@ class MessageModel(KeyedModel):
     failed = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__(list(map(column_of, USUAL_FIELDS)))
+        super().__init__(list(map(column_of, PLAIN)))
         self.open_node: OpenNode | None = None
         self.info: QueueInfo | None = None
         self.filter = Filter()
-        self.fields: Sequence[Field] = USUAL_FIELDS
+        self.fields: Sequence[Field] = PLAIN
         self.choice = AUTOMATIC
         self.row_order = RowOrder(self)
         self.carry: Carry = unmoved  # while the rows shift: where they go

@@ -338,7 +338,25 @@ class Driver:
     # Eyes
 
     def lists(self, *labels):
-        self.shows(self.list, 1, *labels)
+        self.lists_under("Label", *labels)
+
+    def titles(self):
+        return [each.title for each in self.list.model().columns]
+
+    def section(self, title):
+        """Where the list has this column, once it has it."""
+        self.until(lambda: title in self.titles())
+        return self.titles().index(title)
+
+    def under(self, title):
+        """The list's cells in a column. One that is left out counts as empty."""
+        if title not in self.titles():
+            return [""] * self.list.model().rowCount()
+        return cells(self.list, self.titles().index(title))
+
+    def lists_under(self, title, *texts):
+        self.turn_to(self.list)
+        self.sees(lambda: self.under(title), list(texts))
 
     def shows(self, table, column, *texts):
         self.turn_to(table)

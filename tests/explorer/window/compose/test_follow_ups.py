@@ -36,7 +36,7 @@ def test_a_rejected_message_is_a_dead_letter_with_its_reason(ui, orders):
     ui.context(ui.list, "Reject This Message")
     ui.confirm("wrong", "orders")
     ui.go("orders;deadletter")
-    ui.shows(ui.list, 4, "An operator rejected it.")
+    ui.lists_under("Failure", "An operator rejected it.")
 
 
 def test_acknowledgements_and_the_source_journal_follow_a_send(ui, node):
@@ -47,7 +47,7 @@ def test_acknowledgements_and_the_source_journal_follow_a_send(ui, node):
     ui.submit(dialog)
     ui.tool("Receive")
     ui.go("admin")
-    ui.shows(ui.list, 6, "It reached its queue", "It was received")
+    ui.lists_under("Notes", "It reached its queue", "It was received")
     ui.go("system$;journal")
     ui.lists("watched")
 

@@ -12,8 +12,6 @@ from engine.local.search.whole_queue import QueueSearch
 from explorer.text.times import ZONE
 from tests.explorer.window.driver import cells
 
-ARRIVED = 5
-
 
 @pytest.fixture
 def bar(ui):
@@ -116,7 +114,7 @@ def test_time_ranges_and_pasted_times(ui, bar, node_path, clock):
             clock.advance(seconds)
             past.open("orders").send(label=label)
     ui.lists(*"abcd")
-    shown = cells(ui.list, ARRIVED)
+    shown = ui.under("Arrived")
     choose(ui, bar.times, "Last Hour")
     ui.lists(*"bcd")
     ui.click(bar.chips[0])
@@ -143,8 +141,8 @@ def test_utc_is_shown_everywhere_and_remembered(ui, orders, start):
     ui.inspect(0)
     expected = time.strftime("%H:%M:%S", time.gmtime(orders.peek().arrived_at))
     ui.menu("View", "Times in UTC")
-    ui.reads(lambda: cells(ui.list, ARRIVED)[0], " UTC")
-    assert cells(ui.list, ARRIVED)[0].startswith(expected)
+    ui.reads(lambda: ui.under("Arrived")[0], " UTC")
+    assert ui.under("Arrived")[0].startswith(expected)
     assert ui.properties()["Arrived"][1].endswith(" UTC")
     ZONE.utc = False
     assert start().window.commands["times.utc"].isChecked()

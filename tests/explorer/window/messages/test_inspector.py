@@ -46,7 +46,7 @@ def test_the_trail_highlighting_and_both_hex_views(ui, orders):
     assert body.trail.text().startswith("base64 › gzip › JSON  ·  UTF-8")
     assert '\n  "statement": "ST-4057",\n' in ui.body()
     assert pixels(body.stack.text, THEME.colors.string) > 20
-    ui.reads(lambda: cells(ui.list, 2)[0], "ST-4057")
+    ui.reads(lambda: ui.under("Body")[0], "ST-4057")
     ui.view("hex")
     assert "H4sI" in ui.body()
     ui.fill(body.part, "Unwrapped")
@@ -136,7 +136,7 @@ def test_an_override_is_remembered_for_its_queue_alone(start, ui, node, orders, 
     assert ui.body() != "[ok]"
     ui.submenu(body.read_as, "Encoding", "EBCDIC", "CP500")
     ui.submenu(body.read_as, "Remember for This Queue")
-    ui.shows(ui.list, 2, "[ok]", "[ok]")
+    ui.lists_under("Body", "[ok]", "[ok]")
     ui.window.close()
     again = start(node_path)
     again.go("orders")
@@ -178,7 +178,7 @@ def test_a_body_field_filters_the_list_and_becomes_a_column(ui, orders):
     tree = ui.view("tree")
     ui.row(tree, 2)
     ui.context(tree, "Show as a Column")
-    ui.shows(ui.list, 6, "Oslo", "Bergen", "")
+    ui.lists_under("$.to.city", "Oslo", "Bergen", "")
     assert ui.list.selected_rows() == [1]
     ui.context(tree, "Filter by This Value")
     ui.lists("b")
@@ -196,7 +196,7 @@ def test_any_property_filters_the_list_by_value_and_type(ui, orders):
     ui.inspect(0)
     ui.row(ui.inspector.properties, 0)
     ui.context(ui.inspector.properties, "Show as a Column")
-    ui.shows(ui.list, 6, "1", "1", "1.0", "1")
+    ui.lists_under("[x-it's & odd]", "1", "1", "1.0", "1")
     ui.context(ui.inspector.properties, "Filter by This Value")
     ui.lists("int", "float", "again")
 

@@ -26,18 +26,6 @@ def test_peek_shows_the_head_and_receive_takes_it(ui, orders):
         ui.reads(ui.inspector.note, note)
 
 
-def test_the_body_has_the_room_that_the_notes_do_not_need(ui, orders):
-    ui.window.resize(1900, 800)
-    fill(orders, "a")
-    ui.lists("a")
-    body, notes = 2, ui.list.rows.columnCount() - 1
-    ui.until(lambda: ui.list.columnWidth(body) > 4 * ui.list.columnWidth(notes))
-    orders.send("b", express=True, trace=True, time_to_live=600)
-    ui.shows(ui.list, notes, "", "express, expires, traced")
-    ui.until(lambda: ui.list.columnWidth(notes) >= ui.list.sizeHintForColumn(notes))
-    assert not ui.workspace.preferences.of(ui.workspace.info).widths
-
-
 def test_a_backup_is_marked_until_it_is_changed(ui, node, tmp_path):
     node.back_up(tmp_path / "old.mqbackup")
     assert ui.badges(None) == []

@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QApplication
 from engine import Message
 from explorer.state.updates import Update
 
-LABEL, NOTES = 1, 6
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
@@ -12,8 +11,8 @@ def send(queue, labels):
     queue.send_many(Message(label=str(label)) for label in labels)
 
 
-def sort(ui, section=LABEL):
-    ui.heading(ui.list, section)
+def sort(ui):
+    ui.heading(ui.list, ui.section("Label"))
     ui.until(lambda: not ui.list.model().loading)
 
 
@@ -46,7 +45,7 @@ def test_the_keyboard_sorts_and_a_column_that_goes_takes_its_order_along(ui, ord
     ui.press("Ctrl+Shift+O")
     ui.pick(ui.until(QApplication.activePopupWidget), "Notes")
     ui.lists("a", "b")
-    assert ui.list.horizontalHeader().order == (NOTES, False)
+    assert ui.list.horizontalHeader().order == (ui.section("Notes"), False)
     ui.menu("View", "Choose Columns")
     ui.pick(ui.until(QApplication.activePopupWidget), "Notes")
     ui.lists("b", "a")
