@@ -5,7 +5,15 @@
 #   CONF=LINES    goes into rabbitmq.conf
 #   RABBITMQ_ROOT=DIR  runs the RabbitMQ that fetch-rabbitmq4 unpacked, not the installed one
 
-run() {
+start_epmd() {
+    export HOME=$PWD ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=$((port + 4))
+    [[ -z ${RABBITMQ_ROOT:-} ]] || PATH=$RABBITMQ_ROOT/usr/lib/erlang/bin:$PATH
+    epmd &
+    children=($!)
+    for _ in {1..50}; do epmd -names &>/dev/null && break; sleep 0.1; done
+}
+
+start_node() {
     local plugins=rabbitmq_stomp
     local lines=("listeners.tcp.1 = 127.0.0.1:$port" "${CONF:-}")
     lines+=("stomp.listeners.tcp.1 = 127.0.0.1:$((port + 1))")
@@ -21,19 +29,19 @@ run() {
     fi
     printf '%s\n' "${lines[@]}" >rabbitmq.conf
     echo "[$plugins]." >enabled_plugins
-    export HOME=$PWD ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=$((port + 4))
     export ERL_AFLAGS='-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}'
-    export RABBITMQ_NODENAME=rabbit@localhost RABBITMQ_DIST_PORT=$((port + 3))
+    export RABBITMQ_NODENAME=$1@localhost RABBITMQ_DIST_PORT=$((port + 3))
     export RABBITMQ_CONF_ENV_FILE=$PWD/rabbitmq-env.conf RABBITMQ_CONFIG_FILE=$PWD/rabbitmq.conf
     export RABBITMQ_ADVANCED_CONFIG_FILE=$PWD/advanced.config
     export RABBITMQ_ENABLED_PLUGINS_FILE=$PWD/enabled_plugins
-    export RABBITMQ_MNESIA_BASE=$PWD/data RABBITMQ_LOG_BASE=$PWD/log
-    [[ -z ${RABBITMQ_ROOT:-} ]] || PATH=$RABBITMQ_ROOT/usr/lib/erlang/bin:$PATH
-    epmd &
-    children=($!)
-    for _ in {1..50}; do epmd -names &>/dev/null && break; sleep 0.1; done
+    export RABBITMQ_MNESIA_BASE=$PWD/data RABBITMQ_LOG_BASE=$PWD/log RABBITMQ_PID_FILE=$PWD/pid
     # Naming the node here skips RabbitMQ's port probe, which binds every interface.
     "${RABBITMQ_ROOT:-}/usr/lib/rabbitmq/bin/rabbitmq-server" -sname "$RABBITMQ_NODENAME" -kernel \
         inet_dist_listen_min "$RABBITMQ_DIST_PORT" inet_dist_listen_max "$RABBITMQ_DIST_PORT" &
+}
+
+run() {
+    start_epmd
+    start_node rabbit
     children=($! "${children[@]}")
 }
