@@ -23,7 +23,7 @@ from engine.model.queues import QueueKind
 class RawMessage(Struct, frozen=True, array_like=True, gc=False):
     """A message in the broker's own terms. The fields are part of the undo store's file format.
 
-    Two with the same head, body and routing key cannot be told apart. A look changes none.
+    Two with the same head, body, routing key and exchange cannot be told apart.
     """
 
     head: bytes
@@ -213,6 +213,10 @@ class Driver(Resource):
     def why_unsafe(self, name: str) -> str:
         """What a look costs, such as one of a limited number of deliveries, or "" if nothing."""
         return ""
+
+    def restore_dropped(self) -> list[RawMessage]:
+        """Publishes, from copies, what the broker dropped when a hold broke, and returns that."""
+        return []
 
     def why_not_taken(self, name: str) -> str:
         """Why the queue gives up no messages, as with a stream, or "" if it does."""

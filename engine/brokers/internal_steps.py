@@ -49,6 +49,7 @@ def noted(store: UndoStore, action: int, step: InternalStep) -> Iterator[None]:
 def recover(node: BrokerNode, store: UndoStore, progress: Progress) -> int:
     """Settles the steps that broke off, and returns how many messages that finished."""
     finished = 0
+    node.restore_dropped(progress)
     for action in store.actions_with_internal_steps():
         if steplock.is_held(path := store.lock_path(action)):
             continue

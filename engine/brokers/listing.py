@@ -110,7 +110,7 @@ class Listing:
         """Adds a page to the new look, and returns how far the earlier one has been followed."""
         new.raw_messages.extend(page)
         for raw in page:
-            mark = hash((raw.head, raw.body, raw.routing_key))
+            mark = hash((raw.head, raw.body, raw.routing_key, raw.exchange))
             seen = old.follower(mark, after) if after < len(old.keys) - 1 else None
             if seen is None:
                 self._newest_key += 1

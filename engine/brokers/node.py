@@ -17,6 +17,7 @@ from engine.api.arguments import access_of
 from engine.api.deadline import check_timeout
 from engine.api.firehose import Firehose
 from engine.api.node import Node
+from engine.api.progress import Progress
 from engine.api.routing import Routing, exchange_in
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
@@ -31,7 +32,7 @@ from engine.brokers.queue import BrokerQueue
 from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher, TapWatcher
 from engine.model import envelope, errors, identity
-from engine.model.actions import NodeSettings, Verb
+from engine.model.actions import NodeSettings, Verb, name_of
 from engine.model.activity import Vitals
 from engine.model.address import SYSTEM, TOPIC
 from engine.model.capabilities import Capability
@@ -280,6 +281,15 @@ class BrokerNode(Node):
         finally:
             self.report(queue)
         confirmed(range(len(raw_messages)))
+
+    def restore_dropped(self, progress: Progress) -> None:
+        """Puts back what the broker dropped as a look or a job broke off, and names it as doubtful.
+
+        A copy of it may have been published just before the break.
+        """
+        if not self.read_only:
+            restored = map(self.driver.message, self.driver.restore_dropped())
+            progress.doubtful += map(name_of, restored)
 
     def watcher(self, queue: str | None) -> Watcher:
         """A new watcher of the changes to one queue, or to all."""

@@ -295,6 +295,7 @@ class BrokerQueue(Queue):
             raise UnsafeLook(
                 f"This connection is read-only, and a look would change the queue. {cost}"
             )
+        self.node.restore_dropped(progress)
         depth = self.node.driver.visible(self.stats())
         return self._listing.look(limit, depth, self.node.clock(), progress)
 

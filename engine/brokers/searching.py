@@ -40,10 +40,10 @@ def returned(
     except UnsafeLook:  # a job takes from the front of such a queue, so that is where they are
         driver, wanted = queue.node.driver, defaultdict(list)
         for at, raw in enumerate(raw_messages):
-            wanted[_essence(driver, raw)].append(at)
+            wanted[_essence(driver, raw, is_ours)].append(at)
         tags = {}
         for tag, raw in hold.take(queue.address, len(raw_messages), 0):
-            if places := wanted[_essence(driver, raw)]:
+            if places := wanted[_essence(driver, raw, is_ours)]:
                 tags[places.pop(0)] = tag
         return dict(sorted(tags.items()))
 
@@ -75,9 +75,10 @@ def _distinct(driver: Driver, raw_messages: list[RawMessage]) -> set[int]:
     return {at for at, id in enumerate(ids) if id and counts[id] == 1}
 
 
-def _essence(driver: Driver, raw: RawMessage) -> bytes:
-    """What stays the same when a message is put back."""
+def _essence(driver: Driver, raw: RawMessage, is_ours: bool) -> bytes:
+    """What stays the same when a message is put back, or with `is_ours` when it is published."""
     message = driver.message(raw)
     properties = {k: v for k, v in message.properties.items() if k != "x-delivery-count"}
-    message = replace(message, extension=b"", exchange=None, routing_key=None)
-    return msgpack.encode(replace(message, properties=properties, delivery_count=0))
+    if is_ours:
+        message = replace(message, exchange=None, routing_key=None)
+    return msgpack.encode(replace(message, extension=b"", properties=properties, delivery_count=0))

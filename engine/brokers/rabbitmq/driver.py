@@ -13,7 +13,8 @@ from pika import spec
 from engine.api.routing import Binding, Routing
 from engine.brokers.access import Login
 from engine.brokers.driver import Driver, QueueStats, RawMessage
-from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading
+from engine.brokers.location import trash_path
+from engine.brokers.rabbitmq import arguments, deaths, failures, mapping, names, reading, spent
 from engine.brokers.rabbitmq.addressing import Addresser
 from engine.brokers.rabbitmq.clients import RabbitClients
 from engine.brokers.rabbitmq.consent import Consent
@@ -63,7 +64,8 @@ class RabbitDriver(Driver):
         addresser = Addresser(self._pool, self._routing)
         self._publisher = Publisher(self._pool, self._profiles, addresser, login.location.user)
         self._clients = RabbitClients(self._management, self._pool)
-        self._consent = Consent(self, self._publisher)
+        self._consent = Consent(self, self._publisher, self._routing)
+        self._trash = trash_path(login.location.guid)
         self._holds: WeakSet[RabbitHold] = WeakSet()
         self._taps: WeakSet[RabbitTap] = WeakSet()
         self._firehose = RabbitFirehose(login.location, self._management)
@@ -156,12 +158,16 @@ class RabbitDriver(Driver):
             self._publisher,
             self._routing,
             self._consent,
+            spent.SpentCopies(self._trash, self._publisher),
             for_a_job,
             in_order,
         )
         with self._lock:
             self._holds.add(hold)
         return hold
+
+    def restore_dropped(self) -> list[RawMessage]:
+        return spent.restore_all(self._trash, self._publisher)
 
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         self._publisher.publish(name, raw_messages)

@@ -1,27 +1,30 @@
 """Messages held unacknowledged on a channel of their own."""
 
 import threading
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from hashlib import sha256
 from typing import NamedTuple
 
 from pika import spec
 
 from engine.api.deadline import Deadline
 from engine.api.progress import Progress
+from engine.api.routing import Topology
 from engine.brokers.driver import MessageHold, RawMessage, Taken
-from engine.brokers.rabbitmq import deaths, reading, signals
-from engine.brokers.rabbitmq.consent import Consent
+from engine.brokers.rabbitmq import reading, signals
+from engine.brokers.rabbitmq.consent import Consent, met_spent
+from engine.brokers.rabbitmq.deaths import key_in
+from engine.brokers.rabbitmq.marks import Mark, Marked, mark_of
 from engine.brokers.rabbitmq.pika_connection import Delivery, method_frame
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
 from engine.brokers.rabbitmq.publishing import Publisher
-from engine.brokers.rabbitmq.routing import RabbitRouting
+from engine.brokers.rabbitmq.routing import RabbitRouting, keeps_dead_letters
+from engine.brokers.rabbitmq.spent import SpentCopies
 from engine.model import errors
 from engine.model.capabilities import Capability
-from engine.protocols.amqp.head import Head, harmless
+from engine.protocols.amqp.head import Head
 
 _LARGEST_ROUND = 2**20
 _WORN_ROUND = 256  # messages, whose spares are all in memory
@@ -44,6 +47,7 @@ class RabbitHold(MessageHold):
         publisher: Publisher,
         routing: RabbitRouting,
         consent: Consent,
+        copies: SpentCopies,
         for_a_job: bool,
         in_order: bool,
     ) -> None:
@@ -53,18 +57,20 @@ class RabbitHold(MessageHold):
             publisher,
             routing,
         )
-        self._consent = consent
+        self._consent, self._copies = consent, copies
         self._for_a_job, self._in_order = for_a_job, in_order
         self._lock = threading.RLock()
         self._reader: reading.AmqpReader | None = None
         self._held: dict[int, _Held] = {}
-        self._passed: dict[tuple[str, bytes], deque[int]] = defaultdict(deque)  # by earlier finds
+        self._passed: dict[str, Marked] = {}  # by earlier finds, in each queue
         # Each channel counts from 1, so a tag is its number there plus those of earlier channels.
         self._base = self._last = self._settled = 0
         self._needs_spares = False
         self._looked_at: dict[str, QueueProfile] = {}  # the queues that count it as a delivery
         self._found: set[int] = set()
         self._round = 1  # how many to read from those next
+        self._topology: Topology | None = None  # once it matters
+        self._too_risky: set[str] = set()  # where a look has passed a message that it would drop
 
     @property
     def is_at_risk(self) -> bool:
@@ -105,15 +111,16 @@ class RabbitHold(MessageHold):
         is_a_look = not (self._for_a_job and depth is None and ready <= len(raw_messages))
         if is_a_look:
             self._consent.check(profile)
-        tags: list[int | None] = [None] * len(raw_messages)
-        wanted: dict[bytes, deque[int]] = defaultdict(deque)
-        for place, raw in enumerate(raw_messages):
-            mark = self._mark(raw, queue)
-            if passed := self._passed.get((queue, mark)):
-                tags[place] = passed.popleft()
-            else:
-                wanted[mark].append(place)
-        renewed = self._pool.renewed[queue] & wanted.keys()  # they went to the back, unmarked
+        marks = [self._mark(raw, queue) for raw in raw_messages]
+        passed, wanted = self._passed.get(queue) or Marked(), Marked()
+        tags = [passed.pop(mark) for mark in marks]
+        for place, mark in enumerate(marks):
+            if tags[place] is None:
+                wanted.add(mark, place)
+        sought = {mark.digest for mark, tag in zip(marks, tags, strict=True) if tag is None}
+        renewed = self._pool.renewed[queue] & sought  # they went to the back, unmarked
+        # What we have published may have gone through another exchange than its own.
+        loose = sought if depth is None else set() if self._publisher.keeps_exchanges else renewed
         missing = step = tags.count(None)
         left = ready if depth is None or renewed else depth
         with self._reading(profile):
@@ -123,20 +130,28 @@ class RabbitHold(MessageHold):
                     ready -= len(page)
                     for tag, raw in page:
                         mark = self._mark(raw, queue)
-                        if depth is not None and not raw.deliveries and mark not in renewed:
+                        if depth is not None and not raw.deliveries and mark.digest not in renewed:
                             # A later arrival. Only a priority can put it ahead of the others.
                             left = left if renewed or _has_priorities(profile) else 0
                             continue
                         left -= 1
-                        if places := wanted.get(mark):
-                            tags[places.popleft()] = tag
+                        if (at := wanted.pop(mark)) is not None:
+                            tags[at] = tag
                             self._found.add(tag)
                             missing -= 1
-                        elif not (is_a_look and _is_renewed_at_once(raw, profile)):
-                            self._passed[queue, mark].append(tag)
+                            continue
+                        if mark.digest in loose:
+                            self._found.add(tag)
+                        elif is_a_look and _is_renewed_at_once(raw, profile):
+                            continue
+                        passed.add(mark, tag)
+                        self._passed[queue] = passed
                 if before - ready < asked:
                     break
                 step *= reading.GROWTH
+        for place, mark in enumerate(marks):
+            if tags[place] is None and mark.digest in loose and not progress.cancelled:
+                tags[place] = passed.pop(mark, any_exchange=True)
         return tags
 
     def commit(self, tags: Sequence[int], sends: Sequence[tuple[str, RawMessage]] = ()) -> None:
@@ -196,7 +211,7 @@ class RabbitHold(MessageHold):
         """Holds up to `count` messages, a page at a time.
 
         Where looks count, it reads in rounds, and after each renews the worn messages that were
-        not sought. A break would drop those with no delivery left, so they come one at a time.
+        not sought. One with no delivery left ends the look, unless a break would dead-letter it.
         """
         assert self._reader
         if not (is_a_look and profile.counts_looks):
@@ -205,6 +220,8 @@ class RabbitHold(MessageHold):
             return
         self._looked_at[profile.name] = profile
         while count:
+            if profile.name in self._too_risky:
+                raise met_spent(profile)
             asked = min(count, self._round)
             worn: dict[int, RawMessage] = {}
             with signals.deferred():
@@ -214,7 +231,10 @@ class RabbitHold(MessageHold):
                     asked, count = asked - len(page), count - len(page)
                     yield taken
                 self._round = _next_round(self._round, profile, list(worn.values()))
-                self._publish_spares([tag for tag in worn if tag not in self._found])
+                unsought = [tag for tag in worn if tag not in self._found]
+                if any(self._would_drop(worn[tag], profile) for tag in unsought):
+                    self._too_risky.add(profile.name)
+                self._publish_spares(unsought)
             if asked:
                 break
 
@@ -234,15 +254,19 @@ class RabbitHold(MessageHold):
         self, deliveries: list[Delivery], profile: QueueProfile, is_a_look: bool = False
     ) -> list[Taken]:
         is_fragile = self._for_a_job and profile.has_limit
-        taken = []
+        taken, spent = [], {}
         for delivery in deliveries:
             self._last, raw = self._base + delivery.tag, reading.raw_message_of(delivery, profile)
             needs_spare = profile.is_worn(raw.deliveries) if is_a_look else is_fragile
             spare = raw if needs_spare else None
             if spare and (is_a_look or not self._in_order or profile.may_drop(raw.deliveries)):
                 self._needs_spares = True
+            if spare and self._would_drop(raw, profile):
+                spent[self._last] = raw
             self._held[self._last] = _Held(profile.name, delivery.routing_key, spare)
             taken.append((self._last, raw))
+        if spent:
+            self._copies.keep(profile.name, spent)
         return taken
 
     def _settle(self, tags: Sequence[int], requeue: bool | None) -> None:
@@ -261,6 +285,7 @@ class RabbitHold(MessageHold):
                 for number in (numbers[-1:] if is_run else numbers)
             )
             queues = {self._held[tag].queue for tag in tags}
+            self._copies.forget(tags)  # first, since a break would now do what is asked for
             with self._noticing_a_break():
                 self._reader.settle(b"".join(map(method_frame, frames)), queues)
             self._settled = numbers[-1] if is_run else self._settled
@@ -285,7 +310,7 @@ class RabbitHold(MessageHold):
         for queue, own in spares.items():
             if self._reader:  # after a break the broker has them already, and would get doubles
                 self._reader.connection.call(spec.Basic.Qos())
-            self._pool.renewed[queue].update(self._mark(raw, queue) for raw in own.values())
+            self._pool.renewed[queue].update(self._mark(x, queue).digest for x in own.values())
             with signals.deferred():
                 try:
                     self._publisher.publish_again(queue, list(own.values()))
@@ -303,19 +328,25 @@ class RabbitHold(MessageHold):
         self._passed.clear()
         self._looked_at, self._found, self._round = {}, set(), 1
         self._base, self._settled, self._needs_spares = self._last, 0, False
-        if reader:
-            reader.close(held, is_a_look)
+        self._topology, self._too_risky = None, set()
+        try:
+            if reader:
+                reader.close(held, is_a_look)
+        finally:
+            self._copies.restore()
 
-    def _mark(self, raw: RawMessage, queue: str) -> bytes:
-        """A hash that is equal for a message as it was read or published, and as it comes back.
+    def _mark(self, raw: RawMessage, queue: str) -> Mark:
+        return mark_of(raw, queue, self._publisher.user)
 
-        Since 3.13, every type of queue sorts the headers and keeps only one of a repeated name.
-        """
-        key, head = deaths.key_in(queue, raw), raw.head
-        with suppress(LookupError):  # an older broker passes on a malformed table as it is
-            parsed = Head.parse(harmless(head, self._publisher.user))
-            head = Head(parsed.native, list(dict(parsed.headers).items())).settled()
-        return sha256(b"".join([bytes([len(key)]), key, head, raw.body])).digest()
+    def _would_drop(self, raw: RawMessage, profile: QueueProfile) -> bool:
+        """Whether a break would be the end of this message."""
+        if not profile.is_spent(raw.deliveries):
+            return False
+        if profile.values("dead-letter-exchange"):
+            with suppress(errors.MessagingError):
+                self._topology = self._topology or self._routing.topology()
+                return not keeps_dead_letters(self._topology, profile, key_in(profile.name, raw))
+        return True
 
 
 def _is_renewed_at_once(raw: RawMessage, profile: QueueProfile) -> bool:

@@ -135,10 +135,15 @@ class QueueProfile:
                 f"Each look uses 1 of a message's {limit} deliveries. Once half are used, "
                 "QueueScope publishes the message again"
             )
-        which = "the message being read" if limit == 0 else "a message that has no delivery left"
+        risk = (
+            "It reads only if the queue has a dead-letter exchange, which gets the message being "
+            "read if the look is cut off."
+            if limit == 0
+            else "It stops at a message with no delivery left, which a break could drop."
+        )
         return (
             f"“{self.name}” is a quorum queue {kind}. {cost}, at the back, which changes the "
-            f"order. If the look is cut off, RabbitMQ can drop {which}."
+            f"order. {risk}"
         )
 
     def _cost_in_time(self) -> str:

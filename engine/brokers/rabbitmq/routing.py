@@ -33,6 +33,7 @@ _COLUMNS = "name,type,durable,internal,auto_delete,arguments,policy,message_stat
 _DEFINED = "vhost,name,type,durable,auto_delete,internal,exclusive,arguments"
 _QUEUE_RATES = "message_stats.publish_details,message_stats.deliver_get_details"
 _ALTERNATE = "alternate-exchange"
+_UNLIKELY_KEYS = (b"", b"\1", b"\1." * 100)  # only a binding that takes every key takes them all
 
 
 class RabbitRouting(Routing):
@@ -167,6 +168,13 @@ class RabbitRouting(Routing):
         if keeps_dead_letters(self.topology(), profile, routing_key):
             return ""
         return f"{start} has a dead-letter exchange with no binding that is sure to match it."
+
+    def may_drop_dead_letters(self, profile: QueueProfile) -> bool:
+        """Whether a message that dies in the queue, under whichever key, might reach no other."""
+        if not profile.values("dead-letter-exchange"):
+            return True
+        topology = self.topology()
+        return not all(keeps_dead_letters(topology, profile, key) for key in _UNLIKELY_KEYS)
 
     def queue_names(self) -> list[str]:
         """The names of all queues in the virtual host, as they are now."""

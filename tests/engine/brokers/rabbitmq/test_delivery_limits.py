@@ -28,8 +28,30 @@ os._exit(0)
 """
 
 
+KILLED_HOLDING = """
+import os, sys
+from engine import connect
+
+node = connect(sys.argv[1], password="guest")
+node.driver.hold(for_a_job=True).take(sys.argv[2], 3, 0)
+os._exit(0)
+"""
+
+
 def limited(limit):
+    """With a limit of 0, only a queue whose dead letters are kept can be read."""
+    return dropping(limit) | ({} if limit else {"x-dead-letter-exchange": "amq.fanout"})
+
+
+def dropping(limit):
     return {"x-queue-type": "quorum", "x-delivery-limit": limit}
+
+
+@pytest.fixture(autouse=True)
+def dead(witness):
+    witness.channel.queue_bind(name := witness.queue(), "amq.fanout")
+    yield name
+    witness.channel.queue_delete(name)
 
 
 @pytest.fixture
@@ -70,13 +92,60 @@ def test_shallow_looks_and_deletions_keep_the_order_until_half_is_used(witness, 
     assert witness.numbers(queue.address) == [n for n in range(30) if n != 4]
 
 
-def test_messages_with_no_delivery_left_outlast_a_look(witness, spender):
-    queue = spender.open(witness.queue(4, limited(1)))
-    with spender.transaction() as transaction:
-        queue.receive_many(4, transaction=transaction)
+def spend(queue, count):
+    with queue.node.transaction() as transaction:
+        queue.receive_many(count, transaction=transaction)
         transaction.rollback()
+
+
+def test_messages_with_no_delivery_left_outlast_a_look(witness, spender):
+    queue = spender.open(witness.queue(4, limited(0) | {"x-delivery-limit": 1}))
+    spend(queue, 4)
     assert [each.delivery_count for each in queue.browse(limit=3)] == [1, 1, 1]
     assert sorted(witness.numbers(queue.address)) == [0, 1, 2, 3]
+
+
+def test_a_look_stops_at_a_message_that_a_break_would_drop(witness, spender):
+    queue = spender.open(witness.queue(4, dropping(1)))
+    spend(queue, 1)
+    with pytest.raises(errors.UnsafeLook, match=r"no delivery left.* dead-letter exchange"):
+        queue.load()
+    assert numbers(queue.browse()) == [1, 2, 3, 0]
+
+
+@pytest.mark.parametrize("exchange", [None, "missing", "amq.direct"])
+def test_no_look_begins_where_a_break_could_drop_any_message(witness, spender, dead, exchange):
+    name = witness.queue(2, dropping(0))
+    witness.channel.queue_bind(dead, "amq.direct", "some")
+    if exchange:
+        witness.policy(name, {"dead-letter-exchange": exchange})
+    with pytest.raises(errors.UnsafeLook, match=r"limit of 0.* move all") as refusal:
+        spender.open(name).load()
+    assert refusal.value.agree is None
+    witness.policy(name, {"dead-letter-exchange": "amq.fanout"}, priority=1)
+    assert numbers(spender.open(name).browse()) == [0, 1]
+
+
+def test_the_next_job_restores_what_a_kill_made_the_broker_drop(witness, rabbit, private_home):
+    source, target = witness.queue(5, dropping(0)), witness.queue()
+    subprocess.run([sys.executable, "-c", KILLED_HOLDING, witness.url, source], check=True)
+    moved = transfer.move(rabbit.open(source), rabbit.open(target))
+    assert (moved.done, len(moved.doubtful)) == (5, 3)
+    assert witness.numbers(target) == [3, 4, 0, 1, 2]
+    assert not list(private_home.glob("brokers/*.spent-*"))
+
+
+@pytest.mark.parametrize("is_dead_lettered", [False, True])
+def test_a_break_loses_and_doubles_nothing_that_is_held(witness, driver, dead, is_dead_lettered):
+    name = witness.queue(3, limited(0) if is_dead_lettered else dropping(0))
+    with driver.hold(for_a_job=True) as hold:
+        (first, _), *_ = hold.take(name, 3, 0)
+        hold.commit([first])
+        assert driver.restore_dropped() == []  # since the hold is alive
+        hold._reader.connection.close()
+    full, empty = (dead, name) if is_dead_lettered else (name, dead)
+    until(lambda: witness.depth(full) == 2)
+    assert (sorted(witness.numbers(full)), witness.depth(empty)) == ([1, 2], 0)
 
 
 @pytest.mark.parametrize("limit", [0, 1, 2])
@@ -106,7 +175,7 @@ def test_a_copy_of_high_priority_is_not_listed_beside_its_original(witness, spen
 
 
 def test_being_killed_amid_a_look_loses_nothing_that_had_a_delivery_left(witness, spender):
-    queue = witness.queue(12, limited(1))
+    queue = witness.queue(12, limited(2))
     subprocess.run([sys.executable, "-c", KILLED, witness.url, queue], check=True)
     until(lambda: witness.depth(queue) == 12)
     assert sorted(numbers(spender.open(queue).browse())) == list(range(12))

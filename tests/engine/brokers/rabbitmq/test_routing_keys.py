@@ -196,16 +196,6 @@ def test_exchange_and_key_are_headers_that_stay(witness, rabbit, orders, tmp_pat
     source.delete()
 
 
-def test_a_twin_from_another_exchange_is_never_deleted_instead(witness, rabbit):
-    queue = rabbit.open(witness.queue())
-    for exchange in ("amq.direct", "amq.topic"):
-        witness.channel.queue_bind(queue.address, exchange, queue.address)
-        witness.channel.basic_publish(exchange, queue.address, b"same")
-    until(lambda: queue.depth() == 2)
-    assert transfer.delete(queue, "@exchange = 'amq.topic'").skipped == 1
-    assert [each.exchange for each in queue.browse()] == ["amq.direct", "amq.topic"]
-
-
 def test_a_key_that_is_not_text_keeps_its_bytes(driver, orders):
     orders.send(driver.message(RawMessage(b"\0\0", b"", routing_key=b"a\xff")))
     assert orders.peek().routing_key == r"a\xff"
@@ -241,3 +231,33 @@ def test_what_was_stored_without_a_key_goes_by_the_queue_s_name(witness, driver)
         queue, [*msgpack.decode(released, type=UndoBatch).taken, driver.raw_message(kept_locally)]
     )
     assert keys_in(witness, queue) == [queue, queue]
+
+
+def twins(witness):
+    """A queue with two messages that differ only in their exchange."""
+    queue = witness.queue()
+    for exchange in ("amq.direct", "amq.topic"):
+        witness.channel.queue_bind(queue, exchange, queue)
+        witness.channel.basic_publish(exchange, queue, b"same")
+    until(lambda: witness.depth(queue) == 2)
+    return queue
+
+
+@pytest.mark.parametrize(
+    "take",
+    [
+        lambda queue, selector: queue.receive(selector=selector),
+        lambda queue, selector: transfer.delete(queue, selector),
+    ],
+)
+def test_the_exchange_alone_tells_two_messages_apart(witness, rabbit, take):
+    take(rabbit.open(queue := twins(witness)), "@exchange = 'amq.topic'")
+    assert [method.exchange for method, *_ in witness.drain(queue)] == ["amq.direct"]
+
+
+def test_an_undo_leaves_a_twin_from_another_exchange(witness, rabbit):
+    source, target = rabbit.open(twins(witness)), rabbit.open(witness.queue())
+    for exchange in ("amq.direct", "amq.topic"):
+        assert transfer.move(source, target, f"@exchange = '{exchange}'").done == 1
+    assert undo.undo(rabbit).done == 1
+    assert (source.peek().exchange, target.peek().exchange) == ("amq.topic", "amq.direct")
