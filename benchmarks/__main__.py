@@ -36,6 +36,7 @@ PROGRAMS = {
     "stomp": "benchmarks.network.stomp",
     "stomp_wide": "benchmarks.network.stomp_wide",
     "rabbitmq": "benchmarks.network.rabbitmq",
+    "activemq": "benchmarks.network.activemq",
     "broker_window": "benchmarks.gui.broker_window",
     "tap": "benchmarks.gui.tap",
 }

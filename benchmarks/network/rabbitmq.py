@@ -1,7 +1,6 @@
 """QueueScope on a real RabbitMQ, against its management API and a bare pika loop."""
 
 import os
-import statistics
 import tempfile
 import time
 from contextlib import ExitStack
@@ -10,22 +9,14 @@ from functools import partial
 import click
 import pika
 
+from benchmarks.network.rivals import compare, move, show_heading
 from engine import connect
-from engine.operations import transfer
 from tests.support.broker_process import HOST, LOGIN, PASSWORD, Broker
 from tests.support.rabbit_witness import Witness
 
-LAYOUT = "{:<34} {:>11} {:>9} {:>9} {:>9} {:>7}"
 PREFETCH = 1000
 # Or the management API hangs up on its own answer after a minute.
 PATIENT = "management.tcp.idle_timeout = 900000\nmanagement.tcp.inactivity_timeout = 900000"
-
-
-def timed(work):
-    """Seconds on the clock, and of this process's CPU."""
-    start = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - start[0], time.process_time() - start[1]
 
 
 def filled(witness, count):
@@ -52,10 +43,6 @@ def reach_by_http(witness, queue, count):
     assert found[-1]["properties"]["message_id"] == str(count - 1)
 
 
-def move(node, source, target, count):
-    assert transfer.move(node.open(source), node.open(target)).done == count
-
-
 def move_by_pika(broker, witness, source, target, count):
     """Each is published as it arrives, and acknowledged as it is confirmed."""
 
@@ -80,14 +67,6 @@ def move_by_pika(broker, witness, source, target, count):
     )
     connection.ioloop.start()
     connection.ioloop.close()
-
-
-def compare(title, rounds, ours, theirs):
-    """Each is a function that prepares a run, and gives the work to be timed."""
-    runs = [(*timed(ours()), *timed(theirs())) for _ in range(rounds)]
-    medians = [statistics.median(column) for column in zip(*runs, strict=True)]
-    ratio = medians[2] / medians[0]
-    click.echo(LAYOUT.format(title, *(f"{each:.2f} s" for each in medians), f"{ratio:.2f}"))
 
 
 def measure(broker, witness, node, messages, queues, rounds):
@@ -128,9 +107,7 @@ def main(**options):
         broker = stack.enter_context(Broker("RabbitMQ", folder, CONF=PATIENT))
         witness = stack.enter_context(Witness(broker))
         node = stack.enter_context(connect(witness.url, password=PASSWORD))
-        click.echo(
-            LAYOUT.format("Job, and its rival", "QueueScope", "CPU", "Rival", "CPU", "Ratio")
-        )
+        show_heading()
         measure(broker, witness, node, **options)
 
 

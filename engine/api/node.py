@@ -43,6 +43,11 @@ class Node(Resource):
     loads_by_itself = True  # if not, a broker's messages are read only by `Queue.load`
     spend_delivery = False  # whether a look may use up one of a broker's limited deliveries
 
+    @property
+    def host_in_use(self) -> str:
+        """The host and port that it is using, if its URL names several. Otherwise it is empty."""
+        return ""
+
     @abstractmethod
     def create_queue(self, address: str, **settings: Unpack[NewQueueSettings]) -> Queue:
         r"""Creates a queue, such as `orders` or `private$\orders`, and returns it open.

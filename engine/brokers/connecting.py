@@ -27,8 +27,10 @@ def connect_broker(
     location.check_consent()
     if password is None:
         password = passwords.find(location)
+    location.pin()
+    login = Login(location, password or "", timeout or _CONNECT_SECONDS)
     try:
-        driver = make_driver(Login(location, password or "", timeout or _CONNECT_SECONDS))
+        driver = make_driver(login)
     except WrongLogin:
         if password is not None or not location.user:
             raise
@@ -36,4 +38,4 @@ def connect_broker(
             f"{location.account} needs a password. Use QUEUESCOPE_PASSWORD or the system keyring."
         ) from None
     trust.note_named(str(location))
-    return BrokerNode(location, driver, clock)
+    return BrokerNode(login, driver, clock)

@@ -215,7 +215,10 @@ class Driver(Resource):
         return ""
 
     def restore_dropped(self) -> list[RawMessage]:
-        """Publishes, from copies, what the broker dropped when a hold broke, and returns that."""
+        """Publishes, from copies, what the broker dropped when a hold broke.
+
+        Returns the messages that such breaks may have left twice, and that it has not yet given.
+        """
         return []
 
     def why_not_taken(self, name: str) -> str:

@@ -22,12 +22,12 @@ from engine.api.routing import Routing, exchange_in
 from engine.api.transaction import Transaction
 from engine.api.watcher import WATCHED_BODY_BYTES, Watcher
 from engine.brokers import reading
+from engine.brokers.access import PATIENCE_SECONDS, Login
 from engine.brokers.claims import FRONT
 from engine.brokers.counts import QueueCounts
 from engine.brokers.driver import Driver, QueueStats, RawMessage, Tap
 from engine.brokers.exchange import BrokerExchange
 from engine.brokers.listing import Listing
-from engine.brokers.location import BrokerLocation
 from engine.brokers.queue import BrokerQueue
 from engine.brokers.transaction import BrokerTransaction
 from engine.brokers.watcher import PERIOD_SECONDS, BrokerWatcher, TapWatcher
@@ -61,9 +61,8 @@ class BrokerNode(Node):
     release = history = _refusing(Capability.TRACING)
     claim = give_up = claimant = back_up = _refusing(Capability.HOSTING)
 
-    def __init__(
-        self, location: BrokerLocation, driver: Driver, clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, login: Login, driver: Driver, clock: Callable[[], float]) -> None:
+        location, self._hosts = login.location, login.hosts
         self.name = location.name
         self.guid = location.guid
         self.location = str(location)
@@ -76,6 +75,7 @@ class BrokerNode(Node):
         self._listings: dict[str, Listing] = {}
         self._watchers: weakref.WeakSet[BrokerWatcher] = weakref.WeakSet()
         self._lock = threading.Lock()
+        self._announced_host = self.host_in_use
         self._closer = weakref.finalize(self, driver.close)
 
     def __repr__(self) -> str:
@@ -92,6 +92,10 @@ class BrokerNode(Node):
         """The broker's driver. Raises `NodeClosed` after `close`."""
         self._check_open()
         return self._driver
+
+    @property
+    def host_in_use(self) -> str:
+        return self._hosts.current.place if self._hosts.has_choice else ""
 
     @property
     def spend_delivery(self) -> bool:
@@ -283,9 +287,9 @@ class BrokerNode(Node):
         confirmed(range(len(raw_messages)))
 
     def restore_dropped(self, progress: Progress) -> None:
-        """Puts back what the broker dropped as a look or a job broke off, and names it as doubtful.
+        """Puts back what the broker dropped as a look or a job broke off.
 
-        A copy of it may have been published just before the break.
+        Those that may now be there twice join `progress.doubtful`.
         """
         if not self.read_only:
             restored = map(self.driver.message, self.driver.restore_dropped())
@@ -339,6 +343,7 @@ class BrokerNode(Node):
             raise errors.NodeClosed(f"The connection to {self.name} is closed.")
 
     def _survey(self, queue: str | None) -> dict[str, QueueStats]:
+        self._check_host()
         if queue is None:
             return self._counts.recent(PERIOD_SECONDS * 0.9)  # so that watchers share it
         return {each.name: each for each in self._counts.some([queue])}
@@ -347,6 +352,14 @@ class BrokerNode(Node):
         with self._lock:
             self._watchers.add(watcher)
         return watcher
+
+    def _check_host(self) -> None:
+        """Fails over if need be, since counting may use only HTTP, and announces a new host."""
+        if self._hosts.has_choice:
+            self._driver.ping(PATIENCE_SECONDS)
+        if self.host_in_use != self._announced_host:
+            self._announced_host = self.host_in_use
+            self.announce()
 
     def _watching(self) -> list[BrokerWatcher]:
         with self._lock:

@@ -24,10 +24,18 @@ from engine.brokers.listing import Look
 from engine.model.actions import Verb
 from engine.model.activity import Held, Snapshot
 from engine.model.capabilities import Capability
-from engine.model.errors import AccessDenied, ConnectionLost, QueueNotFound, UnsafeLook, Unsupported
+from engine.model.errors import (
+    AccessDenied,
+    ConnectionLost,
+    PartlyStored,
+    QueueNotFound,
+    UnsafeLook,
+    Unsupported,
+)
 from engine.model.events import Change
 from engine.model.message import Body, Message
 from engine.model.queues import ONLY_THE_SUBSCRIBER, Access, QueueInfo, QueueKind
+from engine.model.wording import counted
 from engine.query.selectors import Predicate
 
 if TYPE_CHECKING:
@@ -297,7 +305,14 @@ class BrokerQueue(Queue):
             )
         self.node.restore_dropped(progress)
         depth = self.node.driver.visible(self.stats())
-        return self._listing.look(limit, depth, self.node.clock(), progress)
+        try:
+            return self._listing.look(limit, depth, self.node.clock(), progress)
+        except (ConnectionLost, PartlyStored) as error:
+            self.node.restore_dropped(progress)
+            if not progress.doubtful:
+                raise
+            count, first = counted(len(progress.doubtful)), progress.doubtful[0]
+            raise ConnectionLost(f"{error} {count} may be there twice, from {first} on.") from None
 
     def _search(
         self, tests: list[Predicate], where: Where, count: int

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from engine.api.actions import Actions
 from engine.api.node import Node
 from engine.api.progress import Progress
+from engine.backends import is_broker
 from engine.model.actions import Action, ActionState, Peer, Verb
 from engine.model.capabilities import Capability
 from engine.model.errors import (
@@ -159,8 +160,8 @@ def _reverse_crossing(
             return False
         near, far = node.actions, other.actions
         # Or whoever recorded the peer could have any action there undone, in this user's name.
-        twin = (peer.action, Verb.MOVE_IN, f"{node.name}\\{action.queue}")
-        if twin not in ((each.id, each.verb, each.detail) for each in far.reversible()):
+        arrivals = (each for each in far.reversible() if each.id == peer.action)
+        if not any(_is_twin(each, node, action) for each in arrivals):
             raise NothingToUndo(
                 f"Node “{other.name}” can no longer take back that move. "
                 "Restore Copies puts the messages back without it."
@@ -172,6 +173,13 @@ def _reverse_crossing(
                 progress.done += _hand_over(*giver, *taker, batch, undo)
         far.conclude(peer.action, undo, progress.done, not progress.cancelled)
     return not progress.cancelled
+
+
+def _is_twin(arrival: Action, node: Node, move: Action) -> bool:
+    """Whether it is the far end of that node's move."""
+    if is_broker(node.location):  # its name changes with its hosts, and only this user has its log
+        return arrival.verb is Verb.MOVE_IN and arrival.detail.endswith(f"\\{move.queue}")
+    return (arrival.verb, arrival.detail) == (Verb.MOVE_IN, f"{node.name}\\{move.queue}")
 
 
 def _hand_over(

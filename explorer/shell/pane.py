@@ -136,7 +136,8 @@ class ContentPane(QFrame):
         elif info and holder:
             title = info.path if place.open_node.has_live_lists else one_line(info.address)
             details = [one_line(info.label), *_counts(place.open_node, holder), *traits(info)]
-            details.append("" if place.open_node.has_live_lists else f"on {place.open_node.name}")
+            where = place.open_node.node.host_in_use or place.open_node.name
+            details.append("" if place.open_node.has_live_lists else f"on {where}")
             held = holder.delayed + (0 if holder.is_on_broker else holder.locked + holder.staged)
             text = f"Held ({held:,})" if held and not place.open_node.trouble else "Held"
             self.tabs.setTabText(self.tabs.indexOf(self.pages["Held"]), text)
@@ -151,6 +152,8 @@ class ContentPane(QFrame):
             scratch = "A scratch node: it is thrown away when closed"
             title = place.open_node.name
             details = [scratch if place.open_node.scratch else place.open_node.node.location]
+            if (host := place.open_node.node.host_in_use) and not place.open_node.trouble:
+                details.insert(0, f"Using {host}")
         alarms = place.open_node.alarms.raised if place and not place.open_node.trouble else []
         self.alarm.say(alarms_text(alarms or []))
         details.append("alarms unknown" if alarms is None else "")

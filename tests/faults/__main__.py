@@ -1,15 +1,18 @@
 """The long runs of the proofs. Each stops at the first promise that it finds broken."""
 
+import os
 import random
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import click
 
-from tests.faults import disks, kills, power, soak, upgrades, writes
+from tests.faults import cluster, disks, kills, power, soak, upgrades, writes
+from tests.support import broker_process, rabbit_cluster
 
 
 def _scratch():
@@ -74,12 +77,26 @@ def _window(options):
     assert not outcome.has_grown, "The window's memory has grown."
 
 
+def _cluster(options):
+    if "RabbitMQ" not in broker_process.installed():
+        click.echo("  Skipped: it needs RabbitMQ.")
+        return
+    with (
+        _scratch() as folder,
+        patch.dict(os.environ, QUEUESCOPE_HOME=f"{folder}/home"),
+        rabbit_cluster.Cluster(Path(folder)) as nodes,
+    ):
+        for name, counts in cluster.run(nodes, options.leaders, options.seed).items():
+            _show(name, counts)
+
+
 PROOFS = {
     "kills": _kills,
     "writes": _writes,
     "upgrades": _upgrades,
     "power": _power,
     "window": _window,
+    "cluster": _cluster,
 }
 
 
@@ -88,6 +105,7 @@ PROOFS = {
 @click.option("--seed", default=lambda: random.randrange(10**6), type=int, show_default="random")
 @click.option("--kills", default=1000, type=click.IntRange(min=1))
 @click.option("--minutes", default=20, type=click.IntRange(min=1), help="In the window.")
+@click.option("--leaders", default=6, type=click.IntRange(min=1), help="To kill in the cluster.")
 def main(proofs, **options):
     """Try to break the promises in docs/promises.md."""
     click.echo(f"Seed {options['seed']}")

@@ -20,7 +20,7 @@ _NEEDS = {
     "RabbitMQ": [_RABBITMQ],
     "ActiveMQ": ["/usr/share/activemq", "/usr/share/java/jolokia-core.jar"],
 }
-_BASE_PORTS = range(27_000, 29_000, 10)  # below those that the system hands out
+BASE_PORTS = range(27_000, 29_000, 10)  # below those that the system hands out
 _CLAIMED = 9  # the last port of each ten, which no broker uses
 _START_SECONDS = 120
 
@@ -34,8 +34,8 @@ class Broker:
 
     def __init__(self, name, folder, **settings):
         self.name, self.folder, self.settings = name, Path(folder), settings
-        bases = random.SystemRandom().sample(_BASE_PORTS, len(_BASE_PORTS))
-        self._claim = next(filter(None, map(_claim, bases)))
+        bases = random.SystemRandom().sample(BASE_PORTS, len(BASE_PORTS))
+        self._claim = next(filter(None, map(claim, bases)))
         self.base = self._claim.getsockname()[1] - _CLAIMED
         self.stomp_port, self.web = self.base + 1, f"http://{HOST}:{self.base + 2}"
 
@@ -86,12 +86,12 @@ class Broker:
         return False
 
 
-def _claim(base):
+def claim(base):
     """A socket that keeps other processes off these ports, also while the broker is down."""
     with suppress(OSError), ExitStack() as undo:
-        claim = undo.enter_context(socket.create_server((HOST, base + _CLAIMED)))
+        kept = undo.enter_context(socket.create_server((HOST, base + _CLAIMED)))
         for port in range(base, base + _CLAIMED):
             socket.create_server((HOST, port)).close()
         undo.pop_all()
-        return claim
+        return kept
     return None

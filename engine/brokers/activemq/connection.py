@@ -13,6 +13,7 @@ from engine.api.resource import Resource
 from engine.brokers import access
 from engine.brokers.access import Login, unreachable
 from engine.brokers.activemq.names import if_it_exists
+from engine.brokers.location import BrokerLocation
 from engine.model import errors
 from engine.protocols.openwire import commands as wire
 from engine.protocols.openwire import frames, values
@@ -66,9 +67,9 @@ class Connection(Resource):
         """Whether the pool may lend it again."""
         return self.is_open and not self._listeners
 
-    def log_in(self, login: Login, timeout: float) -> None:
+    def log_in(self, login: Login, where: BrokerLocation, timeout: float) -> None:
         """Starts TLS if the URL asks for it, checks that this is OpenWire, and logs in."""
-        where, usual, self.patience = login.location, self.patience, timeout
+        usual, self.patience = self.patience, timeout
         if where.tls:
             try:
                 self._socket = login.tls.wrap_socket(

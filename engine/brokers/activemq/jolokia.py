@@ -34,7 +34,6 @@ class Jolokia(HttpApi):
 
     def __init__(self, login: Login) -> None:
         super().__init__(login, "Jolokia")
-        self._login = login
         self._broker_id: str | None = None
         self._broker = ""
 
@@ -46,7 +45,7 @@ class Jolokia(HttpApi):
         brokers = self._value(answer) or {}
         same = [name for name, each in brokers.items() if broker_id in ("", each["BrokerId"])]
         if len(same) != 1:
-            other = f"another broker than {self._login.location.place}"
+            other = f"another broker than {self._login.hosts.current.place}"
             what = "several brokers" if same else other if brokers else "no running broker"
             raise errors.NotANode(
                 f"{self.name} belongs to {what}; name the right one with jolokia=."
@@ -117,7 +116,7 @@ class Jolokia(HttpApi):
         """Sends requests together, and returns an answer for each."""
         if not requests:
             return []
-        response = self._post(msgspec.json.encode(requests), timeout or access.PATIENCE_SECONDS)
+        response = self._post(requests, timeout)
         if response.status_code == 401:
             raise self.wrong_login()
         if response.status_code == 403:
@@ -137,14 +136,15 @@ class Jolokia(HttpApi):
             raise self.refusal(answers)
         return answers
 
-    def _post(self, content: bytes, timeout: float) -> httpx.Response:
+    def headers(self, origin: str) -> dict[str, str]:
+        return {"Origin": origin, "Content-Type": "application/json; charset=utf-8"}
+
+    def _post(self, requests: Sequence[Request], timeout: float | None) -> httpx.Response:
         """Posts, and again after a pause while the web server limits the rate of requests."""
-        headers = {"Origin": self.origin, "Content-Type": "application/json; charset=utf-8"}
+        content, reads = msgspec.json.encode(requests), all(x["type"] == "read" for x in requests)
         for pause in (0, *_PAUSES):
             time.sleep(pause)
-            response = self.request(
-                "POST", "/", params=_OPTIONS, content=content, headers=headers, timeout=timeout
-            )
+            response = self.request("POST", "/", timeout, reads, params=_OPTIONS, content=content)
             if response.status_code != 429:
                 break
         return response
@@ -168,7 +168,7 @@ class Jolokia(HttpApi):
         """The error for an answer that reports one."""
         kind = errors.AccessDenied if answer.status == 403 else errors.NodeError
         said = answer.error.rpartition(" : ")[2].rstrip(".")[:300]
-        if "Origin" in said and self.origin.startswith("https"):
+        if "Origin https:" in said:
             said += ". Behind a proxy that ends TLS, add <ignore-scheme/> to jolokia-access.xml"
         return kind(f"{self.name} refused: {said}.")
 

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from engine.api.resource import Resource
 from engine.brokers.access import Login, unreachable
 from engine.brokers.activemq.connection import Connection
+from engine.brokers.location import BrokerLocation
 from engine.model import errors
+from engine.network import failover
 
 _MOST_SPARE = 4
 
@@ -26,21 +28,25 @@ class Pool(Resource):
 
     def borrow(self, timeout: float | None = None) -> Connection:
         """A connection that has just answered."""
+        login = self._login
         while True:
             with self._lock:
                 self.check_open()
                 if not self._spare:
                     break
                 self._lent.add(connection := self._spare.pop())
+            patience = timeout or connection.patience
             try:
-                connection.ping(timeout or connection.patience)
+                connection.ping(failover.QUICK_SECONDS if login.hosts.has_choice else patience)
             except errors.MessagingError as error:
                 self.discard(connection)
-                if isinstance(error, errors.TimedOut):
+                if isinstance(error, errors.TimedOut) and not login.hosts.has_choice:
                     raise
             else:
                 return connection
-        return self._dial(timeout or self._login.timeout)
+        with self.guarding(connection := login.reach(self._dial, timeout or login.timeout)):
+            self._on_login(connection.broker_id)
+        return connection
 
     def give_back(self, connection: Connection) -> None:
         """Takes a connection back, and keeps it if it can be used again."""
@@ -91,8 +97,7 @@ class Pool(Resource):
         for connection in spare + lent:
             connection.close()
 
-    def _dial(self, timeout: float) -> Connection:
-        where = self._login.location
+    def _dial(self, where: BrokerLocation, timeout: float) -> Connection:
         try:
             opened = socket.create_connection((where.host, where.port), timeout)
         except (OSError, ValueError) as error:
@@ -101,6 +106,5 @@ class Pool(Resource):
             with self._lock:
                 self.check_open()
                 self._lent.add(connection)
-            connection.log_in(self._login, timeout)
-            self._on_login(connection.broker_id)
+            connection.log_in(self._login, where, timeout)
         return connection

@@ -23,6 +23,8 @@ def naming_the_right_one(where: BrokerLocation, jolokia: Jolokia) -> Iterator[No
     try:
         yield
     except (SpeaksStomp, ConnectionRefused) as error:
+        if where.others:  # no such URL is from those days
+            raise
         is_stomp, ports = isinstance(error, SpeaksStomp), []
         if is_stomp or where.port in _USUAL_STOMP_PORTS:
             with suppress(MessagingError):
@@ -42,7 +44,7 @@ def naming_the_right_one(where: BrokerLocation, jolokia: Jolokia) -> Iterator[No
 def adopt_old_trash(where: BrokerLocation, jolokia: Jolokia) -> None:
     """Has the broker keep the Trash that it had under its STOMP port, if there is one."""
     connectors = jolokia.of_broker("TransportConnectors")
-    if where.port not in _ports(connectors, _OPENWIRE[where.tls]):
+    if where.others or where.port not in _ports(connectors, _OPENWIRE[where.tls]):
         return  # the port is forwarded, so the broker's other ports may be another's here
     old = _ports(connectors, _STOMP[where.tls]) + _ports(connectors, _STOMP[not where.tls])
     if not old and where.port == where.backend.ports[where.tls]:

@@ -1,9 +1,11 @@
 """One connection with one channel, driven by whichever thread uses it. No wait is endless."""
 
 import math
+import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import pika
@@ -12,22 +14,27 @@ from pika.adapters.select_connection import IOLoop
 
 from engine.api.resource import Resource
 from engine.brokers import access
+from engine.brokers.location import BrokerLocation
 from engine.brokers.rabbitmq import failures
 from engine.brokers.rabbitmq.pika_connection import Delivery, RawConnection, method_frame
 from engine.model import errors
+from engine.network import failover
 
 BLOCKED_SECONDS = 3.0  # an alarm often passes at once
 _TICK_SECONDS = 0.1
 _GOODBYE_SECONDS = 0.5
 _CLOSE_OK = method_frame(spec.Channel.CloseOk())  # type: ignore[no-untyped-call]
+_GREETING = b"AMQP\0\0\x09\x01"
 _UNASKED = (spec.Basic.Ack, spec.Basic.Nack, spec.Basic.Return, spec.Basic.Cancel)
 
 
 class AmqpConnection(Resource):
     """A logged-in connection. It opens its channel on first use, and again after `reset`."""
 
-    def __init__(self, login: access.Login, closing: threading.Event) -> None:
-        self.place = login.location.place
+    def __init__(
+        self, login: access.Login, closing: threading.Event, host: BrokerLocation, timeout: float
+    ) -> None:
+        self.host, self.place = host, host.place
         self.blocked = ""  # the broker's reason, while it reads nothing from this connection
         self.published = self.confirmed = self.largest = 0  # on this channel
         self._login, self._closing = login, closing
@@ -37,7 +44,7 @@ class AmqpConnection(Resource):
         self._has_channel = self._has_loop = False
         self._replies: list[Any] = []
         self._notices: list[Any] = []
-        parameters = _parameters(login)
+        parameters = _parameters(login, host, timeout)
         self._loop = IOLoop()
         self._loop.activate_poller()
         self._has_loop = True
@@ -113,11 +120,12 @@ class AmqpConnection(Resource):
     ) -> bool:
         """Runs the connection until `done()` or for `seconds`, and says whether it is done.
 
-        With no `seconds`, a silence longer than `patience` breaks the connection.
+        With no `seconds`, a silence longer than `patience` breaks the connection. Where there
+        are other hosts, so does a short one, unless this host still greets a new connection.
         """
         patience = access.PATIENCE_SECONDS if patience is None else patience
         with self._lock:
-            now = active_at = time.monotonic()
+            now = active_at = doubted_at = time.monotonic()
             end, activity = now + seconds, None
             while not done():
                 self._check()
@@ -129,8 +137,11 @@ class AmqpConnection(Resource):
                 if self.blocked and now - active_at > BLOCKED_SECONDS:
                     raise failures.Blocked(self.blocked)
                 if end == math.inf and now - active_at > patience:
-                    self._broken = errors.TimedOut(f"{self.place} did not answer in time.")
-                    self._check()
+                    self._time_out()
+                if end == math.inf and now - max(active_at, doubted_at) > failover.QUICK_SECONDS:
+                    if self._login.hosts.has_choice and self._pika.is_open and not self._greets():
+                        self._time_out()
+                    doubted_at = time.monotonic()
                 self._run_loop(min(end - now, _TICK_SECONDS))
                 now = time.monotonic()
             return True
@@ -169,6 +180,26 @@ class AmqpConnection(Resource):
             self._has_loop = False
             self._loop.close()
 
+    def abandon(self) -> None:
+        """Marks it as broken, so that closing it does not wait for its host."""
+        self._broken = self._broken or errors.TimedOut(f"{self.place} did not answer in time.")
+
+    def _time_out(self) -> None:
+        self.abandon()
+        self._login.leave(self.host)
+        self._check()
+
+    def _greets(self) -> bool:
+        address = self.host.host, self.host.port
+        with suppress(OSError), ExitStack() as stack:
+            probe = stack.enter_context(socket.create_connection(address, failover.QUICK_SECONDS))
+            if self.host.tls:
+                secured = self._login.tls.wrap_socket(probe, server_hostname=self.host.host)
+                probe = stack.enter_context(secured)
+            probe.sendall(_GREETING)
+            return bool(probe.recv(1))
+        return False
+
     def _has_closed(self) -> bool:
         self._pika.deliveries.clear()
         self._refusal = None  # if the two closes cross, the broker still answers ours
@@ -200,7 +231,7 @@ class AmqpConnection(Resource):
                 (self._notices if isinstance(method, _UNASKED) else self._replies).append(method)
 
     def _on_failure(self, _: object, error: BaseException) -> None:
-        self._broken = self._broken or failures.of_connecting(self._login.location, error)
+        self._broken = self._broken or failures.of_connecting(self.host, error)
 
     def _on_close(self, _: object, error: BaseException) -> None:
         self._broken = self._broken or failures.of_break(self.place, error)
@@ -209,15 +240,16 @@ class AmqpConnection(Resource):
         self.blocked = getattr(frame.method, "reason", "")
 
 
-def _parameters(login: access.Login) -> pika.ConnectionParameters:
-    location = login.location
+def _parameters(
+    login: access.Login, location: BrokerLocation, timeout: float
+) -> pika.ConnectionParameters:
     return pika.ConnectionParameters(
         location.host,
         location.port,
         location.virtual_host,
         pika.PlainCredentials(location.user, login.password),
         ssl_options=pika.SSLOptions(login.tls, location.host) if location.tls else None,
-        socket_timeout=min(login.timeout, threading.TIMEOUT_MAX),
-        stack_timeout=min(login.timeout, threading.TIMEOUT_MAX),
+        socket_timeout=min(timeout, threading.TIMEOUT_MAX),
+        stack_timeout=min(timeout, threading.TIMEOUT_MAX),
         client_properties={"connection_name": "QueueScope"},
     )

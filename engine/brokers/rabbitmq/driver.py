@@ -58,6 +58,7 @@ class RabbitDriver(Driver):
                 raise errors.NotANode(f"{connection.place} speaks AMQP, but it is not RabbitMQ.")
             self._management = undo.enter_context(Management(login))
             self._management.check(server["cluster_name"])
+            self._pool.management = self._management
             undo.pop_all()
         self._profiles = QueueProfiles(self._management, server["version"])
         self._routing = RabbitRouting(login.location, self._pool, self._management, self._profiles)
@@ -86,8 +87,7 @@ class RabbitDriver(Driver):
         return self._open_tap(address, self._firehose)
 
     def ping(self, timeout: float) -> None:
-        with self._pool.lent() as connection:
-            connection.call(spec.Basic.Qos(), patience=timeout)
+        self._pool.ask(spec.Basic.Qos(), timeout)
 
     def queues(self) -> list[QueueStats]:
         listed = self._management.queues(arguments.COLUMNS)
@@ -100,7 +100,7 @@ class RabbitDriver(Driver):
             return None
         stats = arguments.stats_of(queue, self._management.has_statistics)
         try:
-            ready, consumers = self._pool.counts(name)
+            ready, consumers = self._pool.sure_counts(name, queue["type"])
         except errors.QueueNotFound:
             return None
         except errors.AccessDenied:  # as with another connection's exclusive queue
@@ -167,7 +167,8 @@ class RabbitDriver(Driver):
         return hold
 
     def restore_dropped(self) -> list[RawMessage]:
-        return spent.restore_all(self._trash, self._publisher)
+        in_doubt, self._pool.in_doubt = self._pool.in_doubt, []
+        return in_doubt + spent.restore_all(self._trash, self._publisher)
 
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         self._publisher.publish(name, raw_messages)

@@ -97,7 +97,7 @@ class RabbitHold(MessageHold):
 
     def look(self, profile: QueueProfile, limit: int | None) -> Iterator[list[RawMessage]]:
         """Reads the front of a queue that counts looks, and holds it until this is closed."""
-        ready = self._pool.counts(profile.name)[0]
+        ready = self._pool.sure_counts(profile.name, profile.type)[0]
         with self._reading(profile):
             for page in self._pages(profile, ready if limit is None else min(ready, limit)):
                 yield [raw for _, raw in page]
@@ -107,7 +107,7 @@ class RabbitHold(MessageHold):
         self, queue: str, raw_messages: Sequence[RawMessage], depth: int | None, progress: Progress
     ) -> list[int | None]:
         profile = self._takeable(self._profiles.read(queue))
-        ready = self._pool.counts(queue)[0]
+        ready = self._pool.sure_counts(queue, profile.type)[0]
         is_a_look = not (self._for_a_job and depth is None and ready <= len(raw_messages))
         if is_a_look:
             self._consent.check(profile)
@@ -287,7 +287,7 @@ class RabbitHold(MessageHold):
             queues = {self._held[tag].queue for tag in tags}
             self._copies.forget(tags)  # first, since a break would now do what is asked for
             with self._noticing_a_break():
-                self._reader.settle(b"".join(map(method_frame, frames)), queues)
+                self._reader.settle(b"".join(map(method_frame, frames)), queues, numbers)
             self._settled = numbers[-1] if is_run else self._settled
             for number in numbers:
                 del self._held[self._base + number]
@@ -311,7 +311,7 @@ class RabbitHold(MessageHold):
             if self._reader:  # after a break the broker has them already, and would get doubles
                 self._reader.connection.call(spec.Basic.Qos())
             self._pool.renewed[queue].update(self._mark(x, queue).digest for x in own.values())
-            with signals.deferred():
+            with signals.deferred(), self._in_doubt_on_a_break(own):
                 try:
                     self._publisher.publish_again(queue, list(own.values()))
                 except errors.PartlyStored as error:
@@ -319,6 +319,15 @@ class RabbitHold(MessageHold):
                     self.commit([in_order[place] for place in error.stored])
                     raise
                 self.commit(list(own))
+
+    @contextmanager
+    def _in_doubt_on_a_break(self, spares: dict[int, RawMessage]) -> Iterator[None]:
+        try:
+            yield
+        except errors.MessagingError as error:
+            if isinstance(error.__cause__ or error, errors.NodeError):
+                self._pool.in_doubt += spares.values()
+            raise
 
     def _let_go(self) -> None:
         reader, self._reader = self._reader, None

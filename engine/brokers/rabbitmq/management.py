@@ -9,6 +9,7 @@ import msgspec
 
 from engine.api.resource import Resource
 from engine.brokers.access import HttpApi, Login
+from engine.brokers.rabbitmq.membership import Cluster
 from engine.model import errors
 
 TAP_MARK = "x-queuescope-tap"  # an argument of each queue that serves a tap
@@ -26,26 +27,46 @@ class Management(Resource):
         self._login = login
         self._is_tap: dict[str, bool] = {}  # by name, for the queues that the broker has named
         self._api = HttpApi(login, "The management API")
+        self._cluster = Cluster("", frozenset())
+        self._checked: set[str] = set()  # the URLs that are known to be of that cluster
 
-    def check(self, cluster: str) -> None:
-        """Raises unless the API answers, and for the broker that AMQP has reached."""
+    def check(self, name: str) -> None:
+        """Raises unless the API answers, and for the cluster whose name AMQP has told."""
         try:
-            query = {"columns": "cluster_name,disable_stats,rates_mode"}
-            overview = self.request("GET", "overview", params=query, timeout=self._login.timeout)
+            overview = self._overview()
         except errors.ConnectionRefused:
             raise errors.ConnectionRefused(
                 f"Nothing serves {self._api.url}. Enable the rabbitmq_management plug-in, or give "
                 "its URL with management=."
             ) from None
-        if not (isinstance(overview, dict) and "cluster_name" in overview):
-            raise self._foreign()
-        if overview["cluster_name"] != cluster:
-            raise errors.NotANode(
-                f"{self._api.name} belongs to “{overview['cluster_name']}”, not to “{cluster}”. "
-                "Give the right URL with management=."
-            )
+        cluster = Cluster(overview["cluster_name"], self._running_nodes())
+        if not cluster.has(name):
+            raise self._of_another(cluster.name, name)
+        self._cluster, self._checked = cluster, {self._api.url}
         self.has_statistics = not overview.get("disable_stats")
         self.has_rates = self.has_statistics and overview.get("rates_mode") != "none"
+
+    @property
+    def is_clustered(self) -> bool:
+        """Whether more than one node has been seen."""
+        return len(self._cluster.nodes) > 1
+
+    def admits(self, name: str) -> bool:
+        """Whether the node that gives this as its cluster's name is of our cluster."""
+        if not self._cluster.has(name):
+            with suppress(errors.NodeError):  # it may have been down until now
+                nodes = self._running_nodes()
+                if self._api.url not in self._checked:
+                    self._check_after_failover()
+                self._cluster = self._cluster.joined_by(nodes)
+        return self._cluster.has(name)
+
+    def has_leader(self, queue: str) -> bool:
+        """Whether the member runs that is on record as a quorum queue's leader, or none is."""
+        if not self.is_clustered or queue in _STEPS:
+            return True
+        told = self.get("queues", self.host, queue, columns="leader,online", disable_stats="true")
+        return not told or "online" not in told or told.get("leader") in told["online"]
 
     def get(self, *path: str, **query: str) -> Any:
         """The resource at that path, or None if there is no such thing."""
@@ -110,13 +131,15 @@ class Management(Resource):
                 return msgspec.json.decode(response.content, type=dict[str, Any])
         raise self._refusal(response.status_code, "")
 
-    def request(self, method: str, *path: str, **options: Any) -> Any:
+    def request(self, method: str, *path: str, is_a_check: bool = False, **options: Any) -> Any:
         """Makes a request, and returns its decoded answer, or None if there is no such thing."""
         for step in path:
             if not step or step in _STEPS:
                 raise errors.InvalidAddress(f"The management API cannot address the name “{step}”.")
         escaped = "/".join(quote(step, safe="") for step in path)
         response = self._api.request(method, f"/api/{escaped}", **options)
+        if self._checked and self._api.url not in self._checked and not is_a_check:
+            self._check_after_failover()
         if response.status_code == 404:
             # While the broker stops, it answers so for everything.
             if path != ("overview",) and self._api.request("GET", "/api/whoami").status_code == 404:
@@ -134,6 +157,41 @@ class Management(Resource):
 
     def close(self) -> None:
         self._api.close()
+
+    def _overview(self) -> dict[str, Any]:
+        overview = self._ask("overview", "cluster_name,disable_stats,rates_mode")
+        if not (isinstance(overview, dict) and "cluster_name" in overview):
+            raise self._foreign()
+        return overview
+
+    def _running_nodes(self) -> frozenset[str]:
+        """The nodes that run the virtual host. Only a monitoring user could list them directly."""
+        listed = self._ask("vhosts", "name,cluster_state") or []
+        own = (each for each in listed if each and each["name"] == self.host)
+        return frozenset(node for each in own for node in each.get("cluster_state") or ())
+
+    def _ask(self, path: str, columns: str) -> Any:
+        query, timeout = {"columns": columns}, self._login.timeout
+        return self.request("GET", path, is_a_check=True, params=query, timeout=timeout)
+
+    def _check_after_failover(self) -> None:
+        cluster, name, nodes = (
+            self._cluster,
+            self._overview()["cluster_name"],
+            self._running_nodes(),
+        )
+        if not (cluster.has(name) or (len(nodes) > 1 and nodes & cluster.nodes)):
+            error = self._of_another(name, cluster.name)
+            self._login.webs.leave(self._login.webs.current)
+            raise error
+        self._cluster = cluster.joined_by(nodes)
+        self._checked.add(self._api.url)
+
+    def _of_another(self, found: str, wanted: str) -> errors.NotANode:
+        return errors.NotANode(
+            f"{self._api.name} belongs to “{found}”, not to “{wanted}”. "
+            "Give the right URL with management=."
+        )
 
     def _refusal(self, status: int, reason: str) -> errors.MessagingError:
         name = self._api.name

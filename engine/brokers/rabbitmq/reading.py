@@ -1,7 +1,7 @@
 """Reads messages from the front of a queue on a connection, which then holds them."""
 
 import time
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -74,7 +74,11 @@ def _with_true_key(data: bytes, key: bytes | None) -> tuple[bytes, bytes | None]
 class AmqpReader:
     """Reads queues on one borrowed connection, and holds what it has read until it is closed.
 
-    No consumer outlives a call, so the broker sends nothing that was not asked for.
+    No consumer has credit beyond a call, so the broker sends nothing that was not asked for.
+
+    If our node of a cluster dies, a quorum queue takes back only what subscribed consumers held.
+    The rest is stranded until its next election. So there, consumers that hold messages are
+    *parked*: subscribed, with their prefetch used up.
     """
 
     def __init__(self, pool: AmqpPool) -> None:
@@ -83,12 +87,13 @@ class AmqpReader:
         self._numbers = count()
         self._is_transacted = False
         self._consumer: bytes | None = None  # of a quorum queue, while it is subscribed
+        self._parked: dict[bytes, tuple[QueueProfile, set[int]]] = {}  # with the tags they hold
         # Each with whether its last message was redelivered.
         self._quorums: dict[str, tuple[QueueProfile, bool]] = {}
 
     def pages(self, profile: QueueProfile, limit: int | None) -> Pages:
         """Up to `limit` of the messages that are ready now, a page at a time."""
-        ready, consumers = self._pool.counts(profile.name)
+        ready, consumers = self._pool.sure_counts(profile.name, profile.type)
         left = ready if limit is None else min(ready, limit)
         # An auto-delete queue goes with its last consumer, and one that is there may shut out ours.
         singly = profile.type == "classic" and (profile.auto_delete or consumers or left == 1)
@@ -110,7 +115,9 @@ class AmqpReader:
             return []
         consumer = self._subscribe(profile, 1)
         page = self._next(profile, consumer, min(deadline.remaining, access.PATIENCE_SECONDS))
-        return self._noted(profile, page + self._cancel(consumer))
+        page += self._cancel(consumer)
+        self._park(profile, consumer, {each.tag for each in page})
+        return self._noted(profile, page)
 
     def stop(self) -> list[Delivery]:
         """Ends a read of a quorum queue that was abandoned, and gives what it had yet to hand out.
@@ -119,20 +126,26 @@ class AmqpReader:
         """
         return self._cancel(self._consumer) if self._consumer else []
 
-    def settle(self, frames: bytes, queues: Container[str]) -> None:
-        """Sends acknowledgements, which have no answer of their own, and waits for their effect."""
+    def settle(self, frames: bytes, queues: Container[str], tags: Collection[int]) -> None:
+        """Sends the acknowledgements for these tags, which get no answer, and awaits the effect."""
         quorums = [profile for profile, _ in self._quorums.values() if profile.name in queues]
         # The channel holds them back from a busy quorum queue, and forgets them if it closes.
         # A transaction merges them into one command, so that the queue does not become busy.
         if not self._is_transacted and any(profile.version >= (4, 0) for profile in quorums):
             self.connection.call(spec.Tx.Select())  # type: ignore[no-untyped-call]
             self._is_transacted = True
-        self.connection.write(frames)
+        # Each acknowledgement would give a parked consumer credit for another message.
+        paused = [name for name, (_, held) in self._parked.items() if not held.isdisjoint(tags)]
+        cancels = (method_frame(spec.Basic.Cancel(name, nowait=True)) for name in paused)
+        self.connection.write(b"".join([*cancels, frames]))
         self.connection.call((spec.Tx.Commit if self._is_transacted else spec.Basic.Qos)())
         for profile in quorums:
             # A consumer with no credit gets nothing, but comes and goes through the queue's log.
             if profile.version < (4, 0):
                 self._cancel(self._subscribe(profile, 1, _NO_CREDIT), is_owed=False)
+        for name in paused:
+            profile, held = self._parked.pop(name)
+            self._park(profile, name, held.difference(tags))
 
     def close(self, held: Mapping[str, int], is_a_look: bool) -> None:
         """Puts back what it holds, which `held` counts by queue, and waits until it is back.
@@ -151,7 +164,8 @@ class AmqpReader:
                             self.sweep(profile, held[name], self._take)
                     before[name] = self._pool.counts(name)
                 if any(profile.has_free_nacks for profile in quorums):
-                    self.settle(_NACK_ALL, ())
+                    parked = {tag for _, tags in self._parked.values() for tag in tags}
+                    self.settle(_NACK_ALL, (), parked)
                     self._await_return(held, before)  # or the close could overtake the nack
                     before = {}
         finally:
@@ -232,16 +246,36 @@ class AmqpReader:
 
     def _consume(self, profile: QueueProfile, due: int) -> Pages:
         consumer, heard_at = self._subscribe(profile, due), time.monotonic()
+        tags: set[int] = set()
         while due:
             if page := self._next(profile, consumer, _LULL_SECONDS):
                 due -= len(page)
+                tags.update(each.tag for each in page)
                 yield page
                 heard_at = time.monotonic()
-            elif not self._pool.counts(profile.name)[0]:
+            elif not self._pool.sure_counts(profile.name, profile.type)[0]:
                 break  # the rest are on their way, have expired, or went to others
             elif time.monotonic() - heard_at > access.PATIENCE_SECONDS:
                 raise TimedOut(f"RabbitMQ has stopped delivering from “{profile.name}”.")
-        yield self._cancel(consumer, is_owed=due > 0)
+        if not due and self._parks(profile):
+            self._consumer, self._parked[consumer] = None, (profile, tags)
+            return
+        page = self._cancel(consumer, is_owed=due > 0)
+        self._park(profile, consumer, tags.union(each.tag for each in page))
+        yield page
+
+    def _parks(self, profile: QueueProfile) -> bool:
+        # A single active consumer that stayed would shut out our next one.
+        return (
+            self._pool.is_clustered and profile.type == "quorum" and not profile.has_single_consumer
+        )
+
+    def _park(self, profile: QueueProfile, consumer: bytes, tags: set[int]) -> None:
+        """Subscribes a cancelled consumer again. What it holds counts against its prefetch."""
+        if tags and self._parks(profile):
+            self.connection.call(spec.Basic.Qos(prefetch_count=1))
+            self.connection.call(spec.Basic.Consume(0, profile.name, consumer))
+            self._parked[consumer] = profile, tags
 
     def _subscribe(self, profile: QueueProfile, prefetch: int, arguments: Any = None) -> bytes:
         consumer = b"queuescope-%010d" % next(self._numbers)

@@ -1,6 +1,7 @@
 """The fields that say where a served node or a broker is, and how to speak to it."""
 
 import re
+from dataclasses import replace
 from urllib.parse import unquote
 
 from PySide6.QtCore import Signal
@@ -10,7 +11,7 @@ from engine import InvalidSetting, MessagingError
 from engine.api.backend import Backend, UrlField
 from engine.backends import BACKENDS, SERVED, Remote, parse_url
 from engine.brokers.location import BrokerLocation
-from engine.network.dialling import is_loopback
+from engine.network.dialling import is_loopback, place
 from engine.network.remote.location import Location
 from explorer.widgets.basics import button, label, panel, row
 from explorer.widgets.dialog import form
@@ -18,6 +19,9 @@ from explorer.widgets.fields import Dropdown, Switch, Text, Whole
 from explorer.widgets.file_dialogs import ask_for_file
 
 _URL_WITH_PASSWORD = re.compile(r"([^/]*//[^:/?@]*):([^/?]*)(@.*)")
+_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]{1,5})")
+_HOST_HINT = "A name or an address, or paste a URL"
+_CLUSTER_HINT = "One host, several with commas, or paste a URL"
 
 
 class ConnectionForm(QWidget):
@@ -29,7 +33,7 @@ class ConnectionForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.kind = Dropdown({each.title: each for each in BACKENDS})
-        self.host = Text(hint="A name or an address, or paste a URL")
+        self.host = Text(hint=_HOST_HINT)
         self.port = Whole(SERVED.ports[0], 1, 65535)
         self.user, self.password = Text(), Text()
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
@@ -82,7 +86,7 @@ class ConnectionForm(QWidget):
         """Fills in the fields from a location. Consent to go unencrypted is left to the user."""
         backend = known.backend if isinstance(known, BrokerLocation) else SERVED
         self.kind.setCurrentIndex(BACKENDS.index(backend))
-        self.host.setText(known.host)
+        self.host.setText(_hosts_text(known))
         self.user.setText(known.user)
         if isinstance(known, BrokerLocation):
             self.tls.setChecked(known.tls)
@@ -93,7 +97,7 @@ class ConnectionForm(QWidget):
             self.tls.setChecked(known.is_encrypted)
             self.fingerprint.setText(known.fingerprint)
         self.port.setValue(known.port)
-        self._typed = known.host
+        self._typed = self.host.text()
 
     def location(self) -> Remote:
         """The location that was entered. Raises `MessagingError` if it must not be dialled."""
@@ -103,7 +107,8 @@ class ConnectionForm(QWidget):
         typed = self._as_typed()
         if not typed.host or (self._backend.needs_user and not typed.user):
             raise InvalidSetting("Enter the host, and your user name there.")
-        if re.search(r"[/?#@\s]", typed.host):
+        hosts = typed.members if isinstance(typed, BrokerLocation) else [typed]
+        if any(re.search(r"[/?#@,\s]", each.host) for each in hosts):
             raise InvalidSetting("A host is a name or an address, such as depot.example.")
         if isinstance(typed, Location):
             return Location.parse(typed.url)
@@ -125,16 +130,18 @@ class ConnectionForm(QWidget):
         backend = self._backend
         if not backend.is_broker:
             return Location(user, self._host, port, tls, self.fingerprint.text())
+        (host, port), *others = _hosts_in(self.host.text(), port)
         return BrokerLocation(
             backend,
             user,
-            self._host,
+            host,
             port,
             tls,
             self.virtual_host.value() if UrlField.VIRTUAL_HOST in backend.fields else "/",
             self.web.text().strip(),
             self.authority.text().strip(),
             self.consent.value(),
+            tuple(others),
         )
 
     def _notice_paste(self, text: str) -> None:
@@ -157,7 +164,9 @@ class ConnectionForm(QWidget):
             self.refused.emit(error)
 
     def _adapt(self) -> None:
-        backend, is_near = self._backend, is_loopback(self._host)
+        backend = self._backend
+        is_near = all(is_loopback(host) for host, _ in _hosts_in(self.host.text(), 0))
+        self.host.setPlaceholderText(_CLUSTER_HINT if backend.is_broker else _HOST_HINT)
         is_tls_optional = backend.is_broker or is_near
         if is_near != self._was_near or not is_tls_optional:
             self._was_near = is_near
@@ -178,7 +187,8 @@ class ConnectionForm(QWidget):
         if isinstance(typed, BrokerLocation):
             self._web_caption.setText(f"{typed.web_interface.option.capitalize()} URL")
             self.web.setAccessibleName(self._web_caption.text())
-            self.web.setPlaceholderText(typed.web_url if typed.host else "The usual one")
+            usual_urls = ", ".join(replace(typed, web="").web_urls)
+            self.web.setPlaceholderText(usual_urls if typed.host else "The usual one")
         self._warn(typed)
 
     def _warn(self, typed: Remote) -> None:
@@ -198,3 +208,21 @@ class ConnectionForm(QWidget):
     def _browse(self) -> None:
         kinds = "Certificates (*.pem *.crt);;All files (*)"
         ask_for_file(self, "Authority File", lambda path: self.authority.setText(str(path)), kinds)
+
+
+def _hosts_in(text: str, usual_port: int) -> list[tuple[str, int]]:
+    """The hosts that were typed, at least one, each with its own port or else the usual one."""
+    hosts = []
+    for typed in [each.strip() for each in text.split(",") if each.strip()] or [""]:
+        found = _WITH_PORT.fullmatch(typed)
+        host, port = (found[1], int(found[2])) if found else (typed, usual_port)
+        hosts.append((host.strip("[]"), port))
+    return hosts
+
+
+def _hosts_text(known: Remote) -> str:
+    """Its hosts as they are typed, with their ports only where those differ."""
+    hosts = [(known.host, known.port), *(known.others if isinstance(known, BrokerLocation) else ())]
+    if all(port == known.port for _, port in hosts):
+        return ", ".join(host for host, _ in hosts)
+    return ", ".join(place(host, port) for host, port in hosts)

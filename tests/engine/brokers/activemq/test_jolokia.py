@@ -76,8 +76,7 @@ def test_a_web_server_s_refusal_names_its_filter_of_addresses(scripted):
 
 def test_an_origin_refused_behind_a_proxy_names_the_setting(scripted):
     jolokia, answers, _ = scripted
-    jolokia.origin = jolokia.origin.replace("http", "https")  # as if a proxy ended TLS
-    said = f"java.lang.Exception : Origin {jolokia.origin} is not allowed to call this agent"
+    said = "java.lang.Exception : Origin https://proxy is not allowed to call this agent"
     answers.append((200, {"status": 403, "error": said}))
     with pytest.raises(AccessDenied, match="<ignore-scheme/>"):
         jolokia.run("orders", "cursorSize")

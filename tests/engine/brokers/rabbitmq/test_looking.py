@@ -310,3 +310,25 @@ def test_a_rejection_is_refused_unless_it_reaches_a_queue(witness, rabbit, kind,
         with pytest.raises(errors.Unsupported, match="would drop"):
             transaction.commit()
         assert witness.numbers(queue.address) == [0]
+
+
+def test_on_a_cluster_consumers_stay_while_they_hold_and_get_no_more(witness, driver, monkeypatch):
+    monkeypatch.setattr(type(driver._management), "is_clustered", True)
+    queue = witness.queue(10, QUORUM)
+    with driver.hold(for_a_job=True) as hold:
+        tags = [tag for tag, _ in hold.take(queue, 4, 0) + hold.take(queue, 2, 0)]
+        hold.commit([tags[1], *tags[4:]])
+        assert [len(held) for _, held in hold._reader._parked.values()] == [3]
+        assert [raw.body for _, raw in hold.take(queue, 1, 0)] == [b"6"]
+        assert witness.depth(queue) == 3
+    assert sorted(witness.numbers(queue)) == [0, 2, 3, 6, 7, 8, 9]
+
+
+@pytest.mark.parametrize("has_leader", [False, True])
+def test_a_zero_from_a_quorum_queue_is_not_believed(witness, rabbit, monkeypatch, has_leader):
+    queue, pool = rabbit.open(witness.queue(2, QUORUM)), rabbit.driver._pool
+    zeros, counts, leaders = [(0, 0)], pool.counts, [True, has_leader]
+    monkeypatch.setattr("engine.brokers.rabbitmq.pool._ELECTION_SECONDS", 0)
+    monkeypatch.setattr(pool, "counts", lambda name: zeros.pop() if zeros else counts(name))
+    monkeypatch.setattr(pool.management, "has_leader", lambda _: leaders.pop())
+    assert (queue.depth(), len(leaders)) == (2, int(has_leader))

@@ -12,6 +12,7 @@ from explorer.state import offline_nodes, open_node
 from tests.explorer.brokers import filled
 from tests.explorer.window.connections.test_remote import has_state, select_last
 from tests.support.broker_process import PASSWORD
+from tests.support.fronts import Front, through
 from tests.support.served import frozen
 
 
@@ -81,6 +82,25 @@ def test_a_pasted_url_fills_the_form_but_gives_no_consent(start, dialled):
     ui.fill(form.host, "https://clerk:secret@mq.invalid/a/long/way/down")
     ui.refused(dialog, "A URL begins with")
     assert ("secret" in form.host.text(), dialled) == (False, [])
+
+
+def test_several_hosts_are_typed_with_commas_and_each_needs_tls(start, dialled):
+    ui = start()
+    dialog = pasted(ui, "amqp://clerk@localhost:1,[::1]:2/a-virtual-host")
+    form = dialog.form
+    assert (form.host.text(), form.tls.value()) == ("localhost:1, [::1]:2", False)
+    ui.fill(form.host, "localhost, mq.invalid:7")
+    ui.refused(dialog, "Noted")
+    assert dialled == ["amqps://clerk@localhost:1,mq.invalid:7/a-virtual-host"]
+
+
+def test_the_heading_names_the_host_in_use(start, rabbit, rabbitmq):
+    with Front(rabbitmq) as one, Front(rabbitmq) as other:
+        ui = start(through(rabbit.location, one, other))
+        ui.reads(ui.content.summary, f"Using {one.place}")
+        one.die()
+        ui.reads(ui.content.summary, f"Using {other.place}")
+        ui.press("Ctrl+Q")
 
 
 def test_a_broker_is_tested_added_and_asks_for_its_password_again(
