@@ -221,6 +221,10 @@ class Driver(Resource):
         """
         return []
 
+    def may_linger(self, name: str, raw_messages: Sequence[RawMessage]) -> bool:
+        """Whether these, if a break took them from a hold, may exist without being ready again."""
+        return False
+
     def why_not_taken(self, name: str) -> str:
         """Why the queue gives up no messages, as with a stream, or "" if it does."""
         return ""

@@ -54,15 +54,17 @@ def finish_removing(
     """Removes them unless the broker has done so. The queue had `depth` with them in it."""
     driver, ready = queue.node.driver, queue.stats().ready
     are_back, are_gone = ready == depth, ready == depth - len(raw_messages)
+    everything = set(range(len(raw_messages)))
+    lingering = everything if driver.may_linger(queue.address, raw_messages) else set()
     if are_gone and driver.why_unsafe(queue.address):
-        return Settlement()
+        return Settlement(unknown=sorted(lingering))
     with driver.hold(for_a_job=True) as hold:
         tags = returned(hold, queue, raw_messages, is_ours)
         sure = set(tags) if are_back else tags.keys() & _distinct(driver, raw_messages)
         if sure:
             hold.commit([tags[at] for at in sorted(sure)])
-    doubtful = set(range(len(raw_messages))) if are_back else set(tags)
-    return Settlement(len(sure), unknown=[] if are_gone else sorted(doubtful - sure))
+    doubtful = set() if are_gone else everything if are_back else set(tags)
+    return Settlement(len(sure), unknown=sorted((doubtful | lingering) - sure))
 
 
 def _by_position(tags: list[int | None]) -> dict[int, int]:

@@ -170,6 +170,12 @@ class RabbitDriver(Driver):
         in_doubt, self._pool.in_doubt = self._pool.in_doubt, []
         return in_doubt + spent.restore_all(self._trash, self._publisher)
 
+    def may_linger(self, name: str, raw_messages: Sequence[RawMessage]) -> bool:
+        profile = self._profiles.recent(name)
+        is_spent = any(profile.is_spent(raw.deliveries) for raw in raw_messages)
+        may_be_stranded = profile.type == "quorum" and self._pool.is_clustered
+        return may_be_stranded or (is_spent and bool(profile.values("dead-letter-exchange")))
+
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         self._publisher.publish(name, raw_messages)
 
