@@ -32,7 +32,12 @@ run() {
     [[ -e .erlang.cookie ]] || (umask 377 && od -An -N16 -tx1 /dev/urandom | tr -d ' \n' >.erlang.cookie)
     start_epmd
     for n in 0 1 2; do
+        local tries=600 # new nodes take turns, or they may not form one cluster
+        [[ ! -e $n ]] || tries=0
         keep_running $n &
         children=($! "${children[@]}")
+        while ((tries-- > 0)) && ! (: <"/dev/tcp/127.0.0.1/$((port + 10 * n))") 2>/dev/null; do
+            sleep 0.2
+        done
     done
 }
