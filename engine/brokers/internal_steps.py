@@ -16,7 +16,7 @@ from engine.brokers.driver import RawMessage
 from engine.brokers.spool import pick
 from engine.brokers.undo_store import InternalStep, UndoBatch, UndoStore
 from engine.model import errors
-from engine.model.actions import ActionState, name_of
+from engine.model.actions import ActionState, Verb, name_of
 from engine.model.events import Change
 
 if TYPE_CHECKING:
@@ -56,6 +56,10 @@ def recover(node: BrokerNode, store: UndoStore, progress: Progress) -> int:
         with steplock.held(path):
             if step := store.internal_step(action):
                 count, doubtful = _BrokenStep(node, store, action, step).settle()
+                entry = store.entry(action)
+                # A move between nodes also marks as undone what it never counted.
+                if step.positions and entry and not (entry.peer or entry.verb is Verb.MOVE_IN):
+                    store.recount(action)
                 store.note_internal_step(action, None)
                 finished += count
                 progress.doubtful += [name_of(node.driver.message(each)) for each in doubtful]

@@ -22,6 +22,7 @@ from engine.sqlite_errors import STORAGE_ERRORS, translate
 _VERSION = 2
 _MOST_ACTIONS = 10_000
 _BUSY_SECONDS = 30
+_PAGE_BYTES = 2**14  # a batch has about a megabyte, and each page takes a system call
 _NODE = "node"  # the kind and the name of the definition that holds the settings
 
 _tables = sql.MetaData()
@@ -265,6 +266,12 @@ class UndoStore:
             row = _batches.update().filter_by(action=id, number=number)
             connection.execute(row.values(undone=json.encode(undone)))
 
+    def recount(self, id: int) -> None:
+        """Counts anew how many of an action's messages stand undone, after an undo broke off."""
+        lengths = func.json_array_length(sql.cast(_batches.c.undone, Text))
+        undone = sum(self._column(sql.select(lengths).where(_batches.c.action == id)))
+        self.change(id, undone=undone)
+
     def change(self, id: int, order: int | None = None, **changes: Any) -> None:
         """Changes fields of an action, and with `order` its place among the reversible ones."""
         with self._open() as connection:
@@ -308,6 +315,7 @@ class UndoStore:
         if version > _VERSION:
             raise NodeTooNew(f"A later release of QueueScope wrote {self._path}.")
         if version == 0:
+            run(f"PRAGMA page_size = {_PAGE_BYTES}")
             run("PRAGMA auto_vacuum = FULL")
         run("PRAGMA fullfsync = ON")
         run("PRAGMA secure_delete = ON")

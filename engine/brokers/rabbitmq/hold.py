@@ -89,11 +89,11 @@ class RabbitHold(MessageHold):
         while True:
             profile = self._takeable(self._profiles.recent(queue))
             with self._reading(profile) as reader:
-                found = [each for page in reader.pages(profile, count) for each in page]
-                if not found and deadline.remaining:
-                    found = reader.await_one(profile, deadline)
-                if found or not deadline.remaining:
-                    return self._hold(found, profile)
+                taken = [each for page in self._pages(profile, count, False) for each in page]
+                if not taken and deadline.remaining:
+                    taken = self._hold(reader.await_one(profile, deadline), profile)
+                if taken or not deadline.remaining:
+                    return taken
 
     def look(self, profile: QueueProfile, limit: int | None) -> Iterator[list[RawMessage]]:
         """Reads the front of a queue that counts looks, and holds it until this is closed."""

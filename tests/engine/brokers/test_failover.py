@@ -1,15 +1,17 @@
 """One broker plays a cluster here. `scripts/prove cluster` kills the nodes of a real one."""
 
+from functools import partial
 from uuid import uuid4
 
 import pytest
 
-from engine import Message, Progress, connect
+from engine import Message, connect
 from engine.brokers.rabbitmq.membership import Cluster
 from engine.model import errors
 from engine.network import failover
 from engine.operations import transfer
 from engine.operations.undo import undo
+from tests.engine.support import eventually
 from tests.support.broker_process import PASSWORD
 from tests.support.fronts import Front, through
 
@@ -85,9 +87,14 @@ def test_a_wrong_password_goes_to_one_host_only(rabbitmq):
         assert (one.main.calls, other.main.calls, other.web.calls) == (1, 0, 0)
 
 
-def test_a_move_whose_host_dies_is_finished_at_another(rabbitmq, monkeypatch):
+@pytest.mark.parametrize("is_undo", [False, True])
+def test_a_move_whose_host_dies_is_finished_at_another(rabbitmq, monkeypatch, is_undo):
     with Front(rabbitmq) as one, Front(rabbitmq) as other, via(rabbitmq, one, other) as node:
         source, target, publish = filled(node, 40), filled(node, 0), node.driver.publish
+        work = partial(transfer.move, source, target)
+        if is_undo:
+            work()
+            work, source, target = partial(undo, node), target, source
 
         def publish_and_die(*arguments):
             publish(*arguments)
@@ -95,9 +102,10 @@ def test_a_move_whose_host_dies_is_finished_at_another(rabbitmq, monkeypatch):
 
         monkeypatch.setattr(node.driver, "publish", publish_and_die)
         with pytest.raises(errors.ConnectionLost):
-            transfer.move(source, target)
-        transfer.move(source, target, None, progress := Progress())
-        assert (source.depth(), progress.doubtful) == (0, [])
+            work()
+        assert eventually(lambda: source.depth() == 40)
+        progress = work()
+        assert (source.depth(), progress.skipped, progress.doubtful) == (0, 0, [])
         assert [int(each.body) for each in target.browse()] == list(range(40))
 
 
