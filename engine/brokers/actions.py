@@ -293,7 +293,7 @@ class BrokerActions(Actions):
         if claimed:
             old = _raw_messages(claimed)
             planned = UndoBatch(source.address, old, target.address, None if new == old else new)
-            number, depth = self._store.batch_count(action), target.stats().ready
+            number, depth = self._store.batch_count(action), self._node.driver.depth(target.address)
             step = InternalStep(number, self._depths[claim], depth, planned)
             with internal_steps.noted(self._store, action, step):
                 self._node.publish(target.address, new, finish)

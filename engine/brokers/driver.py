@@ -225,6 +225,11 @@ class Driver(Resource):
         """Whether these, if a break took them from a hold, may exist without being ready again."""
         return False
 
+    def depth(self, name: str) -> int:
+        """How many messages are ready now, by the quickest means. 0 if there is no such queue."""
+        stats = self.queue(name)
+        return stats.ready if stats else 0
+
     def why_not_taken(self, name: str) -> str:
         """Why the queue gives up no messages, as with a stream, or "" if it does."""
         return ""

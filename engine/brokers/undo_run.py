@@ -107,8 +107,7 @@ class UndoRun(Resource):
         return self._node.driver.hold(for_a_job=True)
 
     def _depth(self, queue: str | None) -> int:
-        stats = self._node.driver.queue(queue) if queue else None
-        return stats.ready if stats else 0
+        return self._node.driver.depth(queue) if queue else 0
 
     def _find(
         self, queue: str, raw_messages: list[RawMessage], positions: list[int]

@@ -108,6 +108,11 @@ class RabbitDriver(Driver):
         unknown = tuple(name for name in stats.unknown if name not in ("depth", "consumers"))
         return replace(stats, ready=ready, consumers=consumers, unknown=unknown)
 
+    def depth(self, name: str) -> int:
+        with suppress(errors.QueueNotFound, errors.AccessDenied):
+            return self._pool.sure_counts(name, self._profiles.recent(name).type)[0]
+        return super().depth(name)
+
     def create(self, name: str, settings: Mapping[str, Any]) -> None:
         self._declare(name, _Definition(arguments.for_settings(settings)))
 
