@@ -26,9 +26,9 @@ from explorer.state.workspace import Place
 
 GROUPINGS = {
     "a property with a value for each message": "n",  # first, before memory has been freed
-    "a property": "region",
     "a JSON field": "$.customer",
     "two levels": "region, $.total",
+    "a property": "region",
 }
 
 

@@ -191,12 +191,16 @@ class Queue(Resource):
 
     def quick_values(self, keys: Sequence[int], fields: Sequence[Field]) -> list[list[Any]]:
         """For each field, its value in each key's message, or `...` where only `fetch` can tell."""
-        if all(field.origin is Origin.PROPERTY for field in fields):
-            held = self.header_values(keys, "properties")
-            return [[each.get(field.name) if each else None for each in held] for field in fields]
-        if all(field.is_stored for field in fields):
-            return [self.header_values(keys, field.name) for field in fields]
-        return [[...] * len(keys) for _ in fields]
+        names = [field.name for field in fields if field.origin is Origin.PROPERTY]
+        if len(names) + sum(field.is_stored for field in fields) < len(fields):
+            return [[...] * len(keys) for _ in fields]
+        held = self.header_values(keys, "properties") if names else []
+        return [
+            self.header_values(keys, field.name)
+            if field.is_stored
+            else [each.get(field.name) if each else None for each in held]
+            for field in fields
+        ]
 
     def load(self, limit: int | None = None, progress: Progress | None = None) -> Snapshot:
         """Reads a broker's first messages anew, for `keys` and `fetch`. It holds none of them."""

@@ -19,6 +19,8 @@ from engine.query.fields import BODY, Field, Origin
 from engine.query.plain_json import allows_json, is_utf8, json_reader
 from engine.query.values import header_reader, plain
 
+_ARRIVED_AT = Field(Origin.HEADER, "arrived_at")
+
 
 def values(
     database: Database, queue_id: int, keys: Sequence[int], fields: Sequence[Field]
@@ -57,12 +59,14 @@ def _read(
     for field in paths:
         if ... in field.steps:
             found[field] = list(map(plain, found[field]))
-    if others := [field for field in fields if not field.steps]:
+    if times and _ARRIVED_AT in fields:  # it lies outside the headers
+        found[_ARRIVED_AT] = list(map(times.__getitem__, rows))
+    if others := [field for field in fields if field not in found]:
         attributes = frozenset(name for field in others for name in field.attributes)
         heads = header_columns.decode(blobs[0], len(rows), attributes)
         for name, outside in (
             ("key", keys if "key" in attributes else None),
-            ("arrived_at", times),
+            ("arrived_at", times if "arrived_at" in attributes else None),
         ):
             if outside:
                 for head, row in zip(heads, rows, strict=True):

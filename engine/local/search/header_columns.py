@@ -45,8 +45,13 @@ _HEADERS = Statement(
         func.count(_SMALL_HEADERS)
     )
 )
-_TICKS = cast(messages.c.arrived_at * _TICKS_PER_SECOND, Integer)
-_ARRIVAL_TICKS = Statement(lambda queue, keys: of_keys(queue, keys, func.json_group_array(_TICKS)))
+ARRIVALS = func.json_group_array(cast(messages.c.arrived_at * _TICKS_PER_SECOND, Integer))
+_ARRIVALS = Statement(lambda queue, keys: of_keys(queue, keys, ARRIVALS))
+
+
+def arrival_times(arrivals: str) -> list[Any]:
+    """The times that the column `ARRIVALS` lists, with None for a message that is gone."""
+    return [None if each is None else each / _TICKS_PER_SECOND for each in json.decode(arrivals)]
 
 
 def decode(blobs: bytes | None, count: int, names: frozenset[str]) -> list[Any]:
@@ -81,8 +86,7 @@ def values(session: Session, queue_id: int, keys: Sequence[int], name: str) -> l
     queue = session.target(session.known(queue_id))
     listed = json.encode(list(keys)).decode()
     if name == "arrived_at":
-        ticks = json.decode(_ARRIVAL_TICKS.one(session.cursor, queue.id, listed))
-        return [None if each is None else each / _TICKS_PER_SECOND for each in ticks]
+        return arrival_times(_ARRIVALS.one(session.cursor, queue.id, listed))
     if name not in _FIELDS or name in _NOT_IN_THE_BLOB:
         return None
     [(blobs, count)] = _HEADERS(session.cursor, queue.id, listed)

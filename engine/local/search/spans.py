@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import case, func, select, true
+from sqlalchemy import case, func, null, select, true
 
 from engine.local.jobs import reading
 from engine.local.search import header_columns
@@ -55,15 +55,20 @@ def _in_file_order(with_bodies: bool, *values: Any) -> Any:
     )
 
 
-def _of_keys(with_bodies: bool, queue: Any, keys: Any) -> Any:
+def _of_keys(with_bodies: bool, with_times: bool, queue: Any, keys: Any) -> Any:
     _, lengths, *blobs = _columns(with_bodies, messages.c.key, true())
-    return header_columns.of_keys(queue, keys, lengths).add_columns(*blobs)
+    times = header_columns.ARRIVALS if with_times else null()
+    return header_columns.of_keys(queue, keys, lengths).add_columns(*blobs, times)
 
 
 # By whether the bodies are wanted.
 IN_QUEUE_ORDER = [Statement(partial(_in_queue_order, bodies), 8) for bodies in (False, True)]
 IN_FILE_ORDER = [Statement(partial(_in_file_order, bodies), 6) for bodies in (False, True)]
-_OF_KEYS = [Statement(partial(_of_keys, bodies), 2) for bodies in (False, True)]
+_OF_KEYS = {
+    (bodies, times): Statement(partial(_of_keys, bodies, times), 2)
+    for bodies in (False, True)
+    for times in (False, True)
+}
 
 _READY = Statement(
     lambda shelf, now, keys: reading.ready(shelf, now, tickets.c.key).where(
@@ -77,8 +82,8 @@ def of_keys(
 ) -> tuple[Any, list[Any] | None]:
     """The lengths and the joined blobs of these messages, and their times of arrival."""
     queue, listed = session.target(session.known(queue_id)), json.encode(list(keys)).decode()
-    [row] = _OF_KEYS[with_bodies](session.cursor, queue.id, listed).fetchall()
-    return row, header_columns.values(session, queue_id, keys, "arrived_at") if with_times else None
+    [(*row, times)] = _OF_KEYS[with_bodies, with_times](session.cursor, queue.id, listed).fetchall()
+    return row, header_columns.arrival_times(times) if with_times else None
 
 
 def still_ready(session: Session, queue_id: int, keys: Sequence[int]) -> list[int]:

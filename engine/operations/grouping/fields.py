@@ -35,9 +35,8 @@ class Grouping(NamedTuple):
 
     def values_and_times(self, queue: Queue, keys: Sequence[int]) -> tuple[list[list[Any]], Times]:
         """The `values`, and the time of each message."""
-        if self.clock == ARRIVED_AT:  # a node has a quick way to this one
-            columns = self.values(queue, keys) if self.fields else []
-            return columns, _times(queue.header_values(keys, ARRIVED_AT.name))
+        if not self.fields and self.clock == ARRIVED_AT:  # this needs none of the other headers
+            return [], _times(queue.header_values(keys, ARRIVED_AT.name))
         *columns, times = field_values(queue, keys, (*self.fields, self.clock), self.choice)
         return self._folded(columns), _times(times)
 

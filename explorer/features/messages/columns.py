@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, QPoint
 from PySide6.QtWidgets import QMenu
 
 from engine import Message, Queue
@@ -19,6 +19,7 @@ from explorer.state.tasks import Task
 from explorer.state.updates import PREVIEW_BYTES, Update
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import attach_menu, plain_caption
+from explorer.widgets.icons import icon
 from explorer.widgets.menus import add_choice
 from explorer.widgets.table import Table
 
@@ -48,7 +49,9 @@ class ColumnChooser(QObject):
         self._surveying: Task | None = None
         self._waiting: Sample | None = None
         self.sorter = Sorter(table, model)
-        attach_menu(header, self.fill_menu)
+        self._pointed = -1  # the section whose menu was last asked for
+        header.customContextMenuRequested.connect(self._point_at)  # before the menu is filled
+        attach_menu(header, self._fill_heading_menu)
         header.sectionResized.connect(self._resized)
         table.viewport().installEventFilter(self)
         model.row_order.loaded.connect(self._survey_rows)
@@ -96,6 +99,16 @@ class ColumnChooser(QObject):
         menu.addAction("&Reset Columns", self._reset)
         menu.addSeparator()
         self.sorter.fill_menu(menu.addMenu("&Sort By"))
+
+    def _point_at(self, position: QPoint) -> None:
+        self._pointed = self._header.logicalIndexAt(position)
+
+    def _fill_heading_menu(self, menu: QMenu) -> None:
+        if self._pointed >= 0:
+            field, grouping = self._model.fields[self._pointed], self._workspace.grouping
+            menu.addAction(icon("group"), "&Group by This", lambda: grouping.emit(field))
+            menu.addSeparator()
+        self.fill_menu(menu)
 
     def _offer(self, menu: QMenu, field: Field, toggle: "partial[None]") -> None:
         action = menu.addAction(plain_caption(column_of(field).title), toggle)

@@ -16,7 +16,9 @@ from explorer.state.tasks import Task
 from explorer.widgets.basics import delay
 from explorer.widgets.table_model import Keys
 
-_LEAST_REST_SECONDS = 0.2
+_REST_SECONDS = 0.2
+_COUNTING_REST_SECONDS = 0.5  # each summary takes time from the count
+_PATIENCE_SECONDS = 3  # a recount that takes longer is shown, and can be stopped
 _REST_PER_WORK = 3  # so that a deep, busy queue takes only a part of a core
 
 
@@ -139,7 +141,7 @@ class Census(QObject):
             )
             return
         grouping, known, returned = self.grouping, self._tally, list(self._returned)
-        self._asked, self._returned = keys, set()
+        self._asked, self._returned, began = keys, set(), time.monotonic()
 
         def work() -> Iterator[Tally]:
             valid = known.without(returned) if known and returned else known
@@ -148,9 +150,10 @@ class Census(QObject):
         def take(tally: Tally) -> None:
             if tally.keys is keys:
                 self._counting, self._is_whole = None, self._is_whole or is_final
-            elif self._tally and len(tally.keys) <= len(self._tally.keys):
-                return
-            self._tally = tally
+            elif self._is_whole and time.monotonic() - began > _PATIENCE_SECONDS:
+                self._is_whole, self._summed = False, None
+            if tally.keys is keys or not self._tally or len(tally.keys) > len(self._tally.keys):
+                self._tally = tally
             if self._is_whole and not self.summary.is_whole:
                 self._rest.stop()
             self._work()
@@ -175,7 +178,8 @@ class Census(QObject):
             if self._summed is None or self._is_whole != is_whole:  # someone waits for the next
                 self._work()
             else:
-                rest = max(_LEAST_REST_SECONDS, _REST_PER_WORK * (time.monotonic() - began))
+                least = _REST_SECONDS if is_whole else _COUNTING_REST_SECONDS
+                rest = max(least, _REST_PER_WORK * (time.monotonic() - began))
                 self._rest.start(round(1000 * rest))
             self.changed.emit()
 

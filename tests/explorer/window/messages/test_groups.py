@@ -3,11 +3,13 @@ from datetime import timedelta
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from engine import Message
 from engine.operations.grouping.fields import Grouping
+from engine.query.fields import parse_field
 from explorer.features.messages.groups.summary import GROUPS_AT_A_TIME
 from tests.explorer.window.driver import LEFT, PLAIN, RIGHT, cells
 from tests.support.failed import AT, nservicebus
@@ -32,6 +34,12 @@ def lists(ui, expected):
     model = ui.list.model()
     messages = lambda: map(model.message, range(model.rowCount()))  # noqa: E731
     ui.sees(lambda: "".join(each.label if each else "?" for each in messages()), expected)
+
+
+def label_section(ui):
+    model, label = ui.list.model(), parse_field("@label")
+    ui.until(lambda: label in model.fields)
+    return model.fields.index(label)
 
 
 def group_by(ui, *fields):
@@ -77,7 +85,7 @@ def test_a_click_narrows_the_list_and_both_follow_the_queue(ui, orders):
 def test_a_sorted_list_stays_sorted_within_a_group(ui, orders):
     send(orders, EU="dbf", US="a")
     lists(ui, "dbfa")
-    ui.heading(ui.list, [each.name for each in ui.list.model().fields].index("label"))
+    ui.heading(ui.list, label_section(ui))
     panel = group_by(ui, "region")
     ui.row(panel.table, 0)
     lists(ui, "bdf")
@@ -136,12 +144,19 @@ def test_the_second_level_opens_and_is_copied(ui, orders):
     lists(ui, "abc")
 
 
-def test_a_field_in_the_inspector_can_be_grouped_by(ui, orders):
+def test_a_field_in_the_inspector_or_a_column_can_be_grouped_by(ui, orders):
     send(orders, EU="ab")
     ui.inspect(0)
     ui.row(ui.inspector.properties, 0)
     ui.context(ui.inspector.properties, "Group by This")
     counts(ui, ("EU", "2"))
+    header = ui.list.horizontalHeader()
+    section = label_section(ui)
+    spot = QPoint(header.sectionViewportPosition(section) + 9, 9)
+    event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, spot, header.mapToGlobal(spot))
+    QApplication.sendEvent(header.viewport(), event)
+    ui.pick(ui.until(QApplication.activePopupWidget), "Group by This")
+    counts(ui, ("a", "1"), ("b", "1"))
 
 
 def test_a_mistaken_field_is_named_and_changes_nothing(ui, orders):
