@@ -28,6 +28,7 @@ from engine.protocols.amqp.head import Head
 
 _LARGEST_ROUND = 2**20
 _WORN_ROUND = 256  # messages, whose spares are all in memory
+_LAST_CHANCE_ROUND = 16  # of messages that a break would leave with no delivery
 _NORMAL_PRIORITY = b"\4"  # the highest that overtakes nothing in a quorum queue
 
 
@@ -369,6 +370,8 @@ def _is_renewed_at_once(raw: RawMessage, profile: QueueProfile) -> bool:
 def _next_round(last: int, profile: QueueProfile, worn: list[RawMessage]) -> int:
     if any(profile.is_spent(raw.deliveries) for raw in worn):
         return 1
+    if any(profile.is_spent(raw.deliveries + 1) for raw in worn):
+        return min(last * reading.GROWTH, _LAST_CHANCE_ROUND)
     return min(last * reading.GROWTH, _WORN_ROUND if worn else _LARGEST_ROUND)
 
 
