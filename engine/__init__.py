@@ -79,6 +79,7 @@ from engine.model.events import (
 )
 from engine.model.message import BodyKind, Message
 from engine.model.queues import Access, QueueInfo, QueueKind, QueueSettings
+from engine.query.values import field_value
 from engine.urls import connect
 
 __all__ = [
@@ -168,4 +169,5 @@ __all__ = [
     "Watcher",
     "WrongLogin",
     "connect",
+    "field_value",
 ]

@@ -88,11 +88,15 @@ def _headers_page() -> Iterator[str]:
     yield "## In selectors"
     yield (
         "`@` and a header's name, such as `@label` or `@routing_key`, gives the value that\n"
-        "`--json` shows. JMS's names below work too. Any other name is that of a property."
+        "`--json` shows. JMS's names below work too. [Fields](finding.md#fields) has the rest."
     )
     yield _table(
         ("Header", "In a selector"),
         sorted((", ".join(map(_code, each.attributes)), _code(each.name)) for each in JMS),
+    )
+    yield (
+        "JMS's times are milliseconds since 1970, and `JMSExpiration` is 0 for never.\n"
+        "`JMSRedelivered` is true once a message has been delivered and has come back."
     )
 
     yield "## In a trigger's environment"

@@ -1,7 +1,8 @@
 """Follows paths such as `$.lines[0].sku` through a body's tree, whatever its format."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -14,10 +15,11 @@ from engine.model.limits import MAX_PARSED_BYTES
 from engine.model.message import Message
 from engine.query.fields import BODY, Field, Step, Steps, body_field
 from engine.query.plain_json import allows_json, is_utf8, json_reader
-from engine.query.values import Several, Untyped, number
+from engine.query.values import Several, Untyped, number, plain
 
 _log = logging.getLogger(__name__)
 _QUICK_BYTES = 2**16
+_LARGEST_LISTED_BYTES = 2**18
 _WORDS = {"true": True, "false": False, "null": None}
 
 # The fields that have one name in one branch. It is empty where a body lacks the path.
@@ -80,6 +82,27 @@ def read_tree(body: Body, paths: Sequence[Field]) -> dict[Field, Any] | None:
         return None
     walker = Walker(contents.tree, body)
     return {field: walker.value_at(field.steps) for field in paths}
+
+
+def leaves(message: Message, choice: Choice) -> Iterator[tuple[Field, Any]]:
+    """The single values of a body, in order. A path has `[*]` in place of any position."""
+    body = unwrap(message.body, message.body_type, choice)
+    if len(body.inside.data) > _LARGEST_LISTED_BYTES:
+        return
+    tree = parse(body, only_fields=True).tree
+    walker = Walker(tree, body)
+    paths: dict[int, Steps] = {TOP: ()}
+    counts = Counter(zip(tree.parents, tree.names, strict=True))
+    for field, (parent, name) in enumerate(zip(tree.parents, tree.names, strict=True)):
+        steps = paths[parent]
+        if parent != TOP and tree.shapes[parent] == Shape.LIST:
+            steps += (...,)
+        elif name != TEXT and (parent, name) != (TOP, ROOT_NAME):  # an element has its own text
+            steps += (name, ...) if counts[parent, name] > 1 else (name,)
+        if tree.shape(field).is_branch:
+            paths[field] = steps
+        elif steps:
+            yield body_field(steps), plain(walker.value(field))
 
 
 def field_at(tree: Tree, field: int) -> Field:

@@ -22,7 +22,7 @@ from engine.query.fields import Field, Step, Steps
 from engine.query.values import Several
 
 _GIVING_UP = (MsgspecError, ValueError, ArithmeticError, RecursionError)
-_READY = frozenset({str, bool, Decimal, type(None)})
+_SINGLE = frozenset({str, int, bool, Decimal, type(None)})
 _decode_whole = json.Decoder(float_hook=Decimal).decode
 
 
@@ -116,7 +116,10 @@ def _shape(paths: list[Steps]) -> tuple[Any, list[list[str]]]:
 def _column(values: list[Any], steps: Steps) -> list[Any]:
     if steps:
         return [_value_at(each, steps) for each in values]
-    return values if _READY.issuperset(map(type, values)) else list(map(_typed, values))
+    kinds = set(map(type, values))
+    whole = [each for each in values if type(each) is int] if int in kinds else [0]
+    is_ready = kinds <= _SINGLE and min(whole) in INT64 and max(whole) in INT64
+    return values if is_ready else list(map(_typed, values))
 
 
 def _value_at(value: Any, steps: Steps) -> Any:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from engine.model.typed_text import value_text
 from engine.model.values import INT64
 from engine.query.derived import HEADER_READERS
-from engine.query.fields import Field, Origin
+from engine.query.fields import Field, Origin, parse_field
 
 if TYPE_CHECKING:
     from engine.bodies import Choice
@@ -90,6 +90,11 @@ class Values:
         from engine.query.paths import read_body  # the decoders take long to import
 
         return read_body(self.message, self._fields, self._choice)
+
+
+def field_value(message: Any, field: str) -> Any:
+    """The value of a field, such as `qty`, `@label` or `$.total`, or None if a message lacks it."""
+    return values_of(message, [parse_field(field)])[0]
 
 
 def values_of(message: Any, fields: Sequence[Field], choice: Choice | None = None) -> list[Any]:

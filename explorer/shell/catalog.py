@@ -79,7 +79,7 @@ MENUS = {
     "&Broker": (*_BROKER, "-", *_WATCH, "node.firehose", "-",
                 "page.exchanges", "page.virtual_hosts", "-", "definitions.compare"),
     "&View": ("palette", "-", "look.system", "look.light", "look.dark", "-",
-              "list.group", "list.sort", "list.columns", "times.utc", "-"),
+              "list.group", "list.sort", "list.columns", "list.add_column", "times.utc", "-"),
     "&Learn": ("lab.lessons", "lab.file"),
     "&Help": ("manual", "-", "log", "about"),
 }

@@ -15,7 +15,12 @@ _WORDS = {"true": True, "false": False, "null": None}
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     """A JSON object of the settings in today's form. It is an `object_hook`."""
     if stored.get("origin") == Origin.BODY and isinstance(stored.get("path"), list):
-        return {"origin": Origin.BODY, "name": _path(stored["name"], stored["path"]).name}
+        name, title = _path(stored["name"], stored["path"]).name, stored["name"].removeprefix("$.")
+        return {"origin": Origin.BODY, "name": name, "title": title}
+    if isinstance(widths := stored.get("widths"), dict):  # which are by a column's title
+        for column in stored.get("columns", ()):
+            if (width := widths.get(column.get("title", column["name"]))) is not None:
+                widths.setdefault(str(_field(column)), width)
     if "equal" in stored and isinstance(stored["equal"], list):
         stored["conditions"] = [_condition(field, *value) for field, value in stored.pop("equal")]
     return stored
@@ -31,8 +36,12 @@ def _path(text: str, path: list[tuple[str, int]]) -> Field:
     return body_field(steps)
 
 
+def _field(stored: dict[str, Any]) -> Field:
+    return Field(Origin(stored["origin"]), stored["name"])
+
+
 def _condition(stored: dict[str, Any], text: str, kind: str) -> tuple[dict[str, Any], str]:
-    field = Field(Origin(stored["origin"]), stored["name"])
+    field = _field(stored)
     return stored, selector_for(field, _value(field, text, kind))
 
 

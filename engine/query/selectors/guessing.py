@@ -6,8 +6,9 @@ from engine.query.derived import JMS_NAMES
 
 _BRACKETS = r"\[(?:[^\]]|\]\])++\]"
 _PATH = rf"\$(?:\.(?:text\(\)|[\w@:-]++)|{_BRACKETS})++"
-_NAME = rf"(?:{_PATH}|{_BRACKETS}|(?:[^\W\d]|[$@])[\w$.-]*+)"
-_OPERAND = rf"(?:{_NAME}|[-+]?[\d.]++|'[^']*+')"
+# Roughly the spelling of a field, as a regular expression.
+FIELD = rf"(?:{_PATH}|{_BRACKETS}|(?:[^\W\d]|[$@])[\w$.-]*+)"
+_OPERAND = rf"(?:{FIELD}|[-+]?[\d.]++|'[^']*+')"
 _OPENING = r"\s*+(?:\(\s*+|(?i:NOT)\b\s*+)*+"
 _SUM = rf"{_OPERAND}(?:[\s()]*+[-+*/][\s(]*+{_OPERAND})*+[\s)]*+"
 _TEST = r"""(?:
@@ -16,11 +17,11 @@ _TEST = r"""(?:
         | (?i:(?:not\s+)?(?:like\s*['"%]|in\s*\(|between\s+[-+.\d]) | is\s+(?:not\s+)?null\b)
     )
 )"""
-_JOINED = rf"(?:{_NAME}[\s)]*+(?:(?i:AND|OR)\b{_OPENING}))"
+_JOINED = rf"(?:{FIELD}[\s)]*+(?:(?i:AND|OR)\b{_OPENING}))"
 _ATTEMPT = re.compile(
     rf"""{_OPENING}(?:
         {_JOINED}*{_SUM}{_TEST}
-        | {_NAME}[\s)]++(?:AND|OR)\b
+        | {FIELD}[\s)]++(?:AND|OR)\b
         | \$(?:\.(?!\d)|\[)
         | (?:{"|".join(JMS_NAMES)})\b
     ) | [\s(]*+NOT\s+[a-z_]\w*[\s)]*$""",

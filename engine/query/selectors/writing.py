@@ -1,14 +1,16 @@
 """Writes selectors."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from engine.model.errors import InvalidSelector
 from engine.model.typed_text import value_text
 from engine.query.fields import Field
-from engine.query.selectors.tokens import CONVERTING
+from engine.query.selectors.tokens import CONVERTING, tokenize
 from engine.query.values import Several
 
 
@@ -26,6 +28,15 @@ def all_of(selectors: Iterable[str]) -> str:
         return given[0]
     mark = CONVERTING if any(each.startswith(CONVERTING) for each in given) else ""
     return mark + " AND ".join(f"({each.removeprefix(CONVERTING)})" for each in given)
+
+
+def renamed(selector: str, names: Mapping[Field, Field]) -> str:
+    """A selector with other fields in place of some. A malformed one is left as it is."""
+    with suppress(InvalidSelector):
+        for _, word, at, field in reversed(list(tokenize(selector))):
+            if field in names:
+                selector = f"{selector[:at]}{names[field]}{selector[at + len(word) :]}"
+    return selector
 
 
 def literal(value: Any) -> str:

@@ -1,11 +1,14 @@
-"""Browsing by words and times."""
+"""Browsing by words and times, and in any order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import click
+import numpy as np
 
 from engine import Message, Queue
 from engine.operations.filters import Filter, search
+from engine.operations.sorting import Order, Sort
 from engine.query.fields import Field, Origin
 from engine.query.selectors import compile_selector
 from engine.query.selectors.writing import all_of, selector_for
@@ -13,6 +16,7 @@ from engine.query.words import split_words
 from explorer.text.times import parse_period
 
 _KEYS_AT_A_TIME = 100
+_SMALL_BODY_BYTES = 2**20  # longer ones are read one at a time
 
 
 def find(
@@ -20,6 +24,8 @@ def find(
     words: str | None,
     since: str | None,
     until: str | None,
+    sort: Field | None,
+    descending: bool,
     *,
     max_body: int | None,
     selector: str | None,
@@ -40,10 +46,20 @@ def find(
         None if since is None else parse_period(since)[0],
         None if until is None else parse_period(until)[1],
     )
-    step = 1 if max_body is None else _KEYS_AT_A_TIME  # whole bodies may be huge
+    step = 1 if max_body is None or max_body > _SMALL_BODY_BYTES else _KEYS_AT_A_TIME
+    pages: Iterable[Sequence[int]] = search(queue, wanted)
+    if sort:
+        pages = [_sorted(queue, pages, Sort(sort, descending))]
     return (
         message
-        for keys in search(queue, wanted)
+        for keys in pages
         for start in range(0, len(keys), step)
         for message in queue.fetch(keys[start : start + step], max_body=max_body)
     )
+
+
+def _sorted(queue: Queue, pages: Iterable[Sequence[int]], sort: Sort) -> list[int]:
+    order = Order(queue, sort)
+    for _ in order.arrange(np.fromiter(chain.from_iterable(pages), np.int64)):
+        pass
+    return list(order.keys.tolist())

@@ -2,20 +2,19 @@
 
 from collections import deque
 from collections.abc import Sequence
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 import click
 
 from engine import Queue
-from engine.operations.files.records import typed
 from engine.operations.filters import Filter
 from engine.operations.grouping.fields import MOST_LEVELS, suggest
 from engine.operations.grouping.groups import Group, Ranking
 from engine.operations.grouping.tally import count_matches
-from engine.query.fields import Field, Origin, parse_field
-from engine.query.values import Several
+from engine.query.fields import Field, parse_field
+from explorer.cli.common.columns import json_value
+from explorer.cli.common.looking import warn_of_absent_fields
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
 from explorer.text.groups import group_text, share_text
@@ -39,6 +38,8 @@ def write_groups(
     grouping = suggest(queue, first_keys)._replace(fields=fields)
     [tally] = deque(count_matches(queue, grouping, Filter(selector)), maxlen=1)
     groups, total = islice(Ranking(queue, grouping, tally, len(fields) - 1), most), len(tally.keys)
+    if not total:
+        warn_of_absent_fields(queue, selector)
     if output.as_json:
         for group in groups:
             output.record(_record(group, fields, total))
@@ -49,7 +50,7 @@ def write_groups(
 
 
 def _record(group: Group, fields: Sequence[Field], total: int) -> dict[str, Any]:
-    values = list(map(_json_value, fields, group.values))
+    values = list(map(json_value, fields, group.values))
     return {
         "value": values if len(values) > 1 else values[0],
         "count": group.size,
@@ -57,14 +58,6 @@ def _record(group: Group, fields: Sequence[Field], total: int) -> dict[str, Any]
         "first": group.first,
         "last": group.last,
     }
-
-
-def _json_value(field: Field, value: Any) -> object:
-    """A value as an export has it, except that a body's fraction is a plain number if it can be."""
-    if isinstance(value, Several):
-        return [_json_value(field, each) for each in value]
-    is_fraction = field.origin is Origin.BODY and isinstance(value, Decimal) and value.is_finite()
-    return typed(float(value) if is_fraction and Decimal(str(float(value))) == value else value)
 
 
 def _row(group: Group, fields: Sequence[Field], total: int) -> tuple[object, ...]:

@@ -1,9 +1,9 @@
 """What a verb has to say of reading or removing a broker's messages."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from engine import Queue, UnsafeLook
+from engine import MessagingError, Queue, UnsafeLook
 from engine.model.wording import counted
 from engine.operations import losses
 from explorer.cli.common.output import complain
@@ -17,6 +17,29 @@ def warn_if_final(queue: Queue, keys: Sequence[int] | None = None) -> None:
         warning = losses.final_if_temporary([queue.info()])
     if warning:
         complain(warning)
+
+
+def why_no_match(queue: Queue, selector: str | None) -> str:
+    """Which fields of a selector that found nothing no message has. Empty if there are none."""
+    if not selector:
+        return ""
+    from engine.operations.field_names import absent_fields  # a verb that finds needs neither
+    from explorer.text.fields import absence_text
+
+    loads, queue.node.loads_by_itself = queue.node.loads_by_itself, False  # looks leave marks
+    try:
+        with suppress(MessagingError):  # such as for the right to receive, but not to peek
+            if absence := absent_fields(queue, selector):
+                return absence_text(absence)
+    finally:
+        queue.node.loads_by_itself = loads
+    return ""
+
+
+def warn_of_absent_fields(queue: Queue, selector: str | None) -> None:
+    """Prints `why_no_match`, if that has anything to say."""
+    if reason := why_no_match(queue, selector):
+        complain(reason)
 
 
 @contextmanager

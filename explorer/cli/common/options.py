@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
+from engine import InvalidSetting
 from engine.model.limits import MAX_SECONDS
+from engine.query.fields import parse_field, parse_fields
 from explorer.cli.common.verb import Decorator, together
 
 
@@ -52,7 +54,34 @@ def filter_option(name: str, help: str, required: bool = False) -> Decorator:
     return click.option(name, help=help, required=required, callback=check)
 
 
-selector_option = filter_option("--selector", "Only messages that match this JMS selector.")
+def _parsing(parse: Callable[[str], Any]) -> Callable[..., Any]:
+    """The callback for an option that names fields."""
+
+    def callback(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else parse(text)
+        except InvalidSetting as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+selector_option = filter_option("--selector", "Only messages that match this selector.")
+columns_option = click.option(
+    "--columns",
+    metavar="FIELDS",
+    callback=_parsing(parse_fields),
+    help="Only these fields, such as '@label,region,$.total'.",
+)
+sort_options = together(
+    click.option(
+        "--sort",
+        metavar="FIELD",
+        callback=_parsing(parse_field),
+        help="In the order of this field.",
+    ),
+    click.option("--descending", is_flag=True, help="With --sort, the greatest first."),
+)
 where_options = together(
     selector_option,
     filter_option("--id", "Only the message with this id."),

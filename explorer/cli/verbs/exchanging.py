@@ -8,9 +8,10 @@ import msgspec
 from engine import Capability, Node
 from engine.model.wording import counted
 from engine.operations.file_names import readable
+from engine.query.fields import Field
 from engine.urls import restore
-from explorer.cli.common.looking import looking_at
-from explorer.cli.common.options import address_argument, selector_option
+from explorer.cli.common.looking import looking_at, warn_of_absent_fields
+from explorer.cli.common.options import address_argument, columns_option, selector_option
 from explorer.cli.common.output import Output, complain
 from explorer.cli.common.records import message_record
 from explorer.cli.common.tables import fields, table
@@ -39,20 +40,30 @@ _encoding_option = click.option(
 @address_argument
 @_file_argument
 @selector_option
+@columns_option
 @yes_option
 @spend_delivery_option
 def export(
-    node: Node, output: Output, address: str, file: Path, selector: str | None, yes: bool
+    node: Node,
+    output: Output,
+    address: str,
+    file: Path,
+    selector: str | None,
+    columns: list[Field] | None,
+    yes: bool,
 ) -> None:
     """Write a queue's messages to a file, and leave them in the queue.
 
     FILE ends in .jsonl, which loses nothing, or in .csv. With no ending, it is a folder of bodies.
+    A .csv file can be limited to some --columns.
     """
     from engine.operations.files.exporting import export_messages
 
     queue, replace = node.open(address), _may_replace(file, yes)
     with looking_at(queue), working(output, f"Exporting “{queue.address}”") as progress:
-        export_messages(queue, file, selector, progress, replace=replace)
+        export_messages(queue, file, selector, progress, replace=replace, columns=columns or ())
+    if not progress.done:
+        warn_of_absent_fields(queue, selector)
     record = {"queue": queue.address, "file": str(file)}
     report(output, progress, lambda count: f"Exported {count} to {file}", **record)
 

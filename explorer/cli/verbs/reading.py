@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,17 @@ import click
 
 from engine import Capability, Message, Node, Queue, QueueKind
 from engine.files import read_body, read_stream
+from engine.model.limits import MAX_PARSED_BYTES
 from engine.operations.handover import Handover
-from explorer.cli.common.looking import looking_at
+from engine.query.fields import Field
+from explorer.cli.common.looking import looking_at, warn_of_absent_fields, why_no_match
 from explorer.cli.common.options import (
     COUNT,
     address_argument,
+    columns_option,
     decoding_options,
     headers_option,
+    sort_options,
     taking_options,
     where_options,
 )
@@ -69,7 +73,7 @@ def peek(
                 write(output, message)
             is_empty = False
     if is_empty:
-        raise nothing_in(queue, *where.values())
+        raise nothing_in(queue, **where)
 
 
 def _peeks(queue: Queue, count: int, timeout: float, **options: Any) -> Iterator[Message]:
@@ -116,7 +120,7 @@ def receive(
                 if (message := queue.receive(timeout, transaction=transaction, **where)) is None:
                     if received:
                         return
-                    raise nothing_in(queue, *where.values())
+                    raise nothing_in(queue, **where)
                 if not reject:
                     message.check_whole()
                 write_message(output, message)
@@ -135,6 +139,8 @@ def receive(
 @click.option("--until", metavar="TIME", help="Only arrivals up to and including then.")
 @click.option("--count", "--limit", type=COUNT, metavar="N", help="Up to this many messages.")
 @click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip some.")
+@columns_option
+@sort_options
 @headers_option
 @spend_delivery_option
 def browse(
@@ -147,21 +153,39 @@ def browse(
     words: str | None,
     since: str | None,
     until: str | None,
+    columns: list[Field] | None,
+    sort: Field | None,
+    descending: bool,
     **where: Any,
 ) -> None:
     """List the messages in a queue. Removes nothing."""
+    if descending and not sort:
+        raise click.UsageError("--descending goes with --sort.")
+    if columns and headers:
+        raise click.UsageError("--columns says what is shown; leave out --headers.")
     max_body = body_limit(output, headers)
+    if columns:
+        max_body = MAX_PARSED_BYTES if any(field.reads_body for field in columns) else 0
     queue = node.open(address)
     if queue.info().kind is QueueKind.OUTGOING:
         complain(_outgoing_note(queue))
     with looking_at(queue):
-        if (words, since, until) == (None, None, None):
+        if (words, since, until, sort) == (None, None, None, None):
             messages = queue.browse(offset=offset, limit=count, max_body=max_body, **where)
         else:
             from explorer.cli.common.finding import find  # the other verbs start sooner without it
 
-            found = find(queue, words, since, until, max_body=max_body, **where)
+            found = find(queue, words, since, until, sort, descending, max_body=max_body, **where)
             messages = islice(found, offset, offset + count if count else None)
+    if (first := next(messages, None)) is None:
+        warn_of_absent_fields(queue, where["selector"])
+        return
+    messages = chain([first], messages)
+    if columns:
+        from explorer.cli.common.columns import write_columns
+
+        write_columns(output, messages, columns)
+        return
     if output.as_json:
         for message in messages:
             (write_headers if headers else write_message)(output, message)
@@ -192,11 +216,12 @@ def _write_decoded(*what: Any, **how: Any) -> None:
     decoding.write_decoded(*what, **how)
 
 
-def nothing_in(queue: Queue, *filters: str | None) -> click.ClickException:
+def nothing_in(queue: Queue, **filters: str | None) -> click.ClickException:
     """The error for a queue that has no message, or none that passes the filters."""
-    which = "matching message" if any(each is not None for each in filters) else "message"
+    which = "matching message" if any(each is not None for each in filters.values()) else "message"
     note = f" {_outgoing_note(queue)}" if queue.info().kind is QueueKind.OUTGOING else ""
-    return click.ClickException(f"There is no {which} in “{queue.address}”.{note}")
+    reason = why_no_match(queue, filters.get("selector"))
+    return click.ClickException(f"There is no {which} in “{queue.address}”.{note} {reason}".strip())
 
 
 def _outgoing_note(queue: Queue) -> str:

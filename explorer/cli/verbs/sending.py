@@ -112,7 +112,7 @@ def reply(
     with Handover(queue) as handover, node.transaction() as transaction:
         asked = queue.receive(timeout, transaction=transaction, selector=selector, id=id)
         if asked is None:
-            raise nothing_in(queue, selector, id)
+            raise nothing_in(queue, selector=selector, id=id)
         asked.check_whole()
         node.reply(asked, body, transaction=transaction, **headers)
         write_message(output, asked)

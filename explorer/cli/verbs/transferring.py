@@ -8,7 +8,7 @@ import click
 from engine import AccessDenied, Node, Progress, Queue, QueueKind
 from engine.model.wording import counted
 from engine.operations import dead_letters, transfer
-from explorer.cli.common.looking import looking_at, warn_if_final
+from explorer.cli.common.looking import looking_at, warn_if_final, warn_of_absent_fields
 from explorer.cli.common.options import address_argument, filter_option, selector_option
 from explorer.cli.common.output import Output
 from explorer.cli.common.verb import connect_to, spend_delivery_option, together, verb
@@ -58,12 +58,11 @@ def copy(
     yes: bool,
 ) -> None:
     """Copy messages to another queue, or to a topic."""
-    with (
-        _target(node, target, to_node) as (to, name),
-        looking_at(node.open(source)) as queue,
-        working(output, "Copying") as progress,
-    ):
-        transfer.copy(queue, to, selector, progress)
+    with _target(node, target, to_node) as (to, name):
+        queue = node.open(source)
+        keys, left = _chosen(queue, selector)
+        with working(output, "Copying", left) as progress:
+            transfer.copy(queue, to, keys, progress)
     report(output, progress, lambda count: f"Copied {count} to “{name}”", copied=progress.done)
 
 
@@ -140,7 +139,10 @@ def _chosen(
 ) -> tuple[Sequence[int], Progress]:
     """Chooses the keys before the question, so that the answer covers just what it counts."""
     with looking_at(queue):
-        return transfer.choose(queue, selector, Progress(), unseen)
+        keys, left = transfer.choose(queue, selector, Progress(), unseen)
+    if not keys:
+        warn_of_absent_fields(queue, selector)
+    return keys, left
 
 
 @contextmanager

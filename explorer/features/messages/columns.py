@@ -86,6 +86,12 @@ class ColumnChooser(QObject):
             end = self._header.sectionPosition(section) + self._header.sectionSize(section)
             self._table.horizontalScrollBar().setValue(end - self._table.viewport().width())
 
+    def ask(self) -> None:
+        """Asks for a field, and adds its column."""
+        from explorer.features.messages.add_column import AddColumnDialog
+
+        AddColumnDialog(self._table, self._model, self.add).open()
+
     def fill_menu(self, menu: QMenu) -> None:
         """Fills the menu that chooses the columns and the order."""
         fields = self._model.fields
@@ -96,6 +102,7 @@ class ColumnChooser(QObject):
         for field in HEADER_FIELDS:
             if field not in fields:
                 self._offer(more, field, partial(self.add, field))
+        menu.addAction("&Add Column…", self.ask)
         menu.addAction("&Reset Columns", self._reset)
         menu.addSeparator()
         self.sorter.fill_menu(menu.addMenu("&Sort By"))

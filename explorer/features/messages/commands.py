@@ -78,6 +78,9 @@ COMMANDS = (
             _on_list(lambda listing: drop_menu(listing.table.horizontalHeader(),
                                                listing.columns.fill_menu)),
             when.readable, "columns", hindrance=when.unloaded),
+    Command("list.add_column", "&Add Column…", _on_list(lambda listing: listing.columns.ask()),
+            when.readable, tip="Show any property, header or field of the body",
+            hindrance=when.unloaded),
     Command("times.utc", "Times in &UTC", _toggle_utc, tip="Show all times in UTC or in local time",
             checked=lambda _: ZONE.utc),
 )

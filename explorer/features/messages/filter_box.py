@@ -4,6 +4,7 @@ from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QStyledItemDelegate
 
+from engine.operations.field_names import FieldSample
 from explorer.features.messages.vocabulary import Vocabulary
 from explorer.widgets.icons import icon
 
@@ -31,15 +32,15 @@ class FilterBox(QLineEdit):
         self.offers.setProperty("framed", True)
         self.offers.setStyleSheet("QListView::item { padding: 3px 4px; }")
         self.offers.setItemDelegate(QStyledItemDelegate(self.offers))  # which heeds style sheets
-        self.setPlaceholderText("Words, or a selector such as region = 'EU'")
+        self.setPlaceholderText("Words, or a selector such as region = 'EU' or $.total > 500")
         self.setAccessibleName("Filter")
         self.setClearButtonEnabled(True)
         self.setMaxLength(2**20)
         self.addAction(icon("search", "faint"), QLineEdit.ActionPosition.LeadingPosition)
 
-    def learn(self, vocabulary: Vocabulary) -> None:
+    def learn(self, sample: FieldSample) -> None:
         """Adds names and values to those that it offers."""
-        self.vocabulary.add(vocabulary)
+        self.vocabulary.add(sample)
 
     def point_at(self, position: int) -> None:
         """Selects the character at this position, such as that of an error."""

@@ -8,6 +8,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from engine import ActionState, MessagingError, QueueInfo, QueueKind, QueueNotFound, Verb
+from engine.operations.field_names import sample_fields
 from engine.query.fields import Field
 from explorer.features.brokers.load_view import LoadPanel, SnapshotBar
 from explorer.features.brokers.loader import Loader
@@ -17,8 +18,8 @@ from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.groups.panel import GroupPanel
 from explorer.features.messages.groups.splitter import GroupSplitter
 from explorer.features.messages.model import MessageModel
+from explorer.features.messages.no_match import NoMatch
 from explorer.features.messages.table import MessageTable
-from explorer.features.messages.vocabulary import sample
 from explorer.state.commands import Commands
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
@@ -29,10 +30,6 @@ from explorer.widgets.table_model import NO_KEYS, Keys
 
 GONE = "This message is no longer in the queue."
 _PUT_BACK = "Undo has put this message back in the queue."
-_NO_MATCH_HINT = (
-    "Change or clear the filter. If bodies are shown in the wrong code page, choose the right one "
-    "under Read As, and remember it for this queue."
-)
 _WHEN_EMPTY = {
     QueueKind.JOURNAL: ("The journal is empty", "Copies of journaled messages appear here."),
     QueueKind.DEADLETTER: ("No dead letters", "Expired, rejected and poison messages come here."),
@@ -61,6 +58,8 @@ class MessageList(QWidget):
         self._splitter = GroupSplitter(self.groups, self.table)
         self._listed = panel(column(self.bar, self.groups.histogram, self._splitter, spacing=0))
         self._is_for_groups = False
+        self._no_match = NoMatch(self.bar, self.model)
+        self._no_match.learned.connect(self._describe)
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
         self._failure = ""  # why the list could not be read
         self._pair: list[int] = []  # the keys of the two that are compared
@@ -166,9 +165,12 @@ class MessageList(QWidget):
     def _learn_vocabulary(self) -> None:
         open_node, info, keys = self.model.open_node, self.model.info, self.model.keys
         if open_node and info:
-            learn = self.bar.text.learn
+            learn, choice = self.bar.text.learn, self.model.choice
             open_node.queries.run(
-                lambda: sample(open_node.listed(info), keys.data), learn, self._fail, self
+                lambda: sample_fields(open_node.listed(info), keys.data, choice),
+                learn,
+                self._fail,
+                self,
             )
 
     def _selection(self) -> Selection | None:
@@ -336,7 +338,8 @@ class MessageList(QWidget):
         elif len(row_order.matches):  # the chosen groups have just lost their last message
             self.table.empty.hide()
         elif model.filter:
-            self.table.empty.say("search", "No message matches", _NO_MATCH_HINT)
+            hint, actions = self._no_match.hint, self._no_match.actions
+            self.table.empty.say("search", "No message matches", hint, actions)
         elif info.kind in _WHEN_EMPTY:
             self.table.empty.say(info.kind.value, *_WHEN_EMPTY[info.kind])
         else:

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo, QueueNotFound
 from engine.model.wording import counted
+from engine.operations.field_names import FieldSample, sample_fields
 from engine.operations.filters import holding_messages, search_all
 from explorer.features.brokers.unseen import UnseenQueues
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.found import FoundModel
-from explorer.features.messages.vocabulary import Vocabulary, sample
 from explorer.state.open_node import OpenNode
 from explorer.state.query import Query
 from explorer.state.tasks import Latest
@@ -121,10 +121,10 @@ class NodeSearch(Dialog):
     def _learn_vocabulary(self) -> None:
         open_node, infos = self._open_node, self._queues()[:_SAMPLED_QUEUES]
 
-        def samples() -> Iterator[Vocabulary]:
+        def samples() -> Iterator[FieldSample]:
             for info in infos:
                 with suppress(QueueNotFound):
-                    yield sample(open_node.open(info), count=_SAMPLED_MESSAGES)
+                    yield sample_fields(open_node.open(info), count=_SAMPLED_MESSAGES)
 
         open_node.queries.stream(samples, self.bar.text.learn, None, self.fail, self)
 

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -89,3 +91,16 @@ def test_a_search_reads_bodies_as_the_user_has_chosen(orders):
     assert not any(search(orders, wanted))
     assert any(search(orders, wanted, choice))
     assert first_match(orders, wanted, choice, orders.receive).label == "table"
+
+
+def test_the_decoders_are_loaded_only_for_a_selector_that_reads_bodies(node_path):
+    program = """
+import sys, engine
+with engine.connect(sys.argv[1]) as node:
+    topic = node.create_topic("prices")
+    own = topic.subscribe("some", selector="x-n > 1")
+    topic.send("{}", properties={"x-n": 2})
+    assert own.receive(selector="@size = 2")
+assert "engine.bodies" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program, node_path], check=True)

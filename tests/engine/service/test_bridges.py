@@ -59,6 +59,13 @@ def test_a_selector_leaves_the_others(runner, orders, inbox):
     assert (texts(orders), texts(inbox)) == (list("0123"), ["urgent", "4", "5"])
 
 
+def test_a_selector_reads_bodies(runner, orders, inbox):
+    orders.send_many(f"[{n}]" for n in range(4))
+    runner.add(orders, inbox, "$[0] > 1")
+    runner.reaches(BridgeState.RUNNING, carried=2, backlog=0)
+    assert (texts(orders), texts(inbox)) == (["[0]", "[1]"], ["[2]", "[3]"])
+
+
 def test_a_batch_is_bounded_in_bytes(runner, orders, inbox, monkeypatch):
     sizes, deliver = [], type(inbox.node.actions).deliver
 

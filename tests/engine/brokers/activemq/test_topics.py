@@ -65,6 +65,8 @@ def test_a_send_creates_no_topic_and_a_queue_of_that_name_wins(broker, driver, t
 def test_looking_disturbs_no_subscriber_online_or_offline(broker, topic, java, client_id):
     name = topic.info().name
     topic.subscribe(f"{client_id}-slow:audit")
+    with pytest.raises(errors.InvalidSelector, match="knows no field x-n"):
+        topic.subscribe(f"{client_id}:audit", selector="x-n > 0")
     own = topic.subscribe(f"{client_id}:audit", selector="n > 0")
     for n in range(4):
         topic.send(str(n), properties={"n": n})
