@@ -129,6 +129,7 @@ class HttpApi(Resource):
         path: str,
         timeout: float | None = None,
         only_reads: bool = False,
+        headers: dict[str, str] | None = None,
         **options: Any,
     ) -> httpx.Response:
         """Makes one request, and returns the response whatever its status.
@@ -146,7 +147,7 @@ class HttpApi(Resource):
                         method,
                         web.url + path,
                         auth=(user, self._login.password) if user else None,
-                        headers=self.headers(web.origin),
+                        headers=self.headers(web.origin) | (headers or {}),
                         timeout=httpx.Timeout(timeout or PATIENCE_SECONDS, connect=patience),
                         extensions={"trace": partial(self._note_socket, web.url)},
                         **options,
