@@ -77,14 +77,19 @@ class Management(Resource):
 
         Taps' queues are left out, with their bindings and consumers, since they are not the user's.
         """
+        found = self.listed_with_taps(kind, *path, **query)
+        queues = [_queue_in(each, kind) for each in found]
+        taps = self.taps_among(queues)
+        return [each for each, queue in zip(found, queues, strict=True) if queue not in taps]
+
+    def listed_with_taps(self, kind: str, *path: str, **query: str) -> list[dict[str, Any]]:
+        """As `listed`, but with all that the broker names."""
         found = self.get(kind, self.host, *path, **query)
         if found is None:
             raise errors.NodeNotFound(f"The broker has no virtual host “{self.host}”.")
         if not isinstance(found, list):
             raise self._foreign()
-        queues = [_queue_in(each, kind) for each in found]
-        taps = self.taps_among(queues)
-        return [each for each, queue in zip(found, queues, strict=True) if queue not in taps]
+        return found
 
     def taps_among(self, queues: Iterable[str]) -> set[str]:
         """Those of these queues that serve anyone's tap, or may have until they went."""

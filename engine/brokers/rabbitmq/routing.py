@@ -74,15 +74,25 @@ class RabbitRouting(Routing):
         self._management.request("DELETE", "vhosts", name)
 
     def exchanges(self) -> list[Exchange]:
-        bindings = defaultdict(list)
-        for each in self._management.listed("bindings"):
-            bindings[each["source"]].append(binding_of(each))
+        found = self._management.listed_with_taps("bindings")
+        taps = self._management.taps_among(each["destination"] for each in found)
+        bindings, tapped = defaultdict(list), set()
+        for each in found:
+            if each["destination"] in taps:
+                tapped.add(each["source"])
+            else:
+                bindings[each["source"]].append(binding_of(each))
         listed = self._management.listed("exchanges", columns=_COLUMNS)
         policies = {}
         if any(each.get("policy") for each in listed):
             with suppress(errors.AccessDenied):
                 policies = {each["name"]: each for each in self._management.listed("policies")}
-        return [self._exchange(each, bindings[each["name"]], policies) for each in listed]
+        exchanges = [self._exchange(each, bindings[each["name"]], policies) for each in listed]
+        if tapped := tapped - {""}:  # every queue is bound to the default exchange
+            queues = self._management.listed("queues", columns=f"name,{_QUEUE_RATES}")
+            rates = {each["name"]: self._rate(each, "publish") or 0.0 for each in queues}
+            return [_untapped(each, rates) if each.name in tapped else each for each in exchanges]
+        return exchanges
 
     def queue_rules(self) -> list[QueueRules]:
         return [self._rules(*each) for each in self._profiles.read_all(_QUEUE_RATES)]
@@ -248,3 +258,13 @@ def _check_own(exchange: str) -> None:
     if not exchange:
         raise errors.AccessDenied("The default exchange and its bindings cannot be changed.")
     names.check(exchange)
+
+
+def _untapped(exchange: Exchange, queue_rates: dict[str, float]) -> Exchange:
+    """Caps the rate out at what the exchange's queues get, as the broker counts a tap's copies."""
+    has_more = exchange.alternate or any(each.to_exchange for each in exchange.bindings)
+    if has_more or exchange.rate_out is None:
+        return msgspec.structs.replace(exchange, rate_out=None)
+    queues = {each.destination for each in exchange.bindings}
+    most = sum(queue_rates.get(each, 0.0) for each in queues)
+    return msgspec.structs.replace(exchange, rate_out=min(exchange.rate_out, most))

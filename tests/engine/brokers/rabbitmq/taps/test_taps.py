@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from engine import AccessDenied, Arrived, BlindSpots, ConnectionLost, Missed, QueueNotFound, connect
 from engine.brokers.access import HttpApi
+from engine.brokers.rabbitmq.routing import RabbitRouting
 from engine.brokers.rabbitmq.taps import queue, tap
 from tests.engine.brokers.rabbitmq.taps.support import (
     arrivals_until,
@@ -50,6 +51,14 @@ def holding_still(monkeypatch):
     monkeypatch.setattr(queue.TapQueue, "receive", late_receive)
     monkeypatch.setattr(queue, "MOST_MESSAGES", 4)
     return go
+
+
+def test_a_tap_s_copies_hide_no_unroutable_traffic(witness, rabbit, monkeypatch):
+    rates = {"publish_in": 10.0, "publish_out": 12.0, "publish": 6.0}  # real ones take 10 seconds
+    monkeypatch.setattr(RabbitRouting, "_rate", lambda _, listed, counter: rates[counter])
+    assert rabbit.routing.topology().exchanges["x"].rate_out == 12
+    with rabbit.open("q").watch():
+        assert rabbit.routing.topology().exchanges["x"].rate_out == 6
 
 
 def test_a_queue_keeps_all_that_its_watcher_sees(witness, rabbit):
