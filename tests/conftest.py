@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from engine import connect
+from engine.failures.conventions import FILE_NAME, conventions
 from engine.network.remote import connection
 from engine.service import passwords
 from tests.faults import disks
@@ -44,6 +45,21 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.delenv("QUEUESCOPE_NODE", raising=False)
     monkeypatch.delenv("QUEUESCOPE_PASSWORD", raising=False)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def own_conventions(private_home):
+    """Writes the user's file of conventions for failures, which then takes effect."""
+
+    def write(content):
+        private_home.mkdir(exist_ok=True)
+        data = content.encode() if isinstance(content, str) else content
+        (private_home / FILE_NAME).write_bytes(data)
+        conventions.cache_clear()
+        return conventions()
+
+    yield write
+    conventions.cache_clear()
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ import resources
 from engine.home import home
 
 FILE_NAME = "failures.toml"
+OURS = "QueueScope"  # the convention of a node's own dead letters
 MOST_BYTES = 2**20
 PARTS = (
     "type",
@@ -32,7 +33,7 @@ PARTS = (
 HEADERS = ("label", "type", "reason", "destination", "exchange", "routing_key", "arrived_at")
 OF_A_DEATH = ("queue", "reason", "meaning", "time", "exchange", "routing_key", "lifetime")
 _AT_NAMES = ("@dead", *(f"@{x}" for x in HEADERS), *(f"@death.{x}" for x in OF_A_DEATH))
-_KEYS = ("when", *PARTS, "time_format", "remove", "reset", "delay_queues")
+_KEYS = ("when", *PARTS, "time_format", "remove", "reset", "delay_queues", "reuses_address")
 _HEADING = re.compile(r"^(?=[ \t]*\[[^\n=.,\[\]]*\][ \t]*(?:#.*)?$|[ \t]*\[\".*\"\][ \t]*$)", re.M)
 
 
@@ -55,6 +56,7 @@ class Convention(Struct, frozen=True):
     remove: re.Pattern[str]  # matches the names of the properties that a replay removes
     reset: tuple[str, ...]  # the counters that it sets to 0
     delay_queues: tuple[str, ...]
+    reuses_address: bool  # it publishes a retry to the exchange and key that the message came by
 
 
 class Conventions:
@@ -64,6 +66,9 @@ class Conventions:
         self.ordered = tuple(ordered)
         self.problems = tuple(problems)
         self.delay_queues = any_of(name for each in self.ordered for name in each.delay_queues)
+        self.reusing_the_address = [
+            name.encode() for each in self.ordered if each.reuses_address for name in each.when
+        ]
 
 
 class _Mistake(Exception):
@@ -78,6 +83,11 @@ class _Mistake(Exception):
 def conventions() -> Conventions:
     """The table that this program uses. It is read once."""
     return load(home() / FILE_NAME)
+
+
+def problems_met() -> tuple[str, ...]:
+    """The faults of the user's file, if this program has had a reason to read it."""
+    return conventions().problems if conventions.cache_info().currsize else ()
 
 
 def load(path: Path) -> Conventions:
@@ -158,6 +168,7 @@ def _convention(name: str, entry: object) -> Convention:
         any_of(_several(entry, "remove", str, "the name of a property")),
         _several(entry, "reset", str, "the name of a property"),
         _several(entry, "delay_queues", str, "the name of a queue"),
+        _converted(entry.get("reuses_address", False), bool, "reuses_address", "true or false"),
     )
 
 
@@ -199,6 +210,8 @@ def _converted(value: object, kind: Any, key: str, wanted: str) -> Any:
 
 def _check_names(names: Iterable[str], key: str) -> None:
     for name in names:
+        if not name:
+            raise _Mistake(f"“{key}” has an empty name", key)
         if name.startswith("@") and name not in _AT_NAMES:
             raise _Mistake(f"There is no header “{name}”{_hint(name, _AT_NAMES)}", key)
 

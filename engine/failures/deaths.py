@@ -64,7 +64,7 @@ def _death(entry: dict[str, Any]) -> Death:
         entry["queue"],
         str(entry.get("reason")),
         count if isinstance(count, int) else None,
-        time.timestamp() if isinstance(time, datetime) else None,
+        time.timestamp() if isinstance(time, datetime) and 1970 < time.year < 3000 else None,
         exchange if isinstance(exchange, str) else None,
         key if isinstance(key, str | bytes) else None,
         lifetime if re.fullmatch("[0-9]{1,12}", lifetime) else None,

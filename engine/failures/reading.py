@@ -11,13 +11,13 @@ from engine.failures import deaths
 from engine.failures.conventions import HEADERS, Convention, Place, conventions
 from engine.failures.deaths import Death
 from engine.failures.patterns import pattern_of
-from engine.model.address import EXCHANGE_PREFIX, STAND_IN_EXCHANGE
+from engine.model.address import EXCHANGE_PREFIX, original_exchange
 from engine.model.classes import MessageClass
 from engine.model.message import Message
 
 ATTRIBUTES = ("properties", "message_class", *HEADERS)  # all that is read of a message
 UNKNOWN = "unknown"
-_LAST_SECOND = 10**11  # a larger number counts milliseconds
+_YEAR_3000 = 32_503_680_000  # in seconds; a larger number counts milliseconds
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -106,8 +106,7 @@ class Reading:
     def exchange(self) -> str | None:
         """The exchange. After a replay, the one that was noted is our stand-in for it."""
         name = self.text("exchange")
-        stand_in = STAND_IN_EXCHANGE.fullmatch(name or "")
-        return stand_in[1] if stand_in else name
+        return name and original_exchange(name)
 
     def time(self) -> float | None:
         """When it failed, in seconds since 1970."""
@@ -116,7 +115,7 @@ class Reading:
                 if value := self._at(place):
                     with suppress(ValueError, TypeError, OverflowError):
                         seconds = _seconds(value, convention.time_format)
-                        if 0 < seconds < _LAST_SECOND:
+                        if 0 < seconds < _YEAR_3000:
                             return seconds
         return None
 
@@ -189,4 +188,4 @@ def _seconds(value: Any, form: str | None) -> float:
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     number = float(value)
-    return number if number < _LAST_SECOND else number / 1000
+    return number if number < _YEAR_3000 else number / 1000

@@ -47,7 +47,7 @@ class Revival(Struct, frozen=True, array_like=True, gc=False):
 def revival_of(message: Message, lying_in: str) -> Revival | None:
     """The revival of a message in the queue at that address. None if nothing is to change."""
     reading = Reading(message)
-    if not (found := reading.conventions):
+    if is_a_copy(message) or not (found := reading.conventions):
         return None
     names = message.properties
     removed = [
@@ -68,6 +68,11 @@ def revival_of(message: Message, lying_in: str) -> Revival | None:
         int(lifetime) if lifetime.isdecimal() and len(lifetime) <= 12 else None,
     )
     return None if revival == Revival() else revival
+
+
+def is_a_copy(message: Message) -> bool:
+    """Whether it is a journal's copy, which returns as it is, whatever it once went through."""
+    return bool(message.destination) and not message.reason
 
 
 def zero_like(counter: object) -> int | str:

@@ -16,11 +16,10 @@ PRIVATE = "private$"
 SYSTEM = "system$"
 TOPIC = "topic$"
 EXCHANGE_PREFIX = "exchange$\\"  # before an exchange's name, in an address
-# A temporary exchange through which we publish, with the name of the one that it stands in for.
-STAND_IN_EXCHANGE = re.compile(r"queuescope\.[0-9a-f]{32}(?:\.(.*))?", re.DOTALL)
 ITSELF = ("localhost", "127.0.0.1")  # as a node's name in an address
 
 _FORBIDDEN = re.compile(r'[\\;+,"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')
+_STAND_IN = re.compile(r"queuescope\.[0-9a-f]{32}(?:\.(.*))?", re.DOTALL)
 _FORMAT_NAME = re.compile(
     r"(formatname:|label:|public=|private=|machine=|direct=)(.*)", re.I | re.S
 )
@@ -137,3 +136,9 @@ def _path_name(text: str) -> Address:
     else:
         path = check_name("\\".join(steps))
     return Address(path, part=part, node=None if node == "." else check_name(node))
+
+
+def original_exchange(name: str) -> str | None:
+    """The exchange that a temporary one of ours stood in for, or else itself. None if unknown."""
+    stand_in = _STAND_IN.fullmatch(name)
+    return stand_in[1] if stand_in else name

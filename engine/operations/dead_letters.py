@@ -14,7 +14,7 @@ from engine.api.actions import STEP_MESSAGES
 from engine.api.arguments import count_of
 from engine.api.progress import Progress
 from engine.api.queue import Queue
-from engine.failures.revival import Revival
+from engine.failures.revival import Revival, revival_of
 from engine.model.actions import Verb
 from engine.model.errors import (
     REFUSALS,
@@ -80,14 +80,14 @@ def plan(
     """
     if first is not None:
         keys = keys[: count_of(first, "The number of messages")]
-    origins, wanted = Origins(queue), [to] if isinstance(to, str) else to
+    origins, wanted = Origins(queue.node, queue.address), [to] if isinstance(to, str) else to
     members: dict[Way, array[int]] = defaultdict(partial(array, "q"))
     revivals: dict[Way, list[Revival | None]] = defaultdict(list)
     shared: dict[Revival | None, Revival | None] = {}  # since most are equal
     for message in messages_at(queue, keys, bodies=False):
         if progress.cancelled:
             return []
-        way, revival = origins.way_back(message).chosen(wanted), origins.revival(message)
+        way, revival = origins.way_back(message).chosen(wanted), revival_of(message, queue.address)
         members[way].append(message.key)
         revivals[way].append(shared.setdefault(revival, revival))
     if unused := [each for each in wanted if Way(each) not in members]:

@@ -12,6 +12,7 @@ from engine.api.progress import Progress
 from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice, editing, unwrap
 from engine.bodies.text.splicing import Unencodable
+from engine.failures.revival import revival_of
 from engine.model import values
 from engine.model.actions import Verb
 from engine.model.errors import REFUSALS, MessageTooLarge, MessagingError
@@ -147,7 +148,7 @@ class _Run:
         self._to = to
         self._progress = progress
         self._left = left
-        self._origins = Origins(queue)
+        self._origins = Origins(queue.node, queue.address)
         self._ways: dict[int, Way] = {}  # of the messages that are yet to be delivered
         self._action = queue.node.actions.begin(Verb.EDIT, queue, to or "")
 
@@ -162,7 +163,8 @@ class _Run:
                 self._left[result] += 1
             else:
                 way = self._ways[old.key] = self._way(old)
-                revival = way.queue != self._queue.address and self._origins.revival(old)
+                here = self._queue.address
+                revival = None if way.queue == here else revival_of(old, here)
                 yield revival.applied(result) if revival else result
         self._progress.skipped += len(keys) - seen
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from engine.api.queue import Queue
+from engine.api.node import Node
 from engine.api.routes import Route, route
 from engine.api.routing import Topology, exchange_in
 from engine.failures.reading import Reading
-from engine.failures.revival import Revival, revival_of
+from engine.failures.revival import is_a_copy
 from engine.model.capabilities import Capability
 from engine.model.errors import InvalidAddress, MessagingError, QueueNotFound
 from engine.model.message import Message
@@ -47,27 +47,24 @@ NO_ORIGIN = Way(
 class Origins:
     """Tells the ways back from one queue. It reads the node's routing once, if it is needed."""
 
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
+    def __init__(self, node: Node, address: str) -> None:
+        self._node = node
+        self._address = address
         self._routes: dict[tuple[str, str], Route] = {}
 
     def way_back(self, message: Message) -> Way:
         """Where one of the queue's messages came from."""
         reading = Reading(message)
-        origin = message.destination if _is_a_copy(message) else reading.origin()
+        origin = message.destination if is_a_copy(message) else reading.origin()
         origin = origin or message.destination
-        if not origin or origin == self._queue.address:
+        if not origin or origin == self._address:
             return NO_ORIGIN
         if (exchange := exchange_in(origin)) is None:
             return Way(origin)
-        if Capability.ROUTING not in self._queue.node.capabilities:
+        if Capability.ROUTING not in self._node.capabilities:
             why = f"They came by the exchange “{exchange}”, and this node has no exchanges."
             return Way("", self._all_queues, why)
         return self._routed(exchange, reading.text("routing_key") or "", message)
-
-    def revival(self, message: Message) -> Revival | None:
-        """What a message loses on its way back, if anything."""
-        return None if _is_a_copy(message) else revival_of(message, self._queue.address)
 
     def _routed(self, exchange: str, key: str, message: Message) -> Way:
         if exchange not in self._topology.exchanges:
@@ -88,14 +85,14 @@ class Origins:
 
     @cached_property
     def _topology(self) -> Topology:
-        return self._queue.node.routing.topology()
+        return self._node.routing.topology()
 
     @cached_property
     def _candidates(self) -> set[str]:
         """The node's other queues. An error queue may well be bound to the same exchange."""
-        infos = self._queue.node.describe()
+        infos = self._node.describe()
         listed = {each.address for each in infos if each.kind in _KINDS_WITH_CONSUMERS}
-        return listed - {self._queue.address}
+        return listed - {self._address}
 
     @cached_property
     def _all_queues(self) -> tuple[str, ...]:
@@ -105,8 +102,3 @@ class Origins:
 def failed_elsewhere(message: Message, address: str) -> bool:
     """Whether a message in the queue at that address names another as where it failed."""
     return Reading(message).origin() not in (None, address)
-
-
-def _is_a_copy(message: Message) -> bool:
-    """Whether it is a journal's copy, which returns as it is, whatever it once went through."""
-    return bool(message.destination) and not message.reason

@@ -88,9 +88,10 @@ def attach_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], object]) -> N
 
 
 def offer_tab(tabs: QTabWidget, page: QWidget, offered: bool) -> None:
-    """Shows or hides a page's tab. If the current one is hidden, the first is shown."""
+    """Shows or hides a page's tab. If the current one is hidden, the first other is shown."""
     if not offered and tabs.currentWidget() is page:
-        tabs.setCurrentIndex(0)  # or Qt would turn to the next
+        others = (at for at in range(tabs.count()) if at != tabs.currentIndex())
+        tabs.setCurrentIndex(next(filter(tabs.isTabVisible, others), 0))  # Qt would take the next
     if tabs.isTabVisible(index := tabs.indexOf(page)) != offered:  # it repaints every page
         tabs.setTabVisible(index, offered)
 

@@ -50,14 +50,23 @@ class Addresser:
         self._may_write = False  # to a temporary exchange, once that has been tried
 
     @contextmanager
-    def ways(self, profile: QueueProfile, addresses: set[Address]) -> Iterator[dict[Address, Way]]:
-        """The way into the queue for each address, good until the block ends."""
+    def ways(
+        self, profile: QueueProfile, addresses: set[Address], is_reused: bool = False
+    ) -> Iterator[dict[Address, Way]]:
+        """The way into the queue for each address, good until the block ends.
+
+        `is_reused` says that the consumer publishes its retries to the exchange and key that it
+        sees. A temporary exchange would be gone by then.
+        """
         own = profile.name.encode()
         ways: dict[Address, Way] = {(None, own): Way("", own), (b"", own): Way("", own)}
         target = _Target(profile, self._pool, self._topology)
         temporaries: dict[bytes | None, bytes | None] = {}
         with ExitStack() as stack:
             for original, key in addresses - ways.keys():
+                if is_reused and (lasting := target.lasting(original, key)):
+                    ways[original, key] = lasting
+                    continue
                 if original not in temporaries:
                     temporaries[original] = self._temporary_exchange(profile.name, original, stack)
                     if (new := temporaries[original]) and not self._may_write:
@@ -97,6 +106,7 @@ class _Target:
     ) -> None:
         self._profile, self._pool, self._topology = profile, pool, topology
         self._name = profile.name.encode()
+        self._writable: dict[bytes, bool] = {}
         # The broker routes by this header too, also on a death, and never delivers it.
         self._blind_copy = b"BCC", fields.encode([profile.name])[0]
 
@@ -104,6 +114,20 @@ class _Target:
         """The way by an exchange that leads only here."""
         needs_name = self._would_vanish(key, rather_than=self._name)
         return Way(exchange, key, self._blind_copy if needs_name else None)
+
+    def lasting(self, exchange: bytes | None, key: bytes) -> Way | None:
+        """A way whose exchange and key lead here again later: the message's own, if it can be.
+
+        None if the only such way would lose a key that the queue's dead letters depend on.
+        """
+        if exchange and self._leads_only_here(fields.readable(exchange), key):
+            if exchange not in self._writable:
+                self._writable[exchange] = self.may_write(exchange, key)
+            if self._writable[exchange]:
+                return self.through(exchange, key)
+        if key != self._name and self._would_vanish(self._name, rather_than=key):
+            return None
+        return self._by_name(key)
 
     def with_what_exists(self, key: bytes) -> Way:
         """The way for a user who may not declare an exchange."""
@@ -121,7 +145,7 @@ class _Target:
                 "configure, write and read rights on exchanges whose names begin with "
                 "“queuescope.”."
             )
-        return Way("", self._name, (KEY_STAND_IN, fields.long(b"S", key)))
+        return self._by_name(key)
 
     def may_write(self, exchange: str | bytes, key: bytes) -> bool:
         """Whether the user may publish so. It is tried in a transaction that is rolled back."""
@@ -147,6 +171,11 @@ class _Target:
     @cached_property
     def _snapshot(self) -> Topology:
         return self._topology.topology()
+
+    def _by_name(self, key: bytes) -> Way:
+        """The way under the queue's name, with any other key waiting in a header."""
+        header = None if key == self._name else (KEY_STAND_IN, fields.long(b"S", key))
+        return Way("", self._name, header)
 
     def _would_vanish(self, key: bytes, rather_than: bytes) -> bool:
         """Whether a death here reaches a queue under the other key, but not under this one."""

@@ -52,12 +52,9 @@ def changed(raw: RawMessage, revival: Revival) -> RawMessage:
             kept.append((header, fields.as_wide_as(zero, value)))
         elif name not in revival.removed:
             kept.append((header, value))
-    return replace(
-        raw,
-        head=bytes(Head(head.native, kept)),
-        exchange=raw.exchange if revival.exchange is None else revival.exchange,
-        routing_key=raw.routing_key if revival.routing_key is None else revival.routing_key,
-    )
+    exchange = raw.exchange if revival.exchange is None else revival.exchange
+    key = raw.routing_key if revival.routing_key is None else revival.routing_key
+    return replace(raw, head=bytes(Head(head.native, kept)), routing_key=key, exchange=exchange)
 
 
 def key_in(queue: str, raw: RawMessage) -> bytes:

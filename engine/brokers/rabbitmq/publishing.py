@@ -17,6 +17,7 @@ from engine.brokers.rabbitmq.addressing import Addresser, Way
 from engine.brokers.rabbitmq.connection import AmqpConnection
 from engine.brokers.rabbitmq.pool import AmqpPool
 from engine.brokers.rabbitmq.profiles import QueueProfile, QueueProfiles
+from engine.failures.conventions import conventions
 from engine.model import errors
 from engine.protocols.amqp import fields
 from engine.protocols.amqp.head import Head, harmless
@@ -110,7 +111,9 @@ class Publisher:
 
     def _send(self, profile: QueueProfile, raw_messages: Sequence[RawMessage]) -> None:
         addresses = [deaths.address_in(profile.name, raw) for raw in raw_messages]
-        with self._addresser.ways(profile, set(addresses)) as by_address:
+        marks = conventions().reusing_the_address
+        is_reused = any(mark in raw.head for raw in raw_messages for mark in marks)
+        with self._addresser.ways(profile, set(addresses), is_reused) as by_address:
             self._confirm(
                 [by_address[address] for address in addresses],
                 raw_messages,

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from engine import Capability, MessagingError, Node, UnsafeLook
+from engine.failures.conventions import problems_met
 from engine.network.remote.errors import PasswordNeeded
 from explorer import home
 from explorer.cli.common.output import Output, complain
@@ -64,8 +65,12 @@ def connecting_verb(name: str) -> Callable[[Function], click.Command]:
         @functools.wraps(function)
         def run(location: str | None, as_json: bool, **options: Any) -> None:
             location = click.get_current_context().obj if location is None else location
-            with plain_errors():
-                function(location, Output(as_json), **options)
+            try:
+                with plain_errors():
+                    function(location, Output(as_json), **options)
+            finally:
+                for problem in problems_met():
+                    complain(problem)
 
         command = click.command(name)(run)
         node_option()(command)

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, MessagingError, Progress, Queue, QueueInfo, Snapshot, UnsafeLook
 from engine.operations.filters import Filter, search
+from engine.operations.origins import failed_elsewhere
+from engine.operations.reading import messages_at
 from explorer.shared import costly_looks
 from explorer.state.jobs import Job
 from explorer.state.load import Load
@@ -91,9 +93,10 @@ def load_queue(
 
 
 def _seek_dead_letters(queue: Queue) -> Iterator[bool]:
-    """Yields whether each page has a dead letter, so that the search can be dropped in between."""
+    """Yields whether each page has a failed message, so that the search can be dropped between."""
     for keys in search(queue, Filter()):
-        yield (has_one := any(queue.header_values(keys, "destination")))
+        messages = messages_at(queue, keys, bodies=False)
+        yield (has_one := any(failed_elsewhere(each, queue.address) for each in messages))
         if has_one:
             return
 

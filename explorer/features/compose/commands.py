@@ -13,7 +13,7 @@ from explorer.state.workspace import Workspace
 
 def _edit(window: QWidget, workspace: Workspace) -> None:
     from explorer.features.compose.body_reviser import Original
-    from explorer.features.compose.edit import EditDialog
+    from explorer.features.compose.edit import EditDialog, way_back
     from explorer.features.compose.mend import MendDialog
     from explorer.shared.loading import whole_message
 
@@ -22,8 +22,8 @@ def _edit(window: QWidget, workspace: Workspace) -> None:
     elif shown := workspace.shown:
         choice = workspace.choice(shown.open_node, shown.address)
         shown.open_node.queries.run(
-            lambda: Original(whole_message(shown), choice),
-            lambda original: EditDialog(window, workspace, shown, original).show(),
+            lambda: (Original(whole_message(shown), choice), way_back(shown)),
+            lambda found: EditDialog(window, workspace, shown, *found).show(),
         )
 
 

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine import Message, MessageNotFound, MessagingError
 from engine.bodies.text.splicing import Unencodable
+from engine.failures.revival import revival_of
 from engine.operations.mending import revise
+from engine.operations.origins import NO_ORIGIN, Origins, Way
 from engine.operations.well_formed import new_fault
 from explorer.features.compose.body_reviser import BodyReviser, Original
 from explorer.features.compose.message_dialog import MessageDialog
@@ -18,20 +20,28 @@ from explorer.state.workspace import Shown, Workspace
 from explorer.widgets.basics import button
 from explorer.widgets.fields import Switch
 
+_RESTORED = ("exchange", "routing_key", "time_to_live")  # by a revival, unless they were edited
 _GONE = "The original has left its queue, so this can only be sent as a new message."
 _TAKEN = "Someone else has taken the original, so nothing was sent. Send sends this as a new one."
+
+
+def way_back(shown: Shown) -> Way:
+    """Where an edit of the message goes at first: to its origin, or else where it is. It waits."""
+    way = Origins(shown.open_node.node, shown.address).way_back(shown.message)
+    return Way(shown.address) if way is NO_ORIGIN else way
 
 
 class EditDialog(MessageDialog):
     """The Edit and Resend dialog. It has two pages: the fields, and then the review."""
 
     def __init__(
-        self, parent: QWidget, workspace: Workspace, shown: Shown, original: Original
+        self, parent: QWidget, workspace: Workspace, shown: Shown, original: Original, way: Way
     ) -> None:
         message, open_node = original.message, shown.open_node
-        heading, address = f"Edit “{title(message)}”", message.destination or shown.address
+        heading, address = f"Edit “{title(message)}”", way.queue
         super().__init__(parent, heading, "Review", workspace, open_node, address)
         self._original = original
+        self._lying_in = shown.address
         self._source = None if shown.note else open_node.infos.get(shown.address)
         self._reviewed: Message | None = None
         self._comparing = Latest(workspace.decoding, self)
@@ -53,6 +63,10 @@ class EditDialog(MessageDialog):
         self.lay_out(self._top, self._pages, footer=footer)
         self.prefer_size(780, 580)
         self._edit()
+        if not way.queue:
+            self.address.offer(way.choices)
+            self.address.setPlaceholderText("The queue where it failed")
+            self.problem.say(way.refusal())
 
     def submit(self) -> None:
         if self._reviewed is None:
@@ -82,6 +96,9 @@ class EditDialog(MessageDialog):
         (self.tabs if self.tabs.currentIndex() else self.body.current_field()).setFocus()
 
     def _review(self) -> None:
+        if not (address := self.address.text()):
+            self.fail("Name the queue that it is to go to, in Send to.")
+            return
         try:
             headers = self.headers.values() | {"properties": self.properties.as_dict()}
         except MessagingError as error:
@@ -89,10 +106,16 @@ class EditDialog(MessageDialog):
             return
         headers["content_type"] = self.body.new_content_type()
         read_body, old, choice = self.body.reader(), self._original.message, self._original.choice
+        revival = None if address == self._lying_in else revival_of(old, self._lying_in)
+        edited = {
+            x: headers[x] for x in _RESTORED if x in headers and headers[x] != getattr(old, x)
+        }
 
         def compare() -> Iterator[tuple[Message, Differences, str] | None]:
             body = read_body()
             new = replace(old, body=body, size=len(body), **headers)
+            if revival:
+                new = replace(revival.applied(new), reason=None, destination=None, **edited)
             fault = new_fault(old, new, choice)
             for found in differences(old, new, choice):
                 yield (new, found, fault) if found else None

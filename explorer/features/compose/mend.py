@@ -12,6 +12,7 @@ from engine.child_process import Work
 from engine.model.typed_text import TYPES, parse_value
 from engine.model.wording import counted
 from engine.operations.mending import Mend, Unchanged, dry_run, mend
+from engine.operations.origins import failed_elsewhere
 from explorer.features.inspector.comparison import differences
 from explorer.features.inspector.views.difference import DifferenceView
 from explorer.shared.cells import title
@@ -55,7 +56,9 @@ class MendDialog(Dialog):
         self.name = Text(hint="Name (optional)")
         self.kind = Dropdown({f"set to {each}": each for each in TYPES} | {_REMOVE: _REMOVE})
         self.value = Text(hint="Value")
-        home = "The queue that each came from" if info.kind.is_part else info.address
+        shown = workspace.shown
+        returns = info.kind.is_part or (shown and failed_elsewhere(shown.message, info.address))
+        home = "The queue that each came from" if returns else info.address
         self.address = Text(hint=home, blank=None, choices=open_node.destinations())
         self.count = label(role="strong", wrap=True)
         self.fault = Banner("note")

@@ -36,14 +36,14 @@ _BLANKING_MILLISECONDS = 60  # a body that comes sooner replaces the last one wi
 
 
 class FindBar(QWidget):
-    """The strip in which one types what to find in a body. It is hidden until `start`."""
+    """The strip in which one types what to find in a text. It is hidden until `start`."""
 
     asked = Signal(int)  # 1 for the next, -1 for the one before, 0 while typing
     closed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, hint: str) -> None:
         super().__init__()
-        self.words = search_box("Find in the whole body")
+        self.words = search_box(hint)
         self.outcome = label(role="muted")
         self.setLayout(
             row(
@@ -97,7 +97,7 @@ class BodyView(QWidget):
         self.stack = stack = BodyViews(workspace.decoding)
         self.empty = EmptyState(stack)
         self.notes = Banner("note")
-        self.find_bar = FindBar()
+        self.find_bar = FindBar("Find in the whole body")
         self.trail = ElidedLabel("muted")
         self.modes = {view: self._mode_button(view) for view in View}
         modes = QButtonGroup(self)

@@ -85,10 +85,7 @@ class BodyViews(QStackedWidget):
         self._finding.cancel()
         self.searched.emit("")
         if words and isinstance(view, TextView):
-            first, last = view.selection
-            here = view.top if first == last else first
-            if first != last and step > 0:
-                here = Position(first.page, first.offset + 1)
+            here = view.search_start(step)
             self._find(partial(view.pages.find, words, here, step < 0), view.select)
         elif words and isinstance(view, FieldView):
             (fields, at), by_name = view.fields_in_order(), view is self.tree

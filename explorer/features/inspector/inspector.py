@@ -1,4 +1,4 @@
-"""One message: its body, properties, history and relations. Or two, side by side."""
+"""One message: its failure, body, properties, history and relations. Or two, side by side."""
 
 from dataclasses import replace
 
@@ -6,8 +6,11 @@ from msgspec import structs
 from PySide6.QtWidgets import QFrame, QTabWidget
 
 from engine import Capability, Message, MessagingError
+from engine.failures import failure_of
+from engine.failures.conventions import OURS
 from explorer.features.inspector.body import BodyView
 from explorer.features.inspector.comparison import Comparison, differences
+from explorer.features.inspector.failure import FailureView
 from explorer.features.inspector.history import HistoryList, RelatedList
 from explorer.features.inspector.properties import PropertyTable, entries
 from explorer.features.security.verdict import VerdictLine
@@ -35,6 +38,7 @@ class Inspector(QFrame):
         self.title = ElidedLabel("strong")
         self.verdict = VerdictLine(workspace)
         self.note = Banner("note")
+        self.failure = FailureView(workspace)
         self.body = BodyView(workspace, commands)
         self.properties = PropertyTable(workspace)
         self.history = HistoryList(workspace)
@@ -42,12 +46,14 @@ class Inspector(QFrame):
         self.comparison = Comparison()
         self.tabs = QTabWidget()
         for page, name in (
+            (self.failure, "Failure"),
             (self.body, "Body"),
             (self.properties, "Properties"),
             (self.history, "History"),
             (self.related, "Related"),
         ):
             self.tabs.addTab(page, name)
+        offer_tab(self.tabs, self.failure, False)
         heading = column(self.title, self.verdict, spacing=2, margins=(16, 10, 16, 2))
         self._content = panel(column(self.note, heading, self.tabs, spacing=0))
         self.setLayout(column(self._content, self.comparison))
@@ -58,7 +64,10 @@ class Inspector(QFrame):
         self._compare()
 
     def find_in_body(self) -> None:
-        """Brings the Body tab to the front, and opens its Find strip."""
+        """Opens the Find strip of the stack trace if that is in view, or else of the body."""
+        if self.failure.trace.isVisible():
+            self.failure.find_bar.start()
+            return
         self.tabs.setCurrentWidget(self.body)
         self.body.find_bar.start()
 
@@ -83,16 +92,29 @@ class Inspector(QFrame):
         if shown is None:
             return
         self.title.setText(title(shown.message))
+        if is_another:
+            self._show_failure(shown.message)
         notes = [shown.note] if shown.note else []
         if shown.message.lacks:
             notes.append(_LACKS.format(shown.message.lacks))
-        if shown.message.reason:
+        if shown.message.reason and not self.tabs.isTabVisible(0):
             notes.append(f"Reason: {shown.message.reason}")
         self.note.say(" ".join(notes))
         offer_tab(self.tabs, self.history, shown.open_node.can(Capability.TRACING))
         on_broker = not shown.open_node.has_live_lists
         self.properties.entries.set_items(entries(shown.message, on_broker))
         self._restore_body()
+
+    def _show_failure(self, message: Message) -> None:
+        """Offers the Failure tab, unless the note of a node's own reason says all that there is."""
+        failure, was_offered = failure_of(message), self.tabs.isTabVisible(0)
+        if failure is None or failure.convention == OURS:
+            offer_tab(self.tabs, self.failure, False)
+            return
+        self.failure.display(message, failure)
+        offer_tab(self.tabs, self.failure, True)
+        if not was_offered:  # from one failure to the next, the user's choice of a tab stays
+            self.tabs.setCurrentWidget(self.failure)
 
     def _keep_body(self, message: Message) -> None:
         self._body = message.body

@@ -6,6 +6,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
 from engine.bodies.text.detection import detect
+from engine.failures.conventions import conventions
 from explorer.state.commands import Commands
 from explorer.state.workspace import Workspace
 from explorer.widgets.basics import column, delay
@@ -25,6 +26,7 @@ class InspectorPane(QFrame):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
+        self._has_told = False
         self.setProperty("role", "surface")
         self.lazy = LazyPage(lambda: _import_inspector()(workspace, commands), "bodies")
         self.setLayout(column(self.lazy))
@@ -43,6 +45,13 @@ class InspectorPane(QFrame):
 
     def _warm_up(self) -> None:
         after_loading_qt(self, lambda: self._workspace.decoding.run(_warm))
+        self._workspace.decoding.run(lambda: conventions().problems, self._tell, owner=self)
+
+    def _tell(self, problems: tuple[str, ...]) -> None:
+        """Names the faults in the user's conventions for failures, once."""
+        if problems and not self._has_told:
+            self._has_told = True
+            self._workspace.failed.emit(" ".join(problems))
 
     def _arrange(self) -> None:
         has_message = bool(self._workspace.shown or self._workspace.compared)

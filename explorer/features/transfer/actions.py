@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Progress, QueueInfo
 from engine.model.wording import counted
-from engine.operations import dead_letters, transfer
+from engine.operations import transfer
 from explorer.shared.destination import DestinationDialog
 from explorer.shared.removal import RemovalPrompt
 from explorer.state.commands import on_selection
@@ -12,7 +12,6 @@ from explorer.state.jobs import Job
 from explorer.state.open_node import OpenNode
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
-from explorer.widgets.dialog import Confirmation
 
 
 @on_selection
@@ -52,22 +51,9 @@ def replay_selected(window: QWidget, workspace: Workspace, selection: Selection)
 
 def replay(window: QWidget, workspace: Workspace, selection: Selection) -> None:
     """Asks first, and then returns messages to the queues that they came from."""
-    open_node, info = selection.open_node, selection.info
+    from explorer.features.transfer.replay import ReplayPrompt
 
-    def confirmed() -> None:
-        workspace.jobs.start(
-            Job(open_node, f"Replaying from “{info.address}”"),
-            lambda progress: dead_letters.replay(open_node.open(info), selection.keys, progress),
-            lambda count: f"Replayed {count} from “{info.address}”",
-        )
-
-    prompt = Confirmation(window, "Replay", confirmed, dangerous=False)
-    prompt.ask(
-        f"Replay {counted(len(selection.keys))} from “{info.path}”?",
-        "Each returns to the queue that it came from, with its delivery count and time limits "
-        "started afresh.",
-    )
-    prompt.open()
+    ReplayPrompt(window, workspace, selection).open()
 
 
 def carry(

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from engine.operations.origins import failed_elsewhere
 from explorer.features.transfer import actions, clipboard, history
 from explorer.state import conditions as when
 from explorer.state.commands import Command, Tab
@@ -24,7 +25,10 @@ def _undo_or_redo(undo: bool, key: str) -> Command:
 
 
 def _lists_replayable(workspace: Workspace) -> object:
-    return workspace.lists_dead_letters or when.holder(lambda info: info.kind.is_part)(workspace)
+    shown = workspace.shown
+    if workspace.lists_dead_letters or (shown and failed_elsewhere(shown.message, shown.address)):
+        return True
+    return when.holder(lambda info: info.kind.is_part)(workspace)
 
 
 def _trash(workspace: Workspace) -> QWidget:

@@ -21,8 +21,8 @@ reset = "attempt"
 BILL = {"error": "Declined: card 4", "failed-at": 1_700_000_000_500, "failed-in": "orders"}
 
 
-def test_ours_have_no_faults(own):
-    assert own("").problems == ()
+def test_ours_have_no_faults(own_conventions):
+    assert own_conventions("").problems == ()
     assert len(conventions().ordered) == 8
 
 
@@ -44,8 +44,10 @@ def test_the_fields_select_and_can_be_read(node, orders):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_user_s_convention_is_read_and_replayed(own, node, orders, encoding, line_end):
-    assert own(BILLING.replace("\n", line_end).encode(encoding)).problems == ()
+def test_a_user_s_convention_is_read_and_replayed(
+    own_conventions, node, orders, encoding, line_end
+):
+    assert own_conventions(BILLING.replace("\n", line_end).encode(encoding)).problems == ()
     error = node.create_queue("error")
     error.send("a", properties=BILL | {"attempt": "3"})
     failure = failure_of(error.peek())
@@ -55,8 +57,8 @@ def test_a_user_s_convention_is_read_and_replayed(own, node, orders, encoding, l
     assert orders.peek().properties == {"attempt": "0"}
 
 
-def test_one_with_our_name_replaces_ours(own):
-    own('[Rebus]\nwhen = "rbs2-error-details"\nexception = "rbs2-source-queue"')
+def test_one_with_our_name_replaces_ours(own_conventions):
+    own_conventions('[Rebus]\nwhen = "rbs2-error-details"\nexception = "rbs2-source-queue"')
     assert failure_of(Message(properties=failed.rebus())).exception == "sales"
 
 
@@ -65,6 +67,7 @@ def test_one_with_our_name_replaces_ours(own):
     [
         ('exeption = "a"', "perhaps “exception” is meant"),
         ("text = unquoted", "Invalid value"),
+        ('text = ""', "“text” has an empty name"),
         ("text = 3", "“text” must be the name of a property"),
         ("text = { from = 'a', pattern = '(' }", "The pattern of “text” is faulty"),
         ("text = { from = 'a', pattern = 3 }", "“text” must be"),
@@ -73,8 +76,9 @@ def test_one_with_our_name_replaces_ours(own):
         ('remove = ["a",', "Invalid value"),
     ],
 )
-def test_a_fault_names_its_line_and_hides_nothing_else(own, line, words):
-    table = own(f'{BILLING}\n[Bad]\nwhen = "a"\n{line}\n{BILLING.replace("Billing", "Last")}')
+def test_a_fault_names_its_line_and_hides_nothing_else(own_conventions, line, words):
+    last = BILLING.replace("Billing", "Last")
+    table = own_conventions(f'{BILLING}\n[Bad]\nwhen = "a"\n{line}\n{last}')
     [problem] = table.problems
     assert words in problem
     assert "failures.toml" in problem
@@ -82,7 +86,7 @@ def test_a_fault_names_its_line_and_hides_nothing_else(own, line, words):
     assert [each.name for each in table.ordered][:3] == ["Billing", "Last", "Celery"]
 
 
-def test_a_file_that_is_no_text_leaves_ours(own):
-    table = own(BILLING.encode("utf-16"))
+def test_a_file_that_is_no_text_leaves_ours(own_conventions):
+    table = own_conventions(BILLING.encode("utf-16"))
     assert "not UTF-8 text (at line 1)" in table.problems[0]
     assert failure_of(Message(properties=failed.rebus())).convention == "Rebus"

@@ -70,6 +70,13 @@ class TextView(QAbstractScrollArea):
         """The position of the first character in view."""
         return Position(self._top[0], self._wrapped(self._top[0]).starts[self._top[1]])
 
+    def search_start(self, step: int) -> Position:
+        """Where a search begins: in view, at the selection, or for a `step` of 1 just within it."""
+        first, last = self.selection
+        if first == last:
+            return self.top
+        return Position(first.page, first.offset + 1) if step > 0 else first
+
     def text(self) -> str:
         """The text that is in view."""
         rows = ((self._wrapped(page), row) for page, row in self._in_view())

@@ -1,4 +1,5 @@
 import pytest
+from pika import BasicProperties
 
 from engine import InvalidAddress, QueueNotFound
 from engine.operations import dead_letters, undo
@@ -59,16 +60,29 @@ def test_a_wait_for_a_retry_gives_neither_origin_nor_lifetime(witness, rabbit):
     assert back == [(None, False)] * 2
 
 
-def test_a_celery_task_starts_its_retries_again(witness, rabbit):
+def test_a_celery_task_starts_its_retries_again_and_comes_by_an_address_that_lasts(witness, rabbit):
     dead = witness.queue()
     work = witness.queue(0, {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead})
-    witness.send(work, b"[]", headers=failed.celery())
+    witness.channel.exchange_declare(tasks := f"{work}.tasks", "topic")
+    witness.channel.queue_bind(work, tasks, "shop.#")
+    witness.channel.basic_publish(
+        tasks, "shop.pay", b"[]", BasicProperties(headers=failed.celery())
+    )
     witness.kill_first(work)
     until(lambda: witness.depth(dead))
     dead_letters.replay(rabbit.open(dead))
     [back] = raw_messages(rabbit, work)
     assert dict(Head.parse(back.head).headers)[b"retries"] == b"I\0\0\0\0"
     assert rabbit.open(work).peek().properties == failed.celery() | {"retries": 0}
+    delivery, _, _ = witness.channel.basic_get(work)
+    assert (delivery.exchange, delivery.routing_key) == (tasks, "shop.pay")
+
+    witness.channel.basic_reject(delivery.delivery_tag, requeue=False)
+    witness.channel.queue_bind(other := witness.queue(), tasks, "#")
+    until(lambda: witness.depth(dead))
+    dead_letters.replay(rabbit.open(dead))
+    delivery, _, _ = witness.channel.basic_get(work, auto_ack=True)
+    assert (delivery.exchange, delivery.routing_key, witness.depth(other)) == ("", work, 0)
 
 
 def test_a_paced_replay_lets_go_of_the_messages_between_its_spells(witness, rabbit, monkeypatch):
