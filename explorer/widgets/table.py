@@ -20,6 +20,7 @@ from explorer.widgets.theme import THEME
 
 _PADDING = 8
 _LONGEST_CELL = 400
+_NEAR_COLUMNS = 12  # on each side, from whose titles a cut title must differ
 _MOST_NAMES = 1000  # of a column, that are kept to cut the others by
 _SELECT = QItemSelectionModel.SelectionFlag
 _ELIDE = Qt.TextElideMode.ElideRight
@@ -45,7 +46,8 @@ class _Header(QHeaderView):
             arrow = QRect(room.right() - 7, room.center().y() - 5, 12, 12)
             icons.draw(painter, arrow, "down" if self.order[1] else "up", THEME.colors.accent)
             room.setRight(arrow.left() - 2)
-        titles = Names(each.title for each in model.columns)
+        near = model.columns[max(0, section - _NEAR_COLUMNS) : section + _NEAR_COLUMNS]
+        titles = Names(each.title for each in near)
         title = titles.cut(column.title, room.width(), self.fontMetrics().horizontalAdvance)
         painter.drawText(room, int(alignment), title)
 

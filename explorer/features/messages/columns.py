@@ -28,7 +28,9 @@ Sample = Callable[[Queue], Iterable[Message]]
 _SAMPLED_MESSAGES = 120
 # In digits.
 _LEAST_ROOM = 70  # that columns are chosen for, since a hidden or narrow list may yet be widened
-_WIDEST_CELL, _WIDEST_TITLE, _NARROWEST_CUT, _NARROWEST_BODY = 28, 18, 10, 17
+_WIDEST_CELL, _WIDEST_TITLE, _NARROWEST_CUT, _NARROWEST_BODY = 28, 18, 10, 20
+_WIDEST_ID = 12
+_LEAST_WIDTHS = {ID: 5, LABEL: 11, SIZE: 7}
 
 
 class ColumnChooser(QObject):
@@ -204,9 +206,10 @@ class ColumnChooser(QObject):
         title = min(table.width_for(column.title), self._digits(_WIDEST_TITLE))
         if field not in self._longest:
             return max(title, table.width_of(column))
-        text = min(table.width_for(self._longest[field] + "0"), self._digits(_WIDEST_CELL))
+        widest = self._digits(_WIDEST_ID if field == ID else _WIDEST_CELL)
+        text = min(table.width_for(self._longest[field] + "0"), widest)
         # The next messages may have more to say, or higher numbers.
-        return max(title, text, table.width_of(column) if field in (ID, LABEL, SIZE) else 0)
+        return max(title, text, self._digits(_LEAST_WIDTHS.get(field, 0)))
 
     def _least_width(self, field: Field) -> int:
         if field == BODY:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from engine import InvalidSelector, MessagingError
@@ -19,7 +19,7 @@ from explorer.features.messages.search_status import SearchStatus
 from explorer.state.preferences import Preferences
 from explorer.state.query import ANY_TIME, Mode, Period, Query
 from explorer.text.wording import one_line
-from explorer.widgets.basics import column, delay, plain_caption, plain_tip, row
+from explorer.widgets.basics import column, delay, plain_caption, plain_tip, row, tool_button
 from explorer.widgets.dialog import Dialog, form
 from explorer.widgets.fields import Text
 from explorer.widgets.icons import icon
@@ -52,12 +52,16 @@ class FilterBar(QWidget):
         self.times = menu_button("temporary", "Time of arrival", self._fill_times)
         self.saved = menu_button("star", "Saved filters", self._fill_saved)
         self.status = SearchStatus()
+        self.clear_button = tool_button("close", "Clear the filter", lambda: self.use(Query()))
+        self.clear_button.setText("Clear")
+        self.clear_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+        self.clear_button.setProperty("role", "link")
         self.problem = Banner("error")
         self.chips: list[QToolButton] = []
         self._last_valid = Query()
         self._chip_row = row(None, spacing=4, margins=(margin, 0, margin, 0))
         self._typing = delay(self, self._pause, _TYPING_MILLISECONDS)
-        tools = (self.mode, self.times, self.saved, self.status)
+        tools = (self.mode, self.times, self.saved, self.status, self.clear_button)
         bar = row(self.text, *tools, spacing=4, margins=(margin, margin * 2 // 3, margin, 4))
         bar.setStretch(0, 1)
         self._tools = bar
@@ -68,12 +72,14 @@ class FilterBar(QWidget):
         self.status.busy_changed.connect(self._allow_escape)
         preferences.zone_changed.connect(self._show_chips)
         self._show_mode()
+        self._show_filtering()
 
-    def clear(self) -> None:
-        """Empties the bar, without emitting `changed`."""
-        self._fill_in(Query())
-        self.problem.say("")
+    def restore(self, query: Query) -> None:
+        """Starts anew with a query, or with an empty one, without emitting `changed`."""
         self.filter, self._last_valid = Filter(), Query()
+        with QSignalBlocker(self):
+            self._use_saved(query)
+        self._show_filtering()
 
     def use(self, query: Query) -> None:
         """Fills in a query, and applies it at once."""
@@ -164,6 +170,7 @@ class FilterBar(QWidget):
         self.problem.say(problem or "")
         if wanted != self.filter:
             self.filter = wanted
+            self._show_filtering()
             self.changed.emit()
         return problem
 
@@ -179,6 +186,12 @@ class FilterBar(QWidget):
 
     def _allow_escape(self, busy: bool) -> None:
         self.text.can_escape = busy
+
+    def _show_filtering(self) -> None:
+        """Makes it plain that a filter is on, so that nobody takes the list for the whole queue."""
+        self.clear_button.setVisible(bool(self.filter))
+        self.text.setProperty("filtering", bool(self.filter))
+        self.text.style().polish(self.text)
 
     def _show_mode(self) -> None:
         self.mode.setText(self.query.mode)

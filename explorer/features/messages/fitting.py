@@ -115,8 +115,9 @@ def squeezed(wanted: Sequence[int], least: Sequence[int], room: int) -> list[int
 
 
 def _has_notes(message: Message) -> bool:
-    """Whether its notes are news. On RabbitMQ most are transient, or have been looked at."""
-    is_usual = message.exchange is not None and not (message.reason or message.message_class)
+    """Whether its notes are news. On a broker most are transient, or have been looked at."""
+    from_broker = message.exchange is not None or not message.source
+    is_usual = from_broker and not (message.reason or message.message_class)
     return not is_usual and bool(header_reader(NOTES)(message)) and not exception_of(message)
 
 

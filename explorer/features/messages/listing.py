@@ -1,5 +1,6 @@
 """The list of a queue's ready messages, with its filter."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import msgspec
@@ -22,6 +23,7 @@ from explorer.features.messages.no_match import NoMatch
 from explorer.features.messages.table import MessageTable
 from explorer.state.commands import Commands
 from explorer.state.open_node import OpenNode
+from explorer.state.query import Query
 from explorer.state.selection import Selection
 from explorer.state.updates import Update
 from explorer.state.workspace import Shown, Workspace
@@ -61,6 +63,8 @@ class MessageList(QWidget):
         self._no_match = NoMatch(self.bar, self.model)
         self._no_match.learned.connect(self._describe)
         self._awaited_key: int | None = None  # chosen or revealed, but not read or listed yet
+        self._place: Hashable = None  # the selected queue
+        self._queries: dict[Hashable, Query] = {}  # of other queues; never written to disk
         self._failure = ""  # why the list could not be read
         self._pair: list[int] = []  # the keys of the two that are compared
         self.loader = Loader(workspace, self)
@@ -117,7 +121,10 @@ class MessageList(QWidget):
     def _follow_place(self) -> None:
         self.model.row_order.sort = None
         self.bar.text.vocabulary.clear()
-        self._list_all()
+        self._queries[self._place] = self.bar.query
+        open_node, info = self._workspace.open_node, self._workspace.info
+        self._place = (open_node.node.location, info.guid) if open_node and info else None
+        self._list_anew(self._queries.pop(self._place, Query()) if self._place else Query())
         self._follow_load()
 
     def _follow_load(self) -> None:
@@ -140,8 +147,8 @@ class MessageList(QWidget):
         if _guid(due) != _guid(listed):
             self._list()
 
-    def _list_all(self) -> None:
-        self.bar.clear()
+    def _list_anew(self, query: Query) -> None:
+        self.bar.restore(query)
         self.groups.choose_none()
         self._list()
 
@@ -285,7 +292,7 @@ class MessageList(QWidget):
         model = self.model
         listed = model.row_of(shown.message.key) is not None
         if not listed and (model.filter.reads_bodies or not model.filter.matches(shown.message)):
-            self._list_all()
+            self._list_anew(Query())
         elif not listed:
             self.groups.choose_none()
         self._turn_to(self.table)

@@ -19,7 +19,7 @@ class SearchStatus(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.count = label(role="muted")
+        self.count = label(role="strong")
         self.note = Banner("note")  # for the bar to place
         self.button = tool_button("stop", "", self._press)
         self.button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QApplication
 from engine import Message, connect
 from engine.local.search.whole_queue import QueueSearch
 from explorer.text.times import ZONE
-from tests.explorer.window.driver import cells
+from explorer.widgets.theme import THEME
+from tests.explorer.window.driver import cells, pixels
 
 
 @pytest.fixture
@@ -217,3 +218,22 @@ def test_the_search_of_a_node_can_be_stopped(ui, orders, gate):
     ui.push(dialog, "Stop")
     ui.reads(dialog.bar.status.note, "incomplete")
     assert dialog.model.rowCount() == 500
+
+
+def test_a_queue_keeps_its_filter_and_shows_that_it_is_on(ui, bar, node, orders):
+    for queue in (orders, node.create_queue("other")):
+        queue.send_many([Message("apple", label="one"), Message("pear", label="two")])
+    ui.fill(bar.text, "pear")
+    ui.lists("two")
+    ui.go("other")
+    ui.lists("one", "two")
+    assert (bar.text.text(), bar.clear_button.isVisible()) == ("", False)
+    ui.go("orders")
+    ui.lists("two")
+    assert (bar.text.text(), bar.status.count.text()) == ("pear", "1 found")
+    assert pixels(bar.text, THEME.colors.second_series) > bar.text.width()
+    ui.tool("Peek")
+    ui.sees(lambda: ui.workspace.shown and ui.workspace.shown.message.label, "two")
+    ui.click(bar.clear_button)
+    ui.lists("one", "two")
+    assert not pixels(bar.text, THEME.colors.second_series)
