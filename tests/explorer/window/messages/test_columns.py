@@ -5,6 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from engine import Message
+from engine.brokers.driver import RawMessage
+from engine.protocols.amqp.head import Head
 from explorer.features.messages.fitting import fitting_fields, survey
 from explorer.state.preferences import settings_file
 from tests.support import failed
@@ -97,3 +99,15 @@ def test_saved_columns_and_widths_win_until_they_are_reset(start, orders, node_p
     ui.go(None)
     ui.go("orders")
     assert ui.list.columnWidth(ui.section("Label")) == 222
+
+
+def test_a_rabbitmq_queue_shows_nothing_that_nobody_set(start, rabbit):
+    rabbit.create_queue("work")
+    rabbit.driver.publish("work", [RawMessage(bytes(Head()), b'{"n": 1}')])
+    ui = start(rabbit.location)
+    ui.until(lambda: ui.workspace.open_node and ui.workspace.open_node.name == rabbit.name)
+    ui.go("work")
+    ui.click(ui.content.messages.load_panel.load)
+    ui.sees(ui.titles, ["Size", "Body"])
+    ui.inspect(0)
+    assert set(ui.properties()) == {"Exchange", "Routing key", "Body"}
