@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from engine.api.queue import Queue
 from engine.operations.field_values import keys_at_a_time
-from engine.operations.grouping.fields import Grouping
 from engine.operations.grouping.tally import Codes, Tally, places_in
 from engine.operations.grouping.timeline import Counts, Timeline, Times
 from engine.operations.sorting import Rows
@@ -38,9 +37,9 @@ class Ranking:
     It holds one number for each, and makes a `Group` only for those that are asked for.
     """
 
-    def __init__(self, queue: Queue, grouping: Grouping, tally: Tally, level: int) -> None:
+    def __init__(self, queue: Queue, tally: Tally, level: int) -> None:
         self._queue = queue
-        self._grouping = grouping._replace(fields=grouping.fields[: level + 1])
+        self._grouping = tally.grouping._replace(fields=tally.grouping.fields[: level + 1])
         self._tally = tally
         self._codes: Codes = tally.codes[level]
         self._entries = _entries(self._codes)

@@ -15,9 +15,10 @@ from engine.api.ahead import map_ahead
 from engine.api.queue import Queue
 from engine.operations.field_values import keys_at_a_time
 from engine.operations.filters import Filter, search
-from engine.operations.grouping.fields import Grouping
+from engine.operations.grouping.fields import Grouping, suggest
 from engine.operations.grouping.timeline import Times
 from engine.operations.sorting import Keys, Rows
+from engine.query.fields import Field
 
 Codes = NDArray[np.int64]
 
@@ -27,6 +28,7 @@ _MIXER = 0x2545F4914F6CDD1D  # any large odd number
 class Tally(NamedTuple):
     """The keys of messages in queue order, with the time and the codes of each."""
 
+    grouping: Grouping
     keys: Keys
     times: Times
     codes: Codes  # a row for each level
@@ -40,7 +42,7 @@ class Tally(NamedTuple):
 
     def part(self, places: Rows | slice) -> "Tally":
         """The tally of only the messages at these places."""
-        return Tally(self.keys[places], self.times[places], self.codes[:, places])
+        return Tally(self.grouping, self.keys[places], self.times[places], self.codes[:, places])
 
     def without(self, keys: Sequence[int]) -> "Tally":
         """The same but for these messages, so that they are read again."""
@@ -56,23 +58,25 @@ def count(
     Yields ever longer tallies of the first keys, so the caller can stop. The last has them all.
     """
     codes = np.empty((len(grouping.fields), len(keys)), np.int64)
-    tally = Tally(keys, np.empty(len(keys)), codes)
-    for end in _fill(queue, grouping, tally, _copy_known(known, tally)):
+    tally = Tally(grouping, keys, np.empty(len(keys)), codes)
+    for end in _fill(queue, tally, _copy_known(known, tally)):
         yield tally.part(slice(end))
     yield tally
 
 
-def count_matches(queue: Queue, grouping: Grouping, wanted: Filter) -> Iterator[Tally]:
-    """Tallies the messages that match a filter, and yields as `count` does."""
-    found, tally = array("q"), None
-    for page in search(queue, wanted, grouping.choice):
+def count_matches(queue: Queue, fields: tuple[Field, ...], wanted: Filter) -> Iterator[Tally]:
+    """Tallies the messages that match a filter, with the time that suits the first of them.
+
+    It yields as `count` does, and looks at a broker's queue only once.
+    """
+    pages = filter(None, search(queue, wanted))
+    found = array("q", next(pages, ()))
+    grouping = suggest(queue, found)._replace(fields=fields)
+    *_, first = count(queue, grouping, np.array(found, np.int64))
+    for page in pages:
+        yield first  # so that the first groups need not wait for the search
         found += page
-        if tally is None and found:  # so that the first groups need not wait for the search
-            for tally in count(queue, grouping, np.array(found, np.int64)):
-                yield tally
-        elif tally:
-            yield tally
-    yield from count(queue, grouping, np.frombuffer(found, np.int64), tally)
+    yield from count(queue, grouping, np.frombuffer(found, np.int64), first)
 
 
 def places_in(ascending: NDArray[np.int64], sought: NDArray[np.int64]) -> Rows:
@@ -94,12 +98,12 @@ def _copy_known(known: Tally | None, tally: Tally) -> Rows:
     return np.flatnonzero(sources < 0)
 
 
-def _fill(queue: Queue, grouping: Grouping, tally: Tally, unread: Rows) -> Iterator[int]:
+def _fill(queue: Queue, tally: Tally, unread: Rows) -> Iterator[int]:
     """Reads the messages at these places. Between steps, yields how far the tally is filled."""
 
     def read(places: Rows) -> int:
         keys = tally.keys[places].tolist()
-        columns, tally.times[places] = grouping.values_and_times(queue, keys)
+        columns, tally.times[places] = tally.grouping.values_and_times(queue, keys)
         codes = np.zeros(len(keys), np.int64)
         for level, values in enumerate(columns):
             # `repr` tells "1", 1, 1.0 and True apart.
@@ -107,6 +111,6 @@ def _fill(queue: Queue, grouping: Grouping, tally: Tally, unread: Rows) -> Itera
             tally.codes[level, places] = codes = codes * _MIXER + own
         return int(places[-1]) + 1
 
-    step = keys_at_a_time(grouping.fields)
+    step = keys_at_a_time(tally.grouping.fields)
     ends = map_ahead(read, (unread[at : at + step] for at in range(0, len(unread), step)))
     return (end for end in ends if end <= unread[-1])

@@ -9,7 +9,7 @@ import click
 
 from engine import Queue
 from engine.operations.filters import Filter
-from engine.operations.grouping.fields import MOST_LEVELS, suggest
+from engine.operations.grouping.fields import MOST_LEVELS
 from engine.operations.grouping.groups import Group, Ranking
 from engine.operations.grouping.tally import count_matches
 from engine.query.fields import Field, parse_field
@@ -34,10 +34,8 @@ def write_groups(
     output: Output, queue: Queue, fields: tuple[Field, ...], selector: str, most: int | None
 ) -> None:
     """Prints the groups of the messages that match, the largest first."""
-    first_keys = next(filter(None, queue.keys(selector)), ())
-    grouping = suggest(queue, first_keys)._replace(fields=fields)
-    [tally] = deque(count_matches(queue, grouping, Filter(selector)), maxlen=1)
-    groups, total = islice(Ranking(queue, grouping, tally, len(fields) - 1), most), len(tally.keys)
+    [tally] = deque(count_matches(queue, fields, Filter(selector)), maxlen=1)
+    groups, total = islice(Ranking(queue, tally, len(fields) - 1), most), len(tally.keys)
     if not total:
         warn_of_absent_fields(queue, selector)
     if output.as_json:

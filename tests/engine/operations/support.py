@@ -2,13 +2,13 @@ from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import uuid4
 
+import numpy as np
 from msgspec.structs import replace
 
 from engine import Progress
-from engine.operations.filters import Filter
 from engine.operations.grouping.fields import FAILED_AT, FAILURE, ORIGIN, Grouping
 from engine.operations.grouping.groups import Ranking
-from engine.operations.grouping.tally import count_matches
+from engine.operations.grouping.tally import count
 
 BY_FAILURE = Grouping((FAILURE, ORIGIN), FAILED_AT)
 KOLKATA = timezone(timedelta(hours=5, minutes=30))
@@ -42,8 +42,8 @@ def essence(queue):
 
 def groups_of(queue, grouping=BY_FAILURE):
     """The groups of all its messages, at the deepest level."""
-    *_, tally = count_matches(queue, grouping, Filter())
-    return list(Ranking(queue, grouping, tally, len(grouping.fields) - 1))
+    *_, tally = count(queue, grouping, np.array(keys(queue), np.int64))
+    return list(Ranking(queue, tally, len(grouping.fields) - 1))
 
 
 class CancelledAfter(Progress):

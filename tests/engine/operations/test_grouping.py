@@ -44,9 +44,9 @@ def test_both_levels_agree_with_a_plain_count_of_the_matches(node, orders):
         for n, (region, total) in enumerate(pairs)
     )
     grouping = by("region", "$.total")
-    *earlier, tally = count_matches(orders, grouping, Filter("n >= 100"))
+    *earlier, tally = count_matches(orders, grouping.fields, Filter("n >= 100"))
     assert 0 < len(earlier[0].keys) < len(tally.keys) == 1100
-    regions, both = (Ranking(orders, grouping, tally, level) for level in (0, 1))
+    regions, both = (Ranking(orders, tally, level) for level in (0, 1))
     assert sizes(regions) == Counter(region for region, _ in pairs[100:]).most_common()
     assert [(each.values, each.size) for each in both] == Counter(pairs[100:]).most_common()
     for parent, ranks in zip(regions, both.within(list(regions)), strict=True):
@@ -71,7 +71,7 @@ def test_a_recount_reads_only_what_is_new_or_forgotten(orders, monkeypatch):
     )
     [tally] = count(orders, by("@label"), now, known.without([now[1], 5]))
     assert read == now[[0, 1, 3]].tolist()
-    assert sizes(Ranking(orders, by("@label"), tally, 0)) == [("b", 2), ("c", 1), ("a", 1)]
+    assert sizes(Ranking(orders, tally, 0)) == [("b", 2), ("c", 1), ("a", 1)]
 
 
 def test_failures_are_grouped_by_pattern_and_placed_by_when_they_failed(orders):
@@ -82,9 +82,9 @@ def test_failures_are_grouped_by_pattern_and_placed_by_when_they_failed(orders):
     orders.send_many(Message("x", properties=each) for each in (*failures, undated, {}))
     grouping = suggest(orders, keys_of(orders).tolist())
     assert grouping == by("@failure", "@failure_text")._replace(clock=FAILED_AT)
-    *_, tally = count_matches(orders, grouping, Filter())
+    *_, tally = count_matches(orders, grouping.fields, Filter())
     timeline = Timeline.over(tally.times, 4)
-    late, odd, alive = Ranking(orders, grouping, tally, 1).groups(slice(None), timeline)
+    late, odd, alive = Ranking(orders, tally, 1).groups(slice(None), timeline)
     assert late.values == ("System.TimeoutException", "Order # is late")
     assert (late.first, late.last) == (AT.timestamp() + 3600, AT.timestamp() + 3 * 3600)
     assert late.bars == [1, 0, 2]

@@ -3,12 +3,24 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QCompleter, QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QCompleter,
+    QLineEdit,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QWidget,
+)
 
 from engine import InvalidSetting
 from engine.query.fields import Field, parse_field
 from explorer.widgets.basics import Item, column, label, row
 from explorer.widgets.notices import Banner
+
+_MOST_IN_VIEW = 16
+_NARROW_PIXELS = 680
 
 
 class FieldBox(QComboBox):
@@ -18,27 +30,38 @@ class FieldBox(QComboBox):
 
     def __init__(self, name: str, hint: str) -> None:
         super().__init__()
-        self.setEditable(True)
         self.setAccessibleName(name)
         self.setInsertPolicy(self.InsertPolicy.NoInsert)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setMaximumWidth(160)
-        self.setMaxVisibleItems(16)
-        line, completer = self.lineEdit(), self.completer()
-        assert line
-        assert completer
-        line.setPlaceholderText(hint)
-        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        self.setMaxVisibleItems(_MOST_IN_VIEW)
+        self._line, self._completer = QLineEdit(), QCompleter(self.model(), self)
+        self._line.setPlaceholderText(hint)
+        self._completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self._completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        self._completer.setMaxVisibleItems(_MOST_IN_VIEW)
+        self.setLineEdit(self._line)
+        self.setCompleter(self._completer)
+        self.offers = self._completer.popup()
+        self.offers.setProperty("framed", True)
+        for view in (self.offers, self.view()):
+            view.setStyleSheet("QListView::item { padding: 3px 4px; }")
+            view.setItemDelegate(QStyledItemDelegate(view))  # which heeds style sheets
         self.activated.connect(self.entered)
-        line.editingFinished.connect(self.entered)
+        self._line.editingFinished.connect(self.entered)
+
+    def ask(self) -> None:
+        """Takes the focus, and lists the names if there is no text yet."""
+        self.setFocus()
+        self._line.selectAll()
+        self._list_all()
 
     def show_text(self, text: str) -> None:
         """Sets the text, with its start in view unless the user is typing."""
         self.setEditText(text)
-        if (line := self.lineEdit()) and not self.hasFocus():
-            line.setCursorPosition(0)
+        if not self.hasFocus():
+            self._line.setCursorPosition(0)
 
     def offer(self, names: Sequence[str]) -> None:
         """Lists these names, and keeps the text."""
@@ -47,13 +70,22 @@ class FieldBox(QComboBox):
         self.addItems(names)
         self.setCurrentIndex(self.findText(text))
         self.show_text(text)
-        self.view().setMinimumWidth(min(480, self.view().sizeHintForColumn(0) + 32))
+        width = min(480, self.view().sizeHintForColumn(0) + 32)
+        for view in (self.offers, self.view()):
+            view.setMinimumWidth(width)
+        self._list_all()
+
+    def _list_all(self) -> None:
+        if self.hasFocus() and self.count() and not self.currentText():
+            self._completer.setCompletionPrefix("")
+            self._completer.complete()
 
 
 class GroupBar(QWidget):
     """A box for the field of each level, with other widgets beside them."""
 
     fields_chosen = Signal(object)  # a tuple of fields
+    reshaped = Signal()  # it needs another height
 
     def __init__(self, *beside: Item) -> None:
         super().__init__()
@@ -62,12 +94,22 @@ class GroupBar(QWidget):
         self.problem = Banner("error")
         self._fields: tuple[Field, ...] = ()
         parts = (label("Group by", "muted"), self.first, label("then", "muted"), self.second)
-        line = row(*parts, *beside, spacing=6, margins=(14, 4, 12, 4))
+        boxes = row(*parts, None, spacing=6)
         for box in (self.first, self.second):
-            line.setStretchFactor(box, 10)
+            boxes.setStretchFactor(box, 100)
             box.entered.connect(self._apply)
-        self.setLayout(column(line, self.problem, spacing=0))
+        self._line = row(boxes, row(*beside, spacing=6), spacing=6, margins=(14, 4, 12, 4))
+        self._line.setStretch(0, 1)
+        self.setLayout(column(self._line, self.problem, spacing=0))
         self.setMinimumWidth(1)  # it must not widen the window
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Takes two lines when room is short."""
+        ways = QBoxLayout.Direction
+        way = ways.TopToBottom if self.width() < _NARROW_PIXELS else ways.LeftToRight
+        if way != self._line.direction():
+            self._line.setDirection(way)
+            self.reshaped.emit()
 
     def offer(self, names: Sequence[str]) -> None:
         """Lists these names in both boxes."""

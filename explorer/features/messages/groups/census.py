@@ -29,7 +29,6 @@ class Census(QObject):
     """
 
     changed = Signal()  # the summary, or whether it is counting
-    failed = Signal(object)
 
     def __init__(self, row_order: RowOrder, parent: QObject) -> None:
         super().__init__(parent)
@@ -37,6 +36,7 @@ class Census(QObject):
         self.wishes = Wishes()
         self.suggested: Grouping | None = None  # once the queue's first messages have been seen
         self.is_stopped = False
+        self.failure = ""  # why it stopped by itself
         self._row_order = row_order
         self._source: RowSource | None = None
         self._fields: tuple[Field, ...] | None = None
@@ -50,6 +50,7 @@ class Census(QObject):
         self._rest = delay(self, self._work)
         row_order.source_changed.connect(self._follow_source)
         row_order.progressed.connect(self._work)
+        row_order.loaded.connect(self._recover)
         row_order.matched.connect(self._work)
 
     @property
@@ -102,7 +103,7 @@ class Census(QObject):
 
     def resume(self) -> None:
         """Goes on from where it was stopped."""
-        self.is_stopped = False
+        self.is_stopped, self.failure = False, ""
         self.sum_up_now()
         self.changed.emit()
 
@@ -119,7 +120,7 @@ class Census(QObject):
                 task.cancel()
         self._counting = self._summing = self._tally = self._asked = None
         self._is_whole = self.is_stopped = False
-        self._returned = set()
+        self._returned, self.failure = set(), ""
         self.summary = Summary(grouping=self.grouping)
         self.sum_up_now()
         self.changed.emit()
@@ -165,13 +166,13 @@ class Census(QObject):
         self._restart()
 
     def _sum_up(self, source: RowSource) -> None:
-        tally, grouping, wishes, last = self._tally, self.grouping, self.wishes, self.summary
+        tally, wishes, last = self._tally, self.wishes, self.summary
         if self._summing or tally is None or tally is self._summed:
             return
         self._summed, is_whole, began = tally, self._is_whole, time.monotonic()
 
         def work() -> Summary:
-            return summarise(source.open(), grouping, tally, wishes, last.values())
+            return summarise(source.open(), tally, wishes, last.values())
 
         def take(summary: Summary) -> None:
             self._summing, self.summary = None, summary._replace(is_whole=is_whole)
@@ -186,8 +187,13 @@ class Census(QObject):
         self._summing = source.open_node.queries.run(work, take, self._fail_to_sum, self)
 
     def _fail(self, error: MessagingError) -> None:
+        self.failure = str(error)
         self.stop()
-        self.failed.emit(error)
+
+    def _recover(self) -> None:
+        """Tries again once the list has been read anew, as when a lost node is back."""
+        if self.failure:
+            self.resume()
 
     def _fail_to_sum(self, error: MessagingError) -> None:
         self._summing = self._tally = None

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
-from engine import MessagingError, QueueInfo, QueueNotFound
+from engine import QueueInfo
 from engine.model.wording import counted
 from engine.operations.grouping.fields import FAILURE
 from engine.operations.grouping.groups import Group
@@ -62,10 +62,11 @@ class GroupPanel(QWidget):
         self.stop = button("Stop", self._stop_or_resume)
         self.show_all = tool_button("close", "Show all messages again (Esc)", self.choose_none)
         self.show_all.setProperty("role", "chip")
+        self.show_all.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
         self.show_all.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.replay = button("Replay All…", self._replay, "primary")
         self.tools = {id: self._tool(id) for id in _BUTTONS}
-        beside = (self.show_all, self.count, self.stop, None, *self.tools.values(), self.replay)
+        beside = (None, self.count, self.stop, self.show_all, *self.tools.values(), self.replay)
         self.bar = GroupBar(*beside)
         self.setLayout(column(self.bar, self.note, self.table, spacing=0))
         self.hide()
@@ -73,14 +74,13 @@ class GroupPanel(QWidget):
         attach_menu(self.table, self._fill_menu)
         row_order.source_changed.connect(self._follow_source)
         self.census.changed.connect(self._present)
-        self.census.failed.connect(self._fail)
         self.bar.fields_chosen.connect(self.group_by)
         self.table.groups_chosen.connect(self._choose)
         self.table.pressed.connect(self.addressed)
         self.table.toggled.connect(self._toggle)
         self.table.copy_asked.connect(self.copy_chosen)
         self.table.verticalScrollBar().valueChanged.connect(self._list_more)
-        workspace.place_changed.connect(self._close_unused)
+        workspace.place_changed.connect(self._follow_place)
         workspace.preferences.zone_changed.connect(self.census.sum_up_now)
         for signal in (workspace.load_changed, workspace.mode_changed):
             signal.connect(self._describe)
@@ -94,7 +94,7 @@ class GroupPanel(QWidget):
         """Opens the panel, for the user to name a field."""
         self._is_asked = True
         self._present()
-        self.bar.first.setFocus()
+        self.bar.first.ask()
 
     def group_by(self, fields: tuple[Field, ...]) -> None:
         """Groups by these fields or by none, and remembers that for the queue."""
@@ -125,8 +125,9 @@ class GroupPanel(QWidget):
         source = self._row_order.source
         self.census.group_by(self._workspace.preferences.of(source.info).groups if source else ())
 
-    def _close_unused(self) -> None:
+    def _follow_place(self) -> None:
         self._is_asked = self._has_names = False
+        self.histogram.start_over()
         self.bar.offer([])
         self.bar.reset()
         self._present()
@@ -135,7 +136,9 @@ class GroupPanel(QWidget):
         suggested = self.census.suggested
         if not self.isHidden():
             self.group_by(())
-            self._close_unused()
+            self._is_asked = False
+            self.bar.reset()
+            self._present()
         elif suggested and suggested.fields:
             self.group_by(suggested.fields)
         else:
@@ -166,7 +169,7 @@ class GroupPanel(QWidget):
             source.open_node.queries.run(
                 lambda: field_names(source.open(), keys, source.choice),
                 partial(self._offer_names, source.info),
-                self._fail,
+                lambda _: None,  # the list tells of it, and a field can still be typed
                 self,
             )
 
@@ -212,6 +215,8 @@ class GroupPanel(QWidget):
 
     def _note_text(self) -> str:
         load, total = self._workspace.load, self.census.summary.total
+        if self.census.failure:
+            return f"These groups are incomplete. {self.census.failure}"
         if self.census.is_stopped:
             return f"Counting has stopped. These groups are of only the first {counted(total)}."
         if load and load.is_partial:
@@ -268,7 +273,3 @@ class GroupPanel(QWidget):
             self._commands.fill(menu, (*ids, "selection.save", "-"))
             menu.addAction(icon("copy"), "Copy as &Table", self.copy_chosen)
         menu.addAction("Copy &All Groups", lambda: self._copy(self.table.all_groups()))
-
-    def _fail(self, error: MessagingError) -> None:
-        if self.census.grouping.fields and not isinstance(error, QueueNotFound):
-            self.bar.problem.say(error)

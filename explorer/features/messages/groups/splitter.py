@@ -29,6 +29,7 @@ class GroupSplitter(QSplitter):
         self.setStretchFactor(1, 1)
         self.splitterMoved.connect(self._note_drag)
         groups.changed.connect(self._follow_groups)
+        groups.bar.reshaped.connect(self._follow_groups, Qt.ConnectionType.QueuedConnection)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

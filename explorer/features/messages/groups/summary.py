@@ -55,10 +55,9 @@ class Summary(NamedTuple):
         return {group.code: group.values for group in groups}
 
 
-def summarise(
-    queue: Queue, grouping: Grouping, tally: Tally, wishes: Wishes, known: Mapping[int, Values]
-) -> Summary:
+def summarise(queue: Queue, tally: Tally, wishes: Wishes, known: Mapping[int, Values]) -> Summary:
     """Sums a tally up. `known` has the values that need not be read again."""
+    grouping = tally.grouping
     zone_seconds = 0 if ZONE.utc else time.localtime().tm_gmtoff
     timeline = Timeline.over(tally.times, _MOST_BARS, zone_seconds)
     bars = timeline.counts(tally.times).tolist() if timeline else []
@@ -66,11 +65,11 @@ def summarise(
     if not grouping.fields:
         return summary
     small = timeline.coarser(_MOST_SMALL_BARS) if timeline else None
-    ranking = Ranking(queue, grouping, tally, 0)
+    ranking = Ranking(queue, tally, 0)
     groups, group_count = ranking.groups(slice(wishes.most), small, known), len(ranking)
     entries = list(map(Entry, groups))
     if len(grouping.fields) > 1 and groups:
-        ranking = Ranking(queue, grouping, tally, 1)
+        ranking = Ranking(queue, tally, 1)
         entries = _with_inner(groups, ranking, wishes, small, known)
     summary = summary._replace(entries=entries, group_count=group_count)
     if not wishes.chosen:

@@ -28,11 +28,16 @@ class TimeHistogram(Histogram):
     def __init__(self) -> None:
         super().__init__("Messages over time", self._describe_bars)
         self._summary = Summary()
-        self._was_whole = False
-        self._hiding = delay(self, self.hide, _LINGERING_MILLISECONDS)
+        self._was_whole = self._has_had_enough = False
+        self._hiding = delay(self, self._give_way, _LINGERING_MILLISECONDS)
+        self.setStatusTip("Drag to filter by time, and right-click to go back")
         self.chosen.connect(self._choose_period)
         self.dismissed.connect(lambda: self.period_chosen.emit(ANY_TIME))
         self.hide()
+
+    def start_over(self) -> None:
+        """Notes that the next summary is of another queue."""
+        self._was_whole = self._has_had_enough = False
 
     def take(self, summary: Summary) -> None:
         """Shows a summary, unless the user is dragging over the last one."""
@@ -41,8 +46,9 @@ class TimeHistogram(Histogram):
             return
         self._summary, timeline = summary, summary.timeline
         self.present(summary.bars, summary.member_bars, self._captions())
-        least = _LEAST_MESSAGES if self.isHidden() else 1
+        least = 1 if self._has_had_enough else _LEAST_MESSAGES
         if timeline and timeline.bars > 1 and sum(summary.bars) >= least:
+            self._has_had_enough = True
             self._hiding.stop()
             self.show()
         elif summary.is_whole and not is_live:
@@ -53,6 +59,10 @@ class TimeHistogram(Histogram):
     @property
     def _is_of_failures(self) -> bool:
         return self._summary.grouping.clock == FAILED_AT
+
+    def _give_way(self) -> None:
+        self._has_had_enough = False
+        self.hide()
 
     def _captions(self) -> tuple[str, str, str]:
         if not (timeline := self._summary.timeline):

@@ -1,6 +1,15 @@
 from tests.explorer.brokers import LIMITED, drained, filled
 
 
+def test_group_spends_one_delivery(cli, rabbit, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
+    payments = filled(rabbit, "payments", "aab", **LIMITED)
+    assert "add --spend-delivery" in cli.error("group", "payments", "--by", "n")
+    result = cli.run("group", "payments", "--by", "n", "--spend-delivery")
+    assert [line.split()[0] for line in result.output.splitlines()] == [b"COUNT", b"2", b"1"]
+    assert [each.delivery_count for each in payments.receive_many(9)] == [2, 2, 2]
+
+
 def test_a_look_that_costs_a_delivery_needs_its_own_option(cli, rabbit, tmp_path, monkeypatch):
     monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
     payments, held = (

@@ -46,6 +46,8 @@ def group_by(ui, *fields):
     panel = ui.content.messages.groups
     if panel.isHidden():
         ui.click(panel.switch)
+        ui.until(panel.bar.first.offers.isVisible)
+        panel.bar.first.offers.hide()
     for box, field in zip((panel.bar.first, panel.bar.second), fields, strict=False):
         ui.focus(box)
         ui.fill(box.lineEdit(), field)
@@ -157,6 +159,19 @@ def test_a_field_in_the_inspector_or_a_column_can_be_grouped_by(ui, orders):
     QApplication.sendEvent(header.viewport(), event)
     ui.pick(ui.until(QApplication.activePopupWidget), "Group by This")
     counts(ui, ("a", "1"), ("b", "1"))
+
+
+def test_a_field_is_picked_from_those_that_the_messages_have(ui, orders):
+    send(orders, EU="ab")
+    lists(ui, "ab")
+    ui.press("Ctrl+Shift+B")
+    offers = ui.content.messages.groups.bar.first.offers
+    ui.until(offers.isVisible)
+    QTest.keyClicks(offers, "egi")
+    assert offers.model().rowCount() == 1
+    spot = offers.visualRect(offers.model().index(0, 0)).center()
+    QTest.mouseClick(offers.viewport(), LEFT, PLAIN, spot)
+    counts(ui, ("EU", "2"))
 
 
 def test_a_mistaken_field_is_named_and_changes_nothing(ui, orders):
