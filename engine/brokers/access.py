@@ -162,7 +162,7 @@ class HttpApi(Resource):
                     raise unreachable(name, error) from None
                 webs.leave(given)
                 return unreachable(name, error)
-            if response.is_server_error and can_repeat and webs.has_choice:
+            if _is_out_of_order(response) and can_repeat and webs.has_choice:
                 raise errors.ConnectionLost(f"{name} failed with status {response.status_code}.")
             return response
 
@@ -218,6 +218,12 @@ class HttpApi(Resource):
             self._sockets[details["return_value"].get_extra_info("socket")] = url
             if self._is_closed:  # while it was being dialled, so nothing else would end it
                 self._hang_up()
+
+
+def _is_out_of_order(response: httpx.Response) -> bool:
+    """Whether the host has failed. A health check gives its findings as JSON under a 503."""
+    is_report = response.status_code == 503 and "json" in response.headers.get("content-type", "")
+    return response.is_server_error and not is_report
 
 
 class _Web(NamedTuple):
