@@ -47,7 +47,7 @@ class Addresser:
 
     def __init__(self, pool: AmqpPool, topology: routing.RabbitRouting) -> None:
         self._pool, self._topology = pool, topology
-        self._may_write = False  # to a temporary exchange, once that has been tried
+        self.may_write = False  # to a temporary exchange, once that has been tried
 
     @contextmanager
     def ways(
@@ -69,9 +69,9 @@ class Addresser:
                     continue
                 if original not in temporaries:
                     temporaries[original] = self._temporary_exchange(profile.name, original, stack)
-                    if (new := temporaries[original]) and not self._may_write:
-                        self._may_write = target.may_write(new, own)
-                if (exchange := temporaries[original]) and self._may_write:
+                    if (new := temporaries[original]) and not self.may_write:
+                        self.may_write = target.may_write(new, own)
+                if (exchange := temporaries[original]) and self.may_write:
                     ways[original, key] = target.through(exchange, key)
                 else:
                     ways[original, key] = target.with_what_exists(key)

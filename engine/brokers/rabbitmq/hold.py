@@ -121,7 +121,7 @@ class RabbitHold(MessageHold):
         sought = {mark.digest for mark, tag in zip(marks, tags, strict=True) if tag is None}
         renewed = self._pool.renewed[queue] & sought  # they went to the back, unmarked
         # What we have published may have gone through another exchange than its own.
-        loose = sought if depth is None else renewed
+        loose = sought if depth is None else set() if self._publisher.keeps_exchanges else renewed
         missing = step = tags.count(None)
         left = ready if depth is None or renewed else depth
         with self._reading(profile):

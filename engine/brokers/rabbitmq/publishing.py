@@ -41,6 +41,11 @@ class Publisher:
         self._limited = threading.Lock()  # so that two threads do not count on the same room
         self._recent_sends: dict[str, deque[tuple[float, int, int]]] = defaultdict(deque)
 
+    @property
+    def keeps_exchanges(self) -> bool:
+        """Whether what it publishes is known to come back with the exchange that it had."""
+        return self._addresser.may_write
+
     def publish(self, name: str, raw_messages: Sequence[RawMessage]) -> None:
         """Does the work of `Driver.publish`."""
         profile = self._profiles.recent(name)
@@ -118,7 +123,7 @@ class Publisher:
                 [by_address[address] for address in addresses],
                 raw_messages,
                 failures.not_found(profile.name),
-                errors.QueueFull(f"“{profile.name}” is full, or cannot store messages now."),
+                _refusal_by(profile),
             )
 
     def _confirm(
@@ -166,7 +171,7 @@ class Publisher:
 
     def _ready(self, profile: QueueProfile) -> int:
         try:
-            return self._pool.counts(profile.name)[0]
+            return self._pool.sure_counts(profile.name, profile.type)[0]
         except errors.SharingViolation:  # of an exclusive queue, only the statistics tell
             if profile.ready is None:
                 raise errors.QueueFull(
@@ -282,6 +287,13 @@ class _ConfirmedBatch:
             if isinstance(notice, spec.Basic.Ack):
                 self._stored += numbers
         return not self._open
+
+
+def _refusal_by(profile: QueueProfile) -> errors.MessagingError:
+    """The error for a nack, which a queue also gives when its node fails amid the publishing."""
+    if profile.values("max-length") or profile.values("max-length-bytes") or not profile.is_certain:
+        return errors.QueueFull(f"“{profile.name}” is full, or cannot store messages now.")
+    return errors.ConnectionLost(f"“{profile.name}” stores no messages now. Its node may be down.")
 
 
 def _partly(stored: list[int], total: int, cause: Exception) -> errors.PartlyStored:

@@ -16,6 +16,7 @@ from engine.brokers.rabbitmq import connection
 from engine.model import errors
 from engine.network.certificates import own_credentials
 from engine.operations import transfer
+from tests.support.fronts import Front, through
 from tests.support.rabbit_witness import QUORUM, Witness, until
 from tests.support.served import frozen
 
@@ -183,6 +184,12 @@ def test_an_alarm_refuses_sends_and_lets_the_queue_be_drained(strict, own, monke
         assert list(map(str, own.alarms())) == [
             "Publishers are blocked: the broker is low on disk (rabbit@localhost)"
         ]
+        with (
+            Front(strict) as one,
+            Front(strict) as other,
+            connect(through(strict.url(), one, other), password="guest") as cluster,
+        ):
+            assert (cluster.alarms(), other.web.calls) == (own.alarms(), 0)
     finally:
         set_disk_limit(strict, "50MB")
     monkeypatch.setattr(connection, "BLOCKED_SECONDS", 30)
