@@ -4,12 +4,15 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain, islice
 from typing import NamedTuple
 
+from engine.api.node import Node
 from engine.api.queue import Queue
 from engine.bodies import AUTOMATIC, Choice
+from engine.model.errors import QueueNotFound
 from engine.model.message import Message
 from engine.operations.field_values import field_values, keys_at_a_time
 from engine.query.fields import HEADER_FIELDS, Field, Origin
@@ -135,6 +138,25 @@ def absent_fields(queue: Queue, selector: str | None, choice: Choice = AUTOMATIC
     sample = sample_fields(queue, looked_at, choice)
     absent = (field for field in compiled.fields if _is_absent(field, unseen))
     return Absence({field: sample.nearest(field) for field in absent}, among)
+
+
+def absent_from_all(
+    node: Node, choices: dict[str, Choice], selector: str
+) -> Iterator[Absence | None]:
+    """The fields that all of these queues lack, if any. It gives None after each, as a pause."""
+    common: dict[Field, Field | None] | None = None
+    for address, choice in choices.items():
+        with suppress(QueueNotFound):
+            own = absent_fields(node.open(address), selector, choice)
+            if own is None or own.among:  # it has them, or may have
+                return
+            fields = own.fields if common is None else common
+            common = {
+                old: new or own.fields[old] for old, new in fields.items() if old in own.fields
+            }
+        yield None
+    if common:
+        yield Absence(common, None)
 
 
 def _is_absent(field: Field, unseen: list[Field]) -> bool:

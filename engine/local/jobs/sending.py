@@ -1,7 +1,7 @@
 """The rules of a send: aliases, topics, pauses, quotas, staging and delay."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -173,15 +173,14 @@ def shares(
         return [(queue, envelopes)]
     found: list[tuple[Record, Sequence[Envelope]]] = []
     subscriptions = [(e, compile_selector(e.settings.selector)) for e in session.children(queue)]
-    readers = [matches for _, matches in subscriptions if matches and matches.reads_body]
-    fields = tuple(dict.fromkeys(field for matches in readers for field in matches.fields))
-    decoded = decoding.values_in(envelopes, fields) if readers else []
+    readers = tuple(matches for _, matches in subscriptions if matches and matches.reads_body)
+    verdicts = decoding.verdicts(envelopes, readers) if readers else []
     for subscription, matches in subscriptions:
         share = envelopes
-        if matches:
-            subjects = decoded if matches.reads_body else map(attrgetter("message"), envelopes)
-            verdicts = map(matches.condition, subjects)
-            share = [e for e, verdict in zip(envelopes, verdicts, strict=True) if verdict is True]
+        if matches and matches.reads_body:
+            share = list(compress(envelopes, (matches in each for each in verdicts)))
+        elif matches:
+            share = [each for each in envelopes if matches(each.message)]
         if share:
             check_room(session, subscription, share)
             found.append((subscription, share))

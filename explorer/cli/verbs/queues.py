@@ -66,7 +66,7 @@ def configure(node: Node, output: Output, address: str, **settings: Any) -> None
 @verb("subscribe")
 @click.argument("topic")
 @click.argument("name")
-@click.option("--selector", help="Take only messages that match this JMS selector.")
+@click.option("--selector", help="Take only messages that match this selector.")
 def subscribe(node: Node, output: Output, topic: str, name: str, selector: str | None) -> None:
     r"""Make a durable subscription to a topic.
 

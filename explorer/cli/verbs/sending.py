@@ -90,7 +90,7 @@ def request(node: Node, output: Output, address: str, timeout: float, **options:
 @address_argument
 @message_options
 @reply_to_option
-@filter_option("--selector", "Answer only a request that matches this JMS selector.")
+@filter_option("--selector", "Answer only a request that matches this selector.")
 @filter_option("--id", "Answer the request with this id.")
 @timeout_option("0", "How long to wait for a request, or “forever”.")
 def reply(

@@ -68,7 +68,7 @@ def copy(
 
 @verb("remove")
 @address_argument
-@filter_option("--selector", "The JMS selector that the messages match.", required=True)
+@filter_option("--selector", "The selector that the messages match.", required=True)
 @yes_option
 @spend_delivery_option
 def remove(node: Node, output: Output, address: str, selector: str, yes: bool) -> None:

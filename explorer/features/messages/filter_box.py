@@ -32,7 +32,7 @@ class FilterBox(QLineEdit):
         self.offers.setProperty("framed", True)
         self.offers.setStyleSheet("QListView::item { padding: 3px 4px; }")
         self.offers.setItemDelegate(QStyledItemDelegate(self.offers))  # which heeds style sheets
-        self.setPlaceholderText("Words, or a selector such as region = 'EU' or $.total > 500")
+        self.setPlaceholderText("Words, or a selector such as $.total > 500")
         self.setAccessibleName("Filter")
         self.setClearButtonEnabled(True)
         self.setMaxLength(2**20)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import MessagingError, QueueInfo, QueueNotFound
 from engine.model.wording import counted
-from engine.operations.field_names import FieldSample, sample_fields
+from engine.operations.field_names import Absence, FieldSample, absent_from_all, sample_fields
 from engine.operations.filters import holding_messages, search_all
 from explorer.features.brokers.unseen import UnseenQueues
 from explorer.features.messages.filter_bar import FilterBar
@@ -17,6 +17,7 @@ from explorer.state.open_node import OpenNode
 from explorer.state.query import Query
 from explorer.state.tasks import Latest
 from explorer.state.workspace import Place, Shown, Workspace
+from explorer.text.fields import absence_text
 from explorer.widgets.basics import ElidedLabel, button
 from explorer.widgets.dialog import Dialog
 from explorer.widgets.table import Table
@@ -43,6 +44,7 @@ class NodeSearch(Dialog):
         self._search = Latest(open_node.queries, self)
         self._searching = self._incomplete = False
         self._matched: set[str] = set()
+        self._absence: Absence | None = None
         self.bar = FilterBar(workspace.preferences, margin=0)
         self.model = FoundModel(open_node)
         self.table = Table(self.model, "Messages found", framed=True)
@@ -96,18 +98,32 @@ class NodeSearch(Dialog):
                 self._matched.add(address)
                 self.model.add(infos[address], choices[address], keys)
 
+        def finish() -> None:
+            self._finish()
+            if not self._matched:
+                self._search.run(
+                    lambda: absent_from_all(open_node.node, choices, wanted.selector),
+                    self._explain,
+                    failed=self.fail,
+                )
+
         self._search.cancel()
         self._searching, self._incomplete, self._matched = bool(wanted), False, set()
+        self._absence = None
         self.problem.say("")
         self.model.clear()
         if wanted:
             self._search.run(
-                lambda: search_all(open_node.node, choices, wanted), add, self._finish, self._fail
+                lambda: search_all(open_node.node, choices, wanted), add, finish, self._fail
             )
 
     def _finish(self) -> None:
         self._searching = False
         self.model.show_all()
+
+    def _explain(self, absence: Absence) -> None:
+        self._absence = absence
+        self._describe()
 
     def _stop(self) -> None:
         self._search.cancel()
@@ -159,7 +175,8 @@ class NodeSearch(Dialog):
         elif self._incomplete:
             empty.say("search", "Nothing found so far", "Later messages may match.")
         elif self.bar.filter:
-            empty.say("search", "No message matches", "Change the filter.")
+            hint = absence_text(self._absence) if self._absence else "Change the filter."
+            empty.say("search", "No message matches", hint)
         elif scope:
             empty.say("search", "Search the loaded lists", "A search reads nothing from a broker.")
         else:

@@ -8,11 +8,11 @@ import threading
 
 import pytest
 
-from engine import Message, connect
+from engine import Acknowledge, Message, connect
 from engine.bodies import Choice
 from engine.operations.field_values import field_values
 from engine.operations.filters import Filter, first_match, search
-from engine.operations.transfer import delete
+from engine.operations.transfer import copy, delete
 from engine.query import paths
 from engine.query.fields import parse_fields
 
@@ -83,6 +83,18 @@ def test_others_send_while_a_body_is_decoded_for_a_subscription(node, orders, mo
     monkeypatch.setattr(paths, "read_tree", slowly)
     topic.send(BODIES["xml"])
     assert large.depth() == 1
+
+
+def test_a_copy_and_a_nack_reach_a_subscription_by_their_bodies(node, orders, clock):
+    topic = node.create_topic("prices")
+    large = topic.subscribe("large", selector=f"({LARGE}) AND @id IS NOT NULL")
+    orders.send_many(MESSAGES)
+    copy(orders, topic)
+    assert labels(large.receive_many(9)) == MATCHES
+    asked = {"admin_queue": topic.address, "acknowledge": Acknowledge.NACK_RECEIVE}
+    orders.send(BODIES["xml"], time_to_live=1, **asked)
+    clock.advance(2)
+    assert large.peek().body == BODIES["xml"]
 
 
 def test_a_search_reads_bodies_as_the_user_has_chosen(orders):

@@ -30,3 +30,11 @@ def test_a_look_that_costs_a_delivery_needs_its_own_option(cli, rabbit, tmp_path
         ["b", "c"],
         ["z"],
     ]
+
+
+def test_naming_a_missing_field_costs_no_second_look(cli, rabbit, monkeypatch):
+    monkeypatch.setenv("QUEUESCOPE_NODE", rabbit.location)
+    filled(rabbit, "payments", "a", **LIMITED)
+    look = ("browse", "payments", "--spend-delivery")
+    assert "Did you mean “n”?" in cli.run(*look, "--selector", "N = 1").errors
+    assert cli.run(*look, "--columns", "@delivery_count").output.split()[1:] == [b"1"]

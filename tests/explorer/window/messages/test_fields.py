@@ -66,3 +66,13 @@ def test_a_column_is_added_by_typing_its_field(ui, bar):
     ui.submit(dialog)
     titles = [each.title for each in ui.list.rows.columns]
     ui.shows(ui.list, titles.index("$.lines[*].sku"), "LAMP", "DESK")
+
+
+def test_a_search_of_the_whole_node_names_a_field_that_no_queue_has(ui, bar, node):
+    node.create_queue("archive").send("no fields", properties={"year": 2020})
+    ui.counts("archive", 1)
+    ui.menu("Edit", "Search Whole Node")
+    dialog = ui.dialog()
+    ui.fill(dialog.bar.text, "year = 1 AND total > 500")
+    hint = "No message matches No message has the field “total”. Did you mean “$.total”?"
+    ui.sees(dialog.table.empty.text, hint)
