@@ -8,7 +8,7 @@ from engine.bodies.contents import parse
 from engine.bodies.format import SAMPLE_BYTES, Source
 from engine.bodies.outline import summary
 from engine.bodies.text.marks import marked
-from engine.bodies.tree import ROOT_NAME
+from engine.bodies.tree import ROOT_NAME, TOP
 from engine.model.message import Message
 
 _CHARACTERS = 200
@@ -39,5 +39,6 @@ def glimpse(message: Message, choice: Choice = AUTOMATIC) -> str:
     body.inside.whole = inside.whole and len(inside.data) <= SAMPLE_BYTES
     tree = parse(body, only_fields=True).tree
     if len(tree):
-        return marked(summary(tree, tree.locate(((ROOT_NAME, 0),)) or 0)[:_CHARACTERS])
+        root = next((each for each in tree.children(TOP) if tree.names[each] == ROOT_NAME), 0)
+        return marked(summary(tree, root)[:_CHARACTERS])
     return inside.data[: _CHARACTERS // 3].hex(" ")

@@ -11,9 +11,6 @@ from typing import NamedTuple, overload
 TOP = -1  # the parent of the body's root, and of each header in front of it
 ROOT_NAME = "$"
 
-# From the top: each field's name, and how many of its siblings with that name come before it.
-Path = tuple[tuple[str, int], ...]
-
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -92,22 +89,6 @@ class Tree:
             fields.append(field)
             field = self.parents[field]
         return fields[::-1]
-
-    def path(self, field: int) -> Path:
-        """A field's path, with which `locate` finds its counterpart in another body."""
-        return tuple(
-            (self.names[each], self._namesakes(each).index(each)) for each in self.lineage(field)
-        )
-
-    def locate(self, path: Path) -> int | None:
-        """The field at this path, or None."""
-        field = TOP
-        for name, skipped in path:
-            namesakes = [each for each in self.children(field) if self.names[each] == name]
-            if skipped >= len(namesakes):
-                return None
-            field = namesakes[skipped]
-        return field
 
     def path_text(self, field: int) -> str:
         """A field's path as users see it: JSONPath, or XPath within XML."""

@@ -34,8 +34,10 @@ def values(
     (packed, *blobs), times = database.read(spans.of_keys, queue_id, keys, has_paths, has_times)
     lengths = np.array(json.decode(packed), np.int64)
     rows = np.flatnonzero(lengths >= 0).tolist()
+    own_keys = keys if len(rows) == len(keys) else [keys[row] for row in rows]
+    own_times = [times[row] for row in rows] if times else []
     try:
-        found = _read(fields, blobs, lengths[lengths >= 0], rows, keys, times)
+        found = _read(fields, blobs, lengths[lengths >= 0], own_keys, own_times)
     except (DecodeError, ValueError):  # one is damaged, and reading each will set it aside
         return columns
     if len(rows) == len(keys):
@@ -50,9 +52,8 @@ def _read(
     fields: Sequence[Field],
     blobs: list[Any],
     lengths: NDArray[np.int64],
-    rows: list[int],
     keys: Sequence[int],
-    times: list[float] | None,
+    times: list[Any],
 ) -> list[list[Any]]:
     paths = tuple(field for field in fields if field.steps)
     found = dict(zip(paths, in_bodies(paths, blobs, lengths), strict=True)) if paths else {}
@@ -60,19 +61,29 @@ def _read(
         if ... in field.steps:
             found[field] = list(map(plain, found[field]))
     if times and _ARRIVED_AT in fields:  # it lies outside the headers
-        found[_ARRIVED_AT] = list(map(times.__getitem__, rows))
+        found[_ARRIVED_AT] = times
     if others := [field for field in fields if field not in found]:
         attributes = frozenset(name for field in others for name in field.attributes)
-        heads = header_columns.decode(blobs[0], len(rows), attributes)
-        for name, outside in (
-            ("key", keys if "key" in attributes else None),
-            ("arrived_at", times if "arrived_at" in attributes else None),
-        ):
-            if outside:
-                for head, row in zip(heads, rows, strict=True):
-                    setattr(head, name, outside[row])
+        heads = heads_of(blobs[0], attributes, keys, times)
         found |= {field: _column(field, heads) for field in others}
     return [found[field] for field in fields]
+
+
+def heads_of(
+    headers: bytes | None, attributes: frozenset[str], keys: Sequence[int], times: list[Any]
+) -> list[Any]:
+    """For each of the joined headers, an object with those attributes of its message.
+
+    The stored headers lack the key and the time of arrival.
+    """
+    heads = header_columns.decode(headers, len(keys), attributes)
+    if "key" in attributes:
+        for head, key in zip(heads, keys, strict=True):
+            head.key = key
+    if "arrived_at" in attributes:
+        for head, time in zip(heads, times, strict=True):
+            head.arrived_at = time or 0.0  # unless it has just gone
+    return heads
 
 
 def _column(field: Field, heads: list[Any]) -> list[Any]:

@@ -139,23 +139,24 @@ class QueueSearch:
         fitting = _SPAN_BYTES * len(keys) // sum(map(len, filter(None, blobs)), 1)
         self._rows = min(max(fitting, _LEAST_ROWS), _MOST_ROWS)
         try:
-            possible, doubtful = self._judge(blobs, lengths)
+            possible, doubtful = self._judge(keys.tolist(), blobs, lengths)
         except (DecodeError, ValueError):  # one is damaged, and reading each will set it aside
             possible = doubtful = np.ones(len(keys), np.bool_)
         unsure = np.concatenate([keys[possible & doubtful], left_out])
         return np.sort(keys[possible & ~doubtful]).tolist(), np.sort(unsure).tolist()
 
-    def _judge(self, blobs: list[Any], lengths: NDArray[np.int64]) -> tuple[Marks, Marks]:
+    def _judge(
+        self, keys: list[int], blobs: list[Any], lengths: NDArray[np.int64]
+    ) -> tuple[Marks, Marks]:
         """Which of the messages may match, and which of those are not sure to."""
         count = len(lengths)
         possible, doubtful = np.ones(count, np.bool_), np.zeros(count, np.bool_)
-        if self._attributes & {"key", "arrived_at"}:  # the stored headers have neither
-            doubtful[:] = True
-        elif self._selects and self._selects_by_body:
-            possible, doubtful = _judge_bodies(self._selects, blobs, lengths)
-        elif self._selects:
-            found = map(self._selects, header_columns.decode(blobs[0], count, self._attributes))
-            possible = np.fromiter(found, np.bool_, count)
+        if self._selects:
+            heads = field_columns.heads_of(blobs[0], self._attributes, keys, self._arrivals(keys))
+            if self._selects_by_body:
+                possible, doubtful = _judge_bodies(self._selects, heads, blobs, lengths)
+            else:
+                possible = np.fromiter(map(self._selects, heads), np.bool_, count)
         if self._words and possible.any():
             batch = BlobBatch(*map(Haystack, blobs, np.divmod(lengths, 2**spans.LENGTH_BITS)))
             for word in self._words:
@@ -163,6 +164,12 @@ class QueueSearch:
                 possible &= holds | may_hold
                 doubtful |= ~holds
         return possible, doubtful
+
+    def _arrivals(self, keys: list[int]) -> list[Any]:
+        """When these messages arrived, if the selector asks."""
+        if "arrived_at" not in self._attributes:
+            return []
+        return self._database.read(header_columns.values, self._queue_id, keys, "arrived_at") or []
 
     def _settle(self, sure: list[int], doubtful: list[int]) -> Iterator["array[int]"]:
         """Judges the doubtful messages one by one, and merges them with the sure ones.
@@ -203,13 +210,12 @@ class QueueSearch:
 
 
 def _judge_bodies(
-    selects: Selector, blobs: list[Any], lengths: NDArray[np.int64]
+    selects: Selector, heads: list[Any], blobs: list[Any], lengths: NDArray[np.int64]
 ) -> tuple[Marks, Marks]:
     """Which messages may match a selector that reads bodies, and which of those are in doubt."""
     if BODY in selects.fields:
         return np.ones(len(lengths), np.bool_), np.ones(len(lengths), np.bool_)
     paths = tuple(field for field in selects.fields if field.steps)
-    heads = header_columns.decode(blobs[0], len(lengths), selects.attributes)
     rows = zip(*field_columns.in_bodies(paths, blobs, lengths), strict=True)
     values, verdicts = Values(None, paths), []
     for head, row in zip(heads, rows, strict=True):

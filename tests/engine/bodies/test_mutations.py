@@ -12,6 +12,8 @@ from engine.bodies.glimpse import glimpse
 from engine.bodies.outline import summary
 from engine.bodies.registry import KINDS
 from engine.bodies.text.marks import marked
+from engine.query.fields import parse_field
+from engine.query.paths import field_at
 from tests.engine.bodies.support import INDEX, sample
 
 MOST_BYTES = 64 * 2**20
@@ -32,7 +34,7 @@ def look_at(data, content_type, format=None):
     tree = reading.tree
     shown = marked("".join(reading.pages()) + glimpse(Message(data, content_type=content_type)))
     for field in range(min(len(tree), 20)):
-        assert tree.locate(tree.path(field)) == field
+        assert parse_field(str(field_at(tree, field))) == field_at(tree, field)
         shown += marked(tree.path_text(field) + summary(tree, field))
     shown.encode()
     assert reading.body.sent == data

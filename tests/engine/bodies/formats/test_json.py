@@ -31,7 +31,6 @@ def test_fields_stay_as_they_were_sent():
         *(("t", "2020-01-01T00:00:00.10+05:30"), ("p", "1.10")),
         *(("k", "1"), ("k", "2"), ("n", "9007199254740993")),
     ]
-    assert tree.locate(tree.path(4)) == 4
     assert Read(b"[1e400, -0, %s]" % (b"7" * 5000)).tree.values[1:] == ["1e400", "-0", "7" * 5000]
 
 
