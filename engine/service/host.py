@@ -66,7 +66,7 @@ def _triggers(node: Node, home: Path, report: ServiceListener) -> NodePoller:
 
 
 def _bridges(node: Node, home: Path, report: ServiceListener) -> NodePoller:
-    from engine.service.bridges.running import BridgeSupervisor
+    from engine.service.bridges.supervisor import BridgeSupervisor
 
     return BridgeSupervisor(node, home, lambda *news: report(BridgesChanged(*news)))
 

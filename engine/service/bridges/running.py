@@ -1,46 +1,21 @@
 """One bridge at work: a thread that steps its flow, backs off, and says how it fares."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from engine.api.deadline import Deadline
-from engine.api.node import Node
 from engine.model.errors import MessagingError
 from engine.service.bridges.flow import BridgeStuck, Flow, RetryLater
 from engine.service.bridges.model import Bridge, BridgeState
-from engine.service.bridges.register import Bridges, Report
-from engine.service.definitions.supervisor import ServiceList, Supervisor
+from engine.service.bridges.register import Bridges
 from engine.service.worker import Backoff, Worker
 
 FIRST_RETRY_SECONDS = 0.1  # it doubles with each failure
 LONGEST_RETRY_SECONDS = 15.0
 REPORT_SECONDS = 1.0
-
-Changed = Callable[[ServiceList[Bridge], tuple[Report, ...]], object]
-
-
-class BridgeSupervisor(Supervisor[Bridge]):
-    """Runs the node's bridges from `start` until `close`. `changed` hears of them, whoever does."""
-
-    def __init__(self, node: Node, home: Path, changed: Changed) -> None:
-        self._bridges = bridges = Bridges(node, home)
-        super().__init__(bridges, partial(RunningBridge, bridges), lambda _: None)
-        self._reported = changed
-        self._seen: object = None
-
-    def look(self) -> float | None:
-        due = super().look()
-        assert self._service_list
-        if (seen := (self._service_list, self._bridges.reports())) != self._seen:
-            self._seen = seen
-            self._reported(*seen)
-        return due
 
 
 class RunningBridge(Worker):

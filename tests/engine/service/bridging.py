@@ -1,6 +1,6 @@
 from engine.service.bridges.model import Bridge, BridgeState, End
 from engine.service.bridges.register import Bridges
-from engine.service.bridges.running import BridgeSupervisor
+from engine.service.bridges.supervisor import BridgeSupervisor
 from tests.engine.support import eventually
 
 
