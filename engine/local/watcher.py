@@ -13,7 +13,7 @@ from engine.local.jobs.reading import body_within
 from engine.local.runtime.database import Database
 from engine.local.storage import counters
 from engine.local.storage.chunks import first_chunk
-from engine.local.storage.schema import ARRIVAL_MASK, changes, messages, queues
+from engine.local.storage.schema import changes, messages, queues
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model import envelope
@@ -28,6 +28,7 @@ from engine.model.events import (
     QueueChanged,
     Returned,
 )
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.queues import QueueKind
 
 _ARRIVALS = Statement(

@@ -8,7 +8,7 @@ from sqlalchemy import insert, literal, select
 
 from engine.local.jobs import followups
 from engine.local.storage import counters, settling
-from engine.local.storage.schema import NEVER, RANK_SHIFT, messages, queues, tickets
+from engine.local.storage.schema import NEVER, messages, queues, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
 from engine.model import envelope
@@ -16,6 +16,7 @@ from engine.model.activity import Step
 from engine.model.address import SYSTEM, Part
 from engine.model.classes import MessageClass
 from engine.model.envelope import Envelope
+from engine.model.keys import RANK_SHIFT
 from engine.model.limits import MAX_PRIORITY
 from engine.model.message import Message
 from engine.model.queues import QueueKind

@@ -9,16 +9,7 @@ from sqlalchemy import delete, func, literal, select, update
 from engine.local.jobs import arriving, followups, receiving, shelves
 from engine.local.storage import counters
 from engine.local.storage.chunks import first_chunk
-from engine.local.storage.schema import (
-    ARRIVAL_MASK,
-    locks,
-    messages,
-    node,
-    pending,
-    queues,
-    tickets,
-    trash,
-)
+from engine.local.storage.schema import locks, messages, node, pending, queues, tickets, trash
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
 from engine.model import envelope
@@ -27,6 +18,7 @@ from engine.model.address import Part
 from engine.model.classes import MessageClass
 from engine.model.errors import QueueNotFound
 from engine.model.events import Change, Departure
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.message import Message
 
 _log = logging.getLogger(__name__)

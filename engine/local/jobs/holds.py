@@ -12,15 +12,7 @@ from sqlalchemy import Select, delete, insert, literal, select, update
 from engine.local.jobs import actionlog, arriving, followups, receiving, sending, unread
 from engine.local.storage import counters
 from engine.local.storage.chunks import first_chunk
-from engine.local.storage.schema import (
-    ARRIVAL_MASK,
-    holders,
-    locks,
-    messages,
-    owners,
-    pending,
-    tickets,
-)
+from engine.local.storage.schema import holders, locks, messages, owners, pending, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model import envelope
@@ -30,6 +22,7 @@ from engine.model.classes import MessageClass
 from engine.model.envelope import Envelope
 from engine.model.errors import MessageNotFound, TransactionAborted
 from engine.model.events import Change
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.message import Message
 
 NOT_HELD = "That message is not held by this transaction or consumer."

@@ -12,11 +12,12 @@ from sqlalchemy import ColumnElement, Select, case, func, or_, select
 from engine.api.arguments import count_of
 from engine.api.queue import Where
 from engine.local.storage.chunks import first_chunk
-from engine.local.storage.schema import ARRIVAL_MASK, locks, messages, queues, tickets
+from engine.local.storage.schema import locks, messages, queues, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model import envelope
 from engine.model.errors import AccessDenied
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.limits import MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.model.queues import QueueKind

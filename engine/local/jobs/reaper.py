@@ -8,7 +8,6 @@ from engine.local.jobs.reading import TICKETED, fetch
 from engine.local.storage import counters
 from engine.local.storage.chunks import CHUNK_BYTES, CHUNK_ROWS, first_chunk
 from engine.local.storage.schema import (
-    ARRIVAL_MASK,
     changes,
     locks,
     messages,
@@ -23,6 +22,7 @@ from engine.local.storage.statement import Statement, each
 from engine.model import envelope
 from engine.model.activity import Step
 from engine.model.classes import MessageClass
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.message import Message
 
 RETENTION_SECONDS = 60

@@ -10,7 +10,6 @@ from engine.local.jobs.reading import TICKETED
 from engine.local.storage import counters
 from engine.local.storage.chunks import CHUNK_ROWS
 from engine.local.storage.schema import (
-    ARRIVAL_MASK,
     NEVER,
     locks,
     messages,
@@ -25,6 +24,7 @@ from engine.local.storage.statement import Statement, each
 from engine.model import envelope, identity
 from engine.model.classes import MessageClass
 from engine.model.events import Change, Departure
+from engine.model.keys import ARRIVAL_MASK
 
 _MOST_AT_ONCE = 20_000  # tickets that one transaction moves in about 20 ms
 

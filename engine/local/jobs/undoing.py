@@ -11,11 +11,12 @@ from sqlalchemy import func, select
 
 from engine.local.jobs import actionlog, catalog, holds, reading, relaying, shelves
 from engine.local.storage import counters
-from engine.local.storage.schema import ARRIVAL_MASK, batches, locks, messages, tickets
+from engine.local.storage.schema import batches, locks, messages, tickets
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
 from engine.model.actions import Verb
 from engine.model.errors import QueueNotFound
+from engine.model.keys import ARRIVAL_MASK
 
 _SCANNED_KEYS = 5000
 

@@ -14,10 +14,11 @@ from sqlalchemy import delete, insert, select, update
 from engine.api.actions import STEP_MESSAGES
 from engine.local.jobs import actionlog, receiving, shelves
 from engine.local.storage import counters
-from engine.local.storage.schema import ARRIVAL_MASK, NEVER, batches, messages, tickets, trash
+from engine.local.storage.schema import NEVER, batches, messages, tickets, trash
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model.actions import Verb
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.message import Message
 
 _SHELVES = Statement(

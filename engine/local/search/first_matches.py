@@ -13,9 +13,10 @@ from engine.local.jobs import reading
 from engine.local.jobs.reading import Filter
 from engine.local.runtime.database import Database
 from engine.local.search.browsing import spans
-from engine.local.storage.schema import ARRIVAL_MASK, queues
+from engine.local.storage.schema import queues
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
+from engine.model.keys import ARRIVAL_MASK
 
 _EPOCH = Statement(lambda id: select(queues.c.shelf, queues.c.returned).where(queues.c.id == id))
 

@@ -11,10 +11,11 @@ from typing import Any
 from msgspec import DecodeError, defstruct, field, json, msgpack, structs
 from sqlalchemy import Integer, LargeBinary, case, cast, func, select
 
-from engine.local.storage.schema import ARRIVAL_MASK, messages
+from engine.local.storage.schema import messages
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
 from engine.model.extension import routing_key_in
+from engine.model.keys import ARRIVAL_MASK
 from engine.model.message import Message
 from engine.model.values import read_extension
 

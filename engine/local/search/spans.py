@@ -9,9 +9,10 @@ from sqlalchemy import case, func, null, select, true
 
 from engine.local.jobs import reading
 from engine.local.search import header_columns
-from engine.local.storage.schema import ARRIVAL_MASK, RANK_SHIFT, messages, tickets
+from engine.local.storage.schema import messages, tickets
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement, each
+from engine.model.keys import ARRIVAL_MASK, RANK_SHIFT
 from engine.model.limits import MAX_PRIORITY
 
 LENGTH_BITS = 16

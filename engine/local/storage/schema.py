@@ -8,9 +8,6 @@ APPLICATION_ID = 0x51534350  # "QSCP"
 FORMAT_VERSION = 2
 MARK_BYTES = 900
 
-# A key is a message's rank (0 for the most urgent) above its arrival number.
-RANK_SHIFT = 48
-ARRIVAL_MASK = (1 << RANK_SHIFT) - 1
 NEVER = 1e18
 
 metadata = MetaData()

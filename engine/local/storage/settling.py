@@ -8,16 +8,10 @@ the tail only while no send is in it, so each has taken the head of its queue's 
 from sqlalchemy import MetaData, Table, delete, func, insert, literal, select, update
 from sqlalchemy.schema import CreateTable
 
-from engine.local.storage.schema import (
-    ARRIVAL_MASK,
-    changes,
-    messages,
-    queues,
-    tickets,
-    unsettled,
-)
+from engine.local.storage.schema import changes, messages, queues, tickets, unsettled
 from engine.local.storage.session import Session, Tail
 from engine.local.storage.statement import DIALECT, Statement
+from engine.model.keys import ARRIVAL_MASK
 
 MOST_AT_ONCE = 100  # messages. A larger batch gains nothing by waiting
 MOST_ROWS = 1000

@@ -6,6 +6,7 @@ Codes hold only within one process.
 
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from engine.api.ahead import map_ahead
 from engine.api.queue import Queue
+from engine.model.keys import ARRIVAL_MASK
 from engine.operations.field_values import keys_at_a_time
 from engine.operations.filters import Filter, search
 from engine.operations.grouping.fields import Grouping, suggest
@@ -101,7 +103,7 @@ def _copy_known(known: Tally | None, tally: Tally) -> Rows:
 def _fill(queue: Queue, tally: Tally, unread: Rows) -> Iterator[int]:
     """Reads the messages at these places. Between steps, yields how far the tally is filled."""
 
-    def read(places: Rows) -> int:
+    def read(places: Rows) -> None:
         keys = tally.keys[places].tolist()
         columns, tally.times[places] = tally.grouping.values_and_times(queue, keys)
         codes = np.zeros(len(keys), np.int64)
@@ -109,8 +111,13 @@ def _fill(queue: Queue, tally: Tally, unread: Rows) -> Iterator[int]:
             # `repr` tells "1", 1, 1.0 and True apart.
             own = np.fromiter(map(hash, map(repr, values)), np.int64, len(keys))
             tally.codes[level, places] = codes = codes * _MIXER + own
-        return int(places[-1]) + 1
 
     step = keys_at_a_time(tally.grouping.fields)
-    ends = map_ahead(read, (unread[at : at + step] for at in range(0, len(unread), step)))
-    return (end for end in ends if end <= unread[-1])
+    # After the first step they are read as they lie in a file, rather than in a pass per priority.
+    later = unread[step:]
+    later[:] = later[np.argsort(tally.keys[later] & ARRIVAL_MASK, kind="stable")]
+    steps = [unread[at : at + step] for at in range(0, len(unread), step)]
+    first_unread = np.minimum.accumulate([each.min() for each in steps[:0:-1]])[::-1]
+    for _, end in zip_longest(map_ahead(read, steps), first_unread):
+        if end is not None:
+            yield int(end)

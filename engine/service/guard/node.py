@@ -43,6 +43,7 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
     "firehose",
     "watch_firehose",
     "alarms",
+    "host_in_use",
 )
 class GuardedNode(Node):
     """A node that checks the user's rights at each use."""
