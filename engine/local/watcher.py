@@ -28,7 +28,7 @@ from engine.model.events import (
     QueueChanged,
     Returned,
 )
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.queues import QueueKind
 
 _ARRIVALS = Statement(

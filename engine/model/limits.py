@@ -19,3 +19,7 @@ MAX_LAYERS = 16
 MAX_PARSED_BYTES = 8 * 2**20  # the rest of a longer body is shown, but is in no tree or table
 MAX_PARSED_CHARACTERS = 32 * 2**20
 MAX_PARSED_FIELDS = 1_000_000
+
+# A stored message's key is its rank (0 for the most urgent) above its arrival number.
+RANK_SHIFT = 48
+ARRIVAL_MASK = (1 << RANK_SHIFT) - 1

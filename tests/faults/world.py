@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from engine import Message, connect
 from engine.local.storage.counters import SPENDING
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.operations.files.importing import import_messages
 from tests.engine.support import sql
 

@@ -16,8 +16,7 @@ from engine.model.activity import Step
 from engine.model.address import SYSTEM, Part
 from engine.model.classes import MessageClass
 from engine.model.envelope import Envelope
-from engine.model.keys import RANK_SHIFT
-from engine.model.limits import MAX_PRIORITY
+from engine.model.limits import MAX_PRIORITY, RANK_SHIFT
 from engine.model.message import Message
 from engine.model.queues import QueueKind
 

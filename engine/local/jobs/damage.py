@@ -18,7 +18,7 @@ from engine.model.address import Part
 from engine.model.classes import MessageClass
 from engine.model.errors import QueueNotFound
 from engine.model.events import Change, Departure
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 
 _log = logging.getLogger(__name__)

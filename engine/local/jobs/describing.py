@@ -12,8 +12,7 @@ from engine.local.storage.schema import messages, openings, queues, tickets
 from engine.local.storage.session import Session, decode_kind, decode_settings
 from engine.local.storage.statement import Statement, each
 from engine.model.activity import Vitals
-from engine.model.keys import ARRIVAL_MASK, RANK_SHIFT
-from engine.model.limits import MAX_PRIORITY
+from engine.model.limits import ARRIVAL_MASK, MAX_PRIORITY, RANK_SHIFT
 from engine.model.queues import Access, QueueInfo, QueueKind
 
 

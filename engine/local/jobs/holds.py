@@ -22,7 +22,7 @@ from engine.model.classes import MessageClass
 from engine.model.envelope import Envelope
 from engine.model.errors import MessageNotFound, TransactionAborted
 from engine.model.events import Change
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 
 NOT_HELD = "That message is not held by this transaction or consumer."

@@ -17,8 +17,7 @@ from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model import envelope
 from engine.model.errors import AccessDenied
-from engine.model.keys import ARRIVAL_MASK
-from engine.model.limits import MAX_BODY_BYTES
+from engine.model.limits import ARRIVAL_MASK, MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.model.queues import QueueKind
 from engine.query.selectors import Predicate, body_needed, compile_selector

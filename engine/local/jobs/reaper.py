@@ -22,7 +22,7 @@ from engine.local.storage.statement import Statement, each
 from engine.model import envelope
 from engine.model.activity import Step
 from engine.model.classes import MessageClass
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 
 RETENTION_SECONDS = 60

@@ -24,7 +24,7 @@ from engine.local.storage.statement import Statement, each
 from engine.model import envelope, identity
 from engine.model.classes import MessageClass
 from engine.model.events import Change, Departure
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 
 _MOST_AT_ONCE = 20_000  # tickets that one transaction moves in about 20 ms
 

@@ -16,7 +16,7 @@ from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement
 from engine.model.actions import Verb
 from engine.model.errors import QueueNotFound
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 
 _SCANNED_KEYS = 5000
 

@@ -18,7 +18,7 @@ from engine.local.storage.schema import NEVER, batches, messages, tickets, trash
 from engine.local.storage.session import Record, Session
 from engine.local.storage.statement import Statement, each
 from engine.model.actions import Verb
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 
 _SHELVES = Statement(

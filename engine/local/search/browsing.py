@@ -7,7 +7,7 @@ from itertools import chain, islice, repeat
 from engine.local.jobs import reading
 from engine.local.jobs.reading import Filter
 from engine.local.runtime.database import Database
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 
 _FIRST_KEY_PAGE_ROWS = 1000  # so that a list can show its first rows at once

@@ -16,7 +16,7 @@ from engine.local.search.browsing import spans
 from engine.local.storage.schema import queues
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 
 _EPOCH = Statement(lambda id: select(queues.c.shelf, queues.c.returned).where(queues.c.id == id))
 

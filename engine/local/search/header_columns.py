@@ -15,7 +15,7 @@ from engine.local.storage.schema import messages
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement
 from engine.model.extension import routing_key_in
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.model.message import Message
 from engine.model.values import read_extension
 

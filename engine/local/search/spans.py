@@ -12,8 +12,7 @@ from engine.local.search import header_columns
 from engine.local.storage.schema import messages, tickets
 from engine.local.storage.session import Session
 from engine.local.storage.statement import Statement, each
-from engine.model.keys import ARRIVAL_MASK, RANK_SHIFT
-from engine.model.limits import MAX_PRIORITY
+from engine.model.limits import ARRIVAL_MASK, MAX_PRIORITY, RANK_SHIFT
 
 LENGTH_BITS = 16
 

@@ -23,8 +23,7 @@ from engine.local.search import field_columns, header_columns, spans
 from engine.local.search.batch import BlobBatch
 from engine.local.search.haystack import Haystack, Marks
 from engine.local.storage.session import Session
-from engine.model.keys import ARRIVAL_MASK
-from engine.model.limits import MAX_BODY_BYTES
+from engine.model.limits import ARRIVAL_MASK, MAX_BODY_BYTES
 from engine.model.message import Message
 from engine.query.fields import BODY
 from engine.query.selectors import Selector, compile_selector

@@ -11,7 +11,7 @@ from sqlalchemy.schema import CreateTable
 from engine.local.storage.schema import changes, messages, queues, tickets, unsettled
 from engine.local.storage.session import Session, Tail
 from engine.local.storage.statement import DIALECT, Statement
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 
 MOST_AT_ONCE = 100  # messages. A larger batch gains nothing by waiting
 MOST_ROWS = 1000

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from engine.api.ahead import map_ahead
 from engine.api.queue import Queue
-from engine.model.keys import ARRIVAL_MASK
+from engine.model.limits import ARRIVAL_MASK
 from engine.operations.field_values import keys_at_a_time
 from engine.operations.filters import Filter, search
 from engine.operations.grouping.fields import Grouping, suggest
