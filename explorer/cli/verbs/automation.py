@@ -115,6 +115,3 @@ def _run(node: Node, output: Output) -> None:
                     log.check(node)
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-VERBS = (triggers,)

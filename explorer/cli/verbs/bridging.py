@@ -132,4 +132,3 @@ bridge = click.Group(
     help="Manage standing flows between queues on any two nodes.",
     epilog="Each command takes --node, the file that keeps the bridges, and --json.",
 )
-VERBS = (bridge,)

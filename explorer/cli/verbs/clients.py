@@ -71,6 +71,3 @@ def _record(client: Client) -> dict[str, Any]:
 
 def _use_record(subscription: Subscription) -> dict[str, Any]:
     return asdict(subscription) | {"access": access_text(subscription.access)}
-
-
-VERBS = (clients, alarms)

@@ -277,14 +277,3 @@ def _show_preview(
             output.lines(*(["", *lines] if lines else []))
     if found.problem:
         raise click.ClickException(found.problem)
-
-
-VERBS = (
-    export,
-    import_,
-    export_definitions,
-    import_definitions,
-    compare_definitions,
-    backup,
-    restore_backup,
-)

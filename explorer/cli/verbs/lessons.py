@@ -59,4 +59,3 @@ lesson = click.Group(
     help="List the lab's lessons, or play one with no window.",
     epilog="Each command takes --json.",
 )
-VERBS = (lesson,)

@@ -165,6 +165,3 @@ def _links(node: Node) -> "Links":
 
     node.require(Capability.HOSTING)
     return Links(node, home())
-
-
-VERBS = (invite, link, channels, directory)

@@ -184,6 +184,3 @@ def _rows(exchange: Exchange) -> list[tuple[str, ...]]:
     for each in exchange.bindings:
         rows.append((name, exchange.type, destination_text(each), each.key, arguments_text(each)))
     return rows or [(name, exchange.type, "", "", "")]
-
-
-VERBS = (exchanges, route, flow, bind, unbind, virtual_hosts)

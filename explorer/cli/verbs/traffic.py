@@ -121,6 +121,3 @@ def _template(name: str | None, options: dict[str, Any]) -> "Template":
             text = Message(body, content_type=headers.get("content_type")).text
             body = text if "{{" in text else body
     return Template(saved.body if keeps_body else body, headers)
-
-
-VERBS = (generate, consume)

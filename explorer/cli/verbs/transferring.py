@@ -154,6 +154,3 @@ def _target(node: Node, address: str, location: str | None) -> Iterator[tuple[Qu
         with connect_to(location) as other:
             queue = other.open(address)
             yield queue, f"{other.name}\\{queue.address}"
-
-
-VERBS = (move, copy, remove, replay)

@@ -117,9 +117,5 @@ def _record(action: Action) -> dict[str, object]:
     return {**to_builtins(action), "summary": action.summary}
 
 
-VERBS = (
-    _undo_verb(True, "Undo your latest delete, purge, move or edit, or the one with this id."),
-    _undo_verb(False, "Redo what you last undid, or the action with this id."),
-    trash,
-    log,
-)
+undo = _undo_verb(True, "Undo your latest delete, purge, move or edit, or the one with this id.")
+redo = _undo_verb(False, "Redo what you last undid, or the action with this id.")

@@ -14,7 +14,6 @@ from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
 from explorer.cli.common.verb import together, verb
 from explorer.cli.common.working import confirm, yes_option
-from explorer.cli.verbs.certificates import certificate
 from explorer.home import home
 from explorer.text.security import rights_text, state_text
 
@@ -153,4 +152,3 @@ user = click.Group(
     help="Manage who may log in to the node, and their rights.",
     epilog="Each command takes --node and --json.",
 )
-VERBS = (user, certificate)

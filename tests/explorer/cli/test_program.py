@@ -38,10 +38,11 @@ def test_help_imports_neither_qt_nor_sqlalchemy(spawn):
     assert b"PySide6" not in imports
 
 
-def test_a_verb_does_not_import_qt(spawn, orders):
+def test_a_verb_imports_only_what_it_needs(spawn, orders):
     output, imports = spawn("list", python=["-X", "importtime"]).communicate()
     assert b"orders" in output
-    assert b"PySide6" not in imports
+    for unneeded in (b"PySide6", b"numpy", b"engine.bodies", b"engine.service", b"ebcdic"):
+        assert unneeded not in imports
 
 
 def test_any_verb_makes_the_users_own_node(cli, private_home):
@@ -112,3 +113,9 @@ def test_a_bug_is_one_line_too(cli, node, monkeypatch):
     assert result.status == 1
     (line,) = result.errors.splitlines()
     assert line.startswith("queuescope: Unexpected error: ZeroDivisionError('division by zero')")
+
+
+def test_a_verb_that_reads_no_formats_still_knows_ibms_code_pages(spawn, orders):
+    spawn("send", "orders", "[ok]", "--content-type", "text/plain; charset=cp1047").communicate()
+    assert orders.receive().text == "[ok]"
+    assert "[ok]".encode("cp1047") == b"\xad\x96\x92\xbd"
