@@ -3,25 +3,23 @@
 A new kind of service is one more row in `KINDS`, and an event if it has something to report.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.capabilities import Capability
 from engine.service.alerts import AlertWatch, Breach, Situation
+from engine.service.bridges.model import Bridge
+from engine.service.bridges.register import Report
+from engine.service.bridges.supervisor import BridgeSupervisor
+from engine.service.channels.supervisor import ChannelSupervisor
 from engine.service.definitions.supervisor import ServiceList
 from engine.service.poller import NodePoller
 from engine.service.triggers.model import Firing, Trigger
-
-if TYPE_CHECKING:
-    from engine.service.bridges.model import Bridge
-    from engine.service.bridges.register import Report
+from engine.service.triggers.supervisor import TriggerSupervisor
 
 
 @dataclass(frozen=True)
@@ -60,14 +58,10 @@ class ServiceKind:
 
 
 def _triggers(node: Node, home: Path, report: ServiceListener) -> NodePoller:
-    from engine.service.triggers.running import TriggerSupervisor
-
     return TriggerSupervisor(node, home, lambda found: report(TriggersChanged(found)), report)
 
 
 def _bridges(node: Node, home: Path, report: ServiceListener) -> NodePoller:
-    from engine.service.bridges.supervisor import BridgeSupervisor
-
     return BridgeSupervisor(node, home, lambda *news: report(BridgesChanged(*news)))
 
 
@@ -76,8 +70,6 @@ def _alerts(node: Node, home: Path, report: ServiceListener) -> NodePoller:
 
 
 def _channels(node: Node, home: Path, report: ServiceListener) -> NodePoller:
-    from engine.service.channels.running import ChannelSupervisor
-
     return ChannelSupervisor(node, home)
 
 

@@ -15,7 +15,7 @@ from engine.network.remote import hosting
 from engine.network.server import STOMP, Server
 from engine.network.stomp import stomp_protocol
 from engine.service.channels import handshake
-from engine.service.channels.running import ChannelListener
+from engine.service.channels.listener import ChannelListener
 from engine.service.connections import ConnectionRegistry
 from engine.service.logins import Logins
 from engine.service.serving_state import (

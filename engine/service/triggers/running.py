@@ -3,8 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
 
 from engine.api.node import Node
 from engine.api.queue import Queue
@@ -15,29 +13,14 @@ from engine.model.message import Message
 from engine.model.queues import Access, QueueKind
 from engine.model.wording import counted
 from engine.query.selectors import body_needed, compile_selector
-from engine.service.definitions.supervisor import Register, ServiceList, Supervisor
 from engine.service.triggers.effect import Effect, NotifyEffect, TakingEffect, TriggerContext
 from engine.service.triggers.forwarding import ForwardEffect
-from engine.service.triggers.model import TRIGGERS, Firing, Forward, Outcome, Run, Trigger, When
+from engine.service.triggers.model import Firing, Forward, Outcome, Run, Trigger, When
 from engine.service.triggers.programs import RunEffect
 from engine.service.triggers.waiting import WaitingMessages
 from engine.service.worker import RETRY_SECONDS, Worker
 
 Fired = Callable[[Firing], object]
-
-
-class TriggerSupervisor(Supervisor[Trigger]):
-    """Runs the node's triggers from `start` until `close`. `fired` is called on any thread."""
-
-    def __init__(
-        self,
-        node: Node,
-        home: Path,
-        changed: Callable[[ServiceList[Trigger]], object],
-        fired: Fired,
-    ) -> None:
-        launch = partial(RunningTrigger, node, fired=fired)
-        super().__init__(Register(node, TRIGGERS, home), launch, changed)
 
 
 class RunningTrigger(Worker):

@@ -7,7 +7,7 @@ import pytest
 from engine import connect
 from engine.service.definitions.supervisor import Register, ServiceList, ServiceState
 from engine.service.triggers.model import TRIGGERS, Outcome, Trigger
-from engine.service.triggers.running import TriggerSupervisor
+from engine.service.triggers.supervisor import TriggerSupervisor
 from tests.engine.support import eventually
 
 

@@ -7,7 +7,7 @@ from tests.engine.support import eventually, texts
 
 RUNNER = """
     from pathlib import Path
-    from engine.service.triggers.running import TriggerSupervisor
+    from engine.service.triggers.supervisor import TriggerSupervisor
     def fired(firing):
         say(firing.text)
         sys.stdin.read()

@@ -9,8 +9,8 @@ from engine.service import serving_state
 from engine.service.channels.handshake import PROTOCOL
 from engine.service.channels.invitations import invite
 from engine.service.channels.links import Links
+from engine.service.channels.listener import ChannelListener
 from engine.service.channels.pairing import join
-from engine.service.channels.running import ChannelListener
 from engine.service.channels.survey import survey
 from engine.service.host import ServiceHost
 from tests.engine.support import eventually

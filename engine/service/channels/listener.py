@@ -1,4 +1,4 @@
-"""Runs a node's links: dials its neighbours, answers their calls, and keeps the routes current."""
+"""Answers the calls of a node's neighbours."""
 
 import threading
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from engine.api.node import Node
 from engine.api.resource import Resource
-from engine.model.address import fold
 from engine.model.errors import AccessDenied, LinkPaused, MessagingError, NodeClosed
 from engine.network.server import Caller
 from engine.network.wire import Wire
@@ -17,11 +16,9 @@ from engine.protocols.stomp.frames import Frame
 from engine.service.channels import network_state, pairing
 from engine.service.channels.claims import try_claim
 from engine.service.channels.conversation import Conversation, LinkChanged
-from engine.service.channels.dialler import Dialler
 from engine.service.channels.handshake import Handshake, Hello, time_limited
 from engine.service.channels.links import Links
 from engine.service.channels.model import Link
-from engine.service.definitions.supervisor import Supervisor
 
 
 class ChannelListener(Resource):
@@ -109,27 +106,3 @@ class ChannelListener(Resource):
                 text = str(error).replace(wire.peer, f"“{link.name}”")
                 self._links.note_failure(link, text, isinstance(error, LinkPaused))
             raise
-
-
-class ChannelSupervisor(Supervisor[Link]):
-    """Calls a node's neighbours, and keeps its routes current. Only one process calls at a time."""
-
-    def __init__(self, node: Node, home: Path) -> None:
-        self._links = Links(node, home)
-        super().__init__(self._links, self._add, lambda _: None)
-        self._diallers: list[Dialler] = []
-
-    def look(self) -> float | None:
-        dues = [super().look()]
-        self._diallers = [each for each in self._diallers if not each.stopping.is_set()]
-        dues += [each.call_if_due() for each in self._diallers]
-        if not self.node.read_only and any(each.approved for each in self._links.entries()):
-            known = network_state.update(self.node)
-            current = network_state.own_advert(self.node, known.routes, self.node.describe())
-            if known.adverts[fold(self.node.name)].edges != current.edges:
-                dues.append(network_state.BACKLOG_SECONDS)
-        return min((due for due in dues if due is not None), default=None)
-
-    def _add(self, _: str, link: Link) -> Dialler:
-        self._diallers.append(Dialler(self._links, link, self.refresh))
-        return self._diallers[-1]
