@@ -1,4 +1,7 @@
-"""Takes the layers off a body and finds the format of what is inside. Quick at any size."""
+"""Takes the layers off a body and finds the format of what is inside. Quick at any size.
+
+The registry is imported on first use, since most who name a `Choice` never read a body.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +12,6 @@ from engine.bodies.builder import Builder
 from engine.bodies.format import SAMPLE_BYTES, Format, Layer, Match, Source
 from engine.bodies.formats.plain import BINARY, TEXT
 from engine.bodies.problems import Cut
-from engine.bodies.registry import FORMATS, KINDS, LAYERS
 from engine.bodies.text import charsets
 from engine.bodies.text.detection import is_plain_text
 from engine.bodies.tree import Tree
@@ -22,6 +24,13 @@ Kind = TypeVar("Kind", bound=Format | Layer)
 _FEWEST_TELLING_BYTES = 24  # a few Chinese characters in UTF-16 may be ASCII by chance
 
 
+def kinds() -> dict[str, Format | Layer]:
+    """Every format and layer, by its id. The first call imports them."""
+    from engine.bodies.registry import KINDS
+
+    return KINDS
+
+
 @dataclass(frozen=True)
 class Choice:
     """A user's override of what is detected: the id of a format or a layer, and a charset."""
@@ -30,8 +39,8 @@ class Choice:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.format and self.format not in KINDS:
-            known = ", ".join(sorted(KINDS))
+        if self.format and self.format not in kinds():
+            known = ", ".join(sorted(kinds()))
             raise InvalidSetting(f"There is no format “{self.format}”. These exist: {known}.")
         try:
             charsets.codec_name(self.encoding or "utf-8", b"")
@@ -80,7 +89,7 @@ def unwrap(
     """
     body = Body(data, Source(data, whole, None, content_type or ""))
     media_type = (content_type or "").partition(";")[0].strip().lower()
-    charset, chosen = declared_charset(content_type), KINDS.get(choice.format or "")
+    charset, chosen = declared_charset(content_type), kinds().get(choice.format or "")
     headers = Builder()
     while True:
         sample = _sample(body.inside, choice.encoding or charset)
@@ -127,10 +136,10 @@ def _sample(source: Source, charset: str | None) -> Source:
     return Source(source.data[:SAMPLE_BYTES], whole, codec, source.content_type)
 
 
-def _declared(kinds: Sequence[Kind], media_type: str) -> list[Kind]:
+def _declared(among: Sequence[Kind], media_type: str) -> list[Kind]:
     """The formats or layers that claim this media type."""
     return [
-        kind for kind in kinds if any(fnmatchcase(media_type, each) for each in kind.media_types)
+        kind for kind in among if any(fnmatchcase(media_type, each) for each in kind.media_types)
     ]
 
 
@@ -138,6 +147,8 @@ def _next_layer(
     sample: Source, media_type: str, chosen: Format | Layer | None, taken: list[Layer]
 ) -> Layer | None:
     """The layer to take off next, or None if the sample is the content itself."""
+    from engine.bodies.registry import LAYERS
+
     if isinstance(chosen, Layer) and not taken:
         return chosen
     # A format with no signature finds nearly anything possible, even a gzip stream.
@@ -153,6 +164,8 @@ def _next_layer(
 
 def _format(sample: Source, media_type: str, body: Body) -> Format:
     """Picks the format. If the content type contradicts it, the body gets a note."""
+    from engine.bodies.registry import FORMATS, LAYERS
+
     if not sample.data:
         return TEXT
     declared = _declared(FORMATS, media_type)

@@ -1,7 +1,6 @@
 """What a node reports of its use and health: openers, held messages, traces, checks and pings."""
 
 from enum import StrEnum
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -135,7 +134,7 @@ class PingReport(Struct, frozen=True):
     @property
     def mean(self) -> float | None:
         """The mean time, or None if no ping was answered."""
-        return fmean(self.answered) if self.answered else None
+        return sum(self.answered) / len(self.answered) if self.answered else None
 
     @property
     def maximum(self) -> float | None:

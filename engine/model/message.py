@@ -4,6 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 from enum import StrEnum
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 from msgspec import DecodeError, Meta, Struct, field
@@ -248,6 +249,16 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
         if self.headers_only:
             raise InvalidMessage("This message was read without its body.")
         return self.body
+
+
+def _find_code_page(name: str) -> codecs.CodecInfo | None:
+    """One of the code pages that Python lacks, such as z/OS's 1047, for `codecs.lookup`."""
+    with suppress(LookupError):
+        return import_module("ebcdic").lookup(name) if name.startswith("cp") else None
+    return None
+
+
+codecs.register(_find_code_page)
 
 
 def declared_charset(content_type: str | None) -> str | None:

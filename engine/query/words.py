@@ -8,10 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from engine.bodies import AUTOMATIC, Body, Choice, Reading, parse, unwrap
-from engine.bodies.appearances import WRAPPED, Declared, declared
+from engine.bodies.body import kinds
 from engine.bodies.contents import preface
 from engine.bodies.format import Format
-from engine.bodies.registry import KINDS
 from engine.bodies.text.detection import SKIPPED_BYTES, is_plain_text
 from engine.model.errors import InvalidSetting
 from engine.model.message import Message
@@ -44,6 +43,8 @@ def compile_words(words: tuple[str, ...]) -> list[Word]:
 
 def contains(message: Message, words: Sequence[Word], choice: Choice = AUTOMATIC) -> bool:
     """Whether each word is in the headers, or in what the inspector shows of the body."""
+    from engine.bodies.appearances import WRAPPED, Declared, declared  # which need every format
+
     headers = header_text(message)
     missing = [word for word in words if not word.is_written_in(headers)]
     if not missing:
@@ -87,7 +88,7 @@ def value_texts(values: Iterable[Any]) -> Iterator[str]:
 
 def changes_the_text(choice: Choice) -> bool:
     """Whether a body may show other words with this choice than without."""
-    kind = KINDS.get(choice.format or "text")
+    kind = kinds().get(choice.format or "text")
     return bool(choice.encoding) or not (isinstance(kind, Format) and kind.is_text)
 
 

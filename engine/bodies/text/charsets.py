@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from importlib import import_module
 
 KEEP_INVALID = "queuescope.keep"
 BOM = "\ufeff"
@@ -26,7 +25,6 @@ def _keep(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error(KEEP_INVALID, _keep)
-import_module("ebcdic")  # which registers the code pages that Python lacks, such as z/OS's 1047
 
 
 def codec_name(charset: str, data: bytes) -> str:

@@ -12,7 +12,7 @@ from tests.support import ROOT
 # The registry is read on import, so the format is added in a process of its own.
 PROGRAM = """
 import sys
-from engine.bodies import body, registry
+from engine.bodies import registry
 from engine.bodies.format import Format, Match, Signature, any_bytes
 
 def read(source, builder):
@@ -23,7 +23,7 @@ def by_hand(sample):
 
 sniff = {"signature": Signature(b"!REV"), "by hand": by_hand, "declared": any_bytes}[sys.argv[2]]
 registry.KINDS["reversed"] = new = Format("reversed", "Reversed", ("a/reversed",), sniff, read)
-body.FORMATS = (new, *body.FORMATS)
+registry.FORMATS = (new, *registry.FORMATS)
 
 from engine import connect
 with connect(sys.argv[1]) as node:
