@@ -23,6 +23,9 @@ _VERSION = 2
 _MOST_ACTIONS = 10_000
 _BUSY_SECONDS = 30
 _PAGE_BYTES = 2**14  # a batch has about a megabyte, and each page takes a system call
+# In `undone`, for the batch of a noted step. It is as long as an empty list, so that SQLite need
+# not write the batch again when the step is recorded.
+_PLANNED = b"{}"
 _NODE = "node"  # the kind and the name of the definition that holds the settings
 
 _tables = sql.MetaData()
@@ -178,9 +181,7 @@ class UndoStore:
             if batch and action.state is ActionState.FINAL and action.verb.is_reversible:
                 raise NothingToUndo("The Trash was emptied meanwhile, so the action stopped.")
             if batch and action.verb.is_reversible:
-                number = _count_batches(id).scalar_subquery()
-                values = {"action": id, "number": number, "batch": msgpack.encode(batch)}
-                connection.execute(_batches.insert().values(**values, undone=json.encode(undone)))
+                _add_batch(connection, id, msgpack.encode(batch), json.encode(undone))
                 action = replace(
                     action,
                     trashed=action.trashed + len(batch.taken),
@@ -224,7 +225,10 @@ class UndoStore:
     def internal_step(self, id: int) -> InternalStep | None:
         """The action's noted internal step."""
         found = self._column(sql.select(_internal_steps.c.exchange).filter_by(action=id))
-        return msgpack.decode(found[0], type=InternalStep) if found else None
+        step = msgpack.decode(found[0], type=InternalStep) if found else None
+        if step and (planned := self._column(sql.select(_batches.c.batch).where(_planned(id)))):
+            return replace(step, batch=msgpack.decode(planned[0], type=UndoBatch))
+        return step
 
     def actions_with_internal_steps(self) -> Sequence[int]:
         """The ids of the actions that have a noted internal step."""
@@ -234,8 +238,18 @@ class UndoStore:
         """Replaces the action's noted internal step, which lists it for an undo to find."""
         with self._open() as connection:
             connection.execute(_internal_steps.delete().filter_by(action=id))
+            connection.execute(_batches.delete().where(_planned(id)))
+            if step and step.batch:
+                row = (
+                    id,
+                    connection.scalar(_count_batches(id)),
+                    _PLANNED,
+                    msgpack.encode(step.batch),
+                )
+                connection.execute(_batches.insert().values(row))
             if step:
-                connection.execute(_internal_steps.insert().values((id, msgpack.encode(step))))
+                note = msgpack.encode(replace(step, batch=None))
+                connection.execute(_internal_steps.insert().values((id, note)))
             _relist(connection, id, step is not None)
 
     def lock_path(self, id: int) -> Path:
@@ -257,7 +271,7 @@ class UndoStore:
         """One batch of an action, with the positions that stand undone, or None."""
         wanted = sql.select(*_batches.c["batch", "undone"]).filter_by(action=id, number=number)
         with self._open() as connection:
-            row = connection.execute(wanted).first()
+            row = connection.execute(wanted.where(_IS_RECORDED)).first()
         return (msgpack.decode(row[0], type=UndoBatch), set(json.decode(row[1]))) if row else None
 
     def mark(self, id: int, number: int, undone: set[int]) -> None:
@@ -282,7 +296,8 @@ class UndoStore:
         """Drops the copies of these actions, after which they cannot be undone."""
         with self._open() as connection:
             for id in ids:
-                connection.execute(_batches.delete().filter_by(action=id))
+                connection.execute(_batches.delete().filter_by(action=id).where(_IS_RECORDED))
+                connection.execute(_batches.update().filter_by(action=id).values(number=-1))
                 ended = {"final_at": None, "trashed": 0, "trashed_bytes": 0}
                 action = replace(_one(connection, id), state=ActionState.FINAL, **ended)
                 _store(connection, action, turn=None, definition="")
@@ -326,6 +341,7 @@ class UndoStore:
         self._is_ready = version == _VERSION
 
 
+_IS_RECORDED = _batches.c.undone != _PLANNED
 _REVERSIBLE = (
     sql.select(_actions.c.record)
     .where(_actions.c.turn.is_not(None), _actions.c.is_listed)
@@ -353,4 +369,22 @@ def _relist(connection: sql.Connection, id: int, is_in_doubt: bool) -> None:
 
 
 def _count_batches(id: int) -> sql.Select[Any]:
-    return sql.select(func.count()).where(_batches.c.action == id)
+    last = sql.select(_batches.c.number + 1).filter_by(action=id).where(_IS_RECORDED)
+    return sql.select(
+        func.coalesce(last.order_by(_batches.c.number.desc()).limit(1).scalar_subquery(), 0)
+    )
+
+
+def _planned(id: int) -> sql.ColumnElement[bool]:
+    """Picks the batch of the action's noted step. It follows the others, or has the number -1."""
+    numbers = [-1, _count_batches(id).correlate(None).scalar_subquery()]
+    return (_batches.c.action == id) & _batches.c.number.in_(numbers)
+
+
+def _add_batch(connection: sql.Connection, id: int, batch: bytes, undone: bytes) -> None:
+    """Stores an action's next batch, which is mostly there already, as planned."""
+    number = connection.execute(_count_batches(id)).scalar_one()
+    planned = _batches.update().filter_by(action=id, number=number)
+    if not connection.execute(planned.filter_by(batch=batch).values(undone=undone)).rowcount:
+        connection.execute(planned.values(number=-1))
+        connection.execute(_batches.insert().values((id, number, undone, batch)))
