@@ -15,12 +15,13 @@ from engine.bodies import AUTOMATIC, Choice
 from engine.model.errors import QueueNotFound
 from engine.model.message import Message
 from engine.operations.field_values import field_values, keys_at_a_time
-from engine.query.fields import HEADER_FIELDS, Field, Origin
+from engine.operations.filters import Filter, matching
+from engine.query.fields import HEADER_FIELDS, Field, Origin, is_jms_name
 from engine.query.paths import leaves
 from engine.query.selectors import compile_selector
-from engine.query.selectors.tokens import subtracted
-from engine.query.selectors.writing import literal
-from engine.query.values import header_reader
+from engine.query.selectors.tokens import subtracted, tokenize
+from engine.query.selectors.writing import literal, renamed
+from engine.query.values import header_reader, number
 
 SAMPLED_MESSAGES = 500
 
@@ -111,12 +112,18 @@ class Absence(NamedTuple):
 
     fields: dict[Field, Field | None]
     among: int | None  # how many messages were looked at, unless that was all
+    as_text: tuple[Field, ...] = ()  # those that would match if their text were read as a number
+
+    def corrected(self, selector: str) -> str:
+        """The selector with what may be meant in place of these fields."""
+        meant = {old: new for old, new in self.fields.items() if new}
+        return _bracketed(renamed(selector, meant), self.as_text)
 
 
 def absent_fields(queue: Queue, selector: str | None, choice: Choice = AUTOMATIC) -> Absence | None:
     """Looks for the fields that a selector names, for a few seconds at most.
 
-    None if it finds them all, or the queue is empty.
+    None if it finds them all and their types fit, or the queue is empty.
     """
     compiled = compile_selector(selector)
     if compiled is None:
@@ -132,7 +139,8 @@ def absent_fields(queue: Queue, selector: str | None, choice: Choice = AUTOMATIC
         columns = zip(unseen, field_values(queue, keys, unseen, choice), strict=True)
         unseen = [field for field, values in columns if all(each is None for each in values)]
         if not any(_is_absent(field, unseen) for field in compiled.fields):
-            return None
+            as_text = _compared_as_text(queue, keys[:SAMPLED_MESSAGES], selector or "", choice)
+            return Absence({}, None, as_text) if as_text else None
     if not (looked_at and compiled.fields):
         return None
     sample = sample_fields(queue, looked_at, choice)
@@ -157,6 +165,27 @@ def absent_from_all(
         yield None
     if common:
         yield Absence(common, None)
+
+
+def _compared_as_text(
+    queue: Queue, keys: Sequence[int], selector: str, choice: Choice
+) -> tuple[Field, ...]:
+    """The properties whose numbers are text, if only that keeps these messages from matching."""
+    named = {each.field for each in tokenize(selector) if each.field and is_jms_name(each.value)}
+    plain = sorted((each for each in named if each.origin is Origin.PROPERTY), key=str)
+    columns = zip(plain, field_values(queue, keys, plain, choice) if plain else (), strict=True)
+    texts = tuple(field for field, values in columns if any(map(_spells_a_number, values)))
+    if not texts or matching(queue, Filter(selector), keys, choice):
+        return ()
+    return texts if matching(queue, Filter(_bracketed(selector, texts)), keys, choice) else ()
+
+
+def _spells_a_number(value: object) -> bool:
+    return isinstance(value, str) and number(value) is not None
+
+
+def _bracketed(selector: str, fields: Iterable[Field]) -> str:
+    return renamed(selector, {field: f"[{field}]" for field in fields})
 
 
 def _is_absent(field: Field, unseen: list[Field]) -> bool:

@@ -157,6 +157,11 @@ def is_keyword(word: str) -> bool:
     return word.isascii() and word.upper() in KEYWORDS
 
 
+def is_jms_name(spelling: str) -> bool:
+    """Whether JMS too reads this spelling as one name."""
+    return _word_end(spelling, 0) == len(spelling)
+
+
 def _header(spelling: str, position: int) -> Field:
     if spelling in _HEADERS:
         return _HEADERS[spelling]

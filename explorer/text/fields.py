@@ -17,4 +17,7 @@ def absence_text(absence: Absence) -> str:
         sentences.append(f"{subject} has the field “{str(field)[:_LONGEST_NAME]}”.")
         if meant:
             sentences.append(f"Did you mean “{str(meant)[:_LONGEST_NAME]}”?")
+    for field in absence.as_text[:_MOST_NAMED]:
+        name = str(field)[:_LONGEST_NAME]
+        sentences.append(f"“{name}” is text here. To compare it as a number, write [{name}].")
     return one_line(" ".join(sentences))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_PARSED_BYTES, MAX_SELECTOR_LENGTH
 from engine.model.message import Message
+from engine.query.fields import is_jms_name
 from engine.query.selectors.parser import Parser
 from engine.query.selectors.tokens import tokenize
 from engine.query.values import Values
@@ -69,7 +70,7 @@ def check_jms(selector: str | None) -> None:
     if not (selector and compile_selector(selector)):
         return
     for _, word, position, field in tokenize(selector):
-        if field and (word[0] in "@[" or field.reads_body or "." in word or "-" in word):
+        if field and not is_jms_name(word):
             problem = (
                 f"The broker runs this selector itself, and knows no field {word[:50]}. It reads "
                 "only JMS's headers, and properties with plain names"

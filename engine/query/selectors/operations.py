@@ -79,6 +79,11 @@ def identifier(field: Field) -> Evaluate:
     return lambda message: None if (time := read(message)) is None else kind(time)
 
 
+def untyped(operand: Evaluate) -> Evaluate:
+    """Evaluates to a value whose text compares as the number or boolean that it spells."""
+    return lambda message: Untyped(value) if type(value := operand(message)) is str else value
+
+
 def _item(values: Values, field: Field) -> Any:
     items = values.in_body[field] if values.in_body else ()
     return items[values.item] if items else None

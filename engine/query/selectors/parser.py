@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from engine.model.errors import InvalidSelector
 from engine.model.limits import MAX_SELECTOR_DEPTH
-from engine.query.fields import KEYWORDS, Field, Origin, Steps
+from engine.query.fields import KEYWORDS, Field, Origin, Steps, is_jms_name
 from engine.query.selectors import operations as op
 from engine.query.selectors.kinds import UNREADABLE, moment
 from engine.query.selectors.operations import Evaluate
@@ -135,12 +135,15 @@ class Parser:
         self.fields.append(field)
         if ... in field.steps:
             self._lists.append((field, position))
-        is_hyphenated = field.origin is Origin.PROPERTY and word == field.name and "-" in word
-        if not (is_hyphenated and (parts := subtracted(word))):
-            return op.identifier(field)
+        whole = op.identifier(field)
+        if field.origin is not Origin.PROPERTY or is_jms_name(word):
+            return whole
+        whole = op.untyped(whole)  # frameworks store their counters as text
+        if not (word == field.name and "-" in word and (parts := subtracted(word))):
+            return whole
         self.subtracted += [each.field for each in parts if each.field]
         sides = [op.identifier(p.field) if p.field else op.constant(p.value) for p in parts]
-        return op.Hyphenated(word, op.identifier(field), sides)
+        return op.Hyphenated(word, whole, sides)
 
     def _nested(self, opener: Token) -> Term:
         self._depth += 1

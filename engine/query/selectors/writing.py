@@ -30,7 +30,7 @@ def all_of(selectors: Iterable[str]) -> str:
     return mark + " AND ".join(f"({each.removeprefix(CONVERTING)})" for each in given)
 
 
-def renamed(selector: str, names: Mapping[Field, Field]) -> str:
+def renamed(selector: str, names: Mapping[Field, Field | str]) -> str:
     """A selector with other fields in place of some. A malformed one is left as it is."""
     with suppress(InvalidSelector):
         for _, word, at, field in reversed(list(tokenize(selector))):

@@ -5,8 +5,6 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction
 
 from engine.operations.field_names import Absence, absent_fields
-from engine.query.fields import Field
-from engine.query.selectors.writing import renamed
 from explorer.features.messages.filter_bar import FilterBar
 from explorer.features.messages.model import MessageModel
 from explorer.state.query import Mode
@@ -76,8 +74,7 @@ class NoMatch(QObject):
         query = self._bar.query
         if not (self._absence and query.mode is Mode.SELECTOR):
             return query.text
-        meant: dict[Field, Field] = {old: new for old, new in self._absence.fields.items() if new}
-        return renamed(query.text, meant)
+        return self._absence.corrected(query.text)
 
     def _correct(self) -> None:
         self._bar.use(replace(self._bar.query, text=self._corrected()))

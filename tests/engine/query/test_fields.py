@@ -202,3 +202,22 @@ def test_these_are_selectors_but_not_for_a_jms_broker(text):
     with pytest.raises(InvalidSelector, match="The broker runs"):
         check_jms(text)
     check_jms("a - b > 1 AND JMSType = 'a.b-c'")
+
+
+@pytest.mark.parametrize(
+    ("selector", "matches"),
+    [
+        ("x-retries = 2", True),
+        ("x-retries = '2'", True),
+        ("x-retries + 1 IN (3, 4)", True),
+        ("NServiceBus.Retries BETWEEN 9 AND 11", True),
+        ("NOT (NServiceBus.Retries > 2)", False),
+        ("[qty] > 2 AND x-urgent = TRUE", True),
+        ("qty > 2", False),  # as in JMS
+        ("x-note > 2 OR NOT (x-note > 2)", False),
+    ],
+)
+def test_text_compares_as_what_it_spells_under_a_name_that_jms_lacks(selector, matches):
+    texts = {"x-retries": "2", "NServiceBus.Retries": "10", "qty": "3", "x-urgent": "True"}
+    message = Message(properties=texts | {"x-note": "many"})
+    assert compile_selector(selector)(message) is matches

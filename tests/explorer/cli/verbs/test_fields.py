@@ -70,3 +70,11 @@ def test_every_verb_that_selects_names_it(cli, node, tmp_path):
         ("export", "orders", tmp_path / "none.jsonl"),
     ):
         assert "“$.total”?" in cli.run(*arguments, "--selector", "total > 5").errors
+
+
+def test_a_number_that_is_stored_as_text_is_pointed_out(cli):
+    cli("send", "orders", "by hand", "-p", "tries=3")
+    said = "“tries” is text here. To compare it as a number, write [tries]."
+    assert said in cli.run("browse", "orders", "--selector", "tries > 2").errors
+    assert said not in cli.run("browse", "orders", "--selector", "tries > 3").errors
+    assert "by hand" in cli.text("browse", "orders", "--selector", "[tries] > 2")
