@@ -25,6 +25,7 @@ PARTS = (
     "text",
     "stack_trace",
     "time",
+    "sent",
     "origin",
     "exchange",
     "routing_key",
@@ -33,7 +34,16 @@ PARTS = (
 HEADERS = ("label", "type", "reason", "destination", "exchange", "routing_key", "arrived_at")
 OF_A_DEATH = ("queue", "reason", "meaning", "time", "exchange", "routing_key", "lifetime")
 _AT_NAMES = ("@dead", *(f"@{x}" for x in HEADERS), *(f"@death.{x}" for x in OF_A_DEATH))
-_KEYS = ("when", *PARTS, "time_format", "remove", "reset", "delay_queues", "reuses_address")
+_KEYS = (
+    "when",
+    *PARTS,
+    "time_format",
+    "remove",
+    "reset",
+    "delay_queues",
+    "queue_suffixes",
+    "reuses_address",
+)
 _HEADING = re.compile(r"^(?=[ \t]*\[[^\n=.,\[\]]*\][ \t]*(?:#.*)?$|[ \t]*\[\".*\"\][ \t]*$)", re.M)
 
 
@@ -56,6 +66,7 @@ class Convention(Struct, frozen=True):
     remove: re.Pattern[str]  # matches the names of the properties that a replay removes
     reset: tuple[str, ...]  # the counters that it sets to 0
     delay_queues: tuple[str, ...]
+    queue_suffixes: tuple[str, ...]  # what it adds to a queue's name to name its error queues
     reuses_address: bool  # it publishes a retry to the exchange and key that the message came by
 
 
@@ -168,6 +179,7 @@ def _convention(name: str, entry: object) -> Convention:
         any_of(_several(entry, "remove", str, "the name of a property")),
         _several(entry, "reset", str, "the name of a property"),
         _several(entry, "delay_queues", str, "the name of a queue"),
+        _several(entry, "queue_suffixes", str, "the end of a queue's name"),
         _converted(entry.get("reuses_address", False), bool, "reuses_address", "true or false"),
     )
 

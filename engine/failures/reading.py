@@ -1,7 +1,5 @@
 """Reads a message's failure from its headers alone."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,13 +9,13 @@ from engine.failures import deaths
 from engine.failures.conventions import HEADERS, Convention, Place, conventions
 from engine.failures.deaths import Death
 from engine.failures.patterns import pattern_of
+from engine.failures.times import seconds
 from engine.model.address import EXCHANGE_PREFIX, original_exchange
 from engine.model.classes import MessageClass
 from engine.model.message import Message
 
 ATTRIBUTES = ("properties", "message_class", *HEADERS)  # all that is read of a message
 UNKNOWN = "unknown"
-_YEAR_3000 = 32_503_680_000  # in seconds; a larger number counts milliseconds
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -103,6 +101,12 @@ class Reading:
             return self.text("routing_key") or None
         return exchange and EXCHANGE_PREFIX + exchange
 
+    def origin_by_name(self, error_queue: str) -> str | None:
+        """The queue that an error queue is named after, if the framework names them so."""
+        suffixes = (each for found in self.conventions for each in found.queue_suffixes)
+        fitting = next(filter(error_queue.endswith, suffixes), None)
+        return error_queue.removesuffix(fitting) if fitting else None
+
     def exchange(self) -> str | None:
         """The exchange. After a replay, the one that was noted is our stand-in for it."""
         name = self.text("exchange")
@@ -112,11 +116,9 @@ class Reading:
         """When it failed, in seconds since 1970."""
         for convention in self.conventions:
             for place in convention.places.get("time", ()):
-                if value := self._at(place):
-                    with suppress(ValueError, TypeError, OverflowError):
-                        seconds = _seconds(value, convention.time_format)
-                        if 0 < seconds < _YEAR_3000:
-                            return seconds
+                value = self._at(place)
+                if value and (time := seconds(value, convention.time_format, self._sent)):
+                    return time
         return None
 
     def text(self, part: str) -> str | None:
@@ -132,6 +134,9 @@ class Reading:
                 if value is not None and (value != "" or part in ("exchange", "routing_key")):
                     return value
         return None
+
+    def _sent(self) -> float | None:
+        return seconds(self.value("sent"))
 
     def _recognised(self) -> list[Convention]:
         found: list[Convention] = []
@@ -175,17 +180,3 @@ class Reading:
 
 def _text(value: object) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-
-
-def _seconds(value: Any, form: str | None) -> float:
-    """A time in seconds since 1970. One that names no zone is in UTC."""
-    if isinstance(value, str | bytes):
-        text = _text(value)
-        if form:
-            value = datetime.strptime(text, form)
-        elif not text.replace(".", "", 1).isdigit():
-            value = datetime.fromisoformat(text)
-    if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    number = float(value)
-    return number if number < _YEAR_3000 else number / 1000

@@ -58,7 +58,8 @@ def revival_of(message: Message, lying_in: str) -> Revival | None:
     reset = [name for each in found for name in each.reset if name in names]
     exchange, key = reading.exchange(), reading.value("routing_key")
     if key is None and message.routing_key == lying_in:
-        exchange, key = "", reading.text("origin")  # the framework has replaced its key
+        # The framework has replaced its key.
+        exchange, key = "", reading.text("origin") or reading.origin_by_name(lying_in)
     lifetime = reading.text("lifetime") or ""
     revival = Revival(
         tuple(removed),

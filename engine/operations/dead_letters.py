@@ -87,7 +87,8 @@ def plan(
     for message in messages_at(queue, keys, bodies=False):
         if progress.cancelled:
             return []
-        way, revival = origins.way_back(message).chosen(wanted), revival_of(message, queue.address)
+        way = origins.way_or_choice(message).chosen(wanted)
+        revival = revival_of(message, queue.address)
         members[way].append(message.key)
         revivals[way].append(shared.setdefault(revival, revival))
     if unused := [each for each in wanted if Way(each) not in members]:

@@ -10,6 +10,7 @@ from engine.api.routing import Topology, exchange_in
 from engine.failures.reading import Reading
 from engine.failures.revival import is_a_copy
 from engine.model.capabilities import Capability
+from engine.model.classes import MessageClass
 from engine.model.errors import InvalidAddress, MessagingError, QueueNotFound
 from engine.model.message import Message
 from engine.model.queues import QueueKind
@@ -56,7 +57,7 @@ class Origins:
         """Where one of the queue's messages came from."""
         reading = Reading(message)
         origin = message.destination if is_a_copy(message) else reading.origin()
-        origin = origin or message.destination
+        origin = origin or message.destination or reading.origin_by_name(self._address)
         if not origin or origin == self._address:
             return NO_ORIGIN
         if (exchange := exchange_in(origin)) is None:
@@ -65,6 +66,15 @@ class Origins:
             why = f"They came by the exchange “{exchange}”, and this node has no exchanges."
             return Way("", self._all_queues, why)
         return self._routed(exchange, reading.text("routing_key") or "", message)
+
+    def way_or_choice(self, message: Message) -> Way:
+        """`way_back`, or a choice of all queues for a failure that names no origin."""
+        way = self.way_back(message)
+        if way is NO_ORIGIN and message.message_class is MessageClass.NORMAL:
+            reading = Reading(message)
+            if reading.conventions and not reading.origin() and self._all_queues:
+                return Way("", self._all_queues, "They do not say where they failed.")
+        return way
 
     def _routed(self, exchange: str, key: str, message: Message) -> Way:
         if exchange not in self._topology.exchanges:
@@ -100,5 +110,8 @@ class Origins:
 
 
 def failed_elsewhere(message: Message, address: str) -> bool:
-    """Whether a message in the queue at that address names another as where it failed."""
-    return Reading(message).origin() not in (None, address)
+    """Whether a message in the queue at that address has failed, and not in that queue."""
+    reading = Reading(message)
+    if origin := reading.origin():
+        return origin != address
+    return bool(reading.conventions) and message.message_class is MessageClass.NORMAL

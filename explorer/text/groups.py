@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from engine.operations.grouping.fields import FAILED_AT, FAILURE, Grouping
 from engine.query.fields import Field
 from engine.query.values import field_text, number
 from explorer.text.wording import time_text
@@ -20,6 +21,21 @@ def group_text(field: Field, value: Any) -> str:
     if isinstance(value, float) and value and field.is_time:
         return time_text(value)
     return field_text(value)
+
+
+def clock_word(grouping: Grouping, is_on_broker: bool) -> str:
+    """What the times of groups are those of: “failed”, “sent” or “arrived”."""
+    if grouping.clock == FAILED_AT:
+        return "failed"
+    return "sent" if is_on_broker else "arrived"  # a broker does not note arrivals
+
+
+def time_titles(grouping: Grouping, is_on_broker: bool) -> tuple[str, str]:
+    """The headings of a group's first and last time, which must not pass for a failure's."""
+    if FAILURE in grouping.fields and grouping.clock != FAILED_AT:
+        word = clock_word(grouping, is_on_broker)
+        return f"First {word}", f"Last {word}"
+    return "First", "Last"
 
 
 def share_text(part: int, whole: int) -> str:

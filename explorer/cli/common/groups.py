@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from engine import Queue
+from engine import Capability, Queue
 from engine.operations.filters import Filter
 from engine.operations.grouping.fields import MOST_LEVELS
 from engine.operations.grouping.groups import Group, Ranking
@@ -17,7 +17,7 @@ from explorer.cli.common.columns import json_value
 from explorer.cli.common.looking import warn_of_absent_fields
 from explorer.cli.common.output import Output
 from explorer.cli.common.tables import table
-from explorer.text.groups import group_text, share_text
+from explorer.text.groups import group_text, share_text, time_titles
 from explorer.text.wording import time_text
 
 _LONGEST_VALUE = 200
@@ -42,7 +42,8 @@ def write_groups(
         for group in groups:
             output.record(_record(group, fields, total))
         return
-    headings = ("COUNT", "SHARE", "FIRST", "LAST", *map(str, fields))
+    ends = time_titles(tally.grouping, Capability.LIVE_LISTS not in queue.node.capabilities)
+    headings = ("COUNT", "SHARE", *map(str.upper, ends), *map(str, fields))
     for line in table(headings, (_row(group, fields, total) for group in groups)):
         output.lines(line)
 

@@ -13,10 +13,12 @@ from engine.operations.files.csv_cells import guarded
 from engine.operations.files.csv_writing import table_cell
 from engine.operations.grouping.groups import Group
 from engine.query.fields import Field
+from explorer.features.messages.groups.summary import Summary
 from explorer.shared.cells import column_of
 from explorer.state.jobs import Job
 from explorer.state.selection import Selection
 from explorer.state.workspace import Workspace
+from explorer.text.groups import time_titles
 from explorer.text.wording import time_text
 
 MOST_CHARACTERS = 16 * 2**20
@@ -54,10 +56,17 @@ def copy_messages(workspace: Workspace, selection: Selection) -> None:
     )
 
 
-def groups_table(fields: Sequence[Field], groups: Iterable[Group], total: int) -> str:
+def groups_table(summary: Summary, groups: Iterable[Group]) -> str:
     """The groups as tab-separated text, with a column for the value at each level."""
-    titles = _titles(fields)
-    rows = [[*titles, "Messages", "Share", "First", "Last"]]
+    fields, total = summary.grouping.fields, summary.total
+    rows = [
+        [
+            *_titles(fields),
+            "Messages",
+            "Share",
+            *time_titles(summary.grouping, summary.is_on_broker),
+        ]
+    ]
     for group in groups:
         values = list(map(table_cell, group.values))
         values += [""] * (len(fields) - len(values))

@@ -116,3 +116,25 @@ def test_values_of_any_type_are_read(odd):
 )
 def test_texts_that_differ_only_in_numbers_or_ids_have_one_pattern(pattern, values):
     assert {pattern_of(pattern.replace("#", each)) for each in values} == {pattern}
+
+
+@pytest.mark.parametrize(
+    ("written", "sent", "is_read"),
+    [
+        ("3/5/2026 2:07:09\u202fPM +00:00", "2026-03-05T14:07:01.1234567+00:00", True),
+        ("05/03/2026 15:07:09 +01:00", "2026-03-01T10:00:00+01:00", True),
+        ("2026-03-05 09:07:09 -05:00", None, True),
+        ("05.03.2026 14.07.09 +00:00", None, False),  # or the third of May
+        ("03/05/2026 14:07:09 +00:00", "2025-01-01T00:00:00Z", False),
+        ("5/3/2569 14:07:09 +00:00", "2026-03-05T14:07:01Z", False),
+    ],
+)
+def test_a_regional_time_is_read_only_where_day_and_month_are_certain(written, sent, is_read):
+    details = f"5 unhandled exceptions: {written}: {TIMEOUT}: Order 17"
+    failure = read({"rbs2-error-details": details, "rbs2-senttime": sent})
+    assert failure.failed_at == (int(AT) if is_read else None)
+
+
+def test_an_iso_time_is_read_in_place_of_the_framework_s_own_format():
+    properties = failed.nservicebus() | {"NServiceBus.TimeOfFailure": failed.AT.isoformat()}
+    assert read(properties).failed_at == AT

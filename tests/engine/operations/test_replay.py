@@ -129,3 +129,19 @@ def test_mending_sends_each_to_its_origin_without_its_failure(error, sales):
     mend(error, None, Mend(setting={"fixed": True}))
     assert sales.peek().properties == {"rbs2-msg-type": "Shop.PlaceOrder, Shop", "fixed": True}
     assert error.peek().properties == {"fixed": True}
+
+
+def test_an_error_queue_s_name_tells_the_origin_where_the_framework_names_it_so(node, sales):
+    error = node.create_queue("sales_error")
+    fill(error, {"MT-Fault-ExceptionType": "Shop.Missing", "qty": 1})
+    assert dead_letters.holds_failures(error)
+    assert replay(error).done == 1
+    assert [each.properties for each in sales.browse()] == [{"qty": 1}]
+
+
+def test_the_user_names_the_queue_for_a_failure_without_an_origin(error, sales):
+    fill(error, {"x-exception-message": "No stock", "qty": 1})
+    with pytest.raises(InvalidAddress, match="do not say where they failed"):
+        replay(error)
+    assert replay(error, to=sales.address).done == 1
+    assert [each.properties for each in sales.browse()] == [{"qty": 1}]

@@ -214,13 +214,21 @@ class GroupPanel(QWidget):
         return f"{listed:,} of {groups}" if listed < summary.group_count else groups
 
     def _note_text(self) -> str:
-        load, total = self._workspace.load, self.census.summary.total
+        load, summary = self._workspace.load, self.census.summary
+        total = summary.total
         if self.census.failure:
             return f"These groups are incomplete. {self.census.failure}"
         if self.census.is_stopped:
             return f"Counting has stopped. These groups are of only the first {counted(total)}."
         if load and load.is_partial:
             return f"These groups leave out {counted(load.depth - load.count)} not loaded."
+        if (
+            total
+            and summary.is_whole
+            and not summary.timeline
+            and FAILURE in summary.grouping.fields
+        ):
+            return "Nothing says since when: these messages carry no time of failure or of sending."
         return ""
 
     def _replay_text(self) -> str:
@@ -262,7 +270,7 @@ class GroupPanel(QWidget):
         from explorer.features.messages.tabulating import groups_table
 
         summary = self.census.summary
-        text = groups_table(summary.grouping.fields, groups, summary.total)
+        text = groups_table(summary, groups)
         QGuiApplication.clipboard().setText(text)
         self._workspace.said.emit(f"Copied {counted(len(groups), 'group')} as a table.")
 

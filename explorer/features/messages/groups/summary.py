@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine import Queue
+from engine import Capability, Queue
 from engine.operations.grouping.fields import Grouping
 from engine.operations.grouping.groups import Group, Ranking, Values
 from engine.operations.grouping.tally import Tally
@@ -48,6 +48,7 @@ class Summary(NamedTuple):
     group_count: int = 0
     members: Keys | None = None
     member_bars: Sequence[int] | None = None
+    is_on_broker: bool = False
 
     def values(self) -> dict[int, Values]:
         """The values of all its groups, by their codes."""
@@ -62,6 +63,7 @@ def summarise(queue: Queue, tally: Tally, wishes: Wishes, known: Mapping[int, Va
     timeline = Timeline.over(tally.times, _MOST_BARS, zone_seconds)
     bars = timeline.counts(tally.times).tolist() if timeline else []
     summary = Summary(wishes, grouping, total=len(tally.keys), timeline=timeline, bars=bars)
+    summary = summary._replace(is_on_broker=Capability.LIVE_LISTS not in queue.node.capabilities)
     if not grouping.fields:
         return summary
     small = timeline.coarser(_MOST_SMALL_BARS) if timeline else None

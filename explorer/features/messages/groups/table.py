@@ -11,7 +11,7 @@ from engine.operations.grouping.groups import Group
 from engine.operations.ranks import rank
 from explorer.features.messages.groups.summary import Entry, Summary
 from explorer.shared.cells import column_of
-from explorer.text.groups import group_text, share_text
+from explorer.text.groups import group_text, share_text, time_titles
 from explorer.text.times import ZONE
 from explorer.text.wording import clock_text, one_line, time_text
 from explorer.widgets import icons
@@ -21,13 +21,6 @@ from explorer.widgets.table_model import Column, ListModel
 from explorer.widgets.theme import THEME
 
 _VALUE, _SIZE, _SHARE, _FIRST, _LAST, _BARS = range(6)
-_FIGURES = (
-    Column("Messages", 9, numeric=True),
-    Column("Share", 5, numeric=True, muted=True),
-    Column("First", 8, muted=True),
-    Column("Last", 8, muted=True),
-    Column("Over Time", 9),
-)
 _ORDERS: dict[int, Callable[[Group], Any]] = {
     _VALUE: lambda group: rank(group.values[-1]) or b"\xff",
     _SIZE: lambda group: group.size,
@@ -38,6 +31,17 @@ _ORDERS: dict[int, Callable[[Group], Any]] = {
 _INDENT = 18
 _LONGEST_VALUE = 1000
 _LEAST_VALUE_PIXELS = 220
+
+
+def _columns(value: str, first: str, last: str) -> tuple[Column, ...]:
+    return (
+        Column(value, 0),
+        Column("Messages", 9, numeric=True),
+        Column("Share", 5, numeric=True, muted=True),
+        Column(first, 8, muted=True),
+        Column(last, 8, muted=True),
+        Column("Over Time", 9),
+    )
 
 
 class Line(NamedTuple):
@@ -61,7 +65,7 @@ class GroupTable(Table):
 
     def __init__(self) -> None:
         self.lines = ListModel[Line](
-            (Column("", 0), *_FIGURES), self._cells, lambda line: line.group.code
+            _columns("", "First", "Last"), self._cells, lambda line: line.group.code
         )
         self._summary = Summary()
         self._order = (_SIZE, True)
@@ -191,8 +195,9 @@ class GroupTable(Table):
         self.lines.set_items(list(self._arranged()))
         fields = self._summary.grouping.fields
         title = " › ".join(column_of(field).title for field in fields)
-        if title != self.lines.columns[_VALUE].title:
-            self.set_columns((Column(title, 0), *_FIGURES))
+        first, last = time_titles(self._summary.grouping, self._summary.is_on_broker)
+        if (columns := _columns(title, first, last)) != tuple(self.lines.columns):
+            self.set_columns(columns)
         self._fit_columns()
 
     def _arranged(self) -> Iterator[Line]:
@@ -209,6 +214,7 @@ class GroupTable(Table):
         ends = [timeline.edge(0), timeline.edge(timeline.bars)] if timeline else []
         widths = [self.width_of(each) for each in self.lines.columns]
         needed = max((len(_time_text(each)) for each in ends), default=0)
+        needed = max(needed, len(self.lines.columns[_FIRST].title))
         widths[_FIRST] = widths[_LAST] = self.width_of(Column("", needed))
         room = self.viewport().width() - _LEAST_VALUE_PIXELS - widths[_SIZE]
         for section in (_FIRST, _LAST, _BARS, _SHARE):

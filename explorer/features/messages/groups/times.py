@@ -7,6 +7,7 @@ from engine.operations.grouping.fields import FAILED_AT
 from engine.operations.grouping.timeline import Timeline
 from explorer.features.messages.groups.summary import Summary
 from explorer.state.query import ANY_TIME, Period
+from explorer.text.groups import clock_word
 from explorer.text.times import ZONE
 from explorer.text.wording import duration_text
 from explorer.widgets.basics import delay
@@ -14,6 +15,7 @@ from explorer.widgets.histogram import Histogram
 
 _LEAST_MESSAGES = 20  # fewer are taken in at a glance from the list itself
 _LINGERING_MILLISECONDS = 5000
+_COUNTED = {"failed": "Failures", "sent": "Sent", "arrived": "Arrivals"}
 
 
 class TimeHistogram(Histogram):
@@ -67,7 +69,7 @@ class TimeHistogram(Histogram):
     def _captions(self) -> tuple[str, str, str]:
         if not (timeline := self._summary.timeline):
             return "", "", ""
-        what = "Failures" if self._is_of_failures else "Arrivals"
+        what = _COUNTED[clock_word(self._summary.grouping, self._summary.is_on_broker)]
         words = f"{what} per {duration_text(timeline.step_ms / 1000)}"
         if undated := self._summary.total - sum(self._summary.bars):
             words += f", and {undated:,} at an unknown time"

@@ -12,7 +12,7 @@ from engine.operations.grouping.fields import Grouping
 from engine.query.fields import parse_field
 from explorer.features.messages.groups.summary import GROUPS_AT_A_TIME
 from tests.explorer.window.driver import LEFT, PLAIN, RIGHT, cells
-from tests.support.failed import AT, nservicebus
+from tests.support.failed import AT, nservicebus, spring
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -260,3 +260,9 @@ def test_more_groups_are_listed_as_the_user_scrolls(many, ui):
     assert panel.table.model().rowCount() == GROUPS_AT_A_TIME
     panel.table.scrollToBottom()
     ui.sees(panel.table.model().rowCount, 2 * GROUPS_AT_A_TIME)
+
+
+def test_times_that_are_not_those_of_the_failures_are_headed_so(ui, orders):
+    orders.send("a", properties=spring())
+    table = ui.content.messages.groups.table
+    ui.sees(lambda: [x.title for x in table.lines.columns[3:5]], ["First arrived", "Last arrived"])
