@@ -1,5 +1,8 @@
 """Where each command and tab appears. The features declare them, each in its commands.py."""
 
+from dataclasses import replace
+
+from engine import Capability
 from explorer.features.automation import commands as automation
 from explorer.features.bridges import commands as bridges
 from explorer.features.brokers import commands as brokers
@@ -16,6 +19,7 @@ from explorer.features.security import commands as security
 from explorer.features.server import commands as server
 from explorer.features.transfer import commands as transfer
 from explorer.shell import commands as shell
+from explorer.state.workspace import PlaceKind
 
 _TABS = {
     tab.id: tab
@@ -24,12 +28,21 @@ _TABS = {
 }
 
 # fmt: off
-# These follow the first tab, which lists a queue's messages or a node's queues.
-QUEUE_TABS = [_TABS[id] for id in ("page.routing", "page.held", "page.open_by")]
-NODE_TABS = [_TABS[id] for id in (
-    "page.exchanges", "page.virtual_hosts", "page.clients", "page.trash", "page.log",
-    "page.triggers", "page.alerts", "page.bridges", "page.network", "page.server", "page.security",
-)]
+# The tabs of each kind of place. They follow its list of messages or of queues, if it has one.
+TABS = {
+    PlaceKind.QUEUE: [_TABS[id] for id in ("page.routing", "page.held", "page.open_by")],
+    PlaceKind.NODE: [_TABS[id] for id in (
+        "page.exchanges", "page.virtual_hosts", "page.clients", "page.trash", "page.log",
+        "page.triggers", "page.alerts", "page.bridges", "page.network", "page.server",
+        "page.security",
+    )],
+    PlaceKind.FOLDER: [],
+    PlaceKind.TOPIC: [replace(_TABS["page.held"], needs=Capability.SCHEDULER)],
+    PlaceKind.EXCHANGES: [_TABS["page.exchanges"]],
+    PlaceKind.EXCHANGE: [
+        _TABS["page.routing"], replace(_TABS["page.exchanges"], caption=lambda _: "Bindings"),
+    ],
+}
 
 COMMANDS = (
     *brokers.COMMANDS,
@@ -43,7 +56,7 @@ COMMANDS = (
     *queues.COMMANDS,
     *shell.COMMANDS,
     *transfer.COMMANDS,
-    *(tab.command() for tab in NODE_TABS),
+    *(tab.command() for tab in TABS[PlaceKind.NODE]),
 )
 
 # Groups of ids that appear in several places. "-" is a separator.

@@ -45,7 +45,7 @@ class MainWindow(QMainWindow):
         )
         self.problem = Banner("error", closable=True)
         self.queues = TreePane(workspace)
-        self.content = ContentPane(workspace, commands, catalog.QUEUE_TABS, catalog.NODE_TABS)
+        self.content = ContentPane(workspace, commands, catalog.TABS)
         self.inspector = InspectorPane(workspace, commands)
         self.feed = Feed(workspace, commands)
         self.charts = Charts(workspace)
@@ -109,8 +109,7 @@ class MainWindow(QMainWindow):
         for pane, page in {**panes, self.transaction: self.transaction.manual}.items():
             if focused and pane.isAncestorOf(focused):
                 return page
-        tabs = self.content.tabs if self.content.lists_messages else self.content.node_tabs
-        if isinstance(tab := tabs.currentWidget(), LazyPage):
+        if isinstance(tab := self.content.tabs.currentWidget(), LazyPage):
             return tab.manual
         if not open_node.has_live_lists:
             return "brokers"

@@ -50,9 +50,10 @@ class Command:
 
 @dataclass(frozen=True)
 class Tab:
-    """A tab of a node or a queue, which is built when it is first shown.
+    """A tab of a place, such as a node or a queue, which is built when it is first shown.
 
-    A feature lists it in the `TABS` of its commands.py, and shell/catalog.py gives it a place.
+    A feature lists it in the `TABS` of its commands.py, and shell/catalog.py says which kinds of
+    place have it. They share one page, which is known by its `title`.
     """
 
     id: str
@@ -63,9 +64,11 @@ class Tab:
     menu_text: str = ""  # with `icon`, for the command that leads to a node's tab
     icon: str | None = None
     offered: Condition = lambda _: True
+    caption: Callable[[Workspace], str] | None = None  # what it reads, if not its title
+    hides_inspector: bool = False  # unless that shows a message
 
     def is_offered(self, workspace: Workspace) -> bool:
-        """Whether the selected node or queue has this tab."""
+        """Whether the selected place has this tab."""
         return (not self.needs or workspace.can(self.needs)) and bool(self.offered(workspace))
 
     def command(self) -> Command:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 
 from PySide6.QtCore import QObject, Signal
 
@@ -55,6 +55,17 @@ _FOLDERS = {
 }
 
 
+class PlaceKind(Enum):
+    """What a place is, which decides its tabs."""
+
+    NODE = auto()
+    FOLDER = auto()  # of queues or topics
+    QUEUE = auto()  # anything that holds messages
+    TOPIC = auto()
+    EXCHANGES = auto()  # their folder
+    EXCHANGE = auto()
+
+
 @dataclass(frozen=True)
 class Place:
     """A node, one of its folders, a queue or an exchange."""
@@ -63,6 +74,18 @@ class Place:
     folder: Folder | None = None
     address: str | None = None
     exchange: str | None = None  # in the folder of exchanges
+
+    @property
+    def kind(self) -> PlaceKind:
+        """What it is now. An alias counts as its target, and a queue that is gone as a folder."""
+        if info := self.open_node.infos.get(self.address or ""):
+            is_topic = self.open_node.holder_of_messages(info).kind is QueueKind.TOPIC
+            return PlaceKind.TOPIC if is_topic else PlaceKind.QUEUE
+        if self.exchange is not None:
+            return PlaceKind.EXCHANGE
+        if self.folder is Folder.EXCHANGES:
+            return PlaceKind.EXCHANGES
+        return PlaceKind.FOLDER if self.folder or self.address else PlaceKind.NODE
 
 
 @dataclass(frozen=True)
@@ -84,7 +107,7 @@ class Workspace(OpenNodes):
     selection_changed = Signal()
     load_changed = Signal()
     routing_changed = Signal()  # by this window
-    page_asked = Signal(str)  # the title of one of a node's tabs
+    page_asked = Signal(str)  # the title of a tab of the selected place, or of its node
     narrowing = Signal(object, object)  # a Field and its value (None if missing) to filter by
     adding_column = Signal(object)  # a Field
     grouping = Signal(object)  # a Field that the list is to be grouped by

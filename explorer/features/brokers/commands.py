@@ -64,7 +64,7 @@ COMMANDS = (
             hindrance=untakable),
 )
 TABS = (
-    Tab("page.routing", "Routing", Capability.ROUTING, _routing, "routing"),
+    Tab("page.routing", "Routing", Capability.ROUTING, _routing, "routing", hides_inspector=True),
     Tab("page.exchanges", "Exchanges", Capability.ROUTING, _exchanges, "rabbitmq", "E&xchanges",
         "exchange"),
     Tab("page.virtual_hosts", "Virtual Hosts", Capability.ROUTING, _virtual_hosts, "rabbitmq",

@@ -117,6 +117,22 @@ def _clients(workspace: Workspace, narrowed: bool = False) -> QWidget:
     return ClientList(workspace, narrowed)
 
 
+def _held_caption(workspace: Workspace) -> str:
+    open_node, info = workspace.open_node, workspace.info
+    if not (open_node and info) or open_node.trouble:
+        return "Held"
+    holder = open_node.holder_of_messages(info)
+    held = holder.delayed + (0 if holder.is_on_broker else holder.locked + holder.staged)
+    return f"Held ({held:,})" if held else "Held"
+
+
+def _users_caption(workspace: Workspace) -> str:
+    info = workspace.info
+    if not (info and info.is_on_broker):
+        return "Open By"
+    return f"Consumers ({info.consumers:,})" if info.known("consumers") else "Consumers"
+
+
 def _can_hold(info: QueueInfo) -> bool:
     return not (info.is_on_broker and info.kind is QueueKind.SUBSCRIPTION)
 
@@ -160,8 +176,9 @@ COMMANDS = (
 )
 TABS = (
     Tab("page.held", "Held", Capability.DELAYS, _held, "window",
-        offered=when.queue(_can_hold)),
-    Tab("page.open_by", "Open By", None, partial(_clients, narrowed=True), "clients"),
+        offered=when.queue(_can_hold), caption=_held_caption),
+    Tab("page.open_by", "Open By", None, partial(_clients, narrowed=True), "clients",
+        caption=_users_caption),
     Tab("page.clients", "Clients", None, _clients, "clients", "W&ho Is Connected", "client"),
 )
 # fmt: on

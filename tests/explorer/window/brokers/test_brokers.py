@@ -44,7 +44,7 @@ def tabs(widget):
 def test_what_a_broker_lacks_is_hidden_or_gives_the_reason(on, rabbit):
     ui = on(rabbit)
     assert [each for each in Folder if ui.item(each)] == [Folder.QUEUES, Folder.EXCHANGES]
-    assert tabs(ui.content.node_tabs) == [
+    assert tabs(ui.content.tabs) == [
         *("Queues", "Exchanges", "Virtual Hosts", "Clients", "Trash", "Log", "Alerts")
     ]
     ui.reads(ui.feed.table.empty, "Nothing on this broker is watched")

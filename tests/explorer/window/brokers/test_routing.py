@@ -52,7 +52,6 @@ def test_the_graph_tells_why_a_message_did_not_arrive(ui, rabbit, rabbitmq):
     spot = page.view.rect_of(Stop(Kind.EXCHANGE, "shop")).center().toPoint()
     QTest.mouseDClick(page.view.viewport(), LEFT, PLAIN, spot)
     assert ui.workspace.exchange == "shop"
-    page = ui.content.exchange_routing.page
     assert page.isVisible()
     ui.sees(lambda: {"shop", "orders"} <= colors(page).keys(), True)
     assert page.key.text() == "eu.a"

@@ -11,7 +11,7 @@ def test_a_topic_is_made_subscribed_to_and_read(on, active):  # noqa: F811
     ui.menu("Queue", "New Topic")
     ui.fill_in(vars(dialog := ui.dialog()), name=(name := uuid4().hex))
     ui.submit_and_follow(dialog)
-    assert tabs(ui.content.node_tabs) == ["Subscriptions", "Held"]
+    assert tabs(ui.content.tabs) == ["Subscriptions", "Held"]
     ui.menu("Queue", "New Subscription")
     ui.fill_in(vars(dialog := ui.dialog()), name=f"{name}:audit")
     ui.submit_and_follow(dialog)

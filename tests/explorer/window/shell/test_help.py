@@ -42,7 +42,7 @@ def test_the_lab_opens_its_own_page(ui):
 
 def test_each_tab_has_a_page():
     manual = Manual()
-    for tab in (*catalog.NODE_TABS, *catalog.QUEUE_TABS):
+    for tab in (tab for tabs in catalog.TABS.values() for tab in tabs):
         assert manual.path(tab.manual) in manual.pages
 
 

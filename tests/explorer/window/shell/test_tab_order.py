@@ -38,7 +38,7 @@ def test_it_passes_through_each_view_of_a_body(ui, orders):
 
 def test_it_passes_through_each_page_of_a_node(ui):
     ui.go(None)
-    tabs = ui.content.node_tabs
+    tabs = ui.content.tabs
     for at in filter(tabs.isTabVisible, range(tabs.count())):
         tabs.setCurrentIndex(at)
         ui.focus(ui.tree)
