@@ -16,9 +16,12 @@ SPAN_SECONDS = 60
 PACE_SECONDS = 5  # a rate in a table is the mean of this many whole seconds
 WHOLE_NODE = ""
 
-_MOST_POINTS = SPAN_SECONDS + PACE_SECONDS + 2
+_JITTER_SECONDS = 1  # by which polling can see a step early or late
+_MOST_POINTS = SPAN_SECONDS + PACE_SECONDS + 2 * _JITTER_SECONDS + 2
 _COUNTS = ("depth", "arrived", "departed")  # the last two are running totals
-_Point = tuple[float, ...]  # the second, and then the counts. NaN is unknown
+# The second, the counts, and the beat: the second from which its totals count. NaN is unknown.
+_Point = tuple[float, ...]
+_TOTALS, _BEAT = slice(2, 4), 4
 
 
 @dataclass(frozen=True)
@@ -89,26 +92,28 @@ class Rates:
 
     def start(self, now: float) -> None:
         """Starts counting from what is known so far, so that it is not taken for traffic."""
-        self._points.setdefault(WHOLE_NODE, deque([(0, 0, 0, 0)], maxlen=_MOST_POINTS))
+        self._points.setdefault(WHOLE_NODE, deque([self._first(0)], maxlen=_MOST_POINTS))
         self._changed.clear()
         for points in self._points.values():
             last = points[-1]
             points.clear()
-            points.append((int(now) - 1, *last[1:]))
+            points.append(self._first(int(now) - 1, last[1:_BEAT]))
 
     def series(self, address: str, now: float) -> Series:
         """The lines of a queue's charts.
 
         Rates end with the last whole second, the depth with now.
         """
-        points = np.array([(-1, np.nan, np.nan, np.nan), *self._points.get(address, ())])
+        points = np.array([(-1, nan, nan, nan, -inf), *self._points.get(address, ())])
         step = self._smoothing
         seconds = np.arange(int(now) - SPAN_SECONDS - 1 - step, int(now) + 1)
         held = points[np.searchsorted(points[:, 0], seconds, "right").clip(1) - 1]
+        booked = points[np.searchsorted(points[:, _BEAT], seconds, "right") - 1, _TOTALS]
         for start, end in self._gaps:
             held[(start <= seconds) & (seconds < end)] = nan
-        rates = (held[step:-1] - held[: -1 - step]).clip(0) / step  # a restart resets the totals
-        return Series(held[step + 1 :, 1], rates[:, 2], rates[:, 3])
+        totals = np.where(np.isnan(held[:, _TOTALS]), nan, booked)
+        rates = (totals[step:-1] - totals[: -1 - step]).clip(0) / step  # a restart resets them
+        return Series(held[step + 1 :, 1], rates[:, 0], rates[:, 1])
 
     def paces(self, now: float) -> dict[str, Pace]:
         """The pace of each queue that has changed within the span, by address."""
@@ -119,22 +124,41 @@ class Rates:
     def _pace(self, address: str, second: int) -> Pace:
         points = self._points[address]
 
-        def held_at(moment: int) -> _Point:
+        def held_at(moment: int, by: int) -> _Point:
             if any(start <= moment < end for start, end in self._gaps):
                 return (moment, nan, nan, nan)
-            return points[max(0, bisect_right(points, moment, key=itemgetter(0)) - 1)]
+            return points[max(0, bisect_right(points, moment, key=itemgetter(by)) - 1)]
 
-        last, first = held_at(second - 1), held_at(second - 1 - PACE_SECONDS)
-        growth = points[-1][1] - held_at(second - SPAN_SECONDS)[1]
+        last, first = held_at(second - 1, _BEAT), held_at(second - 1 - PACE_SECONDS, _BEAT)
+        growth = points[-1][1] - held_at(second - SPAN_SECONDS, 0)[1]
         # In this order, `max` keeps a NaN.
         arriving, leaving = (max(last[at] - first[at], 0) / PACE_SECONDS for at in (2, 3))
         return Pace(arriving, leaving, growth)
 
     def _put(self, address: str, point: _Point) -> None:
         if address not in self._points:  # a new queue starts from nothing
-            self._points[address] = deque([(point[0] - 1, 0, 0, 0)], maxlen=_MOST_POINTS)
+            self._points[address] = deque([self._first(point[0] - 1)], maxlen=_MOST_POINTS)
         points = self._points[address]
         if points[-1][0] == point[0]:
             points.pop()
-        points.append(point)
+        points.append((*point, self._beat(points[-1], point) if points else point[0]))
         self._changed[address] = point[0]
+
+    def _first(self, second: float, counts: tuple[float, ...] = (0, 0, 0)) -> _Point:
+        return (second, *counts, second - self._smoothing)  # a beat that no step keeps time with
+
+    def _beat(self, last: _Point, point: _Point) -> float:
+        """The second from which a new point's totals count.
+
+        RabbitMQ's totals move every five seconds, but we see that after four to six. Booked as
+        seen, a mean over five seconds would have now no step and now two. So each step waits a
+        moment, and one that is nearly on the beat is booked on it.
+        """
+        second, due = point[0], last[_BEAT] + self._smoothing
+        if point[_TOTALS] == last[_TOTALS]:
+            return last[_BEAT]
+        if self._smoothing == 1 or (self._gaps and self._gaps[-1][1] == inf):
+            return max(second, last[_BEAT])
+        if abs(due - second - _JITTER_SECONDS) <= _JITTER_SECONDS:
+            return due
+        return max(second + _JITTER_SECONDS, last[_BEAT])

@@ -50,6 +50,23 @@ def test_an_outage_is_a_gap_and_its_traffic_counts_toward_no_rate(orders, smooth
     assert last(rates.series(WHOLE_NODE, 121).depth, 12) == [7, *[None] * 9, 9, 9]
 
 
+@pytest.mark.parametrize("poll_seconds", [1.03, 1.2])
+def test_a_steady_flow_draws_steady_though_its_totals_move_in_steps(orders, poll_seconds):
+    before = orders.info()
+    rates, drawn = started(before, 5), set()
+    for now in np.arange(100.4, 220, poll_seconds):
+        total = int(now - 97.7) // 5 * 100
+        after = replace(before, depth=int(now), arrived=total, departed=total)
+        if now > 110:
+            drawn |= {rates.series(each, now).arrived[-1] for each in ("orders", WHOLE_NODE)}
+            drawn.add(rates.paces(now)["orders"].leaving)
+        rates.note(now, before, after)
+        before = after
+    assert drawn == set(rates.series("orders", now).departed) == {20}
+    assert rates.series("orders", now).depth[-1] == int(now)
+    assert rates.paces(now + 8)["orders"].arriving == 0
+
+
 def test_a_count_that_a_broker_does_not_tell_is_a_gap_too(orders):
     told = replace(orders.info(), depth=7, arrived=900)
     untold = replace(told, depth=0, arrived=0, unknown=("depth", "arrived"))
