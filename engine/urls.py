@@ -12,7 +12,6 @@ from engine.api.node import Node
 from engine.api.progress import Progress
 from engine.backends import backend_of, parse_url, reasons_of
 from engine.model.address import check_name, usable_name
-from engine.model.capabilities import Capability
 from engine.model.errors import NodeError, NodeNotFound
 
 # Each with the password that it was given.
@@ -76,15 +75,6 @@ def restore(
     from engine.local.runtime import backup as backups
 
     return backups.restore(Path(backup), path, progress or Progress(), replace)
-
-
-def is_backup(node: Node) -> bool:
-    """Whether the node is a backup that has only been read so far. It never waits."""
-    if Capability.HOSTING not in node.capabilities:
-        return False
-    from engine.local.node import LocalNode
-
-    return isinstance(node, LocalNode) and node.store.database.is_backup
 
 
 def forget_log(location: str | os.PathLike[str]) -> None:

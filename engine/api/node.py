@@ -48,6 +48,11 @@ class Node(Resource):
         """The host and port that it is using, if its URL names several. Otherwise it is empty."""
         return ""
 
+    @property
+    def is_backup(self) -> bool:
+        """Whether it is a backup that has only been read so far. It never waits."""
+        return False
+
     @abstractmethod
     def create_queue(self, address: str, **settings: Unpack[NewQueueSettings]) -> Queue:
         r"""Creates a queue, such as `orders` or `private$\orders`, and returns it open.

@@ -179,11 +179,15 @@ class LocalNode(Node):
     def watch(self, *, max_body: int | None = WATCHED_BODY_BYTES) -> Watcher:
         return LocalWatcher(self, self._database, None, body_limit(max_body))
 
+    @property
+    def is_backup(self) -> bool:
+        return self._database.is_backup
+
     def ping(self, timeout: float = 2.0) -> float:
         """Times the path of a message: a synced write, read back by another connection."""
         check_timeout(timeout)
         start = time.perf_counter()
-        if self._database.is_backup:  # which a look must not change
+        if self.is_backup:  # which a look must not change
             self._database.read(lambda session: _PINGS.one(session.cursor))
             return time.perf_counter() - start
         written = self._database.write(_ping, sync=True, patience=timeout)

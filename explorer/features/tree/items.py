@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
 from engine import QueueInfo, QueueKind
 from engine.api.routing import Exchange
 from engine.model.address import SYSTEM
-from engine.urls import is_backup
 from explorer.features.tree.marks import Concern, NodeMarks, reach_concern
 from explorer.state.offline_nodes import OfflineNode
 from explorer.state.workspace import Folder, Place
@@ -152,7 +151,7 @@ class ItemPainter(QStyledItemDelegate):
             badges.append((count_text(holder, "depth"), color))
         if open_node.trouble:
             return badges
-        if item.parent() is None and is_backup(open_node.node):
+        if item.parent() is None and open_node.node.is_backup:
             badges.append(("backup", colors.second_series))
         if exchange := item.exchange:
             color = colors.text if exchange.rate_in else colors.faint
@@ -177,7 +176,7 @@ def _icon_name(item: Item) -> str:
         return "exchange"
     if item.place.folder:
         return _FOLDER_ICONS[item.place.folder]
-    if is_backup(item.place.open_node.node):
+    if item.place.open_node.node.is_backup:
         return "save"
     return "samples" if item.place.open_node.scratch else "node"
 
