@@ -4,14 +4,18 @@ import threading
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.node import Node
 from engine.api.resource import Resource
 from engine.model.capabilities import Capability
 from engine.model.errors import InvalidSetting
 from engine.model.events import Arrived, Event, Missed
+from engine.model.message import Message
 from engine.model.queues import Access
 from engine.operations.reading import in_steps
+
+_LIFETIME = "recorded_time_to_live"  # the property that has a copy's time to live, in seconds
 
 
 class Misses(Struct, frozen=True):
@@ -33,7 +37,8 @@ class Misses(Struct, frozen=True):
 class Recording(Resource):
     """Stores the arrivals of one node in a queue of a node file, which is made if it is missing.
 
-    They keep their ids and headers. The watcher must give whole bodies, with `max_body=None`.
+    They keep their ids and headers, but never expire. The watcher must give whole bodies, with
+    `max_body=None`.
     """
 
     def __init__(self, watched: Node, local: Node, address: str) -> None:
@@ -55,7 +60,8 @@ class Recording(Resource):
             if self._is_closed:
                 return
             self.misses += Misses.among(events)
-            for step in in_steps(each.message for each in events if isinstance(each, Arrived)):
+            copies = (_lasting(each.message) for each in events if isinstance(each, Arrived))
+            for step in in_steps(copies):
                 self.queue.node.actions.deliver(self.queue, step)
                 self.count += len(step)
 
@@ -63,3 +69,10 @@ class Recording(Resource):
         with self._lock:
             self._is_closed = True
             self.queue.close()
+
+
+def _lasting(message: Message) -> Message:
+    if message.time_to_live is None:
+        return message
+    properties = {**message.properties, _LIFETIME: message.time_to_live}
+    return replace(message, time_to_live=None, properties=properties)

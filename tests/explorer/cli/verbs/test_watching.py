@@ -2,6 +2,7 @@ import json
 import signal
 
 import pytest
+from pika import BasicProperties
 
 from engine.brokers.node import BrokerNode
 from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
@@ -19,7 +20,9 @@ def shop(rabbit, rabbitmq, cli, monkeypatch):
     def tap_watcher(self, *given, original=BrokerNode.tap_watcher):
         watcher = original(self, *given)
         witness.channel.basic_publish("amq.topic", "us.a", b"lost")
-        witness.channel.basic_publish("amq.topic", "eu.a", bytes(100_000))
+        witness.channel.basic_publish(
+            "amq.topic", "eu.a", bytes(100_000), BasicProperties(expiration="90000")
+        )
         return watcher
 
     monkeypatch.setattr(BrokerNode, "tap_watcher", tap_watcher)
@@ -36,6 +39,7 @@ def test_an_exchange_is_watched_and_recorded_whole(cli, node, node_path, shop):
     copy, original = node.open("seen").receive(), shop.receive(5)
     assert (copy.body, copy.routing_key) == (original.body, "eu.a")
     assert original.delivery_count == 1
+    assert (copy.expires_at, copy.properties) == (None, {"recorded_time_to_live": 90})
     assert "other than the watched node" in cli.error(*line, "--to-node", shop.node.location)
 
 
