@@ -72,7 +72,7 @@ class ContentPane(QFrame):
     @property
     def leads_to_messages(self) -> bool:
         """Whether it shows a tab in which a message can be picked for the inspector."""
-        wide = (self.pages[tab.title] for tab in self._declared[self._kind] if tab.hides_inspector)
+        wide = [self.pages[tab.title] for tab in self._declared[self._kind] if tab.hides_inspector]
         return self.lists_messages and self.tabs.currentWidget() not in wide
 
     def _show_messages(self) -> None:

@@ -14,7 +14,7 @@ from engine.api.progress import LeftOut, Progress
 from engine.files import drafted
 from engine.model.address import SYSTEM, fold, parse_address
 from engine.model.capabilities import Capability
-from engine.model.errors import InvalidSetting, MessagingError
+from engine.model.errors import InvalidSetting, MessagingError, Unsupported
 from engine.model.queues import QueueInfo, QueueKind, QueueSettings
 from engine.service.alerts import ALERTS, Alert
 from engine.service.bridges.model import BRIDGES, Bridge
@@ -56,7 +56,8 @@ def export_definitions(node: Node, path: Path, replace: bool = False) -> Progres
     """
     if Capability.ROUTING in node.capabilities:
         return export_host(node, path, replace)
-    node.require(Capability.SETTINGS)
+    if Capability.SETTINGS not in node.capabilities:
+        raise Unsupported("Of the brokers, only RabbitMQ has definitions to export.")
     progress = Progress()
     infos = _lasting(node, progress)
     definitions = Definitions(

@@ -28,6 +28,7 @@ from explorer.home import home, own_node_path
 from explorer.text.wording import left_out_text
 
 _SHOWN_CHARACTERS = 40
+_DIFFERENT = 3  # an exit status; 1 is for a failure, and 2 for a wrong command
 
 _file_argument = click.argument("file", type=click.Path(readable=False, path_type=Path))
 _preview_option = click.option("--preview", is_flag=True, help="Show it, but change nothing.")
@@ -164,7 +165,7 @@ def compare_definitions(
 ) -> None:
     """Show how a RabbitMQ virtual host differs from another, or from a file of definitions.
 
-    The status is 1 if they differ.
+    The status is 3 if they differ.
     """
     from engine.service.definition_files import virtual_hosts as hosts
     from explorer.text.virtual_hosts import comparison_text, difference_cells
@@ -196,7 +197,7 @@ def compare_definitions(
             output.lines(*lines, "")
         output.lines(comparison_text(comparison))
     if comparison.differences:
-        raise click.exceptions.Exit(1)
+        raise click.exceptions.Exit(_DIFFERENT)
 
 
 @verb("backup")

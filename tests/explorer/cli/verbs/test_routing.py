@@ -41,14 +41,14 @@ def test_flow_warns_of_dead_letters_that_the_broker_truly_loses(cli, rabbit, rab
     assert "no queue “c”" in cli.error("flow", "c")
 
 
-def test_differences_give_the_status_1(cli, rabbit, tmp_path):
+def test_differences_give_a_status_of_their_own(cli, rabbit, tmp_path):
     rabbit.create_queue("orders")
     cli("export-definitions", path := tmp_path / "shop.json")
     assert cli.text("compare-definitions", rabbit.location).endswith("No difference.\n")
     path.write_text(path.read_text().replace('"durable": true', '"durable": false'))
     result = cli.run("compare-definitions", path, "--json")
     assert (result.status, json.loads(result.output)) == (
-        1,
+        3,
         {
             "state": "changed",
             "kind": "queue",
