@@ -31,14 +31,15 @@ gc.disable()
 from explorer.shell import app
 def start(location, real=app.start):
     application, window = real(location)
-    model = window.content.messages.model
+    model = None if location else window.content.messages.model
     def usable(*_):
         node = window.workspace.open_node
         if node and "big" in node.infos and (location or (model.rowCount() and model.cells(0))):
             window.repaint()
             os._exit(0)
     window.workspace.updated.connect(usable)
-    model.rows_read.connect(usable)
+    if model:
+        model.rows_read.connect(usable)
     return application, window
 app.start = start
 launch()

@@ -1,6 +1,7 @@
 """File names to and from text, also where the locale lacks some of their letters."""
 
 import os
+import re
 
 
 def on_disk(text: str) -> str:
@@ -15,3 +16,8 @@ def on_disk(text: str) -> str:
 def readable(name: str) -> str:
     """The text that a file name stands for. Bytes that the locale cannot read are UTF-8."""
     return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def safe_name(text: str) -> str:
+    """As much of the text as suits a file's name on any system, and with no ending."""
+    return re.sub(r"\W+", "-", text).strip("-")[:40]

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QTabWidget, QWidget
 
 from engine import QueueInfo, QueueKind
+from engine.bodies.body import kinds
 from engine.model.wording import counted
-from explorer.features.messages.listing import MessageList
 from explorer.features.queues.overview import Overview
 from explorer.features.queues.queue_table import traits, use_of
 from explorer.state.commands import Commands, Tab
@@ -16,13 +18,21 @@ from explorer.state.workspace import Place, PlaceKind, Workspace
 from explorer.text.brokers import exchange_name
 from explorer.text.clients import alarms_text
 from explorer.text.wording import one_line, size_text, stored_size
-from explorer.widgets.basics import ElidedLabel, column, offer_tab
+from explorer.widgets.basics import ElidedLabel, column, delay, offer_tab
 from explorer.widgets.lazy_page import LazyPage
 from explorer.widgets.notices import Banner
+from explorer.widgets.qt_types import after_loading_qt
+
+if TYPE_CHECKING:
+    from explorer.features.messages.listing import MessageList
+
+_WARMING_MILLISECONDS = 30  # the queues are painted first
 
 
 class ContentPane(QFrame):
     """A heading, above the tabs of the selected place."""
+
+    list_built = Signal(object)  # the MessageList, which the first screen does without
 
     def __init__(
         self, workspace: Workspace, commands: Commands, declared: Mapping[PlaceKind, Sequence[Tab]]
@@ -36,9 +46,9 @@ class ContentPane(QFrame):
         self.summary = ElidedLabel("muted")
         self.alarm = Banner("error")
         self.overview = Overview(workspace, commands)
-        self.messages = MessageList(workspace, commands)
+        self.list_page = LazyPage(partial(self._build_list, commands), "finding")
         self._lists: dict[PlaceKind, dict[QWidget, str]] = {  # the first tab, with its caption
-            PlaceKind.QUEUE: {self.messages: "Messages"},
+            PlaceKind.QUEUE: {self.list_page: "Messages"},
             PlaceKind.NODE: {self.overview: "Queues"},
             PlaceKind.FOLDER: {self.overview: "Queues"},
             PlaceKind.TOPIC: {self.overview: "Subscriptions"},
@@ -49,13 +59,14 @@ class ContentPane(QFrame):
             for title, tab in by_title.items()
         }
         self.tabs = QTabWidget()
-        for page in (self.overview, self.messages, *self.pages.values()):
+        for page in (self.overview, self.list_page, *self.pages.values()):
             self.tabs.addTab(page, "")
         heading = column(self.title, self.summary, spacing=2, margins=(16, 12, 16, 6))
         self.setLayout(column(heading, self.alarm, self.tabs, spacing=0))
         workspace.place_changed.connect(self._describe)
         workspace.updated.connect(self._describe)
-        self.messages.wanted.connect(self._show_messages)
+        warming = delay(self, self._warm_up, _WARMING_MILLISECONDS)
+        workspace.updated.connect(lambda: warming.start(), Qt.ConnectionType.SingleShotConnection)
         workspace.revealing.connect(self._show_messages)
         workspace.load_changed.connect(self._offer_tabs)
         workspace.mode_changed.connect(self._describe)
@@ -63,6 +74,11 @@ class ContentPane(QFrame):
         workspace.for_each_open_node(lambda each: each.alarms.changed.connect(self._describe))
         workspace.page_asked.connect(self._show_page)
         self._offer_tabs()
+
+    @property
+    def messages(self) -> "MessageList":
+        """The list of messages. It is built soon after the start, or else on first use."""
+        return cast("MessageList", self.list_page.page)
 
     @property
     def lists_messages(self) -> bool:
@@ -75,9 +91,25 @@ class ContentPane(QFrame):
         wide = [self.pages[tab.title] for tab in self._declared[self._kind] if tab.hides_inspector]
         return self.lists_messages and self.tabs.currentWidget() not in wide
 
+    def _warm_up(self) -> None:
+        """Prepares for the first click on a queue. A worker does the imports."""
+
+        def prepare() -> None:
+            self._workspace.tasks.run(_import_list, lambda _: self.list_page.build(), owner=self)
+            self._workspace.tasks.run(kinds)
+
+        if not self.list_page.is_built:
+            after_loading_qt(self, prepare)
+
+    def _build_list(self, commands: Commands) -> QWidget:
+        messages = _import_list()(self._workspace, commands, self.list_page)
+        messages.wanted.connect(self._show_messages)
+        self.list_built.emit(messages)
+        return messages
+
     def _show_messages(self) -> None:
         if self.lists_messages:
-            self.tabs.setCurrentWidget(self.messages)
+            self.tabs.setCurrentWidget(self.list_page)
 
     def _show_page(self, title: str) -> None:
         """Turns to a tab. A title that none has, such as "Messages", means the place's first."""
@@ -86,8 +118,8 @@ class ContentPane(QFrame):
             self._workspace.go(Place(open_node))
         page = self.pages.get(title) or next(iter(self._offered()))
         self.tabs.setCurrentWidget(page)
-        if isinstance(page, (MessageList, Overview)):
-            page.table.setFocus()
+        if page in (self.list_page, self.overview):
+            (self.overview if page is self.overview else self.messages).table.setFocus()
         elif not page.isAncestorOf(self.window().focusWidget()):
             page.setFocus()
 
@@ -111,7 +143,7 @@ class ContentPane(QFrame):
                 tabs.setTabText(at, caption)
         if self._kind is not former_kind or tabs.currentWidget() not in offered:
             tabs.setCurrentWidget(next(iter(offered)))
-        for page in (self.overview, self.messages, *self.pages.values()):
+        for page in (self.overview, self.list_page, *self.pages.values()):
             offer_tab(tabs, page, page in offered)
         tabs.tabBar().setVisible(len(offered) > 1)
 
@@ -144,6 +176,12 @@ class ContentPane(QFrame):
             title += "  (read-only)"
         self.title.setText(title)
         self.summary.setText("  ·  ".join(filter(None, details)))
+
+
+def _import_list() -> "type[MessageList]":
+    from explorer.features.messages.listing import MessageList
+
+    return MessageList
 
 
 def _counts(open_node: OpenNode, info: QueueInfo) -> list[str]:

@@ -1,6 +1,7 @@
 """The main window: where the panes, menus and toolbar go."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent
@@ -27,6 +28,9 @@ from explorer.widgets.icons import logo
 from explorer.widgets.lazy_page import LazyPage
 from explorer.widgets.notices import Banner
 
+if TYPE_CHECKING:
+    from explorer.features.messages.listing import MessageList
+
 _LEFT, _RIGHT = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
 _STATUS_MILLISECONDS = 8000
 _NARROW_PIXELS = 720
@@ -51,11 +55,13 @@ class MainWindow(QMainWindow):
         self.charts = Charts(workspace)
         self.transaction = LazyPage(partial(_transaction_panel, workspace, commands), "concepts")
         self.jobs = JobStrip(workspace)
-        self.dragging = Dragging(workspace, self.content.messages.table, self.queues.tree)
         self.automation = Automation(workspace, self)
         watch_networks(workspace)
         workspace.open_node_added.connect(partial(offer_to_turn_off, self, workspace))
         self._arrange()
+        self.content.list_built.connect(self._adopt_list)
+        if self._memory.has_queue and not location:  # then the list is part of the first screen
+            self.content.list_page.build()
         self._memory.restore_look()  # only now, or each change of parent would style all anew
         self.commands.refresh()
         self._add_menus()
@@ -109,7 +115,8 @@ class MainWindow(QMainWindow):
         for pane, page in {**panes, self.transaction: self.transaction.manual}.items():
             if focused and pane.isAncestorOf(focused):
                 return page
-        if isinstance(tab := self.content.tabs.currentWidget(), LazyPage):
+        tab = self.content.tabs.currentWidget()
+        if isinstance(tab, LazyPage) and tab is not self.content.list_page:
             return tab.manual
         if not open_node.has_live_lists:
             return "brokers"
@@ -117,7 +124,6 @@ class MainWindow(QMainWindow):
 
     def _arrange(self) -> None:
         self._splitter = Middle(self.content, self.inspector)
-        self.content.messages.groups.switch.toggled.connect(self._splitter.make_room)
         middle = column(self.problem, self._splitter, self.jobs, spacing=0)
         middle.setStretch(1, 1)
         self._transaction_dock = self._dock("Transaction", self.transaction, _RIGHT)
@@ -176,11 +182,14 @@ class MainWindow(QMainWindow):
         self._toolbar_width = self.toolbar.sizeHint().width()
         tree = self.queues.tree
         self.commands.attach_menu(tree, self._tree_menu)
-        table = self.content.messages.table
-        for widget, ids in ((tree, catalog.TREE_COMMANDS), (table, catalog.LIST_COMMANDS)):
-            for id in ids:
-                self.commands[id].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-                widget.addAction(self.commands[id])
+        for id in (*catalog.TREE_COMMANDS, *catalog.LIST_COMMANDS):
+            self.commands[id].setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        tree.addActions([self.commands[id] for id in catalog.TREE_COMMANDS])
+
+    def _adopt_list(self, messages: "MessageList") -> None:
+        self.dragging = Dragging(self.workspace, messages.table, self.queues.tree)
+        messages.groups.switch.toggled.connect(self._splitter.make_room)
+        messages.table.addActions([self.commands[id] for id in catalog.LIST_COMMANDS])
 
     def _tree_menu(self) -> str:
         if self.workspace.exchange is not None:

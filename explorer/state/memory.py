@@ -44,6 +44,11 @@ class Memory(QObject):
         self._clock = QTimer(self)
         self._clock.timeout.connect(self._save)
 
+    @property
+    def has_queue(self) -> bool:
+        """Whether a queue was selected last, rather than a node."""
+        return bool(_text(self._settings, "selected/queue"))
+
     def restore_look(self) -> None:
         """Applies the light or dark look that was last chosen."""
         THEME.choose(_text(self._settings, "appearance") or "system")

@@ -32,5 +32,14 @@ class LazyPage(Page):
         layout.activate()
         return page
 
-    def showEvent(self, event: QShowEvent) -> None:
+    @property
+    def is_built(self) -> bool:
+        """Whether the real page exists."""
+        return self.first_stop is not None
+
+    def build(self) -> None:
+        """Builds the real page now, unless it exists."""
         self.page.show()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.build()

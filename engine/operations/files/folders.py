@@ -12,7 +12,7 @@ from engine.files import read_body, reading_errors
 from engine.model.errors import InvalidMessage
 from engine.model.limits import MAX_LABEL_LENGTH
 from engine.model.message import BodyKind, Message
-from engine.operations.file_names import on_disk, readable
+from engine.operations.file_names import on_disk, readable, safe_name
 from engine.operations.files import json_lines
 from engine.operations.files.records import Record, brief_record
 from engine.operations.files.text import Entry, TextFile, fault
@@ -70,11 +70,6 @@ def read_file(path: Path) -> Entry:
     label = readable(path.name)[:MAX_LABEL_LENGTH]
     content_type = _content_types().get(path.suffix.lower(), "application/octet-stream")
     return path, 0, Message(read_body(path), label=label, content_type=content_type)
-
-
-def safe_name(text: str) -> str:
-    """As much of the text as suits a file's name on any system, and with no ending."""
-    return re.sub(r"\W+", "-", text).strip("-")[:40]
 
 
 def _ending(message: Message) -> str:

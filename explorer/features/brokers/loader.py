@@ -115,7 +115,8 @@ class Loader(QObject):
         workspace.place_changed.connect(self._arrive)
         workspace.updated.connect(self._take)
         workspace.jobs.ended.connect(self._follow_job)
-        workspace.open_node_added.connect(self._listen)
+        workspace.for_each_open_node(self._listen)
+        self._arrive()
 
     def _listen(self, open_node: OpenNode) -> None:
         open_node.changes.drained.connect(self._follow_action)

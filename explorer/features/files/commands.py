@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine import Capability, Finding, Progress, QueueInfo
 from engine.model.wording import counted
-from engine.operations.files.exporting import export_messages
-from engine.operations.files.folders import safe_name
+from engine.operations.file_names import safe_name
 from explorer.state import conditions as when
 from explorer.state.commands import Command, on_selection
 from explorer.state.jobs import Job
@@ -161,6 +160,8 @@ def _export(
     info: QueueInfo,
     keys: Sequence[int] | None,
 ) -> None:
+    from engine.operations.files.exporting import export_messages
+
     visible, choice = workspace.columns(), workspace.choice(open_node, info.address)
 
     def take_kind(kind: str) -> None:

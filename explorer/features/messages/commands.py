@@ -1,10 +1,12 @@
 """Commands that find, group, sort and lay out messages."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from explorer.features.messages.listing import MessageList
 from explorer.state import conditions as when
 from explorer.state.commands import Command, Run
 from explorer.state.query import Query
@@ -12,9 +14,14 @@ from explorer.state.workspace import Workspace
 from explorer.text.times import ZONE
 from explorer.widgets.menus import drop_menu
 
+if TYPE_CHECKING:
+    from explorer.features.messages.listing import MessageList
+
 
 def _listing(window: QWidget) -> MessageList:
     """The window's list of messages, brought into view."""
+    from explorer.features.messages.listing import MessageList
+
     listing = window.findChild(MessageList)
     assert isinstance(listing, MessageList)
     listing.wanted.emit()

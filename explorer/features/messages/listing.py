@@ -47,8 +47,8 @@ class MessageList(QWidget):
 
     wanted = Signal()  # a command asks for the list to be brought into view
 
-    def __init__(self, workspace: Workspace, commands: Commands) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, commands: Commands, parent: QWidget) -> None:
+        super().__init__(parent)
         self._workspace = workspace
         self._commands = commands
         self.model = MessageModel()
@@ -57,8 +57,8 @@ class MessageList(QWidget):
         self.columns = ColumnChooser(workspace, self.table, self.model)
         self.groups = GroupPanel(workspace, commands, self.model.row_order)
         self.bar.add_tool(self.groups.switch)
-        self._splitter = GroupSplitter(self.groups, self.table)
-        self._listed = panel(column(self.bar, self.groups.histogram, self._splitter, spacing=0))
+        listed = column(self.bar, self.groups.histogram, spacing=0)
+        self._listed = panel(listed)
         self._is_for_groups = False
         self._no_match = NoMatch(self.bar, self.model)
         self._no_match.learned.connect(self._describe)
@@ -70,6 +70,9 @@ class MessageList(QWidget):
         self.loader = Loader(workspace, self)
         self.load_panel, self.snapshot_bar = LoadPanel(workspace, commands), SnapshotBar(commands)
         self.setLayout(column(self.snapshot_bar, self._listed, self.load_panel, spacing=0))
+        # Last and in its place, since each change of parent would style the tables anew.
+        self._splitter = GroupSplitter(self.groups, self.table, self._listed)
+        listed.addWidget(self._splitter)
         self._follow_load()
         workspace.load_changed.connect(self._follow_load)
         commands.attach_menu(self.table, "message")
@@ -101,6 +104,8 @@ class MessageList(QWidget):
         self.table.pressed.connect(lambda: self._turn_to(self.table))
         for table in (self.table, self.groups.table):
             table.installEventFilter(self)
+        if workspace.info:  # selected before the list was built
+            self._follow_place()
 
     @property
     def is_for_groups(self) -> bool:

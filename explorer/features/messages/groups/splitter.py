@@ -16,8 +16,8 @@ class GroupSplitter(QSplitter):
     It does not shrink while the same grouping is live, so that the list below keeps its place.
     """
 
-    def __init__(self, groups: GroupPanel, messages: QWidget) -> None:
-        super().__init__(Qt.Orientation.Vertical)
+    def __init__(self, groups: GroupPanel, messages: QWidget, parent: QWidget) -> None:
+        super().__init__(Qt.Orientation.Vertical, parent)
         self._groups = groups
         self._is_dragged = False
         self._was_whole = False

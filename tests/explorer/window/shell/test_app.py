@@ -5,7 +5,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.explorer.window.driver import elsewhere
+from explorer.shell.window import MainWindow
+from tests.explorer.window.driver import PATIENCE_MILLISECONDS, elsewhere
 from tests.support import ROOT
 
 PING_AND_QUIT = """
@@ -32,26 +33,38 @@ print(application.exec())
 """
 LIST_MODULES = """
 import sys
+import explorer.cli
 from explorer.shell import app
 
 application, window = app.start(None)
-while not (window.workspace.open_node and window.workspace.open_node.loaded):
+seen = []
+window.workspace.updated.connect(lambda: seen.append(list(sys.modules)))
+while not seen:
     application.processEvents()
-print(*sys.modules)
+print(*seen[0])
 window.close()
 """
 NOT_AT_START = {
     "chardet",
     "cryptography",
+    "ebcdic",
     "httpx",
     "keyring",
     "numpy.ma",
     "pika",
     "PIL",
     "pyqtgraph",
+    "engine.bodies.registry",
+    "engine.brokers",
+    "engine.network.server",
+    "engine.operations.files",
+    "engine.operations.grouping",
+    "engine.service.triggers.running",
+    "explorer.cli.verbs",
     "explorer.features.compose.send",
     "explorer.features.inspector.inspector",
     "explorer.features.lab.window",
+    "explorer.features.messages.listing",
     "explorer.features.transfer.trash",
     "explorer.features.network.page",
     "explorer.features.server.page",
@@ -63,6 +76,34 @@ def test_the_queues_are_shown_before_anything_heavy_is_imported():
     assert "explorer.features.queues.overview" in imported
     assert not imported & NOT_AT_START
     assert all(map(find_spec, NOT_AT_START))  # or a name that has gone stale would pass
+
+
+LIST_UNASKED = """
+from explorer.shell import app
+
+application, window = app.start(None)
+while not window.content.list_page.is_built:
+    application.processEvents()
+print(window.content.lists_messages)
+window.close()
+"""
+
+
+def test_the_list_is_built_before_any_queue_is_clicked():
+    assert elsewhere(LIST_UNASKED) == "False\n"
+
+
+def test_a_queue_that_is_selected_before_the_list_is_built_shows_its_rows(qtbot, orders):
+    orders.send("early")
+    window = MainWindow(orders.node.location)
+    qtbot.addWidget(window)
+    window.workspace.open_file(orders.node.location, go="orders")
+    window.show()
+    qtbot.waitUntil(lambda: window.content.lists_messages, timeout=PATIENCE_MILLISECONDS)
+    model = window.content.messages.model
+    qtbot.waitUntil(
+        lambda: bool(model.rowCount() and model.cells(0)), timeout=PATIENCE_MILLISECONDS
+    )
 
 
 def test_the_application_quits_without_a_warning_after_a_ping():
