@@ -284,7 +284,8 @@ class Table(QTableView):
             self.selectionModel().select(selection, _SELECT.ClearAndSelect)
         current = self.rows.rows_of(self._current)
         if len(current) and current[0] != self.currentIndex().row():
-            index = self.rows.index(current[0], self.currentIndex().column())
+            column = max(self.currentIndex().column(), 0)  # new columns leave no current cell
+            index = self.rows.index(current[0], column)
             self.selectionModel().setCurrentIndex(index, _SELECT.NoUpdate)
         # At the very top with nothing selected, the view follows the head instead of a row.
         if self._top or (len(rows) and len(self._current_in_view())):

@@ -15,6 +15,7 @@ from engine.query.fields import Field
 from engine.query.values import field_text
 
 _ALWAYS = ("id", "sent_at", "label", "priority", "content_type")
+_PATH = re.compile(r"\$(?:\[|\.[^\W\d])")
 _SAFE_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]{1,15})?|true|false")
 _MOST_PROPERTY_COLUMNS = 200  # any further properties share one column, as JSON
 
@@ -35,8 +36,13 @@ def write_table(path: Path, fields: Sequence[Field], rows: Iterable[list[Any]]) 
     """Writes rows of values to a CSV file, under the spellings of their fields."""
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow([guarded(str(field)) for field in fields])
+        writer.writerow([heading(str(field)) for field in fields])
         writer.writerows(map(table_cell, row) for row in rows)
+
+
+def heading(title: str) -> str:
+    """A column's heading. No spreadsheet takes a path for money, so scripts find it as it is."""
+    return title if _PATH.match(title) else guarded(title)
 
 
 def table_cell(value: Any) -> str:

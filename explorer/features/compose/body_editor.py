@@ -79,7 +79,7 @@ class BodyEditor(QWidget):
         match body:
             case str():
                 kind = "Text"
-                self.text.setPlainText(body)
+                self.text.load(body)
                 self.line_end.setCurrentText("CRLF" if "\r\n" in body else "LF")
             case dict():
                 kind = "Map"

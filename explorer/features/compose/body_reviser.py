@@ -56,7 +56,7 @@ class BodyReviser(QWidget):
         self._failed = failed
         editable, layers = original.editable, original.body.layers
         self.text = TextEditor("The body is empty")
-        self.text.setPlainText(original.unfolded.text if original.unfolded else original.text)
+        self.text.load(original.unfolded.text if original.unfolded else original.text)
         self.indent = IndentButton(self.text, workspace.decoding, failed)
         self.fold = fields.Switch("Send it on o&ne line, as it came", on=True)
         self.fold.setToolTip("It is indented here only to be read and edited.")

@@ -1,5 +1,6 @@
 """The box in which a body is typed, which colours and indents it as the inspector does."""
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
@@ -17,12 +18,14 @@ from explorer.widgets.basics import delay
 from explorer.widgets.theme import THEME, fixed_font
 
 _LONGEST_COLORED_LINE = PAGE_SIZE // 4  # Qt lays a line out anew for each key, colour by colour
+_PIECE_CHARACTERS = 2**15  # Qt takes a few milliseconds for their lines
 
 
 class TextEditor(QPlainTextEdit):
     """A box for typing a body, which alters none of the characters that are typed.
 
-    Only the lines in view are coloured, so the length of the text costs nothing.
+    Only the lines in view are coloured, and a long text is put in piece by piece, so its length
+    stalls nothing.
     """
 
     syntax_changed = Signal()
@@ -36,6 +39,8 @@ class TextEditor(QPlainTextEdit):
         self.syntax = Syntax.PLAIN
         self._colored: object = None  # what the present colours were worked out from
         self._coloring = delay(self, self._color)
+        self._pieces: deque[str] = deque()  # that are still to be put in
+        self._filling = delay(self, self._add_piece)
         self.updateRequest.connect(self._color_soon)
         self.textChanged.connect(self._recolor)
         THEME.changed.connect(self._recolor)
@@ -49,6 +54,8 @@ class TextEditor(QPlainTextEdit):
 
     def typed(self, line_end: str = "\n") -> str:
         """The text, with each line ended by `line_end`."""
+        while self._pieces:
+            self._add_piece()
         # `toPlainText` would turn no-break spaces into spaces.
         return self.document().toRawText().replace("\u2029", line_end)
 
@@ -66,12 +73,39 @@ class TextEditor(QPlainTextEdit):
             self._recolor()
             self.syntax_changed.emit()
 
+    def load(self, text: str) -> None:
+        """Starts over with this text, and nothing to undo."""
+        self.setUndoRedoEnabled(False)
+        self.retype(text)
+
     def retype(self, text: str) -> None:
         """Replaces the whole text, in one step that can be undone."""
+        self._pieces = deque(_in_pieces(text))
         cursor = QTextCursor(self.document())
+        cursor.beginEditBlock()
         cursor.select(QTextCursor.SelectionType.Document)
-        cursor.insertText(text)
+        cursor.removeSelectedText()
+        self._put_piece(cursor)
         self.moveCursor(QTextCursor.MoveOperation.Start)
+
+    def _add_piece(self) -> None:
+        cursor = QTextCursor(self.document())
+        cursor.joinPreviousEditBlock()
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        self._put_piece(cursor)
+
+    def _put_piece(self, cursor: QTextCursor) -> None:
+        """Ends the cursor's edit with the next piece. Nobody can type until the last is in."""
+        cursor.insertText(self._pieces.popleft())
+        cursor.endEditBlock()
+        if not self.isUndoRedoEnabled():  # it is being loaded, and not edited
+            self.document().setModified(False)
+        self.setReadOnly(bool(self._pieces))
+        if self._pieces:
+            self._filling.start()
+        else:
+            self._filling.stop()
+            self.setUndoRedoEnabled(True)
 
     def _recolor(self) -> None:
         self._colored = None
@@ -129,6 +163,15 @@ class IndentButton(QPushButton):
 
         editor.setFocus()
         self._tasks.run(lambda: indented(text, syntax), show, self._failed, self)
+
+
+def _in_pieces(text: str) -> Iterator[str]:
+    """The text in at least one piece, cut at the ends of lines."""
+    start = 0
+    while end := text.find("\n", start + _PIECE_CHARACTERS) + 1:
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def _formats(line: str, start: int, spans: list[ColorSpan]) -> list[Any]:

@@ -26,6 +26,7 @@ from explorer.widgets.table import Table
 Sample = Callable[[Queue], Iterable[Message]]
 
 _SAMPLED_MESSAGES = 120
+_TELLING_MESSAGES = 10  # fewer may not show which properties differ
 # In digits.
 _LEAST_ROOM = 70  # that columns are chosen for, since a hidden or narrow list may yet be widened
 _WIDEST_CELL, _WIDEST_TITLE, _NARROWEST_CUT, _NARROWEST_BODY = 28, 18, 10, 20
@@ -47,6 +48,7 @@ class ColumnChooser(QObject):
         self._header = header = table.horizontalHeader()
         self._arranging = False
         self._fitted: tuple[Field, ...] = ()  # none until messages have been seen
+        self._is_provisional = False  # they were fitted to very few messages
         self._longest: dict[Field, str] = {}
         self._surveying: Task | None = None
         self._waiting: Sample | None = None
@@ -57,6 +59,7 @@ class ColumnChooser(QObject):
         header.sectionResized.connect(self._resized)
         table.viewport().installEventFilter(self)
         model.row_order.loaded.connect(self._survey_rows)
+        model.shifted.connect(self._survey_if_filled)
         workspace.updated.connect(self._survey_arrivals)
         workspace.adding_column.connect(self.add)
         workspace.preferences.changed.connect(self._follow)
@@ -150,6 +153,10 @@ class ColumnChooser(QObject):
             if arrivals and (lacks_column or not self._fitted):
                 self._survey(lambda _: arrivals)
 
+    def _survey_if_filled(self) -> None:
+        if self._is_provisional and len(self._model.keys) >= _TELLING_MESSAGES:
+            self._survey_rows()
+
     def _survey(self, sample: Sample) -> None:
         """Surveys a sample on a worker. While one is under way, only the newest other one waits."""
         open_node, info = self._model.open_node, self._model.info
@@ -168,7 +175,10 @@ class ColumnChooser(QObject):
         waiting, self._waiting, self._surveying = self._waiting, None, None
         if found and found.longest:
             self._longest = {**found.longest, **self._longest}
-            if not self._fitted:
+            is_telling = found.size >= _TELLING_MESSAGES
+            if not self._fitted or (self._is_provisional and is_telling):
+                self._is_provisional = not is_telling
+                found = found._replace(needed=fitting.in_order([*self._fitted, *found.needed]))
                 room = max(self._table.viewport().width(), self._digits(_LEAST_ROOM))
                 self._fitted = fitting.fitting_fields(found, room, self._wanted_width)
             self._fitted = fitting.in_order([*self._fitted, *found.important])

@@ -37,6 +37,7 @@ class Survey(NamedTuple):
     welcome: Sequence[Field]  # as far as there is room, the most telling first
     important: Sequence[Field]  # those of the needed ones that are worth adding later
     longest: Mapping[Field, str]  # the text that each column is to have room for
+    size: int = 0  # of the sample
 
 
 def survey(messages: Sequence[Message], chosen: Iterable[Field] = ()) -> Survey:
@@ -75,7 +76,7 @@ def survey(messages: Sequence[Message], chosen: Iterable[Field] = ()) -> Survey:
     welcome += [SIZE, *varied(CORRELATION_ID)]
     measured = (each for each in (*needed, *welcome, *chosen) if each.origin is not Origin.BODY)
     longest = {field: max(texts(field), key=len) for field in measured if any(texts(field))}
-    return Survey(needed, welcome, important(messages), longest)
+    return Survey(needed, welcome, important(messages), longest, len(messages))
 
 
 def important(messages: Sequence[Message]) -> list[Field]:
@@ -99,7 +100,7 @@ def fitting_fields(found: Survey, room: int, width: Callable[[Field], int]) -> t
     """The needed columns, and those of the welcome ones that fit the room."""
     fields = list(found.needed)
     for field in found.welcome:
-        if sum(map(width, (*fields, field))) <= room:
+        if field not in fields and sum(map(width, (*fields, field))) <= room:
             fields.append(field)
     return in_order(fields)
 

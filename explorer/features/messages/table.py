@@ -110,7 +110,8 @@ class MessageTable(Table):
         marks, self._marks = self._model.carry(self._marks), None
         current = self.rows.rows_of(self._current)
         if len(current) and current[0] != self.currentIndex().row():
-            index = self.rows.index(current[0], self.currentIndex().column())
+            column = max(self.currentIndex().column(), 0)  # new columns leave no current cell
+            index = self.rows.index(current[0], column)
             self._selection.setCurrentIndex(index, _SELECT.NoUpdate)
         # At the very top with nothing selected, the view follows the head instead of a row.
         if self._top or (len(self._current_in_view()) and marks.any()):

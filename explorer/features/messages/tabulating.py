@@ -9,8 +9,7 @@ from PySide6.QtGui import QGuiApplication
 
 from engine import InvalidSetting, Progress
 from engine.operations.field_values import field_rows
-from engine.operations.files.csv_cells import guarded
-from engine.operations.files.csv_writing import table_cell
+from engine.operations.files.csv_writing import heading, table_cell
 from engine.operations.grouping.groups import Group
 from engine.query.fields import Field
 from explorer.features.messages.groups.summary import Summary
@@ -76,7 +75,7 @@ def groups_table(summary: Summary, groups: Iterable[Group]) -> str:
 
 
 def _titles(fields: Sequence[Field]) -> list[str]:
-    return [guarded(column_of(field).title) for field in fields]
+    return [heading(column_of(field).title) for field in fields]
 
 
 def _tab_separated(rows: Iterable[Iterable[str]]) -> str:

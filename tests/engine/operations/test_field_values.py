@@ -40,7 +40,7 @@ def test_an_export_with_columns_is_a_table(orders, tmp_path):
     path, columns = tmp_path / "table.csv", ["@label", "x-n", "$.total", "$.tags[*]"]
     assert export_messages(orders, path, "$.total > 0", columns=columns).done == 2
     assert list(csv.reader(path.read_text("utf-8-sig").splitlines())) == [
-        ["'@label", "x-n", "'$.total", "'$.tags[*]"],
+        ["'@label", "x-n", "$.total", "$.tags[*]"],
         ["'=1+1", "1", "12.50", "a, b"],
         ["", "'007", "7", ""],
     ]

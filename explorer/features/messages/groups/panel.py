@@ -112,9 +112,9 @@ class GroupPanel(QWidget):
 
     def needed_height(self, most_rows: int) -> int:
         """The pixels that it takes, if no more than so many groups are in view."""
-        parts = (each for each in (self.bar, self.note) if not each.isHidden())
+        note = 0 if self.note.isHidden() else self.note.heightForWidth(self.width())
         table = 0 if self.table.isHidden() else self.table.needed_height(most_rows)
-        return sum(each.sizeHint().height() for each in parts) + table
+        return self.bar.sizeHint().height() + note + table
 
     def _tool(self, id: str) -> QToolButton:
         tool = tool_button(*_BUTTONS[id], partial(self._run, id))

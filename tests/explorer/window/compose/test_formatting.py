@@ -1,5 +1,6 @@
 from PySide6.QtGui import QTextCursor
 
+from explorer.features.compose.text_editor import TextEditor
 from explorer.widgets.theme import THEME
 from tests.explorer.window.compose.test_editing import edit, resend
 
@@ -61,3 +62,18 @@ def test_only_the_lines_in_view_are_coloured(ui, orders):
     editor.moveCursor(QTextCursor.MoveOperation.End)
     ui.until(lambda: colored(editor, 500))
     assert not editor.document().isModified()
+
+
+def test_a_long_text_comes_in_pieces_but_is_read_and_undone_whole(qtbot):
+    editor, text = TextEditor(""), "a line 😀\r\n" * 20_000
+    qtbot.addWidget(editor)
+    editor.load(text)
+    assert editor.blockCount() < 5000
+    assert editor.typed("\r\n") == text
+    assert not editor.document().isUndoAvailable()
+    assert not editor.document().isModified()
+    editor.retype(text.upper())
+    qtbot.waitUntil(lambda: not editor.isReadOnly())
+    assert editor.blockCount() == 20_001
+    editor.undo()
+    assert editor.typed("\r\n") == text

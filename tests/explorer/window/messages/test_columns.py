@@ -111,3 +111,20 @@ def test_a_rabbitmq_queue_shows_nothing_that_nobody_set(start, rabbit):
     ui.sees(ui.titles, ["Size", "Body"])
     ui.inspect(0)
     assert set(ui.properties()) == {"Exchange", "Routing key", "Body"}
+
+
+def test_a_queue_that_fills_in_view_gets_its_property_columns(ui, orders):
+    orders.send("first", properties={"region": "EU"})
+    ui.section("Arrived")
+    orders.send_many(Message("x", properties={"region": each}) for each in ["EU", "US"] * 5)
+    ui.until(lambda: "region" in ui.titles())
+
+
+def test_the_current_row_outlasts_a_new_column(ui, orders):
+    orders.send_many(["a", "b", "c"])
+    ui.row(ui.list, 1)
+    orders.send("d", label="the first label")
+    ui.section("Label")
+    assert ui.list.currentIndex().row() == 1
+    ui.row(ui.list, 3, Qt.KeyboardModifier.ShiftModifier)
+    assert ui.list.selected_rows() == [1, 2, 3]

@@ -134,7 +134,7 @@ def test_the_second_level_opens_and_is_copied(ui, orders):
     lists(ui, "ac")
     ui.context(panel.table, "Copy All Groups")
     assert [line.split("\t")[:4] for line in QApplication.clipboard().text().splitlines()] == [
-        ["region", "'$.size", "Messages", "Share"],
+        ["region", "$.size", "Messages", "Share"],
         ["'=EU", "", "3", "75.0%"],
         ["'=EU", "1", "2", "50.0%"],
         ["'=EU", "0", "1", "25.0%"],
