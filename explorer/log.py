@@ -72,6 +72,8 @@ def install() -> LogFile:
         if isinstance(handler, LogFile):
             return handler
     root.addHandler(handler := LogFile())
+    # pika logs each refused connection seven times over. We raise those, and explain them.
+    logging.getLogger("pika.adapters").setLevel(logging.CRITICAL)
     if logging.lastResort:  # whoever runs a server still reads its troubles on the terminal
         logging.getLogger("engine").addHandler(logging.lastResort)
     _hook_uncaught_errors()

@@ -32,6 +32,7 @@ thread.start()
 thread.join()
 Brittle()
 logging.getLogger("pika.channel").error(f"body={secret}")
+logging.getLogger("pika.adapters.base_connection").error("Refused")
 own = logging.getLogger("engine.test")
 own.error("Lost %s: %s", f"amqp://ann:{secret}@host/shop", ValueError(secret))
 for _ in range(500):
@@ -79,6 +80,7 @@ def test_every_kind_of_error_is_logged_without_what_it_quotes():
     assert SECRET in python(FAILURES, SECRET).stderr
     text = log.log_path().read_text()
     assert SECRET not in text
+    assert "pika.adapters" not in text
     for words in (
         "Uncaught error in a thread\nTraceback of KeyError:",
         "Caused by ValueError:",
