@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import QFrame
 from engine.model.wording import counted
 from explorer.state.rates import SPAN_SECONDS, WHOLE_NODE, Rates
 from explorer.state.workspace import Workspace
+from explorer.text.wording import rate_text
 from explorer.widgets.basics import ElidedLabel, column, delay, label, row
 from explorer.widgets.qt_types import after_loading_qt
 from explorer.widgets.theme import THEME
@@ -115,15 +117,21 @@ class Charts(QFrame):
             return
         self._drawn = drawn
         self.depth_now.setText(_latest(series.depth))
-        self.arrived.setText(f"{_latest(series.arrived)} in")
-        self.departed.setText(f"{_latest(series.departed)} out")
+        # A node's rates are counts of one second, but a broker's are means.
+        text = rate_text if open_node and not open_node.has_live_lists else _whole
+        self.arrived.setText(f"{_latest(series.arrived, text)} in")
+        self.departed.setText(f"{_latest(series.departed, text)} out")
         if self.plots:
             self.plots[0].draw(_SECONDS, series.depth)
             self.plots[1].draw(_SECONDS, series.arrived, series.departed)
 
 
-def _latest(line: NDArray[np.float64]) -> str:
-    return "?" if np.isnan(line[-1]) else f"{line[-1]:,.0f}"
+def _whole(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+def _latest(line: NDArray[np.float64], text: Callable[[float], str] = _whole) -> str:
+    return "?" if np.isnan(line[-1]) else text(line[-1])
 
 
 def _likeness(line: NDArray[np.float64]) -> bytes:
