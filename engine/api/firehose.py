@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 class Firehose(ABC):
     """The switch. `Node.watch_firehose` turns it on, and puts it back as it was."""
 
+    read_only = False  # as its node is. Then it can only be put back
+
     @abstractmethod
     def is_on(self) -> bool:
         """Whether it is on, whoever turned it on."""
@@ -20,4 +22,4 @@ class Firehose(ABC):
 
     @abstractmethod
     def turn_off(self) -> None:
-        """Turns it off, whoever is using it."""
+        """Turns it off, whoever is using it. While read-only, it must have been left on."""

@@ -5,7 +5,7 @@ import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -55,6 +55,14 @@ class Login:
         """Goes on to the next host, since this one has fallen silent."""
         self.hosts.leave(host)
         self._follow()
+
+    def at_other_webs(self) -> Iterator["Login"]:
+        """A login for each HTTP interface but the one in use, which keeps to that one."""
+        for web in self.webs.hosts:
+            if web != self.webs.current:
+                login = replace(self, timeout=failover.QUICK_SECONDS)
+                login.webs.hosts, login.webs.current = [web], web
+                yield login
 
     def _follow(self) -> None:
         hosts, webs = self.hosts, self.webs

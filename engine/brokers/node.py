@@ -70,6 +70,7 @@ class BrokerNode(Node):
         self.clock = clock
         self.delivery_keys = count(FRONT // 2)
         self._driver = driver
+        self._read_only = False
         self._sender = location.user or identity.user()
         self._counts = QueueCounts(driver)
         self._listings: dict[str, Listing] = {}
@@ -92,6 +93,16 @@ class BrokerNode(Node):
         """The broker's driver. Raises `NodeClosed` after `close`."""
         self._check_open()
         return self._driver
+
+    @property
+    def read_only(self) -> bool:
+        return self._read_only
+
+    @read_only.setter
+    def read_only(self, read_only: bool) -> None:
+        self._read_only = read_only
+        if Capability.FIREHOSE in self.capabilities:  # which a tap may switch at any time
+            self._driver.firehose.read_only = read_only
 
     @property
     def host_in_use(self) -> str:
@@ -182,10 +193,7 @@ class BrokerNode(Node):
     def watch_firehose(
         self, address: str | None = None, *, max_body: int | None = WATCHED_BODY_BYTES
     ) -> Watcher:
-        if not self.firehose.is_on() and self.read_only:
-            raise errors.AccessDenied(
-                "This connection is read-only, and turning the firehose on would change the broker."
-            )
+        self.require(Capability.FIREHOSE)
         if address is not None:
             self.open(address).close()
         return self.tap_watcher(address or "", self.driver.firehose_tap, max_body)

@@ -69,7 +69,7 @@ class RabbitDriver(Driver):
         self._trash = trash_path(login.location.guid)
         self._holds: WeakSet[RabbitHold] = WeakSet()
         self._taps: WeakSet[RabbitTap] = WeakSet()
-        self._firehose = RabbitFirehose(login.location, self._management)
+        self._firehose = RabbitFirehose(login, self._management)
         self._lock = threading.Lock()
 
     @property

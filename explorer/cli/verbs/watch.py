@@ -62,8 +62,10 @@ def watch(
     """
     if to_node is not None and record is None:
         raise click.UsageError("--to-node goes with --record.")
-    if address is None and not firehose:
-        node.require(Capability.LIVE_LISTS)
+    if address is None and not firehose and Capability.LIVE_LISTS not in node.capabilities:
+        raise click.ClickException(
+            f"{node.why_not(Capability.LIVE_LISTS)} {_firehose_hint(node)}".rstrip()
+        )
     # However it is told to stop, it must put the firehose back.
     with on_stop_signals(signal.default_int_handler), ExitStack() as stack:
         queue = None if address is None else stack.enter_context(node.open(address))

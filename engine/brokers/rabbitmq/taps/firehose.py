@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from engine.api.firehose import Firehose
 from engine.brokers import steplock
-from engine.brokers.location import BrokerLocation, trash_path
+from engine.brokers.access import Login
+from engine.brokers.location import trash_path
 from engine.brokers.rabbitmq.management import Management
 from engine.files import seal, writing_errors
 from engine.model import errors
@@ -24,17 +25,15 @@ class RabbitFirehose(Firehose):
     This user's taps share it, in any process. Each holds a lock, and the last turns it off.
     """
 
-    def __init__(self, location: BrokerLocation, management: Management) -> None:
-        self._management = management
-        self._folder = trash_path(location.guid).with_suffix(".firehose")
+    def __init__(self, login: Login, management: Management) -> None:
+        self._login, self._management = login, management
+        self._folder = trash_path(login.location.guid).with_suffix(".firehose")
 
     def is_on(self) -> bool:
         return bool(self._virtual_host().get("tracing"))
 
     def why_not(self) -> str:
-        if self.is_on() or "administrator" in self._management.get("whoami")["tags"]:
-            return ""
-        return "Only a user with the administrator tag can turn the firehose on."
+        return "" if self.is_on() else self._why_not_turn("on")
 
     def is_left_on(self) -> bool:
         if not any(self._folder.glob("*.on")) or self._is_used():
@@ -46,14 +45,18 @@ class RabbitFirehose(Firehose):
 
     def turn_off(self) -> None:
         note = self._note()
-        self._switch(False)
+        if self.is_on():
+            if reason := self._why_not_turn("off", is_cleaning_up=self.is_left_on()):
+                raise errors.AccessDenied(reason)
+            self._switch(False)
         self._forget(note)
+        self._put_back_elsewhere()
 
     def turn_on(self) -> None:
         """Turns it on unless it is, having noted that on the disk. Call it within `in_use`."""
         if self.is_on():
             return
-        if reason := self.why_not():
+        if reason := self._why_not_turn("on"):
             raise errors.AccessDenied(reason)
         note = self._note()
         with writing_errors(note):
@@ -74,23 +77,47 @@ class RabbitFirehose(Firehose):
             with suppress(errors.MessagingError):  # the note stays, for the next connection
                 if self.is_left_on():
                     self.turn_off()
+                else:
+                    self._put_back_elsewhere()
 
     def blind_spots(self) -> tuple[str, ...]:
         """What it cannot see because each node of a cluster has a switch of its own."""
         with suppress(errors.AccessDenied):
             if len(self._management.get("nodes", columns="name")) == 1:
                 return ()
-        return (f"In a cluster, it may see only what is published through {self._node()}.",)
+        return (f"In a cluster, it may see only what is published through {self.node()}.",)
+
+    def node(self) -> str:
+        """The name of the node whose switch it is now."""
+        overview = self._management.request(
+            "GET", "overview", params={"columns": "node"}, timeout=self._login.timeout
+        )
+        return str(overview["node"]) if overview else "one node"  # empty without the right
+
+    def _why_not_turn(self, way: str, is_cleaning_up: bool = False) -> str:
+        if self.read_only and not is_cleaning_up:
+            return (
+                f"This connection is read-only, and turning the firehose {way} would change the "
+                "broker."
+            )
+        if "administrator" not in self._management.get("whoami")["tags"]:
+            return f"Only a user with the administrator tag can turn the firehose {way}."
+        return ""
+
+    def _put_back_elsewhere(self) -> None:
+        """Turns it off on nodes where it was turned on before a failover, if they answer."""
+        for login in self._login.at_other_webs():
+            if not any(self._folder.glob("*.on")):
+                return
+            with suppress(errors.MessagingError), Management(login) as management:
+                if (there := RabbitFirehose(login, management)).is_left_on():
+                    there.turn_off()
 
     def _is_used(self) -> bool:
         return any(map(steplock.is_held, self._folder.glob("*.lock")))
 
-    def _node(self) -> str:
-        overview = self._management.get("overview", columns="node")  # empty without the right
-        return str(overview["node"]) if overview else "one node"
-
     def _note(self) -> Path:
-        return self._folder / f"{quote(self._node(), safe='')}.on"
+        return self._folder / f"{quote(self.node(), safe='')}.on"
 
     def _forget(self, note: Path) -> None:
         with writing_errors(note):

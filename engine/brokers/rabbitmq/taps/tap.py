@@ -158,6 +158,7 @@ class RabbitTap(Tap):
         self._own_queues = self._own_queues | {own.name}
         lasting: tuple[str, ...] = () if own.notices_drops else (_UNNOTICED,)
         planned = self._follow(own)[0]
+        switched = self._firehose and self._firehose.node()
         if self._firehose:
             self._firehose.turn_on()
             lasting += self._firehose.blind_spots()
@@ -173,6 +174,8 @@ class RabbitTap(Tap):
             start = time.monotonic()
             planned, was_behind = self._follow(own)
             if self._firehose and not self._firehose.is_on():
+                if self._firehose.node() != switched:
+                    raise errors.ConnectionLost("Another node answers, which has its own switch.")
                 raise errors.NodeError("Someone has turned the firehose off.")
             took = min(time.monotonic() - start, 1.0)
             self.blind_spots = planned + lasting

@@ -44,6 +44,7 @@ def test_an_exchange_is_watched_and_recorded_whole(cli, node, node_path, shop):
 
 
 def test_the_firehose_shows_what_no_queue_took(cli, shop):
+    assert "add --firehose" in cli.error("watch")
     result = cli.run("watch", "--firehose", "--count", 2, "--json")
     seen = [json.loads(line) for line in result.output.splitlines()]
     assert [(each["event"], each["queue"], each["routing_key"]) for each in seen] == [

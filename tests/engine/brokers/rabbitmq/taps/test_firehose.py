@@ -4,12 +4,14 @@ import pytest
 from msgspec.structs import replace
 
 from engine import AccessDenied, NodeError, Unrouted, connect
+from engine.brokers.rabbitmq.taps.firehose import RabbitFirehose
 from engine.operations import move
 from tests.engine.brokers.rabbitmq.taps.support import (
     arrivals_until,
     events_until,
     watching_process,
 )
+from tests.support.fronts import Front, through
 
 
 def state(witness):
@@ -118,6 +120,44 @@ def test_a_firehose_that_was_on_stays_on_and_needs_no_administrator(witness, rab
             witness.put(f"vhosts/{witness.host}", tracing=False)
             with pytest.raises(NodeError, match="turned the firehose off"):
                 events_until(watcher, lambda _: False)
+
+
+def test_a_read_only_connection_only_puts_the_switch_back(witness, rabbit, rabbitmq):
+    with rabbit.watch_firehose():
+        rabbit.read_only = True
+    assert not state(witness)[0]
+    witness.put(f"vhosts/{witness.host}", tracing=True)
+    with pytest.raises(AccessDenied, match="read-only"):
+        rabbit.firehose.turn_off()
+    with (
+        Front(rabbitmq) as one,
+        Front(rabbitmq) as other,
+        connect(through(witness.url, one, other), password="guest") as node,
+    ):
+        node.read_only = True
+        watcher = node.watch_firehose()
+        one.fall_silent()  # so that the watcher finds it off only after a break
+        witness.put(f"vhosts/{witness.host}", tracing=False)
+        one.die()
+        with pytest.raises((AccessDenied, NodeError), match="the firehose o"):
+            events_until(watcher, lambda _: False)
+    assert not state(witness)[0]
+
+
+def test_the_switch_of_a_node_that_is_no_longer_in_use_is_put_back(witness, rabbitmq, monkeypatch):
+    # One broker plays two nodes.
+    monkeypatch.setattr(RabbitFirehose, "node", lambda self: self._login.webs.current)
+    with (
+        Front(rabbitmq) as one,
+        Front(rabbitmq) as other,
+        connect(through(witness.url, one, other), password="guest") as before,
+        connect(through(witness.url, other, one), password="guest") as after,
+    ):
+        with before.watch_firehose():
+            watcher = after.watch_firehose()
+        assert state(witness)[0]
+        watcher.close()
+        assert not state(witness)[0]
 
 
 def test_the_next_connection_learns_that_a_killed_watcher_left_it_on(witness, rabbit):
