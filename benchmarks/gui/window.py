@@ -38,6 +38,7 @@ def start(location, real=app.start):
             window.repaint()
             os._exit(0)
     window.workspace.updated.connect(usable)
+    window.workspace.place_changed.connect(usable)  # a remembered node may be loaded by then
     if model:
         model.rows_read.connect(usable)
     return application, window

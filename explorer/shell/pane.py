@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QTabWidget, QWidget
 
 from engine import QueueInfo, QueueKind
@@ -65,8 +65,9 @@ class ContentPane(QFrame):
         self.setLayout(column(heading, self.alarm, self.tabs, spacing=0))
         workspace.place_changed.connect(self._describe)
         workspace.updated.connect(self._describe)
-        warming = delay(self, self._warm_up, _WARMING_MILLISECONDS)
-        workspace.updated.connect(lambda: warming.start(), Qt.ConnectionType.SingleShotConnection)
+        self._warming = delay(self, self._warm_up, _WARMING_MILLISECONDS)
+        self._awaits_queues = True
+        workspace.updated.connect(self._warm_up_soon)
         workspace.revealing.connect(self._show_messages)
         workspace.load_changed.connect(self._offer_tabs)
         workspace.mode_changed.connect(self._describe)
@@ -90,6 +91,11 @@ class ContentPane(QFrame):
         """Whether it shows a tab in which a message can be picked for the inspector."""
         wide = [self.pages[tab.title] for tab in self._declared[self._kind] if tab.hides_inspector]
         return self.lists_messages and self.tabs.currentWidget() not in wide
+
+    def _warm_up_soon(self) -> None:
+        if self._awaits_queues:
+            self._awaits_queues = False
+            self._warming.start()
 
     def _warm_up(self) -> None:
         """Prepares for the first click on a queue. A worker does the imports."""
