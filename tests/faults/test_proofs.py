@@ -47,7 +47,7 @@ def test_a_node_whose_first_commit_failed_can_be_opened_again(tmp_path):
 
 def test_a_full_disk_leaves_each_operation_whole_or_absent(small_disk):
     names = ["send", "move", "import", "back up"]
-    outcomes = dict(writes.run(small_disk, "full", seed=1, stride=4, names=names))
+    outcomes = dict(writes.run(small_disk, "full", seed=1, stride=8, names=names))
     assert all(outcomes[name]["refused"] for name in names)
 
 

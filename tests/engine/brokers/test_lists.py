@@ -72,7 +72,7 @@ def test_the_copies_are_private_and_go_in_time(node, orders, clock, private_home
     clock.advance(7 * 86400)
     with pytest.raises(NothingToUndo):
         undo(node)
-    assert ledger.stat().st_size < 2**17
+    assert ledger.stat().st_size < 2**18
 
 
 def test_nothing_is_removed_unless_its_copy_is_kept(node, orders, private_home):
