@@ -60,3 +60,8 @@ def test_differences_give_a_status_of_their_own(cli, rabbit, tmp_path):
     assert "Choose one with --virtual-host" in cli.error(
         "compare-definitions", path, "--virtual-host", "other"
     )
+
+
+def test_activemq_has_no_definitions_to_export(cli, active, tmp_path):
+    error = cli.error("export-definitions", tmp_path / "all.json", "--node", active.location)
+    assert "only RabbitMQ has definitions" in error

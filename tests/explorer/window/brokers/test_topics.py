@@ -1,5 +1,8 @@
 from uuid import uuid4
 
+import numpy as np
+
+from explorer.state.rates import SPAN_SECONDS, Series
 from explorer.state.workspace import Folder
 from tests.explorer.window.brokers.test_brokers import on, tabs  # noqa: F401
 
@@ -30,6 +33,26 @@ def test_a_topic_is_made_subscribed_to_and_read(on, active):  # noqa: F811
     ui.confirm("with 1 message")
     ui.until(lambda: not ui.item(topic))
     assert active.describe([topic, audit]) == []
+
+
+def test_a_tab_stays_among_places_of_one_kind(on, active):  # noqa: F811
+    one, other = (active.create_queue(uuid4().hex).address for _ in range(2))
+    ui = on(active, one)
+    ui.turn_to(held := ui.content.pages["Held"])
+    ui.go(other)
+    assert held.isVisible()
+    ui.go(active.create_topic(uuid4().hex).address)
+    assert ui.content.overview.isVisible()
+    ui.go(Folder.TOPICS)
+    assert not ui.content.tabs.tabBar().isVisible()
+
+
+def test_a_slow_flow_is_not_rounded_to_none(on, active, monkeypatch):  # noqa: F811
+    ui = on(active, Folder.TOPICS)
+    slow = Series(*[np.full(SPAN_SECONDS + 1, 0.4)] * 3)
+    monkeypatch.setattr(ui.workspace.open_node.rates, "series", lambda *_: slow)
+    ui.go(None)
+    ui.sees(ui.window.charts.arrived.text, "0.4 in")
 
 
 def test_a_scheduled_message_is_seen_and_deleted(on, active):  # noqa: F811
