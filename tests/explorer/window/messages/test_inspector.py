@@ -190,15 +190,15 @@ def test_a_body_field_filters_the_list_and_becomes_a_column(ui, orders):
     ui.lists("a", "c", "d", "e")
 
 
-def test_any_property_filters_the_list_by_value_and_type(ui, orders):
-    for label, value in (("int", 1), ("text", "1"), ("float", 1.0), ("again", 1)):
+def test_any_property_filters_the_list_as_its_selector_does(ui, orders):
+    for label, value in (("int", 1), ("text", "1"), ("float", 1.0), ("other", 2)):
         orders.send(label=label, properties={"x-it's & odd": value})
     ui.inspect(0)
     ui.row(ui.inspector.properties, 0)
     ui.context(ui.inspector.properties, "Show as a Column")
-    ui.lists_under("[x-it's & odd]", "1", "1", "1.0", "1")
+    ui.lists_under("[x-it's & odd]", "1", "1", "1.0", "2")
     ui.context(ui.inspector.properties, "Filter by This Value")
-    ui.lists("int", "float", "again")
+    ui.lists("int", "text", "float")  # in brackets, text compares as the number that it spells
 
 
 def test_the_left_key_goes_from_a_field_to_its_open_parent(qtbot):
