@@ -17,14 +17,13 @@ class Bare(QueueScope):
         super().__init__(folder, mode)
         self.node.store.housekeeper.stop()
         self._file = self.node.store.database.file
-        self._session = None
+        self._session = self.node.store.database._writer.session
 
     def send(self):
-        if self._session is None:  # the usual way starts the tail, and marks the log
-            super().send()
-            self._session = self.node.store.database._writer.session
-            return
         file, session = self._file, self._session
+        if not session.tail:  # the usual way begins it, and marks the log
+            super().send()
+            return
         each = envelope.stamp(Message(BODY, express=self.express), "id" * 22, "user", "q", 1.0)
         file.try_to_lock()
         if not self.express:
@@ -35,10 +34,6 @@ class Bare(QueueScope):
         arriving._STORE(session.cursor, *row)
         file.commit(session.cursor, space.log_limit(space.ROOMY_BYTES))
         file.unlock()
-
-    def finish_sends(self):
-        self._session = None
-        super().finish_sends()
 
 
 def run(options):

@@ -10,6 +10,7 @@ from engine import MessagingError, connect
 from engine.brokers.activemq.driver import ActiveDriver
 from engine.brokers.rabbitmq.driver import RabbitDriver
 from engine.local.runtime import database
+from engine.local.storage import settling
 from tests.support import broker_process
 from tests.support.served import PASSWORD
 
@@ -26,6 +27,12 @@ def say(*words): os.write(1, (" ".join(map(str, words)) + "\\n").encode())
 def patient_readers(monkeypatch):
     """On a loaded machine, a read would otherwise overtake a sweep that is under way."""
     monkeypatch.setattr(database, "_READER_SWEEP_SECONDS", 30)
+
+
+@pytest.fixture(autouse=True)
+def eager_tails(monkeypatch):
+    """Few tests send enough in a row to begin a tail, and all should hold with one."""
+    monkeypatch.setattr(settling, "LEAST_STREAK", 0)
 
 
 def pytest_generate_tests(metafunc):

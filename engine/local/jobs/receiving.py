@@ -55,6 +55,7 @@ def receive_alone(session: Session, queue_id: int, count: int) -> list[Message]:
     if (
         not queue.is_plain
         or count > settling.MOST_AT_ONCE
+        or not settling.pays(session, settling.RECEIVE)
         or (tail and session.last_arrival > tail.after_arrival)
         or session.next_due <= session.now
     ):

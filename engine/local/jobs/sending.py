@@ -54,7 +54,8 @@ def nack_for(refusal: MessagingError) -> MessageClass:
 def send_alone(session: Session, queue_id: int, envelopes: Sequence[Envelope]) -> None:
     """Sends messages as a job that starts unsettled. Plain ones then commit only their own rows."""
     queue = session.live(queue_id)
-    if queue.is_plain and len(envelopes) <= settling.MOST_AT_ONCE:
+    is_few = len(envelopes) <= settling.MOST_AT_ONCE
+    if queue.is_plain and is_few and settling.pays(session, settling.SEND):
         stored = 0
         for each in envelopes:
             if any(_extras_of(each.message)):

@@ -151,6 +151,7 @@ def run_job(session: Session, job: Callable[..., T], args: tuple[object, ...], s
         settling.settle(session)
         timers.sweep(session)
     elif settle:
+        session.streak = 0
         settling.settle(session)
     result = job(session, *args)
     if session.acknowledgements:

@@ -114,6 +114,9 @@ class Session:
         self.next_due = NEVER
         self.last_arrival = 0
         self.tail: Tail | None = None
+        self.streak = (
+            0  # its plain sends in a row, or minus its receives, with no other commit between
+        )
         self.is_tail_new = False  # it began after this read did, which may so leave it out
         self.erases = True  # it overwrites what it deletes
         self.synced: bool | None = None
@@ -136,6 +139,7 @@ class Session:
         self.stored = 0
         if is_current and self._revision is not None:
             return
+        self.streak = 0
         status = _STATUS(self.cursor).fetchone()
         if status is None:
             raise sqlite3.DatabaseError("the node's own record is missing")

@@ -15,6 +15,8 @@ from engine.model.limits import ARRIVAL_MASK
 
 MOST_AT_ONCE = 100  # messages. A larger batch gains nothing by waiting
 MOST_ROWS = 1000
+LEAST_STREAK = 4  # of sends, or of receives. A shorter tail costs more than it saves
+SEND, RECEIVE = 1, -1
 
 LAST_TAKEN = func.json_extract(changes.c.message_keys, "$[#-1]")
 
@@ -66,6 +68,12 @@ _COUNT = Statement(
         )
     )
 )
+
+
+def pays(session: Session, work: int) -> bool:
+    """Counts a `SEND` or `RECEIVE` towards its streak, and says whether it should join the tail."""
+    session.streak = work + session.streak if work * session.streak > 0 else work
+    return session.tail is not None or abs(session.streak) >= LEAST_STREAK
 
 
 def begin_tail(session: Session) -> Tail:

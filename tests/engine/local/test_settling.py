@@ -12,6 +12,8 @@ from tests.engine.support import contents, sql, texts
 from tests.faults.world import audit
 
 KILLED = """
+    from engine.local.storage import settling
+    settling.LEAST_STREAK = 0
     node = connect(path)
     node.store.housekeeper.stop()
     orders = node.create_queue("orders")
@@ -49,6 +51,19 @@ def test_a_plain_send_or_receive_mostly_writes_one_page(node, orders):
     assert 1 <= pages_for_each(orders.receive) < 1.5
 
 
+def test_only_a_streak_begins_a_tail(orders, node_path, monkeypatch):
+    for _ in range(2):  # so that enough ids are reserved
+        orders.receive_many(len(orders.send_many(["x"] * 200)))
+    monkeypatch.setattr(settling, "LEAST_STREAK", 4)
+    for _ in range(10):
+        for work in (orders.send, orders.receive):
+            work()
+            assert not has_tail(node_path)
+    for count in range(1, 6):
+        orders.send()
+        assert has_tail(node_path) == (count >= 4)
+
+
 def test_the_tail_stays_short(orders, node_path, monkeypatch):
     monkeypatch.setattr(settling, "MOST_ROWS", 10)
 
@@ -64,7 +79,8 @@ def test_the_tail_stays_short(orders, node_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_two_connections_agree_with_a_list(node, node_path, seed):
+def test_two_connections_agree_with_a_list(node, node_path, monkeypatch, seed):
+    monkeypatch.setattr(settling, "LEAST_STREAK", seed)
     chance, lists = random.Random(seed), {"a": [], "b": []}
     for name in lists:
         node.create_queue(name)
