@@ -9,6 +9,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from engine import Progress
+from engine.local.storage import settling
 from engine.operations.crossing import settle
 from tests.faults.operations import PLANS, Script
 from tests.faults.world import FAR, World, difference, is_doubled, message
@@ -115,6 +116,7 @@ def _clear_up(world, state):
 
 
 def _be_the_victim(folder, plan, pipe):
+    settling.LEAST_STREAK = 0  # so that single operations begin tails
     """It marks the start and the end of each operation."""
     operations, _ = _plan(*plan)
     world = World(folder, plan[1] * _SECONDS_PER_TURN)

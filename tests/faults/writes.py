@@ -11,6 +11,7 @@ from pathlib import Path
 
 from engine import MessagingError, NodeDamaged
 from engine.api import actions
+from engine.local.storage import settling
 from tests.faults import disks
 from tests.faults.operations import PLANS, PLANS_FOR_ONCE, Script
 from tests.faults.world import FAR, World, difference, is_doubled, priority
@@ -131,6 +132,7 @@ def _judge(operation, error, state):
 
 
 def _main(folder, way, seed, stride, *names):
+    settling.LEAST_STREAK = 0  # so that single operations begin tails
     folder, chance = Path(folder).resolve(), random.Random(int(seed))
     (folder / "start").mkdir()
     with World(folder / "start") as world:
