@@ -4,6 +4,7 @@ A code is a 64-bit hash of the values, so a million long values take no more roo
 Codes hold only within one process.
 """
 
+import time
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -24,6 +25,7 @@ from engine.query.fields import Field
 
 Codes = NDArray[np.int64]
 
+_STEP_SECONDS, _MOST_STEP = 0.03, 4000  # steps grow up to these, where messages are quick to read
 _MIXER = 0x2545F4914F6CDD1D  # any large odd number
 
 
@@ -113,10 +115,17 @@ def _fill(queue: Queue, tally: Tally, unread: Rows) -> Iterator[int]:
             tally.codes[level, places] = codes = codes * _MIXER + own
 
     step = keys_at_a_time(tally.grouping.fields)
-    # After the first step they are read as they lie in a file, rather than in a pass per priority.
-    later = unread[step:]
-    later[:] = later[np.argsort(tally.keys[later] & ARRIVAL_MASK, kind="stable")]
-    steps = [unread[at : at + step] for at in range(0, len(unread), step)]
+    first, later, began = unread[:step], unread[step:], time.thread_time()
+    if len(first):
+        read(first)
+    if not len(later):
+        return
+    quicker = _STEP_SECONDS / max(time.thread_time() - began, 0.001)
+    step = max(step, min(int(step * quicker), _MOST_STEP))
+    yield int(later[0])
+    # They are read as they lie in a file, rather than in a pass for each priority.
+    later = later[np.argsort(tally.keys[later] & ARRIVAL_MASK, kind="stable")]
+    steps = [later[at : at + step] for at in range(0, len(later), step)]
     first_unread = np.minimum.accumulate([each.min() for each in steps[:0:-1]])[::-1]
     for _, end in zip_longest(map_ahead(read, steps), first_unread):
         if end is not None:
