@@ -18,6 +18,7 @@ from explorer.widgets.table_model import Keys
 
 _REST_SECONDS = 0.2
 _COUNTING_REST_SECONDS = 0.5  # each summary takes time from the count
+_DEEP, _HEAD_START_MILLISECONDS = 20_000, 70
 _PATIENCE_SECONDS = 3  # a recount that takes longer is shown, and can be stopped
 _REST_PER_WORK = 3  # so that a deep, busy queue takes only a part of a core
 
@@ -113,6 +114,8 @@ class Census(QObject):
         if not (old and new and old.info.guid == new.info.guid):
             self.suggested, self.wishes = None, Wishes()
         self._restart()
+        if new and new.info.depth > _DEEP:  # or the count would hold up the list's first rows
+            self._rest.start(_HEAD_START_MILLISECONDS)
 
     def _restart(self) -> None:
         for task in (self._counting, self._summing):
