@@ -132,8 +132,11 @@ class Driver:
         QTest.mouseClick(widget, LEFT, PLAIN, spot)
 
     def push(self, within, text):
-        buttons = within.findChildren(QAbstractButton)
-        self.click(next(each for each in buttons if caption(each) == text and each.isVisible()))
+        def found():
+            buttons = within.findChildren(QAbstractButton)
+            return [each for each in buttons if caption(each) == text and each.isVisible()]
+
+        self.click((found() or self.until(found))[0])  # Qt shows a new one a moment later
 
     def turn_to(self, widget):
         """Clicks the tab that a widget is on."""
