@@ -44,6 +44,7 @@ _RIGHTS = {Access.RECEIVE: Right.RECEIVE, Access.SEND: Right.SEND, Access.PEEK: 
     "watch_firehose",
     "alarms",
     "host_in_use",
+    "is_backup",
 )
 class GuardedNode(Node):
     """A node that checks the user's rights at each use."""
